@@ -1,0 +1,205 @@
+//! Reachability, block orders and predecessors.
+
+use super::Table;
+use crate::{Block, BlockData, Edge, Function};
+
+/// An incoming edge.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Predecessor {
+    /// The block that it leaves.
+    pub block: Block,
+    /// Its position among the edges of that block.
+    pub edge: u32,
+}
+
+impl Predecessor {
+    /// The edge itself.
+    pub fn edge(self, function: &Function) -> &Edge {
+        &function[self.block].terminator.edges()[self.edge as usize]
+    }
+
+    /// The edge itself, to be changed in place.
+    pub fn edge_mut(self, function: &mut Function) -> &mut Edge {
+        &mut function[self.block].terminator.edges_mut()[self.edge as usize]
+    }
+}
+
+const UNSEEN: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug)]
+struct Node {
+    /// The position in the depth-first preorder, or `UNSEEN` for an unreachable block.
+    discovery: u32,
+    /// The position in the layout.
+    rank: u32,
+    first_predecessor: u32,
+    predecessor_count: u32,
+}
+
+/// The control-flow graph of a function.
+#[derive(Clone, Debug, Default)]
+pub struct Cfg {
+    nodes: Table<Block, Node>,
+    /// The reachable blocks in depth-first preorder, each with the position of its parent in the search tree.
+    pub(super) search_tree: Vec<(Block, u32)>,
+    layout: Vec<Block>,
+    order: Vec<Block>,
+    predecessors: Vec<Predecessor>,
+    block_count: usize,
+    stack: Vec<(Block, u32)>,
+}
+
+impl Cfg {
+    /// Analyses a function.
+    pub fn of(function: &Function) -> Self {
+        let mut cfg = Self::default();
+        cfg.compute(function);
+        cfg
+    }
+
+    /// Analyses a function, reusing the buffers.
+    pub fn compute(&mut self, function: &Function) {
+        self.block_count = function.blocks.len();
+        let unseen = Node { discovery: UNSEEN, rank: UNSEEN, first_predecessor: 0, predecessor_count: 0 };
+        self.nodes.reset(self.block_count, unseen);
+        self.search(function);
+        self.lay_out(function);
+        self.collect_predecessors(function);
+    }
+
+    fn search(&mut self, function: &Function) {
+        self.search_tree.clear();
+        self.stack.push((Block::ENTRY, 0));
+        while let Some((block, parent)) = self.stack.pop() {
+            if self.is_reachable(block) {
+                continue;
+            }
+            let position = self.search_tree.len() as u32;
+            self.nodes[block].discovery = position;
+            self.search_tree.push((block, parent));
+            for edge in function[block].terminator.edges() {
+                self.nodes[edge.target].predecessor_count += 1;
+                self.stack.push((edge.target, position));
+            }
+        }
+    }
+
+    /// A reverse postorder in which a header visits its merge block first and its continue target second, which
+    /// puts both behind the body.
+    fn lay_out(&mut self, function: &Function) {
+        self.layout.clear();
+        self.nodes[Block::ENTRY].rank = 0;
+        self.stack.push((Block::ENTRY, 0));
+        while let Some(&mut (block, ref mut visited)) = self.stack.last_mut() {
+            let is_reachable = self.nodes[block].discovery != UNSEEN;
+            let next = layout_successor(&function[block], *visited as usize).filter(|_| is_reachable);
+            *visited += 1;
+            match next {
+                Some(next) if self.nodes[next].rank == UNSEEN => {
+                    self.nodes[next].rank = 0;
+                    self.stack.push((next, 0));
+                }
+                Some(_) => {}
+                None => {
+                    self.layout.push(block);
+                    self.stack.pop();
+                }
+            }
+        }
+        self.layout.reverse();
+        self.order.clear();
+        for (rank, &block) in self.layout.iter().enumerate() {
+            self.nodes[block].rank = rank as u32;
+            if self.nodes[block].discovery != UNSEEN {
+                self.order.push(block);
+            }
+        }
+    }
+
+    fn collect_predecessors(&mut self, function: &Function) {
+        let mut total = 0;
+        for &block in &self.order {
+            let node = &mut self.nodes[block];
+            node.first_predecessor = total;
+            total += std::mem::take(&mut node.predecessor_count);
+        }
+        self.predecessors.resize(total as usize, Predecessor::default());
+        for &block in &self.order {
+            for (edge, Edge { target, .. }) in (0..).zip(function[block].terminator.edges()) {
+                let node = &mut self.nodes[*target];
+                self.predecessors[(node.first_predecessor + node.predecessor_count) as usize] = Predecessor { block, edge };
+                node.predecessor_count += 1;
+            }
+        }
+    }
+
+    /// The number of blocks that the function had, reachable or not: the size of a side table.
+    pub fn block_count(&self) -> usize {
+        self.block_count
+    }
+
+    /// The reachable blocks in reverse postorder. In the structured form each construct is contiguous.
+    pub fn order(&self) -> &[Block] {
+        &self.order
+    }
+
+    /// [`order`](Self::order), with the unreachable merge blocks and continue targets in their places.
+    pub fn layout(&self) -> &[Block] {
+        &self.layout
+    }
+
+    /// The position of a block in the layout.
+    #[inline]
+    pub fn rank(&self, block: Block) -> u32 {
+        self.nodes[block].rank
+    }
+
+    /// Whether a path leads from the entry to the block.
+    #[inline]
+    pub fn is_reachable(&self, block: Block) -> bool {
+        self.nodes[block].discovery != UNSEEN
+    }
+
+    pub(super) fn discovery(&self, block: Block) -> u32 {
+        self.nodes[block].discovery
+    }
+
+    /// Whether an edge goes backward in the order. In a reducible graph these are the back edges of loops.
+    #[inline]
+    pub fn is_retreating(&self, from: Block, to: Block) -> bool {
+        self.rank(to) <= self.rank(from)
+    }
+
+    /// The edges from reachable blocks into a block, sorted by the order of their sources.
+    #[inline]
+    pub fn predecessors(&self, block: Block) -> &[Predecessor] {
+        let node = &self.nodes[block];
+        &self.predecessors[node.first_predecessor as usize..][..node.predecessor_count as usize]
+    }
+
+    /// Whether a retreating edge leads to the block.
+    pub fn is_loop_header(&self, block: Block) -> bool {
+        self.predecessors(block).last().is_some_and(|last| self.is_retreating(last.block, block))
+    }
+
+    /// Empties the unreachable blocks, so that every edge comes from a reachable one. The analysis stays true.
+    pub fn prune(&self, function: &mut Function) {
+        if self.order.len() < self.block_count {
+            for (_, data) in function.blocks.iter_mut().filter(|&(block, _)| !self.is_reachable(block)) {
+                *data = BlockData::default();
+            }
+        }
+    }
+}
+
+/// The successors in the order that the layout visits them. Later edges come first, so that the first ends up first.
+fn layout_successor(block: &BlockData, index: usize) -> Option<Block> {
+    let (merge, continue_target) = (block.merge.merge_block(), block.merge.continue_target());
+    match (index, merge, continue_target) {
+        (0, Some(next), _) | (1, _, Some(next)) => Some(next),
+        _ => {
+            let declared = usize::from(merge.is_some()) + usize::from(continue_target.is_some());
+            block.terminator.edges().iter().nth_back(index - declared).map(|edge| edge.target)
+        }
+    }
+}

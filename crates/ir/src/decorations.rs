@@ -1,0 +1,126 @@
+//! Decorations of values and types, in interned sets.
+
+use smallvec::SmallVec;
+
+use crate::{Attrs, Module, Symbol, Type, Value, Words};
+
+/// One SPIR-V decoration. `NonUniform`, `NoContraction` and `RelaxedPrecision` on values are [`Flags`](crate::Flags).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Decoration {
+    /// Which decoration it is.
+    pub kind: spirv::Decoration,
+    /// The member of a struct type that it applies to, if not the whole.
+    pub member: Option<u16>,
+    /// What it says.
+    pub operand: DecorationOperand,
+}
+
+/// The operands of a decoration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum DecorationOperand {
+    /// It has none.
+    None,
+    /// One literal.
+    Word(u32),
+    /// Several literals.
+    Words(Words),
+    /// A constant or variable.
+    Id(Value),
+    /// A string.
+    Text(Symbol),
+}
+
+impl Decoration {
+    /// A decoration without an operand.
+    pub fn flag(kind: spirv::Decoration) -> Self {
+        Self { kind, member: None, operand: DecorationOperand::None }
+    }
+
+    /// A decoration with one literal.
+    pub fn word(kind: spirv::Decoration, word: u32) -> Self {
+        Self { kind, member: None, operand: DecorationOperand::Word(word) }
+    }
+
+    /// The `BuiltIn` decoration.
+    pub fn built_in(built_in: spirv::BuiltIn) -> Self {
+        Self::word(spirv::Decoration::BuiltIn, built_in as u32)
+    }
+
+    /// The same decoration, for one member of a struct.
+    #[must_use]
+    pub fn on_member(self, member: u16) -> Self {
+        Self { member: Some(member), ..self }
+    }
+
+    /// The operand, if it is one literal.
+    pub fn literal(&self) -> Option<u32> {
+        match self.operand {
+            DecorationOperand::Word(word) => Some(word),
+            _ => None,
+        }
+    }
+}
+
+impl Module {
+    /// Interns a set of decorations.
+    pub fn attrs(&mut self, decorations: &[Decoration]) -> Attrs {
+        self.decoration_sets.intern(decorations)
+    }
+
+    /// The decorations in a set.
+    pub fn decorations(&self, attrs: Attrs) -> &[Decoration] {
+        &self.decoration_sets[attrs]
+    }
+
+    /// Finds a decoration of the whole (`None`) or of one member.
+    pub fn find_decoration(&self, attrs: Attrs, member: Option<u16>, kind: spirv::Decoration) -> Option<&Decoration> {
+        self.decorations(attrs).iter().find(|decoration| decoration.kind == kind && decoration.member == member)
+    }
+
+    /// Whether a value has a decoration.
+    pub fn is_decorated(&self, value: Value, kind: spirv::Decoration) -> bool {
+        self.find_decoration(self.values[value].attrs, None, kind).is_some()
+    }
+
+    /// The literal of a decoration on a value, such as its `Binding`.
+    pub fn decoration(&self, value: Value, kind: spirv::Decoration) -> Option<u32> {
+        self.find_decoration(self.values[value].attrs, None, kind)?.literal()
+    }
+
+    /// The literal of a decoration on a type or one of its members, such as `ArrayStride` or `Offset`.
+    pub fn type_decoration(&self, ty: Type, member: Option<u16>, kind: spirv::Decoration) -> Option<u32> {
+        self.find_decoration(self.types.attrs(ty), member, kind)?.literal()
+    }
+
+    /// The built-in that a variable stands for.
+    pub fn built_in(&self, variable: Value) -> Option<spirv::BuiltIn> {
+        spirv::BuiltIn::from_u32(self.decoration(variable, spirv::Decoration::BuiltIn)?)
+    }
+
+    /// Adds a decoration to a value, in place of one of the same kind.
+    pub fn decorate(&mut self, value: Value, decoration: Decoration) {
+        self.undecorate(value, decoration.kind);
+        let mut set: SmallVec<[Decoration; 8]> = self.decorations(self.values[value].attrs).into();
+        set.push(decoration);
+        self.values[value].attrs = self.attrs(&set);
+    }
+
+    /// Removes the decorations of one kind from a value.
+    pub fn undecorate(&mut self, value: Value, kind: spirv::Decoration) {
+        if self.is_decorated(value, kind) {
+            let mut set: SmallVec<[Decoration; 8]> = self.decorations(self.values[value].attrs).into();
+            set.retain(|decoration| decoration.kind != kind);
+            self.values[value].attrs = self.attrs(&set);
+        }
+    }
+
+    /// Interns a list of literal words.
+    pub fn intern_words(&mut self, words: &[u32]) -> Words {
+        self.word_lists.intern(words)
+    }
+
+    /// An interned list of literal words.
+    pub fn words(&self, words: Words) -> &[u32] {
+        &self.word_lists[words]
+    }
+}

@@ -1,0 +1,173 @@
+//! Finds the definition that reaches each placeholder of one variable.
+
+use super::frontiers::{Frontiers, check_work};
+use super::{Event, Initial, VariableData};
+use crate::analysis::{Flow, Table};
+use crate::{Block, Function, Module, Result, Value};
+
+/// What a block does to the variable at hand.
+#[derive(Clone, Copy, Debug, Default)]
+struct Mark {
+    /// The last value that it writes.
+    written: Option<Value>,
+    /// Whether different definitions may meet on entry.
+    is_join: bool,
+    /// The value on entry to a join, once a read has needed it.
+    joined: Option<Value>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Resolver {
+    frontiers: Frontiers,
+    has_frontiers: bool,
+    work: usize,
+    marks: Table<Block, Mark>,
+    /// The blocks with a mark: first those that write, then the other joins.
+    marked: Vec<Block>,
+    /// The preorder of the dominator tree, cut into runs that have the same nearest marked dominator.
+    runs: Vec<(u32, Option<Block>)>,
+    reads: Vec<Event>,
+    /// Joins whose new parameter still lacks its arguments.
+    incomplete: Vec<Block>,
+    open: Vec<Block>,
+}
+
+impl Resolver {
+    pub fn start(&mut self, flow: &Flow) {
+        self.marks.reset(flow.cfg.block_count(), Mark::default());
+        self.marked.clear();
+        self.incomplete.clear();
+        self.has_frontiers = false;
+        self.work = 0;
+    }
+
+    pub fn resolve(
+        &mut self,
+        module: &mut Module,
+        function: &mut Function,
+        flow: &Flow,
+        variable: &VariableData,
+        history: impl Iterator<Item = Event>,
+    ) -> Result<()> {
+        self.replay(module, flow, history);
+        if let Some(value) = self.sole_definition(flow) {
+            self.reads.iter().for_each(|read| module.values.replace(read.value, value));
+        } else if !self.reads.is_empty() {
+            self.mark_joins(module, flow, variable)?;
+            self.cut_runs(flow);
+            self.replace_reads(module, function, flow, variable)?;
+        }
+        self.marked.drain(..).for_each(|block| self.marks[block] = Mark::default());
+        Ok(())
+    }
+
+    /// Marks the writes, and keeps the reads that look out of their block.
+    fn replay(&mut self, module: &mut Module, flow: &Flow, history: impl Iterator<Item = Event>) {
+        self.reads.clear();
+        for event in history.filter(|event| flow.cfg.is_reachable(event.block)) {
+            let written = &mut self.marks[event.block].written;
+            match (event.is_write, *written) {
+                (false, Some(value)) => module.values.replace(event.value, value),
+                (false, None) => self.reads.push(event),
+                (true, earlier) => {
+                    *written = Some(event.value);
+                    self.marked.extend(earlier.is_none().then_some(event.block));
+                }
+            }
+        }
+    }
+
+    /// The common case of one write that comes before every read.
+    fn sole_definition(&self, flow: &Flow) -> Option<Value> {
+        let &[writer] = self.marked.as_slice() else { return None };
+        let is_reached = |read: &Event| read.block != writer && flow.dominators.dominates(writer, read.block);
+        self.marks[writer].written.filter(|_| self.reads.iter().all(is_reached))
+    }
+
+    fn mark_joins(&mut self, module: &mut Module, flow: &Flow, variable: &VariableData) -> Result<()> {
+        if !std::mem::replace(&mut self.has_frontiers, true) {
+            self.frontiers.compute(flow)?;
+        }
+        let positions = || self.marked.iter().map(|&writer| flow.dominators.span(writer).start);
+        let (first, last) = (positions().min().unwrap_or(0), positions().max().unwrap_or(0));
+        let mut next = 0;
+        while let Some(&block) = self.marked.get(next) {
+            next += 1;
+            for join in self.frontiers.of(block) {
+                self.work += 1;
+                let mark = &mut self.marks[join];
+                if std::mem::replace(&mut mark.is_join, true) {
+                    continue;
+                }
+                let span = flow.dominators.span(join);
+                if variable.initial == Initial::Transient && span.contains(&first) && span.contains(&last) {
+                    mark.joined = Some(module.undef(variable.ty));
+                }
+                self.marked.extend(mark.written.is_none().then_some(join));
+            }
+        }
+        check_work(self.work)
+    }
+
+    fn cut_runs(&mut self, flow: &Flow) {
+        let span = |block| flow.dominators.span(block);
+        self.marked.sort_unstable_by_key(|&block| span(block).start);
+        self.runs.clear();
+        self.runs.push((0, None));
+        for next in self.marked.iter().copied().map(Some).chain([None]) {
+            let position = next.map_or(u32::MAX, |block| span(block).start);
+            while let Some(closed) = self.open.pop_if(|&mut open| span(open).end <= position) {
+                self.runs.push((span(closed).end, self.open.last().copied()));
+            }
+            self.runs.push((position, next));
+            self.open.extend(next);
+        }
+    }
+
+    fn replace_reads(&mut self, module: &mut Module, function: &mut Function, flow: &Flow, variable: &VariableData) -> Result<()> {
+        for index in 0..self.reads.len() {
+            let Event { block, value: placeholder, .. } = self.reads[index];
+            let value = match flow.dominators.parent(block) {
+                _ if self.marks[block].is_join => self.joined(module, function, variable, block),
+                Some(parent) => self.at_end(module, function, flow, variable, parent),
+                None => initial_value(module, variable),
+            };
+            module.values.replace(placeholder, value);
+        }
+        while let Some(join) = self.incomplete.pop() {
+            for predecessor in flow.cfg.predecessors(join) {
+                let argument = self.at_end(module, function, flow, variable, predecessor.block);
+                predecessor.edge_mut(function).arguments.push(argument);
+            }
+            self.work += flow.cfg.predecessors(join).len();
+        }
+        module.check_size()?;
+        check_work(self.work)
+    }
+
+    fn at_end(&mut self, module: &mut Module, function: &mut Function, flow: &Flow, variable: &VariableData, block: Block) -> Value {
+        let position = flow.dominators.span(block).start;
+        match self.runs[self.runs.partition_point(|&(start, _)| start <= position) - 1].1 {
+            Some(nearest) => self.marks[nearest].written.unwrap_or_else(|| self.joined(module, function, variable, nearest)),
+            None => initial_value(module, variable),
+        }
+    }
+
+    fn joined(&mut self, module: &mut Module, function: &mut Function, variable: &VariableData, join: Block) -> Value {
+        *self.marks[join].joined.get_or_insert_with(|| {
+            self.incomplete.push(join);
+            let parameter = function.add_parameter(&mut module.values, join, variable.ty);
+            module.values[parameter].flags = variable.flags;
+            module.values.set_name(parameter, variable.name);
+            parameter
+        })
+    }
+}
+
+fn initial_value(module: &mut Module, variable: &VariableData) -> Value {
+    match variable.initial {
+        Initial::Zero => module.zero(variable.ty),
+        Initial::Undefined | Initial::Transient => module.undef(variable.ty),
+        Initial::Value(value) => value,
+    }
+}
