@@ -7,7 +7,7 @@ use std::ops::{Deref, DerefMut};
 use spirv::StorageClass;
 
 use crate::fold::{FloatRules, fold};
-use crate::{Block, Edge, Flags, Function, Inst, Location, Merge, Module, Op, ScalarKind, Terminator, Type, Value};
+use crate::{Block, Edge, Flags, Function, Inst, Location, Merge, Module, Op, Terminator, Type, Value};
 
 /// A cursor at the end of a block. It derefs to the [`Module`], for constants and types.
 pub struct Builder<'a> {
@@ -38,7 +38,7 @@ impl<'a> Builder<'a> {
     /// Appends an operation on values and literals, unless it folds.
     pub fn emit_with(&mut self, op: Op, ty: Type, ids: &[Value], literals: &[u32]) -> Value {
         let mut inst = Inst { location: self.location, ..Inst::new(op, ty) };
-        if !self.float_flags.is_empty() && is_float_arithmetic(op) {
+        if !self.float_flags.is_empty() && op.is_float_arithmetic() {
             inst.flags = self.float_flags;
         }
         self.append(inst, ids, literals)
@@ -129,14 +129,6 @@ impl<'a> Builder<'a> {
         self.jump(merge);
         self.block = merge;
     }
-}
-
-/// Whether float permissions and `NoContraction` mean something for an operation.
-fn is_float_arithmetic(op: Op) -> bool {
-    use Op::*;
-    op.signature() == Some(crate::Signature::Uniform(ScalarKind::Float))
-        || matches!(op, Dot | VectorTimesScalar | MatrixTimesScalar | OuterProduct)
-        || matches!(op, VectorTimesMatrix | MatrixTimesVector | MatrixTimesMatrix)
 }
 
 impl Deref for Builder<'_> {

@@ -1,5 +1,7 @@
 //! The record behind every value.
 
+use std::ops::Range;
+
 use crate::{Attrs, Location, Op, Type};
 
 bitflags::bitflags! {
@@ -48,14 +50,35 @@ pub struct Inst {
     pub flags: Flags,
     /// The type of the result, or `void`.
     pub ty: Type,
-    /// Where the operands start in the pool. An alias keeps its target here.
-    pub(crate) start: u32,
-    pub(crate) ids: u16,
-    pub(crate) literals: u16,
+    /// Where its operands are. Only [`Values`](crate::Values) sets this.
+    pub operands: Operands,
     /// The other decorations.
     pub attrs: Attrs,
     /// Where it came from.
     pub location: Location,
+}
+
+/// A run of ids and then literals in the pool of operands.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Operands {
+    /// Where the run starts. An alias keeps its target here.
+    pub(crate) start: u32,
+    pub(crate) ids: u16,
+    pub(crate) literals: u16,
+}
+
+impl Operands {
+    #[inline]
+    pub(crate) fn id_slots(self) -> Range<usize> {
+        let start = if self.ids == 0 { 0 } else { self.start as usize };
+        start..start + usize::from(self.ids)
+    }
+
+    #[inline]
+    pub(crate) fn literal_slots(self) -> Range<usize> {
+        let start = if self.literals == 0 { 0 } else { self.start as usize + usize::from(self.ids) };
+        start..start + usize::from(self.literals)
+    }
 }
 
 const _: () = assert!(size_of::<Inst>() == 24);
@@ -64,7 +87,7 @@ impl Inst {
     /// An instruction with no operands, flags, decorations or location yet.
     pub fn new(op: Op, ty: Type) -> Self {
         let (flags, attrs, location) = (Flags::empty(), Attrs::NONE, Location::NONE);
-        Self { op, flags, ty, start: 0, ids: 0, literals: 0, attrs, location }
+        Self { op, flags, ty, operands: Operands::default(), attrs, location }
     }
 
     /// The same instruction with these flags added.

@@ -132,6 +132,14 @@ impl Op {
             || matches!(self, FOrdEqual | FUnordEqual | FOrdNotEqual | FUnordNotEqual | UMin | UMax | SMin | SMax)
     }
 
+    /// Whether float permissions and `NoContraction` mean something for the operation.
+    pub fn is_float_arithmetic(self) -> bool {
+        use Op::*;
+        self.signature() == Some(Signature::Uniform(crate::ScalarKind::Float))
+            || matches!(self, Dot | VectorTimesScalar | MatrixTimesScalar | OuterProduct)
+            || matches!(self, VectorTimesMatrix | MatrixTimesVector | MatrixTimesMatrix)
+    }
+
     /// Whether the operation ends the invocation, as the instruction of a [`Terminator::Exit`](crate::Terminator).
     pub fn is_exit(self) -> bool {
         use Op::*;

@@ -7,6 +7,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
+use crate::inst::Operands;
 use crate::{Flags, Inst, Op, Symbol, Type, Value, ValueList};
 
 /// Every value of a module, live or dead.
@@ -34,27 +35,27 @@ impl Values {
     /// Makes a value that is in no block yet. Callers keep operand lists within
     /// [`MAX_OPERANDS`](crate::limits::MAX_OPERANDS).
     #[inline]
-    pub fn add(&mut self, mut inst: Inst, ids: &[Value], literals: &[u32]) -> Value {
-        self.store_operands(&mut inst, ids, literals);
-        self.insts.push(inst)
+    pub fn add(&mut self, inst: Inst, ids: &[Value], literals: &[u32]) -> Value {
+        let operands = self.store_operands(ids, literals);
+        self.insts.push(Inst { operands, ..inst })
     }
 
     #[inline]
-    fn store_operands(&mut self, inst: &mut Inst, ids: &[Value], literals: &[u32]) {
-        inst.start = self.pool.len() as u32;
-        inst.ids = ids.len().try_into().expect("callers limit the number of ids");
-        inst.literals = literals.len().try_into().expect("callers limit the number of literals");
+    fn store_operands(&mut self, ids: &[Value], literals: &[u32]) -> Operands {
+        let count = |length: usize| length.try_into().expect("callers limit the number of operands");
+        let start = self.pool.len() as u32;
         self.pool.extend(ids.iter().map(|id| id.0));
         self.pool.extend(literals.iter().copied());
+        Operands { start, ids: count(ids.len()), literals: count(literals.len()) }
     }
 
     /// Makes a copy of a value, with its name and with operands of its own.
     pub fn duplicate(&mut self, value: Value) -> Value {
-        let mut inst = self.insts[value];
-        let start = inst.start as usize;
-        inst.start = self.pool.len() as u32;
-        self.pool.extend_from_within(start..start + usize::from(inst.ids) + usize::from(inst.literals));
-        let copy = self.insts.push(inst);
+        let inst = self.insts[value];
+        let operands = Operands { start: self.pool.len() as u32, ..inst.operands };
+        self.pool.extend_from_within(inst.operands.id_slots());
+        self.pool.extend_from_within(inst.operands.literal_slots());
+        let copy = self.insts.push(Inst { operands, ..inst });
         self.inherit_name(copy, value);
         copy
     }
@@ -80,9 +81,7 @@ impl Values {
 
     /// Gives a value another operation and operands in place. Its type, flags and uses stay.
     pub fn rewrite(&mut self, value: Value, op: Op, ids: &[Value], literals: &[u32]) {
-        let mut inst = Inst { op, ..self.insts[value] };
-        self.store_operands(&mut inst, ids, literals);
-        self.insts[value] = inst;
+        self.insts[value] = Inst { op, operands: self.store_operands(ids, literals), ..self.insts[value] };
     }
 
     /// The type of a value.
@@ -100,17 +99,13 @@ impl Values {
     /// The operands that are values.
     #[inline]
     pub fn ids(&self, value: Value) -> &[Value] {
-        let inst = &self.insts[value];
-        let start = if inst.ids == 0 { 0 } else { inst.start as usize };
-        bytemuck::cast_slice(&self.pool[start..start + usize::from(inst.ids)])
+        bytemuck::cast_slice(&self.pool[self.insts[value].operands.id_slots()])
     }
 
     /// The operands that are values, to be changed in place.
     #[inline]
     pub fn ids_mut(&mut self, value: Value) -> &mut [Value] {
-        let inst = &self.insts[value];
-        let start = if inst.ids == 0 { 0 } else { inst.start as usize };
-        bytemuck::cast_slice_mut(&mut self.pool[start..start + usize::from(inst.ids)])
+        bytemuck::cast_slice_mut(&mut self.pool[self.insts[value].operands.id_slots()])
     }
 
     /// A copy of the operands that are values, for use while the arena changes.
@@ -121,9 +116,7 @@ impl Values {
     /// The operands that are literal words.
     #[inline]
     pub fn literals(&self, value: Value) -> &[u32] {
-        let inst = &self.insts[value];
-        let start = if inst.literals == 0 { 0 } else { inst.start as usize + usize::from(inst.ids) };
-        &self.pool[start..start + usize::from(inst.literals)]
+        &self.pool[self.insts[value].operands.literal_slots()]
     }
 
     /// The operands of `value` if it is the operation `op` on exactly `N` values.
@@ -138,8 +131,7 @@ impl Values {
     /// Replaces every id operand of a value by what `map` gives for it.
     #[inline]
     pub fn map_ids(&mut self, value: Value, mut map: impl FnMut(&Self, Value) -> Value) {
-        let inst = self.insts[value];
-        for slot in inst.start as usize..inst.start as usize + usize::from(inst.ids) {
+        for slot in self.insts[value].operands.id_slots() {
             self.pool[slot] = map(self, Value(self.pool[slot])).0;
         }
     }
@@ -156,14 +148,14 @@ impl Values {
             self.insts[new].flags |= replaced.flags & Flags::NON_UNIFORM;
             self.inherit_name(new, old);
         }
-        self.insts[old] = Inst { op: Op::Alias, start: new.0, ids: 0, literals: 0, ..replaced };
+        self.insts[old] = Inst { op: Op::Alias, operands: Operands { start: new.0, ids: 0, literals: 0 }, ..replaced };
     }
 
     /// The value that stands for `value` now.
     #[inline]
     pub fn resolve(&self, mut value: Value) -> Value {
         while self.insts[value].op == Op::Alias {
-            value = Value(self.insts[value].start);
+            value = Value(self.insts[value].operands.start);
         }
         value
     }
@@ -173,7 +165,7 @@ impl Values {
     pub fn resolve_and_shorten(&mut self, mut value: Value) -> Value {
         let target = self.resolve(value);
         while value != target {
-            value = Value(std::mem::replace(&mut self.insts[value].start, target.0));
+            value = Value(std::mem::replace(&mut self.insts[value].operands.start, target.0));
         }
         target
     }
@@ -181,8 +173,7 @@ impl Values {
     /// Resolves the aliases among the operands of a value.
     #[inline]
     pub fn resolve_ids(&mut self, value: Value) {
-        let inst = self.insts[value];
-        for slot in inst.start as usize..inst.start as usize + usize::from(inst.ids) {
+        for slot in self.insts[value].operands.id_slots() {
             self.pool[slot] = self.resolve_and_shorten(Value(self.pool[slot])).0;
         }
     }

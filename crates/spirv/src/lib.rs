@@ -1,0 +1,19 @@
+//! The SPIR-V reader and writer. **Internal:** it has no stable API; use the `relume` crate.
+//!
+//! Both are driven by the Khronos grammar, so an instruction that no pass knows still makes the round trip.
+#![forbid(unsafe_code)]
+
+mod disassemble;
+mod grammar;
+mod needs;
+mod read;
+mod write;
+
+pub use disassemble::disassemble;
+pub use needs::{complete_interfaces, declare_needs};
+pub use read::{DebugInfo, Reader, Summary, has_magic};
+pub use write::Writer;
+
+const MAGIC: u32 = relume_ir::spirv::MAGIC_NUMBER;
+const HEADER_WORDS: usize = 5;
+const GLSL_SET: &str = "GLSL.std.450";

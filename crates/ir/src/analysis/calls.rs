@@ -18,12 +18,16 @@ enum Visit {
 }
 
 impl CallGraph {
-    /// Finds what the entry points reach, or every function if there is no entry point. Recursion is an error.
+    /// Finds what the [`roots`](Self::roots) reach. Recursion is an error.
     pub fn of(module: &Module) -> Result<Self> {
-        if module.entry_points.is_empty() {
-            return Self::from_roots(module, module.defined_functions().map(|(id, _)| id));
-        }
-        Self::from_roots(module, module.entry_points.iter().map(|entry| entry.function))
+        Self::from_roots(module, Self::roots(module))
+    }
+
+    /// The functions that are called from outside: entry points and exports, or all if there is no entry point.
+    pub fn roots(module: &Module) -> impl Iterator<Item = FunctionId> {
+        let is_exported = |attrs| module.find_decoration(attrs, None, spirv::Decoration::LinkageAttributes).is_some();
+        let exports = module.defined_functions().filter(move |(_, function)| module.entry_points.is_empty() || is_exported(function.attrs));
+        module.entry_points.iter().map(|entry| entry.function).chain(exports.map(|(id, _)| id))
     }
 
     /// Finds what the given functions reach. Recursion is an error.

@@ -1,0 +1,264 @@
+//! What lies outside functions, types aside: requirements, notes, entry points, constants and variables.
+
+use relume_ir::spirv::{self, AddressingModel, Capability, ExecutionModel, MemoryModel, StorageClass};
+use relume_ir::{Attrs, EntryPoint, Error, ExecutionMode, Flags, Inst, Location, Op, Result, Source, Symbol, Type, Value};
+
+use super::ids::{Entry, Set, not_a};
+use super::stream::Instruction;
+use super::{DebugInfo, Reading};
+use crate::GLSL_SET;
+use crate::grammar::{self, Enumeration, unknown};
+
+/// Vulkan modules have a few entry points, or some hundreds in a ray-tracing library.
+const MAX_ENTRY_POINTS: usize = 4096;
+const MAX_EXTENSIONS: usize = 1024;
+
+impl Reading<'_> {
+    pub(super) fn requirement(&mut self, instruction: Instruction) -> Result<()> {
+        let first = instruction.word(0)?;
+        match instruction.op {
+            Op::Capability => match Capability::from_u32(first) {
+                None => return Err(unknown(Enumeration::Capability, first)),
+                Some(Capability::Kernel) => return Err(Error::unsupported("this is an OpenCL kernel, not a shader")),
+                Some(capability) => self.module.require(capability),
+            },
+            Op::Extension => self.module.require_extension(&instruction.text(0)?.0),
+            Op::ExtInstImport => {
+                let set = self.instruction_set(&instruction.text(1)?.0);
+                self.buffers.ids.define(first, Entry::Set(set))?;
+            }
+            _ => {
+                let model = instruction.word(1)?;
+                self.module.addressing = AddressingModel::from_u32(first).ok_or_else(|| unknown(Enumeration::AddressingModel, first))?;
+                self.module.memory_model = MemoryModel::from_u32(model).ok_or_else(|| unknown(Enumeration::MemoryModel, model))?;
+            }
+        }
+        if self.module.extensions.len().max(self.module.instruction_sets.len()) > MAX_EXTENSIONS {
+            return Err(Error::limit(format!("there are more than {MAX_EXTENSIONS} extensions or instruction sets")));
+        }
+        Ok(())
+    }
+
+    fn instruction_set(&mut self, name: &str) -> Set {
+        let has_lines = name.starts_with("NonSemantic.Shader.DebugInfo");
+        let is_debug_info = has_lines || matches!(name, "DebugInfo" | "OpenCL.DebugInfo.100");
+        if name == GLSL_SET {
+            return Set::Glsl;
+        }
+        if is_debug_info && self.debug_info == DebugInfo::Drop {
+            self.summary.dropped_debug_info = true;
+            return Set::Dropped { has_lines };
+        }
+        self.module.instruction_sets.push(self.module.symbols.add(name));
+        Set::Kept(self.module.instruction_sets.len() as u16 - 1)
+    }
+
+    pub(super) fn note(&mut self, instruction: Instruction) -> Result<()> {
+        if instruction.op == Op::String {
+            let text = self.module.symbols.add(&instruction.text(1)?.0);
+            let string = self.module.string(text);
+            return self.define_value(instruction.word(0)?, string);
+        }
+        self.read_operands(instruction.op, instruction.operands)?;
+        let inst = Inst::new(instruction.op, Type::VOID).with_flags(Flags::GLOBAL);
+        self.module.notes.push(self.module.values.add(inst, &self.buffers.operands, &self.buffers.literals));
+        Ok(())
+    }
+
+    pub(super) fn line(&mut self, instruction: Instruction) -> Result<()> {
+        self.location = Location::NONE;
+        if instruction.op == Op::Line {
+            let file = self.string(instruction.word(0)?)?;
+            self.location = self.module.add_location(Source::Line { file, line: instruction.word(1)?, column: instruction.word(2)? });
+        }
+        Ok(())
+    }
+
+    pub(super) fn string(&mut self, id: u32) -> Result<Value> {
+        self.value(id).ok().filter(|&value| self.module.values.op(value) == Op::String).ok_or_else(|| not_a("string", id))
+    }
+
+    pub(super) fn postpone(&mut self, instruction: Instruction) -> Result<()> {
+        const RESTRICTING: [spirv::ExecutionMode; 2] =
+            [spirv::ExecutionMode::SignedZeroInfNanPreserve, spirv::ExecutionMode::FPFastMathDefault];
+        if instruction.op != Op::EntryPoint && RESTRICTING.iter().any(|&mode| instruction.word(1) == Ok(mode as u32)) {
+            self.float_flags = Flags::empty();
+        }
+        self.buffers.postponed.push(instruction.offset);
+        Ok(())
+    }
+
+    pub(super) fn entry_points(&mut self) -> Result<()> {
+        for index in 0..self.buffers.postponed.len() {
+            let instruction = self.stream.at(self.buffers.postponed[index])?;
+            let outcome = if instruction.op == Op::EntryPoint { self.entry_point(instruction) } else { self.execution_mode(instruction) };
+            outcome.map_err(|error| instruction.blame(error))?;
+        }
+        Ok(())
+    }
+
+    fn entry_point(&mut self, instruction: Instruction) -> Result<()> {
+        if self.module.entry_points.len() == MAX_ENTRY_POINTS {
+            return Err(Error::limit(format!("there are more than {MAX_ENTRY_POINTS} entry points")));
+        }
+        let (model, function) = (instruction.word(0)?, instruction.word(1)?);
+        let model = ExecutionModel::from_u32(model).ok_or_else(|| unknown(Enumeration::ExecutionModel, model))?;
+        let Entry::Function(function) = self.buffers.ids.get(function) else { return Err(not_a("function", function)) };
+        let (name, interface) = instruction.text(2)?;
+        let mut entry = EntryPoint::new(self.module.symbols.add(&name), model, function);
+        self.read_ids(interface, Self::value)?;
+        entry.interface.clone_from(&self.buffers.operands);
+        self.module.entry_points.push(entry);
+        Ok(())
+    }
+
+    fn execution_mode(&mut self, instruction: Instruction) -> Result<()> {
+        let (target, number) = (instruction.word(0)?, instruction.word(1)?);
+        let mode = spirv::ExecutionMode::from_u32(number).ok_or_else(|| unknown(Enumeration::ExecutionMode, number))?;
+        self.read_by_grammar(grammar::parameters(Enumeration::ExecutionMode, number)?, instruction.words_from(2)?)?;
+        let mode = ExecutionMode { mode, literals: self.buffers.literals[..].into(), ids: self.buffers.operands[..].into() };
+        let target_entry = self.buffers.ids.get(target);
+        let entries = self.module.entry_points.iter_mut().filter(|entry| Entry::Function(entry.function) == target_entry);
+        let count = entries.map(|entry| entry.modes.extend((!entry.modes.contains(&mode)).then(|| mode.clone()))).count();
+        if count == 0 { Err(not_a("function of an entry point", target)) } else { Ok(()) }
+    }
+
+    /// Reads the operands of a scalar constant, or of a specialization constant's default, in the IR's one form.
+    fn read_number(&mut self, instruction: Instruction, ty: Type) -> Result<()> {
+        let words = instruction.words_from(2)?;
+        self.read_ids(&[], Self::value)?;
+        let literals = &mut self.buffers.literals;
+        match (instruction.op, ty == Type::BOOL) {
+            (Op::ConstantTrue | Op::SpecConstantTrue, true) => literals.push(1),
+            (Op::ConstantFalse | Op::SpecConstantFalse, true) => literals.push(0),
+            (Op::Constant | Op::SpecConstant, false) => literals.extend_from_slice(words),
+            _ => return Err(Error::malformed("it cannot have this type")),
+        }
+        if let (Some(shape), Some(first)) = (self.module.types.shape(ty), literals.first_mut()) {
+            *first &= shape.scalar.mask() as u32;
+        }
+        Ok(())
+    }
+
+    pub(super) fn constant(&mut self, instruction: Instruction) -> Result<()> {
+        let (ty, id) = (self.buffers.ids.ty(instruction.word(0)?)?, instruction.word(1)?);
+        let annotated = self.annotated(id)?;
+        let mut op = instruction.op;
+        match op {
+            Op::Undef | Op::ConstantNull | Op::ConstantComposite => self.read_operands(op, instruction.words_from(2)?)?,
+            _ => self.read_number(instruction, ty).map(|()| op = Op::Constant)?,
+        }
+        let (ids, literals) = (&self.buffers.operands, &self.buffers.literals);
+        let values = &mut self.module.values;
+        // Some compilers put specialization constants into a plain composite.
+        if !ids.iter().all(|&part| values.is_constant(part) || values.is_undef(part)) {
+            op = Op::SpecConstantComposite;
+        }
+        let value = match (op, annotated.attrs) {
+            (Op::ConstantNull, _) => self.module.zero(ty),
+            (_, Attrs::NONE) | (Op::Undef, _) => values.intern(op, ty, ids, literals),
+            (_, attrs) => {
+                let value = values.add(Inst { attrs, flags: Flags::GLOBAL, ..Inst::new(op, ty) }, ids, literals);
+                self.module.globals.push(value);
+                value
+            }
+        };
+        if annotated.name != Symbol::NONE {
+            self.module.values.set_name(value, annotated.name);
+        }
+        self.note_offset(instruction);
+        self.define_value(id, value)
+    }
+
+    /// A variable, a specialization constant, or another global that is distinct from its equals.
+    pub(super) fn nominal_global(&mut self, instruction: Instruction) -> Result<()> {
+        let (ty, words) = (self.buffers.ids.ty(instruction.word(0)?)?, instruction.words_from(2)?);
+        let mut op = instruction.op;
+        match op {
+            Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse => {
+                self.read_number(instruction, ty).map(|()| op = Op::SpecConstant)?;
+            }
+            Op::SpecConstantOp => {
+                let opcode = instruction.word(2)?;
+                self.read_operands(grammar::core_op(opcode)?, &words[1..])?;
+                self.buffers.literals.insert(0, opcode);
+            }
+            _ => self.read_operands(op, words)?,
+        }
+        let value = self.add_value(instruction, Inst::new(op, ty).with_flags(Flags::GLOBAL))?;
+        if self.module.storage_class(value) == Some(StorageClass::Function) {
+            return Err(Error::malformed("a variable of a function cannot be outside it"));
+        }
+        self.module.globals.push(value);
+        Ok(())
+    }
+
+    pub(super) fn global_extended(&mut self, instruction: Instruction) -> Result<()> {
+        if let Some(inst) = self.extended(instruction)? {
+            if !matches!(inst.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR) {
+                return Err(Error::malformed("it cannot be outside a function"));
+            }
+            let value = self.add_value(instruction, inst.with_flags(Flags::GLOBAL))?;
+            self.module.globals.push(value);
+        }
+        Ok(())
+    }
+
+    /// Reads the operands of an extended instruction into the buffers, unless it is dropped.
+    pub(super) fn extended(&mut self, instruction: Instruction) -> Result<Option<Inst>> {
+        let (ty, set, number) = (self.buffers.ids.ty(instruction.word(0)?)?, instruction.word(2)?, instruction.word(3)?);
+        let words = instruction.words_from(4)?;
+        let op = match self.buffers.ids.get(set) {
+            Entry::Set(Set::Glsl) => {
+                let op = grammar::glsl_op(number)?;
+                self.read_operands(op, words).map(|()| op)?
+            }
+            Entry::Set(Set::Kept(index)) => {
+                // The older sets of debug information mix literals among their ids, by a grammar that we lack.
+                let name = &self.module.symbols[self.module.instruction_sets[usize::from(index)]];
+                if !name.starts_with("NonSemantic.") && !name.starts_with("SPV_AMD_") {
+                    return Err(Error::unsupported(format!("the instruction set {name:?} is not one that Vulkan has")));
+                }
+                self.read_ids(words, Self::value_or_forward)?;
+                self.buffers.literals.extend([index.into(), number]);
+                instruction.op
+            }
+            Entry::Set(Set::Dropped { has_lines }) => return self.dropped(instruction, has_lines).map(|()| None),
+            _ => return Err(not_a("set of instructions", set)),
+        };
+        Ok(Some(Inst::new(op, ty)))
+    }
+
+    /// Keeps the lines of debug information, and nothing else of it.
+    fn dropped(&mut self, instruction: Instruction, has_lines: bool) -> Result<()> {
+        use spirv::NonsemanticShaderDebuginfo100Op as Debug;
+        let mut entry = Entry::Nothing;
+        match (Debug::from_u32(instruction.word(3)?).filter(|_| has_lines), instruction.words_from(4)?) {
+            (Some(Debug::DebugSource), &[file, ..]) => entry = Entry::SourceFile(self.string(file)?),
+            (Some(Debug::DebugNoLine), _) => self.location = Location::NONE,
+            (Some(Debug::DebugLine), &[source, line, _, column, ..]) => {
+                let Entry::SourceFile(file) = self.buffers.ids.get(source) else { return Err(not_a("DebugSource", source)) };
+                let mut number = |id| self.value(id).map(|value| self.module.values.bits(value).unwrap_or(0) as u32);
+                let source = Source::Line { file, line: number(line)?, column: number(column)? };
+                self.location = self.module.add_location(source);
+            }
+            _ => {}
+        }
+        self.buffers.ids.define(instruction.word(1)?, entry)
+    }
+
+    /// Makes the value of an instruction with a result type and id, from the operands in the buffers.
+    #[inline]
+    pub(super) fn add_value(&mut self, instruction: Instruction, mut inst: Inst) -> Result<Value> {
+        let id = instruction.word(1)?;
+        let annotated = self.annotated(id)?;
+        if inst.op.is_float_arithmetic() && !annotated.flags.contains(Flags::PRECISE) {
+            inst.flags |= annotated.permissions.unwrap_or(self.float_flags);
+        }
+        (inst.flags, inst.attrs, inst.location) = (inst.flags | annotated.flags, annotated.attrs, self.location);
+        let value = self.module.values.add(inst, &self.buffers.operands, &self.buffers.literals);
+        self.module.values.set_name(value, annotated.name);
+        self.note_offset(instruction);
+        self.define_value(id, value).map(|()| value)
+    }
+}

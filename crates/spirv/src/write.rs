@@ -1,0 +1,166 @@
+//! Writes a module whose functions are structured and hold only SPIR-V's operations.
+//!
+//! Each section of the output has a buffer, so one walk fills them all. Ids are handed out at first mention, which
+//! makes them dense and the output a pure function of the IR.
+
+mod functions;
+mod globals;
+mod section;
+
+use relume_ir::analysis::{Cfg, Constructs, Declarations, Table};
+use relume_ir::limits::MAX_ID_BOUND;
+use relume_ir::{Block, Error, FunctionId, Module, Op, Result, Type, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::{GLSL_SET, MAGIC};
+use section::Section;
+
+/// Khronos reserves this for tools that have not registered a number.
+const GENERATOR: u32 = 0;
+
+/// The writer, which keeps its buffers from one module to the next.
+#[derive(Debug, Default)]
+pub struct Writer {
+    ids: Ids,
+    sections: Sections,
+    declarations: Declarations,
+    cfg: Cfg,
+    constructs: Constructs,
+}
+
+#[derive(Debug, Default)]
+struct Sections {
+    preamble: Section,
+    strings: Section,
+    sources: Section,
+    names: Section,
+    processes: Section,
+    annotations: Section,
+    globals: Section,
+    code: Section,
+}
+
+impl Sections {
+    fn in_order(&mut self) -> [&mut Section; 8] {
+        let Self { preamble, strings, sources, names, processes, annotations, globals, code } = self;
+        [preamble, strings, sources, names, processes, annotations, globals, code]
+    }
+}
+
+/// The id of everything that was mentioned so far. 0 stands for none yet.
+#[derive(Debug, Default)]
+struct Ids {
+    last: u32,
+    values: Table<Value, u32>,
+    types: Table<Type, u32>,
+    functions: Table<FunctionId, u32>,
+    blocks: Table<Block, u32>,
+    sets: Vec<u32>,
+    glsl_set: u32,
+    signatures: FxHashMap<SmallVec<[u32; 8]>, u32>,
+    undefined: FxHashMap<Type, u32>,
+}
+
+#[inline]
+fn mention(slot: &mut u32, last: &mut u32) -> u32 {
+    if *slot == 0 {
+        *last += 1;
+        *slot = *last;
+    }
+    *slot
+}
+
+impl Ids {
+    fn reset(&mut self, module: &Module) {
+        (self.last, self.glsl_set) = (0, 0);
+        self.values.reset(module.values.count(), 0);
+        self.types.reset(module.types.count(), 0);
+        self.functions.reset(module.functions.len(), 0);
+        self.sets.clear();
+        self.sets.resize(module.instruction_sets.len(), 0);
+        self.signatures.clear();
+        self.undefined.clear();
+    }
+
+    fn fresh(&mut self) -> u32 {
+        mention(&mut 0, &mut self.last)
+    }
+
+    #[inline]
+    fn value(&mut self, value: Value) -> u32 {
+        mention(&mut self.values[value], &mut self.last)
+    }
+
+    #[inline]
+    fn ty(&mut self, ty: Type) -> u32 {
+        mention(&mut self.types[ty], &mut self.last)
+    }
+
+    fn function(&mut self, function: FunctionId) -> u32 {
+        mention(&mut self.functions[function], &mut self.last)
+    }
+
+    fn block(&mut self, block: Block) -> u32 {
+        mention(&mut self.blocks[block], &mut self.last)
+    }
+}
+
+/// The state while one module is written.
+struct Writing<'a> {
+    module: &'a Module,
+    ids: &'a mut Ids,
+    sections: &'a mut Sections,
+}
+
+impl Writer {
+    /// The words of a module. Its aliases are resolved, and its unreachable blocks are pruned.
+    pub fn write(&mut self, module: &Module) -> Result<Vec<u32>> {
+        self.ids.reset(module);
+        self.sections.in_order().into_iter().for_each(Section::clear);
+        self.declarations.compute(module);
+        let mut writing = Writing { module, ids: &mut self.ids, sections: &mut self.sections };
+        self.declarations.order().iter().try_for_each(|&declaration| writing.declare(declaration))?;
+        for (id, function) in module.defined_functions() {
+            self.cfg.compute(function);
+            writing.function(id, function, &self.cfg, &mut self.constructs)?;
+        }
+        writing.preamble();
+        if self.ids.last >= MAX_ID_BOUND {
+            return Err(Error::limit(format!("the output needs more than {MAX_ID_BOUND} ids")));
+        }
+        let header = [MAGIC, u32::from_be_bytes([0, 1, module.version, 0]), GENERATOR, self.ids.last + 1, 0];
+        let sections = self.sections.in_order();
+        let mut words = Vec::with_capacity(header.len() + sections.iter().map(|section| section.len()).sum::<usize>());
+        words.extend(header);
+        sections.iter().try_for_each(|section| section.append_to(&mut words))?;
+        Ok(words)
+    }
+}
+
+impl Writing<'_> {
+    fn preamble(&mut self) {
+        let (module, ids, out) = (self.module, &mut *self.ids, &mut self.sections.preamble);
+        module.capabilities.iter().for_each(|&capability| out.emit(Op::Capability, &[capability as u32]));
+        module.extensions.iter().for_each(|&name| out.emit_text(Op::Extension, &[], &module.symbols[name]));
+        let sets = ids.sets.iter().zip(&module.instruction_sets).map(|(&id, &name)| (id, &module.symbols[name]));
+        for (id, name) in sets.chain([(ids.glsl_set, GLSL_SET)]).filter(|&(id, _)| id != 0) {
+            out.emit_text(Op::ExtInstImport, &[id], name);
+        }
+        out.emit(Op::MemoryModel, &[module.addressing as u32, module.memory_model as u32]);
+        for entry in &module.entry_points {
+            out.begin(Op::EntryPoint).extend([entry.model as u32, ids.function(entry.function)]).text(&module.symbols[entry.name]);
+            out.extend(entry.interface.iter().map(|&variable| ids.value(variable))).end();
+        }
+        for entry in &module.entry_points {
+            // Modes belong to the function, which several entry points may share.
+            let earlier = || module.entry_points.iter().take_while(|other| !std::ptr::eq(*other, entry));
+            let is_new = |mode: &_| !earlier().any(|other| other.function == entry.function && other.modes.contains(mode));
+            for mode in entry.modes.iter().filter(|mode| is_new(mode)) {
+                out.begin(if mode.ids.is_empty() { Op::ExecutionMode } else { Op::ExecutionModeId });
+                out.extend([ids.function(entry.function), mode.mode as u32]).extend(mode.literals.iter().copied());
+                out.extend(mode.ids.iter().map(|&id| ids.value(module.values.resolve(id)))).end();
+            }
+        }
+    }
+}
