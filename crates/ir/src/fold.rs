@@ -65,10 +65,11 @@ fn componentwise(module: &mut Module, inst: Inst, ids: &[Value], rules: FloatRul
     let shape = module.types.shape(inst.ty)?;
     let mut lanes = SmallVec::<[u64; 4]>::new();
     for lane in 0..shape.lanes.into() {
-        let operand = |&id: &Value| Some((module.types.shape(module.values.ty(id))?.scalar, lane_bits(module, id, lane)?));
+        let operand =
+            |&id: &Value| Some((module.types.shape(module.values.ty(id))?.scalar, lane_bits(module, id, lane)?));
         let operands: SmallVec<[Operand; 4]> = ids.iter().map(operand).collect::<Option<_>>()?;
-        let truncates = shape.scalar.kind == ScalarKind::Float
-            && module.float_controls.round_toward_zero & shape.scalar.bits != 0;
+        let truncates =
+            shape.scalar.kind == ScalarKind::Float && module.float_controls.round_toward_zero & shape.scalar.bits != 0;
         let bits = match eval::evaluate(inst.op, shape.scalar, &operands)? {
             Evaluated::Exact(bits) => bits,
             Evaluated::Rounded(bits) if !truncates => bits,

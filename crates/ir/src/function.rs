@@ -209,7 +209,9 @@ impl Merge {
         match self {
             Merge::None => {}
             Merge::Selection { merge, .. } | Merge::Hint(merge) => *merge = map(*merge),
-            Merge::Loop { merge, continue_target, .. } => (*merge, *continue_target) = (map(*merge), map(*continue_target)),
+            Merge::Loop { merge, continue_target, .. } => {
+                (*merge, *continue_target) = (map(*merge), map(*continue_target))
+            }
         }
     }
 }

@@ -15,20 +15,44 @@ use crate::{Attrs, Symbol, Type, Value};
 pub enum TypeKind {
     Void,
     Bool,
-    Int { bits: u8, signed: bool },
-    Float { bits: u8 },
+    Int {
+        bits: u8,
+        signed: bool,
+    },
+    Float {
+        bits: u8,
+    },
     /// Two to sixteen scalars. Shaders stop at four; the rest is for 128-bit CPU registers.
-    Vector { component: Type, count: u32 },
-    Matrix { column: Type, count: u32 },
+    Vector {
+        component: Type,
+        count: u32,
+    },
+    Matrix {
+        column: Type,
+        count: u32,
+    },
     /// The length is a constant or a specialization constant.
-    Array { element: Type, length: Value },
-    RuntimeArray { element: Type },
+    Array {
+        element: Type,
+        length: Value,
+    },
+    RuntimeArray {
+        element: Type,
+    },
     /// See [`Types::members`].
-    Struct { first: u32, count: u32 },
-    Pointer { class: StorageClass, pointee: Type },
+    Struct {
+        first: u32,
+        count: u32,
+    },
+    Pointer {
+        class: StorageClass,
+        pointee: Type,
+    },
     Image(ImageType),
     Sampler,
-    SampledImage { image: Type },
+    SampledImage {
+        image: Type,
+    },
     AccelerationStructure,
     RayQuery,
     /// A SPIR-V type that passes need not understand. The value holds its declaration.
@@ -207,7 +231,15 @@ impl Types {
             _ => holds_handle,
         };
         let shape = self.shape_of(kind);
-        self.data.push(TypeData { kind, attrs, name: Symbol::NONE, shape, depth, holds_handle, forward_declared: false })
+        self.data.push(TypeData {
+            kind,
+            attrs,
+            name: Symbol::NONE,
+            shape,
+            depth,
+            holds_handle,
+            forward_declared: false,
+        })
     }
 
     fn shape_of(&self, kind: TypeKind) -> Option<Shape> {

@@ -104,7 +104,10 @@ impl Verifier {
         }
         module.values.ids(inst).iter().try_for_each(|&id| self.check_use(module, home, id))?;
         ensure(self.homes[inst].replace(home).is_none(), "it is defined twice")?;
-        ensure(!module.values[inst].is_global() && !op.is_variable() && op != Op::Parameter, "it cannot be in a block")?;
+        ensure(
+            !module.values[inst].is_global() && !op.is_variable() && op != Op::Parameter,
+            "it cannot be in a block",
+        )?;
         let ends_block = || block.terminator == Terminator::Exit && block.insts.last() == Some(&inst);
         ensure(!op.is_exit() || ends_block(), "it must end its block")?;
         typing::check(module, inst)
@@ -143,7 +146,8 @@ fn check_local(module: &Module, local: Value) -> Check {
 fn check_entry_points(module: &Module) -> Check {
     for entry in &module.entry_points {
         let function = module.functions.get(entry.function).filter(|function| function.is_defined());
-        let is_procedure = function.is_some_and(|function| function.result == Type::VOID && function.parameters().is_empty());
+        let is_procedure =
+            function.is_some_and(|function| function.result == Type::VOID && function.parameters().is_empty());
         ensure(is_procedure, "an entry point is not a function without parameters and result")?;
         let is_variable = |&id: &Value| module.values[id].is_global() && module.values.op(id).is_variable();
         ensure(entry.interface.iter().all(is_variable), "an interface lists what is no global variable")?;
@@ -165,8 +169,12 @@ fn check_terminator(module: &Module, function: &Function, block: &BlockData) -> 
     ensure(function.form == Form::Free || !matches!(block.merge, Merge::Hint(_)), "a structured function has a hint")?;
     match &block.terminator {
         Terminator::Branch(condition, [first, second]) => {
-            let resolved = |edge: &crate::Edge| edge.arguments.iter().map(|&id| module.values.resolve(id)).collect::<Vec<_>>();
-            ensure(first.target != second.target || resolved(first) == resolved(second), "two edges give one phi two values")?;
+            let resolved =
+                |edge: &crate::Edge| edge.arguments.iter().map(|&id| module.values.resolve(id)).collect::<Vec<_>>();
+            ensure(
+                first.target != second.target || resolved(first) == resolved(second),
+                "two edges give one phi two values",
+            )?;
             ensure(ty(condition) == Type::BOOL, "a branch condition is not a boolean")
         }
         Terminator::Switch(switch) => {
@@ -179,11 +187,15 @@ fn check_terminator(module: &Module, function: &Function, block: &BlockData) -> 
         }
         Terminator::Return(value) => {
             let is_right = value.as_ref().map_or(Type::VOID, ty) == function.result;
-            ensure(is_right && value.is_some() == (function.result != Type::VOID), "a return has another type than its function")
+            ensure(
+                is_right && value.is_some() == (function.result != Type::VOID),
+                "a return has another type than its function",
+            )
         }
-        Terminator::Exit => {
-            ensure(block.insts.last().is_some_and(|&last| module.values.op(last).is_exit()), "an exit lacks its instruction")
-        }
+        Terminator::Exit => ensure(
+            block.insts.last().is_some_and(|&last| module.values.op(last).is_exit()),
+            "an exit lacks its instruction",
+        ),
         Terminator::Jump(_) | Terminator::Unreachable => Ok(()),
     }
 }

@@ -1,0 +1,23 @@
+//! The structurizer and the optimizer. **Internal:** it has no stable API; use the `relume` crate.
+//!
+//! Start at [`Optimizer::optimize`], which is the pipeline. Each pass is a module, and takes verified IR to
+//! verified IR.
+#![forbid(unsafe_code)]
+
+mod cloner;
+mod dce;
+mod entry_points;
+mod flow;
+mod globals;
+mod inline;
+mod lower;
+mod pipeline;
+mod promote;
+mod repair;
+mod retype;
+mod simplify;
+mod structurize;
+mod unroll;
+
+pub use entry_points::keep_entry_point;
+pub use pipeline::{Level, Observer, Optimizer, Pass, Settings};

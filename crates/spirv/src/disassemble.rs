@@ -141,7 +141,10 @@ impl Mover for Lister<'_> {
         if kind == Kind::Text {
             let (text, rest) = split_text(self.words)?;
             let text = text.replace('\\', "\\\\").replace('"', "\\\"");
-            self.put(format_args!("\"{}\"", text.replace(|c: char| c.is_control() && !c.is_ascii_whitespace(), "\u{fffd}")));
+            self.put(format_args!(
+                "\"{}\"",
+                text.replace(|c: char| c.is_control() && !c.is_ascii_whitespace(), "\u{fffd}")
+            ));
             self.words = rest;
             // The whole string is taken, and a zero tells the walk so.
             return Ok(0);

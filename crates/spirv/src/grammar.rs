@@ -44,7 +44,11 @@ pub struct Gate {
 impl Gate {
     const OPEN: Gate = Gate::new(&[], &[], Some(0));
 
-    const fn new(capabilities: &'static [Capability], extensions: &'static [&'static str], core_since: Option<u8>) -> Self {
+    const fn new(
+        capabilities: &'static [Capability],
+        extensions: &'static [&'static str],
+        core_since: Option<u8>,
+    ) -> Self {
         Self { capabilities, extensions, core_since }
     }
 }
@@ -126,7 +130,9 @@ fn walk_one(kind: Kind, mover: &mut impl Mover) -> Result<()> {
         Kind::Word => _ = mover.word(kind)?,
         Kind::Text => while !mover.word(kind)?.to_le_bytes().contains(&0) {},
         Kind::Choice(enumeration) => walk(parameters(enumeration, mover.word(kind)?)?, mover)?,
-        Kind::Mask(enumeration) => bits_of(mover.word(kind)?).try_for_each(|bit| walk(parameters(enumeration, bit)?, mover))?,
+        Kind::Mask(enumeration) => {
+            bits_of(mover.word(kind)?).try_for_each(|bit| walk(parameters(enumeration, bit)?, mover))?
+        }
     }
     Ok(())
 }

@@ -2,7 +2,9 @@
 
 use relume_ir::analysis::{Declaration, Declarations, Table, used_globals};
 use relume_ir::spirv::Capability::{self, *};
-use relume_ir::spirv::{AddressingModel, BuiltIn, Decoration, Dim, ExecutionModel, GroupOperation, ImageFormat, StorageClass};
+use relume_ir::spirv::{
+    AddressingModel, BuiltIn, Decoration, Dim, ExecutionModel, GroupOperation, ImageFormat, StorageClass,
+};
 use relume_ir::{Attrs, Flags, ImageType, Module, Op, Result, ScalarKind, Type, TypeKind, Value};
 
 use crate::grammar::{self, Enumeration, Gate, Kind, enumerant_gate, op_gate};
@@ -29,7 +31,12 @@ pub fn complete_interfaces(module: &mut Module) -> Result<()> {
 ///
 /// Where several capabilities enable a feature, a declared one serves, or else the one that no vendor owns.
 pub fn declare_needs(module: &mut Module) {
-    let mut needs = Needs { module, capabilities: module.capabilities.clone(), gates: Vec::new(), seen_ops: [false; Op::ALL.len()] };
+    let mut needs = Needs {
+        module,
+        capabilities: module.capabilities.clone(),
+        gates: Vec::new(),
+        seen_ops: [false; Op::ALL.len()],
+    };
     needs.add(Shader);
     needs.entry_points();
     for &declaration in Declarations::of(module).order() {
@@ -104,7 +111,8 @@ impl Needs<'_> {
         gates.retain(|gate| gate.capabilities.is_empty());
         gates.extend(self.capabilities.iter().map(|&capability| gate_of(capability)));
         gates.retain(|gate| gate.core_since.is_none_or(|version| version > self.module.version));
-        let preferred = |gate: &Gate| gate.extensions.iter().rfind(|name| is_vendor_neutral(name)).or(gate.extensions.first());
+        let preferred =
+            |gate: &Gate| gate.extensions.iter().rfind(|name| is_vendor_neutral(name)).or(gate.extensions.first());
         (self.capabilities, gates.iter().filter_map(preferred).copied().collect())
     }
 
@@ -122,8 +130,10 @@ impl Needs<'_> {
     fn decorations(&mut self, attrs: Attrs) {
         for decoration in self.module.decorations(attrs) {
             self.enumerant(Enumeration::Decoration, decoration.kind as u32);
-            let built_in = decoration.literal().and_then(BuiltIn::from_u32).filter(|_| decoration.kind == Decoration::BuiltIn);
-            let before_geometry = || self.has_stage(ExecutionModel::Vertex) || self.has_stage(ExecutionModel::TessellationEvaluation);
+            let built_in =
+                decoration.literal().and_then(BuiltIn::from_u32).filter(|_| decoration.kind == Decoration::BuiltIn);
+            let before_geometry =
+                || self.has_stage(ExecutionModel::Vertex) || self.has_stage(ExecutionModel::TessellationEvaluation);
             match built_in {
                 Some(BuiltIn::Layer | BuiltIn::ViewportIndex) if before_geometry() && self.module.version < 5 => {
                     self.add(ShaderViewportIndexLayerEXT);
@@ -161,12 +171,15 @@ impl Needs<'_> {
     }
 
     fn is_descriptor(&self, ty: Type) -> bool {
-        self.module.types.holds_handle(ty) || self.module.find_decoration(self.module.types.attrs(ty), None, Decoration::Block).is_some()
+        self.module.types.holds_handle(ty)
+            || self.module.find_decoration(self.module.types.attrs(ty), None, Decoration::Block).is_some()
     }
 
     fn narrow_storage(&mut self, class: StorageClass, pointee: Type) {
         let (for_bytes, for_halves) = match class {
-            StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer => (StorageBuffer8BitAccess, StorageBuffer16BitAccess),
+            StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer => {
+                (StorageBuffer8BitAccess, StorageBuffer16BitAccess)
+            }
             StorageClass::Uniform => (UniformAndStorageBuffer8BitAccess, UniformAndStorageBuffer16BitAccess),
             StorageClass::PushConstant => (StoragePushConstant8, StoragePushConstant16),
             StorageClass::Input | StorageClass::Output => (Int8, StorageInputOutput16),
@@ -219,9 +232,15 @@ impl Needs<'_> {
             Op::ImageRead | Op::ImageSparseRead => self.without_format(value, StorageImageReadWithoutFormat),
             Op::ImageWrite => self.without_format(value, StorageImageWriteWithoutFormat),
             Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => {
-                self.add(if values.literals(value).is_empty() { DotProductInputAll } else { DotProductInput4x8BitPacked });
+                self.add(if values.literals(value).is_empty() {
+                    DotProductInputAll
+                } else {
+                    DotProductInput4x8BitPacked
+                });
             }
-            op if op.effects().writes == relume_ir::Access::Shared && op.name().starts_with("Atomic") => self.atomic(value),
+            op if op.effects().writes == relume_ir::Access::Shared && op.name().starts_with("Atomic") => {
+                self.atomic(value)
+            }
             _ => {}
         }
         if let Some(&first) = values.literals(value).first() {
@@ -281,14 +300,18 @@ impl Needs<'_> {
         }
         let (dynamic, non_uniform) = match (class, types.kind(element)) {
             (StorageClass::Uniform, _) => (UniformBufferArrayDynamicIndexing, UniformBufferArrayNonUniformIndexing),
-            (StorageClass::StorageBuffer, _) => (StorageBufferArrayDynamicIndexing, StorageBufferArrayNonUniformIndexing),
+            (StorageClass::StorageBuffer, _) => {
+                (StorageBufferArrayDynamicIndexing, StorageBufferArrayNonUniformIndexing)
+            }
             (_, TypeKind::Image(ImageType { dim: Dim::DimBuffer, sampled: 2, .. })) => {
                 (StorageTexelBufferArrayDynamicIndexing, StorageTexelBufferArrayNonUniformIndexing)
             }
             (_, TypeKind::Image(ImageType { dim: Dim::DimBuffer, .. })) => {
                 (UniformTexelBufferArrayDynamicIndexing, UniformTexelBufferArrayNonUniformIndexing)
             }
-            (_, TypeKind::Image(ImageType { sampled: 2, .. })) => (StorageImageArrayDynamicIndexing, StorageImageArrayNonUniformIndexing),
+            (_, TypeKind::Image(ImageType { sampled: 2, .. })) => {
+                (StorageImageArrayDynamicIndexing, StorageImageArrayNonUniformIndexing)
+            }
             (_, TypeKind::Image(_) | TypeKind::Sampler | TypeKind::SampledImage { .. }) => {
                 (SampledImageArrayDynamicIndexing, SampledImageArrayNonUniformIndexing)
             }

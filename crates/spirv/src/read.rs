@@ -144,7 +144,9 @@ impl<'a> Reading<'a> {
         match instruction.op {
             Name | MemberName | Decorate | MemberDecorate | DecorateId | MemberDecorateIdEXT | DecorateString
             | MemberDecorateString => self.buffers.annotations.record(&mut self.buffers.ids, instruction),
-            GroupDecorate | GroupMemberDecorate => self.buffers.annotations.apply_group(&mut self.buffers.ids, instruction),
+            GroupDecorate | GroupMemberDecorate => {
+                self.buffers.annotations.apply_group(&mut self.buffers.ids, instruction)
+            }
             DecorationGroup => self.buffers.ids.define(instruction.word(0)?, Entry::Nothing),
             Capability | Extension | ExtInstImport | MemoryModel => self.requirement(instruction),
             EntryPoint | ExecutionMode | ExecutionModeId => self.postpone(instruction),
@@ -154,9 +156,18 @@ impl<'a> Reading<'a> {
             TypeForwardPointer => self.forward_pointer(instruction),
             Function => self.function(instruction),
             ExtInst | ExtInstWithForwardRefsKHR => self.global_extended(instruction),
-            Undef | Constant | ConstantTrue | ConstantFalse | ConstantNull | ConstantComposite => self.constant(instruction),
-            SpecConstant | SpecConstantTrue | SpecConstantFalse | SpecConstantComposite | SpecConstantOp | Variable
-            | UntypedVariableKHR | ConstantCompositeReplicateEXT | SpecConstantCompositeReplicateEXT
+            Undef | Constant | ConstantTrue | ConstantFalse | ConstantNull | ConstantComposite => {
+                self.constant(instruction)
+            }
+            SpecConstant
+            | SpecConstantTrue
+            | SpecConstantFalse
+            | SpecConstantComposite
+            | SpecConstantOp
+            | Variable
+            | UntypedVariableKHR
+            | ConstantCompositeReplicateEXT
+            | SpecConstantCompositeReplicateEXT
             | ConstantSizeOfEXT => self.nominal_global(instruction),
             op if op.name().starts_with("Type") && op.has_result() => self.type_declaration(instruction),
             _ => Err(Error::malformed("it cannot be outside a function")),

@@ -149,13 +149,16 @@ impl Writing<'_> {
         }
         out.emit(Op::MemoryModel, &[module.addressing as u32, module.memory_model as u32]);
         for entry in &module.entry_points {
-            out.begin(Op::EntryPoint).extend([entry.model as u32, ids.function(entry.function)]).text(&module.symbols[entry.name]);
+            out.begin(Op::EntryPoint)
+                .extend([entry.model as u32, ids.function(entry.function)])
+                .text(&module.symbols[entry.name]);
             out.extend(entry.interface.iter().map(|&variable| ids.value(variable))).end();
         }
         for entry in &module.entry_points {
             // Modes belong to the function, which several entry points may share.
             let earlier = || module.entry_points.iter().take_while(|other| !std::ptr::eq(*other, entry));
-            let is_new = |mode: &_| !earlier().any(|other| other.function == entry.function && other.modes.contains(mode));
+            let is_new =
+                |mode: &_| !earlier().any(|other| other.function == entry.function && other.modes.contains(mode));
             for mode in entry.modes.iter().filter(|mode| is_new(mode)) {
                 out.begin(if mode.ids.is_empty() { Op::ExecutionMode } else { Op::ExecutionModeId });
                 out.extend([ids.function(entry.function), mode.mode as u32]).extend(mode.literals.iter().copied());

@@ -26,7 +26,9 @@ impl CallGraph {
     /// The functions that are called from outside: entry points and exports, or all if there is no entry point.
     pub fn roots(module: &Module) -> impl Iterator<Item = FunctionId> {
         let is_exported = |attrs| module.find_decoration(attrs, None, spirv::Decoration::LinkageAttributes).is_some();
-        let exports = module.defined_functions().filter(move |(_, function)| module.entry_points.is_empty() || is_exported(function.attrs));
+        let exports = module
+            .defined_functions()
+            .filter(move |(_, function)| module.entry_points.is_empty() || is_exported(function.attrs));
         module.entry_points.iter().map(|entry| entry.function).chain(exports.map(|(id, _)| id))
     }
 
@@ -73,15 +75,15 @@ impl CallGraph {
 fn callees_of(module: &Module, caller: FunctionId) -> Vec<FunctionId> {
     let values = &module.values;
     let mut callees = Vec::new();
-        for inst in module.functions[caller].insts() {
-            if values.op(inst) == Op::FunctionCall {
-                callees.extend(values.callee(inst));
-            } else if values.op(inst).effects().writes == Access::Everything {
-                let references = values.ids(inst).iter().filter(|&&id| values.op(id) == Op::FunctionRef);
-                // Debug information names the function that it is in.
-                callees.extend(references.filter_map(|&id| values.callee(id)).filter(|&callee| callee != caller));
-            }
+    for inst in module.functions[caller].insts() {
+        if values.op(inst) == Op::FunctionCall {
+            callees.extend(values.callee(inst));
+        } else if values.op(inst).effects().writes == Access::Everything {
+            let references = values.ids(inst).iter().filter(|&&id| values.op(id) == Op::FunctionRef);
+            // Debug information names the function that it is in.
+            callees.extend(references.filter_map(|&id| values.callee(id)).filter(|&callee| callee != caller));
         }
+    }
     callees
 }
 

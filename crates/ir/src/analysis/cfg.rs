@@ -127,7 +127,8 @@ impl Cfg {
         for &block in &self.order {
             for (edge, Edge { target, .. }) in (0..).zip(function[block].terminator.edges()) {
                 let node = &mut self.nodes[*target];
-                self.predecessors[(node.first_predecessor + node.predecessor_count) as usize] = Predecessor { block, edge };
+                self.predecessors[(node.first_predecessor + node.predecessor_count) as usize] =
+                    Predecessor { block, edge };
                 node.predecessor_count += 1;
             }
         }

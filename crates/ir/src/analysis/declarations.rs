@@ -99,7 +99,9 @@ impl Declarations {
             match self.stack.pop() {
                 Some(Step::Finish(declaration)) => self.finish(module, declaration),
                 Some(Step::Enter(Declaration::Value(value))) => self.enter_value(module, value),
-                Some(Step::Enter(Declaration::Type(ty) | Declaration::ForwardPointer(ty))) => self.enter_type(module, ty),
+                Some(Step::Enter(Declaration::Type(ty) | Declaration::ForwardPointer(ty))) => {
+                    self.enter_type(module, ty)
+                }
                 None => match self.announced.pop() {
                     Some(pointer) => self.define_type(module, pointer),
                     None => return,

@@ -46,7 +46,8 @@ impl Loops {
         }
         for &block in cfg.order() {
             let around = if loops.is_header(block) { loops.outer(block) } else { loops.innermost(block) };
-            loops.nodes[block].depth = around.map_or(0, |header| loops.depth(header)) + u32::from(loops.is_header(block));
+            loops.nodes[block].depth =
+                around.map_or(0, |header| loops.depth(header)) + u32::from(loops.is_header(block));
         }
         loops
     }

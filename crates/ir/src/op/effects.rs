@@ -73,7 +73,7 @@ const fn effects_of(op: Op) -> Effects {
         UDiv | SDiv | UMod | SRem | SMod => Effects::GUARDED,
         _ if signature_of(op).is_some() => Effects::PURE,
 
-        Alias | Parameter | Placeholder | TypeRef | FunctionRef | Undef | Constant | ConstantComposite | ConstantNull
+        Nop | Alias | Parameter | Placeholder | TypeRef | FunctionRef | Undef | Constant | ConstantComposite | ConstantNull
         | CopyObject | CopyLogical | Select | Bitcast | Any | All
         | VectorShuffle | CompositeConstruct | CompositeConstructReplicateEXT | CompositeExtract | CompositeInsert
         | VectorTimesScalar | MatrixTimesScalar | VectorTimesMatrix | MatrixTimesVector | MatrixTimesMatrix

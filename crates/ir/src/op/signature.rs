@@ -41,9 +41,20 @@ pub(super) const fn signature_of(op: Op) -> Option<Signature> {
         LogicalEqual | LogicalNotEqual | LogicalOr | LogicalAnd | LogicalNot => Signature::Uniform(Bool),
         IEqual | INotEqual | UGreaterThan | SGreaterThan | UGreaterThanEqual | SGreaterThanEqual | ULessThan
         | SLessThan | ULessThanEqual | SLessThanEqual => Signature::Test(Int),
-        FOrdEqual | FUnordEqual | FOrdNotEqual | FUnordNotEqual | FOrdLessThan | FUnordLessThan | FOrdGreaterThan
-        | FUnordGreaterThan | FOrdLessThanEqual | FUnordLessThanEqual | FOrdGreaterThanEqual
-        | FUnordGreaterThanEqual | IsNan | IsInf => Signature::Test(Float),
+        FOrdEqual
+        | FUnordEqual
+        | FOrdNotEqual
+        | FUnordNotEqual
+        | FOrdLessThan
+        | FUnordLessThan
+        | FOrdGreaterThan
+        | FUnordGreaterThan
+        | FOrdLessThanEqual
+        | FUnordLessThanEqual
+        | FOrdGreaterThanEqual
+        | FUnordGreaterThanEqual
+        | IsNan
+        | IsInf => Signature::Test(Float),
         ConvertFToU | ConvertFToS | ConvertFToUSat | ConvertFToSSat | PackHalfTowardZero => {
             Signature::Conversion(Float, Int)
         }

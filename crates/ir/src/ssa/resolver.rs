@@ -124,7 +124,13 @@ impl Resolver {
         }
     }
 
-    fn replace_reads(&mut self, module: &mut Module, function: &mut Function, flow: &Flow, variable: &VariableData) -> Result<()> {
+    fn replace_reads(
+        &mut self,
+        module: &mut Module,
+        function: &mut Function,
+        flow: &Flow,
+        variable: &VariableData,
+    ) -> Result<()> {
         for index in 0..self.reads.len() {
             let Event { block, value: placeholder, .. } = self.reads[index];
             let value = match flow.dominators.parent(block) {
@@ -145,10 +151,19 @@ impl Resolver {
         check_work(self.work)
     }
 
-    fn at_end(&mut self, module: &mut Module, function: &mut Function, flow: &Flow, variable: &VariableData, block: Block) -> Value {
+    fn at_end(
+        &mut self,
+        module: &mut Module,
+        function: &mut Function,
+        flow: &Flow,
+        variable: &VariableData,
+        block: Block,
+    ) -> Value {
         let position = flow.dominators.span(block).start;
         match self.runs[self.runs.partition_point(|&(start, _)| start <= position) - 1].1 {
-            Some(nearest) => self.marks[nearest].written.unwrap_or_else(|| self.joined(module, function, variable, nearest)),
+            Some(nearest) => {
+                self.marks[nearest].written.unwrap_or_else(|| self.joined(module, function, variable, nearest))
+            }
             None => initial_value(module, variable),
         }
     }

@@ -69,7 +69,9 @@ impl<'a> Parser<'a> {
         self.module.functions.values_mut().for_each(|function| function.resolve_aliases(values));
         self.module.update_float_controls();
         verify::verify(&self.module).map_err(|fault| match fault.subject {
-            verify::Subject::Value(value) if self.lines.contains_key(&value) => fault.error.at(Place::Line(self.lines[&value])),
+            verify::Subject::Value(value) if self.lines.contains_key(&value) => {
+                fault.error.at(Place::Line(self.lines[&value]))
+            }
             _ => fault.error,
         })?;
         for function in self.module.functions.values_mut().filter(|function| function.is_defined()) {
@@ -139,7 +141,9 @@ impl<'a> Parser<'a> {
 
     fn function_id(&mut self) -> Result<FunctionId> {
         let limit = self.module.functions.len() + MAX_ID_BOUND.isqrt() as usize;
-        let index = self.lexer.word("a function such as @0", |word| word.strip_prefix('@')?.parse().ok().filter(|&index| index < limit))?;
+        let index = self.lexer.word("a function such as @0", |word| {
+            word.strip_prefix('@')?.parse().ok().filter(|&index| index < limit)
+        })?;
         Ok(FunctionId::new(index))
     }
 
@@ -223,7 +227,9 @@ impl<'a> Parser<'a> {
             let is_keyword = |word: &'a str| word.starts_with(|first: char| first.is_ascii_lowercase()).then_some(word);
             match self.lexer.try_word(is_keyword) {
                 None => function[block].insts.push(self.inst(Flags::empty())?),
-                Some(keyword @ ("selection" | "loop" | "hint")) => function[block].merge = self.merge(function, keyword)?,
+                Some(keyword @ ("selection" | "loop" | "hint")) => {
+                    function[block].merge = self.merge(function, keyword)?
+                }
                 Some(keyword) => {
                     function[block].terminator = self.terminator(function, keyword)?;
                     function[block].location = self.location()?;

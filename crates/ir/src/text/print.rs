@@ -54,7 +54,11 @@ impl<'a> Printer<'a> {
         module.defined_functions().try_for_each(|(id, function)| self.function(id, function))
     }
 
-    fn list<T>(&mut self, items: impl IntoIterator<Item = T>, mut each: impl FnMut(&mut Self, T) -> fmt::Result) -> fmt::Result {
+    fn list<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut each: impl FnMut(&mut Self, T) -> fmt::Result,
+    ) -> fmt::Result {
         for (index, item) in items.into_iter().enumerate() {
             self.out += if index == 0 { "" } else { ", " };
             each(self, item)?;
@@ -103,7 +107,9 @@ impl<'a> Printer<'a> {
             }
             TypeKind::Struct { .. } => {
                 self.out += "struct<";
-                self.list(module.types.members(ty), |this, member| this.ty(member.ty).and_then(|()| this.name(member.name)))?;
+                self.list(module.types.members(ty), |this, member| {
+                    this.ty(member.ty).and_then(|()| this.name(member.name))
+                })?;
                 return self.out.write_char('>');
             }
             TypeKind::Other(declaration) => {
@@ -222,7 +228,9 @@ impl<'a> Printer<'a> {
                 (_, Some(built_in)) => write!(this.out, " {built_in:?}"),
                 (DecorationOperand::None, _) => Ok(()),
                 (DecorationOperand::Word(word), _) => write!(this.out, " {word}"),
-                (DecorationOperand::Words(words), _) => module.words(words).iter().try_for_each(|word| write!(this.out, " {word}")),
+                (DecorationOperand::Words(words), _) => {
+                    module.words(words).iter().try_for_each(|word| write!(this.out, " {word}"))
+                }
                 (DecorationOperand::Text(text), _) => write!(this.out, " {:?}", &module.symbols[text]),
                 (DecorationOperand::Id(id), _) => this.out.write_str(" = ").and_then(|()| this.operand(id)),
             }
@@ -313,7 +321,9 @@ impl<'a> Printer<'a> {
 
     fn merge(&mut self, cfg: &Cfg, merge: Merge) -> fmt::Result {
         let control = match merge {
-            Merge::Hint(target) if cfg.is_reachable(target) => return writeln!(self.out, "  hint b{}", cfg.rank(target)),
+            Merge::Hint(target) if cfg.is_reachable(target) => {
+                return writeln!(self.out, "  hint b{}", cfg.rank(target));
+            }
             Merge::None | Merge::Hint(_) => return Ok(()),
             Merge::Selection { merge, control } => {
                 write!(self.out, "  selection b{}", cfg.rank(merge))?;

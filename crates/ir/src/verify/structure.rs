@@ -64,8 +64,12 @@ impl Checker<'_> {
 
     fn check_edge(&self, block: Block, nest: Nest, target: Block) -> Check {
         if self.flow.cfg.is_retreating(block, target) {
-            let is_back_edge = nest.construct == Some(target) && nest.enclosing_loop == Some(target) && nest.is_continuing;
-            return ensure(is_back_edge, "a branch leads backward, but not from a continue construct to its loop header");
+            let is_back_edge =
+                nest.construct == Some(target) && nest.enclosing_loop == Some(target) && nest.is_continuing;
+            return ensure(
+                is_back_edge,
+                "a branch leads backward, but not from a continue construct to its loop header",
+            );
         }
         let stays = self.constructs.owner(target).is_none() && self.constructs.outside(target) == nest;
         ensure(stays || self.is_exit(nest, target), "a branch enters or leaves a construct in an unstructured way")

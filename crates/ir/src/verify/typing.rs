@@ -10,7 +10,8 @@ pub(super) fn check(module: &Module, value: Value) -> Check {
     let (inst, ids) = (&module.values[value], module.values.ids(value));
     ensure(ids.len() >= inst.op.required_ids(), "it lacks an operand")?;
     let operands: SmallVec<[Type; 8]> = ids.iter().map(|&id| module.values.ty(id)).collect();
-    let typing = Typing { module, value, result: inst.ty, operands: &operands, literals: module.values.literals(value) };
+    let typing =
+        Typing { module, value, result: inst.ty, operands: &operands, literals: module.values.literals(value) };
     let holds = match inst.op.signature() {
         Some(signature) => typing.componentwise(inst.op, signature),
         None => typing.other(inst.op),
@@ -60,11 +61,16 @@ impl Typing<'_> {
         let all_like = |shape| self.operands.iter().all(|&ty| self.shape(ty) == Some(shape));
         let fits = match signature {
             Signature::Uniform(kind) => result.scalar.kind == kind && all_like(result),
-            Signature::Test(kind) => result.scalar.kind == ScalarKind::Bool && first.scalar.kind == kind && all_like(first),
+            Signature::Test(kind) => {
+                result.scalar.kind == ScalarKind::Bool && first.scalar.kind == kind && all_like(first)
+            }
             Signature::Conversion(from, to) => first.scalar.kind == from && result.scalar.kind == to,
             Signature::Scaling(kind) => {
                 let second = self.shape(self.operands[1])?;
-                result.scalar.kind == kind && first == result && second.scalar.kind == ScalarKind::Int && second.lanes == first.lanes
+                result.scalar.kind == kind
+                    && first == result
+                    && second.scalar.kind == ScalarKind::Int
+                    && second.lanes == first.lanes
             }
         };
         Some(fits && first.lanes == result.lanes && self.operands.len() == op.required_ids())
@@ -79,20 +85,30 @@ impl Typing<'_> {
                 self.is(condition, ScalarKind::Bool) && lanes_fit && a == result && b == result
             }
             (Op::Bitcast, &[source]) => self.bitcast(source)?,
-            (Op::Any | Op::All, &[source]) => result == Type::BOOL && self.is(source, ScalarKind::Bool) && types.is_vector(source),
+            (Op::Any | Op::All, &[source]) => {
+                result == Type::BOOL && self.is(source, ScalarKind::Bool) && types.is_vector(source)
+            }
             (Op::BitFieldUExtract | Op::BitFieldSExtract | Op::BitFieldInsert, &[ref fields @ .., offset, count]) => {
                 let fields_fit = fields.len() + 2 == op.required_ids() && fields.iter().all(|&ty| ty == result);
                 self.is(result, ScalarKind::Int) && fields_fit && self.is_index(offset) && self.is_index(count)
             }
-            (Op::Dot, &[a, b]) => a == b && types.is_vector(a) && self.is(a, ScalarKind::Float) && types.component(a) == result,
+            (Op::Dot, &[a, b]) => {
+                a == b && types.is_vector(a) && self.is(a, ScalarKind::Float) && types.component(a) == result
+            }
             (Op::VectorTimesScalar, &[vector, scalar]) => {
-                vector == result && types.is_vector(vector) && self.is(scalar, ScalarKind::Float) && types.component(vector) == scalar
+                vector == result
+                    && types.is_vector(vector)
+                    && self.is(scalar, ScalarKind::Float)
+                    && types.component(vector) == scalar
             }
             (Op::CompositeExtract, &[composite]) => self.part_at_literals(composite)? == result,
-            (Op::CompositeInsert, &[part, composite]) => composite == result && self.part_at_literals(composite)? == part,
+            (Op::CompositeInsert, &[part, composite]) => {
+                composite == result && self.part_at_literals(composite)? == part
+            }
             (Op::CompositeConstruct, _) if types.is_vector(result) => {
                 let lanes: u32 = self.operands.iter().map(|&ty| types.lanes(ty)).sum();
-                lanes == types.lanes(result) && self.operands.iter().all(|&ty| types.component(ty) == types.component(result))
+                lanes == types.lanes(result)
+                    && self.operands.iter().all(|&ty| types.component(ty) == types.component(result))
             }
             (Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite, parts) => {
                 let is_composite = types.part(result, 0).is_some() || self.module.part_count(result) == Some(0);
@@ -121,7 +137,8 @@ impl Typing<'_> {
             (Op::AccessChain | Op::InBoundsAccessChain, _) => self.access_chain()?,
             (Op::FunctionCall, arguments) => {
                 let callee = self.module.functions.get(self.module.values.callee(self.value)?)?;
-                let parameters = callee.is_defined().then(|| callee.parameters())?.iter().map(|&id| self.module.values.ty(id));
+                let parameters =
+                    callee.is_defined().then(|| callee.parameters())?.iter().map(|&id| self.module.values.ty(id));
                 callee.result == result && parameters.eq(arguments.iter().copied())
             }
             (Op::FunctionRef, _) => self.module.functions.is_valid(self.module.values.callee(self.value)?),

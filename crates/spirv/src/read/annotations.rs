@@ -50,7 +50,11 @@ impl Annotations {
         let slot = ids.slot(target)?;
         self.links.push(Link { offset, member, earlier: slot.annotations });
         slot.annotations = self.links.len() as u32;
-        if self.links.len() > MAX_VALUES { Err(Error::limit(format!("there are more than {MAX_VALUES} decorations"))) } else { Ok(()) }
+        if self.links.len() > MAX_VALUES {
+            Err(Error::limit(format!("there are more than {MAX_VALUES} decorations")))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn apply_group(&mut self, ids: &mut Ids, instruction: Instruction) -> Result<()> {
@@ -99,7 +103,12 @@ impl Reading<'_> {
     }
 
     /// Notes a name or a flag, or else gives the decoration.
-    fn annotation(&mut self, instruction: Instruction, member: Option<u32>, into: &mut Annotated) -> Result<Option<Decoration>> {
+    fn annotation(
+        &mut self,
+        instruction: Instruction,
+        member: Option<u32>,
+        into: &mut Annotated,
+    ) -> Result<Option<Decoration>> {
         let (member, first) = match instruction.op {
             Op::Name => {
                 into.name = self.module.symbols.add(&instruction.text(1)?.0);
@@ -113,7 +122,8 @@ impl Reading<'_> {
             Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => (Some(instruction.word(1)?), 2),
             _ => (member, 1),
         };
-        let member = member.map(u16::try_from).transpose().map_err(|_| Error::malformed("no struct has such a member"))?;
+        let member =
+            member.map(u16::try_from).transpose().map_err(|_| Error::malformed("no struct has such a member"))?;
         let number = instruction.word(first)?;
         let kind = Kind::from_u32(number).ok_or_else(|| grammar::unknown(Enumeration::Decoration, number))?;
         let flag = match (kind, member) {

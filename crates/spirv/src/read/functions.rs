@@ -45,7 +45,9 @@ impl Reading<'_> {
             (Op::Line | Op::NoLine, _) => self.line(instruction),
             (Op::Nop, _) => Ok(()),
             (Op::Label, None) => self.label(body, instruction.word(0)?),
-            (Op::FunctionParameter, None) if self.buffers.labels.is_empty() => self.parameter(body, Block::ENTRY, instruction),
+            (Op::FunctionParameter, None) if self.buffers.labels.is_empty() => {
+                self.parameter(body, Block::ENTRY, instruction)
+            }
             (_, Some(block)) => self.block_level(body, block, instruction),
             (_, None) => Err(Error::malformed("it is in no block")),
         }
@@ -66,11 +68,36 @@ impl Reading<'_> {
             }
             Undef => self.constant(instruction),
             Label | Function | FunctionParameter => Err(Error::malformed("the block before it has no terminator")),
-            Name | MemberName | Decorate | MemberDecorate | DecorateId | MemberDecorateIdEXT | DecorateString
-            | MemberDecorateString | GroupDecorate | GroupMemberDecorate | Capability | Extension | MemoryModel
-            | EntryPoint | ExecutionMode | ExecutionModeId | Source | SourceContinued | SourceExtension
-            | ModuleProcessed | TypeForwardPointer | Constant | ConstantTrue | ConstantFalse | ConstantNull
-            | ConstantComposite | SpecConstant | SpecConstantTrue | SpecConstantFalse | SpecConstantComposite
+            Name
+            | MemberName
+            | Decorate
+            | MemberDecorate
+            | DecorateId
+            | MemberDecorateIdEXT
+            | DecorateString
+            | MemberDecorateString
+            | GroupDecorate
+            | GroupMemberDecorate
+            | Capability
+            | Extension
+            | MemoryModel
+            | EntryPoint
+            | ExecutionMode
+            | ExecutionModeId
+            | Source
+            | SourceContinued
+            | SourceExtension
+            | ModuleProcessed
+            | TypeForwardPointer
+            | Constant
+            | ConstantTrue
+            | ConstantFalse
+            | ConstantNull
+            | ConstantComposite
+            | SpecConstant
+            | SpecConstantTrue
+            | SpecConstantFalse
+            | SpecConstantComposite
             | SpecConstantOp => Err(Error::malformed("it cannot be in a function")),
             op if op.has_result() && !op.has_result_type() => Err(Error::malformed("it cannot be in a function")),
             _ => self.operation(body, block, instruction),
@@ -135,7 +162,9 @@ impl Reading<'_> {
 
     fn label(&mut self, body: &mut Body, id: u32) -> Result<()> {
         let block = self.block(body, id)?;
-        if std::mem::replace(&mut self.buffers.ids.slot(id)?.entry, Entry::Block(block, true)) == Entry::Block(block, true) {
+        if std::mem::replace(&mut self.buffers.ids.slot(id)?.entry, Entry::Block(block, true))
+            == Entry::Block(block, true)
+        {
             return Err(Error::malformed(format!("id {id} is defined twice")));
         }
         body.open = Some(block);
@@ -157,7 +186,11 @@ impl Reading<'_> {
         let continue_target = self.block(body, instruction.word(1)?)?;
         let words = instruction.words_from(2)?;
         self.read_by_grammar(&grammar::operands(Op::LoopMerge)[2..], words)?;
-        Ok(Merge::Loop { merge, continue_target, control: self.module.intern_words(if words == [0] { &[] } else { words }) })
+        Ok(Merge::Loop {
+            merge,
+            continue_target,
+            control: self.module.intern_words(if words == [0] { &[] } else { words }),
+        })
     }
 
     fn terminator(&mut self, body: &mut Body, instruction: Instruction) -> Result<Terminator> {
@@ -209,7 +242,8 @@ impl Reading<'_> {
         }
         // Compilers such as rust-gpu have a stage in which they declare no structure at all.
         let blocks = || body.function.blocks.values();
-        if blocks().all(|block| block.merge == Merge::None) && blocks().any(|block| block.terminator.edges().len() > 1) {
+        if blocks().all(|block| block.merge == Merge::None) && blocks().any(|block| block.terminator.edges().len() > 1)
+        {
             body.function.form = Form::Free;
         }
         self.module.functions[body.id] = body.function;
@@ -227,7 +261,13 @@ impl Reading<'_> {
         Ok(())
     }
 
-    fn connect_phi(&mut self, function: &mut Function, block: Block, phi: Instruction, incoming: &mut Table<Block, (u32, usize)>) -> Result<()> {
+    fn connect_phi(
+        &mut self,
+        function: &mut Function,
+        block: Block,
+        phi: Instruction,
+        incoming: &mut Table<Block, (u32, usize)>,
+    ) -> Result<()> {
         for &[id, label] in phi.words_from(2)?.as_chunks().0 {
             let Entry::Block(source, _) = self.buffers.ids.get(label) else { return Err(not_a("block", label)) };
             incoming[source] = (id, phi.offset);

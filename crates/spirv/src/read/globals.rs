@@ -1,7 +1,9 @@
 //! What lies outside functions, types aside: requirements, notes, entry points, constants and variables.
 
 use relume_ir::spirv::{self, AddressingModel, Capability, ExecutionModel, MemoryModel, StorageClass};
-use relume_ir::{Attrs, EntryPoint, Error, ExecutionMode, Flags, Inst, Location, Op, Result, Source, Symbol, Type, Value};
+use relume_ir::{
+    Attrs, EntryPoint, Error, ExecutionMode, Flags, Inst, Location, Op, Result, Source, Symbol, Type, Value,
+};
 
 use super::ids::{Entry, Set, not_a};
 use super::stream::Instruction;
@@ -29,8 +31,10 @@ impl Reading<'_> {
             }
             _ => {
                 let model = instruction.word(1)?;
-                self.module.addressing = AddressingModel::from_u32(first).ok_or_else(|| unknown(Enumeration::AddressingModel, first))?;
-                self.module.memory_model = MemoryModel::from_u32(model).ok_or_else(|| unknown(Enumeration::MemoryModel, model))?;
+                self.module.addressing =
+                    AddressingModel::from_u32(first).ok_or_else(|| unknown(Enumeration::AddressingModel, first))?;
+                self.module.memory_model =
+                    MemoryModel::from_u32(model).ok_or_else(|| unknown(Enumeration::MemoryModel, model))?;
             }
         }
         if self.module.extensions.len().max(self.module.instruction_sets.len()) > MAX_EXTENSIONS {
@@ -69,13 +73,20 @@ impl Reading<'_> {
         self.location = Location::NONE;
         if instruction.op == Op::Line {
             let file = self.string(instruction.word(0)?)?;
-            self.location = self.module.add_location(Source::Line { file, line: instruction.word(1)?, column: instruction.word(2)? });
+            self.location = self.module.add_location(Source::Line {
+                file,
+                line: instruction.word(1)?,
+                column: instruction.word(2)?,
+            });
         }
         Ok(())
     }
 
     pub(super) fn string(&mut self, id: u32) -> Result<Value> {
-        self.value(id).ok().filter(|&value| self.module.values.op(value) == Op::String).ok_or_else(|| not_a("string", id))
+        self.value(id)
+            .ok()
+            .filter(|&value| self.module.values.op(value) == Op::String)
+            .ok_or_else(|| not_a("string", id))
     }
 
     pub(super) fn postpone(&mut self, instruction: Instruction) -> Result<()> {
@@ -91,7 +102,11 @@ impl Reading<'_> {
     pub(super) fn entry_points(&mut self) -> Result<()> {
         for index in 0..self.buffers.postponed.len() {
             let instruction = self.stream.at(self.buffers.postponed[index])?;
-            let outcome = if instruction.op == Op::EntryPoint { self.entry_point(instruction) } else { self.execution_mode(instruction) };
+            let outcome = if instruction.op == Op::EntryPoint {
+                self.entry_point(instruction)
+            } else {
+                self.execution_mode(instruction)
+            };
             outcome.map_err(|error| instruction.blame(error))?;
         }
         Ok(())
@@ -116,10 +131,13 @@ impl Reading<'_> {
         let (target, number) = (instruction.word(0)?, instruction.word(1)?);
         let mode = spirv::ExecutionMode::from_u32(number).ok_or_else(|| unknown(Enumeration::ExecutionMode, number))?;
         self.read_by_grammar(grammar::parameters(Enumeration::ExecutionMode, number)?, instruction.words_from(2)?)?;
-        let mode = ExecutionMode { mode, literals: self.buffers.literals[..].into(), ids: self.buffers.operands[..].into() };
+        let mode =
+            ExecutionMode { mode, literals: self.buffers.literals[..].into(), ids: self.buffers.operands[..].into() };
         let target_entry = self.buffers.ids.get(target);
-        let entries = self.module.entry_points.iter_mut().filter(|entry| Entry::Function(entry.function) == target_entry);
-        let count = entries.map(|entry| entry.modes.extend((!entry.modes.contains(&mode)).then(|| mode.clone()))).count();
+        let entries =
+            self.module.entry_points.iter_mut().filter(|entry| Entry::Function(entry.function) == target_entry);
+        let count =
+            entries.map(|entry| entry.modes.extend((!entry.modes.contains(&mode)).then(|| mode.clone()))).count();
         if count == 0 { Err(not_a("function of an entry point", target)) } else { Ok(()) }
     }
 
@@ -145,7 +163,9 @@ impl Reading<'_> {
         let annotated = self.annotated(id)?;
         let mut op = instruction.op;
         match op {
-            Op::Undef | Op::ConstantNull | Op::ConstantComposite => self.read_operands(op, instruction.words_from(2)?)?,
+            Op::Undef | Op::ConstantNull | Op::ConstantComposite => {
+                self.read_operands(op, instruction.words_from(2)?)?
+            }
             _ => self.read_number(instruction, ty).map(|()| op = Op::Constant)?,
         }
         let (ids, literals) = (&self.buffers.operands, &self.buffers.literals);
@@ -206,7 +226,8 @@ impl Reading<'_> {
 
     /// Reads the operands of an extended instruction into the buffers, unless it is dropped.
     pub(super) fn extended(&mut self, instruction: Instruction) -> Result<Option<Inst>> {
-        let (ty, set, number) = (self.buffers.ids.ty(instruction.word(0)?)?, instruction.word(2)?, instruction.word(3)?);
+        let (ty, set, number) =
+            (self.buffers.ids.ty(instruction.word(0)?)?, instruction.word(2)?, instruction.word(3)?);
         let words = instruction.words_from(4)?;
         let op = match self.buffers.ids.get(set) {
             Entry::Set(Set::Glsl) => {
@@ -237,7 +258,9 @@ impl Reading<'_> {
             (Some(Debug::DebugSource), &[file, ..]) => entry = Entry::SourceFile(self.string(file)?),
             (Some(Debug::DebugNoLine), _) => self.location = Location::NONE,
             (Some(Debug::DebugLine), &[source, line, _, column, ..]) => {
-                let Entry::SourceFile(file) = self.buffers.ids.get(source) else { return Err(not_a("DebugSource", source)) };
+                let Entry::SourceFile(file) = self.buffers.ids.get(source) else {
+                    return Err(not_a("DebugSource", source));
+                };
                 let mut number = |id| self.value(id).map(|value| self.module.values.bits(value).unwrap_or(0) as u32);
                 let source = Source::Line { file, line: number(line)?, column: number(column)? };
                 self.location = self.module.add_location(source);

@@ -11,7 +11,9 @@ use crate::grammar::{self, Kind, Mover, Operand};
 pub enum Set {
     Glsl,
     /// Debug information that is being dropped. It has lines if it is the non-semantic kind.
-    Dropped { has_lines: bool },
+    Dropped {
+        has_lines: bool,
+    },
     /// An index into the module's instruction sets.
     Kept(u16),
 }

@@ -44,7 +44,8 @@ pub fn load(bytes: &[u8], words: &mut Vec<u32>) -> Result<Header> {
     }
     let [_, major, minor_version, _] = words[VERSION_WORD].to_be_bytes();
     if major != 1 || minor_version > Module::LATEST_VERSION {
-        let cause = format!("SPIR-V {major}.{minor_version} is not one of the versions 1.0 to 1.{}", Module::LATEST_VERSION);
+        let cause =
+            format!("SPIR-V {major}.{minor_version} is not one of the versions 1.0 to 1.{}", Module::LATEST_VERSION);
         return Err(Error::unsupported(cause).at(place(VERSION_WORD)));
     }
     let bound = words[BOUND_WORD];
@@ -89,7 +90,9 @@ impl<'a> Instruction<'a> {
     #[cold]
     pub fn blame(&self, error: Error) -> Error {
         match error.place() {
-            Place::Whole => Error::new(error.kind(), format!("Op{}: {}", self.op, error.cause())).at(place(self.offset)),
+            Place::Whole => {
+                Error::new(error.kind(), format!("Op{}: {}", self.op, error.cause())).at(place(self.offset))
+            }
             _ => error,
         }
     }
@@ -143,7 +146,8 @@ impl<'a> Stream<'a> {
         let op = grammar::core_op(first & 0xffff).map_err(|error| error.at(place(offset)))?;
         match self.words.get(offset + 1..offset + (first >> 16) as usize) {
             Some(operands) => Ok(Instruction { op, operands, offset }),
-            None => Err(Error::malformed(format!("Op{op}: its word count of {} does not fit the module", first >> 16)).at(place(offset))),
+            None => Err(Error::malformed(format!("Op{op}: its word count of {} does not fit the module", first >> 16))
+                .at(place(offset))),
         }
     }
 }

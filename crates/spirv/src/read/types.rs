@@ -56,11 +56,19 @@ impl Reading<'_> {
 
     fn struct_type(&mut self, instruction: Instruction, attrs: Attrs) -> Result<Type> {
         let member = |&id: &u32| Ok(Member { ty: self.element(id)?, name: Symbol::NONE });
-        let mut members: smallvec::SmallVec<[Member; 16]> = instruction.words_from(1)?.iter().map(member).collect::<Result<_>>()?;
+        let mut members: smallvec::SmallVec<[Member; 16]> =
+            instruction.words_from(1)?.iter().map(member).collect::<Result<_>>()?;
         for &(index, name) in &self.buffers.annotations.member_names {
-            members.get_mut(index as usize).ok_or_else(|| Error::malformed("a name is given to no member"))?.name = name;
+            members.get_mut(index as usize).ok_or_else(|| Error::malformed("a name is given to no member"))?.name =
+                name;
         }
-        if self.module.decorations(attrs).iter().filter_map(|decoration| decoration.member).any(|index| usize::from(index) >= members.len()) {
+        if self
+            .module
+            .decorations(attrs)
+            .iter()
+            .filter_map(|decoration| decoration.member)
+            .any(|index| usize::from(index) >= members.len())
+        {
             return Err(Error::malformed("a decoration is given to no member"));
         }
         Ok(self.module.types.add_struct(members, attrs))
@@ -99,14 +107,21 @@ impl Reading<'_> {
             Op::TypeRayQueryKHR => TypeKind::RayQuery,
             op => {
                 self.read_operands(op, instruction.words_from(1)?)?;
-                TypeKind::Other(self.module.values.intern(op, Type::VOID, &self.buffers.operands, &self.buffers.literals))
+                TypeKind::Other(self.module.values.intern(
+                    op,
+                    Type::VOID,
+                    &self.buffers.operands,
+                    &self.buffers.literals,
+                ))
             }
         })
     }
 
     fn vector_type(&self, component: Type, count: u32) -> Result<TypeKind> {
         match self.module.types.kind(component) {
-            TypeKind::Bool | TypeKind::Int { .. } | TypeKind::Float { .. } | TypeKind::Other(_) => Ok(TypeKind::Vector { component, count }),
+            TypeKind::Bool | TypeKind::Int { .. } | TypeKind::Float { .. } | TypeKind::Other(_) => {
+                Ok(TypeKind::Vector { component, count })
+            }
             _ => Err(Error::malformed("the components are not scalars")),
         }
     }
@@ -123,7 +138,9 @@ impl Reading<'_> {
     }
 
     fn image_type(&self, instruction: Instruction) -> Result<ImageType> {
-        let &[_, component, dim, depth @ 0..=2, arrayed @ 0..=1, multisampled @ 0..=1, sampled @ 0..=2, format] = instruction.operands else {
+        let &[_, component, dim, depth @ 0..=2, arrayed @ 0..=1, multisampled @ 0..=1, sampled @ 0..=2, format] =
+            instruction.operands
+        else {
             return Err(Error::malformed("its operands are not those of a Vulkan image"));
         };
         let component = self.element(component)?;

@@ -24,7 +24,13 @@ struct Body<'a> {
 }
 
 impl Writing<'_> {
-    pub(super) fn function(&mut self, id: FunctionId, function: &Function, cfg: &Cfg, constructs: &mut Constructs) -> Result<()> {
+    pub(super) fn function(
+        &mut self,
+        id: FunctionId,
+        function: &Function,
+        cfg: &Cfg,
+        constructs: &mut Constructs,
+    ) -> Result<()> {
         if function.form != Form::Structured {
             return Err(Error::internal("a function reached the writer unstructured"));
         }
@@ -34,7 +40,8 @@ impl Writing<'_> {
         if cfg.layout().len() > cfg.order().len() {
             constructs.compute(function, cfg);
             let dead = cfg.layout().iter().filter(|&&block| !cfg.is_reachable(block));
-            body.dead_edges.extend(dead.filter_map(|&block| Some((dead_successor(function, constructs, block)?, block))));
+            body.dead_edges
+                .extend(dead.filter_map(|&block| Some((dead_successor(function, constructs, block)?, block))));
             body.dead_edges.sort_unstable();
         }
         for &block in cfg.layout() {
@@ -53,7 +60,8 @@ impl Writing<'_> {
 
     fn function_header(&mut self, id: FunctionId, function: &Function) {
         let values = &self.module.values;
-        let types = std::iter::once(function.result).chain(function.parameters().iter().map(|&parameter| values.ty(parameter)));
+        let types =
+            std::iter::once(function.result).chain(function.parameters().iter().map(|&parameter| values.ty(parameter)));
         let types: SmallVec<_> = types.map(|ty| self.ids.ty(ty)).collect();
         let result = types[0];
         let signature = *self.ids.signatures.entry(types).or_insert_with_key(|types| {
@@ -62,10 +70,14 @@ impl Writing<'_> {
             signature
         });
         let id = self.ids.function(id);
-        self.sections.code.emit(Op::Function, &[result, id, function.control.map_or(0, |control| control.bits()), signature]);
+        self.sections
+            .code
+            .emit(Op::Function, &[result, id, function.control.map_or(0, |control| control.bits()), signature]);
         self.annotate(id, function.name, function.flags, function.attrs);
         for &parameter in function.parameters() {
-            self.sections.code.emit(Op::FunctionParameter, &[self.ids.ty(values.ty(parameter)), self.ids.value(parameter)]);
+            self.sections
+                .code
+                .emit(Op::FunctionParameter, &[self.ids.ty(values.ty(parameter)), self.ids.value(parameter)]);
             self.annotate_parameter(parameter);
         }
     }
@@ -79,7 +91,8 @@ impl Writing<'_> {
         let (module, function) = (self.module, body.function);
         self.sections.code.emit(Op::Label, &[self.ids.block(block)]);
         body.line = Location::NONE;
-        let (phis, locals): (&[_], &[_]) = if block == Block::ENTRY { (&[], &function.locals) } else { (&function[block].parameters, &[]) };
+        let (phis, locals): (&[_], &[_]) =
+            if block == Block::ENTRY { (&[], &function.locals) } else { (&function[block].parameters, &[]) };
         phis.iter().enumerate().try_for_each(|(index, &phi)| self.phi(body, block, index, phi))?;
         for &inst in locals.iter().chain(&function[block].insts) {
             self.line(body, module.values[inst].location);
@@ -110,10 +123,14 @@ impl Writing<'_> {
 
     /// HLSL that is not yet legal may choose between resources at run time, which SPIR-V cannot.
     fn check_choice(&self, phi: Value) -> Result<()> {
-        const ALLOWING: [Capability; 3] = [Capability::VariablePointers, Capability::VariablePointersStorageBuffer, Capability::BindlessTextureNV];
+        const ALLOWING: [Capability; 3] =
+            [Capability::VariablePointers, Capability::VariablePointersStorageBuffer, Capability::BindlessTextureNV];
         let module = self.module;
-        if module.types.holds_handle(module.values.ty(phi)) && !ALLOWING.iter().any(|allowing| module.capabilities.contains(allowing)) {
-            let cause = format!("which resource or pointer {:?} stands for depends on control flow", module.name_of(phi));
+        if module.types.holds_handle(module.values.ty(phi))
+            && !ALLOWING.iter().any(|allowing| module.capabilities.contains(allowing))
+        {
+            let cause =
+                format!("which resource or pointer {:?} stands for depends on control flow", module.name_of(phi));
             return Err(Error::unsupported(cause).at(module.place_of(phi)));
         }
         Ok(())
@@ -159,7 +176,10 @@ impl Writing<'_> {
             Merge::Selection { merge, control } => out.emit(Op::SelectionMerge, &[ids.block(merge), control.bits()]),
             Merge::Loop { merge, continue_target, control } => {
                 let control = Some(module.words(control)).filter(|words| !words.is_empty()).unwrap_or(&[0]);
-                out.begin(Op::LoopMerge).extend([ids.block(merge), ids.block(continue_target)]).extend(control.iter().copied()).end();
+                out.begin(Op::LoopMerge)
+                    .extend([ids.block(merge), ids.block(continue_target)])
+                    .extend(control.iter().copied())
+                    .end();
             }
         }
         match &block.terminator {
@@ -168,7 +188,10 @@ impl Writing<'_> {
             Terminator::Return(Some(value)) => out.emit(Op::ReturnValue, &[ids.value(*value)]),
             Terminator::Jump(edge) => out.emit(Op::Branch, &[ids.block(edge.target)]),
             Terminator::Branch(condition, [if_true, if_false]) => {
-                out.emit(Op::BranchConditional, &[ids.value(*condition), ids.block(if_true.target), ids.block(if_false.target)]);
+                out.emit(
+                    Op::BranchConditional,
+                    &[ids.value(*condition), ids.block(if_true.target), ids.block(if_false.target)],
+                );
             }
             Terminator::Switch(switch) if switch.cases.len() > MAX_SWITCH_CASES => {
                 return Err(Error::limit(format!("a switch has more than {MAX_SWITCH_CASES} cases")));
@@ -176,7 +199,8 @@ impl Writing<'_> {
             Terminator::Switch(switch) => {
                 out.begin(Op::Switch).extend([ids.value(switch.selector), ids.block(switch.edges[0].target)]);
                 for (&case, edge) in switch.cases.iter().zip(&switch.edges[1..]) {
-                    out.extend(number_words(module, module.values.ty(switch.selector), case)).push(ids.block(edge.target));
+                    out.extend(number_words(module, module.values.ty(switch.selector), case))
+                        .push(ids.block(edge.target));
                 }
                 out.end();
             }
@@ -190,7 +214,11 @@ impl Writing<'_> {
 fn dead_successor(function: &Function, constructs: &Constructs, block: Block) -> Option<Block> {
     let nest = constructs.outside(block);
     let header = nest.construct.filter(|_| nest.under_continue)?;
-    if nest.is_continuing && nest.enclosing_loop == Some(header) { Some(header) } else { function[header].merge.merge_block() }
+    if nest.is_continuing && nest.enclosing_loop == Some(header) {
+        Some(header)
+    } else {
+        function[header].merge.merge_block()
+    }
 }
 
 /// Writes the instruction behind a value.

@@ -41,12 +41,21 @@ impl Writing<'_> {
             }
             TypeKind::RuntimeArray { element } => out.emit(Op::TypeRuntimeArray, &[id, ids.ty(element)]),
             TypeKind::Struct { .. } => {
-                out.begin(Op::TypeStruct).push(id).extend(module.types.members(ty).iter().map(|member| ids.ty(member.ty))).end();
+                out.begin(Op::TypeStruct)
+                    .push(id)
+                    .extend(module.types.members(ty).iter().map(|member| ids.ty(member.ty)))
+                    .end();
             }
             TypeKind::Pointer { class, pointee } => out.emit(Op::TypePointer, &[id, class as u32, ids.ty(pointee)]),
             TypeKind::Image(image) => {
                 out.begin(Op::TypeImage).extend([id, ids.ty(image.component), image.dim as u32, image.depth.into()]);
-                out.extend([image.arrayed.into(), image.multisampled.into(), image.sampled.into(), image.format as u32]).end();
+                out.extend([
+                    image.arrayed.into(),
+                    image.multisampled.into(),
+                    image.sampled.into(),
+                    image.format as u32,
+                ])
+                .end();
             }
             TypeKind::Sampler => out.emit(Op::TypeSampler, &[id]),
             TypeKind::SampledImage { image } => out.emit(Op::TypeSampledImage, &[id, ids.ty(image)]),
@@ -100,7 +109,11 @@ impl Writing<'_> {
     /// The id of an `OpString`, which is written at its first mention.
     pub(super) fn string(&mut self, value: Value) -> u32 {
         if self.ids.values[value] == 0 {
-            self.sections.strings.emit_text(Op::String, &[self.ids.value(value)], self.module.string_text(value).unwrap_or_default());
+            self.sections.strings.emit_text(
+                Op::String,
+                &[self.ids.value(value)],
+                self.module.string_text(value).unwrap_or_default(),
+            );
         }
         self.ids.values[value]
     }

@@ -51,9 +51,11 @@ impl<'a> Parser<'a> {
         let (flags, attrs) = self.attributes()?;
         let name = self.name()?;
         let inst = Inst { flags: flags | scope, attrs, location: self.location()?, ..Inst::new(op, ty) };
-        let is_interned = matches!(op, Op::Constant | Op::ConstantComposite) && inst.is_global() && attrs == Attrs::NONE;
+        let is_interned =
+            matches!(op, Op::Constant | Op::ConstantComposite) && inst.is_global() && attrs == Attrs::NONE;
         let values = &mut self.module.values;
-        let value = if is_interned { values.intern(op, ty, &ids, &literals) } else { values.add(inst, &ids, &literals) };
+        let value =
+            if is_interned { values.intern(op, ty, &ids, &literals) } else { values.add(inst, &ids, &literals) };
         values.set_name(value, name);
         self.lines.insert(value, line);
         result.map_or(Ok(value), |(name, _)| self.define(name, value))
@@ -129,9 +131,11 @@ impl<'a> Parser<'a> {
     pub(super) fn attributes(&mut self) -> Result<(Flags, Attrs)> {
         let (mut flags, mut decorations) = (Flags::empty(), Vec::new());
         if self.lexer.eat('[') {
-            self.list(']', |this| match this.lexer.try_word(|word| FLAG_NAMES.iter().find(|&&(name, _)| name == word)) {
-                Some(&(_, flag)) => Ok(flags.insert(flag)),
-                None => this.decoration().map(|decoration| decorations.push(decoration)),
+            self.list(']', |this| {
+                match this.lexer.try_word(|word| FLAG_NAMES.iter().find(|&&(name, _)| name == word)) {
+                    Some(&(_, flag)) => Ok(flags.insert(flag)),
+                    None => this.decoration().map(|decoration| decorations.push(decoration)),
+                }
             })?;
         }
         Ok((flags, self.module.attrs(&decorations)))
@@ -145,7 +149,9 @@ impl<'a> Parser<'a> {
         let operand = match (words.as_slice(), self.lexer.token) {
             (&[word], _) => DecorationOperand::Word(word),
             ([_, ..], _) => DecorationOperand::Words(self.module.intern_words(&words)),
-            (_, Token::Word(_)) => DecorationOperand::Word(self.lexer.enumerant::<spirv::BuiltIn>("a built-in")? as u32),
+            (_, Token::Word(_)) => {
+                DecorationOperand::Word(self.lexer.enumerant::<spirv::BuiltIn>("a built-in")? as u32)
+            }
             (_, Token::Text(_)) => DecorationOperand::Text(self.symbol()?),
             _ if self.lexer.eat('=') => DecorationOperand::Id(self.defined_operand()?),
             _ => DecorationOperand::None,

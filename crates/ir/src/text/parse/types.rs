@@ -68,7 +68,9 @@ impl<'a> Parser<'a> {
     }
 
     fn type_body(&mut self) -> Result<Body> {
-        if let Some(ty) = self.lexer.try_word(|word| scalar_or_vector(word).map(|(ty, count)| self.module.types.vector(ty, count))) {
+        if let Some(ty) =
+            self.lexer.try_word(|word| scalar_or_vector(word).map(|(ty, count)| self.module.types.vector(ty, count)))
+        {
             return Ok(Body::Kind(self.module.types.kind(ty)));
         }
         let keyword = self.lexer.word("a type", Some)?;
@@ -105,7 +107,10 @@ impl<'a> Parser<'a> {
             "array" => TypeKind::Array { length: self.argument(Self::defined_operand)?, element: self.ty()? },
             "runtime_array" => TypeKind::RuntimeArray { element: self.ty()? },
             "sampled" => TypeKind::SampledImage { image: self.ty()? },
-            "ptr" => TypeKind::Pointer { class: self.argument(|this| this.lexer.enumerant("a storage class"))?, pointee: self.ty()? },
+            "ptr" => TypeKind::Pointer {
+                class: self.argument(|this| this.lexer.enumerant("a storage class"))?,
+                pointee: self.ty()?,
+            },
             "image" => TypeKind::Image(ImageType {
                 dim: self.argument(|this| this.lexer.enumerant("a dimensionality"))?,
                 depth: self.argument(small)?,

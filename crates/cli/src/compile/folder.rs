@@ -1,0 +1,96 @@
+//! Compiles every shader under a folder, in parallel. One that fails does not stop the rest.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::{Result, anyhow};
+use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
+use rayon::prelude::*;
+use relume::{Compiler, Options};
+
+use super::{Arguments, Destination};
+use crate::shader::{self, Found};
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    compiled: usize,
+    failed: usize,
+    bytes: usize,
+}
+
+impl Tally {
+    fn plus(self, other: Self) -> Self {
+        Self {
+            compiled: self.compiled + other.compiled,
+            failed: self.failed + other.failed,
+            bytes: self.bytes + other.bytes,
+        }
+    }
+}
+
+thread_local! {
+    static COMPILER: RefCell<Compiler> = RefCell::default();
+}
+
+pub fn compile(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
+    let start = Instant::now();
+    let files = refuse_collisions(arguments, shader::find(&arguments.input, Some(&arguments.output)));
+    let progress =
+        ProgressBar::new(files.len() as u64).with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len}")?);
+    let work = |found: Result<Found>| {
+        let outcome = found.and_then(|found| compile_one(arguments, options, &found, &progress));
+        progress.inc(1);
+        outcome.unwrap_or_else(|error| {
+            progress.suspend(|| eprintln!("{error:#}"));
+            Tally { failed: 1, ..Tally::default() }
+        })
+    };
+    let threads = rayon::ThreadPoolBuilder::new()
+        .num_threads(arguments.jobs.map_or(0, usize::from))
+        .use_current_thread()
+        .build()?;
+    let Tally { compiled, failed, bytes } =
+        threads.install(|| files.into_par_iter().map(work).reduce(Tally::default, Tally::plus));
+    progress.finish_and_clear();
+    let (size, seconds) = (HumanBytes(bytes as u64), start.elapsed().as_secs_f64());
+    println!("{compiled} compiled, {failed} failed, {size} written in {seconds:.2} s");
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn compile_one(arguments: &Arguments, options: &Options, found: &Found, progress: &ProgressBar) -> Result<Tally> {
+    let Some(shader) = arguments.source.load_found(found)? else { return Ok(Tally::default()) };
+    let relative = found.path.strip_prefix(&arguments.input)?;
+    let under = |folder: &Path, extension| folder.join(relative).with_extension(extension);
+    let destination = Destination {
+        code: under(&arguments.output, arguments.language().1),
+        reflection: arguments.reflect.as_deref().map(|folder| under(folder, "json")),
+        passes: arguments.dump_passes.as_deref().map(|folder| folder.join(relative)),
+    };
+    let output =
+        COMPILER.with_borrow_mut(|compiler| super::compile(compiler, &found.path, &shader, options, &destination))?;
+    output.notices.iter().for_each(|notice| progress.suspend(|| eprintln!("{}: note: {notice}", found.path.display())));
+    Ok(Tally { compiled: 1, failed: 0, bytes: output.code.bytes().len() })
+}
+
+/// Two shaders that differ only in their extension would get the same output. The first keeps it.
+fn refuse_collisions(arguments: &Arguments, mut files: Vec<Result<Found>>) -> Vec<Result<Found>> {
+    let mut by_stem = HashMap::<PathBuf, Vec<usize>>::with_capacity(files.len());
+    for (index, found) in files.iter().enumerate().filter_map(|(index, found)| Some((index, found.as_ref().ok()?))) {
+        by_stem.entry(found.path.with_extension("")).or_default().push(index);
+    }
+    for rivals in by_stem.values().filter(|rivals| rivals.len() > 1) {
+        let shader_path = |&index: &usize| {
+            let found = files[index].as_ref().ok()?;
+            matches!(arguments.source.load_found(found), Ok(Some(_))).then(|| (index, found.path.clone()))
+        };
+        let shaders: Vec<_> = rivals.iter().filter_map(shader_path).collect();
+        for (index, path) in shaders.iter().skip(1) {
+            files[*index] =
+                Err(anyhow!("{}: its output would overwrite that of {}", path.display(), shaders[0].1.display()));
+        }
+    }
+    files
+}

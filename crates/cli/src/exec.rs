@@ -1,0 +1,10 @@
+//! `relume exec`.
+
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Arguments {}
+
+pub fn main(_arguments: &Arguments) -> anyhow::Result<ExitCode> {
+    anyhow::bail!("`relume exec` is not supported yet")
+}

@@ -1,0 +1,43 @@
+//! The `relume` command.
+
+mod check;
+mod compile;
+mod direct3d;
+mod disasm;
+#[cfg(feature = "exec")]
+mod exec;
+mod files;
+mod glsl;
+mod run;
+mod shader;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// A shader recompiler: SPIR-V, DXIL, DXBC, GCN and Maxwell in, optimized SPIR-V or readable GLSL out
+#[derive(Parser)]
+#[command(name = "relume", version)]
+enum Command {
+    Compile(Box<compile::Arguments>),
+    Run(run::Arguments),
+    Check(check::Arguments),
+    Disasm(disasm::Arguments),
+    #[cfg(feature = "exec")]
+    Exec(exec::Arguments),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Compile(arguments) => compile::main(&arguments),
+        Command::Run(arguments) => run::main(&arguments),
+        Command::Check(arguments) => check::main(&arguments),
+        Command::Disasm(arguments) => disasm::main(&arguments),
+        #[cfg(feature = "exec")]
+        Command::Exec(arguments) => exec::main(&arguments),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("{error:#}");
+        ExitCode::FAILURE
+    })
+}

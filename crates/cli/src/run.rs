@@ -1,0 +1,10 @@
+//! `relume run`.
+
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Arguments {}
+
+pub fn main(_arguments: &Arguments) -> anyhow::Result<ExitCode> {
+    anyhow::bail!("`relume run` is not supported yet")
+}

@@ -1,0 +1,122 @@
+//! Shaders on disk: one file with its env, or all under a folder.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use relume::{Env, Format, Input};
+
+use crate::files;
+
+const EXTENSIONS: [&str; 6] = ["spv", "dxil", "dxbc", "cso", "dksh", "cubin"];
+const ENV_EXTENSION: &str = "env.json";
+
+/// The values of `--from`.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum From {
+    Spirv,
+    Dxil,
+    Dxbc,
+    Gcn,
+    Maxwell,
+}
+
+impl From {
+    pub fn format(self) -> Format {
+        match self {
+            From::Spirv => Format::Spirv,
+            From::Dxil => Format::Dxil,
+            From::Dxbc => Format::Dxbc,
+            From::Gcn => Format::Gcn,
+            From::Maxwell => Format::Maxwell,
+        }
+    }
+}
+
+/// The flags that say how to read a shader.
+#[derive(clap::Args)]
+pub struct Source {
+    /// The format of the input. Only raw console code needs this
+    #[arg(long, value_name = "FORMAT")]
+    from: Option<From>,
+    /// The guest state of a console shader [default: NAME.env.json beside it]
+    #[arg(long, value_name = "FILE")]
+    env: Option<PathBuf>,
+}
+
+/// A shader that was read, with its env if it is a console's.
+pub struct Shader {
+    bytes: Vec<u8>,
+    format: Format,
+    env: Option<Env>,
+}
+
+impl Shader {
+    pub fn input(&self) -> Input<'_> {
+        self.env.as_ref().map_or(Input::new(&self.bytes).with_format(self.format), |env| env.input(&self.bytes))
+    }
+}
+
+impl Source {
+    pub fn load(&self, path: &Path) -> Result<Shader> {
+        self.interpret(path, files::read(path)?)
+    }
+
+    /// Like [`load`](Self::load) for a file in a folder, which may turn out not to be a shader.
+    pub fn load_found(&self, found: &Found) -> Result<Option<Shader>> {
+        let bytes = files::read(&found.path)?;
+        (found.is_named_as_shader || Format::detect(&bytes).is_some())
+            .then(|| self.interpret(&found.path, bytes))
+            .transpose()
+    }
+
+    fn interpret(&self, path: &Path, bytes: Vec<u8>) -> Result<Shader> {
+        let format = self.from.map_or_else(|| Input::new(&bytes).format(), |from| Ok(from.format()));
+        let format = format.with_context(|| path.display().to_string())?;
+        let read_env = || {
+            let env_path = self.env.clone().unwrap_or_else(|| path.with_extension(ENV_EXTENSION));
+            let text = files::read_text(&env_path)
+                .with_context(|| format!("{}: a console shader needs its env file", path.display()))?;
+            Env::parse(format, &text).with_context(|| env_path.display().to_string())
+        };
+        Ok(Shader { env: format.is_console().then(read_env).transpose()?, bytes, format })
+    }
+}
+
+/// A file under a folder that may be a shader.
+pub struct Found {
+    pub path: PathBuf,
+    /// Whether its extension or an env file beside it says that it is one. Otherwise its first bytes decide.
+    pub is_named_as_shader: bool,
+}
+
+/// The files under a folder in the order of their names, and the errors on the way. `skipped` is not entered.
+pub fn find(folder: &Path, skipped: Option<&Path>) -> Vec<Result<Found>> {
+    let skipped = skipped.and_then(|skipped| skipped.canonicalize().ok());
+    let is_skipped = |entry: &walkdir::DirEntry| {
+        entry.depth() > 0
+            && entry.file_type().is_dir()
+            && skipped.is_some()
+            && entry.path().canonicalize().ok() == skipped
+    };
+    let (mut paths, mut found) = (Vec::new(), Vec::new());
+    for entry in walkdir::WalkDir::new(folder).follow_links(true).into_iter().filter_entry(|entry| !is_skipped(entry)) {
+        match entry {
+            Ok(entry) => paths.extend(entry.file_type().is_file().then(|| entry.into_path())),
+            Err(error) => found.push(Err(anyhow::anyhow!("{error}"))),
+        }
+    }
+    paths.sort_unstable_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
+    let is_env = |path: &PathBuf| path.as_os_str().as_encoded_bytes().ends_with(b".env.json");
+    let envs: HashSet<PathBuf> = paths.extract_if(.., |path| is_env(path)).collect();
+    found.extend(paths.into_iter().map(|path| {
+        let has_extension =
+            path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)));
+        Ok(Found {
+            is_named_as_shader: has_extension
+                || (!envs.is_empty() && envs.contains(&path.with_extension(ENV_EXTENSION))),
+            path,
+        })
+    }));
+    found
+}

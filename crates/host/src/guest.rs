@@ -1,0 +1,156 @@
+//! The state of an emulated console, and the record of which bits of it shaped a translation.
+
+use relume_ir::{Error, ErrorKind, Result};
+use serde::{Deserialize, Serialize};
+
+/// A place in the guest's state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum GuestLocation {
+    /// Memory, by byte address.
+    Memory(u64),
+    /// GCN's user data, by register.
+    UserData(u32),
+    /// One of Maxwell's constant banks.
+    Bank {
+        /// The number of the bank.
+        bank: u32,
+        /// The byte offset in it.
+        offset: u32,
+    },
+    /// What Maxwell's texture pool says about a handle.
+    TextureHeader(u32),
+    /// What Maxwell's sampler pool says about a handle.
+    SamplerHeader(u32),
+}
+
+/// The guest has nothing at a location.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Unmapped;
+
+/// The emulator's view of the guest at the time of a draw or dispatch.
+pub trait Guest {
+    /// Fills `words` with the consecutive words that start at a location.
+    fn read(&self, at: GuestLocation, words: &mut [u32]) -> Result<(), Unmapped>;
+}
+
+/// How a word of guest state is reached. It holds no address that changes from draw to draw.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Origin {
+    /// A number in the code.
+    Constant(u32),
+    /// A register of GCN's user data.
+    UserData(u32),
+    /// A word of one of Maxwell's constant banks.
+    Bank {
+        /// The number of the bank.
+        bank: u32,
+        /// The byte offset in it.
+        offset: u32,
+    },
+    /// The word in memory at `(high << 32 | low) + offset`.
+    Load {
+        /// The low word of the base address.
+        low: Box<Origin>,
+        /// The high word of the base address.
+        high: Box<Origin>,
+        /// The byte offset from it.
+        offset: i64,
+    },
+    /// A word of the texture header that a handle selects.
+    TextureHeader(Box<Origin>, u32),
+    /// A word of the sampler header that a handle selects.
+    SamplerHeader(Box<Origin>, u32),
+    /// The bitwise or of two words.
+    Or(Box<Origin>, Box<Origin>),
+    /// The bitwise and of two words.
+    And(Box<Origin>, Box<Origin>),
+    /// The wrapping sum of two words.
+    Add(Box<Origin>, Box<Origin>),
+    /// A word shifted left, or right by a negative count.
+    Shift(Box<Origin>, i8),
+}
+
+impl Origin {
+    /// The word that this is in a guest's present state, or the location that could not be read.
+    pub fn evaluate(&self, guest: &dyn Guest) -> Result<u32, GuestLocation> {
+        const HEADER_WORDS: usize = 8;
+        let read = |at, index: u32| {
+            let mut words = [0; HEADER_WORDS];
+            let words = words.get_mut(..=index as usize).ok_or(at)?;
+            guest.read(at, words).map(|()| words[index as usize]).map_err(|Unmapped| at)
+        };
+        match self {
+            Origin::Constant(word) => Ok(*word),
+            Origin::UserData(register) => read(GuestLocation::UserData(*register), 0),
+            &Origin::Bank { bank, offset } => read(GuestLocation::Bank { bank, offset }, 0),
+            Origin::Load { low, high, offset } => {
+                let base = u64::from(high.evaluate(guest)?) << 32 | u64::from(low.evaluate(guest)?);
+                read(GuestLocation::Memory(base.wrapping_add_signed(*offset)), 0)
+            }
+            Origin::TextureHeader(handle, word) => read(GuestLocation::TextureHeader(handle.evaluate(guest)?), *word),
+            Origin::SamplerHeader(handle, word) => read(GuestLocation::SamplerHeader(handle.evaluate(guest)?), *word),
+            Origin::Or(a, b) => Ok(a.evaluate(guest)? | b.evaluate(guest)?),
+            Origin::And(a, b) => Ok(a.evaluate(guest)? & b.evaluate(guest)?),
+            Origin::Add(a, b) => Ok(a.evaluate(guest)?.wrapping_add(b.evaluate(guest)?)),
+            Origin::Shift(word, count @ 0..) => Ok(word.evaluate(guest)?.unbounded_shl(count.unsigned_abs().into())),
+            Origin::Shift(word, count) => Ok(word.evaluate(guest)?.unbounded_shr(count.unsigned_abs().into())),
+        }
+    }
+}
+
+/// Bits of guest state that a translation relies on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Assumption {
+    /// The word.
+    pub origin: Origin,
+    /// The bits of it that matter.
+    pub mask: u32,
+    /// What those bits were.
+    pub value: u32,
+}
+
+impl Assumption {
+    /// Whether the bits are still the same.
+    pub fn holds_for(&self, guest: &dyn Guest) -> bool {
+        self.origin.evaluate(guest).is_ok_and(|word| word & self.mask == self.value)
+    }
+}
+
+/// The only way for a front end to look at the guest. It hands out just the bits that it records.
+#[doc(hidden)]
+pub struct Recorder<'a> {
+    guest: &'a dyn Guest,
+    assumptions: Vec<Assumption>,
+    positions: std::collections::HashMap<Origin, usize>,
+}
+
+#[doc(hidden)]
+impl<'a> Recorder<'a> {
+    pub fn new(guest: &'a dyn Guest) -> Self {
+        Self { guest, assumptions: Vec::new(), positions: Default::default() }
+    }
+
+    /// The bits `mask` of a word, in place.
+    pub fn read(&mut self, origin: &Origin, mask: u32) -> Result<u32> {
+        let unmapped = |at| Error::new(ErrorKind::Guest, format!("the guest has nothing at {at:x?}"));
+        let value = origin.evaluate(self.guest).map_err(unmapped)? & mask;
+        if !matches!(origin, Origin::Constant(_)) {
+            let position = *self.positions.entry(origin.clone()).or_insert_with(|| {
+                self.assumptions.push(Assumption { origin: origin.clone(), mask: 0, value: 0 });
+                self.assumptions.len() - 1
+            });
+            self.assumptions[position].mask |= mask;
+            self.assumptions[position].value |= value;
+        }
+        Ok(value)
+    }
+
+    pub fn finish(self) -> Vec<Assumption> {
+        self.assumptions
+    }
+}

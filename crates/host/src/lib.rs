@@ -1,0 +1,12 @@
+//! What a host and the compiler tell each other. **Internal:** use these types through the `relume` crate.
+#![forbid(unsafe_code)]
+
+mod guest;
+mod json;
+mod lifted;
+mod target;
+
+pub use guest::{Assumption, Guest, GuestLocation, Origin, Recorder, Unmapped};
+pub use json::{Number, number, parse_json};
+pub use lifted::{Lifted, Simplify};
+pub use target::{Feature, Target};

@@ -1,0 +1,133 @@
+//! The device that the output is for.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use relume_ir::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+/// Something that not every Vulkan device has, and that a front end can do without or must ask for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Feature {
+    /// `shaderFloat16`.
+    Float16,
+    /// `shaderFloat64`.
+    Float64,
+    /// `shaderInt8`.
+    Int8,
+    /// `shaderInt16`.
+    Int16,
+    /// `shaderInt64`.
+    Int64,
+    /// 64-bit atomics on buffers, shared memory and images.
+    Int64Atomics,
+    /// `storageBuffer16BitAccess` and `uniformAndStorageBuffer16BitAccess`.
+    Storage16,
+    /// `storageBuffer8BitAccess`.
+    Storage8,
+    /// `storageInputOutput16`.
+    InputOutput16,
+    /// `bufferDeviceAddress`.
+    BufferDeviceAddress,
+    /// Runtime arrays of descriptors, and indexing them non-uniformly.
+    DescriptorIndexing,
+    /// `scalarBlockLayout`.
+    ScalarBlockLayout,
+    /// `shaderDemoteToHelperInvocation`.
+    Demote,
+    /// `shaderDrawParameters`.
+    DrawParameters,
+    /// `shaderIntegerDotProduct`.
+    IntegerDotProduct,
+    /// Reading and writing storage images without a format.
+    FormatlessImages,
+    /// `shaderSignedZeroInfNanPreserveFloat32` and its like.
+    PreserveInfNan,
+    /// `shaderDenormFlushToZeroFloat32`. [`Target::default`] lacks it, as many devices do.
+    FlushDenormals,
+    /// `shaderDenormPreserveFloat32` and its like. [`Target::default`] lacks it, as many devices do.
+    PreserveDenormals,
+    /// `fragmentShaderBarycentric`.
+    Barycentrics,
+    /// `fragmentShaderPixelInterlock` and `fragmentShaderSampleInterlock`.
+    Interlock,
+    /// The features of `VK_KHR_fragment_shading_rate`.
+    ShadingRate,
+    /// `VK_EXT_shader_stencil_export`.
+    StencilExport,
+    /// `shaderResourceResidency` and `shaderResourceMinLod`.
+    SparseResidency,
+    /// `transformFeedback` and `geometryStreams`.
+    TransformFeedback,
+    /// `meshShader` and `taskShader`.
+    MeshShaders,
+    /// `rayTracingPipeline`.
+    RayTracing,
+    /// `rayQuery`.
+    RayQuery,
+}
+
+/// Facts about the host device, as plain data. The default is a Vulkan 1.3 desktop device of unknown subgroup size.
+///
+/// It shapes what Direct3D and console shaders become. SPIR-V input keeps what it declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Target {
+    lacks: BTreeSet<Feature>,
+    subgroup_sizes: (u32, u32),
+    storage_buffer_alignment: u32,
+}
+
+impl Default for Target {
+    fn default() -> Self {
+        let lacks = [Feature::FlushDenormals, Feature::PreserveDenormals].into();
+        Self { lacks, subgroup_sizes: (4, 128), storage_buffer_alignment: 4 }
+    }
+}
+
+impl Target {
+    /// Says whether the device has a feature.
+    #[must_use]
+    pub fn with_feature(mut self, feature: Feature, is_present: bool) -> Self {
+        _ = if is_present { self.lacks.remove(&feature) } else { self.lacks.insert(feature) };
+        self
+    }
+
+    /// Says which subgroup sizes a pipeline may run with. One size means that it is known.
+    #[must_use]
+    pub fn with_subgroup_sizes(self, sizes: RangeInclusive<u32>) -> Self {
+        Self { subgroup_sizes: sizes.into_inner(), ..self }
+    }
+
+    /// Sets `minStorageBufferOffsetAlignment`, in bytes.
+    #[must_use]
+    pub fn with_storage_buffer_alignment(self, bytes: u32) -> Self {
+        Self { storage_buffer_alignment: bytes, ..self }
+    }
+
+    /// Whether the device has a feature.
+    pub fn has(&self, feature: Feature) -> bool {
+        !self.lacks.contains(&feature)
+    }
+
+    /// The subgroup sizes that a pipeline may run with.
+    pub fn subgroup_sizes(&self) -> RangeInclusive<u32> {
+        self.subgroup_sizes.0..=self.subgroup_sizes.1
+    }
+
+    /// `minStorageBufferOffsetAlignment`, in bytes.
+    pub fn storage_buffer_alignment(&self) -> u32 {
+        self.storage_buffer_alignment
+    }
+
+    /// Fails, naming the feature and what it was for, if the device lacks it.
+    #[doc(hidden)]
+    pub fn require(&self, feature: Feature, purpose: &str) -> Result<()> {
+        if self.has(feature) {
+            return Ok(());
+        }
+        Err(Error::unsupported(format!("{purpose} needs the feature {feature:?}, which the target lacks")))
+    }
+}

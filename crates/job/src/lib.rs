@@ -1,0 +1,1 @@
+//! **Internal:** it has no stable API; use the `relume` crate.

@@ -1,0 +1,103 @@
+//! Simplifies control flow, and keeps it structured.
+//!
+//! In order: [`branches`] folds constant conditions and dissolves constructs that nothing needs, [`flatten`] turns
+//! small ifs into selects, and [`blocks`] removes the jumps that remain. None of them changes which lanes run a
+//! convergent operation together. In the free form it only folds conditions.
+
+mod blocks;
+mod branches;
+mod flatten;
+
+use relume_ir::analysis::{Cfg, Constructs, Table};
+use relume_ir::{Block, Edge, Form, Function, Module};
+
+pub(crate) use flatten::FREE_SELECT_VERSION;
+
+#[derive(Debug, Default)]
+pub struct Reshaper {
+    constructs: Constructs,
+    nodes: Table<Block, Node>,
+}
+
+/// What the steps keep up to date about a block, so that one analysis serves them all.
+#[derive(Clone, Copy, Debug, Default)]
+struct Node {
+    /// The number of edges that lead here.
+    incoming: u32,
+    /// The header that names the block as its merge block or continue target.
+    owner: Option<Block>,
+    /// The block that this one was appended to.
+    heir: Option<Block>,
+}
+
+/// The function while it is being edited.
+struct Graph<'a> {
+    module: &'a mut Module,
+    function: &'a mut Function,
+    cfg: &'a Cfg,
+    constructs: &'a Constructs,
+    nodes: &'a mut Table<Block, Node>,
+    has_aliases: bool,
+}
+
+impl Reshaper {
+    /// Tells whether a branch went away, which may leave values to simplify or remove.
+    pub fn run(&mut self, module: &mut Module, function: &mut Function, cfg: &mut Cfg) -> bool {
+        if function[Block::ENTRY].terminator.edges().is_empty() {
+            return false;
+        }
+        self.analyse(function, cfg);
+        let mut changed = branches::fold(module, function, cfg, &self.constructs);
+        if changed {
+            self.analyse(function, cfg);
+        }
+        if function.form == Form::Free {
+            return changed;
+        }
+        if branches::dissolve(module, function, cfg, &self.constructs) {
+            self.analyse(function, cfg);
+            changed = true;
+        }
+        self.nodes.reset(function.blocks.len(), Node::default());
+        for &block in cfg.layout() {
+            self.nodes[block] = Node {
+                incoming: cfg.predecessors(block).len() as u32,
+                owner: self.constructs.owner(block),
+                heir: None,
+            };
+        }
+        let mut graph =
+            Graph { module, function, cfg, constructs: &self.constructs, nodes: &mut self.nodes, has_aliases: false };
+        cfg.order().iter().rev().for_each(|&block| changed |= graph.flatten(block));
+        cfg.order().iter().for_each(|&block| changed |= graph.skip_empty_blocks(block));
+        cfg.order().iter().for_each(|&block| graph.append_successors(block));
+        if graph.has_aliases {
+            function.resolve_aliases(&mut module.values);
+        }
+        changed
+    }
+
+    fn analyse(&mut self, function: &mut Function, cfg: &mut Cfg) {
+        cfg.compute(function);
+        cfg.prune(function);
+        self.constructs.compute(function, cfg);
+    }
+}
+
+impl Graph<'_> {
+    /// Whether one edge leads to the block, and no construct depends on it.
+    fn is_plain(&self, block: Block) -> bool {
+        self.nodes[block].incoming == 1 && self.nodes[block].owner.is_none()
+    }
+
+    /// Empties the target of the only edge to it, and gives what it held. Its parameters become the arguments.
+    fn take_target(&mut self, edge: &Edge) -> relume_ir::BlockData {
+        let data = std::mem::take(&mut self.function[edge.target]);
+        for (&parameter, &argument) in data.parameters.iter().zip(&edge.arguments) {
+            self.module.values.replace(parameter, argument);
+            self.has_aliases = true;
+        }
+        self.nodes[edge.target].incoming = 0;
+        data
+    }
+}

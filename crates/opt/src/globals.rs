@@ -1,0 +1,81 @@
+//! Turns `Private` variables into variables of the entry points that use them, where promotion can reach them.
+//!
+//! An entry point runs once, so the two have the same lifetime. Any other function may run again, and expects the
+//! variable to keep its value.
+
+use relume_ir::analysis::{CallGraph, Table};
+use relume_ir::spirv::StorageClass;
+use relume_ir::{Function, Module, Result, Value};
+use rustc_hash::FxHashMap;
+
+/// Tells whether it moved any.
+pub fn localize(module: &mut Module) -> Result<bool> {
+    if !module.global_variables().any(|(_, class)| class == StorageClass::Private) {
+        return Ok(false);
+    }
+    let is_movable = find_movable(module)?;
+    module.edit_each(|module, function| {
+        localize_in(module, function, &is_movable);
+        Ok(())
+    })?;
+    let stays = |variable: &Value| !is_movable[*variable];
+    module.globals.retain(stays);
+    module.entry_points.iter_mut().for_each(|entry| entry.interface.retain(stays));
+    Ok(true)
+}
+
+/// The private variables that only entry points use, and only to load, store and index.
+fn find_movable(module: &Module) -> Result<Table<Value, bool>> {
+    let values = &module.values;
+    let mut is_movable = Table::filled(values.count(), false);
+    for (variable, class) in module.global_variables() {
+        is_movable[variable] = class == StorageClass::Private && module.types.pointee(values.ty(variable)).is_some();
+    }
+    module.globals.iter().flat_map(|&global| values.ids(global)).for_each(|&named| is_movable[named] = false);
+    let (graph, mut runs_once) = (CallGraph::of(module)?, Table::filled(module.functions.len(), false));
+    module.entry_points.iter().for_each(|entry| runs_once[entry.function] = true);
+    graph.bottom_up().iter().flat_map(|&id| graph.callees(id)).for_each(|&callee| runs_once[callee] = false);
+    for (id, function) in module.defined_functions() {
+        let mut pin = |pointer| is_movable[crate::simplify::root_of(module, pointer)] = false;
+        function.blocks.values().flat_map(|block| block.terminator.uses()).for_each(&mut pin);
+        for inst in function.insts() {
+            let accessed = match values.op(inst) {
+                _ if !runs_once[id] => 0,
+                relume_ir::Op::CopyMemory => 2,
+                op => usize::from(op.is_access_chain() || matches!(op, relume_ir::Op::Load | relume_ir::Op::Store)),
+            };
+            values.ids(inst)[accessed..].iter().copied().for_each(&mut pin);
+        }
+    }
+    Ok(is_movable)
+}
+
+fn localize_in(module: &mut Module, function: &mut Function, is_movable: &Table<Value, bool>) {
+    let is_moved = |value: Value| is_movable.get(value) == Some(&true);
+    let is_moved_chain =
+        |&inst: &Value| module.values.op(inst).is_access_chain() && is_moved(crate::simplify::root_of(module, inst));
+    for chain in function.insts().filter(is_moved_chain).collect::<Vec<_>>() {
+        if let Some((_, pointee)) = module.types.pointee(module.values.ty(chain)) {
+            module.values[chain].ty = module.types.pointer(StorageClass::Function, pointee);
+        }
+    }
+    let mut locals = FxHashMap::default();
+    for inst in function.blocks.values().flat_map(|block| &block.insts).copied() {
+        for slot in 0..module.values.ids(inst).len().min(2) {
+            let global = module.values.ids(inst)[slot];
+            if let Some((_, pointee)) = module.types.pointee(module.values.ty(global)).filter(|_| is_moved(global)) {
+                module.values.ids_mut(inst)[slot] = *locals.entry(global).or_insert_with(|| {
+                    let local = module.new_variable(
+                        StorageClass::Function,
+                        pointee,
+                        module.values.ids(global).first().copied(),
+                    );
+                    module.values.inherit_name(local, global);
+                    module.values[local].flags = module.values[global].flags - relume_ir::Flags::GLOBAL;
+                    function.locals.push(local);
+                    local
+                });
+            }
+        }
+    }
+}

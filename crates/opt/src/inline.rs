@@ -1,0 +1,134 @@
+//! Inlines calls.
+//!
+//! [`plan`] decides for each function, from the leaves up, whether all its calls are inlined. Then the functions
+//! that remain are expanded from the top down, so each instruction of the result is copied once.
+
+mod plan;
+mod returns;
+
+use relume_ir::analysis::{CallGraph, Cfg, Flow, Table};
+use relume_ir::{
+    Block, BlockData, Builder, EntityRef, Function, FunctionId, Merge, Module, Op, Result, Terminator, Value,
+};
+
+use crate::cloner::Cloner;
+use crate::repair::Repairer;
+
+/// A function that is ready to be copied: it returns at most once, outside every construct.
+#[derive(Clone)]
+struct Template {
+    function: Function,
+    layout: Vec<Block>,
+}
+
+struct Expander {
+    templates: Table<FunctionId, Option<Template>>,
+    cloner: Cloner,
+}
+
+/// Also removes the functions that nothing calls.
+pub fn run(module: &mut Module, is_forced: bool, flow: &mut Flow, repairer: &mut Repairer) -> Result<()> {
+    if module.functions.len() == 1 {
+        return Ok(());
+    }
+    let calls = CallGraph::of(module)?;
+    let is_inlined = plan::decide(module, &calls, is_forced, &mut flow.cfg);
+    let mut expander = Expander { templates: Table::filled(module.functions.len(), None), cloner: Cloner::default() };
+    let mut is_kept = Table::filled(module.functions.len(), false);
+    for &id in calls.bottom_up() {
+        if is_inlined[id] {
+            let mut function = std::mem::take(&mut module.functions[id]);
+            returns::unify(module, &mut function, flow, repairer)?;
+            flow.cfg.compute(&function);
+            expander.templates[id] = Some(Template { function, layout: flow.cfg.layout().to_vec() });
+        } else {
+            is_kept[id] = true;
+            module.edit(id, |module, function| expander.expand(module, function, &mut flow.cfg))?;
+        }
+    }
+    module
+        .functions
+        .iter_mut()
+        .filter(|&(id, _)| !is_kept[id])
+        .for_each(|(_, function)| *function = Function::default());
+    Ok(())
+}
+
+impl Expander {
+    fn template_for(&self, module: &Module, inst: Value) -> Option<FunctionId> {
+        module.values.callee(inst).filter(|&callee| self.templates[callee].is_some())
+    }
+
+    fn expand(&mut self, module: &mut Module, function: &mut Function, cfg: &mut Cfg) -> Result<()> {
+        let (old_count, mut index) = (function.blocks.len(), 0);
+        // Copied blocks are appended, so this also reaches the calls in them.
+        while let Some(data) = function.blocks.get(Block::new(index)) {
+            if data.insts.iter().any(|&inst| self.template_for(module, inst).is_some()) {
+                self.expand_block(module, function, Block::new(index))?;
+            }
+            index += 1;
+        }
+        if function.blocks.len() > old_count {
+            // A callee that never returns cuts off what follows the call.
+            cfg.compute(function);
+            cfg.prune(function);
+            function.resolve_aliases(&mut module.values);
+        }
+        Ok(())
+    }
+
+    fn expand_block(&mut self, module: &mut Module, function: &mut Function, block: Block) -> Result<()> {
+        let parameters = std::mem::take(&mut function[block].parameters);
+        let mut old = std::mem::replace(&mut function[block], BlockData { parameters, ..BlockData::default() });
+        let mut builder = Builder::new(module, function, block);
+        if let Merge::Loop { merge, continue_target, control } = old.merge {
+            // The loop still starts here, and the code moves into it.
+            let body = builder.add_block();
+            let continue_target = if continue_target == block { body } else { continue_target };
+            builder.function[block].merge = Merge::Loop { merge, continue_target, control };
+            builder.jump(body);
+            (builder.block, old.merge) = (body, Merge::None);
+        }
+        for inst in old.insts {
+            match self.template_for(builder.module, inst) {
+                Some(callee) => self.expand_call(&mut builder, inst, callee),
+                None => builder.function[builder.block].insts.push(inst),
+            }
+            builder.check_size()?;
+        }
+        let last = &mut builder.function[builder.block];
+        (last.terminator, last.merge, last.location) = (old.terminator, old.merge, old.location);
+        Ok(())
+    }
+
+    /// Copies the callee behind the builder's block, and moves the builder behind the copy.
+    fn expand_call(&mut self, builder: &mut Builder, call: Value, callee: FunctionId) {
+        let (Some(Template { function: callee, layout }), cloner) = (&self.templates[callee], &mut self.cloner) else {
+            return;
+        };
+        cloner.clear();
+        for (&parameter, &argument) in callee.parameters().iter().zip(builder.values.ids(call)) {
+            cloner.map_value(parameter, argument);
+        }
+        for &local in &callee.locals {
+            let copy = cloner.copy_value(&mut builder.values, local);
+            builder.function.locals.push(copy);
+            // An initializer runs on every call.
+            if let Some([initializer]) = builder.values.operands_of(copy, Op::Variable) {
+                builder.values.rewrite(copy, Op::Variable, &[], &[relume_ir::spirv::StorageClass::Function as u32]);
+                builder.store(copy, initializer);
+            }
+        }
+        layout.iter().for_each(|&block| cloner.map_block(block, builder.add_block()));
+        builder.jump(cloner.block(Block::ENTRY));
+        builder.block = builder.add_block();
+        for &block in layout {
+            let mut copy = cloner.copy_block(&mut builder.values, &callee[block]);
+            if let Terminator::Return(result) = copy.terminator {
+                result.iter().for_each(|&result| builder.values.replace(call, result));
+                copy.terminator = Terminator::Jump(builder.block.into());
+            }
+            builder.function[cloner.block(block)] = copy;
+        }
+    }
+}

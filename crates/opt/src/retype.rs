@@ -1,0 +1,145 @@
+//! Gives untyped guest registers the type that their values have.
+//!
+//! A lifter keeps registers as `u32` and casts at each float operation. Within a block the casts cancel. Parameters
+//! and selects that pass values to each other form a web, and a web becomes `f32` where that saves casts.
+
+use relume_ir::{Block, Function, Module, Op, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// A union-find over the members, with the casts that retyping would save at each root.
+#[derive(Default)]
+struct Webs {
+    numbers: FxHashMap<Value, usize>,
+    parents: Vec<usize>,
+    savings: Vec<i64>,
+}
+
+impl Webs {
+    fn root(&mut self, value: Value) -> Option<usize> {
+        let mut number = *self.numbers.get(&value)?;
+        while self.parents[number] != number {
+            self.parents[number] = self.parents[self.parents[number]];
+            number = self.parents[number];
+        }
+        Some(number)
+    }
+
+    fn is_retyped(&mut self, value: Value) -> bool {
+        self.root(value).is_some_and(|root| self.savings[root] > 0)
+    }
+}
+
+/// Tells whether it retyped anything. It leaves pairs of casts for `simplify` to cancel.
+pub fn run(module: &mut Module, function: &mut Function) -> bool {
+    let values = &module.values;
+    let is_float_cast = |inst: Value| {
+        values
+            .operands_of(inst, Op::Bitcast)
+            .is_some_and(|[source]| [values.ty(source), values.ty(inst)].contains(&Type::F32))
+    };
+    if !function.insts().any(is_float_cast) {
+        return false;
+    }
+    let mut webs = find_webs(module, function);
+    weigh(module, function, &mut webs);
+    let changed = webs.savings.iter().any(|&saved| saved > 0);
+    if changed {
+        rewrite(module, function, &mut webs);
+    }
+    changed
+}
+
+/// Each pair of a member and a value that flows into it.
+fn flows<'a>(module: &'a Module, function: &'a Function) -> impl Iterator<Item = (Value, Value)> {
+    let edges = function.blocks.values().flat_map(|block| block.terminator.edges());
+    let arguments =
+        edges.flat_map(|edge| function[edge.target].parameters.iter().copied().zip(edge.arguments.iter().copied()));
+    let selects = function.insts().filter_map(|inst| Some((inst, module.values.operands_of(inst, Op::Select)?)));
+    let arms = selects.flat_map(|(select, [_, if_true, if_false])| [(select, if_true), (select, if_false)]);
+    arguments.chain(arms).filter(|&(member, _)| module.values.ty(member) == Type::U32)
+}
+
+fn find_webs(module: &Module, function: &Function) -> Webs {
+    let mut webs = Webs::default();
+    for (member, _) in flows(module, function) {
+        let next = webs.numbers.len();
+        webs.numbers.entry(member).or_insert(next);
+    }
+    (webs.parents, webs.savings) = ((0..webs.numbers.len()).collect(), vec![0; webs.numbers.len()]);
+    for (member, input) in flows(module, function) {
+        if let (Some(one), Some(other)) = (webs.root(member), webs.root(input)) {
+            webs.parents[one] = other;
+        }
+    }
+    webs
+}
+
+/// Counts each value once on each side of a web: a cast that goes away, or one that is needed.
+fn weigh(module: &Module, function: &Function, webs: &mut Webs) {
+    let (values, mut counted) = (&module.values, FxHashSet::default());
+    for (member, input) in flows(module, function).filter(|&(_, input)| !values[input].is_global()) {
+        if let (Some(root), None) = (webs.root(member), webs.root(input)) {
+            let is_float =
+                values.operands_of(input, Op::Bitcast).is_some_and(|[source]| values.ty(source) == Type::F32);
+            webs.savings[root] += i64::from(counted.insert((input, is_float))) * if is_float { 1 } else { -1 };
+        }
+    }
+    let by_insts = function.insts().filter(|&inst| values.op(inst) != Op::Select).flat_map(|inst| {
+        let is_float = values.op(inst) == Op::Bitcast && values.ty(inst) == Type::F32;
+        values.ids(inst).iter().map(move |&used| (used, is_float))
+    });
+    let by_terminators = function.blocks.values().filter_map(|block| Some((block.terminator.operand()?, false)));
+    for (used, is_float) in by_insts.chain(by_terminators) {
+        if let Some(root) = webs.root(used) {
+            webs.savings[root] += i64::from(counted.insert((used, is_float))) * if is_float { 1 } else { -1 };
+        }
+    }
+}
+
+/// Each member gets a float twin and becomes a cast of it.
+fn rewrite(module: &mut Module, function: &mut Function, webs: &mut Webs) {
+    let mut builder = relume_ir::Builder::new(module, function, Block::ENTRY);
+    for block in builder.function.blocks.keys() {
+        builder.block = block;
+        let insts = std::mem::take(&mut builder.function[block].insts);
+        for index in 0..builder.function[block].parameters.len() {
+            let parameter = builder.function[block].parameters[index];
+            if webs.is_retyped(parameter) {
+                let twin = builder.values.duplicate(parameter);
+                builder.values[twin].ty = Type::F32;
+                builder.function[block].parameters[index] = twin;
+                become_cast(&mut builder, parameter, twin);
+            }
+        }
+        for inst in insts {
+            match builder.values.operands_of(inst, Op::Select).filter(|_| webs.is_retyped(inst)) {
+                Some([condition, if_true, if_false]) => {
+                    let [if_true, if_false] = [if_true, if_false].map(|arm| builder.bitcast(Type::F32, arm));
+                    let twin = builder.select(condition, if_true, if_false);
+                    become_cast(&mut builder, inst, twin);
+                }
+                None => builder.function[block].insts.push(inst),
+            }
+        }
+    }
+    builder.function.blocks.keys().for_each(|block| cast_arguments(&mut builder, block));
+}
+
+fn become_cast(builder: &mut relume_ir::Builder, member: Value, twin: Value) {
+    builder.values.rewrite(member, Op::Bitcast, &[twin], &[]);
+    builder.function[builder.block].insts.push(member);
+}
+
+fn cast_arguments(builder: &mut relume_ir::Builder, block: Block) {
+    builder.block = block;
+    let (mut terminator, mut casts) = (std::mem::take(&mut builder.function[block].terminator), FxHashMap::default());
+    for edge in terminator.edges_mut() {
+        for (index, argument) in edge.arguments.iter_mut().enumerate() {
+            let ty = builder.ty(builder.function[edge.target].parameters[index]);
+            if ty != builder.ty(*argument) {
+                *argument = *casts.entry(*argument).or_insert_with(|| builder.bitcast(ty, *argument));
+            }
+        }
+    }
+    builder.function[block].terminator = terminator;
+}

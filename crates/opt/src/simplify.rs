@@ -1,0 +1,239 @@
+//! One sweep over each function, in the order of its dominator tree, that simplifies every value.
+//!
+//! For each instruction it resolves the operands, folds constants, applies the algebraic rules, and then looks for
+//! an equal instruction that dominates it. Loads take part in that through versions of [`memory`]. A rule gives a
+//! value that stands for the instruction, and builds it with [`Sweep::emit`], which simplifies in turn. No rule
+//! makes the code longer, so none needs to know who else uses its operands.
+
+mod composites;
+mod floats;
+mod integers;
+mod logic;
+mod memory;
+mod numbering;
+mod parameters;
+mod vectors;
+
+use relume_ir::analysis::{Flow, Table};
+use relume_ir::fold::{FloatRules, fold};
+use relume_ir::{
+    Attrs, Block, Function, Inst, Module, Op, Result, ScalarKind, Signature, Terminator, Type, Value, ValueList,
+};
+
+pub(crate) use memory::root_of;
+
+/// How deeply rules may build on the results of rules.
+const MAX_RULE_DEPTH: u32 = 6;
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Facts {
+    /// The block that defines the value.
+    home: Block,
+    /// A block that is entered only when the value, a condition, has this truth.
+    known: Option<(Block, bool)>,
+}
+
+#[derive(Debug, Default)]
+pub struct Simplifier {
+    facts: Table<Value, Facts>,
+    memory: memory::Memory,
+    numbers: numbering::Numbers,
+    /// Whether control can reach each block, as far as constant conditions tell.
+    is_executed: Table<Block, bool>,
+    output: Vec<Value>,
+}
+
+/// The sweep over one function.
+struct Sweep<'a> {
+    module: &'a mut Module,
+    flow: &'a Flow,
+    rules: FloatRules,
+    state: &'a mut Simplifier,
+    block: Block,
+    /// The instruction of the input that is being simplified. New instructions take its flags and location.
+    current: Inst,
+    depth: u32,
+}
+
+impl Simplifier {
+    pub fn run(&mut self, module: &mut Module, rules: FloatRules, flow: &mut Flow) -> Result<()> {
+        self.facts.reset(module.values.count(), Facts::default());
+        self.memory.start_module(module);
+        module.edit_each(|module, function| {
+            flow.compute(function);
+            self.numbers.clear();
+            self.is_executed.reset(function.blocks.len(), true);
+            self.memory.start_function(module, function, flow);
+            let current = Inst::new(Op::Nop, Type::VOID);
+            Sweep { module, flow, rules, state: self, block: Block::ENTRY, current, depth: 0 }.function(function);
+            Ok(())
+        })
+    }
+}
+
+impl Sweep<'_> {
+    fn function(&mut self, function: &mut Function) {
+        let mut lost_parameters = false;
+        for &block in self.flow.dominators.preorder() {
+            self.block = block;
+            self.state.memory.enter_block(self.flow, block);
+            self.learn_from_edges(function);
+            lost_parameters |= self.parameters(function, block);
+            for &inst in &function[block].insts {
+                self.visit(inst);
+            }
+            self.terminator(&mut function[block].terminator);
+            function[block].insts.clone_from(&self.state.output);
+            self.state.output.clear();
+            self.state.memory.leave_block(block);
+        }
+        // Only now are the arguments of the back edges simplified.
+        let mut has_aliases = false;
+        for &header in self.flow.cfg.order().iter().rev().filter(|&&block| self.flow.cfg.is_loop_header(block)) {
+            has_aliases |= self.parameters(function, header);
+        }
+        if lost_parameters || has_aliases {
+            function.retain_parameters(|parameter| self.op(parameter) != Op::Alias);
+        }
+        if has_aliases {
+            function.resolve_aliases(&mut self.module.values);
+        }
+    }
+
+    fn visit(&mut self, inst: Value) {
+        self.current = self.module.values[inst];
+        if self.current.op == Op::Alias {
+            return;
+        }
+        self.module.values.resolve_ids(inst);
+        for slot in 0..self.module.values.ids(inst).len() {
+            let operand = self.module.values.ids(inst)[slot];
+            if let Some(stand_in) = self.stand_in(operand) {
+                self.module.values.ids_mut(inst)[slot] = stand_in;
+            }
+        }
+        let result = self.simplify(inst);
+        if result != inst {
+            self.module.values.replace(inst, result);
+        }
+    }
+
+    /// What to use for an operand in this block instead, if anything.
+    #[inline]
+    fn stand_in(&mut self, operand: Value) -> Option<Value> {
+        let inst = &self.module.values[operand];
+        if inst.ty == Type::BOOL {
+            let (block, truth) = self.state.facts.get(operand)?.known?;
+            return self.flow.dominators.dominates(block, self.block).then(|| self.module.bool(truth));
+        }
+        // SPIR-V wants a sampled image in the block that uses it.
+        if inst.op == Op::SampledImage && self.state.facts[operand].home != self.block {
+            let copy = self.module.values.duplicate(operand);
+            return Some(self.number(copy));
+        }
+        None
+    }
+
+    /// The value that stands for an instruction. If that is the instruction itself, it is now in the output.
+    fn simplify(&mut self, value: Value) -> Value {
+        let (inst, ids) = (self.module.values[value], self.module.values.copy_ids(value));
+        let literals = smallvec::SmallVec::<[u32; 4]>::from_slice(self.module.values.literals(value));
+        if let Some(known) = fold(self.module, inst, &ids, &literals, self.rules) {
+            return known;
+        }
+        if inst.attrs == Attrs::NONE && self.depth < MAX_RULE_DEPTH {
+            self.depth += 1;
+            let rewritten = self.rewrite(value, inst, ids, &literals);
+            self.depth -= 1;
+            if let Some(rewritten) = rewritten {
+                return rewritten;
+            }
+        }
+        self.number(value)
+    }
+
+    fn rewrite(&mut self, value: Value, inst: Inst, mut ids: ValueList, literals: &[u32]) -> Option<Value> {
+        if ids.len() == 2 && self.module.values.is_constant(ids[0]) && inst.op.is_commutative() {
+            ids.swap(0, 1);
+            self.module.values.ids_mut(value).swap(0, 1);
+        }
+        let Some(signature) = inst.op.signature() else {
+            return match inst.op {
+                Op::Select | Op::Any | Op::All => self.logic(inst, &ids),
+                Op::VectorTimesScalar => self.floats(inst, &ids),
+                _ => self.composites(inst, &ids, literals),
+            };
+        };
+        // The rules know scalars and vectors, but not cooperative matrices.
+        ids.iter().map(|&id| self.ty(id)).chain([inst.ty]).try_for_each(|ty| self.module.types.shape(ty).map(drop))?;
+        let (Signature::Uniform(kind)
+        | Signature::Test(kind)
+        | Signature::Conversion(kind, _)
+        | Signature::Scaling(kind)) = signature;
+        let rewritten = match kind {
+            ScalarKind::Int => self.integers(inst, &ids),
+            ScalarKind::Float => self.floats(inst, &ids),
+            ScalarKind::Bool => self.logic(inst, &ids),
+        };
+        rewritten.or_else(|| self.through_select(inst, &ids))
+    }
+
+    fn terminator(&mut self, terminator: &mut Terminator) {
+        terminator.map_uses(|value| self.module.values.resolve_and_shorten(value));
+        let Terminator::Branch(condition, edges) = terminator else { return };
+        *condition = self.stand_in(*condition).unwrap_or(*condition);
+        // if (!c) a else b  =  if (c) b else a
+        if let Some([negated]) = self.operands(*condition, Op::LogicalNot) {
+            *condition = negated;
+            edges.swap(0, 1);
+        }
+    }
+}
+
+/// What the rules are written with.
+impl Sweep<'_> {
+    fn op(&self, value: Value) -> Op {
+        self.module.values.op(value)
+    }
+
+    fn ty(&self, value: Value) -> Type {
+        self.module.values.ty(value)
+    }
+
+    /// The bits of a constant scalar, or of a constant vector with equal components.
+    fn bits(&self, value: Value) -> Option<u64> {
+        self.module.values.splat_bits(value)
+    }
+
+    /// The operands of `value`, if it is an undecorated `op`.
+    fn operands<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
+        self.module.values.operands_of(value, op).filter(|_| self.module.values[value].attrs == Attrs::NONE)
+    }
+
+    /// The first operand of `value` and the bits of the second, if it is `op` with a constant.
+    fn with_constant(&self, value: Value, op: Op) -> Option<(Value, u64)> {
+        let [operand, constant] = self.operands(value, op)?;
+        Some((operand, self.bits(constant)?))
+    }
+
+    /// Simplifies a new instruction, and puts it before the current one if it is needed.
+    fn emit(&mut self, op: Op, ty: Type, ids: &[Value]) -> Value {
+        self.emit_with(op, ty, ids, &[])
+    }
+
+    fn emit_with(&mut self, op: Op, ty: Type, ids: &[Value], literals: &[u32]) -> Value {
+        let value = self.module.values.add(self.current.derive(op, ty), ids, literals);
+        self.simplify(value)
+    }
+
+    /// A binary operation with an integer constant of the result's type.
+    fn emit_constant(&mut self, op: Op, ty: Type, operand: Value, bits: u64) -> Value {
+        let constant = self.module.constant(ty, bits);
+        self.emit(op, ty, &[operand, constant])
+    }
+
+    /// The same bits as `ty`. An integer operation may give another sign than its operands have.
+    fn retyped(&mut self, ty: Type, value: Value) -> Value {
+        if self.ty(value) == ty { value } else { self.emit(Op::Bitcast, ty, &[value]) }
+    }
+}

@@ -1,0 +1,136 @@
+//! Rules for parts of composites, for access chains, and for the other operations that only move bits.
+
+use relume_ir::limits::MAX_OPERANDS;
+use relume_ir::{Flags, Inst, Op, Value, ValueList};
+use smallvec::SmallVec;
+
+use super::Sweep;
+
+/// An extract looks through this many inserts into other parts.
+const MAX_SKIPPED_INSERTS: usize = 32;
+
+type Path = SmallVec<[u32; 4]>;
+
+impl Sweep<'_> {
+    pub(super) fn composites(&mut self, inst: Inst, ids: &[Value], literals: &[u32]) -> Option<Value> {
+        let is_vector = self.module.types.shape(inst.ty).is_some_and(|shape| shape.lanes > 1);
+        match (inst.op, ids) {
+            (Op::CompositeExtract, &[composite]) => self.extract(inst, composite, literals),
+            (Op::CompositeConstruct | Op::CompositeInsert | Op::VectorShuffle, _) if is_vector => {
+                self.rebuild_vector(inst, ids, literals)
+            }
+            (Op::CompositeConstruct, _) => self.reassembled(inst, ids),
+            // v[constant] = v.constant
+            (Op::VectorExtractDynamic, &[vector, index]) => {
+                let lane = self.constant_lane(vector, index)?;
+                Some(self.emit_with(Op::CompositeExtract, inst.ty, &[vector], &[lane]))
+            }
+            (Op::VectorInsertDynamic, &[vector, part, index]) => {
+                let lane = self.constant_lane(vector, index)?;
+                Some(self.emit_with(Op::CompositeInsert, inst.ty, &[part, vector], &[lane]))
+            }
+            // cast(cast(x)) = cast(x). Not every pointer can be cast to every type.
+            (Op::Bitcast, &[source]) => {
+                let [original] = self.operands(source, Op::Bitcast)?;
+                self.module.types.shape(self.ty(original)).and(self.module.types.shape(inst.ty))?;
+                Some(self.emit(Op::Bitcast, inst.ty, &[original]))
+            }
+            (Op::CopyLogical, &[source]) => self
+                .operands(source, Op::CopyLogical)
+                .map(|[original]| self.emit(Op::CopyLogical, inst.ty, &[original])),
+            // image(sampled(i, s)) = i
+            (Op::Image, &[sampled]) => self
+                .operands(sampled, Op::SampledImage)
+                .map(|[image, _]| image)
+                .filter(|&image| self.ty(image) == inst.ty),
+            (Op::AccessChain | Op::InBoundsAccessChain, [base, indices @ ..]) => {
+                self.access_chain(inst, *base, indices)
+            }
+            (Op::Load, &[pointer]) if literals.is_empty() => self.widen_load(inst, pointer),
+            _ => None,
+        }
+    }
+
+    fn constant_lane(&self, vector: Value, index: Value) -> Option<u32> {
+        self.bits(index)?.try_into().ok().filter(|&lane| lane < self.module.types.lanes(self.ty(vector)))
+    }
+
+    fn extract(&mut self, inst: Inst, original: Value, original_path: &[u32]) -> Option<Value> {
+        let (mut composite, mut path) = (original, Path::from_slice(original_path));
+        for _ in 0..MAX_SKIPPED_INSERTS {
+            let Some((source, source_path)) = self.source_of_part(composite, &path) else { break };
+            (composite, path) = (source, source_path);
+            if path.is_empty() {
+                return Some(composite).filter(|&part| self.ty(part) == inst.ty);
+            }
+        }
+        (composite != original).then(|| self.emit_with(Op::CompositeExtract, inst.ty, &[composite], &path))
+    }
+
+    /// Where the part at `path` of a composite came from.
+    fn source_of_part(&self, composite: Value, path: &[u32]) -> Option<(Value, Path)> {
+        let (values, types) = (&self.module.values, &self.module.types);
+        let (ids, literals, ty) = (values.ids(composite), values.literals(composite), self.ty(composite));
+        if types.is_vector(ty) {
+            let (source, lane) = self.source_of_lane(composite, *path.first()?)?;
+            return Some((source, lane.into_iter().collect()));
+        }
+        match self.op(composite) {
+            Op::CompositeInsert if path.starts_with(literals) => Some((ids[0], path[literals.len()..].into())),
+            Op::CompositeInsert if !literals.starts_with(path) => Some((ids[1], path.into())),
+            Op::CompositeConstruct if self.module.part_count(ty).is_some() => {
+                Some((ids[path[0] as usize], path[1..].into()))
+            }
+            Op::CompositeExtract => Some((ids[0], literals.iter().chain(path).copied().collect())),
+            // A copy changes the layout of aggregates, and nothing else.
+            Op::CopyLogical => {
+                let part = |ty| path.iter().try_fold(ty, |ty, &index| types.part(ty, index));
+                (part(ty)? == part(self.ty(ids[0]))?).then(|| (ids[0], path.into()))
+            }
+            _ => None,
+        }
+    }
+
+    /// { x.0, x.1, ... } = x
+    fn reassembled(&mut self, inst: Inst, parts: &[Value]) -> Option<Value> {
+        let origin = |part: Value| {
+            let ([whole], (&last, prefix)) =
+                (self.operands(part, Op::CompositeExtract)?, self.module.values.literals(part).split_last()?);
+            Some((whole, prefix, last))
+        };
+        let (whole, prefix, _) = origin(*parts.first()?)?;
+        let ty = prefix.iter().try_fold(self.ty(whole), |ty, &index| self.module.types.part(ty, index))?;
+        let is_complete = self.module.part_count(ty) == Some(parts.len() as u32);
+        if ty != inst.ty
+            || !is_complete
+            || !(0..).zip(parts).all(|(index, &part)| origin(part) == Some((whole, prefix, index)))
+        {
+            return None;
+        }
+        let prefix = Path::from_slice(prefix);
+        Some(if prefix.is_empty() { whole } else { self.emit_with(Op::CompositeExtract, ty, &[whole], &prefix) })
+    }
+
+    /// chain(chain(base, a), b) = chain(base, a, b)
+    fn access_chain(&mut self, inst: Inst, base: Value, indices: &[Value]) -> Option<Value> {
+        if indices.is_empty() {
+            return Some(base).filter(|&base| self.ty(base) == inst.ty);
+        }
+        let inner = self.module.values[base];
+        let ids: ValueList = self
+            .module
+            .values
+            .ids(base)
+            .iter()
+            .filter(|_| inner.op.is_access_chain())
+            .chain(indices)
+            .copied()
+            .collect();
+        if !inner.op.is_access_chain() || inner.attrs != relume_ir::Attrs::NONE || ids.len() > MAX_OPERANDS {
+            return None;
+        }
+        let chain = self.emit(if inner.op == inst.op { inst.op } else { Op::AccessChain }, inst.ty, &ids);
+        self.module.values[chain].flags |= inner.flags & Flags::NON_UNIFORM;
+        Some(chain)
+    }
+}

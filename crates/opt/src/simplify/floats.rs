@@ -1,0 +1,147 @@
+//! Rules for floats. The exact ones keep every bit but the payload of a NaN. The others name the permissions that
+//! they need, and apply only under [`FloatRules::Relaxed`](relume_ir::fold::FloatRules).
+
+use relume_ir::eval::float_from_bits;
+use relume_ir::{Flags, Inst, Op, Value};
+
+use super::Sweep;
+
+const FINITE: Flags = Flags::NO_NAN.union(Flags::NO_INFINITY);
+
+impl Sweep<'_> {
+    pub(super) fn floats(&mut self, inst: Inst, ids: &[Value]) -> Option<Value> {
+        let exact = match *ids {
+            [a] => self.float_unary(inst, a),
+            [a, b] => self.float_binary(inst, a, b),
+            _ => None,
+        };
+        exact.or_else(|| self.relaxed(inst, ids))
+    }
+
+    /// The number that every component of a constant is.
+    fn number_of(&self, value: Value) -> Option<f64> {
+        Some(float_from_bits(self.bits(value)?, self.module.types.shape(self.ty(value))?.scalar.bits))
+    }
+
+    /// Whether arithmetic on this type must flush a denormal, so that even `x * 1` does something.
+    fn flushes(&self, inst: Inst) -> bool {
+        self.module
+            .types
+            .shape(inst.ty)
+            .is_none_or(|shape| self.module.float_controls.flush_denormals & shape.scalar.bits != 0)
+    }
+
+    fn float_unary(&mut self, inst: Inst, a: Value) -> Option<Value> {
+        use Op::*;
+        let inner = self.op(a);
+        let [x] = self.operands(a, inner)?;
+        match (inst.op, inner) {
+            (FNegate, FNegate) => Some(x),
+            (FAbs, FNegate) => Some(self.emit(FAbs, inst.ty, &[x])),
+            (FAbs, FAbs) | (Saturate, Saturate) => Some(a),
+            // A whole number stays as it is.
+            (
+                Floor | Ceil | Trunc | Round | RoundEven,
+                Floor | Ceil | Trunc | Round | RoundEven | ConvertSToF | ConvertUToF,
+            ) => Some(a),
+            // A conversion to an integer truncates anyway.
+            (ConvertFToS | ConvertFToU | ConvertFToSSat | ConvertFToUSat, Trunc) => {
+                Some(self.emit(inst.op, inst.ty, &[x]))
+            }
+            // Widening is exact, so narrowing again gives the original.
+            (FConvert, FConvert) if self.ty(x) == inst.ty && !self.flushes(inst) => {
+                let width = |ty| self.module.types.shape(ty).map(|shape| shape.scalar.bits);
+                (width(self.ty(a)) > width(inst.ty)).then_some(x)
+            }
+            _ => None,
+        }
+    }
+
+    fn float_binary(&mut self, inst: Inst, a: Value, b: Value) -> Option<Value> {
+        use Op::*;
+        let is = |value, number: f64| self.number_of(value).is_some_and(|known| known.to_bits() == number.to_bits());
+        let (negated_a, negated_b, keeps_denormals) =
+            (self.operands(a, FNegate), self.operands(b, FNegate), !self.flushes(inst));
+        let (op, operands) = match (inst.op, negated_a, negated_b) {
+            // x * 1 = x / 1 = x + -0 = x - 0 = x
+            (FMul | FDiv | VectorTimesScalar, ..) if is(b, 1.0) && keeps_denormals => return Some(a),
+            (FAdd, ..) if is(b, -0.0) && keeps_denormals => return Some(a),
+            (FSub, ..) if is(b, 0.0) && keeps_denormals => return Some(a),
+            (FMin | FMax | NMin | NMax, ..) if a == b && keeps_denormals => return Some(a),
+            // x * -1 = -0 - x = -x
+            (FMul | VectorTimesScalar, ..) if is(b, -1.0) && keeps_denormals => {
+                return Some(self.emit(FNegate, inst.ty, &[a]));
+            }
+            (FSub, ..) if is(a, -0.0) && keeps_denormals => return Some(self.emit(FNegate, inst.ty, &[b])),
+            // a + -y = a - y, a - -y = a + y, -x + b = b - x
+            (FAdd, _, Some([y])) => (FSub, [a, y]),
+            (FSub, _, Some([y])) => (FAdd, [a, y]),
+            (FAdd, Some([x]), _) => (FSub, [b, x]),
+            // -x * -y = x * y, -x * k = x * -k
+            (FMul | FDiv | VectorTimesScalar, Some([x]), Some([y])) => (inst.op, [x, y]),
+            (FMul | FDiv | VectorTimesScalar, Some([x]), _) if self.module.values.is_constant(b) => {
+                (inst.op, [x, self.emit(FNegate, self.ty(b), &[b])])
+            }
+            // v * (s, s, s) = v * s
+            (FMul, ..) => (VectorTimesScalar, self.splatted(b).map(|s| [a, s]).or(self.splatted(a).map(|s| [b, s]))?),
+            _ => return None,
+        };
+        Some(self.emit(op, inst.ty, &operands))
+    }
+
+    fn relaxed(&mut self, inst: Inst, ids: &[Value]) -> Option<Value> {
+        use Op::*;
+        let (rules, ty) = (self.rules, inst.ty);
+        let may = |needed| rules.permit(inst.flags, needed);
+        let last = ids.last().filter(|_| may(Flags::empty())).map(|&last| self.number_of(last))?;
+        match (inst.op, ids, last) {
+            // x + 0 = x
+            (FAdd | FSub, &[a, _], Some(0.0)) if may(Flags::NO_SIGNED_ZERO) => Some(a),
+            // 0 - x = -x
+            (FSub, &[a, b], _) if self.number_of(a) == Some(0.0) && may(Flags::NO_SIGNED_ZERO) => {
+                Some(self.emit(FNegate, ty, &[b]))
+            }
+            // x * 0 = x - x = 0
+            (FMul | VectorTimesScalar, _, Some(0.0)) if may(FINITE | Flags::NO_SIGNED_ZERO) => {
+                Some(self.module.zero(ty))
+            }
+            (FSub, &[a, b], _) if a == b && may(FINITE) => Some(self.module.zero(ty)),
+            // x / k = x * (1 / k)
+            (FDiv, &[a, b], _) if self.module.values.is_constant(b) && may(Flags::RECIPROCAL) => {
+                let one = self.module.float(ty, 1.0);
+                let reciprocal = self.finite_constant(inst, FDiv, [one, b])?;
+                Some(self.emit(FMul, ty, &[a, reciprocal]))
+            }
+            (FAdd | FSub | FMul, &[a, b], _) if may(Flags::REASSOCIATE) => self.reassociate(inst, a, b),
+            (Pow, &[a, _], Some(1.0)) if may(Flags::REASSOCIATE) => Some(a),
+            (Pow, &[a, _], Some(2.0)) if may(Flags::REASSOCIATE) => Some(self.emit(FMul, ty, &[a, a])),
+            // mix(a, b, 0) = a, mix(a, b, 1) = b
+            (FMix, &[a, _, _], Some(0.0)) if may(FINITE | Flags::NO_SIGNED_ZERO) => Some(a),
+            (FMix, &[_, b, _], Some(1.0)) if may(FINITE | Flags::NO_SIGNED_ZERO) => Some(b),
+            _ => None,
+        }
+    }
+
+    /// (x + j) + k = x + (j + k), and the same with differences and with products
+    fn reassociate(&mut self, inst: Inst, a: Value, k: Value) -> Option<Value> {
+        use Op::*;
+        let inner = self.module.values[a];
+        let [x, j] = self.operands(a, inner.op).filter(|_| self.rules.permit(inner.flags, Flags::REASSOCIATE))?;
+        let combining = match (inner.op, inst.op) {
+            (FMul, FMul) => FMul,
+            (FAdd, FAdd) | (FSub, FSub) => FAdd,
+            (FAdd, FSub) | (FSub, FAdd) => FSub,
+            _ => return None,
+        };
+        let combined = self.finite_constant(inst, combining, [j, k])?;
+        Some(self.emit(inner.op, inst.ty, &[x, combined]))
+    }
+
+    fn finite_constant(&mut self, inst: Inst, op: Op, operands: [Value; 2]) -> Option<Value> {
+        let folded = relume_ir::fold::fold(self.module, inst.derive(op, inst.ty), &operands, &[], self.rules)?;
+        let parts = Some(self.module.values.ids(folded))
+            .filter(|parts| !parts.is_empty())
+            .unwrap_or(std::slice::from_ref(&folded));
+        parts.iter().all(|&part| self.number_of(part).is_some_and(f64::is_finite)).then_some(folded)
+    }
+}

@@ -1,0 +1,95 @@
+//! What the edges into a block say: about its parameters, about conditions, and about whether it runs at all.
+
+use relume_ir::analysis::Predecessor;
+use relume_ir::{Block, Function, Op, Terminator, Value};
+
+use super::Sweep;
+
+/// Parameters are compared with each other only in blocks that have at most this many.
+const MAX_COMPARED: usize = 32;
+
+impl Sweep<'_> {
+    pub(super) fn learn_from_edges(&mut self, function: &Function) {
+        let predecessors = self.flow.cfg.predecessors(self.block);
+        let is_entered = |edge: &Predecessor| {
+            !self.flow.dominators.dominates(self.block, edge.block) && self.may_be_taken(function, *edge)
+        };
+        self.state.is_executed[self.block] = self.block == Block::ENTRY || predecessors.iter().any(is_entered);
+        if let [only] = predecessors
+            && let Terminator::Branch(condition, _) = function[only.block].terminator
+            && !self.module.values.is_constant(condition)
+            && self.state.facts.get(condition).is_some()
+        {
+            self.state.facts[condition].known = Some((self.block, only.edge == 0));
+        }
+    }
+
+    fn may_be_taken(&self, function: &Function, edge: Predecessor) -> bool {
+        let is_chosen = match &function[edge.block].terminator {
+            Terminator::Branch(condition, _) => {
+                self.module.values.bits(*condition).is_none_or(|bits| (bits == 0) == (edge.edge == 1))
+            }
+            _ => true,
+        };
+        is_chosen && self.state.is_executed[edge.block]
+    }
+
+    /// Replaces the parameters that always get the same value, or the same as another. Tells whether there were any.
+    pub(super) fn parameters(&mut self, function: &Function, block: Block) -> bool {
+        let (parameters, mut changed) = (&function[block].parameters, false);
+        for (index, &parameter) in parameters.iter().enumerate().filter(|_| block != Block::ENTRY) {
+            if self.op(parameter) == Op::Alias {
+                continue;
+            }
+            self.state.facts[parameter].home = block;
+            if let Some(equal) =
+                self.sole_argument(function, block, index).or_else(|| self.twin(function, block, index))
+            {
+                self.module.values.replace(parameter, equal);
+                changed = true;
+            }
+        }
+        changed
+    }
+
+    fn argument(&self, function: &Function, edge: &Predecessor, index: usize) -> Value {
+        self.module.values.resolve(edge.edge(function).arguments[index])
+    }
+
+    fn sole_argument(&mut self, function: &Function, block: Block, index: usize) -> Option<Value> {
+        let (parameter, mut sole, mut skipped_any) = (function[block].parameters[index], None, false);
+        for edge in self.flow.cfg.predecessors(block) {
+            let argument = self.argument(function, edge, index);
+            if argument == parameter || Some(argument) == sole {
+                continue;
+            }
+            if self.module.values.is_undef(argument) || !self.may_be_taken(function, *edge) {
+                skipped_any = true;
+            } else if sole.replace(argument).is_some() {
+                return None;
+            }
+        }
+        let Some(sole) = sole else { return Some(self.module.undef(self.ty(parameter))) };
+        // A value that does not come in on every edge may stand in only where it is defined on every path.
+        (!skipped_any || self.is_defined_before(function, sole, block)).then_some(sole)
+    }
+
+    fn is_defined_before(&self, function: &Function, value: Value, block: Block) -> bool {
+        // A value that the sweep has not reached still seems to be at home in the entry block.
+        let home = self.state.facts.get(value).map_or(Block::ENTRY, |facts| facts.home);
+        let is_reached = !self.flow.cfg.is_loop_header(block)
+            || self.flow.cfg.predecessors(block)[0].edge(function).arguments.contains(&value);
+        self.module.values[value].is_global()
+            || (is_reached && home != block && self.flow.dominators.dominates(home, block))
+    }
+
+    /// An earlier parameter of the block that gets the same argument on every edge.
+    fn twin(&self, function: &Function, block: Block, index: usize) -> Option<Value> {
+        let parameters = &function[block].parameters;
+        let is_twin = |&earlier: &usize| {
+            let agrees = |edge| self.argument(function, edge, earlier) == self.argument(function, edge, index);
+            self.op(parameters[earlier]) != Op::Alias && self.flow.cfg.predecessors(block).iter().all(agrees)
+        };
+        (0..index).filter(|_| parameters.len() <= MAX_COMPARED).find(is_twin).map(|earlier| parameters[earlier])
+    }
+}

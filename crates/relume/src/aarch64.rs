@@ -1,0 +1,1 @@
+//! Runs AArch64 code.

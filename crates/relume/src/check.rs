@@ -1,0 +1,1 @@
+//! Compares two programs in the reference interpreter.

@@ -1,0 +1,162 @@
+//! A shader to compile, with the guest state that a console shader needs.
+
+use relume_host::Guest;
+use relume_ir::{Error, ErrorKind, Place, Result};
+
+/// A format that relume reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// SPIR-V 1.0 to 1.6, in either byte order.
+    Spirv,
+    /// Direct3D's shader model 6, in a container or as bare bitcode.
+    Dxil,
+    /// Direct3D's shader models 4 and 5.
+    Dxbc,
+    /// The PS4's machine code.
+    Gcn,
+    /// The Switch's machine code.
+    Maxwell,
+}
+
+impl Format {
+    /// Tells the format from the bytes. Raw console code has no magic number, and gives `None`.
+    pub fn detect(bytes: &[u8]) -> Option<Format> {
+        if relume_spirv::has_magic(bytes) {
+            return Some(Format::Spirv);
+        }
+        #[cfg(feature = "direct3d")]
+        if let Some(kind) = relume_d3d::detect(bytes) {
+            return Some(if kind == relume_d3d::Kind::Dxil { Format::Dxil } else { Format::Dxbc });
+        }
+        #[cfg(feature = "maxwell")]
+        if relume_maxwell::detect(bytes) {
+            return Some(Format::Maxwell);
+        }
+        #[cfg(feature = "gcn")]
+        if relume_gcn::detect(bytes) {
+            return Some(Format::Gcn);
+        }
+        None
+    }
+
+    /// Whether a shader of this format needs guest state.
+    pub fn is_console(self) -> bool {
+        matches!(self, Format::Gcn | Format::Maxwell)
+    }
+
+    pub(crate) fn unavailable(self) -> Error {
+        Error::unsupported(format!("this build of relume lacks the feature for {self:?} input"))
+    }
+}
+
+/// The state of a console's stage.
+#[derive(Clone, Copy)]
+pub(crate) enum Console<'a> {
+    #[cfg(feature = "gcn")]
+    Gcn(&'a crate::gcn::State),
+    #[cfg(feature = "maxwell")]
+    Maxwell(&'a crate::maxwell::State),
+    #[allow(dead_code)]
+    Absent(std::marker::PhantomData<&'a ()>),
+}
+
+/// A shader to compile. Bytes convert into one whose format is told from them.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub(crate) bytes: &'a [u8],
+    format: Option<Format>,
+    pub(crate) console: Option<(Console<'a>, &'a dyn Guest)>,
+}
+
+impl<'a> Input<'a> {
+    /// A shader whose format is told from its bytes.
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, format: None, console: None }
+    }
+
+    /// Says what the format is.
+    #[must_use]
+    pub fn with_format(self, format: Format) -> Self {
+        Self { format: Some(format), ..self }
+    }
+
+    /// A PS4 shader, with the registers of its stage and the guest that it runs in.
+    #[cfg(feature = "gcn")]
+    pub fn gcn(code: &'a [u8], state: &'a crate::gcn::State, guest: &'a dyn Guest) -> Self {
+        Self { bytes: code, format: Some(Format::Gcn), console: Some((Console::Gcn(state), guest)) }
+    }
+
+    /// A Switch shader, with the state of its stage and the guest that it runs in.
+    #[cfg(feature = "maxwell")]
+    pub fn maxwell(code: &'a [u8], state: &'a crate::maxwell::State, guest: &'a dyn Guest) -> Self {
+        Self { bytes: code, format: Some(Format::Maxwell), console: Some((Console::Maxwell(state), guest)) }
+    }
+
+    /// The format, as given or as told from the bytes.
+    pub fn format(&self) -> Result<Format> {
+        let unknown =
+            || Error::malformed("the file starts with no known magic number; raw console code needs its format named");
+        self.format.or_else(|| Format::detect(self.bytes)).ok_or_else(|| unknown().at(Place::Offset(0)))
+    }
+}
+
+impl<'a, T: AsRef<[u8]> + ?Sized> From<&'a T> for Input<'a> {
+    fn from(bytes: &'a T) -> Self {
+        Self::new(bytes.as_ref())
+    }
+}
+
+/// An env file of either console.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Env {
+    /// For the PS4.
+    #[cfg(feature = "gcn")]
+    Gcn(crate::gcn::Env),
+    /// For the Switch.
+    #[cfg(feature = "maxwell")]
+    Maxwell(crate::maxwell::Env),
+}
+
+impl Env {
+    /// Reads the text of an env file for a shader of this format.
+    pub fn parse(format: Format, text: &str) -> Result<Self> {
+        match (format, text) {
+            #[cfg(feature = "gcn")]
+            (Format::Gcn, text) => crate::gcn::Env::parse(text).map(Env::Gcn),
+            #[cfg(feature = "maxwell")]
+            (Format::Maxwell, text) => crate::maxwell::Env::parse(text).map(Env::Maxwell),
+            _ if format.is_console() => Err(format.unavailable()),
+            _ => Err(Error::new(ErrorKind::Options, format!("{format:?} input takes no env file"))),
+        }
+    }
+
+    /// The shader with this code, in this env.
+    pub fn input<'a>(&'a self, code: &'a [u8]) -> Input<'a> {
+        match (self, code) {
+            #[cfg(feature = "gcn")]
+            (Env::Gcn(env), code) => Input::gcn(code, env.state(), env),
+            #[cfg(feature = "maxwell")]
+            (Env::Maxwell(env), code) => Input::maxwell(code, env.state(), env),
+            #[cfg(not(any(feature = "gcn", feature = "maxwell")))]
+            _ => Input::new(code),
+        }
+    }
+}
+
+/// Lists the instructions of a shader as they are. Console code needs no guest state for this.
+pub fn disassemble<'a>(input: impl Into<Input<'a>>) -> Result<String> {
+    let input = input.into();
+    match input.format()? {
+        Format::Spirv => relume_spirv::disassemble(input.bytes),
+        #[cfg(feature = "direct3d")]
+        Format::Dxil | Format::Dxbc => relume_d3d::disassemble(input.bytes),
+        #[cfg(feature = "gcn")]
+        Format::Gcn => relume_gcn::disassemble(input.bytes),
+        #[cfg(feature = "maxwell")]
+        Format::Maxwell => relume_maxwell::disassemble(input.bytes),
+        #[allow(unreachable_patterns)]
+        format => Err(format.unavailable()),
+    }
+}
