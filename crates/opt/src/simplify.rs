@@ -98,6 +98,7 @@ impl Sweep<'_> {
         if has_aliases {
             function.resolve_aliases(&mut self.module.values);
         }
+        self.drop_negations(function);
     }
 
     fn visit(&mut self, inst: Value) {
@@ -180,12 +181,20 @@ impl Sweep<'_> {
 
     fn terminator(&mut self, terminator: &mut Terminator) {
         terminator.map_uses(|value| self.module.values.resolve_and_shorten(value));
-        let Terminator::Branch(condition, edges) = terminator else { return };
-        *condition = self.stand_in(*condition).unwrap_or(*condition);
-        // if (!c) a else b  =  if (c) b else a
-        if let Some([negated]) = self.operands(*condition, Op::LogicalNot) {
-            *condition = negated;
-            edges.swap(0, 1);
+        if let Terminator::Branch(condition, _) = terminator {
+            *condition = self.stand_in(*condition).unwrap_or(*condition);
+        }
+    }
+
+    /// if (!c) a else b  =  if (c) b else a. This renumbers edges, so it comes after the last use of the graph.
+    fn drop_negations(&self, function: &mut Function) {
+        for block in function.blocks.values_mut() {
+            if let Terminator::Branch(condition, edges) = &mut block.terminator
+                && let Some([negated]) = self.operands(*condition, Op::LogicalNot)
+            {
+                *condition = negated;
+                edges.swap(0, 1);
+            }
         }
     }
 }
