@@ -4,8 +4,6 @@ mod check;
 mod compile;
 mod direct3d;
 mod disasm;
-#[cfg(feature = "exec")]
-mod exec;
 mod files;
 mod glsl;
 mod run;
@@ -23,8 +21,6 @@ enum Command {
     Run(run::Arguments),
     Check(check::Arguments),
     Disasm(disasm::Arguments),
-    #[cfg(feature = "exec")]
-    Exec(exec::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -33,8 +29,6 @@ fn main() -> ExitCode {
         Command::Run(arguments) => run::main(&arguments),
         Command::Check(arguments) => check::main(&arguments),
         Command::Disasm(arguments) => disasm::main(&arguments),
-        #[cfg(feature = "exec")]
-        Command::Exec(arguments) => exec::main(&arguments),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("{error:#}");

@@ -121,7 +121,8 @@ impl Op {
 
     /// The number of id operands that are not optional.
     pub fn required_ids(self) -> usize {
-        ROWS[self as usize].2.into()
+        // The callee is a literal here.
+        if self == Op::FunctionCall { 0 } else { ROWS[self as usize].2.into() }
     }
 
     /// Whether the first two operands may change places.

@@ -9,10 +9,13 @@ mod composites;
 mod floats;
 mod integers;
 mod logic;
+mod masks;
 mod memory;
 mod numbering;
 mod parameters;
+mod predicates;
 mod vectors;
+mod wide;
 
 use relume_ir::analysis::{Flow, Table};
 use relume_ir::fold::{FloatRules, fold};
@@ -160,7 +163,11 @@ impl Sweep<'_> {
         }
         let Some(signature) = inst.op.signature() else {
             return match inst.op {
-                Op::Select | Op::Any | Op::All => self.logic(inst, &ids),
+                Op::Any | Op::All => self.logic(inst, &ids),
+                Op::Select => {
+                    self.logic(inst, &ids).or_else(|| self.predicates(inst, &ids)).or_else(|| self.masks(inst, &ids))
+                }
+                Op::BitFieldInsert | Op::BitFieldUExtract | Op::BitFieldSExtract => self.wide(inst, &ids),
                 Op::VectorTimesScalar => self.floats(inst, &ids),
                 _ => self.composites(inst, &ids, literals),
             };
@@ -176,7 +183,11 @@ impl Sweep<'_> {
             ScalarKind::Float => self.floats(inst, &ids),
             ScalarKind::Bool => self.logic(inst, &ids),
         };
-        rewritten.or_else(|| self.through_select(inst, &ids))
+        rewritten.or_else(|| self.through_select(inst, &ids)).or_else(|| match kind {
+            ScalarKind::Int => self.masks(inst, &ids).or_else(|| self.wide(inst, &ids)),
+            ScalarKind::Float => None,
+            ScalarKind::Bool => self.predicates(inst, &ids),
+        })
     }
 
     fn terminator(&mut self, terminator: &mut Terminator) {

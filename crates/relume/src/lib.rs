@@ -1,8 +1,6 @@
 //! A shader recompiler: SPIR-V, DXIL, DXBC, GCN and Maxwell in, optimized SPIR-V or readable GLSL out.
 #![forbid(unsafe_code)]
 
-#[cfg(feature = "aarch64")]
-pub mod aarch64;
 #[cfg(feature = "check")]
 pub mod check;
 mod compiler;

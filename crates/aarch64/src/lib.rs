@@ -1,1 +1,0 @@
-//! **Internal:** it has no stable API; use the `relume` crate.

@@ -1,1 +1,0 @@
-//! Runs AArch64 code.
