@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use relume::{Compiler, FloatRules, Language, Level, Options, Output, Target};
+use relume::{Compiler, FloatRules, Language, Level, Options, Output, SpecValue, Target};
 
 use crate::shader::{Shader, Source};
 use crate::{direct3d, files, glsl};
@@ -59,6 +59,18 @@ pub struct Arguments {
     /// Keep only this entry point
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
+    /// Make a specialization constant a plain one: true, false, a number, or bits such as 0x3f800000
+    #[arg(long, value_name = "ID=VALUE", value_parser = parse_spec)]
+    spec: Vec<(u32, SpecValue)>,
+    /// Make the other specialization constants plain too, with their defaults
+    #[arg(long)]
+    freeze: bool,
+    /// Remove the descriptors that the optimized code does not use
+    #[arg(long)]
+    remove_unused_bindings: bool,
+    /// Remove names, lines and source text
+    #[arg(long)]
+    strip_debug: bool,
     /// A JSON file that describes the device
     #[arg(long, value_name = "FILE")]
     target: Option<PathBuf>,
@@ -102,9 +114,13 @@ impl Arguments {
             .with_level([Level::None, Level::Quick, Level::Full][usize::from(self.level)])
             .with_floats(if matches!(self.floats, Floats::Relaxed) { FloatRules::Relaxed } else { FloatRules::Exact })
             .with_reflection(self.reflect.is_some())
+            .with_frozen_spec_constants(self.freeze)
+            .with_unused_bindings_removed(self.remove_unused_bindings)
+            .with_debug_stripped(self.strip_debug)
             .with_target(self.target.as_deref().map(read_target).transpose()?.unwrap_or_default())
             .with_direct3d(self.direct3d.options()?)
             .with_glsl(self.glsl.options()?);
+        let options = self.spec.iter().fold(options, |options, &(id, value)| options.with_spec_constant(id, value));
         Ok(self.entry.iter().fold(options, Options::with_entry_point))
     }
 
@@ -117,6 +133,11 @@ impl Arguments {
             To::Dot => (Language::Dot, "dot"),
         }
     }
+}
+
+fn parse_spec(text: &str) -> Result<(u32, SpecValue)> {
+    let (id, value) = text.split_once('=').context("expected ID=VALUE")?;
+    Ok((id.trim().parse().context("the id is not a number")?, value.trim().parse()?))
 }
 
 fn read_target(path: &Path) -> Result<Target> {

@@ -114,6 +114,11 @@ impl Module {
         }
     }
 
+    /// Removes decorations from all values and types, by their kind.
+    pub fn retain_decorations(&mut self, keep: impl Fn(spirv::Decoration) -> bool) {
+        self.decoration_sets.retain(|decoration| keep(decoration.kind));
+    }
+
     /// Interns a list of literal words.
     pub fn intern_words(&mut self, words: &[u32]) -> Words {
         self.word_lists.intern(words)

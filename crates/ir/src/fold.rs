@@ -62,7 +62,7 @@ fn from_lanes(module: &mut Module, ty: Type, lanes: &[u64]) -> Value {
 }
 
 fn componentwise(module: &mut Module, inst: Inst, ids: &[Value], rules: FloatRules) -> Option<Value> {
-    let shape = module.types.shape(inst.ty)?;
+    let shape = module.types.shape(inst.ty).filter(|shape| !module.storage_only.contains(&shape.scalar))?;
     let mut lanes = SmallVec::<[u64; 4]>::new();
     for lane in 0..shape.lanes.into() {
         let operand =

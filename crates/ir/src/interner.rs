@@ -27,6 +27,17 @@ impl<K: EntityRef, T: Copy + Hash + Eq> SliceInterner<K, T> {
         self.spans.push(0..0);
     }
 
+    /// Removes items from every slice. Keys stay valid, though two may then stand for equal slices.
+    pub fn retain(&mut self, keep: impl Fn(&T) -> bool) {
+        let old = std::mem::take(&mut self.items);
+        for span in self.spans.values_mut() {
+            let start = self.items.len() as u32;
+            self.items.extend(slice_of(&old, span).iter().filter(|item| keep(item)));
+            *span = start..self.items.len() as u32;
+        }
+        self.table.clear();
+    }
+
     pub fn intern(&mut self, slice: &[T]) -> K {
         if slice.is_empty() {
             return K::new(0);

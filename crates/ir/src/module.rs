@@ -6,7 +6,7 @@ use spirv::{AddressingModel, Capability, ExecutionModel, MemoryModel, StorageCla
 
 use crate::interner::SliceInterner;
 use crate::limits::MAX_VALUES;
-use crate::{Attrs, Decoration, Error, Flags, Function, FunctionId, Inst, Location, Op, Place, Result, Symbol};
+use crate::{Attrs, Decoration, Error, Flags, Function, FunctionId, Inst, Location, Op, Place, Result, Scalar, Symbol};
 use crate::{Symbols, Type, Types, Value, ValueList, Values, Words};
 
 /// What a [`Location`] stands for.
@@ -120,6 +120,8 @@ pub struct Module {
     pub memory_model: MemoryModel,
     /// The float modes that folding respects. [`Module::update_float_controls`] derives them.
     pub float_controls: FloatControls,
+    /// The narrow scalars that the module may load, store and convert, but not have constants of.
+    pub storage_only: Vec<Scalar>,
 }
 
 impl Default for Module {
@@ -142,6 +144,7 @@ impl Default for Module {
             addressing: AddressingModel::Logical,
             memory_model: MemoryModel::GLSL450,
             float_controls: FloatControls::default(),
+            storage_only: Vec::new(),
         }
     }
 }
@@ -163,6 +166,7 @@ impl Module {
         self.entry_points.clear();
         self.globals.clear();
         self.notes.clear();
+        self.storage_only.clear();
         self.capabilities.clear();
         self.extensions.clear();
         self.instruction_sets.clear();
@@ -178,6 +182,18 @@ impl Module {
             return Err(Error::limit(format!("the program needs more than {MAX_VALUES} values")));
         }
         Ok(())
+    }
+
+    /// Removes the names, the lines and the notes on the source.
+    pub fn strip_debug(&mut self) {
+        self.values.clear_names();
+        self.types.clear_names();
+        self.functions.values_mut().for_each(|function| function.name = Symbol::NONE);
+        self.sources
+            .values_mut()
+            .filter(|source| matches!(source, Source::Line { .. }))
+            .for_each(|line| *line = Source::Unknown);
+        self.notes.clear();
     }
 
     /// Records a place in the source or in guest code.

@@ -364,6 +364,11 @@ impl Types {
         self.data[ty].name = name;
     }
 
+    pub(crate) fn clear_names(&mut self) {
+        self.data.values_mut().for_each(|data| data.name = Symbol::NONE);
+        self.members.iter_mut().for_each(|member| member.name = Symbol::NONE);
+    }
+
     /// How deeply types nest in this one, not counting what lies behind a forward pointer.
     pub fn depth(&self, ty: Type) -> u32 {
         self.data[ty].depth.into()

@@ -190,6 +190,10 @@ impl Values {
         }
     }
 
+    pub(crate) fn clear_names(&mut self) {
+        self.names.clear();
+    }
+
     /// Gives `heir` the name of `value`, unless it has one.
     pub fn inherit_name(&mut self, heir: Value, value: Value) {
         if self.names[heir] == Symbol::NONE {

@@ -52,6 +52,11 @@ pub fn verify(module: &Module) -> Result<(), Fault> {
     Verifier::default().verify(module)
 }
 
+/// Checks the types of one instruction.
+pub fn check_types(module: &Module, inst: Value) -> Result<(), Error> {
+    typing::check(module, inst)
+}
+
 /// The buffers of the verifier.
 #[derive(Debug, Default)]
 pub struct Verifier {

@@ -16,8 +16,11 @@ mod promote;
 mod repair;
 mod retype;
 mod simplify;
+mod specialize;
+pub mod strip;
 mod structurize;
 mod unroll;
 
 pub use entry_points::keep_entry_point;
 pub use pipeline::{Level, Observer, Optimizer, Pass, Settings};
+pub use specialize::{SpecValue, Specialization};

@@ -32,8 +32,8 @@ pub struct Settings {
     pub floats: FloatRules,
     /// Inline whatever the cost and the hints, since resources in parameters are legal only afterwards.
     pub legalize: bool,
-    /// Unroll short loops that are not marked, because specialization may have fixed their count.
-    pub unroll_short_loops: bool,
+    /// Specialization has fixed constants: drop dead code early, and unroll short loops that are not marked.
+    pub is_specialized: bool,
 }
 
 /// A pass over a whole module.
@@ -84,10 +84,10 @@ impl Optimizer {
 
     /// Takes a module as a front end made it to one that a writer takes: structured, with SPIR-V's operations only.
     pub fn optimize(&mut self, module: &mut Module, observe: Observer) -> Result<()> {
-        let level = self.settings.level;
+        let Settings { level, is_specialized, .. } = self.settings;
         let mut run = |pass| self.run(pass, module).inspect(|_| observe(pass, module));
         let was_free = run(Pass::Structurize)?;
-        if was_free {
+        if was_free || (is_specialized && level != Level::None) {
             run(Pass::Flow)?;
         }
         if level == Level::Full {
@@ -133,7 +133,7 @@ impl Optimizer {
             Pass::Retype => each_function(module, |module, function| Ok(retype::run(module, function)))?,
             Pass::Dce => sweeper.run(module, &mut flow.cfg).map(|()| false)?,
             Pass::Flow => each_function(module, |module, function| Ok(reshaper.run(module, function, &mut flow.cfg)))?,
-            Pass::Unroll => unroll::run(module, settings.unroll_short_loops, &mut flow.cfg)?,
+            Pass::Unroll => unroll::run(module, settings.is_specialized, &mut flow.cfg)?,
             Pass::Lower => each_function(module, lower::run)?,
         };
         module.check_size()?;

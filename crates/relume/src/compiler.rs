@@ -6,7 +6,7 @@ use relume_host::{Assumption, Lifted, Recorder};
 use relume_ir::limits::MAX_INPUT_BYTES;
 use relume_ir::verify::Verifier;
 use relume_ir::{Error, ErrorKind, Module, Result, text};
-use relume_opt::{Level, Observer, Optimizer, Settings};
+use relume_opt::{Level, Observer, Optimizer, Settings, strip};
 use relume_spirv::{DebugInfo, Reader, Writer};
 
 use crate::input::Console;
@@ -22,6 +22,13 @@ pub struct Compiler {
     writer: Writer,
 }
 
+/// A shader that was read once, from which [`Compiler::compile_program`] makes variants. Threads may share it.
+#[derive(Clone, Debug)]
+pub struct Program {
+    module: Module,
+    findings: Findings,
+}
+
 /// What a front end found out besides the module.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Findings {
@@ -29,6 +36,8 @@ pub(crate) struct Findings {
     pub assumptions: Vec<Assumption>,
     /// Whether the module still has to declare its capabilities and interfaces.
     pub is_translated: bool,
+    /// Whether the module holds instructions of debug information.
+    pub has_debug_info: bool,
 }
 
 impl Compiler {
@@ -40,6 +49,19 @@ impl Compiler {
     /// Compiles a shader. The output depends on nothing but the input, the options and the version of relume.
     pub fn compile<'a>(&mut self, input: impl Into<Input<'a>>, options: &Options) -> Result<Output> {
         self.compile_observed(input.into(), options, &mut |_, _| {})
+    }
+
+    /// Reads and verifies a shader, to compile it several times. The options that a front end consults take effect
+    /// here: the target and Direct3D's. Debug information is kept only if these options would keep it.
+    pub fn read<'a>(&mut self, input: impl Into<Input<'a>>, options: &Options) -> Result<Program> {
+        let findings = self.guarded(|this| this.lift(input.into(), options, &mut |_, _| {}))?;
+        Ok(Program { module: self.module.clone(), findings })
+    }
+
+    /// Compiles a shader that was read before, typically with other specialization constants each time.
+    pub fn compile_program(&mut self, program: &Program, options: &Options) -> Result<Output> {
+        self.module.clone_from(&program.module);
+        self.guarded(|this| this.finish(program.findings.clone(), options, &mut |_, _| {}))
     }
 
     /// Like [`compile`](Self::compile), and calls `trace` with the name of each pass and the IR after it. Names and
@@ -82,7 +104,7 @@ impl Compiler {
         if input.bytes.len() > MAX_INPUT_BYTES {
             return Err(Error::limit(format!("the input is larger than {MAX_INPUT_BYTES} bytes")));
         }
-        self.optimizer.configure(Settings { level: options.level, floats: options.floats, ..Settings::default() });
+        self.optimizer.configure(settings(options));
         let format = input.format()?;
         if format == Format::Spirv {
             return self.read_spirv(input.bytes, options);
@@ -94,12 +116,12 @@ impl Compiler {
     }
 
     fn read_spirv(&mut self, bytes: &[u8], options: &Options) -> Result<Findings> {
-        let is_kept =
-            options.level == Level::None && options.language != Language::Glsl && options.entry_point.is_none();
+        let is_kept = keeps_debug_info(options);
         let summary =
             self.reader.read(bytes, if is_kept { DebugInfo::Keep } else { DebugInfo::Drop }, &mut self.module)?;
         let mut findings = Findings::default();
-        if summary.dropped_debug_info {
+        findings.has_debug_info = summary.has_debug_info && is_kept;
+        if summary.has_debug_info && !is_kept && !options.strips_debug && !options.strips_non_semantic {
             findings.lifted.notices.push("debug information other than names and lines was dropped".to_owned());
         }
         Ok(findings)
@@ -133,19 +155,37 @@ impl Compiler {
             }
             _ => return Err(format.unavailable()),
         };
-        Ok(Findings { lifted, assumptions: recorder.map(Recorder::finish).unwrap_or_default(), is_translated: true })
+        Ok(Findings {
+            lifted,
+            assumptions: recorder.map(Recorder::finish).unwrap_or_default(),
+            is_translated: true,
+            has_debug_info: false,
+        })
     }
 
     /// Optimizes and writes the module.
-    pub(crate) fn finish(&mut self, findings: Findings, options: &Options, observe: Observer) -> Result<Output> {
-        let module = &mut self.module;
-        if let Some(name) = &options.entry_point {
-            relume_opt::keep_entry_point(module, name)?;
+    pub(crate) fn finish(&mut self, mut findings: Findings, options: &Options, observe: Observer) -> Result<Output> {
+        if findings.has_debug_info && !keeps_debug_info(options) {
+            return Err(Error::new(
+                ErrorKind::Options,
+                "the program was read with its debug information, which these options cannot keep",
+            ));
         }
+        self.narrow(options, &mut findings.lifted.notices)?;
+        let module = &mut self.module;
+        self.optimizer.configure(settings(options));
         self.optimizer.optimize(module, observe)?;
+        if options.removes_unused_bindings {
+            strip::unused_bindings(module);
+        }
         if findings.is_translated {
             relume_spirv::complete_interfaces(module)?;
             relume_spirv::declare_needs(module);
+        } else if options.trims_capabilities {
+            relume_spirv::trim_capabilities(module);
+        }
+        if options.strips_debug {
+            module.strip_debug();
         }
         let code = match options.language {
             Language::Spirv => Code::Spirv(self.writer.write(module)?),
@@ -156,6 +196,38 @@ impl Compiler {
         let reflection = (!options.skips_reflection).then(|| reflection::reflect(module, &findings.lifted));
         Ok(Output { code, reflection, assumptions: findings.assumptions, notices: findings.lifted.notices })
     }
+
+    /// Applies the options that choose among what the module holds.
+    fn narrow(&mut self, options: &Options, notices: &mut Vec<String>) -> Result<()> {
+        let module = &mut self.module;
+        if let Some(name) = &options.entry_point {
+            relume_opt::keep_entry_point(module, name)?;
+        }
+        if options.strips_non_semantic {
+            strip::non_semantic(module);
+        }
+        if options.strips_reflect {
+            strip::reflection(module);
+        }
+        let unknown = options.specialization.apply(module)?;
+        notices.extend(unknown.iter().map(|id| format!("the shader has no specialization constant {id}")));
+        if options.specialization.fixes_any() || options.strips_non_semantic {
+            // An array that got its length may be too short for an index, and a stripped result may have had a use.
+            self.verifier.verify(module).map_err(|fault| fault.into_error(module))?;
+        }
+        Ok(())
+    }
+}
+
+fn settings(options: &Options) -> Settings {
+    let is_specialized = options.specialization.fixes_any();
+    Settings { level: options.level, floats: options.floats, legalize: options.legalizes, is_specialized }
+}
+
+/// Debug information names every function and variable, so it lasts only while all of them do.
+fn keeps_debug_info(options: &Options) -> bool {
+    let is_whole = options.entry_point.is_none() && !options.strips_debug && !options.strips_non_semantic;
+    is_whole && options.level == Level::None && options.language != Language::Glsl
 }
 
 #[cfg(feature = "glsl")]

@@ -1,6 +1,7 @@
 //! A shader recompiler: SPIR-V, DXIL, DXBC, GCN and Maxwell in, optimized SPIR-V or readable GLSL out.
 #![forbid(unsafe_code)]
 
+mod cache;
 #[cfg(feature = "check")]
 pub mod check;
 mod compiler;
@@ -9,7 +10,8 @@ mod options;
 mod output;
 mod reflection;
 
-pub use compiler::Compiler;
+pub use cache::CacheKey;
+pub use compiler::{Compiler, Program};
 pub use input::{Env, Format, Input, disassemble};
 pub use options::{Language, Options};
 pub use output::{Code, Output};
@@ -27,4 +29,4 @@ pub use relume_ir::fold::FloatRules;
 pub use relume_ir::{Error, ErrorKind, Place, Result};
 #[cfg(feature = "maxwell")]
 pub use relume_maxwell::api as maxwell;
-pub use relume_opt::Level;
+pub use relume_opt::{Level, SpecValue};

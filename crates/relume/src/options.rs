@@ -2,7 +2,9 @@
 
 use relume_host::Target;
 use relume_ir::fold::FloatRules;
-use relume_opt::Level;
+use relume_opt::{Level, SpecValue, Specialization};
+
+use crate::cache::to_json;
 
 /// What relume writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -27,7 +29,14 @@ pub struct Options {
     pub(crate) floats: FloatRules,
     pub(crate) target: Target,
     pub(crate) entry_point: Option<String>,
+    pub(crate) specialization: Specialization,
     pub(crate) skips_reflection: bool,
+    pub(crate) legalizes: bool,
+    pub(crate) strips_debug: bool,
+    pub(crate) strips_non_semantic: bool,
+    pub(crate) strips_reflect: bool,
+    pub(crate) trims_capabilities: bool,
+    pub(crate) removes_unused_bindings: bool,
     #[cfg(feature = "direct3d")]
     pub(crate) direct3d: crate::direct3d::Options,
     #[cfg(feature = "glsl")]
@@ -70,6 +79,64 @@ impl Options {
         Self { entry_point: Some(name.into()), ..self }
     }
 
+    /// Makes a specialization constant a plain constant with this value. An id that the shader lacks gets a notice.
+    #[must_use]
+    pub fn with_spec_constant(mut self, id: u32, value: impl Into<SpecValue>) -> Self {
+        self.specialization.fixed.insert(id, value.into());
+        self
+    }
+
+    /// Gives a specialization constant another default. A pipeline can still set it.
+    #[must_use]
+    pub fn with_spec_default(mut self, id: u32, value: impl Into<SpecValue>) -> Self {
+        self.specialization.defaults.insert(id, value.into());
+        self
+    }
+
+    /// Sets whether the specialization constants that were given no value become plain constants with their defaults.
+    #[must_use]
+    pub fn with_frozen_spec_constants(mut self, is_wanted: bool) -> Self {
+        self.specialization.freezes_all = is_wanted;
+        self
+    }
+
+    /// Sets whether descriptors that the optimized code does not use are removed. By default the interface stays whole.
+    #[must_use]
+    pub fn with_unused_bindings_removed(self, is_wanted: bool) -> Self {
+        Self { removes_unused_bindings: is_wanted, ..self }
+    }
+
+    /// Sets whether every call is inlined, whatever its cost or hint. HLSL compilers emit resources in variables,
+    /// structs and parameters, which are legal SPIR-V only after that and [`Level::Full`].
+    #[must_use]
+    pub fn with_legalization(self, is_wanted: bool) -> Self {
+        Self { legalizes: is_wanted, ..self }
+    }
+
+    /// Sets whether names, lines and source text are removed.
+    #[must_use]
+    pub fn with_debug_stripped(self, is_wanted: bool) -> Self {
+        Self { strips_debug: is_wanted, ..self }
+    }
+
+    /// Sets whether non-semantic instructions are removed, `DebugPrintf` among them.
+    #[must_use]
+    pub fn with_non_semantic_stripped(self, is_wanted: bool) -> Self {
+        Self { strips_non_semantic: is_wanted, ..self }
+    }
+
+    /// Sets whether the decorations with HLSL's semantics, types and counters are removed.
+    #[must_use]
+    pub fn with_reflect_stripped(self, is_wanted: bool) -> Self {
+        Self { strips_reflect: is_wanted, ..self }
+    }
+
+    /// Sets whether capabilities that the optimized code does not need are removed.
+    #[must_use]
+    pub fn with_trimmed_capabilities(self, is_wanted: bool) -> Self {
+        Self { trims_capabilities: is_wanted, ..self }
+    }
+
     /// Sets whether the output describes its interface. Leaving that out saves a little time.
     #[must_use]
     pub fn with_reflection(self, is_wanted: bool) -> Self {
@@ -88,5 +155,23 @@ impl Options {
     #[must_use]
     pub fn with_glsl(self, glsl: crate::glsl::Options) -> Self {
         Self { glsl, ..self }
+    }
+
+    /// Every option as text that depends neither on the platform nor on the version of Rust.
+    pub(crate) fn describe(&self) -> String {
+        let Specialization { fixed, defaults, freezes_all } = &self.specialization;
+        let [fixed, defaults] = [fixed, defaults]
+            .map(|values| values.iter().map(|(id, value)| format!("{id}={value}")).collect::<Vec<_>>());
+        let strips = [self.strips_debug, self.strips_non_semantic, self.strips_reflect, self.skips_reflection];
+        let changes = [*freezes_all, self.legalizes, self.trims_capabilities, self.removes_unused_bindings];
+        let parts = [
+            format!("{:?} {:?} {:?}", self.language, self.level, self.floats),
+            to_json(&(&self.target, &self.entry_point, fixed, defaults, strips, changes)),
+            #[cfg(feature = "direct3d")]
+            to_json(&self.direct3d),
+            #[cfg(feature = "glsl")]
+            to_json(&self.glsl),
+        ];
+        parts.join("\n")
     }
 }

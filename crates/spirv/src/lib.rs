@@ -10,7 +10,7 @@ mod read;
 mod write;
 
 pub use disassemble::disassemble;
-pub use needs::{complete_interfaces, declare_needs};
+pub use needs::{complete_interfaces, declare_needs, trim_capabilities};
 pub use read::{DebugInfo, Reader, Summary, has_magic};
 pub use write::Writer;
 

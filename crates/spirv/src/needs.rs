@@ -56,6 +56,25 @@ pub fn declare_needs(module: &mut Module) {
     extensions.into_iter().for_each(|name| module.require_extension(name));
 }
 
+/// Removes the declared capabilities that the live code does not need, among those whose every use is known.
+pub fn trim_capabilities(module: &mut Module) {
+    #[rustfmt::skip]
+    const TRIMMABLE: &[Capability] = &[
+        Float16, Float64, Int8, Int16, Int64, Int64Atomics, ImageQuery, DerivativeControl, InterpolationFunction, MinLod,
+        ImageGatherExtended, SparseResidency, StorageImageReadWithoutFormat, StorageImageWriteWithoutFormat,
+        StorageImageExtendedFormats, StorageImageMultisample, ImageMSArray, Sampled1D, Image1D, SampledBuffer, ImageBuffer,
+        SampledCubeArray, ImageCubeArray, InputAttachment, GroupNonUniformVote, GroupNonUniformArithmetic,
+        GroupNonUniformBallot, GroupNonUniformShuffle, GroupNonUniformShuffleRelative, GroupNonUniformClustered,
+        GroupNonUniformQuad, DrawParameters, DemoteToHelperInvocation, RayQueryKHR,
+    ];
+    let (declared, extensions) = (module.capabilities.clone(), module.extensions.clone());
+    module.capabilities.retain(|capability| !TRIMMABLE.contains(capability));
+    declare_needs(module);
+    // What the input did without, it still does without.
+    module.capabilities.retain(|&needed| declared.iter().any(|&declared| implies(declared, needed)));
+    module.extensions = extensions;
+}
+
 struct Needs<'a> {
     module: &'a Module,
     capabilities: Vec<Capability>,

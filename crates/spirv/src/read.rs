@@ -32,8 +32,8 @@ pub enum DebugInfo {
 /// What the caller may want to tell the user about a module that was read.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Summary {
-    /// Whether debug information was dropped.
-    pub dropped_debug_info: bool,
+    /// Whether it had debug information.
+    pub has_debug_info: bool,
 }
 
 /// The reader, which keeps its buffers from one module to the next.
@@ -136,6 +136,7 @@ impl<'a> Reading<'a> {
             return Err(Error::malformed("the module has no entry point").at(end));
         }
         self.module.update_float_controls();
+        self.note_storage_only_types();
         Ok(())
     }
 

@@ -49,8 +49,8 @@ impl Reading<'_> {
         if name == GLSL_SET {
             return Set::Glsl;
         }
+        self.summary.has_debug_info |= is_debug_info;
         if is_debug_info && self.debug_info == DebugInfo::Drop {
-            self.summary.dropped_debug_info = true;
             return Set::Dropped { has_lines };
         }
         self.module.instruction_sets.push(self.module.symbols.add(name));

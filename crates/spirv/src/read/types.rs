@@ -1,8 +1,8 @@
 //! Type declarations.
 
 use relume_ir::limits::MAX_TYPE_DEPTH;
-use relume_ir::spirv::{Dim, ImageFormat, StorageClass};
-use relume_ir::{Attrs, Error, ImageType, Member, Op, Result, ScalarKind, Symbol, Type, TypeKind};
+use relume_ir::spirv::{Capability, Dim, ImageFormat, StorageClass};
+use relume_ir::{Attrs, Error, ImageType, Member, Module, Op, Result, ScalarKind, Symbol, Type, TypeKind};
 
 use super::Reading;
 use super::ids::Entry;
@@ -47,6 +47,14 @@ impl Reading<'_> {
             self.module.types.set_name(ty, annotated.name);
         }
         self.buffers.ids.define(id, Entry::Type(ty))
+    }
+
+    pub(super) fn note_storage_only_types(&mut self) {
+        const ARITHMETIC: [(Type, Capability); 3] =
+            [(Type::U8, Capability::Int8), (Type::U16, Capability::Int16), (Type::F16, Capability::Float16)];
+        let Module { capabilities, types, storage_only, .. } = self.module;
+        let lacking = ARITHMETIC.iter().filter(|(_, capability)| !capabilities.contains(capability));
+        storage_only.extend(lacking.filter_map(|&(ty, _)| Some(types.shape(ty)?.scalar)));
     }
 
     fn element(&self, id: u32) -> Result<Type> {

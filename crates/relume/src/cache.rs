@@ -1,0 +1,93 @@
+//! Keys and entries for a cache of compiled shaders.
+//!
+//! An entry is the SHA-256 of the rest, the line `relume VERSION`, a line of JSON with everything but the code, and
+//! the code. Every release keeps the first two, so any release tells another's entry from a damaged one.
+
+use std::fmt;
+
+use relume_host::Assumption;
+use relume_ir::{Error, Result};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::input::Console;
+use crate::{Code, Input, Options, Output, Reflection};
+
+const VERSION_LINE: &str = concat!("relume ", env!("CARGO_PKG_VERSION"), "\n");
+const DIGEST_BYTES: usize = 32;
+
+/// Names the output for an input, its options and this version of relume. It is the same on every platform.
+///
+/// It does not cover the guest of a console shader: keep a list of entries for each key, and take the one for which
+/// [`Output::is_valid_for`] holds. It displays as hexadecimal, which suits a file name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct CacheKey([u8; DIGEST_BYTES]);
+
+impl CacheKey {
+    /// The key for compiling this input with these options.
+    pub fn new<'a>(input: impl Into<Input<'a>>, options: &Options) -> Self {
+        let input = input.into();
+        let state = match input.console.map(|(console, _)| console) {
+            #[cfg(feature = "gcn")]
+            Some(Console::Gcn(state)) => to_json(state),
+            #[cfg(feature = "maxwell")]
+            Some(Console::Maxwell(state)) => to_json(state),
+            None | Some(Console::Absent(_)) => String::new(),
+        };
+        let settings = format!("{VERSION_LINE}{:?}\n{state}\n{}\n", input.format().ok(), options.describe());
+        Self(Sha256::new().chain_update(settings).chain_update(input.bytes).finalize().into())
+    }
+
+    /// The bytes of the key.
+    pub fn as_bytes(&self) -> &[u8; DIGEST_BYTES] {
+        &self.0
+    }
+}
+
+impl fmt::Display for CacheKey {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|byte| write!(out, "{byte:02x}"))
+    }
+}
+
+pub(crate) fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("relume's plain data has a JSON form")
+}
+
+#[derive(Serialize, Deserialize)]
+struct Metadata {
+    is_spirv: bool,
+    reflection: Option<Reflection>,
+    assumptions: Vec<Assumption>,
+    notices: Vec<String>,
+}
+
+impl Output {
+    /// The output as an entry for a cache.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let Output { code, reflection, assumptions, notices } = self.clone();
+        let metadata = to_json(&Metadata { is_spirv: code.words().is_some(), reflection, assumptions, notices });
+        let mut body = format!("{VERSION_LINE}{metadata}\n").into_bytes();
+        match code {
+            Code::Spirv(words) => body.extend(words.iter().flat_map(|word| word.to_le_bytes())),
+            Code::Text(text) => body.extend(text.bytes()),
+        }
+        [&Sha256::digest(&body)[..], &body].concat()
+    }
+
+    /// Reads an entry. One that another version of relume wrote gives `None`: compile again. A damaged one is an error.
+    pub fn from_bytes(entry: &[u8]) -> Result<Option<Output>> {
+        let damaged = || Error::malformed("the cache entry is damaged");
+        let is_intact = |(digest, body): &(&[u8], &[u8])| Sha256::digest(body)[..] == **digest;
+        let (_, body) = entry.split_at_checked(DIGEST_BYTES).filter(is_intact).ok_or_else(damaged)?;
+        let Some(body) = body.strip_prefix(VERSION_LINE.as_bytes()) else { return Ok(None) };
+        let (metadata, code) = body.split_at(body.iter().position(|&byte| byte == b'\n').ok_or_else(damaged)? + 1);
+        let Metadata { is_spirv, reflection, assumptions, notices } =
+            serde_json::from_slice(metadata).map_err(|_| damaged())?;
+        let code = match is_spirv {
+            true => Code::Spirv(code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()),
+            false => Code::Text(String::from_utf8(code.to_vec()).map_err(|_| damaged())?),
+        };
+        Ok(Some(Output { code, reflection, assumptions, notices }))
+    }
+}
