@@ -1,0 +1,13 @@
+//! The SPIR-V cases give their expected values.
+
+mod cases;
+
+use relume::{Format, Options};
+use relume_job::Backend;
+use relume_vulkan::Device;
+
+#[test]
+fn on_vulkan() {
+    let device = Device::open().unwrap();
+    cases::assert_all_right(Format::Spirv, Backend::Vulkan(&device), &Options::new(), None);
+}
