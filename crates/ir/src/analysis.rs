@@ -78,6 +78,8 @@ pub struct Flow {
     pub cfg: Cfg,
     /// The dominator tree.
     pub dominators: Dominators,
+    /// The generation of the graph that the tree belongs to.
+    generation: u64,
 }
 
 impl Flow {
@@ -91,6 +93,8 @@ impl Flow {
     /// Analyses a function, reusing the buffers.
     pub fn compute(&mut self, function: &crate::Function) {
         self.cfg.compute(function);
-        self.dominators.compute(&self.cfg);
+        if std::mem::replace(&mut self.generation, self.cfg.generation) != self.cfg.generation {
+            self.dominators.compute(&self.cfg);
+        }
     }
 }

@@ -52,7 +52,7 @@ pub struct Inst {
     pub ty: Type,
     /// Where its operands are. Only [`Values`](crate::Values) sets this.
     pub operands: Operands,
-    /// The other decorations.
+    /// The other decorations. An alias has none, and keeps its target here.
     pub attrs: Attrs,
     /// Where it came from.
     pub location: Location,
@@ -61,7 +61,6 @@ pub struct Inst {
 /// A run of ids and then literals in the pool of operands.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Operands {
-    /// Where the run starts. An alias keeps its target here.
     pub(crate) start: u32,
     pub(crate) ids: u16,
     pub(crate) literals: u16,
@@ -70,13 +69,13 @@ pub struct Operands {
 impl Operands {
     #[inline]
     pub(crate) fn id_slots(self) -> Range<usize> {
-        let start = if self.ids == 0 { 0 } else { self.start as usize };
+        let start = self.start as usize;
         start..start + usize::from(self.ids)
     }
 
     #[inline]
     pub(crate) fn literal_slots(self) -> Range<usize> {
-        let start = if self.literals == 0 { 0 } else { self.start as usize + usize::from(self.ids) };
+        let start = self.start as usize + usize::from(self.ids);
         start..start + usize::from(self.literals)
     }
 }

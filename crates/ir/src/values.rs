@@ -1,14 +1,15 @@
 //! The arena of values and the pool of their operands.
 
 use std::hash::BuildHasher;
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
 use crate::inst::Operands;
-use crate::{Flags, Inst, Op, Symbol, Type, Value, ValueList};
+use crate::{Attrs, Flags, Inst, Op, Symbol, Type, Value, ValueList};
 
 /// Every value of a module, live or dead.
 #[derive(Clone, Debug, Default)]
@@ -53,8 +54,7 @@ impl Values {
     pub fn duplicate(&mut self, value: Value) -> Value {
         let inst = self.insts[value];
         let operands = Operands { start: self.pool.len() as u32, ..inst.operands };
-        self.pool.extend_from_within(inst.operands.id_slots());
-        self.pool.extend_from_within(inst.operands.literal_slots());
+        self.pool.extend_from_within(inst.operands.id_slots().start..inst.operands.literal_slots().end);
         let copy = self.insts.push(Inst { operands, ..inst });
         self.inherit_name(copy, value);
         copy
@@ -109,8 +109,25 @@ impl Values {
     }
 
     /// A copy of the operands that are values, for use while the arena changes.
+    #[inline]
     pub fn copy_ids(&self, value: Value) -> ValueList {
-        ValueList::from_slice(self.ids(value))
+        self.copy_slots(self.insts[value].operands.id_slots())
+    }
+
+    /// A copy of the operands that are literal words, for use while the arena changes.
+    #[inline]
+    pub fn copy_literals(&self, value: Value) -> SmallVec<[u32; 4]> {
+        self.copy_slots(self.insts[value].operands.literal_slots())
+    }
+
+    /// Moving four words whatever the count is much quicker than a call of `memcpy`.
+    #[inline]
+    fn copy_slots<T: bytemuck::Pod>(&self, slots: Range<usize>) -> SmallVec<[T; 4]> {
+        let rest: &[T] = bytemuck::cast_slice(&self.pool[slots.start..]);
+        match rest.first_chunk() {
+            Some(&four) if slots.len() <= four.len() => SmallVec::from_buf_and_len(four, slots.len()),
+            _ => SmallVec::from_slice(&rest[..slots.len()]),
+        }
     }
 
     /// The operands that are literal words.
@@ -148,14 +165,14 @@ impl Values {
             self.insts[new].flags |= replaced.flags & Flags::NON_UNIFORM;
             self.inherit_name(new, old);
         }
-        self.insts[old] = Inst { op: Op::Alias, operands: Operands { start: new.0, ids: 0, literals: 0 }, ..replaced };
+        self.insts[old] = Inst { op: Op::Alias, operands: Operands::default(), attrs: Attrs(new.0), ..replaced };
     }
 
     /// The value that stands for `value` now.
     #[inline]
     pub fn resolve(&self, mut value: Value) -> Value {
         while self.insts[value].op == Op::Alias {
-            value = Value(self.insts[value].operands.start);
+            value = Value(self.insts[value].attrs.0);
         }
         value
     }
@@ -165,7 +182,7 @@ impl Values {
     pub fn resolve_and_shorten(&mut self, mut value: Value) -> Value {
         let target = self.resolve(value);
         while value != target {
-            value = Value(std::mem::replace(&mut self.insts[value].operands.start, target.0));
+            value = Value(std::mem::replace(&mut self.insts[value].attrs.0, target.0));
         }
         target
     }
@@ -174,7 +191,10 @@ impl Values {
     #[inline]
     pub fn resolve_ids(&mut self, value: Value) {
         for slot in self.insts[value].operands.id_slots() {
-            self.pool[slot] = self.resolve_and_shorten(Value(self.pool[slot])).0;
+            let operand = Value(self.pool[slot]);
+            if self.op(operand) == Op::Alias {
+                self.pool[slot] = self.resolve_and_shorten(operand).0;
+            }
         }
     }
 

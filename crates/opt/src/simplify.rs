@@ -109,11 +109,11 @@ impl Sweep<'_> {
         if self.current.op == Op::Alias {
             return;
         }
-        self.module.values.resolve_ids(inst);
-        for slot in 0..self.module.values.ids(inst).len() {
-            let operand = self.module.values.ids(inst)[slot];
-            if let Some(stand_in) = self.stand_in(operand) {
-                self.module.values.ids_mut(inst)[slot] = stand_in;
+        for (slot, &original) in self.module.values.copy_ids(inst).iter().enumerate() {
+            let operand = self.module.values.resolve_and_shorten(original);
+            let operand = self.stand_in(operand).unwrap_or(operand);
+            if operand != original {
+                self.module.values.ids_mut(inst)[slot] = operand;
             }
         }
         let result = self.simplify(inst);
@@ -141,7 +141,7 @@ impl Sweep<'_> {
     /// The value that stands for an instruction. If that is the instruction itself, it is now in the output.
     fn simplify(&mut self, value: Value) -> Value {
         let (inst, ids) = (self.module.values[value], self.module.values.copy_ids(value));
-        let literals = smallvec::SmallVec::<[u32; 4]>::from_slice(self.module.values.literals(value));
+        let literals = self.module.values.copy_literals(value);
         if let Some(known) = fold(self.module, inst, &ids, &literals, self.rules) {
             return known;
         }

@@ -46,6 +46,10 @@ pub struct Cfg {
     order: Vec<Block>,
     predecessors: Vec<Predecessor>,
     block_count: usize,
+    /// The edges and merges that were analysed, to notice when the same graph comes again.
+    outline: Vec<u32>,
+    /// Counts the different graphs that were analysed.
+    pub(super) generation: u64,
     stack: Vec<(Block, u32)>,
 }
 
@@ -59,12 +63,34 @@ impl Cfg {
 
     /// Analyses a function, reusing the buffers.
     pub fn compute(&mut self, function: &Function) {
+        if !self.update_outline(function) {
+            return;
+        }
+        self.generation += 1;
         self.block_count = function.blocks.len();
         let unseen = Node { discovery: UNSEEN, rank: UNSEEN, first_predecessor: 0, predecessor_count: 0 };
         self.nodes.reset(self.block_count, unseen);
         self.search(function);
         self.lay_out(function);
         self.collect_predecessors(function);
+    }
+
+    /// Most passes leave the graph as it is, and comparing costs a fraction of analysing. Tells whether it differs.
+    fn update_outline(&mut self, function: &Function) -> bool {
+        let old_length = self.outline.len();
+        let number = |block: Option<Block>| block.map_or(UNSEEN, Block::as_u32);
+        for block in function.blocks.values() {
+            let edges = block.terminator.edges();
+            self.outline.extend([
+                edges.len() as u32,
+                number(block.merge.merge_block()),
+                number(block.merge.continue_target()),
+            ]);
+            self.outline.extend(edges.iter().map(|edge| edge.target.as_u32()));
+        }
+        let differs = self.outline[..old_length] != self.outline[old_length..];
+        self.outline.drain(..old_length);
+        differs
     }
 
     fn search(&mut self, function: &Function) {

@@ -25,7 +25,7 @@ pub struct Loops {
 
 impl Loops {
     /// Finds the loops, inner ones first, by walking backward from each back edge.
-    pub fn of(Flow { cfg, dominators }: &Flow) -> Self {
+    pub fn of(Flow { cfg, dominators, .. }: &Flow) -> Self {
         let mut loops = Self { nodes: Table::filled(cfg.block_count(), Node::default()), is_reducible: true };
         let sources = |block| cfg.predecessors(block).iter().map(|predecessor| predecessor.block);
         let mut pending = Vec::new();

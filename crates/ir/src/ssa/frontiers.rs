@@ -12,7 +12,7 @@ pub(super) struct Frontiers {
 }
 
 impl Frontiers {
-    pub fn compute(&mut self, Flow { cfg, dominators }: &Flow) -> Result<()> {
+    pub fn compute(&mut self, Flow { cfg, dominators, .. }: &Flow) -> Result<()> {
         self.heads.reset(cfg.block_count(), None);
         self.links.clear();
         for &join in cfg.order().iter().filter(|&&block| cfg.predecessors(block).len() > 1) {

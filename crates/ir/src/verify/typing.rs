@@ -1,7 +1,5 @@
 //! The types of operands and results, for the operations that passes look into.
 
-use smallvec::SmallVec;
-
 use super::{Check, ensure};
 use crate::fold::UNDEFINED_LANE;
 use crate::{Module, Op, ScalarKind, Shape, Signature, Type, TypeKind, Value};
@@ -9,9 +7,17 @@ use crate::{Module, Op, ScalarKind, Shape, Signature, Type, TypeKind, Value};
 pub(super) fn check(module: &Module, value: Value) -> Check {
     let (inst, ids) = (&module.values[value], module.values.ids(value));
     ensure(ids.len() >= inst.op.required_ids(), "it lacks an operand")?;
-    let operands: SmallVec<[Type; 8]> = ids.iter().map(|&id| module.values.ty(id)).collect();
-    let typing =
-        Typing { module, value, result: inst.ty, operands: &operands, literals: module.values.literals(value) };
+    let (mut few, many): ([Type; 4], Vec<Type>);
+    let types = ids.iter().map(|&id| module.values.ty(id));
+    let operands = if ids.len() <= 4 {
+        few = Default::default();
+        few.iter_mut().zip(types).for_each(|(slot, ty)| *slot = ty);
+        &few[..ids.len()]
+    } else {
+        many = types.collect();
+        &many
+    };
+    let typing = Typing { module, value, result: inst.ty, operands, literals: module.values.literals(value) };
     let holds = match inst.op.signature() {
         Some(signature) => typing.componentwise(inst.op, signature),
         None => typing.other(inst.op),

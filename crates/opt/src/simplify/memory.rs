@@ -68,7 +68,7 @@ impl Memory {
         self.clock = 0;
     }
 
-    pub fn start_function(&mut self, module: &Module, function: &Function, Flow { cfg, dominators }: &Flow) {
+    pub fn start_function(&mut self, module: &Module, function: &Function, Flow { cfg, dominators, .. }: &Flow) {
         self.at_exit.reset(cfg.block_count(), None);
         if !cfg.order().iter().any(|&block| cfg.is_loop_header(block)) {
             return;

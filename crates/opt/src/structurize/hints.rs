@@ -9,7 +9,7 @@ use relume_ir::{Block, BlockData, Builder, Function, Merge, Module, Op, Type};
 
 /// Consumes the hints. Tells whether the graph changed.
 pub(super) fn apply(module: &mut Module, function: &mut Function, flow: &Flow, loops: &Loops) -> bool {
-    let Flow { cfg, dominators } = flow;
+    let Flow { cfg, dominators, .. } = flow;
     let old_count = function.blocks.len();
     // The hint that is in force at the end of each block.
     let mut in_force = Table::<Block, Option<Block>>::filled(old_count, None);

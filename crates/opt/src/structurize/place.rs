@@ -66,7 +66,7 @@ impl Tree {
         tree
     }
 
-    fn measure(&mut self, module: &Module, function: &Function, Flow { cfg, dominators }: &Flow) {
+    fn measure(&mut self, module: &Module, function: &Function, Flow { cfg, dominators, .. }: &Flow) {
         for &block in cfg.order().iter().rev() {
             let node = &mut self.0[block];
             node.size += 1 + function[block].insts.len() as u32;
@@ -85,7 +85,13 @@ impl Tree {
         }
     }
 
-    fn place(&mut self, Flow { cfg, dominators }: &Flow, loops: &Loops, block: Block, exits: &mut Table<Block, Exits>) {
+    fn place(
+        &mut self,
+        Flow { cfg, dominators, .. }: &Flow,
+        loops: &Loops,
+        block: Block,
+        exits: &mut Table<Block, Exits>,
+    ) {
         let Some(dominator) = dominators.parent(block) else { return };
         let sources = || {
             cfg.predecessors(block).iter().map(|edge| edge.block).filter(|&source| !cfg.is_retreating(source, block))

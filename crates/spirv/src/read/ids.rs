@@ -65,13 +65,19 @@ impl Ids {
 
     #[inline]
     pub fn slot(&mut self, id: u32) -> Result<&mut Slot> {
+        if id == 0 || id as usize >= self.slots.len() {
+            self.make_room(id)?;
+        }
+        Ok(&mut self.slots[id as usize])
+    }
+
+    #[cold]
+    fn make_room(&mut self, id: u32) -> Result<()> {
         if id == 0 || id >= self.bound {
             return Err(Error::malformed(format!("id {id} is outside the bound of {}", self.bound)));
         }
-        if id as usize >= self.slots.len() {
-            self.slots.resize((2 * id as usize + 64).min(self.bound as usize), Slot::default());
-        }
-        Ok(&mut self.slots[id as usize])
+        self.slots.resize((2 * id as usize + 64).min(self.bound as usize), Slot::default());
+        Ok(())
     }
 
     #[inline]
