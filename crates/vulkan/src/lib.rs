@@ -1,12 +1,36 @@
-//! Runs a plan on a Vulkan device. **Internal:** it has no stable API; use the `relume` crate.
+//! Runs a plan on a Vulkan 1.3 device. **Internal:** it has no stable API; use the `relume` crate.
+//!
+//! The loader is opened at run time, so a program that links this crate starts without a driver. A plan is checked
+//! against the limits of the device before Vulkan sees it. Shaders are not: as in any Vulkan program, they must be
+//! valid, and the plan must have a descriptor of the right kind for each one that they use.
+#![allow(unsafe_code, reason = "every Vulkan command is a foreign call")]
 
-use relume_host::Target;
-use relume_plan::{Outcome, Plan, Stage};
+mod acceleration;
+mod descriptors;
+mod device;
+mod draw;
+mod enums;
+mod features;
+mod image;
+mod memory;
+mod pipeline;
+mod rays;
+mod session;
+
+use ash::vk;
+pub use device::Device;
+use relume_plan::{Outcome, Plan, Stage, Work};
+
+use crate::memory::Memory;
+use crate::pipeline::Program;
+use crate::session::Session;
 
 /// Why there is no device, or why a plan did not run.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(String);
+
+type Result<T> = std::result::Result<T, Error>;
 
 /// The code of a stage.
 #[derive(Clone, Copy, Debug)]
@@ -19,27 +43,45 @@ pub struct Shader<'a> {
     pub entry_point: &'a str,
 }
 
-/// A Vulkan device.
-pub struct Device {}
+impl<'a> Shader<'a> {
+    /// A shader whose entry point is `main`.
+    pub fn new(stage: Stage, words: &'a [u32]) -> Self {
+        Self { stage, words, entry_point: "main" }
+    }
+}
 
 impl Device {
-    /// Opens the best device that the loader offers.
-    pub fn open() -> Result<Self, Error> {
-        Err(Error("Vulkan is not supported yet".to_owned()))
-    }
-
-    /// What shaders for this device may use.
-    pub fn target(&self) -> Target {
-        Target::default()
-    }
-
-    /// The subgroup size of a pipeline that asks for none.
-    pub fn subgroup_size(&self) -> u32 {
-        8
-    }
-
     /// Runs a plan and waits for it.
-    pub fn run(&self, _plan: &Plan, _shaders: &[Shader]) -> Result<Outcome, Error> {
-        Err(Error("Vulkan is not supported yet".to_owned()))
+    pub fn run(&self, plan: &Plan, shaders: &[Shader]) -> Result<Outcome> {
+        plan.check().map_err(Error)?;
+        let session = Session::begin(self)?;
+        let memory = Memory::upload(&session, plan)?;
+        let program = Program::new(&session, plan, &memory, shaders)?;
+        session.barrier();
+        let targets = match &plan.work {
+            Work::Dispatch(counts) => program.dispatch(*counts).map(|()| None)?,
+            Work::Draw(draw) => Some(program.draw(draw, &memory)?),
+            Work::TraceRays(rays) => program.trace_rays(rays).map(|()| None)?,
+        };
+        session.barrier();
+        memory.fetch_storage_images(&session);
+        session.submit()?;
+        let (colors, depths) = targets.map(|targets| targets.read()).unwrap_or_default();
+        Ok(Outcome { blocks: memory.read_blocks(plan), colors, depths })
     }
+}
+
+/// Returns an [`Error`] with this message unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => {
+        if !$condition {
+            return Err($crate::Error(format!($($message)+)));
+        }
+    };
+}
+use require;
+
+/// Turns the failure of a Vulkan command into an error that says what was being done.
+fn failed(task: &str) -> impl Fn(vk::Result) -> Error {
+    move |result| Error(format!("Vulkan cannot {task}: {result:?}"))
 }
