@@ -1,21 +1,19 @@
 //! The DXIL and DXBC front ends. **Internal:** it has no stable API; use the `relume` crate.
+//!
+//! Both formats come in one `container`. Each describes its `shader` in shared terms, and lifts its instructions
+//! through `emit`, which holds Direct3D's semantics and the binding models.
 #![forbid(unsafe_code)]
 
+pub mod api;
+mod container;
+mod dxbc;
+mod emit;
+mod shader;
+
 use relume_host::{Lifted, Target};
-use relume_ir::{Error, Module, Result};
+use relume_ir::{Module, Result};
 
-/// The types that `relume::direct3d` exports.
-pub mod api {
-    /// How Direct3D's resources and pipeline state map to Vulkan.
-    #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-    #[non_exhaustive]
-    pub struct Options {}
-
-    /// The Direct3D resource behind a binding.
-    #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-    #[non_exhaustive]
-    pub struct Resource {}
-}
+use container::Container;
 
 /// Which of the two formats the bytes are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,22 +24,22 @@ pub enum Kind {
     Dxbc,
 }
 
-/// Tells the format from the bytes, if they are Direct3D's at all.
-pub fn detect(_bytes: &[u8]) -> Option<Kind> {
-    None
+/// Tells the format from the bytes, if they are Direct3D's at all. A damaged container counts as DXBC.
+pub fn detect(bytes: &[u8]) -> Option<Kind> {
+    bytes.starts_with(container::MAGIC).then_some(Kind::Dxbc)
 }
 
 /// Lifts a shader into an empty module.
 pub fn lift(
-    _bytes: &[u8],
-    _options: &api::Options,
-    _target: &Target,
-    _module: &mut Module,
+    bytes: &[u8],
+    options: &api::Options,
+    target: &Target,
+    module: &mut Module,
 ) -> Result<Lifted<api::Resource>> {
-    Err(Error::unsupported("Direct3D input is not supported yet"))
+    dxbc::lift(&Container::read(bytes)?, options, target, module)
 }
 
 /// Lists a shader.
-pub fn disassemble(_bytes: &[u8]) -> Result<String> {
-    Err(Error::unsupported("Direct3D input is not supported yet"))
+pub fn disassemble(bytes: &[u8]) -> Result<String> {
+    dxbc::disassemble(&Container::read(bytes)?)
 }

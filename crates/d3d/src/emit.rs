@@ -1,0 +1,153 @@
+//! Direct3D's semantics in terms of the IR, for both formats.
+//!
+//! A front end describes its [`Shader`], makes one [`Context`] for it, builds each function with an [`Emitter`], and
+//! calls [`Context::finish`]. Variables are declared at their first use. Integers are unsigned, and no method
+//! leaves the current block, except where it says so.
+
+mod arithmetic;
+mod atomics;
+mod buffers;
+mod constants;
+mod descriptors;
+mod entry;
+mod handles;
+mod interface;
+mod sampling;
+mod stages;
+mod system;
+mod textures;
+mod varyings;
+
+use std::ops::{Deref, DerefMut};
+
+use relume_host::{Feature, Lifted, Target};
+use relume_ir::spirv::{self, BuiltIn, StorageClass};
+use relume_ir::{Block, Builder, Decoration, Function, Module, Result, Type, TypeKind, Value};
+
+pub(crate) use atomics::AtomicOp;
+pub(crate) use buffers::Address;
+pub(crate) use handles::Handle;
+pub(crate) use sampling::{Level, Sampling};
+pub(crate) use stages::Barrier;
+pub(crate) use textures::Texel;
+pub(crate) use varyings::{Evaluation, Port};
+
+use crate::api::{Options, Resource};
+use crate::shader::{Element, Shader};
+
+/// The state of one entry point, across its functions.
+pub(crate) struct Context<'s> {
+    pub shader: &'s Shader,
+    pub options: &'s Options,
+    pub target: &'s Target,
+    pub lifted: Lifted<Resource>,
+    /// For each signature and element, its variable once it has one.
+    varyings: [Vec<Option<interface::Varying>>; 3],
+    built_ins: Vec<(BuiltIn, StorageClass, Value)>,
+    /// The inputs and outputs that count even if no code uses them.
+    interface: Vec<Value>,
+    descriptors: descriptors::Descriptors,
+    modes: Vec<spirv::ExecutionMode>,
+    sample_positions: Option<Value>,
+    has_uav_fence: bool,
+    has_ordered_view: bool,
+}
+
+impl<'s> Context<'s> {
+    pub fn new(shader: &'s Shader, options: &'s Options, target: &'s Target) -> Result<Self> {
+        let signatures = [&shader.inputs, &shader.outputs, &shader.patch];
+        signatures.into_iter().flatten().try_for_each(Element::check)?;
+        Ok(Self {
+            shader,
+            options,
+            target,
+            lifted: Lifted::default(),
+            varyings: signatures.map(|elements| vec![None; elements.len()]),
+            built_ins: Vec::new(),
+            interface: Vec::new(),
+            descriptors: Default::default(),
+            modes: Vec::new(),
+            sample_positions: None,
+            has_uav_fence: false,
+            has_ordered_view: false,
+        })
+    }
+
+    /// An emitter at the start of a function, which may have either form.
+    pub fn emitter<'a>(&'a mut self, module: &'a mut Module, function: &'a mut Function) -> Emitter<'a, 's> {
+        Emitter { builder: Builder::new(module, function, Block::ENTRY), context: self }
+    }
+
+    pub fn require(&self, feature: Feature, purpose: &str) -> Result<()> {
+        self.target.require(feature, purpose)
+    }
+
+    /// Fails if the target cannot compute with a scalar type.
+    pub fn require_type(&self, ty: Type) -> Result<()> {
+        match ty {
+            Type::F16 => self.require(Feature::Float16, "a 16-bit float"),
+            Type::F64 => self.require(Feature::Float64, "a double"),
+            Type::U16 => self.require(Feature::Int16, "a 16-bit integer"),
+            Type::U64 => self.require(Feature::Int64, "a 64-bit integer"),
+            _ => Ok(()),
+        }
+    }
+
+    fn add_mode(&mut self, mode: spirv::ExecutionMode) {
+        if !self.modes.contains(&mode) {
+            self.modes.push(mode);
+        }
+    }
+
+    fn add_feature(&mut self, name: &'static str) {
+        if !self.lifted.features.contains(&name) {
+            self.lifted.features.push(name);
+        }
+    }
+
+    pub fn notice(&mut self, text: &str) {
+        if !self.lifted.notices.iter().any(|known| known == text) {
+            self.lifted.notices.push(text.to_owned());
+        }
+    }
+}
+
+/// A [`Builder`], to which it derefs, that knows Direct3D's operations.
+pub(crate) struct Emitter<'a, 's> {
+    pub builder: Builder<'a>,
+    pub context: &'a mut Context<'s>,
+}
+
+impl<'a> Deref for Emitter<'a, '_> {
+    type Target = Builder<'a>;
+
+    fn deref(&self) -> &Builder<'a> {
+        &self.builder
+    }
+}
+
+impl DerefMut for Emitter<'_, '_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.builder
+    }
+}
+
+/// The type of an array that has no layout.
+pub(crate) fn array_type(module: &mut Module, element: Type, length: u32) -> Type {
+    let length = module.u32(length);
+    module.types.intern(TypeKind::Array { element, length })
+}
+
+/// A vector type, or the scalar type for one component.
+pub(crate) fn vector_type(module: &mut Module, component: Type, count: u32) -> Type {
+    if count == 1 { component } else { module.types.vector(component, count) }
+}
+
+/// The width of a scalar type, or of the components of a vector.
+pub(crate) fn width(module: &Module, ty: Type) -> u32 {
+    module.types.shape(ty).map_or(0, |shape| shape.scalar.bits.into())
+}
+
+fn flag(kind: spirv::Decoration) -> Decoration {
+    Decoration::flag(kind)
+}
