@@ -1,15 +1,18 @@
 //! The binder for SPIR-V, whose jobs name sets and bindings themselves.
 
 use anyhow::{Context, Result, bail, ensure};
-use relume::{Binding, BindingKind};
+use relume::{Binding, BindingKind, Reflection, Stage};
 use relume_plan::Resource;
 
 use super::Binder;
 use crate::{Buffer, Job, Place, Texture};
 
 pub(super) fn bind(job: &Job, binder: &mut Binder) -> Result<()> {
+    // What the code does not use, the job need not provide.
+    let options = binder.options().with_unused_bindings_removed(true);
     for source in &job.stages {
-        let reflection = binder.compile(source, source.input(), &binder.options())?;
+        let reflection = binder.compile(source, source.input(), &options)?;
+        check_attributes(job, &reflection).with_context(|| source.path.display().to_string())?;
         // A job has no key for push constants, so they are zero.
         let size = binder.plan.push_constants.len().max(reflection.push_constant_bytes as usize);
         binder.plan.push_constants.resize(size, 0);
@@ -21,6 +24,15 @@ pub(super) fn bind(job: &Job, binder: &mut Binder) -> Result<()> {
         }
     }
     binder.add_attributes(job);
+    Ok(())
+}
+
+fn check_attributes(job: &Job, reflection: &Reflection) -> Result<()> {
+    let vertex_stage = reflection.entry_point.iter().filter(|entry_point| entry_point.stage == Stage::Vertex);
+    for location in vertex_stage.flat_map(|entry_point| &entry_point.inputs).filter_map(|input| input.location) {
+        let is_given = job.attributes.iter().any(|attribute| attribute.input.location == location);
+        ensure!(is_given, "the shader has an input at location {location}, and the job has no such attribute");
+    }
     Ok(())
 }
 
