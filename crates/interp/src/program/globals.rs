@@ -1,0 +1,163 @@
+//! Constants, specialization constants and global variables, which are set up before a run.
+
+use relume_ir::spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass};
+use relume_ir::{Op, Origin, ScalarKind, TypeKind, Value};
+use relume_plan::Specialization;
+
+use super::build::Builder;
+use super::layout::{MAX_DEPTH, too_large};
+use super::{MAX_CELLS, Resource, Space};
+use crate::cell::{Cell, Operands, Register};
+use crate::memory::{Handle, little_endian};
+use crate::ops;
+use crate::stop::{Result, Stop};
+
+/// The most invocations in a workgroup. Devices stop at 1024 or 2048.
+const MAX_WORKGROUP: u64 = 4096;
+
+pub(super) fn space_of(class: StorageClass) -> Result<Space> {
+    use StorageClass::*;
+    Ok(match class {
+        Function | Private | Input | Output => Space::Own,
+        Workgroup => Space::Shared,
+        Uniform | StorageBuffer | PushConstant => Space::Bound,
+        UniformConstant => Space::Opaque,
+        PhysicalStorageBuffer => Space::Physical,
+        Image => Space::Texel,
+        _ => return Err(Stop::unsupported(format!("the interpreter has no {class:?} memory"))),
+    })
+}
+
+impl Builder<'_> {
+    /// Evaluates the scalar specialization constants in their order, since the sizes of types depend on them. One
+    /// that cannot be evaluated fails again where it is used.
+    pub(super) fn specialize(&mut self, specialization: &[Specialization]) {
+        let module = self.module;
+        for &global in &module.globals {
+            let is_specialized = matches!(module.values.op(global), Op::SpecConstant | Op::SpecConstantOp);
+            let register = is_specialized.then(|| self.register(global).ok()).flatten();
+            let Some(register) = register.filter(|register| register.length == 1) else { continue };
+            let cell = &mut self.program.template[register.start as usize];
+            let id = module.decoration(global, Decoration::SpecId);
+            if let Some(given) = specialization.iter().find(|given| Some(given.id) == id) {
+                let bits = little_endian(&given.bytes);
+                let is_boolean = register.scalar.kind == ScalarKind::Bool;
+                *cell = if is_boolean { Cell::truth(bits != 0) } else { Cell::of(bits & register.scalar.mask()) };
+            }
+            self.program.layouts.lengths.extend(cell.get().map(|bits| (global, bits)));
+        }
+    }
+
+    fn constant(&mut self, value: Value) -> Result<&[Cell]> {
+        let register = self.register(value)?;
+        Ok(&self.program.template[register.range()])
+    }
+
+    pub(super) fn find_workgroup_size(&mut self) -> Result<()> {
+        let (module, entry) = (self.module, self.program.entry);
+        if entry.model != ExecutionModel::GLCompute {
+            return Ok(());
+        }
+        let is_size = |&&global: &&Value| {
+            module.built_in(global) == Some(BuiltIn::WorkgroupSize) && !module.values.op(global).is_variable()
+        };
+        let ids = module.globals.iter().find(is_size).map(std::slice::from_ref);
+        let mut size = Vec::new();
+        match ids.or(entry.mode(ExecutionMode::LocalSizeId).map(|mode| &mode.ids[..])) {
+            Some(ids) => {
+                for &id in ids {
+                    size.extend(self.constant(id)?.iter().map(|cell| cell.bits as u32));
+                }
+            }
+            None => size.extend(entry.mode(ExecutionMode::LocalSize).iter().flat_map(|mode| &mode.literals)),
+        }
+        let invocations = size.iter().fold(1u64, |product, &side| product.saturating_mul(side.into()));
+        let size = size.try_into().ok().filter(|_| (1..=MAX_WORKGROUP).contains(&invocations));
+        let complaint = || Stop::unsupported(format!("a workgroup must have 1 to {MAX_WORKGROUP} invocations"));
+        self.program.workgroup_size = size.ok_or_else(complaint)?;
+        Ok(())
+    }
+
+    /// Fills the register of a global value.
+    pub(super) fn initialize(&mut self, register: Register) -> Result<()> {
+        if self.depth > MAX_DEPTH {
+            return Err(Stop::unsupported(format!("the interpreter takes constants nested at most {MAX_DEPTH} deep")));
+        }
+        self.depth += 1;
+        let cells = self.evaluate(register);
+        self.depth -= 1;
+        ops::write(&mut self.program.template, register, &cells?)
+    }
+
+    fn evaluate(&mut self, register: Register) -> Result<Vec<Cell>> {
+        let (value, values, length) = (register.value, &self.module.values, register.length as usize);
+        let (op, literals) = match (values.op(value), values.literals(value)) {
+            (Op::Undef, _) => return Ok(vec![Cell::undefined(value); length]),
+            (Op::ConstantNull, _) => return Ok(vec![Cell::ZERO; length]),
+            (Op::Constant | Op::SpecConstant, _) => {
+                return Ok(vec![Cell::of(values.literal_bits(value) & register.scalar.mask())]);
+            }
+            (Op::Variable, _) => return Ok(vec![Cell::of(self.variable(value)?)]),
+            (Op::SpecConstantOp, [opcode, literals @ ..]) => {
+                let op = Op::ALL.iter().find(|op| op.origin() == Origin::Core(*opcode as u16));
+                (*op.ok_or_else(|| Stop::lacks(Op::SpecConstantOp))?, literals)
+            }
+            other => other,
+        };
+        let registers = values.ids(value).iter().map(|&id| self.register(id)).collect::<Result<Vec<_>>>()?;
+        let pure = self.pure(op, value, literals)?;
+        let mut cells = Vec::new();
+        let operands = Operands { cells: &self.program.template, registers: &registers, value };
+        ops::compute(&pure, op, register, operands, &mut cells)?;
+        Ok(cells)
+    }
+
+    /// Sets up a global variable, and gives the bits of the pointer to it.
+    fn variable(&mut self, variable: Value) -> Result<u64> {
+        let (class, ty) = self.pointee(variable)?;
+        let space = space_of(class)?;
+        if matches!(space, Space::Bound | Space::Opaque) {
+            return self.resource(variable);
+        }
+        let initial = match self.module.values.ids(variable) {
+            &[initializer] => self.constant(initializer)?.to_vec(),
+            _ => vec![Cell::undefined(variable); self.program.layouts.cells(ty)? as usize],
+        };
+        if space == Space::Shared {
+            let start = self.program.shared.len();
+            let is_block = self.module.find_decoration(self.module.types.attrs(ty), None, Decoration::Block).is_some();
+            if is_block && start > 0 {
+                return Err(Stop::unsupported("the interpreter does not alias blocks of workgroup memory"));
+            }
+            if start + initial.len() > MAX_CELLS as usize {
+                return Err(too_large());
+            }
+            self.program.shared.extend(initial);
+            return Ok(start as u64);
+        }
+        let storage = self.allocate(variable, ty)?;
+        ops::write(&mut self.program.template, storage, &initial)?;
+        self.program.private.push(storage);
+        if matches!(class, StorageClass::Input | StorageClass::Output) {
+            self.add_ports(storage)?;
+        }
+        Ok(storage.start.into())
+    }
+
+    fn resource(&mut self, variable: Value) -> Result<u64> {
+        let (module, (class, pointee)) = (self.module, self.pointee(variable)?);
+        let (ty, is_array) = match module.types.kind(pointee) {
+            TypeKind::Array { element, .. } | TypeKind::RuntimeArray { element } => (element, true),
+            _ => (pointee, false),
+        };
+        if module.types.innermost_element(ty) != ty {
+            return Err(Stop::unsupported("an array of descriptors has several dimensions"));
+        }
+        let number = |kind| module.decoration(variable, kind).unwrap_or(0);
+        let binding = (number(Decoration::DescriptorSet), number(Decoration::Binding));
+        let binding = (class != StorageClass::PushConstant).then_some(binding);
+        let handle = Handle::of_resource(self.program.resources.len())?;
+        self.program.resources.push(Resource { variable, binding, ty, is_array });
+        Ok(handle.bits())
+    }
+}

@@ -1,0 +1,137 @@
+//! The inputs and outputs of a stage, taken apart into scalars.
+
+use std::fmt;
+
+use relume_ir::spirv::{BuiltIn, Decoration, StorageClass};
+use relume_ir::{Attrs, Scalar, Type, TypeKind, Value};
+
+use super::build::Builder;
+use crate::cell::Register;
+use crate::stop::Result;
+
+/// What identifies one scalar of an interface, whichever variable declares it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Slot {
+    /// `index` is the second source of dual-source blending.
+    Location { location: u32, component: u32, index: u32 },
+    /// A built-in, and which of its scalars.
+    BuiltIn(BuiltIn, u32),
+}
+
+impl fmt::Display for Slot {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Slot::Location { location, component, index: 0 } => {
+                write!(out, "location {location}, component {component}")
+            }
+            Slot::Location { location, component, index } => {
+                write!(out, "location {location}, index {index}, component {component}")
+            }
+            Slot::BuiltIn(built_in, component) => write!(out, "{built_in:?}[{component}]"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Interpolation {
+    Perspective,
+    Linear,
+    Flat,
+}
+
+/// One scalar of an interface.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Port {
+    pub slot: Slot,
+    pub cell: u32,
+    pub scalar: Scalar,
+    pub is_signed: bool,
+    pub interpolation: Interpolation,
+    pub variable: Value,
+}
+
+/// What the decorations met so far say about the next scalar.
+#[derive(Clone, Copy)]
+struct Cursor {
+    port: Port,
+    location: u32,
+    component: u32,
+    index: u32,
+    built_in: Option<(BuiltIn, u32)>,
+}
+
+impl Builder<'_> {
+    /// Lists the scalars of an input or output variable that lies in `storage`.
+    pub(super) fn add_ports(&mut self, storage: Register) -> Result<()> {
+        let (variable, scalar) = (storage.value, storage.scalar);
+        let (class, ty) = self.pointee(variable)?;
+        let slot = Slot::Location { location: 0, component: 0, index: 0 };
+        let interpolation = Interpolation::Perspective;
+        let port = Port { slot, cell: storage.start, scalar, is_signed: false, interpolation, variable };
+        let mut cursor = Cursor { port, location: 0, component: 0, index: 0, built_in: None };
+        self.apply(&mut cursor, self.module.values[variable].attrs, None);
+        let mut ports = Vec::new();
+        self.walk(ty, &mut cursor, &mut ports)?;
+        if class == StorageClass::Input { &mut self.program.inputs } else { &mut self.program.outputs }.extend(ports);
+        Ok(())
+    }
+
+    fn apply(&self, cursor: &mut Cursor, attrs: Attrs, member: Option<u16>) {
+        for decoration in self.module.decorations(attrs).iter().filter(|decoration| decoration.member == member) {
+            match (decoration.kind, decoration.literal()) {
+                (Decoration::Location, Some(location)) => cursor.location = location,
+                (Decoration::Component, Some(component)) => cursor.component = component,
+                (Decoration::Index, Some(index)) => cursor.index = index,
+                (Decoration::BuiltIn, Some(number)) => cursor.built_in = BuiltIn::from_u32(number).zip(Some(0)),
+                (Decoration::Flat, _) => cursor.port.interpolation = Interpolation::Flat,
+                (Decoration::NoPerspective, _) => cursor.port.interpolation = Interpolation::Linear,
+                _ => {}
+            }
+        }
+    }
+
+    fn walk(&mut self, ty: Type, cursor: &mut Cursor, ports: &mut Vec<Port>) -> Result<()> {
+        let types = &self.module.types;
+        if self.program.layouts.cells(ty)? == 0 {
+            return Ok(());
+        }
+        match types.kind(ty) {
+            TypeKind::Struct { .. } => {
+                for (index, member) in (0..=u16::MAX).zip(types.members(ty)) {
+                    let mut inner = *cursor;
+                    self.apply(&mut inner, types.attrs(ty), Some(index));
+                    self.walk(member.ty, &mut inner, ports)?;
+                    (cursor.location, cursor.port.cell) = (inner.location, inner.port.cell);
+                }
+            }
+            TypeKind::Array { element: part, .. } | TypeKind::Matrix { column: part, .. } => {
+                for _ in 0..self.program.layouts.count(ty).unwrap_or(0) {
+                    self.walk(part, cursor, ports)?;
+                }
+            }
+            _ => {
+                (cursor.port.scalar, cursor.port.is_signed) = (self.program.layouts.scalar(ty), types.is_signed(ty));
+                cursor.vector(types.lanes(ty), ports);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Cursor {
+    /// A location has four components of up to 32 bits. A wider scalar takes two.
+    fn vector(&mut self, lanes: u32, ports: &mut Vec<Port>) {
+        let width = u32::from(self.port.scalar.bits.div_ceil(32));
+        for lane in 0..lanes {
+            let position = self.component % 4 + lane * width;
+            let location = self.location.wrapping_add(position / 4);
+            let slot = match &mut self.built_in {
+                Some((built_in, next)) => Slot::BuiltIn(*built_in, std::mem::replace(next, *next + 1)),
+                None => Slot::Location { location, component: position % 4, index: self.index },
+            };
+            ports.push(Port { slot, ..self.port });
+            self.port.cell += 1;
+        }
+        self.location = self.location.wrapping_add((lanes * width).div_ceil(4));
+    }
+}
