@@ -1,0 +1,156 @@
+//! The arrays that a shader owns: indexable temporaries, the immediate constant buffer and group-shared memory.
+//!
+//! Every computed index is clamped. Direct3D allows undefined data out of bounds, but no fault.
+
+use std::collections::BTreeMap;
+
+use relume_ir::spirv::StorageClass;
+use relume_ir::{Error, Op, Result, Type, Value};
+
+use super::Lifter;
+use crate::dxbc::declarations::register_count;
+use crate::dxbc::decode::Instruction;
+use crate::dxbc::lanes::{Lane, Lanes};
+use crate::dxbc::operand::{Mask, Operand};
+use crate::emit::{Address, array_type, vector_type};
+
+#[derive(Clone, Copy)]
+struct Array {
+    variable: Value,
+    rows: u32,
+    components: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Arrays {
+    temporaries: BTreeMap<u32, Array>,
+    immediate_constants: Option<Array>,
+    shared: BTreeMap<u32, Value>,
+}
+
+impl Arrays {
+    pub(super) fn forget_temporaries(&mut self) {
+        self.temporaries.clear();
+    }
+}
+
+impl Lifter<'_, '_, '_> {
+    pub(super) fn declare_array(&mut self, instruction: &Instruction) -> Result<()> {
+        let (number, rows, components) = (instruction.word(0)?, instruction.word(1)?, instruction.word(2)?);
+        if register_count(rows)? == 0 || !(1..=4).contains(&components) {
+            return Err(Error::malformed(format!("x{number} has {rows} rows of {components} components")));
+        }
+        let row = vector_type(self.emitter.module, Type::U32, components);
+        let (ty, name) = (array_type(self.emitter.module, row, rows), format!("x{number}"));
+        let variable = if self.state.has_subroutines {
+            self.emitter.add_global(StorageClass::Private, ty, &name, &[])
+        } else {
+            let local = self.emitter.add_local(ty, None);
+            self.emitter.name(local, &name);
+            local
+        };
+        self.state.arrays.temporaries.insert(number, Array { variable, rows, components: components as usize });
+        Ok(())
+    }
+
+    fn temporary_array(&self, operand: &Operand) -> Result<Array> {
+        self.state.arrays.temporaries.get(&operand.number()).copied().ok_or_else(|| operand.undeclared())
+    }
+
+    fn row_pointer(&mut self, array: Array, row: Value) -> Value {
+        let row = self.emitter.binary_with(Op::UMin, row, (array.rows - 1).into());
+        self.emitter.access_chain(array.variable, &[row])
+    }
+
+    fn load_row(&mut self, array: Array, row: Value) -> [Lane; 4] {
+        let pointer = self.row_pointer(array, row);
+        let loaded = self.emitter.load(pointer);
+        let lane = |component| {
+            if component < array.components { Lane::of(&self.emitter, loaded, component) } else { Lane::Bits(0) }
+        };
+        std::array::from_fn(lane)
+    }
+
+    pub(super) fn read_array(&mut self, operand: &Operand) -> Result<[Lane; 4]> {
+        let (array, row) = (self.temporary_array(operand)?, self.index(operand.indices[1])?);
+        Ok(self.load_row(array, row))
+    }
+
+    pub(super) fn write_array(&mut self, operand: &Operand, lanes: Lanes) -> Result<()> {
+        let (array, row) = (self.temporary_array(operand)?, self.index(operand.indices[1])?);
+        let (pointer, mask) = (self.row_pointer(array, row), operand.mask());
+        if mask == Mask::first(array.components) {
+            let whole = lanes.gather(&mut self.emitter, Type::U32);
+            self.emitter.store(pointer, whole);
+            return Ok(());
+        }
+        // Nothing can read a component that the array lacks.
+        for (component, lane) in
+            mask.components().zip(lanes.iter()).filter(|&(component, _)| component < array.components)
+        {
+            let path = [self.emitter.u32(component as u32)];
+            let part = self.emitter.access_chain(pointer, if array.components == 1 { &[] } else { &path });
+            let value = lane.scalar(&mut self.emitter, Type::U32);
+            self.emitter.store(part, value);
+        }
+        Ok(())
+    }
+
+    /// A row past the end holds zeros.
+    pub(super) fn read_immediate_constants(&mut self, operand: &Operand) -> Result<[Lane; 4]> {
+        let rows = &self.state.declarations.immediate_constants;
+        if rows.is_empty() {
+            return Err(operand.undeclared());
+        }
+        let row = self.index(operand.indices[0])?;
+        if let Some(known) = self.emitter.values.bits(row) {
+            return Ok(rows.get(known as usize).unwrap_or(&[0; 4]).map(Lane::Bits));
+        }
+        let array = self.state.arrays.immediate_constants.unwrap_or_else(|| self.declare_immediate_constants(rows));
+        Ok(self.load_row(array, row))
+    }
+
+    fn declare_immediate_constants(&mut self, rows: &[[u32; 4]]) -> Array {
+        let are_floats = rows.as_flattened().iter().all(|&word| word == 0 || f32::from_bits(word).is_normal());
+        let component = if are_floats { Type::F32 } else { Type::U32 };
+        let constant = |row: &[u32; 4]| Lanes::from_iter(row.map(Lane::Bits)).gather(&mut self.emitter, component);
+        let constants = Vec::from_iter(rows.iter().chain([&[0; 4]]).map(constant));
+        let (row, rows) = (self.emitter.ty(constants[0]), constants.len() as u32);
+        let ty = array_type(self.emitter.module, row, rows);
+        let contents = self.emitter.composite(ty, &constants);
+        let variable = self.emitter.new_variable(StorageClass::Private, ty, Some(contents));
+        self.emitter.name(variable, "icb");
+        self.emitter.globals.push(variable);
+        *self.state.arrays.immediate_constants.insert(Array { variable, rows, components: 4 })
+    }
+
+    /// Pointers to the words of shared memory at an address that a mask selects.
+    pub(super) fn shared_words(
+        &mut self,
+        operand: &Operand,
+        address: Address,
+        mask: Mask,
+    ) -> Result<[Option<Value>; 4]> {
+        let block = self.state.declarations.shared_block(operand)?;
+        let emitter = &mut self.emitter;
+        let variable = *self.state.arrays.shared.entry(operand.number()).or_insert_with(|| {
+            let ty = array_type(emitter.module, Type::U32, block.length);
+            emitter.add_global(StorageClass::Workgroup, ty, &operand.name(), &[])
+        });
+        let start = match (address.element, block.stride) {
+            (Some(element), Some(stride)) => emitter.scale(element, stride),
+            (None, None) => emitter.u32(0),
+            _ => return Err(Error::malformed(format!("{} is declared with another layout", operand.name()))),
+        };
+        let word = emitter.binary_with(Op::ShiftRightLogical, address.offset, 2);
+        let first = emitter.add(start, word);
+        let reach = mask.components().last().map_or(1, |last| last as u32 + 1);
+        let highest = block.length.checked_sub(reach);
+        let highest = highest.ok_or_else(|| Error::malformed(format!("an access is wider than {}", operand.name())))?;
+        let first = emitter.binary_with(Op::UMin, first, highest.into());
+        Ok(std::array::from_fn(|component| {
+            let index = mask.contains(component).then(|| emitter.add_constant(first, component as u32))?;
+            Some(emitter.access_chain(variable, &[index]))
+        }))
+    }
+}

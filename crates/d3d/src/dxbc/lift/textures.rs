@@ -1,0 +1,159 @@
+//! Textures and typed buffers: sampling, loads, stores and queries.
+//!
+//! A residency status is opaque in Direct3D. Here it is the mask that says whether every texel was mapped.
+
+use relume_ir::{Op, Result, Type, Value};
+
+use super::Lifter;
+use crate::dxbc::decode::Instruction;
+use crate::dxbc::lanes::Lane;
+use crate::dxbc::opcode::Opcode;
+use crate::dxbc::operand::{File, Mask, Operand};
+use crate::emit::{Level, Sampling, Texel};
+use crate::shader::{Class, ResourceKind};
+
+// The forms that `resinfo` gives its results in, besides plain floats.
+const RECIPROCAL_SIZES: u32 = 1;
+const INTEGER_SIZES: u32 = 2;
+
+impl Lifter<'_, '_, '_> {
+    /// The instructions that take a sampler.
+    pub(super) fn sampling(&mut self, instruction: &Instruction) -> Result<()> {
+        use Opcode::*;
+        let (opcode, sources) = (instruction.opcode, instruction.sources());
+        let has_offset_operand = matches!(opcode, Gather4Po | Gather4PoC | Gather4PoS | Gather4PoCS);
+        let rest = &sources[1 + usize::from(has_offset_operand)..];
+        let (resource, sampler, extras) = (&rest[0], &rest[1], &rest[2..]);
+        let texture = self.handle(resource)?;
+        let kind = texture.view.kind;
+        let count = if opcode == Lod { kind.dimensions() } else { kind.coordinates() };
+        let mut sampling = Sampling::new(texture, self.handle(sampler)?, self.scalars(&sources[0], count, Type::F32)?);
+        sampling.wants_status = instruction.wants_status();
+        sampling.offsets = if has_offset_operand {
+            Some(self.scalars(&sources[1], 2, Type::U32)?)
+        } else {
+            self.texel_offset(instruction)
+        };
+        if matches!(
+            opcode,
+            SampleC | SampleCLz | SampleCLzS | SampleCClS | Gather4C | Gather4CS | Gather4PoC | Gather4PoCS
+        ) {
+            sampling.reference = Some(self.scalar(&extras[0], Type::F32)?);
+        }
+        if let (SampleClS | SampleBClS | SampleDClS | SampleCClS, Some(clamp)) = (opcode, extras.last()) {
+            sampling.clamp = Some(self.scalar(clamp, Type::F32)?);
+        }
+        let level = match opcode {
+            Sample | SampleClS | SampleC | SampleCClS => Level::Implicit,
+            SampleB | SampleBClS => Level::Bias(self.scalar(&extras[0], Type::F32)?),
+            SampleL | SampleLS => Level::Explicit(self.scalar(&extras[0], Type::F32)?),
+            SampleCLz | SampleCLzS => Level::Explicit(self.emitter.f32(0.0)),
+            SampleD | SampleDClS => {
+                let mut gradient = |position: usize| self.scalars(&extras[position], kind.dimensions(), Type::F32);
+                Level::Gradients(gradient(0)?, gradient(1)?)
+            }
+            Lod => {
+                let levels = self.emitter.level_of_detail(&sampling)?;
+                return self.write_padded(instruction, resource, &levels);
+            }
+            _ => {
+                let texel = self.emitter.gather(&sampling, sampler.swizzle(0) as u32)?;
+                return self.write_texel(instruction, resource, texel);
+            }
+        };
+        let texel = self.emitter.sample(&sampling, level)?;
+        self.write_texel(instruction, resource, texel)
+    }
+
+    /// The instructions on textures that take no sampler.
+    pub(super) fn texture_access(&mut self, instruction: &Instruction) -> Result<()> {
+        match instruction.opcode {
+            Opcode::Resinfo => self.resinfo(instruction),
+            Opcode::SampleInfo | Opcode::SamplePos => self.sample_pattern(instruction),
+            Opcode::StoreUavTyped => self.store_texel(instruction.operands),
+            _ => self.load_texel(instruction),
+        }
+    }
+
+    fn texel_offset(&mut self, instruction: &Instruction) -> Option<[Value; 3]> {
+        let offset = Some(instruction.texel_offset).filter(|&offset| offset != [0; 3])?;
+        Some(offset.map(|texels| self.emitter.u32(i32::from(texels) as u32)))
+    }
+
+    fn write_texel(&mut self, instruction: &Instruction, resource: &Operand, texel: Texel) -> Result<()> {
+        let components = std::array::from_fn(|component| Lane::of(&self.emitter, texel.value, component));
+        self.write_permuted(instruction, resource, components)?;
+        let Some(status) = texel.status else { return Ok(()) };
+        let is_mapped = self.emitter.is_fully_mapped(status);
+        self.write_scalar(instruction, 1, is_mapped)
+    }
+
+    /// Writes scalars, which zeros fill up to four.
+    fn write_padded(&mut self, instruction: &Instruction, resource: &Operand, scalars: &[Value]) -> Result<()> {
+        let lane =
+            |component| scalars.get(component).map_or(Lane::Bits(0), |&scalar| Lane::of(&self.emitter, scalar, 0));
+        self.write_permuted(instruction, resource, std::array::from_fn(lane))
+    }
+
+    fn load_texel(&mut self, instruction: &Instruction) -> Result<()> {
+        let sources = instruction.sources();
+        let (address, resource) = (&sources[0], &sources[1]);
+        let handle = self.handle(resource)?;
+        let kind = handle.view.kind;
+        let coordinates: [Value; 4] = self.scalars(address, kind.coordinates(), Type::U32)?;
+        let level = match sources.get(2) {
+            Some(sample) => Some(self.scalar(sample, Type::U32)?),
+            None if handle.view.class == Class::Uav || kind == ResourceKind::TypedBuffer || kind.is_multisampled() => {
+                None
+            }
+            None => Some(self.source(address, Mask::W, Type::U32)?[0].scalar(&mut self.emitter, Type::U32)),
+        };
+        let offset = self.texel_offset(instruction);
+        let offset = offset.as_ref().map_or(&[][..], |offset| offset);
+        let texel = self.emitter.load_texel(&handle, &coordinates, level, offset, instruction.wants_status())?;
+        self.write_texel(instruction, resource, texel)
+    }
+
+    fn store_texel(&mut self, operands: &[Operand]) -> Result<()> {
+        let handle = self.handle(&operands[0])?;
+        let coordinates: [Value; 4] = self.scalars(&operands[1], handle.view.kind.coordinates(), Type::U32)?;
+        let texel = self.scalars(&operands[2], 4, handle.view.component)?;
+        self.emitter.store_texel(&handle, &coordinates, None, texel)
+    }
+
+    fn resinfo(&mut self, instruction: &Instruction) -> Result<()> {
+        let (level, resource) = (self.scalar(&instruction.operands[1], Type::U32)?, &instruction.operands[2]);
+        let handle = self.handle(resource)?;
+        let [width, height, depth] = self.emitter.texture_size(&handle, level)?;
+        let mut result = [width, height, depth, self.emitter.level_count(&handle)?];
+        if instruction.control(2) != INTEGER_SIZES {
+            result = result.map(|size| self.emitter.emit(Op::ConvertUToF, Type::F32, &[size]));
+        }
+        if instruction.control(2) == RECIPROCAL_SIZES {
+            let (kind, one) = (handle.view.kind, self.emitter.f32(1.0));
+            for size in &mut result[..kind.dimensions() - usize::from(kind.is_cube())] {
+                *size = self.emitter.binary(Op::FDiv, one, *size);
+            }
+        }
+        self.write_padded(instruction, resource, &result)
+    }
+
+    /// The number of samples of a texture or of the rasterizer, or the position of one.
+    fn sample_pattern(&mut self, instruction: &Instruction) -> Result<()> {
+        let resource = &instruction.operands[1];
+        let count = if resource.file == File::Rasterizer {
+            self.emitter.rasterizer_sample_count()
+        } else {
+            let handle = self.handle(resource)?;
+            self.emitter.sample_count(&handle)?
+        };
+        if let Some(sample) = instruction.operands.get(2) {
+            let sample = self.scalar(sample, Type::U32)?;
+            let position = self.emitter.sample_position(count, sample);
+            return self.write_padded(instruction, resource, &position);
+        }
+        let is_integer = instruction.flag(11);
+        let count = if is_integer { count } else { self.emitter.emit(Op::ConvertUToF, Type::F32, &[count]) };
+        self.write_padded(instruction, resource, &[count])
+    }
+}

@@ -1,0 +1,288 @@
+//! The opcodes of shader models 4.0 to 5.1, with their mnemonics and operands.
+
+use relume_ir::Error;
+
+macro_rules! opcodes {
+    ($($number:literal $variant:ident $name:literal $operands:literal,)*) => {
+        /// What an instruction or a declaration is.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(super) enum Opcode {
+            $($variant,)*
+        }
+
+        impl Opcode {
+            pub(super) fn from_number(number: u32) -> Option<Self> {
+                match number {
+                    $($number => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+
+            pub(super) fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            /// One letter for each operand. Capitals are destinations.
+            ///
+            /// `f` is an f32, `i` an i32, `u` a u32, `d` an f64 and `x` any of the first three. `t` is a resource or
+            /// shared memory, `s` a sampler, `m` a stream, `l` a label and `r` a register that is only named.
+            /// `#` is a plain word, and the plain words come last.
+            pub(super) fn operands(self) -> &'static [u8] {
+                match self {
+                    $(Self::$variant => $operands.as_bytes(),)*
+                }
+            }
+        }
+    };
+}
+
+impl Opcode {
+    pub(super) fn is_declaration(self) -> bool {
+        self.name().starts_with("dcl_") || matches!(self, Opcode::Customdata | Opcode::HsDecls)
+    }
+
+    /// Whether a source or a destination has this letter.
+    pub(super) fn has_operand(self, letter: u8) -> bool {
+        self.operands().iter().any(|own| own.eq_ignore_ascii_case(&letter))
+    }
+
+    pub(super) fn unsupported(self) -> Error {
+        Error::unsupported(format!("the DXBC instruction {} is not supported", self.name()))
+    }
+}
+
+opcodes! {
+    0 Add "add" "Fff",
+    1 And "and" "Uuu",
+    2 Break "break" "",
+    3 Breakc "breakc" "u",
+    4 Call "call" "l",
+    5 Callc "callc" "ul",
+    6 Case "case" "u",
+    7 Continue "continue" "",
+    8 Continuec "continuec" "u",
+    9 Cut "cut" "",
+    10 Default "default" "",
+    11 DerivRtx "deriv_rtx" "Ff",
+    12 DerivRty "deriv_rty" "Ff",
+    13 Discard "discard" "u",
+    14 Div "div" "Fff",
+    15 Dp2 "dp2" "Fff",
+    16 Dp3 "dp3" "Fff",
+    17 Dp4 "dp4" "Fff",
+    18 Else "else" "",
+    19 Emit "emit" "",
+    20 EmitThenCut "emit_then_cut" "",
+    21 Endif "endif" "",
+    22 Endloop "endloop" "",
+    23 Endswitch "endswitch" "",
+    24 Eq "eq" "Uff",
+    25 Exp "exp" "Ff",
+    26 Frc "frc" "Ff",
+    27 Ftoi "ftoi" "If",
+    28 Ftou "ftou" "Uf",
+    29 Ge "ge" "Uff",
+    30 Iadd "iadd" "Iii",
+    31 If "if" "u",
+    32 Ieq "ieq" "Uii",
+    33 Ige "ige" "Uii",
+    34 Ilt "ilt" "Uii",
+    35 Imad "imad" "Iiii",
+    36 Imax "imax" "Iii",
+    37 Imin "imin" "Iii",
+    38 Imul "imul" "IIii",
+    39 Ine "ine" "Uii",
+    40 Ineg "ineg" "Ii",
+    41 Ishl "ishl" "Iiu",
+    42 Ishr "ishr" "Iiu",
+    43 Itof "itof" "Fi",
+    44 Label "label" "l",
+    45 Ld "ld" "Xit",
+    46 LdMs "ld_ms" "Xiti",
+    47 Log "log" "Ff",
+    48 Loop "loop" "",
+    49 Lt "lt" "Uff",
+    50 Mad "mad" "Ffff",
+    51 Min "min" "Fff",
+    52 Max "max" "Fff",
+    53 Customdata "customdata" "",
+    54 Mov "mov" "Xx",
+    55 Movc "movc" "Xuxx",
+    56 Mul "mul" "Fff",
+    57 Ne "ne" "Uff",
+    58 Nop "nop" "",
+    59 Not "not" "Uu",
+    60 Or "or" "Uuu",
+    61 Resinfo "resinfo" "Xut",
+    62 Ret "ret" "",
+    63 Retc "retc" "u",
+    64 RoundNe "round_ne" "Ff",
+    65 RoundNi "round_ni" "Ff",
+    66 RoundPi "round_pi" "Ff",
+    67 RoundZ "round_z" "Ff",
+    68 Rsq "rsq" "Ff",
+    69 Sample "sample" "Ffts",
+    70 SampleC "sample_c" "Fftsf",
+    71 SampleCLz "sample_c_lz" "Fftsf",
+    72 SampleL "sample_l" "Fftsf",
+    73 SampleD "sample_d" "Fftsff",
+    74 SampleB "sample_b" "Fftsf",
+    75 Sqrt "sqrt" "Ff",
+    76 Switch "switch" "u",
+    77 Sincos "sincos" "FFf",
+    78 Udiv "udiv" "UUuu",
+    79 Ult "ult" "Uuu",
+    80 Uge "uge" "Uuu",
+    81 Umul "umul" "UUuu",
+    82 Umad "umad" "Uuuu",
+    83 Umax "umax" "Uuu",
+    84 Umin "umin" "Uuu",
+    85 Ushr "ushr" "Uuu",
+    86 Utof "utof" "Fu",
+    87 Xor "xor" "Uuu",
+    88 DclResource "dcl_resource" "t#",
+    89 DclConstantbuffer "dcl_constantbuffer" "r",
+    90 DclSampler "dcl_sampler" "s",
+    91 DclIndexRange "dcl_index_range" "r#",
+    92 DclOutputtopology "dcl_outputtopology" "",
+    93 DclInputprimitive "dcl_inputprimitive" "",
+    94 DclMaxout "dcl_maxout" "#",
+    95 DclInput "dcl_input" "r",
+    96 DclInputSgv "dcl_input_sgv" "r#",
+    97 DclInputSiv "dcl_input_siv" "r#",
+    98 DclInputPs "dcl_input_ps" "r",
+    99 DclInputPsSgv "dcl_input_ps_sgv" "r#",
+    100 DclInputPsSiv "dcl_input_ps_siv" "r#",
+    101 DclOutput "dcl_output" "r",
+    102 DclOutputSgv "dcl_output_sgv" "r#",
+    103 DclOutputSiv "dcl_output_siv" "r#",
+    104 DclTemps "dcl_temps" "#",
+    105 DclIndexableTemp "dcl_indexable_temp" "###",
+    106 DclGlobalFlags "dcl_global_flags" "",
+    108 Lod "lod" "Ffts",
+    109 Gather4 "gather4" "Xfts",
+    110 SamplePos "sample_pos" "Ftu",
+    111 SampleInfo "sample_info" "Xt",
+    113 HsDecls "hs_decls" "",
+    114 HsControlPointPhase "hs_control_point_phase" "",
+    115 HsForkPhase "hs_fork_phase" "",
+    116 HsJoinPhase "hs_join_phase" "",
+    117 EmitStream "emit_stream" "m",
+    118 CutStream "cut_stream" "m",
+    119 EmitThenCutStream "emit_then_cut_stream" "m",
+    120 Fcall "fcall" "#",
+    121 Bufinfo "bufinfo" "Ut",
+    122 DerivRtxCoarse "deriv_rtx_coarse" "Ff",
+    123 DerivRtxFine "deriv_rtx_fine" "Ff",
+    124 DerivRtyCoarse "deriv_rty_coarse" "Ff",
+    125 DerivRtyFine "deriv_rty_fine" "Ff",
+    126 Gather4C "gather4_c" "Fftsf",
+    127 Gather4Po "gather4_po" "Xfits",
+    128 Gather4PoC "gather4_po_c" "Ffitsf",
+    129 Rcp "rcp" "Ff",
+    130 F32tof16 "f32tof16" "Uf",
+    131 F16tof32 "f16tof32" "Fu",
+    132 Uaddc "uaddc" "UUuu",
+    133 Usubb "usubb" "UUuu",
+    134 Countbits "countbits" "Uu",
+    135 FirstbitHi "firstbit_hi" "Uu",
+    136 FirstbitLo "firstbit_lo" "Uu",
+    137 FirstbitShi "firstbit_shi" "Ui",
+    138 Ubfe "ubfe" "Uuuu",
+    139 Ibfe "ibfe" "Iuui",
+    140 Bfi "bfi" "Uuuuu",
+    141 Bfrev "bfrev" "Uu",
+    142 Swapc "swapc" "XXuxx",
+    143 DclStream "dcl_stream" "m",
+    144 DclFunctionBody "dcl_function_body" "#",
+    145 DclFunctionTable "dcl_function_table" "##",
+    146 DclInterface "dcl_interface" "###",
+    147 DclInputControlPointCount "dcl_input_control_point_count" "",
+    148 DclOutputControlPointCount "dcl_output_control_point_count" "",
+    149 DclTessellatorDomain "dcl_tessellator_domain" "",
+    150 DclTessellatorPartitioning "dcl_tessellator_partitioning" "",
+    151 DclTessellatorOutputPrimitive "dcl_tessellator_output_primitive" "",
+    152 DclHsMaxTessfactor "dcl_hs_max_tessfactor" "#",
+    153 DclHsForkPhaseInstanceCount "dcl_hs_fork_phase_instance_count" "#",
+    154 DclHsJoinPhaseInstanceCount "dcl_hs_join_phase_instance_count" "#",
+    155 DclThreadGroup "dcl_thread_group" "###",
+    156 DclUavTyped "dcl_uav_typed" "t#",
+    157 DclUavRaw "dcl_uav_raw" "t",
+    158 DclUavStructured "dcl_uav_structured" "t#",
+    159 DclTgsmRaw "dcl_tgsm_raw" "t#",
+    160 DclTgsmStructured "dcl_tgsm_structured" "t##",
+    161 DclResourceRaw "dcl_resource_raw" "t",
+    162 DclResourceStructured "dcl_resource_structured" "t#",
+    163 LdUavTyped "ld_uav_typed" "Xit",
+    164 StoreUavTyped "store_uav_typed" "Tix",
+    165 LdRaw "ld_raw" "Uut",
+    166 StoreRaw "store_raw" "Tuu",
+    167 LdStructured "ld_structured" "Uuut",
+    168 StoreStructured "store_structured" "Tuuu",
+    169 AtomicAnd "atomic_and" "Tuu",
+    170 AtomicOr "atomic_or" "Tuu",
+    171 AtomicXor "atomic_xor" "Tuu",
+    172 AtomicCmpStore "atomic_cmp_store" "Tuuu",
+    173 AtomicIadd "atomic_iadd" "Tuu",
+    174 AtomicImax "atomic_imax" "Tui",
+    175 AtomicImin "atomic_imin" "Tui",
+    176 AtomicUmax "atomic_umax" "Tuu",
+    177 AtomicUmin "atomic_umin" "Tuu",
+    178 ImmAtomicAlloc "imm_atomic_alloc" "UT",
+    179 ImmAtomicConsume "imm_atomic_consume" "UT",
+    180 ImmAtomicIadd "imm_atomic_iadd" "UTuu",
+    181 ImmAtomicAnd "imm_atomic_and" "UTuu",
+    182 ImmAtomicOr "imm_atomic_or" "UTuu",
+    183 ImmAtomicXor "imm_atomic_xor" "UTuu",
+    184 ImmAtomicExch "imm_atomic_exch" "UTuu",
+    185 ImmAtomicCmpExch "imm_atomic_cmp_exch" "UTuuu",
+    186 ImmAtomicImax "imm_atomic_imax" "ITui",
+    187 ImmAtomicImin "imm_atomic_imin" "ITui",
+    188 ImmAtomicUmax "imm_atomic_umax" "UTuu",
+    189 ImmAtomicUmin "imm_atomic_umin" "UTuu",
+    190 Sync "sync" "",
+    191 Dadd "dadd" "Ddd",
+    192 Dmax "dmax" "Ddd",
+    193 Dmin "dmin" "Ddd",
+    194 Dmul "dmul" "Ddd",
+    195 Deq "deq" "Udd",
+    196 Dge "dge" "Udd",
+    197 Dlt "dlt" "Udd",
+    198 Dne "dne" "Udd",
+    199 Dmov "dmov" "Dd",
+    200 Dmovc "dmovc" "Dudd",
+    201 Dtof "dtof" "Fd",
+    202 Ftod "ftod" "Df",
+    203 EvalSnapped "eval_snapped" "Fri",
+    204 EvalSampleIndex "eval_sample_index" "Fru",
+    205 EvalCentroid "eval_centroid" "Fr",
+    206 DclGsInstances "dcl_gs_instances" "#",
+    207 Abort "abort" "",
+    208 DebugBreak "debug_break" "",
+    210 Ddiv "ddiv" "Ddd",
+    211 Dfma "dfma" "Dddd",
+    212 Drcp "drcp" "Dd",
+    213 Msad "msad" "Uuuu",
+    214 Dtoi "dtoi" "Id",
+    215 Dtou "dtou" "Ud",
+    216 Itod "itod" "Di",
+    217 Utod "utod" "Du",
+    219 Gather4S "gather4_s" "XUfts",
+    220 Gather4CS "gather4_c_s" "FUftsf",
+    221 Gather4PoS "gather4_po_s" "XUfits",
+    222 Gather4PoCS "gather4_po_c_s" "FUfitsf",
+    223 LdS "ld_s" "XUit",
+    224 LdMsS "ld_ms_s" "XUiti",
+    225 LdUavTypedS "ld_uav_typed_s" "XUit",
+    226 LdRawS "ld_raw_s" "UUut",
+    227 LdStructuredS "ld_structured_s" "UUuut",
+    228 SampleLS "sample_l_s" "FUftsf",
+    229 SampleCLzS "sample_c_lz_s" "FUftsf",
+    230 SampleClS "sample_cl_s" "FUftsf",
+    231 SampleBClS "sample_b_cl_s" "FUftsff",
+    232 SampleDClS "sample_d_cl_s" "FUftsfff",
+    233 SampleCClS "sample_c_cl_s" "FUftsff",
+    234 CheckAccessFullyMapped "check_access_fully_mapped" "Uu",
+}

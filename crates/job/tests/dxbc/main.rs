@@ -1,0 +1,9 @@
+//! DXBC that is assembled here, translated, validated, and run on a Vulkan device.
+
+mod arithmetic;
+mod assembler;
+mod control;
+mod device;
+mod refusals;
+mod resources;
+mod stages;

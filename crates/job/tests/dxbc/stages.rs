@@ -1,0 +1,166 @@
+//! Draws through every graphics stage. Each checks the pixels of a small target.
+
+use relume_plan::{Draw, Plan, Primitives, Topology, Work};
+
+use crate::device;
+
+type Pixel = [f32; 4];
+
+/// Passes on the vertex id as `o0 = (id, 10 * id)`, and `100 + id` as an integer in the same register.
+const NUMBERING_VERTICES: &str = "vs_5_0
+    .in SV_VertexID 0 6 u32 0.x; .out A 0 0 f32 0.xy; .out B 0 0 u32 0.z
+    dcl_input_sgv v0.x, 6; dcl_output o0.xy; dcl_output o0.z; dcl_temps 1
+    utof r0.x, v0.x; mul o0.xy, r0.xxxx, l(1.0,10.0,0,0); iadd o0.z, v0.x, l(100); ret";
+
+/// A triangle over the whole target, with `o1.x` running from 0 to 4 across it.
+const COVERING_VERTICES: &str = "vs_5_0
+    .in SV_VertexID 0 6 u32 0.x; .out SV_Position 0 1 f32 0.xyzw; .out A 0 0 f32 1.x
+    .icb -1.0 -1.0 0.0 0.0  3.0 -1.0 8.0 0.0  -1.0 3.0 0.0 0.0
+    dcl_input_sgv v0.x, 6; dcl_output_siv o0, 1; dcl_output o1.x; dcl_temps 1
+    mov r0.x, v0.x; add o0.xy, icb[r0.x+0], icb[r0.x+0]; mov o0.zw, l(0,0,0,2.0); mov o1.x, icb[r0.x+0].z; ret";
+
+const FLAT_PIXELS: &str = "ps_5_0
+    .in SV_Position 0 1 f32 0.xyzw; .in COLOR 0 0 f32 1.xyzw; .out SV_Target 0 0 f32 0.xyzw
+    dcl_input_ps:1 v1; dcl_output o0; mov o0, v1; ret";
+
+fn draw(topology: Topology, vertices: u32, width: u32, shaders: &[&str]) -> Vec<Pixel> {
+    let plan = Plan::new(Work::Draw(Draw::new(Primitives::vertices(topology, vertices), width, 1)));
+    let colors = device::run(&plan, shaders).colors.swap_remove(0);
+    let numbers = Vec::from_iter(colors.as_chunks().0.iter().map(|&number| f32::from_le_bytes(number)));
+    numbers.as_chunks().0.to_vec()
+}
+
+fn assert_close(pixels: &[Pixel], expected: &[Pixel]) {
+    let mut pairs = pixels.as_flattened().iter().zip(expected.as_flattened());
+    assert!(pixels.len() == expected.len() && pairs.all(|(a, b)| (a - b).abs() < 1e-3), "{pixels:?}");
+}
+
+#[test]
+fn a_discarded_pixel_still_feeds_derivatives() {
+    let pixels = "ps_5_0
+        .in SV_Position 0 1 f32 0.xyzw; .in A 0 0 f32 1.x; .out SV_Target 0 0 f32 0.xyzw
+        dcl_input_ps_siv:4 v0.xw, 1; dcl_input_ps:2 v1.x; dcl_output o0; dcl_temps 1
+        lt r0.x, v0.x, l(1.0); discard_nz r0.x
+        mov o0.xy, v0.xwww; deriv_rtx_fine o0.z, v1.x; eval_snapped o0.w, v1.xxxx, l(12,0,0,0); ret";
+    let expected = [[0.; 4], [1.5, 2., 1., 1.25], [2.5, 2., 1., 2.25], [3.5, 2., 1., 3.25]];
+    assert_close(&draw(Topology::TriangleList, 3, 4, &[COVERING_VERTICES, pixels]), &expected);
+}
+
+#[test]
+fn geometry_instances_emit_points() {
+    // Each instance of each line lights one pixel, with data from the end of the line that it has the number of.
+    let geometry = "gs_5_0
+        .in A 0 0 f32 0.xy; .in B 0 0 u32 0.z; .out SV_Position 0 1 f32 0.xyzw; .out COLOR 0 0 f32 1.xyzw
+        dcl_input v[2][0].xy; dcl_input v[2][0].z; dcl_input vPrim; dcl_input vGSInstanceID; dcl_temps 1
+        dcl_gs_instances 2; dcl_inputprimitive:2; dcl_stream m0; dcl_outputtopology:1
+        dcl_output_siv o0, 1; dcl_output o1; dcl_maxout 1
+        mov r0.x, vGSInstanceID.x; imad r0.y, vPrim, l(2), r0.x; utof r0.y, r0.y
+        mad o0.x, r0.y, l(0.5), l(-0.75); mov o0.yzw, l(0,0,0,1.0)
+        mov o1.xy, v[r0.x+0][0]; utof o1.z, v[1][0].z; utof o1.w, vPrim
+        emit_stream m0; ret";
+    let expected = [[0., 0., 101., 0.], [1., 10., 101., 0.], [2., 20., 103., 1.], [3., 30., 103., 1.]];
+    assert_close(&draw(Topology::LineList, 4, 4, &[NUMBERING_VERTICES, geometry, FLAT_PIXELS]), &expected);
+}
+
+#[test]
+fn a_cut_parts_two_strips() {
+    // Two triangles, over the first and the last of three pixels. Joined, they would cover the middle one too.
+    let geometry = "gs_4_0
+        .in A 0 0 f32 0.xy; .out SV_Position 0 1 f32 0.xyzw; .out COLOR 0 0 f32 1.xyzw
+        .icb -0.5 -2.0 0.0 1.0  -0.5 2.0 0.0 1.0  -3.0 0.0 0.0 1.0  0.5 -2.0 0.0 1.0  0.5 2.0 0.0 1.0  3.0 0.0 0.0 1.0
+        dcl_input v[1][0].xy; dcl_temps 2; dcl_inputprimitive:1; dcl_outputtopology:5
+        dcl_output_siv o0, 1; dcl_output o1; dcl_maxout 6
+        mov r0.x, l(0)
+        loop
+          mov o0, icb[r0.x+0]; udiv r1.x, r1.y, r0.x, l(3); utof r1.x, r1.x; add o1, r1.xxxx, l(1.0,2.0,3.0,4.0)
+          ieq r1.y, r1.y, l(2); if_nz r1.y; emit_then_cut; else; emit; endif
+          iadd r0.x, r0.x, l(1); ult r1.x, r0.x, l(6); breakc_z r1.x
+        endloop
+        ret";
+    let expected = [[1., 2., 3., 4.], [0.; 4], [2., 3., 4., 5.]];
+    assert_close(&draw(Topology::PointList, 1, 3, &[NUMBERING_VERTICES, geometry, FLAT_PIXELS]), &expected);
+}
+
+#[test]
+fn only_the_first_stream_is_drawn() {
+    let geometry = "gs_5_0
+        .in A 0 0 f32 0.xy; .out SV_Position 0 1 f32 0.xyzw; .out COLOR 0 0 f32 1.xyzw; .out OTHER 0 0 u32 0.xy 1
+        dcl_input v[1][0].xy; dcl_inputprimitive:1
+        dcl_stream m0; dcl_outputtopology:1; dcl_output_siv o0, 1; dcl_output o1
+        dcl_stream m1; dcl_outputtopology:1; dcl_output o0.xy; dcl_maxout 2
+        mov o0.xy, l(7,8,0,0); emit_stream m1
+        mov o0, l(0,0,0,1.0); mov o1, l(1.0,2.0,3.0,4.0); emit_then_cut_stream m0; ret";
+    let pixels = draw(Topology::PointList, 1, 1, &[NUMBERING_VERTICES, geometry, FLAT_PIXELS]);
+    assert_close(&pixels, &[[1., 2., 3., 4.]]);
+}
+
+const QUAD_PATCH: &str = "
+    .patch SV_TessFactor 0 11 f32 0.x; .patch SV_TessFactor 1 11 f32 1.x; .patch SV_TessFactor 2 11 f32 2.x
+    .patch SV_TessFactor 3 11 f32 3.x; .patch SV_InsideTessFactor 0 12 f32 4.x; .patch SV_InsideTessFactor 1 12 f32 5.x
+    .patch K 0 0 f32 0.y; .patch K 1 0 f32 1.y; .patch J 0 0 f32 6.x";
+
+#[test]
+fn hull_phases_feed_each_other() {
+    let hull = format!(
+        "hs_5_0
+        .in A 0 0 f32 0.xy; .in B 0 0 u32 0.z; .out P 0 0 f32 0.x; {QUAD_PATCH}
+        hs_decls; dcl_input_control_point_count:3; dcl_output_control_point_count:2; dcl_tessellator_domain:3
+        dcl_tessellator_partitioning:1; dcl_tessellator_output_primitive:3
+        hs_control_point_phase
+          dcl_input vOutputControlPointID; dcl_input v[3][0].y; dcl_output o0.x; dcl_temps 1
+          mov r0.x, vOutputControlPointID; mov o0.x, v[r0.x+1][0].y; ret
+        hs_fork_phase
+          dcl_hs_fork_phase_instance_count 4; dcl_input vForkInstanceID; dcl_temps 1
+          dcl_output_siv o0.x, 11; dcl_output_siv o1.x, 12; dcl_output_siv o2.x, 13; dcl_output_siv o3.x, 14
+          dcl_index_range o0.x, 4
+          mov r0.x, vForkInstanceID.x; utof r0.y, r0.x; add o[r0.x+0].x, r0.y, l(1.0); ret
+        hs_fork_phase
+          dcl_hs_fork_phase_instance_count 2; dcl_input vForkInstanceID; dcl_input vocp[2][0].x
+          dcl_input vicp[3][0].z; dcl_output o0.y; dcl_output o1.y; dcl_index_range o0.y, 2; dcl_temps 1
+          mov r0.x, vForkInstanceID.x; mov o[r0.x+0].y, vocp[r0.x+0][0].x; retc_nz r0.x
+          utof o0.y, vicp[2][0].z; ret
+        hs_join_phase
+          dcl_input vpc0.y; dcl_input vpc1.xy; dcl_output_siv o4.x, 15; dcl_output_siv o5.x, 16; dcl_output o6.x
+          mov o4.x, vpc1.x; mov o5.x, l(3.0); add o6.x, vpc0.y, vpc1.y; ret"
+    );
+    let domain = format!(
+        "ds_5_0
+        .in P 0 0 f32 0.x; .out SV_Position 0 1 f32 0.xyzw; .out COLOR 0 0 f32 1.xyzw; {QUAD_PATCH}
+        dcl_input_control_point_count:2; dcl_tessellator_domain:3; dcl_input vDomain.xy; dcl_input vicp[2][0].x
+        dcl_input vpc6.x; dcl_input_siv vpc2.x, 13; dcl_input_siv vpc5.x, 16; dcl_output_siv o0, 1; dcl_output o1
+        mad o0.xy, vDomain, l(2.0), l(-1.0); mov o0.zw, l(0,0,0,1.0)
+        mov o1.x, vicp[0][0].x; mov o1.y, vpc6.x; mad o1.z, vpc2.x, l(10.0), vpc5.x; mov o1.w, vicp[1][0].x; ret"
+    );
+    let pixels = draw(Topology::PatchList(3), 3, 2, &[NUMBERING_VERTICES, &hull, &domain, FLAT_PIXELS]);
+    assert_close(&pixels, &[[10., 122., 33., 20.]; 2]);
+}
+
+#[test]
+fn a_hull_without_a_control_point_phase_passes_them_on() {
+    const POINTS: &str = "SV_Position 0 1 f32 0.xyzw";
+    const PATCH: &str = ".patch SV_TessFactor 0 13 f32 0.x; .patch SV_TessFactor 1 13 f32 1.x
+                         .patch SV_TessFactor 2 13 f32 2.x; .patch SV_InsideTessFactor 0 14 f32 3.x";
+    let hull = |edge: &str| {
+        format!(
+            "hs_5_0
+            .in {POINTS}; .in A 0 0 f32 1.x; .out {POINTS}; .out A 0 0 f32 1.x; {PATCH}
+            hs_decls; dcl_input_control_point_count:3; dcl_output_control_point_count:3; dcl_tessellator_domain:2
+            dcl_tessellator_partitioning:3; dcl_tessellator_output_primitive:4
+            hs_fork_phase
+              dcl_output_siv o0.x, 17; dcl_output_siv o1.x, 18; dcl_output_siv o2.x, 19; dcl_output_siv o3.x, 20
+              mov o0.x, l(3.0); mov o1.x, l({edge}); mov o2.x, l(3.0); mov o3.x, l(3.0); ret"
+        )
+    };
+    let domain = format!(
+        "ds_5_0
+        .in {POINTS}; .in A 0 0 f32 1.x; .out {POINTS}; .out COLOR 0 0 f32 1.xyzw; {PATCH}
+        dcl_input_control_point_count:3; dcl_tessellator_domain:2; dcl_input vDomain.xyz
+        dcl_input vicp[3][0]; dcl_input vicp[3][1].x; dcl_output_siv o0, 1; dcl_output o1; dcl_temps 1
+        mul r0, vicp[0][0], vDomain.xxxx; mad r0, vicp[1][0], vDomain.yyyy, r0; mad o0, vicp[2][0], vDomain.zzzz, r0
+        mul o1, vicp[1][1].xxxx, vDomain.yyyy; ret"
+    );
+    let smooth_pixels = FLAT_PIXELS.replace("dcl_input_ps:1", "dcl_input_ps:2");
+    let pixels = |edge| draw(Topology::PatchList(3), 3, 2, &[COVERING_VERTICES, &hull(edge), &domain, &smooth_pixels]);
+    assert_close(&pixels("3.0"), &[[1.; 4], [3.; 4]]);
+    assert_close(&pixels("0.0"), &[[0.; 4]; 2]);
+}
