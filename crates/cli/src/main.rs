@@ -2,6 +2,7 @@
 
 mod check;
 mod compile;
+mod completions;
 mod direct3d;
 mod disasm;
 mod files;
@@ -21,6 +22,7 @@ enum Command {
     Run(run::Arguments),
     Check(check::Arguments),
     Disasm(disasm::Arguments),
+    Completions(completions::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -29,6 +31,7 @@ fn main() -> ExitCode {
         Command::Run(arguments) => run::main(&arguments),
         Command::Check(arguments) => check::main(&arguments),
         Command::Disasm(arguments) => disasm::main(&arguments),
+        Command::Completions(arguments) => completions::main(&arguments),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("{error:#}");

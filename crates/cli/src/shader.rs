@@ -34,7 +34,7 @@ impl From {
 }
 
 /// The flags that say how to read a shader.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Source {
     /// The format of the input. Only raw console code needs this
     #[arg(long, value_name = "FORMAT")]

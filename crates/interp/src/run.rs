@@ -37,7 +37,9 @@ pub fn run(plan: &Plan, shaders: &[(&Module, &EntryPoint)], settings: Settings) 
             draw(work, vertex, fragment, &mut memory)?
         }
         _ => {
-            return Err(Stop::unsupported("the interpreter runs one compute shader, or a vertex and a fragment shader"));
+            return Err(Stop::unsupported(
+                "the interpreter runs one compute shader, or a vertex and a fragment shader",
+            ));
         }
     };
     memory.blocks.truncate(plan.blocks.len());

@@ -121,8 +121,12 @@ impl Op {
 
     /// The number of id operands that are not optional.
     pub fn required_ids(self) -> usize {
-        // The callee is a literal here.
-        if self == Op::FunctionCall { 0 } else { ROWS[self as usize].2.into() }
+        // The callee and the instruction set are literals here.
+        if matches!(self, Op::FunctionCall | Op::ExtInst | Op::ExtInstWithForwardRefsKHR) {
+            0
+        } else {
+            ROWS[self as usize].2.into()
+        }
     }
 
     /// Whether the first two operands may change places.

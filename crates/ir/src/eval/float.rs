@@ -55,7 +55,13 @@ pub(super) fn arithmetic(op: Op, ty: Scalar, operands: [u64; 4]) -> Option<Evalu
     let [a, b, c, _] = operands.map(|bits| float_from_bits(bits, ty.bits));
     let exact = |number: f64| Exact(float_to_bits(number, ty.bits));
     let rounded = |number: f64| Rounded(float_to_bits(number, ty.bits));
-    let any_nan = a.is_nan() || b.is_nan() || c.is_nan();
+    // A device may pick either of two zeros, and `FMin` and its like either operand when one is NaN.
+    let extremum = |number: f64| {
+        let given = &[a, b, c][..op.required_ids()];
+        let has_other_zero = given.iter().any(|&other| other == number && other.to_bits() != number.to_bits());
+        let is_open = matches!(op, Op::FMin | Op::FMax | Op::FClamp) && given.iter().any(|other| other.is_nan());
+        if has_other_zero || is_open { Approximate(float_to_bits(number, ty.bits)) } else { exact(number) }
+    };
     Some(match op {
         Op::FNegate => Exact(operands[0] ^ ty.sign_bit()),
         Op::FAbs => Exact(operands[0] & !ty.sign_bit()),
@@ -78,13 +84,9 @@ pub(super) fn arithmetic(op: Op, ty: Scalar, operands: [u64; 4]) -> Option<Evalu
         Op::FSign => exact(if a == 0.0 || a.is_nan() { 0.0 } else { a.signum() }),
         Op::Step => exact(if b < a { 0.0 } else { 1.0 }),
         Op::FClamp | Op::NClamp if b > c => Undefined,
-        // `FMin` and its like may return either operand when one is NaN.
-        Op::FMin if any_nan => Approximate(float_to_bits(minimum(a, b), ty.bits)),
-        Op::FMax if any_nan => Approximate(float_to_bits(maximum(a, b), ty.bits)),
-        Op::FClamp if any_nan => Approximate(float_to_bits(minimum(maximum(a, b), c), ty.bits)),
-        Op::FMin | Op::NMin => exact(minimum(a, b)),
-        Op::FMax | Op::NMax => exact(maximum(a, b)),
-        Op::FClamp | Op::NClamp => exact(minimum(maximum(a, b), c)),
+        Op::FMin | Op::NMin => extremum(minimum(a, b)),
+        Op::FMax | Op::NMax => extremum(maximum(a, b)),
+        Op::FClamp | Op::NClamp => extremum(minimum(maximum(a, b), c)),
         Op::Saturate => exact(minimum(maximum(a, 0.0), 1.0)),
         Op::QuantizeToF16 => quantize(ty, a),
         _ => Approximate(float_to_bits(approximate(op, a, b, c)?, ty.bits)),

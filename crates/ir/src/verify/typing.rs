@@ -56,10 +56,16 @@ impl Typing<'_> {
     fn is_foreign(&self, op: Op) -> bool {
         let types = &self.module.types;
         let is_other = |ty| matches!(types.kind(types.component(ty)), TypeKind::Other(_));
-        let holds_other = |ty| is_other(ty) || self.pointee(ty).is_some_and(is_other);
-        let is_exact = matches!(op, Op::CopyObject | Op::FunctionCall | Op::Variable);
-        let accesses_typed_memory = matches!(op, Op::Load | Op::Store) && self.pointee(self.operands[0]).is_some();
-        !is_exact && !accesses_typed_memory && self.operands.iter().chain([&self.result]).any(|&ty| holds_other(ty))
+        let points_to_other = |ty| is_other(ty) || self.pointee(ty).is_some_and(is_other);
+        match op {
+            Op::CopyObject | Op::FunctionCall | Op::Variable => false,
+            Op::CompositeExtract | Op::VectorExtractDynamic | Op::Load | Op::Store => is_other(self.operands[0]),
+            Op::AccessChain | Op::InBoundsAccessChain => points_to_other(self.operands[0]),
+            Op::Bitcast | Op::CopyMemory | Op::Dot | Op::ConvertFToU | Op::ConvertFToS | Op::FConvert => {
+                self.operands.iter().chain([&self.result]).any(|&ty| is_other(ty))
+            }
+            _ => is_other(self.result),
+        }
     }
 
     fn componentwise(&self, op: Op, signature: Signature) -> Option<bool> {
@@ -107,9 +113,9 @@ impl Typing<'_> {
                     && self.is(scalar, ScalarKind::Float)
                     && types.component(vector) == scalar
             }
-            (Op::CompositeExtract, &[composite]) => self.part_at_literals(composite)? == result,
+            (Op::CompositeExtract, &[composite]) => self.has_part_at_literals(composite, result)?,
             (Op::CompositeInsert, &[part, composite]) => {
-                composite == result && self.part_at_literals(composite)? == part
+                composite == result && self.has_part_at_literals(composite, part)?
             }
             (Op::CompositeConstruct, _) if types.is_vector(result) => {
                 let lanes: u32 = self.operands.iter().map(|&ty| types.lanes(ty)).sum();
@@ -175,12 +181,15 @@ impl Typing<'_> {
         Some(size(source)? == size(self.result)?)
     }
 
-    fn part_at_literals(&self, composite: Type) -> Option<Type> {
-        self.literals.first()?;
-        self.literals.iter().try_fold(composite, |ty, &index| {
+    fn has_part_at_literals(&self, mut ty: Type, part: Type) -> Option<bool> {
+        for &index in self.literals {
+            if let TypeKind::Other(_) = self.module.types.kind(ty) {
+                return Some(true);
+            }
             let in_range = self.module.part_count(ty).is_none_or(|count| index < count);
-            self.module.types.part(ty, index).filter(|_| in_range)
-        })
+            ty = self.module.types.part(ty, index).filter(|_| in_range)?;
+        }
+        Some(ty == part && !self.literals.is_empty())
     }
 
     fn access_chain(&self) -> Option<bool> {

@@ -91,6 +91,8 @@ fn speculation_cost(module: &Module, inst: Value) -> Option<u32> {
         values.splat_bits(values.ids(inst)[1]).filter(|&divisor| divisor != 0 && divisor != shape.scalar.mask())
     };
     match op {
+        // A promise such as `NoSignedWrap` may hold only under the condition.
+        _ if values[inst].attrs != relume_ir::Attrs::NONE => None,
         CompositeExtract | CompositeConstruct | CompositeInsert | VectorShuffle | Bitcast | FNegate | FAbs => Some(0),
         UDiv | UMod | SDiv | SRem | SMod => has_safe_divisor().map(|_| COSTLY),
         _ if !op.effects().speculatable => None,

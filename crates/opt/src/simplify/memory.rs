@@ -6,7 +6,7 @@
 
 use relume_ir::analysis::{Flow, Table};
 use relume_ir::spirv::{BuiltIn, Decoration, ExecutionModel, MemoryAccess, StorageClass};
-use relume_ir::{Access, Attrs, Block, Function, Inst, Module, Op, Value};
+use relume_ir::{Access, Block, Function, Inst, Module, Op, Value};
 
 use super::Sweep;
 
@@ -53,6 +53,8 @@ pub(super) struct Memory {
     written_below: Table<Block, Regions>,
     /// For each pointer, the last store through it and when that was.
     last_stores: Table<Value, Option<(Value, u32)>>,
+    /// What each global variable is, since its decorations are slow to search for each access.
+    globals: Table<Value, Option<Target>>,
     outputs_are_shared: bool,
     has_ray_stage: bool,
 }
@@ -66,6 +68,10 @@ impl Memory {
         self.has_ray_stage = models().any(|model| (RayGenerationKHR..=CallableKHR).contains(&model));
         self.last_stores.reset(module.values.count(), None);
         self.clock = 0;
+        self.globals.reset(module.values.count(), None);
+        for (variable, _) in module.global_variables() {
+            self.globals[variable] = Some(self.classify(module, variable));
+        }
     }
 
     pub fn start_function(&mut self, module: &Module, function: &Function, Flow { cfg, dominators, .. }: &Flow) {
@@ -148,18 +154,17 @@ impl Memory {
     }
 
     fn target(&self, module: &Module, pointer: Value) -> Target {
+        let root = root_of(module, pointer);
+        self.globals.get(root).copied().flatten().unwrap_or_else(|| self.classify(module, root))
+    }
+
+    fn classify(&self, module: &Module, root: Value) -> Target {
         use StorageClass::*;
-        let Some((class, _)) = module.types.pointee(module.values.ty(pointer)) else {
+        let Some((class, pointee)) = module.types.pointee(module.values.ty(root)) else {
             return Target { regions: Regions::MAX, is_volatile: true };
         };
-        let root = root_of(module, pointer);
         let is_variable = module.values.op(root) == Op::Variable;
-        let block_attrs = || {
-            module
-                .types
-                .pointee(module.values.ty(root))
-                .map_or(Attrs::NONE, |(_, ty)| module.types.attrs(module.types.innermost_element(ty)))
-        };
+        let block_attrs = || module.types.attrs(module.types.innermost_element(pointee));
         let has = |attrs, kinds: &[Decoration]| {
             module.decorations(attrs).iter().any(|decoration| kinds.contains(&decoration.kind))
         };

@@ -138,8 +138,9 @@ impl Reading<'_> {
             }
             _ => self.read_operands(op, instruction.words_from(2)?)?,
         }
-        // Two array types of the input may be one here.
-        if op == Op::CopyLogical && self.module.values.ty(self.buffers.operands[0]) == ty {
+        // Two array types of the input may be one here, and a chain without indices leads nowhere.
+        let is_copy = op == Op::CopyLogical || (op.is_access_chain() && self.buffers.operands.len() == 1);
+        if is_copy && self.module.values.ty(self.buffers.operands[0]) == ty {
             op = Op::CopyObject;
         }
         Ok(Some(Inst::new(op, ty)))

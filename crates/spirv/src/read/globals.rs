@@ -14,6 +14,9 @@ use crate::grammar::{self, Enumeration, unknown};
 /// Vulkan modules have a few entry points, or some hundreds in a ray-tracing library.
 const MAX_ENTRY_POINTS: usize = 4096;
 const MAX_EXTENSIONS: usize = 1024;
+const MAX_EXECUTION_MODES: usize = 64;
+/// All entry points together may have this many modes for each that there can be.
+const USUAL_EXECUTION_MODES: usize = 7;
 
 impl Reading<'_> {
     pub(super) fn requirement(&mut self, instruction: Instruction) -> Result<()> {
@@ -95,6 +98,12 @@ impl Reading<'_> {
         if instruction.op != Op::EntryPoint && RESTRICTING.iter().any(|&mode| instruction.word(1) == Ok(mode as u32)) {
             self.float_flags = Flags::empty();
         }
+        if self.buffers.postponed.len() == MAX_ENTRY_POINTS * (1 + USUAL_EXECUTION_MODES) {
+            return Err(Error::limit(format!(
+                "there are more than {} entry points and modes",
+                self.buffers.postponed.len()
+            )));
+        }
         self.buffers.postponed.push(instruction.offset);
         Ok(())
     }
@@ -134,11 +143,18 @@ impl Reading<'_> {
         let mode =
             ExecutionMode { mode, literals: self.buffers.literals[..].into(), ids: self.buffers.operands[..].into() };
         let target_entry = self.buffers.ids.get(target);
-        let entries =
-            self.module.entry_points.iter_mut().filter(|entry| Entry::Function(entry.function) == target_entry);
-        let count =
-            entries.map(|entry| entry.modes.extend((!entry.modes.contains(&mode)).then(|| mode.clone()))).count();
-        if count == 0 { Err(not_a("function of an entry point", target)) } else { Ok(()) }
+        let mut is_applied = false;
+        for entry in self.module.entry_points.iter_mut().filter(|entry| Entry::Function(entry.function) == target_entry)
+        {
+            if entry.modes.len() == MAX_EXECUTION_MODES {
+                return Err(Error::limit(format!(
+                    "an entry point has more than {MAX_EXECUTION_MODES} execution modes"
+                )));
+            }
+            entry.modes.extend((!entry.modes.contains(&mode)).then(|| mode.clone()));
+            is_applied = true;
+        }
+        if is_applied { Ok(()) } else { Err(not_a("function of an entry point", target)) }
     }
 
     /// Reads the operands of a scalar constant, or of a specialization constant's default, in the IR's one form.

@@ -1,0 +1,60 @@
+//! A cache never gives a wrong shader.
+
+use relume::{CacheKey, Compiler, Feature, FloatRules, Language, Level, Options, Output, Target};
+use sha2::{Digest, Sha256};
+
+use crate::compute;
+
+fn output(language: Language) -> Output {
+    Compiler::new().compile(&compute("", "words[0] += 1u;"), &Options::new().with_language(language)).unwrap()
+}
+
+#[test]
+fn an_entry_reads_back_whole() {
+    for output in [Language::Spirv, Language::Ir].map(output) {
+        assert_eq!(Output::from_bytes(&output.to_bytes()), Ok(Some(output)));
+    }
+}
+
+#[test]
+fn a_damaged_entry_is_an_error() {
+    let entry = output(Language::Spirv).to_bytes();
+    for at in 0..entry.len() {
+        let mut damaged = entry.clone();
+        damaged[at] ^= 4;
+        assert!(Output::from_bytes(&damaged).is_err() && Output::from_bytes(&entry[..at]).is_err(), "at {at}");
+    }
+}
+
+#[test]
+fn an_entry_of_another_version_is_a_miss() {
+    let body = b"relume 99.0.0\nwhatever that version stores";
+    assert_eq!(Output::from_bytes(&[&Sha256::digest(body)[..], body].concat()), Ok(None));
+}
+
+#[test]
+fn the_input_and_every_option_change_the_key() {
+    let plain = Options::new;
+    let variants = [
+        plain(),
+        plain().with_language(Language::Glsl),
+        plain().with_level(Level::Quick),
+        plain().with_floats(FloatRules::Relaxed),
+        plain().with_target(Target::default().with_feature(Feature::Float64, false)),
+        plain().with_entry_point("main"),
+        plain().with_spec_constant(0, 1),
+        plain().with_spec_constant(0, 1.0),
+        plain().with_spec_default(0, 1),
+        plain().with_frozen_spec_constants(true),
+        plain().with_unused_bindings_removed(true),
+        plain().with_legalization(true),
+        plain().with_debug_stripped(true),
+        plain().with_non_semantic_stripped(true),
+        plain().with_reflect_stripped(true),
+        plain().with_trimmed_capabilities(true),
+        plain().with_reflection(false),
+    ];
+    let keys = variants.iter().flat_map(|options| [CacheKey::new(b"one", options), CacheKey::new(b"two", options)]);
+    assert_eq!(keys.collect::<std::collections::BTreeSet<_>>().len(), 2 * variants.len());
+    assert_eq!(CacheKey::new(b"one", &plain()), CacheKey::new(b"one", &plain()));
+}

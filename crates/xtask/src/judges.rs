@@ -1,0 +1,98 @@
+//! Finds or installs the outside programs that judge the tests.
+//!
+//! The tests are calibrated on the versions below, and older ones do not know all of today's SPIR-V. So where
+//! micromamba is at hand they go into the build folder. Without it, programs on the path serve.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, bail};
+
+const PACKAGES: [&str; 5] =
+    ["spirv-tools=2026.4", "glslang=16.6", "mesa-lavapipe=26.2", "libvulkan-loader", "vulkan-validation-layers"];
+/// The test of the C API needs these too. Each comes from the package of its name, and any version will do.
+const BUILD_TOOLS: [&str; 3] = ["cmake", "pkg-config", "valgrind"];
+const PROGRAMS: [&str; 5] = ["spirv-val", "spirv-as", "spirv-dis", "spirv-opt", "glslang"];
+const DRIVER_FOLDER: &str = "share/vulkan/icd.d";
+
+/// The environment variables under which the judges are found.
+pub fn provide() -> Result<Vec<(&'static str, OsString)>> {
+    let build = env::var_os("CARGO_TARGET_DIR").map_or_else(|| crate::workspace_root().join("target"), PathBuf::from);
+    let prefix = std::path::absolute(build.join("judges"))?;
+    let is_missing = |tool: &&str| !is_on_path(tool) && !prefix.join("bin").join(tool).is_file();
+    let (stamp, missing_tools): (_, Vec<&str>) =
+        (prefix.join("relume-packages.txt"), BUILD_TOOLS.into_iter().filter(is_missing).collect());
+    let has_judges = std::fs::read_to_string(&stamp).is_ok_and(|packages| packages == PACKAGES.join("\n"));
+    if !has_judges || !missing_tools.is_empty() {
+        if !is_on_path("micromamba") {
+            return use_system();
+        }
+        install(&prefix, if has_judges { "install" } else { "create" }, &[&PACKAGES[..], &missing_tools].concat())?;
+        std::fs::write(stamp, PACKAGES.join("\n"))?;
+    }
+    let Some(driver) = lavapipe_in(&prefix) else { bail!("{} has no lavapipe", prefix.display()) };
+    Ok(vec![
+        ("PATH", prepended("PATH", prefix.join("bin"))?),
+        ("LD_LIBRARY_PATH", prepended("LD_LIBRARY_PATH", library_folder(&prefix)?)?),
+        ("VK_DRIVER_FILES", driver.clone().into()),
+        ("VK_ICD_FILENAMES", driver.into()),
+        ("VK_ADD_LAYER_PATH", prefix.join("share/vulkan/explicit_layer.d").into()),
+    ])
+}
+
+fn install(prefix: &Path, verb: &str, packages: &[&str]) -> Result<()> {
+    eprintln!("Installing {} into {}", packages.join(" "), prefix.display());
+    let mut micromamba = Command::new("micromamba");
+    micromamba.args([verb, "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
+    if !micromamba.arg(prefix).args(packages).status()?.success() {
+        bail!("micromamba could not install them");
+    }
+    Ok(())
+}
+
+fn use_system() -> Result<Vec<(&'static str, OsString)>> {
+    let driver = ["/usr", "/usr/local"].iter().find_map(|prefix| lavapipe_in(Path::new(prefix)));
+    let mut missing: Vec<&str> =
+        PROGRAMS.into_iter().chain(BUILD_TOOLS).filter(|program| !is_on_path(program)).collect();
+    let has_chosen_driver = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].iter().any(|name| env::var_os(name).is_some());
+    missing.extend((driver.is_none() && !has_chosen_driver).then_some("lavapipe"));
+    if !missing.is_empty() {
+        bail!(
+            "the tests need {}.\nEither put micromamba on the path, and this command installs them into the build folder,\n\
+             or install them yourself: from conda-forge, {};\nor on Debian or Ubuntu, spirv-tools glslang-tools mesa-vulkan-drivers libvulkan1 cmake pkg-config valgrind.",
+            missing.join(", "),
+            [&PACKAGES[..], &BUILD_TOOLS].concat().join(" "),
+        );
+    }
+    Ok(driver.filter(|_| !has_chosen_driver).map(|driver| ("VK_ICD_FILENAMES", driver.into())).into_iter().collect())
+}
+
+fn is_on_path(program: &str) -> bool {
+    let file = Path::new(program).with_extension(env::consts::EXE_EXTENSION);
+    env::var_os("PATH").is_some_and(|path| env::split_paths(&path).any(|folder| folder.join(&file).is_file()))
+}
+
+fn lavapipe_in(prefix: &Path) -> Option<PathBuf> {
+    let names = [format!("lvp_icd.{}.json", env::consts::ARCH), "lvp_icd.json".to_owned()];
+    names.iter().map(|name| prefix.join(DRIVER_FOLDER).join(name)).find(|manifest| manifest.is_file())
+}
+
+/// A folder with only what is loaded by name, so that the prefix's other libraries do not reach the compiler.
+fn library_folder(prefix: &Path) -> Result<PathBuf> {
+    let folder = prefix.join("lib/by-name");
+    std::fs::create_dir_all(&folder)?;
+    #[cfg(unix)]
+    for library in
+        ["libvulkan.so.1", "libVkLayer_khronos_validation.so"].iter().filter(|library| !folder.join(library).exists())
+    {
+        std::os::unix::fs::symlink(prefix.join("lib").join(library), folder.join(library))?;
+    }
+    Ok(folder)
+}
+
+fn prepended(variable: &str, folder: PathBuf) -> Result<OsString> {
+    let old = env::var_os(variable);
+    Ok(env::join_paths(std::iter::once(folder).chain(old.iter().flat_map(env::split_paths)))?)
+}
