@@ -1,0 +1,146 @@
+// Calls every function of the C API as a user would, and as one who makes mistakes would.
+// Usage: api SPECIALIZED.spv, in the folder of the case "histogram". It is also valid C++.
+
+#include <relume.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CHECK(condition) check(condition, #condition, __LINE__)
+#define SUCCEEDS(call) expect(call, RELUME_OK, "", __LINE__)
+#define FAILS(call, status, cause) expect(call, status, cause, __LINE__)
+
+static RelumeCompiler *compiler;
+static RelumeError *error;
+
+static void check(bool holds, const char *what, int line) {
+    if (!holds) {
+        fprintf(stderr, "line %d: %s: %s\n", line, what, relume_error_message(error));
+        exit(1);
+    }
+}
+
+static void expect(RelumeStatus status, RelumeStatus wanted, const char *cause, int line) {
+    check(status == wanted && (error == NULL) == (wanted == RELUME_OK), "another status", line);
+    check(strstr(relume_error_message(error), cause) != NULL, "another cause", line);
+    relume_error_free(error);
+    error = NULL;
+}
+
+// Reads a file to an odd address, with a NUL after it. It lasts until the next call.
+static RelumeInput load(const char *path) {
+    static uint32_t storage[1 << 16];
+    char *start = (char *)storage + 1;
+    FILE *file = fopen(path, "rb");
+    CHECK(file != NULL);
+    size_t size = fread(start, 1, sizeof storage - 2, file);
+    start[size] = 0;
+    fclose(file);
+    RelumeInput input = {start, size, RELUME_FORMAT_DETECT, NULL, NULL};
+    return input;
+}
+
+static bool has_word(const RelumeOutput *output, uint32_t wanted) {
+    size_t count;
+    const uint32_t *words = relume_output_words(output, &count);
+    while (count > 0 && words[count - 1] != wanted) count--;
+    return count > 0;
+}
+
+static bool have_the_same_code(const RelumeOutput *a, const RelumeOutput *b) {
+    size_t a_count, b_count;
+    const uint32_t *a_words = relume_output_words(a, &a_count), *b_words = relume_output_words(b, &b_count);
+    return a_count > 0 && a_count == b_count && memcmp(a_words, b_words, a_count * sizeof *a_words) == 0;
+}
+
+// The shader stores 1000 times its constant 0.
+static void make_variants(const char *path) {
+    RelumeInput input = load(path);
+    RelumeProgram *program;
+    RelumeOutput *output;
+    RelumeOptions *options = relume_options_new();
+    SUCCEEDS(relume_read(compiler, &input, options, &program, &error));
+    SUCCEEDS(relume_options_set_entry_point(options, "main", &error));
+    for (int32_t value = -3; value < 5; value += 5) {
+        SUCCEEDS(relume_options_set_spec_constant(options, 0, (uint32_t)value, &error));
+        SUCCEEDS(relume_compile_program(compiler, program, options, &output, &error));
+        CHECK(has_word(output, (uint32_t)(1000 * value)) && relume_output_text(output) == NULL);
+        CHECK(strstr(relume_output_reflection(output), "\"stage\":\"compute\"") && !relume_output_notice(output, 0));
+        relume_output_free(output);
+    }
+
+    RelumeOptions *copy = relume_options_clone(options);
+    relume_options_free(options);
+    SUCCEEDS(relume_options_set_spec_default(copy, 9, 1, &error));
+    SUCCEEDS(relume_options_set_flag(copy, RELUME_FLAG_SKIP_REFLECTION, true, &error));
+    SUCCEEDS(relume_options_set_level(copy, RELUME_LEVEL_NONE, &error));
+    SUCCEEDS(relume_compile_program(compiler, program, copy, &output, &error));
+    CHECK(!has_word(output, 2000) && relume_output_reflection(output) == NULL);
+    CHECK(strstr(relume_output_notice(output, 0), "constant 9") && !relume_output_notice(output, 1));
+    relume_output_free(output);
+    relume_options_free(copy);
+    relume_program_free(program);
+}
+
+static void use_a_cache(void) {
+    RelumeInput input = load("spirv/compute.spv");
+    RelumeOptions *options = relume_options_new();
+    RelumeCacheKey key, other;
+    SUCCEEDS(relume_cache_key(&input, NULL, &key, &error));
+    SUCCEEDS(relume_cache_key(&input, options, &other, &error));
+    CHECK(memcmp(&key, &other, sizeof key) == 0);
+    SUCCEEDS(relume_options_set_target(options, "{\"subgroup_sizes\": [32, 32], \"lacks\": [\"float64\"]}", &error));
+    SUCCEEDS(relume_cache_key(&input, options, &other, &error));
+    CHECK(memcmp(&key, &other, sizeof key) != 0);
+
+    RelumeOutput *output, *cached;
+    size_t size;
+    SUCCEEDS(relume_compile(compiler, &input, options, &output, &error));
+    const void *entry = relume_output_to_bytes(output, &size);
+    SUCCEEDS(relume_output_from_bytes(entry, size, &cached, &error));
+    CHECK(have_the_same_code(output, cached) && strcmp(relume_output_assumptions(cached), "[]") == 0);
+    relume_output_free(cached);
+    FAILS(relume_output_from_bytes(entry, size - 1, &cached, &error), RELUME_ERROR_MALFORMED, "damaged");
+    CHECK(cached == NULL);
+    relume_output_free(output);
+    relume_options_free(options);
+}
+
+static void make_mistakes(void) {
+    RelumeInput input = load("spirv/compute.spv");
+    RelumeOptions *options = relume_options_new();
+    RelumeOutput *output;
+    RelumeState *state;
+    FAILS(relume_compile(NULL, &input, NULL, &output, &error), RELUME_ERROR_ARGUMENT, "`compiler` is NULL");
+    FAILS(relume_compile(compiler, NULL, NULL, &output, &error), RELUME_ERROR_ARGUMENT, "`input` is NULL");
+    FAILS(relume_compile(compiler, &input, NULL, NULL, &error), RELUME_ERROR_ARGUMENT, "`result` is NULL");
+    FAILS(relume_options_set_language(options, 99, &error), RELUME_ERROR_ARGUMENT, "99 is not a RelumeLanguage");
+    FAILS(relume_options_set_flag(options, 99, true, &error), RELUME_ERROR_ARGUMENT, "RelumeFlag");
+    FAILS(relume_options_set_entry_point(options, "\xff", &error), RELUME_ERROR_ARGUMENT, "UTF-8");
+    FAILS(relume_options_set_target(options, "{\n\"lakcs\": []}", &error), RELUME_ERROR_MALFORMED, "line 2: lakcs");
+    FAILS(relume_state_new(RELUME_FORMAT_DXIL, "{}", &state, &error), RELUME_ERROR_ARGUMENT, "have a state");
+    input.format = RELUME_FORMAT_GCN;
+    FAILS(relume_compile(compiler, &input, NULL, &output, &error), RELUME_ERROR_GUEST, "guest state");
+
+    input.format = RELUME_FORMAT_SPIRV;
+    input.size = 24;
+    uint64_t offset;
+    CHECK(relume_compile(compiler, &input, NULL, &output, NULL) == RELUME_ERROR_MALFORMED && output == NULL);
+    RelumeStatus status = relume_compile(compiler, &input, NULL, &output, &error);
+    CHECK(relume_error_place(error, &offset) == RELUME_PLACE_OFFSET && offset == 20);
+    FAILS(status, RELUME_ERROR_MALFORMED, "offset 0x14");
+    CHECK(relume_output_words(NULL, NULL) == NULL && relume_options_clone(NULL) == NULL);
+    relume_output_free(NULL);
+    relume_options_free(options);
+}
+
+int main(int argument_count, char **arguments) {
+    CHECK(argument_count == 2);
+    compiler = relume_compiler_new();
+    make_mistakes();
+    make_variants(arguments[1]);
+    use_a_cache();
+    relume_compiler_free(compiler);
+    puts(relume_version());
+    return 0;
+}
