@@ -1,66 +1,67 @@
 //! The Maxwell front end. **Internal:** it has no stable API; use the `relume` crate.
+//!
+//! `container` finds the code, `walk` turns its stack of branch tokens into a plain graph, and `lift` builds SSA
+//! from that, leaving a `request` wherever the code touches the world outside. After the optimizer has simplified the
+//! addresses and handles, `bind` replaces the requests by host resources and interface variables.
 #![forbid(unsafe_code)]
 
+pub mod api;
+mod bind;
+mod container;
+mod decode;
+mod disassemble;
+mod entry_point;
+mod header;
+mod idioms;
+mod jump_tables;
+mod lift;
+mod request;
+mod walk;
+
+use api::{Resource, State};
+use container::Program;
+pub use container::detect;
+pub use disassemble::disassemble;
+use jump_tables::JumpTables;
 use relume_host::{Lifted, Recorder, Simplify, Target};
-use relume_ir::{Error, Module, Result};
+use relume_ir::{Error, ErrorKind, Module, Result};
 
-/// The types that `relume::maxwell` exports.
-pub mod api {
-    use relume_host::{Guest, GuestLocation, Unmapped};
-
-    /// The registers that the guest set for a stage.
-    #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-    #[non_exhaustive]
-    pub struct State {}
-
-    /// The guest resource behind a binding.
-    #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-    #[non_exhaustive]
-    pub struct Resource {}
-
-    /// An env file: a stage's state with a snapshot of the guest.
-    #[derive(Clone, Debug)]
-    pub struct Env {
-        state: State,
-    }
-
-    impl Env {
-        /// Reads the text of an env file.
-        pub fn parse(_text: &str) -> relume_ir::Result<Self> {
-            Ok(Self { state: State {} })
-        }
-
-        /// The state of the stage.
-        pub fn state(&self) -> &State {
-            &self.state
-        }
-    }
-
-    impl Guest for Env {
-        fn read(&self, _at: GuestLocation, _words: &mut [u32]) -> Result<(), Unmapped> {
-            Err(Unmapped)
-        }
-    }
-}
-
-/// Whether the bytes say that they are Maxwell code.
-pub fn detect(_bytes: &[u8]) -> bool {
-    false
+/// All that is known about a shader before its code is read.
+#[derive(Clone, Copy)]
+struct Shader<'a> {
+    program: &'a Program<'a>,
+    state: &'a State,
+    target: &'a Target,
 }
 
 /// Lifts a shader into an empty module, simplifies it and binds its resources.
 pub fn translate(
-    _bytes: &[u8],
-    _state: &api::State,
-    _guest: &mut Recorder,
-    _target: &Target,
-    _module: &mut Module,
-    _simplify: Simplify,
-) -> Result<Lifted<api::Resource>> {
-    Err(Error::unsupported("Maxwell input is not supported yet"))
+    bytes: &[u8],
+    state: &State,
+    guest: &mut Recorder,
+    target: &Target,
+    module: &mut Module,
+    simplify: Simplify,
+) -> Result<Lifted<Resource>> {
+    let shader = Shader { program: &Program::read(bytes, Some(state.stage))?, state, target };
+    // The targets of an indirect branch show only in SSA form, so code that has any is lifted again with them.
+    let mut tables = JumpTables::default();
+    let (mut function, mut requests) = loop {
+        let graph = walk::walk(shader.program.code, &tables)?;
+        module.clear();
+        entry_point::declare(module, shader, &graph)?;
+        let mut lifting = lift::lift(module, shader, &graph)?;
+        if tables.resolve(module, &mut lifting, shader.program, guest)? {
+            break (lifting.function, lifting.requests);
+        }
+    };
+    idioms::undo(module, &mut function, &mut requests);
+    let main = module.functions.push(function);
+    simplify(module)?;
+    module.edit(main, |module, function| bind::bind(module, function, shader, &requests, guest))
 }
 
-/// Lists a shader.
-pub fn disassemble(_bytes: &[u8]) -> Result<String> {
-    Err(Error::unsupported("Maxwell input is not supported yet"))
+/// The error for a part of the [`State`] that the shader needs and that is not set.
+fn missing(key: &str) -> Error {
+    Error::new(ErrorKind::Guest, format!("the state of the stage lacks `{key}`"))
 }

@@ -1,0 +1,192 @@
+//! Replacing the requests of a simplified shader by host resources and interface variables.
+//!
+//! A survey of all requests comes first, since declarations depend on every use: the size of a bank, whether a buffer
+//! is written, which outputs there are. Bindings are numbered in the order of their first use.
+
+mod atomics;
+mod banks;
+mod handles;
+mod images;
+mod inputs;
+mod interface;
+mod memory;
+mod outputs;
+mod patch_barriers;
+mod textures;
+mod warp;
+
+use relume_guest::{Tracer, replace_guest_ops};
+use relume_host::{Lifted, Origin, Recorder};
+use relume_ir::spirv::Decoration as Kind;
+use relume_ir::{Builder, Decoration, Error, Function, Module, Op, Result, Value};
+use smallvec::SmallVec;
+pub use warp::shuffle_source;
+
+use crate::Shader;
+use crate::api::{Resource, Stage};
+use crate::decode::Mnemonic;
+use crate::request::{Request, Requests, bank_read};
+
+struct Binder<'a, 'g> {
+    shader: Shader<'a>,
+    guest: &'a mut Recorder<'g>,
+    lifted: Lifted<Resource>,
+    binding_count: u32,
+    /// Whether the shader relies on seeing what other threads write to buffers and images.
+    is_coherent: bool,
+    banks: banks::Banks,
+    memory: memory::Memory,
+    handles: handles::Handles,
+    interface: interface::Interface,
+}
+
+pub fn bind(
+    module: &mut Module,
+    function: &mut Function,
+    shader: Shader,
+    requests: &Requests,
+    guest: &mut Recorder,
+) -> Result<Lifted<Resource>> {
+    let (lifted, banks, memory, handles, interface) = Default::default();
+    let mut binder =
+        Binder { shader, guest, lifted, binding_count: 0, is_coherent: false, banks, memory, handles, interface };
+    binder.survey(module, function, requests)?;
+    if shader.state.stage == Stage::TessControl {
+        patch_barriers::insert(module, function, requests);
+    }
+    binder.declare_outputs(module, function)?;
+    replace_guest_ops(module, function, |builder, value| match requests.find(builder, value) {
+        Some((request, mnemonic)) => binder.replace(builder, value, request).map_err(|error| blame(mnemonic, &error)),
+        None => Ok(bank_read(builder, value).map(|(bank, offset)| binder.read_bank(builder, bank, offset))),
+    })?;
+    Ok(binder.lifted)
+}
+
+fn blame(mnemonic: Mnemonic, error: &Error) -> Error {
+    Error::new(error.kind(), format!("{}: {}", mnemonic.name(), error.cause()))
+}
+
+fn bank_origin(module: &Module, value: Value, _: &mut dyn FnMut(Value) -> Option<Origin>) -> Option<Origin> {
+    let (bank, offset) = bank_read(module, value)?;
+    Some(Origin::Bank { bank, offset: module.values.bits(offset)? as u32 & !3 })
+}
+
+impl Binder<'_, '_> {
+    fn survey(&mut self, module: &mut Module, function: &mut Function, requests: &Requests) -> Result<()> {
+        let mut tracer = Tracer::new(module, function, bank_origin);
+        let is_guest = |&inst: &Value| module.values.op(inst).origin() == relume_ir::Origin::Own;
+        for value in function.insts().filter(is_guest).collect::<Vec<_>>() {
+            let place = module.place_of(value);
+            if let Some((bank, offset)) = bank_read(module, value) {
+                self.banks.note(bank, module.values.bits(offset)).map_err(|error| error.at(place))?;
+            }
+            let Some((request, mnemonic)) = requests.find(module, value) else { continue };
+            match request {
+                Request::Memory(space, access) => self.survey_memory(module, &mut tracer, value, space, access),
+                Request::Texture(_) | Request::Image(_) => self
+                    .survey_handle(module, function, &mut tracer, value, request)
+                    .map_err(|error| blame(mnemonic, &error).at(place))?,
+                Request::Fence { .. } => self.is_coherent = true,
+                _ => self.interface.note(module, value, request),
+            }
+        }
+        tracer.finish(function);
+        Ok(())
+    }
+
+    fn replace(&mut self, builder: &mut Builder, value: Value, request: Request) -> Result<Option<Value>> {
+        let ids: SmallVec<[Value; 16]> = builder.values.ids(value).into();
+        let nothing = |()| None;
+        Ok(match request {
+            Request::Memory(space, access) => self.access_memory(builder, value, space, access, &ids)?,
+            Request::Texture(access) => self.access_texture(builder, value, access, &ids)?,
+            Request::Image(access) => self.access_image(builder, value, access, &ids)?,
+            Request::Fence { is_device_wide } => nothing(atomics::fence(builder, is_device_wide)),
+            Request::BuiltIn(built_in, component) => Some(self.built_in_word(builder, built_in, component)),
+            Request::LoadAttribute { is_patch, is_output } => {
+                Some(self.load_attribute(builder, is_patch, is_output, ids[0], ids[1])?)
+            }
+            Request::Interpolate { at, is_divided } => Some(self.interpolate(builder, at, is_divided, ids[0], ids[1])?),
+            Request::StoreAttribute { is_patch } => nothing(self.store_attribute(builder, is_patch, ids[0], ids[1])?),
+            Request::Flush => nothing(self.flush(builder)?),
+            Request::Emit => nothing(self.end_vertex(builder, [Op::EmitVertex, Op::EmitStreamVertex], ids[0])?),
+            Request::Cut => nothing(self.end_vertex(builder, [Op::EndPrimitive, Op::EndStreamPrimitive], ids[0])?),
+            Request::StoreTarget(_) | Request::StoreDepth | Request::StoreSampleMask => {
+                nothing(self.store_fragment(builder, request, &ids))
+            }
+            Request::Lane => Some(self.lane(builder)),
+            Request::Ballot => Some(self.ballot(builder, ids[0])),
+            Request::Shuffle(mode) => Some(self.shuffle(builder, mode, ids[0], ids[1], ids[2])),
+            Request::SwizzledAdd { lanes } => Some(self.swizzled_add(builder, lanes, ids[0], ids[1])),
+        })
+    }
+
+    /// The decorations of the next binding.
+    fn next_binding(&mut self) -> Vec<Decoration> {
+        let state = self.shader.state;
+        self.binding_count += 1;
+        relume_guest::binding(state.descriptor_set, state.first_binding.wrapping_add(self.binding_count - 1)).into()
+    }
+
+    /// The decorations of the next binding, which holds storage.
+    fn next_storage_binding(&mut self, is_written: bool) -> Vec<Decoration> {
+        let mut decorations = self.next_binding();
+        decorations.extend((!is_written).then_some(Decoration::flag(Kind::NonWritable)));
+        decorations.extend(self.is_coherent.then_some(Decoration::flag(Kind::Coherent)));
+        decorations
+    }
+
+    fn require_feature(&mut self, name: &'static str) {
+        if !self.lifted.features.contains(&name) {
+            self.lifted.features.push(name);
+        }
+    }
+
+    fn notice(&mut self, text: &str) {
+        if !self.lifted.notices.iter().any(|known| known == text) {
+            self.lifted.notices.push(text.to_owned());
+        }
+    }
+}
+
+/// What is known of an address: it is `displacement` plus a multiple of `stride`.
+#[derive(Clone, Copy)]
+struct Progression {
+    displacement: u32,
+    stride: u32,
+}
+
+impl Progression {
+    const DEPTH: u32 = 6;
+    /// Stands for the stride of a constant.
+    const LARGEST_STRIDE: u32 = 1 << 16;
+
+    fn of(module: &Module, address: Value) -> Self {
+        Self::within(module, address, Self::DEPTH)
+    }
+
+    fn within(module: &Module, address: Value, depth: u32) -> Self {
+        let (values, unknown) = (&module.values, Self { displacement: 0, stride: 1 });
+        let address = values.resolve(address);
+        if let Some(bits) = values.bits(address) {
+            return Self { displacement: bits as u32, stride: Self::LARGEST_STRIDE };
+        }
+        let (Some(depth), &[a, b]) = (depth.checked_sub(1), values.ids(address)) else { return unknown };
+        let multiple_of = |zeros: u32| Self { displacement: 0, stride: 1 << zeros.min(Self::LARGEST_STRIDE.ilog2()) };
+        match (values.op(address), values.bits(values.resolve(b))) {
+            (op @ (Op::IAdd | Op::ISub), _) => {
+                let [a, b] = [a, b].map(|term| Self::within(module, term, depth));
+                let addend = if op == Op::IAdd { b.displacement } else { b.displacement.wrapping_neg() };
+                Self { displacement: a.displacement.wrapping_add(addend), stride: a.stride.min(b.stride) }
+            }
+            (Op::ShiftLeftLogical, Some(count)) => multiple_of(count as u32),
+            (Op::IMul | Op::BitwiseAnd, Some(bits)) => multiple_of(bits.trailing_zeros()),
+            _ => unknown,
+        }
+    }
+
+    /// Whether the address can be `candidate`.
+    fn admits(self, candidate: u32) -> bool {
+        candidate.wrapping_sub(self.displacement).is_multiple_of(self.stride)
+    }
+}

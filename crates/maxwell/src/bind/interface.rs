@@ -1,0 +1,296 @@
+//! The variables that stand for attributes.
+//!
+//! A generic attribute is always a `vec4` of floats at its own location, so any two stages match. Only vertex inputs
+//! and render targets can be integers.
+
+use relume_ir::spirv::{BuiltIn, Decoration as Kind, StorageClass};
+use relume_ir::{Builder, Decoration, Error, Module, Op, Result, Type, TypeKind, Value, ValueList};
+use rustc_hash::FxHashMap;
+
+use super::{Binder, Progression};
+use crate::api::{IntegerLocation, Stage};
+use crate::decode::choices::SamplePoint;
+use crate::entry_point::{MAX_PATCH_VERTICES, input_primitive};
+use crate::header::Interpolation;
+use crate::header::attribute::*;
+use crate::request::Request;
+
+/// The bytes of the attribute space.
+const SPACE: u32 = 0x400;
+
+/// One of the four spaces of attributes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Side {
+    pub is_output: bool,
+    pub is_patch: bool,
+}
+
+impl Side {
+    pub const INPUT: Side = Side { is_output: false, is_patch: false };
+    pub const OUTPUT: Side = Side { is_output: true, is_patch: false };
+
+    fn class(self) -> StorageClass {
+        if self.is_output { StorageClass::Output } else { StorageClass::Input }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Varying {
+    BuiltIn(BuiltIn),
+    Location(u32),
+}
+
+#[derive(Default)]
+pub(super) struct Interface {
+    variables: FxHashMap<(Side, Varying), Value>,
+    /// How many instructions access each fixed address. For outputs, only stores count.
+    accesses: FxHashMap<(Side, u32), u32>,
+    /// Whether any store has a computed address.
+    pub has_indexed_stores: bool,
+    /// A bit for each location that is interpolated anywhere but at the centroid.
+    off_centroid: u32,
+    pub outputs: super::outputs::Outputs,
+}
+
+impl Interface {
+    pub fn note(&mut self, module: &Module, value: Value, request: Request) {
+        let side = match request {
+            Request::LoadAttribute { is_patch, is_output: false } => Side { is_patch, is_output: false },
+            Request::StoreAttribute { is_patch } => Side { is_patch, is_output: true },
+            Request::Interpolate { .. } => Side::INPUT,
+            _ => return,
+        };
+        let address = module.values.bits(module.values.ids(value)[0]).map(|address| address as u32 & !3);
+        match address {
+            Some(address) => *self.accesses.entry((side, address)).or_default() += 1,
+            None => self.has_indexed_stores |= side.is_output,
+        }
+        if !matches!(request, Request::Interpolate { at: SamplePoint::Centroid, .. }) && side == Side::INPUT {
+            self.off_centroid |= match address {
+                Some(address @ GENERIC..GENERIC_END) => 1 << ((address - GENERIC) / 16),
+                Some(_) => 0,
+                None => u32::MAX,
+            };
+        }
+    }
+
+    pub fn access_count(&self, side: Side, address: u32) -> u32 {
+        self.accesses.get(&(side, address)).copied().unwrap_or(0)
+    }
+
+    pub fn is_always_centroid(&self, location: u32) -> bool {
+        self.off_centroid >> location & 1 == 0
+    }
+}
+
+pub(super) fn component_type(integers: &[IntegerLocation], location: u32) -> Type {
+    integers.iter().find(|known| known.location == location).map_or(Type::F32, |known| known.component.scalar())
+}
+
+fn array(module: &mut Module, element: Type, length: u32) -> Type {
+    let length = module.u32(length);
+    module.types.intern(TypeKind::Array { element, length })
+}
+
+impl Binder<'_, '_> {
+    /// The variable that holds an attribute, and the component in it.
+    pub(super) fn varying_at(&self, side: Side, address: u32) -> Result<(Varying, u32)> {
+        use Stage::*;
+        let (stage, is_output) = (self.shader.state.stage, side.is_output);
+        let has_vertices = matches!(stage, TessControl | TessEval | Geometry);
+        let is_before_raster = matches!(stage, Vertex | TessEval | Geometry);
+        let built_in = |built_in, start: u32| Ok((Varying::BuiltIn(built_in), (address - start) / 4));
+        let location = |start: u32| Ok((Varying::Location((address - start) / 16), address % 16 / 4));
+        let absent = || {
+            let (space, role) = (if side.is_patch { "patch " } else { "" }, if is_output { "output" } else { "input" });
+            Err(Error::unsupported(format!(
+                "the {space}{role} at {address:#x} is not supported in the stage {stage:?}"
+            )))
+        };
+        match address {
+            _ if stage == Compute || stage == Fragment && is_output => absent(),
+            _ if side.is_patch && stage != if is_output { TessControl } else { TessEval } => absent(),
+            0..INNER_LEVELS if side.is_patch => built_in(BuiltIn::TessLevelOuter, 0),
+            INNER_LEVELS..INNER_LEVELS_END if side.is_patch => built_in(BuiltIn::TessLevelInner, INNER_LEVELS),
+            PATCH_GENERIC..PATCH_END if side.is_patch => location(PATCH_GENERIC),
+            _ if side.is_patch => absent(),
+            GENERIC..GENERIC_END => location(GENERIC),
+            POSITION..GENERIC if stage == Fragment => built_in(BuiltIn::FragCoord, POSITION),
+            POSITION..GENERIC if is_output || has_vertices => built_in(BuiltIn::Position, POSITION),
+            POINT_SIZE if is_output || has_vertices => built_in(BuiltIn::PointSize, address),
+            CLIP_DISTANCE..POINT_COORD if is_output || stage != Vertex => {
+                built_in(BuiltIn::ClipDistance, CLIP_DISTANCE)
+            }
+            PRIMITIVE_ID if stage == Geometry || !is_output && stage != Vertex => {
+                built_in(BuiltIn::PrimitiveId, address)
+            }
+            LAYER if stage == Fragment || is_output && is_before_raster => built_in(BuiltIn::Layer, address),
+            VIEWPORT_INDEX if stage == Fragment || is_output && is_before_raster => {
+                built_in(BuiltIn::ViewportIndex, address)
+            }
+            POINT_COORD..FOG if stage == Fragment => built_in(BuiltIn::PointCoord, POINT_COORD),
+            FRONT_FACING if stage == Fragment => built_in(BuiltIn::FrontFacing, address),
+            TESS_COORD..INSTANCE_ID if stage == TessEval && !is_output => built_in(BuiltIn::TessCoord, TESS_COORD),
+            INSTANCE_ID if stage == Vertex && !is_output => built_in(BuiltIn::InstanceIndex, address),
+            VERTEX_ID if stage == Vertex && !is_output => built_in(BuiltIn::VertexIndex, address),
+            _ => absent(),
+        }
+    }
+
+    /// Whether the header declares an attribute, or an instruction names it.
+    pub(super) fn is_in_use(&self, side: Side, address: u32) -> bool {
+        let header = &self.shader.program.header;
+        let is_declared = match side {
+            Side::INPUT => header.reads(address),
+            Side::OUTPUT => header.writes(address),
+            _ => address < INNER_LEVELS_END || (PATCH_GENERIC..4 * header.patch_words()).contains(&address),
+        };
+        is_declared || self.interface.access_count(side, address) > 0
+    }
+
+    pub(super) fn addresses_in_use(&self, side: Side) -> impl Iterator<Item = u32> {
+        (0..SPACE).step_by(4).filter(move |&address| self.is_in_use(side, address))
+    }
+
+    /// The attributes that an address may name: itself, or the parts of arrays if it is computed.
+    pub(super) fn candidates(&self, module: &Module, side: Side, address: Value) -> Vec<u32> {
+        if let Some(address) = module.values.bits(address) {
+            return vec![address as u32 & !3];
+        }
+        let known = Progression::of(module, address);
+        let is_array = |address| {
+            use BuiltIn::{ClipDistance, TessLevelInner, TessLevelOuter};
+            matches!(
+                self.varying_at(side, address),
+                Ok((Varying::Location(_) | Varying::BuiltIn(ClipDistance | TessLevelOuter | TessLevelInner), _))
+            )
+        };
+        let stride = Progression { stride: known.stride.min(16), ..known };
+        self.addresses_in_use(side).filter(|&address| stride.admits(address) && is_array(address)).collect()
+    }
+
+    /// The number of vertices that a variable has a value for, unless it is not an array of those.
+    fn vertex_count(&self, side: Side, varying: Varying) -> Option<u32> {
+        use BuiltIn::{ClipDistance, PointSize, Position};
+        if side.is_patch
+            || !matches!(varying, Varying::Location(_) | Varying::BuiltIn(Position | PointSize | ClipDistance))
+        {
+            return None;
+        }
+        match (self.shader.state.stage, side.is_output) {
+            (Stage::TessControl, true) => Some(self.shader.program.header.threads_per_primitive()),
+            (Stage::TessControl | Stage::TessEval, false) => Some(MAX_PATCH_VERTICES),
+            (Stage::Geometry, false) => input_primitive(self.shader).ok().map(|(_, count)| count),
+            _ => None,
+        }
+    }
+
+    fn varying_type(&self, module: &mut Module, side: Side, varying: Varying) -> Type {
+        use BuiltIn::*;
+        let state = self.shader.state;
+        let built_in = match (varying, state.stage, side.is_output) {
+            (Varying::BuiltIn(built_in), ..) => built_in,
+            (Varying::Location(at), Stage::Vertex, false) => {
+                return module.types.vector(component_type(&state.integer_attributes, at), 4);
+            }
+            (Varying::Location(at), Stage::Fragment, true) => {
+                return module.types.vector(component_type(&state.integer_targets, at), 4);
+            }
+            (Varying::Location(_), ..) => return module.types.vector(Type::F32, 4),
+        };
+        match built_in {
+            Position | FragCoord => module.types.vector(Type::F32, 4),
+            TessCoord => module.types.vector(Type::F32, 3),
+            PointCoord => module.types.vector(Type::F32, 2),
+            LocalInvocationId | WorkgroupId => module.types.vector(Type::U32, 3),
+            PointSize | FragDepth => Type::F32,
+            FrontFacing => Type::BOOL,
+            SubgroupLocalInvocationId => Type::U32,
+            SampleMask => array(module, Type::I32, 1),
+            TessLevelOuter => array(module, Type::F32, 4),
+            TessLevelInner => array(module, Type::F32, 2),
+            ClipDistance => {
+                let last = (CLIP_DISTANCE..POINT_COORD).step_by(4).rposition(|address| self.is_in_use(side, address));
+                array(module, Type::F32, last.unwrap_or(0) as u32 + 1)
+            }
+            _ => Type::I32,
+        }
+    }
+
+    /// The decoration that says how a fragment input varies, if it needs one.
+    fn interpolation_of(&self, varying: Varying, ty: Type) -> Vec<Kind> {
+        let Varying::Location(location) = varying else {
+            return Vec::from_iter(matches!(ty, Type::I32 | Type::U32).then_some(Kind::Flat));
+        };
+        let point = if self.shader.state.per_sample { Kind::Sample } else { Kind::Centroid };
+        let point = self.interface.is_always_centroid(location).then_some(point);
+        match self.location_interpolation(location) {
+            Some(Interpolation::Constant) => vec![Kind::Flat],
+            Some(Interpolation::ScreenLinear) => std::iter::once(Kind::NoPerspective).chain(point).collect(),
+            _ => Vec::from_iter(point),
+        }
+    }
+
+    pub(super) fn location_interpolation(&self, location: u32) -> Option<Interpolation> {
+        (0..4).find_map(|component| self.shader.program.header.interpolation(GENERIC + 16 * location + 4 * component))
+    }
+
+    /// The location of a patch's attribute. Vulkan counts those together with the ones of the vertices, so they go
+    /// down from the last location that every device has for them.
+    fn host_location(&self, side: Side, location: u32) -> u32 {
+        if side.is_patch { (PATCH_END - PATCH_GENERIC) / 16 - 1 - location } else { location }
+    }
+
+    pub(super) fn variable(&mut self, module: &mut Module, side: Side, varying: Varying) -> Value {
+        if let Some(&known) = self.interface.variables.get(&(side, varying)) {
+            return known;
+        }
+        let mut ty = self.varying_type(module, side, varying);
+        let (name, place) = match varying {
+            Varying::BuiltIn(built_in) => (format!("gl_{built_in:?}"), Decoration::built_in(built_in)),
+            Varying::Location(location) => {
+                let (space, role) =
+                    (if side.is_patch { "patch_" } else { "" }, if side.is_output { "out" } else { "in" });
+                (
+                    format!("{space}{role}_{location}"),
+                    Decoration::word(Kind::Location, self.host_location(side, location)),
+                )
+            }
+        };
+        let mut flags = if self.shader.state.stage == Stage::Fragment && !side.is_output {
+            self.interpolation_of(varying, ty)
+        } else {
+            Vec::new()
+        };
+        flags.extend(side.is_patch.then_some(Kind::Patch));
+        // The guest computes the same position in each pass that has the same code for it.
+        flags.extend((side.is_output && varying == Varying::BuiltIn(BuiltIn::Position)).then_some(Kind::Invariant));
+        if let Some(count) = self.vertex_count(side, varying) {
+            ty = array(module, ty, count);
+        }
+        let decorations: Vec<_> = std::iter::once(place).chain(flags.into_iter().map(Decoration::flag)).collect();
+        let variable = module.add_global(side.class(), ty, &name, &decorations);
+        self.interface.variables.insert((side, varying), variable);
+        variable
+    }
+
+    /// A pointer to a whole varying of a vertex, or to a component of it.
+    pub(super) fn pointer(
+        &mut self,
+        builder: &mut Builder,
+        side: Side,
+        varying: Varying,
+        vertex: Value,
+        component: Option<u32>,
+    ) -> Value {
+        let (variable, mut indices) = (self.variable(builder, side, varying), ValueList::new());
+        if let Some(count) = self.vertex_count(side, varying) {
+            let is_own = self.interface.outputs.own_vertex == Some(vertex);
+            indices.push(if is_own { vertex } else { builder.binary_with(Op::UMin, vertex, (count - 1).into()) });
+        }
+        let ty = self.varying_type(builder, side, varying);
+        indices
+            .extend(component.filter(|_| builder.types.part(ty, 0).is_some()).map(|component| builder.u32(component)));
+        builder.access_chain(variable, &indices)
+    }
+}

@@ -1,0 +1,121 @@
+//! Finding the code in a DKSH file, a cubin or a raw program.
+
+use object::LittleEndian;
+use object::elf::FileHeader64;
+use object::read::elf::{FileHeader, SectionHeader};
+use relume_ir::{Error, ErrorKind, Place, Result};
+
+use crate::api::{EmbeddedBank, Stage};
+use crate::header::Header;
+
+const DKSH_MAGIC: &[u8] = b"DKSH";
+const ELF_MAGIC: &[u8] = b"\x7fELF";
+const ELF_MACHINE_OFFSET: usize = 18;
+const ELF_MACHINE_CUDA: u16 = 190;
+/// The low byte of a cubin's flags is its architecture.
+const MAXWELL_ARCHITECTURES: [u8; 3] = [50, 52, 53];
+
+pub struct Program<'a> {
+    /// The instructions, from the first scheduling word to wherever the input ends.
+    pub code: &'a [u8],
+    /// All zeros for compute, which has none.
+    pub header: Header,
+    pub banks: Vec<EmbeddedBank<'a>>,
+    /// The one of the banks that holds the compiler's own constants, and so belongs to the code.
+    literal_bank: Option<u32>,
+}
+
+/// Whether the bytes say that they are Maxwell code.
+pub fn detect(bytes: &[u8]) -> bool {
+    let machine = bytes.get(ELF_MACHINE_OFFSET..).filter(|_| bytes.starts_with(ELF_MAGIC));
+    bytes.starts_with(DKSH_MAGIC) || machine.is_some_and(|rest| rest.starts_with(&ELF_MACHINE_CUDA.to_le_bytes()))
+}
+
+impl<'a> Program<'a> {
+    /// Reads a program, and checks it against the stage if that is known.
+    pub fn read(bytes: &'a [u8], stage: Option<Stage>) -> Result<Self> {
+        let program = if bytes.starts_with(DKSH_MAGIC) {
+            Self::dksh(bytes)?
+        } else if detect(bytes) {
+            Self::cubin(bytes)?
+        } else {
+            Self::raw(bytes, stage.map_or_else(|| Header::read(bytes).is_ok(), |stage| stage != Stage::Compute))?
+        };
+        match (program.header.stage(), stage) {
+            (own, Some(given)) if own != given => Err(Error::new(
+                ErrorKind::Guest,
+                format!("the program is for the stage {own:?}, but `stage` is {given:?}"),
+            )),
+            _ => Ok(program),
+        }
+    }
+
+    /// A word of the compiler's constants.
+    pub fn literal(&self, bank: u32, offset: u32) -> Option<u32> {
+        let embedded = self.banks.iter().find(|known| known.bank == bank && self.literal_bank == Some(bank))?;
+        word_at(embedded.bytes, offset as usize)
+    }
+
+    fn raw(bytes: &'a [u8], has_header: bool) -> Result<Self> {
+        let (header, start) = if has_header { (Header::read(bytes)?, Header::BYTES) } else { (Header::default(), 0) };
+        Ok(Self { code: &bytes[start..], header, banks: Vec::new(), literal_bank: None })
+    }
+
+    fn dksh(bytes: &'a [u8]) -> Result<Self> {
+        const COMPUTE: usize = 5;
+        const LITERAL_BANK: u32 = 1;
+        let cut_short = |offset: usize| Error::malformed("the DKSH file is cut short").at(Place::Offset(offset as u64));
+        let word = |start: usize, index: usize| {
+            let offset = start.saturating_add(4 * index);
+            word_at(bytes, offset).map(|word| word as usize).ok_or_else(|| cut_short(offset))
+        };
+        let part =
+            |start: usize, size: usize| bytes.get(start..start.saturating_add(size)).ok_or_else(|| cut_short(start));
+        let (code_start, code_size, record, count) = (word(0, 2)?, word(0, 3)?, word(0, 4)?, word(0, 5)?);
+        if count != 1 {
+            return Err(Error::unsupported(format!("the DKSH file holds {count} programs, not one")));
+        }
+        let (kind, entry) = (word(record, 0)?, word(record, 1)?);
+        let raw = part(code_start, code_size)?.get(entry..).ok_or_else(|| cut_short(record))?;
+        let literals = part(code_start.saturating_add(word(record, 3)?), word(record, 4)?)?;
+        let banks =
+            Vec::from_iter((!literals.is_empty()).then_some(EmbeddedBank { bank: LITERAL_BANK, bytes: literals }));
+        Ok(Self { banks, literal_bank: Some(LITERAL_BANK), ..Self::raw(raw, kind != COMPUTE)? })
+    }
+
+    fn cubin(bytes: &'a [u8]) -> Result<Self> {
+        const LITERAL_BANK: u32 = 2;
+        let damaged = |error: object::Error| Error::malformed(format!("the cubin is damaged: {error}"));
+        let elf = FileHeader64::<LittleEndian>::parse(bytes).map_err(damaged)?;
+        let architecture = elf.e_flags(LittleEndian).0 as u8;
+        if !MAXWELL_ARCHITECTURES.contains(&architecture) {
+            return Err(Error::unsupported(format!("the cubin is for sm_{architecture}, which is not Maxwell")));
+        }
+        let sections = elf.sections(LittleEndian, bytes).map_err(damaged)?;
+        let (mut kernels, mut banks) = (Vec::new(), Vec::new());
+        for section in sections.iter() {
+            let name = sections.section_name(LittleEndian, section).map_err(damaged)?;
+            let content = || section.data(LittleEndian, bytes).map_err(damaged);
+            if name.starts_with(b".text.") {
+                kernels.push(content()?);
+            } else if let Some(bank) = bank_of_section(name).filter(|&bank| bank != 0) {
+                banks.push(EmbeddedBank { bank, bytes: content()? });
+            } else if name.starts_with(b".rel.text.") || name.starts_with(b".rela.text.") {
+                return Err(Error::unsupported("the code of the cubin needs relocation"));
+            }
+        }
+        match kernels[..] {
+            [code] => Ok(Self { code, header: Header::default(), banks, literal_bank: Some(LITERAL_BANK) }),
+            _ => Err(Error::unsupported(format!("the cubin holds {} kernels, not one", kernels.len()))),
+        }
+    }
+}
+
+fn bank_of_section(name: &[u8]) -> Option<u32> {
+    let digits = name.strip_prefix(b".nv.constant")?.split(|&byte| byte == b'.').next()?;
+    str::from_utf8(digits).ok()?.parse().ok()
+}
+
+fn word_at(bytes: &[u8], offset: usize) -> Option<u32> {
+    bytes.get(offset..)?.first_chunk().map(|word| u32::from_le_bytes(*word))
+}

@@ -1,0 +1,248 @@
+//! Building SSA from the graph of instructions. Registers are `u32`, cast at each use; the optimizer types them.
+//!
+//! Each instruction reads all its sources before it writes any destination.
+
+mod attributes;
+mod bits;
+mod compare;
+mod control;
+mod convert;
+mod float;
+mod half;
+mod integer;
+mod memory;
+mod registers;
+mod rounding;
+mod surface;
+mod texture;
+mod video;
+mod warp;
+
+use std::ops::{Deref, DerefMut};
+
+use relume_ir::{Block, Builder, Error, Flags, Form, Function, Module, Op, Result, Type, Value, Variables};
+
+use crate::Shader;
+use crate::api::Stage;
+use crate::decode::{Instruction, Mnemonic};
+use crate::request::{Request, Requests};
+use crate::walk::Graph;
+
+/// A shader in SSA form, with requests still in it.
+pub struct Lifting {
+    pub function: Function,
+    pub requests: Requests,
+    /// Each indirect branch, with the block whose switch it became.
+    pub indirect_branches: Vec<(Instruction, Block)>,
+}
+
+struct Lifter<'a> {
+    builder: Builder<'a>,
+    shader: Shader<'a>,
+    inst: Instruction,
+    variables: Variables,
+    registers: registers::Registers,
+    /// Where this is false, the current instruction leaves its destinations as they are.
+    write_condition: Option<Value>,
+    requests: Requests,
+    traits: control::Traits,
+}
+
+pub fn lift(module: &mut Module, shader: Shader, graph: &Graph) -> Result<Lifting> {
+    let mut function = Function::new(module.symbols.add("main"), Type::VOID, Form::Free);
+    let mut builder = Builder::new(module, &mut function, Block::ENTRY);
+    builder.float_flags = Flags::PRECISE;
+    let (variables, registers, requests) = Default::default();
+    let (inst, traits) = (graph.nodes[0].inst, control::Traits::of(graph));
+    let mut lifter = Lifter { builder, shader, inst, variables, registers, write_condition: None, requests, traits };
+    let indirect_branches = lifter.graph(graph)?;
+    let Lifter { mut variables, requests, .. } = lifter;
+    variables.finish(module, &mut function)?;
+    Ok(Lifting { function, requests, indirect_branches })
+}
+
+impl Lifter<'_> {
+    /// Lifts the current instruction, apart from its guard and its branch.
+    fn instruction(&mut self) -> Result<()> {
+        use Mnemonic::*;
+        match self.inst.mnemonic() {
+            MOV | MOV32I => self.mov(),
+            SEL => self.sel(),
+            IADD | IADD32I | ISCADD | ISCADD32I | LEA | LEA_HI => self.iadd()?,
+            IADD3 => self.iadd3(),
+            IMUL | IMUL32I | IMAD | IMAD32I => self.imad(),
+            XMAD => self.xmad(),
+            IMNMX => self.imnmx(),
+            LOP | LOP32I => self.lop(),
+            LOP3 => self.lop3(),
+            SHL | SHR => self.shift()?,
+            SHF_L | SHF_R => self.shf()?,
+            BFE => self.bfe(),
+            BFI => self.bfi(),
+            FLO => self.flo(),
+            POPC => self.popc(),
+            PRMT => self.prmt(),
+            ISET | ISETP => self.iset(),
+            ICMP => self.icmp(),
+            FSET | FSETP => self.fset(Type::F32),
+            DSET | DSETP => self.fset(Type::F64),
+            FCMP => self.fcmp(),
+            PSET | PSETP => self.pset(),
+            CSET | CSETP => self.cset()?,
+            P2R => self.p2r(),
+            R2P => self.r2p(),
+            FADD | FADD32I => self.fadd(Type::F32),
+            DADD => self.fadd(Type::F64),
+            FMUL | FMUL32I => self.fmul(Type::F32),
+            DMUL => self.fmul(Type::F64),
+            FFMA | FFMA32I => self.ffma(Type::F32),
+            DFMA => self.ffma(Type::F64),
+            FMNMX => self.fmnmx(Type::F32),
+            DMNMX => self.fmnmx(Type::F64),
+            FCHK => self.fchk(),
+            RRO => self.rro(),
+            MUFU => self.mufu(),
+            F2F => self.f2f(),
+            F2I => self.f2i(),
+            I2F => self.i2f(),
+            I2I => self.i2i()?,
+            HADD2 | HADD2_32I | HMUL2 | HMUL2_32I | HFMA2 | HFMA2_32I => self.half_arithmetic(),
+            HSET2 | HSETP2 => self.hset2(),
+            VMAD | VMNMX | VADD | VABSDIFF | VSHL | VSHR | VSET | VSETP => self.video(),
+            S2R | CS2R => self.s2r()?,
+            VOTE => self.vote(),
+            SHFL => self.shfl(),
+            FSWZADD => self.fswzadd()?,
+            BAR => self.bar()?,
+            MEMBAR => self.membar(),
+            LDC => self.ldc(),
+            LDG | LDL | LDS | LD => self.ld(),
+            STG | STL | STS | ST => self.st(),
+            ATOM | ATOM_CAS | RED | ATOMS | ATOMS_CAS | ATOMS_CAST => self.atom()?,
+            ALD => self.ald(),
+            AST => self.ast(),
+            AL2P | ISBERD => self.attribute_handle()?,
+            IPA => self.ipa()?,
+            OUT => self.out()?,
+            PIXLD => self.pixld()?,
+            KIL => self.kil()?,
+            TEX | TLD | TLD4 | TXD | TMML => self.tex()?,
+            TXQ => self.txq()?,
+            TEXS | TLDS | TLD4S => self.texs()?,
+            SULD_P | SULD_D | SUST_P | SUST_D => self.surface_transfer()?,
+            SURED | SUATOM | SUATOM_CAS | SUATOM_P | SUATOM_P_CAS => self.surface_atomic()?,
+            BPT => return Err(Error::unsupported("a shader cannot trap")),
+            // The walk has made edges of these.
+            BRA | BRX | JMP | JMX | CAL | JCAL | PRET | SSY | PBK | PCNT | PLONGJMP | PEXIT => {}
+            SYNC | BRK | CONT | RET | LONGJMP | EXIT => {}
+            // These steer scheduling, caches and culling, and change no result.
+            NOP | DEPBAR | CCTL | SAM | RAM | VOTE_VTG => {}
+        }
+        Ok(())
+    }
+
+    fn request(&mut self, request: Request, ty: Type, ids: &[Value]) -> Value {
+        let index = self.requests.intern(request, self.inst.mnemonic());
+        self.emit_with(request.op(), ty, ids, &[index])
+    }
+
+    fn stage(&self) -> Stage {
+        self.shader.state.stage
+    }
+
+    fn require_stage(&self, stage: Stage) -> Result<()> {
+        if self.stage() == stage { Ok(()) } else { Err(self.wrong_stage()) }
+    }
+
+    fn wrong_stage(&self) -> Error {
+        Error::malformed(format!("this has no meaning in the stage {:?}", self.stage()))
+    }
+}
+
+/// Short forms of the operations that nearly every instruction needs.
+impl Lifter<'_> {
+    fn add(&mut self, a: Value, b: Value) -> Value {
+        match (self.values.bits(a), self.values.bits(b)) {
+            (Some(0), _) => b,
+            (_, Some(0)) => a,
+            _ => self.binary(Op::IAdd, a, b),
+        }
+    }
+
+    fn add_constant(&mut self, a: Value, constant: u32) -> Value {
+        let constant = self.u32(constant);
+        self.add(a, constant)
+    }
+
+    fn mask(&mut self, a: Value, mask: u32) -> Value {
+        self.binary_with(Op::BitwiseAnd, a, mask.into())
+    }
+
+    fn shl(&mut self, a: Value, count: u32) -> Value {
+        if count == 0 { a } else { self.binary_with(Op::ShiftLeftLogical, a, count.into()) }
+    }
+
+    fn shr(&mut self, a: Value, count: u32) -> Value {
+        if count == 0 { a } else { self.binary_with(Op::ShiftRightLogical, a, count.into()) }
+    }
+
+    /// The bits `low..low + width` of a word, extended.
+    fn bit_field(&mut self, word: Value, low: u32, width: u32, is_signed: bool) -> Value {
+        match (low, is_signed) {
+            _ if width == 0 => self.u32(0),
+            (_, false) if low + width == 32 => self.shr(word, low),
+            (_, true) if low + width == 32 || self.values.is_constant(word) => {
+                let top = self.shl(word, 32 - low - width);
+                self.binary_with(Op::ShiftRightArithmetic, top, (32 - width).into())
+            }
+            (_, false) if low == 0 || self.values.is_constant(word) => {
+                let shifted = self.shr(word, low);
+                self.mask(shifted, (1 << width) - 1)
+            }
+            _ => {
+                let ids = [word, self.u32(low), self.u32(width)];
+                self.emit(if is_signed { Op::BitFieldSExtract } else { Op::BitFieldUExtract }, Type::U32, &ids)
+            }
+        }
+    }
+
+    /// `condition ? bits : 0`.
+    fn bits_if(&mut self, condition: Value, bits: u32) -> Value {
+        let (bits, zero) = (self.u32(bits), self.u32(0));
+        self.select(condition, bits, zero)
+    }
+
+    fn unary_if(&mut self, is_wanted: bool, op: Op, value: Value) -> Value {
+        if is_wanted { self.unary(op, value) } else { value }
+    }
+
+    fn not(&mut self, condition: Value) -> Value {
+        self.unary(Op::LogicalNot, condition)
+    }
+
+    fn both(&mut self, a: Value, b: Value) -> Value {
+        match (self.values.bits(a), self.values.bits(b)) {
+            (Some(1), _) => b,
+            (_, Some(1)) => a,
+            _ => self.binary(Op::LogicalAnd, a, b),
+        }
+    }
+
+    fn either(&mut self, a: Value, b: Value) -> Value {
+        self.binary(Op::LogicalOr, a, b)
+    }
+}
+
+impl<'a> Deref for Lifter<'a> {
+    type Target = Builder<'a>;
+
+    fn deref(&self) -> &Builder<'a> {
+        &self.builder
+    }
+}
+
+impl DerefMut for Lifter<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.builder
+    }
+}

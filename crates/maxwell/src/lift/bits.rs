@@ -1,0 +1,289 @@
+//! Logic, shifts, bit fields and permutations. SPIR-V leaves large counts undefined, so none reaches it.
+
+use relume_ir::{Error, Op, Result, Type, Value};
+
+use super::Lifter;
+use crate::decode::choices::{FunnelType, LogicOp, PermuteMode, ResultTest};
+use crate::decode::{Field as F, Mnemonic};
+
+impl Lifter<'_> {
+    fn inverted_b(&mut self) -> Value {
+        let b = self.b();
+        self.unary_if(self.inst.is(F::NotB), Op::Not, b)
+    }
+
+    pub(super) fn lop(&mut self) {
+        let (a, b) = (self.a(), self.inverted_b());
+        let a = self.unary_if(self.inst.is(F::NotA), Op::Not, a);
+        let result = match self.inst.choice(F::Op) {
+            LogicOp::And => self.binary(Op::BitwiseAnd, a, b),
+            LogicOp::Or => self.binary(Op::BitwiseOr, a, b),
+            LogicOp::Xor => self.binary(Op::BitwiseXor, a, b),
+            LogicOp::PassB => b,
+        };
+        self.set_logic(result);
+    }
+
+    fn set_logic(&mut self, result: Value) {
+        if let Some(pd) = self.destination(F::Pd) {
+            let truth = match self.inst.choice(F::Ptest) {
+                ResultTest::Z => self.compare_with(Op::IEqual, result, 0),
+                ResultTest::Nz => self.compare_with(Op::INotEqual, result, 0),
+                constant => self.bool(constant == ResultTest::T),
+            };
+            self.set_predicate(pd, truth);
+        }
+        self.set_integer(result);
+    }
+
+    pub(super) fn lop3(&mut self) {
+        let operands = [self.a(), self.b(), self.c()];
+        let result = self.formula(self.inst.get(F::Lut) as u8, operands);
+        self.set_logic(result);
+    }
+
+    fn formula(&mut self, table: u8, operands: [Value; 3]) -> Value {
+        match shortest_formulas()[usize::from(table)] {
+            Formula::Constant => self.u32(if table == 0 { 0 } else { u32::MAX }),
+            Formula::Operand(index) => operands[index],
+            Formula::Not => {
+                let inverse = self.formula(!table, operands);
+                self.unary(Op::Not, inverse)
+            }
+            Formula::Binary(op, tables) => {
+                let [left, right] = tables.map(|table| self.formula(table, operands));
+                self.binary(op, left, right)
+            }
+        }
+    }
+
+    /// A shift whose count may be 32 or more.
+    pub(super) fn unbounded_shift(&mut self, op: Op, word: Value, count: Value) -> Value {
+        if op == Op::ShiftRightArithmetic {
+            let count = self.binary_with(Op::UMin, count, 31);
+            return self.binary(op, word, count);
+        }
+        let (is_small, zero) = (self.compare_with(Op::ULessThan, count, 32), self.u32(0));
+        if self.values.bits(is_small) == Some(0) {
+            return zero;
+        }
+        let shifted = self.binary(op, word, count);
+        self.select(is_small, shifted, zero)
+    }
+
+    /// SHL and SHR.
+    pub(super) fn shift(&mut self) -> Result<()> {
+        let inst = self.inst;
+        if inst.is(F::X) || inst.is(F::Part) {
+            return Err(Error::unsupported("a shift that continues through the flags is not supported"));
+        }
+        let op = match inst.mnemonic() {
+            Mnemonic::SHL => Op::ShiftLeftLogical,
+            _ if inst.is(F::Signed) => Op::ShiftRightArithmetic,
+            _ => Op::ShiftRightLogical,
+        };
+        let (a, count) = (self.a(), self.b());
+        let a = self.unary_if(inst.is(F::Brev), Op::BitReverse, a);
+        let result = if inst.is(F::Wrap) {
+            let count = self.mask(count, 31);
+            self.binary(op, a, count)
+        } else {
+            self.unbounded_shift(op, a, count)
+        };
+        self.set_integer(result);
+        Ok(())
+    }
+
+    /// The bits that a shift by a count below 32 moves out of a word, at the other end.
+    fn spill(&mut self, op: Op, word: Value, count: Value) -> Value {
+        if let Some(count) = self.values.bits(count) {
+            let rest = self.u32(32 - count as u32);
+            return self.unbounded_shift(op, word, rest);
+        }
+        let (once, rest) = (self.binary_with(op, word, 1), self.binary_with(Op::BitwiseXor, count, 31));
+        self.binary(op, once, rest)
+    }
+
+    /// The high word of a pair that is shifted left by less than 32.
+    pub(super) fn funnel_left(&mut self, [low, high]: [Value; 2], count: Value) -> Value {
+        let (kept, spilled) =
+            (self.binary(Op::ShiftLeftLogical, high, count), self.spill(Op::ShiftRightLogical, low, count));
+        self.binary(Op::BitwiseOr, kept, spilled)
+    }
+
+    /// The low word of a pair that is shifted right by less than 32.
+    pub(super) fn funnel_right(&mut self, [low, high]: [Value; 2], count: Value) -> Value {
+        let (kept, spilled) =
+            (self.binary(Op::ShiftRightLogical, low, count), self.spill(Op::ShiftLeftLogical, high, count));
+        self.binary(Op::BitwiseOr, kept, spilled)
+    }
+
+    pub(super) fn shf(&mut self) -> Result<()> {
+        let (inst, kind) = (self.inst, self.inst.choice::<FunnelType>(F::Type));
+        let is_left = inst.mnemonic() == Mnemonic::SHF_L;
+        if inst.is(F::X) || is_left && inst.is(F::Hi) {
+            return Err(Error::unsupported("the forms .X and, to the left, .HI are not supported"));
+        }
+        let (low, count, high) = (self.a(), self.b(), self.c());
+        let limit = if kind == FunnelType::B32 { 32 } else { 64 };
+        let count = if inst.is(F::Wrap) {
+            self.mask(count, limit - 1)
+        } else {
+            self.binary_with(Op::UMin, count, limit.into())
+        };
+        let fill = if kind == FunnelType::S64 && !is_left { self.bit_field(high, 31, 1, true) } else { self.u32(0) };
+        // The words in the order in which they pass the result. Whole words move first.
+        let mut words = match (is_left, inst.is(F::Hi)) {
+            (true, _) => [high, low, fill],
+            (false, false) => [low, high, fill],
+            (false, true) => [high, fill, fill],
+        };
+        for bound in (32..limit + u32::from(!inst.is(F::Wrap))).step_by(32) {
+            let moves = self.compare_with(Op::UGreaterThanEqual, count, bound.into());
+            words = [self.select(moves, words[1], words[0]), self.select(moves, words[2], words[1]), fill];
+        }
+        let count = self.mask(count, 31);
+        let result = if is_left {
+            self.funnel_left([words[1], words[0]], count)
+        } else {
+            self.funnel_right([words[0], words[1]], count)
+        };
+        self.set_integer(result);
+        Ok(())
+    }
+
+    /// The position and the length in B, cut so that the field ends within the word.
+    fn bounded_field(&mut self, b: Value) -> [Value; 2] {
+        let [position, length] = [0, 8].map(|low| self.bit_field(b, low, 8, false));
+        let (position, width) = (self.binary_with(Op::UMin, position, 32), self.u32(32));
+        let room = self.binary(Op::ISub, width, position);
+        [position, self.binary(Op::UMin, length, room)]
+    }
+
+    pub(super) fn bfe(&mut self) {
+        let (a, b, is_signed) = (self.a(), self.b(), self.inst.is(F::Signed));
+        let a = self.unary_if(self.inst.is(F::Brev), Op::BitReverse, a);
+        let [position, length] = if is_signed {
+            // A field that starts past the word holds copies of the sign.
+            let (position, length) = (self.mask(b, 0xff), self.mask(b, 0xff00));
+            let position = self.binary_with(Op::UMin, position, 31);
+            let b = self.binary(Op::BitwiseOr, position, length);
+            self.bounded_field(b)
+        } else {
+            self.bounded_field(b)
+        };
+        let result = match (self.values.bits(position), self.values.bits(length)) {
+            (Some(position), Some(length)) => self.bit_field(a, position as u32, length as u32, is_signed),
+            _ => self.emit(
+                if is_signed { Op::BitFieldSExtract } else { Op::BitFieldUExtract },
+                Type::U32,
+                &[a, position, length],
+            ),
+        };
+        self.set_integer(result);
+    }
+
+    pub(super) fn bfi(&mut self) {
+        let (a, b, c) = (self.a(), self.b(), self.c());
+        let [position, length] = self.bounded_field(b);
+        let result = self.emit(Op::BitFieldInsert, Type::U32, &[c, a, position, length]);
+        self.set_integer(result);
+    }
+
+    pub(super) fn flo(&mut self) {
+        let b = self.inverted_b();
+        let mut index = self.builder.unary(if self.inst.is(F::Signed) { Op::FindSMsb } else { Op::FindUMsb }, b);
+        if self.inst.is(F::Sh) {
+            let (is_none, from_top) =
+                (self.compare_with(Op::SLessThan, index, 0), self.binary_with(Op::BitwiseXor, index, 31));
+            index = self.select(is_none, index, from_top);
+        }
+        self.set_integer(index);
+    }
+
+    pub(super) fn popc(&mut self) {
+        let b = self.inverted_b();
+        let count = self.unary(Op::BitCount, b);
+        self.set_d(count);
+    }
+
+    pub(super) fn prmt(&mut self) {
+        let (bytes, b) = ([self.a(), self.c()], self.b());
+        // The other modes pick one of four selectors by the low bits of B.
+        let selectors: Option<[u32; 2]> = match self.inst.choice(F::Mode) {
+            PermuteMode::Idx => None,
+            PermuteMode::F4e => Some([0x4321_3210, 0x6543_5432]),
+            PermuteMode::B4e => Some([0x6701_5670, 0x0123_7012]),
+            PermuteMode::Rc8 => Some([0x1111_0000, 0x3333_2222]),
+            PermuteMode::Ecl => Some([0x3211_3210, 0x3333_3222]),
+            PermuteMode::Ecr => Some([0x1110_0000, 0x3210_2210]),
+            PermuteMode::Rc16 => Some([0x3232_1010; 2]),
+        };
+        let selector = selectors.map_or(b, |words| {
+            let (words, index) = (words.map(|word| self.u32(word)), self.shl(b, 1));
+            self.shifted_to_byte(words, index)
+        });
+        let mut result = self.u32(0);
+        for position in 0..4 {
+            let nibble = self.bit_field(selector, 4 * position, 4, false);
+            let source = self.shifted_to_byte(bytes, nibble);
+            let (sign, spreads) = (self.bit_field(source, 7, 1, true), self.compare_with(Op::UGreaterThan, nibble, 7));
+            let byte = self.select(spreads, sign, source);
+            let byte = self.mask(byte, 0xff);
+            let placed = self.shl(byte, 8 * position);
+            result = self.binary(Op::BitwiseOr, result, placed);
+        }
+        self.set_d(result);
+    }
+
+    /// One of two words, shifted so that the byte which the low three bits of `index` name is the lowest.
+    fn shifted_to_byte(&mut self, [low, high]: [Value; 2], index: Value) -> Value {
+        let (word_bit, byte) = (self.mask(index, 4), self.mask(index, 3));
+        let (is_high, count) = (self.compare_with(Op::INotEqual, word_bit, 0), self.shl(byte, 3));
+        let word = self.select(is_high, high, low);
+        self.binary(Op::ShiftRightLogical, word, count)
+    }
+}
+
+/// How to compute a function of three operands. Other functions are named by their truth tables.
+#[derive(Clone, Copy)]
+enum Formula {
+    Constant,
+    Operand(usize),
+    Not,
+    Binary(Op, [u8; 2]),
+}
+
+/// The formula with the fewest operations for each truth table, by a search in the order of length.
+fn shortest_formulas() -> &'static [Formula; 256] {
+    static FORMULAS: std::sync::OnceLock<[Formula; 256]> = std::sync::OnceLock::new();
+    FORMULAS.get_or_init(|| {
+        const OPERANDS: [u8; 3] = [0xf0, 0xcc, 0xaa];
+        let mut known = [None; 256];
+        (known[0], known[255]) = (Some(Formula::Constant), Some(Formula::Constant));
+        OPERANDS
+            .iter()
+            .enumerate()
+            .for_each(|(index, &table)| known[usize::from(table)] = Some(Formula::Operand(index)));
+        let mut by_length = vec![OPERANDS.to_vec()];
+        while known.iter().any(Option::is_none) {
+            let mut found = Vec::new();
+            let mut offer = |table: u8, formula| {
+                known[usize::from(table)].get_or_insert_with(|| {
+                    found.push(table);
+                    formula
+                });
+            };
+            for (lefts, rights) in by_length.iter().zip(by_length.iter().rev()).take(by_length.len().div_ceil(2)) {
+                for (left, right) in lefts.iter().flat_map(|&left| rights.iter().map(move |&right| (left, right))) {
+                    offer(left & right, Formula::Binary(Op::BitwiseAnd, [left, right]));
+                    offer(left | right, Formula::Binary(Op::BitwiseOr, [left, right]));
+                    offer(left ^ right, Formula::Binary(Op::BitwiseXor, [left, right]));
+                }
+            }
+            by_length[by_length.len() - 1].iter().for_each(|&table| offer(!table, Formula::Not));
+            by_length.push(found);
+        }
+        known.map(|formula| formula.unwrap_or(Formula::Constant))
+    })
+}

@@ -1,0 +1,202 @@
+//! Conversions between floats and integers of all widths.
+
+use relume_ir::{Error, Op, Result, Type, Value};
+
+use super::Lifter;
+use crate::decode::choices::{FloatType, IntegerType, Rounding};
+use crate::decode::{Field as F, Form};
+
+impl IntegerType {
+    fn bits(self) -> u32 {
+        8 << (self as u32 & 3)
+    }
+
+    fn is_signed(self) -> bool {
+        self as u32 >= IntegerType::S8 as u32
+    }
+
+    /// For a type of up to 32 bits.
+    fn highest(self) -> u32 {
+        u32::MAX >> (32 - self.bits() + u32::from(self.is_signed()))
+    }
+}
+
+impl Lifter<'_> {
+    /// Operand B. A half comes as an `f32`.
+    fn float_source(&mut self) -> Value {
+        match self.inst.choice(F::From) {
+            FloatType::F64 => self.float_operand(Type::F64, F::B),
+            FloatType::F32 => self.float_operand(Type::F32, F::B),
+            FloatType::F16 => {
+                let half = if self.inst.row.form == Form::Imm {
+                    let word = self.builder.u32(self.inst.get(F::Fimm20) & 0xffff);
+                    self.unpack_halves(word)[0]
+                } else {
+                    let word = self.b();
+                    self.unpack_halves(word)[usize::from(self.inst.is(F::H1))]
+                };
+                self.modified(F::B, half)
+            }
+        }
+    }
+
+    fn whole_number(&mut self, value: Value) -> Value {
+        let op = match self.inst.choice(F::Rnd) {
+            Rounding::Rn => Op::RoundEven,
+            Rounding::Rm => Op::Floor,
+            Rounding::Rp => Op::Ceil,
+            Rounding::Rz => Op::Trunc,
+        };
+        self.unary(op, value)
+    }
+
+    /// Writes an `f32` as a half.
+    fn set_half(&mut self, mode: Rounding, value: Value) {
+        let (value, zero) = (self.saturated(value), self.f32(0.0));
+        self.set_float_flags(value);
+        let mut bits = self.pack_halves([value, zero]);
+        if mode != Rounding::Rn {
+            let [nearest, _] = self.unpack_halves(bits);
+            let (error, is_negative) =
+                (self.binary(Op::FSub, value, nearest), self.compare_with(Op::UGreaterThan, bits, 0x7fff));
+            let step = self.step(mode, is_negative, error);
+            bits = self.add(bits, step);
+        }
+        self.set_d(bits);
+    }
+
+    pub(super) fn f2f(&mut self) {
+        let (mut value, mut mode, to) = (self.float_source(), self.inst.choice(F::Rnd), self.inst.choice(F::To));
+        if self.inst.is(F::Integral) {
+            (value, mode) = (self.whole_number(value), Rounding::Rn);
+        }
+        let value = match (self.ty(value), to) {
+            (Type::F32, FloatType::F64) => self.emit(Op::FConvert, Type::F64, &[value]),
+            (Type::F32, _) | (_, FloatType::F64) => value,
+            _ if mode == Rounding::Rn => self.emit(Op::FConvert, Type::F32, &[value]),
+            _ => self.narrow(mode, value, None),
+        };
+        if to == FloatType::F16 { self.set_half(mode, value) } else { self.set_float(value) }
+    }
+
+    pub(super) fn f2i(&mut self) {
+        let (value, to) = (self.float_source(), self.inst.choice::<IntegerType>(F::To));
+        let whole = self.whole_number(value);
+        let op = if to.is_signed() { Op::ConvertFToSSat } else { Op::ConvertFToUSat };
+        if to.bits() == 64 {
+            let wide = self.emit(op, Type::U64, &[whole]);
+            let words = self.split(wide);
+            if self.inst.is(F::Cc) {
+                let (zero, sign) = (self.compare_with(Op::IEqual, wide, 0), self.compare_with(Op::SLessThan, wide, 0));
+                self.set_flags(zero, sign);
+            }
+            return self.set_run(F::D, &words);
+        }
+        let word = self.emit(op, Type::U32, &[whole]);
+        let word = self.clamp_to(to, word, to.is_signed());
+        self.set_integer(word);
+    }
+
+    fn clamp_to(&mut self, to: IntegerType, word: Value, is_signed: bool) -> Value {
+        let highest = u64::from(to.highest());
+        match (is_signed, to) {
+            (true, IntegerType::S32) | (false, IntegerType::U32) => word,
+            (false, _) => self.binary_with(Op::UMin, word, highest),
+            (true, _) => {
+                let raised = self.binary_with(Op::SMax, word, if to.is_signed() { !highest } else { 0 });
+                self.binary_with(Op::SMin, raised, highest.min(i32::MAX as u64))
+            }
+        }
+    }
+
+    /// Operand B of up to 32 bits, with its absolute value taken, and whether the word is still signed.
+    fn integer_source(&mut self, from: IntegerType) -> (Value, bool) {
+        let (b, low) = (self.b(), 8 * self.inst.get(F::Byte) & (32 - from.bits()));
+        let word = self.bit_field(b, low, from.bits(), from.is_signed());
+        let is_absolute = self.inst.is(F::AbsB) && from.is_signed();
+        (self.unary_if(is_absolute, Op::SAbs, word), from.is_signed() && !is_absolute)
+    }
+
+    pub(super) fn i2i(&mut self) -> Result<()> {
+        let [from, to] = [F::From, F::To].map(|field| self.inst.choice::<IntegerType>(field));
+        if from.bits() == 64 || to.bits() == 64 {
+            return Err(Error::malformed("it has no 64-bit form"));
+        }
+        let (mut word, mut is_signed) = self.integer_source(from);
+        let saturates = self.inst.is(F::Sat);
+        if self.inst.is(F::NegB) {
+            if saturates {
+                // The negation must not wrap.
+                word = self.binary_with(
+                    if is_signed { Op::SMax } else { Op::UMin },
+                    word,
+                    (1 << 31) + u64::from(is_signed),
+                );
+            }
+            (word, is_signed) = (self.unary(Op::SNegate, word), true);
+        }
+        let result = if saturates {
+            self.clamp_to(to, word, is_signed)
+        } else {
+            self.bit_field(word, 0, to.bits(), to.is_signed())
+        };
+        self.set_integer(result);
+        Ok(())
+    }
+
+    pub(super) fn i2f(&mut self) {
+        let (from, to) = (self.inst.choice::<IntegerType>(F::From), self.inst.choice::<FloatType>(F::To));
+        let (ty, is_negated) = (if to == FloatType::F64 { Type::F64 } else { Type::F32 }, self.inst.is(F::NegB));
+        let mode = match self.inst.choice(F::Rnd) {
+            Rounding::Rm if is_negated => Rounding::Rp,
+            Rounding::Rp if is_negated => Rounding::Rm,
+            mode => mode,
+        };
+        let mut value = if from.bits() == 64 {
+            self.convert_wide(ty, mode, from.is_signed())
+        } else {
+            self.convert_word(ty, mode, from)
+        };
+        if is_negated {
+            let zero = self.zero(ty);
+            value = self.binary(Op::FSub, zero, value);
+        }
+        if to == FloatType::F16 { self.set_half(self.inst.choice(F::Rnd), value) } else { self.set_float(value) }
+    }
+
+    fn convert(&mut self, ty: Type, integer: Value, is_signed: bool) -> Value {
+        self.emit(if is_signed { Op::ConvertSToF } else { Op::ConvertUToF }, ty, &[integer])
+    }
+
+    fn convert_word(&mut self, ty: Type, mode: Rounding, from: IntegerType) -> Value {
+        let (word, is_signed) = self.integer_source(from);
+        if mode == Rounding::Rn || ty == Type::F64 || from.bits() < 32 {
+            return self.convert(ty, word, is_signed);
+        }
+        // Each half converts exactly.
+        let (high, low) = (self.mask(word, 0xffff_0000), self.mask(word, 0xffff));
+        let (high, low) = (self.convert(ty, high, is_signed), self.convert(ty, low, false));
+        let nearest = self.binary(Op::FAdd, high, low);
+        let taken = self.binary(Op::FSub, nearest, high);
+        let error = self.binary(Op::FSub, low, taken);
+        self.redirect(mode, nearest, error)
+    }
+
+    fn convert_wide(&mut self, ty: Type, mode: Rounding, is_signed: bool) -> Value {
+        let (words, is_absolute) = (self.wide(F::B), is_signed && self.inst.is(F::AbsB));
+        let wide = self.join(Type::U64, words);
+        let (wide, is_signed) = (self.unary_if(is_absolute, Op::SAbs, wide), is_signed && !is_absolute);
+        if mode == Rounding::Rn {
+            return self.convert(ty, wide, is_signed);
+        }
+        let [low, high] = self.split(wide);
+        let (low, high, weight) = (
+            self.convert(Type::F64, low, false),
+            self.convert(Type::F64, high, is_signed),
+            self.float(Type::F64, 2f64.powi(32)),
+        );
+        let high = self.binary(Op::FMul, high, weight);
+        let (sum, rest) = self.exact_sum(high, low);
+        if ty == Type::F64 { self.redirect(mode, sum, rest) } else { self.narrow(mode, sum, Some(rest)) }
+    }
+}

@@ -1,0 +1,86 @@
+//! Pairs of halves. They are computed as `f32` and rounded when packed, so the host needs no 16-bit arithmetic.
+
+use relume_ir::{Op, Type, Value};
+
+use super::Lifter;
+use crate::decode::choices::{HalfOutput, HalfSwizzle};
+use crate::decode::{Field as F, Form, Mnemonic};
+
+impl Lifter<'_> {
+    pub(super) fn unpack_halves(&mut self, word: Value) -> [Value; 2] {
+        let ty = self.types.vector(Type::F32, 2);
+        let pair = self.emit(Op::UnpackHalf2x16, ty, &[word]);
+        [0, 1].map(|lane| self.extract(pair, lane))
+    }
+
+    pub(super) fn pack_halves(&mut self, lanes: [Value; 2]) -> Value {
+        let pair = self.vector(&lanes);
+        self.emit(Op::PackHalf2x16, Type::U32, &[pair])
+    }
+
+    /// A vector of two `f32`.
+    fn half_operand(&mut self, operand: F, swizzle: F) -> Value {
+        let inst = self.inst;
+        let (word, swizzle) = match (operand, inst.row.form) {
+            (F::B, Form::Imm) => (self.u32(inst.get(F::HimmLo) << 6 | inst.get(F::HimmHi) << 22), HalfSwizzle::H1H0),
+            (F::B, Form::Const) | (F::C, Form::RegConst) => (self.word_operand(operand), HalfSwizzle::F32),
+            _ => (self.word_operand(operand), inst.choice(swizzle)),
+        };
+        let lanes = match swizzle {
+            HalfSwizzle::F32 => [self.bitcast(Type::F32, word); 2],
+            HalfSwizzle::H1H0 => self.unpack_halves(word),
+            HalfSwizzle::H0H0 => [self.unpack_halves(word)[0]; 2],
+            HalfSwizzle::H1H1 => [self.unpack_halves(word)[1]; 2],
+        };
+        let pair = self.vector(&lanes);
+        self.modified(operand, pair)
+    }
+
+    pub(super) fn half_arithmetic(&mut self) {
+        let (a, b) = (self.half_operand(F::A, F::SwzA), self.half_operand(F::B, F::SwzB));
+        let [a, b] = self.factors(a, b);
+        let result = match self.inst.mnemonic() {
+            Mnemonic::HADD2 | Mnemonic::HADD2_32I => self.binary(Op::FAdd, a, b),
+            Mnemonic::HMUL2 | Mnemonic::HMUL2_32I => self.binary(Op::FMul, a, b),
+            _ => {
+                let (c, ty) = (self.half_operand(F::C, F::SwzC), self.ty(a));
+                self.emit(Op::Fma, ty, &[a, b, c])
+            }
+        };
+        let result = self.saturated(result);
+        let packed = self.emit(Op::PackHalf2x16, Type::U32, &[result]);
+        let word = match self.inst.choice(F::Out) {
+            HalfOutput::Both => packed,
+            HalfOutput::F32 => self.extract(result, 0),
+            half => {
+                let ([old], written) = (self.run(F::D), if half == HalfOutput::MrgH0 { 0xffff } else { 0xffff_0000 });
+                let (new, kept) = (self.mask(packed, written), self.mask(old, !written));
+                self.binary(Op::BitwiseOr, new, kept)
+            }
+        };
+        self.set_d(word);
+    }
+
+    /// HSET2 and HSETP2.
+    pub(super) fn hset2(&mut self) {
+        const HALF_ONE: u32 = 0x3c00;
+        let (a, b, ps) = (self.half_operand(F::A, F::SwzA), self.half_operand(F::B, F::SwzB), self.ps());
+        let [mut low, mut high] = [0, 1].map(|lane| {
+            let (a, b) = (self.extract(a, lane), self.extract(b, lane));
+            let test = self.compare_floats(a, b);
+            self.combine(F::Bop, test, ps)
+        });
+        if self.inst.mnemonic() == Mnemonic::HSET2 {
+            let truth = if self.inst.is(F::Bf) { HALF_ONE } else { 0xffff };
+            let (low, high) = (self.bits_if(low, truth), self.bits_if(high, truth << 16));
+            let word = self.binary(Op::BitwiseOr, low, high);
+            return self.set_d(word);
+        }
+        if self.inst.is(F::HAnd) {
+            low = self.both(low, high);
+            high = self.not(low);
+        }
+        self.set_predicate(self.inst.get(F::Pd), low);
+        self.set_predicate(self.inst.get(F::Pq), high);
+    }
+}

@@ -1,0 +1,265 @@
+//! Moves, sums and products of integers.
+
+use relume_ir::{Error, Op, Result, Type, Value};
+
+use super::Lifter;
+use super::registers::Flag;
+use crate::decode::choices::{Addend, Half, SumShift, WidePart};
+use crate::decode::{Field as F, Mnemonic};
+use crate::request::Request;
+
+/// An operand of the adder, and whether to subtract it.
+type Term = (Value, bool);
+
+impl Lifter<'_> {
+    pub(super) fn mov(&mut self) {
+        const WHOLE_QUAD: u32 = 0xf;
+        let (mut value, lanes) = (self.b(), self.inst.get(F::Quad));
+        if lanes != WHOLE_QUAD {
+            let (lane, lanes) = (self.request(Request::Lane, Type::U32, &[]), self.u32(lanes * 0x1111_1111));
+            let shifted = self.binary(Op::ShiftRightLogical, lanes, lane);
+            let (bit, [old]) = (self.mask(shifted, 1), self.run(F::D));
+            let is_written = self.compare_with(Op::INotEqual, bit, 0);
+            value = self.select(is_written, value, old);
+        }
+        self.set_d(value);
+    }
+
+    pub(super) fn sel(&mut self) {
+        let (condition, a, b) = (self.ps(), self.a(), self.b());
+        let result = self.select(condition, a, b);
+        self.set_d(result);
+    }
+
+    /// The low word of a sum, and its carry as a number.
+    pub(super) fn add_with_carry(&mut self, a: Value, b: Value) -> (Value, Value) {
+        let sum = self.add(a, b);
+        let wraps = self.compare(Op::ULessThan, sum, a);
+        (sum, self.bits_if(wraps, 1))
+    }
+
+    /// The adder that most integer instructions share. It honours `.X`, `.CC` and `.SAT`.
+    fn adder(&mut self, (a, negates_a): Term, (b, negates_b): Term) -> Value {
+        // Both negations together mean "plus one".
+        let (is_extended, adds_one) = (self.inst.is(F::X), negates_a && negates_b);
+        let (a, b) = if negates_a && !adds_one { (b, a) } else { (a, b) };
+        let subtracts = negates_a != negates_b;
+        let carry_in = if is_extended { Some(self.flag(Flag::Carry)) } else { adds_one.then(|| self.u32(1)) };
+        let (writes_flags, saturates) = (self.inst.is(F::Cc), self.inst.is(F::Sat));
+        let needs_overflow = saturates || writes_flags && self.traits.reads_all_flags;
+        let addend = self.unary_if(subtracts && (is_extended || needs_overflow), Op::Not, b);
+        let (sum, carry) = match (carry_in, writes_flags) {
+            (None, _) if subtracts => {
+                let no_borrow = writes_flags.then(|| self.compare(Op::UGreaterThanEqual, a, b));
+                (self.binary(Op::ISub, a, b), no_borrow.map(|no_borrow| self.bits_if(no_borrow, 1)))
+            }
+            (None, false) => (self.add(a, b), None),
+            (None, true) => {
+                let (sum, carry) = self.add_with_carry(a, b);
+                (sum, Some(carry))
+            }
+            (Some(carry_in), false) => {
+                let partial = self.add(a, addend);
+                (self.add(partial, carry_in), None)
+            }
+            (Some(carry_in), true) => {
+                let (partial, first) = self.add_with_carry(a, addend);
+                let (sum, second) = self.add_with_carry(partial, carry_in);
+                (sum, Some(self.add(first, second)))
+            }
+        };
+        let overflow = needs_overflow.then(|| self.overflows(a, addend, sum));
+        if let Some(carry) = carry {
+            self.set_sum_flags(sum, carry, overflow);
+        }
+        let Some(overflow) = overflow.filter(|_| saturates) else { return sum };
+        let sign = self.shr(a, 31);
+        let bound = self.add_constant(sign, i32::MAX as u32);
+        self.select(overflow, bound, sum)
+    }
+
+    fn overflows(&mut self, a: Value, b: Value, sum: Value) -> Value {
+        let [from_a, from_b] = [a, b].map(|operand| self.binary(Op::BitwiseXor, operand, sum));
+        let from_both = self.binary(Op::BitwiseAnd, from_a, from_b);
+        self.compare_with(Op::SLessThan, from_both, 0)
+    }
+
+    fn set_sum_flags(&mut self, sum: Value, carry: Value, overflow: Option<Value>) {
+        if let Some(overflow) = overflow {
+            self.set_integer_flags(sum);
+            self.set_flag(Flag::Overflow, overflow);
+        }
+        self.set_flag(Flag::Carry, carry);
+    }
+
+    /// IADD, ISCADD and LEA.
+    pub(super) fn iadd(&mut self) -> Result<()> {
+        if self.destination(F::Pd).is_some() {
+            return Err(Error::unsupported("testing whether an address lies in a window is not supported"));
+        }
+        let (a, b, shift) = (self.a(), self.b(), self.inst.get(F::Shift));
+        let scaled = if self.inst.mnemonic() == Mnemonic::LEA_HI {
+            let (high, count) = (self.c(), self.u32(shift));
+            self.funnel_left([a, high], count)
+        } else {
+            self.shl(a, shift)
+        };
+        let sum = self.adder((scaled, self.inst.is(F::NegA)), (b, self.inst.is(F::NegB)));
+        self.set_d(sum);
+        Ok(())
+    }
+
+    pub(super) fn iadd3(&mut self) {
+        let operands = [(self.a(), F::HalfA, F::NegA), (self.b(), F::HalfB, F::NegB), (self.c(), F::HalfC, F::NegC)];
+        let [a, b, c] = operands.map(|(word, half, neg)| match self.inst.choice(half) {
+            Half::Whole => (word, self.inst.is(neg)),
+            half => (self.half_of(word, half == Half::H1, false), self.inst.is(neg)),
+        });
+        let shift: SumShift = self.inst.choice(F::Shift);
+        if shift == SumShift::None && !self.inst.is(F::Cc) && !self.inst.is(F::X) {
+            let [a, b, c] = [a, b, c].map(|(word, is_negated)| self.unary_if(is_negated, Op::SNegate, word));
+            let partial = self.add(a, b);
+            let sum = self.add(partial, c);
+            return self.set_d(sum);
+        }
+        let (mut sum, mut carry) = (self.u32(0), self.u32(0));
+        for term in [a, b] {
+            self.accumulate(&mut sum, &mut carry, term);
+        }
+        match shift {
+            SumShift::None => {}
+            SumShift::Ls => (sum, carry) = (self.shl(sum, 16), self.u32(0)),
+            SumShift::Rs => {
+                let (low, high) = (self.shr(sum, 16), self.shl(carry, 16));
+                (sum, carry) = (self.binary(Op::BitwiseOr, low, high), self.u32(0));
+            }
+        }
+        let partial = sum;
+        self.accumulate(&mut sum, &mut carry, c);
+        if self.inst.is(F::X) {
+            let carry_in = self.flag(Flag::Carry);
+            self.accumulate(&mut sum, &mut carry, (carry_in, false));
+        }
+        if self.inst.is(F::Cc) {
+            let addend = self.unary_if(c.1, Op::Not, c.0);
+            let overflow = self.traits.reads_all_flags.then(|| self.overflows(partial, addend, sum));
+            self.set_sum_flags(sum, carry, overflow);
+        }
+        self.set_d(sum);
+    }
+
+    /// Negation is the complement plus 1. With `.X`, that 1 came in with the low word.
+    fn accumulate(&mut self, sum: &mut Value, carry: &mut Value, (word, is_negated): Term) {
+        let one = (is_negated && !self.inst.is(F::X)).then(|| self.u32(1));
+        for addend in std::iter::once(self.unary_if(is_negated, Op::Not, word)).chain(one) {
+            if self.values.bits(*sum) == Some(0) {
+                *sum = addend;
+            } else {
+                let (next, wrapped) = self.add_with_carry(*sum, addend);
+                (*sum, *carry) = (next, self.add(*carry, wrapped));
+            }
+        }
+    }
+
+    /// The high word of a product.
+    pub(super) fn high_product(&mut self, factors: [Value; 2], are_signed: [bool; 2]) -> Value {
+        let (op, ty) =
+            if are_signed == [true; 2] { (Op::SMulExtended, Type::I32) } else { (Op::UMulExtended, Type::U32) };
+        let (pair, operands) = (self.types.pair([ty; 2]), factors.map(|factor| self.bitcast(ty, factor)));
+        let product = self.emit(op, pair, &operands);
+        let high = self.extract(product, 1);
+        let high = self.bitcast(Type::U32, high);
+        let [signed, unsigned] = match are_signed {
+            [true, false] => factors,
+            [false, true] => [factors[1], factors[0]],
+            _ => return high,
+        };
+        let sign = self.binary_with(Op::ShiftRightArithmetic, signed, 31);
+        let excess = self.binary(Op::BitwiseAnd, sign, unsigned);
+        self.binary(Op::ISub, high, excess)
+    }
+
+    /// IMUL and IMAD.
+    pub(super) fn imad(&mut self) {
+        let (inst, a, b) = (self.inst, self.a(), self.b());
+        let product = if inst.is(F::Hi) {
+            self.high_product([a, b], [inst.is(F::SignedA), inst.is(F::SignedB)])
+        } else {
+            self.binary(Op::IMul, a, b)
+        };
+        if matches!(inst.mnemonic(), Mnemonic::IMUL | Mnemonic::IMUL32I) {
+            return self.set_integer(product);
+        }
+        let c = self.c();
+        let sum = self.adder((product, inst.is(F::NegAb)), (c, inst.is(F::NegC)));
+        self.set_d(sum);
+    }
+
+    fn half_of(&mut self, word: Value, is_high: bool, is_signed: bool) -> Value {
+        self.bit_field(word, if is_high { 16 } else { 0 }, 16, is_signed)
+    }
+
+    /// The optimizer puts the chains of these together again.
+    pub(super) fn xmad(&mut self) {
+        let (inst, a, b, c) = (self.inst, self.a(), self.b(), self.c());
+        let x = self.half_of(a, inst.is(F::H1A), inst.is(F::SignedA));
+        let y = self.half_of(b, inst.is(F::H1B), inst.is(F::SignedB));
+        let product = self.binary(Op::IMul, x, y);
+        let product = self.shl(product, if inst.is(F::Psl) { 16 } else { 0 });
+        let addend = match inst.choice(F::Mode) {
+            Addend::None => c,
+            Addend::Clo => self.half_of(c, false, false),
+            Addend::Chi => self.half_of(c, true, false),
+            Addend::Cbcc => {
+                let raised = self.shl(b, 16);
+                self.add(c, raised)
+            }
+            Addend::Csfu => [(x, b), (y, a)].into_iter().fold(c, |addend, (half, other)| {
+                let (is_negative, low) = (self.compare_with(Op::SLessThan, half, 0), self.half_of(other, false, false));
+                let has_low = self.compare_with(Op::INotEqual, low, 0);
+                let borrows = self.both(is_negative, has_low);
+                let borrow = self.bits_if(borrows, 0x1_0000);
+                self.binary(Op::ISub, addend, borrow)
+            }),
+        };
+        let mut result = self.adder((product, false), (addend, false));
+        if inst.is(F::Mrg) {
+            let (low, high) = (self.half_of(result, false, false), self.shl(b, 16));
+            result = self.binary(Op::BitwiseOr, low, high);
+        }
+        self.set_d(result);
+    }
+
+    /// Picks the first of two operations where `ps` holds, and else the second.
+    pub(super) fn min_or_max(&mut self, [min, max]: [Op; 2], a: Value, b: Value) -> Value {
+        let wants_min = self.ps();
+        match self.values.bits(wants_min) {
+            Some(truth) => self.binary(if truth != 0 { min } else { max }, a, b),
+            None => {
+                let (min, max) = (self.binary(min, a, b), self.binary(max, a, b));
+                self.select(wants_min, min, max)
+            }
+        }
+    }
+
+    /// Between the words of a wide operation, the zero flag says that nothing is decided, and the sign that A won.
+    pub(super) fn imnmx(&mut self) {
+        let (a, b, part) = (self.a(), self.b(), self.inst.choice::<WidePart>(F::Part));
+        let ops = if self.inst.is(F::Signed) { [Op::SMin, Op::SMax] } else { [Op::UMin, Op::UMax] };
+        let own = self.min_or_max(ops, a, b);
+        if part == WidePart::None {
+            return self.set_integer(own);
+        }
+        let (mut result, mut is_open, mut takes_a) =
+            (own, self.compare(Op::IEqual, a, b), self.compare(Op::IEqual, own, a));
+        if part != WidePart::Xhi {
+            let (was_open, took_a) = (self.flag(Flag::Zero), self.flag(Flag::Sign));
+            (is_open, takes_a) = (self.both(was_open, is_open), self.select(was_open, takes_a, took_a));
+            result = self.select(takes_a, a, b);
+        }
+        if self.inst.is(F::Cc) {
+            self.set_flags(is_open, takes_a);
+        }
+        self.set_d(result);
+    }
+}

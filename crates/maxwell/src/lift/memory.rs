@@ -1,0 +1,178 @@
+//! Loads, stores and atomics. Each becomes requests for single words.
+
+use relume_ir::{Error, Op, Result, Type, Value, ValueList};
+
+use super::Lifter;
+use crate::api::Stage;
+use crate::decode::choices::{AtomicOp, AtomicType, BankMode, SharedAtomicType, Size};
+use crate::decode::{Field as F, Mnemonic, RZ};
+use crate::request::{Atomic, BANK_COUNT, MemoryAccess, Number, Request, Space};
+
+impl Size {
+    pub fn bytes(self) -> u32 {
+        match self {
+            Size::U8 | Size::S8 => 1,
+            Size::U16 | Size::S16 => 2,
+            Size::B32 => 4,
+            Size::B64 => 8,
+            Size::B128 | Size::U128 => 16,
+        }
+    }
+
+    pub fn words(self) -> u32 {
+        self.bytes().div_ceil(4)
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Size::S8 | Size::S16)
+    }
+}
+
+impl Lifter<'_> {
+    fn space(&self) -> Space {
+        use Mnemonic::*;
+        match self.inst.mnemonic() {
+            LDL | STL => Space::Local,
+            LDS | STS | ATOMS | ATOMS_CAS | ATOMS_CAST => Space::Shared,
+            LDG | STG => Space::Global,
+            _ => Space::Generic,
+        }
+    }
+
+    fn address(&mut self) -> [Value; 2] {
+        let offset = (self.inst.signed(F::Offset) + 4 * self.inst.signed(F::OffsetWords)) as u32;
+        if !self.inst.is(F::E) {
+            let a = self.a();
+            return [self.add_constant(a, offset), self.u32(0)];
+        }
+        let (base, addend) = (self.run(F::A), self.u32(offset));
+        if offset == 0 { base } else { self.add_signed(base, addend) }
+    }
+
+    /// Loads what the size says through `word`, which gives the aligned word at an address.
+    fn load_sized(&mut self, address: Value, mut word: impl FnMut(&mut Self, Value) -> Value) {
+        let size: Size = self.inst.choice(F::Size);
+        let mut words = ValueList::new();
+        for index in 0..size.words() {
+            let address = self.add_constant(address, 4 * index);
+            words.push(word(self, address));
+        }
+        if size.bytes() < 4 {
+            let byte = self.mask(address, 4 - size.bytes());
+            let ids = [words[0], self.shl(byte, 3), self.u32(8 * size.bytes())];
+            words[0] =
+                self.emit(if size.is_signed() { Op::BitFieldSExtract } else { Op::BitFieldUExtract }, Type::U32, &ids);
+        }
+        self.set_run(F::D, &words);
+    }
+
+    pub(super) fn ldc(&mut self) {
+        let (a, bank, offset) = (self.a(), self.inst.get(F::Bank), self.inst.signed(F::Offset) as u32);
+        let address = match self.values.bits(a) {
+            Some(0) => self.u32(offset & 0xffff),
+            _ => self.add_constant(a, offset),
+        };
+        let (chooser, address) = match self.inst.choice(F::Mode) {
+            BankMode::None => return self.load_sized(address, |this, address| this.bank_word(bank, address)),
+            BankMode::Il => (address, self.mask(address, 0xffff)),
+            BankMode::Is | BankMode::Isl => (a, self.mask(address, 0xffff)),
+        };
+        let (step, last) = (self.shr(chooser, 16), if self.stage() == Stage::Compute { 8 } else { BANK_COUNT });
+        self.load_sized(address, |this, address| {
+            (bank..last).fold(this.u32(0), |others, candidate| {
+                let (is_chosen, word) = (
+                    this.compare_with(Op::IEqual, step, (candidate - bank).into()),
+                    this.bank_word(candidate, address),
+                );
+                this.select(is_chosen, word, others)
+            })
+        });
+    }
+
+    pub(super) fn ld(&mut self) {
+        /// The cache operations that look past the first level.
+        const COHERENT: [u32; 2] = [1, 3];
+        let ([low, high], space) = (self.address(), self.space());
+        let is_volatile = space != Space::Local && COHERENT.contains(&self.inst.get(F::Cache));
+        let request = Request::Memory(space, MemoryAccess::Load { is_volatile });
+        self.load_sized(low, |this, low| this.request(request, Type::U32, &[low, high]));
+    }
+
+    pub(super) fn st(&mut self) {
+        let ([low, high], size) = (self.address(), self.inst.choice::<Size>(F::Size));
+        let request = Request::Memory(self.space(), MemoryAccess::Store { bytes: size.bytes().min(4) });
+        for index in 0..size.words() {
+            let ids = [self.add_constant(low, 4 * index), high, self.register(self.inst.get(F::Data) + index)];
+            self.request(request, Type::VOID, &ids);
+        }
+    }
+
+    /// The operation, unless the instruction compares and swaps.
+    pub(super) fn atomic(&self, number: Number) -> Result<Atomic> {
+        let op = self.inst.find(F::Op).map(|_| self.inst.choice(F::Op));
+        let is_known = match (op, number) {
+            (Some(AtomicOp::Safeadd), _) => false,
+            (Some(AtomicOp::Inc | AtomicOp::Dec), _) => matches!(number, Number::U32 | Number::S32),
+            (Some(AtomicOp::And | AtomicOp::Or | AtomicOp::Xor), Number::F32 | Number::F16x2) => false,
+            _ => true,
+        };
+        let unknown = || Error::unsupported(format!("this operation is not supported on {number:?}"));
+        is_known.then_some(Atomic { op, number }).ok_or_else(unknown)
+    }
+
+    /// The value to combine or to store, and for compare and swap then the expected one.
+    pub(super) fn atomic_operands(&mut self, atomic: Atomic) -> ValueList {
+        let first = self.inst.find(F::B).unwrap_or(self.inst.get(F::Data));
+        let second = first + 1 + u32::from(atomic.number.is_wide());
+        let registers = match (atomic.op, self.inst.get(F::Zero)) {
+            (Some(_), _) => &[first][..],
+            (None, 1) => &[RZ, first],
+            (None, 2) => &[first, RZ],
+            (None, _) => &[second, first],
+        };
+        let operand = |&number: &u32| {
+            let words = [number, number + 1].map(|number| self.register(number));
+            if atomic.number.is_wide() { self.join(Type::U64, words) } else { words[0] }
+        };
+        registers.iter().map(operand).collect()
+    }
+
+    pub(super) fn atom(&mut self) -> Result<()> {
+        let inst = self.inst;
+        let number = match inst.mnemonic() {
+            Mnemonic::ATOMS => match inst.choice(F::Type) {
+                SharedAtomicType::U32 => Number::U32,
+                SharedAtomicType::S32 => Number::S32,
+                SharedAtomicType::U64 => Number::U64,
+                SharedAtomicType::S64 => Number::S64,
+            },
+            _ if inst.is(F::Wide) => Number::U64,
+            _ => match inst.choice(F::Type) {
+                AtomicType::U32 => Number::U32,
+                AtomicType::S32 => Number::S32,
+                AtomicType::U64 => Number::U64,
+                AtomicType::S64 => Number::S64,
+                AtomicType::F32 => Number::F32,
+                AtomicType::F16x2 => Number::F16x2,
+            },
+        };
+        let (atomic, mut ids) = (self.atomic(number)?, ValueList::from_slice(&self.address()));
+        ids.extend(self.atomic_operands(atomic));
+        let ty = self.ty(ids[2]);
+        let old = self.request(Request::Memory(self.space(), MemoryAccess::Atomic(atomic)), ty, &ids);
+        match inst.mnemonic() {
+            Mnemonic::RED => {}
+            Mnemonic::ATOMS_CAST => {
+                let has_stored = self.compare(Op::IEqual, old, ids[3]);
+                let word = self.bits_if(has_stored, 1);
+                self.set_d(word);
+            }
+            _ if number.is_wide() => {
+                let words = self.split(old);
+                self.set_run(F::D, &words);
+            }
+            _ => self.set_d(old),
+        }
+        Ok(())
+    }
+}

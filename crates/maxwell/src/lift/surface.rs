@@ -1,0 +1,80 @@
+//! Loads, stores and atomics on storage images.
+
+use relume_ir::{Error, Result, Type, ValueList};
+
+use super::Lifter;
+use crate::decode::choices::{Size, SurfaceClamp, SurfaceDimension, SurfaceType};
+use crate::decode::{Field as F, Form, Mnemonic};
+use crate::request::{ImageAccess, ImageAction, Number, Request};
+
+impl Lifter<'_> {
+    /// The request and its operands up to the data.
+    fn surface(&mut self, action: ImageAction, raw: Option<Size>) -> Result<(Request, ValueList)> {
+        self.refuse_residency()?;
+        let inst = self.inst;
+        let handle = if inst.row.form == Form::Bindless { self.c() } else { self.slot_handle()? };
+        let ([mut x, second, third], zero) = (self.run(F::A), self.u32(0));
+        if let Some(size) = raw.filter(|_| inst.is(F::Ba)) {
+            x = self.shr(x, size.bytes().ilog2());
+        }
+        let [y, z, layer] = match inst.choice(F::Dim) {
+            SurfaceDimension::D1 | SurfaceDimension::D1Buffer => [zero; 3],
+            SurfaceDimension::D1Array => [zero, zero, self.mask(second, 0xffff)],
+            SurfaceDimension::D2 => [second, zero, zero],
+            SurfaceDimension::D2Array => [second, zero, self.mask(third, 0xffff)],
+            SurfaceDimension::D3 => [second, third, zero],
+        };
+        let clamps = inst.choice::<SurfaceClamp>(F::Clamp) == SurfaceClamp::Near;
+        Ok((Request::Image(ImageAccess { action, raw, clamps }), ValueList::from_slice(&[handle, x, y, z, layer])))
+    }
+
+    /// SULD and SUST.
+    pub(super) fn surface_transfer(&mut self) -> Result<()> {
+        let inst = self.inst;
+        let raw = inst.find(F::Size).map(|_| inst.choice::<Size>(F::Size));
+        let mask = raw.map_or(inst.get(F::Mask), |size| (1 << size.words()) - 1);
+        if matches!(inst.mnemonic(), Mnemonic::SUST_P | Mnemonic::SUST_D) {
+            if !(mask + 1).is_power_of_two() || mask == 0 {
+                return Err(Error::unsupported("a store that skips components is not supported"));
+            }
+            let (request, mut ids) = self.surface(ImageAction::Store, raw)?;
+            ids.extend(self.run::<4>(F::Data).into_iter().take(mask.count_ones() as usize));
+            self.request(request, Type::VOID, &ids);
+            return Ok(());
+        }
+        let ((request, ids), ty) = (self.surface(ImageAction::Load, raw)?, self.types.vector(Type::U32, 4));
+        let texel = self.request(request, ty, &ids);
+        let mut words = [0, 1, 2, 3].map(|index| self.extract(texel, index));
+        match raw {
+            Some(size) => {
+                words[0] = self.bit_field(words[0], 0, 8 * size.bytes().min(4), size.is_signed());
+                self.set_run(F::D, &words[..size.words() as usize]);
+            }
+            None => self.set_masked(words),
+        }
+        Ok(())
+    }
+
+    pub(super) fn surface_atomic(&mut self) -> Result<()> {
+        // Without a type of its own, an atomic takes the sign of the image.
+        let (number, raw) = match self.inst.find(F::Type).map(|_| self.inst.choice(F::Type)) {
+            None | Some(SurfaceType::Sd32) => (Number::U32, None),
+            Some(SurfaceType::U32) => (Number::U32, Some(Size::B32)),
+            Some(SurfaceType::S32) => (Number::S32, Some(Size::B32)),
+            Some(SurfaceType::F32) => (Number::F32, Some(Size::B32)),
+            Some(SurfaceType::F16x2) => (Number::F16x2, Some(Size::B32)),
+            Some(_) => return Err(Error::unsupported("64-bit atomics on images are not supported")),
+        };
+        let atomic = self.atomic(number)?;
+        let (request, mut ids) = self.surface(ImageAction::Atomic(atomic), raw)?;
+        if raw.is_none() && self.inst.is(F::Ba) {
+            ids[1] = self.shr(ids[1], 2);
+        }
+        ids.extend(self.atomic_operands(atomic));
+        let old = self.request(request, Type::U32, &ids);
+        if self.inst.mnemonic() != Mnemonic::SURED {
+            self.set_d(old);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,239 @@
+//! Texture instructions: which register holds which operand, and where the results go.
+
+use relume_ir::{Error, Result, Type, Value, ValueList};
+
+use super::Lifter;
+use crate::api::Stage;
+use crate::decode::choices::{Dimension, FetchShape, GatherOffsets, LodMode, Query, SampleShape};
+use crate::decode::{Field as F, Form, Mnemonic, PT, RZ};
+use crate::missing;
+use crate::request::{Level, Request, TextureAccess, TextureAction, TextureOperands};
+
+/// What a register holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Item {
+    Handle,
+    U,
+    V,
+    W,
+    Layer,
+    Lod,
+    Offsets,
+    MoreOffsets,
+    Reference,
+    /// The layer in the low half, and the offsets above it.
+    LayerAndOffsets,
+    Gradient(usize),
+}
+
+type Items = smallvec::SmallVec<[Item; 6]>;
+
+/// The items that are present, in order.
+fn present<const N: usize>(items: [(Item, bool); N]) -> Items {
+    items.into_iter().filter_map(|(item, is_present)| is_present.then_some(item)).collect()
+}
+
+impl Lifter<'_> {
+    /// The handle that the slot of the instruction names.
+    pub(super) fn slot_handle(&mut self) -> Result<Value> {
+        let bank = self.shader.state.texture_bank.ok_or_else(|| missing("texture_bank"))?;
+        let offset = self.builder.u32(4 * self.inst.get(F::Slot));
+        Ok(self.bank_word(bank, offset))
+    }
+
+    /// Refuses to report whether the memory of a sparse resource is present.
+    pub(super) fn refuse_residency(&self) -> Result<()> {
+        if self.inst.find(F::Pd).is_some_and(|pd| pd != PT) || self.inst.is(F::PdInverted) {
+            return Err(Error::unsupported("sparse residency is not supported"));
+        }
+        Ok(())
+    }
+
+    /// Makes the request, with `items` in the registers from `a` and from `b`. Gives the four results.
+    fn access(&mut self, mut action: TextureAction, is_cube: bool, items: [&[Item]; 2]) -> Result<[Value; 4]> {
+        self.refuse_residency()?;
+        let zero = self.u32(0);
+        let mut operands = TextureOperands::from_ids(&[zero; 15]);
+        if self.inst.row.form != Form::Bindless {
+            operands.handle = self.slot_handle()?;
+        }
+        for (field, items) in [F::A, F::B].into_iter().zip(items) {
+            for (number, &item) in (self.inst.get(field)..).zip(items) {
+                let word = self.register(number);
+                match item {
+                    Item::Handle => operands.handle = word,
+                    Item::U => operands.coordinates[0] = word,
+                    Item::V => operands.coordinates[1] = word,
+                    Item::W => operands.coordinates[2] = word,
+                    Item::Layer => operands.layer = self.mask(word, 0xffff),
+                    Item::Lod => operands.lod = word,
+                    Item::Offsets => operands.offsets[0] = word,
+                    Item::MoreOffsets => operands.offsets[1] = word,
+                    Item::Reference => operands.reference = word,
+                    Item::Gradient(index) => operands.gradients[index] = word,
+                    Item::LayerAndOffsets => {
+                        let is_array = self.inst.get(F::Dim) % 2 == 1;
+                        operands.layer = if is_array { self.mask(word, 0xffff) } else { zero };
+                        operands.offsets[0] = if self.inst.is(F::Aoffi) { self.shr(word, 16) } else { zero };
+                    }
+                }
+            }
+        }
+        match action {
+            _ if self.stage() == Stage::Fragment => {}
+            // Without quads the level is 0, plus any bias.
+            TextureAction::Sample(Level::Implicit | Level::Bias) => action = TextureAction::Sample(Level::Explicit),
+            TextureAction::QueryLod => return Err(self.wrong_stage()),
+            _ => {}
+        }
+        let compares = action != TextureAction::Fetch && items[1].contains(&Item::Reference);
+        let ty = self.types.vector(Type::F32, 4);
+        let texel = self.request(Request::Texture(TextureAccess { action, is_cube, compares }), ty, &operands.to_ids());
+        Ok([0, 1, 2, 3].map(|index| self.extract(texel, index)))
+    }
+
+    /// Writes the components in the mask of the instruction to consecutive registers.
+    pub(super) fn set_masked(&mut self, components: [Value; 4]) {
+        self.set_run(F::D, &masked(components, self.inst.get(F::Mask)));
+    }
+
+    /// TEX, TLD, TLD4, TXD and TMML.
+    pub(super) fn tex(&mut self) -> Result<()> {
+        use Item::*;
+        let (inst, is_bindless) = (self.inst, self.inst.row.form == Form::Bindless);
+        let (axes, is_array, is_cube) = match inst.choice(F::Dim) {
+            Dimension::D1 => (1, false, false),
+            Dimension::Array1d => (1, true, false),
+            Dimension::D2 => (2, false, false),
+            Dimension::Array2d => (2, true, false),
+            Dimension::D3 => (3, false, false),
+            Dimension::Array3d => return Err(Error::unsupported("there are no arrays of 3D textures")),
+            Dimension::Cube => (3, false, true),
+            Dimension::ArrayCube => (3, true, true),
+        };
+        if inst.is(F::Lc) {
+            return Err(Error::unsupported("a clamp of the level is not supported"));
+        }
+        let offsets: GatherOffsets = inst.choice(F::Offsets);
+        let (action, has_lod) = match (inst.mnemonic(), inst.choice(F::Lod)) {
+            (Mnemonic::TLD, _) => (TextureAction::Fetch, inst.is(F::Ll)),
+            (Mnemonic::TLD4, _) => (
+                TextureAction::Gather { component: inst.get(F::Comp), has_four_offsets: offsets == GatherOffsets::Ptp },
+                false,
+            ),
+            (Mnemonic::TXD, _) => (TextureAction::Sample(Level::Gradients), false),
+            (Mnemonic::TMML, _) => (TextureAction::QueryLod, false),
+            (_, LodMode::Auto) => (TextureAction::Sample(Level::Implicit), false),
+            (_, LodMode::Lb | LodMode::Lba) => (TextureAction::Sample(Level::Bias), true),
+            (_, mode) => (TextureAction::Sample(Level::Explicit), mode != LodMode::Lz),
+        };
+        let [a, b] = if inst.mnemonic() == Mnemonic::TXD {
+            let has_last = is_array || inst.is(F::Aoffi);
+            let a =
+                present([(Handle, is_bindless), (U, true), (V, axes > 1), (W, axes > 2), (LayerAndOffsets, has_last)]);
+            [a, (0..2 * axes).map(Gradient).collect()]
+        } else {
+            let b = present([
+                (Handle, is_bindless),
+                (Lod, has_lod),
+                (Offsets, inst.is(F::Aoffi) || offsets != GatherOffsets::None),
+                (MoreOffsets, offsets == GatherOffsets::Ptp),
+                (Reference, inst.is(F::Dc) || inst.is(F::Ms)),
+            ]);
+            [present([(Layer, is_array), (U, true), (V, axes > 1), (W, axes > 2)]), b]
+        };
+        self.access(action, is_cube, [&a, &b]).map(|texel| self.set_masked(texel))
+    }
+
+    pub(super) fn txq(&mut self) -> Result<()> {
+        let action = match self.inst.choice(F::Query) {
+            Query::Dimension => TextureAction::QuerySize,
+            Query::TextureType if self.inst.get(F::Mask) == 1 << 2 => TextureAction::QuerySamples,
+            query => return Err(Error::unsupported(format!("this query of {query:?} is not supported"))),
+        };
+        let items = present([(Item::Handle, self.inst.row.form == Form::Bindless), (Item::Lod, true)]);
+        self.access(action, false, [&items, &[]]).map(|answer| self.set_masked(answer))
+    }
+
+    /// TEXS, TLDS and TLD4S.
+    pub(super) fn texs(&mut self) -> Result<()> {
+        use Item::*;
+        let inst = self.inst;
+        let (results, is_packed) = match inst.mnemonic() {
+            Mnemonic::TEXS => {
+                let shape = inst.choice(F::Shape);
+                let (level, items) = sample_layout(shape);
+                let is_cube = matches!(shape, SampleShape::Cube | SampleShape::CubeLl);
+                let texel = self.access(TextureAction::Sample(level), is_cube, items)?;
+                (masked(texel, self.short_mask()?), !inst.is(F::F32))
+            }
+            Mnemonic::TLDS => {
+                let texel = self.access(TextureAction::Fetch, false, fetch_layout(inst.choice(F::Shape)))?;
+                (masked(texel, self.short_mask()?), !inst.is(F::F32))
+            }
+            _ => {
+                let action = TextureAction::Gather { component: inst.get(F::Comp), has_four_offsets: false };
+                let extras = present([(Offsets, inst.is(F::Aoffi)), (Reference, inst.is(F::Dc))]);
+                let items: [&[Item]; 2] = if extras.is_empty() { [&[U], &[V]] } else { [&[U, V], &extras] };
+                (self.access(action, false, items)?.into(), inst.is(F::F16))
+            }
+        };
+        for (field, pair) in [F::D, F::D2].into_iter().zip(results.chunks(2)) {
+            if is_packed {
+                let lanes = [pair[0], pair.get(1).copied().unwrap_or_else(|| self.f32(0.0))];
+                let packed = self.pack_halves(lanes);
+                self.set_run(field, &[packed]);
+            } else {
+                self.set_run(field, pair);
+            }
+        }
+        Ok(())
+    }
+
+    fn short_mask(&self) -> Result<u32> {
+        const UP_TO_TWO: &[u32] = &[0b0001, 0b0010, 0b0100, 0b1000, 0b0011, 0b1001, 0b1010, 0b1100];
+        const MORE: &[u32] = &[0b0111, 0b1011, 0b1101, 0b1110, 0b1111];
+        let masks = if self.inst.get(F::D2) == RZ { UP_TO_TWO } else { MORE };
+        masks
+            .get(self.inst.get(F::Select) as usize)
+            .copied()
+            .ok_or_else(|| Error::malformed("it selects no components"))
+    }
+}
+
+fn masked(components: [Value; 4], mask: u32) -> ValueList {
+    (0..4).filter(|index| mask >> index & 1 != 0).map(|index| components[index]).collect()
+}
+
+fn sample_layout(shape: SampleShape) -> (Level, [&'static [Item]; 2]) {
+    use Item::*;
+    use SampleShape::*;
+    let items: [&[Item]; 2] = match shape {
+        D1Lz => [&[U], &[]],
+        D2 | D2Lz => [&[U], &[V]],
+        D2Ll => [&[U, V], &[Lod]],
+        D2Dc | D2LzDc => [&[U, V], &[Reference]],
+        D2LlDc => [&[U, V], &[Lod, Reference]],
+        Array2d | Array2dLz => [&[Layer, U], &[V]],
+        Array2dLzDc => [&[Layer, U], &[V, Reference]],
+        D3 | D3Lz | Cube => [&[U, V], &[W]],
+        CubeLl => [&[U, V], &[W, Lod]],
+    };
+    (if matches!(shape, D2 | D2Dc | Array2d | D3 | Cube) { Level::Implicit } else { Level::Explicit }, items)
+}
+
+fn fetch_layout(shape: FetchShape) -> [&'static [Item]; 2] {
+    use FetchShape::*;
+    use Item::*;
+    match shape {
+        D1Lz => [&[U], &[]],
+        D1Ll => [&[U], &[Lod]],
+        D2Lz => [&[U], &[V]],
+        D2LzAoffi => [&[U, V], &[Offsets]],
+        D2Ll => [&[U, V], &[Lod]],
+        D2LzMs => [&[U, V], &[Reference]],
+        D3Lz => [&[U, V], &[W]],
+        Array2dLz => [&[Layer], &[U, V]],
+        D2LlAoffi => [&[U, V], &[Lod, Offsets]],
+    }
+}

@@ -1,0 +1,150 @@
+//! Special registers, barriers, and the instructions that cross lanes.
+
+use relume_ir::spirv::{BuiltIn, MemorySemantics, Scope};
+use relume_ir::{Error, Op, Result, Type, Value};
+
+use super::Lifter;
+use crate::api::Stage;
+use crate::decode::choices::{BarrierMode, FenceScope, Rounding, ShuffleMode, Special, VoteMode};
+use crate::decode::{Field as F, RZ};
+use crate::entry_point::input_primitive;
+use crate::request::Request;
+
+impl Lifter<'_> {
+    pub(super) fn built_in(&mut self, built_in: BuiltIn, component: u32) -> Value {
+        self.request(Request::BuiltIn(built_in, component), Type::U32, &[])
+    }
+
+    pub(super) fn lane(&mut self) -> Value {
+        self.request(Request::Lane, Type::U32, &[])
+    }
+
+    pub(super) fn s2r(&mut self) -> Result<()> {
+        use Special::*;
+        let (register, stage) = (self.inst.choice(F::Sr), self.stage());
+        let value = match (register, stage) {
+            // A control shader needs its lane only to name the vertices of its patch.
+            (Laneid, Stage::TessControl) if !self.traits.crosses_lanes => self.built_in(BuiltIn::InvocationId, 0),
+            (Laneid, _) => self.lane(),
+            (Eqmask | Ltmask | Lemask | Gtmask | Gemask, _) => self.lane_mask(register),
+            (TidX | TidY | TidZ, Stage::Compute) => self.thread_id(register as u32 - TidX as u32),
+            (Tid, Stage::Compute) => [(1, 16), (2, 26)].into_iter().fold(self.thread_id(0), |packed, (axis, low)| {
+                let id = self.thread_id(axis);
+                let placed = self.shl(id, low);
+                self.binary(Op::BitwiseOr, packed, placed)
+            }),
+            (CtaidX | CtaidY | CtaidZ, Stage::Compute) => {
+                self.built_in(BuiltIn::WorkgroupId, register as u32 - CtaidX as u32)
+            }
+            (InvocationId, Stage::TessControl | Stage::Geometry) => self.built_in(BuiltIn::InvocationId, 0),
+            (PrimType | InvocationInfo, Stage::TessControl | Stage::TessEval | Stage::Geometry) => {
+                let count = match stage {
+                    Stage::Geometry => input_primitive(self.shader).map(|(_, count)| self.u32(count))?,
+                    _ => self.built_in(BuiltIn::PatchVertices, 0),
+                };
+                self.shl(count, if register == PrimType { 8 } else { 16 })
+            }
+            (InvocationInfo, Stage::Vertex) => self.u32(1 << 16),
+            (YDirection, _) => self.builder.f32(if self.shader.state.y_negated { -1.0 } else { 1.0 }),
+            (WscalefactorXy | WscalefactorZ, _) => self.f32(1.0),
+            (ThreadKill, Stage::Fragment) => {
+                let is_helper = self.emit(Op::IsHelperInvocationEXT, Type::BOOL, &[]);
+                self.bits_if(is_helper, u32::MAX)
+            }
+            _ => {
+                return Err(Error::unsupported(format!(
+                    "the special register {register:?} is not supported in the stage {stage:?}"
+                )));
+            }
+        };
+        self.set_d(value);
+        Ok(())
+    }
+
+    /// The mask tells the optimizer how small the id is.
+    fn thread_id(&mut self, axis: u32) -> Value {
+        match self.shader.state.workgroup_size.map_or(1, |size| size[axis as usize]) {
+            1 => self.u32(0),
+            size => {
+                let id = self.built_in(BuiltIn::LocalInvocationId, axis);
+                self.mask(id, size.next_power_of_two() - 1)
+            }
+        }
+    }
+
+    fn lane_mask(&mut self, register: Special) -> Value {
+        let pattern = match register {
+            Special::Eqmask => 1,
+            Special::Gemask | Special::Ltmask => u32::MAX,
+            _ => u32::MAX << 1,
+        };
+        let (pattern, lane) = (self.u32(pattern), self.lane());
+        let mask = self.binary(Op::ShiftLeftLogical, pattern, lane);
+        self.unary_if(matches!(register, Special::Ltmask | Special::Lemask), Op::Not, mask)
+    }
+
+    pub(super) fn vote(&mut self) {
+        let ps = self.ps();
+        let opposite = self.not(ps);
+        let [ayes, noes] = [ps, opposite].map(|side| self.request(Request::Ballot, Type::U32, &[side]));
+        let [none, all] = [ayes, noes].map(|lanes| self.compare_with(Op::IEqual, lanes, 0));
+        let outcome = match self.inst.choice(F::Mode) {
+            VoteMode::All => all,
+            VoteMode::Any => self.not(none),
+            VoteMode::Eq => self.either(all, none),
+        };
+        self.set_d(ayes);
+        self.set_predicate(self.inst.get(F::Pd), outcome);
+    }
+
+    pub(super) fn shfl(&mut self) {
+        let (inst, a, mode) = (self.inst, self.a(), self.inst.choice::<ShuffleMode>(F::Mode));
+        let b = if inst.is(F::BIsImm) { self.u32(inst.get(F::LaneImm)) } else { self.b() };
+        let c = if inst.is(F::CIsImm) { self.u32(inst.get(F::BoundImm)) } else { self.c() };
+        let value = self.request(Request::Shuffle(mode), Type::U32, &[a, b, c]);
+        if let Some(pd) = self.destination(F::Pd) {
+            let lane = self.lane();
+            let (_, is_valid) = crate::bind::shuffle_source(self, mode, lane, b, c);
+            self.set_predicate(pd, is_valid);
+        }
+        self.set_d(value);
+    }
+
+    pub(super) fn fswzadd(&mut self) -> Result<()> {
+        if self.inst.choice::<Rounding>(F::Rnd) != Rounding::Rn {
+            return Err(Error::unsupported("directed rounding is not supported here"));
+        }
+        let operands = [F::A, F::B].map(|operand| self.float_operand(Type::F32, operand));
+        let sum = self.request(Request::SwizzledAdd { lanes: self.inst.get(F::Lanes) }, Type::F32, &operands);
+        self.set_float(sum);
+        Ok(())
+    }
+
+    pub(super) fn bar(&mut self) -> Result<()> {
+        let inst = self.inst;
+        if !matches!(self.stage(), Stage::Compute | Stage::TessControl) {
+            return Err(self.wrong_stage());
+        }
+        let threads: u32 = self.shader.state.workgroup_size.map_or(0, |size| size.iter().product());
+        let count = if inst.is(F::BIsImm) { Some(inst.get(F::Imm12)) } else { (inst.get(F::B) == RZ).then_some(0) };
+        if inst.choice::<BarrierMode>(F::Mode) != BarrierMode::Sync
+            || count.is_none_or(|count| (1..threads).contains(&count))
+        {
+            return Err(Error::unsupported("only a barrier at which all threads wait is supported"));
+        }
+        let semantics =
+            MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::UNIFORM_MEMORY;
+        let ids = [Scope::Workgroup as u32, Scope::Workgroup as u32, semantics.bits()].map(|word| self.u32(word));
+        // A control shader gets its barriers from its accesses to the outputs.
+        if self.stage() == Stage::Compute {
+            self.effect(Op::ControlBarrier, &ids);
+        }
+        Ok(())
+    }
+
+    pub(super) fn membar(&mut self) {
+        let is_device_wide =
+            self.inst.choice::<FenceScope>(F::Scope) != FenceScope::Cta || self.stage() != Stage::Compute;
+        self.request(Request::Fence { is_device_wide }, Type::VOID, &[]);
+    }
+}

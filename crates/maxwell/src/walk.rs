@@ -1,0 +1,215 @@
+//! Following the control flow, and turning the warp's stack of branch tokens into plain edges.
+//!
+//! For one thread, a pop discards tokens down to the nearest of its kind and jumps to that one's target. So the walk
+//! visits pairs of an address and a stack. Code that is reached with several stacks, as a subroutine is, appears once
+//! for each.
+
+use relume_ir::{Error, Result};
+use rustc_hash::FxHashMap;
+
+use crate::decode::choices::FlagTest;
+use crate::decode::{Field, Guard, INSTRUCTION_BYTES, Instruction, Mnemonic, skip_scheduling_word};
+use crate::jump_tables::JumpTables;
+
+/// The most instructions of a shader, with those of a subroutine counted for each call.
+const MAX_INSTRUCTIONS: usize = 1 << 18;
+/// The most tokens on the stack.
+const MAX_TOKENS: u32 = 256;
+
+/// The index of a [`Node`]. The entry is 0.
+pub type NodeId = usize;
+
+/// Where an instruction branches to.
+#[derive(Clone, Debug)]
+pub enum Branch {
+    To(NodeId),
+    Exit,
+    /// By the value of register A.
+    Table(Vec<(u32, NodeId)>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub inst: Instruction,
+    stack: StackId,
+    /// What follows unless the branch is taken.
+    pub next: Option<NodeId>,
+    pub branch: Option<Branch>,
+    /// Where the lanes meet again, for an instruction that says so.
+    pub join: Option<NodeId>,
+    /// Whether control arrives other than from the instruction before.
+    pub starts_block: bool,
+}
+
+impl Node {
+    pub fn successors(&self) -> impl Iterator<Item = NodeId> {
+        let (target, table) = match &self.branch {
+            Some(Branch::To(target)) => (Some(*target), &[][..]),
+            Some(Branch::Table(table)) => (None, &table[..]),
+            _ => (None, &[][..]),
+        };
+        self.next.into_iter().chain(target).chain(table.iter().map(|&(_, target)| target))
+    }
+}
+
+pub struct Graph {
+    pub nodes: Vec<Node>,
+}
+
+impl Graph {
+    pub fn insts(&self) -> impl Iterator<Item = &Instruction> {
+        self.nodes.iter().map(|node| &node.inst)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum TokenKind {
+    Sync,
+    Break,
+    Continue,
+    Return,
+    LongJump,
+    Exit,
+}
+
+/// The index of the top [`Token`], if there is one.
+type StackId = Option<u32>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Token {
+    kind: TokenKind,
+    target: u32,
+    below: StackId,
+    depth: u32,
+}
+
+struct Walker<'a> {
+    code: &'a [u8],
+    tables: &'a JumpTables,
+    nodes: Vec<Node>,
+    node_ids: FxHashMap<(u32, StackId), NodeId>,
+    tokens: Vec<Token>,
+    token_ids: FxHashMap<Token, u32>,
+}
+
+pub fn walk(code: &[u8], tables: &JumpTables) -> Result<Graph> {
+    let (nodes, node_ids, tokens, token_ids) = Default::default();
+    let mut walker = Walker { code, tables, nodes, node_ids, tokens, token_ids };
+    walker.node(0, None, true)?;
+    let mut id = 0;
+    while let Some(&Node { inst, stack, .. }) = walker.nodes.get(id) {
+        (walker.nodes[id].next, walker.nodes[id].branch) = walker.follow(inst, stack)?;
+        id += 1;
+    }
+    let Walker { mut nodes, node_ids, .. } = walker;
+    for id in 0..nodes.len() {
+        let Node { inst, stack, .. } = nodes[id];
+        if matches!(inst.mnemonic(), Mnemonic::SSY | Mnemonic::PBK) {
+            let join = node_ids.get(&(skip_scheduling_word(inst.target()), stack)).copied();
+            nodes[id].join = join.filter(|&join| nodes[join].starts_block);
+        }
+    }
+    Ok(Graph { nodes })
+}
+
+impl Walker<'_> {
+    fn node(&mut self, address: u32, stack: StackId, is_target: bool) -> Result<NodeId> {
+        let address = skip_scheduling_word(address);
+        if let Some(&id) = self.node_ids.get(&(address, stack)) {
+            self.nodes[id].starts_block = true;
+            return Ok(id);
+        }
+        if self.nodes.len() == MAX_INSTRUCTIONS {
+            return Err(Error::limit(format!("the shader has more than {MAX_INSTRUCTIONS} instructions")));
+        }
+        let outside = || Error::malformed(format!("control goes to {address:#x}, which is no instruction of the code"));
+        let inst = Instruction::fetch(self.code, address).ok_or_else(outside)??;
+        self.node_ids.insert((address, stack), self.nodes.len());
+        self.nodes.push(Node { inst, stack, next: None, branch: None, join: None, starts_block: is_target });
+        Ok(self.nodes.len() - 1)
+    }
+
+    fn follow(&mut self, inst: Instruction, stack: StackId) -> Result<(Option<NodeId>, Option<Branch>)> {
+        // An instruction that cannot be decoded has a place of its own.
+        let blame = |error: Error| if error.place() == relume_ir::Place::Whole { inst.blame(error) } else { error };
+        let test: FlagTest = inst.choice(Field::Test);
+        let is_never = inst.guard() == Guard::NEVER || inst.find(Field::Test).is_some() && is_never_true(test);
+        let is_always = inst.guard() == Guard::ALWAYS && (test == FlagTest::T || inst.find(Field::Test).is_none());
+        let after = inst.address + INSTRUCTION_BYTES;
+        let stack = self.push(inst, stack).map_err(blame)?;
+        let branch = if is_never { None } else { self.branch(inst, stack).map_err(blame)? };
+        if branch.is_some() && is_always {
+            return Ok((None, branch));
+        }
+        // Nothing need follow a discard.
+        if inst.mnemonic() == Mnemonic::KIL && is_always && !self.has_code_at(after) {
+            return Ok((None, None));
+        }
+        Ok((Some(self.node(after, stack, branch.is_some()).map_err(blame)?), branch))
+    }
+
+    fn has_code_at(&self, address: u32) -> bool {
+        matches!(Instruction::fetch(self.code, skip_scheduling_word(address)), Some(Ok(inst)) if !inst.is_closing_branch())
+    }
+
+    /// The stack after an instruction's push, if it has one.
+    fn push(&mut self, inst: Instruction, below: StackId) -> Result<StackId> {
+        if inst.is(Field::FromConst) {
+            return Err(Error::unsupported("the target lies in a constant bank"));
+        }
+        let (kind, target) = match inst.mnemonic() {
+            Mnemonic::SSY => (TokenKind::Sync, inst.target()),
+            Mnemonic::PBK => (TokenKind::Break, inst.target()),
+            Mnemonic::PCNT => (TokenKind::Continue, inst.target()),
+            Mnemonic::PRET => (TokenKind::Return, inst.target()),
+            Mnemonic::PLONGJMP => (TokenKind::LongJump, inst.target()),
+            Mnemonic::PEXIT => (TokenKind::Exit, inst.target()),
+            Mnemonic::CAL | Mnemonic::JCAL => (TokenKind::Return, inst.address + INSTRUCTION_BYTES),
+            _ => return Ok(below),
+        };
+        let depth = below.map_or(0, |top| self.tokens[top as usize].depth) + 1;
+        if depth > MAX_TOKENS {
+            return Err(Error::limit(format!("the stack grows past {MAX_TOKENS} tokens, as in a recursion")));
+        }
+        let token = Token { kind, target, below, depth };
+        Ok(Some(*self.token_ids.entry(token).or_insert_with(|| {
+            self.tokens.push(token);
+            self.tokens.len() as u32 - 1
+        })))
+    }
+
+    fn nearest(&self, stack: StackId, kind: TokenKind) -> Option<Token> {
+        let token = |id: StackId| id.map(|id| self.tokens[id as usize]);
+        std::iter::successors(token(stack), |above| token(above.below)).find(|token| token.kind == kind)
+    }
+
+    fn branch(&mut self, inst: Instruction, stack: StackId) -> Result<Option<Branch>> {
+        use Mnemonic::*;
+        let kind = match inst.mnemonic() {
+            BRA | JMP | CAL | JCAL => return Ok(Some(Branch::To(self.node(inst.target(), stack, true)?))),
+            BRX | JMX => {
+                let entries = self.tables.values_at(inst.address).map(|value| {
+                    self.node(inst.target().wrapping_add(value), stack, true).map(|target| (value, target))
+                });
+                return Ok(Some(Branch::Table(entries.collect::<Result<_>>()?)));
+            }
+            SYNC => TokenKind::Sync,
+            BRK => TokenKind::Break,
+            CONT => TokenKind::Continue,
+            RET => TokenKind::Return,
+            LONGJMP => TokenKind::LongJump,
+            EXIT => TokenKind::Exit,
+            _ => return Ok(None),
+        };
+        match self.nearest(stack, kind) {
+            Some(token) => Ok(Some(Branch::To(self.node(token.target, token.below, true)?))),
+            None if kind == TokenKind::Exit => Ok(Some(Branch::Exit)),
+            None => Err(Error::malformed("the stack holds no token to pop")),
+        }
+    }
+}
+
+/// `FCSM_TR` asks whether a vertex may be culled early, which is only an optimization.
+pub fn is_never_true(test: FlagTest) -> bool {
+    matches!(test, FlagTest::F | FlagTest::FcsmTr)
+}
