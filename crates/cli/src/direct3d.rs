@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use relume::direct3d::{Class, InputLocation, Options, Shifts, StreamOutput};
+use relume::direct3d::{Class, InputLocation, Layout, Options, Shifts, StreamOutput};
 
 #[derive(clap::Args)]
 #[group(id = "direct3d")]
@@ -15,6 +15,15 @@ pub struct Flags {
     /// A JSON file that says where each register comes from
     #[arg(long, value_name = "FILE", conflicts_with = "shift")]
     layout: Option<PathBuf>,
+    /// A serialized root signature, or a shader that holds one, to derive the layout from
+    #[arg(long, value_name = "FILE", conflicts_with = "shift")]
+    root_signature: Option<PathBuf>,
+    /// Derive the layout from the root signature in each shader
+    #[arg(long, conflicts_with_all = ["shift", "root_signature"])]
+    embedded_root_signature: bool,
+    /// A serialized root signature for the shader record
+    #[arg(long, value_name = "FILE", conflicts_with = "shift")]
+    local_root_signature: Option<PathBuf>,
     /// Make raw and structured buffers texel buffers
     #[arg(long)]
     texel_buffers: bool,
@@ -46,6 +55,13 @@ impl Flags {
         let mut options = Options::default().with_texel_buffers(self.texel_buffers);
         options.shifts = self.shift;
         options.layout = self.layout.as_deref().map(read_json).transpose()?;
+        options.embedded_root_signature = self.embedded_root_signature;
+        if let Some(path) = &self.root_signature {
+            options.layout = Some(extend_layout(options.layout, path, Layout::with_root_signature)?);
+        }
+        if let Some(path) = &self.local_root_signature {
+            options.layout = Some(extend_layout(options.layout, path, Layout::with_local_root_signature)?);
+        }
         let mut pipeline: relume::direct3d::Pipeline =
             self.pipeline.as_deref().map(read_json).transpose()?.unwrap_or_default();
         pipeline.dual_source_blending |= self.dual_source_blending;
@@ -58,6 +74,15 @@ impl Flags {
         }
         Ok(options.with_pipeline(pipeline))
     }
+}
+
+fn extend_layout(
+    layout: Option<Layout>,
+    path: &Path,
+    extend: fn(Layout, &[u8]) -> Result<Layout, relume::Error>,
+) -> anyhow::Result<Layout> {
+    let name = || path.display().to_string();
+    extend(layout.unwrap_or_default(), &std::fs::read(path).with_context(name)?).with_context(name)
 }
 
 fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> anyhow::Result<T> {

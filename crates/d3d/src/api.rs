@@ -20,6 +20,8 @@ pub struct Options {
     pub shifts: Option<Shifts>,
     /// Says where each register comes from.
     pub layout: Option<Layout>,
+    /// Adds the root signature in the shader's own container to the layout. A shader without one is refused.
+    pub embedded_root_signature: bool,
     /// Makes raw and structured buffers `R32_UINT` texel buffers, and not storage buffers.
     pub texel_buffers: bool,
     /// The pipeline state that shapes a shader.
@@ -37,6 +39,12 @@ impl Options {
     #[must_use]
     pub fn with_layout(self, layout: Layout) -> Self {
         Self { layout: Some(layout), ..self }
+    }
+
+    /// Sets [`embedded_root_signature`](Self::embedded_root_signature).
+    #[must_use]
+    pub fn with_embedded_root_signature(self, embedded_root_signature: bool) -> Self {
+        Self { embedded_root_signature, ..self }
     }
 
     /// Sets [`texel_buffers`](Self::texel_buffers).

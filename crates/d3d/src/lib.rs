@@ -7,13 +7,15 @@
 pub mod api;
 mod container;
 mod dxbc;
+mod dxil;
 mod emit;
+mod root_signature;
 mod shader;
 
 use relume_host::{Lifted, Target};
 use relume_ir::{Module, Result};
 
-use container::Container;
+use container::{Container, Part};
 
 /// Which of the two formats the bytes are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +28,26 @@ pub enum Kind {
 
 /// Tells the format from the bytes, if they are Direct3D's at all. A damaged container counts as DXBC.
 pub fn detect(bytes: &[u8]) -> Option<Kind> {
-    bytes.starts_with(container::MAGIC).then_some(Kind::Dxbc)
+    let is_container = bytes.starts_with(container::MAGIC);
+    let has_dxil = || Container::read(bytes).is_ok_and(|container| container.find(&[dxil::TAG]).is_some());
+    if dxil::is_bare_bitcode(bytes) || is_container && has_dxil() {
+        Some(Kind::Dxil)
+    } else {
+        is_container.then_some(Kind::Dxbc)
+    }
+}
+
+enum Code<'a> {
+    Bitcode(Part<'a>),
+    Tokens(Container<'a>),
+}
+
+fn open(bytes: &[u8]) -> Result<Code<'_>> {
+    if dxil::is_bare_bitcode(bytes) {
+        return Ok(Code::Bitcode(Part::whole(dxil::TAG, bytes)));
+    }
+    let container = Container::read(bytes)?;
+    Ok(dxil::bitcode(&container)?.map_or(Code::Tokens(container), Code::Bitcode))
 }
 
 /// Lifts a shader into an empty module.
@@ -36,10 +57,27 @@ pub fn lift(
     target: &Target,
     module: &mut Module,
 ) -> Result<Lifted<api::Resource>> {
-    dxbc::lift(&Container::read(bytes)?, options, target, module)
+    let embedded;
+    let options = if options.embedded_root_signature {
+        embedded = options.clone().with_layout(root_signature::read(
+            bytes,
+            options.layout.clone().unwrap_or_default(),
+            false,
+        )?);
+        &embedded
+    } else {
+        options
+    };
+    match open(bytes)? {
+        Code::Bitcode(bitcode) => dxil::lift(bitcode, options, target, module),
+        Code::Tokens(container) => dxbc::lift(&container, options, target, module),
+    }
 }
 
 /// Lists a shader.
 pub fn disassemble(bytes: &[u8]) -> Result<String> {
-    dxbc::disassemble(&Container::read(bytes)?)
+    match open(bytes)? {
+        Code::Bitcode(bitcode) => dxil::disassemble(bitcode),
+        Code::Tokens(container) => dxbc::disassemble(&container),
+    }
 }

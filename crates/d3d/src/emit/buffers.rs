@@ -89,6 +89,16 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
+    /// The residency code of the word at an address. Only texel buffers have one.
+    pub fn buffer_status(&mut self, handle: &Handle, address: Address) -> Result<Value> {
+        let lacking = || Error::unsupported(format!("the residency status of {} needs a texel buffer", handle.name()));
+        if !self.is_texel_backed(handle) {
+            return Err(lacking());
+        }
+        let index = self.word_index(handle, address);
+        self.load_texel(handle, &[index], None, &[], true)?.status.ok_or_else(lacking)
+    }
+
     /// The elements of a typed or structured buffer, or the bytes of a raw one.
     pub fn buffer_size(&mut self, handle: &Handle) -> Result<Value> {
         let stride = if handle.view.kind == ResourceKind::StructuredBuffer { stride_of(handle)? } else { 4 };
@@ -165,11 +175,18 @@ impl Emitter<'_, '_> {
 
     /// Keeps `element * stride` from wrapping around into the buffer.
     fn bounded_element(&mut self, handle: &Handle, element: Value) -> Value {
-        let highest = u64::from(u32::MAX / handle.view.size.max(1) - 1);
-        if matches!(handle.model, Model::Address(_)) || self.upper_bound(element, MAX_TRACE) <= highest {
+        if matches!(handle.model, Model::Address(_)) {
             return element;
         }
-        self.binary_with(Op::UMin, element, highest)
+        self.at_most(element, u32::MAX / handle.view.size.max(1) - 1)
+    }
+
+    /// Clamps an index, unless its range is known.
+    pub fn at_most(&mut self, index: Value, highest: u32) -> Value {
+        if self.upper_bound(index, MAX_TRACE) <= highest.into() {
+            return index;
+        }
+        self.binary_with(Op::UMin, index, highest.into())
     }
 
     fn upper_bound(&self, value: Value, depth: u32) -> u64 {

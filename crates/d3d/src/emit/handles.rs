@@ -44,6 +44,15 @@ impl Handle {
         Self { view, range: None, model: Model::Heap, index, is_non_uniform }
     }
 
+    pub fn range(&self) -> Option<Range> {
+        self.range
+    }
+
+    /// Whether only the index tells the two apart.
+    pub fn is_like(&self, other: &Handle) -> bool {
+        (self.view, self.model) == (other.view, other.model)
+    }
+
     pub fn name(&self) -> String {
         self.range.map_or_else(|| format!("{}_heap", self.view.class.letter()), |range| range.to_string())
     }
@@ -155,6 +164,17 @@ impl Emitter<'_, '_> {
                 Ok(Some(self.load(pointer)))
             }
             _ => Ok(None),
+        }
+    }
+
+    pub fn acceleration_structure(&mut self, handle: &Handle) -> Result<Value> {
+        if handle.view.kind != ResourceKind::AccelerationStructure {
+            return Err(handle.misuse("tracing a ray"));
+        }
+        let ty = self.types.intern(relume_ir::TypeKind::AccelerationStructure);
+        match self.device_address(handle)? {
+            Some(address) => Ok(self.emit(Op::ConvertUToAccelerationStructureKHR, ty, &[address])),
+            None => self.load_descriptor(handle, ty),
         }
     }
 

@@ -27,7 +27,7 @@ pub(super) fn bind(job: &Job, binder: &mut Binder) -> Result<()> {
     Ok(())
 }
 
-fn check_attributes(job: &Job, reflection: &Reflection) -> Result<()> {
+pub(super) fn check_attributes(job: &Job, reflection: &Reflection) -> Result<()> {
     let vertex_stage = reflection.entry_point.iter().filter(|entry_point| entry_point.stage == Stage::Vertex);
     for location in vertex_stage.flat_map(|entry_point| &entry_point.inputs).filter_map(|input| input.location) {
         let is_given = job.attributes.iter().any(|attribute| attribute.input.location == location);
@@ -51,7 +51,7 @@ fn resources(job: &Job, binding: &Binding) -> Result<Vec<Resource>> {
     Ok(resources)
 }
 
-fn buffer_resource(buffer: &Buffer, kind: BindingKind) -> Result<Resource> {
+pub(super) fn buffer_resource(buffer: &Buffer, kind: BindingKind) -> Result<Resource> {
     let format = || buffer.format.with_context(|| format!("the texel buffer {:?} needs a `format`", buffer.name));
     Ok(match kind {
         BindingKind::UniformBuffer => Resource::UniformBuffer(buffer.range),
@@ -63,7 +63,7 @@ fn buffer_resource(buffer: &Buffer, kind: BindingKind) -> Result<Resource> {
     })
 }
 
-fn texture_resource(texture: &Texture, kind: BindingKind) -> Result<Resource> {
+pub(super) fn texture_resource(texture: &Texture, kind: BindingKind) -> Result<Resource> {
     Ok(match kind {
         BindingKind::CombinedImageSampler => Resource::CombinedImageSampler(texture.id, texture.sampler),
         BindingKind::SampledImage => Resource::SampledImage(texture.id),

@@ -1,0 +1,232 @@
+//! Handles, constant buffers, other buffers, and atomic operations on views.
+
+use relume_ir::{Error, Op, Result, Type, Value};
+
+use super::calls::Call;
+use super::textures::STATUS_FIELD;
+use super::{Lifter, NOTHING, Slot, wrong_type};
+use crate::dxil::metadata::{CLASSES, component_type, resource_kind};
+use crate::dxil::opcode::Opcode::*;
+use crate::dxil::program::{Definition, Ty, ValueId};
+use crate::emit::{Address, AtomicOp, Handle, width};
+use crate::shader::{Class, Range, ResourceKind, View};
+
+/// The register space through which AMD's AGS library encodes its intrinsics.
+const AGS_SPACE: u32 = 0x7fff_0ade;
+
+#[rustfmt::skip]
+const ATOMICS: [Op; 9] = [
+    Op::AtomicIAdd, Op::AtomicAnd, Op::AtomicOr, Op::AtomicXor, Op::AtomicSMin, Op::AtomicSMax, Op::AtomicUMin,
+    Op::AtomicUMax, Op::AtomicExchange,
+];
+
+impl Lifter<'_, '_> {
+    pub(super) fn keep_handle(&mut self, handle: Handle) -> Slot {
+        self.state.handles.push(handle);
+        Slot::Handle(self.state.handles.len() as u32 - 1)
+    }
+
+    pub(super) fn resource(&mut self, call: Call, index: usize) -> Result<Handle> {
+        let id = call.id(index)?;
+        let mut handle = match self.slot(id)? {
+            Slot::Handle(handle) => self.state.handles[handle as usize],
+            Slot::Symbol { class, id, index } => self.symbol_handle(class, id, index)?,
+            _ => return Err(wrong_type(id)),
+        };
+        if handle.range().is_some_and(|range| self.unit.declarations.wide_ranges.contains(&range)) {
+            handle.view.component = if self.types.is_signed(handle.view.component) { Type::I64 } else { Type::U64 };
+        }
+        Ok(handle)
+    }
+
+    fn checked_handle(&mut self, range: Range, view: View, register: Value, is_non_uniform: bool) -> Result<Handle> {
+        if range.space == AGS_SPACE {
+            return Err(Error::unsupported("AMD's AGS intrinsics are not supported"));
+        }
+        self.handle(range, view, register, is_non_uniform)
+    }
+
+    fn declared(&self, class: Class, id: u32) -> Result<crate::dxil::metadata::Resource> {
+        let resource = self.unit.declarations.resources.get(&(class, id)).copied();
+        resource.ok_or_else(|| Error::malformed(format!("the metadata declares no {class:?} with id {id}")))
+    }
+
+    fn symbol_handle(&mut self, class: Class, id: u32, index: Value) -> Result<Handle> {
+        let resource = self.declared(class, id)?;
+        let register = self.add_constant(index, resource.range.first);
+        self.checked_handle(resource.range, resource.view, register, true)
+    }
+
+    /// The members of a constant struct of integers.
+    fn constant_members<const N: usize>(&self, id: ValueId) -> Result<[u32; N]> {
+        let members = match self.program.value(Some(self.body), id)?.definition {
+            Definition::Zero => return Ok([0; N]),
+            Definition::Aggregate(members) => <[ValueId; N]>::try_from(self.program.list(members)).ok(),
+            _ => None,
+        };
+        let members = members
+            .map(|members| members.map(|member| self.literal(member)))
+            .filter(|members| !members.contains(&None));
+        members.map(|members| members.map(|bits| bits.unwrap_or(0) as u32)).ok_or_else(|| wrong_type(id))
+    }
+
+    pub(super) fn handle_operation(&mut self, call: Call) -> Result<Slot> {
+        // A flag that is not constant may be set.
+        let is_non_uniform = |lifter: &Self, index| Ok::<_, Error>(lifter.literal(call.id(index)?) != Some(0));
+        // Until a handle is annotated, no operation accepts it.
+        let blank = |class| View::new(class, ResourceKind::Sampler);
+        let handle = match call.opcode {
+            CreateHandle => {
+                let resource = self.declared(self.choice(call, 0, &CLASSES)?, self.immediate(call, 1)?)?;
+                let (register, is_non_uniform) = (self.word(call, 2)?, is_non_uniform(self, 3)?);
+                self.checked_handle(resource.range, resource.view, register, is_non_uniform)?
+            }
+            CreateHandleFromBinding => {
+                let [first, last, space, class] = self.constant_members(call.id(0)?)?;
+                let &class = CLASSES.get(class as usize).ok_or_else(|| call.unknown("class", class))?;
+                let count = if last == u32::MAX { last } else { (last + 1).saturating_sub(first) };
+                let (register, is_non_uniform) = (self.word(call, 1)?, is_non_uniform(self, 2)?);
+                self.checked_handle(Range { class, space, first, count }, blank(class), register, is_non_uniform)?
+            }
+            CreateHandleFromHeap => Handle::from_heap(blank(Class::Srv), self.word(call, 0)?, is_non_uniform(self, 2)?),
+            AnnotateHandle => {
+                let mut handle = self.resource(call, 0)?;
+                handle.view = annotated_view(self.constant_members(call.id(1)?)?)?;
+                if handle.range().is_some_and(|range| range.class != handle.view.class) {
+                    return Err(Error::malformed(format!("{} is annotated with another class", handle.name())));
+                }
+                handle
+            }
+            _ => self.resource(call, 0)?,
+        };
+        Ok(self.keep_handle(handle))
+    }
+
+    pub(super) fn buffer_operation(&mut self, call: Call) -> Result<Slot> {
+        let handle = self.resource(call, 0)?;
+        match call.opcode {
+            CBufferLoadLegacy => self.constant_row(call, &handle),
+            CBufferLoad => self.constant_at_offset(call, &handle).map(Slot::Value),
+            BufferLoad | RawBufferLoad if handle.view.kind == ResourceKind::TypedBuffer => {
+                let index = self.word(call, 1)?;
+                let texel = self.load_texel(&handle, &[index], None, &[], call.used & STATUS_FIELD != 0)?;
+                self.texel_fields(call, texel)
+            }
+            BufferStore | RawBufferStore if handle.view.kind == ResourceKind::TypedBuffer => {
+                let (index, values) = (self.word(call, 1)?, self.texel_values(call, &handle, 3)?);
+                self.store_texel(&handle, &[index], None, values).map(|()| NOTHING)
+            }
+            BufferLoad | RawBufferLoad => self.untyped_load(call, &handle),
+            BufferStore | RawBufferStore => self.untyped_store(call, &handle),
+            BufferUpdateCounter => {
+                let is_increment = self.immediate(call, 1)? as i8 > 0;
+                self.update_counter(&handle, is_increment).map(Slot::Value)
+            }
+            _ => {
+                let (op, first, value) = match call.opcode {
+                    AtomicBinOp => (AtomicOp::Plain(self.choice(call, 1, &ATOMICS)?), 2, self.scalar(call, 5)?),
+                    _ => self
+                        .scalars(call, 4)
+                        .map(|[expected, value]| (AtomicOp::CompareExchange(expected), 1, value))?,
+                };
+                let coordinates = self.words(call, first)?;
+                self.atomic_on_view(&handle, coordinates, op, value).map(Slot::Value)
+            }
+        }
+    }
+
+    /// The type that holds a scalar in memory.
+    fn stored_type(&self, ty: Type) -> Type {
+        match ty {
+            Type::U16 if self.unit.declarations.has_native_16_bits => ty,
+            Type::U16 | Type::BOOL => Type::U32,
+            _ => ty,
+        }
+    }
+
+    fn constant_row(&mut self, call: Call, handle: &Handle) -> Result<Slot> {
+        let (ty, row) = (self.overload(call)?, self.word(call, 1)?);
+        let is_packed =
+            matches!(self.program.ty(call.result)?, Ty::Struct { members, .. } if members.range().len() == 8);
+        if !is_packed {
+            let stored = if width(self.module, ty) < 32 { Type::U32 } else { ty };
+            let components =
+                self.load_constants(handle, row, stored, call.used & 0xf)?.map(|value| self.adapt(value, ty));
+            return Ok(self.fields(&components));
+        }
+        let mask = (0..4).map(|word| u8::from(call.used >> (2 * word) & 3 != 0) << word).sum();
+        let (words, pair) = (self.load_constants(handle, row, Type::U32, mask)?, self.types.vector(ty, 2));
+        let mut halves = [self.undef(ty); 8];
+        for (index, half) in halves.iter_mut().enumerate().filter(|(index, _)| call.used >> index & 1 != 0) {
+            let both = self.bitcast(pair, words[index / 2]);
+            *half = self.extract(both, index as u32 % 2);
+        }
+        Ok(self.fields(&halves))
+    }
+
+    fn constant_at_offset(&mut self, call: Call, handle: &Handle) -> Result<Value> {
+        let (ty, offset) = (self.overload(call)?, self.word(call, 1)?);
+        let bits = width(self.module, self.stored_type(ty));
+        let stored = if width(self.module, ty) < 32 { Type::U32 } else { ty };
+        let (row, in_row) =
+            (self.binary_with(Op::ShiftRightLogical, offset, 4), self.binary_with(Op::BitwiseAnd, offset, 15));
+        let column = self.binary_with(Op::ShiftRightLogical, in_row, if bits == 64 { 3 } else { 2 });
+        let mut value = self.load_constant(handle, row, column, stored)?;
+        if bits < 32 {
+            let byte = self.binary_with(Op::BitwiseAnd, offset, 3);
+            let distance = self.scale(byte, 8);
+            value = self.binary(Op::ShiftRightLogical, value, distance);
+        }
+        Ok(self.adapt(value, ty))
+    }
+
+    fn buffer_address(&mut self, call: Call, handle: &Handle) -> Result<Address> {
+        let [index, offset] = self.words(call, 1)?;
+        Ok(match handle.view.kind {
+            ResourceKind::StructuredBuffer => Address { element: Some(index), offset },
+            _ => Address { element: None, offset: index },
+        })
+    }
+
+    fn untyped_load(&mut self, call: Call, handle: &Handle) -> Result<Slot> {
+        let (ty, address) = (self.overload(call)?, self.buffer_address(call, handle)?);
+        let stored = self.stored_type(ty);
+        let [x, y, z, w] =
+            self.load_buffer(handle, address, stored, call.used & 0xf)?.map(|value| self.adapt(value, ty));
+        let status = match call.used & STATUS_FIELD != 0 && call.used != u8::MAX {
+            true => self.buffer_status(handle, address)?,
+            false => self.undef(Type::U32),
+        };
+        Ok(self.fields(&[x, y, z, w, status]))
+    }
+
+    fn untyped_store(&mut self, call: Call, handle: &Handle) -> Result<Slot> {
+        let (address, values, mask) =
+            (self.buffer_address(call, handle)?, self.scalars::<4>(call, 3)?, self.immediate(call, 7)?);
+        let stored = self.stored_type(self.ty(values[0]));
+        let values = std::array::from_fn(|index| (mask >> index & 1 != 0).then(|| self.adapt(values[index], stored)));
+        self.store_buffer(handle, address, values).map(|()| NOTHING)
+    }
+}
+
+fn annotated_view([basic, detail]: [u32; 2]) -> Result<View> {
+    const IS_UAV: u32 = 1 << 12;
+    const IS_RASTERIZER_ORDERED: u32 = 1 << 13;
+    const IS_COHERENT: u32 = 1 << 14;
+    const TBUFFER: u32 = 15;
+    let kind = resource_kind(basic & 0xff)?;
+    let class = match kind {
+        ResourceKind::ConstantBuffer => Class::Cbv,
+        ResourceKind::Sampler => Class::Sampler,
+        _ if basic & IS_UAV != 0 => Class::Uav,
+        _ => Class::Srv,
+    };
+    let mut view = View::new(class, kind);
+    (view.is_coherent, view.is_rasterizer_ordered) = (basic & IS_COHERENT != 0, basic & IS_RASTERIZER_ORDERED != 0);
+    match kind {
+        ResourceKind::ConstantBuffer | ResourceKind::StructuredBuffer => view.size = detail,
+        _ if basic & 0xff == TBUFFER => {}
+        _ => (view.component, view.components) = (component_type(detail & 0xff), (detail >> 8) as u8),
+    }
+    Ok(view)
+}

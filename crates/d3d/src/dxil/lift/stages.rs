@@ -1,0 +1,212 @@
+//! Inputs, outputs, system values, and what steers a stage.
+
+use relume_ir::spirv::{self, BuiltIn, StorageClass};
+use relume_ir::{Decoration, Error, Op, Result, Type, Value};
+
+use super::calls::Call;
+use super::{Lifter, NOTHING, Slot};
+use crate::dxil::opcode::Opcode::{self, *};
+use crate::dxil::program::Ty;
+use crate::emit::{self, Evaluation, Port, array_type};
+use crate::shader::{Signature, Stage, SystemValue};
+
+/// How far back a store looks for the row that it belongs to.
+const MAX_OPEN_ROWS: usize = 8;
+
+/// The system value that an operation reads, and whether an argument picks its component.
+fn system_value(opcode: Opcode) -> Option<(SystemValue, bool)> {
+    Some(match opcode {
+        ThreadId => (SystemValue::DispatchThreadId, true),
+        GroupId => (SystemValue::GroupId, true),
+        ThreadIdInGroup => (SystemValue::GroupThreadId, true),
+        DomainLocation => (SystemValue::DomainLocation, true),
+        FlattenedThreadIdInGroup => (SystemValue::GroupIndex, false),
+        SampleIndex => (SystemValue::SampleIndex, false),
+        Coverage => (SystemValue::Coverage, false),
+        InnerCoverage => (SystemValue::InnerCoverage, false),
+        GSInstanceID => (SystemValue::GsInstanceId, false),
+        OutputControlPointID => (SystemValue::OutputControlPointId, false),
+        PrimitiveID => (SystemValue::PrimitiveId, false),
+        ViewID => (SystemValue::ViewId, false),
+        StartVertexLocation => (SystemValue::StartVertex, false),
+        StartInstanceLocation => (SystemValue::StartInstance, false),
+        _ => return None,
+    })
+}
+
+impl Lifter<'_, '_> {
+    pub(super) fn stage_operation(&mut self, call: Call) -> Result<Slot> {
+        if let Some((system, has_column)) = system_value(call.opcode) {
+            let column = if has_column { self.column(call, 0)? } else { 0 };
+            return self.system_value(system, column).map(Slot::Value);
+        }
+        match call.opcode {
+            LoadInput => return self.load_element(call, Signature::Input, true),
+            StoreOutput => return self.store_element(call, Signature::Output, false),
+            StoreVertexOutput => return self.store_element(call, Signature::Output, true),
+            StorePatchConstant => return self.store_element(call, Signature::Patch, false),
+            StorePrimitiveOutput => return self.store_element(call, Signature::Patch, true),
+            _ => self.flush_outputs()?,
+        }
+        match call.opcode {
+            AttributeAtVertex => return self.load_element(call, Signature::Input, true),
+            LoadOutputControlPoint => return self.load_element(call, Signature::Output, true),
+            LoadPatchConstant => return self.load_element(call, Signature::Patch, false),
+            EvalCentroid | EvalSampleIndex | EvalSnapped => return self.evaluate(call).map(Slot::Value),
+            GetMeshPayload => return self.mesh_payload(call),
+            Discard => self.typed(call, 0, Type::BOOL).and_then(|condition| self.discard(condition)),
+            Barrier | BarrierByMemoryType | BarrierByMemoryHandle => {
+                self.barrier_of(call).and_then(|barrier| self.barrier(barrier))
+            }
+            EmitStream => self.column(call, 0).and_then(|stream| self.emit_vertex(stream)),
+            CutStream => self.column(call, 0).and_then(|stream| self.cut_strip(stream)),
+            EmitThenCutStream => {
+                self.column(call, 0).and_then(|stream| self.emit_vertex(stream).and_then(|()| self.cut_strip(stream)))
+            }
+            SetMeshOutputCounts => {
+                self.require_stage(Stage::Mesh, "SetMeshOutputCounts")?;
+                self.words::<2>(call, 0).map(|counts| _ = self.effect(Op::SetMeshOutputsEXT, &counts))
+            }
+            EmitIndices => self.emit_indices(call),
+            DispatchMesh => self.dispatch_mesh(call),
+            _ => Err(call.unsupported()),
+        }
+        .map(|()| NOTHING)
+    }
+
+    /// The element and the row in the first two arguments, and the column in the third.
+    fn port(&mut self, call: Call, signature: Signature, vertex: Option<usize>) -> Result<(Port, u32)> {
+        let vertex = match vertex {
+            Some(index) if !self.is_absent(call, index)? => {
+                Some(self.scalar(call, index).map(|vertex| self.adapt(vertex, Type::U32))?)
+            }
+            _ => None,
+        };
+        let port = Port { signature, element: self.immediate(call, 0)? as usize, row: self.word(call, 1)?, vertex };
+        Ok((port, self.column(call, 2)?))
+    }
+
+    fn load_element(&mut self, call: Call, signature: Signature, has_vertex: bool) -> Result<Slot> {
+        let ((port, column), ty) = (self.port(call, signature, has_vertex.then_some(3))?, self.overload(call)?);
+        self.load_varying(port, column, ty).map(Slot::Value)
+    }
+
+    /// DXIL stores one component at a time. They are gathered, so that a row takes one store.
+    fn store_element(&mut self, call: Call, signature: Signature, has_vertex: bool) -> Result<Slot> {
+        let ((port, column), value) = (self.port(call, signature, has_vertex.then_some(4))?, self.scalar(call, 3)?);
+        let mut recent = self.pending_outputs.iter_mut().rev().take(MAX_OPEN_ROWS);
+        match recent.find(|(open, _)| (open.signature, open.element) == (signature, port.element)) {
+            Some((open, values)) if *open == port => values[column as usize] = Some(value),
+            _ => self
+                .pending_outputs
+                .push((port, std::array::from_fn(|index| (index == column as usize).then_some(value)))),
+        }
+        Ok(NOTHING)
+    }
+
+    pub(super) fn flush_outputs(&mut self) -> Result<()> {
+        self.pending_outputs.drain(..).try_for_each(|(port, values)| self.emitter.store_varying(port, values))
+    }
+
+    fn evaluate(&mut self, call: Call) -> Result<Value> {
+        let ((port, column), ty) = (self.port(call, Signature::Input, None)?, self.overload(call)?);
+        let at = match call.opcode {
+            EvalSampleIndex => Evaluation::Sample(self.word(call, 3)?),
+            EvalSnapped => Evaluation::Snapped(self.words(call, 3)?),
+            _ => Evaluation::Centroid,
+        };
+        self.evaluate_input(port, column, at).map(|value| self.adapt(value, ty))
+    }
+
+    fn barrier_of(&self, call: Call) -> Result<emit::Barrier> {
+        let bits = |index| self.immediate(call, index).map(|flags| [0, 1, 2, 3].map(|bit| flags >> bit & 1 != 0));
+        if call.opcode == Barrier {
+            let [waits_for_group, fences_views_for_device, fences_views_for_group, fences_shared_memory] = bits(0)?;
+            return Ok(emit::Barrier {
+                waits_for_group,
+                fences_shared_memory,
+                fences_views_for_group,
+                fences_views_for_device,
+            });
+        }
+        let [views, shared, ..] =
+            if call.opcode == BarrierByMemoryType { bits(0)? } else { [true, false, false, false] };
+        let [waits_for_group, for_group, for_device, _] = bits(1)?;
+        Ok(emit::Barrier {
+            waits_for_group,
+            fences_shared_memory: shared && (for_group || for_device),
+            fences_views_for_group: views && for_group,
+            fences_views_for_device: views && for_device,
+        })
+    }
+
+    fn emit_indices(&mut self, call: Call) -> Result<()> {
+        const LINES: u32 = 1;
+        self.require_stage(Stage::Mesh, "EmitIndices")?;
+        let properties = self.context.shader.properties;
+        let (built_in, corners) = match properties.topology {
+            LINES => (BuiltIn::PrimitiveLineIndicesEXT, 2),
+            _ => (BuiltIn::PrimitiveTriangleIndicesEXT, 3),
+        };
+        let [primitive, vertices @ ..] = self.words::<4>(call, 0)?;
+        let vertices = self.vector(&vertices[..corners]);
+        let indices = self.state.mesh_indices.unwrap_or_else(|| {
+            let element = self.ty(vertices);
+            let ty = array_type(self.module, element, properties.max_primitives.max(1));
+            self.add_global(StorageClass::Output, ty, "", &[Decoration::built_in(built_in)])
+        });
+        self.state.mesh_indices = Some(indices);
+        let pointer = self.access_chain(indices, &[primitive]);
+        self.store(pointer, vertices);
+        Ok(())
+    }
+
+    /// The variable through which stages hand each other a type. Only outgoing ray data may have several types.
+    pub(super) fn payload(&mut self, class: StorageClass, ty: Type) -> Result<Value> {
+        if let Some(&known) = self.state.payloads.get(&(class, ty)) {
+            return Ok(known);
+        }
+        let is_outgoing = matches!(class, StorageClass::RayPayloadKHR | StorageClass::CallableDataKHR);
+        if !is_outgoing && self.state.payloads.keys().any(|(other, _)| *other == class) {
+            return Err(Error::unsupported(format!("a stage has two types of {class:?}")));
+        }
+        // GLSL tells outgoing data apart by location.
+        let location = Decoration::word(spirv::Decoration::Location, self.state.payloads.len() as u32);
+        let variable = self.add_global(class, ty, "payload", is_outgoing.then_some(location).as_slice());
+        self.state.payloads.insert((class, ty), variable);
+        Ok(variable)
+    }
+
+    fn mesh_payload(&mut self, call: Call) -> Result<Slot> {
+        self.require_stage(Stage::Mesh, "GetMeshPayload")?;
+        let Ty::Pointer { pointee, .. } = self.program.ty(call.result)? else { return Err(call.unsupported()) };
+        let ty = self.lift_type(pointee)?;
+        let variable = self.payload(StorageClass::TaskPayloadWorkgroupEXT, ty)?;
+        Ok(self.pointer_to(variable, ty, false))
+    }
+
+    fn dispatch_mesh(&mut self, call: Call) -> Result<()> {
+        self.require_stage(Stage::Amplification, "DispatchMesh")?;
+        let ([x, y, z], (source, ty)) = (self.words(call, 0)?, self.whole_object(call.id(3)?, None)?);
+        let barrier = emit::Barrier { waits_for_group: true, fences_shared_memory: true, ..Default::default() };
+        self.barrier(barrier)?;
+        let mut payload = source;
+        if self.storage_class(source) != Some(StorageClass::TaskPayloadWorkgroupEXT) {
+            payload = self.payload(StorageClass::TaskPayloadWorkgroupEXT, ty)?;
+            let thread = self.system_value(SystemValue::GroupIndex, 0)?;
+            let is_first = self.compare_with(Op::IEqual, thread, 0);
+            let merge = self.begin_if(is_first);
+            self.copy(payload, source);
+            self.end_if(merge);
+            self.barrier(barrier)?;
+        }
+        self.end_invocation(Op::EmitMeshTasksEXT, &[x, y, z, payload]);
+        Ok(())
+    }
+
+    /// What follows in the block goes to one that nothing reaches.
+    pub(super) fn end_invocation(&mut self, op: Op, ids: &[Value]) {
+        self.exit(op, ids);
+        self.block = self.add_block();
+    }
+}

@@ -1,0 +1,144 @@
+//! Sampling, gathering, loading, storing and querying textures.
+
+use relume_ir::{Result, Type, Value};
+
+use super::calls::Call;
+use super::{Lifter, NOTHING, Slot};
+use crate::dxil::opcode::Opcode::*;
+use crate::emit::{Handle, Level, Sampling, Texel, width};
+use crate::shader::ResourceKind;
+
+/// The member of a result that holds the residency status.
+pub(super) const STATUS_FIELD: u8 = 1 << 4;
+const COUNT_FIELD: u8 = 1 << 3;
+/// The arguments of a sample that follow the texture, the sampler, the coordinates and the offsets.
+const AFTER_OFFSETS: usize = 9;
+
+impl Lifter<'_, '_> {
+    pub(super) fn texture_operation(&mut self, call: Call) -> Result<Slot> {
+        match call.opcode {
+            TextureLoad => {
+                let (handle, [level, rest @ ..]) = (self.resource(call, 0)?, self.words::<7>(call, 1)?);
+                let texel =
+                    self.load_texel(&handle, &rest[..3], Some(level), &rest[3..], call.used & STATUS_FIELD != 0)?;
+                self.texel_fields(call, texel)
+            }
+            TextureStore | TextureStoreSample => {
+                let (handle, coordinates) = (self.resource(call, 0)?, self.words::<3>(call, 1)?);
+                let sample = (call.opcode == TextureStoreSample).then(|| self.word(call, 9)).transpose()?;
+                let values = self.texel_values(call, &handle, 4)?;
+                self.store_texel(&handle, &coordinates, sample, values).map(|()| NOTHING)
+            }
+            TextureGather | TextureGatherCmp | TextureGatherRaw => self.gather_operation(call),
+            CalculateLOD => {
+                let [x, y, z] = self.floats(call, 2)?;
+                let sampling = Sampling::new(self.resource(call, 0)?, self.resource(call, 1)?, [x, y, z, z]);
+                let ([clamped, free], is_clamped) =
+                    (self.level_of_detail(&sampling)?, self.typed(call, 5, Type::BOOL)?);
+                Ok(self.select(is_clamped, clamped, free).into())
+            }
+            CheckAccessFullyMapped => self.word(call, 0).map(|status| self.is_fully_mapped(status).into()),
+            GetDimensions => self.dimensions(call),
+            RenderTargetGetSampleCount => Ok(self.rasterizer_sample_count().into()),
+            RenderTargetGetSamplePosition | Texture2DMSGetSamplePosition => {
+                let (count, sample) = match call.opcode {
+                    RenderTargetGetSamplePosition => (self.rasterizer_sample_count(), self.word(call, 0)?),
+                    _ => (self.resource(call, 0).and_then(|handle| self.sample_count(&handle))?, self.word(call, 1)?),
+                };
+                let position = self.sample_position(count, sample);
+                Ok(self.fields(&position))
+            }
+            _ => self.sample_operation(call),
+        }
+    }
+
+    fn sampling(&mut self, call: Call) -> Result<Sampling> {
+        let sampling = Sampling::new(self.resource(call, 0)?, self.resource(call, 1)?, self.floats(call, 2)?);
+        Ok(Sampling { wants_status: call.used & STATUS_FIELD != 0, ..sampling })
+    }
+
+    fn sample_operation(&mut self, call: Call) -> Result<Slot> {
+        let mut sampling = Sampling { offsets: Some(self.words(call, 6)?), ..self.sampling(call)? };
+        let compares =
+            matches!(call.opcode, SampleCmp | SampleCmpLevelZero | SampleCmpLevel | SampleCmpGrad | SampleCmpBias);
+        sampling.reference = compares.then(|| self.typed(call, AFTER_OFFSETS, Type::F32)).transpose()?;
+        let next = AFTER_OFFSETS + usize::from(compares);
+        let (level, clamp) = match call.opcode {
+            Sample | SampleCmp => (Level::Implicit, Some(next)),
+            SampleBias | SampleCmpBias => (Level::Bias(self.typed(call, next, Type::F32)?), Some(next + 1)),
+            SampleLevel | SampleCmpLevel => (Level::Explicit(self.typed(call, next, Type::F32)?), None),
+            SampleGrad | SampleCmpGrad => {
+                (Level::Gradients(self.floats(call, next)?, self.floats(call, next + 3)?), Some(next + 6))
+            }
+            _ => (Level::Explicit(self.f32(0.0)), None),
+        };
+        if let Some(clamp) = clamp
+            && !self.is_absent(call, clamp)?
+        {
+            sampling.clamp = Some(self.typed(call, clamp, Type::F32)?);
+        }
+        let texel = self.sample(&sampling, level)?;
+        self.texel_fields(call, texel)
+    }
+
+    fn gather_operation(&mut self, call: Call) -> Result<Slot> {
+        let [x, y] = self.words(call, 6)?;
+        let mut sampling = Sampling { offsets: Some([x, y, y]), ..self.sampling(call)? };
+        sampling.reference = (call.opcode == TextureGatherCmp).then(|| self.typed(call, 9, Type::F32)).transpose()?;
+        let channel = if call.opcode == TextureGather { self.column(call, 8)? } else { 0 };
+        if call.opcode == TextureGatherRaw {
+            sampling.texture.view.component = Type::U32;
+        }
+        let texel = self.gather(&sampling, channel)?;
+        if self.overload(call)? != Type::U64 {
+            return self.texel_fields(call, texel);
+        }
+        let high = self.gather(&Sampling { wants_status: false, ..sampling }, 1)?;
+        let [x, y, z, w] = [0, 1, 2, 3].map(|index| {
+            let words = [texel, high].map(|half| self.texel_component(half, index, Type::U32));
+            self.join_words(Type::U64, words)
+        });
+        let status = texel.status.unwrap_or_else(|| self.undef(Type::U32));
+        Ok(self.fields(&[x, y, z, w, status]))
+    }
+
+    /// The result struct of a read. DXC reads a 64-bit texel as two words.
+    pub(super) fn texel_fields(&mut self, call: Call, mut texel: Texel) -> Result<Slot> {
+        let ty = self.overload(call)?;
+        if self.bits_of(texel.value) == 64 && width(self.module, ty) == 32 {
+            let wide = self.extract(texel.value, 0);
+            let [low, high] = self.split_words(wide);
+            texel.value = self.vector(&[low, high, low, high]);
+        }
+        let mut fields = [self.undef(ty); 5];
+        for index in (0..4).filter(|index| call.used >> index & 1 != 0) {
+            fields[index as usize] = self.texel_component(texel, index, ty);
+        }
+        fields[4] = texel.status.unwrap_or_else(|| self.undef(Type::U32));
+        Ok(self.fields(&fields))
+    }
+
+    pub(super) fn texel_values(&mut self, call: Call, handle: &Handle, first: usize) -> Result<[Value; 4]> {
+        let values = self.scalars(call, first)?;
+        if width(self.module, handle.view.component) == 64 && self.ty(values[0]) == Type::U32 {
+            return Ok([self.join_words(Type::U64, [values[0], values[1]]); 4]);
+        }
+        Ok(values)
+    }
+
+    fn dimensions(&mut self, call: Call) -> Result<Slot> {
+        let (handle, level) = (self.resource(call, 0)?, self.word(call, 1)?);
+        let (kind, mut fields) = (handle.view.kind, [self.u32(0); 4]);
+        if kind == ResourceKind::TypedBuffer || kind.is_untyped_buffer() {
+            fields[0] = self.buffer_size(&handle)?;
+            return Ok(self.fields(&fields));
+        }
+        if call.used & !COUNT_FIELD != 0 {
+            [fields[0], fields[1], fields[2]] = self.texture_size(&handle, level)?;
+        }
+        if call.used & COUNT_FIELD != 0 {
+            fields[3] = if kind.is_multisampled() { self.sample_count(&handle)? } else { self.level_count(&handle)? };
+        }
+        Ok(self.fields(&fields))
+    }
+}

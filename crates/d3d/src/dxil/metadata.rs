@@ -1,0 +1,341 @@
+//! The entry points and resources that the metadata declares.
+
+use relume_ir::{Error, Result, Type};
+use rustc_hash::FxHashMap;
+
+use super::program::{Definition, Metadata, Program, ValueId};
+use crate::shader::{Class, Element, MAX_ELEMENTS, Properties, Range, ResourceKind, Shader, Stage, SystemValue, View};
+
+/// Each entry point of a library is lifted on its own.
+const MAX_ENTRY_POINTS: usize = 4096;
+const MAX_TAGS: usize = 64;
+const MAX_NAME_BYTES: usize = 4096;
+
+/// DXIL's order of the classes, in the metadata and in handles.
+pub(super) const CLASSES: [Class; 4] = [Class::Srv, Class::Uav, Class::Cbv, Class::Sampler];
+
+const EARLY_DEPTH_TEST: u64 = 1 << 3;
+const NATIVE_16_BIT_TYPES: u64 = 1 << 23;
+
+/// What holds for all entry points of a module.
+#[derive(Debug, Default)]
+pub(super) struct Declarations {
+    pub minor_version: u32,
+    /// If this is not set, `half` and `i16` are minimum-precision types, which take 32 bits in memory.
+    pub has_native_16_bits: bool,
+    /// By class and id.
+    pub resources: FxHashMap<(Class, u32), Resource>,
+    /// The resources of a library, by their global variable.
+    pub symbols: FxHashMap<ValueId, (Class, u32)>,
+    /// The typed views that hold 64-bit integers.
+    pub wide_ranges: rustc_hash::FxHashSet<Range>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Resource {
+    pub range: Range,
+    pub view: View,
+}
+
+pub(super) struct Entry {
+    pub shader: Shader,
+    /// A hull shader that passes its control points through has none.
+    pub function: Option<usize>,
+    pub patch_function: Option<usize>,
+}
+
+/// A piece of metadata, or null. Fields that are missing read as null.
+#[derive(Clone, Copy)]
+pub(super) struct Node<'a> {
+    program: &'a Program,
+    data: Option<Metadata>,
+}
+
+impl<'a> Node<'a> {
+    fn named(program: &'a Program, name: &str) -> impl Iterator<Item = Node<'a>> {
+        let found = program.named_metadata.iter().find(|(known, _)| program.text(*known) == name.as_bytes());
+        let ids = found.map_or(&[][..], |&(_, ids)| program.list(ids));
+        ids.iter().map(move |&id| Node { program, data: program.metadata.get(id as usize).copied() })
+    }
+
+    fn ids(self) -> &'a [u32] {
+        match self.data {
+            Some(Metadata::Node(items)) => self.program.list(items),
+            _ => &[],
+        }
+    }
+
+    fn at(self, index: usize) -> Node<'a> {
+        let id = self.ids().get(index).and_then(|id| id.checked_sub(1));
+        Node { data: id.and_then(|id| self.program.metadata.get(id as usize).copied()), ..self }
+    }
+
+    fn items(self) -> impl Iterator<Item = Node<'a>> {
+        (0..self.ids().len()).map(move |index| self.at(index))
+    }
+
+    fn tags(self) -> impl Iterator<Item = (Option<u64>, Node<'a>)> {
+        (0..MAX_TAGS.min(self.ids().len() / 2)).map(move |pair| (self.at(2 * pair).bits(), self.at(2 * pair + 1)))
+    }
+
+    fn tag(self, wanted: u64) -> Option<Node<'a>> {
+        self.tags().find(|&(tag, _)| tag == Some(wanted)).map(|(_, value)| value)
+    }
+
+    fn value(self) -> Option<ValueId> {
+        match self.data {
+            Some(Metadata::Value(id)) => Some(id),
+            _ => None,
+        }
+    }
+
+    fn bits(self) -> Option<u64> {
+        self.program.literal(None, self.value()?)
+    }
+
+    fn number(self) -> Result<u32> {
+        self.bits().map(|bits| bits as u32).ok_or_else(|| Error::malformed("the metadata lacks a number"))
+    }
+
+    fn numbers<const N: usize>(self, first: usize) -> Result<[u32; N]> {
+        let mut numbers = [0; N];
+        for (index, number) in numbers.iter_mut().enumerate() {
+            *number = self.at(first + index).number()?;
+        }
+        Ok(numbers)
+    }
+
+    fn text(self) -> &'a [u8] {
+        match self.data {
+            Some(Metadata::Text(text)) => self.program.text(text),
+            _ => &[],
+        }
+    }
+
+    fn name(self) -> Result<String> {
+        if self.text().len() > MAX_NAME_BYTES {
+            return Err(Error::limit(format!("a name is longer than {MAX_NAME_BYTES} bytes")));
+        }
+        Ok(String::from_utf8_lossy(self.text()).replace('\0', "\u{fffd}"))
+    }
+
+    fn function(self) -> Option<usize> {
+        match self.program.values.get(self.value()? as usize)?.definition {
+            Definition::Function(index) => Some(index as usize),
+            _ => None,
+        }
+    }
+}
+
+/// The nodes of the entry points, and the stage that the shader model gives them unless it is a library.
+pub(super) struct Entries<'a> {
+    pub nodes: Vec<Node<'a>>,
+    stage: Option<Stage>,
+}
+
+pub(super) fn read(program: &Program) -> Result<(Declarations, Entries<'_>)> {
+    let model = Node::named(program, "dx.shaderModel")
+        .next()
+        .ok_or_else(|| Error::malformed("the module names no shader model"))?;
+    let stage = match model.at(0).text() {
+        b"ps" => Some(Stage::Pixel),
+        b"vs" => Some(Stage::Vertex),
+        b"gs" => Some(Stage::Geometry),
+        b"hs" => Some(Stage::Hull),
+        b"ds" => Some(Stage::Domain),
+        b"cs" => Some(Stage::Compute),
+        b"ms" => Some(Stage::Mesh),
+        b"as" => Some(Stage::Amplification),
+        b"lib" => None,
+        _ => return Err(Error::unsupported(format!("the shader model {} is unknown", model.at(0).name()?))),
+    };
+    let mut nodes: Vec<Node> = Node::named(program, "dx.entryPoints").collect();
+    let &first = nodes.first().ok_or_else(|| Error::malformed("the module has no entry point"))?;
+    let mut declarations = Declarations {
+        minor_version: model.at(2).number()?,
+        has_native_16_bits: flags(first) & NATIVE_16_BIT_TYPES != 0,
+        ..Declarations::default()
+    };
+    for (class, list) in CLASSES.into_iter().zip(first.at(3).items()) {
+        list.items().try_for_each(|node| declarations.add_resource(class, node))?;
+    }
+    match stage {
+        Some(_) => nodes.truncate(1),
+        None => nodes.retain(|node| node.at(0).function().is_some()),
+    }
+    match nodes.len() {
+        0 => Err(Error::unsupported("the library has no entry point, only functions to link")),
+        1..=MAX_ENTRY_POINTS => Ok((declarations, Entries { nodes, stage })),
+        _ => Err(Error::limit(format!("the library has more than {MAX_ENTRY_POINTS} entry points"))),
+    }
+}
+
+fn flags(entry: Node) -> u64 {
+    entry.at(4).tag(0).and_then(Node::bits).unwrap_or(0)
+}
+
+impl Declarations {
+    fn add_resource(&mut self, class: Class, node: Node) -> Result<()> {
+        const ELEMENT_TYPE: u64 = 0;
+        const STRIDE: u64 = 1;
+        const HAS_WIDE_ATOMICS: u64 = 3;
+        let [space, first, count] = node.numbers(3)?;
+        let range = Range { class, space, first, count };
+        let mut view = match class {
+            Class::Cbv => View { size: node.at(6).number()?, ..View::new(class, ResourceKind::ConstantBuffer) },
+            Class::Sampler => View::new(class, ResourceKind::Sampler),
+            Class::Srv | Class::Uav => View::new(class, resource_kind(node.at(6).number()?)?),
+        };
+        if class == Class::Uav {
+            let [is_coherent, _, is_ordered] = node.numbers(7)?;
+            (view.is_coherent, view.is_rasterizer_ordered) = (is_coherent != 0, is_ordered != 0);
+        }
+        for (tag, value) in node.at(if class == Class::Uav { 10 } else { 8 }).tags() {
+            match tag {
+                Some(ELEMENT_TYPE) => view.component = component_type(value.number()?),
+                Some(STRIDE) => view.size = value.number()?,
+                Some(HAS_WIDE_ATOMICS) if value.number()? != 0 => _ = self.wide_ranges.insert(range),
+                _ => {}
+            }
+        }
+        let key = (class, node.at(0).number()?);
+        self.resources.insert(key, Resource { range, view });
+        if let Some(symbol) = node.at(1).value() {
+            match node.program.value(None, symbol)?.definition {
+                Definition::Variable { .. } => _ = self.symbols.insert(symbol, key),
+                Definition::Cast(variable) => _ = self.symbols.insert(variable, key),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn resource_kind(code: u32) -> Result<ResourceKind> {
+    use ResourceKind::*;
+    /// A `tbuffer`, number 15, is read as a typed buffer.
+    #[rustfmt::skip]
+    const KINDS: [ResourceKind; 18] = [
+        Texture1D, Texture2D, Texture2DMs, Texture3D, TextureCube, Texture1DArray, Texture2DArray, Texture2DMsArray,
+        TextureCubeArray, TypedBuffer, RawBuffer, StructuredBuffer, ConstantBuffer, Sampler, TypedBuffer,
+        AccelerationStructure, Feedback2D, Feedback2DArray,
+    ];
+    let kind = KINDS.get((code as usize).wrapping_sub(1)).copied();
+    kind.ok_or_else(|| Error::unsupported(format!("resource kind {code} is unknown")))
+}
+
+/// The 32-bit type that holds a component. Doubles are pairs of words.
+pub(super) fn component_type(code: u32) -> Type {
+    match code {
+        2 | 4 | 6 => Type::I32,
+        8 | 9 | 11..=14 => Type::F32,
+        _ => Type::U32,
+    }
+}
+
+impl Entries<'_> {
+    pub fn describe(&self, node: Node) -> Result<Entry> {
+        const SHADER_KIND: u64 = 8;
+        const NODE_KIND: u32 = 15;
+        let (name, stage) = match self.stage {
+            Some(stage) => ("main".to_owned(), stage),
+            None => match node.at(4).tag(SHADER_KIND).map_or(Ok(u32::MAX), Node::number)? {
+                NODE_KIND => return Err(Error::unsupported("work graphs are not supported")),
+                kind => {
+                    let stage =
+                        Stage::from_kind(kind).ok_or_else(|| Error::malformed("an entry point has no stage"))?;
+                    (unmangled(&node.at(1).name()?).to_owned(), stage)
+                }
+            },
+        };
+        let [inputs, outputs, patch] = [0, 1, 2].map(|index| signature(node.at(2).at(index)));
+        let properties = Properties { early_depth_test: flags(node) & EARLY_DEPTH_TEST != 0, ..Properties::default() };
+        let shader = Shader { name, stage, properties, inputs: inputs?, outputs: outputs?, patch: patch? };
+        let mut entry = Entry { shader, function: node.at(0).function(), patch_function: None };
+        node.at(4).tags().try_for_each(|(tag, value)| entry.add_property(tag, value))?;
+        if let Some(function) = entry.function {
+            let (attributes, properties) = (node.program.functions[function].attributes, &mut entry.shader.properties);
+            (properties.denormals, properties.waves_include_helpers) =
+                (attributes.denormals, attributes.waves_include_helpers);
+        }
+        Ok(entry)
+    }
+}
+
+/// `name` out of `\x01?name@@YAXXZ`.
+fn unmangled(symbol: &str) -> &str {
+    symbol.strip_prefix("\x01?").and_then(|rest| rest.split('@').next()).unwrap_or(symbol)
+}
+
+impl Entry {
+    fn add_property(&mut self, tag: Option<u64>, node: Node) -> Result<()> {
+        const GEOMETRY: u64 = 1;
+        const DOMAIN: u64 = 2;
+        const HULL: u64 = 3;
+        const THREADS: u64 = 4;
+        const MESH: u64 = 9;
+        const AMPLIFICATION: u64 = 10;
+        const WAVE_SIZE: u64 = 11;
+        const WAVE_SIZE_RANGE: u64 = 23;
+        let own = &mut self.shader.properties;
+        match tag {
+            Some(GEOMETRY) => {
+                [own.input_primitive, own.max_vertices, _, own.topology, own.instances] = node.numbers(0)?
+            }
+            Some(DOMAIN) => [own.domain, own.input_points] = node.numbers(0)?,
+            Some(HULL) => {
+                self.patch_function = node.at(0).function();
+                [own.input_points, own.output_points, own.domain, own.partitioning, own.output_primitive] =
+                    node.numbers(1)?;
+                own.max_tess_factor = Some(f32::from_bits(node.at(6).number()?));
+            }
+            Some(THREADS) => own.threads = node.numbers(0)?,
+            Some(MESH) => {
+                own.threads = node.at(0).numbers(0)?;
+                [own.max_vertices, own.max_primitives, own.topology] = node.numbers(1)?;
+            }
+            Some(AMPLIFICATION) => own.threads = node.at(0).numbers(0)?,
+            Some(WAVE_SIZE | WAVE_SIZE_RANGE) => {
+                let least = node.at(0).number()?;
+                own.wave_sizes = Some((least, least.max(node.at(1).number().unwrap_or(0))));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn signature(list: Node) -> Result<Vec<Element>> {
+    if list.ids().len() > MAX_ELEMENTS {
+        return Err(Error::limit(format!("a signature has more than {MAX_ELEMENTS} elements")));
+    }
+    list.items().map(element).collect()
+}
+
+fn element(node: Node) -> Result<Element> {
+    use SystemValue::*;
+    #[rustfmt::skip]
+    const SEMANTICS: [SystemValue; 33] = [
+        None, VertexId, InstanceId, Position, Layer, Viewport, ClipDistance, CullDistance, OutputControlPointId,
+        DomainLocation, PrimitiveId, GsInstanceId, SampleIndex, IsFrontFace, Coverage, InnerCoverage, Target, Depth,
+        DepthLessEqual, DepthGreaterEqual, StencilRef, DispatchThreadId, GroupId, GroupIndex, GroupThreadId, TessFactor,
+        InsideTessFactor, ViewId, Barycentrics, ShadingRate, CullPrimitive, StartVertex, StartInstance,
+    ];
+    const STREAM: u64 = 0;
+    let ([component, semantic], [interpolation, rows, columns, register, first_column]) =
+        (node.numbers(2)?, node.numbers(5)?);
+    let unknown = || Error::unsupported(format!("semantic kind {semantic} is unknown"));
+    Ok(Element {
+        name: node.at(1).name()?,
+        semantic_index: node.at(4).at(0).number().unwrap_or(0),
+        system: *SEMANTICS.get(semantic as usize).ok_or_else(unknown)?,
+        ty: component_type(component),
+        interpolation,
+        register,
+        rows,
+        first_column: if register == u32::MAX { 0 } else { first_column },
+        columns,
+        stream: node.at(10).tag(STREAM).map_or(Ok(0), Node::number)?,
+        is_per_vertex: false,
+    })
+}
