@@ -212,3 +212,19 @@ fn aliases_of_a_buffer_become_legal() {
         OpStore %word %four",
     ));
 }
+
+#[test]
+fn shared_memory_as_an_argument_becomes_legal() {
+    let module = dxc_module(
+        "%call = OpFunctionCall %void %fill %shared
+        OpReturn
+        OpFunctionEnd
+        %fill = OpFunction %void None %takes_row
+        %target = OpFunctionParameter %to_local_row
+        %body = OpLabel
+        %word = OpAccessChain %to_local_word %target %zero
+        OpStore %word %four",
+    );
+    assert_legalized(&module);
+    assert!(run("in.spv -o out.spv", &module).unwrap_err().contains("needs legalization"));
+}

@@ -3,6 +3,7 @@
 //! [`plan`] decides for each function, from the leaves up, whether all its calls are inlined. Then the functions
 //! that remain are expanded from the top down, so each instruction of the result is copied once.
 
+pub mod classes;
 mod plan;
 mod returns;
 
@@ -73,6 +74,7 @@ impl Expander {
             cfg.compute(function);
             cfg.prune(function);
             function.resolve_aliases(&mut module.values);
+            classes::propagate(module, function, cfg);
         }
         Ok(())
     }

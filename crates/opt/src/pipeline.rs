@@ -134,7 +134,7 @@ impl Optimizer {
             Pass::Dce => sweeper.run(module, &mut flow.cfg).map(|()| false)?,
             Pass::Flow => each_function(module, |module, function| Ok(reshaper.run(module, function, &mut flow.cfg)))?,
             Pass::Unroll => unroll::run(module, settings.is_specialized, &mut flow.cfg)?,
-            Pass::Lower => each_function(module, lower::run)?,
+            Pass::Lower => inline::classes::check_calls(module).and_then(|()| each_function(module, lower::run))?,
         };
         module.check_size()?;
         if cfg!(debug_assertions) {

@@ -151,7 +151,12 @@ impl Typing<'_> {
                 let callee = self.module.functions.get(self.module.values.callee(self.value)?)?;
                 let parameters =
                     callee.is_defined().then(|| callee.parameters())?.iter().map(|&id| self.module.values.ty(id));
-                callee.result == result && parameters.eq(arguments.iter().copied())
+                // DXC passes any memory as a `Function` pointer. The optimizer inlines such a call, or refuses it.
+                let fits = |(parameter, &argument): (Type, &Type)| match types.pointee(parameter) {
+                    Some((crate::spirv::StorageClass::Function, pointee)) => self.pointee(argument) == Some(pointee),
+                    _ => parameter == argument,
+                };
+                callee.result == result && parameters.len() == arguments.len() && parameters.zip(arguments).all(fits)
             }
             (Op::FunctionRef, _) => self.module.functions.is_valid(self.module.values.callee(self.value)?),
             (Op::SampledImage, &[image, sampler]) => {
