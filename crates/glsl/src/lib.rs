@@ -1,17 +1,24 @@
 //! The GLSL back end. **Internal:** it has no stable API; use the `relume` crate.
+//!
+//! `lower` declares the module's globals and turns each function into a `syntax` tree with one statement for each
+//! instruction. `tidy` rewrites the trees into what a person would write, and `print` makes text of them.
 #![forbid(unsafe_code)]
 
-use relume_ir::{Error, Module, Result};
+pub mod api;
+mod lower;
+mod names;
+mod print;
+mod syntax;
+mod tidy;
 
-/// The types that `relume::glsl` exports.
-pub mod api {
-    /// How GLSL is written.
-    #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-    #[non_exhaustive]
-    pub struct Options {}
-}
+use relume_ir::{Module, Result};
 
 /// The source text of a structured module that has exactly one entry point.
-pub fn write(_module: &Module, _options: &api::Options) -> Result<String> {
-    Err(Error::unsupported("GLSL output is not supported yet"))
+pub fn write(module: &Module, options: &api::Options) -> Result<String> {
+    let lower::Shader { mut text, routines, mut names } = lower::lower(module, options)?;
+    for mut routine in routines {
+        tidy::tidy(&mut routine, options.is_debug)?;
+        print::routine(&routine, &mut names, &mut text);
+    }
+    Ok(text)
 }

@@ -1,0 +1,55 @@
+//! The types that `relume::glsl` exports.
+
+use serde::{Deserialize, Serialize};
+
+/// The graphics API that is to compile the text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// Vulkan GLSL 4.60, with the sets, bindings and locations of the SPIR-V output.
+    #[default]
+    Vulkan,
+    /// OpenGL 4.6: samplers are combined, there are no sets, and specialization constants have their defaults.
+    OpenGl,
+}
+
+/// How GLSL is written.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Options {
+    pub(crate) dialect: Dialect,
+    pub(crate) bindings_per_set: u32,
+    pub(crate) is_debug: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { dialect: Dialect::Vulkan, bindings_per_set: 16, is_debug: false }
+    }
+}
+
+impl Options {
+    /// Vulkan GLSL, written for reading.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Chooses the dialect.
+    #[must_use]
+    pub fn with_dialect(self, dialect: Dialect) -> Self {
+        Self { dialect, ..self }
+    }
+
+    /// In OpenGL, a resource is bound at its set times this count, plus its binding. The default is 16.
+    #[must_use]
+    pub fn with_bindings_per_set(self, bindings_per_set: u32) -> Self {
+        Self { bindings_per_set, ..self }
+    }
+
+    /// Writes one statement for each instruction, with its guest address or source line as a comment.
+    #[must_use]
+    pub fn with_debug(self, is_debug: bool) -> Self {
+        Self { is_debug, ..self }
+    }
+}

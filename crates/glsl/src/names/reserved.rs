@@ -1,0 +1,69 @@
+//! The words that GLSL and its extensions keep for themselves.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+
+const KEYWORDS: &str = "
+    active asm atomic_uint attribute bool break buffer case cast centroid class coherent common const continue default
+    defined demote devicecoherent discard do double else enum extern external false filter fixed flat float for goto
+    half highp if in inline inout input int interface invariant layout long lowp main mediump namespace noinline
+    nonprivate nontemporal noperspective out output packed partition patch precise precision public queuefamilycoherent
+    readonly resource restrict return sample sampler samplerShadow shadercallcoherent shared short sizeof smooth static
+    struct subgroupcoherent subroutine superp switch template this true typedef uint uniform union unsigned using
+    varying void volatile while workgroupcoherent writeonly VULKAN";
+
+const FUNCTIONS: &str = "
+    abs acos acosh all allInvocations allInvocationsEqual any anyInvocation asin asinh atan atanh atomicAdd atomicAnd
+    atomicCompSwap atomicExchange atomicLoad atomicMax atomicMin atomicOr atomicStore atomicXor barrier bitCount
+    bitfieldExtract bitfieldInsert bitfieldReverse ceil clamp controlBarrier cos cosh cross degrees determinant dFdx
+    dFdxCoarse dFdxFine dFdy dFdyCoarse dFdyFine distance dot doubleBitsToInt64 doubleBitsToUint64 EmitStreamVertex
+    EmitVertex EndPrimitive EndStreamPrimitive equal exp exp2 faceforward findLSB findMSB float16BitsToInt16
+    float16BitsToUint16 floatBitsToInt floatBitsToUint floor fma fract frexp ftransform fwidth fwidthCoarse fwidthFine
+    greaterThan greaterThanEqual groupMemoryBarrier imageLoad imageSamples imageSize imageStore imulExtended
+    int16BitsToFloat16 int64BitsToDouble intBitsToFloat interpolateAtCentroid interpolateAtOffset interpolateAtSample
+    inverse inversesqrt isinf isnan ldexp length lessThan lessThanEqual log log2 matrixCompMult max min mix mod modf
+    noise1 noise2 noise3 noise4 normalize not notEqual outerProduct pack16 pack32 pack64 packDouble2x32 packFloat2x16
+    packHalf2x16 packSnorm2x16 packSnorm4x8 packUnorm2x16 packUnorm4x8 pow radians reflect refract round roundEven sign
+    sin sinh smoothstep sqrt step subpassLoad tan tanh texelFetch texelFetchOffset texture textureGather
+    textureGatherOffset textureGatherOffsets textureGrad textureGradOffset textureLod textureLodOffset textureOffset
+    textureProj textureProjGrad textureProjGradOffset textureProjLod textureProjLodOffset textureProjOffset
+    textureQueryLevels textureQueryLod textureSamples textureSize transpose trunc uaddCarry uint16BitsToFloat16
+    uint64BitsToDouble uintBitsToFloat umulExtended unpack8 unpack16 unpack32 unpackDouble2x32 unpackFloat2x16
+    unpackHalf2x16 unpackSnorm2x16 unpackSnorm4x8 unpackUnorm2x16 unpackUnorm4x8 usubBorrow";
+
+/// What follows these in a built-in function starts with a capital, or is nothing.
+const FUNCTION_FAMILIES: [&str; 3] = ["subgroup", "imageAtomic", "memoryBarrier"];
+const VENDORS: [&str; 8] = ["EXT", "KHR", "ARB", "NV", "AMD", "OES", "ARM", "QCOM"];
+const TYPE_PREFIXES: [&str; 18] =
+    ["", "b", "i", "u", "d", "h", "f", "i8", "u8", "i16", "u16", "f16", "i32", "u32", "f32", "i64", "u64", "f64"];
+const SIZES: [&str; 12] = ["2", "3", "4", "2x2", "2x3", "2x4", "3x2", "3x3", "3x4", "4x2", "4x3", "4x4"];
+const SHAPES: [&str; 12] =
+    ["1D", "2D", "3D", "Cube", "2DRect", "3DRect", "Buffer", "1DArray", "2DArray", "CubeArray", "2DMS", "2DMSArray"];
+
+static WORDS: LazyLock<FxHashSet<&str>> =
+    LazyLock::new(|| KEYWORDS.split_whitespace().chain(FUNCTIONS.split_whitespace()).collect());
+
+/// Whether a name stays reserved whatever is appended to it.
+pub fn has_reserved_prefix(name: &str) -> bool {
+    matches!(name, "gl" | "GL") || ["gl_", "GL_", "spirv_"].iter().any(|prefix| name.starts_with(prefix))
+}
+
+pub fn is_reserved(name: &str) -> bool {
+    let continues_family = |rest: &str| !rest.starts_with(|next: char| !next.is_ascii_uppercase());
+    WORDS.contains(name)
+        || name.ends_with("_t")
+        || is_type(name)
+        || (name.ends_with(char::is_uppercase) && VENDORS.iter().any(|vendor| name.ends_with(vendor)))
+        || FUNCTION_FAMILIES.iter().filter_map(|family| name.strip_prefix(family)).any(continues_family)
+}
+
+fn is_type(name: &str) -> bool {
+    TYPE_PREFIXES.iter().filter_map(|prefix| name.strip_prefix(prefix)).any(|rest| {
+        let after = |stems: &[&str]| stems.iter().find_map(|stem| rest.strip_prefix(stem));
+        after(&["vec", "mat"]).is_some_and(|size| SIZES.contains(&size))
+            || after(&["subpassInput"]).is_some()
+            || after(&["sampler", "texture", "image"])
+                .is_some_and(|shape| SHAPES.contains(&shape.trim_end_matches("Shadow")))
+    })
+}

@@ -1,0 +1,260 @@
+//! Moves expressions to where they are used.
+//!
+//! A value that is read once moves down within its list of statements, and a cheap one is copied to each use. Neither
+//! crosses a write to something that it reads. A convergent one crosses no control flow and enters no `?:`, `&&` or
+//! `||`. Statements are numbered in the order of the text, so each of these tests compares two numbers.
+
+use super::usage::{Usage, bury, tombstone};
+use super::{MAX_WIDTH, idioms};
+use crate::syntax::{Body, Effect, Expr, Kind, Local, Operator, Routine, Step, Stmt, Unary, Walk};
+
+/// The widest expression that is copied.
+const MAX_CHEAP_WIDTH: usize = 40;
+
+/// The only assignment to a local.
+#[derive(Clone, Copy)]
+struct Definition {
+    body: Body,
+    index: usize,
+    time: usize,
+    loop_depth: usize,
+    effect: Effect,
+    width: usize,
+    is_cheap: bool,
+}
+
+/// What is known of the statement that expressions move into.
+#[derive(Clone, Copy)]
+struct Site {
+    body: Body,
+    is_precise: bool,
+    /// The effect of all that it evaluates, so far.
+    effect: Effect,
+    width: usize,
+    /// Whether it is `x = y`, `if (y)` or the like, so that the expression stays on its own.
+    is_bare: bool,
+    /// Whether the target, if any, is a local as a whole.
+    has_plain_target: bool,
+    /// Whether it writes something before all of it is evaluated.
+    writes_early: bool,
+}
+
+struct Inliner<'a> {
+    routine: &'a mut Routine,
+    usage: Vec<Usage>,
+    definitions: Vec<Option<Definition>>,
+    last_writes: Vec<usize>,
+    last_memory_write: usize,
+    last_control: usize,
+    now: usize,
+    is_open: Vec<bool>,
+    open_loops: Vec<Body>,
+    has_changed: bool,
+}
+
+/// Tells whether anything moved.
+pub fn run(routine: &mut Routine, usage: Vec<Usage>) -> bool {
+    let mut inliner = Inliner {
+        definitions: vec![None; usage.len()],
+        last_writes: vec![0; usage.len()],
+        is_open: vec![false; routine.bodies.len()],
+        routine,
+        usage,
+        last_memory_write: 0,
+        last_control: 0,
+        now: 0,
+        open_loops: Vec::new(),
+        has_changed: false,
+    };
+    let mut walk = Walk::new();
+    while let Some(step) = walk.next(inliner.routine) {
+        match step {
+            Step::Enter(body) => inliner.is_open[body.0] = true,
+            Step::At(body, index) => inliner.visit(body, index),
+            Step::Leave(body) => {
+                inliner.is_open[body.0] = false;
+                inliner.open_loops.pop_if(|open| *open == body);
+                inliner.last_control = inliner.now;
+            }
+        }
+    }
+    bury(inliner.routine);
+    inliner.has_changed
+}
+
+impl Inliner<'_> {
+    fn visit(&mut self, body: Body, index: usize) {
+        self.now += 1;
+        let mut statement = std::mem::replace(&mut self.routine[body][index], tombstone());
+        if let (target, Some(value)) = statement.parts_mut() {
+            let mut site = self.site(body, target.as_deref(), value);
+            self.fill(value, &mut site, false);
+            if let Some(target) = target {
+                site.is_bare = false;
+                site.writes_early |= site.effect == Effect::Writes;
+                self.fill_target(target, &mut site);
+            }
+        }
+        self.record(&statement, body, index);
+        self.routine[body][index] = statement;
+    }
+
+    fn site(&self, body: Body, target: Option<&Expr>, value: &Expr) -> Site {
+        let effect = value.effect().max(target.map_or(Effect::None, index_effect));
+        let writes = |operand: &Expr| operand.kind != Kind::Out && operand.effect() == Effect::Writes;
+        let inner = if value.kind == Kind::Unary(Unary::Not) { &value.operands[0] } else { value };
+        Site {
+            body,
+            is_precise: target.and_then(Expr::as_local).is_some_and(|local| self.routine[local].is_precise),
+            effect,
+            width: value.width() + target.map_or(0, |target| target.width() / 2),
+            is_bare: inner.as_local().is_some(),
+            has_plain_target: target.is_none_or(|target| target.as_local().is_some()),
+            writes_early: effect == Effect::Writes
+                && (value.operands.iter().any(writes) || target.is_some_and(|it| it.effect() == Effect::Writes)),
+        }
+    }
+
+    fn record(&mut self, statement: &Stmt, body: Body, index: usize) {
+        statement.visit_locals(&mut |local, is_written| {
+            if is_written {
+                self.last_writes[local.0] = self.now;
+            }
+        });
+        let (target, value) = statement.parts();
+        let effect = value.map_or(Effect::None, Expr::effect);
+        let stores = |target: &Expr| target.root().as_local().is_none() || target.effect() == Effect::Writes;
+        if effect == Effect::Writes || target.is_some_and(stores) {
+            self.last_memory_write = self.now;
+        }
+        if let Stmt::Loop(repeat) = statement {
+            self.open_loops.push(repeat.body);
+        }
+        if let Some((local, value)) = statement.definition().filter(|(local, _)| self.usage[local.0].writes == 1) {
+            let (time, loop_depth, width) = (self.now, self.open_loops.len(), value.width());
+            let is_cheap = effect == Effect::None && width <= MAX_CHEAP_WIDTH && is_cheap(value);
+            self.definitions[local.0] = Some(Definition { body, index, time, loop_depth, effect, width, is_cheap });
+        }
+    }
+
+    /// Fills in the indices of a place that is written, and leaves its root.
+    fn fill_target(&mut self, target: &mut Expr, site: &mut Site) {
+        if target.is_access() {
+            self.fill_target(&mut target.operands[0], site);
+            target.operands[1..].iter_mut().for_each(|index| self.fill(index, site, false));
+            idioms::rewrite_index(target);
+        } else if target.as_local().is_none() {
+            self.fill(target, site, false);
+        }
+    }
+
+    fn fill(&mut self, expr: &mut Expr, site: &mut Site, is_conditional: bool) {
+        match expr.kind {
+            Kind::Local(local) => {
+                if let Some(value) = self.fetch(local, site, is_conditional) {
+                    *expr = value;
+                    self.has_changed = true;
+                }
+            }
+            Kind::Out => self.fill_target(&mut expr.operands[0], site),
+            _ => {
+                let short_circuits = matches!(expr.kind, Kind::Select | Kind::Binary(Operator::And | Operator::Or));
+                for (position, operand) in expr.operands.iter_mut().enumerate() {
+                    self.fill(operand, site, is_conditional || (short_circuits && position > 0));
+                }
+                idioms::rewrite(expr);
+            }
+        }
+    }
+
+    /// The value of a local, if it may stand at the site instead.
+    fn fetch(&mut self, local: Local, site: &mut Site, is_conditional: bool) -> Option<Expr> {
+        let definition = self.definitions[local.0].filter(|definition| self.is_open[definition.body.0])?;
+        let (_, value) = self.routine[definition.body][definition.index].definition()?;
+        let data = &self.routine[local];
+        let is_moved = self.usage[local.0].reads == 1 && definition.body == site.body;
+        // A name from the source says more than the expression, unless that is a name too.
+        let is_wanted = match &data.name {
+            Some(name) => is_alias_of(value, name) && (is_moved || definition.is_cheap),
+            None => is_moved || definition.is_cheap,
+        };
+        let limit = if definition.is_cheap { 2 * MAX_WIDTH } else { MAX_WIDTH };
+        let is_short = definition.width <= MAX_CHEAP_WIDTH / 4 && definition.is_cheap;
+        let fits = site.width + definition.width <= limit
+            || (site.is_bare && definition.width <= 4 * MAX_WIDTH)
+            || (is_short && value.operands.is_empty());
+        let keeps_precision = !data.is_precise || site.is_precise || definition.is_cheap;
+        if !(is_wanted && fits && keeps_precision && self.may_move(definition, value, site, is_conditional)) {
+            return None;
+        }
+        site.width += definition.width.saturating_sub(Expr::from(local).width());
+        site.effect = site.effect.max(definition.effect);
+        site.writes_early |= definition.effect == Effect::Writes;
+        if !is_moved {
+            value.visit_locals(&mut |read, _| self.usage[read.0].reads += 1);
+            return Some(value.clone());
+        }
+        let mut statement = std::mem::replace(&mut self.routine[definition.body][definition.index], tombstone());
+        statement.parts_mut().1.map(std::mem::take)
+    }
+
+    fn may_move(&self, definition: Definition, value: &Expr, site: &Site, is_conditional: bool) -> bool {
+        let mut is_current = true;
+        value.visit_locals(&mut |Local(read), _| {
+            // In an inner loop, a write further down also comes before the use.
+            let is_in_inner_loop = self.open_loops.len() > definition.loop_depth;
+            let last_write = if is_in_inner_loop { self.usage[read].final_write } else { self.last_writes[read] };
+            is_current &= last_write < definition.time && !(site.writes_early && self.usage[read].writes > 1);
+        });
+        let is_memory_current = self.last_memory_write <= definition.time && !site.writes_early;
+        match definition.effect {
+            Effect::None => is_current,
+            Effect::Reads => is_current && is_memory_current,
+            Effect::Convergent => {
+                is_current && is_memory_current && !is_conditional && self.last_control < definition.time
+            }
+            Effect::Writes => {
+                let assigns_local =
+                    value.any(&|part| part.kind == Kind::Out && part.operands[0].root().as_local().is_some());
+                definition.time + 1 == self.now
+                    && site.effect == Effect::None
+                    && !is_conditional
+                    && (!assigns_local || (site.is_bare && site.has_plain_target))
+            }
+        }
+    }
+}
+
+/// The effect of finding a place, without reading it.
+fn index_effect(target: &Expr) -> Effect {
+    match &target.operands[..] {
+        [base, indices @ ..] if target.is_access() => {
+            indices.iter().map(Expr::effect).fold(index_effect(base), Effect::max)
+        }
+        operands => operands.first().map_or(Effect::None, Expr::effect),
+    }
+}
+
+/// Whether an expression is a constant or a part of a variable, under at most one sign or cast.
+fn is_cheap(value: &Expr) -> bool {
+    let is_unary = match value.kind {
+        Kind::Unary(_) | Kind::Splat(_) => true,
+        Kind::Cast { from, to } => from.is_integer() && to.is_integer(),
+        _ => false,
+    };
+    value.is_constant() || is_path(if is_unary { &value.operands[0] } else { value })
+}
+
+fn is_path(value: &Expr) -> bool {
+    match &value.operands[..] {
+        [] => !matches!(value.kind, Kind::Call(..)),
+        [base] => value.is_access() && is_path(base),
+        [base, index] => value.is_access() && index.as_literal().is_some() && is_path(base),
+        _ => false,
+    }
+}
+
+/// Whether a local of this name would only repeat the variable or field that it is copied from.
+fn is_alias_of(value: &Expr, name: &str) -> bool {
+    matches!(&value.kind, Kind::Global(source, _) | Kind::Field(source) if source == name)
+}
