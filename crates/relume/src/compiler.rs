@@ -119,8 +119,7 @@ impl Compiler {
         let is_kept = keeps_debug_info(options);
         let summary =
             self.reader.read(bytes, if is_kept { DebugInfo::Keep } else { DebugInfo::Drop }, &mut self.module)?;
-        let mut findings = Findings::default();
-        findings.has_debug_info = summary.has_debug_info && is_kept;
+        let mut findings = Findings { has_debug_info: summary.has_debug_info && is_kept, ..Findings::default() };
         if summary.has_debug_info && !is_kept && !options.strips_debug && !options.strips_non_semantic {
             findings.lifted.notices.push("debug information other than names and lines was dropped".to_owned());
         }

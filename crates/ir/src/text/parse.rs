@@ -157,9 +157,12 @@ impl<'a> Parser<'a> {
             let mode = self.lexer.enumerant("an execution mode")?;
             let mut mode = ExecutionMode { mode, literals: Default::default(), ids: Default::default() };
             self.lexer.expect('(')?;
-            self.list(')', |this| match this.lexer.try_number() {
-                Some(literal) => Ok(mode.literals.push(literal)),
-                None => this.defined_operand().map(|id| mode.ids.push(id)),
+            self.list(')', |this| {
+                match this.lexer.try_number() {
+                    Some(literal) => mode.literals.push(literal),
+                    None => mode.ids.push(this.defined_operand()?),
+                }
+                Ok(())
             })?;
             entry.modes.push(mode);
         }

@@ -42,7 +42,8 @@ pub(super) fn decide(module: &Module, graph: &CallGraph, is_forced: bool, cfg: &
         // Early returns may add a scope.
         facts[id].depth += 1;
         let Facts { size, depth, call_depth, calls, stops, runs_continuing, is_named } = facts[id];
-        let is_possible = !is_named && !(stops && runs_continuing) && call_depth + depth < MAX_NESTING / 2;
+        let would_stop_continuing = stops && runs_continuing;
+        let is_possible = !is_named && !would_stop_continuing && call_depth + depth < MAX_NESTING / 2;
         let is_refused =
             module.functions[id].control.is_some_and(|control| control.contains(FunctionControl::DONT_INLINE));
         let growth = if size <= TINY { 0 } else { size.saturating_mul(calls.saturating_sub(1)) };

@@ -133,9 +133,10 @@ impl<'a> Parser<'a> {
         if self.lexer.eat('[') {
             self.list(']', |this| {
                 match this.lexer.try_word(|word| FLAG_NAMES.iter().find(|&&(name, _)| name == word)) {
-                    Some(&(_, flag)) => Ok(flags.insert(flag)),
-                    None => this.decoration().map(|decoration| decorations.push(decoration)),
+                    Some(&(_, flag)) => flags.insert(flag),
+                    None => decorations.push(this.decoration()?),
                 }
+                Ok(())
             })?;
         }
         Ok((flags, self.module.attrs(&decorations)))
