@@ -307,7 +307,8 @@ RelumeStatus relume_options_set_spec_default(struct RelumeOptions *options,
 // Describes the device, in JSON such as `{"subgroup_sizes": [32, 32], "lacks": ["float64"]}`.
 RelumeStatus relume_options_set_target(struct RelumeOptions *options, const char *json, struct RelumeError **error);
 
-// Sets how Direct3D's resources and pipeline state map to Vulkan, in the JSON of a layout file.
+// Sets how Direct3D's resources and pipeline state map to Vulkan, in JSON with the fields of
+// `relume::direct3d::Options`.
 RelumeStatus relume_options_set_direct3d(struct RelumeOptions *options, const char *json, struct RelumeError **error);
 
 // Sets how GLSL is written, in JSON with the fields of `relume::glsl::Options`.

@@ -198,7 +198,8 @@ pub unsafe extern "C" fn relume_options_set_target(
     unsafe { set(options, error, || parse(json), Options::with_target) }
 }
 
-/// Sets how Direct3D's resources and pipeline state map to Vulkan, in the JSON of a layout file.
+/// Sets how Direct3D's resources and pipeline state map to Vulkan, in JSON with the fields of
+/// `relume::direct3d::Options`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn relume_options_set_direct3d(
     options: *mut RelumeOptions,

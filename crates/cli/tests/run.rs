@@ -15,6 +15,8 @@ fn project() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("double.spv"), relume_testkit::compile_glsl("comp", source)).unwrap();
     fs::write(folder.path().join("numbers.bin"), [1u32, 2, 3, 4].map(u32::to_le_bytes).as_flattened()).unwrap();
+    let huge = "#version 460\nlayout(local_size_x = 1024, local_size_y = 1024) in; void main() {}";
+    fs::write(folder.path().join("huge.spv"), relume_testkit::compile_glsl("comp", huge)).unwrap();
     folder
 }
 
@@ -94,6 +96,7 @@ fn a_faulty_job_gets_one_line_and_no_output() {
         (("dispatch", json!([1, 1, 65536])), "dispatch[2]: 65536 is not between 0 and 65535"),
         (("dispatch", Value::Null), "either the key `dispatch` or the key `draw`"),
         (("stages", json!({"compute": {"file": "numbers.bin"}})), "numbers.bin: offset 0x0"),
+        (("stages", json!({"compute": {"file": "huge.spv"}})), "its workgroup is [1024, 1024, 1]"),
         (("textures", texture), "take 12 bytes, but the file has 16"),
     ];
     let folder = project();
@@ -106,4 +109,20 @@ fn a_faulty_job_gets_one_line_and_no_output() {
         assert_eq!((outcome.status.code(), complaint.lines().count()), (Some(1), 1));
         assert!(!folder.path().join("out").exists());
     }
+}
+
+#[test]
+fn without_a_driver_the_interpreter_runs_unless_vulkan_was_asked_for() {
+    let folder = project();
+    let run = |flags: &[&str]| {
+        let mut command = relume_run(folder.path(), write_job(folder.path(), &doubling_job()));
+        let no_driver = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].map(|name| (name, folder.path().join("absent.json")));
+        let outcome = command.args(flags).envs(no_driver).output().unwrap();
+        (outcome.status.code(), String::from_utf8(outcome.stderr).unwrap())
+    };
+    let (status, complaint) = run(&["--on", "vulkan"]);
+    assert!(status == Some(1) && complaint.contains("no usable driver"), "{complaint}");
+    let (status, note) = run(&[]);
+    assert!(status == Some(0) && note.contains("running in the interpreter"), "{note}");
+    assert_eq!(fs::read(folder.path().join("out/numbers.bin")).unwrap()[12], 8);
 }

@@ -71,11 +71,23 @@ impl Job {
     }
 }
 
+impl Shader {
+    /// A driver may do anything with a shader that asks for more than it has.
+    fn check_needs(&self, device: &Device) -> Result<()> {
+        let Some(reflection) = &self.output.reflection else { return Ok(()) };
+        device.check_features(&reflection.features)?;
+        let mut entry_points = reflection.entry_point.iter().chain(&reflection.more_entry_points);
+        let own = entry_points.find(|it| it.name == self.entry_point && it.stage == relume::Stage::Compute);
+        Ok(own.and_then(|it| it.workgroup_size).map_or(Ok(()), |size| device.check_workgroup_size(size))?)
+    }
+}
+
 impl Prepared {
     /// Runs the stages.
     pub fn run(&self, backend: Backend) -> Result<Outcome> {
         let Backend::Vulkan(device) = backend else { return interpret::run(&self.plan, &self.shaders) };
         let shaders = self.shaders.iter().map(|shader| {
+            shader.check_needs(device).with_context(|| format!("the {:?} shader", shader.stage))?;
             let words = shader.output.code.words().context("Vulkan runs only SPIR-V")?;
             Ok(relume_vulkan::Shader { stage: shader.stage, words, entry_point: &shader.entry_point })
         });

@@ -11,3 +11,8 @@ fn on_vulkan() {
     let device = Device::open().unwrap();
     cases::assert_all_right(Format::Spirv, Backend::Vulkan(&device), &Options::new(), None);
 }
+
+#[test]
+fn in_the_interpreter() {
+    cases::assert_all_right(Format::Spirv, Backend::Interpreter, &Options::new(), None);
+}

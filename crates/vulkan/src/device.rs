@@ -8,7 +8,7 @@ use ash::vk;
 use relume_host::Target;
 
 use crate::features::Features;
-use crate::{Error, Result, failed};
+use crate::{Error, Result, failed, require};
 
 /// A Vulkan device with robust access and every feature that shaders can use. Threads may share it.
 pub struct Device {
@@ -71,6 +71,22 @@ impl Device {
     /// The subgroup size of a pipeline that asks for none.
     pub fn subgroup_size(&self) -> u32 {
         self.properties.subgroup_size
+    }
+
+    /// Fails if the device lacks one of these features, which have their names in the API.
+    pub fn check_features(&self, names: &[String]) -> Result<()> {
+        let lacking = names.iter().find(|name| self.features.lacks(name));
+        lacking.map_or(Ok(()), |name| Err(Error(format!("it needs the feature {name}, which {} lacks", self.name()))))
+    }
+
+    /// Fails if a compute shader cannot have workgroups of this size.
+    pub fn check_workgroup_size(&self, size: [u32; 3]) -> Result<()> {
+        let limits = &self.properties.limits;
+        let (most, total) = (limits.max_compute_work_group_size, limits.max_compute_work_group_invocations);
+        let fits = size.iter().zip(most).all(|(length, most)| (1..=most).contains(length));
+        let fits = fits && size.into_iter().fold(1, u32::saturating_mul) <= total;
+        require!(fits, "its workgroup is {size:?}, and the device takes at most {most:?} and {total} invocations");
+        Ok(())
     }
 
     /// The properties of an extension that the device has.

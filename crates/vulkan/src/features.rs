@@ -18,7 +18,7 @@ const PLAIN_EXTENSIONS: [&CStr; 6] = [
 macro_rules! features {
     ($($field:ident: $structure:ident in $extension:expr,)+) => {
         /// The features of a device, all of which get enabled. Those of an extension that it lacks are false.
-        #[derive(Default)]
+        #[derive(Debug, Default)]
         pub struct Features {
             pub core: vk::PhysicalDeviceFeatures,
             pub v11: vk::PhysicalDeviceVulkan11Features<'static>,
@@ -100,6 +100,13 @@ impl Features {
         Ok(features)
     }
 
+    /// Whether a feature with this name in the API, such as `shaderFloat64`, is known here and is false.
+    pub fn lacks(&self, name: &str) -> bool {
+        // ash gives the names of several hundred fields only through `Debug`, in snake case.
+        let fields = format!("{self:?}").replace('_', "").replace(" }", ",");
+        fields.contains(&format!(" {}: 0,", name.to_lowercase()))
+    }
+
     /// The features as the compiler knows them.
     pub fn target(&self, floats: &vk::PhysicalDeviceFloatControlsProperties) -> Target {
         let Self { core, v11, v12, v13, .. } = self;
@@ -134,5 +141,21 @@ impl Features {
             (Feature::RayQuery, self.ray_query.ray_query),
         ];
         features.into_iter().fold(Target::default(), |target, (feature, has)| target.with_feature(feature, has != 0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn features_are_found_by_their_names_in_the_api() {
+        let mut features = Features::default();
+        features.core.shader_float64 = vk::TRUE;
+        assert!(!features.lacks("shaderFloat64") && !features.lacks("noSuchFeature") && !features.lacks("Int64"));
+        for name in ["robustBufferAccess", "inheritedQueries", "storageBuffer16BitAccess", "fragmentShaderBarycentric"]
+        {
+            assert!(features.lacks(name), "{name}");
+        }
     }
 }
