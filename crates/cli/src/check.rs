@@ -197,7 +197,7 @@ impl<'a> Checker<'a> {
         let findings = match rival {
             None => compiler.check(shader.input(), options, settings),
             Some(rival) => {
-                let other = self.arguments.source.load(rival)?;
+                let other = self.load_rival(rival)?;
                 compiler.read(other.input(), options).with_context(|| rival.display().to_string())?;
                 compiler.compare(shader.input(), other.input(), options, settings)
             }
@@ -205,5 +205,10 @@ impl<'a> Checker<'a> {
         let findings = findings.with_context(|| path.display().to_string())?;
         ensure!(!findings.is_empty(), "{}: could not judge: there is no entry point", path.display());
         Ok(Checked { path: path.to_owned(), findings })
+    }
+
+    /// `--from` and `--env` describe B only if its bytes do not tell its format.
+    fn load_rival(&self, path: &Path) -> Result<Shader> {
+        Source::default().load(path).or_else(|_| self.arguments.source.load(path))
     }
 }

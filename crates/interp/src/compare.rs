@@ -6,6 +6,7 @@
 mod numbers;
 mod outputs;
 mod resources;
+mod specialization;
 mod stages;
 
 use std::fmt;
@@ -16,9 +17,12 @@ use crate::machine::{self, Machine, Settings};
 use crate::program::Program;
 use crate::stop::{Result, Stop, StopKind};
 use numbers::{Constants, Style};
-use outputs::{Judge, Observed};
+use outputs::Judge;
 use resources::Recipe;
+use specialization::SharedConstants;
 
+/// More trials than this are not made, however many are asked for.
+const MOST_TRIALS: u32 = 1 << 20;
 /// The steps that a trial may take at first. It doubles for as long as no trial gets to its end.
 const FIRST_STEP_LIMIT: u64 = 1 << 19;
 /// For each trial that was asked for: the steps after which no more trials are started if two have been judged.
@@ -96,16 +100,29 @@ pub fn needs_structure(module: &Module) -> bool {
 
 /// Compares two entry points of verified modules. Their interfaces are matched by location, built-in, set and binding.
 pub fn compare(reference: (&Module, &EntryPoint), other: (&Module, &EntryPoint), trials: Trials) -> Verdict {
-    let attempt = || {
-        let programs = [Program::new(reference.0, reference.1, &[])?, Program::new(other.0, other.1, &[])?];
-        let [reference, other] = programs.each_ref().map(|program| (program.entry.model, program.workgroup_size));
-        if reference != other {
-            let description = format!("the stage and workgroup size are {other:?} instead of {reference:?}");
-            return Ok(Verdict::Different(Difference { seed: trials.seed, description }));
+    let shared = SharedConstants::of([reference.0, other.0]);
+    let seeds: Vec<_> =
+        (0..trials.count.min(MOST_TRIALS)).map(|number| trials.seed.wrapping_add(number.into())).collect();
+    let step_limit = if trials.count == 1 { MOST_STEPS } else { FIRST_STEP_LIMIT };
+    let mut tally = Tally { step_limit, ..Tally::default() };
+    for seeds in seeds.chunk_by(|&one, &next| shared.variant(one) == shared.variant(next)) {
+        let specialization = shared.specialization(seeds[0]);
+        let mut attempt = || {
+            let programs = [
+                Program::new(reference.0, reference.1, &specialization)?,
+                Program::new(other.0, other.1, &specialization)?,
+            ];
+            Ok(Comparison::new(&programs, trials, &mut tally)?.run(seeds))
+        };
+        match attempt() {
+            Ok(None) => {}
+            Ok(Some(Difference { seed, description })) => {
+                return Verdict::Different(Difference { seed, description: description + &shared.describe(seed) });
+            }
+            Err(stop) => tally.pass_over(stop),
         }
-        Comparison::new(&programs, trials)?.run()
-    };
-    attempt().unwrap_or_else(|stop| Verdict::Unjudged(stop.to_string()))
+    }
+    tally.verdict()
 }
 
 /// Compares the first entry points of two modules.
@@ -116,14 +133,54 @@ pub fn compare_modules(reference: &Module, other: &Module, trials: Trials) -> Ve
     }
 }
 
+/// What the trials so far have shown.
+#[derive(Default)]
+struct Tally {
+    judged: u32,
+    values: u64,
+    /// The blocks of the reference that a trial entered on the way to its end.
+    reached: Vec<bool>,
+    /// The steps of the reference.
+    steps: u64,
+    step_limit: u64,
+    /// Why trials were passed over.
+    obstacle: Option<Stop>,
+}
+
+impl Tally {
+    fn has_had_enough(&self, trials: Trials) -> bool {
+        self.steps > if self.judged < 2 { MOST_STEPS } else { USUAL_STEPS * u64::from(trials.count) }
+    }
+
+    fn pass_over(&mut self, stop: Stop) {
+        if stop.kind() == StopKind::Endless && self.judged == 0 {
+            self.step_limit = (self.step_limit * 2).min(MOST_STEPS);
+        }
+        if self.obstacle.as_ref().is_none_or(|first| first.kind() == StopKind::Endless) {
+            self.obstacle = Some(stop);
+        }
+    }
+
+    fn verdict(self) -> Verdict {
+        if self.judged == 0 {
+            let reason = self.obstacle.map(|stop| stop.to_string());
+            return Verdict::Unjudged(
+                reason.unwrap_or_else(|| "it writes no defined output on any of the inputs".to_owned()),
+            );
+        }
+        let reached_blocks = self.reached.iter().filter(|&&is_reached| is_reached).count();
+        Verdict::Same(Coverage { trials: self.judged, values: self.values, reached_blocks, blocks: self.reached.len() })
+    }
+}
+
+/// Two programs with the same values for their specialization constants.
 struct Comparison<'a> {
     trials: Trials,
     reference: Machine<'a>,
     other: Machine<'a>,
     recipe: Recipe,
     constants: Constants,
-    /// The steps of the reference in all trials so far.
-    steps: u64,
+    tally: &'a mut Tally,
 }
 
 /// How one trial went.
@@ -134,68 +191,60 @@ enum Trial {
 }
 
 impl<'a> Comparison<'a> {
-    fn new(programs: &'a [Program<'a>; 2], trials: Trials) -> Result<Self> {
-        let settings = Settings { subgroup_size: trials.subgroup_size, step_limit: FIRST_STEP_LIMIT };
+    fn new(programs: &'a [Program<'a>; 2], trials: Trials, tally: &'a mut Tally) -> Result<Self> {
+        let settings = Settings { subgroup_size: trials.subgroup_size, ..Settings::default() };
         let (reference, other) = (Machine::new(&programs[0], settings)?, Machine::new(&programs[1], settings)?);
         let (recipe, constants) = (Recipe::new(programs)?, Constants::of(&programs[0]));
-        Ok(Self { trials, reference, other, recipe, constants, steps: 0 })
+        tally.reached.resize(programs[0].block_count, false);
+        Ok(Self { trials, reference, other, recipe, constants, tally })
     }
 
-    fn run(mut self) -> Result<Verdict> {
-        let (mut coverage, mut obstacle) = (Coverage::default(), None);
-        let mut reached = self.reference.reached.clone();
-        for number in 0..self.trials.count {
-            let budget = if coverage.trials < 2 { MOST_STEPS } else { USUAL_STEPS * u64::from(self.trials.count) };
-            if self.steps > budget {
+    fn run(mut self, seeds: &[u64]) -> Option<Difference> {
+        for &seed in seeds {
+            if self.tally.has_had_enough(self.trials) {
                 break;
             }
-            if self.trials.count == 1 {
-                self.reference.settings.step_limit = MOST_STEPS;
-            }
-            let seed = self.trials.seed.wrapping_add(number.into());
-            self.reference.reached.clone_from(&reached);
+            self.reference.settings.step_limit = self.tally.step_limit;
+            self.reference.reached.clone_from(&self.tally.reached);
             match self.trial(seed) {
-                Ok(Trial::Differs(description)) => return Ok(Verdict::Different(Difference { seed, description })),
+                Ok(Trial::Differs(description)) => return Some(Difference { seed, description }),
                 Ok(Trial::Agrees(values)) => {
-                    reached.clone_from(&self.reference.reached);
-                    coverage.trials += u32::from(values > 0);
-                    coverage.values += values;
+                    self.tally.reached.clone_from(&self.reference.reached);
+                    self.tally.judged += u32::from(values > 0);
+                    self.tally.values += values;
                 }
-                Err(stop) => {
-                    if stop.kind() == StopKind::Endless && coverage.trials == 0 {
-                        self.reference.settings.step_limit = (self.reference.settings.step_limit * 2).min(MOST_STEPS);
-                    }
-                    obstacle.get_or_insert(stop);
-                }
+                Err(stop) => self.tally.pass_over(stop),
             }
         }
-        if coverage.trials == 0 {
-            return Err(
-                obstacle.unwrap_or_else(|| Stop::unsupported("it writes no defined output on any of the inputs"))
-            );
-        }
-        let reached_blocks = reached.iter().filter(|&&is_reached| is_reached).count();
-        Ok(Verdict::Same(Coverage { reached_blocks, blocks: reached.len(), ..coverage }))
+        None
     }
 
     fn trial(&mut self, seed: u64) -> Result<Trial> {
+        let [expected, found] =
+            [&self.reference, &self.other].map(|each| (each.program.entry.model, each.program.workgroup_size));
+        if expected != found {
+            return Ok(Trial::Differs(format!(
+                "the stage and the workgroup size are {found:?} instead of {expected:?}"
+            )));
+        }
         let style = Style::new(seed, &self.constants);
         let inputs = self.recipe.make(&style);
         let mut steps = 0;
         let expected = stages::observe(&mut self.reference, &inputs, &style, &mut steps);
-        self.steps += steps;
-        let expected: Observed = expected?;
+        self.tally.steps += steps;
+        let expected = expected?;
         self.other.settings.step_limit = FIRST_STEP_LIMIT + steps * SLOWDOWN;
         let found = stages::observe(&mut self.other, &inputs, &style, &mut 0);
         let programs = [self.reference.program, self.other.program];
-        let judge = Judge { programs, expected: &expected, reversed: None, tolerance: self.trials.tolerance };
+        let judge =
+            Judge { programs, style: &style, expected: &expected, reversed: None, tolerance: self.trials.tolerance };
         match &found {
             Ok(found) if judge.first_difference(found).is_none() => return Ok(Trial::Agrees(judge.count())),
             Err(stop) if stop.kind() == StopKind::Unsupported => return Err(stop.clone()),
             _ => {}
         }
         self.reference.is_reversed = true;
-        let reversed = stages::observe(&mut self.reference, &inputs, &style, &mut self.steps);
+        let reversed = stages::observe(&mut self.reference, &inputs, &style, &mut self.tally.steps);
         self.reference.is_reversed = false;
         let reversed = reversed?;
         let description = match found {

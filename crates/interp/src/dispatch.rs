@@ -11,21 +11,22 @@ use crate::stop::Result;
 pub(crate) fn dispatch(machine: &mut Machine, memory: &mut Memory, counts: [u32; 3]) -> Result<()> {
     let [width, height, depth] = if counts.contains(&0) { [0; 3] } else { counts };
     let groups = (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z])));
-    groups.into_iter().try_for_each(|group| run_workgroup(machine, memory, group, counts))
+    groups.into_iter().try_for_each(|group| run_workgroup(machine, memory, [group, counts], |_| None))
 }
 
+/// Runs the workgroup with this id among these counts. `other` gives the inputs that do not follow from those.
 pub(crate) fn run_workgroup(
     machine: &mut Machine,
     memory: &mut Memory,
-    group: [u32; 3],
-    counts: [u32; 3],
+    [group, counts]: [[u32; 3]; 2],
+    other: impl Fn(&Port) -> Option<Cell>,
 ) -> Result<()> {
     let size @ [width, height, depth] = machine.program.workgroup_size;
     let local = |index: usize| [index as u32 % width, index as u32 / width % height, index as u32 / (width * height)];
     let global =
         |index| std::array::from_fn(|axis| group[axis].wrapping_mul(size[axis]).wrapping_add(local(index)[axis]));
     let input = |index: usize, port: &Port| {
-        let Slot::BuiltIn(built_in, axis) = port.slot else { return None };
+        let Slot::BuiltIn(built_in, axis) = port.slot else { return other(port) };
         let numbers = match built_in {
             BuiltIn::NumWorkgroups => counts,
             BuiltIn::WorkgroupSize => size,
@@ -34,7 +35,7 @@ pub(crate) fn run_workgroup(
             BuiltIn::GlobalInvocationId => global(index),
             BuiltIn::LocalInvocationIndex => [index as u32; 3],
             BuiltIn::DeviceIndex => [0; 3],
-            _ => return None,
+            _ => return other(port),
         };
         numbers.get(axis as usize).map(|&number| Cell::of(number.into()))
     };

@@ -1,6 +1,6 @@
 //! The reference interpreter of the IR. **Internal:** it has no stable API; use the `relume` crate.
 //!
-//! It runs vertex, fragment and compute shaders with whole subgroups and workgroups, and knows for every scalar
+//! It runs shaders with whole subgroups and workgroups, and knows for every scalar
 //! whether it is defined. [`run()`] executes a plan, and [`compare()`] runs two programs on inputs that it makes up.
 //!
 //! `program` prepares an entry point, `machine` runs a group of its invocations with the help of `ops`, `image` and

@@ -7,6 +7,7 @@
 
 mod access;
 mod derivatives;
+mod events;
 mod invocation;
 mod subgroup;
 
@@ -17,6 +18,7 @@ use smallvec::SmallVec;
 
 pub(crate) use access::is_atomic;
 pub(crate) use derivatives::is_derivative;
+pub(crate) use events::{Event, generator, is_event};
 pub(crate) use invocation::Invocation;
 use invocation::{Runner, Status};
 pub(crate) use subgroup::is_subgroup;
@@ -45,18 +47,21 @@ impl Default for Settings {
 }
 
 /// Which invocation this is, for messages.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Identity {
     /// Its global id.
     Compute([u32; 3]),
     Vertex(u32),
     Fragment([u32; 2]),
+    /// Its number in the group, in any other stage.
+    Numbered(u32),
 }
 
 impl fmt::Display for Identity {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Identity::Compute([x, y, z]) => write!(out, "invocation ({x}, {y}, {z})"),
+            Identity::Numbered(index) => write!(out, "invocation {index}"),
             Identity::Vertex(index) => write!(out, "vertex {index}"),
             Identity::Fragment([x, y]) => write!(out, "fragment ({x}, {y})"),
         }
@@ -70,6 +75,8 @@ pub(crate) struct Machine<'a> {
     pub bindings: Bindings,
     /// Whether invocations take their turns from last to first, which exposes results that depend on a race.
     pub is_reversed: bool,
+    /// The seed of the made-up scene that rays meet. Without one, events cannot run.
+    pub scene: Option<u64>,
     /// Which blocks were entered in any run so far.
     pub reached: Vec<bool>,
     /// The steps of the last run.
@@ -96,6 +103,7 @@ impl<'a> Machine<'a> {
             settings,
             bindings,
             is_reversed: false,
+            scene: None,
             reached,
             steps: 0,
             invocations,
@@ -108,6 +116,11 @@ impl<'a> Machine<'a> {
     /// The invocations of the last run.
     pub fn group(&self) -> &[Invocation] {
         &self.invocations[..self.count]
+    }
+
+    /// What an invocation of the last run has left in an output.
+    pub fn output(&self, invocation: &Invocation, port: &Port) -> Cell {
+        if port.is_shared { self.shared[port.cell as usize] } else { invocation.cells[port.cell as usize] }
     }
 
     /// Runs a group to its end. `identify` names each invocation and tells whether it is a helper, and `input` gives
@@ -133,10 +146,11 @@ impl<'a> Machine<'a> {
         for (index, invocation) in self.invocations[..count].iter_mut().enumerate() {
             let (identity, is_helper) = identify(index);
             invocation.restart(program, identity, is_helper, memory);
-            for port in &program.inputs {
+            for port in program.inputs.iter().filter(|port| index == 0 || !port.is_shared) {
                 let given = subgroup_built_in(port.slot, index as u32, count as u32, size).map(Cell::of);
                 let given = given.or_else(|| input(index, port)).map(|cell| cell.map(|bits| bits & port.scalar.mask()));
-                invocation.cells[port.cell as usize] = given.unwrap_or(Cell::undefined(port.variable));
+                let cells = if port.is_shared { &mut self.shared } else { &mut invocation.cells };
+                cells[port.cell as usize] = given.unwrap_or(Cell::undefined(port.variable));
             }
         }
         loop {
@@ -153,7 +167,8 @@ impl<'a> Machine<'a> {
     fn run_subgroup(&mut self, memory: &mut Memory, first: usize) -> Result<()> {
         let Self { program, settings, bindings, reached, steps, shared, scratch, .. } = self;
         let lanes = &mut self.invocations[first..self.count.min(first + settings.subgroup_size as usize)];
-        let mut runner = Runner { program, settings, bindings, memory, reached, steps, shared, scratch };
+        let mut runner =
+            Runner { program, scene: self.scene, settings, bindings, memory, reached, steps, shared, scratch };
         loop {
             for lane in turns(lanes.len(), self.is_reversed) {
                 if lanes[lane].status == Status::Ready {

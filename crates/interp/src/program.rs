@@ -8,7 +8,7 @@ pub(crate) mod layout;
 
 use std::rc::Rc;
 
-use relume_ir::spirv::{ExecutionModel, FPRoundingMode};
+use relume_ir::spirv::FPRoundingMode;
 use relume_ir::{EntryPoint, ImageType, Module, Op, Scalar, Type, Value};
 use relume_plan::Specialization;
 use smallvec::SmallVec;
@@ -47,10 +47,6 @@ impl<'m> Program<'m> {
     /// Prepares an entry point of a verified module. An operation that the interpreter lacks stops only the run
     /// that reaches it.
     pub fn new(module: &'m Module, entry: &'m EntryPoint, specialization: &[Specialization]) -> Result<Self> {
-        use ExecutionModel::{Fragment, GLCompute, Vertex};
-        if !matches!(entry.model, Vertex | Fragment | GLCompute) {
-            return Err(Stop::unsupported(format!("the interpreter does not run {:?} shaders", entry.model)));
-        }
         build::build(module, entry, specialization)
     }
 }
@@ -115,6 +111,8 @@ pub(crate) enum Action {
     Image(ImageType),
     /// Involves the invocations of the subgroup that run it together.
     Together(Together),
+    /// Hands something to the rest of the pipeline, or asks it: a vertex, a ray, the size of a mesh.
+    Event(Box<[Passed]>),
     Barrier,
     Demote,
     IsHelper,
@@ -126,6 +124,14 @@ pub(crate) enum Action {
     Return,
     Kill,
     Fail(Stop),
+}
+
+/// An operand of an event that is a number, or a pointer to the invocation's own memory.
+pub(crate) struct Passed {
+    pub register: Register,
+    pub is_pointer: bool,
+    /// The type of each cell of the operand, or of what it points to.
+    pub scalars: Vec<Scalar>,
 }
 
 /// The kinds of pure step.

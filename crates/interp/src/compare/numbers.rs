@@ -1,14 +1,14 @@
 //! Makes up numbers on which shaders behave well: mostly small, and now and then a constant that the shader compares
 //! with. Each trial has a style of its own, so that conditions on many inputs at once come true in some.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::Hash;
 
 use fastrand::Rng;
 use relume_ir::eval::{float_from_bits, float_to_bits};
 use relume_ir::{Scalar, ScalarKind, Signature};
-use rustc_hash::FxBuildHasher;
 
 use crate::cell::{F32, U32};
+use crate::machine::generator;
 use crate::program::{Action, Program};
 
 /// The ranges of floats. Those of the first trials come first, and are the tamest.
@@ -17,6 +17,9 @@ const FLOAT_RANGES: [(f64, f64); 7] =
 /// The lowest and the highest integer. The lengths of these lists have no common factor, so all pairs occur.
 const INTEGER_RANGES: [(u64, u64); 9] =
     [(1, 3), (0, 1), (0, 15), (16, 300), (0, 3), (1, 1), (0, 63), (2, 8), (0, u64::MAX)];
+
+/// How many in 16 numbers are near a constant of the program.
+const CONSTANT_SHARES: [u8; 4] = [0, 0, 2, 10];
 
 /// The constants that a program compares with.
 #[derive(Default)]
@@ -46,6 +49,10 @@ impl Constants {
             }
         }
         constants.floats.retain(|number| number.is_finite());
+        constants.floats.sort_unstable_by(f64::total_cmp);
+        constants.floats.dedup();
+        constants.integers.sort_unstable();
+        constants.integers.dedup();
         constants
     }
 }
@@ -66,25 +73,25 @@ pub(super) struct Style<'a> {
     floats: (f64, f64),
     integers: (u64, u64),
     words: Words,
-    /// How many in 16 numbers are near a constant of the program.
     constant_share: u8,
     /// How much an input changes from one fragment to the next, as a part of the range of floats.
     pub slope: f64,
     pub has_levels: bool,
 }
 
+fn pick<T: Copy>(choices: &[T], number: u64) -> T {
+    choices[(number % choices.len() as u64) as usize]
+}
+
 impl<'a> Style<'a> {
     pub fn new(seed: u64, constants: &'a Constants) -> Self {
-        fn pick<T: Copy>(choices: &[T], number: u64) -> T {
-            choices[(number % choices.len() as u64) as usize]
-        }
         Self {
             seed,
             constants,
             floats: pick(&FLOAT_RANGES, seed),
             integers: pick(&INTEGER_RANGES, seed),
             words: pick(&[Words::AsDeclared, Words::Floats, Words::Integers, Words::AsDeclared, Words::Mixed], seed),
-            constant_share: pick(&[0, 0, 2, 7], seed),
+            constant_share: pick(&CONSTANT_SHARES, seed),
             slope: pick(&[0.001, 0.03, 0.2], seed / 2),
             has_levels: seed % 2 == 1,
         }
@@ -92,7 +99,12 @@ impl<'a> Style<'a> {
 
     /// The generator for one purpose, which no other input disturbs.
     pub fn generator(&self, purpose: impl Hash) -> Rng {
-        Rng::with_seed(FxBuildHasher.hash_one((self.seed, purpose))).fork()
+        generator((self.seed, purpose))
+    }
+
+    /// Half of the time it is the favourite of this trial, so that each constant gets its turn.
+    fn choose<T: Copy>(&self, rng: &mut Rng, constants: &[T]) -> T {
+        pick(constants, if rng.bool() { self.seed / CONSTANT_SHARES.len() as u64 } else { rng.u64(..) })
     }
 
     pub fn float(&self, rng: &mut Rng) -> f64 {
@@ -101,13 +113,13 @@ impl<'a> Style<'a> {
         if rng.u8(..16) >= self.constant_share {
             return plain;
         }
-        let constant = self.constants.floats[rng.usize(..self.constants.floats.len())];
+        let constant = self.choose(rng, &self.constants.floats);
         if rng.u8(..4) == 0 { constant * (0.5 + rng.f64()) } else { constant }
     }
 
     fn integer(&self, rng: &mut Rng, is_signed: bool) -> u64 {
         if rng.u8(..16) < self.constant_share {
-            let constant = self.constants.integers[rng.usize(..self.constants.integers.len())];
+            let constant = self.choose(rng, &self.constants.integers);
             return if rng.u8(..4) == 0 { constant.wrapping_add(1) } else { constant };
         }
         let plain = rng.u64(self.integers.0..=self.integers.1);

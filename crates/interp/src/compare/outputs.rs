@@ -1,37 +1,61 @@
 //! What a trial left behind, and the search for a difference in it.
 
+use relume_ir::spirv::ExecutionModel;
 use relume_ir::{Op, Scalar, ScalarKind};
 use relume_plan::{BlockId, BlockRange};
+use rustc_hash::FxHashMap;
 
+use super::numbers::Style;
+use super::stages::any_input;
 use crate::cell::{Cell, quiet_nan};
-use crate::machine::{Identity, Invocation};
+use crate::machine::{Event, Identity, Machine};
 use crate::memory::{Mark, Memory};
-use crate::program::{Action, Program};
+use crate::program::{Action, Port, Program, Slot, Step};
 
 pub(super) struct Observed {
     pub memory: Memory,
     pub shaded: Vec<Shaded>,
 }
 
-/// A vertex or a fragment.
+/// What one invocation handed to the rest of the pipeline.
 pub(super) struct Shaded {
     identity: Identity,
     is_discarded: bool,
-    /// In the order of the program's ports.
+    /// In the order of the program's ports, or none at all.
     outputs: Vec<Cell>,
+    events: Vec<Event>,
 }
 
 impl Shaded {
-    pub fn of(program: &Program, invocation: &Invocation) -> Self {
-        let outputs = program.outputs.iter().map(|port| invocation.cells[port.cell as usize]).collect();
-        Self { identity: invocation.identity, is_discarded: invocation.is_helper, outputs }
+    /// The outputs of a workgroup go to its first invocation. Those of some stages count only in their events.
+    pub fn all(machine: &Machine) -> Vec<Self> {
+        let ports = &machine.program.outputs;
+        let are_shared = ports.iter().any(|port| port.is_shared);
+        let are_events =
+            matches!(machine.program.entry.model, ExecutionModel::Geometry | ExecutionModel::IntersectionKHR);
+        let shaded = machine.group().iter().enumerate().map(|(lane, invocation)| {
+            let has_outputs = !are_events && !invocation.is_helper && (lane == 0 || !are_shared);
+            let ports = if has_outputs { ports.as_slice() } else { &[] };
+            let outputs = ports.iter().map(|port| machine.output(invocation, port)).collect();
+            Self {
+                identity: invocation.identity,
+                is_discarded: invocation.is_helper,
+                outputs,
+                events: invocation.events.clone(),
+            }
+        });
+        shaded.collect()
     }
 }
+
+/// Where the second program has each output among its ports.
+type Positions = FxHashMap<(Slot, Option<u32>), usize>;
 
 /// Holds what the second program did against the reference.
 #[derive(Clone, Copy)]
 pub(super) struct Judge<'a> {
     pub programs: [&'a Program<'a>; 2],
+    pub style: &'a Style<'a>,
     pub expected: &'a Observed,
     /// What the reference does when its invocations take their turns backward. What that changes is not compared.
     pub reversed: Option<&'a Observed>,
@@ -44,11 +68,11 @@ impl Judge<'_> {
         let Observed { memory, shaded } = self.expected;
         let marks = (0..memory.blocks.len()).flat_map(|block| memory.marks(block)).flatten();
         let written = marks.filter(|mark| mark.position == 0 && mark.culprit.is_none()).count();
-        let outputs = shaded.iter().filter(|shaded| !shaded.is_discarded).flat_map(|shaded| &shaded.outputs);
-        let mut steps = self.programs[0].steps.iter();
-        let may_discard =
-            steps.any(|step| matches!(step.action, Action::Kill) || step.op == Op::DemoteToHelperInvocation);
-        (written + outputs.filter(|cell| cell.is_defined()).count() + if may_discard { shaded.len() } else { 0 }) as u64
+        let outputs = shaded.iter().flat_map(|shaded| &shaded.outputs).filter(|cell| cell.is_defined()).count();
+        let events: usize = shaded.iter().map(|shaded| shaded.events.len()).sum();
+        let discards = |step: &Step| matches!(step.action, Action::Kill) || step.op == Op::DemoteToHelperInvocation;
+        let fates = if self.programs[0].steps.iter().any(discards) { shaded.len() } else { 0 };
+        (written + outputs + events + fates) as u64
     }
 
     pub fn first_difference(&self, found: &Observed) -> Option<String> {
@@ -56,28 +80,67 @@ impl Judge<'_> {
     }
 
     fn in_outputs(&self, found: &Observed) -> Option<String> {
-        let [reference, other] = self.programs;
-        let positions: rustc_hash::FxHashMap<_, _> =
-            other.outputs.iter().zip(0..).map(|(port, at)| (port.slot, at)).collect();
-        for (index, (expected, found)) in self.expected.shaded.iter().zip(&found.shaded).enumerate() {
-            let (reversed, identity) =
-                (self.reversed.map_or(expected, |reversed| &reversed.shaded[index]), expected.identity);
+        let positions =
+            self.programs[1].outputs.iter().zip(0..).map(|(port, at)| ((port.slot, port.element), at)).collect();
+        let reversed = &self.reversed.unwrap_or(self.expected).shaded;
+        let invocations = self.expected.shaded.iter().zip(reversed).zip(&found.shaded);
+        (0..).zip(invocations).find_map(|(lane, ((expected, reversed), found))| {
+            let identity = expected.identity;
             if expected.is_discarded != found.is_discarded && expected.is_discarded == reversed.is_discarded {
                 let [is, was] = [found, expected].map(|shaded| if shaded.is_discarded { "discarded" } else { "kept" });
                 return Some(format!("{identity} is {is} instead of {was}"));
             }
-            if expected.is_discarded || reversed.is_discarded {
-                continue;
+            let in_ports =
+                self.in_ports(&positions, lane, [expected, reversed, found].map(|shaded| &shaded.outputs[..]));
+            let in_ports = in_ports.map(|(output, values)| format!("{output} of {identity} {values}"));
+            self.in_events(&positions, lane, [expected, reversed, found]).or(in_ports)
+        })
+    }
+
+    /// The name of the first output that differs, and its values.
+    fn in_ports(
+        &self,
+        positions: &Positions,
+        lane: u32,
+        [expected, reversed, found]: [&[Cell]; 3],
+    ) -> Option<(String, String)> {
+        self.programs[0].outputs.iter().zip(expected).zip(reversed).find_map(|((port, &expected), &reversed)| {
+            let cell = match positions.get(&(port.slot, port.element)) {
+                Some(&at) => *found.get(at)?,
+                // A payload that the shader does not touch stays as it came.
+                None if matches!(port.slot, Slot::Payload(_)) && !port.is_shared => any_input(self.style, port, lane),
+                None => Cell::undefined(port.variable),
+            };
+            self.contrast(port.scalar, expected, reversed, cell).map(|values| (self.name_of(port), values))
+        })
+    }
+
+    fn name_of(&self, port: &Port) -> String {
+        let place = port.element.map_or(port.slot.to_string(), |element| format!("element {element}, {}", port.slot));
+        match self.programs[0].module.name_of(port.variable) {
+            "" => format!("the output ({place})"),
+            name => format!("`{}` ({place})", name.escape_debug()),
+        }
+    }
+
+    fn in_events(&self, positions: &Positions, lane: u32, [expected, reversed, found]: [&Shaded; 3]) -> Option<String> {
+        let identity = expected.identity;
+        for index in 0..expected.events.len().max(found.events.len()) {
+            let events = [expected, reversed, found].map(|shaded| shaded.events.get(index));
+            let ops = events.map(|event| event.map_or("its end", |event| event.op.name()));
+            if ops[0] != ops[2] {
+                return (ops[0] == ops[1])
+                    .then(|| format!("event {index} of {identity} is {} instead of {}", ops[2], ops[0]));
             }
-            for (at, port) in reference.outputs.iter().enumerate() {
-                let cell =
-                    positions.get(&port.slot).map_or(Cell::undefined(port.variable), |&at: &usize| found.outputs[at]);
-                if let Some(values) = self.contrast(port.scalar, expected.outputs[at], reversed.outputs[at], cell) {
-                    return Some(match reference.module.name_of(port.variable) {
-                        "" => format!("the output at {} of {identity} {values}", port.slot),
-                        name => format!("`{}` ({}) of {identity} {values}", name.escape_debug(), port.slot),
-                    });
-                }
+            let [expected, reversed, found] = [events[0]?, events[1]?, events[2]?];
+            let mut operands = expected.operands.iter().zip(&reversed.operands).zip(&found.operands).enumerate();
+            let in_operands = operands.find_map(|(at, ((&(scalar, expected), reversed), found))| {
+                self.contrast(scalar, expected, reversed.1, found.1).map(|values| (format!("scalar {at}"), values))
+            });
+            let in_ports =
+                || self.in_ports(positions, lane, [expected, reversed, found].map(|event| &event.outputs[..]));
+            if let Some((what, values)) = in_operands.or_else(in_ports) {
+                return Some(format!("{what} of event {index} ({}) of {identity} {values}", ops[0]));
             }
         }
         None
@@ -137,7 +200,7 @@ fn whole_scalar(marks: &[Option<Mark>], offset: usize, mark: Mark) -> Option<(us
     }
 }
 
-fn show(scalar: Scalar, bits: u64) -> String {
+pub(super) fn show(scalar: Scalar, bits: u64) -> String {
     match scalar.kind {
         ScalarKind::Bool => (bits != 0).to_string(),
         ScalarKind::Int => format!("{} ({bits:#x})", scalar.signed(bits)),

@@ -13,12 +13,14 @@ use crate::memory::{Bindings, Memory};
 use crate::program::{Interpolation, Port, Slot};
 use crate::stop::Result;
 
-/// Workgroups are run until they have this many invocations together.
+/// The invocations of one trial. Workgroups are run until they have as many together.
 const INVOCATIONS: u32 = 8;
 /// The size of the dispatch that they are taken from.
 const WORKGROUPS: [u32; 3] = [4, 3, 2];
-const VERTICES: usize = 8;
+
 const QUADS: u32 = 3;
+/// The size of a launch of rays.
+const LAUNCH: [u64; 3] = [20, 12, 1];
 /// Quads lie within the made-up textures, which shaders often index by `FragCoord`.
 const QUAD_GRID: [u32; 2] = [10, 6];
 
@@ -28,26 +30,27 @@ pub(super) fn observe(machine: &mut Machine, inputs: &Inputs, style: &Style, ste
     machine.bindings.wraps = true;
     let mut observed = Observed { memory: Memory::new(&inputs.plan), shaded: Vec::new() };
     (observed.memory.writers, observed.memory.stray) = (Some(Vec::new()), inputs.stray);
+    machine.scene = Some(style.generator("scene").u64(..));
     let model = machine.program.entry.model;
     let groups = match model {
-        ExecutionModel::Vertex => 1,
         ExecutionModel::Fragment => QUADS,
-        _ => INVOCATIONS.div_ceil(machine.program.workgroup_size.iter().product()),
+        ExecutionModel::GLCompute => INVOCATIONS.div_ceil(machine.program.workgroup_size.iter().product()),
+        _ => 1,
     };
     for turn in 0..groups {
-        let group = if machine.is_reversed { groups - 1 - turn } else { turn };
+        let (group, memory) = (if machine.is_reversed { groups - 1 - turn } else { turn }, &mut observed.memory);
         let outcome = match model {
-            ExecutionModel::Vertex => run_vertices(machine, &mut observed.memory, style),
-            ExecutionModel::Fragment => run_quad(machine, &mut observed.memory, style, group),
-            _ => run_workgroup(machine, &mut observed.memory, workgroup_id(style, group), WORKGROUPS),
+            ExecutionModel::Fragment => run_quad(machine, memory, style, group),
+            ExecutionModel::GLCompute | ExecutionModel::TaskEXT | ExecutionModel::MeshEXT => {
+                let place = [workgroup_id(style, group), WORKGROUPS];
+                run_workgroup(machine, memory, place, |port| Some(any_input(style, port, 0)))
+            }
+            _ => run_batch(machine, memory, style),
         };
         *steps += machine.steps;
         outcome?;
-        if model != ExecutionModel::GLCompute {
-            let place = if machine.is_reversed { 0 } else { observed.shaded.len() };
-            let shaded = machine.group().iter().map(|invocation| Shaded::of(machine.program, invocation));
-            observed.shaded.splice(place..place, shaded);
-        }
+        let place = if machine.is_reversed { 0 } else { observed.shaded.len() };
+        observed.shaded.splice(place..place, Shaded::all(machine));
     }
     Ok(observed)
 }
@@ -60,24 +63,33 @@ fn workgroup_id(style: &Style, group: u32) -> [u32; 3] {
 }
 
 /// An input that is the same for all who pass the same `owner`.
-fn any_input(style: &Style, port: &Port, owner: u32) -> Cell {
-    let rng = &mut style.generator((port.slot, owner));
+pub(super) fn any_input(style: &Style, port: &Port, owner: u32) -> Cell {
+    let rng = &mut style.generator((port.slot, port.element, owner));
     Cell::of(match port.slot {
         Slot::BuiltIn(..) if port.scalar.kind == ScalarKind::Int => rng.u64(..3),
         _ => style.scalar(rng, port.scalar, port.is_signed),
     })
 }
 
-fn run_vertices(machine: &mut Machine, memory: &mut Memory, style: &Style) -> Result<()> {
+/// Runs invocations that have no place in a grid: vertices, the invocations of a patch or a primitive, or rays.
+fn run_batch(machine: &mut Machine, memory: &mut Memory, style: &Style) -> Result<()> {
+    let model = machine.program.entry.model;
+    let is_patch = model == ExecutionModel::TessellationControl;
     let input = |lane: usize, port: &Port| {
         Some(match port.slot {
-            Slot::BuiltIn(BuiltIn::VertexIndex, _) => Cell::of(lane as u64),
+            Slot::BuiltIn(BuiltIn::VertexIndex | BuiltIn::InvocationId, _) => Cell::of(lane as u64),
             Slot::BuiltIn(BuiltIn::BaseVertex | BuiltIn::BaseInstance, _) => Cell::ZERO,
-            Slot::BuiltIn(..) => any_input(style, port, 0),
-            Slot::Location { .. } => any_input(style, port, lane as u32),
+            Slot::BuiltIn(BuiltIn::LaunchSizeKHR, axis) => Cell::of(*LAUNCH.get(axis as usize)?),
+            Slot::BuiltIn(BuiltIn::LaunchIdKHR, axis) => {
+                Cell::of((style.generator(port.slot).u32(..) as u64 + lane as u64) % LAUNCH.get(axis as usize)?)
+            }
+            Slot::BuiltIn(..) if port.scalar.kind == ScalarKind::Int => any_input(style, port, 0),
+            _ => any_input(style, port, if is_patch { 0 } else { lane as u32 }),
         })
     };
-    machine.run(memory, VERTICES, |lane| (Identity::Vertex(lane as u32), false), input)
+    let identity = if model == ExecutionModel::Vertex { Identity::Vertex } else { Identity::Numbered };
+    let count = if is_patch { machine.program.workgroup_size[0] } else { INVOCATIONS };
+    machine.run(memory, count as usize, |lane| (identity(lane as u32), false), input)
 }
 
 fn run_quad(machine: &mut Machine, memory: &mut Memory, style: &Style, quad: u32) -> Result<()> {

@@ -121,6 +121,9 @@ impl<'a> Shading<'a> {
     fn interpolate(&self, port: &Port, sample: &Sample) -> Option<Cell> {
         let (position, source) = self.linkage.find(port.slot)?;
         let cells = self.corners.map(|corner| corner[position]);
+        if let Some(corner) = port.element {
+            return cells.get(corner as usize)?.get().map(Cell::of);
+        }
         let weights = match port.interpolation {
             Interpolation::Perspective if port.scalar.kind == ScalarKind::Float => sample.perspective,
             Interpolation::Linear if port.scalar.kind == ScalarKind::Float => sample.linear,

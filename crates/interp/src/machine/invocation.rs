@@ -1,6 +1,6 @@
 //! One invocation, running alone.
 
-use super::{Identity, Position, Settings};
+use super::{Event, Identity, Position, Settings};
 use crate::cell::Cell;
 use crate::memory::{Bindings, Memory};
 use crate::program::{Action, Jump, Program, Step};
@@ -24,6 +24,7 @@ pub(crate) struct Invocation {
     pub identity: Identity,
     /// Whether it has no effects: it only fills a quad, or was demoted or killed.
     pub is_helper: bool,
+    pub events: Vec<Event>,
     pub(super) status: Status,
     pub(super) step: u32,
     /// The calls that it is in.
@@ -35,7 +36,16 @@ pub(crate) struct Invocation {
 impl Invocation {
     pub(super) fn new(program: &Program) -> Self {
         let (cells, identity) = (program.template.clone(), Identity::Vertex(0));
-        Self { cells, identity, is_helper: false, status: Status::Ended, step: 0, calls: Vec::new(), writer: 0 }
+        Self {
+            cells,
+            identity,
+            is_helper: false,
+            events: Vec::new(),
+            status: Status::Ended,
+            step: 0,
+            calls: Vec::new(),
+            writer: 0,
+        }
     }
 
     /// Registers keep what they held, since a definition comes before every use.
@@ -46,6 +56,7 @@ impl Invocation {
         (self.identity, self.is_helper, self.status, self.step) =
             (identity, is_helper, Status::Ready, program.start.step);
         self.calls.clear();
+        self.events.clear();
         if let Some(writers) = &mut memory.writers {
             self.writer = writers.len() as u32;
             writers.push(identity);
@@ -75,6 +86,7 @@ impl Invocation {
 /// What the invocations of a group have in common.
 pub(super) struct Runner<'a> {
     pub program: &'a Program<'a>,
+    pub scene: Option<u64>,
     pub settings: &'a Settings,
     pub bindings: &'a Bindings,
     pub memory: &'a mut Memory,
@@ -146,6 +158,7 @@ impl Runner<'_> {
                 self.scratch.resize(storage.length as usize, Cell::undefined(storage.value));
                 ops::write(&mut invocation.cells, *storage, self.scratch)?;
             }
+            Action::Event(passed) => self.event(step, passed, invocation)?,
             Action::Demote => invocation.is_helper = true,
             Action::IsHelper => self.scratch.push(Cell::truth(invocation.is_helper)),
             _ => return self.transfer(step, invocation),
@@ -180,7 +193,10 @@ impl Runner<'_> {
                 }
                 None => invocation.status = Status::Ended,
             },
-            Action::Kill => (invocation.status, invocation.is_helper) = (Status::Ended, true),
+            Action::Kill => {
+                invocation.status = Status::Ended;
+                invocation.is_helper = matches!(invocation.identity, Identity::Fragment(_));
+            }
             Action::Barrier => invocation.status = Status::AtBarrier,
             Action::Fail(stop) => return Err(stop.clone()),
             _ => invocation.status = Status::Waiting,

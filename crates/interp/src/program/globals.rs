@@ -15,20 +15,27 @@ use crate::stop::{Result, Stop};
 /// The most invocations in a workgroup. Devices stop at 1024 or 2048.
 const MAX_WORKGROUP: u64 = 4096;
 
-pub(super) fn space_of(class: StorageClass) -> Result<Space> {
-    use StorageClass::*;
-    Ok(match class {
-        Function | Private | Input | Output => Space::Own,
-        Workgroup => Space::Shared,
-        Uniform | StorageBuffer | PushConstant => Space::Bound,
-        UniformConstant => Space::Opaque,
-        PhysicalStorageBuffer => Space::Physical,
-        Image => Space::Texel,
-        _ => return Err(Stop::unsupported(format!("the interpreter has no {class:?} memory"))),
-    })
-}
+/// The set and binding that stand for the record of a shader in its binding table.
+const SHADER_RECORD: (u32, u32) = (u32::MAX, u32::MAX);
 
 impl Builder<'_> {
+    pub(super) fn space_of(&self, class: StorageClass) -> Result<Space> {
+        use StorageClass::*;
+        let shares_outputs =
+            matches!(self.program.entry.model, ExecutionModel::TessellationControl | ExecutionModel::MeshEXT);
+        Ok(match class {
+            Output if shares_outputs => Space::Shared,
+            Function | Private | Input | Output | HitAttributeKHR => Space::Own,
+            RayPayloadKHR | IncomingRayPayloadKHR | CallableDataKHR | IncomingCallableDataKHR => Space::Own,
+            Workgroup | TaskPayloadWorkgroupEXT => Space::Shared,
+            Uniform | StorageBuffer | PushConstant | ShaderRecordBufferKHR => Space::Bound,
+            UniformConstant => Space::Opaque,
+            PhysicalStorageBuffer => Space::Physical,
+            Image => Space::Texel,
+            _ => return Err(Stop::unsupported(format!("the interpreter has no {class:?} memory"))),
+        })
+    }
+
     /// Evaluates the scalar specialization constants in their order, since the sizes of types depend on them. One
     /// that cannot be evaluated fails again where it is used.
     pub(super) fn specialize(&mut self, specialization: &[Specialization]) {
@@ -55,7 +62,11 @@ impl Builder<'_> {
 
     pub(super) fn find_workgroup_size(&mut self) -> Result<()> {
         let (module, entry) = (self.module, self.program.entry);
-        if entry.model != ExecutionModel::GLCompute {
+        if entry.model == ExecutionModel::TessellationControl {
+            let vertices = entry.mode(ExecutionMode::OutputVertices).and_then(|mode| mode.literals.first());
+            self.program.workgroup_size[0] = vertices.map_or(1, |&count| count.clamp(1, MAX_WORKGROUP as u32));
+        }
+        if !matches!(entry.model, ExecutionModel::GLCompute | ExecutionModel::TaskEXT | ExecutionModel::MeshEXT) {
             return Ok(());
         }
         let is_size = |&&global: &&Value| {
@@ -115,7 +126,7 @@ impl Builder<'_> {
     /// Sets up a global variable, and gives the bits of the pointer to it.
     fn variable(&mut self, variable: Value) -> Result<u64> {
         let (class, ty) = self.pointee(variable)?;
-        let space = space_of(class)?;
+        let space = self.space_of(class)?;
         if matches!(space, Space::Bound | Space::Opaque) {
             return self.resource(variable);
         }
@@ -126,21 +137,20 @@ impl Builder<'_> {
         if space == Space::Shared {
             let start = self.program.shared.len();
             let is_block = self.module.find_decoration(self.module.types.attrs(ty), None, Decoration::Block).is_some();
-            if is_block && start > 0 {
+            if class == StorageClass::Workgroup && is_block && start > 0 {
                 return Err(Stop::unsupported("the interpreter does not alias blocks of workgroup memory"));
             }
             if start + initial.len() > MAX_CELLS as usize {
                 return Err(too_large());
             }
             self.program.shared.extend(initial);
+            self.add_ports(variable, start as u32, true)?;
             return Ok(start as u64);
         }
         let storage = self.allocate(variable, ty)?;
         ops::write(&mut self.program.template, storage, &initial)?;
         self.program.private.push(storage);
-        if matches!(class, StorageClass::Input | StorageClass::Output) {
-            self.add_ports(storage)?;
-        }
+        self.add_ports(variable, storage.start, false)?;
         Ok(storage.start.into())
     }
 
@@ -154,8 +164,11 @@ impl Builder<'_> {
             return Err(Stop::unsupported("an array of descriptors has several dimensions"));
         }
         let number = |kind| module.decoration(variable, kind).unwrap_or(0);
-        let binding = (number(Decoration::DescriptorSet), number(Decoration::Binding));
-        let binding = (class != StorageClass::PushConstant).then_some(binding);
+        let binding = match class {
+            StorageClass::PushConstant => None,
+            StorageClass::ShaderRecordBufferKHR => Some(SHADER_RECORD),
+            _ => Some((number(Decoration::DescriptorSet), number(Decoration::Binding))),
+        };
         let handle = Handle::of_resource(self.program.resources.len())?;
         self.program.resources.push(Resource { variable, binding, ty, is_array });
         Ok(handle.bits())

@@ -6,8 +6,7 @@ use relume_ir::spirv::{Decoration, FPRoundingMode, Scope};
 use relume_ir::{ImageType, Op, ScalarKind, Signature, Type, TypeKind, Value};
 
 use super::build::Builder;
-use super::globals::space_of;
-use super::{Access, Action, Chain, Index, Pure, Rounding, Space, Step, Together};
+use super::{Access, Action, Chain, Index, Passed, Pure, Rounding, Space, Step, Together};
 use crate::stop::{Result, Stop};
 use crate::{image, machine, ops};
 
@@ -57,7 +56,7 @@ impl Builder<'_> {
             (
                 AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain,
                 &[base, ref indices @ ..],
-            ) => Action::Chain(space_of(self.pointee(base)?.0)?, Box::new(self.chain(value, base, indices)?)),
+            ) => Action::Chain(self.space_of(self.pointee(base)?.0)?, Box::new(self.chain(value, base, indices)?)),
             (Load | InterpolateAtCentroid | InterpolateAtSample, &[pointer, ..]) => Action::Load(self.access(pointer)?),
             (InterpolateAtOffset, _) => Action::Together(Together::InterpolateAtOffset),
             (Store, &[pointer, ..]) => Action::Store(self.access(pointer)?),
@@ -80,6 +79,7 @@ impl Builder<'_> {
             (ControlBarrier, _) => Action::Barrier,
             (DemoteToHelperInvocation, _) => Action::Demote,
             (IsHelperInvocationEXT, _) => Action::IsHelper,
+            _ if machine::is_event(op) => Action::Event(self.passed(ids)?),
             _ if machine::is_derivative(op) => Action::Together(Together::Derivative),
             _ if machine::is_subgroup(op) => Action::Together(Together::Subgroup),
             _ if image::needs_derivatives(op) => Action::Together(Together::Sample(self.image_type(value)?)),
@@ -91,6 +91,21 @@ impl Builder<'_> {
                 Action::Pure(self.pure(op, value, values.literals(value))?)
             }
         })
+    }
+
+    fn passed(&mut self, ids: &[Value]) -> Result<Box<[Passed]>> {
+        let (types, mut passed) = (&self.module.types, Vec::new());
+        for &id in ids {
+            let register = self.register(id)?;
+            let (ty, is_pointer) = match self.pointee(id) {
+                Ok((class, pointee)) if self.space_of(class)? == Space::Own => (pointee, true),
+                _ if types.holds_handle(self.module.values.ty(register.value)) => continue,
+                _ => (self.module.values.ty(register.value), false),
+            };
+            self.program.layouts.cells(ty)?;
+            passed.push(Passed { register, is_pointer, scalars: self.program.layouts.scalars(ty) });
+        }
+        Ok(passed.into())
     }
 
     fn image_type(&self, value: Value) -> Result<ImageType> {
@@ -164,7 +179,7 @@ impl Builder<'_> {
 
     fn access(&mut self, pointer: Value) -> Result<Access> {
         let (class, ty) = self.pointee(pointer)?;
-        let (space, cells) = (space_of(class)?, self.program.layouts.cells(ty)?);
+        let (space, cells) = (self.space_of(class)?, self.program.layouts.cells(ty)?);
         if !matches!(space, Space::Bound | Space::Physical) {
             return Ok(Access { space, cells, fields: Rc::default() });
         }
@@ -180,7 +195,7 @@ impl Builder<'_> {
         let (module, values) = (self.module, &self.module.values);
         let (class, mut ty) = self.pointee(base)?;
         let (space, mut matrices, mut chain) =
-            (space_of(class)?, self.matrices[values.resolve(base)], Chain::default());
+            (self.space_of(class)?, self.matrices[values.resolve(base)], Chain::default());
         let has_bytes = matches!(space, Space::Bound | Space::Physical);
         if !values.op(value).is_access_chain() {
             let stride = match has_bytes {

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use relume_ir::spirv::{BuiltIn, Decoration, StorageClass};
+use relume_ir::spirv::{BuiltIn, Decoration, ExecutionModel, StorageClass};
 use relume_ir::{Attrs, Scalar, Type, TypeKind, Value};
 
 use super::build::Builder;
-use crate::cell::Register;
+use crate::cell::U32;
 use crate::stop::Result;
 
 /// What identifies one scalar of an interface, whichever variable declares it.
@@ -16,6 +16,10 @@ pub(crate) enum Slot {
     Location { location: u32, component: u32, index: u32 },
     /// A built-in, and which of its scalars.
     BuiltIn(BuiltIn, u32),
+    /// A scalar of the payload of a ray, a callable shader or a task.
+    Payload(u32),
+    /// A scalar of the attributes of a hit.
+    Attribute(u32),
 }
 
 impl fmt::Display for Slot {
@@ -28,6 +32,8 @@ impl fmt::Display for Slot {
                 write!(out, "location {location}, index {index}, component {component}")
             }
             Slot::BuiltIn(built_in, component) => write!(out, "{built_in:?}[{component}]"),
+            Slot::Payload(index) => write!(out, "scalar {index} of the payload"),
+            Slot::Attribute(index) => write!(out, "scalar {index} of the hit attributes"),
         }
     }
 }
@@ -43,7 +49,11 @@ pub(crate) enum Interpolation {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Port {
     pub slot: Slot,
+    /// The vertex or primitive, in a stage that sees several.
+    pub element: Option<u32>,
     pub cell: u32,
+    /// Whether the cell is the workgroup's.
+    pub is_shared: bool,
     pub scalar: Scalar,
     pub is_signed: bool,
     pub interpolation: Interpolation,
@@ -61,19 +71,63 @@ struct Cursor {
 }
 
 impl Builder<'_> {
-    /// Lists the scalars of an input or output variable that lies in `storage`.
-    pub(super) fn add_ports(&mut self, storage: Register) -> Result<()> {
-        let (variable, scalar) = (storage.value, storage.scalar);
-        let (class, ty) = self.pointee(variable)?;
-        let slot = Slot::Location { location: 0, component: 0, index: 0 };
-        let interpolation = Interpolation::Perspective;
-        let port = Port { slot, cell: storage.start, scalar, is_signed: false, interpolation, variable };
-        let mut cursor = Cursor { port, location: 0, component: 0, index: 0, built_in: None };
-        self.apply(&mut cursor, self.module.values[variable].attrs, None);
-        let mut ports = Vec::new();
-        self.walk(ty, &mut cursor, &mut ports)?;
-        if class == StorageClass::Input { &mut self.program.inputs } else { &mut self.program.outputs }.extend(ports);
+    /// Lists the scalars of a variable that starts at `cell`, if it belongs to the interface.
+    pub(super) fn add_ports(&mut self, variable: Value, cell: u32, is_shared: bool) -> Result<()> {
+        use StorageClass::*;
+        let ((class, ty), model) = (self.pointee(variable)?, self.program.entry.model);
+        let (is_read, is_written) = match class {
+            Input => (true, false),
+            Output => (false, true),
+            IncomingRayPayloadKHR | IncomingCallableDataKHR => (true, true),
+            HitAttributeKHR => (model != ExecutionModel::IntersectionKHR, model == ExecutionModel::IntersectionKHR),
+            TaskPayloadWorkgroupEXT => (model != ExecutionModel::TaskEXT, model == ExecutionModel::TaskEXT),
+            _ => return Ok(()),
+        };
+        let (slot, interpolation) = (Slot::Payload(0), Interpolation::Perspective);
+        let first =
+            Port { slot, element: None, cell, is_shared, scalar: U32, is_signed: false, interpolation, variable };
+        let ports = if matches!(class, Input | Output) {
+            self.varyings(first, class, ty)?
+        } else {
+            let slot = if class == HitAttributeKHR { Slot::Attribute } else { Slot::Payload };
+            let port = |(index, scalar)| Port { slot: slot(index), cell: cell + index, scalar, ..first };
+            (0..).zip(self.program.layouts.scalars(ty)).map(port).collect()
+        };
+        self.program.inputs.extend(ports.iter().filter(|_| is_read));
+        self.program.outputs.extend(ports.iter().filter(|_| is_written));
         Ok(())
+    }
+
+    fn varyings(&mut self, port: Port, class: StorageClass, ty: Type) -> Result<Vec<Port>> {
+        let mut cursor = Cursor { port, location: 0, component: 0, index: 0, built_in: None };
+        self.apply(&mut cursor, self.module.values[port.variable].attrs, None);
+        let mut ports = Vec::new();
+        match self.module.types.kind(ty) {
+            TypeKind::Array { element, .. } if self.is_per_element(port.variable, class) => {
+                let stride = self.program.layouts.cells(element)?;
+                for index in 0..self.program.layouts.cells(ty)?.checked_div(stride).unwrap_or(0) {
+                    let port = Port { element: Some(index), cell: port.cell + index * stride, ..cursor.port };
+                    self.walk(element, &mut Cursor { port, ..cursor }, &mut ports)?;
+                }
+            }
+            _ => self.walk(ty, &mut cursor, &mut ports)?,
+        }
+        Ok(ports)
+    }
+
+    /// Whether the outermost array of a variable runs over vertices or primitives, and not over locations.
+    fn is_per_element(&self, variable: Value, class: StorageClass) -> bool {
+        let is_level =
+            matches!(self.module.built_in(variable), Some(BuiltIn::TessLevelInner | BuiltIn::TessLevelOuter));
+        let is_per_patch = is_level || self.module.is_decorated(variable, Decoration::Patch);
+        match self.program.entry.model {
+            ExecutionModel::TessellationControl => !is_per_patch,
+            ExecutionModel::TessellationEvaluation | ExecutionModel::Geometry => {
+                class == StorageClass::Input && !is_per_patch
+            }
+            ExecutionModel::MeshEXT => class == StorageClass::Output,
+            _ => self.module.is_decorated(variable, Decoration::PerVertexKHR),
+        }
     }
 
     fn apply(&self, cursor: &mut Cursor, attrs: Attrs, member: Option<u16>) {

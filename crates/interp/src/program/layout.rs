@@ -112,6 +112,19 @@ impl<'m> Layouts<'m> {
         }
     }
 
+    /// The type of each cell of a type whose [`cells`](Self::cells) are known.
+    pub fn scalars(&self, ty: Type) -> Vec<Scalar> {
+        let types = &self.module.types;
+        match (types.kind(ty), types.part(ty, 0)) {
+            (TypeKind::Struct { .. }, _) if self.cells.get(&ty) == Some(&0) => Vec::new(),
+            (TypeKind::Struct { .. }, _) => {
+                types.members(ty).iter().flat_map(|member| self.scalars(member.ty)).collect()
+            }
+            (_, Some(part)) => self.scalars(part).repeat(self.count(ty).unwrap_or(0) as usize),
+            (_, None) => vec![self.scalar(ty)],
+        }
+    }
+
     /// Steps into a composite with an explicit layout. The index matters for structs only.
     pub fn explicit_part(&self, ty: Type, matrices: MatrixLayout, index: u32) -> Result<Part> {
         let module = self.module;
