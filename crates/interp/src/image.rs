@@ -101,7 +101,7 @@ impl Request<'_> {
             | ImageOperands::SIGN_EXTEND
             | ImageOperands::ZERO_EXTEND
             | ImageOperands::NONTEMPORAL;
-        let before = mask & ImageOperands::from_bits_retain(wanted.bits() - 1) - without_operand;
+        let before = (mask - without_operand) & ImageOperands::from_bits_retain(wanted.bits() - 1);
         let count = before.bits().count_ones() as usize + usize::from(before.contains(ImageOperands::GRAD));
         mask.contains(wanted).then(|| self.step.op.required_ids() + count)
     }

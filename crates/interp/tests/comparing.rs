@@ -170,3 +170,8 @@ fn code_behind_a_specialization_constant_is_compared_unless_one_side_froze_it() 
     assert_differs(compare_modules(&make(open, 1), &make(open, 2), Trials::default()), "constant 5 is 3");
     assert!(matches!(compare_modules(&make(open, 1), &make("", 1), Trials::default()), Verdict::Same(_)));
 }
+
+#[test]
+fn runtime_arrays_have_several_lengths() {
+    assert_differs(compare_bodies("data[0] = data.length();", "data[0] = 1024;"), "is 1024 (0x400) instead of 6");
+}

@@ -65,7 +65,7 @@ fn subgroups_have_the_chosen_size() {
     for size in [4, 8, 16, 32, 64] {
         let found =
             run_on_buffers(&module, &[&[0; 96]], Settings { subgroup_size: size, ..Settings::default() }).unwrap();
-        let expected: Vec<_> = (0..96).map(|lane| size.min(96 - lane / size * size) << 8 | lane % size).collect();
+        let expected: Vec<_> = (0..96).map(|lane| (size.min(96 - lane / size * size) << 8) | (lane % size)).collect();
         assert_eq!(found[0], expected);
     }
 }

@@ -77,6 +77,7 @@ pub(super) struct Style<'a> {
     /// How much an input changes from one fragment to the next, as a part of the range of floats.
     pub slope: f64,
     pub has_levels: bool,
+    pub has_short_arrays: bool,
 }
 
 fn pick<T: Copy>(choices: &[T], number: u64) -> T {
@@ -94,6 +95,7 @@ impl<'a> Style<'a> {
             constant_share: pick(&CONSTANT_SHARES, seed),
             slope: pick(&[0.001, 0.03, 0.2], seed / 2),
             has_levels: seed % 2 == 1,
+            has_short_arrays: seed % 11 == 4,
         }
     }
 

@@ -17,6 +17,8 @@ use crate::stop::{Result, Stop};
 const DESCRIPTORS: u32 = 3;
 /// The elements of a runtime array or a texel buffer.
 const RUNTIME_ELEMENTS: u64 = 1024;
+/// The elements of a runtime array in some trials, so that a shader that loops over all of them gets to its end.
+const FEW_ELEMENTS: u64 = 6;
 /// The bytes after which an array is cut short. What lies beyond reads as zero.
 const ARRAY_BYTES: u64 = 64 << 10;
 /// The most bytes of all buffers and textures.
@@ -48,8 +50,13 @@ struct Item {
 }
 
 enum Kind {
-    Buffer(Vec<Entry>),
-    Image { image: ImageType, format: Format, has_sampler: bool },
+    /// The scalars, and how many of them there are if a runtime array is short.
+    Buffer(Vec<Entry>, usize),
+    Image {
+        image: ImageType,
+        format: Format,
+        has_sampler: bool,
+    },
     Sampler,
 }
 
@@ -66,7 +73,7 @@ impl Kind {
     /// Variables that share a binding share the resource if this is equal.
     fn class(&self) -> (u8, bool, bool, bool) {
         match *self {
-            Kind::Buffer(_) => (0, false, false, false),
+            Kind::Buffer(..) => (0, false, false, false),
             Kind::Sampler => (1, false, false, false),
             Kind::Image { image, format, has_sampler } => {
                 (2, image.dim == Dim::DimBuffer, format.numeric == Numeric::Float, has_sampler)
@@ -76,7 +83,7 @@ impl Kind {
 
     fn size(&self) -> u64 {
         match self {
-            Kind::Buffer(entries) => size_of_entries(entries),
+            Kind::Buffer(entries, _) => size_of_entries(entries),
             &Kind::Image { image, format, .. } => texture(image, format, true).range().size,
             Kind::Sampler => 0,
         }
@@ -122,11 +129,12 @@ impl Recipe {
                 let name =
                     if item.count > 1 { format!("element {element} of {}", item.name) } else { item.name.clone() };
                 let resource = match item.kind {
-                    Kind::Buffer(ref entries) if item.binding.is_none() => {
+                    Kind::Buffer(ref entries, _) if item.binding.is_none() => {
                         plan.push_constants = fill_buffer(entries, style, rng);
                         continue;
                     }
-                    Kind::Buffer(ref entries) => {
+                    Kind::Buffer(ref entries, few) => {
+                        let entries = if style.has_short_arrays { &entries[..few] } else { entries };
                         Resource::StorageBuffer(plan.add_block(name, fill_buffer(entries, style, rng)))
                     }
                     Kind::Sampler => Resource::Sampler(sampler(rng)),
@@ -170,16 +178,19 @@ fn kind_of(program: &Program, ty: Type) -> Result<Option<Kind>> {
         TypeKind::Image(image) => Some(Kind::Image { image, format: format_of(program, image), has_sampler }),
         TypeKind::Sampler => Some(Kind::Sampler),
         TypeKind::Struct { .. } => {
-            let limit = |length: Option<u64>, stride: u64| {
-                length.unwrap_or(RUNTIME_ELEMENTS).min(ARRAY_BYTES.div_ceil(stride.max(1)))
+            let fields = |elements: u64| {
+                let limit = |length: Option<u64>, stride: u64| {
+                    length.unwrap_or(elements).min(ARRAY_BYTES.div_ceil(stride.max(1)))
+                };
+                program.layouts.fields(ty, Default::default(), &limit)
             };
-            let entries = program.layouts.fields(ty, Default::default(), &limit)?.into_iter().map(|field| Entry {
+            let entries = fields(RUNTIME_ELEMENTS)?.into_iter().map(|field| Entry {
                 offset: field.offset,
                 scalar: field.scalar,
                 is_signed: types.is_signed(field.ty),
                 is_pointer: types.pointee(field.ty).is_some(),
             });
-            Some(Kind::Buffer(entries.collect()))
+            Some(Kind::Buffer(entries.collect(), fields(FEW_ELEMENTS)?.len()))
         }
         _ => None,
     })

@@ -138,7 +138,6 @@ impl Request<'_> {
         let face = is_cube.then(|| face_of(direction));
         let mut reference = None;
         if self.step.op.name().contains("Dref") {
-            // Made-up samplers serve both kinds of lookup, so only the instruction decides whether to compare.
             let compare =
                 sampler.compare.ok_or_else(|| Stop::undefined("a depth comparison has no comparing sampler"))?;
             reference = Some((compare, self.float(2, 0, taint) / self.divisor(taint)));
