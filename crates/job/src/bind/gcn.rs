@@ -1,10 +1,174 @@
-//! The binder for GCN.
+//! The binder for GCN, which does what an emulator does: it reads each descriptor and finds the memory behind it.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use relume::gcn::{Descriptor, Env, Resource as GuestResource};
+use relume::{Binding, BindingKind, Guest, GuestLocation};
+use relume_plan::{BlockRange, DescriptorKind, Filter, Plan, Relocation, Resource, Sampler, Swizzle, Wrap};
 
 use super::Binder;
-use crate::Job;
+use crate::{Job, Source};
 
-pub(super) fn bind(_job: &Job, _binder: &mut Binder) -> Result<()> {
-    bail!("GCN jobs are not supported yet")
+/// The most elements of a descriptor array that are looked for.
+const MAX_ELEMENTS: u32 = 1024;
+/// The most entries of the page table.
+const MAX_PAGES: u64 = 1 << 22;
+const GLOBAL_DATA_SHARE_BYTES: usize = 64 << 10;
+
+/// One stage, with all the guest memory that it can reach.
+struct StageBinder<'a> {
+    job: &'a Job,
+    env: &'a Env,
+    plan: &'a mut Plan,
+    /// Each block with its guest address.
+    memory: Vec<(u64, BlockRange)>,
+}
+
+pub(super) fn bind(job: &Job, binder: &mut Binder) -> Result<()> {
+    for source in &job.stages {
+        let Some(relume::Env::Gcn(env)) = &source.env else { bail!("{}: it has no env", source.path.display()) };
+        let reflection = binder.compile(source, source.input(), &binder.options())?;
+        let mut stage = StageBinder::new(job, source, env, &mut binder.plan);
+        for resource in &reflection.push_constants {
+            if let relume::GuestResource::Gcn(GuestResource::UserData { offset, count, .. }) = *resource {
+                stage.push_user_data(offset as usize, count as usize)?;
+            }
+        }
+        for binding in &reflection.bindings {
+            stage.bind(binding).with_context(|| format!("{}: binding {}", source.path.display(), binding.binding))?;
+        }
+    }
+    Ok(())
+}
+
+impl<'a> StageBinder<'a> {
+    fn new(job: &'a Job, source: &Source, env: &'a Env, plan: &'a mut Plan) -> Self {
+        let buffers = job.buffers.iter().map(|buffer| (buffer.place.address, buffer.range));
+        let attributes = job.attributes.iter().map(|attribute| (attribute.address, attribute.input.range));
+        let mut memory: Vec<_> =
+            buffers.chain(attributes).filter_map(|(address, range)| Some((address?, range))).collect();
+        memory.push((env.state().code_address, plan.add_block("guest code", &source.bytes[..])));
+        for (address, words) in env.memory() {
+            let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
+            memory.push((address, plan.add_block("guest memory", bytes)));
+        }
+        Self { job, env, plan, memory }
+    }
+
+    fn push_user_data(&mut self, offset: usize, count: usize) -> Result<()> {
+        let mut words = vec![0; count];
+        self.env.read(GuestLocation::UserData(0), &mut words).map_err(|_| anyhow!("the env lacks user data"))?;
+        let (constants, end) = (&mut self.plan.push_constants, offset + 4 * count);
+        constants.resize(constants.len().max(end), 0);
+        constants.splice(offset..end, words.into_iter().flat_map(u32::to_le_bytes));
+        Ok(())
+    }
+
+    fn bind(&mut self, binding: &Binding) -> Result<()> {
+        let Some(relume::GuestResource::Gcn(guest)) = binding.guest.first() else { bail!("it has no guest resource") };
+        let resources = match guest {
+            GuestResource::Buffer { descriptor, .. } => {
+                self.elements(descriptor, |this, words| this.buffer(guest, words))?
+            }
+            GuestResource::Image { descriptor, .. } => {
+                self.elements(descriptor, |this, words| this.image(binding.kind, words))?
+            }
+            GuestResource::Sampler { descriptor, .. } => self.elements(descriptor, |_, words| Ok(sampler(words)))?,
+            GuestResource::PageTable { page_bits, .. } => vec![Resource::StorageBuffer(self.page_table(*page_bits)?)],
+            GuestResource::GlobalDataShare => {
+                vec![Resource::StorageBuffer(
+                    self.plan.add_block("global data share", vec![0; GLOBAL_DATA_SHARE_BYTES]),
+                )]
+            }
+            _ => bail!("a job cannot supply {guest:?}"),
+        };
+        for (element, resource) in (0..).zip(resources) {
+            self.plan.bind_element(binding.set, binding.binding, element, resource);
+        }
+        Ok(())
+    }
+
+    /// An array ends before the first descriptor that names nothing of the job.
+    fn elements(
+        &mut self,
+        descriptor: &Descriptor,
+        find: impl Fn(&mut Self, &[u32]) -> Result<Resource>,
+    ) -> Result<Vec<Resource>> {
+        let mut element = |index| {
+            let words = descriptor.read(self.env, index).map_err(|at| anyhow!("the env has nothing at {at:x?}"))?;
+            find(self, &words)
+        };
+        let first = element(0)?;
+        let count = if descriptor.stride.is_some() { MAX_ELEMENTS } else { 1 };
+        Ok(std::iter::once(first).chain((1..count).map_while(|index| element(index).ok())).collect())
+    }
+
+    fn buffer(&self, guest: &GuestResource, words: &[u32]) -> Result<Resource> {
+        let wanted = guest.range(words).context("its descriptor is too short")?;
+        if wanted.size == Some(0) {
+            return Ok(Resource::Null(DescriptorKind::StorageBuffer));
+        }
+        let found = self.memory.iter().find_map(|&(start, block)| {
+            let offset = wanted.address.checked_sub(start).filter(|&offset| offset < block.size)?;
+            Some(BlockRange { offset, size: wanted.size.unwrap_or(u64::MAX).min(block.size - offset), ..block })
+        });
+        found.map(Resource::StorageBuffer).with_context(|| format!("the job has no memory at {:#x}", wanted.address))
+    }
+
+    fn image(&mut self, kind: BindingKind, words: &[u32]) -> Result<Resource> {
+        let address = (u64::from(words[1] & 0x3f) << 32 | u64::from(words[0])) << 8;
+        let texture = self.job.textures.iter().find(|texture| texture.place.address == Some(address));
+        let id = texture.with_context(|| format!("the job has no texture at {address:#x}"))?.id;
+        if kind == BindingKind::StorageImage {
+            return Ok(Resource::StorageImage(id));
+        }
+        let mut view = self.plan.textures[id.0].clone();
+        view.swizzle = [0, 3, 6, 9].map(|bit| match words[3] >> bit & 7 {
+            1 => Swizzle::One,
+            select @ 4.. => [Swizzle::R, Swizzle::G, Swizzle::B, Swizzle::A][select as usize - 4],
+            _ => Swizzle::Zero,
+        });
+        Ok(Resource::SampledImage(if view == self.plan.textures[id.0] { id } else { self.plan.add_texture(view) }))
+    }
+
+    /// The smallest table in which no two pages share an entry.
+    fn page_table(&mut self, page_bits: u32) -> Result<BlockRange> {
+        let pages_of = |&(start, block): &(u64, BlockRange)| {
+            let pages = start >> page_bits..start.saturating_add(block.size).div_ceil(1 << page_bits);
+            pages.map(move |page| (page, block.block, (page << page_bits).wrapping_sub(start)))
+        };
+        let pages: Vec<_> = self.memory.iter().flat_map(pages_of).collect();
+        let is_enough = |count: &u64| {
+            let mut taken = std::collections::HashSet::new();
+            pages.iter().all(|(page, ..)| taken.insert(page % count))
+        };
+        let count = (0..=MAX_PAGES.ilog2())
+            .map(|bits| 1 << bits)
+            .find(is_enough)
+            .context("two blocks of the job share a page")?;
+        let table = self.plan.add_block("page table", vec![0; 8 * count as usize]);
+        let entry = |(page, address_of, addend)| Relocation {
+            into: Some(table.block),
+            at: page % count * 8,
+            address_of,
+            addend,
+        };
+        self.plan.relocations.extend(pages.into_iter().map(entry));
+        Ok(table)
+    }
+}
+
+fn sampler(words: &[u32]) -> Resource {
+    let filter = |is_linear| if is_linear { Filter::Linear } else { Filter::Nearest };
+    let wrap = [0, 3, 6].map(|bit| match words[0] >> bit & 7 {
+        0 => Wrap::Repeat,
+        1 => Wrap::MirroredRepeat,
+        2 => Wrap::ClampToEdge,
+        3 => Wrap::MirrorClampToEdge,
+        _ => Wrap::ClampToBorder,
+    });
+    Resource::Sampler(Sampler {
+        wrap,
+        mip_filter: filter(words[2] >> 26 & 3 == 2),
+        ..Sampler::new(filter(words[2] >> 20 & 1 == 1))
+    })
 }

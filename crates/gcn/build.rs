@@ -1,0 +1,42 @@
+//! Turns `opcodes.tsv` into the `Opcode` enum and its table.
+
+use std::error::Error;
+use std::path::Path;
+use std::{env, fs};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=opcodes.tsv");
+    let (mut variants, mut rows, mut arms) = (String::new(), String::new(), String::new());
+    let table = fs::read_to_string("opcodes.tsv")?;
+    for line in table.lines().skip(1) {
+        let mut columns = line.split('\t');
+        let [encoding, number, name, operands] = std::array::from_fn(|_| columns.next().unwrap_or(""));
+        let encoding = format!("Encoding::{}{}", &encoding[..1], encoding[1..].to_lowercase());
+        let result = width(operands, &["vdst", "sdst", "vdata"]);
+        let sources = [
+            width(operands, &["src0", "ssrc0", "data0", "data"]),
+            width(operands, &["src1", "ssrc1", "vsrc1", "data1"]),
+            width(operands, &["src2"]),
+        ];
+        let has_floats = name.contains("_f32") || name.contains("_f64");
+        variants += &format!("{name},\n");
+        arms += &format!("({encoding}, {number}) => Opcode::{name},\n");
+        rows += &format!(
+            "Row {{ name: {name:?}, encoding: {encoding}, number: {number}, result: {result}, sources: {sources:?}, \
+             has_floats: {has_floats}, operands: {operands:?} }},\n"
+        );
+    }
+    let code = format!(
+        "#[derive(Clone, Copy, Debug, PartialEq, Eq)]\n#[allow(non_camel_case_types)]\npub enum Opcode {{\n{variants}}}\n\
+         pub static ROWS: &[Row] = &[\n{rows}];\n\
+         pub fn find(encoding: Encoding, number: u32) -> Option<Opcode> {{\n\
+         Some(match (encoding, number) {{\n{arms}_ => return None }})\n}}\n"
+    );
+    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("opcodes.rs"), code)?)
+}
+
+/// The dwords of the first operand that has one of these names, or 0.
+fn width(operands: &str, names: &[&str]) -> u8 {
+    let mut sized = operands.split(' ').filter_map(|operand| operand.split_once(':'));
+    sized.find(|(name, _)| names.contains(name)).and_then(|(_, width)| width.parse().ok()).unwrap_or(0)
+}

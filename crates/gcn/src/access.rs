@@ -1,0 +1,244 @@
+//! What a memory instruction does, whichever memory it does it to.
+
+use relume_ir::{Op, Result};
+
+use crate::decode::{Encoding, Instruction, Opcode};
+use crate::lift::refused;
+
+/// What an atomic stores, given the old value and one or two operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Atomic {
+    /// An operation that the host has.
+    Host(Op),
+    CompareSwap,
+    FloatCompareSwap,
+    ReverseSubtract,
+    Increment,
+    Decrement,
+    FloatMin,
+    FloatMax,
+    MaskOr,
+    Wrap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Loads one or two bytes, or whole words.
+    Load {
+        bytes: u32,
+        is_signed: bool,
+    },
+    Store {
+        bytes: u32,
+    },
+    LoadFormatted {
+        channels: u32,
+    },
+    StoreFormatted {
+        channels: u32,
+    },
+    Atomic {
+        atomic: Atomic,
+        words: u32,
+    },
+    /// `ds_append` and `ds_consume`, which add this for each lane.
+    Count(i32),
+}
+
+impl Action {
+    /// The action of a buffer, flat or LDS instruction, at each of its addresses.
+    pub fn of(inst: &Instruction) -> Result<Self> {
+        let (number, row) = (inst.row().number, inst.row());
+        if inst.encoding == Encoding::Ds {
+            return Self::of_data_share(inst).ok_or_else(refused);
+        }
+        let words = row.result.max(row.sources[0]);
+        Ok(match number {
+            0..4 => Action::LoadFormatted { channels: words },
+            4..8 => Action::StoreFormatted { channels: words },
+            8..12 => Action::Load { bytes: 1 + (number - 8) / 2, is_signed: number % 2 == 1 },
+            12..16 => Action::Load { bytes: 4 * words, is_signed: false },
+            24 | 26 => Action::Store { bytes: 1 + (number - 24) / 2 },
+            28..32 => Action::Store { bytes: 4 * words },
+            48..=64 => Action::Atomic { atomic: memory_atomic(number - 48), words: 1 },
+            80..=96 => Action::Atomic { atomic: memory_atomic(number - 80), words: 2 },
+            _ => return Err(refused()),
+        })
+    }
+
+    fn of_data_share(inst: &Instruction) -> Option<Self> {
+        use Opcode::*;
+        let row = inst.row();
+        let each = |words| 4 * words / if has_two_addresses(inst.opcode) { 2 } else { 1 };
+        let atomic = match (inst.opcode, row.number % 32) {
+            (ds_write_b8, _) => return Some(Action::Store { bytes: 1 }),
+            (ds_write_b16, _) => return Some(Action::Store { bytes: 2 }),
+            (ds_read_i8 | ds_read_u8, _) => {
+                return Some(Action::Load { bytes: 1, is_signed: inst.opcode == ds_read_i8 });
+            }
+            (ds_read_i16 | ds_read_u16, _) => {
+                return Some(Action::Load { bytes: 2, is_signed: inst.opcode == ds_read_i16 });
+            }
+            (ds_append, _) => return Some(Action::Count(1)),
+            (ds_consume, _) => return Some(Action::Count(-1)),
+            _ if row.name.starts_with("ds_read") => {
+                return Some(Action::Load { bytes: each(row.result), is_signed: false });
+            }
+            _ if row.name.contains("src2") => return None,
+            _ if row.name.starts_with("ds_write") => return Some(Action::Store { bytes: 4 * row.sources[0] }),
+            (_, 0) => Atomic::Host(Op::AtomicIAdd),
+            (_, 1) => Atomic::Host(Op::AtomicISub),
+            (_, 2) => Atomic::ReverseSubtract,
+            (_, 3) => Atomic::Increment,
+            (_, 4) => Atomic::Decrement,
+            (_, 5) => Atomic::Host(Op::AtomicSMin),
+            (_, 6) => Atomic::Host(Op::AtomicSMax),
+            (_, 7) => Atomic::Host(Op::AtomicUMin),
+            (_, 8) => Atomic::Host(Op::AtomicUMax),
+            (_, number @ 9..12) => memory_atomic(number),
+            (_, 12) => Atomic::MaskOr,
+            (_, 13..16) => Atomic::Host(Op::AtomicExchange),
+            (_, 16) => Atomic::CompareSwap,
+            (_, 17) => Atomic::FloatCompareSwap,
+            (_, 18) => Atomic::FloatMin,
+            (_, 19) => Atomic::FloatMax,
+            (ds_wrap_rtn_b32, _) => Atomic::Wrap,
+            _ => return None,
+        };
+        Some(Action::Atomic { atomic, words: row.sources[0] })
+    }
+
+    pub fn writes(self) -> bool {
+        !matches!(self, Action::Load { .. } | Action::LoadFormatted { .. })
+    }
+
+    /// The number of registers that it fills from one address.
+    pub fn results(self, returns_old: bool) -> u32 {
+        match self {
+            Action::Load { bytes, .. } => bytes.div_ceil(4),
+            Action::LoadFormatted { channels } => channels,
+            Action::Atomic { words, .. } if returns_old => words,
+            Action::Count(_) => 1,
+            _ => 0,
+        }
+    }
+}
+
+/// Whether an LDS instruction has two offsets, which count elements.
+pub fn has_two_addresses(opcode: Opcode) -> bool {
+    opcode.row().number < 128 && matches!(opcode.row().number % 64, 14 | 15 | 46 | 47 | 55 | 56)
+}
+
+/// The atomics of buffers and images, which are numbered alike from `swap`.
+fn memory_atomic(number: u32) -> Atomic {
+    use Op::*;
+    match number {
+        0 => Atomic::Host(AtomicExchange),
+        1 => Atomic::CompareSwap,
+        2 => Atomic::Host(AtomicIAdd),
+        3 => Atomic::Host(AtomicISub),
+        4 => Atomic::ReverseSubtract,
+        5..12 => Atomic::Host(
+            [AtomicSMin, AtomicUMin, AtomicSMax, AtomicUMax, AtomicAnd, AtomicOr, AtomicXor][number as usize - 5],
+        ),
+        12 => Atomic::Increment,
+        13 => Atomic::Decrement,
+        14 => Atomic::FloatCompareSwap,
+        15 => Atomic::FloatMin,
+        _ => Atomic::FloatMax,
+    }
+}
+
+/// How a sample finds its level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Implicit,
+    Gradients,
+    Explicit,
+    Biased,
+    Zero,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sampling {
+    pub level: Level,
+    pub is_clamped: bool,
+    pub compares: bool,
+    pub has_offsets: bool,
+    pub gathers: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ImageAction {
+    Load { has_level: bool },
+    Store { has_level: bool },
+    Atomic(Atomic),
+    Size,
+    Sample(Sampling),
+    QueryLevel,
+}
+
+impl ImageAction {
+    pub fn of(inst: &Instruction) -> Result<Self> {
+        let number = inst.row().number;
+        Ok(match number {
+            0 | 1 => ImageAction::Load { has_level: number == 1 },
+            8 | 9 => ImageAction::Store { has_level: number == 9 },
+            14 => ImageAction::Size,
+            15..32 => ImageAction::Atomic(memory_atomic(number - 15)),
+            32..96 => {
+                use Level::*;
+                let level =
+                    [Implicit, Implicit, Gradients, Gradients, Explicit, Biased, Biased, Zero][number as usize % 8];
+                let (compares, has_offsets) = (number & 8 != 0, number & 16 != 0);
+                let is_clamped = matches!(number % 8, 1 | 3 | 6);
+                ImageAction::Sample(Sampling { level, is_clamped, compares, has_offsets, gathers: number >= 64 })
+            }
+            96 => ImageAction::QueryLevel,
+            104..112 => {
+                let [is_clamped, compares, has_offsets] = [1, 2, 4].map(|bit| number & bit != 0);
+                ImageAction::Sample(Sampling {
+                    level: Level::Gradients,
+                    is_clamped,
+                    compares,
+                    has_offsets,
+                    gathers: false,
+                })
+            }
+            _ => return Err(refused()),
+        })
+    }
+
+    pub fn writes(self) -> bool {
+        matches!(self, ImageAction::Store { .. } | ImageAction::Atomic(_))
+    }
+
+    pub fn has_sampler(self) -> bool {
+        matches!(self, ImageAction::Sample(_) | ImageAction::QueryLevel)
+    }
+
+    /// The address registers for an image with so many coordinates, of which `axes` have derivatives.
+    pub fn address_words(self, coordinates: u32, axes: u32) -> u32 {
+        let count = |flags: &[bool]| flags.iter().filter(|&&flag| flag).count() as u32;
+        match self {
+            ImageAction::Size => 1,
+            ImageAction::QueryLevel => coordinates,
+            // The last may be a level or a sample.
+            ImageAction::Load { .. } | ImageAction::Store { .. } | ImageAction::Atomic(_) => coordinates + 1,
+            ImageAction::Sample(Sampling { level, is_clamped, compares, has_offsets, .. }) => {
+                let extras =
+                    count(&[is_clamped, compares, has_offsets, matches!(level, Level::Explicit | Level::Biased)]);
+                coordinates + extras + if level == Level::Gradients { 2 * axes } else { 0 }
+            }
+        }
+    }
+
+    pub fn results(self, inst: &Instruction) -> u32 {
+        match self {
+            ImageAction::Store { .. } => 0,
+            ImageAction::Atomic(_) => inst.flag(13).into(),
+            ImageAction::Sample(Sampling { gathers: true, .. }) => 4,
+            _ => inst.field(11, 8).count_ones(),
+        }
+    }
+}

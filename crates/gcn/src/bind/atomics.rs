@@ -1,0 +1,61 @@
+//! Atomics. Those that the host lacks are a loop around compare-and-swap.
+
+use relume_ir::spirv::Scope;
+use relume_ir::{Builder, Edge, Op, Type, Value};
+
+use crate::access::Atomic;
+use crate::words::Words;
+
+/// Gives the old value. For a swap with a comparison, the operands are the new value and then the comparand.
+pub fn update(b: &mut Builder, pointer: Value, scope: Scope, atomic: Atomic, operands: &[Value]) -> Value {
+    let (x, y) = (operands[0], operands[operands.len() - 1]);
+    let (ty, scope, relaxed) = (b.ty(x), b.u32(scope as u32), b.u32(0));
+    let swap = |b: &mut Builder, new, expected| {
+        b.emit(Op::AtomicCompareExchange, ty, &[pointer, scope, relaxed, relaxed, new, expected])
+    };
+    match atomic {
+        Atomic::Host(op) => return b.emit(op, ty, &[pointer, scope, relaxed, x]),
+        Atomic::CompareSwap => return swap(b, x, y),
+        _ => {}
+    }
+    // A wrong first guess only costs one more trip.
+    let (attempt, done, guess) = (b.add_block(), b.add_block(), b.zero(ty));
+    b.jump(Edge::with(attempt, &[guess]));
+    b.block = attempt;
+    let expected = b.add_parameter(attempt, ty);
+    let new = updated(b, atomic, expected, x, y);
+    let seen = swap(b, new, expected);
+    let has_succeeded = b.test(Op::IEqual, seen, expected);
+    b.branch(has_succeeded, done, Edge::with(attempt, &[seen]));
+    b.block = done;
+    seen
+}
+
+fn updated(b: &mut Builder, atomic: Atomic, old: Value, x: Value, y: Value) -> Value {
+    let ty = b.ty(old);
+    let (zero, one) = (b.zero(ty), b.constant(ty, 1));
+    let float_test = |b: &mut Builder, op, left, right| {
+        let [left, right] =
+            [left, right].map(|bits| b.bitcast(if ty == Type::U64 { Type::F64 } else { Type::F32 }, bits));
+        b.test(op, left, right)
+    };
+    let (condition, if_true, if_false) = match atomic {
+        Atomic::Increment => (b.test(Op::UGreaterThanEqual, old, x), zero, b.add(old, one)),
+        Atomic::Decrement => {
+            // Zero wraps to the largest number, so one test finds both old == 0 and old > x.
+            let less = b.op(Op::ISub, old, one);
+            (b.test(Op::UGreaterThanEqual, less, x), x, less)
+        }
+        Atomic::Wrap => (b.test(Op::UGreaterThanEqual, old, x), b.op(Op::ISub, old, x), b.add(old, y)),
+        Atomic::FloatMin => (float_test(b, Op::FOrdLessThan, x, old), x, old),
+        Atomic::FloatMax => (float_test(b, Op::FOrdGreaterThan, x, old), x, old),
+        Atomic::FloatCompareSwap => (float_test(b, Op::FOrdEqual, old, y), x, old),
+        Atomic::MaskOr => {
+            let others = b.unary(Op::Not, x);
+            let kept = b.and(old, others);
+            return b.or(kept, y);
+        }
+        _ => return b.op(Op::ISub, x, old),
+    };
+    b.choose(condition, if_true, if_false)
+}

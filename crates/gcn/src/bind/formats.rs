@@ -1,0 +1,155 @@
+//! The data and number formats of buffers, unpacked and packed in the shader.
+
+use relume_ir::{Builder, Error, ErrorKind, Op, Result, Type, Value, ValueList};
+
+use super::memory::{Address, Memory};
+use crate::words::Words;
+
+/// The selects x, y, z, w, which change nothing.
+pub const PLAIN_SELECTS: u32 = 0o7654;
+
+/// The widths of the channels of each data format, from the low bits up.
+#[rustfmt::skip]
+const WIDTHS: [&[u32]; 15] = [
+    &[], &[8], &[16], &[8, 8], &[32], &[16, 16], &[11, 11, 10], &[10, 11, 11], &[2, 10, 10, 10], &[10, 10, 10, 2],
+    &[8, 8, 8, 8], &[32, 32], &[16, 16, 16, 16], &[32, 32, 32], &[32, 32, 32, 32],
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Number {
+    Normalized,
+    Scaled,
+    Integer,
+    Float,
+}
+
+#[derive(Clone, Copy)]
+pub struct Format {
+    widths: &'static [u32],
+    number: Number,
+    is_signed: bool,
+    selects: u32,
+}
+
+impl Format {
+    pub fn new(data: u32, number: u32, selects: u32) -> Result<Self> {
+        let invalid = || Error::new(ErrorKind::Guest, format!("data format {data} has no number format {number}"));
+        let widths = *WIDTHS.get(data as usize).ok_or_else(invalid)?;
+        let kind = match number {
+            0 | 1 => Number::Normalized,
+            2 | 3 => Number::Scaled,
+            4 | 5 => Number::Integer,
+            7 if matches!(data, 0 | 2 | 4..8 | 11..) => Number::Float,
+            _ => return Err(invalid()),
+        };
+        Ok(Self { widths, number: kind, is_signed: number % 2 == 1 && kind != Number::Float, selects })
+    }
+
+    pub fn bytes(self) -> u32 {
+        self.widths.iter().sum::<u32>() / 8
+    }
+
+    /// The byte offset and size of what holds a channel, and the channel's first bit there.
+    fn place(self, channel: usize) -> (u32, u32, u32) {
+        let (bit, width) = (self.widths[..channel].iter().sum::<u32>(), self.widths[channel]);
+        if width % 8 == 0 { (bit / 8, width / 8, 0) } else { (0, 4, bit) }
+    }
+
+    /// The invalid data format, which an unbound buffer has, gives zeros.
+    pub fn load(self, b: &mut Builder, memory: Memory, address: Address, channels: u32) -> Result<ValueList> {
+        let one = if self.number == Number::Integer { 1 } else { 1f32.to_bits() };
+        let channel = |index: u32| match (self.selects >> (3 * index) & 7) as usize {
+            _ if self.widths.is_empty() => Ok(b.u32(0)),
+            select @ 4.. if select - 4 < self.widths.len() => {
+                let ((offset, bytes, bit), width) = (self.place(select - 4), self.widths[select - 4]);
+                let mut bits = memory.load(b, address.plus(offset), bytes, self.is_signed)?;
+                if width < 8 * bytes {
+                    bits = b.bits_of(bits, bit, width, self.is_signed);
+                }
+                let value = self.decode(b, bits, width);
+                Ok(b.bitcast(Type::U32, value))
+            }
+            1 | 7 => Ok(b.u32(one)),
+            _ => Ok(b.u32(0)),
+        };
+        (0..channels).map(channel).collect()
+    }
+
+    /// The largest integer of a channel.
+    fn highest(self, width: u32) -> u32 {
+        u32::MAX >> (32 - width + u32::from(self.is_signed))
+    }
+
+    fn decode(self, b: &mut Builder, bits: Value, width: u32) -> Value {
+        let convert = if self.is_signed { Op::ConvertSToF } else { Op::ConvertUToF };
+        match (self.number, width) {
+            (Number::Integer, _) | (Number::Float, 32) => bits,
+            // The small floats have the exponent of a half, and no sign.
+            (Number::Float, _) => {
+                let half = b.shl(bits, 15u32.saturating_sub(width));
+                b.half_to_float(half)
+            }
+            (Number::Scaled, _) => b.emit(convert, Type::F32, &[bits]),
+            (Number::Normalized, _) => {
+                let number = b.emit(convert, Type::F32, &[bits]);
+                let fraction = b.op(Op::FDiv, number, self.highest(width) as f32);
+                if self.is_signed { b.op(Op::NMax, fraction, -1.0) } else { fraction }
+            }
+        }
+    }
+
+    /// Each channel of memory takes the register that a load would put it in, or zero.
+    pub fn store(self, b: &mut Builder, memory: Memory, address: Address, data: &[Value]) -> Result<()> {
+        let mut packed = b.u32(0);
+        for (channel, &width) in self.widths.iter().enumerate() {
+            let source = (0..data.len()).find(|index| self.selects >> (3 * index) & 7 == 4 + channel as u32);
+            let bits = match source {
+                Some(index) => self.encode(b, data[index], width),
+                None => b.u32(0),
+            };
+            let (offset, bytes, bit) = self.place(channel);
+            // Whole words are stored at once where the record is known to start at one.
+            let is_packed =
+                width < 8 * bytes || (self.bytes() >= 4 && address.unit_bits == 2 && address.bytes % 4 == 0);
+            if !is_packed {
+                memory.store(b, address.plus(offset), bytes, bits)?;
+                continue;
+            }
+            let (bit, bits) = (bit + offset % 4 * 8, b.bits_of(bits, 0, width, false));
+            let placed = b.shl(bits, bit);
+            packed = b.or(packed, placed);
+            if bit + width == 32 {
+                memory.store(b, address.plus(offset & !3), 4, packed)?;
+                packed = b.u32(0);
+            }
+        }
+        Ok(())
+    }
+
+    fn encode(self, b: &mut Builder, word: Value, width: u32) -> Value {
+        let (number, highest) = (b.bitcast(Type::F32, word), self.highest(width));
+        let convert = if self.is_signed { Op::ConvertFToSSat } else { Op::ConvertFToUSat };
+        let integer = match (self.number, width) {
+            (Number::Integer | Number::Float, 32) => return word,
+            (Number::Float, _) => {
+                let number = if width == 16 { number } else { b.op(Op::NMax, number, 0.0) };
+                let pair = b.vector(&[number; 2]);
+                let halves = b.emit(Op::PackHalf2x16, Type::U32, &[pair]);
+                return b.shr(halves, 15u32.saturating_sub(width));
+            }
+            (Number::Integer, _) => word,
+            (Number::Scaled, _) => b.emit(convert, Type::U32, &[number]),
+            (Number::Normalized, _) => {
+                let fraction = b.clamp_float(number, if self.is_signed { -1.0 } else { 0.0 }, 1.0);
+                let scaled = b.op(Op::FMul, fraction, highest as f32);
+                let rounded = b.unary(Op::RoundEven, scaled);
+                return b.emit(convert, Type::U32, &[rounded]);
+            }
+        };
+        if !self.is_signed {
+            return b.op(Op::UMin, integer, highest);
+        }
+        let capped = b.op(Op::SMin, integer, highest);
+        b.op(Op::SMax, capped, !highest)
+    }
+}

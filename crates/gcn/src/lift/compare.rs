@@ -1,0 +1,86 @@
+//! Vector comparisons. The number of the opcode holds the type, the test and whether EXEC is written.
+
+use relume_ir::{Builder, Op, Result, Type, Value};
+
+use super::Lifter;
+use crate::decode::operand;
+use crate::private::uncast;
+use crate::words::Words;
+
+const WRITES_EXEC: u32 = 16;
+const FIRST_INTEGER: u32 = 128;
+const FIRST_UNSIGNED: u32 = 192;
+/// Among the integer tests, this number is `class`, and those with this bit hold for equal operands.
+const CLASS: u32 = 8;
+const EQUAL: u32 = 2;
+
+/// The tests 1 to 6. Float tests 9 to 14 are the negations of 6 to 1.
+#[rustfmt::skip]
+const TESTS: [[Op; 3]; 6] = [
+    [Op::FOrdLessThan, Op::SLessThan, Op::ULessThan],
+    [Op::FOrdEqual, Op::IEqual, Op::IEqual],
+    [Op::FOrdLessThanEqual, Op::SLessThanEqual, Op::ULessThanEqual],
+    [Op::FOrdGreaterThan, Op::SGreaterThan, Op::UGreaterThan],
+    [Op::FOrdNotEqual, Op::INotEqual, Op::INotEqual],
+    [Op::FOrdGreaterThanEqual, Op::SGreaterThanEqual, Op::UGreaterThanEqual],
+];
+
+impl Lifter<'_> {
+    pub(super) fn vector_compare(&mut self) -> Result<()> {
+        let number = self.inst.row().number;
+        let truth = match (number, number % 16) {
+            (..FIRST_INTEGER, test @ 0..8) => self.float_test(test)?,
+            (..FIRST_INTEGER, test) => self.float_test(15 - test).map(|opposite| self.b.not(opposite))?,
+            (_, CLASS) => {
+                let (x, classes) = (self.float(0)?, self.operand(self.inst.source(1))?);
+                is_in_class(&mut self.b, x, classes)
+            }
+            (_, test @ 1..=6) => {
+                let (x, y) = (self.integer(0)?, self.integer(1)?);
+                let op = TESTS[test as usize - 1][if number < FIRST_UNSIGNED { 1 } else { 2 }];
+                // A waterfall compares a value with its own first lane.
+                let is_same = uncast(&self.b.values, x) == uncast(&self.b.values, y);
+                if is_same { self.b.bool(test & EQUAL != 0) } else { self.b.test(op, x, y) }
+            }
+            (_, test) => self.b.bool(test != 0),
+        };
+        let mask = self.set_lanes(self.inst.destination(), truth)?;
+        if number & WRITES_EXEC != 0 { self.set_mask(operand::EXEC, mask) } else { Ok(()) }
+    }
+
+    fn float_test(&mut self, test: u32) -> Result<Value> {
+        let [x, y] = self.floats()?;
+        Ok(match test {
+            0 => self.b.bool(false),
+            7 => {
+                let [first, second] = [x, y].map(|number| self.b.emit(Op::IsNan, Type::BOOL, &[number]));
+                let is_unordered = self.b.either(first, second);
+                self.b.not(is_unordered)
+            }
+            _ => self.b.test(TESTS[test as usize - 1][0], x, y),
+        })
+    }
+}
+
+fn is_in_class(b: &mut Builder, number: Value, classes: Value) -> Value {
+    // The high word of a double, with one more bit for the whole of its low word, orders as the double does.
+    let (word, smallest_normal, infinity) = if b.ty(number) == Type::F64 {
+        let [low, high] = b.halves(number);
+        let sticky = b.op(Op::UMin, low, 1);
+        (b.or(high, sticky), 0x0010_0000, 0x7ff0_0000)
+    } else {
+        (b.bitcast(Type::U32, number), 0x0080_0000, 0x7f80_0000)
+    };
+    let magnitude = b.and(word, 0x7fff_ffff);
+    let rank = [1, smallest_normal, infinity].into_iter().zip(1..).fold(b.u32(0), |rank, (bound, next): (u32, u32)| {
+        let is_reached = b.test(Op::UGreaterThanEqual, magnitude, bound);
+        b.choose(is_reached, next, rank)
+    });
+    let (is_negative, negative, positive) = (b.test(Op::SLessThan, word, 0), b.op(Op::ISub, 5, rank), b.add(rank, 6));
+    let is_quiet = b.test(Op::UGreaterThanEqual, magnitude, infinity + smallest_normal / 2);
+    let (of_nan, of_number) = (b.choose(is_quiet, 1, 0), b.choose(is_negative, negative, positive));
+    let is_nan = b.test(Op::UGreaterThan, magnitude, infinity);
+    let class = b.choose(is_nan, of_nan, of_number);
+    let bit = b.bits_of(classes, class, 1, false);
+    b.test(Op::INotEqual, bit, 0)
+}

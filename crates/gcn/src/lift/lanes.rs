@@ -1,0 +1,130 @@
+//! Instructions that name another lane, or a register by a number in M0.
+
+use relume_ir::{Op, Result, Type, Value};
+
+use super::Lifter;
+use crate::decode::Opcode;
+use crate::decode::operand::{self, EXEC, M0, V0};
+use crate::private::Private;
+use crate::wave::Mode;
+use crate::words::Words;
+
+impl Lifter<'_> {
+    pub(super) fn lanes(&mut self) -> Result<()> {
+        let word = match self.inst.opcode {
+            Opcode::v_readlane_b32 => self.operand(self.inst.source(1)).and_then(|lane| self.read_lane(lane))?,
+            Opcode::v_readfirstlane_b32 if self.shader.mode == Mode::Lane => self.operand(self.inst.source(0))?,
+            Opcode::v_readfirstlane_b32 => {
+                let [low, high] = self.pair(EXEC)?.map(|word| self.b.unary(Op::FindILsb, word));
+                let high = self.b.or(high, 32);
+                let first = self.b.op(Op::UMin, low, high);
+                let lane = self.b.op(Op::SMax, first, 0);
+                self.read_lane(lane)?
+            }
+            Opcode::v_writelane_b32 => return self.write_lane(),
+            _ => return self.count_lower_lanes(),
+        };
+        self.set_scalars(self.inst.destination(), &[word])
+    }
+
+    fn read_lane(&mut self, lane: Value) -> Result<Value> {
+        let Some(register) = self.inst.source(0).checked_sub(V0) else { return self.operand(self.inst.source(0)) };
+        let lane = self.b.and(lane, 63);
+        let spilled =
+            self.b.values.bits(lane).and_then(|lane| self.registers.spill(&mut self.b, register, lane as u32));
+        Ok(spilled.unwrap_or_else(|| {
+            let word = self.registers.whole_vector(&mut self.b, register);
+            Private::ReadLane.emit(&mut self.b, Type::U32, &[word, lane], &[])
+        }))
+    }
+
+    fn write_lane(&mut self) -> Result<()> {
+        let ([word, lane], register) = (self.words()?, self.inst.destination());
+        let (lane, own) = (self.b.and(lane, 63), Private::Lane.emit(&mut self.b, Type::U32, &[], &[]));
+        let (is_chosen, old) = (self.b.test(Op::IEqual, own, lane), self.registers.whole_vector(&mut self.b, register));
+        self.registers.set_whole_vector(register, self.b.choose(is_chosen, word, old));
+        if !self.b.values.bits(lane).is_some_and(|lane| self.registers.set_spill(register, lane as u32, word)) {
+            self.registers.refresh_spills(&mut self.b, register);
+        }
+        Ok(())
+    }
+
+    fn count_lower_lanes(&mut self) -> Result<()> {
+        let [mask, start] = self.words()?;
+        let b = &mut self.b;
+        let lane = Private::Lane.emit(b, Type::U32, &[], &[]);
+        let in_low = b.op(Op::UMin, lane, 32);
+        let lower = if self.inst.opcode == Opcode::v_mbcnt_lo_u32_b32 { in_low } else { b.op(Op::ISub, lane, in_low) };
+        let count = if b.values.bits(mask) == Some(u32::MAX.into()) {
+            lower
+        } else {
+            let operands = [mask, b.u32(0), lower];
+            let bits = b.emit(Op::BitFieldUExtract, Type::U32, &operands);
+            b.unary(Op::BitCount, bits)
+        };
+        let sum = b.add(count, start);
+        self.set_result(sum)
+    }
+
+    /// `ds_swizzle_b32`. An inactive lane gives zero.
+    pub(super) fn swizzle(&mut self) -> Result<()> {
+        let (exec, value) = (self.exec(), self.untyped(V0 + self.inst.field(39, 32))?);
+        let (ty, offered) = (self.b.ty(value), self.b.choose(exec, value, 0));
+        let result = Private::Swizzle.emit(&mut self.b, ty, &[offered], &[self.inst.field(15, 0)]);
+        self.set_vectors(self.inst.field(63, 56), &[result])
+    }
+
+    /// The values that M0 may have, given that it is added to `first` and the registers end at `end`.
+    fn relative_range(&mut self, first: u32, end: u32) -> Result<(Value, std::ops::Range<u32>)> {
+        let (index, count) = (self.operand(M0)?, end.saturating_sub(first));
+        let values = &self.b.values;
+        let bound = |op| values.operands_of::<2>(index, op)?.into_iter().find_map(|operand| values.bits(operand));
+        let highest = values.bits(index).or(bound(Op::BitwiseAnd)).or(bound(Op::UMin)).unwrap_or(u64::MAX);
+        let lowest = values.bits(index).unwrap_or(0) as u32;
+        Ok((index, lowest..highest.saturating_add(1).min(count.into()) as u32))
+    }
+
+    /// The register `first + M0`. Past `end` that is register 0 of its file.
+    fn read_relative(&mut self, first: u32, end: u32) -> Result<Value> {
+        let (index, mut range) = self.relative_range(first, end)?;
+        let beyond = self.operand(first & V0)?;
+        range.try_fold(beyond, |others, distance| {
+            let (is_chosen, word) = (self.b.test(Op::IEqual, index, distance), self.operand(first + distance)?);
+            Ok(self.b.choose(is_chosen, word, others))
+        })
+    }
+
+    /// Writes the register `first + M0`, unless that is past `end`.
+    fn write_relative(&mut self, first: u32, end: u32, word: Value) -> Result<()> {
+        let (index, mut range) = self.relative_range(first, end)?;
+        range.try_for_each(|distance| {
+            let (is_chosen, old) = (self.b.test(Op::IEqual, index, distance), self.operand(first + distance)?);
+            let new = [self.b.choose(is_chosen, word, old)];
+            match (first + distance).checked_sub(V0) {
+                Some(register) => self.set_vectors(register, &new),
+                None => self.set_scalars(first + distance, &new),
+            }
+        })
+    }
+
+    pub(super) fn vector_relative_move(&mut self) -> Result<()> {
+        let (source, end) = (self.inst.source(0), V0 + self.shader.state.vgprs);
+        let is_plain = self.inst.opcode == Opcode::v_movreld_b32 || source < V0;
+        let word = if is_plain { self.operand(source)? } else { self.read_relative(source, end)? };
+        match self.inst.opcode {
+            Opcode::v_movrels_b32 => self.set_result(word),
+            _ => self.write_relative(V0 + self.inst.destination(), end, word),
+        }
+    }
+
+    pub(super) fn scalar_relative_move(&mut self) -> Result<()> {
+        let (source, destination) = (self.inst.source(0), self.inst.destination());
+        let (count, end) = (self.inst.row().result, self.shader.state.sgprs.min(operand::SGPR_COUNT));
+        if matches!(self.inst.opcode, Opcode::s_movrels_b32 | Opcode::s_movrels_b64) {
+            let words = (0..count).map(|half| self.read_relative(source + half, end)).collect::<Result<Vec<_>>>()?;
+            return self.set_scalars(destination, &words);
+        }
+        let words = if count == 2 { self.pair(source)?.to_vec() } else { vec![self.operand(source)?] };
+        (destination..).zip(words).try_for_each(|(first, word)| self.write_relative(first, end, word))
+    }
+}

@@ -1,0 +1,161 @@
+//! Memory instructions gather their registers here. Binding gives them a meaning, once descriptors are known.
+
+use relume_ir::{Error, Result, Type, Value};
+use smallvec::SmallVec;
+
+use super::{Lifter, refused};
+use crate::access::{Action, ImageAction};
+use crate::decode::operand::{M0, V0};
+use crate::decode::{Encoding, Opcode};
+use crate::private::{Private, slot};
+use crate::wave::Mode;
+
+type Operands = SmallVec<[Value; 32]>;
+
+/// The accesses since the last barrier that another lane of the wave could notice.
+#[derive(Clone, Copy, Default)]
+pub struct Hazards {
+    has_read: bool,
+    has_written: bool,
+}
+
+impl Hazards {
+    pub const ALL: Self = Self { has_read: true, has_written: true };
+
+    pub fn union(self, other: Self) -> Self {
+        Self { has_read: self.has_read || other.has_read, has_written: self.has_written || other.has_written }
+    }
+}
+
+impl Lifter<'_> {
+    pub(super) fn scalar_load(&mut self) -> Result<()> {
+        let inst = self.inst;
+        let base = 2 * inst.field(14, 9);
+        let (private, mut operands) = match inst.row().number {
+            0..8 => (Private::ScalarLoad, Operands::from_slice(&self.operands::<2>(base)?)),
+            8..16 => (Private::ScalarBufferLoad, Operands::from_slice(&self.operands::<4>(base)?)),
+            _ if inst.opcode == Opcode::s_memtime => return Err(refused()),
+            // Cache invalidation.
+            _ => return Ok(()),
+        };
+        let (mut fixed, mut computed) = (0, self.b.u32(0));
+        match inst.scalar_offset() {
+            Ok(bytes) => fixed = bytes,
+            Err(register) => computed = self.operand(register)?,
+        }
+        operands.push(computed);
+        let words: Operands = (0..inst.row().result)
+            .map(|word| private.emit(&mut self.b, Type::U32, &operands, &[fixed.wrapping_add(4 * word)]))
+            .collect();
+        self.set_scalars(inst.destination(), &words)
+    }
+
+    /// EXEC, and zero in every other slot before `end`.
+    fn start_operands(&mut self, end: usize) -> Operands {
+        let mut operands = Operands::from_elem(self.b.u32(0), end);
+        operands[slot::EXEC] = self.exec();
+        operands
+    }
+
+    fn push_vectors(&mut self, operands: &mut Operands, first: u32, count: u32) -> Result<()> {
+        (first..first + count).try_for_each(|register| self.operand(V0 + register).map(|word| operands.push(word)))
+    }
+
+    pub(super) fn buffer(&mut self) -> Result<()> {
+        let inst = self.inst;
+        if inst.row().result == 0 {
+            // Cache invalidation. It makes `shares_memory` true.
+            return Ok(());
+        }
+        if inst.flag(55) || (inst.encoding == Encoding::Mubuf && inst.flag(16)) {
+            return Err(Error::unsupported("the tfe and lds modifiers are not supported"));
+        }
+        let (action, address, data) = (Action::of(inst)?, V0 + inst.field(39, 32), inst.field(47, 40));
+        let (has_index, has_offset) = (inst.flag(13) || inst.flag(15), inst.flag(12) || inst.flag(15));
+        let mut operands = self.start_operands(slot::DATA);
+        operands[slot::BUFFER].copy_from_slice(&self.operands::<4>(4 * inst.field(52, 48))?);
+        if has_index {
+            operands[slot::INDEX] = self.operand(address)?;
+        }
+        if has_offset {
+            operands[slot::OFFSET] = self.operand(address + u32::from(has_index))?;
+        }
+        operands[slot::SCALAR_OFFSET] = self.operand(inst.field(63, 56))?;
+        self.push_vectors(&mut operands, data, if action.writes() { inst.row().result } else { 0 })?;
+        self.access(&operands, action.writes(), data, action.results(inst.flag(14)))
+    }
+
+    pub(super) fn flat(&mut self) -> Result<()> {
+        let (inst, action) = (self.inst, Action::of(self.inst)?);
+        if inst.flag(55) {
+            return Err(Error::unsupported("the tfe modifier is not supported"));
+        }
+        let mut operands = self.start_operands(slot::DATA);
+        [operands[slot::INDEX], operands[slot::OFFSET]] = self.operands(V0 + inst.field(39, 32))?;
+        self.push_vectors(&mut operands, inst.field(47, 40), inst.row().sources[0])?;
+        self.access(&operands, action.writes(), inst.field(63, 56), action.results(inst.flag(16)))
+    }
+
+    pub(super) fn data_share(&mut self) -> Result<()> {
+        let (inst, row) = (self.inst, self.inst.row());
+        match inst.opcode {
+            Opcode::ds_nop => return Ok(()),
+            Opcode::ds_swizzle_b32 => return self.swizzle(),
+            _ => {}
+        }
+        let action = Action::of(inst)?;
+        let mut operands = self.start_operands(slot::DATA);
+        if row.operands.contains("addr") {
+            operands[slot::OFFSET] = self.operand(V0 + inst.field(39, 32))?;
+        }
+        if inst.flag(17) {
+            operands[slot::SCALAR_OFFSET] = self.operand(M0)?;
+        }
+        self.push_vectors(&mut operands, inst.field(47, 40), row.sources[0])?;
+        self.push_vectors(&mut operands, inst.field(55, 48), row.sources[1])?;
+        self.access(&operands, action.writes(), inst.field(63, 56), row.result)
+    }
+
+    pub(super) fn image(&mut self) -> Result<()> {
+        let (inst, action) = (self.inst, ImageAction::of(self.inst)?);
+        if inst.flag(16) || inst.flag(17) {
+            return Err(Error::unsupported("the tfe and lwe modifiers are not supported"));
+        }
+        let (image, data, channels) = (4 * inst.field(52, 48), inst.field(47, 40), inst.field(11, 8).count_ones());
+        let mut operands = self.start_operands(slot::IMAGE_DATA.start);
+        match inst.flag(15) {
+            true => operands[slot::IMAGE][..4].copy_from_slice(&self.operands::<4>(image)?),
+            false => operands[slot::IMAGE].copy_from_slice(&self.operands::<8>(image)?),
+        }
+        if action.has_sampler() {
+            operands[slot::SAMPLER].copy_from_slice(&self.operands::<4>(4 * inst.field(57, 53))?);
+        }
+        self.push_vectors(&mut operands, data, if action.writes() { channels } else { 0 })?;
+        operands.resize(slot::IMAGE_DATA.end, self.b.u32(0));
+        // Only the descriptor tells how many of these are used.
+        let (address, most) = (inst.field(39, 32), action.address_words(3, 3));
+        self.push_vectors(&mut operands, address, most.min(V0 - address))?;
+        operands.resize(slot::IMAGE_DATA.end + most as usize, self.b.u32(0));
+        self.access(&operands, action.writes(), data, action.results(inst))
+    }
+
+    fn access(&mut self, operands: &[Value], writes: bool, destination: u32, results: u32) -> Result<()> {
+        if self.shader.mode != Mode::Lane && (self.inst.encoding == Encoding::Ds || self.shares_memory) {
+            self.keep_order(writes);
+        }
+        let ty = if results == 0 { Type::VOID } else { self.b.types.vector(Type::U32, results) };
+        let private = if writes { Private::Write } else { Private::Read };
+        let result = private.emit(&mut self.b, ty, operands, &[self.index as u32]);
+        let words: Operands = (0..results).map(|index| self.b.extract(result, index)).collect();
+        self.set_vectors(destination, &words)
+    }
+
+    /// The lanes of a wave run in step, so its accesses are ordered without any barrier in the code.
+    fn keep_order(&mut self, writes: bool) {
+        if self.hazards.has_written || (writes && self.hazards.has_read) {
+            Private::WaveBarrier.emit(&mut self.b, Type::VOID, &[], &[]);
+            self.hazards = Hazards::default();
+        }
+        self.hazards = self.hazards.union(Hazards { has_read: !writes, has_written: writes });
+    }
+}

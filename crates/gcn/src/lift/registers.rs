@@ -1,0 +1,268 @@
+//! The register file, as seen from inside one block, over the core's SSA variables.
+//!
+//! A pair of scalar registers has two views: its words, and this lane's bit. A write sets one view, and the other is
+//! derived when it is read. Vector writes stay pending until EXEC changes, so that a run of instructions under one
+//! mask costs one select for each register that it leaves behind.
+
+use relume_ir::{Builder, Initial, Type, Value, Variable, Variables};
+
+use crate::decode::{Opcode, operand};
+use crate::private::{Private, known_lane_bit};
+use crate::program::Program;
+use crate::words::Words;
+
+/// Where each kind of slot starts. Those of words are numbered as operands.
+const MASKS: u32 = operand::ZERO;
+const SCC: u32 = operand::SCC;
+const SPILLS: u32 = 2 * operand::V0;
+
+#[derive(Clone, Copy, Default)]
+enum Content {
+    /// What the variable holds.
+    #[default]
+    Unread,
+    Known(Value),
+    /// A word that is half of this mask.
+    HalfOf(Value),
+    /// A bit of the words of its pair.
+    BitOfWords,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    variable: Option<Variable>,
+    content: Content,
+    /// What the active lanes of a vector register hold instead.
+    pending: Option<Value>,
+    is_written: bool,
+}
+
+pub struct Registers {
+    variables: Variables,
+    slots: Vec<Slot>,
+    /// The slots that are not `Unread`, and the vector registers with a pending value.
+    touched: Vec<u32>,
+    pending: Vec<u32>,
+    /// Sorted: the lanes of vector registers that `v_writelane_b32` names by a constant. Each has a slot.
+    spills: Vec<(u32, u32)>,
+    /// One bit for each pair that may hold a mask of lanes.
+    pub masks: u64,
+}
+
+impl Registers {
+    pub fn new(program: &Program) -> Self {
+        let writes = program.instructions.iter().filter(|inst| inst.opcode == Opcode::v_writelane_b32);
+        let mut spills: Vec<_> = writes
+            .filter_map(|inst| Some((inst.destination(), operand::integer(inst.source(1))? as u32 % 64)))
+            .collect();
+        spills.sort_unstable();
+        spills.dedup();
+        let slots = vec![Slot::default(); SPILLS as usize + spills.len()];
+        Self { variables: Variables::default(), slots, touched: Vec::new(), pending: Vec::new(), spills, masks: 0 }
+    }
+
+    pub fn into_variables(self) -> Variables {
+        self.variables
+    }
+
+    fn variable(&mut self, slot: u32) -> Variable {
+        let ty = if (MASKS..operand::V0).contains(&slot) { Type::BOOL } else { Type::U32 };
+        *self.slots[slot as usize].variable.get_or_insert_with(|| self.variables.declare(ty, Initial::Zero))
+    }
+
+    fn hold(&mut self, slot: u32, content: Content) {
+        if let Content::Unread = std::mem::replace(&mut self.slots[slot as usize].content, content) {
+            self.touched.push(slot);
+        }
+    }
+
+    fn write(&mut self, slot: u32, content: Content) {
+        self.hold(slot, content);
+        self.slots[slot as usize].is_written = true;
+    }
+
+    fn read(&mut self, b: &mut Builder, slot: u32) -> Value {
+        let value = match self.slots[slot as usize].content {
+            Content::Known(value) => return value,
+            Content::Unread => {
+                let variable = self.variable(slot);
+                self.variables.read(&mut b.module.values, b.block, variable)
+            }
+            Content::HalfOf(mask) if b.values.bits(mask) == Some(0) => b.u32(0),
+            Content::HalfOf(mask) => Private::Ballot.emit(b, Type::U32, &[mask], &[slot % 2]),
+            Content::BitOfWords => {
+                let words = [0, 1].map(|half| self.word(b, 2 * (slot - MASKS) + half));
+                lane_bit(b, words)
+            }
+        };
+        self.hold(slot, Content::Known(value));
+        value
+    }
+
+    /// A scalar register.
+    pub fn word(&mut self, b: &mut Builder, register: u32) -> Value {
+        self.read(b, register)
+    }
+
+    pub fn set_word(&mut self, b: &mut Builder, register: u32, word: Value) {
+        self.before_scalar_write(b, register);
+        self.write(register, Content::Known(word));
+        self.write(MASKS + register / 2, Content::BitOfWords);
+        self.masks &= !(1 << (register / 2));
+    }
+
+    /// This lane's bit of an aligned pair.
+    pub fn mask(&mut self, b: &mut Builder, pair: u32) -> Value {
+        self.read(b, MASKS + pair / 2)
+    }
+
+    pub fn set_mask(&mut self, b: &mut Builder, pair: u32, mask: Value) {
+        self.before_scalar_write(b, pair);
+        self.write(pair & !1, Content::HalfOf(mask));
+        self.write(pair | 1, Content::HalfOf(mask));
+        self.write(MASKS + pair / 2, Content::Known(mask));
+        self.masks |= 1 << (pair / 2);
+    }
+
+    /// Sets both views of a pair.
+    pub fn set_pair(&mut self, b: &mut Builder, pair: u32, words: [Value; 2], mask: Value, is_mask: bool) {
+        self.set_word(b, pair, words[0]);
+        self.set_word(b, pair + 1, words[1]);
+        self.write(MASKS + pair / 2, Content::Known(mask));
+        self.masks |= u64::from(is_mask) << (pair / 2);
+    }
+
+    pub fn may_be_mask(&self, number: u32) -> bool {
+        number == operand::EXEC || (number < operand::ZERO && self.masks >> (number / 2) & 1 == 1)
+    }
+
+    /// Whether this block wrote a pair, and wrote it as a mask (`true`) or as words.
+    pub fn written_view(&self, pair: u32) -> Option<bool> {
+        match [pair, pair + 1, MASKS + pair / 2].map(|slot| self.slots[slot as usize].content) {
+            [_, _, Content::BitOfWords] => Some(false),
+            [Content::HalfOf(_), Content::HalfOf(_), _] => Some(true),
+            _ => None,
+        }
+    }
+
+    /// Says what EXEC is at the start of a block.
+    pub fn assume_exec(&mut self, exec: Value) {
+        self.hold(MASKS + operand::EXEC / 2, Content::Known(exec));
+    }
+
+    pub fn scc(&mut self, b: &mut Builder) -> Value {
+        self.read(b, SCC)
+    }
+
+    pub fn set_scc(&mut self, truth: Value) {
+        self.write(SCC, Content::Known(truth));
+    }
+
+    /// A vector register in the active lanes, as a `u32` or an `f32`.
+    pub fn vector(&mut self, b: &mut Builder, register: u32) -> Value {
+        self.slots[(operand::V0 + register) as usize].pending.unwrap_or_else(|| self.read(b, operand::V0 + register))
+    }
+
+    /// A vector register in every lane.
+    pub fn whole_vector(&mut self, b: &mut Builder, register: u32) -> Value {
+        self.commit(b);
+        let value = self.read(b, operand::V0 + register);
+        b.bitcast(Type::U32, value)
+    }
+
+    /// Writes the active lanes of a vector register.
+    pub fn set_vector(&mut self, b: &mut Builder, register: u32, value: Value) {
+        if self.slots[(operand::V0 + register) as usize].pending.replace(value).is_none() {
+            self.pending.push(register);
+        }
+        if self.spills_in(register).next().is_some() {
+            self.commit(b);
+        }
+    }
+
+    /// Writes every lane of a vector register, except for what its spill slots say.
+    pub fn set_whole_vector(&mut self, register: u32, value: Value) {
+        self.write(operand::V0 + register, Content::Known(value));
+    }
+
+    fn spills_in(&self, register: u32) -> impl Iterator<Item = (u32, u32)> + use<'_> {
+        let first = self.spills.partition_point(|&(other, _)| other < register);
+        let lanes = self.spills[first..].iter().take_while(move |&&(other, _)| other == register);
+        (SPILLS + first as u32..).zip(lanes.map(|&(_, lane)| lane))
+    }
+
+    fn spill_slot(&self, register: u32, lane: u32) -> Option<u32> {
+        self.spills.binary_search(&(register, lane)).ok().map(|index| SPILLS + index as u32)
+    }
+
+    /// One lane of a vector register, if the shader uses it as a scalar.
+    pub fn spill(&mut self, b: &mut Builder, register: u32, lane: u32) -> Option<Value> {
+        self.spill_slot(register, lane).map(|slot| self.read(b, slot))
+    }
+
+    /// Tells whether the lane has a slot.
+    pub fn set_spill(&mut self, register: u32, lane: u32, word: Value) -> bool {
+        self.spill_slot(register, lane).map(|slot| self.write(slot, Content::Known(word))).is_some()
+    }
+
+    /// Makes the spill slots of a register follow its lanes.
+    pub fn refresh_spills(&mut self, b: &mut Builder, register: u32) {
+        for (slot, lane) in self.spills_in(register).collect::<Vec<_>>() {
+            let value = self.read(b, operand::V0 + register);
+            let operands = [b.bitcast(Type::U32, value), b.u32(lane)];
+            self.write(slot, Content::Known(Private::ReadLane.emit(b, Type::U32, &operands, &[])));
+        }
+    }
+
+    fn before_scalar_write(&mut self, b: &mut Builder, register: u32) {
+        if register >= operand::EXEC {
+            self.commit(b);
+        }
+    }
+
+    /// Merges the pending values with those of the inactive lanes.
+    fn commit(&mut self, b: &mut Builder) {
+        while let Some(register) = self.pending.pop() {
+            let (slot, exec) = (operand::V0 + register, self.mask(b, operand::EXEC));
+            let Some(mut value) = self.slots[slot as usize].pending.take() else { continue };
+            if b.values.bits(exec) != Some(1) {
+                let old = self.read(b, slot);
+                value = b.choose(exec, value, old);
+            }
+            self.write(slot, Content::Known(value));
+            self.refresh_spills(b, register);
+        }
+    }
+
+    /// Writes what the block changed to the variables.
+    pub fn flush(&mut self, b: &mut Builder) {
+        self.commit(b);
+        // Deriving a view may touch more slots, which are then unwritten.
+        for position in 0..self.touched.len() {
+            let slot = self.touched[position];
+            if self.slots[slot as usize].is_written {
+                let (value, variable) = (self.read(b, slot), self.variable(slot));
+                let value = b.bitcast(self.variables.ty(variable), value);
+                self.variables.write(b.block, variable, value);
+            }
+        }
+        self.forget();
+    }
+
+    /// Ends a block after which no register is read.
+    pub fn forget(&mut self) {
+        for slot in self.touched.drain(..).chain(self.pending.drain(..).map(|register| operand::V0 + register)) {
+            let slot = &mut self.slots[slot as usize];
+            *slot = Slot { variable: slot.variable, ..Slot::default() };
+        }
+    }
+}
+
+/// This lane's bit of two words.
+pub fn lane_bit(b: &mut Builder, words: [Value; 2]) -> Value {
+    match known_lane_bit(&b.values, words) {
+        Some(Ok(truth)) => b.bool(truth),
+        Some(Err(mask)) => mask,
+        None => Private::LaneBit.emit(b, Type::BOOL, &words, &[]),
+    }
+}

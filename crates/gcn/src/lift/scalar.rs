@@ -1,0 +1,357 @@
+//! The scalar ALU.
+
+use relume_ir::{Builder, Op, Result, Type, Value};
+
+use super::integer::{extract_field, field_mask, leading_bits};
+use super::{Lifter, refused};
+use crate::api::Stage;
+use crate::decode::{Encoding, Opcode, operand};
+use crate::private::Private;
+use crate::wave::Mode;
+use crate::words::Words;
+
+/// A bitwise function of two operands.
+#[derive(Clone, Copy)]
+struct Logic {
+    op: Op,
+    inverts_second: bool,
+    inverts_result: bool,
+}
+
+impl Logic {
+    /// In the order of the opcodes: and, or, xor, andn2, orn2, nand, nor, xnor.
+    fn numbered(number: u32) -> Self {
+        use Op::{BitwiseAnd as And, BitwiseOr as Or, BitwiseXor as Xor};
+        let op = [And, Or, Xor, And, Or, And, Or, Xor][number as usize];
+        Self { op, inverts_second: matches!(number, 3 | 4), inverts_result: number >= 5 }
+    }
+
+    fn on_words(self, b: &mut Builder, x: Value, y: Value) -> Value {
+        let y = if self.inverts_second { b.unary(Op::Not, y) } else { y };
+        let result = b.op(self.op, x, y);
+        if self.inverts_result { b.unary(Op::Not, result) } else { result }
+    }
+
+    fn on_masks(self, b: &mut Builder, x: Value, y: Value) -> Value {
+        let y = if self.inverts_second { b.not(y) } else { y };
+        let result = match self.op {
+            Op::BitwiseAnd => b.both(x, y),
+            Op::BitwiseOr => b.either(x, y),
+            _ => b.binary(Op::LogicalNotEqual, x, y),
+        };
+        if self.inverts_result { b.not(result) } else { result }
+    }
+}
+
+/// The comparisons in the order of `s_cmp_*` and `s_cmpk_*`.
+#[rustfmt::skip]
+const COMPARISONS: [Op; 12] = [
+    Op::IEqual, Op::INotEqual, Op::SGreaterThan, Op::SGreaterThanEqual, Op::SLessThan, Op::SLessThanEqual,
+    Op::IEqual, Op::INotEqual, Op::UGreaterThan, Op::UGreaterThanEqual, Op::ULessThan, Op::ULessThanEqual,
+];
+
+impl Lifter<'_> {
+    pub(super) fn scalar(&mut self) -> Result<()> {
+        use Opcode::*;
+        let (inst, number) = (self.inst, self.inst.row().number);
+        match (inst.encoding, number, inst.opcode) {
+            (Encoding::Sopk, ..) => self.scalar_immediate(),
+            (Encoding::Sopc, ..) => self.scalar_compare(),
+            (Encoding::Sop2, 14..=29, _) => {
+                self.logic(Logic::numbered((number - 14) / 2), [0, 1].map(|n| inst.source(n)))
+            }
+            (Encoding::Sop1, 36..=43, _) => self.save_exec(Logic::numbered(number - 36)),
+            // not x = x nor 0
+            (.., s_not_b32 | s_not_b64) => self.logic(Logic::numbered(6), [inst.source(0), operand::ZERO]),
+            (.., s_mov_b64) => self.move_pair(inst.destination(), inst.source(0)),
+            (.., s_cselect_b64) => self.select_pair(inst.source(0), inst.source(1)),
+            (.., s_cmov_b64) => self.select_pair(inst.source(0), inst.destination()),
+            (.., s_wqm_b64) if self.shader.mode == Mode::Lane && self.registers.may_be_mask(inst.source(0)) => {
+                self.whole_quads()
+            }
+            (.., s_getpc_b64 | s_swappc_b64) => {
+                let address = self.shader.state.code_address.wrapping_add(inst.end().into());
+                let words = [address as u32, (address >> 32) as u32].map(|word| self.b.u32(word));
+                self.set_scalars(inst.destination(), &words)
+            }
+            (.., s_setpc_b64) => Ok(()),
+            (.., s_movrels_b32 | s_movrels_b64 | s_movreld_b32 | s_movreld_b64) => self.scalar_relative_move(),
+            _ => self.scalar_arithmetic().and_then(|result| self.set_scalar_result(result)),
+        }
+    }
+
+    fn set_scalar_result(&mut self, result: Value) -> Result<()> {
+        if self.b.ty(result) == Type::U64 {
+            let words = self.b.halves(result);
+            return self.set_scalars(self.inst.destination(), &words);
+        }
+        self.set_scalars(self.inst.destination(), &[result])
+    }
+
+    fn scalar_arithmetic(&mut self) -> Result<Value> {
+        use Opcode::*;
+        let (opcode, sources) = (self.inst.opcode, self.inst.row().sources);
+        if sources[0] == 0 || self.inst.row().result == 0 {
+            return Err(refused());
+        }
+        if matches!(opcode, s_bcnt0_i32_b64 | s_bcnt1_i32_b64 | s_ff0_i32_b64 | s_ff1_i32_b64 | s_flbit_i32_b64)
+            || matches!(opcode, s_flbit_i32_i64 | s_brev_b64)
+        {
+            return self.scan_pair();
+        }
+        let x = self.integer(0)?;
+        let y = if sources[1] > 0 { self.integer(1)? } else { x };
+        Ok(match opcode {
+            s_mov_b32 => x,
+            s_cselect_b32 | s_cmov_b32 => {
+                let other = if opcode == s_cmov_b32 { self.operand(self.inst.destination())? } else { y };
+                let scc = self.scc();
+                self.b.choose(scc, x, other)
+            }
+            s_add_u32 | s_sub_u32 | s_addc_u32 | s_subb_u32 => {
+                let carry = matches!(opcode, s_addc_u32 | s_subb_u32).then(|| self.scc());
+                let op = if matches!(opcode, s_add_u32 | s_addc_u32) { Op::IAdd } else { Op::ISub };
+                let (result, carry) = self.b.with_carry(op, x, y, carry);
+                self.registers.set_scc(carry);
+                result
+            }
+            s_add_i32 => self.with_overflow(Op::IAdd, x, y),
+            s_sub_i32 => self.with_overflow(Op::ISub, x, y),
+            s_min_i32 => self.contest(Op::SMin, Op::SLessThan, x, y),
+            s_min_u32 => self.contest(Op::UMin, Op::ULessThan, x, y),
+            s_max_i32 => self.contest(Op::SMax, Op::SGreaterThan, x, y),
+            s_max_u32 => self.contest(Op::UMax, Op::UGreaterThan, x, y),
+            s_mul_i32 => self.b.op(Op::IMul, x, y),
+            s_bfm_b32 => field_mask(&mut self.b, Type::U32, x, y),
+            s_bfm_b64 => field_mask(&mut self.b, Type::U64, x, y),
+            s_brev_b32 => self.b.unary(Op::BitReverse, x),
+            s_ff1_i32_b32 => self.b.unary(Op::FindILsb, x),
+            s_ff0_i32_b32 => {
+                let zeros = self.b.unary(Op::Not, x);
+                self.b.unary(Op::FindILsb, zeros)
+            }
+            s_flbit_i32_b32 => leading_bits(&mut self.b, Op::FindUMsb, x),
+            s_flbit_i32 => leading_bits(&mut self.b, Op::FindSMsb, x),
+            s_sext_i32_i8 => self.b.bits_of(x, 0, 8, true),
+            s_sext_i32_i16 => self.b.bits_of(x, 0, 16, true),
+            s_bitset0_b32 | s_bitset1_b32 | s_bitset0_b64 | s_bitset1_b64 => self.set_bit(x)?,
+            _ => {
+                let result = self.tested_arithmetic(x, y)?;
+                self.registers.set_scc(self.b.compare_with(Op::INotEqual, result, 0));
+                result
+            }
+        })
+    }
+
+    /// The operations after which SCC says that the result is not zero.
+    fn tested_arithmetic(&mut self, x: Value, y: Value) -> Result<Value> {
+        use Opcode::*;
+        let (b, opcode) = (&mut self.b, self.inst.opcode);
+        Ok(match opcode {
+            s_lshl_b32 | s_lshl_b64 => b.shift(Op::ShiftLeftLogical, x, y),
+            s_lshr_b32 | s_lshr_b64 => b.shift(Op::ShiftRightLogical, x, y),
+            s_ashr_i32 | s_ashr_i64 => b.shift(Op::ShiftRightArithmetic, x, y),
+            s_bfe_u32 | s_bfe_i32 | s_bfe_u64 | s_bfe_i64 => {
+                let width = b.bits_of(y, 16, 7, false);
+                extract_field(b, x, y, width, matches!(opcode, s_bfe_i32 | s_bfe_i64))
+            }
+            s_abs_i32 => b.unary(Op::SAbs, x),
+            s_absdiff_i32 => {
+                let difference = b.binary(Op::ISub, x, y);
+                b.unary(Op::SAbs, difference)
+            }
+            s_bcnt1_i32_b32 => b.unary(Op::BitCount, x),
+            s_bcnt0_i32_b32 => {
+                let zeros = b.unary(Op::Not, x);
+                b.unary(Op::BitCount, zeros)
+            }
+            s_wqm_b32 | s_wqm_b64 => {
+                let quads = occupied_quads(b, x);
+                b.binary_with(Op::IMul, quads, 0xf)
+            }
+            s_quadmask_b32 | s_quadmask_b64 => {
+                // Each step joins neighbouring groups of bits.
+                let steps =
+                    [(3, 0x0303_0303_0303_0303), (6, 0x000f_000f_000f_000f), (12, 0xff_0000_00ff), (24, 0xffff)];
+                steps.into_iter().fold(occupied_quads(b, x), |bits, (distance, keep): (u32, u64)| {
+                    let moved = b.shr(bits, distance);
+                    let merged = b.or(bits, moved);
+                    b.binary_with(Op::BitwiseAnd, merged, keep)
+                })
+            }
+            _ => return Err(refused()),
+        })
+    }
+
+    /// Counts, finds or reverses the bits of a pair, word by word.
+    fn scan_pair(&mut self) -> Result<Value> {
+        use Opcode::*;
+        let (opcode, mut words) = (self.inst.opcode, self.pair(self.inst.source(0))?);
+        let b = &mut self.b;
+        if matches!(opcode, s_bcnt0_i32_b64 | s_ff0_i32_b64) {
+            words = words.map(|word| b.unary(Op::Not, word));
+        } else if opcode == s_flbit_i32_i64 {
+            let signs = b.op(Op::ShiftRightArithmetic, words[1], 31);
+            words = words.map(|word| b.op(Op::BitwiseXor, word, signs));
+        }
+        let [near, far] = match opcode {
+            s_brev_b64 => {
+                let [high, low] = words.map(|word| b.unary(Op::BitReverse, word));
+                return self.long([low, high]);
+            }
+            s_bcnt0_i32_b64 | s_bcnt1_i32_b64 => {
+                let [low, high] = words.map(|word| b.unary(Op::BitCount, word));
+                let count = b.add(low, high);
+                self.registers.set_scc(b.test(Op::INotEqual, count, 0));
+                return Ok(count);
+            }
+            s_ff0_i32_b64 | s_ff1_i32_b64 => words.map(|word| b.unary(Op::FindILsb, word)),
+            _ => [words[1], words[0]].map(|word| leading_bits(b, Op::FindUMsb, word)),
+        };
+        // A word without a bit gives -1, which is the largest.
+        let far = b.or(far, 32);
+        Ok(b.op(Op::UMin, near, far))
+    }
+
+    fn set_bit(&mut self, position: Value) -> Result<Value> {
+        let old = match self.inst.row().result {
+            1 => self.operand(self.inst.destination())?,
+            _ => self.pair(self.inst.destination()).and_then(|words| self.long(words))?,
+        };
+        let ty = self.b.ty(old);
+        let one = self.b.constant(ty, 1);
+        let bit = self.b.shift(Op::ShiftLeftLogical, one, position);
+        let sets = matches!(self.inst.opcode, Opcode::s_bitset1_b32 | Opcode::s_bitset1_b64);
+        Ok(Logic::numbered(if sets { 1 } else { 3 }).on_words(&mut self.b, old, bit))
+    }
+
+    fn with_overflow(&mut self, op: Op, x: Value, y: Value) -> Value {
+        // The result lies on the other side of x than the sign of y says.
+        let result = self.b.op(op, x, y);
+        let moved = self.b.test(if op == Op::IAdd { Op::SLessThan } else { Op::SGreaterThan }, result, x);
+        let is_negative = self.b.test(Op::SLessThan, y, 0);
+        self.registers.set_scc(self.b.binary(Op::LogicalNotEqual, moved, is_negative));
+        result
+    }
+
+    fn contest(&mut self, op: Op, first_wins: Op, x: Value, y: Value) -> Value {
+        self.registers.set_scc(self.b.test(first_wins, x, y));
+        self.b.op(op, x, y)
+    }
+
+    fn logic(&mut self, logic: Logic, [first, second]: [u32; 2]) -> Result<()> {
+        let destination = self.inst.destination();
+        let bits = if self.inst.row().result == 1 {
+            let (x, y) = (self.operand(first)?, self.operand(second)?);
+            let word = logic.on_words(&mut self.b, x, y);
+            self.set_scalars(destination, &[word]).map(|()| word)?
+        } else {
+            let (x, y) = (self.mask(first)?, self.mask(second)?);
+            let mask = logic.on_masks(&mut self.b, x, y);
+            if self.registers.may_be_mask(first) || self.registers.may_be_mask(second) {
+                return self.set_tested_mask(destination, mask);
+            }
+            let (x, y) = (self.pair(first)?, self.pair(second)?);
+            let words = [0, 1].map(|half| logic.on_words(&mut self.b, x[half], y[half]));
+            self.set_views(destination, words, mask, false)?;
+            self.b.or(words[0], words[1])
+        };
+        self.registers.set_scc(self.b.test(Op::INotEqual, bits, 0));
+        Ok(())
+    }
+
+    fn set_tested_mask(&mut self, pair: u32, mask: Value) -> Result<()> {
+        let some = self.any_lane(mask);
+        self.registers.set_scc(some);
+        self.set_mask(pair, mask)
+    }
+
+    fn save_exec(&mut self, logic: Logic) -> Result<()> {
+        let (source, exec) = (self.mask(self.inst.source(0))?, self.exec());
+        let mask = logic.on_masks(&mut self.b, source, exec);
+        self.set_mask(self.inst.destination(), exec)?;
+        self.set_tested_mask(operand::EXEC, mask)
+    }
+
+    fn whole_quads(&mut self) -> Result<()> {
+        let mut mask = self.mask(self.inst.source(0))?;
+        // In a pixel shader, the lanes that this adds matter only to what needs the quad.
+        let matters = self.needs_quad || self.shader.state.stage == Stage::Compute;
+        if matters && !self.b.values.is_constant(mask) {
+            mask = Private::WholeQuad.emit(&mut self.b, Type::BOOL, &[mask], &[]);
+        }
+        self.set_tested_mask(self.inst.destination(), mask)
+    }
+
+    fn move_pair(&mut self, destination: u32, source: u32) -> Result<()> {
+        let view = if source + 1 < operand::ZERO { self.registers.written_view(source) } else { Some(false) };
+        if view == Some(false) {
+            let words = self.pair(source)?;
+            return self.set_scalars(destination, &words);
+        }
+        let mask = self.mask(source)?;
+        if view == Some(true) || source == operand::EXEC {
+            return self.set_mask(destination, mask);
+        }
+        let (words, is_mask) = (self.pair(source)?, self.registers.may_be_mask(source));
+        self.set_views(destination, words, mask, is_mask)
+    }
+
+    fn select_pair(&mut self, first: u32, second: u32) -> Result<()> {
+        let (scc, x, y) = (self.scc(), self.pair(first)?, self.pair(second)?);
+        let words = [0, 1].map(|half| self.b.choose(scc, x[half], y[half]));
+        let (x, y) = (self.mask(first)?, self.mask(second)?);
+        let mask = self.b.choose(scc, x, y);
+        let is_mask = self.registers.may_be_mask(first) || self.registers.may_be_mask(second);
+        self.set_views(self.inst.destination(), words, mask, is_mask)
+    }
+
+    fn scalar_immediate(&mut self) -> Result<()> {
+        use Opcode::*;
+        let (number, register) = (self.inst.row().number, self.inst.destination());
+        let is_unsigned = matches!(number, 9..=14);
+        let k = self.b.u32(if is_unsigned { self.inst.field(15, 0) } else { self.inst.immediate() as u32 });
+        if self.inst.opcode == s_movk_i32 {
+            return self.set_scalars(register, &[k]);
+        }
+        let old = self.operand(register)?;
+        let result = match (self.inst.opcode, number) {
+            (_, 3..=14) => {
+                self.registers.set_scc(self.b.test(COMPARISONS[number as usize - 3], old, k));
+                return Ok(());
+            }
+            (s_cmovk_i32, _) => {
+                let scc = self.scc();
+                self.b.choose(scc, k, old)
+            }
+            (s_addk_i32, _) => self.with_overflow(Op::IAdd, old, k),
+            (s_mulk_i32, _) => self.b.op(Op::IMul, old, k),
+            _ => return Err(refused()),
+        };
+        self.set_scalars(register, &[result])
+    }
+
+    fn scalar_compare(&mut self) -> Result<()> {
+        let (x, y, number) = (self.integer(0)?, self.integer(1)?, self.inst.row().number);
+        let truth = match number {
+            0..12 => self.b.test(COMPARISONS[number as usize], x, y),
+            12..16 => {
+                let shifted = self.b.shift(Op::ShiftRightLogical, x, y);
+                let bit = self.b.binary_with(Op::BitwiseAnd, shifted, 1);
+                self.b.compare_with(Op::IEqual, bit, (number % 2).into())
+            }
+            _ => return Err(refused()),
+        };
+        self.registers.set_scc(truth);
+        Ok(())
+    }
+}
+
+/// The lowest bit of each group of four that has any bit set.
+fn occupied_quads(b: &mut Builder, bits: Value) -> Value {
+    let any = [1, 2].into_iter().fold(bits, |bits, distance: u32| {
+        let moved = b.shr(bits, distance);
+        b.or(bits, moved)
+    });
+    b.binary_with(Op::BitwiseAnd, any, 0x1111_1111_1111_1111)
+}

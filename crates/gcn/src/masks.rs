@@ -1,0 +1,212 @@
+//! Propagates what is known of each lane's mask bits along the edges, until the source's ifs and loops come back.
+//!
+//! This is conditional constant propagation (Wegman and Zadeck, 1991) for booleans, with two additions. An edge
+//! teaches its condition and all that follows from it. And a parameter where the arms of one branch meet is a select
+//! on that branch's condition. So EXEC is true in a loop that only active lanes repeat, and the arm after `else` sees
+//! the registers that the first arm did not run to overwrite.
+
+mod knowledge;
+
+use relume_ir::analysis::{Flow, Table};
+use relume_ir::{Block, Function, Module, Op, Terminator, Type, Value};
+
+use self::knowledge::{Form, Gate, Knowledge};
+
+/// Each sweep that finds a guess about a loop wrong costs another. After this many, nothing is guessed.
+const MAX_SWEEPS: usize = 12;
+/// How many selects and gates are looked through for one operand.
+const MAX_CHOICES: usize = 8;
+
+/// What the edges that can be taken pass to a boolean parameter.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Passed {
+    Nothing,
+    Always(bool),
+    Both,
+}
+
+struct Propagation<'a> {
+    module: &'a mut Module,
+    function: &'a mut Function,
+    flow: Flow,
+    knowledge: Knowledge,
+    homes: Table<Value, Block>,
+    passed: Table<Value, Passed>,
+    is_entered: Table<Block, bool>,
+    /// Whether a back edge contradicted what this sweep assumed.
+    is_stale: bool,
+}
+
+pub fn propagate(module: &mut Module, function: &mut Function) {
+    let is_logic = |inst| matches!(module.values.op(inst), Op::LogicalAnd | Op::LogicalOr | Op::LogicalNot);
+    if function.blocks.len() == 1 && !function.insts().any(is_logic) {
+        return;
+    }
+    let (count, blocks) = (module.values.count(), function.blocks.len());
+    let mut this = Propagation {
+        flow: Flow::of(function),
+        knowledge: Knowledge::new(count),
+        homes: Table::filled(count, Block::ENTRY),
+        passed: Table::filled(count, Passed::Nothing),
+        is_entered: Table::filled(blocks, false),
+        is_stale: true,
+        module,
+        function,
+    };
+    this.survey();
+    let has_loops = this.flow.cfg.order().iter().any(|&block| this.flow.cfg.is_loop_header(block));
+    for _ in (0..MAX_SWEEPS).filter(|_| has_loops) {
+        if std::mem::take(&mut this.is_stale) {
+            this.sweep(false);
+        }
+    }
+    if this.is_stale && has_loops {
+        this.passed.reset(count, Passed::Both);
+        this.is_entered.reset(blocks, true);
+    }
+    this.sweep(true);
+    this.function.resolve_aliases(&mut this.module.values);
+}
+
+impl Propagation<'_> {
+    fn survey(&mut self) {
+        self.is_entered[Block::ENTRY] = true;
+        for &block in self.flow.cfg.order() {
+            self.function[block].definitions().for_each(|value| self.homes[value] = block);
+            let Some((condition, arms)) = self.gate(block) else { continue };
+            for (index, &parameter) in self.function[block].parameters.iter().enumerate() {
+                let arms = arms.map(|arm| self.flow.cfg.predecessors(block)[arm].edge(self.function).arguments[index]);
+                self.knowledge.gates.insert(parameter, Gate { condition, arms });
+            }
+        }
+    }
+
+    /// The condition that chooses between the two edges into a block, and the edges for true and for false.
+    fn gate(&self, block: Block) -> Option<(Value, [usize; 2])> {
+        let Flow { cfg, dominators, .. } = &self.flow;
+        let (fork, &[first, second]) = (dominators.parent(block)?, cfg.predecessors(block)) else { return None };
+        let Terminator::Branch(condition, edges) = &self.function[fork].terminator else { return None };
+        let side = |from: Block| {
+            edges.iter().position(|edge| match edge.target == block {
+                true => from == fork,
+                false => cfg.predecessors(edge.target).len() == 1 && dominators.dominates(edge.target, from),
+            })
+        };
+        let sides = [side(first.block)?, side(second.block)?];
+        (sides[0] != sides[1] && !cfg.is_loop_header(block)).then_some((*condition, sides))
+    }
+
+    fn sweep(&mut self, rewrites: bool) {
+        let mut scopes: Vec<(Block, usize)> = Vec::new();
+        for position in 0..self.flow.dominators.preorder().len() {
+            let block = self.flow.dominators.preorder()[position];
+            while let Some((_, mark)) = scopes.pop_if(|(outer, _)| !self.flow.dominators.dominates(*outer, block)) {
+                self.knowledge.forget_since(mark);
+            }
+            if self.is_entered[block] {
+                scopes.push((block, self.knowledge.mark()));
+                self.enter(block);
+                self.instructions(block, rewrites);
+                self.leave(block, rewrites);
+            }
+        }
+        self.knowledge.forget_since(0);
+    }
+
+    fn enter(&mut self, block: Block) {
+        if let [only] = self.flow.cfg.predecessors(block)
+            && let Terminator::Branch(condition, _) = self.function[only.block].terminator
+        {
+            self.knowledge.assume(&self.module.values, condition, only.edge == 0);
+        }
+        for &parameter in &self.function[block].parameters {
+            if let Passed::Always(truth) = self.passed[parameter] {
+                self.knowledge.set(parameter, truth);
+            }
+        }
+    }
+
+    fn instructions(&mut self, block: Block, rewrites: bool) {
+        for position in 0..self.function[block].insts.len() {
+            let inst = self.function[block].insts[position];
+            for slot in (0..self.module.values.ids(inst).len()).filter(|_| rewrites) {
+                let operand = self.stand_in(self.module.values.ids(inst)[slot], block);
+                self.module.values.ids_mut(inst)[slot] = operand;
+            }
+            if self.module.values.ty(inst) != Type::BOOL {
+                continue;
+            }
+            match self.knowledge.form(&self.module.values, inst) {
+                Form::Constant(truth) => self.knowledge.set(inst, truth),
+                Form::Literal(atom, truth) if rewrites && atom != inst && self.is_available(atom, block) => match truth
+                {
+                    true => self.module.values.replace(inst, atom),
+                    false => self.module.values.rewrite(inst, Op::LogicalNot, &[atom], &[]),
+                },
+                _ => {}
+            }
+        }
+    }
+
+    fn is_available(&self, value: Value, block: Block) -> bool {
+        self.homes.get(value).is_none_or(|&home| self.flow.dominators.dominates(home, block))
+    }
+
+    /// The simplest value that is known to equal an operand here.
+    fn stand_in(&mut self, operand: Value, block: Block) -> Value {
+        let mut value = self.module.values.resolve(operand);
+        if self.module.values.ty(value) == Type::BOOL {
+            return self.knowledge.truth(&self.module.values, value).map_or(value, |truth| self.module.bool(truth));
+        }
+        let mut best = value;
+        for _ in 0..MAX_CHOICES {
+            let values = &self.module.values;
+            let Some(Gate { condition, arms }) = self.knowledge.choice(values, value) else { break };
+            let Some(truth) = self.knowledge.truth(values, condition) else { break };
+            value = values.resolve(arms[usize::from(!truth)]);
+            if self.is_available(value, block) {
+                best = value;
+            }
+        }
+        best
+    }
+
+    fn leave(&mut self, block: Block, rewrites: bool) {
+        let mut terminator = std::mem::take(&mut self.function[block].terminator);
+        let condition = terminator.operand();
+        let known = condition.and_then(|condition| self.knowledge.truth(&self.module.values, condition));
+        for (index, edge) in terminator.edges_mut().iter_mut().enumerate() {
+            if known == Some(index != 0) {
+                continue;
+            }
+            let mark = self.knowledge.mark();
+            if let Some(condition) = condition {
+                self.knowledge.assume(&self.module.values, condition, index == 0);
+            }
+            let mut has_changed = !std::mem::replace(&mut self.is_entered[edge.target], true);
+            for (slot, argument) in edge.arguments.iter_mut().enumerate() {
+                if self.module.values.ty(*argument) == Type::BOOL {
+                    has_changed |= self.pass(*argument, self.function[edge.target].parameters[slot]);
+                } else if rewrites {
+                    *argument = self.stand_in(*argument, block);
+                }
+            }
+            self.is_stale |= has_changed && self.flow.cfg.is_retreating(block, edge.target);
+            self.knowledge.forget_since(mark);
+        }
+        if let (Some(operand), Some(truth), true) = (terminator.operand_mut(), known, rewrites) {
+            *operand = self.module.bool(truth);
+        }
+        self.function[block].terminator = terminator;
+    }
+
+    /// Tells whether the parameter is now less certain.
+    fn pass(&mut self, argument: Value, parameter: Value) -> bool {
+        let before = self.passed[parameter];
+        if before != Passed::Both {
+            let now = self.knowledge.truth(&self.module.values, argument).map_or(Passed::Both, Passed::Always);
+            self.passed[parameter] = if before == Passed::Nothing || before == now { now } else { Passed::Both };
+        }
+        self.passed[parameter] != before
+    }
+}

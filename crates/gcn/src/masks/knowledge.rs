@@ -1,0 +1,177 @@
+//! What is known about booleans at one point of a function. Small expressions are decided by their truth tables.
+
+use relume_ir::analysis::Table;
+use relume_ir::{Op, Value, Values};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::private::{Private, known_lane_bit};
+
+/// The truth table of each of six unknowns.
+const COLUMNS: [u64; 6] = [
+    0xaaaa_aaaa_aaaa_aaaa,
+    0xcccc_cccc_cccc_cccc,
+    0xf0f0_f0f0_f0f0_f0f0,
+    0xff00_ff00_ff00_ff00,
+    0xffff_0000_ffff_0000,
+    0xffff_ffff_0000_0000,
+];
+/// How deeply an expression is taken apart, and how deeply if it has too many unknowns then.
+const DEPTHS: [u32; 2] = [6, 2];
+/// How many operations one table may be made from.
+const MAX_STEPS: u32 = 48;
+
+/// A value that is one of two others.
+#[derive(Clone, Copy)]
+pub struct Gate {
+    pub condition: Value,
+    /// For true, and for false.
+    pub arms: [Value; 2],
+}
+
+pub enum Form {
+    Constant(bool),
+    /// Another boolean, or with `false` its negation.
+    Literal(Value, bool),
+    Other,
+}
+
+pub struct Knowledge {
+    truths: Table<Value, Option<bool>>,
+    /// The values in `truths`, oldest first.
+    trail: Vec<Value>,
+    pub gates: FxHashMap<Value, Gate>,
+}
+
+/// One truth table while it is being made.
+struct Expansion<'a> {
+    knowledge: &'a Knowledge,
+    values: &'a Values,
+    unknowns: SmallVec<[Value; 6]>,
+    steps: u32,
+}
+
+impl Knowledge {
+    pub fn new(count: usize) -> Self {
+        Self { truths: Table::filled(count, None), trail: Vec::new(), gates: FxHashMap::default() }
+    }
+
+    pub fn mark(&self) -> usize {
+        self.trail.len()
+    }
+
+    pub fn forget_since(&mut self, mark: usize) {
+        self.trail.drain(mark..).for_each(|value| self.truths[value] = None);
+    }
+
+    pub fn set(&mut self, value: Value, truth: bool) {
+        if self.truths.get(value) == Some(&None) {
+            self.truths[value] = Some(truth);
+            self.trail.push(value);
+        }
+    }
+
+    /// Learns a condition, and the unknowns in it that it decides.
+    pub fn assume(&mut self, values: &Values, condition: Value, truth: bool) {
+        let condition = values.resolve(condition);
+        if let Some((table, unknowns)) = self.table(values, condition) {
+            let possible = if truth { table } else { !table };
+            for (unknown, column) in unknowns.into_iter().zip(COLUMNS) {
+                if possible & column == 0 || possible & !column == 0 {
+                    self.set(unknown, possible & column != 0);
+                }
+            }
+        }
+        self.set(condition, truth);
+        // What holds for an expression with undecided parts is kept on the expression.
+        let whole = match (values.op(condition), truth) {
+            (Op::LogicalNot, _) => Some(!truth),
+            (Op::LogicalAnd, true) | (Op::LogicalOr, false) => Some(truth),
+            _ => (Private::of(values, condition) == Some(Private::AnyLane) && !truth).then_some(false),
+        };
+        for &operand in values.ids(condition) {
+            whole.into_iter().for_each(|truth| self.set(values.resolve(operand), truth));
+        }
+    }
+
+    pub fn choice(&self, values: &Values, value: Value) -> Option<Gate> {
+        match values.op(value) {
+            Op::Parameter => self.gates.get(&value).copied(),
+            _ => values.operands_of(value, Op::Select).map(|[condition, x, y]| Gate { condition, arms: [x, y] }),
+        }
+    }
+
+    pub fn truth(&self, values: &Values, value: Value) -> Option<bool> {
+        match self.form(values, value) {
+            Form::Constant(truth) => Some(truth),
+            _ => None,
+        }
+    }
+
+    pub fn form(&self, values: &Values, value: Value) -> Form {
+        match self.table(values, value) {
+            Some((table @ (0 | u64::MAX), _)) => Form::Constant(table != 0),
+            Some((table, unknowns)) => {
+                let found = unknowns.into_iter().zip(COLUMNS).find(|&(_, column)| table == column || table == !column);
+                found.map_or(Form::Other, |(unknown, column)| Form::Literal(unknown, table == column))
+            }
+            None => Form::Other,
+        }
+    }
+
+    fn table(&self, values: &Values, value: Value) -> Option<(u64, SmallVec<[Value; 6]>)> {
+        DEPTHS.into_iter().find_map(|depth| {
+            let mut expansion = Expansion { knowledge: self, values, unknowns: SmallVec::new(), steps: MAX_STEPS };
+            Some((expansion.table(value, depth)?, expansion.unknowns))
+        })
+    }
+}
+
+impl Expansion<'_> {
+    fn table(&mut self, value: Value, depth: u32) -> Option<u64> {
+        let (values, filled) = (self.values, |truth: bool| Some(0u64.wrapping_sub(truth.into())));
+        let value = values.resolve(value);
+        if let Some(truth) =
+            values.bits(value).map(|bits| bits == 1).or(*self.knowledge.truths.get(value).unwrap_or(&None))
+        {
+            return filled(truth);
+        }
+        self.steps = self.steps.checked_sub(1)?;
+        let Some(depth) = depth.checked_sub(1) else { return self.unknown(value) };
+        match (values.op(value), Private::of(values, value), values.ids(value)) {
+            (Op::LogicalNot, _, &[x]) => Some(!self.table(x, depth)?),
+            (Op::LogicalAnd, _, &[x, y]) => Some(self.table(x, depth)? & self.table(y, depth)?),
+            (Op::LogicalOr, _, &[x, y]) => Some(self.table(x, depth)? | self.table(y, depth)?),
+            (Op::LogicalNotEqual, _, &[x, y]) => Some(self.table(x, depth)? ^ self.table(y, depth)?),
+            (_, Some(Private::LaneBit), &[low, high]) => match known_lane_bit(values, [low, high]) {
+                Some(Ok(truth)) => filled(truth),
+                Some(Err(mask)) => self.table(mask, depth),
+                None => self.unknown(value),
+            },
+            (_, Some(private @ (Private::AnyLane | Private::WholeQuad)), &[mask]) => {
+                // Of the other lanes of a quad nothing is known, so only a lane's own bit decides, and only if set.
+                match self.table(mask, depth)? {
+                    u64::MAX => filled(true),
+                    0 if private == Private::AnyLane => filled(false),
+                    _ => self.unknown(value),
+                }
+            }
+            _ => match self.knowledge.choice(values, value) {
+                Some(Gate { condition, arms }) => {
+                    let condition = self.table(condition, depth)?;
+                    Some(condition & self.table(arms[0], depth)? | !condition & self.table(arms[1], depth)?)
+                }
+                None => self.unknown(value),
+            },
+        }
+    }
+
+    fn unknown(&mut self, value: Value) -> Option<u64> {
+        let position = self.unknowns.iter().position(|&known| known == value).unwrap_or(self.unknowns.len());
+        let column = *COLUMNS.get(position)?;
+        if position == self.unknowns.len() {
+            self.unknowns.push(value);
+        }
+        Some(column)
+    }
+}
