@@ -49,6 +49,7 @@ pub(crate) struct Context<'s> {
     descriptors: descriptors::Descriptors,
     modes: Vec<spirv::ExecutionMode>,
     sample_positions: Option<Value>,
+    sample_count: Option<Value>,
     has_uav_fence: bool,
     has_ordered_view: bool,
 }
@@ -68,6 +69,7 @@ impl<'s> Context<'s> {
             descriptors: Default::default(),
             modes: Vec::new(),
             sample_positions: None,
+            sample_count: None,
             has_uav_fence: false,
             has_ordered_view: false,
         })
@@ -136,11 +138,6 @@ impl DerefMut for Emitter<'_, '_> {
 pub(crate) fn array_type(module: &mut Module, element: Type, length: u32) -> Type {
     let length = module.u32(length);
     module.types.intern(TypeKind::Array { element, length })
-}
-
-/// A vector type, or the scalar type for one component.
-pub(crate) fn vector_type(module: &mut Module, component: Type, count: u32) -> Type {
-    if count == 1 { component } else { module.types.vector(component, count) }
 }
 
 /// The width of a scalar type, or of the components of a vector.

@@ -99,6 +99,22 @@ pub(crate) enum Signature {
     Patch,
 }
 
+/// Direct3D's interpolation modes.
+pub(crate) mod interpolation {
+    pub const FLAT: u32 = 1;
+    pub const CENTROID: u32 = 3;
+    pub const LINEAR: u32 = 4;
+    pub const LINEAR_CENTROID: u32 = 5;
+    pub const SAMPLE: u32 = 6;
+    pub const LINEAR_SAMPLE: u32 = 7;
+}
+
+/// Direct3D's input primitives. The numbers of the others are their counts of vertices.
+pub(crate) mod primitive {
+    pub const LINE_WITH_ADJACENCY: u32 = 6;
+    pub const TRIANGLE_WITH_ADJACENCY: u32 = 7;
+}
+
 /// A rectangle of registers and components with one semantic name.
 #[derive(Clone, Debug)]
 pub(crate) struct Element {

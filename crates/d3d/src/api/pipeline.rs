@@ -13,7 +13,7 @@ pub struct Pipeline {
     pub target_swizzles: Vec<[u8; 4]>,
     /// Makes `SV_Position` invariant, and the arithmetic of the shader that writes it precise.
     pub invariant_position: bool,
-    /// The rasterizer's sample count, for shaders that ask for it.
+    /// The rasterizer's sample count, for shaders that ask for it. Without it, they get specialization constant 0.
     pub sample_count: Option<u32>,
     /// The inputs that do not lie at their register: vertex attributes, or what the stage before wrote elsewhere.
     pub input_locations: Vec<InputLocation>,

@@ -178,6 +178,8 @@ pub(super) struct Program {
     pub metadata: Vec<Metadata>,
     /// The name and the ids of each named node.
     pub named_metadata: Vec<(Span, Span)>,
+    /// Whether any function has an `atomicrmw` or a `cmpxchg`.
+    pub has_atomics: bool,
     pub ids: Vec<u32>,
     pub numbers: Vec<u64>,
     pub bytes: Vec<u8>,

@@ -86,13 +86,32 @@ impl Emitter<'_, '_> {
         }
         let ty = self.ty(dividend);
         let (is_zero, all_ones) = (self.compare_with(Op::IEqual, divisor, 0), self.constant(ty, u64::MAX));
-        let result = self.binary(op, dividend, divisor);
+        let safe = self.binary_with(Op::UMax, divisor, 1);
+        let result = self.binary(op, dividend, safe);
         self.select(is_zero, all_ones, result)
+    }
+
+    /// Replaces by 1 the divisors that may trap: zero, and -1 under the least integer, whose quotient wraps.
+    fn safe_signed_divisor(&mut self, dividend: Value, divisor: Value) -> Value {
+        let (ty, least) = (self.ty(divisor), 1 << (self.bits_of(divisor) - 1));
+        if self.values.bits(divisor).is_some_and(|bits| bits != 0 && bits != least | (least - 1)) {
+            return divisor;
+        }
+        let tests = [(dividend, least), (divisor, u64::MAX), (divisor, 0)];
+        let [is_least, is_minus_one, is_zero] = tests.map(|(value, bits)| self.compare_with(Op::IEqual, value, bits));
+        let overflows = self.binary(Op::LogicalAnd, is_least, is_minus_one);
+        let (traps, one) = (self.binary(Op::LogicalOr, overflows, is_zero), self.constant(ty, 1));
+        self.select(traps, one, divisor)
+    }
+
+    pub fn signed_quotient(&mut self, dividend: Value, divisor: Value) -> Value {
+        let divisor = self.safe_signed_divisor(dividend, divisor);
+        self.binary(Op::SDiv, dividend, divisor)
     }
 
     /// The remainder with the sign of the dividend. Vulkan leaves `SRem` undefined for negative operands.
     pub fn signed_remainder(&mut self, dividend: Value, divisor: Value) -> Value {
-        let quotient = self.binary(Op::SDiv, dividend, divisor);
+        let quotient = self.signed_quotient(dividend, divisor);
         let whole = self.binary(Op::IMul, quotient, divisor);
         self.binary(Op::ISub, dividend, whole)
     }

@@ -9,7 +9,7 @@ use relume_ir::{Error, Op, Result, Type, Value};
 use smallvec::SmallVec;
 
 use super::handles::{Handle, Model};
-use super::{Emitter, vector_type, width};
+use super::{Emitter, width};
 use crate::shader::{Class, ResourceKind};
 
 /// Direct3D allows 2,048.
@@ -276,7 +276,7 @@ impl Emitter<'_, '_> {
         if !run.stride.is_power_of_two() {
             self.context.add_feature("scalarBlockLayout");
         }
-        let (mut item, mut stride) = (vector_type(self.module, ty, run.count), run.stride);
+        let (mut item, mut stride) = (self.types.vector(ty, run.count), run.stride);
         let mut path = SmallVec::<[Value; 3]>::from_slice(&[self.u32(0), index]);
         if let Some(element) = address.element {
             if !handle.view.size.is_multiple_of(stride) {

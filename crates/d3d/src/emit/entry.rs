@@ -7,6 +7,8 @@ use relume_ir::{Terminator, Type};
 
 use super::{Context, Emitter, Port};
 use crate::api::Resource;
+use crate::shader::interpolation::{LINEAR_SAMPLE, SAMPLE};
+use crate::shader::primitive::*;
 use crate::shader::{Denormals, Signature, Stage, SystemValue};
 
 impl Emitter<'_, '_> {
@@ -109,10 +111,9 @@ impl Context<'_> {
     }
 
     fn runs_per_sample(&self) -> bool {
-        self.shader
-            .inputs
-            .iter()
-            .any(|input| input.system == SystemValue::SampleIndex || matches!(input.interpolation, 6 | 7))
+        self.shader.inputs.iter().any(|input| {
+            input.system == SystemValue::SampleIndex || matches!(input.interpolation, SAMPLE | LINEAR_SAMPLE)
+        })
     }
 
     /// Declares what matters without being used: outputs that the next stage may read, and per-sample shading.
@@ -238,8 +239,8 @@ const GEOMETRY_INPUTS: &[(u32, Mode)] = &[
     (1, Mode::InputPoints),
     (2, Mode::InputLines),
     (3, Mode::Triangles),
-    (6, Mode::InputLinesAdjacency),
-    (7, Mode::InputTrianglesAdjacency),
+    (LINE_WITH_ADJACENCY, Mode::InputLinesAdjacency),
+    (TRIANGLE_WITH_ADJACENCY, Mode::InputTrianglesAdjacency),
 ];
 /// A shader that emits nothing has topology 0.
 const GEOMETRY_OUTPUTS: &[(u32, Mode)] =

@@ -1,10 +1,11 @@
 //! Handles, and the choice of a binding model for each.
 
+use relume_host::Feature;
 use relume_ir::{Error, ErrorKind, Op, Result, Type, Value};
 
 use super::{Context, Emitter};
 use crate::api::{Mapping, Slot, Source};
-use crate::shader::{Class, Range, ResourceKind, UNBOUNDED, View};
+use crate::shader::{Class, Range, ResourceKind, Stage, UNBOUNDED, View};
 
 /// Without shifts or a layout, the bindings below this one belong to the heaps.
 const FIRST_DEFAULT_BINDING: u32 = 16;
@@ -39,11 +40,6 @@ pub(super) struct RootWord {
 }
 
 impl Handle {
-    /// A handle to an element of the resource heap or the sampler heap.
-    pub fn from_heap(view: View, index: Value, is_non_uniform: bool) -> Self {
-        Self { view, range: None, model: Model::Heap, index, is_non_uniform }
-    }
-
     pub fn range(&self) -> Option<Range> {
         self.range
     }
@@ -111,7 +107,7 @@ impl Emitter<'_, '_> {
         let skipped = range.first - mapping.register;
         let root = |index| RootWord { index, is_local: mapping.local };
         let mut index = if range.count == 1 { self.u32(0) } else { self.relative_register(register, range.first) };
-        let mut is_non_uniform = is_non_uniform && !self.values.is_constant(index);
+        let mut is_non_uniform = self.may_diverge(index, is_non_uniform);
         let model = match mapping.source {
             Source::Fixed { set, binding, counter } => {
                 let advance = |slot: Slot| Some(Slot { binding: slot.binding.checked_add(skipped)?, ..slot });
@@ -138,6 +134,18 @@ impl Emitter<'_, '_> {
             return Err(handle.bad_mapping("has root constants for"));
         }
         Ok(handle)
+    }
+
+    /// A handle to an element of the resource heap or the sampler heap.
+    pub fn heap_handle(&self, view: View, index: Value, is_non_uniform: bool) -> Handle {
+        Handle { view, range: None, model: Model::Heap, index, is_non_uniform: self.may_diverge(index, is_non_uniform) }
+    }
+
+    /// Vertex shaders index by instance without saying so, although a wave may hold several instances.
+    fn may_diverge(&self, index: Value, is_flagged: bool) -> bool {
+        let spans_instances =
+            self.context.shader.stage == Stage::Vertex && self.context.target.has(Feature::DescriptorIndexing);
+        (is_flagged || spans_instances) && !self.values.is_constant(index)
     }
 
     /// Undoes the addition of the first register that compilers emit.

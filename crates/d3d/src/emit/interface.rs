@@ -5,7 +5,9 @@ use relume_ir::spirv::Decoration::{self as Kind, Centroid, Flat, NoPerspective, 
 use relume_ir::spirv::{BuiltIn, ExecutionMode, StorageClass};
 use relume_ir::{Decoration, Error, ErrorKind, Module, Result, Type, Value};
 
-use super::{Context, array_type, flag, vector_type};
+use super::{Context, array_type, flag};
+use crate::shader::interpolation::*;
+use crate::shader::primitive::*;
 use crate::shader::{Element, Signature, Stage, SystemValue};
 
 /// Direct3D allows 8 clip and cull distances, and 32 control points.
@@ -65,8 +67,8 @@ impl Context<'_> {
         let length = match (self.shader.stage, signature) {
             (Stage::Pixel, Signature::Input) if element.is_per_vertex => 3,
             (Stage::Geometry, Signature::Input) => match properties.input_primitive {
-                6 => 4,
-                7 => 6,
+                LINE_WITH_ADJACENCY => 4,
+                TRIANGLE_WITH_ADJACENCY => 6,
                 vertices => vertices,
             },
             (Stage::Hull | Stage::Domain, Signature::Input) => properties.input_points,
@@ -107,7 +109,7 @@ impl Context<'_> {
             }
             Barycentrics if stage == Stage::Pixel && !is_output => {
                 self.require(Feature::Barycentrics, "SV_Barycentrics")?;
-                if matches!(element.interpolation, 4 | 5 | 7) {
+                if matches!(element.interpolation, LINEAR | LINEAR_CENTROID | LINEAR_SAMPLE) {
                     BuiltIn::BaryCoordNoPerspKHR
                 } else {
                     BuiltIn::BaryCoordKHR
@@ -163,7 +165,7 @@ impl Context<'_> {
             _ => row(Type::U32, 1),
         };
         let mut ty = match shape {
-            Shape::Rows { .. } => vector_type(module, component, length),
+            Shape::Rows { .. } => module.types.vector(component, length),
             Shape::Scalars { .. } => array_type(module, component, length),
         };
         let vertices = self.array_length(signature, element)?;
@@ -209,7 +211,7 @@ impl Context<'_> {
         decorations.push(Decoration::word(Kind::Location, location));
         decorations.extend((first_component != 0).then_some(Decoration::word(Kind::Component, first_component)));
         let (lanes, first) = shape;
-        let mut ty = vector_type(module, element.ty, lanes);
+        let mut ty = module.types.vector(element.ty, lanes);
         let vertices = self.array_length(signature, element)?;
         for length in [Some(element.rows).filter(|&rows| rows > 1), vertices].into_iter().flatten() {
             ty = array_type(module, ty, length);
@@ -272,15 +274,15 @@ impl Context<'_> {
             }
             (Stage::Pixel, Signature::Input, mode) => match mode {
                 _ if varying.component != Type::F32 => &[Flat],
-                3 | 5 if is_barycentric => &[Centroid],
-                6 | 7 if is_barycentric => &[Sample],
+                CENTROID | LINEAR_CENTROID if is_barycentric => &[Centroid],
+                SAMPLE | LINEAR_SAMPLE if is_barycentric => &[Sample],
                 _ if is_barycentric => &[],
-                1 => &[Flat],
-                3 => &[Centroid],
-                4 => &[NoPerspective],
-                5 => &[NoPerspective, Centroid],
-                6 => &[Sample],
-                7 => &[NoPerspective, Sample],
+                FLAT => &[Flat],
+                CENTROID => &[Centroid],
+                LINEAR => &[NoPerspective],
+                LINEAR_CENTROID => &[NoPerspective, Centroid],
+                SAMPLE => &[Sample],
+                LINEAR_SAMPLE => &[NoPerspective, Sample],
                 _ => &[],
             },
             _ => &[],

@@ -4,7 +4,7 @@ use relume_host::Feature;
 use relume_ir::spirv::{self, BuiltIn, StorageClass};
 use relume_ir::{Decoration, Error, Module, Op, Result, Type, Value};
 
-use super::{Context, Emitter, array_type, flag, vector_type};
+use super::{Context, Emitter, array_type, flag};
 use crate::shader::{Stage, SystemValue};
 
 impl Context<'_> {
@@ -31,7 +31,7 @@ impl Context<'_> {
 impl Emitter<'_, '_> {
     /// Loads a built-in input with `count` components.
     pub fn load_built_in(&mut self, built_in: BuiltIn, component: Type, count: u32) -> Value {
-        let ty = vector_type(self.module, component, count);
+        let ty = self.types.vector(component, count);
         let variable = self.context.built_in(self.builder.module, built_in, StorageClass::Input, ty);
         self.load(variable)
     }

@@ -1,11 +1,11 @@
 //! Textures and typed buffers without a sampler: loads, stores and queries.
 
 use relume_host::Feature;
-use relume_ir::spirv::{Dim, ImageFormat, ImageOperands, StorageClass};
-use relume_ir::{ImageType, Op, Result, Type, TypeKind, Value};
+use relume_ir::spirv::{self, Dim, ImageFormat, ImageOperands, StorageClass};
+use relume_ir::{Decoration, Flags, ImageType, Inst, Op, Result, Type, TypeKind, Value};
 use smallvec::SmallVec;
 
-use super::{Emitter, Handle, array_type, vector_type};
+use super::{Emitter, Handle, array_type};
 use crate::shader::{Class, ResourceKind};
 
 /// Direct3D's standard sample patterns for 1, 2, 4, 8 and 16 samples, in sixteenths of a pixel from its centre.
@@ -197,7 +197,7 @@ impl Emitter<'_, '_> {
     pub fn texture_size(&mut self, handle: &Handle, level: Value) -> Result<[Value; 3]> {
         let kind = handle.view.kind;
         let count = kind.coordinates() as u32 - u32::from(kind.is_cube());
-        let (image, ty) = (self.image(handle, false)?, vector_type(self.module, Type::U32, count));
+        let (image, ty) = (self.image(handle, false)?, self.types.vector(Type::U32, count));
         let mut sizes = match has_levels(handle) {
             true => self.emit(Op::ImageQuerySizeLod, ty, &[image, level]),
             false => self.emit(Op::ImageQuerySize, ty, &[image]),
@@ -226,13 +226,21 @@ impl Emitter<'_, '_> {
         Ok(self.emit(query, Type::U32, &[image]))
     }
 
+    /// The count from the pipeline state, or else a specialization constant.
     pub fn rasterizer_sample_count(&mut self) -> Value {
-        let samples = self.context.options.pipeline.sample_count;
-        if samples.is_none() {
-            self.context
-                .notice("the shader asks for the rasterizer's sample count, which was not given and is taken as 1");
+        if let Some(samples) = self.context.options.pipeline.sample_count {
+            return self.u32(samples);
         }
-        self.u32(samples.unwrap_or(1))
+        let is_count = |&global: &Value| self.values.op(global) == Op::SpecConstant;
+        if let Some(known) = self.context.sample_count.or_else(|| self.globals.iter().copied().find(is_count)) {
+            return *self.context.sample_count.insert(known);
+        }
+        self.context.notice("the rasterizer's sample count is specialization constant 0, which is 1 by default");
+        let count = self.values.add(Inst::new(Op::SpecConstant, Type::U32).with_flags(Flags::GLOBAL), &[], &[1]);
+        self.decorate(count, Decoration::word(spirv::Decoration::SpecId, 0));
+        self.name(count, "sample_count");
+        self.globals.push(count);
+        *self.context.sample_count.insert(count)
     }
 
     /// The position of a sample in the standard pattern, or zeros if there is no such sample.

@@ -5,7 +5,10 @@ use relume_ir::{Error, Op, Result, Type, Value, ValueList};
 
 use super::Emitter;
 use super::interface::{Shape, Varying};
-use crate::shader::{Signature, Stage, SystemValue};
+use crate::shader::{Signature, Stage, SystemValue, interpolation};
+
+/// The tessellator itself clamps to this.
+const MAX_TESS_FACTOR: f32 = 64.0;
 
 /// One row of a signature element. Rows and columns count from the element's first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +74,7 @@ impl Emitter<'_, '_> {
         let mut varying = self.context.varying(self.builder.module, port.signature, port.element)?;
         for value in values.iter_mut().flatten() {
             *value = self.adapt(*value, varying.component);
-            if let Some(limit) = self.context.shader.properties.max_tess_factor.filter(|&limit| limit < 64.0)
+            if let Some(limit) = self.context.shader.properties.max_tess_factor.filter(|&limit| limit < MAX_TESS_FACTOR)
                 && matches!(system, SystemValue::TessFactor | SystemValue::InsideTessFactor)
             {
                 // A NaN culls the patch, so it has to stay.
@@ -104,7 +107,7 @@ impl Emitter<'_, '_> {
         if self.context.shader.stage != Stage::Pixel || self.is_system_input(element.system) {
             return Err(Error::unsupported(format!("{} cannot be interpolated anew", element.name)));
         }
-        if element.ty != Type::F32 || element.interpolation == 1 || element.is_per_vertex {
+        if element.ty != Type::F32 || element.interpolation == interpolation::FLAT || element.is_per_vertex {
             return self.load_varying(port, column, Type::F32);
         }
         let varying = self.context.varying(self.builder.module, port.signature, port.element)?;

@@ -12,7 +12,7 @@ use crate::dxbc::declarations::register_count;
 use crate::dxbc::decode::Instruction;
 use crate::dxbc::lanes::{Lane, Lanes};
 use crate::dxbc::operand::{Mask, Operand};
-use crate::emit::{Address, array_type, vector_type};
+use crate::emit::{Address, array_type};
 
 #[derive(Clone, Copy)]
 struct Array {
@@ -40,7 +40,7 @@ impl Lifter<'_, '_, '_> {
         if register_count(rows)? == 0 || !(1..=4).contains(&components) {
             return Err(Error::malformed(format!("x{number} has {rows} rows of {components} components")));
         }
-        let row = vector_type(self.emitter.module, Type::U32, components);
+        let row = self.emitter.types.vector(Type::U32, components);
         let (ty, name) = (array_type(self.emitter.module, row, rows), format!("x{number}"));
         let variable = if self.state.has_subroutines {
             self.emitter.add_global(StorageClass::Private, ty, &name, &[])

@@ -1,6 +1,6 @@
 //! LLVM's operators, casts and operations on aggregates.
 
-use relume_ir::{Error, Op, Result, ScalarKind, Type, Value, ValueList};
+use relume_ir::{Error, Flags, Inst, Op, Result, ScalarKind, Type, Value, ValueList};
 
 use super::{Lifter, Slot, wrong_type};
 use crate::dxil::program::{Ty, TypeId, ValueId};
@@ -80,7 +80,7 @@ impl Lifter<'_, '_> {
             (Int, MUL) => Op::IMul,
             (Int, UDIV) => return Ok(self.divide_unsigned(Op::UDiv, a, b)),
             (Int, UREM) => return Ok(self.divide_unsigned(Op::UMod, a, b)),
-            (Int, SDIV) => Op::SDiv,
+            (Int, SDIV) => return Ok(self.signed_quotient(a, b)),
             (Int, SREM) => return Ok(self.signed_remainder(a, b)),
             (Int, SHL) => return Ok(self.shift(Op::ShiftLeftLogical, a, b)),
             (Int, LSHR) => return Ok(self.shift(Op::ShiftRightLogical, a, b)),
@@ -171,7 +171,11 @@ impl Lifter<'_, '_> {
             (FPTOSI, (Float, Int)) => Op::ConvertFToSSat,
             (UITOFP, (Int, Float)) => Op::ConvertUToF,
             (SITOFP, (Int, Float)) => Op::ConvertSToF,
-            (FPTRUNC | FPEXT, (Float, Float)) => Op::FConvert,
+            (FPTRUNC | FPEXT, (Float, Float)) => {
+                // Drivers drop a round trip through a narrower type unless it is precise.
+                let inst = Inst { location: self.location, ..Inst::new(Op::FConvert, ty).with_flags(Flags::PRECISE) };
+                return Ok(self.append(inst, &[value], &[]).into());
+            }
             _ => return Err(Error::malformed(format!("cast {operator} does not apply to %{id}"))),
         };
         Ok(self.emit(op, ty, &[value]).into())

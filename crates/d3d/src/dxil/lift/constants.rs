@@ -3,11 +3,11 @@
 use relume_ir::eval::float_from_bits;
 use relume_ir::limits::MAX_OPERANDS;
 use relume_ir::spirv::StorageClass;
-use relume_ir::{Attrs, Error, Member, Result, Symbol, Type, Value, ValueList};
+use relume_ir::{Attrs, Error, Member, Result, Symbol, Type, TypeKind, Value, ValueList};
 
 use super::{Lifter, Slot, wrong_type};
 use crate::dxil::program::{Definition, Span, Ty, TypeId, ValueId};
-use crate::emit::{array_type, vector_type};
+use crate::emit::array_type;
 
 /// Constants nest as deep as their types, and constant expressions a little deeper.
 const MAX_CONSTANT_DEPTH: u32 = 40;
@@ -31,7 +31,7 @@ impl Lifter<'_, '_> {
                 if matches!(self.program.ty(element)?, Ty::Int(_) | Ty::Float(_)) =>
             {
                 let component = self.lift_type(element)?;
-                vector_type(self.module, component, count)
+                self.types.vector(component, count)
             }
             Ty::Array { element, count } | Ty::Vector { element, count } => {
                 let element = self.lift_type(element)?;
@@ -151,6 +151,18 @@ impl Lifter<'_, '_> {
         self.element_pointer(base, pointee, indices)
     }
 
+    /// Atomic operations on floats go through a cast of the pointer, and Vulkan wants the memory itself to be integers.
+    fn with_words_for_floats(&mut self, ty: Type) -> Type {
+        match self.types.kind(ty) {
+            TypeKind::Array { element, length } => {
+                let element = self.with_words_for_floats(element);
+                self.types.intern(TypeKind::Array { element, length })
+            }
+            _ if ty == Type::F32 => Type::U32,
+            _ => ty,
+        }
+    }
+
     fn variable(&mut self, id: ValueId, depth: u32) -> Result<Slot> {
         if let Some(&(class, resource)) = self.unit.declarations.symbols.get(&id) {
             return Ok(Slot::Symbol { class, id: resource, index: self.u32(0) });
@@ -159,7 +171,10 @@ impl Lifter<'_, '_> {
         else {
             return Err(wrong_type(id));
         };
-        let ty = self.lift_type(pointee)?;
+        let mut ty = self.lift_type(pointee)?;
+        if space == GROUP_SHARED_SPACE && self.program.has_atomics {
+            ty = self.with_words_for_floats(ty);
+        }
         let (class, initializer) = match space {
             PRIVATE_SPACE => {
                 (StorageClass::Private, initializer.map(|value| self.nested_value(value, depth)).transpose()?)

@@ -270,17 +270,13 @@ impl Lifter<'_, '_> {
         let value = self.value(value)?;
         let ty = self.ty(value);
         let (address, pointee) = self.whole_object(pointer, Some(ty))?;
-        match (self.types.pointee(self.ty(address)), op) {
-            (Some((StorageClass::Function | StorageClass::Private, _)), _) => {
+        match self.types.pointee(self.ty(address)) {
+            Some((StorageClass::Function | StorageClass::Private, _)) => {
                 Err(Error::malformed("an atomic operation is applied to memory that is not shared"))
             }
-            (_, AtomicOp::Plain(Op::AtomicExchange)) if pointee == Type::F32 => {
-                let ids = [relume_ir::spirv::Scope::Workgroup as u32, 0].map(|word| self.u32(word));
-                let value = self.bitcast(pointee, value);
-                let old = self.emit(Op::AtomicExchange, pointee, &[address, ids[0], ids[1], value]);
-                Ok(self.bitcast(ty, old))
+            _ if pointee == Type::F32 => {
+                Err(Error::unsupported("an atomic operation on a float in a group-shared struct"))
             }
-            _ if pointee == Type::F32 => Err(Error::unsupported("an integer atomic operation on group-shared floats")),
             _ => self.atomic(address, op, value),
         }
     }

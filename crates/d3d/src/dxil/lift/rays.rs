@@ -7,7 +7,6 @@ use relume_ir::{Error, Op, Result, Type, TypeKind, Value};
 use super::calls::Call;
 use super::{Lifter, NOTHING, Slot, wrong_type};
 use crate::dxil::opcode::Opcode::{self, *};
-use crate::emit::vector_type;
 use crate::shader::Stage;
 
 /// The type of a property of a ray or a hit.
@@ -82,7 +81,7 @@ impl Lifter<'_, '_> {
     fn shape_type(&mut self, shape: Shape) -> Type {
         match shape {
             Shape::Scalar(ty) => ty,
-            Shape::Vector(component, count) => vector_type(self.module, component, count),
+            Shape::Vector(component, count) => self.types.vector(component, count),
             Shape::Transform => {
                 let column = self.types.vector(Type::F32, 3);
                 self.types.intern(TypeKind::Matrix { column, count: 4 })

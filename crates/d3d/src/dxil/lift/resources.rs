@@ -88,7 +88,10 @@ impl Lifter<'_, '_> {
                 let (register, is_non_uniform) = (self.word(call, 1)?, is_non_uniform(self, 2)?);
                 self.checked_handle(Range { class, space, first, count }, blank(class), register, is_non_uniform)?
             }
-            CreateHandleFromHeap => Handle::from_heap(blank(Class::Srv), self.word(call, 0)?, is_non_uniform(self, 2)?),
+            CreateHandleFromHeap => {
+                let index = self.word(call, 0)?;
+                self.heap_handle(blank(Class::Srv), index, is_non_uniform(self, 2)?)
+            }
             AnnotateHandle => {
                 let mut handle = self.resource(call, 0)?;
                 handle.view = annotated_view(self.constant_members(call.id(1)?)?)?;

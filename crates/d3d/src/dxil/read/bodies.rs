@@ -100,6 +100,7 @@ impl Reader<'_> {
             Operation::Store => false,
             _ => !operation.is_terminator(),
         };
+        self.program.has_atomics |= matches!(operation, Operation::Atomic(_) | Operation::CompareExchange);
         if has_result {
             body.values.push(ValueData { ty: u32::MAX, definition: Definition::Local });
         }

@@ -1,0 +1,30 @@
+//! DXIL on lavapipe: the cases that DXC compiled, and small programs that the tests assemble themselves.
+
+#[macro_use]
+mod assembler;
+mod bindings;
+#[path = "../cases/mod.rs"]
+mod cases;
+mod device;
+#[allow(dead_code, reason = "the tests use the numbers only")]
+#[path = "../../../d3d/src/dxil/opcode.rs"]
+mod opcode;
+mod operations;
+mod rays;
+mod refusals;
+mod stages;
+
+use relume::{Format, Level, Options};
+use relume_job::Backend;
+use relume_vulkan::Device;
+
+#[test]
+fn the_cases_are_right_on_vulkan() {
+    let device = Device::open().unwrap();
+    cases::assert_all_right(Format::Dxil, Backend::Vulkan(&device), &Options::new(), None);
+}
+
+#[test]
+fn the_cases_are_right_without_the_optimizer() {
+    cases::assert_all_right(Format::Dxil, Backend::Interpreter, &Options::new().with_level(Level::None), Some(32));
+}
