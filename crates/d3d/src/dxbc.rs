@@ -11,9 +11,11 @@ mod lift;
 mod listing;
 mod opcode;
 mod operand;
+mod quads;
 mod registers;
 
-use relume_host::{Lifted, Target};
+use relume_host::{Feature, Lifted, Target};
+use relume_ir::spirv::ExecutionMode;
 use relume_ir::{Error, Module, Result};
 
 use crate::api::{Options, Resource};
@@ -38,7 +40,13 @@ pub(crate) fn lift(
     let declarations = Declarations::collect(&program, container.signatures()?)?;
     let mut context = Context::new(&declarations.shader, options, target)?;
     let main = lift::lift_program(&program, &declarations, &mut context, module)?;
-    context.finish(module, main)
+    let lifted = context.finish(module, main)?;
+    // Unlike DXIL, DXBC has no way to waive infinities and NaNs, and FXC's code relies on them.
+    if let Some(entry) = module.entry_points.last_mut().filter(|_| target.has(Feature::PreserveInfNan)) {
+        entry.add_mode(ExecutionMode::SignedZeroInfNanPreserve, &[32]);
+        module.update_float_controls();
+    }
+    Ok(lifted)
 }
 
 pub(crate) fn disassemble(container: &Container) -> Result<String> {

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod arrays;
+mod derivatives;
 mod doubles;
 mod memory;
 mod operands;

@@ -21,6 +21,8 @@ pub(super) struct Varying {
     /// Whether the outermost index is the vertex or primitive.
     pub is_arrayed: bool,
     pub shape: Shape,
+    /// The located twin of a built-in output that only the rasterizer can read, for a later stage that wants it.
+    pub twin: Option<Value>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +54,14 @@ impl Context<'_> {
         let shader = self.shader;
         let element = &shader.elements(signature)[index];
         let varying = match self.built_in_for(signature, element)? {
+            Some(built_in @ (BuiltIn::Layer | BuiltIn::ViewportIndex))
+                if matches!(shader.stage, Stage::Vertex | Stage::Domain)
+                    && (element.rows, element.columns) == (1, 1) =>
+            {
+                let twin = self.declare_located(module, signature, element)?.variable;
+                self.interface.push(twin);
+                Varying { twin: Some(twin), ..self.declare_built_in(module, signature, index, built_in)? }
+            }
             Some(built_in) => self.declare_built_in(module, signature, index, built_in)?,
             None => self.declare_located(module, signature, element)?,
         };
@@ -179,7 +189,7 @@ impl Context<'_> {
         if built_in == BuiltIn::Position && signature == Signature::Output && self.options.pipeline.invariant_position {
             module.decorate(variable, flag(Kind::Invariant));
         }
-        Ok(Varying { variable, component, is_arrayed: vertices.is_some(), shape })
+        Ok(Varying { variable, component, is_arrayed: vertices.is_some(), shape, twin: None })
     }
 
     fn declare_located(&mut self, module: &mut Module, signature: Signature, element: &Element) -> Result<Varying> {
@@ -222,6 +232,7 @@ impl Context<'_> {
             component: element.ty,
             is_arrayed: vertices.is_some(),
             shape: Shape::Rows { is_array: element.rows > 1, lanes, first },
+            twin: None,
         })
     }
 

@@ -67,7 +67,7 @@ impl Emitter<'_, '_> {
     /// Writes the columns of a row that are given. A whole row takes one store.
     pub fn store_varying(&mut self, port: Port, mut values: [Option<Value>; 4]) -> Result<()> {
         let element = self.context.element(port.signature, port.element)?;
-        let (system, swizzle) = (element.system, self.context.target_swizzle(port.signature, element));
+        let (system, ty, swizzle) = (element.system, element.ty, self.context.target_swizzle(port.signature, element));
         if self.context.storage(port.signature) != StorageClass::Output {
             return Err(Error::malformed("an input is written"));
         }
@@ -82,6 +82,10 @@ impl Emitter<'_, '_> {
                 let is_above = self.compare(Op::FOrdGreaterThan, *value, limit);
                 *value = self.select(is_above, limit, *value);
             }
+        }
+        if let (Some(twin), Some(value)) = (varying.twin, values[0]) {
+            let value = self.adapt(value, ty);
+            self.store(twin, value);
         }
         if let (Some(swizzle), Shape::Rows { first, .. }) = (swizzle, &mut varying.shape) {
             let skipped = std::mem::take(first) as usize;

@@ -1,8 +1,9 @@
 //! Draws through every graphics stage. Each checks the pixels of a small target.
 
-use relume_plan::{Draw, Plan, Primitives, Topology, Work};
+use relume_plan::{Dimension, Draw, Format, Plan, Primitives, Resource, Sampler, Texture, Topology, Work};
 
-use crate::device;
+use crate::assembler::bytes;
+use crate::device::{self, SAMPLERS, TEXTURES};
 
 type Pixel = [f32; 4];
 
@@ -25,7 +26,11 @@ const FLAT_PIXELS: &str = "ps_5_0
 
 fn draw(topology: Topology, vertices: u32, width: u32, shaders: &[&str]) -> Vec<Pixel> {
     let plan = Plan::new(Work::Draw(Draw::new(Primitives::vertices(topology, vertices), width, 1)));
-    let colors = device::run(&plan, shaders).colors.swap_remove(0);
+    render(&plan, shaders)
+}
+
+fn render(plan: &Plan, shaders: &[&str]) -> Vec<Pixel> {
+    let colors = device::run(plan, shaders).colors.swap_remove(0);
     let numbers = Vec::from_iter(colors.as_chunks().0.iter().map(|&number| f32::from_le_bytes(number)));
     numbers.as_chunks().0.to_vec()
 }
@@ -44,6 +49,38 @@ fn a_discarded_pixel_still_feeds_derivatives() {
         mov o0.xy, v0.xwww; deriv_rtx_fine o0.z, v1.x; eval_snapped o0.w, v1.xxxx, l(12,0,0,0); ret";
     let expected = [[0.; 4], [1.5, 2., 1., 1.25], [2.5, 2., 1., 2.25], [3.5, 2., 1., 3.25]];
     assert_close(&draw(Topology::TriangleList, 3, 4, &[COVERING_VERTICES, pixels]), &expected);
+}
+
+#[test]
+fn derivatives_survive_a_divergent_branch() {
+    // Only the odd pixels sample, with a coordinate that steps two texels from pixel to pixel.
+    let pixels = "ps_5_0
+        .in SV_Position 0 1 f32 0.xyzw; .in A 0 0 f32 1.x; .out SV_Target 0 0 f32 0.xyzw
+        dcl_resource:2 t0, 0x5555; dcl_sampler s0; dcl_input_ps:2 v1.x; dcl_output o0; dcl_temps 1
+        mov o0, l(0); mul r0.y, v1.x, l(0.5); ftou r0.x, v1.x; and r0.x, r0.x, l(1)
+        if_nz r0.x
+          sample o0.x, r0.y, t0.xxxx, s0; sample_b o0.y, v1.x, t0.xxxx, s0, l(-2.0); deriv_rtx_fine o0.z, -r0.y
+        endif
+        retc_z r0.x; sample o0.w, v1.x, t0.xxxx, s0; ret";
+    let mut plan = Plan::new(Work::Draw(Draw::triangles(3, 4, 1)));
+    let levels = plan.add_block("levels", bytes(&[1f32, 1., 1., 1., 2., 2., 3.].map(f32::to_bits)));
+    let texture = Texture { dimension: Dimension::D1, levels: 3, ..Texture::new_2d(levels, Format::R32_FLOAT, 4, 1) };
+    let texture = plan.add_texture(texture);
+    plan.bind(0, TEXTURES, Resource::SampledImage(texture));
+    plan.bind(0, SAMPLERS, Resource::Sampler(Sampler::default()));
+    let sampled = [2., 1., -0.5, 3.];
+    assert_close(&render(&plan, &[COVERING_VERTICES, pixels]), &[[0.; 4], sampled, [0.; 4], sampled]);
+}
+
+#[test]
+fn a_geometry_shader_reads_the_layer_of_a_vertex() {
+    let vertices = "vs_5_0
+        .out SV_RenderTargetArrayIndex 0 4 u32 0.x; dcl_output_siv o0.x, 4; mov o0.x, l(5); ret";
+    let geometry = "gs_5_0
+        .in SV_RenderTargetArrayIndex 0 4 u32 0.x; .out SV_Position 0 1 f32 0.xyzw; .out COLOR 0 0 f32 1.xyzw
+        dcl_input_siv v[1][0].x, 4; dcl_inputprimitive:1; dcl_outputtopology:1; dcl_output_siv o0, 1; dcl_output o1
+        dcl_maxout 1; mov o0, l(0,0,0,1.0); utof o1, v[0][0].x; emit; ret";
+    assert_close(&draw(Topology::PointList, 1, 1, &[vertices, geometry, FLAT_PIXELS]), &[[5.; 4]]);
 }
 
 #[test]

@@ -247,10 +247,7 @@ impl Lifter<'_, '_, '_> {
                 let ty = emitter.types.with_component(source, component);
                 emitter.emit(op, ty, &[a])
             }),
-            Direct::Derivative(op) => {
-                self.emitter.require_quads()?;
-                self.direct(instruction, mask, Direct::Unary(op))
-            }
+            Direct::Derivative(op) => self.derivative(op, &instruction.operands[1], mask),
         }
     }
 

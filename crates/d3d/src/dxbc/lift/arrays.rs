@@ -1,6 +1,7 @@
 //! The arrays that a shader owns: indexable temporaries, the immediate constant buffer and group-shared memory.
 //!
-//! Every computed index is clamped. Direct3D allows undefined data out of bounds, but no fault.
+//! Every computed index is bounded. Direct3D allows undefined data out of bounds, but no fault. An indexable temporary
+//! has two spare rows: one of zeros that such reads get, and one that takes such writes.
 
 use std::collections::BTreeMap;
 
@@ -17,6 +18,7 @@ use crate::emit::{Address, array_type};
 #[derive(Clone, Copy)]
 struct Array {
     variable: Value,
+    /// The number of declared rows, which is the index of the row of zeros.
     rows: u32,
     components: usize,
 }
@@ -41,7 +43,7 @@ impl Lifter<'_, '_, '_> {
             return Err(Error::malformed(format!("x{number} has {rows} rows of {components} components")));
         }
         let row = self.emitter.types.vector(Type::U32, components);
-        let (ty, name) = (array_type(self.emitter.module, row, rows), format!("x{number}"));
+        let (ty, name) = (array_type(self.emitter.module, row, rows + 2), format!("x{number}"));
         let variable = if self.state.has_subroutines {
             self.emitter.add_global(StorageClass::Private, ty, &name, &[])
         } else {
@@ -49,6 +51,9 @@ impl Lifter<'_, '_, '_> {
             self.emitter.name(local, &name);
             local
         };
+        let (spare, zeros) = (self.emitter.u32(rows), self.emitter.zero(row));
+        let spare = self.emitter.access_chain(variable, &[spare]);
+        self.emitter.store(spare, zeros);
         self.state.arrays.temporaries.insert(number, Array { variable, rows, components: components as usize });
         Ok(())
     }
@@ -57,13 +62,9 @@ impl Lifter<'_, '_, '_> {
         self.state.arrays.temporaries.get(&operand.number()).copied().ok_or_else(|| operand.undeclared())
     }
 
-    fn row_pointer(&mut self, array: Array, row: Value) -> Value {
-        let row = self.emitter.binary_with(Op::UMin, row, (array.rows - 1).into());
-        self.emitter.access_chain(array.variable, &[row])
-    }
-
     fn load_row(&mut self, array: Array, row: Value) -> [Lane; 4] {
-        let pointer = self.row_pointer(array, row);
+        let row = self.emitter.binary_with(Op::UMin, row, array.rows.into());
+        let pointer = self.emitter.access_chain(array.variable, &[row]);
         let loaded = self.emitter.load(pointer);
         let lane = |component| {
             if component < array.components { Lane::of(&self.emitter, loaded, component) } else { Lane::Bits(0) }
@@ -78,7 +79,10 @@ impl Lifter<'_, '_, '_> {
 
     pub(super) fn write_array(&mut self, operand: &Operand, lanes: Lanes) -> Result<()> {
         let (array, row) = (self.temporary_array(operand)?, self.index(operand.indices[1])?);
-        let (pointer, mask) = (self.row_pointer(array, row), operand.mask());
+        let is_inside = self.emitter.compare_with(Op::ULessThan, row, array.rows.into());
+        let spare = self.emitter.u32(array.rows + 1);
+        let row = self.emitter.select(is_inside, row, spare);
+        let (pointer, mask) = (self.emitter.access_chain(array.variable, &[row]), operand.mask());
         if mask == Mask::first(array.components) {
             let whole = lanes.gather(&mut self.emitter, Type::U32);
             self.emitter.store(pointer, whole);
@@ -115,8 +119,8 @@ impl Lifter<'_, '_, '_> {
         let component = if are_floats { Type::F32 } else { Type::U32 };
         let constant = |row: &[u32; 4]| Lanes::from_iter(row.map(Lane::Bits)).gather(&mut self.emitter, component);
         let constants = Vec::from_iter(rows.iter().chain([&[0; 4]]).map(constant));
-        let (row, rows) = (self.emitter.ty(constants[0]), constants.len() as u32);
-        let ty = array_type(self.emitter.module, row, rows);
+        let (row, rows) = (self.emitter.ty(constants[0]), rows.len() as u32);
+        let ty = array_type(self.emitter.module, row, rows + 1);
         let contents = self.emitter.composite(ty, &constants);
         let variable = self.emitter.new_variable(StorageClass::Private, ty, Some(contents));
         self.emitter.name(variable, "icb");

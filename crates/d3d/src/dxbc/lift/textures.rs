@@ -61,6 +61,7 @@ impl Lifter<'_, '_, '_> {
                 return self.write_texel(instruction, resource, texel);
             }
         };
+        let level = self.steady_level(level, &sources[0], kind.dimensions())?;
         let texel = self.emitter.sample(&sampling, level)?;
         self.write_texel(instruction, resource, texel)
     }
