@@ -237,8 +237,10 @@ impl<'a> Printer<'a> {
         if case.is_default {
             self.begin("default");
         }
-        // A label must be followed by a statement.
-        if self.placement.declares_in(case.body) || self.routine[case.body].is_empty() {
+        if rest.is_empty() && self.routine[case.body].is_empty() {
+            // The last label must be followed by a statement.
+            self.end(": break;");
+        } else if self.placement.declares_in(case.body) {
             self.tasks.push(Task::Cases(rest));
             self.open(": {", case.body, Task::Close("}"));
         } else {

@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 pub use blocks::REFERENT;
 pub use descriptors::Usage;
 pub use helpers::Helper;
+pub use layout::spacing;
 use relume_ir::spirv::StorageClass;
 use relume_ir::{Op, Result, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -124,7 +124,10 @@ impl Lowering<'_> {
             (_, form) => {
                 let is_struct = matches!(types.kind(place.ty), TypeKind::Struct { .. });
                 place.form = if is_array || is_struct { form } else { Form::Plain };
-                expr.index(self.within_bounds(whole, index))
+                expr.index(match super::declare::spacing(self.module, whole) {
+                    1 => self.within_bounds(whole, index),
+                    spacing => self.within_bounds(whole, index).binary(Operator::Multiply, Expr::int(spacing)),
+                })
             }
         };
         Ok(place)

@@ -20,7 +20,7 @@ const RESULTS: [(&str, &str); 14] = [
     ("distance", "dist"),
     ("atomic", "old"),
     ("imageAtomic", "old"),
-    ("subgroupBallot", "lanes"),
+    ("subgroupBallotFind", "lane"),
 ];
 
 /// How a local is declared.
@@ -52,7 +52,7 @@ pub fn claim(names: &mut Names, local: &LocalData, role: Role) -> Name {
 fn describe(value: &Expr) -> Option<&str> {
     match &value.kind {
         // Generated fields, such as `m0`, say nothing.
-        Kind::Field(name) if !name.starts_with("gl_") && name.len() > 3 && !name.contains('(') => Some(name),
+        Kind::Field(name) if !name.starts_with("gl_") && name.len() > 4 && !name.contains('(') => Some(name),
         Kind::Swizzle(_) if matches!(value.operands[0].kind, Kind::Call(..)) => describe(&value.operands[0]),
         Kind::Call(function, _) => RESULTS.iter().find(|(start, _)| function.starts_with(start)).map(|&(_, name)| name),
         _ => None,

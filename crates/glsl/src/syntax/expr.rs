@@ -66,13 +66,19 @@ impl Relation {
 }
 
 /// A choice of components from a vector.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Eq)]
 pub struct Swizzle {
     pub lanes: smallvec::SmallVec<[u8; 4]>,
     /// How many the vector has.
     pub width: u8,
     /// Their type, where they are stored to.
     pub component: Option<Numeric>,
+}
+
+impl PartialEq for Swizzle {
+    fn eq(&self, other: &Self) -> bool {
+        self.lanes == other.lanes
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -199,12 +205,13 @@ impl Expr {
 
     /// The same bits as another type.
     pub fn cast(mut self, from: Numeric, to: Numeric) -> Self {
+        let absorbs_cast = |part: &Self| matches!(part.kind, Kind::Literal(..) | Kind::Cast { .. });
         match self.kind {
             _ if from == to => self,
             Kind::Literal(_, bits) => Self::literal(to, bits),
             Kind::Cast { from, .. } => self.into_operand().cast(from, to),
             Kind::Splat(_) => self.into_operand().cast(from.scalar(), to.scalar()).wrap(Kind::Splat(to)),
-            Kind::Vector(_) if self.operands.iter().all(|part| part.as_literal().is_some()) => {
+            Kind::Vector(_) if self.operands.len() == to.lanes.into() && self.operands.iter().all(absorbs_cast) => {
                 let parts = self.operands.drain(..).map(|part| part.cast(from.scalar(), to.scalar()));
                 Self::new(Kind::Vector(to), parts.collect::<Vec<_>>())
             }

@@ -88,6 +88,11 @@ fn choose_by_logic(expr: &mut Expr) {
         (_, Some(true)) => take(condition).negated().binary(Operator::Or, take(yes)),
         (Some(true), _) => take(condition).binary(Operator::Or, take(no)),
         (Some(false), _) => take(condition).negated().binary(Operator::And, take(no)),
+        _ if let (&Kind::Literal(ty, 1), Some(0)) = (&yes.kind, no.as_literal())
+            && ty.is_integer() =>
+        {
+            Expr::call(ty.name(), [take(condition)])
+        }
         _ if condition.kind == Kind::Unary(Unary::Not) => {
             Expr::new(Kind::Select, [take(condition).into_operand(), take(no), take(yes)])
         }

@@ -42,6 +42,8 @@ struct Site {
 struct Inliner<'a> {
     routine: &'a mut Routine,
     usage: Vec<Usage>,
+    /// Whether a local is one of several values that a variable of the source was split into.
+    is_version: Vec<bool>,
     definitions: Vec<Option<Definition>>,
     last_writes: Vec<usize>,
     last_memory_write: usize,
@@ -55,6 +57,7 @@ struct Inliner<'a> {
 /// Tells whether anything moved.
 pub fn run(routine: &mut Routine, usage: Vec<Usage>) -> bool {
     let mut inliner = Inliner {
+        is_version: find_versions(routine, &usage),
         definitions: vec![None; usage.len()],
         last_writes: vec![0; usage.len()],
         is_open: vec![false; routine.bodies.len()],
@@ -80,6 +83,14 @@ pub fn run(routine: &mut Routine, usage: Vec<Usage>) -> bool {
     }
     bury(inliner.routine);
     inliner.has_changed
+}
+
+fn find_versions(routine: &Routine, usage: &[Usage]) -> Vec<bool> {
+    let mut counts = rustc_hash::FxHashMap::<&str, usize>::default();
+    let live = routine.locals.iter().zip(usage).filter(|(_, usage)| usage.writes > 0);
+    live.filter_map(|(local, _)| local.name.as_deref()).for_each(|name| *counts.entry(name).or_default() += 1);
+    let is_shared = |name| counts.get(name).is_some_and(|&count| count > 1);
+    routine.locals.iter().map(|local| !local.may_be_unset && local.name.as_deref().is_some_and(is_shared)).collect()
 }
 
 impl Inliner<'_> {
@@ -175,7 +186,7 @@ impl Inliner<'_> {
         let is_moved = self.usage[local.0].reads == 1 && definition.body == site.body;
         // A name from the source says more than the expression, unless that is a name too.
         let is_wanted = match &data.name {
-            Some(name) => is_alias_of(value, name) && (is_moved || definition.is_cheap),
+            Some(name) => (is_alias_of(value, name) || self.is_version[local.0]) && (is_moved || definition.is_cheap),
             None => is_moved || definition.is_cheap,
         };
         let limit = if definition.is_cheap { 2 * MAX_WIDTH } else { MAX_WIDTH };

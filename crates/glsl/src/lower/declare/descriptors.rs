@@ -242,8 +242,7 @@ impl Lowering<'_> {
         let is_combined =
             matches!(self.module.types.kind(self.module.types.innermost_element(root)), TypeKind::SampledImage { .. });
         let Some(sampler) = &place.sampler else {
-            if !is_combined && image.sampled != 2 && !self.is_opengl() && image.dim != relume_ir::spirv::Dim::DimBuffer
-            {
+            if !is_combined && image.sampled != 2 && !self.is_opengl() {
                 self.require("GL_EXT_samplerless_texture_functions");
             }
             return self.as_variant(place, None, is_shadow);

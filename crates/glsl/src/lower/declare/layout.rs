@@ -78,6 +78,20 @@ struct Extent {
     is_row_major: Option<bool>,
 }
 
+/// How many elements of GLSL's array make one of this array. It is more than 1 for a run-time array of scalars or
+/// vectors that lie further apart than any packing puts them.
+pub fn spacing(module: &Module, array: Type) -> u32 {
+    let TypeKind::RuntimeArray { element } = module.types.kind(array) else { return 1 };
+    let shape = module.types.shape(element).filter(|shape| shape.lanes.is_power_of_two());
+    let size = shape.map(|shape| u32::from(shape.scalar.bits / 8) * u32::from(shape.lanes));
+    match (module.type_decoration(array, None, Decoration::ArrayStride), size) {
+        (Some(stride @ 1..), Some(size)) if u64::from(stride) != VEC4_BYTES && stride.is_multiple_of(size) => {
+            stride / size
+        }
+        _ => 1,
+    }
+}
+
 /// One attempt to lay out a block.
 struct Fitter<'a> {
     module: &'a Module,
@@ -146,7 +160,7 @@ impl Fitter<'_> {
             TypeKind::Pointer { .. } => Some(self.vector(POINTER_BYTES, 1)),
             TypeKind::Struct { .. } => self.structure(ty, stride),
             TypeKind::Array { element, .. } | TypeKind::RuntimeArray { element } => {
-                let stride = module.type_decoration(ty, None, Decoration::ArrayStride)?.into();
+                let stride = (module.type_decoration(ty, None, Decoration::ArrayStride)? / spacing(module, ty)).into();
                 let count = match module.types.kind(ty) {
                     TypeKind::Array { length, .. } if module.values.ids(length).is_empty() => {
                         module.values.literal_bits(length)

@@ -106,8 +106,11 @@ impl Lowering<'_> {
             {
                 entries.push(format!("local_size_{axis}_id = {id}"));
                 let component = Expr::global("gl_WorkGroupSize", Effect::None).swizzle(3, [lane as u8]);
-                let component = component.cast(Numeric::UINT, self.numeric_of(constant)?);
-                self.globals.constants.insert(constant, component);
+                let has_id = |other: &&Value| module.decoration(**other, Decoration::SpecId) == Some(id);
+                for &same in module.globals.iter().filter(has_id).chain([&constant]) {
+                    let typed = component.clone().cast(Numeric::UINT, self.numeric_of(same)?);
+                    self.globals.constants.insert(same, typed);
+                }
             }
         }
         Ok(entries)

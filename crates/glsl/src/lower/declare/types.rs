@@ -183,6 +183,9 @@ impl Lowering<'_> {
         let module = self.module;
         let name_all = || {
             let mut names = Names::default();
+            if let [only] = module.types.members(ty) {
+                return [names.claim_or(&module.symbols[only.name], "data")].into();
+            }
             let members = module.types.members(ty).iter().enumerate();
             members
                 .map(|(index, member)| names.claim_or(&module.symbols[member.name], &format_smolstr!("m{index}")))

@@ -25,7 +25,13 @@ impl Lowering<'_> {
             Op::CompositeExtract => {
                 let halves = self.pairs.get(&operation.id(0)?);
                 if let (Some(halves), &[index @ 0..2]) = (halves, operation.literals) {
-                    return Ok(Some(halves[index as usize].clone()));
+                    let half = halves[index as usize].clone();
+                    // The variable that receives it takes its name, so that the copy can go.
+                    if let (Some(local), None) = (half.as_local(), self.locals[operation.value]) {
+                        let copy = self.local(operation.value)?;
+                        self.routine[local].name = self.routine[copy].name.take();
+                    }
+                    return Ok(Some(half));
                 }
                 let whole = self.value(operation.id(0)?)?;
                 self.extract(whole, values.ty(operation.id(0)?), operation.literals)?

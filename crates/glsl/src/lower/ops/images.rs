@@ -161,6 +161,9 @@ impl Lowering<'_> {
         };
         let lanes = if lookup.compares && lookup.action == Action::Sample { 1 } else { 4 };
         let native = self.numeric(image.component)?.with_lanes(lanes);
+        if lookup.is_sparse && matches!(image.dim, Dim::DimBuffer | Dim::Dim1D) {
+            return Err(inexpressible("the residency of a texel in a buffer or a one-dimensional image"));
+        }
         if lookup.is_sparse {
             return self.look_up_sparse(operation, call, effect, native);
         }

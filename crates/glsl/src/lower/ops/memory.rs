@@ -5,7 +5,7 @@ use relume_ir::{Op, Result, TypeKind};
 use super::{Lowered, Operation};
 use crate::lower::places::{Form, Place};
 use crate::lower::{Lowering, inexpressible};
-use crate::syntax::{Expr, Family};
+use crate::syntax::{Expr, Family, Operator};
 
 impl Lowering<'_> {
     pub(super) fn memory_operation(&mut self, operation: Operation) -> Result<Option<Lowered>> {
@@ -24,7 +24,11 @@ impl Lowering<'_> {
             Op::ArrayLength => {
                 let block = self.place(operation.id(0)?)?;
                 let array = self.part(block, Expr::int(operation.literals.first().copied().unwrap_or(0)))?;
-                self.result_from_word(operation, Family::Int, array.expr.field("length()"))?
+                let length = match crate::lower::declare::spacing(self.module, array.ty) {
+                    1 => array.expr.field("length()"),
+                    spacing => array.expr.field("length()").binary(Operator::Divide, Expr::int(spacing)),
+                };
+                self.result_from_word(operation, Family::Int, length)?
             }
             Op::FunctionCall => self.call(operation.value)?,
             Op::Nop | Op::AssumeTrueKHR => return Ok(Some(Lowered::Done)),

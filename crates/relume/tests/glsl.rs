@@ -1,0 +1,135 @@
+//! The GLSL that relume writes compiles with glslang, and reads as it should.
+
+use relume::glsl::{self, Dialect};
+use relume::{Compiler, ErrorKind, Language, Level, Options};
+use relume_testkit::{assemble, compile_glsl, glslang};
+
+fn write(module: &[u8], level: Level, glsl: glsl::Options) -> relume::Result<String> {
+    let options = Options::new().with_language(Language::Glsl).with_level(level).with_glsl(glsl);
+    Ok(Compiler::new().compile(module, &options)?.code.text().unwrap().to_owned())
+}
+
+/// The text for a source, once glslang has accepted it.
+fn round_trip(stage: &str, source: &str, level: Level) -> String {
+    let text = write(&compile_glsl(stage, source), level, glsl::Options::new()).unwrap();
+    compile_glsl(stage, &text);
+    text
+}
+
+fn kernel(body: &str) -> String {
+    format!(
+        "#version 460\nlayout(local_size_x = 1) in;\n\
+         layout(binding = 0) buffer Data {{ int n; float x; int a[]; }} data;\nvoid main() {{ {body} }}"
+    )
+}
+
+#[track_caller]
+fn assert_has(text: &str, fragments: &[&str]) {
+    for fragment in fragments {
+        assert!(text.contains(fragment), "`{fragment}` is not in:\n{text}");
+    }
+}
+
+#[test]
+fn every_stage_and_feature_compiles() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/glsl");
+    let paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!paths.is_empty());
+    for path in paths {
+        let (stage, source) = (path.extension().unwrap().to_str().unwrap(), std::fs::read_to_string(&path).unwrap());
+        round_trip(stage, &source, Level::None);
+        round_trip(stage, &source, Level::Full);
+    }
+}
+
+#[test]
+fn loops_and_branches_come_back() {
+    let source = kernel(
+        "for (int i = 0; i < data.n; i++) {
+             if (data.a[i] == 3) continue;
+             if (data.a[i] > 7 && data.a[i + 1] > 9) data.x *= 2.6; else if (i == 5) data.n--; else data.a[0] = i;
+         }
+         do { data.x += 0.1; } while (data.x < 4.0);",
+    );
+    let text = round_trip("comp", &source, Level::None);
+    assert_has(&text, &["for (int i = 0; i < data.n; i++) {", "continue;", "data.a[i] > 7 && data.a[i + 1] > 9"]);
+    assert_has(&text, &["data.x *= 2.6;", "} else if (i == 5) {", "data.n--;", "} while (data.x < 4.0);"]);
+    assert_has(&round_trip("comp", &source, Level::Full), &["for (int i = 0; i < data.n; i++) {"]);
+}
+
+#[test]
+fn a_load_does_not_cross_a_store() {
+    let text = round_trip("comp", &kernel("int old = data.a[data.n]; data.a[1] = 5; data.a[2] = old;"), Level::Full);
+    assert!(text.find("data.a[data.n]").unwrap() < text.find("data.a[1] = 5").unwrap(), "{text}");
+}
+
+#[test]
+fn precise_stays_precise() {
+    let text = round_trip("comp", &kernel("precise float y = data.x * 3.0 + 1.0; data.x = y;"), Level::Full);
+    assert_has(&text, &["precise float y = data.x * 3.0 + 1.0;"]);
+}
+
+fn fragment_with_names(names: [&str; 2]) -> Vec<u8> {
+    let [input, output] = names;
+    let text = format!(
+        "OpCapability Shader\nOpMemoryModel Logical GLSL450\nOpEntryPoint Fragment %main \"main\" %in %out
+         OpExecutionMode %main OriginUpperLeft\nOpName %in \"{input}\"\nOpName %out \"{output}\"
+         OpDecorate %in Location 0\nOpDecorate %out Location 0
+         %void = OpTypeVoid\n%fn = OpTypeFunction %void\n%f32 = OpTypeFloat 32
+         %pin = OpTypePointer Input %f32\n%pout = OpTypePointer Output %f32
+         %in = OpVariable %pin Input\n%out = OpVariable %pout Output
+         %main = OpFunction %void None %fn\n%entry = OpLabel\n%x = OpLoad %f32 %in
+         %y = OpFRem %f32 %x %x\nOpStore %out %y\nOpReturn\nOpFunctionEnd"
+    );
+    assemble("vulkan1.3", &text)
+}
+
+#[test]
+fn names_are_legal_unique_and_inert() {
+    for names in [["a; }\n#error injected", "a"], ["trunc", "vec3"], ["gl_FragCoord", "frem"], ["x", "x"], ["__", "1"]]
+    {
+        let text = write(&fragment_with_names(names), Level::None, glsl::Options::new()).unwrap();
+        assert!(!text.contains("#error"), "{text}");
+        compile_glsl("frag", &text);
+    }
+}
+
+#[test]
+fn opengl_combines_samplers_and_flattens_sets() {
+    let source = "#version 460
+        layout(set = 1, binding = 2) uniform texture2D albedo;
+        layout(binding = 0) uniform sampler soft; layout(binding = 1) uniform sampler hard;
+        layout(push_constant) uniform Push { vec2 uv; };
+        layout(location = 0) out vec4 color;
+        void main() { color = texture(sampler2D(albedo, soft), uv) + texture(sampler2D(albedo, hard), uv); }";
+    let opengl = glsl::Options::new().with_dialect(Dialect::OpenGl);
+    let text = write(&compile_glsl("frag", source), Level::Full, opengl.clone()).unwrap();
+    assert_has(
+        &text,
+        &["(binding = 18) uniform sampler2D albedo_soft;", "(binding = 19) uniform sampler2D albedo_hard;"],
+    );
+    glslang(&["-G", "-S", "frag"], &text).unwrap();
+
+    let error = write(&compile_glsl("task", include_str!("glsl/launch.task")), Level::Full, opengl).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+    assert_has(error.cause(), &["OpenGL", "TaskEXT"]);
+}
+
+#[test]
+fn the_debug_mode_keeps_each_instruction_with_its_place() {
+    let module = glslang(&["-V", "-g", "-S", "comp"], &kernel("data.x = data.x * 3.0 + 1.0;")).unwrap();
+    let text = write(&module, Level::None, glsl::Options::new().with_debug(true)).unwrap();
+    assert_has(&text, &["float f1 = data.x;  // line 4", "float f2 = f1 * 3.0;  // line 4", "data.x = f3;"]);
+}
+
+#[test]
+fn deep_nesting_needs_little_stack_and_text() {
+    const DEPTH: usize = 1000;
+    let opening: String = (0..DEPTH).map(|level| format!("if (data.a[{level}] > 0) {{ data.n++;")).collect();
+    let module = compile_glsl("comp", &kernel(&(opening + &"}".repeat(DEPTH))));
+    let thread = std::thread::Builder::new().stack_size(256 << 10);
+    let text =
+        thread.spawn(move || write(&module, Level::None, glsl::Options::new())).unwrap().join().unwrap().unwrap();
+    assert_eq!(text.matches("data.n++;").count(), DEPTH);
+    assert!(text.len() < 400 * DEPTH);
+}
