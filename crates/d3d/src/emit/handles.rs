@@ -127,7 +127,8 @@ impl Emitter<'_, '_> {
         };
         let handle = Handle { view, range: Some(range), model, index, is_non_uniform };
         let is_root = matches!(model, Model::Constants { .. } | Model::Address(_));
-        if is_root && !matches!(range.count, 1 | UNBOUNDED) || is_root && self.values.bits(index) != Some(0) {
+        let is_single = matches!(range.count, 1 | UNBOUNDED) && self.values.bits(index) == Some(0);
+        if is_root && !is_single {
             return Err(handle.bad_mapping("needs a table for the array"));
         }
         if matches!(model, Model::Constants { .. }) && range.class != Class::Cbv {

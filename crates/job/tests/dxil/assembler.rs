@@ -231,7 +231,7 @@ impl Program {
         self.instruction(3, ty, vec![Relative(value), Literal(ty), Literal(operator)])
     }
 
-    pub fn to_float(&mut self, word: Value) -> Value {
+    pub fn float_of(&mut self, word: Value) -> Value {
         self.cast(UITOFP, word, FLOAT)
     }
 

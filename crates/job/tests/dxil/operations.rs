@@ -54,7 +54,7 @@ fn integers_follow_direct3d() {
 #[test]
 fn conversions_saturate_and_round_toward_zero() {
     let found = results(Program::new(), 1, |p, thread| {
-        let zero = p.to_float(thread);
+        let zero = p.float_of(thread);
         let (huge, negative, nan) = (p.binary(ADD, zero, 1e20), p.binary(ADD, zero, -3.0), p.binary(DIV, zero, zero));
         [
             p.cast(FPTOUI, huge, WORD),
@@ -86,7 +86,7 @@ fn a_round_trip_through_half_rounds() {
     let mut p = Program::new();
     let (main, []) = p.function([]);
     let thread = op!(p, ThreadId, WORD; 0);
-    let number = p.to_float(thread);
+    let number = p.float_of(thread);
     let wide = p.binary(ADD, number, 1.0001);
     let narrow = p.cast(FPTRUNC, wide, HALF);
     let rounded = p.cast(FPEXT, narrow, FLOAT);

@@ -32,7 +32,7 @@ fn a_query_commits_its_candidate() {
     p.jump(1);
     let status = op!(p, RayQueryCommittedStatus, WORD; query);
     let found = [
-        p.to_float(status),
+        p.float_of(status),
         op!(p, RayQueryCommittedRayT, FLOAT; query),
         op!(p, RayQueryCommittedTriangleBarycentrics, FLOAT; query, 1u8),
         op!(p, RayQueryCommittedObjectToWorld3x4, FLOAT; query, 2, 2u8),

@@ -56,7 +56,7 @@ fn vertex_shader() -> (Stage, Vec<u8>) {
         p.select(is_far, 3.0, -1.0)
     });
     let number = p.binary(ADD, id, 1);
-    let value = p.to_float(number);
+    let value = p.float_of(number);
     p.write_vertex(position, value, None);
     let inputs = node![node![0, "SV_VertexID", 5, 1, node![0], 0, 1, 1, 0, 0, ()]];
     (Stage::Vertex, p.end("vs", main, node![inputs, vertex(), ()], node![]))
