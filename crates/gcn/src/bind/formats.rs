@@ -110,7 +110,7 @@ impl Format {
             let (offset, bytes, bit) = self.place(channel);
             // Whole words are stored at once where the record is known to start at one.
             let is_packed =
-                width < 8 * bytes || (self.bytes() >= 4 && address.unit_bits == 2 && address.bytes % 4 == 0);
+                width < 8 * bytes || (self.bytes() >= 4 && address.unit_bits == 2 && address.bytes.is_multiple_of(4));
             if !is_packed {
                 memory.store(b, address.plus(offset), bytes, bits)?;
                 continue;

@@ -4,7 +4,7 @@
 //! a lane can only be one exchange ahead of another.
 
 use relume_ir::spirv::{BuiltIn, Scope, StorageClass};
-use relume_ir::{Builder, Function, Module, Op, Result, Type, Value};
+use relume_ir::{Block, Builder, Function, Module, Op, Result, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::schedule::{Schedule, Wait};
@@ -26,7 +26,7 @@ pub struct KeptWave {
     words: Option<Value>,
     bits: Option<Value>,
     /// The latest ballot of each mask, with the block of the guest that it is in.
-    ballots: FxHashMap<Value, (relume_ir::Block, [Value; 2])>,
+    ballots: FxHashMap<Value, (Block, [Value; 2])>,
 }
 
 impl KeptWave {
@@ -138,7 +138,7 @@ impl KeptWave {
         words
     }
 
-    /// Each lane clears its own bit and then sets it or not, so nobody has to clear the words first.
+    /// Each lane clears its own bit and then sets it or not, so the words need no clearing between ballots.
     fn ballot_in_memory(&mut self, b: &mut Builder, index: Value, mask: Value) -> [Value; 2] {
         let bits = *self.bits.get_or_insert_with(|| shared_words(b, "lane_bits", 2 * self.invocations / 32));
         let (area, one) = (self.next_area(b), b.u32(1));
@@ -155,7 +155,22 @@ impl KeptWave {
         })
     }
 
+    /// Gives the words of the ballots a value before the shader starts. Their old bits never show, but updating
+    /// undefined memory leaves it undefined.
+    fn clear_bits(&self, b: &mut Builder, interface: &mut Interface, bits: Value) {
+        let shader = std::mem::take(&mut b.function[Block::ENTRY].insts);
+        let (index, zero) = (self.index(b, interface), b.u32(0));
+        let word = b.shr(index, 4);
+        let operands = [b.access_chain(bits, &[word]), b.u32(Scope::Workgroup as u32), zero, zero];
+        b.emit(Op::AtomicExchange, Type::U32, &operands);
+        barrier(b, Scope::Workgroup);
+        b.function[Block::ENTRY].insts.extend(shader);
+    }
+
     pub fn finish(self, module: &mut Module, function: &mut Function, interface: &mut Interface) -> Result<()> {
+        if let Some(bits) = self.bits {
+            self.clear_bits(&mut Builder::new(module, function, Block::ENTRY), interface, bits);
+        }
         self.schedule
             .map_or(Ok(()), |schedule| schedule.finish(module, function, interface, self.invocations / WAVE_SIZE))
     }
