@@ -96,29 +96,37 @@ impl Binder<'_, '_> {
 
     fn replace(&mut self, builder: &mut Builder, value: Value, request: Request) -> Result<Option<Value>> {
         let ids: SmallVec<[Value; 16]> = builder.values.ids(value).into();
-        let nothing = |()| None;
-        Ok(match request {
-            Request::Memory(space, access) => self.access_memory(builder, value, space, access, &ids)?,
-            Request::Texture(access) => self.access_texture(builder, value, access, &ids)?,
-            Request::Image(access) => self.access_image(builder, value, access, &ids)?,
-            Request::Fence { is_device_wide } => nothing(atomics::fence(builder, is_device_wide)),
-            Request::BuiltIn(built_in, component) => Some(self.built_in_word(builder, built_in, component)),
+        let result = match request {
+            Request::Memory(space, access) => return self.access_memory(builder, value, space, access, &ids),
+            Request::Texture(access) => return self.access_texture(builder, value, access, &ids),
+            Request::Image(access) => return self.access_image(builder, value, access, &ids),
+            Request::BuiltIn(built_in, component) => self.built_in_word(builder, built_in, component),
             Request::LoadAttribute { is_patch, is_output } => {
-                Some(self.load_attribute(builder, is_patch, is_output, ids[0], ids[1])?)
+                self.load_attribute(builder, is_patch, is_output, ids[0], ids[1])?
             }
-            Request::Interpolate { at, is_divided } => Some(self.interpolate(builder, at, is_divided, ids[0], ids[1])?),
-            Request::StoreAttribute { is_patch } => nothing(self.store_attribute(builder, is_patch, ids[0], ids[1])?),
-            Request::Flush => nothing(self.flush(builder)?),
-            Request::Emit => nothing(self.end_vertex(builder, [Op::EmitVertex, Op::EmitStreamVertex], ids[0])?),
-            Request::Cut => nothing(self.end_vertex(builder, [Op::EndPrimitive, Op::EndStreamPrimitive], ids[0])?),
+            Request::Interpolate { at, is_divided } => self.interpolate(builder, at, is_divided, ids[0], ids[1])?,
+            Request::Lane => self.lane(builder),
+            Request::Ballot => self.ballot(builder, ids[0]),
+            Request::Shuffle(mode) => self.shuffle(builder, mode, ids[0], ids[1], ids[2]),
+            Request::SwizzledAdd { lanes } => self.swizzled_add(builder, lanes, ids[0], ids[1]),
+            _ => return self.replace_effect(builder, request, &ids).map(|()| None),
+        };
+        Ok(Some(result))
+    }
+
+    fn replace_effect(&mut self, builder: &mut Builder, request: Request, ids: &[Value]) -> Result<()> {
+        match request {
+            Request::Fence { is_device_wide } => atomics::fence(builder, is_device_wide),
+            Request::StoreAttribute { is_patch } => self.store_attribute(builder, is_patch, ids[0], ids[1])?,
+            Request::Flush => self.flush(builder)?,
+            Request::Emit => self.end_vertex(builder, [Op::EmitVertex, Op::EmitStreamVertex], ids[0])?,
+            Request::Cut => self.end_vertex(builder, [Op::EndPrimitive, Op::EndStreamPrimitive], ids[0])?,
             Request::StoreTarget(_) | Request::StoreDepth | Request::StoreSampleMask => {
-                nothing(self.store_fragment(builder, request, &ids))
+                self.store_fragment(builder, request, ids)
             }
-            Request::Lane => Some(self.lane(builder)),
-            Request::Ballot => Some(self.ballot(builder, ids[0])),
-            Request::Shuffle(mode) => Some(self.shuffle(builder, mode, ids[0], ids[1], ids[2])),
-            Request::SwizzledAdd { lanes } => Some(self.swizzled_add(builder, lanes, ids[0], ids[1])),
-        })
+            _ => return Err(Error::internal(format!("{request:?} has a result"))),
+        }
+        Ok(())
     }
 
     /// The decorations of the next binding.

@@ -23,6 +23,8 @@ pub struct Program<'a> {
     pub banks: Vec<EmbeddedBank<'a>>,
     /// The one of the banks that holds the compiler's own constants, and so belongs to the code.
     literal_bank: Option<u32>,
+    /// Whether the code follows the conventions of CUDA.
+    pub is_cuda: bool,
 }
 
 /// Whether the bytes say that they are Maxwell code.
@@ -58,7 +60,7 @@ impl<'a> Program<'a> {
 
     fn raw(bytes: &'a [u8], has_header: bool) -> Result<Self> {
         let (header, start) = if has_header { (Header::read(bytes)?, Header::BYTES) } else { (Header::default(), 0) };
-        Ok(Self { code: &bytes[start..], header, banks: Vec::new(), literal_bank: None })
+        Ok(Self { code: &bytes[start..], header, banks: Vec::new(), literal_bank: None, is_cuda: false })
     }
 
     fn dksh(bytes: &'a [u8]) -> Result<Self> {
@@ -105,7 +107,9 @@ impl<'a> Program<'a> {
             }
         }
         match kernels[..] {
-            [code] => Ok(Self { code, header: Header::default(), banks, literal_bank: Some(LITERAL_BANK) }),
+            [code] => {
+                Ok(Self { code, header: Header::default(), banks, literal_bank: Some(LITERAL_BANK), is_cuda: true })
+            }
             _ => Err(Error::unsupported(format!("the cubin holds {} kernels, not one", kernels.len()))),
         }
     }

@@ -75,6 +75,8 @@ impl Instruction {
             F::Pa => (6, predicate(value, self.is(F::PaNot))),
             F::Pb => (6, predicate(value, self.is(F::PbNot))),
             F::Ps => (6, predicate(value, self.is(F::PsNot))),
+            F::Pg => (6, predicate(value, false)),
+            F::Quad if value == 0xf => return None,
             F::Offset | F::OffsetWords if value != 0 => {
                 (7, format!("{}={}", slot.field.name(), signed(self.signed(slot.field))))
             }

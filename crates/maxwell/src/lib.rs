@@ -34,6 +34,12 @@ struct Shader<'a> {
     target: &'a Target,
 }
 
+impl Shader<'_> {
+    fn local_bytes(&self) -> u32 {
+        self.state.local_memory_bytes.max(self.program.header.local_memory_bytes())
+    }
+}
+
 /// Lifts a shader into an empty module, simplifies it and binds its resources.
 pub fn translate(
     bytes: &[u8],

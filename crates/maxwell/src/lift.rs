@@ -17,6 +17,7 @@ mod surface;
 mod texture;
 mod video;
 mod warp;
+mod windows;
 
 use std::ops::{Deref, DerefMut};
 
@@ -53,7 +54,7 @@ pub fn lift(module: &mut Module, shader: Shader, graph: &Graph) -> Result<Liftin
     let mut builder = Builder::new(module, &mut function, Block::ENTRY);
     builder.float_flags = Flags::PRECISE;
     let (variables, registers, requests) = Default::default();
-    let (inst, traits) = (graph.nodes[0].inst, control::Traits::of(graph));
+    let (inst, traits) = (graph.nodes[0].inst, control::Traits::of(graph, shader.program));
     let mut lifter = Lifter { builder, shader, inst, variables, registers, write_condition: None, requests, traits };
     let indirect_branches = lifter.graph(graph)?;
     let Lifter { mut variables, requests, .. } = lifter;
@@ -68,7 +69,7 @@ impl Lifter<'_> {
         match self.inst.mnemonic() {
             MOV | MOV32I => self.mov(),
             SEL => self.sel(),
-            IADD | IADD32I | ISCADD | ISCADD32I | LEA | LEA_HI => self.iadd()?,
+            IADD | IADD32I | ISCADD | ISCADD32I | LEA | LEA_HI => self.iadd(),
             IADD3 => self.iadd3(),
             IMUL | IMUL32I | IMAD | IMAD32I => self.imad(),
             XMAD => self.xmad(),
@@ -115,9 +116,9 @@ impl Lifter<'_> {
             FSWZADD => self.fswzadd()?,
             BAR => self.bar()?,
             MEMBAR => self.membar(),
-            LDC => self.ldc(),
-            LDG | LDL | LDS | LD => self.ld(),
-            STG | STL | STS | ST => self.st(),
+            LDC => self.ldc()?,
+            LDG | LDL | LDS | LD => self.ld()?,
+            STG | STL | STS | ST => self.st()?,
             ATOM | ATOM_CAS | RED | ATOMS | ATOMS_CAS | ATOMS_CAST => self.atom()?,
             ALD => self.ald(),
             AST => self.ast(),

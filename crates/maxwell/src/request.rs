@@ -28,8 +28,6 @@ pub enum Space {
     Local,
     Shared,
     Global,
-    /// Global, unless the address lies in the window of one of the others.
-    Generic,
 }
 
 /// What an atomic operates on.
@@ -157,7 +155,7 @@ pub enum Request {
         is_patch: bool,
         is_output: bool,
     },
-    /// The operands are the address, the value, and whether to store.
+    /// The operands are the address and the value.
     StoreAttribute {
         is_patch: bool,
     },

@@ -11,7 +11,7 @@ use crate::api::{Resource, TextureHeader, TextureKind};
 use crate::request::{BANK_BYTES, ImageAccess, ImageAction, Request, bank_read};
 
 /// The most elements of an array of handles that the shader indexes.
-const MAX_ARRAY_LENGTH: u32 = 64;
+const MAX_ARRAY_LENGTH: u32 = 1024;
 
 /// How a request picks among its handles.
 #[derive(Clone, Copy)]
@@ -91,8 +91,7 @@ impl Binder<'_, '_> {
             if kind.is_none() || *first_kind.get_or_insert(kind) != kind {
                 break;
             } else if handles.len() == MAX_ARRAY_LENGTH as usize {
-                self.notice(&format!("only the first {MAX_ARRAY_LENGTH} handles of an indexed array are bound"));
-                break;
+                return Err(Error::limit(format!("an indexed array has more than {MAX_ARRAY_LENGTH} handles")));
             }
             handles.push(handle);
         }

@@ -10,7 +10,7 @@ use relume_guest::{
 use relume_host::{Feature, Origin};
 use relume_ir::spirv::{Decoration as Kind, Scope, StorageClass};
 use relume_ir::{Builder, Decoration, Error, ErrorKind, Module, Op, Result, Type, TypeKind, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{Binder, atomics};
@@ -40,6 +40,8 @@ pub(super) struct Memory {
     /// The buffers that each global access may reach. There are none where tracing failed.
     candidates: FxHashMap<Value, SmallVec<[Base; 2]>>,
     buffers: FxHashMap<Base, Buffer>,
+    /// The spaces in which a store keeps a part of a word, which must then not be undefined.
+    partly_written: FxHashSet<Space>,
     local: Option<Value>,
     shared: Option<Value>,
 }
@@ -66,7 +68,8 @@ impl Binder<'_, '_> {
         space: Space,
         access: MemoryAccess,
     ) {
-        if matches!(space, Space::Local | Space::Shared) {
+        if space != Space::Global {
+            self.memory.partly_written.extend(matches!(access, MemoryAccess::Store { bytes: 1 | 2 }).then_some(space));
             return;
         }
         self.is_coherent |= access == MemoryAccess::Load { is_volatile: true };
@@ -91,7 +94,7 @@ impl Binder<'_, '_> {
         if element == Type::U64 {
             self.shader.target.require(Feature::Int64Atomics, "a 64-bit atomic")?;
         }
-        if matches!(space, Space::Local | Space::Shared) {
+        if space != Space::Global {
             if element == Type::U64 {
                 return Err(Error::unsupported("64-bit atomics on shared memory are not supported"));
             }
@@ -101,7 +104,7 @@ impl Binder<'_, '_> {
         self.require_feature("robustBufferAccess");
         let candidates = self.memory.candidates.remove(&value).unwrap_or_default();
         let Some((_, others)) = candidates.split_last() else {
-            let pointer = self.untraced_pointer(builder, space, address, element)?;
+            let pointer = self.untraced_pointer(builder, address, element)?;
             return Ok(self.access_word(builder, pointer, access, ids));
         };
         let mut selector = builder.u32(others.len() as u32);
@@ -120,14 +123,10 @@ impl Binder<'_, '_> {
         })
     }
 
-    fn local_bytes(&self) -> u32 {
-        self.shader.state.local_memory_bytes.max(self.shader.program.header.local_memory_bytes())
-    }
-
     /// A pointer to a word of local or shared memory. Compilers hoist loads above their conditions, so it is clamped.
     fn window_pointer(&mut self, builder: &mut Builder, space: Space, address: Value) -> Result<Value> {
         let (key, bytes, limit) = match space {
-            Space::Local => ("local_memory_bytes", self.local_bytes(), MAX_LOCAL_BYTES),
+            Space::Local => ("local_memory_bytes", self.shader.local_bytes(), MAX_LOCAL_BYTES),
             _ if self.shader.state.stage == Stage::Compute => {
                 ("shared_memory_bytes", self.shader.state.shared_memory_bytes, MAX_SHARED_BYTES)
             }
@@ -138,14 +137,20 @@ impl Binder<'_, '_> {
         } else if bytes > limit {
             return Err(Error::new(ErrorKind::Guest, format!("`{key}` is {bytes}, and the most is {limit}")));
         }
+        if space == Space::Shared && self.memory.partly_written.contains(&space) {
+            self.require_feature("shaderZeroInitializeWorkgroupMemory");
+        }
         let known = if space == Space::Local { &mut self.memory.local } else { &mut self.memory.shared };
         let variable = *known.get_or_insert_with(|| {
             let kind = TypeKind::Array { element: Type::U32, length: builder.u32(bytes.div_ceil(4)) };
             let ty = builder.types.intern(kind);
+            let initial = self.memory.partly_written.contains(&space).then(|| builder.zero(ty));
             let variable = if space == Space::Local {
-                builder.add_local(ty, None)
+                builder.add_local(ty, initial)
             } else {
-                builder.add_global(StorageClass::Workgroup, ty, "", &[])
+                let variable = builder.new_variable(StorageClass::Workgroup, ty, initial);
+                builder.globals.push(variable);
+                variable
             };
             builder.name(variable, key.trim_end_matches("_bytes"));
             variable
@@ -155,17 +160,7 @@ impl Binder<'_, '_> {
         Ok(builder.access_chain(variable, &[index]))
     }
 
-    fn untraced_pointer(
-        &mut self,
-        builder: &mut Builder,
-        space: Space,
-        [low, high]: [Value; 2],
-        element: Type,
-    ) -> Result<Value> {
-        let has_windows = self.local_bytes() != 0 || self.shader.state.shared_memory_bytes != 0;
-        if space == Space::Generic && has_windows {
-            return Err(Error::unsupported("cannot tell whether this generic address is global, shared or local"));
-        }
+    fn untraced_pointer(&mut self, builder: &mut Builder, [low, high]: [Value; 2], element: Type) -> Result<Value> {
         self.shader
             .target
             .require(Feature::BufferDeviceAddress, "an address that does not come from a constant bank")?;
@@ -239,7 +234,7 @@ impl Binder<'_, '_> {
         let is_device = class == Some(StorageClass::PhysicalStorageBuffer);
         let scope = if class == Some(StorageClass::Workgroup) { Scope::Workgroup } else { Scope::Device };
         match access {
-            MemoryAccess::Load { is_volatile: true } => {
+            MemoryAccess::Load { is_volatile: true } if class != Some(StorageClass::Function) => {
                 return Some(atomics::relaxed(builder, Op::AtomicLoad, pointer, scope, &[]));
             }
             MemoryAccess::Load { .. } if is_device => return Some(load_from_device(builder, pointer)),

@@ -82,15 +82,15 @@ impl Binder<'_, '_> {
         // The bits of a lane's number that may differ in the lane that it reads.
         let free = control.map_or(WARP - 1, |control| !(control >> 8) & (WARP - 1));
         let is_unbounded = control.is_some_and(|control| control & free == free) && (free + 1).is_power_of_two();
-        let reach = if mode == ShuffleMode::Bfly {
-            position
-                .map_or(WARP - 1, |distance| if is_unbounded && distance <= free { distance } else { distance | free })
-        } else {
-            free
+        let flips = position.filter(|&distance| mode == ShuffleMode::Bfly && is_unbounded && distance <= free);
+        let reach = match (mode, flips) {
+            (_, Some(distance)) => distance,
+            (ShuffleMode::Bfly, None) => position.unwrap_or(WARP - 1) | free,
+            _ => free,
         };
         self.require_lanes((reach + 1).next_power_of_two().max(QUAD));
         match (mode, position) {
-            (ShuffleMode::Bfly, Some(distance)) if is_unbounded && distance <= free => {
+            (_, Some(distance)) if flips.is_some() => {
                 let distance = builder.u32(distance);
                 return builder.emit(Op::GroupNonUniformShuffleXor, Type::U32, &[scope, value, distance]);
             }

@@ -66,14 +66,16 @@ impl Lifter<'_> {
     pub(super) fn ipa(&mut self) -> Result<()> {
         self.require_stage(Stage::Fragment)?;
         let (inst, at, mode) = (self.inst, self.inst.choice(F::At), self.inst.choice(F::Mode));
+        if self.destination(F::Ps).is_some() || inst.is(F::PsNot) {
+            return Err(Error::unsupported("a second predicate is not supported"));
+        }
         let index = if inst.is(F::Idx) { self.a() } else { self.u32(0) };
         let address = self.add_constant(index, inst.get(F::Addr) & !3);
         let offset = if at == SamplePoint::Offset { self.c() } else { self.u32(0) };
         let mut value = self.request(Request::Interpolate { at, is_divided: false }, Type::F32, &[address, offset]);
         if matches!(mode, InterpolationMode::Multiply | InterpolationMode::Sc) && inst.get(F::B) != RZ {
             let b = self.float_operand(Type::F32, F::B);
-            let (product, wants_product) = (self.binary(Op::FMul, value, b), self.ps());
-            value = self.select(wants_product, product, value);
+            value = self.binary(Op::FMul, value, b);
         }
         self.set_float(value);
         Ok(())

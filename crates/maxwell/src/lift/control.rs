@@ -4,7 +4,9 @@ use relume_host::Feature;
 use relume_ir::{Block, Edge, Merge, Op, Result, Source, Terminator, Value};
 
 use super::Lifter;
+use super::windows::reads_window;
 use crate::api::Stage;
+use crate::container::Program;
 use crate::decode::choices::{FlagTest, LodMode, WidePart};
 use crate::decode::{Field as F, Guard, Instruction, Mnemonic};
 use crate::walk::{Branch, Graph, Node, NodeId, is_never_true};
@@ -14,12 +16,14 @@ pub(super) struct Traits {
     /// Whether anything reads a flag other than the carry. Address arithmetic does not.
     pub reads_all_flags: bool,
     pub crosses_lanes: bool,
+    /// Whether the shader makes generic addresses of shared or local memory.
+    pub has_windows: bool,
     /// Whether a discarded fragment may still have to serve its neighbours.
     needs_helpers: bool,
 }
 
 impl Traits {
-    pub fn of(graph: &Graph) -> Self {
+    pub fn of(graph: &Graph, program: &Program) -> Self {
         let reads_flags = |inst: &Instruction| match inst.mnemonic() {
             Mnemonic::ISET | Mnemonic::ISETP => inst.is(F::X),
             Mnemonic::IMNMX => inst.choice::<WidePart>(F::Part) != WidePart::None,
@@ -30,6 +34,7 @@ impl Traits {
         Self {
             reads_all_flags: graph.insts().any(reads_flags),
             crosses_lanes,
+            has_windows: graph.insts().any(|inst| reads_window(inst, program)),
             needs_helpers: quad_follows_discard(graph),
         }
     }

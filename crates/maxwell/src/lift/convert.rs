@@ -71,9 +71,9 @@ impl Lifter<'_> {
             (value, mode) = (self.whole_number(value), Rounding::Rn);
         }
         let value = match (self.ty(value), to) {
-            (Type::F32, FloatType::F64) => self.emit(Op::FConvert, Type::F64, &[value]),
+            (Type::F32, FloatType::F64) => self.precise_conversion(Type::F64, value),
             (Type::F32, _) | (_, FloatType::F64) => value,
-            _ if mode == Rounding::Rn => self.emit(Op::FConvert, Type::F32, &[value]),
+            _ if mode == Rounding::Rn => self.precise_conversion(Type::F32, value),
             _ => self.narrow(mode, value, None),
         };
         if to == FloatType::F16 { self.set_half(mode, value) } else { self.set_float(value) }
@@ -111,7 +111,7 @@ impl Lifter<'_> {
 
     /// Operand B of up to 32 bits, with its absolute value taken, and whether the word is still signed.
     fn integer_source(&mut self, from: IntegerType) -> (Value, bool) {
-        let (b, low) = (self.b(), 8 * self.inst.get(F::Byte) & (32 - from.bits()));
+        let (b, low) = (self.b(), (8 * self.inst.get(F::Byte)) & (32 - from.bits()));
         let word = self.bit_field(b, low, from.bits(), from.is_signed());
         let is_absolute = self.inst.is(F::AbsB) && from.is_signed();
         (self.unary_if(is_absolute, Op::SAbs, word), from.is_signed() && !is_absolute)

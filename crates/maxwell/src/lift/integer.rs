@@ -1,12 +1,12 @@
 //! Moves, sums and products of integers.
 
-use relume_ir::{Error, Op, Result, Type, Value};
+use relume_ir::spirv::BuiltIn;
+use relume_ir::{Op, Type, Value};
 
 use super::Lifter;
 use super::registers::Flag;
 use crate::decode::choices::{Addend, Half, SumShift, WidePart};
 use crate::decode::{Field as F, Mnemonic};
-use crate::request::Request;
 
 /// An operand of the adder, and whether to subtract it.
 type Term = (Value, bool);
@@ -16,7 +16,9 @@ impl Lifter<'_> {
         const WHOLE_QUAD: u32 = 0xf;
         let (mut value, lanes) = (self.b(), self.inst.get(F::Quad));
         if lanes != WHOLE_QUAD {
-            let (lane, lanes) = (self.request(Request::Lane, Type::U32, &[]), self.u32(lanes * 0x1111_1111));
+            // Every subgroup holds whole quads.
+            let host_lane = self.built_in(BuiltIn::SubgroupLocalInvocationId, 0);
+            let (lane, lanes) = (self.mask(host_lane, 3), self.u32(lanes));
             let shifted = self.binary(Op::ShiftRightLogical, lanes, lane);
             let (bit, [old]) = (self.mask(shifted, 1), self.run(F::D));
             let is_written = self.compare_with(Op::INotEqual, bit, 0);
@@ -93,10 +95,7 @@ impl Lifter<'_> {
     }
 
     /// IADD, ISCADD and LEA.
-    pub(super) fn iadd(&mut self) -> Result<()> {
-        if self.destination(F::Pd).is_some() {
-            return Err(Error::unsupported("testing whether an address lies in a window is not supported"));
-        }
+    pub(super) fn iadd(&mut self) {
         let (a, b, shift) = (self.a(), self.b(), self.inst.get(F::Shift));
         let scaled = if self.inst.mnemonic() == Mnemonic::LEA_HI {
             let (high, count) = (self.c(), self.u32(shift));
@@ -105,8 +104,12 @@ impl Lifter<'_> {
             self.shl(a, shift)
         };
         let sum = self.adder((scaled, self.inst.is(F::NegA)), (b, self.inst.is(F::NegB)));
+        if let Some(pd) = self.destination(F::Pd) {
+            // This only tells `LD` and `ST` what they can see from the address.
+            let is_routed = self.bool(true);
+            self.set_predicate(pd, is_routed);
+        }
         self.set_d(sum);
-        Ok(())
     }
 
     pub(super) fn iadd3(&mut self) {

@@ -6,7 +6,7 @@ use super::Lifter;
 use crate::api::Stage;
 use crate::decode::choices::{AtomicOp, AtomicType, BankMode, SharedAtomicType, Size};
 use crate::decode::{Field as F, Mnemonic, RZ};
-use crate::request::{Atomic, BANK_COUNT, MemoryAccess, Number, Request, Space};
+use crate::request::{Atomic, BANK_COUNT, MemoryAccess, Number};
 
 impl Size {
     pub fn bytes(self) -> u32 {
@@ -29,16 +29,6 @@ impl Size {
 }
 
 impl Lifter<'_> {
-    fn space(&self) -> Space {
-        use Mnemonic::*;
-        match self.inst.mnemonic() {
-            LDL | STL => Space::Local,
-            LDS | STS | ATOMS | ATOMS_CAS | ATOMS_CAST => Space::Shared,
-            LDG | STG => Space::Global,
-            _ => Space::Generic,
-        }
-    }
-
     fn address(&mut self) -> [Value; 2] {
         let offset = (self.inst.signed(F::Offset) + 4 * self.inst.signed(F::OffsetWords)) as u32;
         if !self.inst.is(F::E) {
@@ -50,12 +40,12 @@ impl Lifter<'_> {
     }
 
     /// Loads what the size says through `word`, which gives the aligned word at an address.
-    fn load_sized(&mut self, address: Value, mut word: impl FnMut(&mut Self, Value) -> Value) {
+    fn load_sized(&mut self, address: Value, mut word: impl FnMut(&mut Self, Value) -> Result<Value>) -> Result<()> {
         let size: Size = self.inst.choice(F::Size);
         let mut words = ValueList::new();
         for index in 0..size.words() {
             let address = self.add_constant(address, 4 * index);
-            words.push(word(self, address));
+            words.push(word(self, address)?);
         }
         if size.bytes() < 4 {
             let byte = self.mask(address, 4 - size.bytes());
@@ -64,47 +54,49 @@ impl Lifter<'_> {
                 self.emit(if size.is_signed() { Op::BitFieldSExtract } else { Op::BitFieldUExtract }, Type::U32, &ids);
         }
         self.set_run(F::D, &words);
+        Ok(())
     }
 
-    pub(super) fn ldc(&mut self) {
+    pub(super) fn ldc(&mut self) -> Result<()> {
         let (a, bank, offset) = (self.a(), self.inst.get(F::Bank), self.inst.signed(F::Offset) as u32);
         let address = match self.values.bits(a) {
             Some(0) => self.u32(offset & 0xffff),
             _ => self.add_constant(a, offset),
         };
         let (chooser, address) = match self.inst.choice(F::Mode) {
-            BankMode::None => return self.load_sized(address, |this, address| this.bank_word(bank, address)),
+            BankMode::None => return self.load_sized(address, |this, address| Ok(this.bank_word(bank, address))),
             BankMode::Il => (address, self.mask(address, 0xffff)),
             BankMode::Is | BankMode::Isl => (a, self.mask(address, 0xffff)),
         };
         let (step, last) = (self.shr(chooser, 16), if self.stage() == Stage::Compute { 8 } else { BANK_COUNT });
         self.load_sized(address, |this, address| {
-            (bank..last).fold(this.u32(0), |others, candidate| {
+            Ok((bank..last).fold(this.u32(0), |others, candidate| {
                 let (is_chosen, word) = (
                     this.compare_with(Op::IEqual, step, (candidate - bank).into()),
                     this.bank_word(candidate, address),
                 );
                 this.select(is_chosen, word, others)
-            })
-        });
+            }))
+        })
     }
 
-    pub(super) fn ld(&mut self) {
+    pub(super) fn ld(&mut self) -> Result<()> {
         /// The cache operations that look past the first level.
         const COHERENT: [u32; 2] = [1, 3];
-        let ([low, high], space) = (self.address(), self.space());
-        let is_volatile = space != Space::Local && COHERENT.contains(&self.inst.get(F::Cache));
-        let request = Request::Memory(space, MemoryAccess::Load { is_volatile });
-        self.load_sized(low, |this, low| this.request(request, Type::U32, &[low, high]));
+        let [low, high] = self.address();
+        let is_volatile = self.inst.mnemonic() != Mnemonic::LDL && COHERENT.contains(&self.inst.get(F::Cache));
+        self.load_sized(low, |this, low| {
+            this.access_memory(MemoryAccess::Load { is_volatile }, Type::U32, &[low, high])
+        })
     }
 
-    pub(super) fn st(&mut self) {
+    pub(super) fn st(&mut self) -> Result<()> {
         let ([low, high], size) = (self.address(), self.inst.choice::<Size>(F::Size));
-        let request = Request::Memory(self.space(), MemoryAccess::Store { bytes: size.bytes().min(4) });
         for index in 0..size.words() {
             let ids = [self.add_constant(low, 4 * index), high, self.register(self.inst.get(F::Data) + index)];
-            self.request(request, Type::VOID, &ids);
+            self.access_memory(MemoryAccess::Store { bytes: size.bytes().min(4) }, Type::VOID, &ids)?;
         }
+        Ok(())
     }
 
     /// The operation, unless the instruction compares and swaps.
@@ -159,7 +151,7 @@ impl Lifter<'_> {
         let (atomic, mut ids) = (self.atomic(number)?, ValueList::from_slice(&self.address()));
         ids.extend(self.atomic_operands(atomic));
         let ty = self.ty(ids[2]);
-        let old = self.request(Request::Memory(self.space(), MemoryAccess::Atomic(atomic)), ty, &ids);
+        let old = self.access_memory(MemoryAccess::Atomic(atomic), ty, &ids)?;
         match inst.mnemonic() {
             Mnemonic::RED => {}
             Mnemonic::ATOMS_CAST => {

@@ -3,7 +3,7 @@
 //! The host rounds to nearest. The sign of the error, which is found exactly, then says whether to step to the
 //! neighbour. The error-free sums are Knuth's and Dekker's, and that of the fused multiply-add is Boldo and Muller's.
 
-use relume_ir::{Op, Type, Value};
+use relume_ir::{Flags, Inst, Op, Type, Value};
 
 use super::Lifter;
 use crate::decode::choices::Rounding;
@@ -53,10 +53,16 @@ impl Lifter<'_> {
         [low, self.add(high, carry)]
     }
 
+    /// Drivers cancel a narrowing against a widening unless they are told not to.
+    pub(super) fn precise_conversion(&mut self, ty: Type, value: Value) -> Value {
+        let inst = Inst { location: self.location, ..Inst::new(Op::FConvert, ty) };
+        self.append(inst.with_flags(Flags::PRECISE), &[value], &[])
+    }
+
     /// Rounds the doubles `wide + rest` to an `f32` in a direction.
     pub(super) fn narrow(&mut self, mode: Rounding, wide: Value, rest: Option<Value>) -> Value {
-        let nearest = self.emit(Op::FConvert, Type::F32, &[wide]);
-        let widened = self.emit(Op::FConvert, Type::F64, &[nearest]);
+        let nearest = self.precise_conversion(Type::F32, wide);
+        let widened = self.precise_conversion(Type::F64, nearest);
         let error = self.binary(Op::FSub, wide, widened);
         let error = rest.map_or(error, |rest| self.binary(Op::FAdd, error, rest));
         self.redirect(mode, nearest, error)

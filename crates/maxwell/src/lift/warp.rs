@@ -4,11 +4,12 @@ use relume_ir::spirv::{BuiltIn, MemorySemantics, Scope};
 use relume_ir::{Error, Op, Result, Type, Value};
 
 use super::Lifter;
+use super::windows::WINDOW_BYTES;
 use crate::api::Stage;
 use crate::decode::choices::{BarrierMode, FenceScope, Rounding, ShuffleMode, Special, VoteMode};
 use crate::decode::{Field as F, RZ};
 use crate::entry_point::input_primitive;
-use crate::request::Request;
+use crate::request::{Request, Space};
 
 impl Lifter<'_> {
     pub(super) fn built_in(&mut self, built_in: BuiltIn, component: u32) -> Value {
@@ -45,6 +46,9 @@ impl Lifter<'_> {
                 self.shl(count, if register == PrimType { 8 } else { 16 })
             }
             (InvocationInfo, Stage::Vertex) => self.u32(1 << 16),
+            (Swinlo, _) => self.window(Space::Shared),
+            (Lwinlo, _) => self.window(Space::Local),
+            (Swinsz | Lwinsz, _) => self.u32(WINDOW_BYTES),
             (YDirection, _) => self.builder.f32(if self.shader.state.y_negated { -1.0 } else { 1.0 }),
             (WscalefactorXy | WscalefactorZ, _) => self.f32(1.0),
             (ThreadKill, Stage::Fragment) => {
