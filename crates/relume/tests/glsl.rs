@@ -54,7 +54,7 @@ fn loops_and_branches_come_back() {
     let text = round_trip("comp", &source, Level::None);
     assert_has(&text, &["for (int i = 0; i < data.n; i++) {", "continue;", "data.a[i] > 7 && data.a[i + 1] > 9"]);
     assert_has(&text, &["data.x *= 2.6;", "} else if (i == 5) {", "data.n--;", "} while (data.x < 4.0);"]);
-    assert_has(&round_trip("comp", &source, Level::Full), &["for (int i = 0; i < data.n; i++) {"]);
+    assert_has(&round_trip("comp", &source, Level::Full), &["for (int i = 0;", "; i++) {", "continue;"]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use relume_ir::spirv::{Dim, StorageClass};
-use relume_ir::{Error, ImageType, Result, ScalarKind, Type, TypeKind, Value};
+use relume_ir::{Error, ImageType, Op, Result, ScalarKind, Type, TypeKind, Value};
 use rustc_hash::FxHashMap;
 use smol_str::format_smolstr;
 
@@ -88,6 +88,10 @@ impl Lowering<'_> {
             let (length, element) = match self.module.types.kind(ty) {
                 TypeKind::Array { element, length } => match self.module.values.bits(length) {
                     Some(count) => (count.to_string(), element),
+                    // glslang takes a name for a computed length to mean 1, and checks constant indices against that.
+                    None if self.module.values.op(length) == Op::SpecConstantOp => {
+                        (print::constant(&self.constant(length)?) + " + 0", element)
+                    }
                     None => (print::constant(&self.constant(length)?), element),
                 },
                 TypeKind::RuntimeArray { element } => (String::new(), element),
