@@ -13,7 +13,7 @@ mod masks;
 mod memory;
 mod numbering;
 mod parameters;
-mod predicates;
+
 mod vectors;
 mod wide;
 
@@ -164,10 +164,7 @@ impl Sweep<'_> {
         let Some(signature) = inst.op.signature() else {
             return match inst.op {
                 Op::Any | Op::All => self.logic(inst, &ids),
-                Op::Select => {
-                    self.logic(inst, &ids).or_else(|| self.predicates(inst, &ids)).or_else(|| self.masks(inst, &ids))
-                }
-                Op::BitFieldInsert | Op::BitFieldUExtract | Op::BitFieldSExtract => self.wide(inst, &ids),
+                Op::Select => self.logic(inst, &ids).or_else(|| self.masks(inst, &ids)),
                 Op::VectorTimesScalar => self.floats(inst, &ids),
                 _ => self.composites(inst, &ids, literals),
             };
@@ -185,8 +182,7 @@ impl Sweep<'_> {
         };
         rewritten.or_else(|| self.through_select(inst, &ids)).or_else(|| match kind {
             ScalarKind::Int => self.masks(inst, &ids).or_else(|| self.wide(inst, &ids)),
-            ScalarKind::Float => None,
-            ScalarKind::Bool => self.predicates(inst, &ids),
+            ScalarKind::Float | ScalarKind::Bool => None,
         })
     }
 
