@@ -20,7 +20,7 @@ use clap::Parser;
 enum Command {
     Compile(Box<compile::Arguments>),
     Run(run::Arguments),
-    Check(check::Arguments),
+    Check(Box<check::Arguments>),
     Disasm(disasm::Arguments),
     Completions(completions::Arguments),
 }

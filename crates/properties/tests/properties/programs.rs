@@ -78,7 +78,7 @@ impl Writer {
             }
             4 | 5 => format!("({first} {} {constant})", self.pick(&["+", "-", "*", "^", "&", "|"])),
             6 => format!("({first} {} {}u)", self.pick(&["<<", ">>", "/", "%"]), self.rng.u32(1..32)),
-            7 => format!("({} ? {first} : {})", self.condition(scope), self.expression(depth, scope)),
+            7 => format!("({} ? {first} : {})", self.condition(), self.expression(depth, scope)),
             8 if !scope.is_loose => {
                 format!("{}({first})", self.pick(&["subgroupAdd", "subgroupBroadcastFirst", "subgroupExclusiveXor"]))
             }
@@ -87,11 +87,11 @@ impl Writer {
         }
     }
 
-    fn condition(&mut self, scope: Scope) -> String {
+    fn condition(&mut self) -> String {
         match self.rng.u8(..12) {
             0 => self.pick(&["true", "false", "c == 1u", "kept == 7u"]).to_owned(),
-            1 => format!("({} {} {})", self.condition(scope), self.pick(&["&&", "||"]), self.condition(scope)),
-            2 => format!("!({})", self.condition(scope)),
+            1 => format!("({} {} {})", self.condition(), self.pick(&["&&", "||"]), self.condition()),
+            2 => format!("!({})", self.condition()),
             3 => format!("{} < {}", self.place(), self.place()),
             _ => format!("({} & {}u) != 0u", self.place(), 1 << self.rng.u32(..4)),
         }
@@ -111,8 +111,8 @@ impl Writer {
 
     fn statement(&mut self, scope: Scope) -> String {
         match self.rng.u8(if scope.depth < MAX_DEPTH { 0..16 } else { 7..16 }) {
-            0 | 1 => format!("if ({}) {}", self.condition(scope), self.block(scope)),
-            2 | 3 => format!("if ({}) {} else {}", self.condition(scope), self.block(scope), self.block(scope)),
+            0 | 1 => format!("if ({}) {}", self.condition(), self.block(scope)),
+            2 | 3 => format!("if ({}) {} else {}", self.condition(), self.block(scope), self.block(scope)),
             4 | 5 => self.repetition(scope),
             6 => self.switch(scope),
             7 if scope.callable > 0 && !scope.is_loose => format!("c += {};\n", self.call(scope)),
