@@ -106,6 +106,78 @@ static void use_a_cache(void) {
     relume_options_free(options);
 }
 
+static void compile_to_both_languages(const char *path, const RelumeState *state) {
+    RelumeInput input = load(path);
+    input.state = state;
+    RelumeOptions *options = relume_options_new();
+    RelumeOutput *output;
+    SUCCEEDS(relume_options_set_direct3d(options, "{\"texel_buffers\": true}", &error));
+    SUCCEEDS(relume_compile(compiler, &input, options, &output, &error));
+    CHECK(has_word(output, 0x07230203) && strstr(relume_output_reflection(output), "\"workgroup_size\":[64,1,1]"));
+    CHECK((strstr(relume_output_reflection(output), "texel_buffer") != NULL) == (path[0] == 'd'));
+    relume_output_free(output);
+    SUCCEEDS(relume_options_set_language(options, RELUME_LANGUAGE_GLSL, &error));
+    SUCCEEDS(relume_options_set_glsl(options, "{}", &error));
+    SUCCEEDS(relume_compile(compiler, &input, options, &output, &error));
+    CHECK(strstr(relume_output_text(output), "local_size_x = 64") && relume_output_words(output, NULL) == NULL);
+    relume_output_free(output);
+    relume_options_free(options);
+}
+
+static void compile_with_env(RelumeFormat format, const char *path, const char *env) {
+    RelumeState *state;
+    SUCCEEDS(relume_state_from_env(format, (const char *)load(env).code, &state, &error));
+    compile_to_both_languages(path, state);
+    relume_state_free(state);
+}
+
+static void compile_every_format(void) {
+    compile_to_both_languages("spirv/compute.spv", NULL);
+    compile_to_both_languages("dxil/compute.dxil", NULL);
+    compile_to_both_languages("dxbc/compute.dxbc", NULL);
+    compile_with_env(RELUME_FORMAT_GCN, "gcn-aco/compute.bin", "gcn-aco/compute.env.json");
+    compile_with_env(RELUME_FORMAT_MAXWELL, "maxwell/compute.dksh", "maxwell/compute.env.json");
+}
+
+// A PS4 whose user data points to two buffer descriptors.
+typedef struct {
+    uint32_t user_data[3], table[8];
+} Console;
+
+static bool read_console(void *context, RelumeSpace space, uint32_t index, uint64_t offset, uint32_t *words,
+                         size_t count) {
+    const Console *console = (const Console *)context;
+    uint64_t in_table = (offset - console->user_data[2]) / 4;
+    if (space == RELUME_SPACE_USER_DATA && index + count <= 3) {
+        memcpy(words, console->user_data + index, 4 * count);
+    } else if (space == RELUME_SPACE_MEMORY && in_table + count <= 8) {
+        memcpy(words, console->table + in_table, 4 * count);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void emulate(void) {
+    const char *registers = "{\"stage\": \"compute\", \"user_data_count\": 3, \"workgroup_size\": [64, 1, 1],"
+                            " \"workgroup_id_enable\": [true, false, false], \"lds_bytes\": 512}";
+    Console console = {{0, 0, 0x10000000}, {0, 1, 8192, 163756, 16777216, 1, 272, 163756}};
+    RelumeGuest guest = {read_console, &console};
+    RelumeState *state;
+    RelumeOutput *output;
+    SUCCEEDS(relume_state_new(RELUME_FORMAT_GCN, registers, &state, &error));
+    RelumeInput input = load("gcn-aco/compute.bin");
+    input.state = state;
+    input.guest = &guest;
+    SUCCEEDS(relume_compile(compiler, &input, NULL, &output, &error));
+    console.user_data[2] += 0x1000;
+    CHECK(strstr(relume_output_assumptions(output), "user_data") && relume_output_is_valid_for(output, &guest));
+    console.table[1] |= 16 << 16; // The stride.
+    CHECK(!relume_output_is_valid_for(output, &guest));
+    relume_output_free(output);
+    relume_state_free(state);
+}
+
 static void make_mistakes(void) {
     RelumeInput input = load("spirv/compute.spv");
     RelumeOptions *options = relume_options_new();
@@ -140,6 +212,8 @@ int main(int argument_count, char **arguments) {
     make_mistakes();
     make_variants(arguments[1]);
     use_a_cache();
+    compile_every_format();
+    emulate();
     relume_compiler_free(compiler);
     puts(relume_version());
     return 0;

@@ -1,8 +1,7 @@
 //! The words that GLSL and its extensions keep for themselves.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
-
-use rustc_hash::FxHashSet;
 
 const KEYWORDS: &str = "
     active asm atomic_uint attribute bool break buffer case cast centroid class coherent common const continue default
@@ -41,7 +40,7 @@ const SIZES: [&str; 12] = ["2", "3", "4", "2x2", "2x3", "2x4", "3x2", "3x3", "3x
 const SHAPES: [&str; 12] =
     ["1D", "2D", "3D", "Cube", "2DRect", "3DRect", "Buffer", "1DArray", "2DArray", "CubeArray", "2DMS", "2DMSArray"];
 
-static WORDS: LazyLock<FxHashSet<&str>> =
+static WORDS: LazyLock<BTreeSet<&str>> =
     LazyLock::new(|| KEYWORDS.split_whitespace().chain(FUNCTIONS.split_whitespace()).collect());
 
 /// Whether a name stays reserved whatever is appended to it.
