@@ -22,7 +22,7 @@ use std::ops::{Deref, DerefMut};
 
 use relume_host::{Feature, Lifted, Target};
 use relume_ir::spirv::{self, BuiltIn, StorageClass};
-use relume_ir::{Block, Builder, Decoration, Function, Module, Result, Type, TypeKind, Value};
+use relume_ir::{Block, Builder, Decoration, Function, Module, Result, Type, Value};
 
 pub(crate) use atomics::AtomicOp;
 pub(crate) use buffers::Address;
@@ -132,12 +132,6 @@ impl DerefMut for Emitter<'_, '_> {
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.builder
     }
-}
-
-/// The type of an array that has no layout.
-pub(crate) fn array_type(module: &mut Module, element: Type, length: u32) -> Type {
-    let length = module.u32(length);
-    module.types.intern(TypeKind::Array { element, length })
 }
 
 /// The width of a scalar type, or of the components of a vector.

@@ -2,7 +2,7 @@
 
 use relume_host::Feature;
 use relume_ir::spirv::{BuiltIn, Decoration as Kind, ExecutionMode, ExecutionModel, StorageClass};
-use relume_ir::{Builder, Decoration, EntryPoint, Error, FunctionId, Module, Result, Type, TypeKind, Value};
+use relume_ir::{Builder, Decoration, EntryPoint, Error, FunctionId, Module, Result, Type, Value};
 
 use crate::api::{DepthExport, Stage};
 use crate::lift::Shader;
@@ -39,7 +39,7 @@ impl Interface {
 
     pub fn built_in_output(&mut self, module: &mut Module, built_in: BuiltIn, ty: Type, length: Option<u32>) -> Value {
         self.variable(Key::Output(built_in), || {
-            let ty = length.map_or(ty, |length| array_of(module, ty, length));
+            let ty = length.map_or(ty, |length| module.array_type(ty, length));
             module.add_global(StorageClass::Output, ty, "", &[Decoration::built_in(built_in)])
         })
     }
@@ -56,7 +56,7 @@ impl Interface {
             _ => (Type::I32, 1),
         };
         self.variable(Key::Input(built_in), || {
-            let ty = if built_in == SampleMask { array_of(b, scalar, 1) } else { b.types.vector(scalar, count) };
+            let ty = if built_in == SampleMask { b.array_type(scalar, 1) } else { b.types.vector(scalar, count) };
             let decorations = [Decoration::built_in(built_in), Decoration::flag(Kind::Flat)];
             let is_flat = stage == Stage::Fragment && matches!(scalar, Type::U32 | Type::I32);
             b.add_global(StorageClass::Input, ty, "", &decorations[..1 + usize::from(is_flat)])
@@ -70,11 +70,6 @@ impl Interface {
         let value = b.extract(whole, component);
         if b.ty(value) == Type::I32 { b.bitcast(Type::U32, value) } else { value }
     }
-}
-
-pub fn array_of(module: &mut Module, element: Type, length: u32) -> Type {
-    let length = module.u32(length);
-    module.types.intern(TypeKind::Array { element, length })
 }
 
 /// Declares the entry point, whose function will be the first of the module, and sets the float modes.

@@ -27,7 +27,6 @@ use crate::interface::Interface;
 use crate::private::Private;
 use crate::program::Program;
 use crate::wave::Mode;
-use crate::words::Words;
 
 /// What stays the same during one translation.
 #[derive(Clone, Copy)]

@@ -99,20 +99,9 @@ impl Private {
     }
 }
 
-/// The value behind aliases and casts between scalars.
-pub fn uncast(values: &Values, mut value: Value) -> Value {
-    loop {
-        value = values.resolve(value);
-        match values.operands_of(value, Op::Bitcast) {
-            Some([source]) if matches!(values.ty(source), Type::U32 | Type::I32 | Type::F32) => value = source,
-            _ => return value,
-        }
-    }
-}
-
 /// The boolean that a [`Private::LaneBit`] of these words is, if that shows.
 pub fn known_lane_bit(values: &Values, words: [Value; 2]) -> Option<Result<bool, Value>> {
-    let [low, high] = words.map(|word| uncast(values, word));
+    let [low, high] = words.map(|word| values.uncast(word));
     let mask_of = |word, half| (Private::Ballot.literals(values, word)? == [half]).then(|| values.ids(word)[0]);
     match values.bits(low).filter(|_| low == high) {
         Some(0) => Some(Ok(false)),

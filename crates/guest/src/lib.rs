@@ -5,10 +5,12 @@
 //! state, and [`replace_guest_ops`] puts accesses to host resources in place of the front end's own operations.
 #![forbid(unsafe_code)]
 
+mod atomics;
 mod buffers;
 mod replace;
 mod trace;
 
+pub use atomics::{atomic, swap_loop};
 pub use buffers::{
     add_buffer, add_word_buffer, binding, device_pointer, element_pointer, load_from_device, store_to_device,
 };

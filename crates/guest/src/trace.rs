@@ -86,7 +86,7 @@ impl Tracer {
 
     fn origin_within(&self, module: &Module, word: Value, steps: &mut u32) -> Option<Origin> {
         *steps = steps.checked_sub(1)?;
-        let word = uncast(module, word);
+        let word = module.values.uncast(word);
         let mut of = |operand| self.origin_within(module, operand, steps);
         let (values, op) = (&module.values, module.values.op(word));
         if let Some(bits) = values.bits(word) {
@@ -122,17 +122,5 @@ impl Tracer {
 
     fn spend(&mut self) -> Option<()> {
         self.fuel.checked_sub(1).map(|rest| self.fuel = rest)
-    }
-}
-
-/// The value behind copies and casts between scalars.
-fn uncast(module: &Module, mut value: Value) -> Value {
-    let values = &module.values;
-    loop {
-        value = values.resolve(value);
-        match values.operands_of(value, Op::Bitcast).or(values.operands_of(value, Op::CopyObject)) {
-            Some([source]) if module.types.lanes(values.ty(source)) == 1 => value = source,
-            _ => return value,
-        }
     }
 }

@@ -1,10 +1,12 @@
 //! Appending instructions to blocks, folding as it goes, so that most of a lifter's noise is never allocated.
 
 mod shorthands;
+mod words;
 
 use std::ops::{Deref, DerefMut};
 
 use spirv::StorageClass;
+pub use words::Operand;
 
 use crate::fold::{FloatRules, fold};
 use crate::{Block, Edge, Flags, Function, Inst, Location, Merge, Module, Op, Terminator, Type, Value};

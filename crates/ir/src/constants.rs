@@ -121,6 +121,12 @@ impl Module {
         Some(&self.symbols[Symbol(*index)])
     }
 
+    /// The type of an array without a stride.
+    pub fn array_type(&mut self, element: Type, length: u32) -> Type {
+        let length = self.u32(length);
+        self.types.intern(TypeKind::Array { element, length })
+    }
+
     /// The number of parts of a composite type, unless it is known only at run time or after specialization.
     pub fn part_count(&self, ty: Type) -> Option<u32> {
         match self.types.kind(ty) {

@@ -29,7 +29,7 @@ mod types;
 mod values;
 pub mod verify;
 
-pub use builder::Builder;
+pub use builder::{Builder, Operand};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use decorations::{Decoration, DecorationOperand};
 pub use entity::{Attrs, Block, FunctionId, Location, Symbol, Type, Value, Words};

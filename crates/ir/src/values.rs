@@ -177,6 +177,17 @@ impl Values {
         value
     }
 
+    /// The value behind aliases and casts between 32-bit scalars.
+    pub fn uncast(&self, mut value: Value) -> Value {
+        loop {
+            value = self.resolve(value);
+            match self.operands_of(value, Op::Bitcast) {
+                Some([source]) if matches!(self.ty(source), Type::U32 | Type::I32 | Type::F32) => value = source,
+                _ => return value,
+            }
+        }
+    }
+
     /// Like [`resolve`](Self::resolve), and shortens the chain so that a sweep takes linear time.
     #[inline]
     pub fn resolve_and_shorten(&mut self, mut value: Value) -> Value {

@@ -39,17 +39,10 @@ struct Idioms<'a> {
 }
 
 impl Idioms<'_> {
-    fn uncast(&self, mut value: Value) -> Value {
-        while let Some([source]) = self.module.values.operands_of(value, Op::Bitcast) {
-            value = source;
-        }
-        value
-    }
-
     fn is_w(&self, value: Value) -> bool {
         let values = &self.module.values;
-        values.operands_of(self.uncast(value), Op::FDiv).is_some_and(|[one, inverse]| {
-            let inverse = self.uncast(inverse);
+        values.operands_of(self.module.values.uncast(value), Op::FDiv).is_some_and(|[one, inverse]| {
+            let inverse = self.module.values.uncast(inverse);
             values.bits(one) == Some(1f32.to_bits().into())
                 && matches!(
                     self.requests.of(self.module, inverse),
@@ -62,7 +55,7 @@ impl Idioms<'_> {
     /// The operation, operands and literal of the host's input, if the first two operands of `inst` multiply to it.
     fn divided_input(&mut self, inst: Value) -> Option<(Op, [Value; 2], u32)> {
         let &[a, b] = self.module.values.ids(inst).first_chunk()?;
-        let input = self.uncast(if self.is_w(b) { a } else { self.is_w(a).then_some(b)? });
+        let input = self.module.values.uncast(if self.is_w(b) { a } else { self.is_w(a).then_some(b)? });
         let Request::Interpolate { at, is_divided: false } = self.requests.of(self.module, input)? else { return None };
         let request = Request::Interpolate { at, is_divided: true };
         let operands = self.module.values.operands_of(input, request.op())?;
@@ -96,12 +89,12 @@ impl Idioms<'_> {
             _ => return None,
         };
         let [neighbour, own] = self.module.values.operands_of(sum, Op::GuestConvergent)?;
-        let shuffle = self.uncast(neighbour);
+        let shuffle = self.module.values.uncast(neighbour);
         let [source, lane, segment] = self.module.values.operands_of(shuffle, Op::GuestConvergent)?;
         let is_derivative = self.module.entry_points[0].model == relume_ir::spirv::ExecutionModel::Fragment
             && self.requests.of(self.module, shuffle) == Some(Request::Shuffle(ShuffleMode::Bfly))
             && [lane, segment].map(|operand| self.module.values.bits(operand)) == [Some(distance), Some(QUAD_SEGMENT)]
-            && self.uncast(source) == self.uncast(own);
+            && self.module.values.uncast(source) == self.module.values.uncast(own);
         is_derivative.then(|| self.module.values.rewrite(sum, op, &[own], &[]))
     }
 }

@@ -162,31 +162,6 @@ impl Lifter<'_> {
 
 /// Short forms of the operations that nearly every instruction needs.
 impl Lifter<'_> {
-    fn add(&mut self, a: Value, b: Value) -> Value {
-        match (self.values.bits(a), self.values.bits(b)) {
-            (Some(0), _) => b,
-            (_, Some(0)) => a,
-            _ => self.binary(Op::IAdd, a, b),
-        }
-    }
-
-    fn add_constant(&mut self, a: Value, constant: u32) -> Value {
-        let constant = self.u32(constant);
-        self.add(a, constant)
-    }
-
-    fn mask(&mut self, a: Value, mask: u32) -> Value {
-        self.binary_with(Op::BitwiseAnd, a, mask.into())
-    }
-
-    fn shl(&mut self, a: Value, count: u32) -> Value {
-        if count == 0 { a } else { self.binary_with(Op::ShiftLeftLogical, a, count.into()) }
-    }
-
-    fn shr(&mut self, a: Value, count: u32) -> Value {
-        if count == 0 { a } else { self.binary_with(Op::ShiftRightLogical, a, count.into()) }
-    }
-
     /// The bits `low..low + width` of a word, extended.
     fn bit_field(&mut self, word: Value, low: u32, width: u32, is_signed: bool) -> Value {
         match (low, is_signed) {
@@ -198,7 +173,7 @@ impl Lifter<'_> {
             }
             (_, false) if low == 0 || self.values.is_constant(word) => {
                 let shifted = self.shr(word, low);
-                self.mask(shifted, (1 << width) - 1)
+                self.and(shifted, (1 << width) - 1)
             }
             _ => {
                 let ids = [word, self.u32(low), self.u32(width)];
@@ -207,30 +182,8 @@ impl Lifter<'_> {
         }
     }
 
-    /// `condition ? bits : 0`.
-    fn bits_if(&mut self, condition: Value, bits: u32) -> Value {
-        let (bits, zero) = (self.u32(bits), self.u32(0));
-        self.select(condition, bits, zero)
-    }
-
     fn unary_if(&mut self, is_wanted: bool, op: Op, value: Value) -> Value {
         if is_wanted { self.unary(op, value) } else { value }
-    }
-
-    fn not(&mut self, condition: Value) -> Value {
-        self.unary(Op::LogicalNot, condition)
-    }
-
-    fn both(&mut self, a: Value, b: Value) -> Value {
-        match (self.values.bits(a), self.values.bits(b)) {
-            (Some(1), _) => b,
-            (_, Some(1)) => a,
-            _ => self.binary(Op::LogicalAnd, a, b),
-        }
-    }
-
-    fn either(&mut self, a: Value, b: Value) -> Value {
-        self.binary(Op::LogicalOr, a, b)
     }
 }
 

@@ -52,15 +52,6 @@ impl Emitter<'_, '_> {
         self.select(condition, all, none)
     }
 
-    /// `a + b`, with nothing emitted for a zero.
-    pub fn add(&mut self, a: Value, b: Value) -> Value {
-        match (self.values.bits(a), self.values.bits(b)) {
-            (Some(0), _) => b,
-            (_, Some(0)) => a,
-            _ => self.binary(Op::IAdd, a, b),
-        }
-    }
-
     pub fn add_constant(&mut self, a: Value, b: u32) -> Value {
         let b = self.u32(b);
         self.add(a, b)
@@ -129,14 +120,6 @@ impl Emitter<'_, '_> {
     pub fn dot(&mut self, a: &[Value], b: &[Value]) -> Value {
         let (ty, vectors) = (self.ty(a[0]), [self.vector(a), self.vector(b)]);
         self.emit(Op::Dot, ty, &vectors)
-    }
-
-    /// The two members of the result of `UMulExtended`, `SMulExtended`, `IAddCarry` or `ISubBorrow`, low first.
-    pub fn extended(&mut self, op: Op, a: Value, b: Value) -> [Value; 2] {
-        let member = self.ty(a);
-        let ty = self.types.pair([member; 2]);
-        let pair = self.emit(op, ty, &[a, b]);
-        [0, 1].map(|index| self.extract(pair, index))
     }
 
     /// The offset and the width of a bit field: five bits of each, cut off at the top of the word.

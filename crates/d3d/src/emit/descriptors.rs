@@ -9,7 +9,7 @@ use relume_ir::{Decoration, Error, ErrorKind, Flags, Member, Module, Op, Result,
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::handles::{Handle, Model, RootWord};
-use super::{Context, Emitter, array_type, flag};
+use super::{Context, Emitter, flag};
 use crate::api::{Heaps, Resource, Slot};
 use crate::shader::{Class, Range, ResourceKind, UNBOUNDED};
 
@@ -149,7 +149,7 @@ impl Emitter<'_, '_> {
                 self.context.require(Feature::DescriptorIndexing, "an unbounded array of resources")?;
                 self.types.intern(TypeKind::RuntimeArray { element: key.ty })
             }
-            count => array_type(self.module, key.ty, count),
+            count => self.module.array_type(key.ty, count),
         };
         let owner = if handle.model == Model::Heap { Handle { range: None, ..*handle } } else { *handle };
         let name = owner.name() + if is_counter { "_counter" } else { "" };

@@ -5,7 +5,7 @@ use relume_ir::spirv::Decoration::{self as Kind, Centroid, Flat, NoPerspective, 
 use relume_ir::spirv::{BuiltIn, ExecutionMode, StorageClass};
 use relume_ir::{Decoration, Error, ErrorKind, Module, Result, Type, Value};
 
-use super::{Context, array_type, flag};
+use super::{Context, flag};
 use crate::shader::interpolation::*;
 use crate::shader::primitive::*;
 use crate::shader::{Element, Signature, Stage, SystemValue};
@@ -176,11 +176,11 @@ impl Context<'_> {
         };
         let mut ty = match shape {
             Shape::Rows { .. } => module.types.vector(component, length),
-            Shape::Scalars { .. } => array_type(module, component, length),
+            Shape::Scalars { .. } => module.array_type(component, length),
         };
         let vertices = self.array_length(signature, element)?;
         if let Some(vertices) = vertices {
-            ty = array_type(module, ty, vertices);
+            ty = module.array_type(ty, vertices);
         }
         let variable = self.built_in(module, built_in, self.storage(signature), ty);
         if module.types.pointee(module.values.ty(variable)).map(|(_, pointee)| pointee) != Some(ty) {
@@ -224,7 +224,7 @@ impl Context<'_> {
         let mut ty = module.types.vector(element.ty, lanes);
         let vertices = self.array_length(signature, element)?;
         for length in [Some(element.rows).filter(|&rows| rows > 1), vertices].into_iter().flatten() {
-            ty = array_type(module, ty, length);
+            ty = module.array_type(ty, length);
         }
         let name = format!("{}{}", element.name, element.semantic_index);
         Ok(Varying {

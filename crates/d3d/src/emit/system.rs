@@ -4,7 +4,7 @@ use relume_host::Feature;
 use relume_ir::spirv::{self, BuiltIn, StorageClass};
 use relume_ir::{Decoration, Error, Module, Op, Result, Type, Value};
 
-use super::{Context, Emitter, array_type, flag};
+use super::{Context, Emitter, flag};
 use crate::shader::{Stage, SystemValue};
 
 impl Context<'_> {
@@ -92,7 +92,7 @@ impl Emitter<'_, '_> {
     }
 
     fn coverage(&mut self) -> Value {
-        let (ty, first) = (array_type(self.module, Type::U32, 1), self.u32(0));
+        let (ty, first) = (self.module.array_type(Type::U32, 1), self.u32(0));
         let masks = self.context.built_in(self.builder.module, BuiltIn::SampleMask, StorageClass::Input, ty);
         let pointer = self.access_chain(masks, &[first]);
         self.load(pointer)

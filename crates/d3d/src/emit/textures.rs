@@ -5,7 +5,7 @@ use relume_ir::spirv::{self, Dim, ImageFormat, ImageOperands, StorageClass};
 use relume_ir::{Decoration, Flags, ImageType, Inst, Op, Result, Type, TypeKind, Value};
 use smallvec::SmallVec;
 
-use super::{Emitter, Handle, array_type};
+use super::{Emitter, Handle};
 use crate::shader::{Class, ResourceKind};
 
 /// Direct3D's standard sample patterns for 1, 2, 4, 8 and 16 samples, in sixteenths of a pixel from its centre.
@@ -263,7 +263,7 @@ impl Emitter<'_, '_> {
             let axes = position.map(|sixteenths| self.f32(f32::from(sixteenths) / 16.0));
             self.composite(pair, &axes)
         });
-        let ty = array_type(self.module, pair, positions.len() as u32);
+        let ty = self.module.array_type(pair, positions.len() as u32);
         let contents = self.composite(ty, &positions);
         let table = self.new_variable(StorageClass::Private, ty, Some(contents));
         self.name(table, "sample_positions");

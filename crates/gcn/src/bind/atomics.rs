@@ -1,7 +1,7 @@
 //! Atomics. Those that the host lacks are a loop around compare-and-swap.
 
 use relume_ir::spirv::Scope;
-use relume_ir::{Builder, Edge, Op, Type, Value};
+use relume_ir::{Builder, Op, Type, Value};
 
 use crate::access::Atomic;
 use crate::words::Words;
@@ -9,26 +9,11 @@ use crate::words::Words;
 /// Gives the old value. For a swap with a comparison, the operands are the new value and then the comparand.
 pub fn update(b: &mut Builder, pointer: Value, scope: Scope, atomic: Atomic, operands: &[Value]) -> Value {
     let (x, y) = (operands[0], operands[operands.len() - 1]);
-    let (ty, scope, relaxed) = (b.ty(x), b.u32(scope as u32), b.u32(0));
-    let swap = |b: &mut Builder, new, expected| {
-        b.emit(Op::AtomicCompareExchange, ty, &[pointer, scope, relaxed, relaxed, new, expected])
-    };
     match atomic {
-        Atomic::Host(op) => return b.emit(op, ty, &[pointer, scope, relaxed, x]),
-        Atomic::CompareSwap => return swap(b, x, y),
-        _ => {}
+        Atomic::Host(op) => relume_guest::atomic(b, op, pointer, scope, &[x]),
+        Atomic::CompareSwap => relume_guest::atomic(b, Op::AtomicCompareExchange, pointer, scope, &[x, y]),
+        _ => relume_guest::swap_loop(b, pointer, scope, b.ty(x), |b, old| updated(b, atomic, old, x, y)),
     }
-    // A wrong first guess only costs one more trip.
-    let (attempt, done, guess) = (b.add_block(), b.add_block(), b.zero(ty));
-    b.jump(Edge::with(attempt, &[guess]));
-    b.block = attempt;
-    let expected = b.add_parameter(attempt, ty);
-    let new = updated(b, atomic, expected, x, y);
-    let seen = swap(b, new, expected);
-    let has_succeeded = b.test(Op::IEqual, seen, expected);
-    b.branch(has_succeeded, done, Edge::with(attempt, &[seen]));
-    b.block = done;
-    seen
 }
 
 fn updated(b: &mut Builder, atomic: Atomic, old: Value, x: Value, y: Value) -> Value {

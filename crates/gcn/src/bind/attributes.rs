@@ -9,8 +9,7 @@ use relume_ir::{Builder, Decoration, Error, Op, Result, Type, Value, Values};
 
 use super::Binder;
 use crate::api::{Attribute, PixelInput, SamplePoint, Stage, State};
-use crate::interface::array_of;
-use crate::private::{Private, uncast};
+use crate::private::Private;
 use crate::words::Words;
 
 /// The literals of [`Private::Coefficient`].
@@ -46,9 +45,9 @@ fn pair_of(input: u32) -> Option<(bool, SamplePoint)> {
 /// Turns the second step of an interpolation into one operation for both, if they use a pair of the hardware.
 pub fn join_steps(values: &mut Values, op: Value) {
     let joined = Private::InterpolateJ.literals(values, op).and_then(|place| {
-        let [first, j] = [0, 1].map(|slot| uncast(values, values.ids(op)[slot]));
+        let [first, j] = [0, 1].map(|slot| values.uncast(values.ids(op)[slot]));
         Private::InterpolateI.literals(values, first).filter(|&same| same == place)?;
-        let [i, j] = [uncast(values, values.ids(first)[0]), j].map(|word| Private::Barycentric.literals(values, word));
+        let [i, j] = [values.uncast(values.ids(first)[0]), j].map(|word| Private::Barycentric.literals(values, word));
         let (&[input, 0], &[same, 1]) = (i?, j?) else { return None };
         (input == same && pair_of(input).is_some()).then_some([Private::Interpolated as u32, place[0], place[1], input])
     });
@@ -136,7 +135,7 @@ impl Binder<'_, '_> {
             let (mut ty, mut kinds) = (b.types.vector(Type::F32, 4), Vec::new());
             match declaration {
                 Declaration::Flat => kinds.push(Kind::Flat),
-                Declaration::PerVertex => (ty, kinds) = (array_of(b, ty, 3), vec![Kind::PerVertexKHR]),
+                Declaration::PerVertex => (ty, kinds) = (b.array_type(ty, 3), vec![Kind::PerVertexKHR]),
                 Declaration::Smooth { is_linear, point } => {
                     kinds.extend(is_linear.then_some(Kind::NoPerspective));
                     kinds.extend((point == SamplePoint::Centroid).then_some(Kind::Centroid));

@@ -2,7 +2,7 @@
 
 use relume_ir::{Builder, Op, Value, Values};
 
-use crate::private::{Private, uncast};
+use crate::private::Private;
 use crate::words::Words;
 
 /// The results of [`Private::Cube`].
@@ -38,16 +38,16 @@ pub fn lower(b: &mut Builder, op: Value) -> Value {
 /// The direction that was projected, if the coordinates show it.
 pub fn original_direction(values: &Values, [s, t, face]: [Value; 3]) -> Option<[Value; 3]> {
     let direction = |value, part| -> Option<[Value; 3]> {
-        let value = uncast(values, value);
+        let value = values.uncast(value);
         (Private::Cube.literals(values, value)? == [part]).then(|| values.ids(value).try_into().ok())?
     };
     let is = |value, number: f32| values.bits(value) == Some(number.to_bits().into());
     let major = |scale| {
-        let [_, size] = values.operands_of(uncast(values, scale), Op::FDiv).filter(|&[one, _]| is(one, 1.0))?;
+        let [_, size] = values.operands_of(values.uncast(scale), Op::FDiv).filter(|&[one, _]| is(one, 1.0))?;
         direction(values.operands_of::<1>(size, Op::FAbs)?[0], MAJOR)
     };
     let projected = |coordinate, part| {
-        let coordinate = uncast(values, coordinate);
+        let coordinate = values.uncast(coordinate);
         let [x, y, _] = values
             .operands_of(coordinate, Op::Fma)
             .or_else(|| {

@@ -9,7 +9,6 @@ use super::resources::{Usage, View, private_words};
 use crate::access::{Action, Atomic, has_two_addresses};
 use crate::api::Stage;
 use crate::decode::Instruction;
-use crate::interface::array_of;
 use crate::private::{Private, slot};
 use crate::wave::Mode;
 use crate::words::Words;
@@ -66,7 +65,7 @@ impl Binder<'_, '_> {
             if state.stage != Stage::Compute {
                 return private_words(b, "lds", words);
             }
-            let ty = array_of(b, Type::U32, words);
+            let ty = b.array_type(Type::U32, words);
             b.add_global(StorageClass::Workgroup, ty, "lds", &[])
         });
         Ok((Memory::Array { variable, words }, address))

@@ -10,7 +10,7 @@ use crate::access::{Action, ImageAction};
 use crate::api::Descriptor;
 use crate::decode::Encoding;
 use crate::lift::Shader;
-use crate::private::{Private, slot, uncast};
+use crate::private::{Private, slot};
 use crate::program::load;
 
 /// An index into [`Handles::descriptors`].
@@ -87,7 +87,7 @@ fn leaves(module: &Module, value: Value, of: &mut dyn FnMut(Value) -> Option<Ori
         Private::UserData => Some(Origin::UserData(literals[1])),
         Private::ScalarLoad | Private::ScalarBufferLoad => {
             let offset = literals[1].wrapping_add(module.values.bits(*ids.last()?)? as u32) & !3;
-            let (low, high) = (uncast(&module.values, ids[0]), ids[1]);
+            let (low, high) = (module.values.uncast(ids[0]), ids[1]);
             let (low, high, more) = match split_sum(&module.values, [low, high]) {
                 Some((high, [low, more])) if module.values.is_constant(more) => {
                     (of(low)?, high.origin(of)?, module.values.bits(more)?)
@@ -257,7 +257,7 @@ impl Search<'_> {
     /// The table, the computed offset and the fixed offset of a loaded word.
     fn table_load(&self, word: Value) -> Option<([Origin; 2], Value, i64)> {
         let values = &self.module.values;
-        let word = uncast(values, word);
+        let word = values.uncast(word);
         if values.op(word) == Op::CompositeExtract {
             return self.vector_table_load(values.ids(word)[0], values.literals(word)[0]);
         }

@@ -7,7 +7,8 @@ use relume_ir::{Builder, Error, Op, Result, Type, Value, ValueList};
 use super::atomics::update;
 use super::resources::PAGE_BITS;
 use crate::access::{Action, Atomic};
-use crate::words::{Operand, Words};
+use crate::words::Words;
+use relume_ir::Operand;
 
 /// Out of range, each kind gives zero and drops stores.
 #[derive(Clone, Copy)]

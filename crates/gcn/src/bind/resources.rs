@@ -9,7 +9,6 @@ use rustc_hash::FxHashMap;
 use super::Binder;
 use super::handles::{DescriptorId, Handle};
 use crate::api::{Resource, Stage, State};
-use crate::interface::array_of;
 use crate::words::Words;
 
 /// The bytes of a page in the table of device addresses, as on the PS4.
@@ -190,7 +189,7 @@ impl Binder<'_, '_> {
 
 /// An array of words in the invocation's own memory.
 pub fn private_words(b: &mut Builder, name: &str, count: u32) -> Value {
-    let ty = array_of(b, Type::U32, count);
+    let ty = b.array_type(Type::U32, count);
     let variable = b.add_local(ty, None);
     b.name(variable, name);
     variable

@@ -4,7 +4,6 @@ use relume_ir::{Builder, Op, Result, Type, Value};
 
 use super::Lifter;
 use crate::decode::operand;
-use crate::private::uncast;
 use crate::words::Words;
 
 const WRITES_EXEC: u32 = 16;
@@ -39,7 +38,7 @@ impl Lifter<'_> {
                 let (x, y) = (self.integer(0)?, self.integer(1)?);
                 let op = TESTS[test as usize - 1][if number < FIRST_UNSIGNED { 1 } else { 2 }];
                 // A waterfall compares a value with its own first lane.
-                let is_same = uncast(&self.b.values, x) == uncast(&self.b.values, y);
+                let is_same = self.b.values.uncast(x) == self.b.values.uncast(y);
                 if is_same { self.b.bool(test & EQUAL != 0) } else { self.b.test(op, x, y) }
             }
             (_, test) => self.b.bool(test != 0),

@@ -64,7 +64,7 @@ impl Lifter<'_> {
         let is_signed = self.inst.opcode == Opcode::v_mad_i64_i32;
         let ([x, y], addend) = (self.words()?, self.pair(self.inst.source(2))?);
         let b = &mut self.b;
-        let product = [b.op(Op::IMul, x, y), high_product(b, x, y, is_signed)];
+        let product = [b.op(Op::IMul, x, y), b.high_product(x, y, is_signed)];
         let (low, carry) = b.with_carry(Op::IAdd, product[0], addend[0], None);
         let (high, mut carry) = b.with_carry(Op::IAdd, product[1], addend[1], Some(carry));
         if is_signed {
@@ -131,12 +131,12 @@ impl Lifter<'_> {
             v_med3_i32 => median(b, Op::SMin, Op::SMax, [x, y, z]),
             v_med3_u32 => median(b, Op::UMin, Op::UMax, [x, y, z]),
             v_mul_lo_u32 | v_mul_lo_i32 => b.op(Op::IMul, x, y),
-            v_mul_hi_u32 | v_mul_hi_i32 => high_product(b, x, y, opcode == v_mul_hi_i32),
+            v_mul_hi_u32 | v_mul_hi_i32 => b.high_product(x, y, opcode == v_mul_hi_i32),
             v_mul_u32_u24 | v_mul_i32_i24 | v_mad_u32_u24 | v_mad_i32_i24 | v_mul_hi_u32_u24 | v_mul_hi_i32_i24 => {
                 let is_signed = matches!(opcode, v_mul_i32_i24 | v_mad_i32_i24 | v_mul_hi_i32_i24);
                 let [x, y] = [x, y].map(|factor| b.bits_of(factor, 0, 24, is_signed));
                 if matches!(opcode, v_mul_hi_u32_u24 | v_mul_hi_i32_i24) {
-                    return Ok(high_product(b, x, y, is_signed));
+                    return Ok(b.high_product(x, y, is_signed));
                 }
                 let product = b.op(Op::IMul, x, y);
                 if sources[2] > 0 { b.add(product, z) } else { product }
@@ -202,14 +202,6 @@ fn median(b: &mut Builder, min: Op, max: Op, mut values: [Value; 3]) -> Value {
     let (low, high) = (b.binary(min, values[0], values[1]), b.binary(max, values[0], values[1]));
     let capped = b.binary(min, values[2], high);
     b.binary(max, capped, low)
-}
-
-fn high_product(b: &mut Builder, x: Value, y: Value, is_signed: bool) -> Value {
-    let (op, word) = if is_signed { (Op::SMulExtended, Type::I32) } else { (Op::UMulExtended, Type::U32) };
-    let (ty, factors) = (b.types.pair([word; 2]), [x, y].map(|factor| b.bitcast(word, factor)));
-    let product = b.emit(op, ty, &factors);
-    let high = b.extract(product, 1);
-    b.bitcast(Type::U32, high)
 }
 
 fn pack_halves(b: &mut Builder, low: Value, high: Value) -> Value {

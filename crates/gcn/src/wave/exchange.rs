@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::schedule::{Schedule, Wait};
 use super::{Mode, WAVE_SIZE, barrier, swizzled_lane};
 use crate::api::Stage;
-use crate::interface::{Interface, array_of};
+use crate::interface::Interface;
 use crate::lift::Shader;
 use crate::private::Private;
 use crate::words::Words;
@@ -177,6 +177,6 @@ impl KeptWave {
 }
 
 pub(super) fn shared_words(module: &mut Module, name: &str, count: u32) -> Value {
-    let ty = array_of(module, Type::U32, count);
+    let ty = module.array_type(Type::U32, count);
     module.add_global(StorageClass::Workgroup, ty, name, &[])
 }

@@ -4,7 +4,7 @@ use relume_host::Origin;
 use relume_ir::{Builder, Module, Op, Value, ValueList};
 use rustc_hash::FxHashMap;
 
-use super::{Tracer, uncast};
+use super::Tracer;
 
 /// How many nested sums [`offset_from`] takes apart.
 const MAX_SUM_DEPTH: u32 = 6;
@@ -34,7 +34,7 @@ impl Tracer {
     }
 
     fn slice(&mut self, module: &Module, word: Value) -> Option<Vec<Term>> {
-        let mut values = vec![uncast(module, word)];
+        let mut values = vec![module.values.uncast(word)];
         let mut numbers = FxHashMap::from_iter([(values[0], 0)]);
         let mut terms = Vec::new();
         while let Some(&value) = values.get(terms.len()) {
@@ -45,7 +45,7 @@ impl Tracer {
             let origin = parts.is_empty().then(|| self.leaf(module, value)).flatten();
             let support = if is_choice { parts.len().min(1) } else { parts.len() + usize::from(origin.is_some()) };
             let number = |part| {
-                *numbers.entry(uncast(module, part)).or_insert_with_key(|&part| {
+                *numbers.entry(module.values.uncast(part)).or_insert_with_key(|&part| {
                     values.push(part);
                     values.len() - 1
                 })
@@ -81,7 +81,7 @@ pub fn offset_from(builder: &mut Builder, word: Value, is_base: &dyn Fn(Value) -
 
 fn without_term(builder: &mut Builder, sum: Value, is_base: &dyn Fn(Value) -> bool, depth: u32) -> Option<Value> {
     let sum = builder.values.resolve(sum);
-    if is_base(uncast(builder, sum)) {
+    if is_base(builder.values.uncast(sum)) {
         return Some(builder.u32(0));
     }
     let (op, depth) = (builder.values.op(sum), depth.checked_sub(1)?);

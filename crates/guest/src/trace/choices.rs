@@ -7,7 +7,7 @@ use relume_host::Origin;
 use relume_ir::{Block, Function, Inst, Module, Op, Type, Value, ValueList};
 use rustc_hash::FxHashMap;
 
-use super::{Trace, Tracer, uncast};
+use super::{Trace, Tracer};
 
 /// The most resources that one access may choose between.
 const MAX_OPTIONS: usize = 64;
@@ -38,7 +38,7 @@ struct Graph {
 
 impl Graph {
     fn number(&mut self, module: &Module, words: impl Iterator<Item = Value>) -> usize {
-        let words: ValueList = words.map(|word| uncast(module, word)).collect();
+        let words: ValueList = words.map(|word| module.values.uncast(word)).collect();
         *self.numbers.entry(words).or_insert_with_key(|words| {
             self.lists.push(words.clone());
             self.lists.len() - 1

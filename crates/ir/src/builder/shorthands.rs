@@ -1,6 +1,6 @@
 //! Builder methods that work out the result type themselves.
 
-use super::Builder;
+use super::{Builder, Operand};
 use crate::{Op, Type, Value, ValueList};
 
 impl Builder<'_> {
@@ -9,9 +9,19 @@ impl Builder<'_> {
         self.emit(op, self.ty(a), &[a])
     }
 
-    /// An operation whose result has the type of its first operand.
-    pub fn binary(&mut self, op: Op, a: Value, b: Value) -> Value {
-        self.emit(op, self.ty(a), &[a, b])
+    /// An operation whose result has the type of its first operand. One that changes nothing gives that operand.
+    pub fn binary(&mut self, op: Op, a: impl Operand, b: impl Operand) -> Value {
+        let (a, b) = (a.value(self), b.value(self));
+        self.binary_of_values(op, a, b)
+    }
+
+    fn binary_of_values(&mut self, op: Op, a: Value, b: Value) -> Value {
+        use Op::*;
+        match (op, self.values.bits(a), self.values.bits(b)) {
+            (IAdd | ISub | BitwiseOr | ShiftLeftLogical | ShiftRightLogical, _, Some(0)) | (IMul, _, Some(1)) => a,
+            (IAdd | BitwiseOr, Some(0), _) if self.ty(a) == self.ty(b) => b,
+            _ => self.emit(op, self.ty(a), &[a, b]),
+        }
     }
 
     /// An operation on a value and an integer constant of the same type.
@@ -21,7 +31,8 @@ impl Builder<'_> {
     }
 
     /// A comparison, with one boolean for each component.
-    pub fn compare(&mut self, op: Op, a: Value, b: Value) -> Value {
+    pub fn compare(&mut self, op: Op, a: impl Operand, b: impl Operand) -> Value {
+        let (a, b) = (a.value(self), b.value(self));
         let ty = self.module.types.with_component(self.module.values.ty(a), Type::BOOL);
         self.emit(op, ty, &[a, b])
     }
@@ -33,7 +44,8 @@ impl Builder<'_> {
     }
 
     /// `condition ? if_true : if_false`.
-    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+    pub fn select(&mut self, condition: Value, if_true: impl Operand, if_false: impl Operand) -> Value {
+        let (if_true, if_false) = (if_true.value(self), if_false.value(self));
         self.emit(Op::Select, self.ty(if_true), &[condition, if_true, if_false])
     }
 

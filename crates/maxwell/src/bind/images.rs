@@ -104,7 +104,7 @@ impl Binder<'_, '_> {
                     }
                     let (ty, sample) = (builder.types.pointer(StorageClass::Image, scalar), builder.u32(0));
                     let pointer = builder.emit(Op::ImageTexelPointer, ty, &[variable, coordinates, sample]);
-                    Some(this.atomic(builder, pointer, Scope::Device, atomic, data))
+                    Some(super::atomics::update(builder, pointer, Scope::Device, atomic, data))
                 }
             })
         })

@@ -4,7 +4,7 @@
 //! and render targets can be integers.
 
 use relume_ir::spirv::{BuiltIn, Decoration as Kind, StorageClass};
-use relume_ir::{Builder, Decoration, Error, Module, Op, Result, Type, TypeKind, Value, ValueList};
+use relume_ir::{Builder, Decoration, Error, Module, Op, Result, Type, Value, ValueList};
 use rustc_hash::FxHashMap;
 
 use super::{Binder, Progression};
@@ -85,11 +85,6 @@ impl Interface {
 
 pub(super) fn component_type(integers: &[IntegerLocation], location: u32) -> Type {
     integers.iter().find(|known| known.location == location).map_or(Type::F32, |known| known.component.scalar())
-}
-
-fn array(module: &mut Module, element: Type, length: u32) -> Type {
-    let length = module.u32(length);
-    module.types.intern(TypeKind::Array { element, length })
 }
 
 impl Binder<'_, '_> {
@@ -206,12 +201,12 @@ impl Binder<'_, '_> {
             PointSize | FragDepth => Type::F32,
             FrontFacing => Type::BOOL,
             SubgroupLocalInvocationId => Type::U32,
-            SampleMask => array(module, Type::I32, 1),
-            TessLevelOuter => array(module, Type::F32, 4),
-            TessLevelInner => array(module, Type::F32, 2),
+            SampleMask => module.array_type(Type::I32, 1),
+            TessLevelOuter => module.array_type(Type::F32, 4),
+            TessLevelInner => module.array_type(Type::F32, 2),
             ClipDistance => {
                 let last = (CLIP_DISTANCE..POINT_COORD).step_by(4).rposition(|address| self.is_in_use(side, address));
-                array(module, Type::F32, last.unwrap_or(0) as u32 + 1)
+                module.array_type(Type::F32, last.unwrap_or(0) as u32 + 1)
             }
             _ => Type::I32,
         }
@@ -266,7 +261,7 @@ impl Binder<'_, '_> {
         // The guest computes the same position in each pass that has the same code for it.
         flags.extend((side.is_output && varying == Varying::BuiltIn(BuiltIn::Position)).then_some(Kind::Invariant));
         if let Some(count) = self.vertex_count(side, varying) {
-            ty = array(module, ty, count);
+            ty = module.array_type(ty, count);
         }
         let decorations: Vec<_> = std::iter::once(place).chain(flags.into_iter().map(Decoration::flag)).collect();
         let variable = module.add_global(side.class(), ty, &name, &decorations);

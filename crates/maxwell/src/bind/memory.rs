@@ -235,11 +235,11 @@ impl Binder<'_, '_> {
         let scope = if class == Some(StorageClass::Workgroup) { Scope::Workgroup } else { Scope::Device };
         match access {
             MemoryAccess::Load { is_volatile: true } if class != Some(StorageClass::Function) => {
-                return Some(atomics::relaxed(builder, Op::AtomicLoad, pointer, scope, &[]));
+                return Some(relume_guest::atomic(builder, Op::AtomicLoad, pointer, scope, &[]));
             }
             MemoryAccess::Load { .. } if is_device => return Some(load_from_device(builder, pointer)),
             MemoryAccess::Load { .. } => return Some(builder.load(pointer)),
-            MemoryAccess::Atomic(atomic) => return Some(self.atomic(builder, pointer, scope, atomic, &ids[2..])),
+            MemoryAccess::Atomic(atomic) => return Some(atomics::update(builder, pointer, scope, atomic, &ids[2..])),
             MemoryAccess::Store { bytes: 4 } if is_device => store_to_device(builder, pointer, ids[2]),
             MemoryAccess::Store { bytes: 4 } => builder.store(pointer, ids[2]),
             MemoryAccess::Store { bytes } => {
@@ -257,7 +257,7 @@ impl Binder<'_, '_> {
                     for (op, rest) in [(Op::AtomicAnd, u32::MAX), (Op::AtomicOr, 0)] {
                         let rest = builder.u32(rest);
                         let operand = insert(builder, rest);
-                        atomics::relaxed(builder, op, pointer, scope, &[operand]);
+                        relume_guest::atomic(builder, op, pointer, scope, &[operand]);
                     }
                 }
             }

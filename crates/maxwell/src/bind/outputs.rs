@@ -151,16 +151,14 @@ impl Binder<'_, '_> {
     /// Compilers index the outputs of a patch by having each thread load all, change one, and store all. The stores
     /// of what was just loaded would race with the thread that changes it, so they get a condition.
     fn without_write_back(&self, builder: &mut Builder, address: u32, value: Value) -> (Option<Value>, Value) {
-        let uncast = |value| {
-            builder.values.operands_of(value, Op::Bitcast).map_or(value, |[source]| builder.values.resolve(source))
-        };
         let is_only_store = self.interface.access_count(Side { is_patch: true, is_output: true }, address) == 1
             && !self.interface.has_indexed_stores;
-        let Some([condition, a, b]) = builder.values.operands_of(uncast(value), Op::Select).filter(|_| is_only_store)
+        let Some([condition, a, b]) =
+            builder.values.operands_of(builder.values.uncast(value), Op::Select).filter(|_| is_only_store)
         else {
             return (None, value);
         };
-        let is_loaded = |arm| self.interface.outputs.patch_loads.get(&uncast(arm)) == Some(&address);
+        let is_loaded = |arm| self.interface.outputs.patch_loads.get(&builder.values.uncast(arm)) == Some(&address);
         match (is_loaded(a), is_loaded(b)) {
             (false, true) => (Some(condition), builder.bitcast(Type::F32, a)),
             (true, false) => (Some(builder.unary(Op::LogicalNot, condition)), builder.bitcast(Type::F32, b)),

@@ -13,7 +13,7 @@ use crate::request::Request;
 impl Lifter<'_> {
     fn attribute_addresses(&mut self) -> ValueList {
         let (a, first) = (self.a(), self.inst.get(F::Addr) & !3);
-        (0..=self.inst.get(F::Count)).map(|index| self.add_constant(a, first + 4 * index)).collect()
+        (0..=self.inst.get(F::Count)).map(|index| self.add(a, first + 4 * index)).collect()
     }
 
     pub(super) fn ald(&mut self) {
@@ -58,7 +58,7 @@ impl Lifter<'_> {
             return Err(Error::unsupported("testing whether an attribute exists is not supported"));
         }
         let a = self.a();
-        let handle = self.add_constant(a, inst.signed(F::Offset) as u32);
+        let handle = self.add(a, inst.signed(F::Offset) as u32);
         self.set_d(handle);
         Ok(())
     }
@@ -70,7 +70,7 @@ impl Lifter<'_> {
             return Err(Error::unsupported("a second predicate is not supported"));
         }
         let index = if inst.is(F::Idx) { self.a() } else { self.u32(0) };
-        let address = self.add_constant(index, inst.get(F::Addr) & !3);
+        let address = self.add(index, inst.get(F::Addr) & !3);
         let offset = if at == SamplePoint::Offset { self.c() } else { self.u32(0) };
         let mut value = self.request(Request::Interpolate { at, is_divided: false }, Type::F32, &[address, offset]);
         if matches!(mode, InterpolationMode::Multiply | InterpolationMode::Sc) && inst.get(F::B) != RZ {

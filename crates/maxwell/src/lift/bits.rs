@@ -85,7 +85,7 @@ impl Lifter<'_> {
         let (a, count) = (self.a(), self.b());
         let a = self.unary_if(inst.is(F::Brev), Op::BitReverse, a);
         let result = if inst.is(F::Wrap) {
-            let count = self.mask(count, 31);
+            let count = self.and(count, 31);
             self.binary(op, a, count)
         } else {
             self.unbounded_shift(op, a, count)
@@ -126,11 +126,8 @@ impl Lifter<'_> {
         }
         let (low, count, high) = (self.a(), self.b(), self.c());
         let limit = if kind == FunnelType::B32 { 32 } else { 64 };
-        let count = if inst.is(F::Wrap) {
-            self.mask(count, limit - 1)
-        } else {
-            self.binary_with(Op::UMin, count, limit.into())
-        };
+        let count =
+            if inst.is(F::Wrap) { self.and(count, limit - 1) } else { self.binary_with(Op::UMin, count, limit.into()) };
         let fill = if kind == FunnelType::S64 && !is_left { self.bit_field(high, 31, 1, true) } else { self.u32(0) };
         // The words in the order in which they pass the result. Whole words move first.
         let mut words = match (is_left, inst.is(F::Hi)) {
@@ -142,7 +139,7 @@ impl Lifter<'_> {
             let moves = self.compare_with(Op::UGreaterThanEqual, count, bound.into());
             words = [self.select(moves, words[1], words[0]), self.select(moves, words[2], words[1]), fill];
         }
-        let count = self.mask(count, 31);
+        let count = self.and(count, 31);
         let result = if is_left {
             self.funnel_left([words[1], words[0]], count)
         } else {
@@ -165,7 +162,7 @@ impl Lifter<'_> {
         let a = self.unary_if(self.inst.is(F::Brev), Op::BitReverse, a);
         let [position, length] = if is_signed {
             // A field that starts past the word holds copies of the sign.
-            let (position, length) = (self.mask(b, 0xff), self.mask(b, 0xff00));
+            let (position, length) = (self.and(b, 0xff), self.and(b, 0xff00));
             let position = self.binary_with(Op::UMin, position, 31);
             let b = self.binary(Op::BitwiseOr, position, length);
             self.bounded_field(b)
@@ -229,7 +226,7 @@ impl Lifter<'_> {
             let source = self.shifted_to_byte(bytes, nibble);
             let (sign, spreads) = (self.bit_field(source, 7, 1, true), self.compare_with(Op::UGreaterThan, nibble, 7));
             let byte = self.select(spreads, sign, source);
-            let byte = self.mask(byte, 0xff);
+            let byte = self.and(byte, 0xff);
             let placed = self.shl(byte, 8 * position);
             result = self.binary(Op::BitwiseOr, result, placed);
         }
@@ -238,7 +235,7 @@ impl Lifter<'_> {
 
     /// One of two words, shifted so that the byte which the low three bits of `index` name is the lowest.
     fn shifted_to_byte(&mut self, [low, high]: [Value; 2], index: Value) -> Value {
-        let (word_bit, byte) = (self.mask(index, 4), self.mask(index, 3));
+        let (word_bit, byte) = (self.and(index, 4), self.and(index, 3));
         let (is_high, count) = (self.compare_with(Op::INotEqual, word_bit, 0), self.shl(byte, 3));
         let word = self.select(is_high, high, low);
         self.binary(Op::ShiftRightLogical, word, count)

@@ -62,7 +62,8 @@ impl Lifter<'_> {
         let ps = self.ps();
         let truth = self.combine(F::Bop, test, ps);
         if self.inst.find(F::D).is_some() {
-            let result = self.bits_if(truth, if self.inst.is(F::Bf) { 1f32.to_bits() } else { u32::MAX });
+            let if_true = if self.inst.is(F::Bf) { 1f32.to_bits() } else { u32::MAX };
+            let result = self.select(truth, if_true, 0);
             return self.set_integer(result);
         }
         self.set_predicate(self.inst.get(F::Pd), truth);
@@ -90,7 +91,7 @@ impl Lifter<'_> {
             (self.compare(if is_signed { Op::SLessThan } else { Op::ULessThan }, a, b), self.compare(Op::IEqual, a, b));
         let borrows = self.compare_with(Op::IEqual, carry, 0);
         let less = self.select(is_level, borrows, is_below);
-        let borrow = self.bits_if(borrows, 1);
+        let borrow = self.select(borrows, 1, 0);
         let lowered = self.binary(Op::ISub, a, borrow);
         let is_zero = self.compare(Op::IEqual, lowered, b);
         let equal = self.both(is_zero, was_zero);
@@ -192,10 +193,10 @@ impl Lifter<'_> {
         let mut bits = self.u32(0);
         for index in self.movable_bits() {
             let truth = self.movable(index);
-            let bit = self.bits_if(truth, 1 << (low + index));
+            let bit = self.select(truth, 1 << (low + index), 0);
             bits = self.binary(Op::BitwiseOr, bits, bit);
         }
-        let mask = self.mask(b, 0xff);
+        let mask = self.and(b, 0xff);
         let mask = self.shl(mask, low);
         let (moved, others) = (self.binary(Op::BitwiseAnd, bits, mask), self.unary(Op::Not, mask));
         let kept = self.binary(Op::BitwiseAnd, a, others);
@@ -207,14 +208,14 @@ impl Lifter<'_> {
         let (a, b, low) = (self.a(), self.b(), 8 * self.inst.get(F::Byte));
         for index in self.movable_bits() {
             let [new, is_moved] = [(a, low + index), (b, index)].map(|(word, position)| {
-                let bit = self.mask(word, 1 << position);
+                let bit = self.and(word, 1 << position);
                 self.compare_with(Op::INotEqual, bit, 0)
             });
             let old = self.movable(index);
             let truth = self.select(is_moved, new, old);
             match FLAGS.get(index as usize).filter(|_| self.inst.is(F::Flags)) {
                 Some(Flag::Carry) => {
-                    let carry = self.bits_if(truth, 1);
+                    let carry = self.select(truth, 1, 0);
                     self.set_flag(Flag::Carry, carry);
                 }
                 Some(&flag) => self.set_flag(flag, truth),

@@ -85,7 +85,7 @@ impl Lifter<'_> {
         let op = if to.is_signed() { Op::ConvertFToSSat } else { Op::ConvertFToUSat };
         if to.bits() == 64 {
             let wide = self.emit(op, Type::U64, &[whole]);
-            let words = self.split(wide);
+            let words = self.halves(wide);
             if self.inst.is(F::Cc) {
                 let (zero, sign) = (self.compare_with(Op::IEqual, wide, 0), self.compare_with(Op::SLessThan, wide, 0));
                 self.set_flags(zero, sign);
@@ -174,7 +174,7 @@ impl Lifter<'_> {
             return self.convert(ty, word, is_signed);
         }
         // Each half converts exactly.
-        let (high, low) = (self.mask(word, 0xffff_0000), self.mask(word, 0xffff));
+        let (high, low) = (self.and(word, 0xffff_0000), self.and(word, 0xffff));
         let (high, low) = (self.convert(ty, high, is_signed), self.convert(ty, low, false));
         let nearest = self.binary(Op::FAdd, high, low);
         let taken = self.binary(Op::FSub, nearest, high);
@@ -189,7 +189,7 @@ impl Lifter<'_> {
         if mode == Rounding::Rn {
             return self.convert(ty, wide, is_signed);
         }
-        let [low, high] = self.split(wide);
+        let [low, high] = self.halves(wide);
         let (low, high, weight) = (
             self.convert(Type::F64, low, false),
             self.convert(Type::F64, high, is_signed),

@@ -54,7 +54,7 @@ impl Lifter<'_> {
         let result = self.saturated(result);
         self.set_float_flags(result);
         if self.ty(result) == Type::F64 {
-            let words = self.split(result);
+            let words = self.halves(result);
             self.set_run(F::D, &words);
         } else {
             self.set_d(result);
@@ -175,7 +175,7 @@ impl Lifter<'_> {
             }
         };
         let result = self.saturated(result);
-        let word = if is_double { self.split(result)[1] } else { result };
+        let word = if is_double { self.halves(result)[1] } else { result };
         self.set_d(word);
     }
 }

@@ -7,17 +7,6 @@ use crate::decode::choices::{HalfOutput, HalfSwizzle};
 use crate::decode::{Field as F, Form, Mnemonic};
 
 impl Lifter<'_> {
-    pub(super) fn unpack_halves(&mut self, word: Value) -> [Value; 2] {
-        let ty = self.types.vector(Type::F32, 2);
-        let pair = self.emit(Op::UnpackHalf2x16, ty, &[word]);
-        [0, 1].map(|lane| self.extract(pair, lane))
-    }
-
-    pub(super) fn pack_halves(&mut self, lanes: [Value; 2]) -> Value {
-        let pair = self.vector(&lanes);
-        self.emit(Op::PackHalf2x16, Type::U32, &[pair])
-    }
-
     /// A vector of two `f32`.
     fn half_operand(&mut self, operand: F, swizzle: F) -> Value {
         let inst = self.inst;
@@ -54,7 +43,7 @@ impl Lifter<'_> {
             HalfOutput::F32 => self.extract(result, 0),
             half => {
                 let ([old], written) = (self.run(F::D), if half == HalfOutput::MrgH0 { 0xffff } else { 0xffff_0000 });
-                let (new, kept) = (self.mask(packed, written), self.mask(old, !written));
+                let (new, kept) = (self.and(packed, written), self.and(old, !written));
                 self.binary(Op::BitwiseOr, new, kept)
             }
         };
@@ -72,7 +61,7 @@ impl Lifter<'_> {
         });
         if self.inst.mnemonic() == Mnemonic::HSET2 {
             let truth = if self.inst.is(F::Bf) { HALF_ONE } else { 0xffff };
-            let (low, high) = (self.bits_if(low, truth), self.bits_if(high, truth << 16));
+            let (low, high) = (self.select(low, truth, 0), self.select(high, truth << 16, 0));
             let word = self.binary(Op::BitwiseOr, low, high);
             return self.set_d(word);
         }

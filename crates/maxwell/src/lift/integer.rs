@@ -1,7 +1,7 @@
 //! Moves, sums and products of integers.
 
 use relume_ir::spirv::BuiltIn;
-use relume_ir::{Op, Type, Value};
+use relume_ir::{Op, Value};
 
 use super::Lifter;
 use super::registers::Flag;
@@ -18,9 +18,9 @@ impl Lifter<'_> {
         if lanes != WHOLE_QUAD {
             // Every subgroup holds whole quads.
             let host_lane = self.built_in(BuiltIn::SubgroupLocalInvocationId, 0);
-            let (lane, lanes) = (self.mask(host_lane, 3), self.u32(lanes));
+            let (lane, lanes) = (self.and(host_lane, 3), self.u32(lanes));
             let shifted = self.binary(Op::ShiftRightLogical, lanes, lane);
-            let (bit, [old]) = (self.mask(shifted, 1), self.run(F::D));
+            let (bit, [old]) = (self.and(shifted, 1), self.run(F::D));
             let is_written = self.compare_with(Op::INotEqual, bit, 0);
             value = self.select(is_written, value, old);
         }
@@ -35,9 +35,8 @@ impl Lifter<'_> {
 
     /// The low word of a sum, and its carry as a number.
     pub(super) fn add_with_carry(&mut self, a: Value, b: Value) -> (Value, Value) {
-        let sum = self.add(a, b);
-        let wraps = self.compare(Op::ULessThan, sum, a);
-        (sum, self.bits_if(wraps, 1))
+        let (sum, wraps) = self.with_carry(Op::IAdd, a, b, None);
+        (sum, self.select(wraps, 1, 0))
     }
 
     /// The adder that most integer instructions share. It honours `.X`, `.CC` and `.SAT`.
@@ -53,7 +52,7 @@ impl Lifter<'_> {
         let (sum, carry) = match (carry_in, writes_flags) {
             (None, _) if subtracts => {
                 let no_borrow = writes_flags.then(|| self.compare(Op::UGreaterThanEqual, a, b));
-                (self.binary(Op::ISub, a, b), no_borrow.map(|no_borrow| self.bits_if(no_borrow, 1)))
+                (self.binary(Op::ISub, a, b), no_borrow.map(|no_borrow| self.select(no_borrow, 1, 0)))
             }
             (None, false) => (self.add(a, b), None),
             (None, true) => {
@@ -76,7 +75,7 @@ impl Lifter<'_> {
         }
         let Some(overflow) = overflow.filter(|_| saturates) else { return sum };
         let sign = self.shr(a, 31);
-        let bound = self.add_constant(sign, i32::MAX as u32);
+        let bound = self.add(sign, i32::MAX as u32);
         self.select(overflow, bound, sum)
     }
 
@@ -164,21 +163,16 @@ impl Lifter<'_> {
         }
     }
 
-    /// The high word of a product.
-    pub(super) fn high_product(&mut self, factors: [Value; 2], are_signed: [bool; 2]) -> Value {
-        let (op, ty) =
-            if are_signed == [true; 2] { (Op::SMulExtended, Type::I32) } else { (Op::UMulExtended, Type::U32) };
-        let (pair, operands) = (self.types.pair([ty; 2]), factors.map(|factor| self.bitcast(ty, factor)));
-        let product = self.emit(op, pair, &operands);
-        let high = self.extract(product, 1);
-        let high = self.bitcast(Type::U32, high);
-        let [signed, unsigned] = match are_signed {
-            [true, false] => factors,
-            [false, true] => [factors[1], factors[0]],
+    /// The high word of a product, of which each factor has its own sign.
+    pub(super) fn mixed_high_product(&mut self, [a, b]: [Value; 2], are_signed: [bool; 2]) -> Value {
+        let high = self.high_product(a, b, are_signed == [true; 2]);
+        let (signed, unsigned) = match are_signed {
+            [true, false] => (a, b),
+            [false, true] => (b, a),
             _ => return high,
         };
-        let sign = self.binary_with(Op::ShiftRightArithmetic, signed, 31);
-        let excess = self.binary(Op::BitwiseAnd, sign, unsigned);
+        let sign = self.binary(Op::ShiftRightArithmetic, signed, 31);
+        let excess = self.and(sign, unsigned);
         self.binary(Op::ISub, high, excess)
     }
 
@@ -186,7 +180,7 @@ impl Lifter<'_> {
     pub(super) fn imad(&mut self) {
         let (inst, a, b) = (self.inst, self.a(), self.b());
         let product = if inst.is(F::Hi) {
-            self.high_product([a, b], [inst.is(F::SignedA), inst.is(F::SignedB)])
+            self.mixed_high_product([a, b], [inst.is(F::SignedA), inst.is(F::SignedB)])
         } else {
             self.binary(Op::IMul, a, b)
         };
@@ -221,7 +215,7 @@ impl Lifter<'_> {
                 let (is_negative, low) = (self.compare_with(Op::SLessThan, half, 0), self.half_of(other, false, false));
                 let has_low = self.compare_with(Op::INotEqual, low, 0);
                 let borrows = self.both(is_negative, has_low);
-                let borrow = self.bits_if(borrows, 0x1_0000);
+                let borrow = self.select(borrows, 0x1_0000, 0);
                 self.binary(Op::ISub, addend, borrow)
             }),
         };

@@ -33,7 +33,7 @@ impl Lifter<'_> {
         let offset = (self.inst.signed(F::Offset) + 4 * self.inst.signed(F::OffsetWords)) as u32;
         if !self.inst.is(F::E) {
             let a = self.a();
-            return [self.add_constant(a, offset), self.u32(0)];
+            return [self.add(a, offset), self.u32(0)];
         }
         let (base, addend) = (self.run(F::A), self.u32(offset));
         if offset == 0 { base } else { self.add_signed(base, addend) }
@@ -44,11 +44,11 @@ impl Lifter<'_> {
         let size: Size = self.inst.choice(F::Size);
         let mut words = ValueList::new();
         for index in 0..size.words() {
-            let address = self.add_constant(address, 4 * index);
+            let address = self.add(address, 4 * index);
             words.push(word(self, address)?);
         }
         if size.bytes() < 4 {
-            let byte = self.mask(address, 4 - size.bytes());
+            let byte = self.and(address, 4 - size.bytes());
             let ids = [words[0], self.shl(byte, 3), self.u32(8 * size.bytes())];
             words[0] =
                 self.emit(if size.is_signed() { Op::BitFieldSExtract } else { Op::BitFieldUExtract }, Type::U32, &ids);
@@ -61,12 +61,12 @@ impl Lifter<'_> {
         let (a, bank, offset) = (self.a(), self.inst.get(F::Bank), self.inst.signed(F::Offset) as u32);
         let address = match self.values.bits(a) {
             Some(0) => self.u32(offset & 0xffff),
-            _ => self.add_constant(a, offset),
+            _ => self.add(a, offset),
         };
         let (chooser, address) = match self.inst.choice(F::Mode) {
             BankMode::None => return self.load_sized(address, |this, address| Ok(this.bank_word(bank, address))),
-            BankMode::Il => (address, self.mask(address, 0xffff)),
-            BankMode::Is | BankMode::Isl => (a, self.mask(address, 0xffff)),
+            BankMode::Il => (address, self.and(address, 0xffff)),
+            BankMode::Is | BankMode::Isl => (a, self.and(address, 0xffff)),
         };
         let (step, last) = (self.shr(chooser, 16), if self.stage() == Stage::Compute { 8 } else { BANK_COUNT });
         self.load_sized(address, |this, address| {
@@ -93,7 +93,7 @@ impl Lifter<'_> {
     pub(super) fn st(&mut self) -> Result<()> {
         let ([low, high], size) = (self.address(), self.inst.choice::<Size>(F::Size));
         for index in 0..size.words() {
-            let ids = [self.add_constant(low, 4 * index), high, self.register(self.inst.get(F::Data) + index)];
+            let ids = [self.add(low, 4 * index), high, self.register(self.inst.get(F::Data) + index)];
             self.access_memory(MemoryAccess::Store { bytes: size.bytes().min(4) }, Type::VOID, &ids)?;
         }
         Ok(())
@@ -156,11 +156,11 @@ impl Lifter<'_> {
             Mnemonic::RED => {}
             Mnemonic::ATOMS_CAST => {
                 let has_stored = self.compare(Op::IEqual, old, ids[3]);
-                let word = self.bits_if(has_stored, 1);
+                let word = self.select(has_stored, 1, 0);
                 self.set_d(word);
             }
             _ if number.is_wide() => {
-                let words = self.split(old);
+                let words = self.halves(old);
                 self.set_run(F::D, &words);
             }
             _ => self.set_d(old),

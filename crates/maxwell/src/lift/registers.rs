@@ -191,16 +191,4 @@ impl Lifter<'_> {
             _ => self.run(operand),
         }
     }
-
-    /// The 64-bit scalar that two words make.
-    pub(super) fn join(&mut self, ty: Type, words: [Value; 2]) -> Value {
-        let pair = self.vector(&words);
-        self.bitcast(ty, pair)
-    }
-
-    pub(super) fn split(&mut self, wide: Value) -> [Value; 2] {
-        let ty = self.types.vector(Type::U32, 2);
-        let pair = self.bitcast(ty, wide);
-        [0, 1].map(|index| self.extract(pair, index))
-    }
 }

@@ -35,7 +35,7 @@ impl Lifter<'_> {
     /// Rounds `nearest + error` in a direction.
     pub(super) fn redirect(&mut self, mode: Rounding, nearest: Value, error: Value) -> Value {
         let is_double = self.ty(nearest) == Type::F64;
-        let [low, high] = if is_double { self.split(nearest) } else { [self.bitcast(Type::U32, nearest); 2] };
+        let [low, high] = if is_double { self.halves(nearest) } else { [self.bitcast(Type::U32, nearest); 2] };
         let is_negative = self.compare_with(Op::SLessThan, high, 0);
         let step = self.step(mode, is_negative, error);
         if !is_double {

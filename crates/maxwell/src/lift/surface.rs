@@ -19,9 +19,9 @@ impl Lifter<'_> {
         }
         let [y, z, layer] = match inst.choice(F::Dim) {
             SurfaceDimension::D1 | SurfaceDimension::D1Buffer => [zero; 3],
-            SurfaceDimension::D1Array => [zero, zero, self.mask(second, 0xffff)],
+            SurfaceDimension::D1Array => [zero, zero, self.and(second, 0xffff)],
             SurfaceDimension::D2 => [second, zero, zero],
-            SurfaceDimension::D2Array => [second, zero, self.mask(third, 0xffff)],
+            SurfaceDimension::D2Array => [second, zero, self.and(third, 0xffff)],
             SurfaceDimension::D3 => [second, third, zero],
         };
         let clamps = inst.choice::<SurfaceClamp>(F::Clamp) == SurfaceClamp::Near;

@@ -65,7 +65,7 @@ impl Lifter<'_> {
                     Item::U => operands.coordinates[0] = word,
                     Item::V => operands.coordinates[1] = word,
                     Item::W => operands.coordinates[2] = word,
-                    Item::Layer => operands.layer = self.mask(word, 0xffff),
+                    Item::Layer => operands.layer = self.and(word, 0xffff),
                     Item::Lod => operands.lod = word,
                     Item::Offsets => operands.offsets[0] = word,
                     Item::MoreOffsets => operands.offsets[1] = word,
@@ -73,7 +73,7 @@ impl Lifter<'_> {
                     Item::Gradient(index) => operands.gradients[index] = word,
                     Item::LayerAndOffsets => {
                         let is_array = self.inst.get(F::Dim) % 2 == 1;
-                        operands.layer = if is_array { self.mask(word, 0xffff) } else { zero };
+                        operands.layer = if is_array { self.and(word, 0xffff) } else { zero };
                         operands.offsets[0] = if self.inst.is(F::Aoffi) { self.shr(word, 16) } else { zero };
                     }
                 }

@@ -73,7 +73,7 @@ impl Lifter<'_> {
                 if mnemonic == Mnemonic::VSETP {
                     return self.set_test(test);
                 }
-                let truth = self.bits_if(test, 1);
+                let truth = self.select(test, 1, 0);
                 self.widen(ty, truth, false)
             }
         };
@@ -126,7 +126,11 @@ impl Lifter<'_> {
 
     fn video_shift(&mut self, a: Value, b: Value) -> Value {
         let op = if self.inst.mnemonic() == Mnemonic::VSHL { Op::ShiftLeftLogical } else { Op::ShiftRightArithmetic };
-        let count = if self.inst.is(F::Wrap) { self.mask(b, 31) } else { self.binary_with(Op::UMin, b, 32) };
+        let count = if self.inst.is(F::Wrap) {
+            self.binary_with(Op::BitwiseAnd, b, 31)
+        } else {
+            self.binary_with(Op::UMin, b, 32)
+        };
         if self.ty(a) == Type::U32 { self.unbounded_shift(op, a, count) } else { self.binary(op, a, count) }
     }
 }

@@ -53,7 +53,7 @@ impl Lifter<'_> {
             (WscalefactorXy | WscalefactorZ, _) => self.f32(1.0),
             (ThreadKill, Stage::Fragment) => {
                 let is_helper = self.emit(Op::IsHelperInvocationEXT, Type::BOOL, &[]);
-                self.bits_if(is_helper, u32::MAX)
+                self.select(is_helper, u32::MAX, 0)
             }
             _ => {
                 return Err(Error::unsupported(format!(
@@ -71,7 +71,7 @@ impl Lifter<'_> {
             1 => self.u32(0),
             size => {
                 let id = self.built_in(BuiltIn::LocalInvocationId, axis);
-                self.mask(id, size.next_power_of_two() - 1)
+                self.and(id, size.next_power_of_two() - 1)
             }
         }
     }

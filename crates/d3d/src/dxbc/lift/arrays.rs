@@ -13,7 +13,7 @@ use crate::dxbc::declarations::register_count;
 use crate::dxbc::decode::Instruction;
 use crate::dxbc::lanes::{Lane, Lanes};
 use crate::dxbc::operand::{Mask, Operand};
-use crate::emit::{Address, array_type};
+use crate::emit::Address;
 
 #[derive(Clone, Copy)]
 struct Array {
@@ -43,7 +43,7 @@ impl Lifter<'_, '_, '_> {
             return Err(Error::malformed(format!("x{number} has {rows} rows of {components} components")));
         }
         let row = self.emitter.types.vector(Type::U32, components);
-        let (ty, name) = (array_type(self.emitter.module, row, rows + 2), format!("x{number}"));
+        let (ty, name) = (self.emitter.module.array_type(row, rows + 2), format!("x{number}"));
         let variable = if self.state.has_subroutines {
             self.emitter.add_global(StorageClass::Private, ty, &name, &[])
         } else {
@@ -120,7 +120,7 @@ impl Lifter<'_, '_, '_> {
         let constant = |row: &[u32; 4]| Lanes::from_iter(row.map(Lane::Bits)).gather(&mut self.emitter, component);
         let constants = Vec::from_iter(rows.iter().chain([&[0; 4]]).map(constant));
         let (row, rows) = (self.emitter.ty(constants[0]), rows.len() as u32);
-        let ty = array_type(self.emitter.module, row, rows + 1);
+        let ty = self.emitter.module.array_type(row, rows + 1);
         let contents = self.emitter.composite(ty, &constants);
         let variable = self.emitter.new_variable(StorageClass::Private, ty, Some(contents));
         self.emitter.name(variable, "icb");
@@ -138,7 +138,7 @@ impl Lifter<'_, '_, '_> {
         let block = self.state.declarations.shared_block(operand)?;
         let emitter = &mut self.emitter;
         let variable = *self.state.arrays.shared.entry(operand.number()).or_insert_with(|| {
-            let ty = array_type(emitter.module, Type::U32, block.length);
+            let ty = emitter.module.array_type(Type::U32, block.length);
             emitter.add_global(StorageClass::Workgroup, ty, &operand.name(), &[])
         });
         let start = match (address.element, block.stride) {

@@ -7,7 +7,6 @@ use relume_ir::{Attrs, Error, Member, Result, Symbol, Type, TypeKind, Value, Val
 
 use super::{Lifter, Slot, wrong_type};
 use crate::dxil::program::{Definition, Span, Ty, TypeId, ValueId};
-use crate::emit::array_type;
 
 /// Constants nest as deep as their types, and constant expressions a little deeper.
 const MAX_CONSTANT_DEPTH: u32 = 40;
@@ -35,7 +34,7 @@ impl Lifter<'_, '_> {
             }
             Ty::Array { element, count } | Ty::Vector { element, count } => {
                 let element = self.lift_type(element)?;
-                array_type(self.module, element, count.max(1))
+                self.module.array_type(element, count.max(1))
             }
             Ty::Struct { members, .. } if members.range().len() <= MAX_MEMBERS => {
                 let members = self.program.list(members);

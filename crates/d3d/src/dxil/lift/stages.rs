@@ -7,7 +7,7 @@ use super::calls::Call;
 use super::{Lifter, NOTHING, Slot};
 use crate::dxil::opcode::Opcode::{self, *};
 use crate::dxil::program::Ty;
-use crate::emit::{self, Evaluation, Port, array_type};
+use crate::emit::{self, Evaluation, Port};
 use crate::shader::{Signature, Stage, SystemValue};
 
 /// How far back a store looks for the row that it belongs to.
@@ -152,7 +152,7 @@ impl Lifter<'_, '_> {
         let vertices = self.vector(&vertices[..corners]);
         let indices = self.state.mesh_indices.unwrap_or_else(|| {
             let element = self.ty(vertices);
-            let ty = array_type(self.module, element, properties.max_primitives.max(1));
+            let ty = self.module.array_type(element, properties.max_primitives.max(1));
             self.add_global(StorageClass::Output, ty, "", &[Decoration::built_in(built_in)])
         });
         self.state.mesh_indices = Some(indices);
