@@ -9,18 +9,19 @@ mod flow;
 mod lanes;
 mod lift;
 mod listing;
+mod numbered;
 mod opcode;
 mod operand;
 mod quads;
 mod registers;
 
-use relume_host::{Feature, Lifted, Target};
+use relume_host::{Feature, Lifted};
 use relume_ir::spirv::ExecutionMode;
 use relume_ir::{Error, Module, Result};
 
-use crate::api::{Options, Resource};
+use crate::api::Resource;
 use crate::container::Container;
-use crate::emit::Context;
+use crate::emit::{Context, Setup};
 use declarations::Declarations;
 use decode::Program;
 
@@ -30,19 +31,14 @@ fn decode<'a>(container: &Container<'a>) -> Result<Program<'a>> {
     Program::decode(part.data, part.start as u64)
 }
 
-pub(crate) fn lift(
-    container: &Container,
-    options: &Options,
-    target: &Target,
-    module: &mut Module,
-) -> Result<Lifted<Resource>> {
+pub(crate) fn lift(container: &Container, setup: &Setup, module: &mut Module) -> Result<Lifted<Resource>> {
     let program = decode(container)?;
     let declarations = Declarations::collect(&program, container.signatures()?)?;
-    let mut context = Context::new(&declarations.shader, options, target)?;
+    let mut context = Context::new(&declarations.shader, setup)?;
     let main = lift::lift_program(&program, &declarations, &mut context, module)?;
     let lifted = context.finish(module, main)?;
     // Unlike DXIL, DXBC has no way to waive infinities and NaNs, and FXC's code relies on them.
-    if let Some(entry) = module.entry_points.last_mut().filter(|_| target.has(Feature::PreserveInfNan)) {
+    if let Some(entry) = module.entry_points.last_mut().filter(|_| setup.target.has(Feature::PreserveInfNan)) {
         entry.add_mode(ExecutionMode::SignedZeroInfNanPreserve, &[32]);
         module.update_float_controls();
     }

@@ -11,11 +11,12 @@ mod opcode;
 mod program;
 mod read;
 
-use relume_host::{Lifted, Target};
+use relume_host::Lifted;
 use relume_ir::{Error, Module, Result};
 
-use crate::api::{Options, Resource};
+use crate::api::Resource;
 use crate::container::{Container, Part};
+use crate::emit::Setup;
 
 pub(crate) const TAG: &[u8; 4] = b"DXIL";
 
@@ -40,16 +41,16 @@ pub(crate) fn bitcode<'a>(container: &Container<'a>) -> Result<Option<Part<'a>>>
     part.slice(BITCODE_HEADER.saturating_add(offset as usize), size as usize).map(Some)
 }
 
-pub(crate) fn lift(bitcode: Part, options: &Options, target: &Target, module: &mut Module) -> Result<Lifted<Resource>> {
-    lift_entries(bitcode, options, target, module).map_err(|error| error.at(bitcode.place(0)))
+pub(crate) fn lift(bitcode: Part, setup: &Setup, module: &mut Module) -> Result<Lifted<Resource>> {
+    lift_entries(bitcode, setup, module).map_err(|error| error.at(bitcode.place(0)))
 }
 
-fn lift_entries(bitcode: Part, options: &Options, target: &Target, module: &mut Module) -> Result<Lifted<Resource>> {
+fn lift_entries(bitcode: Part, setup: &Setup, module: &mut Module) -> Result<Lifted<Resource>> {
     let program = read::read(bitcode)?;
     let (declarations, entries) = metadata::read(&program)?;
     let (mut all, mut budget) = (Lifted::default(), lift::Budget::default());
     for &node in &entries.nodes {
-        let unit = lift::Unit { program: &program, declarations: &declarations, options, target };
+        let unit = lift::Unit { program: &program, declarations: &declarations, setup };
         let lifted = unit.lift(entries.describe(node)?, module, &mut budget)?;
         all.resources.extend(lifted.resources);
         all.subgroup_sizes = all.subgroup_sizes.or(lifted.subgroup_sizes);

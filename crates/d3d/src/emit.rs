@@ -10,6 +10,7 @@ mod buffers;
 mod constants;
 mod descriptors;
 mod entry;
+mod feedback;
 mod handles;
 mod interface;
 mod sampling;
@@ -18,22 +19,42 @@ mod system;
 mod textures;
 mod varyings;
 
+use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
 
 use relume_host::{Feature, Lifted, Target};
 use relume_ir::spirv::{self, BuiltIn, StorageClass};
 use relume_ir::{Block, Builder, Decoration, Function, Module, Result, Type, Value};
+use rustc_hash::FxHashSet;
 
 pub(crate) use atomics::AtomicOp;
 pub(crate) use buffers::Address;
 pub(crate) use handles::Handle;
-pub(crate) use sampling::{Level, Sampling};
+pub(crate) use sampling::{Level, Sampling, is_uniform};
 pub(crate) use stages::Barrier;
 pub(crate) use textures::Texel;
 pub(crate) use varyings::{Evaluation, Port};
 
 use crate::api::{Options, Resource};
-use crate::shader::{Element, Shader};
+use crate::shader::{Element, Range, Shader, View};
+
+/// What holds for all entry points of a module.
+pub(crate) struct Setup<'s> {
+    pub options: &'s Options,
+    pub target: &'s Target,
+    /// The raw and structured buffers whose residency status was asked for so far. Only texel buffers have one.
+    sparse_buffers: RefCell<FxHashSet<(Option<Range>, View)>>,
+}
+
+impl<'s> Setup<'s> {
+    pub fn new(options: &'s Options, target: &'s Target) -> Self {
+        Self { options, target, sparse_buffers: RefCell::default() }
+    }
+
+    pub fn has_sparse_buffers(&self) -> bool {
+        !self.sparse_buffers.borrow().is_empty()
+    }
+}
 
 /// The state of one entry point, across its functions.
 pub(crate) struct Context<'s> {
@@ -41,6 +62,7 @@ pub(crate) struct Context<'s> {
     pub options: &'s Options,
     pub target: &'s Target,
     pub lifted: Lifted<Resource>,
+    sparse_buffers: &'s RefCell<FxHashSet<(Option<Range>, View)>>,
     /// For each signature and element, its variable once it has one.
     varyings: [Vec<Option<interface::Varying>>; 3],
     built_ins: Vec<(BuiltIn, StorageClass, Value)>,
@@ -55,13 +77,14 @@ pub(crate) struct Context<'s> {
 }
 
 impl<'s> Context<'s> {
-    pub fn new(shader: &'s Shader, options: &'s Options, target: &'s Target) -> Result<Self> {
+    pub fn new(shader: &'s Shader, setup: &'s Setup) -> Result<Self> {
         let signatures = [&shader.inputs, &shader.outputs, &shader.patch];
         signatures.into_iter().flatten().try_for_each(Element::check)?;
         Ok(Self {
             shader,
-            options,
-            target,
+            options: setup.options,
+            target: setup.target,
+            sparse_buffers: &setup.sparse_buffers,
             lifted: Lifted::default(),
             varyings: signatures.map(|elements| vec![None; elements.len()]),
             built_ins: Vec::new(),

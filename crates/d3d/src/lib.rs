@@ -16,6 +16,7 @@ use relume_host::{Lifted, Target};
 use relume_ir::{Module, Result};
 
 use container::{Container, Part};
+use emit::Setup;
 
 /// Which of the two formats the bytes are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,10 +69,18 @@ pub fn lift(
     } else {
         options
     };
-    match open(bytes)? {
-        Code::Bitcode(bitcode) => dxil::lift(bitcode, options, target, module),
-        Code::Tokens(container) => dxbc::lift(&container, options, target, module),
+    let (code, setup) = (open(bytes)?, Setup::new(options, target));
+    let lift = |module: &mut Module| match &code {
+        Code::Bitcode(bitcode) => dxil::lift(*bitcode, &setup, module),
+        Code::Tokens(container) => dxbc::lift(container, &setup, module),
+    };
+    let lifted = lift(module)?;
+    if !setup.has_sparse_buffers() {
+        return Ok(lifted);
     }
+    // They became texel buffers midway, and the accesses before that have to follow.
+    module.clear();
+    lift(module)
 }
 
 /// Lists a shader.

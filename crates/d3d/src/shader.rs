@@ -163,6 +163,11 @@ impl Element {
         Ok(())
     }
 
+    /// Whether any of its rows has this semantic.
+    pub fn has_row(&self, name: &str, index: u32) -> bool {
+        index.wrapping_sub(self.semantic_index) < self.rows && self.name.eq_ignore_ascii_case(name)
+    }
+
     pub fn has_semantic(&self, name: &str, index: u32) -> bool {
         self.semantic_index == index && self.name.eq_ignore_ascii_case(name)
     }
@@ -278,6 +283,10 @@ impl ResourceKind {
 
     pub fn is_multisampled(self) -> bool {
         matches!(self, Self::Texture2DMs | Self::Texture2DMsArray)
+    }
+
+    pub fn is_feedback(self) -> bool {
+        matches!(self, Self::Feedback2D | Self::Feedback2DArray)
     }
 
     pub fn is_cube(self) -> bool {

@@ -53,6 +53,9 @@ pub(crate) fn draw(draw: &Draw, vertex: &mut Machine, fragment: &mut Machine, me
     else {
         return Err(Stop::unsupported("the interpreter draws only lists and strips of triangles"));
     };
+    if draw.is_multiview || draw.multiplies_sources || !draw.captures.is_empty() {
+        return Err(Stop::unsupported("the interpreter has no views, blending or transform feedback"));
+    }
     let program = vertex.program;
     let positions = program.outputs.iter().enumerate().map(|(position, port)| (port.slot, position)).collect();
     let (linkage, mut targets) = (Linkage { program, positions }, Targets::new(draw)?);

@@ -34,6 +34,9 @@ impl Plan {
             }
             self.check_range(attribute.range).map_err(|cause| format!("attribute {} {cause}", attribute.location))?;
         }
+        for &capture in &draw.captures {
+            self.check_range(capture).map_err(|cause| format!("a transform feedback buffer {cause}"))?;
+        }
         if [draw.width, draw.height, draw.layers].contains(&0) {
             return Err("the draw has no pixels".to_owned());
         }

@@ -30,6 +30,8 @@ pub enum Resource {
     CombinedImageSampler(TextureId, Sampler),
     /// One untransformed instance, with every mask bit set, of opaque triangles: nine `f32` for each.
     AccelerationStructure(BlockRange),
+    /// The same of opaque boxes for intersection shaders: the least and the greatest corner, six `f32` for each.
+    ProceduralStructure(BlockRange),
     /// A null descriptor: reads and sizes give zero, and writes are dropped.
     Null(DescriptorKind),
 }
@@ -68,7 +70,9 @@ impl Resource {
             Resource::StorageImage(_) => DescriptorKind::StorageImage,
             Resource::Sampler(_) => DescriptorKind::Sampler,
             Resource::CombinedImageSampler(..) => DescriptorKind::CombinedImageSampler,
-            Resource::AccelerationStructure(_) => DescriptorKind::AccelerationStructure,
+            Resource::AccelerationStructure(_) | Resource::ProceduralStructure(_) => {
+                DescriptorKind::AccelerationStructure
+            }
             Resource::Null(kind) => *kind,
         }
     }
@@ -80,7 +84,8 @@ impl Resource {
             | Resource::StorageBuffer(range)
             | Resource::UniformTexelBuffer(range, _)
             | Resource::StorageTexelBuffer(range, _)
-            | Resource::AccelerationStructure(range) => Some(range),
+            | Resource::AccelerationStructure(range)
+            | Resource::ProceduralStructure(range) => Some(range),
             _ => None,
         }
     }

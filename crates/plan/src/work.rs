@@ -33,7 +33,7 @@ pub enum Work {
     TraceRays(TraceRays),
 }
 
-/// A draw with Vulkan's viewport over the whole target, one sample, and no blending or culling. Counter-clockwise
+/// A draw with Vulkan's viewport over the whole target, one sample, and no culling. Counter-clockwise
 /// triangles face the front.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Draw {
@@ -51,6 +51,12 @@ pub struct Draw {
     pub colors: Vec<ColorTarget>,
     /// A 32-bit depth buffer that is tested and written.
     pub depth: Option<DepthTarget>,
+    /// Whether each layer is a view, which every primitive goes to.
+    pub is_multiview: bool,
+    /// Whether the first target gets the product of the shader's two sources. Otherwise nothing is blended.
+    pub multiplies_sources: bool,
+    /// The transform feedback buffers, from 0.
+    pub captures: Vec<BlockRange>,
 }
 
 impl Draw {
@@ -62,7 +68,18 @@ impl Draw {
     /// Any primitives into one RGBA32F target that is cleared to 0.
     pub fn new(primitives: Primitives, width: u32, height: u32) -> Self {
         let colors = vec![ColorTarget { format: Format::RGBA32_FLOAT, clear: [0; 4] }];
-        Self { primitives, attributes: Vec::new(), width, height, layers: 1, colors, depth: None }
+        Self {
+            primitives,
+            attributes: Vec::new(),
+            width,
+            height,
+            layers: 1,
+            colors,
+            depth: None,
+            is_multiview: false,
+            multiplies_sources: false,
+            captures: Vec::new(),
+        }
     }
 }
 

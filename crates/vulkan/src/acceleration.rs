@@ -1,4 +1,4 @@
-//! An acceleration structure with one instance of some triangles.
+//! An acceleration structure with one instance of some triangles or boxes.
 
 use ash::khr::acceleration_structure;
 use ash::vk;
@@ -12,28 +12,49 @@ const VERTEX_BYTES: u64 = 3 * size_of::<f32>() as u64;
 /// Vulkan wants this of the address of the instances.
 const INSTANCE_ALIGNMENT: u32 = 16;
 
-/// Records the build of both levels, and gives the top one.
-pub fn build(session: &Session, memory: &Memory, vertices: BlockRange) -> Result<vk::AccelerationStructureKHR> {
-    let has_structures = session.device.features.acceleration.acceleration_structure == vk::TRUE;
-    require!(has_structures, "the device has no acceleration structures");
+pub fn of_triangles(session: &Session, memory: &Memory, vertices: BlockRange) -> Result<vk::AccelerationStructureKHR> {
     require!(vertices.size.is_multiple_of(3 * VERTEX_BYTES), "a triangle is nine floats");
     require!(vertices.offset.is_multiple_of(size_of::<f32>() as u64), "the triangles are not aligned");
-    let builder =
-        Builder { session, api: acceleration_structure::Device::new(&session.device.instance.api, session.api) };
-
     let vertex_count = (vertices.size / VERTEX_BYTES) as u32;
-    let device_address = memory.blocks[vertices.block.0].address + vertices.offset;
     let triangles = vk::AccelerationStructureGeometryTrianglesDataKHR::default()
         .vertex_format(vk::Format::R32G32B32_SFLOAT)
-        .vertex_data(vk::DeviceOrHostAddressConstKHR { device_address })
+        .vertex_data(address(memory, vertices))
         .vertex_stride(VERTEX_BYTES)
         .max_vertex(vertex_count.saturating_sub(1))
         .index_type(vk::IndexType::NONE_KHR);
+    let data = vk::AccelerationStructureGeometryDataKHR { triangles };
+    build(session, vk::GeometryTypeKHR::TRIANGLES, data, vertex_count / 3)
+}
+
+pub fn of_boxes(session: &Session, memory: &Memory, corners: BlockRange) -> Result<vk::AccelerationStructureKHR> {
+    const BOX_BYTES: u64 = 2 * VERTEX_BYTES;
+    require!(corners.size.is_multiple_of(BOX_BYTES), "a box is six floats");
+    require!(corners.offset.is_multiple_of(size_of::<u64>() as u64), "the boxes are not aligned");
+    let aabbs = vk::AccelerationStructureGeometryAabbsDataKHR::default().data(address(memory, corners));
+    let data = vk::AccelerationStructureGeometryDataKHR { aabbs: aabbs.stride(BOX_BYTES) };
+    build(session, vk::GeometryTypeKHR::AABBS, data, (corners.size / BOX_BYTES) as u32)
+}
+
+fn address(memory: &Memory, range: BlockRange) -> vk::DeviceOrHostAddressConstKHR {
+    vk::DeviceOrHostAddressConstKHR { device_address: memory.blocks[range.block.0].address + range.offset }
+}
+
+/// Records the build of both levels, and gives the top one.
+fn build(
+    session: &Session,
+    kind: vk::GeometryTypeKHR,
+    data: vk::AccelerationStructureGeometryDataKHR,
+    count: u32,
+) -> Result<vk::AccelerationStructureKHR> {
+    let has_structures = session.device.features.acceleration.acceleration_structure == vk::TRUE;
+    require!(has_structures, "the device has no acceleration structures");
+    let builder =
+        Builder { session, api: acceleration_structure::Device::new(&session.device.instance.api, session.api) };
     let geometry = vk::AccelerationStructureGeometryKHR::default()
-        .geometry_type(vk::GeometryTypeKHR::TRIANGLES)
-        .geometry(vk::AccelerationStructureGeometryDataKHR { triangles })
+        .geometry_type(kind)
+        .geometry(data)
         .flags(vk::GeometryFlagsKHR::OPAQUE);
-    let bottom = builder.level(vk::AccelerationStructureTypeKHR::BOTTOM_LEVEL, geometry, vertex_count / 3)?;
+    let bottom = builder.level(vk::AccelerationStructureTypeKHR::BOTTOM_LEVEL, geometry, count)?;
 
     let device_address = builder.instance_of(bottom)?;
     let instances = vk::AccelerationStructureGeometryInstancesDataKHR::default()

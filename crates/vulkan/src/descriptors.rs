@@ -126,7 +126,10 @@ impl Writer<'_> {
         let (mut view, mut structure) = ([vk::BufferView::null()], [vk::AccelerationStructureKHR::null()]);
         match descriptor.resource {
             Resource::AccelerationStructure(range) => {
-                structure = [acceleration::build(self.session, self.memory, range)?]
+                structure = [acceleration::of_triangles(self.session, self.memory, range)?]
+            }
+            Resource::ProceduralStructure(range) => {
+                structure = [acceleration::of_boxes(self.session, self.memory, range)?]
             }
             ref resource if is_null(resource) => {
                 let has_null = self.session.device.features.robustness.null_descriptor == vk::TRUE;

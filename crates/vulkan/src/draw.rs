@@ -3,6 +3,7 @@
 use ash::vk;
 use relume_plan::{BlockId, BlockRange, Dimension, Draw, Format, Primitives, Stage, Texture, Topology};
 
+use crate::capture::Capture;
 use crate::image::Image;
 use crate::memory::Memory;
 use crate::pipeline::Program;
@@ -24,6 +25,7 @@ impl<'a> Program<'a> {
         let targets = Targets::new(self.session, draw)?;
         self.bind_graphics_pipeline(draw, &targets)?;
         targets.begin_rendering(self.session, draw)?;
+        let capture = Capture::begin(self.session, &draw.captures, memory)?;
         // SAFETY: the ranges lie in their buffers, and the bound pipeline has the stages for these primitives.
         unsafe {
             for (binding, attribute) in (0..).zip(&draw.attributes) {
@@ -46,6 +48,7 @@ impl<'a> Program<'a> {
                         .cmd_draw_mesh_tasks(commands, x, y, z);
                 }
             }
+            capture.end();
             api.cmd_end_rendering(commands);
         }
         self.session.barrier();
@@ -78,10 +81,17 @@ impl<'a> Program<'a> {
             .depth_compare_op(draw.depth.map(|depth| enums::compare(depth.compare)).unwrap_or_default());
         let unblended =
             vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA);
-        let unblended = vec![unblended; draw.colors.len()];
-        let blending = vk::PipelineColorBlendStateCreateInfo::default().attachments(&unblended);
+        let mut attachments = vec![unblended; draw.colors.len()];
+        if let Some(first) = attachments.first_mut().filter(|_| draw.multiplies_sources) {
+            *first = first
+                .blend_enable(true)
+                .src_color_blend_factor(vk::BlendFactor::SRC1_COLOR)
+                .src_alpha_blend_factor(vk::BlendFactor::SRC1_ALPHA);
+        }
+        let blending = vk::PipelineColorBlendStateCreateInfo::default().attachments(&attachments);
         let formats: Vec<_> = targets.colors.iter().map(|image| image.format).collect();
         let mut rendering = vk::PipelineRenderingCreateInfo::default()
+            .view_mask(view_mask(draw))
             .color_attachment_formats(&formats)
             .depth_attachment_format(targets.depth.as_ref().map(|image| image.format).unwrap_or_default());
         self.bind(vk::PipelineBindPoint::GRAPHICS, |stages| {
@@ -139,7 +149,8 @@ impl<'a> Targets<'a> {
             attachment(image, vk::ClearValue { depth_stencil })
         });
         let depth = depth.transpose()?.unwrap_or_default();
-        let info = vk::RenderingInfo::default().render_area(area(draw)).layer_count(draw.layers);
+        let info =
+            vk::RenderingInfo::default().render_area(area(draw)).layer_count(draw.layers).view_mask(view_mask(draw));
         // SAFETY: each view covers the area and the layers, and has the usage of its attachment.
         unsafe {
             session.api.cmd_begin_rendering(session.commands, &info.color_attachments(&colors).depth_attachment(&depth))
@@ -157,6 +168,10 @@ impl<'a> Targets<'a> {
 
 fn area(draw: &Draw) -> vk::Rect2D {
     vk::Extent2D { width: draw.width, height: draw.height }.into()
+}
+
+fn view_mask(draw: &Draw) -> u32 {
+    if draw.is_multiview { !u32::MAX.unbounded_shl(draw.layers) } else { 0 }
 }
 
 /// Each attribute has a binding of its own.
@@ -208,6 +223,13 @@ fn check_limits(session: &Session, draw: &Draw) -> Result<()> {
     if let Primitives::Vertices { topology: Topology::PatchList(points), .. } = draw.primitives {
         require!(points > 0, "a patch needs a control point");
         amounts.push(("control points", points, limits.max_tessellation_patch_size));
+    }
+    if draw.is_multiview {
+        let views: vk::PhysicalDeviceMultiviewProperties = session.device.extension_properties();
+        amounts.push(("views", draw.layers, views.max_multiview_view_count));
+    }
+    if draw.multiplies_sources {
+        amounts.push(("targets with two sources", draw.colors.len() as u32, limits.max_fragment_dual_src_attachments));
     }
     for (things, amount, most) in amounts {
         require!(amount <= most, "the draw has {amount} {things}, and the device takes at most {most}");

@@ -6,6 +6,7 @@
 #![allow(unsafe_code, reason = "every Vulkan command is a foreign call")]
 
 mod acceleration;
+mod capture;
 mod descriptors;
 mod device;
 mod draw;

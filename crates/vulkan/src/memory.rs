@@ -26,6 +26,9 @@ impl<'a> Memory<'a> {
         if session.device.features.acceleration.acceleration_structure == vk::TRUE {
             usage |= Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
         }
+        if session.device.features.transform_feedback.transform_feedback == vk::TRUE {
+            usage |= Usage::TRANSFORM_FEEDBACK_BUFFER_EXT;
+        }
         let blocks = plan.blocks.iter().map(|block| session.buffer(block.bytes.len() as u64, usage));
         let blocks = blocks.collect::<Result<Vec<_>>>()?;
         let (contents, push_constants) = plan.relocated(|block| blocks[block.0].address);

@@ -2,76 +2,55 @@
 
 use relume_ir::Error;
 
-macro_rules! register_files {
-    ($($number:literal $variant:ident $name:literal,)*) => {
-        /// The kind of register that an operand names.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(super) enum File {
-            $($variant,)*
-        }
+use super::numbered::numbered;
 
-        impl File {
-            pub(super) fn from_number(number: u32) -> Option<Self> {
-                match number {
-                    $($number => Some(Self::$variant),)*
-                    _ => None,
-                }
-            }
-
-            /// How a listing spells it.
-            pub(super) fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)*
-                }
-            }
-        }
-    };
-}
-
-register_files! {
-    0 Temporary "r",
-    1 Input "v",
-    2 Output "o",
-    3 IndexableTemporary "x",
-    4 Immediate "l",
-    5 Immediate64 "d",
-    6 Sampler "s",
-    7 Resource "t",
-    8 ConstantBuffer "cb",
-    9 ImmediateConstantBuffer "icb",
-    10 Label "label",
-    11 PrimitiveId "vPrim",
-    12 Depth "oDepth",
-    13 Null "null",
-    14 Rasterizer "rasterizer",
-    15 OutputCoverage "oMask",
-    16 Stream "m",
-    17 FunctionBody "fb",
-    18 FunctionTable "ft",
-    19 Interface "fp",
-    20 FunctionInput "fi",
-    21 FunctionOutput "fo",
-    22 OutputControlPointId "vOutputControlPointID",
-    23 ForkInstanceId "vForkInstanceID",
-    24 JoinInstanceId "vJoinInstanceID",
-    25 InputControlPoint "vicp",
-    26 OutputControlPoint "vocp",
-    27 PatchConstant "vpc",
-    28 DomainLocation "vDomain",
-    29 This "this",
-    30 UnorderedAccess "u",
-    31 Shared "g",
-    32 ThreadId "vThreadID",
-    33 GroupId "vThreadGroupID",
-    34 ThreadIdInGroup "vThreadIDInGroup",
-    35 InputCoverage "vCoverage",
-    36 FlatThreadIdInGroup "vThreadIDInGroupFlattened",
-    37 GeometryInstanceId "vGSInstanceID",
-    38 DepthGreaterEqual "oDepthGE",
-    39 DepthLessEqual "oDepthLE",
-    40 CycleCounter "vCycleCounter",
-    41 StencilReference "oStencilRef",
-    42 InnerCoverage "vInnerCoverage",
+numbered! {
+    /// The kind of register that an operand names.
+    enum File {
+        0 Temporary "r",
+        1 Input "v",
+        2 Output "o",
+        3 IndexableTemporary "x",
+        4 Immediate "l",
+        5 Immediate64 "d",
+        6 Sampler "s",
+        7 Resource "t",
+        8 ConstantBuffer "cb",
+        9 ImmediateConstantBuffer "icb",
+        10 Label "label",
+        11 PrimitiveId "vPrim",
+        12 Depth "oDepth",
+        13 Null "null",
+        14 Rasterizer "rasterizer",
+        15 OutputCoverage "oMask",
+        16 Stream "m",
+        17 FunctionBody "fb",
+        18 FunctionTable "ft",
+        19 Interface "fp",
+        20 FunctionInput "fi",
+        21 FunctionOutput "fo",
+        22 OutputControlPointId "vOutputControlPointID",
+        23 ForkInstanceId "vForkInstanceID",
+        24 JoinInstanceId "vJoinInstanceID",
+        25 InputControlPoint "vicp",
+        26 OutputControlPoint "vocp",
+        27 PatchConstant "vpc",
+        28 DomainLocation "vDomain",
+        29 This "this",
+        30 UnorderedAccess "u",
+        31 Shared "g",
+        32 ThreadId "vThreadID",
+        33 GroupId "vThreadGroupID",
+        34 ThreadIdInGroup "vThreadIDInGroup",
+        35 InputCoverage "vCoverage",
+        36 FlatThreadIdInGroup "vThreadIDInGroupFlattened",
+        37 GeometryInstanceId "vGSInstanceID",
+        38 DepthGreaterEqual "oDepthGE",
+        39 DepthLessEqual "oDepthLE",
+        40 CycleCounter "vCycleCounter",
+        41 StencilReference "oStencilRef",
+        42 InnerCoverage "vInnerCoverage",
+    }
 }
 
 /// A set of the components x, y, z and w.

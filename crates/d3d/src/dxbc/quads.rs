@@ -3,13 +3,10 @@
 //! FXC leaves a derivative in a divergent branch if its source is an input, since Direct3D defines that. Vulkan does
 //! not, so such a derivative is taken at the last point where the quad was whole.
 
-use relume_ir::spirv::StorageClass;
-use relume_ir::{Block, Builder, EntityRef, Module, Op, Value};
+use relume_ir::{Block, Builder, EntityRef, Value};
 
 use super::lanes::Lane;
-
-/// How many operations deep a condition is traced to constant buffers.
-const MAX_TRACE: u32 = 6;
+use crate::emit::is_uniform;
 
 /// The end of a block that all pixels of a quad reach together.
 #[derive(Clone, Copy, Debug)]
@@ -48,7 +45,7 @@ impl Quad {
     /// Notes that a construct is about to open. Only an `if` has a condition that may keep the quad whole.
     pub(super) fn enter(&mut self, builder: &Builder, depth: usize, condition: Option<Value>) {
         self.first_branch.get_or_insert(Rendezvous::here(builder));
-        if self.parted.is_none() && !condition.is_some_and(|condition| is_uniform(builder, condition, MAX_TRACE)) {
+        if self.parted.is_none() && !condition.is_some_and(|condition| is_uniform(builder, condition)) {
             self.parted = Some((Rendezvous::here(builder), depth));
         }
     }
@@ -66,17 +63,4 @@ impl Quad {
     pub(super) fn rendezvous(&self) -> Option<Rendezvous> {
         if self.has_lost_pixels { self.first_branch } else { self.parted.map(|(start, _)| start) }
     }
-}
-
-fn is_uniform(module: &Module, value: Value, depth: u32) -> bool {
-    use Op::*;
-    let op = module.values.op(value);
-    if module.values[value].is_global() {
-        return matches!(module.storage_class(value), None | Some(StorageClass::Uniform | StorageClass::PushConstant));
-    }
-    let moves_bits =
-        matches!(op, Load | AccessChain | Bitcast | Select | CompositeExtract | CompositeConstruct | VectorShuffle);
-    (moves_bits || op.signature().is_some())
-        && depth > 0
-        && module.values.ids(value).iter().all(|&operand| is_uniform(module, operand, depth - 1))
 }

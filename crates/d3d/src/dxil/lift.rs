@@ -9,21 +9,23 @@ mod constants;
 mod flow;
 mod math;
 mod memory;
+mod quads;
+mod queries;
 mod rays;
 mod resources;
 mod stages;
 mod textures;
 mod waves;
 
-use relume_host::{Lifted, Target};
+use relume_host::Lifted;
 use relume_ir::{Error, Flags, Form, Function, FunctionId, Module, Place, Result, Source, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::metadata::{Declarations, Entry};
 use super::opcode::Opcode;
 use super::program::{Body, Instruction, Operation, Program, Span, ValueId};
-use crate::api::{Class, Options, Resource, Stage};
-use crate::emit::{Context, Emitter, Handle, Port};
+use crate::api::{Class, Resource, Stage};
+use crate::emit::{Context, Emitter, Handle, Port, Setup};
 
 /// The entry points of a library each lift the functions that they share, and each has tables as large as the module.
 const MAX_WORK: usize = 64 << 20;
@@ -60,8 +62,6 @@ enum Slot {
         id: u32,
         index: Value,
     },
-    /// The variable of a ray query, and the flags that it was declared with.
-    Query(Value, u32),
 }
 
 impl From<Value> for Slot {
@@ -77,8 +77,7 @@ const NOTHING: Slot = Slot::Pending;
 pub(super) struct Unit<'p> {
     pub program: &'p Program,
     pub declarations: &'p Declarations,
-    pub options: &'p Options,
-    pub target: &'p Target,
+    pub setup: &'p Setup<'p>,
 }
 
 /// What the functions of an entry point share.
@@ -120,7 +119,7 @@ impl Unit<'_> {
             ..State::default()
         };
         self.survey(&mut entry, &mut state, budget)?;
-        let mut context = Context::new(&entry.shader, self.options, self.target)?;
+        let mut context = Context::new(&entry.shader, self.setup)?;
         let [main, patch] = [entry.function, entry.patch_function].map(|index| Some(state.function_id(module, index?)));
         while let Some((index, id)) = state.awaited.pop() {
             let source = &program.functions[index];
@@ -192,6 +191,8 @@ struct Lifter<'a, 's> {
     used_fields: Vec<u8>,
     /// Stores to outputs that wait for the other columns of their row.
     pending_outputs: Vec<(Port, [Option<Value>; 4])>,
+    divergence: quads::Divergence,
+    queries: queries::Queries,
 }
 
 impl<'a, 's> std::ops::Deref for Lifter<'a, 's> {
@@ -242,7 +243,8 @@ impl<'a, 's> Lifter<'a, 's> {
                 }
             }
         }
-        Self { emitter, unit, program, body, state, used_fields, pending_outputs: Vec::new() }
+        let (pending_outputs, divergence, queries) = Default::default();
+        Self { emitter, unit, program, body, state, used_fields, pending_outputs, divergence, queries }
     }
 
     /// Runs `lift` at the place of an instruction, and keeps its result.
@@ -315,7 +317,6 @@ impl Slot {
             Slot::Fields(_) => "the result struct of an operation",
             Slot::Pointer(_) => "a pointer",
             Slot::Handle(_) | Slot::Symbol { .. } => "a resource",
-            Slot::Query(..) => "a ray query",
         }
     }
 }

@@ -89,14 +89,30 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
-    /// The residency code of the word at an address. Only texel buffers have one.
-    pub fn buffer_status(&mut self, handle: &Handle, address: Address) -> Result<Value> {
-        let lacking = || Error::unsupported(format!("the residency status of {} needs a texel buffer", handle.name()));
-        if !self.is_texel_backed(handle) {
-            return Err(lacking());
+    /// The residency code of what [`load_buffer`](Self::load_buffer) reads. It makes the buffer a texel buffer.
+    pub fn buffer_status(&mut self, handle: &Handle, address: Address, ty: Type, mask: u8) -> Result<Value> {
+        if matches!(handle.model, Model::Address(_)) {
+            return Err(handle.bad_mapping("has an address, which has no residency status, for"));
         }
+        self.context.sparse_buffers.borrow_mut().insert((handle.range, handle.view));
+        if !self.context.options.texel_buffers {
+            self.context.notice(&format!("{} is a texel buffer, as its residency status is read", handle.name()));
+        }
+        // A load is far smaller than a tile, so its two ends tell.
+        let (bytes, mask) = (self.check_access(handle, address, ty)?, mask.max(1));
+        let (first, last) = (mask.trailing_zeros() * bytes, (mask.ilog2() + 1) * bytes - 4);
+        let at_first = self.word_status(handle, address, first)?;
+        if first == last {
+            return Ok(at_first);
+        }
+        let (at_last, starts_mapped) = (self.word_status(handle, address, last)?, self.is_fully_mapped(at_first));
+        Ok(self.select(starts_mapped, at_last, at_first))
+    }
+
+    fn word_status(&mut self, handle: &Handle, address: Address, extra: u32) -> Result<Value> {
+        let address = Address { offset: self.add_constant(address.offset, extra), ..address };
         let index = self.word_index(handle, address);
-        self.load_texel(handle, &[index], None, &[], true)?.status.ok_or_else(lacking)
+        Ok(self.load_texel(handle, &[index], None, &[], true)?.status.expect("the status was asked for"))
     }
 
     /// The elements of a typed or structured buffer, or the bytes of a raw one.

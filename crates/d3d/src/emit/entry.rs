@@ -135,7 +135,7 @@ impl Context<'_> {
         }
         if matches!(shader.stage, Stage::Vertex | Stage::Domain | Stage::Geometry) {
             for output in &self.options.pipeline.stream_outputs {
-                if !shader.outputs.iter().any(|element| element.has_semantic(&output.semantic, output.index)) {
+                if !shader.outputs.iter().any(|element| element.has_row(&output.semantic, output.index)) {
                     let cause = format!("stream output names {}{}, which is no output", output.semantic, output.index);
                     return Err(Error::new(ErrorKind::Options, cause));
                 }

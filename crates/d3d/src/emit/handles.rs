@@ -103,6 +103,10 @@ impl Emitter<'_, '_> {
         if range.count == 0 {
             return Err(Error::malformed(format!("the range {range} is empty")));
         }
+        if (range.first, range.space) == (u32::MAX, u32::MAX) {
+            let cause = "a resource of the library has no register: link it, or compile it with -auto-binding-space";
+            return Err(Error::unsupported(cause));
+        }
         let mapping = self.context.mapping(range)?;
         let skipped = range.first - mapping.register;
         let root = |index| RootWord { index, is_local: mapping.local };
@@ -187,8 +191,8 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Whether a raw or structured buffer is a texel buffer: by choice, or because its views may start at offsets
-    /// that the device does not allow for storage buffers.
+    /// Whether a raw or structured buffer is a texel buffer: by choice, because its views may start at offsets
+    /// that the device does not allow for storage buffers, or because its residency status is read.
     pub(super) fn is_texel_backed(&self, handle: &Handle) -> bool {
         const RAW_VIEW_ALIGNMENT: u32 = 16;
         let alignment = match handle.view.kind {
@@ -196,8 +200,9 @@ impl Emitter<'_, '_> {
             ResourceKind::RawBuffer => RAW_VIEW_ALIGNMENT,
             _ => return false,
         };
-        let is_wanted =
-            self.context.options.texel_buffers || self.context.target.storage_buffer_alignment() > alignment;
+        let is_wanted = self.context.options.texel_buffers
+            || self.context.target.storage_buffer_alignment() > alignment
+            || self.context.sparse_buffers.borrow().contains(&(handle.range, handle.view));
         is_wanted && !matches!(handle.model, Model::Address(_))
     }
 }

@@ -6,6 +6,7 @@ use relume_ir::spirv::{BuiltIn, ExecutionMode, StorageClass};
 use relume_ir::{Decoration, Error, ErrorKind, Module, Result, Type, Value};
 
 use super::{Context, flag};
+use crate::api::StreamOutput;
 use crate::shader::interpolation::*;
 use crate::shader::primitive::*;
 use crate::shader::{Element, Signature, Stage, SystemValue};
@@ -33,7 +34,7 @@ pub(super) enum Shape {
     Scalars { first: u32 },
 }
 
-impl Context<'_> {
+impl<'s> Context<'s> {
     pub(super) fn element(&self, signature: Signature, index: usize) -> Result<&Element> {
         let missing = || Error::malformed(format!("the {signature:?} signature has no element {index}"));
         self.shader.elements(signature).get(index).ok_or_else(missing)
@@ -313,19 +314,36 @@ impl Context<'_> {
         if !matches!(self.shader.stage, Stage::Vertex | Stage::Domain | Stage::Geometry) {
             return Ok(());
         }
-        let mut captures = self.options.pipeline.stream_outputs.iter().filter(|output| {
-            let row = output.index.wrapping_sub(element.semantic_index);
-            output.stream == element.stream && row < element.rows && element.name.eq_ignore_ascii_case(&output.semantic)
-        });
-        let Some(capture) = captures.next() else { return Ok(()) };
+        let Some(capture) = self.capture_of(element)? else { return Ok(()) };
         self.require(Feature::TransformFeedback, "stream output")?;
-        if capture.index != element.semantic_index || captures.next().is_some() {
-            return Err(Error::unsupported(format!("stream output takes {} once and as a whole", element.name)));
-        }
         self.add_mode(ExecutionMode::Xfb);
         let words =
             [(Kind::XfbBuffer, capture.buffer), (Kind::XfbStride, capture.stride), (Kind::Offset, capture.offset)];
         words.into_iter().for_each(|(kind, word)| module.decorate(variable, Decoration::word(kind, word)));
         Ok(())
+    }
+
+    /// Where the first row of an element goes. Vulkan captures whole variables, so the other rows have to follow it.
+    fn capture_of(&self, element: &Element) -> Result<Option<&'s StreamOutput>> {
+        let row_of = |output: &StreamOutput| output.index.wrapping_sub(element.semantic_index);
+        let mut rows =
+            Vec::from_iter(
+                self.options.pipeline.stream_outputs.iter().filter(|output| {
+                    element.has_row(&output.semantic, output.index) && output.stream == element.stream
+                }),
+            );
+        rows.sort_by_key(|output| output.index);
+        let Some(&first) = rows.first() else { return Ok(None) };
+        let follows = |(row, output): (u32, &&StreamOutput)| {
+            let offset = first.offset.wrapping_add(row * 4 * element.columns);
+            (row_of(output), output.buffer, output.offset) == (row, first.buffer, offset)
+        };
+        let is_distance = matches!(element.system, SystemValue::ClipDistance | SystemValue::CullDistance);
+        let is_alike = |other: &&Element| (other.system, other.stream) == (element.system, element.stream);
+        let shares_variable = is_distance && self.shader.outputs.iter().filter(is_alike).count() > 1;
+        if shares_variable || rows.len() != element.rows as usize || !(0..).zip(&rows).all(follows) {
+            return Err(Error::unsupported(format!("stream output takes {} once and as a whole", element.name)));
+        }
+        Ok(Some(first))
     }
 }

@@ -1,12 +1,15 @@
 //! Sampling, gathering and derivatives.
 
 use relume_host::Feature;
-use relume_ir::spirv::{ExecutionMode, ImageOperands};
-use relume_ir::{Error, Op, Result, Type, TypeKind, Value};
+use relume_ir::spirv::{ExecutionMode, ImageOperands, StorageClass};
+use relume_ir::{Error, Module, Op, Result, Type, TypeKind, Value};
 
 use super::textures::Operands;
 use super::{Emitter, Handle, Texel};
 use crate::shader::{Class, ResourceKind, Stage, View};
+
+/// How many operations deep a value is traced to constant buffers.
+const MAX_TRACE: u32 = 6;
 
 /// How the level of detail is chosen.
 #[derive(Clone, Copy, Debug)]
@@ -160,4 +163,22 @@ impl Emitter<'_, '_> {
         self.context.add_mode(mode);
         Ok(())
     }
+}
+
+/// Whether a value is known to be the same for all pixels of a quad, as it comes from constant buffers alone.
+pub(crate) fn is_uniform(module: &Module, value: Value) -> bool {
+    comes_from_constants(module, value, MAX_TRACE)
+}
+
+fn comes_from_constants(module: &Module, value: Value, depth: u32) -> bool {
+    use Op::*;
+    let op = module.values.op(value);
+    if module.values[value].is_global() {
+        return matches!(module.storage_class(value), None | Some(StorageClass::Uniform | StorageClass::PushConstant));
+    }
+    let moves_bits =
+        matches!(op, Load | AccessChain | Bitcast | Select | CompositeExtract | CompositeConstruct | VectorShuffle);
+    (moves_bits || op.signature().is_some())
+        && depth > 0
+        && module.values.ids(value).iter().all(|&operand| comes_from_constants(module, operand, depth - 1))
 }

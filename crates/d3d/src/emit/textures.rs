@@ -59,13 +59,13 @@ impl Emitter<'_, '_> {
             RawBuffer | StructuredBuffer if self.is_texel_backed(handle) => Dim::DimBuffer,
             _ => return Err(handle.misuse("an access to texels")),
         };
-        let is_untyped = view.kind.is_untyped_buffer();
-        let component = if is_untyped { Type::U32 } else { view.component };
+        let holds_words = view.kind.is_untyped_buffer() || view.kind.is_feedback();
+        let component = if holds_words { Type::U32 } else { view.component };
         let lacks_formatless = view.components == 1 && !self.context.target.has(Feature::FormatlessImages);
         let format = match component {
             Type::U64 => ImageFormat::R64ui,
             Type::I64 => ImageFormat::R64i,
-            _ if !is_storage || !(needs_format || is_untyped || lacks_formatless) => ImageFormat::Unknown,
+            _ if !is_storage || !(needs_format || holds_words || lacks_formatless) => ImageFormat::Unknown,
             Type::F32 => ImageFormat::R32f,
             Type::I32 => ImageFormat::R32i,
             _ => ImageFormat::R32ui,

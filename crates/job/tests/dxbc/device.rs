@@ -17,7 +17,7 @@ pub const COUNTERS: u32 = 32;
 
 static DEVICE: LazyLock<Device> = LazyLock::new(|| Device::open().unwrap());
 
-fn translate(text: &str, level: Level) -> (Stage, Vec<u32>) {
+pub fn translate(text: &str, level: Level) -> (Stage, Vec<u32>) {
     let classes = [(Class::Srv, TEXTURES), (Class::Sampler, SAMPLERS), (Class::Uav, UAVS)];
     let shifts = classes.into_iter().fold(Shifts::default(), |shifts, (class, shift)| shifts.with_class(class, shift));
     let direct3d = direct3d::Options::default().with_shifts(shifts.with_counter(COUNTERS));

@@ -184,6 +184,19 @@ fn a_static_sampler_with_a_texture_from_a_table() {
 }
 
 #[test]
+fn static_samplers_grow_by_their_flags_in_version_1_2() {
+    const PIXEL: u32 = 5;
+    let samplers = [[4, 0, 0], [7, 2, PIXEL]];
+    let [older, newer] = [(2, &[][..]), (3, &[1])].map(|(version, flags)| {
+        let samplers = samplers.map(|place| [&[0; 10][..], &place, flags].concat()).concat();
+        Layout::default().with_root_signature(&bytes(&[&[version, 0, 0, 2, 24, 0][..], &samplers].concat())).unwrap()
+    });
+    let second = Mapping::new(Class::Sampler, 2, 7, Source::Fixed { set: 1, binding: 1, counter: None });
+    assert_eq!(newer.mappings[1], second.with_stage(relume::direct3d::Stage::Pixel));
+    assert_eq!(older, newer);
+}
+
+#[test]
 fn a_register_outside_the_layout_is_named() {
     let error = try_compile(&shader(false), &Options::default().with_layout(Layout::default())).unwrap_err();
     assert_eq!((error.kind(), error.cause()), (relume::ErrorKind::Options, "the layout has no mapping for b0"));

@@ -5,6 +5,7 @@ mod assembler;
 mod bindings;
 #[path = "../cases/mod.rs"]
 mod cases;
+mod compiled;
 mod device;
 #[allow(dead_code, reason = "the tests use the numbers only")]
 #[path = "../../../d3d/src/dxil/opcode.rs"]

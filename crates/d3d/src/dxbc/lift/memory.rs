@@ -46,21 +46,20 @@ impl Lifter<'_, '_, '_> {
         let sources = instruction.sources();
         let (resource, address) = (&sources[sources.len() - 1], self.address(&sources[..sources.len() - 1])?);
         let needed = swizzled(resource, instruction.operands[0].mask());
-        let words = if resource.file == File::Shared {
+        let mut status = None;
+        let words = if resource.file == File::Shared && !instruction.wants_status() {
             self.shared_words(resource, address, needed)?
                 .map(|pointer| pointer.map(|pointer| self.emitter.load(pointer)))
         } else {
             let handle = self.handle(resource)?;
+            if instruction.wants_status() {
+                status = Some(self.emitter.buffer_status(&handle, address, Type::U32, needed.0)?);
+            }
             self.emitter.load_buffer(&handle, address, Type::U32, needed.0)?.map(Some)
         };
         let words = words.map(|word| word.map_or(Lane::Bits(0), |word| Lane::of(&self.emitter, word, 0)));
         self.write_permuted(instruction, resource, words)?;
-        if instruction.wants_status() {
-            self.emitter.context.notice("a raw or structured buffer has no residency status, so it counts as mapped");
-            let is_mapped = self.emitter.bool(true);
-            self.write_scalar(instruction, 1, is_mapped)?;
-        }
-        Ok(())
+        self.write_status(instruction, status)
     }
 
     fn store_words(&mut self, instruction: &Instruction) -> Result<()> {

@@ -84,7 +84,11 @@ impl Lifter<'_, '_, '_> {
     fn write_texel(&mut self, instruction: &Instruction, resource: &Operand, texel: Texel) -> Result<()> {
         let components = std::array::from_fn(|component| Lane::of(&self.emitter, texel.value, component));
         self.write_permuted(instruction, resource, components)?;
-        let Some(status) = texel.status else { return Ok(()) };
+        self.write_status(instruction, texel.status)
+    }
+
+    pub(super) fn write_status(&mut self, instruction: &Instruction, status: Option<Value>) -> Result<()> {
+        let Some(status) = status else { return Ok(()) };
         let is_mapped = self.emitter.is_fully_mapped(status);
         self.write_scalar(instruction, 1, is_mapped)
     }

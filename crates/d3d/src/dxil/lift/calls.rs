@@ -107,6 +107,7 @@ impl<'a> Lifter<'a, '_> {
             _ if within(Sample, RenderTargetGetSampleCount) || within(TextureGatherRaw, TextureStoreSample) => {
                 self.texture_operation(call)
             }
+            _ if within(WriteSamplerFeedback, WriteSamplerFeedbackGrad) => self.feedback_operation(call),
             CalculateLOD | SampleCmpGrad | SampleCmpBias => self.texture_operation(call),
             _ if within(WaveIsFirstLane, QuadOp) || within(WaveMatch, WaveMultiPrefixBitCount) => {
                 self.wave_operation(call)

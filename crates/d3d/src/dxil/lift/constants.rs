@@ -15,7 +15,8 @@ const PRIVATE_SPACE: u32 = 0;
 const GROUP_SHARED_SPACE: u32 = 3;
 
 impl Lifter<'_, '_> {
-    /// The type of data. Minimum-precision floats are computed at 32 bits, and long vectors are arrays.
+    /// The type of data. Minimum-precision floats are computed at 32 bits, long vectors are arrays, and a
+    /// handle is its index in a heap.
     pub(super) fn lift_type(&mut self, id: TypeId) -> Result<Type> {
         if let Some(&Some(known)) = self.state.types.get(id as usize) {
             return Ok(known);
@@ -36,6 +37,7 @@ impl Lifter<'_, '_> {
                 let element = self.lift_type(element)?;
                 self.module.array_type(element, count.max(1))
             }
+            Ty::Struct { .. } if self.is_handle_type(id) => Type::U32,
             Ty::Struct { members, .. } if members.range().len() <= MAX_MEMBERS => {
                 let members = self.program.list(members);
                 let member = |&member| Ok(Member { ty: self.lift_type(member)?, name: Symbol::NONE });
@@ -43,7 +45,7 @@ impl Lifter<'_, '_> {
                 self.types.add_struct(members, Attrs::NONE)
             }
             Ty::Struct { .. } => return Err(Error::limit(format!("a struct has more than {MAX_MEMBERS} members"))),
-            Ty::Pointer { .. } => return Err(unsupported("a pointer or a handle")),
+            Ty::Pointer { .. } => return Err(unsupported("a pointer")),
             Ty::Void | Ty::Function { .. } | Ty::Opaque => return Err(unsupported("a type without a size")),
         };
         self.context.require_type(ty)?;

@@ -8,8 +8,10 @@ use relume_ir::spirv::StorageClass;
 use relume_ir::{Block, Edge, EntityRef, Error, Result, Terminator, Type, Value, ValueList};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::quads::Divergence;
 use super::{Lifter, NOTHING, Slot, wrong_type};
 use crate::dxil::program::{Definition, Function, Instruction, Operation, Ty, TypeId, ValueId};
+use crate::shader::Stage;
 
 impl<'a> Lifter<'a, '_> {
     pub(super) fn function(mut self, source: &Function, is_entry: bool) -> Result<()> {
@@ -17,8 +19,12 @@ impl<'a> Lifter<'a, '_> {
         let blocks = self.body.blocks.len();
         (1..blocks).for_each(|_| _ = self.add_block());
         let mut ends = vec![None; blocks];
-        for block in self.block_order()? {
+        if self.context.shader.stage == Stage::Pixel && blocks > 1 {
+            self.divergence = Divergence::new(blocks);
+        }
+        for (block, is_loop_header) in self.block_order()? {
             self.block = block;
+            self.divergence.enter(block, is_loop_header);
             for instruction in self.instructions(block) {
                 self.at(instruction, |lifter| match instruction.operation {
                     Operation::Phi(ty, _) => lifter.phi(block, ty, instruction),
@@ -65,8 +71,8 @@ impl<'a> Lifter<'a, '_> {
         &self.body.instructions[self.body.blocks[block.index()].range()]
     }
 
-    /// Gives each block its edges for now, so that the core can order them.
-    fn block_order(&mut self) -> Result<Vec<Block>> {
+    /// Gives each block its edges for now, so that the core can order them and find the loop headers.
+    fn block_order(&mut self) -> Result<Vec<(Block, bool)>> {
         let (count, unknown) = (self.body.blocks.len(), self.undef(Type::BOOL));
         for block in (0..count).map(Block::new) {
             let last = self.instructions(block).last().map(|last| last.operation);
@@ -83,9 +89,12 @@ impl<'a> Lifter<'a, '_> {
                 }
             };
         }
-        let order = if count == 1 { vec![Block::ENTRY] } else { Cfg::of(self.function).order().to_vec() };
+        if count == 1 {
+            return Ok(vec![(Block::ENTRY, false)]);
+        }
+        let cfg = Cfg::of(self.function);
         self.function.blocks.values_mut().for_each(|block| block.terminator = Terminator::Unreachable);
-        Ok(order)
+        Ok(cfg.order().iter().map(|&block| (block, cfg.is_loop_header(block))).collect())
     }
 
     fn terminator(&mut self, instruction: &Instruction) -> Result<Slot> {
@@ -103,6 +112,8 @@ impl<'a> Lifter<'a, '_> {
             }
             _ => Terminator::Unreachable,
         };
+        let condition = program.list(instruction.operands).first().map(|&id| self.value(id)).transpose()?;
+        self.note_branch(&terminator, condition);
         self.terminate(terminator);
         Ok(NOTHING)
     }
@@ -201,7 +212,7 @@ impl<'a> Lifter<'a, '_> {
             Slot::Fields(fields) => self.state.fields[fields.range()].into(),
             Slot::Pointer(pointer) => self.state.pointers[pointer as usize].array_indices().collect(),
             Slot::Handle(handle) => ValueList::from_slice(&[self.state.handles[handle as usize].index]),
-            Slot::Pending | Slot::Query(..) => ValueList::new(),
+            Slot::Pending => ValueList::new(),
         }
     }
 
@@ -219,7 +230,7 @@ impl<'a> Lifter<'a, '_> {
                 (handle.index, handle.is_non_uniform) = (parts[0], true);
                 self.keep_handle(handle)
             }
-            Slot::Pending | Slot::Query(..) => model,
+            Slot::Pending => model,
         }
     }
 
@@ -241,7 +252,6 @@ impl<'a> Lifter<'a, '_> {
             (Slot::Symbol { class, id, .. }, Slot::Symbol { class: other, id: other_id, .. }) => {
                 (class, id) == (other, other_id)
             }
-            (Slot::Query(a, _), Slot::Query(b, _)) => a == b,
             _ => false,
         };
         if !agrees {

@@ -131,7 +131,7 @@ impl Lifter<'_, '_> {
             DerivCoarseX | DerivCoarseY | DerivFineX | DerivFineY => {
                 let ops = [Op::DPdxCoarse, Op::DPdyCoarse, Op::DPdxFine, Op::DPdyFine];
                 let value = self.of_kind(call, 0, ScalarKind::Float)?;
-                self.derivative(ops[call.opcode as usize - DerivCoarseX as usize], value)?
+                self.steady_derivative(ops[call.opcode as usize - DerivCoarseX as usize], value)?
             }
             _ => return Err(call.unsupported()),
         })

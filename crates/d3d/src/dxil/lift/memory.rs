@@ -222,11 +222,11 @@ impl Lifter<'_, '_> {
         (0..total / piece).map(address).collect()
     }
 
-    pub(super) fn load_through(&mut self, id: ValueId, ty: TypeId) -> Result<Slot> {
+    pub(super) fn load_through(&mut self, id: ValueId, source: TypeId) -> Result<Slot> {
         if let symbol @ Slot::Symbol { .. } = self.slot(id)? {
             return Ok(symbol);
         }
-        let (mut pointer, ty) = (self.pointer(id)?, self.lift_type(ty)?);
+        let (mut pointer, ty) = (self.pointer(id)?, self.lift_type(source)?);
         if pointer.is_break_marker {
             let zero = self.zero(ty);
             return Ok(self.emit(Op::Pinned, ty, &[zero]).into());
@@ -238,12 +238,16 @@ impl Lifter<'_, '_> {
             let pieces: ValueList = self.pieces(pointer, ty)?.into_iter().map(|address| self.load(address)).collect();
             self.vector(&pieces)
         };
-        self.recast(loaded, ty).map(Slot::Value)
+        let value = self.recast(loaded, ty)?;
+        Ok(if self.is_handle_type(source) { self.loaded_handle(value) } else { value.into() })
     }
 
     pub(super) fn store_through(&mut self, pointer: ValueId, value: ValueId) -> Result<Slot> {
-        let (mut pointer, value) = (self.pointer(pointer)?, self.value(value)?);
-        let ty = self.ty(value);
+        let value = match self.slot(value)? {
+            Slot::Handle(handle) => self.stored_handle(handle)?,
+            _ => self.value(value)?,
+        };
+        let (mut pointer, ty) = (self.pointer(pointer)?, self.ty(value));
         if self.settle(&mut pointer, ty) {
             let (address, value) = (self.address(&pointer), self.recast(value, pointer.pointee)?);
             self.store(address, value);

@@ -1,11 +1,10 @@
 //! Ray-tracing stages and ray queries. Direct3D's ray flags, hit kinds and statuses have Vulkan's numbers.
 
-use relume_host::Feature;
 use relume_ir::spirv::{BuiltIn, Capability, RayFlags as Flags, StorageClass};
 use relume_ir::{Error, Op, Result, Type, TypeKind, Value};
 
 use super::calls::Call;
-use super::{Lifter, NOTHING, Slot, wrong_type};
+use super::{Lifter, NOTHING, Slot};
 use crate::dxil::opcode::Opcode::{self, *};
 use crate::shader::Stage;
 
@@ -178,11 +177,10 @@ impl Lifter<'_, '_> {
 
     pub(super) fn query_operation(&mut self, call: Call) -> Result<Slot> {
         if let AllocateRayQuery | AllocateRayQuery2 = call.opcode {
-            self.context.require(Feature::RayQuery, "a ray query")?;
-            let (ty, flags) = (self.types.intern(TypeKind::RayQuery), self.immediate(call, 0)?);
-            return Ok(Slot::Query(self.add_local(ty, None), flags));
+            return self.immediate(call, 0).and_then(|flags| self.allocate_query(flags)).map(Slot::Value);
         }
-        let Slot::Query(query, declared_flags) = self.slot(call.id(0)?)? else { return Err(wrong_type(call.id(0)?)) };
+        let name = self.word(call, 0)?;
+        let query = self.query(name)?;
         if let Some((op, shape, is_committed)) = query_property(call.opcode) {
             let (ty, ids) = (self.shape_type(shape), [query, self.u32(is_committed.unwrap_or(false).into())]);
             let property = self.emit(op, ty, &ids[..1 + usize::from(is_committed.is_some())]);
@@ -192,7 +190,8 @@ impl Lifter<'_, '_> {
             RayQueryTraceRayInline => {
                 let scene = self.resource(call, 1).and_then(|handle| self.acceleration_structure(&handle))?;
                 let ([flags, mask], [origin, near, direction, far]) = (self.words(call, 2)?, self.ray(call, 4)?);
-                let flags = self.binary_with(Op::BitwiseOr, flags, declared_flags.into());
+                let declared = self.declared_flags(name);
+                let flags = self.binary(Op::BitwiseOr, flags, declared);
                 self.declare_flags(flags);
                 self.effect(Op::RayQueryInitializeKHR, &[query, scene, flags, mask, origin, near, direction, far])
             }

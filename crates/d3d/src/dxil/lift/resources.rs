@@ -7,7 +7,7 @@ use super::textures::STATUS_FIELD;
 use super::{Lifter, NOTHING, Slot, wrong_type};
 use crate::dxil::metadata::{CLASSES, component_type, resource_kind};
 use crate::dxil::opcode::Opcode::*;
-use crate::dxil::program::{Definition, Ty, ValueId};
+use crate::dxil::program::{Definition, Ty, TypeId, ValueId};
 use crate::emit::{Address, AtomicOp, Handle, width};
 use crate::shader::{Class, Range, ResourceKind, View};
 
@@ -24,6 +24,26 @@ impl Lifter<'_, '_> {
     pub(super) fn keep_handle(&mut self, handle: Handle) -> Slot {
         self.state.handles.push(handle);
         Slot::Handle(self.state.handles.len() as u32 - 1)
+    }
+
+    /// Whether this is `%dx.types.Handle`, the only struct that holds a pointer.
+    pub(super) fn is_handle_type(&self, ty: TypeId) -> bool {
+        let Ok(Ty::Struct { members, .. }) = self.program.ty(ty) else { return false };
+        matches!(self.program.list(members), &[only] if matches!(self.program.ty(only), Ok(Ty::Pointer { .. })))
+    }
+
+    /// What stands for a handle in memory. DXC stores only those of the heaps, and of the others just the register.
+    pub(super) fn stored_handle(&self, handle: u32) -> Result<Value> {
+        let handle = self.state.handles[handle as usize];
+        match handle.range() {
+            None => Ok(handle.index),
+            Some(range) => Err(Error::unsupported(format!("the handle of {range} is stored in memory"))),
+        }
+    }
+
+    pub(super) fn loaded_handle(&mut self, index: Value) -> Slot {
+        let handle = self.heap_handle(blank(Class::Srv), index, true);
+        self.keep_handle(handle)
     }
 
     pub(super) fn resource(&mut self, call: Call, index: usize) -> Result<Handle> {
@@ -73,8 +93,6 @@ impl Lifter<'_, '_> {
     pub(super) fn handle_operation(&mut self, call: Call) -> Result<Slot> {
         // A flag that is not constant may be set.
         let is_non_uniform = |lifter: &Self, index| Ok::<_, Error>(lifter.literal(call.id(index)?) != Some(0));
-        // Until a handle is annotated, no operation accepts it.
-        let blank = |class| View::new(class, ResourceKind::Sampler);
         let handle = match call.opcode {
             CreateHandle => {
                 let resource = self.declared(self.choice(call, 0, &CLASSES)?, self.immediate(call, 1)?)?;
@@ -197,7 +215,7 @@ impl Lifter<'_, '_> {
         let [x, y, z, w] =
             self.load_buffer(handle, address, stored, call.used & 0xf)?.map(|value| self.adapt(value, ty));
         let status = match call.used & STATUS_FIELD != 0 && call.used != u8::MAX {
-            true => self.buffer_status(handle, address)?,
+            true => self.buffer_status(handle, address, stored, call.used & 0xf)?,
             false => self.undef(Type::U32),
         };
         Ok(self.fields(&[x, y, z, w, status]))
@@ -210,6 +228,11 @@ impl Lifter<'_, '_> {
         let values = std::array::from_fn(|index| (mask >> index & 1 != 0).then(|| self.adapt(values[index], stored)));
         self.store_buffer(handle, address, values).map(|()| NOTHING)
     }
+}
+
+/// The view of a handle that is not annotated yet.
+fn blank(class: Class) -> View {
+    View::new(class, ResourceKind::Sampler)
 }
 
 fn annotated_view([basic, detail]: [u32; 2]) -> Result<View> {

@@ -63,22 +63,35 @@ impl Lifter<'_, '_> {
             matches!(call.opcode, SampleCmp | SampleCmpLevelZero | SampleCmpLevel | SampleCmpGrad | SampleCmpBias);
         sampling.reference = compares.then(|| self.typed(call, AFTER_OFFSETS, Type::F32)).transpose()?;
         let next = AFTER_OFFSETS + usize::from(compares);
-        let (level, clamp) = match call.opcode {
-            Sample | SampleCmp => (Level::Implicit, Some(next)),
-            SampleBias | SampleCmpBias => (Level::Bias(self.typed(call, next, Type::F32)?), Some(next + 1)),
-            SampleLevel | SampleCmpLevel => (Level::Explicit(self.typed(call, next, Type::F32)?), None),
-            SampleGrad | SampleCmpGrad => {
-                (Level::Gradients(self.floats(call, next)?, self.floats(call, next + 3)?), Some(next + 6))
-            }
-            _ => (Level::Explicit(self.f32(0.0)), None),
-        };
-        if let Some(clamp) = clamp
-            && !self.is_absent(call, clamp)?
-        {
-            sampling.clamp = Some(self.typed(call, clamp, Type::F32)?);
-        }
+        let level = self.level_arguments(call, next, &mut sampling)?;
+        let level = self.steady_level(level, &sampling)?;
         let texel = self.sample(&sampling, level)?;
         self.texel_fields(call, texel)
+    }
+
+    pub(super) fn feedback_operation(&mut self, call: Call) -> Result<Slot> {
+        let mut sampling = Sampling::new(self.resource(call, 1)?, self.resource(call, 2)?, self.floats(call, 3)?);
+        let (map, level) = (self.resource(call, 0)?, self.level_arguments(call, 7, &mut sampling)?);
+        self.write_feedback(&map, &sampling, level).map(|()| NOTHING)
+    }
+
+    /// Reads the arguments from `first` on, which choose the level of detail and may clamp it.
+    fn level_arguments(&mut self, call: Call, first: usize, sampling: &mut Sampling) -> Result<Level> {
+        let (level, clamp) = match call.opcode {
+            Sample | SampleCmp | WriteSamplerFeedback => (Level::Implicit, first),
+            SampleBias | SampleCmpBias | WriteSamplerFeedbackBias => {
+                (Level::Bias(self.typed(call, first, Type::F32)?), first + 1)
+            }
+            SampleGrad | SampleCmpGrad | WriteSamplerFeedbackGrad => {
+                (Level::Gradients(self.floats(call, first)?, self.floats(call, first + 3)?), first + 6)
+            }
+            SampleCmpLevelZero => return Ok(Level::Explicit(self.f32(0.0))),
+            _ => return self.typed(call, first, Type::F32).map(Level::Explicit),
+        };
+        if !self.is_absent(call, clamp)? {
+            sampling.clamp = Some(self.typed(call, clamp, Type::F32)?);
+        }
+        Ok(level)
     }
 
     fn gather_operation(&mut self, call: Call) -> Result<Slot> {

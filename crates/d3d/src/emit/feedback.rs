@@ -1,0 +1,190 @@
+//! Sampler feedback, which Vulkan lacks.
+//!
+//! A map of either kind is an `R32_UINT` image with one texel for each mip region of level 0, in which bit `n` says
+//! that level `n` was sampled there. A shader cannot see its sampler's state, so it marks what any filter could read,
+//! with both of the address modes that tier 0.9 has.
+
+use relume_ir::{Edge, Op, Result, Type, Value};
+
+use super::{AtomicOp, Emitter, Handle, Level, Sampling};
+use crate::shader::{Class, ResourceKind};
+
+const MAX_ANISOTROPY: f64 = 16.0;
+/// The steps across a footprint along one axis. It is about 16 texels long at most, and a region at least 4.
+const MAX_STEPS: u64 = 7;
+
+/// The sizes of a texture and of its map. Each is a pair, for x and y.
+#[derive(Clone, Copy)]
+struct Grid {
+    /// Those of level 0, as floats.
+    texels: Value,
+    /// The binary logarithm of the texels in a region.
+    region_bits: Value,
+    last_region: Value,
+}
+
+/// What one sample may read.
+#[derive(Clone, Copy)]
+struct Footprint {
+    /// A box in texture coordinates.
+    corner: Value,
+    extent: Value,
+    layer: Value,
+    /// One bit for each level.
+    levels: Value,
+}
+
+impl Emitter<'_, '_> {
+    /// Marks what a sample would read. The function must have the free form, and this moves to a new block.
+    pub fn write_feedback(&mut self, map: &Handle, sampling: &Sampling, level: Level) -> Result<()> {
+        let texture = sampling.texture;
+        if !map.view.kind.is_feedback() || map.view.class != Class::Uav {
+            return Err(map.misuse("writing feedback"));
+        }
+        let paired = if map.view.kind.is_arrayed() { ResourceKind::Texture2DArray } else { ResourceKind::Texture2D };
+        if texture.view.kind != paired {
+            return Err(texture.misuse("feedback to this map"));
+        }
+        let top = self.u32(0);
+        let ([width, height, layers], [columns, rows, _]) =
+            (self.texture_size(&texture, top)?, self.texture_size(map, top)?);
+        let (texels, regions) = (self.vector(&[width, height]), self.vector(&[columns, rows]));
+        let grid = self.grid(texels, regions);
+        let footprint = self.footprint(sampling, level, grid, layers)?;
+        self.for_each_point(footprint, grid, |emitter, point| {
+            let (wrapped, clamped) = (emitter.unary(Op::Fract, point), emitter.unary(Op::Saturate, point));
+            emitter.mark_region(map, grid, footprint, clamped)?;
+            let differs = emitter.compare(Op::FUnordNotEqual, wrapped, clamped);
+            let is_outside = emitter.emit(Op::Any, Type::BOOL, &[differs]);
+            let merge = emitter.begin_if(is_outside);
+            emitter.mark_region(map, grid, footprint, wrapped)?;
+            emitter.end_if(merge);
+            Ok(())
+        })
+    }
+
+    /// The size of a region is the power of two that gives the map its size.
+    fn grid(&mut self, texels: Value, regions: Value) -> Grid {
+        let [last_texel, last_region] = [texels, regions].map(|count| self.last_of(count));
+        let regions = self.binary_with(Op::IAdd, last_region, 1);
+        let last_in_region = self.binary(Op::UDiv, last_texel, regions);
+        let top_bit = self.unary(Op::FindUMsb, last_in_region);
+        Grid { texels: self.floats_of(texels), region_bits: self.binary_with(Op::IAdd, top_bit, 1), last_region }
+    }
+
+    fn footprint(&mut self, sampling: &Sampling, level: Level, grid: Grid, layers: Value) -> Result<Footprint> {
+        let centre = self.vector(&sampling.coordinates[..2]);
+        let ([finest, coarsest], slopes) = match level {
+            Level::Explicit(level) => ([level; 2], None),
+            Level::Gradients(x, y) => {
+                let slopes = [x, y].map(|slope| self.vector(&slope[..2]));
+                (self.levels_of_slopes(slopes, grid), Some(slopes))
+            }
+            Level::Implicit | Level::Bias(_) => {
+                let [clamped, free] = self.level_of_detail(sampling)?;
+                let level = if let Level::Bias(bias) = level { self.binary(Op::FAdd, free, bias) } else { clamped };
+                ([level; 2], Some([Op::DPdxCoarse, Op::DPdyCoarse].map(|op| self.unary(op, centre))))
+            }
+        };
+        let level_count = self.level_count(&sampling.texture)?;
+        let [finest, coarsest] = [(finest, Op::Floor), (coarsest, Op::Ceil)].map(|(level, rounding)| {
+            let level = sampling.clamp.map_or(level, |clamp| self.binary(Op::NMax, level, clamp));
+            self.rounded_index(rounding, level, level_count)
+        });
+        let one = self.u32(1);
+        let [first_bit, last_bit] = [finest, coarsest].map(|level| self.binary(Op::ShiftLeftLogical, one, level));
+        let past_last = self.binary(Op::IAdd, last_bit, last_bit);
+
+        // The filter reaches half a texel to each side, and an anisotropic one along the slopes as well.
+        let (texel, half) = (self.floats_of(last_bit), self.f32(0.5));
+        let texel = self.vector(&[texel; 2]);
+        let mut extent = self.binary(Op::FDiv, texel, grid.texels);
+        for slope in slopes.into_iter().flatten() {
+            let reach = self.unary(Op::FAbs, slope);
+            extent = self.binary(Op::FAdd, extent, reach);
+        }
+        let radius = self.binary(Op::VectorTimesScalar, extent, half);
+        let is_arrayed = sampling.texture.view.kind.is_arrayed();
+        Ok(Footprint {
+            corner: self.binary(Op::FSub, centre, radius),
+            extent,
+            layer: if is_arrayed { self.rounded_index(Op::RoundEven, sampling.coordinates[2], layers) } else { layers },
+            levels: self.binary(Op::ISub, past_last, first_bit),
+        })
+    }
+
+    /// The levels that the most and the least anisotropic filter choose.
+    fn levels_of_slopes(&mut self, slopes: [Value; 2], grid: Grid) -> [Value; 2] {
+        let [a, b] = slopes.map(|slope| {
+            let in_texels = self.binary(Op::FMul, slope, grid.texels);
+            self.emit(Op::Length, Type::F32, &[in_texels])
+        });
+        let (minor, major) = (self.binary(Op::NMin, a, b), self.binary(Op::NMax, a, b));
+        let ratio = self.float(Type::F32, 1.0 / MAX_ANISOTROPY);
+        let narrowest = self.binary(Op::FMul, major, ratio);
+        [self.binary(Op::NMax, minor, narrowest), major].map(|length| self.unary(Op::Log2, length))
+    }
+
+    /// Loops over points of the footprint, its corners among them, that lie close enough to miss no region.
+    fn for_each_point(
+        &mut self,
+        footprint: Footprint,
+        grid: Grid,
+        body: impl FnOnce(&mut Self, Value) -> Result<()>,
+    ) -> Result<()> {
+        let regions = self.regions_in(footprint.extent, grid);
+        let regions = self.binary_with(Op::UMin, regions, MAX_STEPS - 1);
+        let steps = self.binary_with(Op::IAdd, regions, 1);
+        let (points, steps) = (self.binary_with(Op::IAdd, steps, 1), self.floats_of(steps));
+        let step = self.binary(Op::FDiv, footprint.extent, steps);
+        let [columns, rows] = [0, 1].map(|axis| self.extract(points, axis));
+        let (count, first) = (self.binary(Op::IMul, columns, rows), self.u32(0));
+
+        let (header, done) = (self.add_block(), self.add_block());
+        let index = self.add_parameter(header, Type::U32);
+        self.jump(Edge { target: header, arguments: [first][..].into() });
+        self.block = header;
+        let place = [Op::UMod, Op::UDiv].map(|op| self.binary(op, index, columns));
+        let place = self.vector(&place);
+        let place = self.floats_of(place);
+        let point = self.mad(place, step, footprint.corner);
+        body(self, point)?;
+        let next = self.binary_with(Op::IAdd, index, 1);
+        let goes_on = self.compare(Op::ULessThan, next, count);
+        self.branch(goes_on, Edge { target: header, arguments: [next][..].into() }, done);
+        self.block = done;
+        Ok(())
+    }
+
+    fn mark_region(&mut self, map: &Handle, grid: Grid, footprint: Footprint, point: Value) -> Result<()> {
+        let region = self.regions_in(point, grid);
+        let region = self.binary(Op::UMin, region, grid.last_region);
+        let [x, y] = [0, 1].map(|axis| self.extract(region, axis));
+        self.atomic_on_view(map, [x, y, footprint.layer], AtomicOp::Plain(Op::AtomicOr), footprint.levels).map(drop)
+    }
+
+    /// How many whole regions fit in a distance in texture coordinates.
+    fn regions_in(&mut self, distance: Value, grid: Grid) -> Value {
+        let (texels, ty) = (self.binary(Op::FMul, distance, grid.texels), self.ty(grid.region_bits));
+        let texels = self.emit(Op::ConvertFToUSat, ty, &[texels]);
+        self.binary(Op::ShiftRightLogical, texels, grid.region_bits)
+    }
+
+    fn rounded_index(&mut self, rounding: Op, number: Value, count: Value) -> Value {
+        let (whole, last) = (self.unary(rounding, number), self.last_of(count));
+        let index = self.emit(Op::ConvertFToUSat, Type::U32, &[whole]);
+        self.binary(Op::UMin, index, last)
+    }
+
+    /// One less than a count. That of a null descriptor is 0, and stays so.
+    fn last_of(&mut self, count: Value) -> Value {
+        let count = self.binary_with(Op::UMax, count, 1);
+        self.binary_with(Op::ISub, count, 1)
+    }
+
+    fn floats_of(&mut self, integers: Value) -> Value {
+        let source = self.ty(integers);
+        let ty = self.types.with_component(source, Type::F32);
+        self.emit(Op::ConvertUToF, ty, &[integers])
+    }
+}
