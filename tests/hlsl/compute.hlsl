@@ -1,5 +1,6 @@
 // dxc -T cs_6_5 -E chosen_queries -Qstrip_reflect -Fo chosen_queries.dxil
 // dxc -T cs_6_0 -E residency -Qstrip_reflect -Fo residency.dxil
+// dxc -T cs_6_0 -E texel_residency -Qstrip_reflect -Fo texel_residency.dxil
 // dxc -T cs_6_5 -E explicit_feedback -Qstrip_reflect -Fo explicit_feedback.dxil
 // dxc -T cs_6_0 -E rooted -Qstrip_reflect -Fo rooted.dxil
 
@@ -30,6 +31,14 @@ void residency()
     uint texel = texels.Load(int3(1, 0, 0), int2(0, 0), of_texel);
     results.Store3(0, uint3(before, pair.x + pair.y, texel));
     results.Store2(12, uint2(CheckAccessFullyMapped(of_pair), CheckAccessFullyMapped(of_texel)));
+}
+
+[numthreads(1, 1, 1)]
+void texel_residency()
+{
+    uint status;
+    uint texel = texels.Load(int3(1, 0, 0), int2(0, 0), status);
+    results.Store2(0, uint2(texel, CheckAccessFullyMapped(status)));
 }
 
 FeedbackTexture2DArray<SAMPLER_FEEDBACK_MIP_REGION_USED> used : register(u1);

@@ -17,6 +17,9 @@ use crate::stop::{Result, Stop};
 /// An undefined value that reaches a branch, an address, a buffer or a target stops the run.
 pub fn run(plan: &Plan, shaders: &[(&Module, &EntryPoint)], settings: Settings) -> Result<Outcome> {
     plan.check().map_err(Stop::unsupported)?;
+    if plan.textures.iter().any(|texture| texture.backing == relume_plan::Backing::Unmapped) {
+        return Err(Stop::unsupported("the interpreter has no unmapped textures"));
+    }
     let settings = Settings { subgroup_size: plan.subgroup_size.unwrap_or(settings.subgroup_size), ..settings };
     let prepare = |&(module, entry): &(_, _)| Program::new(module, entry, &plan.specialization);
     let programs = shaders.iter().map(prepare).collect::<Result<Vec<_>>>()?;

@@ -14,7 +14,7 @@ mod work;
 
 pub use descriptor::{Descriptor, DescriptorKind, Resource};
 pub use format::{Channels, Format, Numeric};
-pub use texture::{Border, Compare, Dimension, Filter, Sampler, Swizzle, Texture, Wrap};
+pub use texture::{Backing, Border, Compare, Dimension, Filter, Sampler, Swizzle, Texture, Wrap};
 pub use work::{Attribute, ColorTarget, DepthTarget, Draw, HitGroup, Primitives, Stage, Topology, TraceRays, Work};
 
 /// A run: its memory, how the shaders see it, and the work to do.

@@ -50,6 +50,19 @@ pub struct Texture {
     pub swizzle: [Swizzle; 4],
     /// Whether it is a depth image, as comparing samplers need. The format is then `r32_float` or `r16_unorm`.
     pub is_depth: bool,
+    /// How it is backed by memory.
+    pub backing: Backing,
+}
+
+/// How a texture is backed by memory. Some drivers tell the residency of sparse textures only.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backing {
+    /// It is not sparse.
+    Ordinary,
+    /// It is sparse, and all of it has memory.
+    Mapped,
+    /// It is sparse, and has no memory.
+    Unmapped,
 }
 
 impl Texture {
@@ -65,6 +78,7 @@ impl Texture {
             levels: 1,
             swizzle: [Swizzle::R, Swizzle::G, Swizzle::B, Swizzle::A],
             is_depth: false,
+            backing: Backing::Ordinary,
         }
     }
 

@@ -1,7 +1,7 @@
 //! Images, each with a buffer that its texels pass through. They stay in the general layout.
 
 use ash::vk;
-use relume_plan::{Dimension, Texture};
+use relume_plan::{Backing, Dimension, Texture};
 
 use crate::session::{Buffer, Session};
 use crate::{Result, enums, failed, require};
@@ -24,9 +24,8 @@ impl<'a> Image<'a> {
             false => (enums::format(texture.format)?, vk::ImageAspectFlags::COLOR),
         };
         let (image_type, view_type) = enums::image_types(texture.dimension);
-        let is_cube = matches!(texture.dimension, Dimension::Cube | Dimension::CubeArray);
         let info = vk::ImageCreateInfo::default()
-            .flags(if is_cube { vk::ImageCreateFlags::CUBE_COMPATIBLE } else { Default::default() })
+            .flags(flags(texture))
             .image_type(image_type)
             .format(format)
             .extent(extent(texture.extent))
@@ -39,8 +38,13 @@ impl<'a> Image<'a> {
         // SAFETY: the device supports this image, and it gets memory that meets its requirements.
         let handle = unsafe {
             let handle = session.own("create an image", api.create_image(&info, None), ash::Device::destroy_image)?;
-            let memory = session.allocate(api.get_image_memory_requirements(handle), Default::default())?;
-            api.bind_image_memory(handle, memory, 0).map_err(failed("bind memory"))?;
+            let needs = api.get_image_memory_requirements(handle);
+            let memory = session.allocate(needs, Default::default())?;
+            match texture.backing {
+                Backing::Ordinary => api.bind_image_memory(handle, memory, 0).map_err(failed("bind memory"))?,
+                Backing::Mapped => session.map_sparse_image(handle, memory, needs.size)?,
+                Backing::Unmapped => {}
+            }
             handle
         };
         let layers = vk::ImageSubresourceLayers::default().aspect_mask(aspect_mask).layer_count(texture.layers);
@@ -104,12 +108,21 @@ impl<'a> Image<'a> {
     }
 }
 
+fn flags(texture: &Texture) -> vk::ImageCreateFlags {
+    use vk::ImageCreateFlags as Flags;
+    let is_cube = matches!(texture.dimension, Dimension::Cube | Dimension::CubeArray);
+    let shape = if is_cube { Flags::CUBE_COMPATIBLE } else { Flags::empty() };
+    if texture.backing == Backing::Ordinary { shape } else { shape | Flags::SPARSE_BINDING | Flags::SPARSE_RESIDENCY }
+}
+
 fn extent([width, height, depth]: [u32; 3]) -> vk::Extent3D {
     vk::Extent3D { width, height, depth }
 }
 
 fn check_support(session: &Session, info: &vk::ImageCreateInfo) -> Result<()> {
     let vk::ImageCreateInfo { format, image_type, tiling, usage, flags, extent, .. } = *info;
+    let has_sparse = session.device.features.core.sparse_residency_image2_d == vk::TRUE;
+    require!(has_sparse || !flags.contains(vk::ImageCreateFlags::SPARSE_RESIDENCY), "the device has no sparse images");
     let (instance, device) = (&session.device.instance.api, session.device.physical);
     // SAFETY: the device comes from this instance.
     let most = unsafe {

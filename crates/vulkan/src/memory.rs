@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ash::vk;
-use relume_plan::{Block, BlockRange, Plan, Resource};
+use relume_plan::{Backing, Block, BlockRange, Plan, Resource};
 
 use crate::Result;
 use crate::image::Image;
@@ -39,7 +39,7 @@ impl<'a> Memory<'a> {
         let (usages, mut images) = (texture_usages(plan), Vec::new());
         for (texture, &usage) in plan.textures.iter().zip(&usages) {
             let image = (!usage.is_empty()).then(|| Image::new(session, texture, usage)).transpose()?;
-            if let Some(image) = &image {
+            if let Some(image) = image.as_ref().filter(|_| texture.backing != Backing::Unmapped) {
                 image.texels.write(0, &contents[texture.block.0].bytes[indices(texture.range())]);
                 image.load(session);
             }

@@ -104,6 +104,22 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// Gives memory to all of a sparse image, and waits until it has it.
+    ///
+    /// # Safety
+    /// The memory must meet the image's requirements, whose size is `size`.
+    pub unsafe fn map_sparse_image(&self, image: vk::Image, memory: vk::DeviceMemory, size: u64) -> Result<()> {
+        let ranges = [vk::SparseMemoryBind::default().memory(memory).size(size)];
+        let images = [vk::SparseImageOpaqueMemoryBindInfo::default().image(image).binds(&ranges)];
+        let binds = [vk::BindSparseInfo::default().image_opaque_binds(&images)];
+        let queue = self.device.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: the lock gives this thread the queue.
+        unsafe {
+            self.api.queue_bind_sparse(*queue, &binds, vk::Fence::null()).map_err(failed("map a sparse image"))?;
+            self.api.queue_wait_idle(*queue).map_err(failed("map a sparse image"))
+        }
+    }
+
     /// Orders everything recorded so far before everything that follows, the host's reads included.
     pub fn barrier(&self) {
         use vk::{AccessFlags2 as Access, PipelineStageFlags2 as Stages};

@@ -1,6 +1,6 @@
 //! Buffers, shared memory, atomics and textures.
 
-use relume_plan::{Compare, Format, Plan, Resource, Sampler, Texture, Work};
+use relume_plan::{Backing, Compare, Format, Plan, Resource, Sampler, Texture, Work};
 
 use crate::assembler::bytes;
 use crate::device::{self, COUNTERS, SAMPLERS, TEXTURES, UAVS, compute, compute_with};
@@ -25,28 +25,30 @@ fn buffer_loads_follow_the_swizzle() {
     assert_eq!(output, [14, 25, 12, 24, 20, 3, 35, 37]);
 }
 
-/// lavapipe crashes when it is asked for the residency of a buffer, so this is only validated.
+/// The runner has no sparse buffers, and lavapipe crashes when asked for the residency of others. This is only validated.
 #[test]
 fn a_buffer_whose_status_is_read_is_a_texel_buffer_throughout() {
     let text = "cs_5_0; dcl_resource_raw t1; dcl_uav_raw u0; dcl_temps 2; dcl_thread_group 1 1 1
                 ld_raw r0.x, l(0), t1.xxxx; ld_raw_s r0.yz, r1.x, l(4), t1.xxyx; check_access_fully_mapped r0.w, r1.x
                 store_raw u0, l(0), r0; ret";
-    let listing = relume::disassemble(&bytes(&translate(text, relume::Level::Full).1)[..]).unwrap();
+    let listing = relume::disassemble(&bytes(&device::translate(text, relume::Level::Full).1)[..]).unwrap();
     assert_eq!(listing.matches("OpImageFetch").count(), 3, "{listing}");
     assert_eq!(listing.matches("OpImageSparseFetch").count(), 2, "{listing}");
 }
 
 #[test]
-fn a_texel_of_an_ordinary_texture_is_mapped() {
+fn the_status_tells_whether_a_texel_is_mapped() {
     let text = "dcl_resource:3 t1, 0x4444; dcl_temps 2
-                ld_s r0.x, r1.x, l(1, 0, 0, 0), t1.xyzw; check_access_fully_mapped r0.y, r1.x
+                ld_s r0.x, r1.x, l(1,0,0,0), t1.xyzw; check_access_fully_mapped r0.y, r1.x
                 store_raw u0.xy, l(0), r0; ret";
-    let output = compute_with(text, &[0], 2, |plan| {
-        let texels = plan.add_block("texels", bytes(&[5, 6]));
-        let texture = plan.add_texture(Texture::new_2d(texels, Format::R32_UINT, 2, 1));
-        plan.bind(0, TEXTURES + 1, Resource::SampledImage(texture));
-    });
-    assert_eq!(output, [6, u32::MAX]);
+    for (backing, expected) in [(Backing::Mapped, [6, u32::MAX]), (Backing::Unmapped, [0, 0])] {
+        let output = compute_with(text, &[0], 2, |plan| {
+            let texels = plan.add_block("texels", bytes(&[5, 6]));
+            let texture = plan.add_texture(Texture { backing, ..Texture::new_2d(texels, Format::R32_UINT, 2, 1) });
+            plan.bind(0, TEXTURES + 1, Resource::SampledImage(texture));
+        });
+        assert_eq!(output, expected);
+    }
 }
 
 #[test]

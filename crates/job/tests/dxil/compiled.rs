@@ -2,8 +2,8 @@
 
 use relume::direct3d::{Class, Heaps, Options, Pipeline, Shifts, StreamOutput};
 use relume_plan::{
-    BlockRange, Dimension, Draw, Filter, Format, HitGroup, Outcome, Plan, Resource, Sampler, Stage, Texture, TraceRays,
-    Work,
+    Backing, BlockRange, Dimension, Draw, Filter, Format, HitGroup, Outcome, Plan, Resource, Sampler, Stage, Texture,
+    TraceRays, Work,
 };
 use relume_vulkan::{Device, Shader};
 
@@ -91,7 +91,7 @@ fn an_intersection_shader_reports_hits() {
     assert_eq!(floats(outcome.block("results").unwrap()), [[4.0, 7.0, -1.0], [6.0, 8.0, 1.0], [0.0; 3]].concat());
 }
 
-/// lavapipe crashes when it is asked for the residency of a buffer, so this is only validated.
+/// The runner has no sparse buffers, and lavapipe crashes when asked for the residency of others. This is only validated.
 #[test]
 fn a_buffer_whose_status_is_read_is_a_texel_buffer_throughout() {
     let output = try_compile(&fixture("residency"), &options()).unwrap();
@@ -100,6 +100,17 @@ fn a_buffer_whose_status_is_read_is_a_texel_buffer_throughout() {
     // Three words of the buffer are read; the status comes from two of them, and from the texel.
     assert_eq!(listing.matches("OpImageFetch").count(), 3, "{listing}");
     assert_eq!(listing.matches("OpImageSparseFetch").count(), 3, "{listing}");
+}
+
+#[test]
+fn the_status_tells_whether_a_texel_is_mapped() {
+    for (backing, expected) in [(Backing::Mapped, [6, 1]), (Backing::Unmapped, [0, 0])] {
+        let mut plan = plan(Work::Dispatch([1; 3]), 2);
+        let texels = add(&mut plan, "texels", &[5, 6]);
+        let texture = plan.add_texture(Texture { backing, ..Texture::new_2d(texels, Format::R32_UINT, 2, 1) });
+        plan.bind(0, TEXTURES + 2, Resource::SampledImage(texture));
+        assert_eq!(results(&dispatch(&plan, &options(), "texel_residency")), expected);
+    }
 }
 
 /// Binds a texture of 32 x 16 texels and four levels, and a feedback map with regions of 8 x 8.
