@@ -15,10 +15,11 @@ use relume_ir::{Module, Result};
 
 /// The source text of a structured module that has exactly one entry point.
 pub fn write(module: &Module, options: &api::Options) -> Result<String> {
-    let lower::Shader { mut text, routines, mut names } = lower::lower(module, options)?;
+    let lower::Shader { mut extensions, declarations: mut text, routines, mut names } = lower::lower(module, options)?;
     for mut routine in routines {
         tidy::tidy(&mut routine, options.is_debug)?;
-        print::routine(&routine, &mut names, &mut text);
+        print::routine(&routine, &mut names, &mut extensions, &mut text);
     }
+    text.insert_str(0, &print::directives(&extensions));
     Ok(text)
 }

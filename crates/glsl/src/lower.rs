@@ -24,7 +24,8 @@ use crate::syntax::{Body, Expr, Local, LocalData, Numeric, Routine, Stmt, TypeNa
 
 /// A module, but for the text of its functions.
 pub struct Shader {
-    pub text: String,
+    pub extensions: BTreeSet<&'static str>,
+    pub declarations: String,
     /// Each function comes after those that it calls.
     pub routines: Vec<Routine>,
     /// The global names.
@@ -72,7 +73,8 @@ pub fn lower(module: &Module, options: &Options) -> Result<Shader> {
     lowering.declare_globals()?;
     let mut coalescer = variables::Coalescer::new(module);
     let routines = calls.bottom_up().iter().map(|&id| lowering.function(id, &mut coalescer)).collect::<Result<_>>()?;
-    Ok(Shader { text: lowering.preamble()?, routines, names: lowering.names })
+    let declarations = lowering.declarations()?;
+    Ok(Shader { extensions: lowering.extensions, declarations, routines, names: lowering.names })
 }
 
 /// The error for something that GLSL has no way to say.

@@ -3,6 +3,7 @@
 mod reserved;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 use smol_str::format_smolstr;
 
 use crate::syntax::Name;
@@ -12,25 +13,29 @@ const MAX_NAME_BYTES: usize = 64;
 
 /// The identifier that is closest to a name, unless nothing is left of it.
 pub fn legal(source: &str) -> Option<Name> {
-    let mut name = String::new();
+    if source.is_empty() {
+        return None;
+    }
+    let mut letters = SmallVec::<[u8; MAX_NAME_BYTES]>::new();
     // glslang appends the parameter types to the name of a function.
     for byte in source.bytes().take(MAX_NAME_BYTES).take_while(|&byte| byte != b'(') {
         if byte.is_ascii_alphanumeric() {
-            name.push(byte.into());
-        } else if !name.is_empty() && !name.ends_with('_') {
-            name.push('_');
+            letters.push(byte);
+        } else if letters.last().is_some_and(|&last| last != b'_') {
+            letters.push(b'_');
         }
     }
-    name.truncate(name.trim_end_matches('_').len());
+    let name = str::from_utf8(&letters).ok()?.trim_end_matches('_');
     if !name.bytes().any(|byte| byte.is_ascii_alphabetic()) {
         return None;
     }
-    if name.starts_with(|first: char| first.is_ascii_digit()) || reserved::has_reserved_prefix(&name) {
-        name.insert(0, '_');
-    } else if reserved::is_reserved(&name) {
-        name.push('_');
-    }
-    Some(name.into())
+    Some(if name.starts_with(|first: char| first.is_ascii_digit()) || reserved::has_reserved_prefix(name) {
+        Name::from_iter(["_", name])
+    } else if reserved::is_reserved(name) {
+        Name::from_iter([name, "_"])
+    } else {
+        name.into()
+    })
 }
 
 /// The identifiers that are visible at some place.
@@ -50,6 +55,10 @@ impl Names {
     /// Takes the name that is closest to one from the shader, or else the legal fallback.
     pub fn claim_or(&mut self, source: &str, fallback: &str) -> Name {
         self.claim(legal(source).as_deref().unwrap_or(fallback))
+    }
+
+    pub fn is_taken(&self, name: &str) -> bool {
+        self.taken.contains(name)
     }
 
     pub fn try_claim(&mut self, name: &str) -> bool {

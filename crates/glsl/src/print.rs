@@ -4,6 +4,9 @@ mod expression;
 mod naming;
 mod number;
 mod placement;
+mod purpose;
+
+use std::collections::BTreeSet;
 
 use expression::Writer;
 use placement::Placement;
@@ -30,18 +33,26 @@ pub fn definition(mut declaration: String, value: &Expr) -> String {
     declaration + ";"
 }
 
-/// Appends the definition of a function.
-pub fn routine(routine: &Routine, names: &mut Names, text: &mut String) {
+/// The lines that a shader starts with.
+pub fn directives(extensions: &BTreeSet<&str>) -> String {
+    let lines = extensions.iter().flat_map(|extension| ["#extension ", extension, " : require\n"]);
+    std::iter::once("#version 460\n").chain(lines).collect()
+}
+
+/// Appends the definition of a function, and adds the extensions that its statements need.
+pub fn routine(routine: &Routine, names: &mut Names, extensions: &mut BTreeSet<&'static str>, text: &mut String) {
     names.restart_numbers();
     let mut printer = Printer {
         routine,
         placement: Placement::of(routine),
+        suggestions: naming::Suggestions::of(routine),
         locals: vec![Name::default(); routine.locals.len()],
         visible: Vec::new(),
         tasks: Vec::new(),
         comment: None,
         depth: 0,
         names,
+        extensions,
         text,
     };
     printer.signature();
@@ -68,6 +79,8 @@ struct Printer<'a> {
     routine: &'a Routine,
     placement: Placement,
     names: &'a mut Names,
+    extensions: &'a mut BTreeSet<&'static str>,
+    suggestions: naming::Suggestions<'a>,
     locals: Vec<Name>,
     visible: Vec<Local>,
     tasks: Vec<Task<'a>>,
@@ -111,6 +124,15 @@ impl<'a> Printer<'a> {
         self.text.push_str(text);
     }
 
+    /// Writes the keyword of a statement, after its attribute if it has one.
+    fn keyword(&mut self, keyword: &str, body: Option<Body>) {
+        if let Some(attribute) = body.and_then(|body| self.routine.hints.get(&body)) {
+            self.extensions.insert("GL_EXT_control_flow_attributes");
+            self.text.push_str(attribute);
+        }
+        self.text.push_str(keyword);
+    }
+
     fn end(&mut self, text: &str) {
         self.text.push_str(text);
         if let Some(comment) = self.comment.take() {
@@ -142,7 +164,7 @@ impl<'a> Printer<'a> {
 
     fn declare(&mut self, local: Local, role: naming::Role) {
         let data = &self.routine[local];
-        let name = naming::claim(self.names, data, role);
+        let name = self.suggestions.claim(self.names, local, role);
         let precise = if data.is_precise { "precise " } else { "" };
         self.text.extend([precise, &data.ty.base, " ", &name, &data.ty.dimensions]);
         self.locals[local.0] = name;
@@ -186,9 +208,10 @@ impl<'a> Printer<'a> {
                 self.expression(value);
                 self.end(";");
             }
-            Stmt::If(condition, arms) => self.conditional("if (", condition, *arms),
+            Stmt::If(condition, arms) => self.conditional("", condition, *arms),
             Stmt::Switch { selector, cases, .. } => {
-                self.begin("switch (");
+                self.begin("");
+                self.keyword("switch (", cases.first().map(|case| case.body));
                 self.expression(selector);
                 self.end(") {");
                 self.tasks.extend([Task::Close("}"), Task::Cases(cases)]);
@@ -207,6 +230,7 @@ impl<'a> Printer<'a> {
 
     fn conditional(&mut self, opening: &str, condition: &Expr, [yes, no]: [Body; 2]) {
         self.begin(opening);
+        self.keyword("if (", Some(yes));
         self.expression(condition);
         self.open(") {", yes, Task::Else(no));
     }
@@ -215,7 +239,7 @@ impl<'a> Printer<'a> {
         match &self.routine[body][..] {
             [] => self.line("}"),
             [Stmt::If(condition, arms)] if !self.placement.declares_in(body) => {
-                self.conditional("} else if (", condition, *arms);
+                self.conditional("} else ", condition, *arms);
             }
             _ => {
                 self.begin("");
@@ -249,12 +273,13 @@ impl<'a> Printer<'a> {
     }
 
     fn repeat(&mut self, repeat: &'a Loop) {
+        self.begin("");
         if let (Some(test), true) = (&repeat.test, repeat.tests_last) {
-            self.begin("");
-            return self.open("do {", repeat.body, Task::CloseWithTest(test));
+            self.keyword("do", Some(repeat.body));
+            return self.open(" {", repeat.body, Task::CloseWithTest(test));
         }
         if repeat.steps.is_empty() {
-            self.begin("while (");
+            self.keyword("while (", Some(repeat.body));
             self.expression(repeat.test.as_ref().unwrap_or(&Expr::bool(true)));
         } else {
             self.tasks.push(Task::Release(self.visible.len()));
@@ -264,7 +289,7 @@ impl<'a> Printer<'a> {
     }
 
     fn clauses(&mut self, repeat: &Loop) {
-        self.begin("for (");
+        self.keyword("for (", Some(repeat.body));
         if let Some((counter, value)) = &repeat.start {
             if self.placement.is_declared_by_loop(*counter) {
                 self.declare(*counter, naming::Role::Counter);

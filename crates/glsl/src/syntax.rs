@@ -10,6 +10,7 @@ use std::ops::{Index, IndexMut};
 
 pub use expr::{Effect, Expr, Kind, Operator, Relation, Swizzle, Unary};
 pub use numeric::{Family, Numeric};
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 /// An identifier, or other text that is legal GLSL as it stands.
@@ -20,7 +21,7 @@ pub type Name = smol_str::SmolStr;
 pub struct Local(pub usize);
 
 /// A list of statements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Body(pub usize);
 
 impl Body {
@@ -127,6 +128,11 @@ impl Stmt {
         Stmt::Loop(Box::new(Loop { head, exit, body, start: None, test: None, tests_last: false, steps: Vec::new() }))
     }
 
+    /// Whether it holds other statements.
+    pub fn is_compound(&self) -> bool {
+        matches!(self, Stmt::If(..) | Stmt::Switch { .. } | Stmt::Loop(_) | Stmt::Scope { .. })
+    }
+
     /// The lists of statements directly in this one.
     pub fn bodies(&self) -> SmallVec<[Body; 2]> {
         match self {
@@ -201,6 +207,8 @@ pub struct Routine {
     pub locals: Vec<LocalData>,
     pub bodies: Vec<Vec<Stmt>>,
     pub label_count: usize,
+    /// Attributes such as `[[unroll]] `, by each body of the statement that has one.
+    pub hints: FxHashMap<Body, &'static str>,
 }
 
 impl Routine {
@@ -234,7 +242,7 @@ impl Routine {
         let mut order = vec![Body::ROOT];
         let mut next = 0;
         while let Some(&body) = order.get(next) {
-            order.extend(self[body].iter().flat_map(Stmt::bodies));
+            order.extend(self[body].iter().filter(|statement| statement.is_compound()).flat_map(Stmt::bodies));
             next += 1;
         }
         order
@@ -291,17 +299,21 @@ impl Walk {
         Self(vec![Step::Enter(Body::ROOT)])
     }
 
+    #[inline]
     pub fn next(&mut self, routine: &Routine) -> Option<Step> {
-        let step = self.0.pop()?;
+        let top = self.0.last_mut()?;
+        let step = *top;
         let from =
             |body: Body, index| if index < routine[body].len() { Step::At(body, index) } else { Step::Leave(body) };
         match step {
-            Step::Enter(body) => self.0.push(from(body, 0)),
+            Step::Enter(body) => *top = from(body, 0),
             Step::At(body, index) => {
-                self.0.push(from(body, index + 1));
-                self.0.extend(routine[body][index].bodies().into_iter().rev().map(Step::Enter));
+                *top = from(body, index + 1);
+                if routine[body][index].is_compound() {
+                    self.0.extend(routine[body][index].bodies().into_iter().rev().map(Step::Enter));
+                }
             }
-            Step::Leave(_) => {}
+            Step::Leave(_) => drop(self.0.pop()),
         }
         Some(step)
     }

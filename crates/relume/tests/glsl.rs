@@ -58,6 +58,48 @@ fn loops_and_branches_come_back() {
 }
 
 #[test]
+fn hints_come_back_and_need_their_extension() {
+    let source = kernel(
+        "[[dont_unroll]] for (int i = 0; i < data.n; i++) { [[branch]] if (data.a[i] > 0) data.x++; }
+         [[flatten]] switch (data.n) { case 1: data.x = 2.0; }",
+    )
+    .replace("460", "460\n#extension GL_EXT_control_flow_attributes : require");
+    let text = round_trip("comp", &source, Level::None);
+    assert_has(&text, &["[[dont_unroll]] for (int i", "[[branch]] if (data.a[i] > 0)", "[[flatten]] switch (data.n)"]);
+}
+
+#[test]
+fn an_inlined_search_is_a_plain_loop() {
+    let source = kernel("data.n = find(); data.x = 1.0;").replace(
+        "void main",
+        "int find() { for (int i = 0; i < data.n; i++) { if (data.a[i] == 7) return i; } data.a[0] = 7; return 0; }
+         void main",
+    );
+    assert_has(&round_trip("comp", &source, Level::Full), &["bool done = false;", "i < data.n; i++) {"]);
+}
+
+#[test]
+fn a_flattened_branch_is_a_branch_again() {
+    let source = kernel(
+        "int low = 0, high = data.n;
+         while (low < high) { int mid = (low + high) >> 1; if (data.a[mid] < 5) low = mid + 1; else high = mid; }
+         data.n = low;",
+    );
+    assert_has(&round_trip("comp", &source, Level::Full), &["if (data.a[mid] < 5) {", "low = mid + 1;", "high = mid;"]);
+}
+
+#[test]
+fn scalar_code_reads_as_vectors_with_telling_names() {
+    let source = "#version 460
+        layout(location = 0) in vec3 v; layout(location = 1) in float s; layout(location = 0) out vec3 color;
+        void main() { color = vec3(s * v.x, s * v.y, s * v.z); if (0.5 < s) discard; }";
+    assert_has(&round_trip("frag", source, Level::None), &["color = s * v;", "if (s > 0.5) {"]);
+
+    let source = kernel("data.a[data.a[0]] += 2;");
+    assert_has(&round_trip("comp", &source, Level::Full), &["int index = data.a[0];"]);
+}
+
+#[test]
 fn a_load_does_not_cross_a_store() {
     let text = round_trip("comp", &kernel("int old = data.a[data.n]; data.a[1] = 5; data.a[2] = old;"), Level::Full);
     assert!(text.find("data.a[data.n]").unwrap() < text.find("data.a[1] = 5").unwrap(), "{text}");

@@ -5,7 +5,8 @@
 //! places where invocations reconverge. Blocks come in reverse postorder, so each finds its body ready.
 
 use relume_ir::analysis::{Constructs, Flow, Table};
-use relume_ir::{Block, Edge, EntityRef, Function, Merge, Op, Result, Switch, Terminator};
+use relume_ir::spirv::{LoopControl, SelectionControl};
+use relume_ir::{Block, Edge, EntityRef, Function, Merge, Module, Op, Result, Switch, Terminator};
 use rustc_hash::FxHashMap;
 
 use super::{Lowering, inexpressible};
@@ -14,6 +15,17 @@ use crate::syntax::{Body, Case, Expr, Label, Local, LocalData, Stmt};
 /// The label before a block.
 fn label(block: Block) -> Label {
     Label(block.index() + 1)
+}
+
+fn attribute(module: &Module, merge: &Merge) -> Option<&'static str> {
+    let asks = |control, wish: LoopControl| module.words(control).first().is_some_and(|mask| mask & wish.bits() != 0);
+    match *merge {
+        Merge::Selection { control, .. } if control.contains(SelectionControl::FLATTEN) => Some("[[flatten]] "),
+        Merge::Selection { control, .. } if control.contains(SelectionControl::DONT_FLATTEN) => Some("[[branch]] "),
+        Merge::Loop { control, .. } if asks(control, LoopControl::UNROLL) => Some("[[unroll]] "),
+        Merge::Loop { control, .. } if asks(control, LoopControl::DONT_UNROLL) => Some("[[dont_unroll]] "),
+        _ => None,
+    }
 }
 
 /// Where the blocks of a function go.
@@ -92,10 +104,12 @@ impl Lowering<'_> {
                 heads[block] = self.routine.add_label();
                 outline.homes[merge] = Some(self.body);
                 self.enter(|body| Stmt::endless_loop(heads[block], label(merge), body));
+                self.hint(&function[block].merge, [self.body]);
                 if continue_target != block {
                     self.enter_scope(&mut outline, continue_target);
                 }
             }
+            self.routine[self.body].reserve(function[block].insts.len() + 1);
             for &inst in &function[block].insts {
                 self.instruction(inst).map_err(|error| error.at(self.module.place_of(inst)))?;
             }
@@ -109,6 +123,13 @@ impl Lowering<'_> {
         let body = self.routine.add_body(Vec::new());
         self.emit(statement(body));
         self.body = body;
+    }
+
+    /// Gives the statement around some bodies the hint of its construct. Few OpenGL drivers know the attributes.
+    fn hint(&mut self, merge: &Merge, bodies: impl IntoIterator<Item = Body>) {
+        if let Some(attribute) = attribute(self.module, merge).filter(|_| !self.is_opengl()) {
+            self.routine.hints.extend(bodies.into_iter().map(|body| (body, attribute)));
+        }
     }
 
     /// Opens a scope that a block will follow.
@@ -205,6 +226,9 @@ impl Ending<'_, '_, '_> {
         let is_swapped = !has_merge && distance(no) > distance(yes);
         let (condition, yes, no) = if is_swapped { (condition.negated(), no, yes) } else { (condition, yes, no) };
         self.lowering.emit(Stmt::If(condition, arms));
+        if has_merge {
+            self.lowering.hint(&self.outline.function[self.block].merge, arms);
+        }
         let has_else = has_merge || self.outline.homes[yes.target].is_none();
         self.lowering.body = arms[0];
         self.follow(yes)?;
@@ -241,6 +265,7 @@ impl Ending<'_, '_, '_> {
             self.chain(&members, outer)?;
             cases.extend(members.iter().map(|(_, case)| case.clone()));
         }
+        self.lowering.hint(&self.outline.function[self.block].merge, cases.iter().map(|case| case.body));
         self.lowering.routine[outer].push(Stmt::Switch { selector, cases, exit });
         Ok(())
     }

@@ -23,6 +23,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Lowering, inexpressible};
 use crate::syntax::{Expr, Name};
 
+/// Room for the text of most shaders.
+const USUAL_TEXT_BYTES: usize = 4096;
+
 /// The groups that declarations are sorted into.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Section {
@@ -93,15 +96,12 @@ impl Lowering<'_> {
         }
     }
 
-    /// The text up to the first function. Lowering the functions adds to it, so this comes last.
-    pub(super) fn preamble(&mut self) -> Result<String> {
+    /// The text of all sections. Lowering the functions adds to them, so this comes last.
+    pub(super) fn declarations(&mut self) -> Result<String> {
         self.declare_unused_descriptors()?;
         self.redeclare_built_ins()?;
         self.define_references()?;
-        let mut text = String::from("#version 460\n");
-        for extension in &self.extensions {
-            text.extend(["#extension ", extension, " : require\n"]);
-        }
+        let mut text = String::with_capacity(USUAL_TEXT_BYTES);
         for declarations in self.globals.sections.values_mut() {
             declarations.sort_by_key(|&(key, _)| key);
             let mut needs_gap = true;

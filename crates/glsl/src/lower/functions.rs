@@ -39,6 +39,9 @@ impl Lowering<'_> {
         let name =
             if is_main { "main".into() } else { self.names.claim_or(&self.module.symbols[function.name], "function") };
         self.routine = Routine { name, result: self.type_name(function.result)?.whole(), ..Routine::default() };
+        self.routine
+            .locals
+            .reserve(function.locals.len() + function.blocks.values().map(|it| it.insts.len()).sum::<usize>());
         self.body = self.routine.add_body(Vec::new());
         function.parameters().iter().try_for_each(|&parameter| self.parameter(parameter))?;
         if is_main {
@@ -76,8 +79,8 @@ impl Lowering<'_> {
     }
 
     fn named_local(&mut self, value: Value, ty: Type) -> Result<Local> {
-        // These are the names that glslang and DXC give to their copies of arguments.
-        let is_generated = |name: &&str| *name == "param" || name.starts_with("param.var.");
+        // These are the names that glslang and DXC give to their copies of arguments and of constant arrays.
+        let is_generated = |name: &&str| matches!(*name, "param" | "indexable") || name.starts_with("param.var.");
         let name = Some(self.module.name_of(value)).filter(|name| !is_generated(name)).and_then(legal);
         let ty = self.type_name(ty)?;
         Ok(self.routine.add_local(LocalData { ty, name, ..LocalData::default() }))
@@ -158,7 +161,7 @@ impl Lowering<'_> {
             if is_shared || !self.may_be_copied(&place, ty, is_assigned || effect == Effect::Writes) {
                 return Err(inexpressible("a pointer argument to memory that has other names; -O2 inlines such calls"));
             }
-            arguments.push(if is_assigned { place.into_variable()?.wrap(Kind::Out) } else { self.load(&place)? });
+            arguments.push(if is_assigned { place.into_variable()?.wrap(Kind::Out) } else { self.load(place)? });
         }
         Ok(Expr::call_with(effect, name, arguments))
     }

@@ -284,21 +284,22 @@ impl Lowering<'_> {
         count.ok_or_else(|| inexpressible("a copy, part by part, of an array that is long or has no fixed length"))
     }
 
-    pub(super) fn load(&mut self, place: &Place) -> Result<Expr> {
-        self.load_converted(place, place.ty)
+    pub(super) fn load(&mut self, place: Place) -> Result<Expr> {
+        let ty = place.ty;
+        self.load_converted(place, ty)
     }
 
     /// Loads a place as a type with the same parts.
-    pub(super) fn load_converted(&mut self, place: &Place, ty: Type) -> Result<Expr> {
+    pub(super) fn load_converted(&mut self, place: Place, ty: Type) -> Result<Expr> {
         self.load_as(place, ty, &mut { MAX_COPIED_PARTS })
     }
 
-    fn load_as(&mut self, place: &Place, ty: Type, budget: &mut usize) -> Result<Expr> {
+    fn load_as(&mut self, place: Place, ty: Type, budget: &mut usize) -> Result<Expr> {
         *budget =
             budget.checked_sub(1).ok_or_else(|| Error::limit(format!("a copy has over {MAX_COPIED_PARTS} parts")))?;
         if place.form == Form::Plain && (ty == place.ty || self.type_name(ty)? == self.type_name(place.ty)?) {
-            let value = place.clone().into_variable()?;
-            return Ok(match self.native_types(place)? {
+            let (types, value) = (self.native_types(&place)?, place.into_variable()?);
+            return Ok(match types {
                 Some((native, declared)) => value.cast(native, declared),
                 None => value,
             });
@@ -308,7 +309,7 @@ impl Lowering<'_> {
             let part = self.part(place.clone(), Expr::int(index))?;
             let wanted =
                 self.module.types.part(ty, index).ok_or_else(|| Error::malformed("a copy changes the type"))?;
-            parts.push(self.load_as(&part, wanted, budget)?);
+            parts.push(self.load_as(part, wanted, budget)?);
         }
         self.construct(ty, parts)
     }

@@ -1,7 +1,8 @@
 //! The words that GLSL and its extensions keep for themselves.
 
-use std::collections::BTreeSet;
 use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
 
 const KEYWORDS: &str = "
     active asm atomic_uint attribute bool break buffer case cast centroid class coherent common const continue default
@@ -34,13 +35,13 @@ const FUNCTIONS: &str = "
 /// What follows these in a built-in function starts with a capital, or is nothing.
 const FUNCTION_FAMILIES: [&str; 3] = ["subgroup", "imageAtomic", "memoryBarrier"];
 const VENDORS: [&str; 8] = ["EXT", "KHR", "ARB", "NV", "AMD", "OES", "ARM", "QCOM"];
-const TYPE_PREFIXES: [&str; 18] =
-    ["", "b", "i", "u", "d", "h", "f", "i8", "u8", "i16", "u16", "f16", "i32", "u32", "f32", "i64", "u64", "f64"];
+/// What the name of a type may start with, before a number of bits.
+const TYPE_PREFIXES: [char; 6] = ['b', 'i', 'u', 'd', 'h', 'f'];
 const SIZES: [&str; 12] = ["2", "3", "4", "2x2", "2x3", "2x4", "3x2", "3x3", "3x4", "4x2", "4x3", "4x4"];
 const SHAPES: [&str; 12] =
     ["1D", "2D", "3D", "Cube", "2DRect", "3DRect", "Buffer", "1DArray", "2DArray", "CubeArray", "2DMS", "2DMSArray"];
 
-static WORDS: LazyLock<BTreeSet<&str>> =
+static WORDS: LazyLock<FxHashSet<&str>> =
     LazyLock::new(|| KEYWORDS.split_whitespace().chain(FUNCTIONS.split_whitespace()).collect());
 
 /// Whether a name stays reserved whatever is appended to it.
@@ -58,7 +59,9 @@ pub fn is_reserved(name: &str) -> bool {
 }
 
 fn is_type(name: &str) -> bool {
-    TYPE_PREFIXES.iter().filter_map(|prefix| name.strip_prefix(prefix)).any(|rest| {
+    let unprefixed =
+        name.strip_prefix(TYPE_PREFIXES).map(|rest| rest.trim_start_matches(|it: char| it.is_ascii_digit()));
+    std::iter::once(name).chain(unprefixed).any(|rest| {
         let after = |stems: &[&str]| stems.iter().find_map(|stem| rest.strip_prefix(stem));
         after(&["vec", "mat"]).is_some_and(|size| SIZES.contains(&size))
             || after(&["subpassInput"]).is_some()

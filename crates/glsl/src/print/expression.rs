@@ -147,7 +147,10 @@ impl Writer<'_> {
             (Kind::Compare(relation, _), [left, right]) => {
                 self.at_least(Precedence::Shift, left);
                 self.text.push_str(spell_relation(*relation));
-                self.at_least(Precedence::Shift, right);
+                match left.kind {
+                    Kind::Binary(Operator::BitAnd) => self.operand_of(Operator::BitAnd, right, Precedence::Shift),
+                    _ => self.at_least(Precedence::Shift, right),
+                }
             }
             (Kind::Select, [condition, yes, no]) => {
                 self.at_least(Precedence::Or, condition);

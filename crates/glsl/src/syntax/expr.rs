@@ -60,6 +60,17 @@ impl Relation {
         }
     }
 
+    /// The relation that holds with the operands exchanged.
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Less => Self::Greater,
+            Self::LessEqual => Self::GreaterEqual,
+            Self::Greater => Self::Less,
+            Self::GreaterEqual => Self::LessEqual,
+            Self::Equal | Self::NotEqual => self,
+        }
+    }
+
     pub fn is_equality(self) -> bool {
         matches!(self, Self::Equal | Self::NotEqual)
     }
@@ -114,6 +125,18 @@ pub enum Kind {
     Deref,
     /// An argument that the callee may assign.
     Out,
+}
+
+impl Kind {
+    /// What it does besides evaluating its operands.
+    fn effect(&self) -> Effect {
+        match *self {
+            Kind::Global(_, effect) | Kind::Call(_, effect) => effect,
+            Kind::Deref => Effect::Reads,
+            Kind::Out => Effect::Writes,
+            _ => Effect::None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -235,12 +258,14 @@ impl Expr {
         }
     }
 
-    /// Whether the opposite needs no `!`. An ordering of floats does, because of NaN.
+    /// Whether the opposite needs no `!(..)`. An ordering of floats does, because of NaN.
     fn negates_freely(&self) -> bool {
         match self.kind {
             Kind::Unary(Unary::Not) => true,
             Kind::Compare(relation, family) => family != Family::Float || relation.is_equality(),
-            Kind::Binary(Operator::And | Operator::Or) => self.operands.iter().all(Self::negates_freely),
+            Kind::Binary(Operator::And | Operator::Or) => {
+                self.operands.iter().all(|operand| operand.as_local().is_some() || operand.negates_freely())
+            }
             _ => false,
         }
     }
@@ -293,13 +318,7 @@ impl Expr {
     }
 
     pub fn effect(&self) -> Effect {
-        let own = match self.kind {
-            Kind::Global(_, effect) | Kind::Call(_, effect) => effect,
-            Kind::Deref => Effect::Reads,
-            Kind::Out => Effect::Writes,
-            _ => Effect::None,
-        };
-        self.operands.iter().map(Self::effect).fold(own, Effect::max)
+        self.operands.iter().map(Self::effect).fold(self.kind.effect(), Effect::max)
     }
 
     /// Calls `visit` for each mention of a local, and tells whether it is written there. An `Out` does both.
@@ -310,7 +329,15 @@ impl Expr {
                 self.operands[0].visit_locals(visit);
                 self.operands[0].root().as_local().into_iter().for_each(|local| visit(local, true));
             }
-            _ => self.operands.iter().for_each(|operand| operand.visit_locals(visit)),
+            _ => {
+                for operand in &self.operands {
+                    match operand.kind {
+                        Kind::Local(local) => visit(local, false),
+                        _ if operand.operands.is_empty() => {}
+                        _ => operand.visit_locals(visit),
+                    }
+                }
+            }
         }
     }
 
@@ -328,7 +355,19 @@ impl Expr {
 
     /// About how many columns it takes. It is at least the depth of the tree.
     pub fn width(&self) -> usize {
-        let own = match &self.kind {
+        self.measure().0
+    }
+
+    /// Its width and its effect, in one walk.
+    pub fn measure(&self) -> (usize, Effect) {
+        let own = |part: &Self| (part.own_width(), part.kind.effect());
+        let parts = self.operands.iter().map(|part| if part.operands.is_empty() { own(part) } else { part.measure() });
+        parts.fold(own(self), |(width, effect), part| (width + part.0, effect.max(part.1)))
+    }
+
+    #[inline]
+    fn own_width(&self) -> usize {
+        match &self.kind {
             Kind::Local(_) | Kind::Literal(..) | Kind::Select | Kind::Splat(_) => 5,
             Kind::Global(name, _) | Kind::Field(name) => name.len().min(16) + 1,
             Kind::Call(name, _) => name.len() + 2 * self.operands.len(),
@@ -338,7 +377,6 @@ impl Expr {
             Kind::Swizzle(swizzle) => swizzle.lanes.len() + 1,
             Kind::Unary(_) | Kind::Binary(_) | Kind::Mixed(_) | Kind::Compare(..) => 3,
             Kind::Index | Kind::Deref | Kind::Out => 1,
-        };
-        own + self.operands.iter().map(Self::width).sum::<usize>()
+        }
     }
 }

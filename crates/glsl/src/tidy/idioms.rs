@@ -1,5 +1,6 @@
 //! Local rewrites of an expression whose operands are final. None changes a bit of the result.
 
+use super::vectors;
 use crate::syntax::{Effect, Expr, Family, Kind, Numeric, Operator, Unary};
 
 pub fn rewrite(expr: &mut Expr) {
@@ -11,7 +12,11 @@ pub fn rewrite(expr: &mut Expr) {
             *expr = take(&mut expr.operands[0]).swizzle(swizzle.width, swizzle.lanes.iter().copied());
         }
         Kind::Index => rewrite_index(expr),
-        Kind::Vector(ty) => gather(expr, ty),
+        Kind::Vector(ty) => vectors::shorten(expr, ty),
+        Kind::Compare(relation, family) if expr.operands[0].is_constant() && !expr.operands[1].is_constant() => {
+            expr.kind = Kind::Compare(relation.mirrored(), family);
+            expr.operands.reverse();
+        }
         Kind::Select => choose_by_logic(expr),
         Kind::Binary(operator) => {
             subtract_negative(expr);
@@ -37,39 +42,6 @@ pub fn rewrite_index(expr: &mut Expr) {
     {
         *index = std::mem::take(index).into_operand();
     }
-}
-
-/// `vec4(v.x, v.y, vec2(a, b))` is `vec4(v.xy, a, b)`, and `vec3(a, a, a)` is `vec3(a)`.
-fn gather(expr: &mut Expr, ty: Numeric) {
-    let is_repeatable = |part: &Expr| part.effect() <= Effect::Reads;
-    let first = &expr.operands[0];
-    let is_uniform = expr.operands.len() == ty.lanes.into() && expr.operands[1..].iter().all(|part| part == first);
-    if is_uniform && is_repeatable(first) {
-        expr.operands.truncate(1);
-        expr.kind = Kind::Splat(ty);
-        return;
-    }
-    if !expr.operands.iter().any(|part| matches!(part.kind, Kind::Swizzle(_) | Kind::Vector(_))) {
-        return;
-    }
-    let mut parts: Vec<Expr> = Vec::new();
-    for part in std::mem::take(&mut expr.operands) {
-        match (parts.last_mut(), &part.kind) {
-            (_, Kind::Vector(_)) => parts.extend(part.operands),
-            (Some(Expr { kind: Kind::Swizzle(last), operands }), Kind::Swizzle(next))
-                if *operands == part.operands && is_repeatable(&part) =>
-            {
-                last.lanes.extend_from_slice(&next.lanes);
-            }
-            _ => parts.push(part),
-        }
-    }
-    for part in &mut parts {
-        if matches!(&part.kind, Kind::Swizzle(swizzle) if swizzle.lanes.iter().copied().eq(0..swizzle.width)) {
-            *part = std::mem::take(part).into_operand();
-        }
-    }
-    *expr = if parts.len() == 1 { parts.swap_remove(0) } else { Expr::new(Kind::Vector(ty), parts) };
 }
 
 /// `c ? x : false` is `c && x`, and so on.

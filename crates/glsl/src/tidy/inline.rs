@@ -41,33 +41,39 @@ struct Site {
 
 struct Inliner<'a> {
     routine: &'a mut Routine,
-    usage: Vec<Usage>,
+    usage: &'a mut [Usage],
     /// Whether a local is one of several values that a variable of the source was split into.
     is_version: Vec<bool>,
     definitions: Vec<Option<Definition>>,
     last_writes: Vec<usize>,
+    /// When a local was last written that is not a value with one definition before all its uses.
+    last_reassignment: usize,
     last_memory_write: usize,
     last_control: usize,
     now: usize,
     is_open: Vec<bool>,
     open_loops: Vec<Body>,
     has_changed: bool,
+    /// Whether an expression stayed for a reason that moving others may remove: it writes, or it is `precise`.
+    has_waiting_value: bool,
 }
 
-/// Tells whether anything moved.
-pub fn run(routine: &mut Routine, usage: Vec<Usage>) -> bool {
+/// Keeps the counts of reads up to date, but for what idioms save. Tells whether another run may move more.
+pub fn run(routine: &mut Routine, usage: &mut [Usage]) -> bool {
     let mut inliner = Inliner {
-        is_version: find_versions(routine, &usage),
+        is_version: find_versions(routine, usage),
         definitions: vec![None; usage.len()],
         last_writes: vec![0; usage.len()],
         is_open: vec![false; routine.bodies.len()],
         routine,
         usage,
+        last_reassignment: 0,
         last_memory_write: 0,
         last_control: 0,
         now: 0,
         open_loops: Vec::new(),
         has_changed: false,
+        has_waiting_value: false,
     };
     let mut walk = Walk::new();
     while let Some(step) = walk.next(inliner.routine) {
@@ -82,7 +88,7 @@ pub fn run(routine: &mut Routine, usage: Vec<Usage>) -> bool {
         }
     }
     bury(inliner.routine);
-    inliner.has_changed
+    inliner.has_changed && inliner.has_waiting_value
 }
 
 fn find_versions(routine: &Routine, usage: &[Usage]) -> Vec<bool> {
@@ -97,6 +103,7 @@ impl Inliner<'_> {
     fn visit(&mut self, body: Body, index: usize) {
         self.now += 1;
         let mut statement = std::mem::replace(&mut self.routine[body][index], tombstone());
+        let mut effect = Effect::None;
         if let (target, Some(value)) = statement.parts_mut() {
             let mut site = self.site(body, target.as_deref(), value);
             self.fill(value, &mut site, false);
@@ -105,20 +112,22 @@ impl Inliner<'_> {
                 site.writes_early |= site.effect == Effect::Writes;
                 self.fill_target(target, &mut site);
             }
+            effect = site.effect;
         }
-        self.record(&statement, body, index);
+        self.record(&statement, effect, body, index);
         self.routine[body][index] = statement;
     }
 
     fn site(&self, body: Body, target: Option<&Expr>, value: &Expr) -> Site {
-        let effect = value.effect().max(target.map_or(Effect::None, index_effect));
+        let (width, effect) = value.measure();
+        let effect = effect.max(target.map_or(Effect::None, index_effect));
         let writes = |operand: &Expr| operand.kind != Kind::Out && operand.effect() == Effect::Writes;
         let inner = if value.kind == Kind::Unary(Unary::Not) { &value.operands[0] } else { value };
         Site {
             body,
             is_precise: target.and_then(Expr::as_local).is_some_and(|local| self.routine[local].is_precise),
             effect,
-            width: value.width() + target.map_or(0, |target| target.width() / 2),
+            width: width + target.map_or(0, |target| target.width() / 2),
             is_bare: inner.as_local().is_some(),
             has_plain_target: target.is_none_or(|target| target.as_local().is_some()),
             writes_early: effect == Effect::Writes
@@ -126,22 +135,29 @@ impl Inliner<'_> {
         }
     }
 
-    fn record(&mut self, statement: &Stmt, body: Body, index: usize) {
-        statement.visit_locals(&mut |local, is_written| {
-            if is_written {
-                self.last_writes[local.0] = self.now;
-            }
-        });
-        let (target, value) = statement.parts();
-        let effect = value.map_or(Effect::None, Expr::effect);
-        let stores = |target: &Expr| target.root().as_local().is_none() || target.effect() == Effect::Writes;
-        if effect == Effect::Writes || target.is_some_and(stores) {
+    /// Notes what a statement writes. `effect` is that of all that it evaluates.
+    fn record(&mut self, statement: &Stmt, effect: Effect, body: Body, index: usize) {
+        let root = statement.parts().0.map(|target| target.root().as_local());
+        if effect == Effect::Writes || root == Some(None) {
             self.last_memory_write = self.now;
+        }
+        if effect == Effect::Writes {
+            statement.visit_locals(&mut |local, is_written| {
+                if is_written {
+                    (self.last_writes[local.0], self.last_reassignment) = (self.now, self.now);
+                }
+            });
         }
         if let Stmt::Loop(repeat) = statement {
             self.open_loops.push(repeat.body);
         }
-        if let Some((local, value)) = statement.definition().filter(|(local, _)| self.usage[local.0].writes == 1) {
+        let Some(local) = root.flatten() else { return };
+        self.last_writes[local.0] = self.now;
+        let definition = statement.definition().filter(|_| self.usage[local.0].writes == 1);
+        if definition.is_none() || self.routine[local].may_be_unset {
+            self.last_reassignment = self.now;
+        }
+        if let Some((_, value)) = definition {
             let (time, loop_depth, width) = (self.now, self.open_loops.len(), value.width());
             let is_cheap = effect == Effect::None && width <= MAX_CHEAP_WIDTH && is_cheap(value);
             self.definitions[local.0] = Some(Definition { body, index, time, loop_depth, effect, width, is_cheap });
@@ -168,6 +184,7 @@ impl Inliner<'_> {
                 }
             }
             Kind::Out => self.fill_target(&mut expr.operands[0], site),
+            _ if expr.operands.is_empty() => {}
             _ => {
                 let short_circuits = matches!(expr.kind, Kind::Select | Kind::Binary(Operator::And | Operator::Or));
                 for (position, operand) in expr.operands.iter_mut().enumerate() {
@@ -183,7 +200,7 @@ impl Inliner<'_> {
         let definition = self.definitions[local.0].filter(|definition| self.is_open[definition.body.0])?;
         let (_, value) = self.routine[definition.body][definition.index].definition()?;
         let data = &self.routine[local];
-        let is_moved = self.usage[local.0].reads == 1 && definition.body == site.body;
+        let is_moved = self.usage[local.0].reads == 1 && (definition.body == site.body || definition.is_cheap);
         // A name from the source says more than the expression, unless that is a name too.
         let is_wanted = match &data.name {
             Some(name) => (is_alias_of(value, name) || self.is_version[local.0]) && (is_moved || definition.is_cheap),
@@ -195,9 +212,14 @@ impl Inliner<'_> {
             || (site.is_bare && definition.width <= 4 * MAX_WIDTH)
             || (is_short && value.operands.is_empty());
         let keeps_precision = !data.is_precise || site.is_precise || definition.is_cheap;
-        if !(is_wanted && fits && keeps_precision && self.may_move(definition, value, site, is_conditional)) {
+        if !(is_wanted && fits) {
             return None;
         }
+        if !(keeps_precision && self.may_move(definition, value, site, is_conditional)) {
+            self.has_waiting_value |= definition.effect == Effect::Writes || !keeps_precision;
+            return None;
+        }
+        self.usage[local.0].reads -= 1;
         site.width += definition.width.saturating_sub(Expr::from(local).width());
         site.effect = site.effect.max(definition.effect);
         site.writes_early |= definition.effect == Effect::Writes;
@@ -209,14 +231,23 @@ impl Inliner<'_> {
         statement.parts_mut().1.map(std::mem::take)
     }
 
-    fn may_move(&self, definition: Definition, value: &Expr, site: &Site, is_conditional: bool) -> bool {
+    /// Whether no local that a value reads is written between its definition and the site.
+    fn reads_the_same_locals(&self, definition: Definition, value: &Expr, site: &Site) -> bool {
+        // In an inner loop, a write further down also comes before the use.
+        let is_in_inner_loop = self.open_loops.len() > definition.loop_depth;
+        if self.last_reassignment < definition.time && !is_in_inner_loop && !site.writes_early {
+            return true;
+        }
         let mut is_current = true;
         value.visit_locals(&mut |Local(read), _| {
-            // In an inner loop, a write further down also comes before the use.
-            let is_in_inner_loop = self.open_loops.len() > definition.loop_depth;
             let last_write = if is_in_inner_loop { self.usage[read].final_write } else { self.last_writes[read] };
             is_current &= last_write < definition.time && !(site.writes_early && self.usage[read].writes > 1);
         });
+        is_current
+    }
+
+    fn may_move(&self, definition: Definition, value: &Expr, site: &Site, is_conditional: bool) -> bool {
+        let is_current = self.reads_the_same_locals(definition, value, site);
         let is_memory_current = self.last_memory_write <= definition.time && !site.writes_early;
         match definition.effect {
             Effect::None => is_current,

@@ -1,6 +1,6 @@
 //! Joins assignments to the components of one vector, which scalar front ends write one by one.
 
-use super::{MAX_WIDTH, idioms};
+use super::{MAX_WIDTH, vectors};
 use crate::syntax::{Effect, Expr, Kind, Routine, Stmt};
 
 /// `v.x = a; v.y = b;` becomes `v.xy = vec2(a, b);`. Tells whether anything changed.
@@ -42,7 +42,7 @@ fn join(last: &mut Stmt, next: &mut Stmt) -> bool {
     joined.lanes.extend_from_slice(&next_lanes.lanes);
     let ty = component.with_lanes(joined.lanes.len() as u8);
     *value = Expr::new(Kind::Vector(ty), [std::mem::take(value), std::mem::take(next_value)]);
-    idioms::rewrite(value);
+    vectors::gather(value, ty);
     if ty.lanes == joined.width {
         *target = std::mem::take(target).into_operand();
     } else {

@@ -13,6 +13,9 @@ pub struct Usage {
 /// Drops dead statements, and tells how each local is used in the rest.
 pub fn sweep(routine: &mut Routine) -> Vec<Usage> {
     let (mut usage, positions) = count(routine);
+    if usage.iter().all(|local| local.reads > 0 || local.writes == 0) {
+        return usage;
+    }
     let mut has_dropped = false;
     // Backward, so that a chain of dead values goes in one sweep.
     for &(body, index) in positions.iter().rev() {
@@ -53,7 +56,7 @@ fn count(routine: &Routine) -> (Vec<Usage>, Vec<(crate::syntax::Body, usize)>) {
         // The caller writes it, and may read it.
         usage[parameter.local.0] = Usage { reads: 1, writes: 1, final_write: 0 };
     }
-    let (mut walk, mut positions) = (Walk::new(), Vec::new());
+    let (mut walk, mut positions) = (Walk::new(), Vec::with_capacity(routine.bodies.iter().map(Vec::len).sum()));
     while let Some(step) = walk.next(routine) {
         let Step::At(body, index) = step else { continue };
         positions.push((body, index));

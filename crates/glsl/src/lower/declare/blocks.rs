@@ -105,7 +105,7 @@ impl Lowering<'_> {
                 Place::new(variable, Expr::default(), ty).with_form(Form::Anonymous(fields.clone(), effect)),
             )
         } else {
-            let name = self.resource_name(variable, if is_storage { "buffer" } else { "uniforms" });
+            let name = self.instance_name(variable, block, if is_storage { "buffer" } else { "uniforms" });
             let instance = format!(" {name}{}", self.descriptor_dimensions(ty)?);
             (instance, Place::new(variable, Expr::global(name, effect), ty).with_form(Form::Parted))
         };
@@ -116,6 +116,18 @@ impl Lowering<'_> {
         self.declare_sorted(Section::Blocks, self.binding_order(variable), text);
         self.places.insert(variable, place);
         Ok(())
+    }
+
+    /// Several views of one buffer have one name. The later ones are told apart by what they hold, as in `u1_vec4`.
+    fn instance_name(&mut self, variable: Value, block: Type, kind: &str) -> Name {
+        let (types, name) = (&self.module.types, self.resource_name(variable, kind));
+        if let [only] = types.members(block)
+            && self.names.is_taken(&name)
+            && let Ok(element) = self.numeric(types.innermost_element(only.ty))
+        {
+            return self.names.claim_or(&format!("{name}_{}", element.name().trim_end_matches("_t")), kind);
+        }
+        self.names.claim(&name)
     }
 
     /// The name of a block, which is not that of its instance.

@@ -6,10 +6,12 @@
 use relume_ir::spirv::{Decoration, ImageFormat, StorageClass};
 use relume_ir::{Error, ErrorKind, Result, Type, TypeKind, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::format_smolstr;
 
 use super::{Section, layout_qualifier};
 use crate::lower::places::Place;
 use crate::lower::{Lowering, inexpressible};
+use crate::names::legal;
 use crate::syntax::{Effect, Expr, Kind, Name};
 
 /// What an operation does with an image.
@@ -106,13 +108,12 @@ impl Lowering<'_> {
     }
 
     /// The name of a resource in the source, or else one that tells its binding.
-    pub(super) fn resource_name(&mut self, variable: Value, kind: &str) -> Name {
-        let fallback = match self.set_and_binding(variable) {
-            _ if !self.module.is_decorated(variable, Decoration::Binding) => "constants".to_owned(),
-            [0, binding] => format!("{kind}{binding}"),
-            [set, binding] => format!("{kind}{set}_{binding}"),
-        };
-        self.names.claim_or(self.module.name_of(variable), &fallback)
+    pub(super) fn resource_name(&self, variable: Value, kind: &str) -> Name {
+        legal(self.module.name_of(variable)).unwrap_or_else(|| match self.set_and_binding(variable) {
+            _ if !self.module.is_decorated(variable, Decoration::Binding) => "constants".into(),
+            [0, binding] => format_smolstr!("{kind}{binding}"),
+            [set, binding] => format_smolstr!("{kind}{set}_{binding}"),
+        })
     }
 
     pub(super) fn descriptor_dimensions(&mut self, ty: Type) -> Result<Name> {
@@ -132,7 +133,7 @@ impl Lowering<'_> {
             TypeKind::AccelerationStructure => "scene",
             _ => return Err(inexpressible("a uniform outside of a block")),
         };
-        let name = self.resource_name(variable, kind);
+        let name = self.names.claim(&self.resource_name(variable, kind));
         self.places.insert(variable, Place::new(variable, Expr::global(name.clone(), Effect::None), ty));
         self.globals.descriptors.names.insert(variable, name);
         Ok(())

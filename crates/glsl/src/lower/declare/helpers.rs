@@ -11,6 +11,8 @@ pub enum Helper {
     /// The minimum, which is a number if either operand is.
     NumberMin,
     NumberMax,
+    /// Clamps between 0 and 1, and makes 0 of a NaN.
+    Saturate,
     /// Rounds to a half, and flushes one that is subnormal.
     Quantize,
 }
@@ -24,6 +26,8 @@ impl Helper {
             (Self::NumberMax, false) => ("nmax", "T a, T b", "isnan(a) ? b : isnan(b) ? a : max(a, b)"),
             (Self::NumberMin, true) => ("nmin", "T a, T b", "mix(mix(min(a, b), a, isnan(b)), b, isnan(a))"),
             (Self::NumberMax, true) => ("nmax", "T a, T b", "mix(mix(max(a, b), a, isnan(b)), b, isnan(a))"),
+            (Self::Saturate, false) => ("saturate", "T a", "isnan(a) ? T(0.0) : clamp(a, T(0.0), T(1.0))"),
+            (Self::Saturate, true) => ("saturate", "T a", "mix(clamp(a, T(0.0), T(1.0)), T(0.0), isnan(a))"),
             (Self::Quantize, _) => {
                 ("quantize", "T a", "abs(a) < 6.1035156e-5 ? a * 0.0 : unpackHalf2x16(packHalf2x16(vec2(a))).x")
             }
@@ -39,7 +43,7 @@ impl Lowering<'_> {
         let name = helpers.entry((helper, "".into())).or_insert_with(|| self.names.claim(wish)).clone();
         let ty = ty.name();
         if helpers.insert((helper, ty.clone()), name.clone()).is_none() {
-            let parameters = parameters.replace('T', &ty);
+            let [parameters, result] = [parameters, result].map(|text| text.replace('T', &ty));
             self.declare(Section::Helpers, format!("{ty} {name}({parameters}) {{\n    return {result};\n}}"));
         }
         Expr::call(name, arguments)

@@ -257,6 +257,10 @@ impl Lowering<'_> {
         let helper = match operation.op {
             Op::FRem => Helper::FloatRemainder,
             Op::NMin => Helper::NumberMin,
+            Op::NClamp if self.clamps_to_unit(operation) => {
+                let (ty, operand) = (self.numeric(operation.ty)?, self.value(operation.id(0)?)?);
+                return Ok(Some(self.call_helper(Helper::Saturate, ty, vec![operand])));
+            }
             Op::NMax | Op::NClamp => Helper::NumberMax,
             Op::QuantizeToF16 => return self.quantize(operation).map(Some),
             _ => return self.bit_function(operation),
@@ -268,6 +272,15 @@ impl Lowering<'_> {
             Some(bound) => self.call_helper(Helper::NumberMin, ty, vec![call, bound]),
             None => call,
         }))
+    }
+
+    fn clamps_to_unit(&self, operation: Operation) -> bool {
+        let one = match self.module.types.shape(operation.ty).map(|shape| shape.scalar.bits) {
+            Some(16) => half::f16::ONE.to_bits().into(),
+            Some(32) => 1f32.to_bits().into(),
+            _ => 1f64.to_bits(),
+        };
+        operation.ids.iter().skip(1).map(|&bound| self.module.values.splat_bits(bound)).eq([Some(0), Some(one)])
     }
 
     fn quantize(&mut self, operation: Operation) -> Result<Expr> {

@@ -16,7 +16,7 @@ impl Lowering<'_> {
             Op::CopyLogical => {
                 let source = operation.id(0)?;
                 let place = Place::new(source, self.value(source)?, values.ty(source));
-                self.load_converted(&place, operation.ty)?
+                self.load_converted(place, operation.ty)?
             }
             Op::CompositeConstruct => {
                 let parts = self.values(operation.ids)?;

@@ -18,7 +18,7 @@ impl Lowering<'_> {
             Op::Load => {
                 let mut place = self.place(operation.id(0)?)?;
                 self.mark_non_uniform(&mut place, operation.value);
-                self.load(&place)?
+                self.load(place)?
             }
             Op::Store | Op::CopyMemory => return self.write(operation).map(|()| Some(Lowered::Done)),
             Op::ArrayLength => {
@@ -87,7 +87,7 @@ impl Lowering<'_> {
             return self.store(target, value);
         }
         let source = self.place(source)?;
-        let mut value = self.load_converted(&source, target.ty)?;
+        let mut value = self.load_converted(source, target.ty)?;
         if target.form != Form::Plain {
             let copy = self.temporary(target.ty)?;
             self.assign(copy, std::mem::replace(&mut value, copy.into()));
