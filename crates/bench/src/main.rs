@@ -28,6 +28,9 @@ struct Arguments {
     /// Time a variant with all specialization constants frozen, of a module that was read before
     #[arg(long)]
     specialize: bool,
+    /// Leave spirv-opt out, as for a profile
+    #[arg(long)]
+    alone: bool,
 }
 
 /// The instructions in function bodies, or the bytes of a text, and the time that they took.
@@ -40,7 +43,7 @@ struct Measure {
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let flags: &[_] = if arguments.specialize { &[c"--freeze-spec-const", c"-O"] } else { &[c"-O"] };
-    let peer = (!arguments.glsl).then(|| Peer::load(flags)).transpose()?;
+    let peer = (!arguments.glsl && !arguments.alone).then(|| Peer::load(flags)).transpose()?;
     let (mut compiler, mut rows) = (Compiler::new(), Vec::new());
     println!("file\tsize\tmicroseconds\tspirv-opt size\tspirv-opt microseconds");
     for entry in walkdir::WalkDir::new(&arguments.input).sort_by_file_name() {

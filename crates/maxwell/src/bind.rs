@@ -9,9 +9,9 @@ mod handles;
 mod images;
 mod inputs;
 mod interface;
+mod lockstep;
 mod memory;
 mod outputs;
-mod patch_barriers;
 mod textures;
 mod warp;
 
@@ -23,7 +23,7 @@ use smallvec::SmallVec;
 pub use warp::shuffle_source;
 
 use crate::Shader;
-use crate::api::{Resource, Stage};
+use crate::api::Resource;
 use crate::decode::Mnemonic;
 use crate::request::{Request, Requests, bank_read};
 
@@ -51,9 +51,7 @@ pub fn bind(
     let mut binder =
         Binder { shader, guest, lifted, binding_count: 0, is_coherent: false, banks, memory, handles, interface };
     binder.survey(module, function, requests)?;
-    if shader.state.stage == Stage::TessControl {
-        patch_barriers::insert(module, function, requests);
-    }
+    binder.keep_lockstep(module, function, requests);
     binder.declare_outputs(module, function)?;
     replace_guest_ops(module, function, |builder, value| match requests.find(builder, value) {
         Some((request, mnemonic)) => binder.replace(builder, value, request).map_err(|error| blame(mnemonic, &error)),

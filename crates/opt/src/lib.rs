@@ -20,6 +20,7 @@ mod specialize;
 pub mod strip;
 mod structurize;
 mod unroll;
+mod widen;
 
 pub use entry_points::keep_entry_point;
 pub use pipeline::{Level, Observer, Optimizer, Pass, Settings};

@@ -5,7 +5,7 @@ use relume_ir::fold::FloatRules;
 use relume_ir::{Error, Form, Function, Module, Result, verify};
 
 use crate::repair::Repairer;
-use crate::{dce, flow, globals, inline, lower, promote, retype, simplify, structurize, unroll};
+use crate::{dce, flow, globals, inline, lower, promote, retype, simplify, structurize, unroll, widen};
 
 /// How often the passes that feed each other are repeated at most. Nested loops that are unrolled need a round each.
 const MAX_ROUNDS: usize = 4;
@@ -34,6 +34,8 @@ pub struct Settings {
     pub legalize: bool,
     /// Specialization has fixed constants: drop dead code early, and unroll short loops that are not marked.
     pub is_specialized: bool,
+    /// The guest has 32-bit registers, and the host 64-bit integers.
+    pub widens: bool,
 }
 
 /// A pass over a whole module.
@@ -45,6 +47,7 @@ pub enum Pass {
     Promote,
     Simplify,
     Retype,
+    Widen,
     Dce,
     Flow,
     Unroll,
@@ -84,7 +87,7 @@ impl Optimizer {
 
     /// Takes a module as a front end made it to one that a writer takes: structured, with SPIR-V's operations only.
     pub fn optimize(&mut self, module: &mut Module, observe: Observer) -> Result<()> {
-        let Settings { level, is_specialized, .. } = self.settings;
+        let Settings { level, is_specialized, widens, .. } = self.settings;
         let mut run = |pass| self.run(pass, module).inspect(|_| observe(pass, module));
         let was_free = run(Pass::Structurize)?;
         if was_free || (is_specialized && level != Level::None) {
@@ -97,7 +100,7 @@ impl Optimizer {
                 run(Pass::Simplify)?;
                 run(Pass::Dce)?;
                 // Each of these may expose more to the two above.
-                if !(run(Pass::Flow)? | run(Pass::Unroll)? | run(Pass::Retype)? | run(Pass::Promote)?) {
+                if !(run(Pass::Flow)? | run(Pass::Unroll)? | run(Pass::Retype)? | (widens && run(Pass::Widen)?) | run(Pass::Promote)?) {
                     return Self::finish(run, false, level);
                 }
             }
@@ -131,6 +134,7 @@ impl Optimizer {
             Pass::Promote => each_function(module, |module, function| promoter.run(module, function, flow))?,
             Pass::Simplify => simplifier.run(module, settings.floats, flow).map(|()| true)?,
             Pass::Retype => each_function(module, |module, function| Ok(retype::run(module, function)))?,
+            Pass::Widen => each_function(module, |module, function| Ok(widen::run(module, function)))?,
             Pass::Dce => sweeper.run(module, &mut flow.cfg).map(|()| false)?,
             Pass::Flow => each_function(module, |module, function| Ok(reshaper.run(module, function, &mut flow.cfg)))?,
             Pass::Unroll => unroll::run(module, settings.is_specialized, &mut flow.cfg)?,

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use relume_host::{Assumption, Lifted, Recorder};
+use relume_host::{Assumption, Feature, Lifted, Recorder};
 use relume_ir::limits::MAX_INPUT_BYTES;
 use relume_ir::verify::Verifier;
 use relume_ir::{Error, ErrorKind, Module, Result, text};
@@ -38,6 +38,8 @@ pub(crate) struct Findings {
     pub is_translated: bool,
     /// Whether the module holds instructions of debug information.
     pub has_debug_info: bool,
+    /// Whether carry pairs are to become 64-bit arithmetic.
+    pub widens: bool,
 }
 
 impl Compiler {
@@ -159,6 +161,7 @@ impl Compiler {
             assumptions: recorder.map(Recorder::finish).unwrap_or_default(),
             is_translated: true,
             has_debug_info: false,
+            widens: format == Format::Maxwell && target.has(Feature::Int64),
         })
     }
 
@@ -172,7 +175,7 @@ impl Compiler {
         }
         self.narrow(options, &mut findings.lifted.notices)?;
         let module = &mut self.module;
-        self.optimizer.configure(settings(options));
+        self.optimizer.configure(Settings { widens: findings.widens, ..settings(options) });
         self.optimizer.optimize(module, observe)?;
         if options.removes_unused_bindings {
             strip::unused_bindings(module);
@@ -220,7 +223,7 @@ impl Compiler {
 
 fn settings(options: &Options) -> Settings {
     let is_specialized = options.specialization.fixes_any();
-    Settings { level: options.level, floats: options.floats, legalize: options.legalizes, is_specialized }
+    Settings { level: options.level, floats: options.floats, legalize: options.legalizes, is_specialized, widens: false }
 }
 
 /// Debug information names every function and variable, so it lasts only while all of them do.

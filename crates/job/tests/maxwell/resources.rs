@@ -4,7 +4,7 @@ use std::fs;
 
 use relume::maxwell::{self, Env, FeedbackBuffer, Resource};
 use relume::{Compiler, ErrorKind, Input, Language, Options, Output, Place, Result};
-use relume::{Guest, GuestLocation, GuestResource, Unmapped};
+use relume::{Feature, Guest, GuestLocation, GuestResource, Target, Unmapped};
 use relume_job::{Backend, Job};
 
 use crate::{bundled, fixture, words};
@@ -104,6 +104,33 @@ fn a_chain_of_three_xmads_is_one_product() {
     let chain = [0x5b00_7f80_0067_0507, 0x5b00_7fa8_0067_0508, 0x5b30_0398_0087_0504];
     let text = ir(&bundled(&[&operands[..], &chain, &STORE].concat()), &Env::parse(&env_text(9, "float")).unwrap());
     assert_eq!((text.matches("IMul").count(), text.matches("Shift").count()), (1, 0), "{text}");
+}
+
+#[test]
+fn a_carry_pair_is_one_sum_where_the_target_has_64_bit_integers() {
+    let operands = [0x4c98_0780_0007_0005, 0x4c98_0780_0017_0006]; // MOV R5, c[0][0]; MOV R6, c[0][4]
+    let pair = [0x5c10_8000_0067_0507, 0x5c10_0800_0007_0504]; // IADD R7.CC, R5, R6; IADD.X R4, R5, R0
+    let code = bundled(&[&[THREAD_ID][..], &operands, &pair, &STORE].concat());
+    let env = Env::parse(&env_text(9, "float")).unwrap();
+    let text = ir(&code, &env);
+    assert_eq!((text.matches("u64 = IAdd").count(), text.matches("ULessThan").count()), (1, 0), "{text}");
+    let narrow = Options::new().with_target(Target::default().with_feature(Feature::Int64, false));
+    let output = Compiler::new().compile(Input::maxwell(&code, env.state(), &env), &narrow).unwrap();
+    assert!(!output.reflection.unwrap().features.iter().any(|feature| feature == "shaderInt64"));
+}
+
+#[test]
+fn shared_memory_without_a_barrier_needs_the_warp_in_one_subgroup() {
+    const BARRIER: u64 = 0xf0a8_1b80_0007_0000; // BAR.SYNC 0
+    let put = [THREAD_ID, 0x3848_0000_0027_0000, 0xef5c_0000_0007_0000]; // SHL R0, R0, 2; STS [R0], R0
+    let get = [0xef4c_0000_0047_0004]; // LDS R4, [R0 + 4]
+    let env = env_text(9, "float").replace("[2, 1, 1]", r#"[64, 1, 1], "shared_memory_bytes": 260"#);
+    let lockstep = [&put[..], &get, &STORE].concat();
+    let sizes = |code: &[u64]| compile(code, &env).unwrap().reflection.unwrap().subgroup_sizes;
+    assert_eq!(sizes(&lockstep), Some((32, 128)));
+    assert_eq!(sizes(&[&put[..], &[BARRIER], &get, &STORE].concat()), None);
+    assert_eq!(ir(&bundled(&lockstep), &Env::parse(&env).unwrap()).matches("ControlBarrier").count(), 1);
+    relume_testkit::assert_valid(compile(&lockstep, &env).unwrap().code.words().unwrap());
 }
 
 #[test]

@@ -4,11 +4,12 @@
 //! stay within it, and the reflection says which sizes the shader is right for.
 
 use relume_ir::spirv::{BuiltIn, Scope};
-use relume_ir::{Builder, Flags, Op, Type, Value};
+use relume_ir::{Builder, Flags, Function, Module, Op, Type, Value};
 
-use super::Binder;
+use super::{Binder, lockstep};
 use crate::api::Stage;
 use crate::decode::choices::ShuffleMode;
+use crate::request::Requests;
 
 const WARP: u32 = 32;
 const QUAD: u32 = 4;
@@ -39,6 +40,16 @@ impl Binder<'_, '_> {
         self.lifted.subgroup_sizes = Some(known.max(count)..=LARGEST_SUBGROUP);
         if *self.shader.target.subgroup_sizes().end() < count {
             self.notice("the shader counts on more lanes than a subgroup of the target has, so it sees only a part of each warp");
+        }
+    }
+
+    pub(super) fn keep_lockstep(&mut self, module: &mut Module, function: &mut Function, requests: &Requests) {
+        let state = self.shader.state;
+        let threads = state.workgroup_size.map_or(1, |size| size.into_iter().fold(1, u32::saturating_mul));
+        if state.stage == Stage::TessControl {
+            lockstep::patch::insert_barriers(module, function, requests);
+        } else if threads > 1 && lockstep::shared::insert_barriers(module, function, requests) {
+            self.require_lanes(threads.clamp(QUAD, WARP).next_power_of_two());
         }
     }
 

@@ -11,12 +11,13 @@ use relume_ir::{Module, text};
 use relume_opt::{Optimizer, Pass, Settings};
 
 const PRELUDE: &str = include_str!("prelude.ir");
-const PASSES: [Pass; 9] = [
+const PASSES: [Pass; 10] = [
     Pass::Structurize,
     Pass::Inline,
     Pass::Promote,
     Pass::Simplify,
     Pass::Retype,
+    Pass::Widen,
     Pass::Dce,
     Pass::Flow,
     Pass::Unroll,

@@ -8,28 +8,10 @@ use relume_ir::analysis::{Flow, Loops};
 use relume_ir::spirv::Scope;
 use relume_ir::{Block, Function, Inst, Module, Op, Terminator, Type, Value};
 
+use super::Accesses;
 use crate::request::{Request, Requests};
 
-#[derive(Clone, Copy, Default)]
-struct Accesses {
-    loads: bool,
-    stores: bool,
-}
-
-impl Accesses {
-    fn and(self, other: Self) -> Self {
-        Self { loads: self.loads || other.loads, stores: self.stores || other.stores }
-    }
-
-    /// Adds later accesses. Tells whether they need a barrier first.
-    fn follow_with(&mut self, later: Self) -> bool {
-        let conflicts = self.stores && later.loads || self.loads && later.stores;
-        *self = if conflicts { later } else { self.and(later) };
-        conflicts
-    }
-}
-
-pub(super) fn insert(module: &mut Module, function: &mut Function, requests: &Requests) {
+pub fn insert_barriers(module: &mut Module, function: &mut Function, requests: &Requests) {
     let flow = Flow::of(function);
     let loops = Loops::of(&flow);
     let order = flow.cfg.order();
