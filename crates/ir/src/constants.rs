@@ -31,17 +31,28 @@ impl Values {
     }
 
     /// The first one or two literals as a number: the bits of a constant, or the default of a specialization constant.
+    #[inline]
     pub fn literal_bits(&self, value: Value) -> u64 {
-        self.literals(value).iter().take(2).rev().fold(0, |bits, &word| bits << 32 | u64::from(word))
+        match *self.literals(value) {
+            [] => 0,
+            [low] => low.into(),
+            [low, high, ..] => u64::from(high) << 32 | u64::from(low),
+        }
     }
 
     /// The bits of a scalar constant, or of a constant vector whose components are all equal.
     #[inline]
     pub fn splat_bits(&self, value: Value) -> Option<u64> {
-        if self.op(value) != Op::ConstantComposite {
-            return self.bits(value);
+        match self.op(value) {
+            Op::Constant => Some(self.literal_bits(value)),
+            Op::ConstantComposite => self.common_bits(self.ids(value)),
+            _ => None,
         }
-        let (&first, rest) = self.ids(value).split_first()?;
+    }
+
+    #[inline(never)]
+    fn common_bits(&self, parts: &[Value]) -> Option<u64> {
+        let (&first, rest) = parts.split_first()?;
         self.bits(first).filter(|_| rest.iter().all(|&other| other == first))
     }
 
@@ -57,9 +68,11 @@ impl Module {
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let shape = self.types.shape(ty).expect("a constant has a scalar or vector type");
         let bits = bits & shape.scalar.mask();
-        let words = [bits as u32, (bits >> 32) as u32];
-        let words = &words[..if shape.scalar.bits > 32 { 2 } else { 1 }];
-        let scalar = self.values.intern(Op::Constant, self.types.component(ty), &[], words);
+        let (component, words) = (self.types.component(ty), [bits as u32, (bits >> 32) as u32]);
+        let scalar = match shape.scalar.bits {
+            ..=32 => self.values.intern_word(component, words[0]),
+            _ => self.values.intern(Op::Constant, component, &[], &words),
+        };
         if shape.lanes == 1 {
             return scalar;
         }
@@ -74,22 +87,22 @@ impl Module {
 
     /// A `u32` constant.
     pub fn u32(&mut self, number: u32) -> Value {
-        self.values.intern(Op::Constant, Type::U32, &[], &[number])
+        self.values.intern_word(Type::U32, number)
     }
 
     /// An `i32` constant.
     pub fn i32(&mut self, number: i32) -> Value {
-        self.values.intern(Op::Constant, Type::I32, &[], &[number as u32])
+        self.values.intern_word(Type::I32, number as u32)
     }
 
     /// An `f32` constant.
     pub fn f32(&mut self, number: f32) -> Value {
-        self.values.intern(Op::Constant, Type::F32, &[], &[number.to_bits()])
+        self.values.intern_word(Type::F32, number.to_bits())
     }
 
     /// `true` or `false`.
     pub fn bool(&mut self, truth: bool) -> Value {
-        self.values.intern(Op::Constant, Type::BOOL, &[], &[truth.into()])
+        self.values.intern_word(Type::BOOL, truth.into())
     }
 
     /// The constant of any type whose bits are all zero.

@@ -31,7 +31,7 @@ impl FloatRules {
 }
 
 /// The value that `inst` on these operands is known to equal, if any.
-#[inline]
+#[inline(always)]
 pub fn fold(module: &mut Module, inst: Inst, ids: &[Value], literals: &[u32], rules: FloatRules) -> Option<Value> {
     let &first = ids.first()?;
     match inst.op {
@@ -63,29 +63,42 @@ fn from_lanes(module: &mut Module, ty: Type, lanes: &[u64]) -> Value {
 
 fn componentwise(module: &mut Module, inst: Inst, ids: &[Value], rules: FloatRules) -> Option<Value> {
     let shape = module.types.shape(inst.ty).filter(|shape| !module.storage_only.contains(&shape.scalar))?;
-    let mut lanes = SmallVec::<[u64; 4]>::new();
-    for lane in 0..shape.lanes.into() {
-        let operand =
-            |&id: &Value| Some((module.types.shape(module.values.ty(id))?.scalar, lane_bits(module, id, lane)?));
-        let operands: SmallVec<[Operand; 4]> = ids.iter().map(operand).collect::<Option<_>>()?;
-        let truncates =
-            shape.scalar.kind == ScalarKind::Float && module.float_controls.round_toward_zero & shape.scalar.bits != 0;
-        let bits = match eval::evaluate(inst.op, shape.scalar, &operands)? {
-            Evaluated::Exact(bits) => bits,
-            Evaluated::Rounded(bits) if !truncates => bits,
-            Evaluated::Approximate(bits) if rules.permit(inst.flags, Flags::REASSOCIATE) => bits,
-            _ => return None,
-        };
-        let takes_nan = matches!(inst.op.signature(), Some(Signature::Test(_)))
-            || matches!(inst.op, Op::Saturate | Op::ConvertFToUSat | Op::ConvertFToSSat | Op::NMin | Op::NMax);
-        let only_sign = matches!(inst.op, Op::FNegate | Op::FAbs);
-        let is_portable = |&(ty, bits): &Operand| !is_denormal(ty, bits) && (takes_nan || !is_nan(ty, bits));
-        if !only_sign && !operands.iter().chain([&(shape.scalar, bits)]).all(is_portable) {
-            return None;
-        }
-        lanes.push(bits);
+    let lane = |lane| evaluate_lane(module, inst, shape.scalar, ids, lane, rules);
+    if shape.lanes == 1 {
+        return lane(0).map(|bits| module.constant(inst.ty, bits));
     }
+    let lanes: SmallVec<[u64; 4]> = (0..shape.lanes.into()).map(lane).collect::<Option<_>>()?;
     Some(from_lanes(module, inst.ty, &lanes))
+}
+
+fn evaluate_lane(
+    module: &Module,
+    inst: Inst,
+    result: Scalar,
+    ids: &[Value],
+    lane: usize,
+    rules: FloatRules,
+) -> Option<u64> {
+    const MOST_OPERANDS: usize = 4;
+    let mut operands = [(result, 0); MOST_OPERANDS];
+    let operands = operands.get_mut(..ids.len())?;
+    for (operand, &id) in operands.iter_mut().zip(ids) {
+        *operand = (module.types.shape(module.values.ty(id))?.scalar, lane_bits(module, id, lane)?);
+    }
+    let truncates = result.kind == ScalarKind::Float && module.float_controls.round_toward_zero & result.bits != 0;
+    let bits = match eval::evaluate(inst.op, result, operands)? {
+        Evaluated::Exact(bits) => bits,
+        Evaluated::Rounded(bits) if !truncates => bits,
+        Evaluated::Approximate(bits) if rules.permit(inst.flags, Flags::REASSOCIATE) => bits,
+        _ => return None,
+    };
+    let takes_nan = matches!(inst.op.signature(), Some(Signature::Test(_)))
+        || matches!(inst.op, Op::Saturate | Op::ConvertFToUSat | Op::ConvertFToSSat | Op::NMin | Op::NMax);
+    let only_sign = matches!(inst.op, Op::FNegate | Op::FAbs);
+    let is_portable = |&(ty, bits): &Operand| {
+        ty.kind != ScalarKind::Float || !is_denormal(ty, bits) && (takes_nan || !is_nan(ty, bits))
+    };
+    (only_sign || operands.iter().all(is_portable) && is_portable(&(result, bits))).then_some(bits)
 }
 
 fn is_nan(ty: Scalar, bits: u64) -> bool {
@@ -128,9 +141,12 @@ fn bitcast(module: &mut Module, ty: Type, source: Value) -> Option<Value> {
     if values.is_undef(source) {
         return Some(module.undef(ty));
     }
-    let (from, to) = (module.types.shape(values.ty(source))?, module.types.shape(ty)?);
     if !values.is_constant(source) {
         return None;
+    }
+    let (from, to) = (module.types.shape(values.ty(source))?, module.types.shape(ty)?);
+    if (from.lanes, to.lanes) == (1, 1) {
+        return values.bits(source).map(|bits| module.constant(ty, bits));
     }
     let mut bytes = SmallVec::<[u8; 32]>::new();
     for lane in 0..from.lanes.into() {

@@ -68,6 +68,11 @@ pub struct Operands {
 
 impl Operands {
     #[inline]
+    pub(crate) fn slots(self) -> Range<usize> {
+        self.id_slots().start..self.literal_slots().end
+    }
+
+    #[inline]
     pub(crate) fn id_slots(self) -> Range<usize> {
         let start = self.start as usize;
         start..start + usize::from(self.ids)

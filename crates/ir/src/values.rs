@@ -18,6 +18,23 @@ pub struct Values {
     pool: Vec<u32>,
     names: SecondaryMap<Value, Symbol>,
     interned: HashTable<(Value, u32)>,
+    /// Scalar constants of one word that were asked for lately, each in the slot that its hash names.
+    recent_words: Vec<Option<(Type, u32, Value)>>,
+}
+
+/// A copy of the operands of a value, for use while the arena changes.
+pub struct OperandsCopy {
+    words: SmallVec<[u32; 8]>,
+    ids: usize,
+}
+
+impl OperandsCopy {
+    /// The ids and the literals.
+    #[inline]
+    pub fn split(&mut self) -> (&mut [Value], &[u32]) {
+        let (ids, literals) = self.words.split_at_mut(self.ids);
+        (bytemuck::cast_slice_mut(ids), literals)
+    }
 }
 
 impl Values {
@@ -26,6 +43,7 @@ impl Values {
         self.pool.clear();
         self.names.clear();
         self.interned.clear();
+        self.recent_words.clear();
     }
 
     /// The number of values ever made: the size of a dense side table.
@@ -45,8 +63,12 @@ impl Values {
     fn store_operands(&mut self, ids: &[Value], literals: &[u32]) -> Operands {
         let count = |length: usize| length.try_into().expect("callers limit the number of operands");
         let start = self.pool.len() as u32;
-        self.pool.extend(ids.iter().map(|id| id.0));
-        self.pool.extend(literals.iter().copied());
+        match (ids, literals) {
+            // The commonest shapes are spared a call of `memcpy`.
+            (&[a], []) => self.pool.push(a.0),
+            (&[a, b], []) => self.pool.extend([a.0, b.0]),
+            _ => self.pool.extend(ids.iter().map(|id| id.0).chain(literals.iter().copied())),
+        }
         Operands { start, ids: count(ids.len()), literals: count(literals.len()) }
     }
 
@@ -54,7 +76,7 @@ impl Values {
     pub fn duplicate(&mut self, value: Value) -> Value {
         let inst = self.insts[value];
         let operands = Operands { start: self.pool.len() as u32, ..inst.operands };
-        self.pool.extend_from_within(inst.operands.id_slots().start..inst.operands.literal_slots().end);
+        self.pool.extend_from_within(inst.operands.slots());
         let copy = self.insts.push(Inst { operands, ..inst });
         self.inherit_name(copy, value);
         copy
@@ -77,6 +99,23 @@ impl Values {
         let value = self.add(Inst::new(op, ty).with_flags(Flags::GLOBAL), ids, literals);
         self.interned.insert_unique(widen(hash), (value, hash), |&(_, hash)| widen(hash));
         value
+    }
+
+    /// The scalar constant of one word. Lifters ask for the same few again and again.
+    #[inline]
+    pub fn intern_word(&mut self, ty: Type, word: u32) -> Value {
+        const SLOT_BITS: u32 = 7;
+        const GOLDEN_RATIO: u32 = 0x9e37_79b9;
+        let slot = (word.wrapping_add(ty.0 << 16).wrapping_mul(GOLDEN_RATIO) >> (u32::BITS - SLOT_BITS)) as usize;
+        match self.recent_words.get(slot) {
+            Some(&Some((known_ty, known_word, value))) if (known_ty, known_word) == (ty, word) => value,
+            _ => {
+                let value = self.intern(Op::Constant, ty, &[], &[word]);
+                self.recent_words.resize(1 << SLOT_BITS, None);
+                self.recent_words[slot] = Some((ty, word, value));
+                value
+            }
+        }
     }
 
     /// Gives a value another operation and operands in place. Its type, flags and uses stay.
@@ -114,18 +153,23 @@ impl Values {
         self.copy_slots(self.insts[value].operands.id_slots())
     }
 
-    /// A copy of the operands that are literal words, for use while the arena changes.
+    /// A copy of all operands, for use while the arena changes.
     #[inline]
-    pub fn copy_literals(&self, value: Value) -> SmallVec<[u32; 4]> {
-        self.copy_slots(self.insts[value].operands.literal_slots())
+    pub fn copy_operands(&self, value: Value) -> OperandsCopy {
+        let operands = self.insts[value].operands;
+        let words = self.copy_slots(operands.slots());
+        OperandsCopy { words, ids: operands.ids.into() }
     }
 
-    /// Moving four words whatever the count is much quicker than a call of `memcpy`.
-    #[inline]
-    fn copy_slots<T: bytemuck::Pod>(&self, slots: Range<usize>) -> SmallVec<[T; 4]> {
+    /// Moving a fixed number of words whatever the count is much quicker than a call of `memcpy`.
+    #[inline(always)]
+    fn copy_slots<T: bytemuck::Pod, const N: usize>(&self, slots: Range<usize>) -> SmallVec<[T; N]>
+    where
+        [T; N]: smallvec::Array<Item = T>,
+    {
         let rest: &[T] = bytemuck::cast_slice(&self.pool[slots.start..]);
         match rest.first_chunk() {
-            Some(&four) if slots.len() <= four.len() => SmallVec::from_buf_and_len(four, slots.len()),
+            Some(&chunk) if slots.len() <= N => SmallVec::from_buf_and_len(chunk, slots.len()),
             _ => SmallVec::from_slice(&rest[..slots.len()]),
         }
     }
@@ -134,6 +178,12 @@ impl Values {
     #[inline]
     pub fn literals(&self, value: Value) -> &[u32] {
         &self.pool[self.insts[value].operands.literal_slots()]
+    }
+
+    /// The ids and then the literals, as plain words.
+    #[inline]
+    pub fn operand_words(&self, value: Value) -> &[u32] {
+        &self.pool[self.insts[value].operands.slots()]
     }
 
     /// The operands of `value` if it is the operation `op` on exactly `N` values.
@@ -190,22 +240,15 @@ impl Values {
 
     /// Like [`resolve`](Self::resolve), and shortens the chain so that a sweep takes linear time.
     #[inline]
-    pub fn resolve_and_shorten(&mut self, mut value: Value) -> Value {
-        let target = self.resolve(value);
-        while value != target {
-            value = Value(std::mem::replace(&mut self.insts[value].attrs.0, target.0));
-        }
-        target
+    pub fn resolve_and_shorten(&mut self, value: Value) -> Value {
+        resolve_and_shorten(&mut self.insts, value)
     }
 
     /// Resolves the aliases among the operands of a value.
     #[inline]
     pub fn resolve_ids(&mut self, value: Value) {
-        for slot in self.insts[value].operands.id_slots() {
-            let operand = Value(self.pool[slot]);
-            if self.op(operand) == Op::Alias {
-                self.pool[slot] = self.resolve_and_shorten(operand).0;
-            }
+        for id in &mut self.pool[self.insts[value].operands.id_slots()] {
+            *id = resolve_and_shorten(&mut self.insts, Value(*id)).0;
         }
     }
 
@@ -231,6 +274,18 @@ impl Values {
             self.set_name(heir, self.names[value]);
         }
     }
+}
+
+#[inline]
+fn resolve_and_shorten(insts: &mut PrimaryMap<Value, Inst>, mut value: Value) -> Value {
+    let mut target = value;
+    while insts[target].op == Op::Alias {
+        target = Value(insts[target].attrs.0);
+    }
+    while value != target {
+        value = Value(std::mem::replace(&mut insts[value].attrs.0, target.0));
+    }
+    target
 }
 
 impl Index<Value> for Values {

@@ -77,6 +77,17 @@ pub struct Row {
     mask: u16,
     has_guard: bool,
     pub slots: &'static [Slot],
+    /// For each field, its index among the slots, or one past them all.
+    positions: [u8; Field::COUNT],
+}
+
+const fn positions_of(fields: &[Field]) -> [u8; Field::COUNT] {
+    let (mut positions, mut index) = ([u8::MAX; _], 0);
+    while index < fields.len() {
+        positions[fields[index] as usize] = index as u8;
+        index += 1;
+    }
+    positions
 }
 
 /// No mask covers the low three of the top sixteen bits.
@@ -160,7 +171,7 @@ impl Instruction {
     }
 
     fn slot(&self, field: Field) -> Option<&'static Slot> {
-        self.row.slots.iter().find(|slot| slot.field == field)
+        self.row.slots.get(usize::from(self.row.positions[field as usize]))
     }
 
     /// The value of a field, if this form has it.

@@ -5,7 +5,7 @@
 //! for each.
 
 use relume_ir::{Error, Result};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::decode::choices::FlagTest;
 use crate::decode::{Field, Guard, INSTRUCTION_BYTES, Instruction, Mnemonic, skip_scheduling_word};
@@ -93,7 +93,12 @@ struct Walker<'a> {
 }
 
 pub fn walk(code: &[u8], tables: &JumpTables) -> Result<Graph> {
-    let (nodes, node_ids, tokens, token_ids) = Default::default();
+    /// Raw code may run far past the end of its shader.
+    const MOST_EXPECTED: usize = 4096;
+    let expected = MOST_EXPECTED.min(code.len() / INSTRUCTION_BYTES as usize);
+    let (nodes, node_ids) =
+        (Vec::with_capacity(expected), FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher));
+    let (tokens, token_ids) = Default::default();
     let mut walker = Walker { code, tables, nodes, node_ids, tokens, token_ids };
     walker.node(0, None, true)?;
     let mut id = 0;

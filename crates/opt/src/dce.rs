@@ -31,6 +31,7 @@ pub struct Sweeper {
 }
 
 impl Sweeper {
+    #[inline(never)]
     pub fn run(&mut self, module: &mut Module, cfg: &mut Cfg) -> Result<()> {
         self.marks.reset(module.values.count(), Mark::default());
         module.edit_each(|module, function| {
@@ -94,7 +95,10 @@ impl Sweeper {
                     link = earlier;
                 }
             }
-            _ => for_each_demand(module, value, lanes, |operand, lanes| self.mark(operand, lanes)),
+            op if op == Op::CompositeExtract || module.types.is_vector(inst.ty) => {
+                for_each_demand(module, value, lanes, |operand, lanes| self.mark(operand, lanes))
+            }
+            _ => module.values.ids(value).iter().for_each(|&id| self.mark(id, ALL)),
         }
     }
 

@@ -13,6 +13,8 @@ use relume_ir::{Block, Edge, Form, Function, Module};
 
 pub(crate) use flatten::FREE_SELECT_VERSION;
 
+const MIN_COMPACTED_BLOCKS: usize = 32;
+
 #[derive(Debug, Default)]
 pub struct Reshaper {
     constructs: Constructs,
@@ -74,6 +76,9 @@ impl Reshaper {
         if graph.has_aliases {
             function.resolve_aliases(&mut module.values);
         }
+        if function.blocks.len() >= MIN_COMPACTED_BLOCKS {
+            compact(function, cfg);
+        }
         changed
     }
 
@@ -81,6 +86,15 @@ impl Reshaper {
         cfg.compute(function);
         cfg.prune(function);
         self.constructs.compute(function, cfg);
+    }
+}
+
+/// Each later pass would step over the blocks that were emptied.
+fn compact(function: &mut Function, cfg: &mut Cfg) {
+    cfg.compute(function);
+    if 2 * cfg.layout().len() <= function.blocks.len() {
+        cfg.prune(function);
+        cfg.compact(function);
     }
 }
 

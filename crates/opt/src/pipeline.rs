@@ -100,7 +100,12 @@ impl Optimizer {
                 run(Pass::Simplify)?;
                 run(Pass::Dce)?;
                 // Each of these may expose more to the two above.
-                if !(run(Pass::Flow)? | run(Pass::Unroll)? | run(Pass::Retype)? | (widens && run(Pass::Widen)?) | run(Pass::Promote)?) {
+                if !(run(Pass::Flow)?
+                    | run(Pass::Unroll)?
+                    | run(Pass::Retype)?
+                    | (widens && run(Pass::Widen)?)
+                    | run(Pass::Promote)?)
+                {
                     return Self::finish(run, false, level);
                 }
             }

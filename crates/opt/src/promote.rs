@@ -20,6 +20,7 @@ pub struct Promoter {
 
 impl Promoter {
     /// Tells whether anything was promoted. It leaves aliases for `simplify` to resolve.
+    #[inline(never)]
     pub fn run(&mut self, module: &mut Module, function: &mut Function, flow: &mut Flow) -> Result<bool> {
         if function.locals.is_empty() {
             return Ok(false);

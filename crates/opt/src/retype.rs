@@ -30,6 +30,7 @@ impl Webs {
 }
 
 /// Tells whether it retyped anything. It leaves pairs of casts for `simplify` to cancel.
+#[inline(never)]
 pub fn run(module: &mut Module, function: &mut Function) -> bool {
     let values = &module.values;
     let is_float_cast = |inst: Value| {

@@ -19,9 +19,7 @@ mod wide;
 
 use relume_ir::analysis::{Flow, Table};
 use relume_ir::fold::{FloatRules, fold};
-use relume_ir::{
-    Attrs, Block, Function, Inst, Module, Op, Result, ScalarKind, Signature, Terminator, Type, Value, ValueList,
-};
+use relume_ir::{Attrs, Block, Function, Inst, Module, Op, Result, ScalarKind, Signature, Terminator, Type, Value};
 
 pub(crate) use memory::root_of;
 
@@ -75,6 +73,7 @@ impl Simplifier {
 }
 
 impl Sweep<'_> {
+    #[inline(never)]
     fn function(&mut self, function: &mut Function) {
         let mut lost_parameters = false;
         for &block in self.flow.dominators.preorder() {
@@ -109,14 +108,17 @@ impl Sweep<'_> {
         if self.current.op == Op::Alias {
             return;
         }
-        for (slot, &original) in self.module.values.copy_ids(inst).iter().enumerate() {
-            let operand = self.module.values.resolve_and_shorten(original);
-            let operand = self.stand_in(operand).unwrap_or(operand);
-            if operand != original {
-                self.module.values.ids_mut(inst)[slot] = operand;
+        let mut operands = self.module.values.copy_operands(inst);
+        let (ids, literals) = operands.split();
+        for (slot, id) in ids.iter_mut().enumerate() {
+            let Inst { op, ty, .. } = self.module.values[*id];
+            if matches!(op, Op::Alias | Op::SampledImage) || ty == Type::BOOL {
+                let operand = self.module.values.resolve_and_shorten(*id);
+                *id = self.stand_in(operand).unwrap_or(operand);
+                self.module.values.ids_mut(inst)[slot] = *id;
             }
         }
-        let result = self.simplify(inst);
+        let result = self.simplify(inst, self.current, ids, literals);
         if result != inst {
             self.module.values.replace(inst, result);
         }
@@ -139,15 +141,18 @@ impl Sweep<'_> {
     }
 
     /// The value that stands for an instruction. If that is the instruction itself, it is now in the output.
-    fn simplify(&mut self, value: Value) -> Value {
-        let (inst, ids) = (self.module.values[value], self.module.values.copy_ids(value));
-        let literals = self.module.values.copy_literals(value);
-        if let Some(known) = fold(self.module, inst, &ids, &literals, self.rules) {
+    #[inline(always)]
+    fn simplify(&mut self, value: Value, inst: Inst, ids: &mut [Value], literals: &[u32]) -> Value {
+        if let Some(known) = fold(self.module, inst, ids, literals, self.rules) {
             return known;
         }
         if inst.attrs == Attrs::NONE && self.depth < MAX_RULE_DEPTH {
+            if ids.len() == 2 && self.module.values.is_constant(ids[0]) && inst.op.is_commutative() {
+                ids.swap(0, 1);
+                self.module.values.ids_mut(value).swap(0, 1);
+            }
             self.depth += 1;
-            let rewritten = self.rewrite(value, inst, ids, &literals);
+            let rewritten = self.rewrite(inst, ids, literals);
             self.depth -= 1;
             if let Some(rewritten) = rewritten {
                 return rewritten;
@@ -156,34 +161,31 @@ impl Sweep<'_> {
         self.number(value)
     }
 
-    fn rewrite(&mut self, value: Value, inst: Inst, mut ids: ValueList, literals: &[u32]) -> Option<Value> {
-        if ids.len() == 2 && self.module.values.is_constant(ids[0]) && inst.op.is_commutative() {
-            ids.swap(0, 1);
-            self.module.values.ids_mut(value).swap(0, 1);
-        }
+    #[inline(always)]
+    fn rewrite(&mut self, inst: Inst, ids: &[Value], literals: &[u32]) -> Option<Value> {
         let Some(signature) = inst.op.signature() else {
             return match inst.op {
-                Op::Any | Op::All => self.logic(inst, &ids),
-                Op::Select => self.logic(inst, &ids).or_else(|| self.masks(inst, &ids)),
-                Op::VectorTimesScalar => self.floats(inst, &ids),
-                _ => self.composites(inst, &ids, literals),
+                Op::Any | Op::All => self.logic(inst, ids),
+                Op::Select => self.logic(inst, ids).or_else(|| self.masks(inst, ids)),
+                Op::VectorTimesScalar => self.floats(inst, ids),
+                _ => self.composites(inst, ids, literals),
             };
         };
         // The rules know scalars and vectors, but not cooperative matrices.
-        ids.iter().map(|&id| self.ty(id)).chain([inst.ty]).try_for_each(|ty| self.module.types.shape(ty).map(drop))?;
+        self.module.types.shape(inst.ty).and(self.module.types.shape(self.ty(ids[0])))?;
         let (Signature::Uniform(kind)
         | Signature::Test(kind)
         | Signature::Conversion(kind, _)
         | Signature::Scaling(kind)) = signature;
-        let rewritten = match kind {
-            ScalarKind::Int => self.integers(inst, &ids),
-            ScalarKind::Float => self.floats(inst, &ids),
-            ScalarKind::Bool => self.logic(inst, &ids),
+        let mut rewritten = match kind {
+            ScalarKind::Int => self.integers(inst, ids),
+            ScalarKind::Float => self.floats(inst, ids),
+            ScalarKind::Bool => self.logic(inst, ids),
         };
-        rewritten.or_else(|| self.through_select(inst, &ids)).or_else(|| match kind {
-            ScalarKind::Int => self.masks(inst, &ids).or_else(|| self.wide(inst, &ids)),
-            ScalarKind::Float | ScalarKind::Bool => None,
-        })
+        if rewritten.is_none() && ids.iter().any(|&id| self.op(id) == Op::Select) {
+            rewritten = self.through_select(inst, ids).or_else(|| self.masks(inst, ids));
+        }
+        if rewritten.is_none() && kind == ScalarKind::Int { self.wide(inst, ids) } else { rewritten }
     }
 
     fn terminator(&mut self, terminator: &mut Terminator) {
@@ -237,9 +239,12 @@ impl Sweep<'_> {
         self.emit_with(op, ty, ids, &[])
     }
 
+    #[inline(never)]
     fn emit_with(&mut self, op: Op, ty: Type, ids: &[Value], literals: &[u32]) -> Value {
-        let value = self.module.values.add(self.current.derive(op, ty), ids, literals);
-        self.simplify(value)
+        let inst = self.current.derive(op, ty);
+        let value = self.module.values.add(inst, ids, literals);
+        let mut operands = self.module.values.copy_operands(value);
+        self.simplify(value, inst, operands.split().0, literals)
     }
 
     /// A binary operation with an integer constant of the result's type.

@@ -132,9 +132,10 @@ fn replace(builder: &mut Builder, pair: &Pair, high: Value) {
 fn wide(builder: &mut Builder, low: Value, high: Option<Value>) -> Value {
     const SIGN_SHIFT: u64 = 31;
     let Some(high) = high else { return builder.emit(Op::UConvert, Type::U64, &[low]) };
-    let is_sign = builder.values.operands_of(high, Op::ShiftRightArithmetic).is_some_and(|[word, count]| {
-        word == low && builder.values.bits(count) == Some(SIGN_SHIFT)
-    });
+    let is_sign = builder
+        .values
+        .operands_of(high, Op::ShiftRightArithmetic)
+        .is_some_and(|[word, count]| word == low && builder.values.bits(count) == Some(SIGN_SHIFT));
     if is_sign {
         return builder.emit(Op::SConvert, Type::U64, &[low]);
     }

@@ -113,7 +113,7 @@ impl Compiler {
         }
         self.module.clear();
         let findings = self.translate(format, input, options, observe)?;
-        self.verifier.verify(&self.module).map_err(|fault| fault.into_error(&self.module))?;
+        verify_translation(&mut self.verifier, &self.module, format)?;
         Ok(findings)
     }
 
@@ -132,7 +132,7 @@ impl Compiler {
     fn translate(&mut self, format: Format, input: Input, options: &Options, observe: Observer) -> Result<Findings> {
         let Self { module, optimizer, verifier, .. } = self;
         let mut simplify = |module: &mut Module| {
-            verifier.verify(module).map_err(|fault| fault.into_error(module))?;
+            verify_translation(verifier, module, format)?;
             optimizer.prepare(module, observe)
         };
         let mut recorder = input.console.map(|(_, guest)| Recorder::new(guest));
@@ -221,9 +221,26 @@ impl Compiler {
     }
 }
 
+/// Direct3D's input has types and dominance of its own, which may be wrong. Machine code has neither, so there the
+/// verifier can only find a fault of the front end, and runs in debug builds alone.
+fn verify_translation(verifier: &mut Verifier, module: &Module, format: Format) -> Result<()> {
+    let mut verify = || verifier.verify(module).map_err(|fault| fault.into_error(module));
+    match format.is_console() {
+        false => verify(),
+        true if cfg!(debug_assertions) => verify().map_err(|error| Error::internal(error.cause()).at(error.place())),
+        true => Ok(()),
+    }
+}
+
 fn settings(options: &Options) -> Settings {
     let is_specialized = options.specialization.fixes_any();
-    Settings { level: options.level, floats: options.floats, legalize: options.legalizes, is_specialized, widens: false }
+    Settings {
+        level: options.level,
+        floats: options.floats,
+        legalize: options.legalizes,
+        is_specialized,
+        widens: false,
+    }
 }
 
 /// Debug information names every function and variable, so it lasts only while all of them do.

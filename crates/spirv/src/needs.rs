@@ -239,7 +239,9 @@ impl Needs<'_> {
 
     fn value(&mut self, value: Value) {
         let (values, inst) = (&self.module.values, &self.module.values[value]);
-        self.decorations(inst.attrs);
+        if inst.attrs != Attrs::NONE {
+            self.decorations(inst.attrs);
+        }
         if inst.flags.contains(Flags::NON_UNIFORM) {
             self.add(ShaderNonUniform);
         }

@@ -2,7 +2,8 @@
 
 use relume_host::Origin;
 use relume_ir::{Builder, Module, Op, Value, ValueList};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
 use super::Tracer;
 
@@ -14,9 +15,9 @@ const MAX_SUM_DEPTH: u32 = 6;
 struct Term {
     origin: Option<Origin>,
     /// The terms that a base can come from.
-    parts: Vec<usize>,
+    parts: SmallVec<[usize; 2]>,
     /// The terms that have this one as a part.
-    users: Vec<usize>,
+    users: SmallVec<[usize; 2]>,
     /// How many more of the parts must turn out to have no base before this has none. A sum needs one with a base,
     /// and a choice needs all.
     support: usize,
@@ -34,9 +35,11 @@ impl Tracer {
     }
 
     fn slice(&mut self, module: &Module, word: Value) -> Option<Vec<Term>> {
-        let mut values = vec![module.values.uncast(word)];
-        let mut numbers = FxHashMap::from_iter([(values[0], 0)]);
-        let mut terms = Vec::new();
+        const USUAL_TERMS: usize = 14;
+        let mut values = SmallVec::<[Value; 16]>::from_slice(&[module.values.uncast(word)]);
+        let mut numbers = FxHashMap::with_capacity_and_hasher(USUAL_TERMS, FxBuildHasher);
+        numbers.insert(values[0], 0);
+        let mut terms = Vec::with_capacity(USUAL_TERMS);
         while let Some(&value) = values.get(terms.len()) {
             self.spend()?;
             let (mut parts, is_choice) = self.parts(module, value);
@@ -50,7 +53,12 @@ impl Tracer {
                     values.len() - 1
                 })
             };
-            terms.push(Term { origin, parts: parts.into_iter().map(number).collect(), users: Vec::new(), support });
+            terms.push(Term {
+                origin,
+                parts: parts.into_iter().map(number).collect(),
+                users: SmallVec::new(),
+                support,
+            });
         }
         Some(terms)
     }
@@ -102,18 +110,18 @@ fn supported_origins(mut terms: Vec<Term>) -> Option<Vec<Origin>> {
             terms[part].users.push(user);
         }
     }
-    let mut baseless: Vec<usize> = (0..terms.len()).filter(|&term| terms[term].support == 0).collect();
+    let mut baseless: SmallVec<[usize; 16]> = (0..terms.len()).filter(|&term| terms[term].support == 0).collect();
     while let Some(term) = baseless.pop() {
         for user in std::mem::take(&mut terms[term].users) {
             baseless.extend((terms[user].support == 1).then_some(user));
             terms[user].support = terms[user].support.saturating_sub(1);
         }
     }
-    let (mut origins, mut stack) = (Vec::new(), vec![0]);
+    let (mut origins, mut stack) = (Vec::new(), SmallVec::<[usize; 16]>::from_slice(&[0]));
     while let Some(term) = stack.pop() {
         if std::mem::take(&mut terms[term].support) > 0 {
             origins.extend(terms[term].origin.take());
-            stack.extend(terms[term].parts.iter().rev());
+            stack.extend(terms[term].parts.iter().rev().copied());
         }
     }
     (!origins.is_empty()).then_some(origins)

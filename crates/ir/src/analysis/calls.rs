@@ -90,7 +90,11 @@ fn callees_of(module: &Module, caller: FunctionId) -> Vec<FunctionId> {
 /// The global variables that a function and its callees use, in the order of their declarations.
 pub fn used_globals(module: &Module, root: FunctionId) -> Result<Vec<Value>> {
     let mut is_used = Table::filled(module.values.count(), false);
-    for &id in CallGraph::from_roots(module, std::iter::once(root))?.bottom_up() {
+    let reached = match module.functions.len() {
+        1 => vec![root],
+        _ => CallGraph::from_roots(module, std::iter::once(root))?.bottom_up,
+    };
+    for id in reached {
         for block in module.functions[id].blocks.values() {
             let operands = block.insts.iter().flat_map(|&inst| module.values.ids(inst)).copied();
             operands.chain(block.terminator.uses()).for_each(|value| is_used[value] = true);

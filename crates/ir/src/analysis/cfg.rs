@@ -86,7 +86,7 @@ impl Cfg {
                 number(block.merge.merge_block()),
                 number(block.merge.continue_target()),
             ]);
-            self.outline.extend(edges.iter().map(|edge| edge.target.as_u32()));
+            edges.iter().for_each(|edge| self.outline.push(edge.target.as_u32()));
         }
         let differs = self.outline[..old_length] != self.outline[old_length..];
         self.outline.drain(..old_length);
@@ -207,6 +207,17 @@ impl Cfg {
     /// Whether a retreating edge leads to the block.
     pub fn is_loop_header(&self, block: Block) -> bool {
         self.predecessors(block).last().is_some_and(|last| self.is_retreating(last.block, block))
+    }
+
+    /// Drops the blocks that are not in the layout, and numbers the others by their ranks. The analysis is void then.
+    pub fn compact(&self, function: &mut Function) {
+        let renumbered = |block| Block(self.rank(block));
+        let mut old = std::mem::take(&mut function.blocks);
+        function.blocks = self.layout.iter().map(|&block| std::mem::take(&mut old[block])).collect();
+        for data in function.blocks.values_mut() {
+            data.merge.map_blocks(renumbered);
+            data.terminator.edges_mut().iter_mut().for_each(|edge| edge.target = renumbered(edge.target));
+        }
     }
 
     /// Empties the unreachable blocks, so that every edge comes from a reachable one. The analysis stays true.

@@ -67,7 +67,7 @@ impl Declarations {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn need_operands(&mut self, module: &Module, value: Value) {
         let inst = &module.values[value];
         self.need_type(module, inst.ty);
@@ -94,6 +94,7 @@ impl Declarations {
         }
     }
 
+    #[inline(never)]
     fn drain(&mut self, module: &Module) {
         loop {
             match self.stack.pop() {

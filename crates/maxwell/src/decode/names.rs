@@ -7,6 +7,9 @@ macro_rules! named {
         pub enum $set { $($name,)* }
 
         impl $set {
+            #[allow(dead_code, reason = "only the fields are counted")]
+            pub const COUNT: usize = [$($text,)*].len();
+
             pub fn name(self) -> &'static str {
                 match self { $(Self::$name => $text,)* }
             }

@@ -4,7 +4,7 @@
 //! top bit that lies elsewhere, and `/Set` names the values that the field may have.
 
 use super::choices::*;
-use super::{Field, Form, Mnemonic, Row, Slot};
+use super::{Field, Form, Mnemonic, Row, Slot, positions_of};
 
 macro_rules! rows {
     ($($mnemonic:ident $form:ident $pattern:literal $mask:literal $has_guard:literal {
@@ -17,6 +17,7 @@ macro_rules! rows {
             mask: $mask,
             has_guard: $has_guard,
             slots: &[$(Slot::new(Field::$field, $low, $width)$(.with_top($top))?$(.with_names($set::NAMES))?,)*],
+            positions: positions_of(&[$(Field::$field,)*]),
         },)*];
     };
 }

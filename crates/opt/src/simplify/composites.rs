@@ -1,7 +1,7 @@
 //! Rules for parts of composites, for access chains, and for the other operations that only move bits.
 
 use relume_ir::limits::MAX_OPERANDS;
-use relume_ir::{Flags, Inst, Op, Value, ValueList};
+use relume_ir::{Attrs, Flags, Inst, Op, Value, ValueList};
 use smallvec::SmallVec;
 
 use super::Sweep;
@@ -13,10 +13,10 @@ type Path = SmallVec<[u32; 4]>;
 
 impl Sweep<'_> {
     pub(super) fn composites(&mut self, inst: Inst, ids: &[Value], literals: &[u32]) -> Option<Value> {
-        let is_vector = self.module.types.shape(inst.ty).is_some_and(|shape| shape.lanes > 1);
+        let is_vector = || self.module.types.shape(inst.ty).is_some_and(|shape| shape.lanes > 1);
         match (inst.op, ids) {
             (Op::CompositeExtract, &[composite]) => self.extract(inst, composite, literals),
-            (Op::CompositeConstruct | Op::CompositeInsert | Op::VectorShuffle, _) if is_vector => {
+            (Op::CompositeConstruct | Op::CompositeInsert | Op::VectorShuffle, _) if is_vector() => {
                 self.rebuild_vector(inst, ids, literals)
             }
             (Op::CompositeConstruct, _) => self.reassembled(inst, ids),
@@ -117,18 +117,11 @@ impl Sweep<'_> {
             return Some(base).filter(|&base| self.ty(base) == inst.ty);
         }
         let inner = self.module.values[base];
-        let ids: ValueList = self
-            .module
-            .values
-            .ids(base)
-            .iter()
-            .filter(|_| inner.op.is_access_chain())
-            .chain(indices)
-            .copied()
-            .collect();
-        if !inner.op.is_access_chain() || inner.attrs != relume_ir::Attrs::NONE || ids.len() > MAX_OPERANDS {
+        let first = self.module.values.ids(base);
+        if !inner.op.is_access_chain() || inner.attrs != Attrs::NONE || first.len() + indices.len() > MAX_OPERANDS {
             return None;
         }
+        let ids: ValueList = first.iter().chain(indices).copied().collect();
         let chain = self.emit(if inner.op == inst.op { inst.op } else { Op::AccessChain }, inst.ty, &ids);
         self.module.values[chain].flags |= inner.flags & Flags::NON_UNIFORM;
         Some(chain)

@@ -15,7 +15,7 @@ impl Sweep<'_> {
             [a, b] => self.float_binary(inst, a, b),
             _ => None,
         };
-        exact.or_else(|| self.relaxed(inst, ids))
+        if exact.is_none() && self.rules.permit(inst.flags, Flags::empty()) { self.relaxed(inst, ids) } else { exact }
     }
 
     /// The number that every component of a constant is.
@@ -59,7 +59,13 @@ impl Sweep<'_> {
 
     fn float_binary(&mut self, inst: Inst, a: Value, b: Value) -> Option<Value> {
         use Op::*;
-        let is = |value, number: f64| self.number_of(value).is_some_and(|known| known.to_bits() == number.to_bits());
+        let is_telling = |value| matches!(self.op(value), Constant | ConstantComposite | CompositeConstruct | FNegate);
+        if !is_telling(a) && !is_telling(b) && a != b {
+            return None;
+        }
+        let numbers =
+            [(a, self.number_of(a)), (b, self.number_of(b))].map(|(value, known)| (value, known.map(f64::to_bits)));
+        let is = |value, number: f64| numbers.contains(&(value, Some(number.to_bits())));
         let (negated_a, negated_b, keeps_denormals) =
             (self.operands(a, FNegate), self.operands(b, FNegate), !self.flushes(inst));
         let (op, operands) = match (inst.op, negated_a, negated_b) {
@@ -93,7 +99,7 @@ impl Sweep<'_> {
         use Op::*;
         let (rules, ty) = (self.rules, inst.ty);
         let may = |needed| rules.permit(inst.flags, needed);
-        let last = ids.last().filter(|_| may(Flags::empty())).map(|&last| self.number_of(last))?;
+        let last = self.number_of(*ids.last()?);
         match (inst.op, ids, last) {
             // x + 0 = x
             (FAdd | FSub, &[a, _], Some(0.0)) if may(Flags::NO_SIGNED_ZERO) => Some(a),

@@ -32,6 +32,7 @@ impl Sweep<'_> {
 
     /// Most core operations take operands of either sign.
     fn without_sign_casts(&self, op: Op, ids: &[Value]) -> Option<ValueList> {
+        ids.iter().find(|&&id| self.op(id) == Op::Bitcast)?;
         let needs_own_type =
             matches!(op, Op::UDiv | Op::UMod | Op::BitReverse) || !matches!(op.origin(), Origin::Core(_));
         let shape = |value| self.module.types.shape(self.ty(value));
@@ -175,6 +176,7 @@ impl Sweep<'_> {
         let Some(depth) = depth.checked_sub(1) else { return all };
         let of = |slot: usize| self.possible_bits_within(ids[slot], scalar, depth) & all;
         let count = |slot: usize| self.bits(ids[slot]).filter(|&count| count < scalar.bits.into());
+        let unless_all = |first: u64, rest: &dyn Fn(u64) -> u64| if first == all { all } else { rest(first) };
         let up_to = |highest: u64| u64::MAX.unbounded_shr(highest.leading_zeros());
         let source = || {
             self.module
@@ -185,18 +187,18 @@ impl Sweep<'_> {
         };
         match self.op(value) {
             Op::BitwiseAnd => of(0) & of(1),
-            Op::BitwiseOr | Op::BitwiseXor => of(0) | of(1),
-            Op::Select => of(1) | of(2),
+            Op::BitwiseOr | Op::BitwiseXor => unless_all(of(0), &|a| a | of(1)),
+            Op::Select => unless_all(of(1), &|a| a | of(2)),
             Op::ShiftLeftLogical => count(1).map_or(all, |count| of(0) << count),
             Op::ShiftRightLogical => count(1).map_or(all, |count| of(0) >> count),
             Op::BitFieldUExtract => count(2).map_or(all, |count| (1 << count) - 1),
             Op::UMin => up_to(of(0).min(of(1))),
             Op::UConvert => source().map_or(all, Scalar::mask),
             // A sum or product is bounded by those of the bounds, and keeps the low zeros of its operands.
-            Op::IAdd => {
-                let (a, b) = (of(0), of(1));
+            Op::IAdd => unless_all(of(0), &|a| {
+                let b = of(1);
                 up_to(a.saturating_add(b)) & u64::MAX.unbounded_shl((a | b).trailing_zeros())
-            }
+            }),
             Op::IMul => {
                 let (a, b) = (of(0), of(1));
                 up_to(a.saturating_mul(b)) & u64::MAX.unbounded_shl(a.trailing_zeros() + b.trailing_zeros())

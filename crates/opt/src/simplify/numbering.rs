@@ -37,17 +37,20 @@ impl Numbers {
     }
 }
 
+#[inline]
 fn hash_of(values: &Values, value: Value, version: u32) -> u32 {
     let (inst, mut hasher) = (&values[value], FxHasher::default());
-    (inst.op, inst.ty, version).hash(&mut hasher);
-    match *values.ids(value) {
-        [a, b] => (a.min(b), a.max(b)).hash(&mut hasher),
-        ref ids => ids.iter().for_each(|id| id.hash(&mut hasher)),
+    let pack = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
+    pack(inst.op as u32 | inst.ty.as_u32() << 16, version).hash(&mut hasher);
+    match *values.operand_words(value) {
+        [only] => only.hash(&mut hasher),
+        [a, b] => pack(a.min(b), a.max(b)).hash(&mut hasher),
+        ref words => words.iter().for_each(|word| word.hash(&mut hasher)),
     }
-    values.literals(value).iter().for_each(|literal| literal.hash(&mut hasher));
     hasher.finish() as u32
 }
 
+#[inline(never)]
 fn are_equal(values: &Values, one: Value, other: Value) -> bool {
     let describe = |value| {
         let inst: &relume_ir::Inst = &values[value];
@@ -91,6 +94,7 @@ impl Sweep<'_> {
     }
 
     /// What stands for `key` at this version. If nothing does, `result` will from now on.
+    #[inline(always)]
     pub(super) fn look_up(&mut self, key: Value, result: Value, version: u32) -> Option<Value> {
         let (values, hash) = (&self.module.values, hash_of(&self.module.values, key, version));
         // The table reads both ends of a 64-bit hash.

@@ -34,7 +34,10 @@ pub fn insert_barriers(module: &mut Module, function: &mut Function, requests: &
 
 fn accesses(module: &Module, requests: &Requests, inst: Value) -> Accesses {
     let Some(Request::Memory(Space::Shared, access)) = requests.of(module, inst) else { return Accesses::default() };
-    Accesses { loads: matches!(access, MemoryAccess::Load { .. }), stores: matches!(access, MemoryAccess::Store { .. }) }
+    Accesses {
+        loads: matches!(access, MemoryAccess::Load { .. }),
+        stores: matches!(access, MemoryAccess::Store { .. }),
+    }
 }
 
 /// What may have happened since the last barrier at the start of each block, if some load can follow a store.
