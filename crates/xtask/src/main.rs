@@ -1,5 +1,6 @@
 //! Chores of the workspace, run as `cargo xtask CHORE`.
 
+mod fuzz;
 mod grammar;
 mod judges;
 
@@ -21,6 +22,16 @@ enum Chore {
     Bench {
         /// Arguments for the benchmark: see `cargo xtask bench -- --help`
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Run a target of crates/fuzz under cargo-fuzz
+    Fuzz {
+        /// The target
+        target: String,
+        /// Folders of shaders to start from, besides those of the tests
+        seeds: Vec<PathBuf>,
+        /// Arguments for libFuzzer, such as -max_total_time=600
+        #[arg(last = true)]
         arguments: Vec<OsString>,
     },
     /// Regenerate the operation tables from the Khronos grammar (SPIRV-Headers 1.4.341)
@@ -48,6 +59,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Chore::Bench { arguments } => {
             cargo(&["run", "--release", "--quiet", "--package", "relume-bench", "--"], &arguments)
         }
+        Chore::Fuzz { target, seeds, arguments } => fuzz::run(&target, &seeds, &arguments),
         Chore::Grammar { headers } => grammar::generate(&headers).map(|()| ExitCode::SUCCESS),
     }
 }
