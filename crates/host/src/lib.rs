@@ -7,6 +7,6 @@ mod lifted;
 mod target;
 
 pub use guest::{Assumption, Guest, GuestLocation, Origin, Recorder, Unmapped};
-pub use json::{Number, number, parse_json};
+pub use json::parse_json;
 pub use lifted::{Lifted, Simplify};
 pub use target::{Feature, Target};

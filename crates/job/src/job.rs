@@ -181,13 +181,13 @@ impl Job {
 
     fn add_buffer(&mut self, buffer: &syntax::Buffer, files: &mut Files) -> Result<()> {
         let place = Place {
-            set: buffer.set.map(|number| number.0),
-            binding: buffer.binding.map(|number| number.0),
+            set: buffer.set,
+            binding: buffer.binding,
             register: buffer.register,
-            space: buffer.space.map(|number| number.0),
+            space: buffer.space,
             counter: buffer.counter,
-            address: buffer.address.map(|number| number.0),
-            bank: buffer.bank.map(|number| number.0),
+            address: buffer.address,
+            bank: buffer.bank,
             stage: buffer.stage.map(Stage::from),
             ..Place::default()
         };
@@ -201,13 +201,13 @@ impl Job {
 
     fn add_texture(&mut self, texture: &syntax::Texture, files: &mut Files) -> Result<()> {
         let place = Place {
-            set: texture.set.map(|number| number.0),
-            binding: texture.binding.map(|number| number.0),
+            set: texture.set,
+            binding: texture.binding,
             register: texture.register,
-            space: texture.space.map(|number| number.0),
+            space: texture.space,
             sampler: texture.sampler,
-            address: texture.address.map(|number| number.0),
-            handle: texture.handle.map(|number| number.0),
+            address: texture.address,
+            handle: texture.handle,
             ..Place::default()
         };
         place.check(self.format)?;
@@ -224,7 +224,7 @@ impl Job {
 
     fn add_attribute(&mut self, attribute: &syntax::Attribute, files: &mut Files) -> Result<()> {
         ensure!(self.draw_size().is_some(), "only a draw has attributes");
-        let (location, address) = (attribute.location.0, attribute.address.map(|number| number.0));
+        let (location, address) = (attribute.location, attribute.address);
         ensure!(address.is_some() == (self.format == Format::Gcn), "an attribute has an `address` in GCN jobs alone");
         let range = self.plan.add_block(format!("attribute {location}"), files.read(&attribute.file)?);
         check_address(address, range)?;

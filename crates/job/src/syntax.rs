@@ -3,7 +3,6 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use relume_host::Number;
 use serde::Deserialize;
 
 /// The longest name of a buffer or texture, in bytes.
@@ -78,10 +77,10 @@ pub struct Draw {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an attribute, which is an object")]
 pub struct Attribute {
-    pub location: Number<u32>,
+    pub location: u32,
     pub file: PathBuf,
     pub components: Within<1, 4>,
-    pub address: Option<Number<u64>>,
+    pub address: Option<u64>,
 }
 
 // serde's `flatten` would let these two share their place, but it loses lines and unknown keys.
@@ -90,14 +89,14 @@ pub struct Attribute {
 pub struct Buffer {
     pub name: Name,
     pub file: PathBuf,
-    pub set: Option<Number<u32>>,
-    pub binding: Option<Number<u32>>,
+    pub set: Option<u32>,
+    pub binding: Option<u32>,
     pub register: Option<Register>,
-    pub space: Option<Number<u32>>,
+    pub space: Option<u32>,
     pub format: Option<TexelFormat>,
     pub counter: Option<bool>,
-    pub address: Option<Number<u64>>,
-    pub bank: Option<Number<u32>>,
+    pub address: Option<u64>,
+    pub bank: Option<u32>,
     pub stage: Option<Stage>,
 }
 
@@ -110,13 +109,13 @@ pub struct Texture {
     pub height: Within<1, MAX_EXTENT>,
     #[serde(default)]
     pub filter: Filter,
-    pub set: Option<Number<u32>>,
-    pub binding: Option<Number<u32>>,
+    pub set: Option<u32>,
+    pub binding: Option<u32>,
     pub register: Option<Register>,
-    pub space: Option<Number<u32>>,
+    pub space: Option<u32>,
     pub sampler: Option<Register>,
-    pub address: Option<Number<u64>>,
-    pub handle: Option<Number<u32>>,
+    pub address: Option<u64>,
+    pub handle: Option<u32>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -129,13 +128,13 @@ pub enum Filter {
 
 /// A number from `MIN` to `MAX`.
 #[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "Number<u64>")]
+#[serde(try_from = "u64")]
 pub struct Within<const MIN: u32, const MAX: u32>(pub u32);
 
-impl<const MIN: u32, const MAX: u32> TryFrom<Number<u64>> for Within<MIN, MAX> {
+impl<const MIN: u32, const MAX: u32> TryFrom<u64> for Within<MIN, MAX> {
     type Error = String;
 
-    fn try_from(Number(number): Number<u64>) -> Result<Self, String> {
+    fn try_from(number: u64) -> Result<Self, String> {
         let within = u32::try_from(number).ok().filter(|number| (MIN..=MAX).contains(number));
         within.map(Within).ok_or_else(|| format!("{number} is not between {MIN} and {MAX}"))
     }

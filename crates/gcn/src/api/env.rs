@@ -1,6 +1,6 @@
 //! Env files: the state of a stage, with a snapshot of the guest.
 
-use relume_host::{Guest, GuestLocation, Number, Unmapped, number, parse_json};
+use relume_host::{Guest, GuestLocation, Unmapped, parse_json};
 use relume_ir::Result;
 use serde::Deserialize;
 
@@ -9,16 +9,15 @@ use super::state::{EnvFile, State};
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Region {
-    #[serde(deserialize_with = "number")]
     address: u64,
-    words: Vec<Number<u32>>,
+    words: Vec<u32>,
 }
 
 /// An env file: a stage's state with a snapshot of the guest.
 #[derive(Clone, Debug)]
 pub struct Env {
     state: State,
-    user_data: Vec<Number<u32>>,
+    user_data: Vec<u32>,
     memory: Vec<Region>,
 }
 
@@ -39,10 +38,10 @@ impl Env {
 
     /// The pieces of guest memory in the snapshot, each with its address.
     pub fn memory(&self) -> impl Iterator<Item = (u64, Vec<u32>)> {
-        self.memory.iter().map(|region| (region.address, region.words.iter().map(|word| word.0).collect()))
+        self.memory.iter().map(|region| (region.address, region.words.clone()))
     }
 
-    fn word(&self, at: GuestLocation, index: usize) -> Option<&Number<u32>> {
+    fn word(&self, at: GuestLocation, index: usize) -> Option<&u32> {
         match at {
             GuestLocation::UserData(register) => self.user_data.get(register as usize + index),
             GuestLocation::Memory(address) => self.memory.iter().find_map(|region| {
@@ -57,7 +56,7 @@ impl Env {
 impl Guest for Env {
     fn read(&self, at: GuestLocation, words: &mut [u32]) -> Result<(), Unmapped> {
         for (index, word) in words.iter_mut().enumerate() {
-            *word = self.word(at, index).ok_or(Unmapped)?.0;
+            *word = *self.word(at, index).ok_or(Unmapped)?;
         }
         Ok(())
     }

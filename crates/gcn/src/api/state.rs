@@ -1,6 +1,5 @@
 //! The registers that the guest set for a stage.
 
-use relume_host::{Number, number};
 use relume_ir::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +31,7 @@ macro_rules! define_state {
         #[serde(default, deny_unknown_fields)]
         pub(super) struct EnvFile {
             stage: Option<Stage>,
-            pub user_data: Vec<Number<u32>>,
+            pub user_data: Vec<u32>,
             pub memory: Vec<Region>,
             $($(#[$attribute])* $name: $ty,)*
         }
@@ -56,7 +55,6 @@ define_state! {
     /// The descriptor set of the bindings. By default it is 1 for pixel shaders and 0 for the others.
     descriptor_set: Option<u32> = None,
     /// The guest address of the code.
-    #[serde(deserialize_with = "number")]
     code_address: u64 = 0,
     /// The vector registers allocated. They bound relative indexing.
     vgprs: u32 = 256,

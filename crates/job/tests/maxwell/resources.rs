@@ -99,6 +99,17 @@ fn errors_name_the_address_and_the_mnemonic_or_the_key() {
 }
 
 #[test]
+fn any_number_of_an_env_may_be_a_string() {
+    let typed = Env::parse(r#"{"stage": "compute", "workgroup_size": ["0x40", "1", 1], "texture_bank": "2"}"#).unwrap();
+    assert_eq!((typed.state().workgroup_size, typed.state().texture_bank), (Some([64, 1, 1]), Some(2)));
+    for (number, cause) in [("\"2k\"", "expected a whole number"), ("\"0x100000000\"", "expected u32"), ("-1", "-1")] {
+        let error = Env::parse(&format!("{{\"stage\": \"compute\",\n\"texture_bank\": {number}}}")).unwrap_err();
+        assert_eq!(error.place(), Place::Line(2));
+        assert!(error.cause().starts_with("texture_bank: ") && error.cause().contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn a_chain_of_three_xmads_is_one_product() {
     let operands = [0x4c98_0780_0007_0005, 0x4c98_0780_0017_0006]; // MOV R5, c[0][0]; MOV R6, c[0][4]
     let chain = [0x5b00_7f80_0067_0507, 0x5b00_7fa8_0067_0508, 0x5b30_0398_0087_0504];

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use relume_host::{Guest, GuestLocation, Number, Unmapped, number, parse_json};
+use relume_host::{Guest, GuestLocation, Unmapped, parse_json};
 use relume_ir::{Error, Result};
 use serde::Deserialize;
 
@@ -14,15 +14,14 @@ use crate::request::{BANK_BYTES, BANK_COUNT};
 #[serde(deny_unknown_fields)]
 pub(super) struct Constants {
     bank: u32,
-    #[serde(deserialize_with = "number")]
     offset: u32,
-    words: Vec<Number<u32>>,
+    words: Vec<u32>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Texture {
-    handle: Number<u32>,
+    handle: u32,
     kind: TextureKind,
     #[serde(rename = "type")]
     component: ComponentType,
@@ -32,7 +31,7 @@ pub(super) struct Texture {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Image {
-    handle: Number<u32>,
+    handle: u32,
     kind: TextureKind,
     format: ImageFormat,
 }
@@ -70,15 +69,15 @@ impl Env {
                 let rule = format!("words are aligned, and lie in {BANK_COUNT} banks of {BANK_BYTES} bytes");
                 return Err(Error::malformed(format!("constants[{index}]: {rule}")));
             }
-            env.constants.extend((offset..).step_by(4).zip(words).map(|(offset, word)| ((bank, offset), word.0)));
+            env.constants.extend((offset..).step_by(4).zip(words).map(|(offset, &word)| ((bank, offset), word)));
         }
         for texture in textures {
             let header = TextureHeader::new(texture.kind, texture.component);
-            env.headers.insert(texture.handle.0, header.with_normalized(texture.normalized.unwrap_or(true)));
+            env.headers.insert(texture.handle, header.with_normalized(texture.normalized.unwrap_or(true)));
         }
         for image in images {
             let header = TextureHeader::new(image.kind, image.format.component());
-            env.headers.entry(image.handle.0).or_insert(header).format = Some(image.format);
+            env.headers.entry(image.handle).or_insert(header).format = Some(image.format);
         }
         Ok(env)
     }
