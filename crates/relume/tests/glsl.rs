@@ -137,6 +137,31 @@ fn names_are_legal_unique_and_inert() {
 }
 
 #[test]
+fn a_location_holds_two_types_and_a_precise_half_stays_rounded() {
+    let text = "OpCapability Shader\nOpCapability Float16\nOpMemoryModel Logical GLSL450
+        OpEntryPoint Fragment %main \"main\" %count %in %out\nOpExecutionMode %main OriginUpperLeft
+        OpDecorate %count Location 0\nOpDecorate %count Flat\nOpDecorate %out Location 0
+        OpDecorate %in Location 0\nOpDecorate %in Component 1\nOpDecorate %in Flat\nOpDecorate %short NoContraction
+        %void = OpTypeVoid\n%fn = OpTypeFunction %void\n%f32 = OpTypeFloat 32\n%f16 = OpTypeFloat 16\n%u32 = OpTypeInt 32 0
+        %pcount = OpTypePointer Input %u32\n%pin = OpTypePointer Input %f32\n%pout = OpTypePointer Output %f32
+        %count = OpVariable %pcount Input\n%in = OpVariable %pin Input\n%out = OpVariable %pout Output
+        %main = OpFunction %void None %fn\n%entry = OpLabel\n%x = OpLoad %f32 %in
+        %short = OpFConvert %f16 %x\n%long = OpFConvert %f32 %short\nOpStore %out %long\nOpReturn\nOpFunctionEnd";
+    let text = write(&assemble("vulkan1.3", text), Level::None, glsl::Options::new()).unwrap();
+    assert_has(&text, &["packHalf2x16"]);
+    let listing = relume::disassemble(&compile_glsl("frag", &text)[..]).unwrap();
+    assert_eq!((listing.matches("Location 0").count(), listing.matches("Component 1").count()), (3, 1), "{listing}");
+}
+
+#[test]
+fn the_residency_of_a_buffer_is_an_intrinsic() {
+    let shader = std::fs::read(relume_testkit::fixtures().join("hlsl/residency.dxil")).unwrap();
+    let text = write(&shader, Level::Full, glsl::Options::new()).unwrap();
+    let listing = relume::disassemble(&compile_glsl("comp", &text)[..]).unwrap();
+    assert_eq!(listing.matches("OpImageSparseFetch").count(), 3, "{listing}");
+}
+
+#[test]
 fn opengl_combines_samplers_and_flattens_sets() {
     let source = "#version 460
         layout(set = 1, binding = 2) uniform texture2D albedo;

@@ -21,7 +21,7 @@ use relume_ir::{Op, Result, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Lowering, inexpressible};
-use crate::syntax::{Expr, Name};
+use crate::syntax::{Expr, Name, Numeric};
 
 /// Room for the text of most shaders.
 const USUAL_TEXT_BYTES: usize = 4096;
@@ -54,6 +54,9 @@ pub struct Globals {
     descriptors: descriptors::Descriptors,
     built_ins: built_ins::Redeclarations,
     helpers: FxHashMap<(Helper, Name), Name>,
+    sparse_reads: FxHashMap<Type, [Name; 2]>,
+    /// The component type and the interpolation of the first input, or output, at each location.
+    tenants: FxHashMap<(StorageClass, u32), (Numeric, String)>,
     /// The location of each ray payload and callable's data.
     pub payloads: FxHashMap<Value, u32>,
     /// Whether the Vulkan memory model makes single accesses coherent, which GLSL can say only of variables.

@@ -7,8 +7,12 @@ use super::{Section, layout_qualifier};
 use crate::lower::places::{Form, Place};
 use crate::lower::{Lowering, inexpressible};
 use crate::print;
-use crate::syntax::{Effect, Expr, Name};
+use crate::syntax::{Effect, Expr, Name, Numeric};
 
+/// More locations than any device has.
+const MAX_SHARED_ROWS: u32 = 128;
+
+/// The first two say where a varying lies.
 const LAYOUT_ENTRIES: [(Decoration, &str); 7] = [
     (Decoration::Location, "location"),
     (Decoration::Component, "component"),
@@ -39,9 +43,16 @@ impl Lowering<'_> {
         let [location, component] =
             [Decoration::Location, Decoration::Component].map(|kind| module.decoration(variable, kind));
         let name = self.varying_name(variable, direction, location.unwrap_or(0));
-        let mut qualifiers = self.varying_qualifiers(attrs, None, element, is_input);
-        let mut dimensions = self.dimensions(ty)?;
-        if self.is_sized_by_stage(variable, element, is_input) {
+        let is_per_vertex = self.is_sized_by_stage(variable, element, is_input);
+        let interpolation = self.interpolation(attrs, None, element, is_input);
+        let own_type = if is_per_vertex { module.types.part(ty, 0).unwrap_or(ty) } else { ty };
+        let is_second_source = module.decoration(variable, Decoration::Index).is_some_and(|index| index > 0);
+        let is_misfit =
+            !is_second_source && location.is_some_and(|at| self.occupy((class, at), own_type, &interpolation));
+        let layout =
+            if is_misfit { self.misfit_layout(attrs)? } else { self.varying_layout(attrs, None, &LAYOUT_ENTRIES) };
+        let (mut qualifiers, mut dimensions) = (layout + &interpolation, self.dimensions(ty)?);
+        if is_per_vertex {
             dimensions =
                 dimensions.split_once(']').map_or(dimensions.clone(), |(_, inner)| format!("[]{inner}").into());
         }
@@ -90,17 +101,50 @@ impl Lowering<'_> {
     fn varying_members(&mut self, block: Type, is_input: bool) -> Result<String> {
         let (types, mut text) = (&self.module.types, String::new());
         for (index, (member, field)) in types.members(block).iter().zip(&*self.field_names(block)).enumerate() {
-            let qualifiers = self.varying_qualifiers(types.attrs(block), Some(index as u16), member.ty, is_input);
+            let (attrs, index) = (types.attrs(block), Some(index as u16));
+            let qualifiers = self.varying_layout(attrs, index, &LAYOUT_ENTRIES)
+                + &self.interpolation(attrs, index, member.ty, is_input);
             text.extend(["    ", &qualifiers.replace("patch ", ""), &self.type_name(member.ty)?.declare(field), ";\n"]);
         }
         Ok(text)
     }
 
-    fn varying_qualifiers(&mut self, attrs: Attrs, member: Option<u16>, ty: Type, is_input: bool) -> String {
+    /// Notes what a varying puts into its locations, and tells whether one of them holds something of another kind.
+    fn occupy(&mut self, (class, first): (StorageClass, u32), ty: Type, interpolation: &str) -> bool {
+        let element = self.module.types.innermost_element(ty);
+        let Ok(component) = self.numeric(element).map(Numeric::scalar) else { return false };
+        let rows = if element == ty { 1 } else { self.module.part_count(ty).unwrap_or(1).min(MAX_SHARED_ROWS) };
+        let mut is_misfit = false;
+        for location in first..first.saturating_add(rows) {
+            let tenant =
+                self.globals.tenants.entry((class, location)).or_insert_with(|| (component, interpolation.to_owned()));
+            is_misfit |= tenant.0 != component || tenant.1 != interpolation;
+        }
+        is_misfit
+    }
+
+    /// GLSL wants one type and one interpolation in each location, unless it is kept from knowing the location.
+    fn misfit_layout(&mut self, attrs: Attrs) -> Result<String> {
+        self.require_vulkan("varyings of different kinds in one location")?;
+        self.require("GL_EXT_spirv_intrinsics");
+        let (place, rest) = LAYOUT_ENTRIES.split_at(2);
+        let decorate = |&(kind, word): &(Decoration, &str)| {
+            let number = self.module.find_decoration(attrs, None, kind)?.literal()?;
+            Some(format!("spirv_decorate({} /* {word} */, {number}) ", kind as u32))
+        };
+        Ok(place.iter().filter_map(decorate).collect::<String>() + &self.varying_layout(attrs, None, rest))
+    }
+
+    fn varying_layout(&self, attrs: Attrs, member: Option<u16>, entries: &[(Decoration, &str)]) -> String {
+        let find = |kind| self.module.find_decoration(attrs, member, kind);
+        let entry = |&(kind, word): &(Decoration, &str)| Some(format!("{word} = {}", find(kind)?.literal()?));
+        layout_qualifier(&entries.iter().filter_map(entry).collect::<Vec<_>>())
+    }
+
+    fn interpolation(&mut self, attrs: Attrs, member: Option<u16>, ty: Type, is_input: bool) -> String {
         let (module, model) = (self.module, self.entry.model);
         let find = |kind| module.find_decoration(attrs, member, kind);
-        let entry = |&(kind, word): &(Decoration, &str)| Some(format!("{word} = {}", find(kind)?.literal()?));
-        let mut text = layout_qualifier(&LAYOUT_ENTRIES.iter().filter_map(entry).collect::<Vec<_>>());
+        let mut text = String::new();
         let is_fragment_input = model == Model::Fragment && is_input;
         let is_interpolated = if is_input { model != Model::Vertex } else { model != Model::Fragment };
         let must_be_flat =

@@ -262,6 +262,9 @@ impl Lowering<'_> {
                 return Ok(Some(self.call_helper(Helper::Saturate, ty, vec![operand])));
             }
             Op::NMax | Op::NClamp => Helper::NumberMax,
+            Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => {
+                return self.integer_dot(operation).map(Some);
+            }
             Op::QuantizeToF16 => return self.quantize(operation).map(Some),
             _ => return self.bit_function(operation),
         };
@@ -285,9 +288,37 @@ impl Lowering<'_> {
 
     fn quantize(&mut self, operation: Operation) -> Result<Expr> {
         let (ty, value) = (self.numeric(operation.ty)?, self.value(operation.id(0)?)?);
-        let lanes = (0..ty.lanes).map(|lane| value.clone().swizzle(ty.lanes, [lane]));
-        let mut parts: Vec<_> = lanes.map(|lane| self.call_helper(Helper::Quantize, ty.scalar(), vec![lane])).collect();
-        Ok(if ty.lanes == 1 { parts.swap_remove(0) } else { Expr::new(Kind::Vector(ty), parts) })
+        Ok(self.call_helper_by_lane(Helper::Quantize, ty, value))
+    }
+
+    /// A dot product of integer vectors, or of the four bytes in each of two words.
+    fn integer_dot(&mut self, operation: Operation) -> Result<Expr> {
+        self.require_vulkan("a dot product of integers")?;
+        self.require("GL_EXT_integer_dot_product");
+        let families = match operation.op {
+            Op::UDot | Op::UDotAccSat => [Uint, Uint],
+            Op::SDot | Op::SDotAccSat => [Int, Int],
+            _ => [Int, Uint],
+        };
+        let (result, factor) = (self.numeric(operation.ty)?, self.numeric_of(operation.id(0)?)?);
+        let is_packed = factor.lanes == 1;
+        if is_packed && result.bits != 32 {
+            return Err(inexpressible("a packed dot product whose result does not have 32 bits"));
+        }
+        let mut arguments = Vec::new();
+        for (position, family) in families.into_iter().enumerate() {
+            // GLSL's result is as wide as the components.
+            let (value, wide) = (self.value_as(operation.id(position)?, family)?, result.with_lanes(factor.lanes));
+            arguments.push(if factor.bits == wide.bits {
+                value
+            } else {
+                Expr::call(wide.with_family(family).name(), [value])
+            });
+        }
+        arguments.extend(self.values_as(&operation.ids[2..], families[0])?);
+        let name =
+            ["dot", if is_packed { "Packed4x8" } else { "" }, if arguments.len() > 2 { "AccSat" } else { "" }, "EXT"];
+        self.result_from(operation, families[0], Expr::call(name.concat(), arguments))
     }
 
     fn bit_function(&mut self, operation: Operation) -> Result<Option<Expr>> {

@@ -1,8 +1,9 @@
 //! Conversions of values, and of their bits.
 
-use relume_ir::{Op, Result, Value};
+use relume_ir::{Flags, Op, Result, Value};
 
 use super::Operation;
+use crate::lower::declare::Helper;
 use crate::lower::{Lowering, inexpressible};
 use crate::syntax::Family::{Float, Int, Uint};
 use crate::syntax::{Expr, Kind, Numeric, Relation};
@@ -30,6 +31,12 @@ impl Lowering<'_> {
             return Err(inexpressible("a conversion with a rounding mode of its own"));
         }
         let (operand, ty) = (self.value_as(operation.id(0)?, from)?, self.numeric(operation.ty)?);
+        // glslang passes `precise` on to arithmetic only.
+        let is_precise = self.module.values[operation.value].flags.contains(Flags::PRECISE);
+        if is_precise && operation.op == Op::FConvert && (self.numeric_of(operation.id(0)?)?.bits, ty.bits) == (32, 16)
+        {
+            return Ok(Some(self.call_helper_by_lane(Helper::Narrow, ty, operand)));
+        }
         self.result_from(operation, to, Expr::call(ty.with_family(to).name(), [operand])).map(Some)
     }
 

@@ -1,13 +1,14 @@
 //! Sampling, fetching, reading and writing texels, and queries.
 
 use relume_ir::spirv::{Dim, ImageOperands as Mask};
-use relume_ir::{Error, ImageType, Op, Result, Value};
+use relume_ir::{Error, ImageType, Op, Result, TypeKind, Value};
 
 use super::{Lowered, Operation, command};
 use crate::lower::declare::Usage;
+use crate::lower::places::Place;
 use crate::lower::{Lowering, inexpressible};
 use crate::syntax::Family::{Float, Int};
-use crate::syntax::{Effect, Expr, Kind, Numeric};
+use crate::syntax::{Effect, Expr, Kind, LocalData, Numeric, TypeName};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Action {
@@ -161,35 +162,55 @@ impl Lowering<'_> {
         };
         let lanes = if lookup.compares && lookup.action == Action::Sample { 1 } else { 4 };
         let native = self.numeric(image.component)?.with_lanes(lanes);
-        if lookup.is_sparse && matches!(image.dim, Dim::DimBuffer | Dim::Dim1D) {
-            return Err(inexpressible("the residency of a texel in a buffer or a one-dimensional image"));
-        }
         if lookup.is_sparse {
-            return self.look_up_sparse(operation, call, effect, native);
+            self.require("GL_ARB_sparse_texture2");
+            let halves = match image.dim {
+                Dim::Dim1D => return Err(inexpressible("the residency of a texel in a one-dimensional image")),
+                Dim::DimBuffer => self.read_sparse_buffer(&place, call, effect, native)?,
+                _ => self.look_up_sparse(call, effect, native),
+            };
+            return self.sparse_result(operation, halves, native);
         }
         call.arguments.extend(call.last);
         let declared = self.numeric(operation.ty)?;
         Ok(Lowered::Value(convert_texel(Expr::call_with(effect, call.name, call.arguments), native, declared)?))
     }
 
-    fn look_up_sparse(
-        &mut self,
-        operation: Operation,
-        mut call: TextureCall,
-        effect: Effect,
-        native: Numeric,
-    ) -> Result<Lowered> {
-        self.require("GL_ARB_sparse_texture2");
-        let [code, texel] = self.module.types.members(operation.ty) else {
-            return Err(Error::malformed("a sparse lookup does not give a pair"));
-        };
+    /// Gives the residency code and the texel.
+    fn look_up_sparse(&mut self, mut call: TextureCall, effect: Effect, native: Numeric) -> [Expr; 2] {
         let locals = [Numeric::INT, native].map(|ty| self.numeric_temporary(ty));
         call.arguments.push(Expr::from(locals[1]).wrap(Kind::Out));
         call.arguments.extend(call.last);
         let name = format!("sparse{}{}ARB", call.name[..1].to_uppercase(), call.name[1..].trim_end_matches("ARB"));
         self.assign(locals[0], Expr::call_with(effect, name, call.arguments));
-        let code = Expr::from(locals[0]).cast(Numeric::INT, self.numeric(code.ty)?);
-        let texel = convert_texel(locals[1].into(), native, self.numeric(texel.ty)?)?;
+        locals.map(Expr::from)
+    }
+
+    fn read_sparse_buffer(
+        &mut self,
+        buffer: &Place,
+        call: TextureCall,
+        effect: Effect,
+        native: Numeric,
+    ) -> Result<[Expr; 2]> {
+        self.require_vulkan("the residency of a texel in a buffer")?;
+        let types = &self.module.types;
+        let variable = self.pointee(buffer.root).unwrap_or(self.module.values.ty(buffer.root));
+        if buffer.sampler.is_some() || !matches!(types.kind(types.innermost_element(variable)), TypeKind::Image(_)) {
+            return Err(inexpressible("the residency of a texel in a buffer that is combined with a sampler"));
+        }
+        let [name, result] = self.sparse_buffer_read(buffer.ty, native)?;
+        let both = self.routine.add_local(LocalData { ty: TypeName::plain(result), ..LocalData::default() });
+        self.assign(both, Expr::call_with(effect, name, call.arguments));
+        Ok(["code", "texel"].map(|field| Expr::from(both).field(field)))
+    }
+
+    fn sparse_result(&mut self, operation: Operation, [code, texel]: [Expr; 2], native: Numeric) -> Result<Lowered> {
+        let [code_member, texel_member] = self.module.types.members(operation.ty) else {
+            return Err(Error::malformed("a sparse lookup does not give a pair"));
+        };
+        let code = code.cast(Numeric::INT, self.numeric(code_member.ty)?);
+        let texel = convert_texel(texel, native, self.numeric(texel_member.ty)?)?;
         self.pair(operation, [code, texel])
     }
 
