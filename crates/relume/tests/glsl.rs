@@ -162,6 +162,18 @@ fn the_residency_of_a_buffer_is_an_intrinsic() {
 }
 
 #[test]
+fn a_control_shader_tells_what_its_evaluation_shader_must_declare() {
+    let text =
+        "OpCapability Tessellation\nOpMemoryModel Logical GLSL450\nOpEntryPoint TessellationControl %main \"main\"
+        OpExecutionMode %main OutputVertices 3\nOpExecutionMode %main Quads\nOpExecutionMode %main VertexOrderCw
+        %void = OpTypeVoid\n%fn = OpTypeFunction %void
+        %main = OpFunction %void None %fn\n%entry = OpLabel\nOpReturn\nOpFunctionEnd";
+    let text = write(&assemble("vulkan1.3", text), Level::None, glsl::Options::new()).unwrap();
+    assert_has(&text, &["// The evaluation shader must declare layout(quads, cw) in;"]);
+    compile_glsl("tesc", &text);
+}
+
+#[test]
 fn opengl_combines_samplers_and_flattens_sets() {
     let source = "#version 460
         layout(set = 1, binding = 2) uniform texture2D albedo;

@@ -58,8 +58,11 @@ impl Lowering<'_> {
             }
         }
         for (entries, direction) in [(inputs, "in"), (outputs, "out")] {
+            // Vulkan lets either tessellation stage say how to tessellate, and GLSL only the second.
+            let is_misplaced = model == Model::TessellationControl && direction == "in";
+            let remark = if is_misplaced { "// The evaluation shader must declare " } else { "" };
             if !entries.is_empty() {
-                self.declare(Section::Stage, format!("{}{direction};", layout_qualifier(&entries)));
+                self.declare(Section::Stage, format!("{remark}{}{direction};", layout_qualifier(&entries)));
             }
         }
         Ok(())
@@ -118,11 +121,7 @@ impl Lowering<'_> {
 
     fn spell_mode(&mut self, mode: &ExecutionMode) -> Result<Spelling> {
         let (model, count) = (self.entry.model, mode.literals.first().copied().unwrap_or(0));
-        let input = |word: &str| match model {
-            // Vulkan lets either tessellation stage say how to tessellate, and GLSL only the second.
-            Model::TessellationControl => Spelling::Unsaid,
-            _ => Spelling::In(word.to_owned()),
-        };
+        let input = |word: &str| Spelling::In(word.to_owned());
         let output = |word: &str| Spelling::Out(word.to_owned());
         let mut extended = |extension, word| {
             self.extensions.insert(extension);
