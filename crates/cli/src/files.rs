@@ -10,13 +10,14 @@ use anyhow::{Context, Result};
 const READ_LIMIT: u64 = (64 << 20) + 1;
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
+    File::open(path).and_then(read_from).with_context(|| path.display().to_string())
+}
+
+pub fn read_from(source: impl Read) -> std::io::Result<Vec<u8>> {
     /// Most shaders fit, which saves asking for the size.
     const USUAL_SIZE: usize = 32 << 10;
     let mut bytes = Vec::with_capacity(USUAL_SIZE);
-    File::open(path)
-        .and_then(|file| file.take(READ_LIMIT).read_to_end(&mut bytes))
-        .with_context(|| path.display().to_string())?;
-    Ok(bytes)
+    source.take(READ_LIMIT).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 pub fn read_text(path: &Path) -> Result<String> {

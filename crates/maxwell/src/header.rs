@@ -1,32 +1,10 @@
-//! The program header that precedes the code of every stage but compute, and the addresses of the attributes.
+//! The program header that precedes the code of every stage but compute.
+
+pub mod attribute;
 
 use relume_ir::{Error, Result};
 
 use crate::api::Stage;
-
-/// Byte addresses in the space of a vertex or fragment.
-pub mod attribute {
-    pub const PRIMITIVE_ID: u32 = 0x60;
-    pub const LAYER: u32 = 0x64;
-    pub const VIEWPORT_INDEX: u32 = 0x68;
-    pub const POINT_SIZE: u32 = 0x6c;
-    pub const POSITION: u32 = 0x70;
-    pub const POSITION_W: u32 = 0x7c;
-    pub const GENERIC: u32 = 0x80;
-    pub const GENERIC_END: u32 = 0x280;
-    pub const CLIP_DISTANCE: u32 = 0x2c0;
-    pub const POINT_COORD: u32 = 0x2e0;
-    pub const FOG: u32 = 0x2e8;
-    pub const TESS_COORD: u32 = 0x2f0;
-    pub const INSTANCE_ID: u32 = 0x2f8;
-    pub const VERTEX_ID: u32 = 0x2fc;
-    pub const FRONT_FACING: u32 = 0x3fc;
-    /// The rest are in the space of a patch.
-    pub const INNER_LEVELS: u32 = 0x10;
-    pub const INNER_LEVELS_END: u32 = 0x18;
-    pub const PATCH_GENERIC: u32 = 0x20;
-    pub const PATCH_END: u32 = 0x200;
-}
 
 /// How a fragment input varies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,7 +76,7 @@ impl Header {
     /// Whether the stage declares that it reads an attribute.
     pub fn reads(&self, address: u32) -> bool {
         match self.stage() {
-            Stage::Fragment if (attribute::CLIP_DISTANCE..attribute::FOG).contains(&address) => {
+            Stage::Fragment if (attribute::CLIP_DISTANCE..=attribute::FOG).contains(&address) => {
                 self.bits(58, (address - attribute::CLIP_DISTANCE) / 4, 1) != 0
             }
             Stage::Fragment if address >= attribute::GENERIC => self.interpolation(address).is_some(),
@@ -111,11 +89,17 @@ impl Header {
         self.bits(50, address / 4, 1) != 0
     }
 
-    /// How a generic fragment input varies, if it is declared.
+    /// How a fragment input that is no built-in varies, if it is declared.
     pub fn interpolation(&self, address: u32) -> Option<Interpolation> {
-        let word = address.checked_sub(attribute::GENERIC).filter(|_| address < attribute::GENERIC_END)? / 4;
+        use attribute::*;
+        let (byte, start) = match address {
+            GENERIC..BACK_COLORS => (24, GENERIC),
+            TEXTURE_COORDS..TEXTURE_COORDS_END => (60, TEXTURE_COORDS),
+            FOG => return self.reads(FOG).then_some(Interpolation::Perspective),
+            _ => return None,
+        };
         let modes = [Interpolation::Constant, Interpolation::Perspective, Interpolation::ScreenLinear];
-        Some(modes[self.bits(24, 2 * word, 2).checked_sub(1)? as usize])
+        Some(modes[self.bits(byte, (address - start) / 2, 2).checked_sub(1)? as usize])
     }
 
     /// The components that a fragment shader writes to a target.

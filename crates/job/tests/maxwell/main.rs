@@ -1,11 +1,13 @@
 //! Maxwell shaders give the right values, and bad ones the right errors.
 
+mod attributes;
 #[path = "../cases/mod.rs"]
 mod cases;
 mod damage;
 mod encodings;
 mod resources;
 mod stages;
+mod warps;
 
 use std::fs;
 use std::path::PathBuf;

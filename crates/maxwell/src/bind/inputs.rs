@@ -9,11 +9,11 @@ use super::interface::{Side, Varying};
 use crate::api::Stage;
 use crate::decode::choices::SamplePoint;
 use crate::header::Interpolation;
-use crate::header::attribute::{GENERIC, GENERIC_END, POSITION};
+use crate::header::attribute::{POSITION_W, slot_of};
 
 /// What an attribute reads that nothing has written: 0, 0, 0, 1.
 pub(super) fn default_of(address: u32) -> f32 {
-    if (POSITION..GENERIC_END).contains(&address) && address % 16 == 12 { 1.0 } else { 0.0 }
+    if address == POSITION_W || matches!(slot_of(address), Some((_, 3))) { 1.0 } else { 0.0 }
 }
 
 impl Binder<'_, '_> {
@@ -139,7 +139,7 @@ impl Binder<'_, '_> {
             };
             let is_perspective = mode == Some(Interpolation::Perspective)
                 || varying == Varying::BuiltIn(BuiltIn::ClipDistance)
-                || mode.is_none() && is_divided && (GENERIC..GENERIC_END).contains(&address);
+                || mode.is_none() && is_divided && slot_of(address).is_some();
             if is_perspective == is_divided {
                 return Ok(value);
             }

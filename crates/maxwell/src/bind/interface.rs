@@ -37,6 +37,7 @@ impl Side {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Varying {
     BuiltIn(BuiltIn),
+    /// A slot of the vertices, a generic attribute of the patch, or a render target.
     Location(u32),
 }
 
@@ -47,8 +48,8 @@ pub(super) struct Interface {
     accesses: FxHashMap<(Side, u32), u32>,
     /// Whether any store has a computed address.
     pub has_indexed_stores: bool,
-    /// A bit for each location that is interpolated anywhere but at the centroid.
-    off_centroid: u32,
+    /// A bit for each slot that is interpolated anywhere but at the centroid.
+    off_centroid: u64,
     pub outputs: super::outputs::Outputs,
 }
 
@@ -66,11 +67,7 @@ impl Interface {
             None => self.has_indexed_stores |= side.is_output,
         }
         if !matches!(request, Request::Interpolate { at: SamplePoint::Centroid, .. }) && side == Side::INPUT {
-            self.off_centroid |= match address {
-                Some(address @ GENERIC..GENERIC_END) => 1 << ((address - GENERIC) / 16),
-                Some(_) => 0,
-                None => u32::MAX,
-            };
+            self.off_centroid |= address.map_or(u64::MAX, |address| slot_of(address).map_or(0, |(slot, _)| 1 << slot));
         }
     }
 
@@ -110,6 +107,7 @@ impl Binder<'_, '_> {
             PATCH_GENERIC..PATCH_END if side.is_patch => location(PATCH_GENERIC),
             _ if side.is_patch => absent(),
             GENERIC..GENERIC_END => location(GENERIC),
+            _ if slot_of(address).is_some() && (is_output || stage != Vertex) => self.fixed_function(side, address),
             POSITION..GENERIC if stage == Fragment => built_in(BuiltIn::FragCoord, POSITION),
             POSITION..GENERIC if is_output || has_vertices => built_in(BuiltIn::Position, POSITION),
             POINT_SIZE if is_output || has_vertices => built_in(BuiltIn::PointSize, address),
@@ -130,6 +128,12 @@ impl Binder<'_, '_> {
             VERTEX_ID if stage == Vertex && !is_output => built_in(BuiltIn::VertexIndex, address),
             _ => absent(),
         }
+    }
+
+    fn fixed_function(&self, side: Side, address: u32) -> Result<(Varying, u32)> {
+        let is_free = |&(slot, _): &(u32, u32)| !addresses_of(location_of(slot)).any(|own| self.is_in_use(side, own));
+        let taken = || Error::unsupported(format!("a generic attribute has the location of the one at {address:#x}"));
+        slot_of(address).filter(is_free).map(|(slot, component)| (Varying::Location(slot), component)).ok_or_else(taken)
     }
 
     /// Whether the header declares an attribute, or an instruction names it.
@@ -227,13 +231,13 @@ impl Binder<'_, '_> {
     }
 
     pub(super) fn location_interpolation(&self, location: u32) -> Option<Interpolation> {
-        (0..4).find_map(|component| self.shader.program.header.interpolation(GENERIC + 16 * location + 4 * component))
+        addresses_of(location).find_map(|address| self.shader.program.header.interpolation(address))
     }
 
     /// The location of a patch's attribute. Vulkan counts those together with the ones of the vertices, so they go
     /// down from the last location that every device has for them.
     fn host_location(&self, side: Side, location: u32) -> u32 {
-        if side.is_patch { (PATCH_END - PATCH_GENERIC) / 16 - 1 - location } else { location }
+        if side.is_patch { (PATCH_END - PATCH_GENERIC) / 16 - 1 - location } else { location_of(location) }
     }
 
     pub(super) fn variable(&mut self, module: &mut Module, side: Side, varying: Varying) -> Value {
@@ -246,10 +250,9 @@ impl Binder<'_, '_> {
             Varying::Location(location) => {
                 let (space, role) =
                     (if side.is_patch { "patch_" } else { "" }, if side.is_output { "out" } else { "in" });
-                (
-                    format!("{space}{role}_{location}"),
-                    Decoration::word(Kind::Location, self.host_location(side, location)),
-                )
+                let host = self.host_location(side, location);
+                let number = if side.is_patch { location } else { host };
+                (format!("{space}{role}_{number}"), Decoration::word(Kind::Location, host))
             }
         };
         let mut flags = if self.shader.state.stage == Stage::Fragment && !side.is_output {

@@ -14,7 +14,7 @@ use super::Binder;
 use super::inputs::default_of;
 use super::interface::{Side, Varying, component_type};
 use crate::api::{FeedbackBuffer, Stage};
-use crate::header::attribute::{GENERIC, GENERIC_END};
+use crate::header::attribute::{GENERIC_SLOTS, location_of, slot_of};
 use crate::request::Request;
 
 const STREAM_COUNT: u32 = 4;
@@ -61,14 +61,14 @@ impl Binder<'_, '_> {
                 }
             }
         }
-        let is_free =
-            |&location: &u32| (0..4).all(|word| !self.is_in_use(Side::OUTPUT, GENERIC + 16 * location + 4 * word));
-        let mut free: Vec<u32> = (0..(GENERIC_END - GENERIC) / 16).rev().filter(is_free).collect();
-        self.shader
-            .state
-            .transform_feedback
-            .iter()
-            .try_for_each(|buffer| self.declare_captures(module, buffer, &mut free))
+        let buffers = &self.shader.state.transform_feedback;
+        if buffers.is_empty() {
+            return Ok(());
+        }
+        let taken: Vec<u32> =
+            self.addresses_in_use(Side::OUTPUT).filter_map(slot_of).map(|(slot, _)| location_of(slot)).collect();
+        let mut free: Vec<u32> = (0..GENERIC_SLOTS).rev().filter(|location| !taken.contains(location)).collect();
+        buffers.iter().try_for_each(|buffer| self.declare_captures(module, buffer, &mut free))
     }
 
     /// Each run of up to four captured words gets an output of its own, at a location that the shader leaves free.

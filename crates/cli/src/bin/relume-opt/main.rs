@@ -5,7 +5,6 @@ mod command_line;
 mod files;
 mod flags;
 
-use std::io::Read;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -15,8 +14,6 @@ use relume::{Compiler, EntryPoint, Format, Input, Reflection, Stage};
 use crate::command_line::{Request, Task};
 use crate::flags::Meaning;
 
-/// One byte more than the library takes, so that it can say so.
-const READ_LIMIT: u64 = (64 << 20) + 1;
 const STANDARD_STREAM: &str = "-";
 /// What `--amd-ext-to-khr` replaces.
 const REPLACEABLE_EXTENSIONS: [&str; 3] =
@@ -39,7 +36,7 @@ fn optimize(task: &Task) -> Result<()> {
     let destination = task.output.as_ref().context("-o is missing: name the output file, or - for standard output")?;
     let (name, bytes) = match task.input.as_deref().filter(|&path| path != Path::new(STANDARD_STREAM)) {
         Some(path) => (path.display().to_string(), files::read(path)?),
-        None => ("standard input".to_owned(), read_standard_input()?),
+        None => ("standard input".to_owned(), files::read_from(std::io::stdin()).context("standard input")?),
     };
     let output = Compiler::new().compile(Input::new(&bytes).with_format(Format::Spirv), &task.options());
     let output = output.with_context(|| name.clone())?;
@@ -51,12 +48,6 @@ fn optimize(task: &Task) -> Result<()> {
         eprintln!("warning: {name}: {notice}");
     }
     files::write(destination, output.code.bytes())
-}
-
-fn read_standard_input() -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    std::io::stdin().take(READ_LIMIT).read_to_end(&mut bytes).context("standard input")?;
-    Ok(bytes)
 }
 
 /// The output has the version of the input, in its second word.
