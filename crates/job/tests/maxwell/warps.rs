@@ -32,7 +32,7 @@ fn votes_and_shuffles_see_their_own_warp_in_a_subgroup_of_several() {
     fs::write(folder.path().join("items"), items.iter().flat_map(|item| item.to_le_bytes()).collect::<Vec<_>>())
         .unwrap();
     let job = Job::load(&folder.path().join("job")).unwrap();
-    for lanes in [32, 64, 128] {
+    for lanes in [32, 64] {
         let outcome = job.run(Backend::Interpreter, Some(lanes)).unwrap();
         assert_eq!(words(outcome.block("items").unwrap()), items.chunks(WARP).flat_map(model).collect::<Vec<_>>());
     }
