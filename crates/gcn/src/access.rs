@@ -1,6 +1,7 @@
 //! What a memory instruction does, whichever memory it does it to.
 
 use relume_ir::{Op, Result};
+use smallvec::{SmallVec, smallvec};
 
 use crate::decode::{Encoding, Instruction, Opcode};
 use crate::lift::refused;
@@ -112,6 +113,15 @@ impl Action {
         !matches!(self, Action::Load { .. } | Action::LoadFormatted { .. })
     }
 
+    /// How much it touches at one address, unless a format says that.
+    pub fn bytes(self) -> u32 {
+        match self {
+            Action::Load { bytes, .. } | Action::Store { bytes } => bytes,
+            Action::Atomic { words, .. } => 4 * words,
+            _ => 4,
+        }
+    }
+
     /// The number of registers that it fills from one address.
     pub fn results(self, returns_old: bool) -> u32 {
         match self {
@@ -127,6 +137,25 @@ impl Action {
 /// Whether an LDS instruction has two offsets, which count elements.
 pub fn has_two_addresses(opcode: Opcode) -> bool {
     opcode.row().number < 128 && matches!(opcode.row().number % 64, 14 | 15 | 46 | 47 | 55 | 56)
+}
+
+/// The byte offset of each address of an LDS instruction.
+pub fn data_share_offsets(inst: &Instruction) -> SmallVec<[u32; 2]> {
+    if !has_two_addresses(inst.opcode) {
+        return smallvec![inst.field(15, 0)];
+    }
+    let element = if inst.row().number < 64 { 4 } else { 8 } * if inst.row().name.contains("st64") { 64 } else { 1 };
+    smallvec![inst.field(7, 0) * element, inst.field(15, 8) * element]
+}
+
+/// Whether a load sees what other lanes wrote. Invalidating the cache counts as one.
+pub fn is_coherent_load(inst: &Instruction) -> bool {
+    match inst.encoding {
+        Encoding::Mubuf | Encoding::Mtbuf => inst.flag(14) || inst.row().result == 0,
+        Encoding::Flat => inst.flag(16),
+        Encoding::Mimg => inst.flag(13),
+        _ => inst.is_global_data_share(),
+    }
 }
 
 /// The atomics of buffers and images, which are numbered alike from `swap`.

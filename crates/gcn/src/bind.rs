@@ -17,19 +17,20 @@ mod sampling;
 
 use relume_guest::replace_guest_ops;
 use relume_host::{Lifted, Recorder};
-use relume_ir::analysis::{Cfg, Table};
+use relume_ir::analysis::Flow;
 use relume_ir::spirv::BuiltIn;
-use relume_ir::{Builder, Error, Flags, Function, Module, Result, Value};
+use relume_ir::{Builder, Error, Flags, Function, Module, Result, Value, Values};
 
 use self::attributes::Attributes;
 use self::handles::Handles;
 use self::resources::Resources;
 use crate::api::{Resource, Stage};
-use crate::decode::{Encoding, Instruction};
+use crate::decode::Encoding;
 use crate::interface::Interface;
 use crate::lift::{Shader, named};
+use crate::liveness::live_values;
 use crate::private::Private;
-use crate::wave::{KeptWave, Mode, SingleLane, WAVE_SIZE, bit_of_lane};
+use crate::wave::{KeptWave, Mode, SmallWave, WAVE_SIZE, bit_of_lane, stays_in_quad};
 
 struct Binder<'a, 'g> {
     shader: Shader<'a>,
@@ -38,39 +39,39 @@ struct Binder<'a, 'g> {
     handles: &'a Handles,
     resources: Resources,
     attributes: Attributes,
+    /// Whether a V# makes an address differ between lanes, which the proof of their independence could not know.
+    numbers_lanes: bool,
 }
 
 enum Wave {
-    Single(SingleLane),
+    Small(SmallWave),
     Kept(KeptWave),
 }
 
-/// It gives `None` if a compute shader, lifted one lane at a time, turns out to need its wave.
+/// It gives `None` if a shader, lifted one lane at a time, turns out to need its wave.
 pub fn bind(
     shader: Shader,
     guest: &mut Recorder,
     interface: Interface,
     module: &mut Module,
     function: &mut Function,
+    flow: &mut Flow,
 ) -> Result<Option<Lifted<Resource>>> {
     let handles = &Handles::trace(shader, module, function);
     let (resources, attributes) = (Resources::default(), Attributes::default());
-    let mut binder = Binder { shader, guest, interface, handles, resources, attributes };
+    let mut binder = Binder { shader, guest, interface, handles, resources, attributes, numbers_lanes: false };
     replace_guest_ops(module, function, |b, op| binder.first_round(b, op))?;
 
-    let is_live = live_values(module, function, handles);
+    flow.compute(function);
+    let is_live = live_values(&module.values, function, &flow.cfg, |value| handles.needs(&module.values, value));
     let live = || function.insts().filter(|&inst| is_live[inst]);
-    let crosses_lanes = |inst| {
-        use Private::*;
-        matches!(Private::of(&module.values, inst), Some(Ballot | ReadLane | Swizzle | WholeQuad))
-    };
-    if shader.mode == Mode::Lane && shader.state.stage == Stage::Compute && live().any(crosses_lanes) {
+    if shader.mode == Mode::Lane && (binder.numbers_lanes || live().any(|op| needs_wave(shader, &module.values, op))) {
         return Ok(None);
     }
     binder.attributes.survey(shader.state, &module.values, live());
-    let mut wave = match shader.mode {
-        Mode::Lane => Wave::Single(SingleLane::new(shader)),
-        _ => Wave::Kept(KeptWave::new(shader)),
+    let mut wave = match shader.mode.is_full() {
+        true => Wave::Kept(KeptWave::new(shader)),
+        false => Wave::Small(SmallWave { stage: shader.state.stage }),
     };
     replace_guest_ops(module, function, |b, op| match is_live[op] {
         true => binder.second_round(b, &mut wave, op),
@@ -84,9 +85,14 @@ pub fn bind(
     Ok(Some(lifted))
 }
 
-/// The instruction behind a vector memory operation.
-fn instruction_of<'a>(shader: Shader<'a>, module: &Module, op: Value) -> &'a Instruction {
-    &shader.program.instructions[module.values.literals(op)[1] as usize]
+/// Whether an operation looks at lanes that a wave of one lacks. A pixel has its quad in any case.
+fn needs_wave(shader: Shader, values: &Values, op: Value) -> bool {
+    let has_quad = shader.state.stage == Stage::Fragment;
+    match Private::of(values, op) {
+        Some(Private::WholeQuad) => !has_quad,
+        Some(Private::Swizzle) => !has_quad || !stays_in_quad(values.literals(op)[1]),
+        private => private.is_some_and(Private::crosses_lanes),
+    }
 }
 
 impl Binder<'_, '_> {
@@ -97,7 +103,7 @@ impl Binder<'_, '_> {
             b.function[b.block].insts.push(op);
             return Ok(None);
         }
-        let inst = instruction_of(self.shader, b, op);
+        let inst = self.shader.instruction_of(&b.values, op);
         let result = match inst.encoding {
             Encoding::Mimg => self.image(b, op, inst),
             Encoding::Ds => self.data_share(b, op, inst),
@@ -128,46 +134,15 @@ impl Binder<'_, '_> {
             }
             Lane | LaneBit => {
                 let lane = match wave {
-                    Wave::Single(wave) => wave.lane(b, &mut self.interface),
+                    Wave::Small(wave) => wave.lane(b, &mut self.interface),
                     Wave::Kept(wave) => wave.lane(b, &mut self.interface),
                 };
                 b.values.ids(op).try_into().ok().map_or(lane, |words| bit_of_lane(b, words, lane))
             }
             _ => match wave {
-                Wave::Single(wave) => return wave.lower(b, &mut self.interface, private, op),
+                Wave::Small(wave) => return wave.lower(b, &mut self.interface, private, op),
                 Wave::Kept(wave) => return Ok(wave.lower(b, &mut self.interface, private, op)),
             },
         }))
     }
-}
-
-/// The values that an effect or a branch depends on, once scalar loads no longer need what was traced.
-fn live_values(module: &Module, function: &Function, handles: &Handles) -> Table<Value, bool> {
-    let (values, cfg) = (&module.values, Cfg::of(function));
-    let mut slots = rustc_hash::FxHashMap::default();
-    let mut pending = Vec::new();
-    for &block in cfg.order() {
-        let data = &function[block];
-        slots.extend(data.parameters.iter().enumerate().map(|(slot, &parameter)| (parameter, (block, slot))));
-        pending.extend(data.insts.iter().filter(|&&inst| values.op(inst).effects().is_observable()));
-        pending.extend(data.terminator.operand());
-    }
-    let mut is_live = Table::filled(values.count(), false);
-    while let Some(value) = pending.pop() {
-        let value = values.resolve(value);
-        if std::mem::replace(&mut is_live[value], true) {
-            continue;
-        }
-        match Private::of(values, value) {
-            Some(Private::ScalarLoad | Private::ScalarBufferLoad) => pending.extend(handles.needs(values, value)),
-            _ if values.op(value) != relume_ir::Op::Parameter => pending.extend(values.ids(value)),
-            _ => {
-                let edges = slots.get(&value).into_iter().flat_map(|&(block, slot)| {
-                    cfg.predecessors(block).iter().map(move |from| from.edge(function).arguments[slot])
-                });
-                pending.extend(edges);
-            }
-        }
-    }
-    is_live
 }

@@ -182,6 +182,25 @@ impl Instruction {
             || matches!(self.opcode, s_cbranch_execz | s_cbranch_execnz)
     }
 
+    /// Whether it acts on the active lanes only.
+    pub fn obeys_exec(&self) -> bool {
+        !self.is_scalar() && !matches!(self.opcode, Opcode::v_readlane_b32 | Opcode::v_writelane_b32)
+    }
+
+    pub fn is_scalar(&self) -> bool {
+        use Encoding::*;
+        matches!(self.encoding, Sop1 | Sop2 | Sopc | Sopk | Sopp | Smrd)
+    }
+
+    pub fn is_global_data_share(&self) -> bool {
+        self.encoding == Encoding::Ds && self.flag(17)
+    }
+
+    /// Whether it is a buffer instruction with the `lds` modifier.
+    pub fn loads_into_data_share(&self) -> bool {
+        self.encoding == Encoding::Mubuf && self.flag(16)
+    }
+
     /// Whether the result depends on the other pixels of the quad.
     pub fn needs_quad(&self) -> bool {
         match self.encoding {

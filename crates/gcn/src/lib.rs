@@ -2,15 +2,17 @@
 //!
 //! [`translate`] is the pipeline: [`program`] finds the code, [`lift`] builds SSA, [`masks`] propagates what is known
 //! of EXEC, and [`bind`] recovers the resources. It first takes each lane as a wave of its own, and starts again with
-//! the whole [`wave`] if the data flow shows that lanes depend on each other.
+//! a real [`wave`] unless it can prove their [`independence`].
 #![forbid(unsafe_code)]
 
 mod access;
 pub mod api;
 mod bind;
 mod decode;
+mod independence;
 mod interface;
 mod lift;
+mod liveness;
 mod masks;
 mod private;
 mod program;
@@ -18,9 +20,10 @@ mod wave;
 mod words;
 
 use relume_host::{Lifted, Recorder, Simplify, Target};
+use relume_ir::analysis::Flow;
 use relume_ir::{Error, Module, Result};
 
-use self::api::{Resource, State};
+use self::api::{Resource, Stage, State};
 use self::interface::Interface;
 use self::lift::Shader;
 use self::program::Program;
@@ -45,22 +48,50 @@ pub fn translate(
 ) -> Result<Lifted<Resource>> {
     state.check()?;
     let program = Program::read(bytes, state, guest)?;
-    let kept = Mode::keeping_wave(target);
+    let kept = Mode::keeping_wave(state.stage, target);
     let modes: &[Mode] = if wave::needs_lockstep(&program, state) { &[kept] } else { &[Mode::Lane, kept] };
     for &mode in modes {
         let shader = Shader { program: &program, state, target, code_bytes: bytes.len(), mode };
-        let mut interface = Interface::default();
-        interface::declare_entry_point(shader, module)?;
-        let mut function = lift::lift(shader, module, &mut interface)?;
-        masks::propagate(module, &mut function);
-        let id = module.functions.push(function);
-        simplify(module)?;
-        match module.edit(id, |module, function| bind::bind(shader, guest, interface, module, function))? {
+        match attempt(shader, guest, module, simplify)? {
             Some(lifted) => return Ok(lifted),
-            None => module.clear(),
+            None => {
+        if std::env::var_os("GD").is_some() { eprintln!("GD kept"); }
+module.clear() }
         }
     }
     Err(Error::internal("a kept wave still needs its wave"))
+}
+
+/// It gives `None` if a shader that is lifted one lane at a time turns out to need its wave.
+fn attempt(
+    shader: Shader,
+    guest: &mut Recorder,
+    module: &mut Module,
+    simplify: Simplify,
+) -> Result<Option<Lifted<Resource>>> {
+    let (mut interface, flow) = (Interface::default(), &mut Flow::default());
+    interface::declare_entry_point(shader, module)?;
+    let (mut function, mut claims) = lift::lift(shader, module, &mut interface, flow)?;
+    if shader.mode == Mode::Sparse {
+        wave::sparse::confine(shader.state.stage, module, &mut function, flow)?;
+    }
+    claims.equalities = masks::propagate(module, &mut function, flow);
+    if !independence::prove(shader, &claims, module, &mut function, flow) {
+        if std::env::var_os("GD").is_some() { eprintln!("GD proof"); }
+        return Ok(None);
+    }
+    if shader.mode != Mode::Lane {
+        flow.compute(&function);
+        wave::first_lanes::narrow(module, &mut function, &flow.cfg);
+    }
+    let id = module.functions.push(function);
+    simplify(module)?;
+    let may_share = shader.mode == Mode::Lane && shader.state.stage == Stage::Compute;
+    if may_share && independence::relies_on_lockstep(shader, module, &module.functions[id], flow) {
+        if std::env::var_os("GD").is_some() { eprintln!("GD lds"); }
+        return Ok(None);
+    }
+    module.edit(id, |module, function| bind::bind(shader, guest, interface, module, function, flow))
 }
 
 /// Lists a shader.

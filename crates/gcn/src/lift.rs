@@ -15,17 +15,19 @@ mod registers;
 mod scalar;
 
 use relume_host::{Feature, Target};
+use relume_ir::analysis::Flow;
 use relume_ir::{
-    Block, Builder, Error, Flags, Form, Function, Module, Op, Place, Result, Source, Terminator, Type, Value,
+    Block, Builder, Error, Flags, Form, Function, Module, Op, Place, Result, Source, Terminator, Type, Value, Values,
 };
 
 use self::memory::Hazards;
 use self::registers::Registers;
 use crate::api::{Stage, State};
 use crate::decode::{Encoding, Instruction, Opcode, operand};
+use crate::independence::Claims;
 use crate::interface::Interface;
 use crate::private::Private;
-use crate::program::Program;
+use crate::program::{Pairs, Program};
 use crate::wave::Mode;
 
 /// What stays the same during one translation.
@@ -36,6 +38,24 @@ pub struct Shader<'a> {
     pub target: &'a Target,
     pub code_bytes: usize,
     pub mode: Mode,
+}
+
+impl<'a> Shader<'a> {
+    /// The instruction behind a vector memory operation.
+    pub fn instruction_of(self, values: &Values, op: Value) -> &'a Instruction {
+        &self.program.instructions[values.literals(op)[1] as usize]
+    }
+
+    /// Whether a wave has no lane but this one. The hardware may make such a wave of any vertex.
+    fn is_alone(self) -> bool {
+        let is_single = self.state.stage == Stage::Compute && self.state.invocations() == 1;
+        self.mode == Mode::Lane && (self.state.stage == Stage::Vertex || is_single)
+    }
+
+    /// Whether a lane runs on its own although its wave has others.
+    fn needs_proof(self) -> bool {
+        self.mode == Mode::Lane && !self.is_alone()
+    }
 }
 
 /// What all the edges into a run that were lifted so far agree on.
@@ -60,14 +80,15 @@ struct Lifter<'a> {
     /// The end of its run.
     run_end: usize,
     hazards: Hazards,
-    /// Whether lanes may talk to each other through buffers and images.
-    shares_memory: bool,
+    claims: Claims,
+    /// For the end of each run, the masks that go on to decide which lanes are active.
+    steering: Vec<Pairs>,
     /// Whether the quad is needed in this run or after it.
     needs_quad: bool,
 }
 
 /// Lifts a shader into a function that is not in the module yet.
-pub fn lift(shader: Shader, module: &mut Module, interface: &mut Interface) -> Result<Function> {
+pub fn lift(shader: Shader, module: &mut Module, interface: &mut Interface, flow: &mut Flow) -> Result<(Function, Claims)> {
     let program = shader.program;
     let mut function = Function::new(module.symbols.add("main"), Type::VOID, Form::Free);
     let mut b = Builder::new(module, &mut function, Block::ENTRY);
@@ -81,13 +102,17 @@ pub fn lift(shader: Shader, module: &mut Module, interface: &mut Interface) -> R
         index: 0,
         run_end: 0,
         hazards: Hazards::default(),
-        shares_memory: crate::wave::shares_memory(program),
+        claims: Claims::default(),
+        steering: if shader.needs_proof() { program.steering_masks() } else { Vec::new() },
         needs_quad: false,
     };
     lifter.runs()?;
-    let mut variables = lifter.registers.into_variables();
-    variables.finish(module, &mut function)?;
-    Ok(function)
+    let (mut variables, claims) = (lifter.registers.into_variables(), lifter.claims);
+    flow.compute(&function);
+    flow.cfg.prune(&mut function);
+    variables.place_parameters(module, &mut function, flow)?;
+    function.resolve_aliases(&mut module.values);
+    Ok((function, claims))
 }
 
 impl<'a> Lifter<'a> {
@@ -105,7 +130,7 @@ impl<'a> Lifter<'a> {
             self.registers.flush(&mut self.b);
             self.b.jump(blocks[0]);
         }
-        for run in program.order() {
+        for &run in &program.order {
             if !is_entry(run) {
                 self.enter(blocks[run], arrivals[run], run != 0 && arrivals[run].edges == edges[run]);
             }
@@ -141,8 +166,9 @@ impl<'a> Lifter<'a> {
         let mut targets = [next.or(taken), None];
         let mut condition = None;
         if let (Some(next), Some(taken)) = (next, taken) {
-            let (mut some, is_taken_if_some) = self.branch_condition();
-            if needs_quad[next] && self.is_early_kill(taken) && self.shader.target.has(Feature::Demote) {
+            let (mut some, is_taken_if_some) = self.branch_condition(run, [next, taken]);
+            let demotes = self.shader.mode == Mode::Lane && self.shader.target.has(Feature::Demote);
+            if demotes && needs_quad[next] && self.is_early_kill(taken) {
                 some = self.demote_unless(some);
                 execs = [None; 2];
             } else if matches!(self.inst.opcode, Opcode::s_cbranch_execz | Opcode::s_cbranch_execnz) {
@@ -169,14 +195,29 @@ impl<'a> Lifter<'a> {
     }
 
     /// Whether the tested register is not zero, and whether the branch is taken in that case.
-    fn branch_condition(&mut self) -> (Value, bool) {
+    fn branch_condition(&mut self, run: usize, [next, taken]: [usize; 2]) -> (Value, bool) {
         use Opcode::*;
+        let is_taken_if_some = matches!(self.inst.opcode, s_cbranch_scc1 | s_cbranch_vccnz | s_cbranch_execnz);
         let some = match self.inst.opcode {
-            s_cbranch_scc0 | s_cbranch_scc1 => self.scc(),
+            s_cbranch_scc0 | s_cbranch_scc1 => match self.registers.tested_mask() {
+                Some((pair, mask))
+                    if self.shader.needs_proof() && (self.steering[run].contains(pair) || self.is_early_kill(taken)) =>
+                {
+                    self.claims.are_in_doubt = true;
+                    mask
+                }
+                _ => self.scc(),
+            },
             s_cbranch_vccz | s_cbranch_vccnz => self.is_not_zero(operand::VCC),
+            _ if self.shader.needs_proof()
+                && !self.shader.program.wakes_lanes(if is_taken_if_some { taken } else { next }) =>
+            {
+                self.claims.are_in_doubt = true;
+                self.exec()
+            }
             _ => self.is_not_zero(operand::EXEC),
         };
-        (some, matches!(self.inst.opcode, s_cbranch_scc1 | s_cbranch_vccnz | s_cbranch_execnz))
+        (some, is_taken_if_some)
     }
 
     /// The mask of live pixels, if the current branch is taken when the instruction before it emptied a mask.

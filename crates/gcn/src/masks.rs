@@ -9,6 +9,7 @@ mod knowledge;
 
 use relume_ir::analysis::{Flow, Table};
 use relume_ir::{Block, Function, Module, Op, Terminator, Type, Value};
+use rustc_hash::FxHashMap;
 
 use self::knowledge::{Form, Gate, Knowledge};
 
@@ -25,31 +26,42 @@ enum Passed {
     Both,
 }
 
+/// Where a value is read: in a block, or on its edge to another.
+pub type Use = (Value, Block, Option<Block>);
+/// What parameters are known to equal where they are read, although that does not dominate the use.
+pub type Equalities = FxHashMap<Use, Value>;
+
 struct Propagation<'a> {
     module: &'a mut Module,
     function: &'a mut Function,
-    flow: Flow,
+    flow: &'a Flow,
     knowledge: Knowledge,
     homes: Table<Value, Block>,
     passed: Table<Value, Passed>,
     is_entered: Table<Block, bool>,
+    /// The branches that always take the same edge.
+    decided: Vec<(Block, usize)>,
     /// Whether a back edge contradicted what this sweep assumed.
     is_stale: bool,
+    equalities: Equalities,
 }
 
-pub fn propagate(module: &mut Module, function: &mut Function) {
+pub fn propagate(module: &mut Module, function: &mut Function, flow: &mut Flow) -> Equalities {
     let is_logic = |inst| matches!(module.values.op(inst), Op::LogicalAnd | Op::LogicalOr | Op::LogicalNot);
     if function.blocks.len() == 1 && !function.insts().any(is_logic) {
-        return;
+        return Equalities::default();
     }
     let (count, blocks) = (module.values.count(), function.blocks.len());
+    flow.compute(function);
     let mut this = Propagation {
-        flow: Flow::of(function),
+        flow,
         knowledge: Knowledge::new(count),
         homes: Table::filled(count, Block::ENTRY),
         passed: Table::filled(count, Passed::Nothing),
         is_entered: Table::filled(blocks, false),
+        decided: Vec::new(),
         is_stale: true,
+        equalities: Equalities::default(),
         module,
         function,
     };
@@ -65,7 +77,14 @@ pub fn propagate(module: &mut Module, function: &mut Function) {
         this.is_entered.reset(blocks, true);
     }
     this.sweep(true);
-    this.function.resolve_aliases(&mut this.module.values);
+    let Propagation { decided, equalities, .. } = this;
+    for (block, edge) in decided {
+        function[block].terminator = Terminator::Jump(function[block].terminator.edges()[edge].clone());
+    }
+    function.resolve_aliases(&mut module.values);
+    flow.compute(function);
+    flow.cfg.prune(function);
+    equalities
 }
 
 impl Propagation<'_> {
@@ -83,7 +102,7 @@ impl Propagation<'_> {
 
     /// The condition that chooses between the two edges into a block, and the edges for true and for false.
     fn gate(&self, block: Block) -> Option<(Value, [usize; 2])> {
-        let Flow { cfg, dominators, .. } = &self.flow;
+        let Flow { cfg, dominators, .. } = self.flow;
         let (fork, &[first, second]) = (dominators.parent(block)?, cfg.predecessors(block)) else { return None };
         let Terminator::Branch(condition, edges) = &self.function[fork].terminator else { return None };
         let side = |from: Block| {
@@ -130,7 +149,7 @@ impl Propagation<'_> {
         for position in 0..self.function[block].insts.len() {
             let inst = self.function[block].insts[position];
             for slot in (0..self.module.values.ids(inst).len()).filter(|_| rewrites) {
-                let operand = self.stand_in(self.module.values.ids(inst)[slot], block);
+                let operand = self.stand_in(self.module.values.ids(inst)[slot], block, None);
                 self.module.values.ids_mut(inst)[slot] = operand;
             }
             if self.module.values.ty(inst) != Type::BOOL {
@@ -153,7 +172,7 @@ impl Propagation<'_> {
     }
 
     /// The simplest value that is known to equal an operand here.
-    fn stand_in(&mut self, operand: Value, block: Block) -> Value {
+    fn stand_in(&mut self, operand: Value, block: Block, target: Option<Block>) -> Value {
         let mut value = self.module.values.resolve(operand);
         if self.module.values.ty(value) == Type::BOOL {
             return self.knowledge.truth(&self.module.values, value).map_or(value, |truth| self.module.bool(truth));
@@ -167,6 +186,9 @@ impl Propagation<'_> {
             if self.is_available(value, block) {
                 best = value;
             }
+        }
+        if best != value {
+            self.equalities.insert((best, block, target), value);
         }
         best
     }
@@ -188,16 +210,14 @@ impl Propagation<'_> {
                 if self.module.values.ty(*argument) == Type::BOOL {
                     has_changed |= self.pass(*argument, self.function[edge.target].parameters[slot]);
                 } else if rewrites {
-                    *argument = self.stand_in(*argument, block);
+                    *argument = self.stand_in(*argument, block, Some(edge.target));
                 }
             }
             self.is_stale |= has_changed && self.flow.cfg.is_retreating(block, edge.target);
             self.knowledge.forget_since(mark);
         }
-        if let (Some(operand), Some(truth), true) = (terminator.operand_mut(), known, rewrites) {
-            *operand = self.module.bool(truth);
-        }
         self.function[block].terminator = terminator;
+        self.decided.extend(known.filter(|_| rewrites).map(|truth| (block, usize::from(!truth))));
     }
 
     /// Tells whether the parameter is now less certain.

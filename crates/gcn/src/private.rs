@@ -25,18 +25,28 @@ define_private! {
 
     /// The index of the lane in its workgroup.
     LocalIndex: GuestPure,
+    /// The index of the first lane of its wave.
+    WaveStart: GuestPure,
+    /// Whether the lane is active at the start of a sparse wave.
+    Covered: GuestPure,
     /// The number of the lane in its wave.
     Lane: GuestPure,
     /// `mask; half`: 32 bits of a mask, from each lane's boolean.
     Ballot: GuestPure,
     /// `low, high`: this lane's bit.
     LaneBit: GuestPure,
-    /// `mask`: whether it is true in any lane.
+    /// `mask, EXEC`: whether it is true in any lane.
     AnyLane: GuestPure,
     /// `mask`: whether it is true in any lane of the quad.
     WholeQuad: GuestPure,
     /// `word, lane`
     ReadLane: GuestPure,
+    /// `word, EXEC`: the word of the first active lane.
+    FirstLane: GuestPure,
+    /// `FirstLane, word`: whether the lane's own word is that of the first.
+    IsFirstLane: GuestPure,
+    /// What a sparse wave would have to read from an absent lane and cannot. It is an error if it matters.
+    Unknowable: GuestPure,
     /// `word; pattern`
     Swizzle: GuestPure,
     /// Orders the memory accesses of the lanes of one wave.
@@ -63,6 +73,9 @@ define_private! {
     Write: GuestEffect,
 }
 
+/// The bit of the last word of a V# that adds the number of the lane to the index.
+pub const ADDS_LANE: u32 = 1 << 23;
+
 /// Where a vector memory operation has its operands.
 pub mod slot {
     use std::ops::Range;
@@ -85,6 +98,11 @@ impl Private {
     pub fn of(values: &Values, value: Value) -> Option<Self> {
         let is_private = matches!(values.op(value), Op::GuestPure | Op::GuestRead | Op::GuestEffect);
         is_private.then(|| KINDS[values.literals(value)[0] as usize].0)
+    }
+
+    pub fn crosses_lanes(self) -> bool {
+        use Private::*;
+        matches!(self, Ballot | AnyLane | WholeQuad | ReadLane | FirstLane | Swizzle)
     }
 
     /// The literals of a value, if it is this operation.

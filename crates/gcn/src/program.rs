@@ -3,6 +3,8 @@
 //! A call of a fetch shader is replaced by the callee's instructions, and a computed jump by the edge that it takes.
 
 mod pointers;
+mod steering;
+mod uses;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -11,6 +13,8 @@ use relume_host::{Origin, Recorder};
 use relume_ir::{Error, Place, Result};
 
 pub use self::pointers::load;
+pub use self::steering::Pairs;
+use self::uses::Uses;
 use crate::api::State;
 use crate::decode::{Instruction, Opcode, decode_at};
 
@@ -40,6 +44,9 @@ pub struct Program {
     pub instructions: Vec<Instruction>,
     /// In the order of their offsets, so the first is the entry.
     pub runs: Vec<Run>,
+    /// The runs in reverse postorder.
+    pub order: Vec<usize>,
+    pub uses: Uses,
 }
 
 /// What a walk along the branches found.
@@ -71,24 +78,6 @@ impl Program {
 
     pub fn body(&self, run: usize) -> &[Instruction] {
         &self.instructions[self.runs[run].instructions.clone()]
-    }
-
-    /// The runs in reverse postorder.
-    pub fn order(&self) -> Vec<usize> {
-        let (mut order, mut is_seen) = (Vec::new(), vec![false; self.runs.len()]);
-        let mut stack = vec![(0, self.runs[0].successors())];
-        is_seen[0] = true;
-        while let Some((run, successors)) = stack.last_mut() {
-            match successors.find(|&successor| !std::mem::replace(&mut is_seen[successor], true)) {
-                Some(successor) => stack.push((successor, self.runs[successor].successors())),
-                None => {
-                    order.push(*run);
-                    stack.pop();
-                }
-            }
-        }
-        order.reverse();
-        order
     }
 
     /// For each run, whether an instruction that passes the test can follow its start.
@@ -194,8 +183,26 @@ impl Walk {
             let taken = self.jumps.get(&last.offset).map(|&target| run_at(target)).transpose()?;
             Ok(Run { instructions: start..end, taken, next: (!stops(last)).then_some(index + 1) })
         });
-        Ok(Program { runs: runs.collect::<Result<_, u32>>()?, instructions })
+        let runs: Vec<_> = runs.collect::<Result<_, u32>>()?;
+        Ok(Program { order: reverse_postorder(&runs), uses: Uses::of(&instructions), runs, instructions })
     }
+}
+
+fn reverse_postorder(runs: &[Run]) -> Vec<usize> {
+    let (mut order, mut is_seen) = (Vec::new(), vec![false; runs.len()]);
+    let mut stack = vec![(0, runs[0].successors())];
+    is_seen[0] = true;
+    while let Some((run, successors)) = stack.last_mut() {
+        match successors.find(|&successor| !std::mem::replace(&mut is_seen[successor], true)) {
+            Some(successor) => stack.push((successor, runs[successor].successors())),
+            None => {
+                order.push(*run);
+                stack.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
 }
 
 fn stops(inst: &Instruction) -> bool {

@@ -6,23 +6,14 @@ use relume_ir::{Builder, Edge, Op, Operand, Type, Value};
 pub trait Words<'a> {
     fn builder(&mut self) -> &mut Builder<'a>;
 
-    fn op(&mut self, op: Op, a: impl Operand, b: impl Operand) -> Value {
-        self.builder().binary(op, a, b)
-    }
-
     /// A shift whose count wraps at the width of the operand.
     fn shift(&mut self, op: Op, a: Value, count: Value) -> Value {
         let width: u32 = if self.builder().ty(a) == Type::U64 { 64 } else { 32 };
         let count = self.builder().and(count, width - 1);
-        self.op(op, a, count)
+        self.builder().binary(op, a, count)
     }
 
-    fn test(&mut self, op: Op, a: impl Operand, b: impl Operand) -> Value {
-        let builder = self.builder();
-        let (a, b) = (a.value(builder), b.value(builder));
-        builder.emit(op, Type::BOOL, &[a, b])
-    }
-
+    /// A select whose arms may be a `u32` and an `f32`. It has the type of the first.
     fn choose(&mut self, condition: Value, if_true: impl Operand, if_false: impl Operand) -> Value {
         let builder = self.builder();
         let (if_true, if_false) = (if_true.value(builder), if_false.value(builder));

@@ -22,16 +22,16 @@ fn updated(b: &mut Builder, atomic: Atomic, old: Value, x: Value, y: Value) -> V
     let float_test = |b: &mut Builder, op, left, right| {
         let [left, right] =
             [left, right].map(|bits| b.bitcast(if ty == Type::U64 { Type::F64 } else { Type::F32 }, bits));
-        b.test(op, left, right)
+        b.compare(op, left, right)
     };
     let (condition, if_true, if_false) = match atomic {
-        Atomic::Increment => (b.test(Op::UGreaterThanEqual, old, x), zero, b.add(old, one)),
+        Atomic::Increment => (b.compare(Op::UGreaterThanEqual, old, x), zero, b.add(old, one)),
         Atomic::Decrement => {
             // Zero wraps to the largest number, so one test finds both old == 0 and old > x.
-            let less = b.op(Op::ISub, old, one);
-            (b.test(Op::UGreaterThanEqual, less, x), x, less)
+            let less = b.binary(Op::ISub, old, one);
+            (b.compare(Op::UGreaterThanEqual, less, x), x, less)
         }
-        Atomic::Wrap => (b.test(Op::UGreaterThanEqual, old, x), b.op(Op::ISub, old, x), b.add(old, y)),
+        Atomic::Wrap => (b.compare(Op::UGreaterThanEqual, old, x), b.binary(Op::ISub, old, x), b.add(old, y)),
         Atomic::FloatMin => (float_test(b, Op::FOrdLessThan, x, old), x, old),
         Atomic::FloatMax => (float_test(b, Op::FOrdGreaterThan, x, old), x, old),
         Atomic::FloatCompareSwap => (float_test(b, Op::FOrdEqual, old, y), x, old),
@@ -40,7 +40,7 @@ fn updated(b: &mut Builder, atomic: Atomic, old: Value, x: Value, y: Value) -> V
             let kept = b.and(old, others);
             return b.or(kept, y);
         }
-        _ => return b.op(Op::ISub, x, old),
+        _ => return b.binary(Op::ISub, x, old),
     };
     b.choose(condition, if_true, if_false)
 }

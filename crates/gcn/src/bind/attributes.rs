@@ -170,7 +170,7 @@ impl Binder<'_, '_> {
             _ if attribute.flat => b.f32(0.0),
             _ => {
                 let (there, origin) = (at_vertex(b, which + 1), at_vertex(b, 0));
-                b.op(Op::FSub, there, origin)
+                b.binary(Op::FSub, there, origin)
             }
         })
     }
@@ -216,6 +216,6 @@ impl Binder<'_, '_> {
             return Ok(weight);
         }
         let inverse_w = self.interface.read(b, Stage::Fragment, BuiltIn::FragCoord, 3);
-        Ok(b.op(Op::FMul, weight, inverse_w))
+        Ok(b.binary(Op::FMul, weight, inverse_w))
     }
 }

@@ -13,10 +13,10 @@ use super::formats::{Format, PLAIN_SELECTS};
 use super::handles::{DescriptorId, Handle};
 use super::memory::{Address, Memory};
 use super::resources::{Usage, View, private_words};
-use crate::access::Action;
+use crate::access::{Action, is_coherent_load};
 use crate::api::Stage;
 use crate::decode::{Encoding, Instruction};
-use crate::private::{Private, slot};
+use crate::private::{ADDS_LANE, Private, slot};
 use crate::wave::WAVE_SIZE;
 use crate::words::Words;
 
@@ -26,7 +26,6 @@ const SWIZZLED: u32 = 1 << 31;
 /// The fields of the last word.
 const FORMAT: u32 = (1 << 19) - 1;
 const SWIZZLE_SIZES: u32 = 0xf << 19;
-const ADDS_LANE: u32 = 1 << 23;
 
 /// One vector instruction.
 struct Request<'a> {
@@ -48,11 +47,7 @@ impl Request<'_> {
     }
 
     fn bytes(&self, format: Option<Format>) -> u32 {
-        match self.action {
-            Action::Load { bytes, .. } | Action::Store { bytes } => bytes,
-            Action::Atomic { words, .. } => 4 * words,
-            _ => format.map_or(0, Format::bytes),
-        }
+        format.map_or(self.action.bytes(), Format::bytes)
     }
 
     fn perform(
@@ -77,7 +72,7 @@ impl Request<'_> {
 impl Binder<'_, '_> {
     pub(super) fn buffer(&mut self, b: &mut Builder, op: Value, inst: &Instruction) -> Result<Option<Value>> {
         let (action, ids) = (Action::of(inst)?, SmallVec::<[Value; 12]>::from_slice(b.values.ids(op)));
-        let is_coherent = !action.writes() && inst.flag(if inst.encoding == Encoding::Flat { 16 } else { 14 });
+        let is_coherent = !action.writes() && is_coherent_load(inst);
         let usage = Usage { is_written: action.writes(), sees_writes: true, is_coherent };
         let request = Request { inst, action, ids: &ids, ty: b.ty(op), usage };
         if request.element() == Type::U64 {
@@ -148,6 +143,7 @@ impl Binder<'_, '_> {
         let (stride, is_swizzled) = ((layout & STRIDE) >> 16, layout & SWIZZLED != 0);
         let mut index = ids[slot::INDEX];
         if adds_lane {
+            self.numbers_lanes = true;
             let lane = Private::Lane.emit(b, Type::U32, &[], &[]);
             index = b.add(index, lane);
         }
@@ -182,16 +178,16 @@ impl Binder<'_, '_> {
         }
         // A huge index must not wrap back into the buffer. The index of a vertex is not huge.
         if self.shader.state.stage != Stage::Vertex {
-            index = b.op(Op::UMin, index, i32::MAX as u32 / stride * 2);
+            index = b.binary(Op::UMin, index, i32::MAX as u32 / stride * 2);
         }
         match b.values.bits(within) {
             Some(bytes) if stride.is_multiple_of(4) => Address {
-                units: b.op(Op::IMul, index, stride / 4),
+                units: b.binary(Op::IMul, index, stride / 4),
                 unit_bits: 2,
                 bytes: lead.wrapping_add(bytes as u32),
             },
             _ => {
-                let record = b.op(Op::IMul, index, stride);
+                let record = b.binary(Op::IMul, index, stride);
                 let computed = b.add(record, within);
                 Address::new(b, computed, lead)
             }
@@ -202,7 +198,7 @@ impl Binder<'_, '_> {
     fn scratch(&mut self, b: &mut Builder, request: &Request, format: Option<Format>) -> Result<Option<Value>> {
         let words = self.shader.state.scratch_bytes_per_lane.div_ceil(4);
         let variable = *self.resources.scratch.get_or_insert_with(|| private_words(b, "scratch", words));
-        let per_lane = b.op(Op::UDiv, request.ids[slot::SCALAR_OFFSET], WAVE_SIZE);
+        let per_lane = b.binary(Op::UDiv, request.ids[slot::SCALAR_OFFSET], WAVE_SIZE);
         let computed = b.add(request.ids[slot::OFFSET], per_lane);
         let address = Address::new(b, computed, request.fixed_offset());
         request.perform(b, Memory::Array { variable, words }, address, format)
@@ -227,7 +223,7 @@ impl Binder<'_, '_> {
         let is_inside = is_in_range(b, request, ids[slot::INDEX], stride, request.inst.flag(13));
         b.only_if(is_inside, request.ty, |b| {
             let (record, within) =
-                (b.op(Op::IMul, ids[slot::INDEX], stride), b.add(ids[slot::OFFSET], ids[slot::SCALAR_OFFSET]));
+                (b.binary(Op::IMul, ids[slot::INDEX], stride), b.add(ids[slot::OFFSET], ids[slot::SCALAR_OFFSET]));
             let computed = b.add(record, within);
             let address = Address::new(b, computed, request.fixed_offset());
             let (memory, address) = rebased(b, memory, address);
@@ -293,9 +289,9 @@ impl Binder<'_, '_> {
         let mut is_inside = b.bool(true);
         if is_sized {
             let (stride, start) = (b.bits_of(ids[1], 16, 14, false), b.add(offset, fixed));
-            let stride = b.op(Op::UMax, stride, 1);
-            let record = b.op(Op::UDiv, start, stride);
-            is_inside = b.test(Op::ULessThan, record, ids[2]);
+            let stride = b.binary(Op::UMax, stride, 1);
+            let record = b.binary(Op::UDiv, start, stride);
+            is_inside = b.compare(Op::ULessThan, record, ids[2]);
         }
         let address = Address::new(b, offset, fixed);
         b.only_if(is_inside, Type::U32, |b| memory.load(b, address, 4, false).map(Some))
@@ -321,12 +317,12 @@ fn is_in_range(b: &mut Builder, request: &Request, index: Value, stride: Value, 
     let (ids, records) = (request.ids, request.ids[slot::BUFFER.start + 2]);
     let offset = b.add(ids[slot::OFFSET], request.fixed_offset());
     let byte = b.add(offset, ids[slot::SCALAR_OFFSET]);
-    let (has_byte, mut has_record) = (b.test(Op::ULessThan, byte, records), b.test(Op::ULessThan, index, records));
+    let (has_byte, mut has_record) = (b.compare(Op::ULessThan, byte, records), b.compare(Op::ULessThan, index, records));
     if is_indexed {
-        let is_in_record = b.test(Op::ULessThan, offset, stride);
+        let is_in_record = b.compare(Op::ULessThan, offset, stride);
         has_record = b.both(has_record, is_in_record);
     }
-    let is_raw = b.test(Op::IEqual, stride, 0);
+    let is_raw = b.compare(Op::IEqual, stride, 0);
     b.choose(is_raw, has_byte, has_record)
 }
 
@@ -341,11 +337,11 @@ fn swizzled(
 ) -> Result<Option<Value>> {
     let (element_size, index_stride) = (2u32 << (sizes & 3), 8u32 << (sizes >> 2));
     let address_of = |b: &mut Builder, more: u32| {
-        let (offset, group) = (b.add(offset, more), b.op(Op::UDiv, index, index_stride));
-        let (group, element) = (b.op(Op::IMul, group, stride), b.and(offset, !(element_size - 1)));
+        let (offset, group) = (b.add(offset, more), b.binary(Op::UDiv, index, index_stride));
+        let (group, element) = (b.binary(Op::IMul, group, stride), b.and(offset, !(element_size - 1)));
         let (row, column) = (b.add(group, element), b.and(index, index_stride - 1));
         let terms =
-            [b.op(Op::IMul, row, index_stride), b.op(Op::IMul, column, element_size), b.and(offset, element_size - 1)];
+            [b.binary(Op::IMul, row, index_stride), b.binary(Op::IMul, column, element_size), b.and(offset, element_size - 1)];
         let computed = terms.into_iter().fold(request.ids[slot::SCALAR_OFFSET], |sum, term| b.add(sum, term));
         Address::new(b, computed, lead)
     };

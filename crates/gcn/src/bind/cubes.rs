@@ -24,14 +24,14 @@ pub fn lower(b: &mut Builder, op: Value) -> Value {
         FACE => [0.0, 2.0, 4.0].map(|face| [b.f32(face), b.f32(face + 1.0)]),
         S => [[minus_z, z], [x, x], [x, minus_x]],
         T => [[minus_y, minus_y], [z, minus_z], [minus_y, minus_y]],
-        _ => [x, y, z].map(|axis| [b.op(Op::FMul, axis, 2.0); 2]),
+        _ => [x, y, z].map(|axis| [b.binary(Op::FMul, axis, 2.0); 2]),
     };
     let [on_x, on_y, on_z] = [0, 1, 2].map(|axis| {
-        let is_negative = b.test(Op::FOrdLessThan, ids[axis], 0.0);
+        let is_negative = b.compare(Op::FOrdLessThan, ids[axis], 0.0);
         b.choose(is_negative, faces[axis][1], faces[axis][0])
     });
-    let (others, is_y) = (b.op(Op::NMax, size_x, size_y), b.test(Op::FOrdGreaterThanEqual, size_y, size_x));
-    let (is_z, otherwise) = (b.test(Op::FOrdGreaterThanEqual, size_z, others), b.choose(is_y, on_y, on_x));
+    let (others, is_y) = (b.binary(Op::NMax, size_x, size_y), b.compare(Op::FOrdGreaterThanEqual, size_y, size_x));
+    let (is_z, otherwise) = (b.compare(Op::FOrdGreaterThanEqual, size_z, others), b.choose(is_y, on_y, on_x));
     b.choose(is_z, on_z, otherwise)
 }
 
@@ -64,15 +64,15 @@ pub fn original_direction(values: &Values, [s, t, face]: [Value; 3]) -> Option<[
 
 /// The layer and the face, 0 to 5, that a third coordinate holds.
 pub fn split_face(b: &mut Builder, coordinate: Value) -> (Value, Value) {
-    let eighths = b.op(Op::FMul, coordinate, 0.125);
+    let eighths = b.binary(Op::FMul, coordinate, 0.125);
     let layer = b.unary(Op::Floor, eighths);
-    let first = b.op(Op::FMul, layer, 8.0);
-    (layer, b.op(Op::FSub, coordinate, first))
+    let first = b.binary(Op::FMul, layer, 8.0);
+    (layer, b.binary(Op::FSub, coordinate, first))
 }
 
 /// The direction to a point of a face, on a cube of size 1.
 pub fn direction(b: &mut Builder, s: Value, t: Value, face: Value) -> [Value; 3] {
-    let [s, t] = [s, t].map(|coordinate| b.op(Op::FSub, coordinate, CENTER));
+    let [s, t] = [s, t].map(|coordinate| b.binary(Op::FSub, coordinate, CENTER));
     on_face(b, s, t, 0.5, face)
 }
 
@@ -89,7 +89,7 @@ pub fn on_face(b: &mut Builder, s: Value, t: Value, height: f32, face: Value) ->
         [minus_s, minus_t, down],
     ];
     (1..6).fold(faces[0], |lower, number| {
-        let is_reached = b.test(Op::FOrdGreaterThanEqual, face, number as f32 - 0.5);
+        let is_reached = b.compare(Op::FOrdGreaterThanEqual, face, number as f32 - 0.5);
         [0, 1, 2].map(|axis| b.choose(is_reached, faces[number][axis], lower[axis]))
     })
 }

@@ -6,7 +6,7 @@ use relume_ir::{Builder, Error, ErrorKind, Op, Result, Type, Value, ValueList};
 use super::Binder;
 use super::memory::{Address, Memory};
 use super::resources::{Usage, View, private_words};
-use crate::access::{Action, Atomic, has_two_addresses};
+use crate::access::{Action, Atomic, data_share_offsets};
 use crate::api::Stage;
 use crate::decode::Instruction;
 use crate::private::{Private, slot};
@@ -35,7 +35,7 @@ impl Binder<'_, '_> {
         let (memory, base) = self.shared_memory(b, inst, &ids)?;
         b.only_if(ids[slot::EXEC], ty, |b| {
             let mut words = ValueList::new();
-            let offsets = offsets(inst);
+            let offsets = data_share_offsets(inst);
             for (part, &offset) in offsets.iter().enumerate() {
                 let (address, share) = (Address::new(b, base, offset), data.len() / offsets.len());
                 words.extend(memory.access(b, address, action, &data[part * share..][..share])?);
@@ -87,20 +87,11 @@ impl Binder<'_, '_> {
         });
         let (count, lane) = (b.add(low, high), Private::Lane.emit(b, Type::U32, &[], &[]));
         let atomic = Atomic::Host(if action == Action::Count(1) { Op::AtomicIAdd } else { Op::AtomicISub });
-        let (is_first, address) = (b.test(Op::IEqual, lane, 0), Address::new(b, base, inst.field(15, 0)));
+        let (is_first, address) = (b.compare(Op::IEqual, lane, 0), Address::new(b, base, inst.field(15, 0)));
         let old = b.only_if(is_first, Type::U32, |b| {
             memory.access(b, address, Action::Atomic { atomic, words: 1 }, &[count]).map(|old| old.first().copied())
         })?;
         let first = b.u32(0);
         Ok(old.map(|old| Private::ReadLane.emit(b, Type::U32, &[old, first], &[])))
     }
-}
-
-/// The byte offset of each address of an instruction.
-fn offsets(inst: &Instruction) -> smallvec::SmallVec<[u32; 2]> {
-    if !has_two_addresses(inst.opcode) {
-        return smallvec::smallvec![inst.field(15, 0)];
-    }
-    let element = if inst.row().number < 64 { 4 } else { 8 } * if inst.row().name.contains("st64") { 64 } else { 1 };
-    smallvec::smallvec![inst.field(7, 0) * element, inst.field(15, 8) * element]
 }

@@ -92,8 +92,8 @@ impl Format {
             (Number::Scaled, _) => b.emit(convert, Type::F32, &[bits]),
             (Number::Normalized, _) => {
                 let number = b.emit(convert, Type::F32, &[bits]);
-                let fraction = b.op(Op::FDiv, number, self.highest(width) as f32);
-                if self.is_signed { b.op(Op::NMax, fraction, -1.0) } else { fraction }
+                let fraction = b.binary(Op::FDiv, number, self.highest(width) as f32);
+                if self.is_signed { b.binary(Op::NMax, fraction, -1.0) } else { fraction }
             }
         }
     }
@@ -132,7 +132,7 @@ impl Format {
         let integer = match (self.number, width) {
             (Number::Integer | Number::Float, 32) => return word,
             (Number::Float, _) => {
-                let number = if width == 16 { number } else { b.op(Op::NMax, number, 0.0) };
+                let number = if width == 16 { number } else { b.binary(Op::NMax, number, 0.0) };
                 let pair = b.vector(&[number; 2]);
                 let halves = b.emit(Op::PackHalf2x16, Type::U32, &[pair]);
                 return b.shr(halves, 15u32.saturating_sub(width));
@@ -141,15 +141,15 @@ impl Format {
             (Number::Scaled, _) => b.emit(convert, Type::U32, &[number]),
             (Number::Normalized, _) => {
                 let fraction = b.clamp_float(number, if self.is_signed { -1.0 } else { 0.0 }, 1.0);
-                let scaled = b.op(Op::FMul, fraction, highest as f32);
+                let scaled = b.binary(Op::FMul, fraction, highest as f32);
                 let rounded = b.unary(Op::RoundEven, scaled);
                 return b.emit(convert, Type::U32, &[rounded]);
             }
         };
         if !self.is_signed {
-            return b.op(Op::UMin, integer, highest);
+            return b.binary(Op::UMin, integer, highest);
         }
-        let capped = b.op(Op::SMin, integer, highest);
-        b.op(Op::SMax, capped, !highest)
+        let capped = b.binary(Op::SMin, integer, highest);
+        b.binary(Op::SMax, capped, !highest)
     }
 }

@@ -5,7 +5,6 @@ use relume_host::Origin;
 use relume_ir::{Function, Module, Op, Value, ValueList, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::instruction_of;
 use crate::access::{Action, ImageAction};
 use crate::api::Descriptor;
 use crate::decode::Encoding;
@@ -73,11 +72,12 @@ impl Handles {
         self.of_op[&op].map(|handle| &self.handles[handle])
     }
 
-    /// The values that a scalar load needs at run time.
-    pub fn needs(&self, values: &Values, load: Value) -> ValueList {
+    /// The values that a scalar load needs at run time, if this is one.
+    pub fn needs(&self, values: &Values, load: Value) -> Option<ValueList> {
+        Private::of(values, load).filter(|private| matches!(private, Private::ScalarLoad | Private::ScalarBufferLoad))?;
         let ([handle, _], ids) = (self.of(load), values.ids(load));
         let used = if handle.options.is_empty() { ids } else { &ids[ids.len() - 1..] };
-        used.iter().copied().chain(handle.choice).chain(handle.offset).collect()
+        Some(used.iter().copied().chain(handle.choice).chain(handle.offset).collect())
     }
 }
 
@@ -137,7 +137,7 @@ impl Search<'_> {
         let ids: smallvec::SmallVec<[Value; 32]> = self.module.values.ids(op).into();
         let inst = match Private::of(&self.module.values, op) {
             Some(Private::ScalarLoad | Private::ScalarBufferLoad) => return [self.handle(&ids[..ids.len() - 1]), 0],
-            _ => instruction_of(self.shader, self.module, op),
+            _ => self.shader.instruction_of(&self.module.values, op),
         };
         let address = slot::INDEX..slot::OFFSET + 1;
         match inst.encoding {
@@ -280,7 +280,7 @@ impl Search<'_> {
     fn vector_table_load(&self, read: Value, component: u32) -> Option<([Origin; 2], Value, i64)> {
         let values = &self.module.values;
         Private::Read.literals(values, read)?;
-        let (inst, ids) = (instruction_of(self.shader, self.module, read), values.ids(read));
+        let (inst, ids) = (self.shader.instruction_of(values, read), values.ids(read));
         let is_plain =
             inst.encoding == Encoding::Mubuf && inst.flag(15) && matches!(Action::of(inst), Ok(Action::Load { .. }));
         if !is_plain {

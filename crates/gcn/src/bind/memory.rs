@@ -82,7 +82,7 @@ impl Memory {
             }
             Memory::Array { .. } if pointee == Type::U64 => Err(Error::unsupported("64-bit atomics need a buffer")),
             Memory::Array { variable, words } => {
-                let is_inside = b.test(Op::ULessThan, word, words);
+                let is_inside = b.compare(Op::ULessThan, word, words);
                 b.only_if(is_inside, ty, |b| {
                     let pointer = b.access_chain(variable, &[word]);
                     access(b, pointer)
@@ -93,7 +93,7 @@ impl Memory {
                 let [low, high] = b.add_wide(base, offset);
                 let page = device_page(b, pages, [low, high]);
                 let (bits, within) = (b.or(page[0], page[1]), b.and(low, (1 << PAGE_BITS) - 4));
-                let is_mapped = b.test(Op::INotEqual, bits, 0);
+                let is_mapped = b.compare(Op::INotEqual, bits, 0);
                 b.only_if(is_mapped, ty, |b| {
                     let within = [within, b.u32(0)];
                     let address = b.add_wide(page, within);
@@ -108,7 +108,7 @@ impl Memory {
         if let Memory::Array { variable, words } = self {
             // No branch is needed, since any word of the array may be read.
             let word = address.word(b);
-            let (is_inside, index) = (b.test(Op::ULessThan, word, words), b.op(Op::UMin, word, words - 1));
+            let (is_inside, index) = (b.compare(Op::ULessThan, word, words), b.binary(Op::UMin, word, words - 1));
             let pointer = b.access_chain(variable, &[index]);
             let loaded = b.load(pointer);
             return Ok(b.choose(is_inside, loaded, 0));
@@ -212,7 +212,7 @@ fn device_page(b: &mut Builder, pages: Value, [low, high]: [Value; 2]) -> [Value
     // Each entry has two words.
     let (lower, upper) = (b.shr(low, PAGE_BITS - 1), b.shl(high, 33 - PAGE_BITS));
     let (position, length) = (b.or(lower, upper), b.emit_with(Op::ArrayLength, Type::U32, &[pages], &[0]));
-    let mask = b.op(Op::ISub, length, 2);
+    let mask = b.binary(Op::ISub, length, 2);
     let first = b.and(position, mask);
     [0, 1].map(|half: u32| {
         let index = b.add(first, half);

@@ -163,7 +163,7 @@ impl Binder<'_, '_> {
         let Some(offset) = handle.choice.filter(|_| handle.divisor != 0) else { return Ok(None) };
         self.shader.target.require(Feature::DescriptorIndexing, "a descriptor at a computed offset")?;
         let offset = b.values.resolve(offset);
-        let element = b.op(Op::UDiv, offset, handle.divisor);
+        let element = b.binary(Op::UDiv, offset, handle.divisor);
         b.mark_non_uniform(element);
         Ok(Some(element))
     }

@@ -60,7 +60,7 @@ impl Addresses {
         let zero = b.u32(0);
         let sizes = float_sizes(b, access, zero);
         for vector in self.gradients.iter_mut().flatten().chain([&mut self.coordinates]) {
-            vector.iter_mut().zip(&sizes).for_each(|(texels, &size)| *texels = b.op(Op::FDiv, *texels, size));
+            vector.iter_mut().zip(&sizes).for_each(|(texels, &size)| *texels = b.binary(Op::FDiv, *texels, size));
         }
     }
 
@@ -83,8 +83,8 @@ impl Addresses {
         for ((coordinate, offset), size) in self.coordinates.iter_mut().zip(offsets).zip(float_sizes(b, access, level))
         {
             let texels = b.emit(Op::ConvertSToF, Type::F32, &[offset]);
-            let distance = b.op(Op::FDiv, texels, size);
-            *coordinate = b.op(Op::FAdd, *coordinate, distance);
+            let distance = b.binary(Op::FDiv, texels, size);
+            *coordinate = b.binary(Op::FAdd, *coordinate, distance);
         }
         None
     }

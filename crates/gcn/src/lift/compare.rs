@@ -9,9 +9,10 @@ use crate::words::Words;
 const WRITES_EXEC: u32 = 16;
 const FIRST_INTEGER: u32 = 128;
 const FIRST_UNSIGNED: u32 = 192;
-/// Among the integer tests, this number is `class`, and those with this bit hold for equal operands.
+/// The numbers of some integer tests.
 const CLASS: u32 = 8;
 const EQUAL: u32 = 2;
+const NOT_EQUAL: u32 = 5;
 
 /// The tests 1 to 6. Float tests 9 to 14 are the negations of 6 to 1.
 #[rustfmt::skip]
@@ -34,12 +35,12 @@ impl Lifter<'_> {
                 let (x, classes) = (self.float(0)?, self.operand(self.inst.source(1))?);
                 is_in_class(&mut self.b, x, classes)
             }
+            (_, test @ (EQUAL | NOT_EQUAL)) if let Some(is_equal) = self.compare_with_first_lane()? => {
+                if test == EQUAL { is_equal } else { self.b.not(is_equal) }
+            }
             (_, test @ 1..=6) => {
                 let (x, y) = (self.integer(0)?, self.integer(1)?);
-                let op = TESTS[test as usize - 1][if number < FIRST_UNSIGNED { 1 } else { 2 }];
-                // A waterfall compares a value with its own first lane.
-                let is_same = self.b.values.uncast(x) == self.b.values.uncast(y);
-                if is_same { self.b.bool(test & EQUAL != 0) } else { self.b.test(op, x, y) }
+                self.b.compare(TESTS[test as usize - 1][if number < FIRST_UNSIGNED { 1 } else { 2 }], x, y)
             }
             (_, test) => self.b.bool(test != 0),
         };
@@ -56,7 +57,7 @@ impl Lifter<'_> {
                 let is_unordered = self.b.either(first, second);
                 self.b.not(is_unordered)
             }
-            _ => self.b.test(TESTS[test as usize - 1][0], x, y),
+            _ => self.b.compare(TESTS[test as usize - 1][0], x, y),
         })
     }
 }
@@ -65,21 +66,21 @@ fn is_in_class(b: &mut Builder, number: Value, classes: Value) -> Value {
     // The high word of a double, with one more bit for the whole of its low word, orders as the double does.
     let (word, smallest_normal, infinity) = if b.ty(number) == Type::F64 {
         let [low, high] = b.halves(number);
-        let sticky = b.op(Op::UMin, low, 1);
+        let sticky = b.binary(Op::UMin, low, 1);
         (b.or(high, sticky), 0x0010_0000, 0x7ff0_0000)
     } else {
         (b.bitcast(Type::U32, number), 0x0080_0000, 0x7f80_0000)
     };
     let magnitude = b.and(word, 0x7fff_ffff);
     let rank = [1, smallest_normal, infinity].into_iter().zip(1..).fold(b.u32(0), |rank, (bound, next): (u32, u32)| {
-        let is_reached = b.test(Op::UGreaterThanEqual, magnitude, bound);
+        let is_reached = b.compare(Op::UGreaterThanEqual, magnitude, bound);
         b.choose(is_reached, next, rank)
     });
-    let (is_negative, negative, positive) = (b.test(Op::SLessThan, word, 0), b.op(Op::ISub, 5, rank), b.add(rank, 6));
-    let is_quiet = b.test(Op::UGreaterThanEqual, magnitude, infinity + smallest_normal / 2);
+    let (is_negative, negative, positive) = (b.compare(Op::SLessThan, word, 0), b.binary(Op::ISub, 5, rank), b.add(rank, 6));
+    let is_quiet = b.compare(Op::UGreaterThanEqual, magnitude, infinity + smallest_normal / 2);
     let (of_nan, of_number) = (b.choose(is_quiet, 1, 0), b.choose(is_negative, negative, positive));
-    let is_nan = b.test(Op::UGreaterThan, magnitude, infinity);
+    let is_nan = b.compare(Op::UGreaterThan, magnitude, infinity);
     let class = b.choose(is_nan, of_nan, of_number);
     let bit = b.bits_of(classes, class, 1, false);
-    b.test(Op::INotEqual, bit, 0)
+    b.compare(Op::INotEqual, bit, 0)
 }

@@ -5,10 +5,9 @@ use relume_ir::spirv::BuiltIn;
 use relume_ir::{Error, ErrorKind, Op, Result, Type, Value, ValueList};
 
 use super::Lifter;
-use crate::access::{Action, ImageAction};
 use crate::api::{PixelInput, SamplePoint, Stage};
 use crate::decode::operand::{EXEC, V0};
-use crate::decode::{Encoding, Opcode};
+use crate::decode::Opcode;
 use crate::private::Private;
 use crate::wave::{Mode, WAVE_SIZE};
 use crate::words::Words;
@@ -26,6 +25,8 @@ impl Lifter<'_> {
             Stage::Vertex => self.vertex_inputs(),
             _ => self.pixel_inputs(),
         };
+        let is_sparse = self.shader.mode == Mode::Sparse;
+        let exec = if is_sparse { Private::Covered.emit(&mut self.b, Type::BOOL, &[], &[]) } else { exec };
         self.set_mask(EXEC, exec)
     }
 
@@ -39,7 +40,8 @@ impl Lifter<'_> {
         let enabled = (0..3).filter(|&axis| state.workgroup_id_enable[axis as usize]);
         let mut system: Vec<_> = enabled.map(|axis| self.built_in(BuiltIn::WorkgroupId, Type::U32, axis)).collect();
         if state.workgroup_info_enable {
-            let (wave, is_first) = (self.b.and(index, !(WAVE_SIZE - 1)), self.b.test(Op::ULessThan, index, WAVE_SIZE));
+            let wave = Private::WaveStart.emit(&mut self.b, Type::U32, &[], &[]);
+            let is_first = self.b.compare(Op::IEqual, wave, 0);
             let rest = self.b.choose(is_first, 1u32 << 31, wave);
             system.push(self.b.or(rest, state.invocations().div_ceil(WAVE_SIZE)));
         }
@@ -47,15 +49,16 @@ impl Lifter<'_> {
         let mut rest = index;
         for (axis, size) in (0..state.thread_id_components).zip(state.workgroup_size) {
             let id = match self.shader.mode {
+                _ if size == 1 => self.b.u32(0),
                 Mode::Lane => self.built_in(BuiltIn::LocalInvocationId, Type::U32, axis),
-                _ => self.b.op(Op::UMod, rest, size),
+                _ => self.b.binary(Op::UMod, rest, size),
             };
             self.registers.set_whole_vector(axis, id);
-            rest = self.b.op(Op::UDiv, rest, size);
+            rest = self.b.binary(Op::UDiv, rest, size);
         }
         // A kept wave is filled up with lanes that do not exist.
         let is_full = self.shader.mode == Mode::Lane || state.invocations().is_multiple_of(WAVE_SIZE);
-        Ok(if is_full { self.b.bool(true) } else { self.b.test(Op::ULessThan, index, state.invocations()) })
+        Ok(if is_full { self.b.bool(true) } else { self.b.compare(Op::ULessThan, index, state.invocations()) })
     }
 
     fn vertex_inputs(&mut self) -> Value {
@@ -68,9 +71,9 @@ impl Lifter<'_> {
             let mut word = self.built_in(index, Type::U32, 0);
             if self.shader.target.has(Feature::DrawParameters) {
                 let base = self.built_in(base, Type::U32, 0);
-                word = self.b.op(Op::ISub, word, base);
+                word = self.b.binary(Op::ISub, word, base);
             }
-            let word = if rate == 0 { self.b.u32(0) } else { self.b.op(Op::UDiv, word, rate) };
+            let word = if rate == 0 { self.b.u32(0) } else { self.b.binary(Op::UDiv, word, rate) };
             self.registers.set_whole_vector(register, word);
         }
         self.b.bool(true)
@@ -86,11 +89,7 @@ impl Lifter<'_> {
             register += count;
         }
         // The host drops the stores of helpers, so they can count as covered, unless they might wait for an atomic.
-        let has_atomics = self.shader.program.instructions.iter().any(|inst| match inst.encoding {
-            Encoding::Mubuf | Encoding::Flat => matches!(Action::of(inst), Ok(Action::Atomic { .. })),
-            Encoding::Mimg => matches!(ImageAction::of(inst), Ok(ImageAction::Atomic(_))),
-            _ => false,
-        });
+        let has_atomics = self.shader.program.uses.atomics;
         let is_helper =
             if has_atomics { self.built_in(BuiltIn::HelperInvocation, Type::BOOL, 0) } else { self.b.bool(false) };
         self.b.not(is_helper)
@@ -107,12 +106,12 @@ impl Lifter<'_> {
                 }
                 let within = self.built_in(BuiltIn::SamplePosition, Type::F32, axis);
                 let corner = self.b.unary(Op::Floor, position);
-                self.b.op(Op::FAdd, corner, within)
+                self.b.binary(Op::FAdd, corner, within)
             }
             PosZ => self.built_in(BuiltIn::FragCoord, Type::F32, 2),
             PosW => {
                 let inverse = self.built_in(BuiltIn::FragCoord, Type::F32, 3);
-                self.b.op(Op::FDiv, 1.0, inverse)
+                self.b.binary(Op::FDiv, 1.0, inverse)
             }
             FrontFace => {
                 let is_front = self.built_in(BuiltIn::FrontFacing, Type::BOOL, 0);

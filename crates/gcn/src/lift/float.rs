@@ -34,7 +34,7 @@ impl Lifter<'_> {
             v_fract_f32 | v_fract_f64 => {
                 let below_one = 1.0 - if ty == Type::F32 { f32::EPSILON.into() } else { f64::EPSILON } / 2.0;
                 let (fraction, limit) = (b.unary(Op::Fract, x), b.float(ty, below_one));
-                let is_one = b.test(Op::FOrdGreaterThan, fraction, limit);
+                let is_one = b.compare(Op::FOrdGreaterThan, fraction, limit);
                 b.choose(is_one, limit, fraction)
             }
             v_exp_f32 | v_exp_legacy_f32 => b.unary(Op::Exp2, x),
@@ -45,7 +45,7 @@ impl Lifter<'_> {
                 reciprocal(b, x, opcode == v_rcp_iflag_f32)
             }
             v_sin_f32 | v_cos_f32 => {
-                let radians = b.op(Op::FMul, x, TAU);
+                let radians = b.binary(Op::FMul, x, TAU);
                 b.unary(if opcode == v_sin_f32 { Op::Sin } else { Op::Cos }, radians)
             }
             v_frexp_mant_f32 | v_frexp_mant_f64 => split_exponent(b, x).0,
@@ -90,7 +90,7 @@ impl Lifter<'_> {
             v_max_f32 | v_max_f64 => b.binary(Op::NMax, x, y),
             v_min_legacy_f32 | v_max_legacy_f32 => {
                 let wins =
-                    b.test(if opcode == v_min_legacy_f32 { Op::FOrdLessThan } else { Op::FOrdGreaterThan }, x, y);
+                    b.compare(if opcode == v_min_legacy_f32 { Op::FOrdLessThan } else { Op::FOrdGreaterThan }, x, y);
                 b.choose(wins, x, y)
             }
             v_mac_f32 | v_madak_f32 => multiply_add(b, Op::FMul, [x, y, z]),
@@ -129,7 +129,7 @@ impl Lifter<'_> {
             v_div_fixup_f32 | v_div_fixup_f64 => b.binary(Op::FDiv, z, y),
             v_mullit_f32 => {
                 let (product, lowest) = (b.binary(Op::FMulLegacy, x, y), -f32::MAX);
-                let is_dark = [b.test(Op::FUnordLessThanEqual, y, lowest), b.test(Op::FUnordLessThanEqual, z, 0.0)];
+                let is_dark = [b.compare(Op::FUnordLessThanEqual, y, lowest), b.compare(Op::FUnordLessThanEqual, z, 0.0)];
                 let is_dark = b.either(is_dark[0], is_dark[1]);
                 b.choose(is_dark, lowest, product)
             }
@@ -156,7 +156,7 @@ impl Lifter<'_> {
                 let [word] = self.words()?;
                 let sixteenths = self.b.bits_of(word, 0, 4, true);
                 let sixteenths = self.b.emit(Op::ConvertSToF, wide, &[sixteenths]);
-                self.b.op(Op::FMul, sixteenths, 0.0625)
+                self.b.binary(Op::FMul, sixteenths, 0.0625)
             }
             v_cvt_f32_f16 => {
                 let [word] = self.words()?;
@@ -199,7 +199,7 @@ fn convert_float(b: &mut Builder, opcode: Opcode, x: Value, wide: Type) -> Resul
         v_cvt_u32_f32 | v_cvt_u32_f64 => b.emit(Op::ConvertFToUSat, Type::U32, &[x]),
         v_cvt_i32_f32 | v_cvt_i32_f64 => b.emit(Op::ConvertFToSSat, Type::U32, &[x]),
         v_cvt_flr_i32_f32 | v_cvt_rpi_i32_f32 => {
-            let x = if opcode == v_cvt_rpi_i32_f32 { b.op(Op::FAdd, x, 0.5) } else { x };
+            let x = if opcode == v_cvt_rpi_i32_f32 { b.binary(Op::FAdd, x, 0.5) } else { x };
             let floor = b.unary(Op::Floor, x);
             b.emit(Op::ConvertFToSSat, Type::U32, &[floor])
         }
@@ -256,7 +256,7 @@ fn scale(b: &mut Builder, x: Value, exponent: Value) -> Value {
     for _ in 0..3 {
         let step = b.emit(Op::SClamp, Type::U32, &[rest, bounds[0], bounds[1]]);
         let factor = b.binary(Op::Ldexp, one, step);
-        (product, rest) = (b.binary(Op::FMul, product, factor), b.op(Op::ISub, rest, step));
+        (product, rest) = (b.binary(Op::FMul, product, factor), b.binary(Op::ISub, rest, step));
         if b.values.bits(rest) == Some(0) {
             break;
         }
@@ -271,6 +271,6 @@ fn split_exponent(b: &mut Builder, x: Value) -> (Value, Value) {
     let parts = b.emit(Op::FrexpStruct, pair, &[x]);
     let (mantissa, exponent) = (b.extract(parts, 0), b.extract(parts, 1));
     let (magnitude, infinity) = (b.unary(Op::FAbs, x), b.float(ty, f64::INFINITY));
-    let (is_finite, exponent) = (b.test(Op::FOrdLessThan, magnitude, infinity), b.bitcast(Type::U32, exponent));
+    let (is_finite, exponent) = (b.compare(Op::FOrdLessThan, magnitude, infinity), b.bitcast(Type::U32, exponent));
     (b.choose(is_finite, mantissa, x), b.choose(is_finite, exponent, 0))
 }

@@ -64,13 +64,13 @@ impl Lifter<'_> {
         let is_signed = self.inst.opcode == Opcode::v_mad_i64_i32;
         let ([x, y], addend) = (self.words()?, self.pair(self.inst.source(2))?);
         let b = &mut self.b;
-        let product = [b.op(Op::IMul, x, y), b.high_product(x, y, is_signed)];
+        let product = [b.binary(Op::IMul, x, y), b.high_product(x, y, is_signed)];
         let (low, carry) = b.with_carry(Op::IAdd, product[0], addend[0], None);
         let (high, mut carry) = b.with_carry(Op::IAdd, product[1], addend[1], Some(carry));
         if is_signed {
             // Bit 64 of the sum of the sign-extended terms.
-            let signs = b.op(Op::BitwiseXor, product[1], addend[1]);
-            let differ = b.test(Op::SLessThan, signs, 0);
+            let signs = b.binary(Op::BitwiseXor, product[1], addend[1]);
+            let differ = b.compare(Op::SLessThan, signs, 0);
             carry = b.binary(Op::LogicalNotEqual, carry, differ);
         }
         self.set_vectors(self.inst.destination(), &[low, high])?;
@@ -112,7 +112,7 @@ impl Lifter<'_> {
         Ok(match opcode {
             v_and_b32 => b.and(x, y),
             v_or_b32 => b.or(x, y),
-            v_xor_b32 => b.op(Op::BitwiseXor, x, y),
+            v_xor_b32 => b.binary(Op::BitwiseXor, x, y),
             v_not_b32 => b.unary(Op::Not, x),
             v_lshl_b32 | v_lshl_b64 => b.shift(Op::ShiftLeftLogical, x, y),
             v_lshr_b32 | v_lshr_b64 => b.shift(Op::ShiftRightLogical, x, y),
@@ -120,17 +120,17 @@ impl Lifter<'_> {
             v_lshlrev_b32 => b.shift(Op::ShiftLeftLogical, y, x),
             v_lshrrev_b32 => b.shift(Op::ShiftRightLogical, y, x),
             v_ashrrev_i32 => b.shift(Op::ShiftRightArithmetic, y, x),
-            v_min_i32 => b.op(Op::SMin, x, y),
-            v_min_u32 => b.op(Op::UMin, x, y),
-            v_max_i32 => b.op(Op::SMax, x, y),
-            v_max_u32 => b.op(Op::UMax, x, y),
+            v_min_i32 => b.binary(Op::SMin, x, y),
+            v_min_u32 => b.binary(Op::UMin, x, y),
+            v_max_i32 => b.binary(Op::SMax, x, y),
+            v_max_u32 => b.binary(Op::UMax, x, y),
             v_min3_i32 => of_three(b, Op::SMin, [x, y, z]),
             v_min3_u32 => of_three(b, Op::UMin, [x, y, z]),
             v_max3_i32 => of_three(b, Op::SMax, [x, y, z]),
             v_max3_u32 => of_three(b, Op::UMax, [x, y, z]),
             v_med3_i32 => median(b, Op::SMin, Op::SMax, [x, y, z]),
             v_med3_u32 => median(b, Op::UMin, Op::UMax, [x, y, z]),
-            v_mul_lo_u32 | v_mul_lo_i32 => b.op(Op::IMul, x, y),
+            v_mul_lo_u32 | v_mul_lo_i32 => b.binary(Op::IMul, x, y),
             v_mul_hi_u32 | v_mul_hi_i32 => b.high_product(x, y, opcode == v_mul_hi_i32),
             v_mul_u32_u24 | v_mul_i32_i24 | v_mad_u32_u24 | v_mad_i32_i24 | v_mul_hi_u32_u24 | v_mul_hi_i32_i24 => {
                 let is_signed = matches!(opcode, v_mul_i32_i24 | v_mad_i32_i24 | v_mul_hi_i32_i24);
@@ -138,7 +138,7 @@ impl Lifter<'_> {
                 if matches!(opcode, v_mul_hi_u32_u24 | v_mul_hi_i32_i24) {
                     return Ok(b.high_product(x, y, is_signed));
                 }
-                let product = b.op(Op::IMul, x, y);
+                let product = b.binary(Op::IMul, x, y);
                 if sources[2] > 0 { b.add(product, z) } else { product }
             }
             v_bfm_b32 => field_mask(b, Type::U32, x, y),
@@ -165,7 +165,7 @@ impl Lifter<'_> {
             v_ffbh_u32 => leading_bits(b, Op::FindUMsb, x),
             v_ffbh_i32 => leading_bits(b, Op::FindSMsb, x),
             v_cvt_pk_u16_u32 => {
-                let [low, high] = [x, y].map(|word| b.op(Op::UMin, word, 0xffff));
+                let [low, high] = [x, y].map(|word| b.binary(Op::UMin, word, 0xffff));
                 pack_halves(b, low, high)
             }
             v_cvt_pk_i16_i32 => {
@@ -181,7 +181,7 @@ impl Lifter<'_> {
             }
             v_lerp_u8 => {
                 // In each byte, (x + y + (z & 1)) / 2 = (x & y) + (x ^ y) / 2 + ((x ^ y) & z & 1).
-                let (common, differing) = (b.and(x, y), b.op(Op::BitwiseXor, x, y));
+                let (common, differing) = (b.and(x, y), b.binary(Op::BitwiseXor, x, y));
                 let (halved, odd) = (b.shr(differing, 1), b.and(differing, z));
                 let (halved, odd) = (b.and(halved, 0x7f7f_7f7f), b.and(odd, 0x0101_0101));
                 of_three(b, Op::IAdd, [common, halved, odd])
@@ -213,7 +213,7 @@ fn pack_halves(b: &mut Builder, low: Value, high: Value) -> Value {
 fn align(b: &mut Builder, high: Value, low: Value, count: Value) -> Value {
     let count = b.and(count, 31);
     // Two shifts, so that neither is by 32.
-    let (doubled, rest) = (b.shl(high, 1), b.op(Op::BitwiseXor, count, 31));
+    let (doubled, rest) = (b.shl(high, 1), b.binary(Op::BitwiseXor, count, 31));
     let (upper, lower) = (b.shl(doubled, rest), b.shr(low, count));
     b.or(upper, lower)
 }
@@ -222,10 +222,10 @@ fn align(b: &mut Builder, high: Value, low: Value, count: Value) -> Value {
 fn differences(b: &mut Builder, x: Value, y: Value, width: u32, is_masked: bool) -> Value {
     (0..32).step_by(width as usize).fold(b.u32(0), |sum, offset: u32| {
         let [x, y] = [x, y].map(|word| b.bits_of(word, offset, width, false));
-        let (high, low) = (b.op(Op::UMax, x, y), b.op(Op::UMin, x, y));
-        let mut difference = b.op(Op::ISub, high, low);
+        let (high, low) = (b.binary(Op::UMax, x, y), b.binary(Op::UMin, x, y));
+        let mut difference = b.binary(Op::ISub, high, low);
         if is_masked {
-            let is_ignored = b.test(Op::IEqual, y, 0);
+            let is_ignored = b.compare(Op::IEqual, y, 0);
             difference = b.choose(is_ignored, 0, difference);
         }
         b.add(sum, difference)
@@ -245,21 +245,21 @@ pub fn extract_field(b: &mut Builder, bits: Value, offset: Value, width: Value, 
     let ty = b.ty(bits);
     let size: u32 = if ty == Type::U64 { 64 } else { 32 };
     let offset = b.and(offset, size - 1);
-    let room = b.op(Op::ISub, size, offset);
-    let width = b.op(Op::UMin, width, room);
+    let room = b.binary(Op::ISub, size, offset);
+    let width = b.binary(Op::UMin, width, room);
     if ty == Type::U32 {
         return b.emit(if is_signed { Op::BitFieldSExtract } else { Op::BitFieldUExtract }, ty, &[bits, offset, width]);
     }
-    let (above, unused) = (b.op(Op::ISub, room, width), b.op(Op::ISub, size, width));
+    let (above, unused) = (b.binary(Op::ISub, room, width), b.binary(Op::ISub, size, width));
     let raised = b.shift(Op::ShiftLeftLogical, bits, above);
     let field = b.shift(if is_signed { Op::ShiftRightArithmetic } else { Op::ShiftRightLogical }, raised, unused);
-    let (is_empty, zero) = (b.test(Op::IEqual, width, 0), b.zero(ty));
+    let (is_empty, zero) = (b.compare(Op::IEqual, width, 0), b.zero(ty));
     b.choose(is_empty, zero, field)
 }
 
 /// The number of bits above the one that `find` gives, or -1 if it finds none.
 pub fn leading_bits(b: &mut Builder, find: Op, word: Value) -> Value {
     let position = b.unary(find, word);
-    let (count, is_missing) = (b.op(Op::ISub, 31, position), b.test(Op::IEqual, position, u32::MAX));
+    let (count, is_missing) = (b.binary(Op::ISub, 31, position), b.compare(Op::IEqual, position, u32::MAX));
     b.choose(is_missing, u32::MAX, count)
 }

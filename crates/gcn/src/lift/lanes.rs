@@ -4,7 +4,7 @@ use relume_ir::{Op, Result, Type, Value};
 
 use super::Lifter;
 use crate::decode::Opcode;
-use crate::decode::operand::{self, EXEC, M0, V0};
+use crate::decode::operand::{self, M0, V0};
 use crate::private::Private;
 use crate::wave::Mode;
 use crate::words::Words;
@@ -13,18 +13,47 @@ impl Lifter<'_> {
     pub(super) fn lanes(&mut self) -> Result<()> {
         let word = match self.inst.opcode {
             Opcode::v_readlane_b32 => self.operand(self.inst.source(1)).and_then(|lane| self.read_lane(lane))?,
-            Opcode::v_readfirstlane_b32 if self.shader.mode == Mode::Lane => self.operand(self.inst.source(0))?,
-            Opcode::v_readfirstlane_b32 => {
-                let [low, high] = self.pair(EXEC)?.map(|word| self.b.unary(Op::FindILsb, word));
-                let high = self.b.or(high, 32);
-                let first = self.b.op(Op::UMin, low, high);
-                let lane = self.b.op(Op::SMax, first, 0);
-                self.read_lane(lane)?
-            }
+            Opcode::v_readfirstlane_b32 => self.read_first_lane()?,
             Opcode::v_writelane_b32 => return self.write_lane(),
             _ => return self.count_lower_lanes(),
         };
         self.set_scalars(self.inst.destination(), &[word])
+    }
+
+    fn read_first_lane(&mut self) -> Result<Value> {
+        let (source, exec) = (self.inst.source(0), self.exec());
+        let word = match source.checked_sub(V0) {
+            Some(register) if self.shader.mode != Mode::Lane => self.registers.whole_vector(&mut self.b, register),
+            Some(_) if self.shader.needs_proof() => self.operand(source)?,
+            _ => return self.operand(source),
+        };
+        self.claims.are_in_doubt |= self.shader.needs_proof();
+        Ok(Private::FirstLane.emit(&mut self.b, Type::U32, &[word, exec], &[]))
+    }
+
+    /// The result of a test for equality, if it compares registers with their own first lanes, as a waterfall does.
+    pub(super) fn compare_with_first_lane(&mut self) -> Result<Option<Value>> {
+        let mut is_equal = self.b.bool(true);
+        for half in 0..self.inst.row().sources[0] {
+            let [x, y] = [0, 1].map(|index| self.inst.source(index));
+            if [x, y].iter().any(|source| (operand::ZERO..V0).contains(source)) {
+                return Ok(None);
+            }
+            let words = [self.untyped(x + half)?, self.untyped(y + half)?].map(|word| self.b.values.uncast(word));
+            let is_first_of = |&[first, own]: &[Value; 2]| {
+                let values = &self.b.values;
+                Private::of(values, first) == Some(Private::FirstLane) && values.uncast(values.ids(first)[0]) == own
+            };
+            match [words, [words[1], words[0]]].into_iter().find(is_first_of) {
+                Some(operands) if self.shader.needs_proof() => {
+                    let is_first = Private::IsFirstLane.emit(&mut self.b, Type::BOOL, &operands, &[]);
+                    is_equal = self.b.both(is_equal, is_first);
+                }
+                _ if words[0] == words[1] => {}
+                _ => return Ok(None),
+            }
+        }
+        Ok(Some(is_equal))
     }
 
     fn read_lane(&mut self, lane: Value) -> Result<Value> {
@@ -41,7 +70,7 @@ impl Lifter<'_> {
     fn write_lane(&mut self) -> Result<()> {
         let ([word, lane], register) = (self.words()?, self.inst.destination());
         let (lane, own) = (self.b.and(lane, 63), Private::Lane.emit(&mut self.b, Type::U32, &[], &[]));
-        let (is_chosen, old) = (self.b.test(Op::IEqual, own, lane), self.registers.whole_vector(&mut self.b, register));
+        let (is_chosen, old) = (self.b.compare(Op::IEqual, own, lane), self.registers.whole_vector(&mut self.b, register));
         self.registers.set_whole_vector(register, self.b.choose(is_chosen, word, old));
         if !self.b.values.bits(lane).is_some_and(|lane| self.registers.set_spill(register, lane as u32, word)) {
             self.registers.refresh_spills(&mut self.b, register);
@@ -53,8 +82,8 @@ impl Lifter<'_> {
         let [mask, start] = self.words()?;
         let b = &mut self.b;
         let lane = Private::Lane.emit(b, Type::U32, &[], &[]);
-        let in_low = b.op(Op::UMin, lane, 32);
-        let lower = if self.inst.opcode == Opcode::v_mbcnt_lo_u32_b32 { in_low } else { b.op(Op::ISub, lane, in_low) };
+        let in_low = b.binary(Op::UMin, lane, 32);
+        let lower = if self.inst.opcode == Opcode::v_mbcnt_lo_u32_b32 { in_low } else { b.binary(Op::ISub, lane, in_low) };
         let count = if b.values.bits(mask) == Some(u32::MAX.into()) {
             lower
         } else {
@@ -89,7 +118,7 @@ impl Lifter<'_> {
         let (index, mut range) = self.relative_range(first, end)?;
         let beyond = self.operand(first & V0)?;
         range.try_fold(beyond, |others, distance| {
-            let (is_chosen, word) = (self.b.test(Op::IEqual, index, distance), self.operand(first + distance)?);
+            let (is_chosen, word) = (self.b.compare(Op::IEqual, index, distance), self.operand(first + distance)?);
             Ok(self.b.choose(is_chosen, word, others))
         })
     }
@@ -98,7 +127,7 @@ impl Lifter<'_> {
     fn write_relative(&mut self, first: u32, end: u32, word: Value) -> Result<()> {
         let (index, mut range) = self.relative_range(first, end)?;
         range.try_for_each(|distance| {
-            let (is_chosen, old) = (self.b.test(Op::IEqual, index, distance), self.operand(first + distance)?);
+            let (is_chosen, old) = (self.b.compare(Op::IEqual, index, distance), self.operand(first + distance)?);
             let new = [self.b.choose(is_chosen, word, old)];
             match (first + distance).checked_sub(V0) {
                 Some(register) => self.set_vectors(register, &new),

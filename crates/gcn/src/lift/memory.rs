@@ -8,7 +8,6 @@ use crate::access::{Action, ImageAction};
 use crate::decode::operand::{M0, V0};
 use crate::decode::{Encoding, Opcode};
 use crate::private::{Private, slot};
-use crate::wave::Mode;
 
 type Operands = SmallVec<[Value; 32]>;
 
@@ -140,7 +139,7 @@ impl Lifter<'_> {
     }
 
     fn access(&mut self, operands: &[Value], writes: bool, destination: u32, results: u32) -> Result<()> {
-        if self.shader.mode != Mode::Lane && (self.inst.encoding == Encoding::Ds || self.shares_memory) {
+        if self.shader.mode.is_full() && (self.inst.encoding == Encoding::Ds || self.shader.program.uses.shares_memory()) {
             self.keep_order(writes);
         }
         let ty = if results == 0 { Type::VOID } else { self.b.types.vector(Type::U32, results) };

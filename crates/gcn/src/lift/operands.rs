@@ -7,7 +7,6 @@ use super::Lifter;
 use super::registers::lane_bit;
 use crate::decode::operand::{self, EXEC, M0, V0, VCC, ZERO};
 use crate::private::Private;
-use crate::wave::Mode;
 use crate::words::Words;
 
 /// Refuses a run of scalar registers that do not all exist.
@@ -29,15 +28,26 @@ impl Lifter<'_> {
     }
 
     pub(super) fn scc(&mut self) -> Value {
-        self.registers.scc(&mut self.b)
+        let truth = self.registers.scc(&mut self.b);
+        self.claim(truth)
     }
 
-    /// Whether a mask has any lane.
-    pub(super) fn any_lane(&mut self, mask: Value) -> Value {
-        if self.shader.mode == Mode::Lane || self.b.values.is_constant(mask) {
-            return mask;
+    /// Notes that all lanes must agree on a scalar here.
+    pub(super) fn claim(&mut self, scalar: Value) -> Value {
+        if self.shader.needs_proof() && !self.b.values.is_constant(scalar) {
+            self.claims.scalars.push((scalar, self.b.block));
         }
-        Private::AnyLane.emit(&mut self.b, Type::BOOL, &[mask], &[])
+        scalar
+    }
+
+    /// The lanes that must agree on a mask for each to test it on its own, unless the test is the mask itself.
+    pub(super) fn voters(&mut self, mask: Value) -> Option<Value> {
+        if self.shader.is_alone() || self.b.values.is_constant(mask) {
+            return None;
+        }
+        self.claims.are_in_doubt |= self.shader.needs_proof();
+        let exec = self.exec();
+        Some(if self.shader.needs_proof() && exec != mask { exec } else { self.b.bool(true) })
     }
 
     /// Whether EXEC or VCC has any bit set.
@@ -45,16 +55,20 @@ impl Lifter<'_> {
         if pair == VCC && self.registers.written_view(pair) == Some(false) {
             let [low, high] = [0, 1].map(|half| self.registers.word(&mut self.b, pair + half));
             let bits = self.b.or(low, high);
-            return self.b.test(Op::INotEqual, bits, 0);
+            let some = self.b.compare(Op::INotEqual, bits, 0);
+            return self.claim(some);
         }
         let mask = self.registers.mask(&mut self.b, pair);
-        self.any_lane(mask)
+        self.voters(mask).map_or(mask, |voters| Private::AnyLane.emit(&mut self.b, Type::BOOL, &[mask, voters], &[]))
     }
 
     /// A 32-bit operand, as a `u32` or an `f32`.
     pub(super) fn untyped(&mut self, number: u32) -> Result<Value> {
         Ok(match number {
-            ..ZERO => check_scalars(number, 1).map(|()| self.registers.word(&mut self.b, number))?,
+            ..ZERO => {
+                let word = check_scalars(number, 1).map(|()| self.registers.word(&mut self.b, number))?;
+                if self.inst.obeys_exec() { self.claim(word) } else { word }
+            }
             V0.. => check_vector(number - V0).map(|()| self.registers.vector(&mut self.b, number - V0))?,
             operand::LITERAL if self.has_literal() => self.b.u32(self.inst.literal()),
             operand::SCC => {
@@ -160,6 +174,9 @@ impl Lifter<'_> {
 
     pub(super) fn set_scalars(&mut self, first: u32, words: &[Value]) -> Result<()> {
         check_scalars(first, words.len() as u32)?;
+        if first >= EXEC {
+            words.iter().for_each(|&word| _ = self.claim(word));
+        }
         (first..).zip(words).for_each(|(register, &word)| self.registers.set_word(&mut self.b, register, word));
         Ok(())
     }

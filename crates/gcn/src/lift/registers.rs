@@ -26,6 +26,8 @@ enum Content {
     HalfOf(Value),
     /// A bit of the words of its pair.
     BitOfWords,
+    /// Whether a mask, which was written to `pair`, has any lane.
+    AnyOf { pair: u32, mask: Value, voters: Value },
 }
 
 #[derive(Clone, Copy, Default)]
@@ -90,6 +92,7 @@ impl Registers {
             }
             Content::HalfOf(mask) if b.values.bits(mask) == Some(0) => b.u32(0),
             Content::HalfOf(mask) => Private::Ballot.emit(b, Type::U32, &[mask], &[slot % 2]),
+            Content::AnyOf { mask, voters, .. } => Private::AnyLane.emit(b, Type::BOOL, &[mask, voters], &[]),
             Content::BitOfWords => {
                 let words = [0, 1].map(|half| self.word(b, 2 * (slot - MASKS) + half));
                 lane_bit(b, words)
@@ -156,6 +159,19 @@ impl Registers {
 
     pub fn set_scc(&mut self, truth: Value) {
         self.write(SCC, Content::Known(truth));
+    }
+
+    /// Makes SCC say whether the mask that was just written to a pair has any lane.
+    pub fn test_mask(&mut self, pair: u32, mask: Value, voters: Value) {
+        self.write(SCC, Content::AnyOf { pair, mask, voters });
+    }
+
+    /// The pair and the mask that SCC tests, if this block made it so.
+    pub fn tested_mask(&self) -> Option<(u32, Value)> {
+        match self.slots[SCC as usize].content {
+            Content::AnyOf { pair, mask, .. } => Some((pair, mask)),
+            _ => None,
+        }
     }
 
     /// A vector register in the active lanes, as a `u32` or an `f32`.

@@ -28,7 +28,7 @@ impl Logic {
 
     fn on_words(self, b: &mut Builder, x: Value, y: Value) -> Value {
         let y = if self.inverts_second { b.unary(Op::Not, y) } else { y };
-        let result = b.op(self.op, x, y);
+        let result = b.binary(self.op, x, y);
         if self.inverts_result { b.unary(Op::Not, result) } else { result }
     }
 
@@ -66,7 +66,7 @@ impl Lifter<'_> {
             (.., s_mov_b64) => self.move_pair(inst.destination(), inst.source(0)),
             (.., s_cselect_b64) => self.select_pair(inst.source(0), inst.source(1)),
             (.., s_cmov_b64) => self.select_pair(inst.source(0), inst.destination()),
-            (.., s_wqm_b64) if self.shader.mode == Mode::Lane && self.registers.may_be_mask(inst.source(0)) => {
+            (.., s_wqm_b64) if self.has_quad_masks() && self.registers.may_be_mask(inst.source(0)) => {
                 self.whole_quads()
             }
             (.., s_getpc_b64 | s_swappc_b64) => {
@@ -121,7 +121,7 @@ impl Lifter<'_> {
             s_min_u32 => self.contest(Op::UMin, Op::ULessThan, x, y),
             s_max_i32 => self.contest(Op::SMax, Op::SGreaterThan, x, y),
             s_max_u32 => self.contest(Op::UMax, Op::UGreaterThan, x, y),
-            s_mul_i32 => self.b.op(Op::IMul, x, y),
+            s_mul_i32 => self.b.binary(Op::IMul, x, y),
             s_bfm_b32 => field_mask(&mut self.b, Type::U32, x, y),
             s_bfm_b64 => field_mask(&mut self.b, Type::U64, x, y),
             s_brev_b32 => self.b.unary(Op::BitReverse, x),
@@ -191,8 +191,8 @@ impl Lifter<'_> {
         if matches!(opcode, s_bcnt0_i32_b64 | s_ff0_i32_b64) {
             words = words.map(|word| b.unary(Op::Not, word));
         } else if opcode == s_flbit_i32_i64 {
-            let signs = b.op(Op::ShiftRightArithmetic, words[1], 31);
-            words = words.map(|word| b.op(Op::BitwiseXor, word, signs));
+            let signs = b.binary(Op::ShiftRightArithmetic, words[1], 31);
+            words = words.map(|word| b.binary(Op::BitwiseXor, word, signs));
         }
         let [near, far] = match opcode {
             s_brev_b64 => {
@@ -202,7 +202,7 @@ impl Lifter<'_> {
             s_bcnt0_i32_b64 | s_bcnt1_i32_b64 => {
                 let [low, high] = words.map(|word| b.unary(Op::BitCount, word));
                 let count = b.add(low, high);
-                self.registers.set_scc(b.test(Op::INotEqual, count, 0));
+                self.registers.set_scc(b.compare(Op::INotEqual, count, 0));
                 return Ok(count);
             }
             s_ff0_i32_b64 | s_ff1_i32_b64 => words.map(|word| b.unary(Op::FindILsb, word)),
@@ -210,7 +210,7 @@ impl Lifter<'_> {
         };
         // A word without a bit gives -1, which is the largest.
         let far = b.or(far, 32);
-        Ok(b.op(Op::UMin, near, far))
+        Ok(b.binary(Op::UMin, near, far))
     }
 
     fn set_bit(&mut self, position: Value) -> Result<Value> {
@@ -227,16 +227,16 @@ impl Lifter<'_> {
 
     fn with_overflow(&mut self, op: Op, x: Value, y: Value) -> Value {
         // The result lies on the other side of x than the sign of y says.
-        let result = self.b.op(op, x, y);
-        let moved = self.b.test(if op == Op::IAdd { Op::SLessThan } else { Op::SGreaterThan }, result, x);
-        let is_negative = self.b.test(Op::SLessThan, y, 0);
+        let result = self.b.binary(op, x, y);
+        let moved = self.b.compare(if op == Op::IAdd { Op::SLessThan } else { Op::SGreaterThan }, result, x);
+        let is_negative = self.b.compare(Op::SLessThan, y, 0);
         self.registers.set_scc(self.b.binary(Op::LogicalNotEqual, moved, is_negative));
         result
     }
 
     fn contest(&mut self, op: Op, first_wins: Op, x: Value, y: Value) -> Value {
-        self.registers.set_scc(self.b.test(first_wins, x, y));
-        self.b.op(op, x, y)
+        self.registers.set_scc(self.b.compare(first_wins, x, y));
+        self.b.binary(op, x, y)
     }
 
     fn logic(&mut self, logic: Logic, [first, second]: [u32; 2]) -> Result<()> {
@@ -256,13 +256,15 @@ impl Lifter<'_> {
             self.set_views(destination, words, mask, false)?;
             self.b.or(words[0], words[1])
         };
-        self.registers.set_scc(self.b.test(Op::INotEqual, bits, 0));
+        self.registers.set_scc(self.b.compare(Op::INotEqual, bits, 0));
         Ok(())
     }
 
     fn set_tested_mask(&mut self, pair: u32, mask: Value) -> Result<()> {
-        let some = self.any_lane(mask);
-        self.registers.set_scc(some);
+        match self.voters(mask) {
+            Some(voters) => self.registers.test_mask(pair, mask, voters),
+            None => self.registers.set_scc(mask),
+        }
         self.set_mask(pair, mask)
     }
 
@@ -273,10 +275,15 @@ impl Lifter<'_> {
         self.set_tested_mask(operand::EXEC, mask)
     }
 
+    /// Whether a lane's bit of `s_wqm_b64` is found without the words of the mask.
+    fn has_quad_masks(&self) -> bool {
+        self.shader.mode == Mode::Lane || self.shader.state.stage == Stage::Fragment
+    }
+
     fn whole_quads(&mut self) -> Result<()> {
         let mut mask = self.mask(self.inst.source(0))?;
         // In a pixel shader, the lanes that this adds matter only to what needs the quad.
-        let matters = self.needs_quad || self.shader.state.stage == Stage::Compute;
+        let matters = self.needs_quad || self.shader.state.stage == Stage::Compute || self.shader.mode == Mode::Sparse;
         if matters && !self.b.values.is_constant(mask) {
             mask = Private::WholeQuad.emit(&mut self.b, Type::BOOL, &[mask], &[]);
         }
@@ -317,7 +324,7 @@ impl Lifter<'_> {
         let old = self.operand(register)?;
         let result = match (self.inst.opcode, number) {
             (_, 3..=14) => {
-                self.registers.set_scc(self.b.test(COMPARISONS[number as usize - 3], old, k));
+                self.registers.set_scc(self.b.compare(COMPARISONS[number as usize - 3], old, k));
                 return Ok(());
             }
             (s_cmovk_i32, _) => {
@@ -325,7 +332,7 @@ impl Lifter<'_> {
                 self.b.choose(scc, k, old)
             }
             (s_addk_i32, _) => self.with_overflow(Op::IAdd, old, k),
-            (s_mulk_i32, _) => self.b.op(Op::IMul, old, k),
+            (s_mulk_i32, _) => self.b.binary(Op::IMul, old, k),
             _ => return Err(refused()),
         };
         self.set_scalars(register, &[result])
@@ -334,7 +341,7 @@ impl Lifter<'_> {
     fn scalar_compare(&mut self) -> Result<()> {
         let (x, y, number) = (self.integer(0)?, self.integer(1)?, self.inst.row().number);
         let truth = match number {
-            0..12 => self.b.test(COMPARISONS[number as usize], x, y),
+            0..12 => self.b.compare(COMPARISONS[number as usize], x, y),
             12..16 => {
                 let shifted = self.b.shift(Op::ShiftRightLogical, x, y);
                 let bit = self.b.binary_with(Op::BitwiseAnd, shifted, 1);

@@ -87,10 +87,13 @@ impl Knowledge {
         let whole = match (values.op(condition), truth) {
             (Op::LogicalNot, _) => Some(!truth),
             (Op::LogicalAnd, true) | (Op::LogicalOr, false) => Some(truth),
-            _ => (Private::of(values, condition) == Some(Private::AnyLane) && !truth).then_some(false),
+            _ => None,
         };
         for &operand in values.ids(condition) {
             whole.into_iter().for_each(|truth| self.set(values.resolve(operand), truth));
+        }
+        if Private::of(values, condition) == Some(Private::AnyLane) && !truth {
+            self.set(values.resolve(values.ids(condition)[0]), false);
         }
     }
 
@@ -148,7 +151,7 @@ impl Expansion<'_> {
                 Some(Err(mask)) => self.table(mask, depth),
                 None => self.unknown(value),
             },
-            (_, Some(private @ (Private::AnyLane | Private::WholeQuad)), &[mask]) => {
+            (_, Some(private @ (Private::AnyLane | Private::WholeQuad)), &[mask, ..]) => {
                 // Of the other lanes of a quad nothing is known, so only a lane's own bit decides, and only if set.
                 match self.table(mask, depth)? {
                     u64::MAX => filled(true),

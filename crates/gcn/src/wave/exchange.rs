@@ -51,7 +51,7 @@ impl KeptWave {
         }
         let [wave, lane] = [BuiltIn::SubgroupId, BuiltIn::SubgroupLocalInvocationId]
             .map(|part| interface.read(b, Stage::Compute, part, 0));
-        let first = b.op(Op::IMul, wave, WAVE_SIZE);
+        let first = b.binary(Op::IMul, wave, WAVE_SIZE);
         b.or(first, lane)
     }
 
@@ -65,11 +65,20 @@ impl KeptWave {
         let index = self.index(b, interface);
         match private {
             Private::LocalIndex => Some(index),
+            Private::WaveStart => Some(b.and(index, !(WAVE_SIZE - 1))),
+            Private::FirstLane => {
+                // A word without a bit gives -1, which is the largest, and without any it is lane 0.
+                let [low, high] = self.ballot(b, index, ids[1]).map(|word| b.unary(Op::FindILsb, word));
+                let high = b.or(high, 32);
+                let first = b.binary(Op::UMin, low, high);
+                let lane = b.binary(Op::SMax, first, 0);
+                Some(self.read_lane(b, index, ids[0], lane))
+            }
             Private::Ballot => Some(self.ballot(b, index, ids[0])[literal as usize]),
             Private::AnyLane => {
                 let [low, high] = self.ballot(b, index, ids[0]);
                 let bits = b.or(low, high);
-                Some(b.test(Op::INotEqual, bits, 0))
+                Some(b.compare(Op::INotEqual, bits, 0))
             }
             Private::ReadLane => Some(self.read_lane(b, index, ids[0], ids[1])),
             Private::Swizzle => {
@@ -98,7 +107,7 @@ impl KeptWave {
         let zero = b.u32(0);
         let turn = *self.turn.get_or_insert_with(|| b.add_local(Type::U32, Some(zero)));
         let last = b.load(turn);
-        let next = b.op(Op::ISub, self.invocations, last);
+        let next = b.binary(Op::ISub, self.invocations, last);
         b.store(turn, next);
         next
     }

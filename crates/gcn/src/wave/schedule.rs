@@ -80,7 +80,7 @@ fn build_hub(b: &mut Builder, interface: &mut Interface, waves: u32) -> Value {
     let [place, wait] = [(); 2].map(|()| b.add_parameter(hub, Type::U32));
     let (waits, turn) = (shared_words(b, "wave_waits", 2 * waves), b.add_local(Type::U32, Some(zero)));
     let (last, index) = (b.load(turn), interface.read(b, Stage::Compute, BuiltIn::LocalInvocationIndex, 0));
-    let (area, wave) = (b.op(Op::ISub, waves, last), b.op(Op::UDiv, index, WAVE_SIZE));
+    let (area, wave) = (b.binary(Op::ISub, waves, last), b.binary(Op::UDiv, index, WAVE_SIZE));
     b.store(turn, area);
     let own = b.add(area, wave);
     let operands = [b.access_chain(waits, &[own]), b.u32(Scope::Workgroup as u32), zero, wait];
@@ -90,14 +90,14 @@ fn build_hub(b: &mut Builder, interface: &mut Interface, waves: u32) -> Value {
         let slot = b.add(area, wave);
         let pointer = b.access_chain(waits, &[slot]);
         let other = b.load(pointer);
-        b.op(Op::UMin, least, other)
+        b.binary(Op::UMin, least, other)
     });
     let [exit, running, resumed] = [(); 3].map(|()| b.add_block());
-    let all_have_ended = b.test(Op::IEqual, least, Wait::End as u32);
+    let all_have_ended = b.compare(Op::IEqual, least, Wait::End as u32);
     b.branch(all_have_ended, exit, running);
     b.function[exit].terminator = Terminator::Return(None);
     b.block = running;
-    let may_go_on = b.test(Op::IEqual, wait, least);
+    let may_go_on = b.compare(Op::IEqual, wait, least);
     b.branch(may_go_on, resumed, Edge::with(hub, &[place, wait]));
     b.block = resumed;
     place

@@ -1,0 +1,37 @@
+//! Which values matter. Lifting computes much that nothing reads, such as the words of every mask.
+
+use relume_ir::analysis::{Cfg, Table};
+use relume_ir::{Block, Function, Op, Value, ValueList, Values};
+
+/// The values that an effect or a branch depends on. `needs` may name what a value needs instead of its operands.
+pub fn live_values(
+    values: &Values,
+    function: &Function,
+    cfg: &Cfg,
+    needs: impl Fn(Value) -> Option<ValueList>,
+) -> Table<Value, bool> {
+    let mut slots = Table::filled(values.count(), (Block::ENTRY, 0u32));
+    let mut pending = Vec::new();
+    for &block in cfg.order() {
+        let data = &function[block];
+        (0..).zip(&data.parameters).for_each(|(slot, &parameter)| slots[parameter] = (block, slot));
+        pending.extend(data.insts.iter().filter(|&&inst| values.op(inst).effects().is_observable()));
+        pending.extend(data.terminator.operand());
+    }
+    let mut is_live = Table::filled(values.count(), false);
+    while let Some(value) = pending.pop() {
+        let value = values.resolve(value);
+        if std::mem::replace(&mut is_live[value], true) {
+            continue;
+        }
+        if values.op(value) == Op::Parameter {
+            let (block, slot) = slots[value];
+            pending.extend(cfg.predecessors(block).iter().map(|from| from.edge(function).arguments[slot as usize]));
+        } else if let Some(needed) = needs(value) {
+            pending.extend(needed);
+        } else {
+            pending.extend(values.ids(value).iter().filter(|&&id| !is_live[id]));
+        }
+    }
+    is_live
+}

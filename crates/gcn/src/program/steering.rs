@@ -1,0 +1,134 @@
+//! Tells the two reasons apart for which a wave branches on a mask.
+//!
+//! A *shortcut* skips code for which no lane is left, so a lane that is not in the mask loses nothing by leaving at
+//! once. A *vote* makes all lanes do something because of some of them.
+
+use super::Program;
+use crate::decode::operand::{EXEC, ZERO};
+use crate::decode::{Encoding, Instruction, Opcode};
+
+/// How often the search goes round the loops. Stopping early only takes a shortcut for a vote.
+const MAX_ROUNDS: usize = 16;
+
+/// A set of pairs of scalar registers.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Pairs(u64);
+
+impl Pairs {
+    fn of(operand: u32) -> Self {
+        Self(if operand < ZERO { 1 << (operand / 2) } else { 0 })
+    }
+
+    pub fn contains(self, operand: u32) -> bool {
+        self.0 & Self::of(operand).0 != 0
+    }
+
+    fn set(&mut self, operand: u32, is_member: bool) {
+        let bit = Self::of(operand).0;
+        self.0 = if is_member { self.0 | bit } else { self.0 & !bit };
+    }
+}
+
+/// How the lanes of a mask follow from those of the masks that it is made of.
+enum Derivation {
+    /// It has no lane that one of them lacks.
+    Within([u32; 2]),
+    /// It has no lane that the first lacks.
+    WithinFirst([u32; 2]),
+    /// It has no lane that both lack.
+    Among([u32; 2]),
+    /// It may have any lane.
+    Inverted([u32; 2]),
+}
+
+impl Derivation {
+    fn of(inst: &Instruction) -> Option<Self> {
+        use Opcode::*;
+        let sources = [inst.source(0), if saves_exec(inst) { EXEC } else { inst.source(1) }];
+        Some(match inst.opcode {
+            s_mov_b64 | s_wqm_b64 => Self::Within([sources[0]; 2]),
+            s_and_b64 | s_and_saveexec_b64 => Self::Within(sources),
+            s_andn2_b64 | s_andn2_saveexec_b64 => Self::WithinFirst(sources),
+            s_or_b64 | s_xor_b64 | s_cselect_b64 | s_or_saveexec_b64 | s_xor_saveexec_b64 => Self::Among(sources),
+            s_not_b64 => Self::Inverted([sources[0]; 2]),
+            s_orn2_b64 | s_nand_b64 | s_nor_b64 | s_xnor_b64 => Self::Inverted(sources),
+            _ => return saves_exec(inst).then_some(Self::Inverted(sources)),
+        })
+    }
+
+    fn sources(&self) -> [u32; 2] {
+        let (Self::Within(sources) | Self::WithinFirst(sources) | Self::Among(sources) | Self::Inverted(sources)) = self;
+        *sources
+    }
+
+    /// Whether the result lacks a lane that these pairs lack.
+    fn lacks_lane(&self, lacking: Pairs) -> bool {
+        let [first, second] = self.sources().map(|source| source == ZERO || lacking.contains(source));
+        match self {
+            Self::Within(_) => first || second,
+            Self::WithinFirst(_) => first,
+            Self::Among(_) => first && second,
+            Self::Inverted(_) => false,
+        }
+    }
+}
+
+fn saves_exec(inst: &Instruction) -> bool {
+    inst.encoding == Encoding::Sop1 && matches!(inst.row().number, 36..=43)
+}
+
+/// The pair that an instruction writes, or writes into.
+fn written_pair(inst: &Instruction) -> Option<u32> {
+    use Encoding::*;
+    match inst.row().encoding {
+        Sop1 | Sop2 | Smrd if inst.row().result > 0 => Some(inst.destination()),
+        Vopc => Some(inst.destination()),
+        _ => inst.carry_destination(),
+    }
+}
+
+impl Program {
+    /// For the end of each run, the pairs whose masks may go on to decide which lanes are active.
+    pub fn steering_masks(&self) -> Vec<Pairs> {
+        let mut at_ends = vec![Pairs::of(EXEC); self.runs.len()];
+        let mut at_starts = at_ends.clone();
+        let mut has_changed = self.runs.len() > 1;
+        for _ in 0..MAX_ROUNDS {
+            if !std::mem::take(&mut has_changed) {
+                break;
+            }
+            for &run in self.order.iter().rev() {
+                self.runs[run].successors().for_each(|successor| at_ends[run].0 |= at_starts[successor].0);
+                let at_start = self.body(run).iter().rev().fold(at_ends[run], steering_before);
+                has_changed |= std::mem::replace(&mut at_starts[run], at_start) != at_start;
+            }
+        }
+        at_ends
+    }
+
+    /// Whether a lane that is inactive at the start of a run takes part in one of its vector instructions.
+    pub fn wakes_lanes(&self, run: usize) -> bool {
+        let mut lacking = Pairs::of(EXEC);
+        self.body(run).iter().any(|inst| {
+            let is_woken = inst.obeys_exec() && !lacking.contains(EXEC);
+            let derived = Derivation::of(inst).map(|derivation| derivation.lacks_lane(lacking));
+            if saves_exec(inst) {
+                lacking.set(inst.destination(), lacking.contains(EXEC));
+                lacking.set(EXEC, derived == Some(true));
+            } else if let Some(pair) = written_pair(inst) {
+                lacking.set(pair, derived.unwrap_or(inst.obeys_exec()));
+            }
+            is_woken
+        })
+    }
+}
+
+fn steering_before(mut steering: Pairs, inst: &Instruction) -> Pairs {
+    let Some(pair) = written_pair(inst) else { return steering };
+    let steers = steering.contains(pair) || saves_exec(inst);
+    steering.set(pair, pair == EXEC);
+    for source in Derivation::of(inst).filter(|_| steers).iter().flat_map(Derivation::sources) {
+        steering.set(source, true);
+    }
+    steering
+}

@@ -1,0 +1,49 @@
+//! What kinds of instructions a shader has anywhere.
+
+use crate::access::{Action, ImageAction, is_coherent_load};
+use crate::decode::{Encoding, Instruction, Opcode};
+
+#[derive(Debug, Default)]
+pub struct Uses {
+    pub local_data_share: bool,
+    pub wide_local_atomics: bool,
+    pub loads_into_data_share: bool,
+    /// Atomics on anything but the LDS.
+    pub atomics: bool,
+    writes: bool,
+    coherent_loads: bool,
+}
+
+impl Uses {
+    pub fn of(instructions: &[Instruction]) -> Self {
+        let mut uses = Self::default();
+        instructions.iter().for_each(|inst| uses.add(inst));
+        uses
+    }
+
+    fn add(&mut self, inst: &Instruction) {
+        let (writes, is_atomic) = match inst.encoding {
+            Encoding::Ds if inst.opcode == Opcode::ds_swizzle_b32 => return,
+            Encoding::Ds if !inst.is_global_data_share() => {
+                self.local_data_share = true;
+                self.wide_local_atomics |= matches!(Action::of(inst), Ok(Action::Atomic { words: 2, .. }));
+                return;
+            }
+            Encoding::Ds | Encoding::Mubuf | Encoding::Mtbuf | Encoding::Flat => Action::of(inst)
+                .map_or((false, false), |it| (it.writes(), matches!(it, Action::Atomic { .. } | Action::Count(_)))),
+            Encoding::Mimg => {
+                ImageAction::of(inst).map_or((false, false), |it| (it.writes(), matches!(it, ImageAction::Atomic(_))))
+            }
+            _ => return,
+        };
+        self.loads_into_data_share |= inst.loads_into_data_share();
+        self.atomics |= is_atomic;
+        self.writes |= writes;
+        self.coherent_loads |= !writes && is_coherent_load(inst);
+    }
+
+    /// Whether it writes buffers or images, and also reads them so that it sees what other lanes wrote.
+    pub fn shares_memory(&self) -> bool {
+        self.writes && self.coherent_loads
+    }
+}

@@ -1,0 +1,249 @@
+//! Waves of which only the first lanes exist: one vertex, or one quad of pixels.
+//!
+//! The hardware packs vertices and quads into waves as it likes, and these are among the waves that it makes. Code
+//! that reduces over a wave still enables the absent lanes, gives them a neutral value and reads them. So what an
+//! absent lane holds is computed by the present ones, from the operations that made it. After [`confine`], no
+//! operation looks beyond the present lanes.
+
+use relume_ir::analysis::{Flow, Table};
+use relume_ir::spirv::BuiltIn;
+use relume_ir::{Builder, Function, Module, Op, Result, Type, Value, ValueList, Values};
+use rustc_hash::FxHashMap;
+
+use super::{QUAD_SIZE, WAVE_SIZE, bit_of_lane, swizzled_lane};
+use crate::api::Stage;
+use crate::liveness::live_values;
+use crate::private::Private;
+use crate::words::Words;
+
+/// How long a chain of operations an absent lane may compute.
+const MAX_DEPTH: u32 = 128;
+/// How many operations absent lanes may compute in all.
+const MAX_OPERATIONS: usize = 1 << 18;
+/// How often a guess about the loops may be corrected before nothing is guessed.
+const MAX_SWEEPS: usize = 64;
+
+/// What every absent lane is known to hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Absent {
+    /// What the present lanes hold, all alike.
+    is_common: bool,
+    /// Zero, which also stands for a register that nothing wrote.
+    is_zero: bool,
+}
+
+const COMMON: Absent = Absent { is_common: true, is_zero: false };
+const ZERO: Absent = Absent { is_common: false, is_zero: true };
+const VARYING: Absent = Absent { is_common: false, is_zero: false };
+
+struct Confinement {
+    present: u32,
+    absent: Table<Value, Absent>,
+    /// The values of single lanes that the current block has computed, by value and lane.
+    computed: FxHashMap<(Value, Value), Option<Value>>,
+    operations: usize,
+}
+
+pub fn confine(stage: Stage, module: &mut Module, function: &mut Function, flow: &mut Flow) -> Result<()> {
+    flow.compute(function);
+    let is_live = live_values(&module.values, function, &flow.cfg, |_| None);
+    let (present, absent) = (if stage == Stage::Fragment { QUAD_SIZE } else { 1 }, survey(&module.values, function, flow));
+    let mut this = Confinement { present, absent, computed: FxHashMap::default(), operations: MAX_OPERATIONS };
+    // Later operations look through earlier ones, so all stay as they are until the end.
+    let mut replacements = Vec::new();
+    for &block in flow.cfg.order() {
+        let mut b = Builder::new(module, function, block);
+        this.computed = FxHashMap::default();
+        for inst in std::mem::take(&mut b.function[block].insts) {
+            b.location = b.values[inst].location;
+            let private = Private::of(&b.values, inst).filter(|&private| is_live[inst] || private == Private::Covered);
+            if let Some(private) = private.filter(|private| private.crosses_lanes() || *private == Private::Covered) {
+                let ty = b.ty(inst);
+                let lowered = this.lower(&mut b, private, inst);
+                replacements.push((inst, lowered.unwrap_or_else(|| Private::Unknowable.emit(&mut b, ty, &[], &[]))));
+            } else {
+                b.function[block].insts.push(inst);
+            }
+        }
+        b.check_size()?;
+    }
+    replacements.into_iter().for_each(|(old, new)| module.values.replace(old, new));
+    function.resolve_aliases(&mut module.values);
+    Ok(())
+}
+
+fn survey(values: &Values, function: &Function, flow: &Flow) -> Table<Value, Absent> {
+    let mut table = Table::filled(values.count(), Absent { is_common: true, is_zero: true });
+    for sweep in 0.. {
+        let mut has_changed = false;
+        for &block in flow.cfg.order() {
+            for (slot, &parameter) in function[block].parameters.iter().enumerate() {
+                let arguments = flow.cfg.predecessors(block).iter().map(|from| from.edge(function).arguments[slot]);
+                let met = arguments.map(|argument| look_up(values, &table, argument)).reduce(Absent::meet);
+                let met = met.filter(|_| sweep < MAX_SWEEPS).unwrap_or(VARYING);
+                has_changed |= std::mem::replace(&mut table[parameter], met) != met;
+            }
+            function[block].insts.iter().for_each(|&inst| table[inst] = transfer(values, &table, inst));
+        }
+        if !has_changed && sweep > 0 {
+            break;
+        }
+    }
+    table
+}
+
+impl Absent {
+    fn meet(self, other: Self) -> Self {
+        Self { is_common: self.is_common && other.is_common, is_zero: self.is_zero && other.is_zero }
+    }
+}
+
+fn look_up(values: &Values, table: &Table<Value, Absent>, value: Value) -> Absent {
+    if values[value].is_global() { Absent { is_zero: values.bits(value) == Some(0), ..COMMON } } else { table[value] }
+}
+
+fn transfer(values: &Values, table: &Table<Value, Absent>, inst: Value) -> Absent {
+    use Private::*;
+    let ids = values.ids(inst);
+    let operand = |slot: usize| look_up(values, table, ids[slot]);
+    let is_zero = match (Private::of(values, inst), values.op(inst)) {
+        (Some(UserData | ScalarLoad | ScalarBufferLoad | Ballot | AnyLane | ReadLane | FirstLane), _) => return COMMON,
+        (Some(Covered | Private::BuiltIn | Barycentric), _) => return ZERO,
+        (Some(Lane | LaneBit | Swizzle | Read | Write | Coefficient), _) => return VARYING,
+        (Some(WholeQuad), _) | (_, Op::Bitcast) => operand(0).is_zero,
+        (_, Op::LogicalAnd) => operand(0).is_zero || operand(1).is_zero,
+        (_, Op::LogicalOr | Op::LogicalNotEqual) => operand(0).is_zero && operand(1).is_zero,
+        (_, Op::Select) => operand(2).is_zero && (operand(0).is_zero || operand(1).is_zero),
+        _ => false,
+    };
+    Absent { is_common: (0..ids.len()).all(|slot| operand(slot).is_common), is_zero }
+}
+
+impl Confinement {
+    /// It gives `None` if the result depends on something that an absent lane cannot be said to hold.
+    fn lower(&mut self, b: &mut Builder, private: Private, op: Value) -> Option<Value> {
+        let (ids, literal) = (b.values.copy_ids(op), b.values.literals(op).get(1).copied().unwrap_or(0));
+        if private == Private::Covered {
+            return Some(self.covered(b));
+        }
+        let absent = look_up(&b.values, &self.absent, ids[0]);
+        Some(match private {
+            Private::WholeQuad if Private::of(&b.values, ids[0]) == Some(Private::Covered) => b.bool(true),
+            Private::WholeQuad => self.among_present(b, private, &ids),
+            Private::AnyLane | Private::FirstLane | Private::ReadLane if absent.is_common => ids[0],
+            Private::AnyLane => {
+                let [low, high] = [self.absent_bits(b, ids[0], 0)?, self.absent_bits(b, ids[0], 1)?];
+                let (bits, present) = (b.or(low, high), self.among_present(b, private, &ids));
+                let has_absent = b.compare(Op::INotEqual, bits, 0);
+                b.either(present, has_absent)
+            }
+            Private::Ballot => {
+                let (present, absent) = (private.emit(b, Type::U32, &ids, &[literal]), self.absent_bits(b, ids[0], literal)?);
+                b.or(present, absent)
+            }
+            Private::FirstLane if look_up(&b.values, &self.absent, ids[1]).is_zero || b.values.is_constant(ids[1]) => {
+                self.among_present(b, private, &ids)
+            }
+            Private::ReadLane => self.in_lane(b, ids[0], ids[1], MAX_DEPTH)?,
+            Private::Swizzle => self.swizzle(b, ids[0], literal)?,
+            _ => return None,
+        })
+    }
+
+    fn covered(&self, b: &mut Builder) -> Value {
+        if self.present == 1 {
+            return b.bool(true);
+        }
+        let is_helper = Private::BuiltIn.emit(b, Type::BOOL, &[], &[BuiltIn::HelperInvocation as u32, 0]);
+        b.not(is_helper)
+    }
+
+    /// An operation that gives its first operand in a wave of one lane.
+    fn among_present(&self, b: &mut Builder, private: Private, ids: &[Value]) -> Value {
+        if self.present == 1 { ids[0] } else { private.emit(b, b.ty(ids[0]), ids, &[]) }
+    }
+
+    /// The bits of the absent lanes in one half of a mask.
+    fn absent_bits(&mut self, b: &mut Builder, mask: Value, half: u32) -> Option<Value> {
+        let (absent, first) = (look_up(&b.values, &self.absent, mask), if half == 0 { self.present } else { 0 });
+        if absent.is_zero {
+            return Some(b.u32(0));
+        } else if absent.is_common {
+            return Some(b.choose(mask, u32::MAX << first, 0));
+        }
+        (first..WAVE_SIZE / 2).try_fold(b.u32(0), |bits, bit| {
+            let lane = b.u32(32 * half + bit);
+            let is_set = self.in_absent_lane(b, mask, lane, MAX_DEPTH)?;
+            let bit = b.choose(is_set, 1u32 << bit, 0);
+            Some(b.or(bits, bit))
+        })
+    }
+
+    fn swizzle(&mut self, b: &mut Builder, word: Value, pattern: u32) -> Option<Value> {
+        let source = |lane| {
+            let lane = b.u32(lane);
+            swizzled_lane(b, lane, pattern)
+        };
+        let sources: ValueList = (0..self.present).map(source).collect();
+        if self.present == QUAD_SIZE && sources.iter().all(|&lane| b.values.bits(lane) < Some(QUAD_SIZE.into())) {
+            return Some(Private::Swizzle.emit(b, b.ty(word), &[word], &[pattern]));
+        }
+        let (own, first) = (Private::Lane.emit(b, Type::U32, &[], &[]), self.in_lane(b, word, sources[0], MAX_DEPTH)?);
+        (1..self.present).try_fold(first, |others, lane| {
+            let read = self.in_lane(b, word, sources[lane as usize], MAX_DEPTH)?;
+            let is_reader = b.compare(Op::IEqual, own, lane);
+            Some(b.choose(is_reader, read, others))
+        })
+    }
+
+    /// What any lane holds of a value. All present lanes agree on `lane`.
+    fn in_lane(&mut self, b: &mut Builder, value: Value, lane: Value, depth: u32) -> Option<Value> {
+        let is_present = b.compare(Op::ULessThan, lane, self.present);
+        let present = |b: &mut Builder| self.among_present(b, Private::ReadLane, &[value, lane]);
+        match b.values.bits(is_present) {
+            Some(1) => Some(present(b)),
+            Some(_) => self.in_absent_lane(b, value, lane, depth),
+            None => {
+                let (present, absent) = (present(b), self.in_absent_lane(b, value, lane, depth)?);
+                Some(b.choose(is_present, present, absent))
+            }
+        }
+    }
+
+    fn in_absent_lane(&mut self, b: &mut Builder, value: Value, lane: Value, depth: u32) -> Option<Value> {
+        let (absent, ty) = (look_up(&b.values, &self.absent, value), b.ty(value));
+        if absent.is_zero {
+            return Some(b.zero(ty));
+        } else if absent.is_common {
+            return Some(value);
+        } else if let Some(&known) = self.computed.get(&(value, lane)) {
+            return known;
+        }
+        self.operations = self.operations.checked_sub(1)?;
+        let computed = self.recompute(b, value, lane, depth.checked_sub(1)?);
+        self.computed.insert((value, lane), computed);
+        computed
+    }
+
+    fn recompute(&mut self, b: &mut Builder, value: Value, lane: Value, depth: u32) -> Option<Value> {
+        let (inst, mut ids, literals) = (b.values[value], b.values.copy_ids(value), b.values.copy_literals(value));
+        match Private::of(&b.values, value) {
+            Some(Private::Lane) => return Some(lane),
+            Some(Private::LaneBit) => return Some(bit_of_lane(b, [ids[0], ids[1]], lane)),
+            Some(Private::Swizzle) => {
+                let source = swizzled_lane(b, lane, literals[1]);
+                return self.in_lane(b, ids[0], source, depth);
+            }
+            Some(_) => return None,
+            None if inst.op == Op::Parameter => return None,
+            None => {}
+        }
+        for slot in 0..ids.len() {
+            ids[slot] = self.in_absent_lane(b, ids[slot], lane, depth)?;
+            if let (Op::Select, 0, Some(truth)) = (inst.op, slot, b.values.bits(ids[0])) {
+                return self.in_absent_lane(b, ids[2 - truth as usize], lane, depth);
+            }
+        }
+        Some(b.append(inst, &ids, &literals))
+    }
+}
