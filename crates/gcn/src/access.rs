@@ -1,6 +1,6 @@
 //! What a memory instruction does, whichever memory it does it to.
 
-use relume_ir::{Op, Result};
+use relume_ir::{Error, Op, Result};
 use smallvec::{SmallVec, smallvec};
 
 use crate::decode::{Encoding, Instruction, Opcode};
@@ -19,6 +19,8 @@ pub enum Atomic {
     FloatMin,
     FloatMax,
     MaskOr,
+    /// Stores the lower 31 bits if the top bit is set.
+    StoreIfFlagged,
     Wrap,
 }
 
@@ -70,6 +72,7 @@ impl Action {
     fn of_data_share(inst: &Instruction) -> Option<Self> {
         use Opcode::*;
         let row = inst.row();
+        let words = if reads_operand_from_memory(inst.opcode) { row.number / 64 - 1 } else { row.sources[0] };
         let each = |words| 4 * words / if has_two_addresses(inst.opcode) { 2 } else { 1 };
         let atomic = match (inst.opcode, row.number % 32) {
             (ds_write_b8, _) => return Some(Action::Store { bytes: 1 }),
@@ -85,8 +88,8 @@ impl Action {
             _ if row.name.starts_with("ds_read") => {
                 return Some(Action::Load { bytes: each(row.result), is_signed: false });
             }
-            _ if row.name.contains("src2") => return None,
-            _ if row.name.starts_with("ds_write") => return Some(Action::Store { bytes: 4 * row.sources[0] }),
+            _ if row.name.starts_with("ds_write") => return Some(Action::Store { bytes: 4 * words }),
+            (ds_condxchg32_rtn_b64, _) => return Some(Action::Atomic { atomic: Atomic::StoreIfFlagged, words: 1 }),
             (_, 0) => Atomic::Host(Op::AtomicIAdd),
             (_, 1) => Atomic::Host(Op::AtomicISub),
             (_, 2) => Atomic::ReverseSubtract,
@@ -106,7 +109,7 @@ impl Action {
             (ds_wrap_rtn_b32, _) => Atomic::Wrap,
             _ => return None,
         };
-        Some(Action::Atomic { atomic, words: row.sources[0] })
+        Some(Action::Atomic { atomic, words })
     }
 
     pub fn writes(self) -> bool {
@@ -139,9 +142,16 @@ pub fn has_two_addresses(opcode: Opcode) -> bool {
     opcode.row().number < 128 && matches!(opcode.row().number % 64, 14 | 15 | 46 | 47 | 55 | 56)
 }
 
+/// Whether an LDS instruction is one of the `src2` forms, whose operand is at a second address.
+pub fn reads_operand_from_memory(opcode: Opcode) -> bool {
+    matches!(opcode.row().number, 128..=211)
+}
+
 /// The byte offset of each address of an LDS instruction.
 pub fn data_share_offsets(inst: &Instruction) -> SmallVec<[u32; 2]> {
-    if !has_two_addresses(inst.opcode) {
+    if inst.opcode == Opcode::ds_condxchg32_rtn_b64 {
+        return smallvec![inst.field(15, 0), inst.field(15, 0) + 4];
+    } else if !has_two_addresses(inst.opcode) {
         return smallvec![inst.field(15, 0)];
     }
     let element = if inst.row().number < 64 { 4 } else { 8 } * if inst.row().name.contains("st64") { 64 } else { 1 };
@@ -197,11 +207,20 @@ pub struct Sampling {
     pub gathers: bool,
 }
 
+/// How registers hold a texel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Texel {
+    /// A register for each channel.
+    Converted,
+    /// As in memory.
+    Packed { is_signed: bool },
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ImageAction {
-    Load { has_level: bool },
-    Store { has_level: bool },
-    Atomic(Atomic),
+    Load { has_level: bool, texel: Texel },
+    Store { has_level: bool, texel: Texel },
+    Atomic { atomic: Atomic, words: u32 },
     Size,
     Sample(Sampling),
     QueryLevel,
@@ -211,10 +230,19 @@ impl ImageAction {
     pub fn of(inst: &Instruction) -> Result<Self> {
         let number = inst.row().number;
         Ok(match number {
-            0 | 1 => ImageAction::Load { has_level: number == 1 },
-            8 | 9 => ImageAction::Store { has_level: number == 9 },
+            0 | 1 => ImageAction::Load { has_level: number == 1, texel: Texel::Converted },
+            2..=5 => ImageAction::Load { has_level: number >= 4, texel: Texel::Packed { is_signed: number % 2 == 1 } },
+            8 | 9 => ImageAction::Store { has_level: number == 9, texel: Texel::Converted },
+            10 | 11 => ImageAction::Store { has_level: number == 11, texel: Texel::Packed { is_signed: false } },
             14 => ImageAction::Size,
-            15..32 => ImageAction::Atomic(memory_atomic(number - 15)),
+            15..32 => {
+                let (atomic, registers) = (memory_atomic(number - 15), inst.field(11, 8).count_ones());
+                let operands = 1 + u32::from(matches!(atomic, Atomic::CompareSwap | Atomic::FloatCompareSwap));
+                if registers != operands && registers != 2 * operands {
+                    return Err(Error::malformed("its dmask fits no atomic of 32 or 64 bits"));
+                }
+                ImageAction::Atomic { atomic, words: registers / operands }
+            }
             32..96 => {
                 use Level::*;
                 let level =
@@ -239,7 +267,15 @@ impl ImageAction {
     }
 
     pub fn writes(self) -> bool {
-        matches!(self, ImageAction::Store { .. } | ImageAction::Atomic(_))
+        matches!(self, ImageAction::Store { .. } | ImageAction::Atomic { .. })
+    }
+
+    pub fn has_level(self) -> bool {
+        matches!(self, ImageAction::Load { has_level: true, .. } | ImageAction::Store { has_level: true, .. })
+    }
+
+    pub fn is_packed(self) -> bool {
+        matches!(self, ImageAction::Load { texel, .. } | ImageAction::Store { texel, .. } if texel != Texel::Converted)
     }
 
     pub fn has_sampler(self) -> bool {
@@ -253,7 +289,7 @@ impl ImageAction {
             ImageAction::Size => 1,
             ImageAction::QueryLevel => coordinates,
             // The last may be a level or a sample.
-            ImageAction::Load { .. } | ImageAction::Store { .. } | ImageAction::Atomic(_) => coordinates + 1,
+            ImageAction::Load { .. } | ImageAction::Store { .. } | ImageAction::Atomic { .. } => coordinates + 1,
             ImageAction::Sample(Sampling { level, is_clamped, compares, has_offsets, .. }) => {
                 let extras =
                     count(&[is_clamped, compares, has_offsets, matches!(level, Level::Explicit | Level::Biased)]);
@@ -265,7 +301,7 @@ impl ImageAction {
     pub fn results(self, inst: &Instruction) -> u32 {
         match self {
             ImageAction::Store { .. } => 0,
-            ImageAction::Atomic(_) => inst.flag(13).into(),
+            ImageAction::Atomic { words, .. } => words * u32::from(inst.flag(13)),
             ImageAction::Sample(Sampling { gathers: true, .. }) => 4,
             _ => inst.field(11, 8).count_ones(),
         }

@@ -9,6 +9,7 @@ mod buffers;
 mod cubes;
 mod data_share;
 mod formats;
+mod gathers;
 mod handles;
 mod images;
 mod memory;
@@ -22,9 +23,9 @@ use relume_ir::spirv::BuiltIn;
 use relume_ir::{Builder, Error, Flags, Function, Module, Result, Value, Values};
 
 use self::attributes::Attributes;
-use self::handles::Handles;
+pub use self::handles::Handles;
 use self::resources::Resources;
-use crate::api::{Resource, Stage};
+use crate::api::{Resource, SamplePoint, Stage};
 use crate::decode::Encoding;
 use crate::interface::Interface;
 use crate::lift::{Shader, named};
@@ -39,8 +40,8 @@ struct Binder<'a, 'g> {
     handles: &'a Handles,
     resources: Resources,
     attributes: Attributes,
-    /// Whether a V# makes an address differ between lanes, which the proof of their independence could not know.
-    numbers_lanes: bool,
+    /// Whether a memory operation has turned out to count or to number the lanes of the wave.
+    needs_wave: bool,
 }
 
 enum Wave {
@@ -53,19 +54,19 @@ pub fn bind(
     shader: Shader,
     guest: &mut Recorder,
     interface: Interface,
+    handles: &Handles,
     module: &mut Module,
     function: &mut Function,
     flow: &mut Flow,
 ) -> Result<Option<Lifted<Resource>>> {
-    let handles = &Handles::trace(shader, module, function);
     let (resources, attributes) = (Resources::default(), Attributes::default());
-    let mut binder = Binder { shader, guest, interface, handles, resources, attributes, numbers_lanes: false };
+    let mut binder = Binder { shader, guest, interface, handles, resources, attributes, needs_wave: false };
     replace_guest_ops(module, function, |b, op| binder.first_round(b, op))?;
 
     flow.compute(function);
     let is_live = live_values(&module.values, function, &flow.cfg, |value| handles.needs(&module.values, value));
     let live = || function.insts().filter(|&inst| is_live[inst]);
-    if shader.mode == Mode::Lane && (binder.numbers_lanes || live().any(|op| needs_wave(shader, &module.values, op))) {
+    if shader.mode == Mode::Lane && (binder.needs_wave || live().any(|op| crosses_lanes(shader, &module.values, op))) {
         return Ok(None);
     }
     binder.attributes.survey(shader.state, &module.values, live());
@@ -86,7 +87,7 @@ pub fn bind(
 }
 
 /// Whether an operation looks at lanes that a wave of one lacks. A pixel has its quad in any case.
-fn needs_wave(shader: Shader, values: &Values, op: Value) -> bool {
+fn crosses_lanes(shader: Shader, values: &Values, op: Value) -> bool {
     let has_quad = shader.state.stage == Stage::Fragment;
     match Private::of(values, op) {
         Some(Private::WholeQuad) => !has_quad,
@@ -98,12 +99,18 @@ fn needs_wave(shader: Shader, values: &Values, op: Value) -> bool {
 impl Binder<'_, '_> {
     fn first_round(&mut self, b: &mut Builder, op: Value) -> Result<Option<Value>> {
         b.float_flags = Flags::PRECISE;
-        if !matches!(Private::of(&b.values, op), Some(Private::Read | Private::Write)) {
-            attributes::join_steps(&mut b.module.values, op);
-            b.function[b.block].insts.push(op);
-            return Ok(None);
+        let inst = match Private::of(&b.values, op) {
+            Some(Private::Read | Private::Write) => self.shader.instruction_of(&b.values, op),
+            Some(Private::WriteDataShare) => return self.write_data_share(b, op),
+            _ => {
+                attributes::join_steps(&mut b.module.values, op);
+                b.function[b.block].insts.push(op);
+                return Ok(None);
+            }
+        };
+        if inst.reports_status() {
+            self.notify("the tfe and lwe modifiers always report success");
         }
-        let inst = self.shader.instruction_of(&b.values, op);
         let result = match inst.encoding {
             Encoding::Mimg => self.image(b, op, inst),
             Encoding::Ds => self.data_share(b, op, inst),
@@ -125,6 +132,12 @@ impl Binder<'_, '_> {
             Private::BuiltIn => {
                 let (built_in, component) = (self::BuiltIn::from_u32(literal(1)), literal(2));
                 let built_in = built_in.ok_or_else(|| Error::internal("an unknown built-in"))?;
+                let is_centroid = self.shader.state.position_location == SamplePoint::Centroid;
+                if is_centroid && built_in == self::BuiltIn::FragCoord && component < 2 {
+                    self.notify(
+                        "the position of a pixel is that of its centre, which is the centroid only with one sample",
+                    );
+                }
                 self.interface.read(b, self.shader.state.stage, built_in, component)
             }
             ScalarLoad | ScalarBufferLoad => return self.scalar_load(b, op),

@@ -9,6 +9,7 @@ use relume_ir::{Error, Result};
 /// The numbers of source operands. Scalar destinations use the same.
 pub mod operand {
     pub const SGPR_COUNT: u32 = 104;
+    pub const FLAT_SCRATCH: u32 = 104;
     pub const VCC: u32 = 106;
     pub const M0: u32 = 124;
     pub const EXEC: u32 = 126;
@@ -196,9 +197,18 @@ impl Instruction {
         self.encoding == Encoding::Ds && self.flag(17)
     }
 
+    /// Whether it has the `tfe` or `lwe` modifier, and so writes one more register.
+    pub fn reports_status(&self) -> bool {
+        match self.encoding {
+            Encoding::Mubuf | Encoding::Mtbuf | Encoding::Flat => self.flag(55),
+            Encoding::Mimg => self.flag(16) || self.flag(17),
+            _ => false,
+        }
+    }
+
     /// Whether it is a buffer instruction with the `lds` modifier.
     pub fn loads_into_data_share(&self) -> bool {
-        self.encoding == Encoding::Mubuf && self.flag(16)
+        self.encoding == Encoding::Mubuf && self.flag(16) && self.row().result > 0
     }
 
     /// Whether the result depends on the other pixels of the quad.

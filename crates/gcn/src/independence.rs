@@ -83,19 +83,18 @@ pub fn prove(shader: Shader, claims: &Claims, module: &mut Module, function: &mu
 
 fn check(subject: &Subject, claims: &Claims) -> Option<()> {
     let Subject { values, function, flow, loops, is_live, .. } = subject;
-    let is_tractable = loops.is_reducible() && flow.cfg.order().iter().all(|&block| loops.depth(block) <= MAX_LOOP_DEPTH);
+    let is_tractable =
+        loops.is_reducible() && flow.cfg.order().iter().all(|&block| loops.depth(block) <= MAX_LOOP_DEPTH);
     let divergence = is_tractable.then(|| Divergence::of(subject, claims))??;
     for &block in flow.cfg.order() {
         for &inst in function[block].insts.iter().filter(|&&inst| is_live[inst]) {
             let Some(private @ (Private::AnyLane | Private::FirstLane)) = Private::of(values, inst) else { continue };
             let [value, exec] = values.ids(inst).try_into().ok()?;
             if !divergence.is_uniform_under(value, exec, block) {
-                if std::env::var_os("GD").is_some() { eprintln!("GD {private:?} {block:?} {}", divergence.why(value, block)); }
                 (private == Private::FirstLane).then(|| waterfall::check(subject, inst, block))??;
             }
         }
     }
-    if std::env::var_os("GD").is_some() { for &(v,b) in &claims.scalars { let v = values.resolve(v); if flow.cfg.is_reachable(b) && is_live[v] && !divergence.is_uniform(v,b) { eprintln!("GD claim {b:?} {}", divergence.why(v,b)); break; } } }
     let holds = |&(value, block): &(Value, Block)| {
         let value = values.resolve(value);
         !flow.cfg.is_reachable(block) || !is_live[value] || divergence.is_uniform(value, block)

@@ -54,9 +54,7 @@ pub fn translate(
         let shader = Shader { program: &program, state, target, code_bytes: bytes.len(), mode };
         match attempt(shader, guest, module, simplify)? {
             Some(lifted) => return Ok(lifted),
-            None => {
-        if std::env::var_os("GD").is_some() { eprintln!("GD kept"); }
-module.clear() }
+            None => module.clear(),
         }
     }
     Err(Error::internal("a kept wave still needs its wave"))
@@ -77,21 +75,25 @@ fn attempt(
     }
     claims.equalities = masks::propagate(module, &mut function, flow);
     if !independence::prove(shader, &claims, module, &mut function, flow) {
-        if std::env::var_os("GD").is_some() { eprintln!("GD proof"); }
         return Ok(None);
     }
     if shader.mode != Mode::Lane {
         flow.compute(&function);
         wave::first_lanes::narrow(module, &mut function, &flow.cfg);
     }
+    let plain = bind::Handles::of_plain(shader, module, &mut function, flow);
     let id = module.functions.push(function);
-    simplify(module)?;
+    if plain.is_none() {
+        simplify(module)?;
+    }
     let may_share = shader.mode == Mode::Lane && shader.state.stage == Stage::Compute;
     if may_share && independence::relies_on_lockstep(shader, module, &module.functions[id], flow) {
-        if std::env::var_os("GD").is_some() { eprintln!("GD lds"); }
         return Ok(None);
     }
-    module.edit(id, |module, function| bind::bind(shader, guest, interface, module, function, flow))
+    module.edit(id, |module, function| {
+        let handles = plain.unwrap_or_else(|| bind::Handles::trace(shader, module, function));
+        bind::bind(shader, guest, interface, &handles, module, function, flow)
+    })
 }
 
 /// Lists a shader.

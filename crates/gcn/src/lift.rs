@@ -13,6 +13,7 @@ mod memory;
 mod operands;
 mod registers;
 mod scalar;
+mod two_over_pi;
 
 use relume_host::{Feature, Target};
 use relume_ir::analysis::Flow;
@@ -88,7 +89,12 @@ struct Lifter<'a> {
 }
 
 /// Lifts a shader into a function that is not in the module yet.
-pub fn lift(shader: Shader, module: &mut Module, interface: &mut Interface, flow: &mut Flow) -> Result<(Function, Claims)> {
+pub fn lift(
+    shader: Shader,
+    module: &mut Module,
+    interface: &mut Interface,
+    flow: &mut Flow,
+) -> Result<(Function, Claims)> {
     let program = shader.program;
     let mut function = Function::new(module.symbols.add("main"), Type::VOID, Form::Free);
     let mut b = Builder::new(module, &mut function, Block::ENTRY);
@@ -198,10 +204,12 @@ impl<'a> Lifter<'a> {
     fn branch_condition(&mut self, run: usize, [next, taken]: [usize; 2]) -> (Value, bool) {
         use Opcode::*;
         let is_taken_if_some = matches!(self.inst.opcode, s_cbranch_scc1 | s_cbranch_vccnz | s_cbranch_execnz);
+        let (entered, skipped_to) = if is_taken_if_some { (taken, next) } else { (next, taken) };
         let some = match self.inst.opcode {
             s_cbranch_scc0 | s_cbranch_scc1 => match self.registers.tested_mask() {
                 Some((pair, mask))
-                    if self.shader.needs_proof() && (self.steering[run].contains(pair) || self.is_early_kill(taken)) =>
+                    if self.shader.needs_proof()
+                        && (self.steering[run].contains(pair) || self.is_early_kill(taken)) =>
                 {
                     self.claims.are_in_doubt = true;
                     mask
@@ -209,9 +217,7 @@ impl<'a> Lifter<'a> {
                 _ => self.scc(),
             },
             s_cbranch_vccz | s_cbranch_vccnz => self.is_not_zero(operand::VCC),
-            _ if self.shader.needs_proof()
-                && !self.shader.program.wakes_lanes(if is_taken_if_some { taken } else { next }) =>
-            {
+            _ if self.shader.needs_proof() && !self.shader.program.is_noticed(entered, skipped_to) => {
                 self.claims.are_in_doubt = true;
                 self.exec()
             }
@@ -220,11 +226,9 @@ impl<'a> Lifter<'a> {
         (some, is_taken_if_some)
     }
 
-    /// The mask of live pixels, if the current branch is taken when the instruction before it emptied a mask.
+    /// The mask of live pixels, if the current branch is taken when a mask has become empty.
     fn emptied_mask(&self) -> Option<u32> {
-        let before = self.shader.program.instructions[..self.index].last()?;
-        let is_mask_logic = matches!(before.opcode, Opcode::s_and_b64 | Opcode::s_andn2_b64);
-        (is_mask_logic && self.inst.opcode == Opcode::s_cbranch_scc0).then(|| before.destination())
+        self.registers.tested_mask().filter(|_| self.inst.opcode == Opcode::s_cbranch_scc0).map(|(pair, _)| pair)
     }
 
     /// Whether the current branch is the shortcut for a wave with no pixel left: its target exports none and ends.

@@ -39,6 +39,8 @@ struct Propagation<'a> {
     homes: Table<Value, Block>,
     passed: Table<Value, Passed>,
     is_entered: Table<Block, bool>,
+    /// For a block with gates, the predecessor that stands for true.
+    true_arms: Table<Block, Block>,
     /// The branches that always take the same edge.
     decided: Vec<(Block, usize)>,
     /// Whether a back edge contradicted what this sweep assumed.
@@ -60,6 +62,7 @@ pub fn propagate(module: &mut Module, function: &mut Function, flow: &mut Flow) 
         passed: Table::filled(count, Passed::Nothing),
         is_entered: Table::filled(blocks, false),
         decided: Vec::new(),
+        true_arms: Table::filled(blocks, Block::ENTRY),
         is_stale: true,
         equalities: Equalities::default(),
         module,
@@ -93,6 +96,8 @@ impl Propagation<'_> {
         for &block in self.flow.cfg.order() {
             self.function[block].definitions().for_each(|value| self.homes[value] = block);
             let Some((condition, arms)) = self.gate(block) else { continue };
+            self.true_arms[block] = self.flow.cfg.predecessors(block)[arms[0]].block;
+            self.knowledge.add_condition(&self.module.values, condition);
             for (index, &parameter) in self.function[block].parameters.iter().enumerate() {
                 let arms = arms.map(|arm| self.flow.cfg.predecessors(block)[arm].edge(self.function).arguments[index]);
                 self.knowledge.gates.insert(parameter, Gate { condition, arms });
@@ -207,10 +212,16 @@ impl Propagation<'_> {
             }
             let mut has_changed = !std::mem::replace(&mut self.is_entered[edge.target], true);
             for (slot, argument) in edge.arguments.iter_mut().enumerate() {
-                if self.module.values.ty(*argument) == Type::BOOL {
-                    has_changed |= self.pass(*argument, self.function[edge.target].parameters[slot]);
-                } else if rewrites {
-                    *argument = self.stand_in(*argument, block, Some(edge.target));
+                let is_bool = self.module.values.ty(*argument) == Type::BOOL;
+                if !is_bool && !rewrites {
+                    continue;
+                }
+                let simplest = self.stand_in(*argument, block, Some(edge.target));
+                if is_bool {
+                    has_changed |= self.pass(simplest, block, edge.target, slot);
+                }
+                if rewrites {
+                    *argument = simplest;
                 }
             }
             self.is_stale |= has_changed && self.flow.cfg.is_retreating(block, edge.target);
@@ -221,12 +232,14 @@ impl Propagation<'_> {
     }
 
     /// Tells whether the parameter is now less certain.
-    fn pass(&mut self, argument: Value, parameter: Value) -> bool {
-        let before = self.passed[parameter];
-        if before != Passed::Both {
-            let now = self.knowledge.truth(&self.module.values, argument).map_or(Passed::Both, Passed::Always);
-            self.passed[parameter] = if before == Passed::Nothing || before == now { now } else { Passed::Both };
+    fn pass(&mut self, argument: Value, from: Block, to: Block, slot: usize) -> bool {
+        let parameter = self.function[to].parameters[slot];
+        if let Some(gate) = self.knowledge.gates.get_mut(&parameter) {
+            gate.arms[usize::from(from != self.true_arms[to])] = argument;
         }
+        let now = self.module.values.bits(argument).map_or(Passed::Both, |bits| Passed::Always(bits == 1));
+        let before = self.passed[parameter];
+        self.passed[parameter] = if before == Passed::Nothing || before == now { now } else { Passed::Both };
         self.passed[parameter] != before
     }
 }

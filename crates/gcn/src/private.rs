@@ -71,6 +71,8 @@ define_private! {
     Read: GuestRead,
     /// The same for one that writes.
     Write: GuestEffect,
+    /// `EXEC, address, word`: the second half of a buffer load with the `lds` modifier.
+    WriteDataShare: GuestEffect,
 }
 
 /// The bit of the last word of a V# that adds the number of the lane to the index.

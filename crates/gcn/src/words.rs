@@ -38,6 +38,22 @@ pub trait Words<'a> {
         }
     }
 
+    /// `!a`, where two negations cancel.
+    fn opposite(&mut self, a: Value) -> Value {
+        let builder = self.builder();
+        builder.values.operands_of(a, Op::LogicalNot).map_or_else(|| builder.not(a), |[negated]| negated)
+    }
+
+    /// `a != b` for booleans.
+    fn differ(&mut self, a: Value, b: Value) -> Value {
+        let builder = self.builder();
+        match (builder.values.bits(a), builder.values.bits(b), a, b) {
+            (Some(0), _, _, other) | (_, Some(0), other, _) => other,
+            (Some(_), _, _, other) | (_, Some(_), other, _) => self.opposite(other),
+            _ => builder.binary(Op::LogicalNotEqual, a, b),
+        }
+    }
+
     /// Runs `body` only where a condition holds. Elsewhere the result, of type `ty`, is zero.
     fn only_if<E>(
         &mut self,

@@ -70,6 +70,11 @@ pub enum Resource {
         descriptor: Descriptor,
         /// Whether a cube is to be viewed as an array of its faces.
         is_flattened: bool,
+        /// Whether the view has no selects, and the unsigned format of one to four words or of 8 or 16 bits that
+        /// is as large as a texel.
+        is_raw: bool,
+        /// The one level of a storage image, counted from the T#'s first.
+        level: u32,
         /// Whether the shader may write it.
         is_written: bool,
     },

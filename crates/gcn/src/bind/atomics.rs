@@ -12,11 +12,13 @@ pub fn update(b: &mut Builder, pointer: Value, scope: Scope, atomic: Atomic, ope
     match atomic {
         Atomic::Host(op) => relume_guest::atomic(b, op, pointer, scope, &[x]),
         Atomic::CompareSwap => relume_guest::atomic(b, Op::AtomicCompareExchange, pointer, scope, &[x, y]),
-        _ => relume_guest::swap_loop(b, pointer, scope, b.ty(x), |b, old| updated(b, atomic, old, x, y)),
+        _ => relume_guest::swap_loop(b, pointer, scope, b.ty(x), |b, old| updated(b, atomic, old, operands)),
     }
 }
 
-fn updated(b: &mut Builder, atomic: Atomic, old: Value, x: Value, y: Value) -> Value {
+/// What an atomic stores in place of the old value.
+pub fn updated(b: &mut Builder, atomic: Atomic, old: Value, operands: &[Value]) -> Value {
+    let (x, y) = (operands[0], operands[operands.len() - 1]);
     let ty = b.ty(old);
     let (zero, one) = (b.zero(ty), b.constant(ty, 1));
     let float_test = |b: &mut Builder, op, left, right| {
@@ -25,6 +27,9 @@ fn updated(b: &mut Builder, atomic: Atomic, old: Value, x: Value, y: Value) -> V
         b.compare(op, left, right)
     };
     let (condition, if_true, if_false) = match atomic {
+        Atomic::Host(op) => return arithmetic_of(op).map_or(x, |op| b.binary(op, old, x)),
+        Atomic::CompareSwap => (b.compare(Op::IEqual, old, y), x, old),
+        Atomic::StoreIfFlagged => (b.compare(Op::SLessThan, x, zero), b.and(x, i32::MAX as u32), old),
         Atomic::Increment => (b.compare(Op::UGreaterThanEqual, old, x), zero, b.add(old, one)),
         Atomic::Decrement => {
             // Zero wraps to the largest number, so one test finds both old == 0 and old > x.
@@ -40,7 +45,23 @@ fn updated(b: &mut Builder, atomic: Atomic, old: Value, x: Value, y: Value) -> V
             let kept = b.and(old, others);
             return b.or(kept, y);
         }
-        _ => return b.binary(Op::ISub, x, old),
+        Atomic::ReverseSubtract => return b.binary(Op::ISub, x, old),
     };
     b.choose(condition, if_true, if_false)
+}
+
+/// An exchange has none.
+fn arithmetic_of(atomic: Op) -> Option<Op> {
+    Some(match atomic {
+        Op::AtomicIAdd => Op::IAdd,
+        Op::AtomicISub => Op::ISub,
+        Op::AtomicSMin => Op::SMin,
+        Op::AtomicUMin => Op::UMin,
+        Op::AtomicSMax => Op::SMax,
+        Op::AtomicUMax => Op::UMax,
+        Op::AtomicAnd => Op::BitwiseAnd,
+        Op::AtomicOr => Op::BitwiseOr,
+        Op::AtomicXor => Op::BitwiseXor,
+        _ => return None,
+    })
 }

@@ -10,7 +10,6 @@ use relume_ir::{Builder, Decoration, Error, Op, Result, Type, Value, Values};
 use super::Binder;
 use crate::api::{Attribute, PixelInput, SamplePoint, Stage, State};
 use crate::private::Private;
-use crate::words::Words;
 
 /// The literals of [`Private::Coefficient`].
 const P10: u32 = 0;
@@ -29,6 +28,8 @@ enum Declaration {
 pub struct Attributes {
     declarations: [Option<Declaration>; 32],
     variables: [Option<Value>; 32],
+    /// Whether barycentrics are more than what a register held before some of its lanes were written.
+    reads_barycentrics: bool,
 }
 
 /// Whether a pair is linear, and where it is taken.
@@ -62,6 +63,13 @@ impl Attributes {
         use Declaration::*;
         use Private::*;
         for op in live.filter(|_| state.stage == Stage::Fragment) {
+            let operands = match values.op(op) {
+                Op::Select => &values.ids(op)[..2],
+                Op::Bitcast => &[],
+                _ => values.ids(op),
+            };
+            self.reads_barycentrics |=
+                operands.iter().any(|&id| Private::of(values, values.uncast(id)) == Some(Barycentric));
             let Some(private @ (InterpolateI | InterpolateJ | Interpolated | Coefficient)) = Private::of(values, op)
             else {
                 continue;
@@ -93,6 +101,10 @@ impl Binder<'_, '_> {
         let (ids, literals) =
             (b.values.copy_ids(op), smallvec::SmallVec::<[u32; 4]>::from_slice(b.values.literals(op)));
         if private == Private::Barycentric {
+            if !self.attributes.reads_barycentrics && !self.shader.target.has(Feature::Barycentrics) {
+                self.notify("the target has no barycentrics, so a register that still holds one reads as zero");
+                return Ok(b.f32(0.0));
+            }
             return self.barycentric(b, literals[1], literals[2]);
         }
         let (attribute, channel) = (self.shader.state.inputs[literals[1] as usize], literals[2]);

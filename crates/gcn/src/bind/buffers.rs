@@ -12,7 +12,7 @@ use super::Binder;
 use super::formats::{Format, PLAIN_SELECTS};
 use super::handles::{DescriptorId, Handle};
 use super::memory::{Address, Memory};
-use super::resources::{Usage, View, private_words};
+use super::resources::{Usage, View, private_array};
 use crate::access::{Action, is_coherent_load};
 use crate::api::Stage;
 use crate::decode::{Encoding, Instruction};
@@ -77,6 +77,9 @@ impl Binder<'_, '_> {
         let request = Request { inst, action, ids: &ids, ty: b.ty(op), usage };
         if request.element() == Type::U64 {
             self.shader.target.require(Feature::Int64Atomics, "a 64-bit atomic")?;
+        }
+        if inst.encoding == Encoding::Flat && self.shader.state.lds_bytes > 0 {
+            self.notify("a flat address is taken to be global memory, and never the LDS");
         }
         let [handle, vector_address] = self.handles.of(op);
         b.only_if(ids[slot::EXEC], request.ty, |b| {
@@ -143,7 +146,7 @@ impl Binder<'_, '_> {
         let (stride, is_swizzled) = ((layout & STRIDE) >> 16, layout & SWIZZLED != 0);
         let mut index = ids[slot::INDEX];
         if adds_lane {
-            self.numbers_lanes = true;
+            self.needs_wave = true;
             let lane = Private::Lane.emit(b, Type::U32, &[], &[]);
             index = b.add(index, lane);
         }
@@ -197,11 +200,11 @@ impl Binder<'_, '_> {
     /// Scratch is private. The scalar offset counts for the whole wave.
     fn scratch(&mut self, b: &mut Builder, request: &Request, format: Option<Format>) -> Result<Option<Value>> {
         let words = self.shader.state.scratch_bytes_per_lane.div_ceil(4);
-        let variable = *self.resources.scratch.get_or_insert_with(|| private_words(b, "scratch", words));
+        let variable = *self.resources.scratch.get_or_insert_with(|| private_array(b, "scratch", Type::U32, words));
         let per_lane = b.binary(Op::UDiv, request.ids[slot::SCALAR_OFFSET], WAVE_SIZE);
         let computed = b.add(request.ids[slot::OFFSET], per_lane);
         let address = Address::new(b, computed, request.fixed_offset());
-        request.perform(b, Memory::Array { variable, words }, address, format)
+        request.perform(b, Memory::Array { variable, words, is_wide: false }, address, format)
     }
 
     fn with_computed_descriptor(
@@ -217,6 +220,7 @@ impl Binder<'_, '_> {
             }
             return self.scratch(b, request, format);
         }
+        self.notify("a V# that is computed is taken to be unswizzled, and only the first byte of an access is checked");
         let words = &ids[slot::BUFFER];
         let (memory, stride) =
             (self.device(b, [words[0], words[1]], request.usage)?, b.bits_of(words[1], 16, 14, false));
@@ -317,7 +321,8 @@ fn is_in_range(b: &mut Builder, request: &Request, index: Value, stride: Value, 
     let (ids, records) = (request.ids, request.ids[slot::BUFFER.start + 2]);
     let offset = b.add(ids[slot::OFFSET], request.fixed_offset());
     let byte = b.add(offset, ids[slot::SCALAR_OFFSET]);
-    let (has_byte, mut has_record) = (b.compare(Op::ULessThan, byte, records), b.compare(Op::ULessThan, index, records));
+    let (has_byte, mut has_record) =
+        (b.compare(Op::ULessThan, byte, records), b.compare(Op::ULessThan, index, records));
     if is_indexed {
         let is_in_record = b.compare(Op::ULessThan, offset, stride);
         has_record = b.both(has_record, is_in_record);
@@ -340,8 +345,11 @@ fn swizzled(
         let (offset, group) = (b.add(offset, more), b.binary(Op::UDiv, index, index_stride));
         let (group, element) = (b.binary(Op::IMul, group, stride), b.and(offset, !(element_size - 1)));
         let (row, column) = (b.add(group, element), b.and(index, index_stride - 1));
-        let terms =
-            [b.binary(Op::IMul, row, index_stride), b.binary(Op::IMul, column, element_size), b.and(offset, element_size - 1)];
+        let terms = [
+            b.binary(Op::IMul, row, index_stride),
+            b.binary(Op::IMul, column, element_size),
+            b.and(offset, element_size - 1),
+        ];
         let computed = terms.into_iter().fold(request.ids[slot::SCALAR_OFFSET], |sum, term| b.add(sum, term));
         Address::new(b, computed, lead)
     };

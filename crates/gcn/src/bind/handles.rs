@@ -2,15 +2,18 @@
 
 use relume_guest::{Trace, Tracer};
 use relume_host::Origin;
-use relume_ir::{Function, Module, Op, Value, ValueList, Values};
+use relume_ir::analysis::Flow;
+use relume_ir::{Block, Function, Module, Op, Value, ValueList, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::access::{Action, ImageAction};
 use crate::api::Descriptor;
 use crate::decode::Encoding;
 use crate::lift::Shader;
+use crate::liveness::live_values;
 use crate::private::{Private, slot};
 use crate::program::load;
+use crate::wave::Mode;
 
 /// An index into [`Handles::descriptors`].
 pub type DescriptorId = usize;
@@ -49,6 +52,29 @@ struct Search<'a> {
 }
 
 impl Handles {
+    /// The handles of straight code that loads its descriptors as they are. Such code needs no simplifying first,
+    /// only its dead operations removed.
+    pub fn of_plain(shader: Shader, module: &mut Module, function: &mut Function, flow: &mut Flow) -> Option<Self> {
+        let is_plain = shader.mode == Mode::Lane && function.blocks.len() == 1 && !shader.program.uses.local_data_share;
+        if !is_plain || std::env::var_os("GD").is_some() {
+            return None;
+        }
+        flow.compute(function);
+        let is_live = live_values(&module.values, function, &flow.cfg, |_| None);
+        function[Block::ENTRY].insts.retain(|&inst| is_live[inst]);
+        let is_subtle = |inst| {
+            Private::of(&module.values, inst)
+                .is_some_and(|it| it.crosses_lanes() || matches!(it, Private::Cube | Private::LaneBit))
+        };
+        if function.insts().any(is_subtle) {
+            return None;
+        }
+        let handles = Self::trace(shader, module, function);
+        let is_direct =
+            |handle: &Handle| handle.options.len() == 1 && handle.choice.is_none() && handle.offset.is_none();
+        handles.handles[1..].iter().all(is_direct).then_some(handles)
+    }
+
     pub fn trace(shader: Shader, module: &mut Module, function: &mut Function) -> Self {
         let is_access = |&op: &Value| {
             use Private::*;
@@ -74,7 +100,8 @@ impl Handles {
 
     /// The values that a scalar load needs at run time, if this is one.
     pub fn needs(&self, values: &Values, load: Value) -> Option<ValueList> {
-        Private::of(values, load).filter(|private| matches!(private, Private::ScalarLoad | Private::ScalarBufferLoad))?;
+        Private::of(values, load)
+            .filter(|private| matches!(private, Private::ScalarLoad | Private::ScalarBufferLoad))?;
         let ([handle, _], ids) = (self.of(load), values.ids(load));
         let used = if handle.options.is_empty() { ids } else { &ids[ids.len() - 1..] };
         Some(used.iter().copied().chain(handle.choice).chain(handle.offset).collect())

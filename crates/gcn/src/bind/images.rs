@@ -1,5 +1,6 @@
 //! Image instructions: the view that a T# needs, and the accesses that take no sampler.
 
+use relume_guest::branch_over;
 use relume_host::Feature;
 use relume_ir::spirv::{Dim, ImageFormat, ImageOperands, Scope, StorageClass};
 use relume_ir::{Builder, Error, ErrorKind, ImageType, Op, Result, Type, Value, ValueList};
@@ -9,7 +10,7 @@ use super::atomics::update;
 use super::formats::PLAIN_SELECTS;
 use super::handles::{DescriptorId, Handle};
 use super::resources::{Usage, View};
-use crate::access::{Atomic, ImageAction, Level, Sampling};
+use crate::access::{Atomic, ImageAction, Level, Sampling, Texel};
 use crate::decode::Instruction;
 use crate::private::slot;
 use crate::words::Words;
@@ -18,11 +19,15 @@ use crate::words::Words;
 const DATA_FORMAT: u32 = 0x3f << 20;
 const NUMBER_FORMAT: u32 = 0xf << 26;
 const SELECTS: u32 = 0xfff;
+const LEVELS: u32 = 0xff << 12;
 const TYPE: u32 = 0xf << 28;
 
 /// The data formats of FMASK images, and the FMASK that says that each sample is stored in its own place.
 const FMASK_FORMATS: std::ops::RangeInclusive<u32> = 44..=56;
 const PLAIN_FMASK: [u32; 4] = [0x7654_3210, 0xfedc_ba98, 0, 0];
+
+/// What [`ImageType::sampled`] is for a storage image.
+const STORAGE: u8 = 2;
 
 /// One image instruction with one T#.
 pub struct Access<'a> {
@@ -38,15 +43,15 @@ pub struct Access<'a> {
 impl Access<'_> {
     /// The number of coordinates without the layer.
     pub fn axes(&self) -> usize {
-        match self.image.dim {
-            Dim::Dim1D => 1,
-            Dim::Dim3D => 3,
-            _ => 2,
-        }
+        self.coordinates() - usize::from(self.image.arrayed)
     }
 
     fn coordinates(&self) -> usize {
-        self.axes() + usize::from(self.image.arrayed)
+        coordinates_of(self.image)
+    }
+
+    pub fn gathered_channel(&self) -> u32 {
+        self.inst.field(11, 8).trailing_zeros() % 4
     }
 
     pub fn load_image(&self, b: &mut Builder) -> Value {
@@ -55,6 +60,12 @@ impl Access<'_> {
             b.mark_non_uniform(image);
         }
         image
+    }
+
+    pub fn last_level(&self, b: &mut Builder) -> Value {
+        let image = self.load_image(b);
+        let count = b.emit(Op::ImageQueryLevels, Type::U32, &[image]);
+        b.binary(Op::ISub, count, 1)
     }
 
     /// The extent of a level, and then the layers.
@@ -88,7 +99,7 @@ impl Binder<'_, '_> {
                     return Ok(None);
                 }
                 let is_whole =
-                    matches!(action, ImageAction::Sample(Sampling { gathers: true, .. }) | ImageAction::Atomic(_));
+                    matches!(action, ImageAction::Sample(Sampling { gathers: true, .. }) | ImageAction::Atomic { .. });
                 let enabled = channels.into_iter().zip(8..).filter(|&(_, bit)| is_whole || inst.flag(bit));
                 let words: ValueList = enabled.map(|(channel, _)| b.bitcast(Type::U32, channel)).collect();
                 Ok(Some(b.vector(&words[..b.types.lanes(ty) as usize])))
@@ -106,35 +117,81 @@ impl Binder<'_, '_> {
         descriptor: DescriptorId,
         ids: &[Value],
     ) -> Result<[Value; 4]> {
+        let Some(image) = self.image_type(descriptor, action, inst)? else { return Ok([b.u32(0); 4]) };
         let is_load = matches!(action, ImageAction::Load { .. });
-        let Some(image) = self.image_type(descriptor, action)? else { return Ok([b.u32(0); 4]) };
         if is_load && !image.multisampled && FMASK_FORMATS.contains(&(self.field(descriptor, 1, DATA_FORMAT)? >> 20)) {
             return Ok(PLAIN_FMASK.map(|word| b.u32(word)));
         }
+        let (element, addresses) = (self.element(b, handle)?, &ids[slot::IMAGE_DATA.end..]);
         let usage = Usage { is_written: action.writes(), sees_writes: true, is_coherent: is_load && inst.flag(13) };
-        let (variable, element) = (self.variable(b, View::Image(descriptor, image), usage), self.element(b, handle)?);
-        let (pointer, addresses) = (b.access_chain(variable, element.as_slice()), &ids[slot::IMAGE_DATA.end..]);
-        b.mark_non_uniform(pointer);
-        let access = Access { inst, image, descriptor, pointer, is_indexed: element.is_some(), addresses };
+        if !action.has_sampler() && action != ImageAction::Size {
+            self.require("robustImageAccess2");
+        }
+        let is_raw = action.is_packed() || matches!(action, ImageAction::Atomic { .. });
+        let at_level = |this: &mut Self, b: &mut Builder, level| {
+            let variable = this.variable(b, View::Image { descriptor, image, level, is_raw }, usage);
+            let pointer = b.access_chain(variable, element.as_slice());
+            b.mark_non_uniform(pointer);
+            let access = Access { inst, image, descriptor, pointer, is_indexed: element.is_some(), addresses };
+            this.perform(b, &access, action, sampler, &ids[slot::IMAGE_DATA])
+        };
+        if image.sampled != STORAGE || image.multisampled || !action.has_level() {
+            return at_level(self, b, 0);
+        }
+        // A storage image has one level, so each gets a binding.
+        let (level, count) = (addresses[coordinates_of(image)], self.levels(descriptor)?);
+        let (is_inside, ty) = (b.compare(Op::ULessThan, level, count), b.types.vector(Type::U32, 4));
+        let known = b.values.bits(level).map(|level| level.min(u64::from(count) - 1) as u32);
+        let texel = b.only_if(is_inside, ty, |b| {
+            branch_over(b, level, if known.is_some() { 1 } else { count as usize }, ty, |b, arm| {
+                let words =
+                    at_level(self, b, known.unwrap_or(arm as u32))?.map(|channel| b.bitcast(Type::U32, channel));
+                Ok(Some(b.vector(&words)))
+            })
+        })?;
+        channels_of(b, texel)
+    }
+
+    /// The number of levels of a T#.
+    pub(super) fn levels(&mut self, descriptor: DescriptorId) -> Result<u32> {
+        let levels = self.field(descriptor, 3, LEVELS)? >> LEVELS.trailing_zeros();
+        Ok((levels >> 4).saturating_sub(levels & 0xf) + 1)
+    }
+
+    fn perform(
+        &mut self,
+        b: &mut Builder,
+        access: &Access,
+        action: ImageAction,
+        sampler: &Handle,
+        data: &[Value],
+    ) -> Result<[Value; 4]> {
         match action {
-            ImageAction::Load { has_level } => self.load_texel(b, &access, has_level),
-            ImageAction::Store { has_level } => self.store_texel(b, &access, has_level, &ids[slot::IMAGE_DATA]),
-            ImageAction::Atomic(atomic) => texel_atomic(b, &access, atomic, &ids[slot::IMAGE_DATA]),
-            ImageAction::Size => Ok(sizes(b, &access)),
+            ImageAction::Load { has_level, texel } => self.load_texel(b, access, has_level, texel),
+            ImageAction::Store { texel, .. } => self.store_texel(b, access, texel, data),
+            ImageAction::Atomic { atomic, words } => Ok(texel_atomic(b, access, atomic, words as usize, data)),
+            ImageAction::Size => Ok(sizes(b, access)),
             ImageAction::Sample(_) | ImageAction::QueryLevel => {
-                let ty = b.types.vector(image.component, 4);
-                let texel = self.for_options(b, sampler, ty, |this, b, id| {
-                    this.sample(b, &access, action, sampler, id).map(Some)
-                })?;
-                let texel = texel.ok_or_else(|| Error::internal("a sample without a result"))?;
-                Ok([0, 1, 2, 3].map(|channel| b.extract(texel, channel)))
+                let ty = b.types.vector(access.image.component, 4);
+                let texel = self
+                    .for_options(b, sampler, ty, |this, b, id| this.sample(b, access, action, sampler, id).map(Some))?;
+                channels_of(b, texel)
             }
         }
     }
 
-    fn image_type(&mut self, descriptor: DescriptorId, action: ImageAction) -> Result<Option<ImageType>> {
+    fn image_type(
+        &mut self,
+        descriptor: DescriptorId,
+        action: ImageAction,
+        inst: &Instruction,
+    ) -> Result<Option<ImageType>> {
         let (dim, arrayed, multisampled) = match self.field(descriptor, 3, TYPE)? >> 28 {
             0 if self.handles.descriptors[descriptor].stride.is_none() => return Ok(None),
+            0 => {
+                self.notify("an array of images starts with a null T#, so its elements are taken to be 2D");
+                (Dim::Dim2D, inst.flag(14), false)
+            }
             8 => (Dim::Dim1D, false, false),
             9 => (Dim::Dim2D, false, false),
             10 => (Dim::Dim3D, false, false),
@@ -146,14 +203,22 @@ impl Binder<'_, '_> {
             other => return Err(Error::new(ErrorKind::Guest, format!("its T# has type {other}, which is no image"))),
         };
         let component = match (action, self.field(descriptor, 1, NUMBER_FORMAT)? >> 26) {
-            (ImageAction::Atomic(_), _) | (_, 4) => Type::U32,
+            (ImageAction::Atomic { words: 2, .. }, _) => Type::U64,
+            (ImageAction::Atomic { .. }, _) | (_, 4) => Type::U32,
+            _ if action.is_packed() => Type::U32,
             (_, 5) => Type::I32,
             _ => Type::F32,
         };
         // A load must see the shader's own stores.
         let is_storage = action.writes()
             || (matches!(action, ImageAction::Load { .. }) && self.handles.written_images.contains(&descriptor));
-        let format = if matches!(action, ImageAction::Atomic(_)) { ImageFormat::R32ui } else { ImageFormat::Unknown };
+        let format = match action {
+            ImageAction::Atomic { words: 1, .. } => ImageFormat::R32ui,
+            ImageAction::Atomic { .. } => {
+                self.shader.target.require(Feature::Int64Atomics, "a 64-bit atomic").map(|()| ImageFormat::R64ui)?
+            }
+            _ => ImageFormat::Unknown,
+        };
         if is_storage && format == ImageFormat::Unknown {
             self.shader.target.require(Feature::FormatlessImages, "a storage image")?;
         }
@@ -171,37 +236,75 @@ impl Binder<'_, '_> {
     }
 
     /// The selects that the shader has to apply, since the view of a storage image has none.
-    fn own_selects(&mut self, access: &Access) -> Result<[u32; 4]> {
-        let selects =
-            if access.image.sampled == 2 { self.field(access.descriptor, 3, SELECTS)? } else { PLAIN_SELECTS };
+    fn own_selects(&mut self, access: &Access, texel: Texel) -> Result<[u32; 4]> {
+        let has_selects = access.image.sampled == STORAGE && texel == Texel::Converted;
+        let selects = if has_selects { self.field(access.descriptor, 3, SELECTS)? } else { PLAIN_SELECTS };
         Ok([0, 3, 6, 9].map(|bit| selects >> bit & 7))
     }
 
-    fn load_texel(&mut self, b: &mut Builder, access: &Access, has_level: bool) -> Result<[Value; 4]> {
-        let (ids, literals) = texel_operands(b, access, has_level)?;
-        let (op, ty) = (if access.image.sampled == 2 { Op::ImageRead } else { Op::ImageFetch }, access.image.component);
-        let texel_type = b.types.vector(ty, 4);
+    /// The bytes of a texel.
+    fn texel_size(&mut self, descriptor: DescriptorId) -> Result<u32> {
+        Ok(match self.field(descriptor, 1, DATA_FORMAT)? >> 20 {
+            1 => 1,
+            2 | 3 | 16..=19 => 2,
+            4..=10 | 34 => 4,
+            11 | 12 => 8,
+            14 => 16,
+            other => return Err(Error::unsupported(format!("data format {other} has no view as plain bits"))),
+        })
+    }
+
+    fn load_texel(&mut self, b: &mut Builder, access: &Access, has_level: bool, form: Texel) -> Result<[Value; 4]> {
+        let (ids, literals) = texel_operands(b, access, has_level);
+        let op = if access.image.sampled == STORAGE { Op::ImageRead } else { Op::ImageFetch };
+        let (ty, texel_type) = (access.image.component, b.types.vector(access.image.component, 4));
         let texel = b.emit_with(op, texel_type, &ids, literals.as_slice());
-        Ok(self.own_selects(access)?.map(|select| match select {
+        if let Texel::Packed { is_signed } = form {
+            let bytes = self.texel_size(access.descriptor)?;
+            return Ok([0, 1, 2, 3].map(|index| {
+                let word = if 4 * index < bytes { b.extract(texel, index) } else { b.u32(0) };
+                b.bits_of(word, 0, 8 * bytes.min(4), is_signed)
+            }));
+        }
+        Ok(self.own_selects(access, form)?.map(|select| match select {
             4.. => b.extract(texel, select - 4),
             1 if ty == Type::F32 => b.f32(1.0),
             _ => b.u32((select == 1).into()),
         }))
     }
 
-    fn store_texel(&mut self, b: &mut Builder, access: &Access, has_level: bool, data: &[Value]) -> Result<[Value; 4]> {
+    fn store_texel(&mut self, b: &mut Builder, access: &Access, form: Texel, data: &[Value]) -> Result<[Value; 4]> {
         let (mut data, zero) = (data.iter().copied(), b.u32(0));
-        let registers = [8, 9, 10, 11].map(|bit| access.inst.flag(bit).then(|| data.next()).flatten().unwrap_or(zero));
-        let selects = self.own_selects(access)?;
+        let mut registers =
+            [8, 9, 10, 11].map(|bit| access.inst.flag(bit).then(|| data.next()).flatten().unwrap_or(zero));
+        if form != Texel::Converted {
+            registers[0] = b.bits_of(registers[0], 0, 8 * self.texel_size(access.descriptor)?.min(4), false);
+        }
+        let selects = self.own_selects(access, form)?;
         let channels = [4, 5, 6, 7].map(|channel| {
             let word = selects.iter().position(|&select| select == channel).map_or(zero, |index| registers[index]);
             b.bitcast(access.image.component, word)
         });
-        let (mut ids, literals) = texel_operands(b, access, has_level)?;
+        let (mut ids, literals) = texel_operands(b, access, false);
         ids.insert(2, b.vector(&channels));
         b.emit_with(Op::ImageWrite, Type::VOID, &ids, literals.as_slice());
         Ok([zero; 4])
     }
+}
+
+/// The number of coordinates with the layer.
+fn coordinates_of(image: ImageType) -> usize {
+    let axes = match image.dim {
+        Dim::Dim1D => 1,
+        Dim::Dim3D => 3,
+        _ => 2,
+    };
+    axes + usize::from(image.arrayed)
+}
+
+fn channels_of(b: &mut Builder, texel: Option<Value>) -> Result<[Value; 4]> {
+    let texel = texel.ok_or_else(|| Error::internal("a texel without a value"))?;
+    Ok([0, 1, 2, 3].map(|channel| b.extract(texel, channel)))
 }
 
 /// Integer coordinates, which GLSL wants signed.
@@ -211,33 +314,35 @@ fn signed(b: &mut Builder, words: &[Value]) -> Value {
 }
 
 /// The image, the coordinates and perhaps a level or sample, with the mask that says which.
-fn texel_operands(b: &mut Builder, access: &Access, has_level: bool) -> Result<(ValueList, Option<u32>)> {
+fn texel_operands(b: &mut Builder, access: &Access, has_level: bool) -> (ValueList, Option<u32>) {
     let (coordinates, rest) = access.addresses.split_at(access.coordinates());
     let (mut ids, zero) = (ValueList::from_slice(&[access.load_image(b), signed(b, coordinates)]), b.u32(0));
     let (operand, word) = match (access.image.multisampled, access.image.sampled) {
         (true, _) => (ImageOperands::SAMPLE, rest[0]),
-        (false, 1) => (ImageOperands::LOD, if has_level { rest[0] } else { zero }),
-        _ if !has_level || rest[0] == zero => return Ok((ids, None)),
-        _ => return Err(Error::unsupported("a storage image has only its first level")),
+        (false, STORAGE) => return (ids, None),
+        _ => (ImageOperands::LOD, if has_level { rest[0] } else { zero }),
     };
     ids.push(signed(b, &[word]));
-    Ok((ids, Some(operand.bits())))
+    (ids, Some(operand.bits()))
 }
 
-fn texel_atomic(b: &mut Builder, access: &Access, atomic: Atomic, data: &[Value]) -> Result<[Value; 4]> {
-    let count = if matches!(atomic, Atomic::CompareSwap | Atomic::FloatCompareSwap) { 2 } else { 1 };
-    if access.inst.field(11, 8).count_ones() != count {
-        return Err(Error::unsupported("only 32-bit image atomics are supported"));
-    }
+fn texel_atomic(b: &mut Builder, access: &Access, atomic: Atomic, words: usize, data: &[Value]) -> [Value; 4] {
     let (coordinates, rest) = access.addresses.split_at(access.coordinates());
     let sample = if access.image.multisampled { rest[0] } else { b.u32(0) };
-    let (operands, ty) =
-        ([access.pointer, signed(b, coordinates), sample], b.types.pointer(StorageClass::Image, Type::U32));
+    let (operands, ty) = (
+        [access.pointer, signed(b, coordinates), sample],
+        b.types.pointer(StorageClass::Image, access.image.component),
+    );
     let pointer = b.emit(Op::ImageTexelPointer, ty, &operands);
     if access.is_indexed {
         b.mark_non_uniform(pointer);
     }
-    Ok([update(b, pointer, Scope::Device, atomic, &data[..count as usize]); 4])
+    let operand = |words: &[Value]| if let [low, high] = *words { b.join(Type::U64, [low, high]) } else { words[0] };
+    let operands: ValueList =
+        data[..access.inst.field(11, 8).count_ones() as usize].chunks(words).map(operand).collect();
+    let old = update(b, pointer, Scope::Device, atomic, &operands);
+    let [low, high] = if words == 2 { b.halves(old) } else { [old; 2] };
+    [low, high, low, high]
 }
 
 /// Width, height, depth or layers, and levels.

@@ -1,22 +1,21 @@
 //! Loads and stores of bytes and words, in memory that the host sees as an array of words.
 
-use relume_guest::{device_pointer, element_pointer, load_from_device, store_to_device};
+use relume_guest::{device_pointer, element_pointer, load_from_device, store_to_device, swap_loop};
 use relume_ir::spirv::{Scope, StorageClass};
 use relume_ir::{Builder, Error, Op, Result, Type, Value, ValueList};
 
-use super::atomics::update;
+use super::atomics::{update, updated};
 use super::resources::PAGE_BITS;
 use crate::access::{Action, Atomic};
 use crate::words::Words;
-use relume_ir::Operand;
 
 /// Out of range, each kind gives zero and drops stores.
 #[derive(Clone, Copy)]
 pub enum Memory {
     /// A storage buffer, perhaps an element of an array of them.
     Buffer { variable: Value, element: Option<Value> },
-    /// A workgroup or private array.
-    Array { variable: Value, words: u32 },
+    /// A workgroup or private array. A wide one holds pairs of words, for the sake of 64-bit atomics.
+    Array { variable: Value, words: u32, is_wide: bool },
     /// Guest memory from a 64-bit address on, through the page table.
     Device { pages: Value, base: [Value; 2] },
 }
@@ -80,11 +79,14 @@ impl Memory {
                 }
                 access(b, pointer)
             }
-            Memory::Array { .. } if pointee == Type::U64 => Err(Error::unsupported("64-bit atomics need a buffer")),
-            Memory::Array { variable, words } => {
+            Memory::Array { is_wide: false, .. } if pointee == Type::U64 => {
+                Err(Error::unsupported("a 64-bit atomic cannot reach scratch memory"))
+            }
+            Memory::Array { variable, words, is_wide } => {
                 let is_inside = b.compare(Op::ULessThan, word, words);
                 b.only_if(is_inside, ty, |b| {
-                    let pointer = b.access_chain(variable, &[word]);
+                    let index = b.shr(word, u32::from(is_wide));
+                    let pointer = b.access_chain(variable, &[index]);
                     access(b, pointer)
                 })
             }
@@ -105,12 +107,17 @@ impl Memory {
     }
 
     fn load_word(self, b: &mut Builder, address: Address) -> Result<Value> {
-        if let Memory::Array { variable, words } = self {
+        if let Memory::Array { variable, words, is_wide } = self {
             // No branch is needed, since any word of the array may be read.
             let word = address.word(b);
             let (is_inside, index) = (b.compare(Op::ULessThan, word, words), b.binary(Op::UMin, word, words - 1));
+            let index = b.shr(index, u32::from(is_wide));
             let pointer = b.access_chain(variable, &[index]);
-            let loaded = b.load(pointer);
+            let mut loaded = b.load(pointer);
+            if is_wide {
+                let ([low, high], is_odd) = (b.halves(loaded), is_odd(b, word));
+                loaded = b.select(is_odd, high, low);
+            }
             return Ok(b.choose(is_inside, loaded, 0));
         }
         let is_device = matches!(self, Memory::Device { .. });
@@ -131,7 +138,7 @@ impl Memory {
 
     pub fn store(self, b: &mut Builder, address: Address, bytes: u32, word: Value) -> Result<()> {
         let stored = self.at(b, address, Type::U32, Type::VOID, |b, pointer| {
-            if bytes < 4 {
+            if bytes < 4 || matches!(self, Memory::Array { is_wide: true, .. }) {
                 store_part(b, pointer, address, bytes, word);
             } else if matches!(self, Memory::Device { .. }) {
                 store_to_device(b, pointer, word);
@@ -169,9 +176,11 @@ impl Memory {
         let ty = if words == 2 { Type::U64 } else { Type::U32 };
         let operand = |words: &[Value]| if let [low, high] = *words { b.join(ty, [low, high]) } else { words[0] };
         let operands: ValueList = data.chunks(words as usize).map(operand).collect();
-        let old = self.at(b, address, ty, ty, |b, pointer| match scope_of(b, pointer) {
-            Some(scope) => Ok(Some(update(b, pointer, scope, atomic, &operands))),
-            None => Err(Error::unsupported("an atomic on private memory is not supported")),
+        let old = self.at(b, address, ty, ty, |b, pointer| {
+            Ok(Some(match scope_of(b, pointer) {
+                Some(scope) if pointee_of(b, pointer) == ty => update(b, pointer, scope, atomic, &operands),
+                _ => change(b, pointer, address, ty, |b, old| updated(b, atomic, old, &operands)),
+            }))
         })?;
         Ok(if words == 2 { old.into_iter().flat_map(|old| b.halves(old)).collect() } else { old.into_iter().collect() })
     }
@@ -188,23 +197,66 @@ fn scope_of(b: &Builder, pointer: Value) -> Option<Scope> {
 
 fn aligned_bit(b: &mut Builder, address: Address, bytes: u32) -> Value {
     let bit = address.bit(b);
-    if bytes == 2 { b.and(bit, 16) } else { bit }
+    if bytes == 1 { bit } else { b.and(bit, if bytes == 2 { 16 } else { 0 }) }
 }
 
 /// Other lanes may write the rest of the word meanwhile, so shared words are changed by atomics.
 fn store_part(b: &mut Builder, pointer: Value, address: Address, bytes: u32, word: Value) {
-    let (bit, ones) = (aligned_bit(b, address, bytes), ((1u32 << (8 * bytes)) - 1).value(b));
+    let (bit, ones) = (aligned_bit(b, address, bytes), b.u32(u32::MAX >> (32 - 8 * bytes.min(4))));
     let (field, part) = (b.shl(ones, bit), b.and(word, ones));
     let (others, placed) = (b.unary(Op::Not, field), b.shl(part, bit));
-    if let Some(scope) = scope_of(b, pointer) {
+    if let Some(scope) = scope_of(b, pointer).filter(|_| pointee_of(b, pointer) == Type::U32) {
         update(b, pointer, scope, Atomic::Host(Op::AtomicAnd), &[others]);
         update(b, pointer, scope, Atomic::Host(Op::AtomicOr), &[placed]);
     } else {
-        let old = b.load(pointer);
-        let kept = b.and(old, others);
-        let new = b.or(kept, placed);
-        b.store(pointer, new);
+        change(b, pointer, address, Type::U32, |b, old| updated(b, Atomic::MaskOr, old, &[field, placed]));
     }
+}
+
+/// Replaces a value of type `ty` in one step and gives the old one. The pointer may be to the pair that holds it.
+fn change(
+    b: &mut Builder,
+    pointer: Value,
+    address: Address,
+    ty: Type,
+    update: impl FnOnce(&mut Builder, Value) -> Value,
+) -> Value {
+    let (whole, word) = (pointee_of(b, pointer), address.word(b));
+    let is_odd = (whole != ty).then(|| is_odd(b, word));
+    let part = |b: &mut Builder, old| {
+        is_odd.map_or(old, |is_odd| {
+            let [low, high] = b.halves(old);
+            b.select(is_odd, high, low)
+        })
+    };
+    let update = |b: &mut Builder, old| {
+        let own = part(b, old);
+        let new = update(b, own);
+        is_odd.map_or(new, |is_odd| {
+            let [low, high] = b.halves(old);
+            let words = [b.select(is_odd, low, new), b.select(is_odd, new, high)];
+            b.join(whole, words)
+        })
+    };
+    let old = match scope_of(b, pointer) {
+        Some(scope) => swap_loop(b, pointer, scope, whole, update),
+        None => {
+            let old = b.load(pointer);
+            let new = update(b, old);
+            b.store(pointer, new);
+            old
+        }
+    };
+    part(b, old)
+}
+
+fn is_odd(b: &mut Builder, word: Value) -> Value {
+    let bit = b.and(word, 1);
+    b.compare(Op::INotEqual, bit, 0)
+}
+
+fn pointee_of(b: &Builder, pointer: Value) -> Type {
+    b.types.pointee(b.ty(pointer)).map_or(Type::U32, |(_, pointee)| pointee)
 }
 
 /// The device address of the page that holds a guest address.

@@ -9,7 +9,6 @@ use rustc_hash::FxHashMap;
 use super::Binder;
 use super::handles::{DescriptorId, Handle};
 use crate::api::{Resource, Stage, State};
-use crate::words::Words;
 
 /// The bytes of a page in the table of device addresses, as on the PS4.
 pub const PAGE_BITS: u32 = 14;
@@ -19,10 +18,10 @@ const PIXEL_USER_DATA_OFFSET: u32 = 64;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum View {
     Buffer { descriptor: DescriptorId, is_sized: bool, element: Type },
-    Image(DescriptorId, ImageType),
+    Image { descriptor: DescriptorId, image: ImageType, level: u32, is_raw: bool },
     Sampler { descriptor: DescriptorId, compares: bool },
     PageTable,
-    GlobalDataShare,
+    GlobalDataShare { element: Type },
 }
 
 /// How a shader uses a binding.
@@ -50,6 +49,10 @@ pub struct Resources {
     pub scratch: Option<Value>,
     /// Whether the shader stores through device addresses.
     pub writes_anywhere: bool,
+    features: Vec<&'static str>,
+    /// The bits of descriptor words that were read before, by descriptor, word and mask.
+    fields: FxHashMap<(DescriptorId, usize, u32), u32>,
+    notices: Vec<&'static str>,
 }
 
 impl Resources {
@@ -71,7 +74,7 @@ impl Resources {
     }
 
     pub fn finish(self, module: &mut Module) -> Lifted<Resource> {
-        let mut lifted = Lifted::default();
+        let mut lifted = Lifted { notices: self.notices.into_iter().map(str::to_owned).collect(), ..Lifted::default() };
         let writes = self.writes_anywhere || self.declared.iter().any(|declared| declared.usage.is_written);
         for Declared { variable, mut resource, usage, is_memory } in self.declared {
             let may_change = usage.is_written || (usage.sees_writes && writes);
@@ -88,6 +91,7 @@ impl Resources {
             }
             lifted.resources.push((variable, resource));
         }
+        lifted.features.extend(self.features);
         lifted.resources.extend(self.user_data);
         lifted
     }
@@ -96,7 +100,26 @@ impl Resources {
 impl Binder<'_, '_> {
     /// The bits `mask` of one word of a descriptor, which become an assumption.
     pub(super) fn field(&mut self, descriptor: DescriptorId, word: usize, mask: u32) -> Result<u32> {
-        self.guest.read(&self.handles.descriptors[descriptor].words[word], mask)
+        if let Some(&bits) = self.resources.fields.get(&(descriptor, word, mask)) {
+            return Ok(bits);
+        }
+        let bits = self.guest.read(&self.handles.descriptors[descriptor].words[word], mask)?;
+        self.resources.fields.insert((descriptor, word, mask), bits);
+        Ok(bits)
+    }
+
+    /// Asks the device for a feature that no capability implies.
+    pub(super) fn require(&mut self, feature: &'static str) {
+        if !self.resources.features.contains(&feature) {
+            self.resources.features.push(feature);
+        }
+    }
+
+    /// Tells the user of something that the translation takes for granted.
+    pub(super) fn notify(&mut self, notice: &'static str) {
+        if !self.resources.notices.contains(&notice) {
+            self.resources.notices.push(notice);
+        }
     }
 
     pub(super) fn alignment(&self) -> u32 {
@@ -131,12 +154,13 @@ impl Binder<'_, '_> {
                 (buffer("buffer", element), Resource::Buffer { descriptor, is_sized, alignment, is_written: false })
             }
             View::PageTable => (buffer("pages", Type::U32), Resource::PageTable { page_bits: PAGE_BITS }),
-            View::GlobalDataShare => (buffer("gds", Type::U32), Resource::GlobalDataShare),
-            View::Image(descriptor, image) => {
+            View::GlobalDataShare { element } => (buffer("gds", element), Resource::GlobalDataShare),
+            View::Image { descriptor, image, level, is_raw } => {
                 let (ty, is_flattened) =
                     (module.types.intern(TypeKind::Image(image)), image.dim != relume_ir::spirv::Dim::DimCube);
                 let variable = module.add_global(StorageClass::UniformConstant, ty, &format!("image{number}"), &place);
-                (variable, Resource::Image { descriptor: described(descriptor), is_flattened, is_written: false })
+                let descriptor = described(descriptor);
+                (variable, Resource::Image { descriptor, is_flattened, is_raw, level, is_written: false })
             }
             View::Sampler { descriptor, compares } => {
                 let ty = module.types.intern(TypeKind::Sampler);
@@ -154,7 +178,7 @@ impl Binder<'_, '_> {
             let array = module.types.intern(TypeKind::RuntimeArray { element });
             module.values[variable].ty = module.types.pointer(class, array);
         }
-        let is_memory = !matches!(view, View::Sampler { .. } | View::Image(_, ImageType { sampled: 1, .. }));
+        let is_memory = !matches!(view, View::Sampler { .. } | View::Image { image: ImageType { sampled: 1, .. }, .. });
         Declared { variable, resource, usage: Usage::default(), is_memory }
     }
 
@@ -187,9 +211,9 @@ impl Binder<'_, '_> {
     }
 }
 
-/// An array of words in the invocation's own memory.
-pub fn private_words(b: &mut Builder, name: &str, count: u32) -> Value {
-    let ty = b.array_type(Type::U32, count);
+/// An array in the invocation's own memory.
+pub fn private_array(b: &mut Builder, name: &str, element: Type, count: u32) -> Value {
+    let ty = b.array_type(element, count);
     let variable = b.add_local(ty, None);
     b.name(variable, name);
     variable

@@ -16,14 +16,14 @@ use crate::words::Words;
 const UNNORMALIZED: u32 = 1 << 15;
 
 /// The address registers, by their meaning.
-struct Addresses {
-    offsets: Option<Value>,
-    bias: Option<Value>,
-    reference: Option<Value>,
+pub struct Addresses {
+    pub offsets: Option<Value>,
+    pub bias: Option<Value>,
+    pub reference: Option<Value>,
     gradients: Option<[ValueList; 2]>,
-    coordinates: ValueList,
-    level: Option<Value>,
-    min_level: Option<Value>,
+    pub coordinates: ValueList,
+    pub level: Option<Value>,
+    pub min_level: Option<Value>,
 }
 
 impl Addresses {
@@ -80,6 +80,8 @@ impl Addresses {
         }
         let level = self.level.unwrap_or_else(|| b.f32(0.0));
         let level = b.emit(Op::ConvertFToUSat, Type::U32, &[level]);
+        let last = access.last_level(b);
+        let level = b.binary(Op::UMin, level, last);
         for ((coordinate, offset), size) in self.coordinates.iter_mut().zip(offsets).zip(float_sizes(b, access, level))
         {
             let texels = b.emit(Op::ConvertSToF, Type::F32, &[offset]);
@@ -90,7 +92,7 @@ impl Addresses {
     }
 }
 
-fn float_sizes(b: &mut Builder, access: &Access, level: Value) -> ValueList {
+pub fn float_sizes(b: &mut Builder, access: &Access, level: Value) -> ValueList {
     let size = access.size(b, level);
     let float = |axis| {
         let texels = b.extract(size, axis);
@@ -139,9 +141,16 @@ impl Binder<'_, '_> {
         } else if access.inst.flag(12) || self.field(id, 0, UNNORMALIZED)? != 0 {
             addresses.normalize(b, access);
         }
-        let offset = addresses.offset_operand(b, access, sampling.gathers);
         let sampled =
             self.sampled_image(b, access, sampler, View::Sampler { descriptor: id, compares: sampling.compares })?;
+        if sampling.gathers && self.may_leave_first_level(b, access, &addresses, sampling, id)? {
+            return self.gather_by_sampling(b, access, &addresses, sampled, id);
+        }
+        let offset = addresses.offset_operand(b, access, sampling.gathers);
+        let is_moved = sampling.has_offsets && offset.is_none() && access.image.dim != Dim::DimCube;
+        if is_moved && sampling.level != Level::Zero && self.levels(access.descriptor)? > 1 {
+            self.notify("a texel offset that is computed or beyond -8..=7 counts the texels of one level only");
+        }
         if action == ImageAction::QueryLevel {
             return self.query_level(b, access, sampled, &addresses.coordinates);
         }
@@ -149,7 +158,8 @@ impl Binder<'_, '_> {
         ids.extend(addresses.reference);
         let mut mask = ImageOperands::NONE;
         let op = if sampling.gathers {
-            gather(b, access, &addresses, &mut ids)?
+            addresses.min_level = None;
+            gather(b, access, &addresses, &mut ids)
         } else {
             self.choose_level(b, &mut addresses, sampling, &mut ids, &mut mask)
         };
@@ -222,15 +232,10 @@ impl Binder<'_, '_> {
     }
 }
 
-fn gather(b: &mut Builder, access: &Access, addresses: &Addresses, ids: &mut ValueList) -> Result<Op> {
-    if [addresses.level, addresses.bias].into_iter().flatten().any(|level| b.values.bits(level) != Some(0))
-        || addresses.min_level.is_some()
-    {
-        return Err(Error::unsupported("the host gathers from the first level only"));
-    }
+fn gather(b: &mut Builder, access: &Access, addresses: &Addresses, ids: &mut ValueList) -> Op {
     if addresses.reference.is_some() {
-        return Ok(Op::ImageDrefGather);
+        return Op::ImageDrefGather;
     }
-    ids.push(b.u32(access.inst.field(11, 8).trailing_zeros() % 4));
-    Ok(Op::ImageGather)
+    ids.push(b.u32(access.gathered_channel()));
+    Op::ImageGather
 }

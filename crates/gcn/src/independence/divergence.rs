@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use relume_ir::analysis::Table;
+use relume_ir::analysis::{Predecessor, Table};
 use relume_ir::spirv::BuiltIn;
 use relume_ir::{Block, Op, Terminator, Type, Value};
 
@@ -96,7 +96,8 @@ impl<'a> Divergence<'a> {
         if facts.is_divergent && self.subject.values.op(value) == Op::Parameter {
             facts = self.values[self.equal((value, block, None))];
         }
-        while let Some(header) = facts.varies_in.filter(|&header| !facts.is_divergent && !loops.contains(header, block)) {
+        while let Some(header) = facts.varies_in.filter(|&header| !facts.is_divergent && !loops.contains(header, block))
+        {
             facts = Facts { is_divergent: self.blocks[header].has_divergent_exit, varies_in: loops.outer(header) };
         }
         facts
@@ -110,7 +111,8 @@ impl<'a> Divergence<'a> {
         for &inst in function[block].insts.iter().filter(|&&inst| is_live[inst]) {
             self.values[inst] = self.instruction(inst, block);
         }
-        for edge in function[block].terminator.edges().iter().filter(|edge| flow.cfg.is_retreating(block, edge.target)) {
+        for edge in function[block].terminator.edges().iter().filter(|edge| flow.cfg.is_retreating(block, edge.target))
+        {
             for (slot, &parameter) in function[edge.target].parameters.iter().enumerate() {
                 self.is_stale |= is_live[parameter] && self.parameter(edge.target, slot) != self.values[parameter];
             }
@@ -129,17 +131,22 @@ impl<'a> Divergence<'a> {
     fn parameter(&self, block: Block, slot: usize) -> Facts {
         let Subject { values, function, flow, loops, .. } = self.subject;
         let parameter = function[block].parameters[slot];
-        let passed = flow.cfg.predecessors(block).iter();
-        let passed = passed.map(|from| self.equal((from.edge(function).arguments[slot], from.block, Some(block))));
+        let edges = flow.cfg.predecessors(block);
+        let passed = |from: &Predecessor| self.equal((from.edge(function).arguments[slot], from.block, Some(block)));
         // A pair that is a mask on one edge and a number on another is undefined on that one.
-        let is_number = |&argument: &Value| Private::of(values, argument) == Some(Private::LaneBit);
-        let has_masks = values.ty(parameter) == Type::BOOL && !passed.clone().all(|argument| is_number(&argument));
-        let mut arguments = passed.filter(|argument| *argument != parameter && !(has_masks && is_number(argument)));
-        let first = arguments.clone().next().unwrap_or(parameter);
-        if arguments.clone().all(|argument| argument == first) {
-            return self.seen_from(first, block);
+        let is_number = |argument: Value| Private::of(values, argument) == Some(Private::LaneBit);
+        let has_masks = values.ty(parameter) == Type::BOOL && !edges.iter().map(passed).all(is_number);
+        let is_defined = |&argument: &Value| !(has_masks && is_number(argument));
+        let mut arguments = edges.iter().map(passed).filter(is_defined).filter(|&argument| argument != parameter);
+        if are_alike(arguments.clone()) {
+            return self.seen_from(arguments.next().unwrap_or(parameter), block);
         }
-        let is_divergent = self.blocks[block].is_join || arguments.any(|argument| !self.is_uniform(argument, block));
+        // Lanes that enter a loop never meet those that repeat it.
+        let (entries, repeats) =
+            edges.split_at(edges.partition_point(|from| !flow.cfg.is_retreating(from.block, block)));
+        let differ = |edges: &[Predecessor]| !are_alike(edges.iter().map(passed).filter(is_defined));
+        let is_divergent = (self.blocks[block].is_join && (differ(entries) || differ(repeats)))
+            || arguments.any(|argument| !self.is_uniform(argument, block));
         Facts { is_divergent, varies_in: loops.innermost(block) }
     }
 
@@ -148,7 +155,9 @@ impl<'a> Divergence<'a> {
         let (mut facts, mut operands) = (Facts::default(), values.ids(inst));
         match Private::of(values, inst) {
             // The proof checks the operands of the first two.
-            Some(Private::AnyLane | Private::FirstLane | Private::WholeQuad) => return Facts { varies_in: loops.innermost(block), ..facts },
+            Some(Private::AnyLane | Private::FirstLane | Private::WholeQuad) => {
+                return Facts { varies_in: loops.innermost(block), ..facts };
+            }
             // One of these that matters keeps the wave in any case.
             Some(Private::Ballot | Private::ReadLane) => return facts,
             Some(private) if self.is_source(private, inst) => return Facts { is_divergent: true, ..facts },
@@ -236,7 +245,8 @@ impl<'a> Divergence<'a> {
         };
         if *known != way {
             *known = (to, None);
-            self.is_stale |= !std::mem::replace(&mut self.blocks[to].is_join, true) && flow.cfg.is_retreating(branch, to);
+            self.is_stale |=
+                !std::mem::replace(&mut self.blocks[to].is_join, true) && flow.cfg.is_retreating(branch, to);
         }
     }
 
@@ -256,13 +266,7 @@ impl<'a> Divergence<'a> {
         self.follow(header, edges.filter(|&(_, to)| !loops.contains(header, to)).collect())
     }
 }
-impl Divergence<'_> { pub fn why(&self, mut v: Value, mut b: Block) -> String { // GD
- let s = self.subject; let mut out = String::new(); let mut seen = vec![];
- for _ in 0..40 { seen.push(v); let home = s.flow.cfg.order().iter().copied().find(|&h| s.function[h].definitions().any(|d| d == v)).unwrap_or(b);
-  if !self.values[v].is_divergent { return out + &format!("temporal {:?}@{home:?}", s.values.op(v)); }
-  b = home;
-  let next: Vec<Value> = if s.values.op(v) == Op::Parameter { out += &format!("P{:?}@{b:?} ", s.values.ty(v)); if self.blocks[b].is_join { return out + "join"; }
-    let k = s.function[b].parameters.iter().position(|&p| p == v).unwrap(); s.flow.cfg.predecessors(b).iter().map(|f| f.edge(s.function).arguments[k]).collect() }
-   else { out += &Private::of(s.values, v).map_or(format!("{:?} ", s.values.op(v)), |p| format!("{p:?} ")); s.values.ids(v).iter().rev().copied().collect() };
-  match next.into_iter().find(|n| !seen.contains(n) && !self.is_uniform(*n, b)) { Some(n) => v = n, None => break } }
- out } }
+
+fn are_alike(mut values: impl Iterator<Item = Value>) -> bool {
+    values.next().is_none_or(|first| values.all(|value| value == first))
+}

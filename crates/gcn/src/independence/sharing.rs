@@ -13,7 +13,7 @@ use relume_ir::{Block, Function, Module, Op, Terminator, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::access::{Action, data_share_offsets, is_coherent_load};
+use crate::access::{Action, data_share_offsets, is_coherent_load, reads_operand_from_memory};
 use crate::decode::{Encoding, Instruction};
 use crate::lift::Shader;
 use crate::private::{Private, slot};
@@ -60,7 +60,8 @@ struct Lanes<'a> {
 
 /// Whether a compute shader, lifted one lane at a time and simplified, needs its lanes to run in step.
 pub fn relies_on_lockstep(shader: Shader, module: &Module, function: &Function, flow: &mut Flow) -> bool {
-    if shader.state.invocations() == 1 || !(shader.program.uses.local_data_share || shader.program.uses.shares_memory()) {
+    if shader.state.invocations() == 1 || !(shader.program.uses.local_data_share || shader.program.uses.shares_memory())
+    {
         return false;
     }
     flow.compute(function);
@@ -70,7 +71,7 @@ pub fn relies_on_lockstep(shader: Shader, module: &Module, function: &Function, 
     accesses.chunk_by(|a, b| (a.phase, a.is_local) == (b.phase, b.is_local)).any(|phase| {
         let writes = phase.iter().any(|access| access.writes);
         let may_conflict = writes && phase.len() > 1 && !phase.iter().all(|access| access.is_atomic);
-        may_conflict && lanes.meet(phase).unwrap_or_else(|| phase.iter().any(|access| !access.writes))
+        may_conflict && lanes.meet(phase).unwrap_or_else(|| phase.iter().any(Access::loads))
     })
 }
 
@@ -89,7 +90,9 @@ fn accesses<'a>(shader: Shader<'a>, module: &Module, function: &Function, flow: 
                 Some(private @ (Private::Read | Private::Write)) => {
                     let (inst, writes) = (shader.instruction_of(&module.values, op), private == Private::Write);
                     let is_local = inst.encoding == Encoding::Ds && !inst.is_global_data_share();
-                    let is_atomic = is_local && matches!(Action::of(inst), Ok(Action::Atomic { .. } | Action::Count(_)));
+                    let is_direct = is_local && !reads_operand_from_memory(inst.opcode);
+                    let is_atomic =
+                        is_direct && matches!(Action::of(inst), Ok(Action::Atomic { .. } | Action::Count(_)));
                     if writes || inst.encoding == Encoding::Ds || is_coherent_load(inst) {
                         accesses.push(Access { op, inst, block, phase, is_local, writes, is_atomic });
                     }
@@ -117,11 +120,17 @@ fn root(parents: &mut [usize], mut member: usize) -> usize {
     member
 }
 
+impl Access<'_> {
+    fn loads(&self) -> bool {
+        !self.writes || (self.is_local && reads_operand_from_memory(self.inst.opcode))
+    }
+}
+
 impl Lanes<'_> {
     /// Whether two lanes of a wave meet at a word, if all addresses are known.
     fn meet(&mut self, phase: &[Access]) -> Option<bool> {
         let addresses = phase.iter().map(|access| {
-            let is_plain = access.is_local && !access.inst.row().name.contains("src2");
+            let is_plain = access.is_local && !reads_operand_from_memory(access.inst.opcode);
             is_plain.then(|| self.evaluate(self.module.values.ids(access.op)[slot::OFFSET], MAX_DEPTH))?
         });
         let addresses: Vec<_> = addresses.collect::<Option<_>>()?;
@@ -147,7 +156,8 @@ impl Lanes<'_> {
         let Self { flow, function, .. } = *self;
         let mut is_active = vec![true; self.shader.state.invocations() as usize];
         self.narrow(&mut is_active, self.module.values.ids(access.op)[slot::EXEC], true, MAX_DEPTH);
-        for block in std::iter::successors(Some(access.block), |&block| flow.dominators.parent(block)).take(MAX_GUARDS) {
+        for block in std::iter::successors(Some(access.block), |&block| flow.dominators.parent(block)).take(MAX_GUARDS)
+        {
             if let [only] = flow.cfg.predecessors(block)
                 && let Terminator::Branch(condition, _) = function[only.block].terminator
             {
@@ -201,7 +211,9 @@ impl Lanes<'_> {
         let operands = values.ids(value).iter().map(|&id| Some((scalar(id)?.scalar, self.evaluate(id, depth)?)));
         let operands: SmallVec<[_; 3]> = operands.collect::<Option<_>>()?;
         let of_lane = |lane: usize| match (op, &operands[..]) {
-            (Op::Select, [(_, condition), (_, x), (_, y)]) => Some(if condition[lane] == 1 { x[lane] } else { y[lane] }),
+            (Op::Select, [(_, condition), (_, x), (_, y)]) => {
+                Some(if condition[lane] == 1 { x[lane] } else { y[lane] })
+            }
             _ => {
                 let operands: SmallVec<[_; 4]> = operands.iter().map(|(ty, words)| (*ty, words[lane].into())).collect();
                 Some(evaluate(op, result, &operands)?.bits()? as u32)

@@ -76,7 +76,8 @@ fn is_in_class(b: &mut Builder, number: Value, classes: Value) -> Value {
         let is_reached = b.compare(Op::UGreaterThanEqual, magnitude, bound);
         b.choose(is_reached, next, rank)
     });
-    let (is_negative, negative, positive) = (b.compare(Op::SLessThan, word, 0), b.binary(Op::ISub, 5, rank), b.add(rank, 6));
+    let (is_negative, negative, positive) =
+        (b.compare(Op::SLessThan, word, 0), b.binary(Op::ISub, 5, rank), b.add(rank, 6));
     let is_quiet = b.compare(Op::UGreaterThanEqual, magnitude, infinity + smallest_normal / 2);
     let (of_nan, of_number) = (b.choose(is_quiet, 1, 0), b.choose(is_negative, negative, positive));
     let is_nan = b.compare(Op::UGreaterThan, magnitude, infinity);

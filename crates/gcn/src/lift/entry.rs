@@ -6,8 +6,8 @@ use relume_ir::{Error, ErrorKind, Op, Result, Type, Value, ValueList};
 
 use super::Lifter;
 use crate::api::{PixelInput, SamplePoint, Stage};
-use crate::decode::operand::{EXEC, V0};
 use crate::decode::Opcode;
+use crate::decode::operand::{EXEC, V0};
 use crate::private::Private;
 use crate::wave::{Mode, WAVE_SIZE};
 use crate::words::Words;

@@ -6,7 +6,7 @@ use relume_host::Feature;
 use relume_ir::{Builder, Op, Result, Type, Value};
 
 use super::integer::of_three;
-use super::{Lifter, refused};
+use super::{Lifter, refused, two_over_pi};
 use crate::decode::{Opcode, operand};
 use crate::private::Private;
 use crate::words::Words;
@@ -66,9 +66,10 @@ impl Lifter<'_> {
     fn binary_float(&mut self) -> Result<Value> {
         use Opcode::*;
         let opcode = self.inst.opcode;
-        if matches!(opcode, v_ldexp_f32 | v_ldexp_f64) {
-            let (x, exponent) = (self.float(0)?, self.operand(self.inst.source(1))?);
-            return Ok(scale(&mut self.b, x, exponent));
+        if matches!(opcode, v_ldexp_f32 | v_ldexp_f64 | v_trig_preop_f64) {
+            let (x, integer) = (self.float(0)?, self.operand(self.inst.source(1))?);
+            let function = if opcode == v_trig_preop_f64 { two_over_pi::segment } else { scale };
+            return Ok(function(&mut self.b, x, integer));
         }
         let [x, y] = self.floats()?;
         let z = match opcode {
@@ -129,7 +130,8 @@ impl Lifter<'_> {
             v_div_fixup_f32 | v_div_fixup_f64 => b.binary(Op::FDiv, z, y),
             v_mullit_f32 => {
                 let (product, lowest) = (b.binary(Op::FMulLegacy, x, y), -f32::MAX);
-                let is_dark = [b.compare(Op::FUnordLessThanEqual, y, lowest), b.compare(Op::FUnordLessThanEqual, z, 0.0)];
+                let is_dark =
+                    [b.compare(Op::FUnordLessThanEqual, y, lowest), b.compare(Op::FUnordLessThanEqual, z, 0.0)];
                 let is_dark = b.either(is_dark[0], is_dark[1]);
                 b.choose(is_dark, lowest, product)
             }
@@ -248,7 +250,7 @@ fn median(b: &mut Builder, mut values: [Value; 3]) -> Value {
 }
 
 /// `x * 2^exponent` for any exponent, in three steps that each stay in the range of normal numbers.
-fn scale(b: &mut Builder, x: Value, exponent: Value) -> Value {
+pub fn scale(b: &mut Builder, x: Value, exponent: Value) -> Value {
     let ty = b.ty(x);
     let limit: i32 = if ty == Type::F32 { 126 } else { 1022 };
     let (one, bounds) = (b.float(ty, 1.0), [-limit, limit].map(|bound| b.u32(bound as u32)));

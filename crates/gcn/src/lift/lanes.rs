@@ -70,7 +70,8 @@ impl Lifter<'_> {
     fn write_lane(&mut self) -> Result<()> {
         let ([word, lane], register) = (self.words()?, self.inst.destination());
         let (lane, own) = (self.b.and(lane, 63), Private::Lane.emit(&mut self.b, Type::U32, &[], &[]));
-        let (is_chosen, old) = (self.b.compare(Op::IEqual, own, lane), self.registers.whole_vector(&mut self.b, register));
+        let (is_chosen, old) =
+            (self.b.compare(Op::IEqual, own, lane), self.registers.whole_vector(&mut self.b, register));
         self.registers.set_whole_vector(register, self.b.choose(is_chosen, word, old));
         if !self.b.values.bits(lane).is_some_and(|lane| self.registers.set_spill(register, lane as u32, word)) {
             self.registers.refresh_spills(&mut self.b, register);
@@ -83,7 +84,8 @@ impl Lifter<'_> {
         let b = &mut self.b;
         let lane = Private::Lane.emit(b, Type::U32, &[], &[]);
         let in_low = b.binary(Op::UMin, lane, 32);
-        let lower = if self.inst.opcode == Opcode::v_mbcnt_lo_u32_b32 { in_low } else { b.binary(Op::ISub, lane, in_low) };
+        let lower =
+            if self.inst.opcode == Opcode::v_mbcnt_lo_u32_b32 { in_low } else { b.binary(Op::ISub, lane, in_low) };
         let count = if b.values.bits(mask) == Some(u32::MAX.into()) {
             lower
         } else {

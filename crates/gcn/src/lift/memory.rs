@@ -66,9 +66,6 @@ impl Lifter<'_> {
             // Cache invalidation. It makes `shares_memory` true.
             return Ok(());
         }
-        if inst.flag(55) || (inst.encoding == Encoding::Mubuf && inst.flag(16)) {
-            return Err(Error::unsupported("the tfe and lds modifiers are not supported"));
-        }
         let (action, address, data) = (Action::of(inst)?, V0 + inst.field(39, 32), inst.field(47, 40));
         let (has_index, has_offset) = (inst.flag(13) || inst.flag(15), inst.flag(12) || inst.flag(15));
         let mut operands = self.start_operands(slot::DATA);
@@ -81,13 +78,32 @@ impl Lifter<'_> {
         }
         operands[slot::SCALAR_OFFSET] = self.operand(inst.field(63, 56))?;
         self.push_vectors(&mut operands, data, if action.writes() { inst.row().result } else { 0 })?;
+        if inst.loads_into_data_share() {
+            return self.load_into_data_share(&operands, action);
+        }
         self.access(&operands, action.writes(), data, action.results(inst.flag(14)))
+    }
+
+    /// Each lane's word goes to its own place after the address in M0.
+    fn load_into_data_share(&mut self, operands: &[Value], action: Action) -> Result<()> {
+        if action.results(false) != 1 {
+            return Err(Error::malformed("only a load of one word can have the lds modifier"));
+        }
+        self.keep_order(true);
+        let (m0, lane) = (self.operand(M0)?, Private::Lane.emit(&mut self.b, Type::U32, &[], &[]));
+        let b = &mut self.b;
+        let (start, distance) = (b.and(m0, 0xffff), b.shl(lane, 2));
+        let start = b.add(start, self.inst.field(11, 0));
+        let (address, word) =
+            (b.add(start, distance), Private::Read.emit(b, Type::U32, operands, &[self.index as u32]));
+        Private::WriteDataShare.emit(b, Type::VOID, &[operands[slot::EXEC], address, word], &[]);
+        Ok(())
     }
 
     pub(super) fn flat(&mut self) -> Result<()> {
         let (inst, action) = (self.inst, Action::of(self.inst)?);
-        if inst.flag(55) {
-            return Err(Error::unsupported("the tfe modifier is not supported"));
+        if self.shader.program.uses.flat_scratch {
+            return Err(Error::unsupported("a flat address cannot reach the scratch memory that this shader sets up"));
         }
         let mut operands = self.start_operands(slot::DATA);
         [operands[slot::INDEX], operands[slot::OFFSET]] = self.operands(V0 + inst.field(39, 32))?;
@@ -107,9 +123,7 @@ impl Lifter<'_> {
         if row.operands.contains("addr") {
             operands[slot::OFFSET] = self.operand(V0 + inst.field(39, 32))?;
         }
-        if inst.flag(17) {
-            operands[slot::SCALAR_OFFSET] = self.operand(M0)?;
-        }
+        operands[slot::SCALAR_OFFSET] = self.operand(M0)?;
         self.push_vectors(&mut operands, inst.field(47, 40), row.sources[0])?;
         self.push_vectors(&mut operands, inst.field(55, 48), row.sources[1])?;
         self.access(&operands, action.writes(), inst.field(63, 56), row.result)
@@ -117,9 +131,6 @@ impl Lifter<'_> {
 
     pub(super) fn image(&mut self) -> Result<()> {
         let (inst, action) = (self.inst, ImageAction::of(self.inst)?);
-        if inst.flag(16) || inst.flag(17) {
-            return Err(Error::unsupported("the tfe and lwe modifiers are not supported"));
-        }
         let (image, data, channels) = (4 * inst.field(52, 48), inst.field(47, 40), inst.field(11, 8).count_ones());
         let mut operands = self.start_operands(slot::IMAGE_DATA.start);
         match inst.flag(15) {
@@ -139,19 +150,24 @@ impl Lifter<'_> {
     }
 
     fn access(&mut self, operands: &[Value], writes: bool, destination: u32, results: u32) -> Result<()> {
-        if self.shader.mode.is_full() && (self.inst.encoding == Encoding::Ds || self.shader.program.uses.shares_memory()) {
+        if self.inst.encoding == Encoding::Ds || self.shader.program.uses.shares_memory() {
             self.keep_order(writes);
         }
         let ty = if results == 0 { Type::VOID } else { self.b.types.vector(Type::U32, results) };
         let private = if writes { Private::Write } else { Private::Read };
         let result = private.emit(&mut self.b, ty, operands, &[self.index as u32]);
-        let words: Operands = (0..results).map(|index| self.b.extract(result, index)).collect();
+        let mut words: Operands = (0..results).map(|index| self.b.extract(result, index)).collect();
+        if self.inst.reports_status() && !writes {
+            // All that the host binds is resident.
+            words.push(self.b.u32(0));
+        }
         self.set_vectors(destination, &words)
     }
 
     /// The lanes of a wave run in step, so its accesses are ordered without any barrier in the code.
     fn keep_order(&mut self, writes: bool) {
-        if self.hazards.has_written || (writes && self.hazards.has_read) {
+        let is_hazard = self.hazards.has_written || (writes && self.hazards.has_read);
+        if is_hazard && self.shader.mode.is_full() {
             Private::WaveBarrier.emit(&mut self.b, Type::VOID, &[], &[]);
             self.hazards = Hazards::default();
         }

@@ -27,7 +27,11 @@ enum Content {
     /// A bit of the words of its pair.
     BitOfWords,
     /// Whether a mask, which was written to `pair`, has any lane.
-    AnyOf { pair: u32, mask: Value, voters: Value },
+    AnyOf {
+        pair: u32,
+        mask: Value,
+        voters: Value,
+    },
 }
 
 #[derive(Clone, Copy, Default)]

@@ -33,13 +33,13 @@ impl Logic {
     }
 
     fn on_masks(self, b: &mut Builder, x: Value, y: Value) -> Value {
-        let y = if self.inverts_second { b.not(y) } else { y };
+        let y = if self.inverts_second { b.opposite(y) } else { y };
         let result = match self.op {
             Op::BitwiseAnd => b.both(x, y),
             Op::BitwiseOr => b.either(x, y),
-            _ => b.binary(Op::LogicalNotEqual, x, y),
+            _ => b.differ(x, y),
         };
-        if self.inverts_result { b.not(result) } else { result }
+        if self.inverts_result { b.opposite(result) } else { result }
     }
 }
 

@@ -40,6 +40,8 @@ pub struct Knowledge {
     truths: Table<Value, Option<bool>>,
     /// The values in `truths`, oldest first.
     trail: Vec<Value>,
+    /// The compound conditions of branches.
+    is_condition: Table<Value, bool>,
     pub gates: FxHashMap<Value, Gate>,
 }
 
@@ -49,11 +51,24 @@ struct Expansion<'a> {
     values: &'a Values,
     unknowns: SmallVec<[Value; 6]>,
     steps: u32,
+    opens_conditions: bool,
+    /// Whether it took a condition as an unknown.
+    has_skipped: bool,
 }
 
 impl Knowledge {
     pub fn new(count: usize) -> Self {
-        Self { truths: Table::filled(count, None), trail: Vec::new(), gates: FxHashMap::default() }
+        Self {
+            truths: Table::filled(count, None),
+            trail: Vec::new(),
+            is_condition: Table::filled(count, false),
+            gates: FxHashMap::default(),
+        }
+    }
+
+    pub fn add_condition(&mut self, values: &Values, condition: Value) {
+        let condition = values.operands_of(condition, Op::LogicalNot).map_or(condition, |[negated]| negated);
+        self.is_condition[condition] = matches!(values.op(condition), Op::LogicalAnd | Op::LogicalOr | Op::Parameter);
     }
 
     pub fn mark(&self) -> usize {
@@ -82,19 +97,34 @@ impl Knowledge {
                 }
             }
         }
-        self.set(condition, truth);
-        // What holds for an expression with undecided parts is kept on the expression.
-        let whole = match (values.op(condition), truth) {
-            (Op::LogicalNot, _) => Some(!truth),
-            (Op::LogicalAnd, true) | (Op::LogicalOr, false) => Some(truth),
-            _ => None,
-        };
-        for &operand in values.ids(condition) {
-            whole.into_iter().for_each(|truth| self.set(values.resolve(operand), truth));
+        self.learn(values, condition, truth, DEPTHS[0]);
+    }
+
+    /// Keeps what holds for an expression on the expression and its parts, whose own unknowns may stay undecided.
+    fn learn(&mut self, values: &Values, value: Value, truth: bool, depth: u32) {
+        let value = values.resolve(value);
+        self.set(value, truth);
+        let Some(depth) = depth.checked_sub(1) else { return };
+        match (values.op(value), truth, values.ids(value)) {
+            (Op::LogicalNot, _, &[x]) => self.learn(values, x, !truth, depth),
+            (Op::LogicalAnd, true, &[x, y]) | (Op::LogicalOr, false, &[x, y]) => {
+                [x, y].into_iter().for_each(|part| self.learn(values, part, truth, depth));
+            }
+            (Op::LogicalAnd | Op::LogicalOr, _, &[x, y]) => match [x, y].map(|part| self.known(values, part)) {
+                [Some(other), None] if other != truth => self.learn(values, y, truth, depth),
+                [None, Some(other)] if other != truth => self.learn(values, x, truth, depth),
+                _ => {}
+            },
+            (_, false, &[mask, _]) if Private::of(values, value) == Some(Private::AnyLane) => {
+                self.learn(values, mask, false, depth)
+            }
+            _ => {}
         }
-        if Private::of(values, condition) == Some(Private::AnyLane) && !truth {
-            self.set(values.resolve(values.ids(condition)[0]), false);
-        }
+    }
+
+    fn known(&self, values: &Values, value: Value) -> Option<bool> {
+        let value = values.resolve(value);
+        values.bits(value).map(|bits| bits == 1).or(*self.truths.get(value).unwrap_or(&None))
     }
 
     pub fn choice(&self, values: &Values, value: Value) -> Option<Gate> {
@@ -112,35 +142,56 @@ impl Knowledge {
     }
 
     pub fn form(&self, values: &Values, value: Value) -> Form {
-        match self.table(values, value) {
-            Some((table @ (0 | u64::MAX), _)) => Form::Constant(table != 0),
-            Some((table, unknowns)) => {
-                let found = unknowns.into_iter().zip(COLUMNS).find(|&(_, column)| table == column || table == !column);
-                found.map_or(Form::Other, |(unknown, column)| Form::Literal(unknown, table == column))
-            }
-            None => Form::Other,
+        if let Some(truth) = self.known(values, value) {
+            return Form::Constant(truth);
+        }
+        // The masks around an `if` cancel whatever its condition is made of, so that is first left whole.
+        let mut coarse = Expansion::new(self, values, false);
+        match coarse.table(value, DEPTHS[0]).map(|table| Form::of(table, &coarse.unknowns)) {
+            Some(form @ Form::Constant(_)) => form,
+            Some(form) if !coarse.has_skipped => form,
+            coarse => match self.table(values, value).map(|(table, unknowns)| Form::of(table, &unknowns)) {
+                Some(Form::Other) | None => coarse.unwrap_or(Form::Other),
+                Some(form) => form,
+            },
         }
     }
 
     fn table(&self, values: &Values, value: Value) -> Option<(u64, SmallVec<[Value; 6]>)> {
         DEPTHS.into_iter().find_map(|depth| {
-            let mut expansion = Expansion { knowledge: self, values, unknowns: SmallVec::new(), steps: MAX_STEPS };
+            let mut expansion = Expansion::new(self, values, true);
             Some((expansion.table(value, depth)?, expansion.unknowns))
         })
     }
 }
 
-impl Expansion<'_> {
+impl Form {
+    fn of(table: u64, unknowns: &[Value]) -> Self {
+        let found = unknowns.iter().zip(COLUMNS).find(|&(_, column)| table == column || table == !column);
+        match table {
+            0 | u64::MAX => Form::Constant(table != 0),
+            _ => found.map_or(Form::Other, |(&unknown, column)| Form::Literal(unknown, table == column)),
+        }
+    }
+}
+
+impl<'a> Expansion<'a> {
+    fn new(knowledge: &'a Knowledge, values: &'a Values, opens_conditions: bool) -> Self {
+        Self { knowledge, values, unknowns: SmallVec::new(), steps: MAX_STEPS, opens_conditions, has_skipped: false }
+    }
+
     fn table(&mut self, value: Value, depth: u32) -> Option<u64> {
         let (values, filled) = (self.values, |truth: bool| Some(0u64.wrapping_sub(truth.into())));
         let value = values.resolve(value);
-        if let Some(truth) =
-            values.bits(value).map(|bits| bits == 1).or(*self.knowledge.truths.get(value).unwrap_or(&None))
-        {
+        if let Some(truth) = self.knowledge.known(values, value) {
             return filled(truth);
         }
         self.steps = self.steps.checked_sub(1)?;
         let Some(depth) = depth.checked_sub(1) else { return self.unknown(value) };
+        if !self.opens_conditions && self.knowledge.is_condition.get(value) == Some(&true) {
+            self.has_skipped = true;
+            return self.unknown(value);
+        }
         match (values.op(value), Private::of(values, value), values.ids(value)) {
             (Op::LogicalNot, _, &[x]) => Some(!self.table(x, depth)?),
             (Op::LogicalAnd, _, &[x, y]) => Some(self.table(x, depth)? & self.table(y, depth)?),

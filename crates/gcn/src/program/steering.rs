@@ -4,7 +4,7 @@
 //! once. A *vote* makes all lanes do something because of some of them.
 
 use super::Program;
-use crate::decode::operand::{EXEC, ZERO};
+use crate::decode::operand::{self, EXEC, ZERO};
 use crate::decode::{Encoding, Instruction, Opcode};
 
 /// How often the search goes round the loops. Stopping early only takes a shortcut for a vote.
@@ -57,7 +57,8 @@ impl Derivation {
     }
 
     fn sources(&self) -> [u32; 2] {
-        let (Self::Within(sources) | Self::WithinFirst(sources) | Self::Among(sources) | Self::Inverted(sources)) = self;
+        let (Self::Within(sources) | Self::WithinFirst(sources) | Self::Among(sources) | Self::Inverted(sources)) =
+            self;
         *sources
     }
 
@@ -106,8 +107,30 @@ impl Program {
         at_ends
     }
 
-    /// Whether a lane that is inactive at the start of a run takes part in one of its vector instructions.
-    pub fn wakes_lanes(&self, run: usize) -> bool {
+    /// Whether a lane that is inactive at the start of a run could notice that it is skipped for the sake of `end`.
+    pub fn is_noticed(&self, run: usize, end: usize) -> bool {
+        let is_whole_region = self.runs[run].taken.is_none() && self.runs[run].next == Some(end);
+        self.wakes_lanes(run) || (is_whole_region && self.leaves_flag(run))
+    }
+
+    /// Whether a run sets or clears all bits of a pair that the next one selects by.
+    fn leaves_flag(&self, run: usize) -> bool {
+        let mut flags = Pairs::default();
+        for (inst, pair) in self.body(run).iter().filter_map(|inst| Some((inst, written_pair(inst)?))) {
+            let is_constant = matches!(operand::integer(inst.source(0)), Some(0 | -1));
+            flags.set(pair, inst.opcode == Opcode::s_mov_b64 && is_constant);
+        }
+        flags.0 & self.read_as_masks(self.runs[run].next).0 != 0
+    }
+
+    /// The pairs that a run selects by.
+    fn read_as_masks(&self, run: Option<usize>) -> Pairs {
+        let selects = run.iter().flat_map(|&run| self.body(run)).filter(|inst| inst.opcode == Opcode::v_cndmask_b32);
+        Pairs(selects.fold(0, |pairs, inst| pairs | Pairs::of(inst.source(2)).0))
+    }
+
+    /// Whether such a lane takes part in one of the run's vector instructions.
+    fn wakes_lanes(&self, run: usize) -> bool {
         let mut lacking = Pairs::of(EXEC);
         self.body(run).iter().any(|inst| {
             let is_woken = inst.obeys_exec() && !lacking.contains(EXEC);

@@ -1,6 +1,7 @@
 //! What kinds of instructions a shader has anywhere.
 
 use crate::access::{Action, ImageAction, is_coherent_load};
+use crate::decode::operand::FLAT_SCRATCH;
 use crate::decode::{Encoding, Instruction, Opcode};
 
 #[derive(Debug, Default)]
@@ -10,6 +11,7 @@ pub struct Uses {
     pub loads_into_data_share: bool,
     /// Atomics on anything but the LDS.
     pub atomics: bool,
+    pub flat_scratch: bool,
     writes: bool,
     coherent_loads: bool,
 }
@@ -31,8 +33,10 @@ impl Uses {
             }
             Encoding::Ds | Encoding::Mubuf | Encoding::Mtbuf | Encoding::Flat => Action::of(inst)
                 .map_or((false, false), |it| (it.writes(), matches!(it, Action::Atomic { .. } | Action::Count(_)))),
-            Encoding::Mimg => {
-                ImageAction::of(inst).map_or((false, false), |it| (it.writes(), matches!(it, ImageAction::Atomic(_))))
+            Encoding::Mimg => ImageAction::of(inst)
+                .map_or((false, false), |it| (it.writes(), matches!(it, ImageAction::Atomic { .. }))),
+            Encoding::Sop1 | Encoding::Sop2 => {
+                return self.flat_scratch |= inst.row().result > 0 && inst.destination() & !1 == FLAT_SCRATCH;
             }
             _ => return,
         };

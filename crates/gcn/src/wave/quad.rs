@@ -56,7 +56,9 @@ impl SmallWave {
                 let lane = b.binary(Op::SMax, first, 0);
                 self.read_lane(b, interface, ids[0], lane)
             }
-            _ => return Err(Error::unsupported("it reads a lane that only a full wave has, and whose value is unknown")),
+            _ => {
+                return Err(Error::unsupported("it reads a lane that only a full wave has, and whose value is unknown"));
+            }
         }))
     }
 
@@ -89,7 +91,8 @@ impl SmallWave {
         }
         let mut result = in_quad(b, Op::GroupNonUniformQuadBroadcast, value, sources[0]);
         for source in (0..QUAD_SIZE).filter(|source| *source != sources[0] && sources.contains(source)) {
-            let readers = (0..4).filter(|&lane| sources[lane] == source).fold(0u32, |readers, lane| readers | 1 << lane);
+            let readers =
+                (0..4).filter(|&lane| sources[lane] == source).fold(0u32, |readers, lane| readers | 1 << lane);
             let (words, lane) = ([readers, 0].map(|word| b.u32(word)), self.lane(b, interface));
             let is_reader = super::bit_of_lane(b, words, lane);
             let read = in_quad(b, Op::GroupNonUniformQuadBroadcast, value, source);

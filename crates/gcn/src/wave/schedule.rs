@@ -12,7 +12,6 @@ use super::exchange::shared_words;
 use super::{WAVE_SIZE, barrier};
 use crate::api::Stage;
 use crate::interface::Interface;
-use crate::words::Words;
 
 /// What a wave waits for. It goes on when no other wave waits for less.
 #[derive(Clone, Copy, PartialEq, Eq)]

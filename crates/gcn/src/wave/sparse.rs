@@ -47,7 +47,8 @@ struct Confinement {
 pub fn confine(stage: Stage, module: &mut Module, function: &mut Function, flow: &mut Flow) -> Result<()> {
     flow.compute(function);
     let is_live = live_values(&module.values, function, &flow.cfg, |_| None);
-    let (present, absent) = (if stage == Stage::Fragment { QUAD_SIZE } else { 1 }, survey(&module.values, function, flow));
+    let (present, absent) =
+        (if stage == Stage::Fragment { QUAD_SIZE } else { 1 }, survey(&module.values, function, flow));
     let mut this = Confinement { present, absent, computed: FxHashMap::default(), operations: MAX_OPERATIONS };
     // Later operations look through earlier ones, so all stay as they are until the end.
     let mut replacements = Vec::new();
@@ -138,7 +139,8 @@ impl Confinement {
                 b.either(present, has_absent)
             }
             Private::Ballot => {
-                let (present, absent) = (private.emit(b, Type::U32, &ids, &[literal]), self.absent_bits(b, ids[0], literal)?);
+                let (present, absent) =
+                    (private.emit(b, Type::U32, &ids, &[literal]), self.absent_bits(b, ids[0], literal)?);
                 b.or(present, absent)
             }
             Private::FirstLane if look_up(&b.values, &self.absent, ids[1]).is_zero || b.values.is_constant(ids[1]) => {

@@ -1,9 +1,13 @@
 //! The binder for GCN, which does what an emulator does: it reads each descriptor and finds the memory behind it.
 
-use anyhow::{Context, Result, anyhow, bail};
+mod images;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use relume::gcn::{Descriptor, Env, Resource as GuestResource};
 use relume::{Binding, BindingKind, Guest, GuestLocation};
-use relume_plan::{BlockRange, DescriptorKind, Filter, Plan, Relocation, Resource, Sampler, Swizzle, Wrap};
+use relume_plan::{
+    BlockId, BlockRange, DescriptorKind, Filter, Plan, Relocation, Resource, Sampler, Texture, TextureId, Wrap,
+};
 
 use super::Binder;
 use crate::{Job, Source};
@@ -70,14 +74,12 @@ impl<'a> StageBinder<'a> {
                 self.elements(descriptor, |this, words| this.buffer(guest, words))?
             }
             GuestResource::Image { descriptor, .. } => {
-                self.elements(descriptor, |this, words| this.image(binding.kind, words))?
+                self.elements(descriptor, |this, words| this.image(binding.kind, guest, words))?
             }
             GuestResource::Sampler { descriptor, .. } => self.elements(descriptor, |_, words| Ok(sampler(words)))?,
             GuestResource::PageTable { page_bits, .. } => vec![Resource::StorageBuffer(self.page_table(*page_bits)?)],
             GuestResource::GlobalDataShare => {
-                vec![Resource::StorageBuffer(
-                    self.plan.add_block("global data share", vec![0; GLOBAL_DATA_SHARE_BYTES]),
-                )]
+                vec![Resource::StorageBuffer(self.global_data_share())]
             }
             _ => bail!("a job cannot supply {guest:?}"),
         };
@@ -85,6 +87,15 @@ impl<'a> StageBinder<'a> {
             self.plan.bind_element(binding.set, binding.binding, element, resource);
         }
         Ok(())
+    }
+
+    /// All stages and views see the same.
+    fn global_data_share(&mut self) -> BlockRange {
+        const NAME: &str = "guest: global data share";
+        match self.plan.blocks.iter().position(|block| block.name == NAME) {
+            Some(index) => self.plan.whole(BlockId(index)),
+            None => self.plan.add_block(NAME, vec![0; GLOBAL_DATA_SHARE_BYTES]),
+        }
     }
 
     /// An array ends before the first descriptor that names nothing of the job.
@@ -107,27 +118,39 @@ impl<'a> StageBinder<'a> {
         if wanted.size == Some(0) {
             return Ok(Resource::Null(DescriptorKind::StorageBuffer));
         }
-        let found = self.memory.iter().find_map(|&(start, block)| {
-            let offset = wanted.address.checked_sub(start).filter(|&offset| offset < block.size)?;
-            Some(BlockRange { offset, size: wanted.size.unwrap_or(u64::MAX).min(block.size - offset), ..block })
-        });
-        found.map(Resource::StorageBuffer).with_context(|| format!("the job has no memory at {:#x}", wanted.address))
+        let rest = self.memory_at(wanted.address)?;
+        Ok(Resource::StorageBuffer(BlockRange { size: wanted.size.unwrap_or(u64::MAX).min(rest.size), ..rest }))
     }
 
-    fn image(&mut self, kind: BindingKind, words: &[u32]) -> Result<Resource> {
+    fn image(&mut self, kind: BindingKind, guest: &GuestResource, words: &[u32]) -> Result<Resource> {
+        let &GuestResource::Image { is_flattened, is_raw, level, .. } = guest else { bail!("it is no image") };
         let address = (u64::from(words[1] & 0x3f) << 32 | u64::from(words[0])) << 8;
-        let texture = self.job.textures.iter().find(|texture| texture.place.address == Some(address));
-        let id = texture.with_context(|| format!("the job has no texture at {address:#x}"))?.id;
-        if kind == BindingKind::StorageImage {
-            return Ok(Resource::StorageImage(id));
+        let mut view = match self.job.textures.iter().find(|texture| texture.place.address == Some(address)) {
+            Some(texture) => self.plan.textures[texture.id.0].clone(),
+            None => images::described(words, self.memory_at(address)?, is_flattened)?,
+        };
+        let is_storage = kind == BindingKind::StorageImage;
+        if is_raw {
+            view.format = images::raw_format(view.format)?;
+        } else if !is_storage {
+            view.swizzle = images::selects(words);
         }
-        let mut view = self.plan.textures[id.0].clone();
-        view.swizzle = [0, 3, 6, 9].map(|bit| match words[3] >> bit & 7 {
-            1 => Swizzle::One,
-            select @ 4.. => [Swizzle::R, Swizzle::G, Swizzle::B, Swizzle::A][select as usize - 4],
-            _ => Swizzle::Zero,
+        if is_storage {
+            ensure!(level < view.levels, "the texture at {address:#x} has no level {level}");
+            view = Texture { offset: view.level_offset(level), extent: view.level_extent(level), levels: 1, ..view };
+        }
+        let known = self.plan.textures.iter().position(|known| *known == view);
+        let id = known.map_or_else(|| self.plan.add_texture(view), TextureId);
+        Ok(if is_storage { Resource::StorageImage(id) } else { Resource::SampledImage(id) })
+    }
+
+    /// The bytes from an address to the end of its block.
+    fn memory_at(&self, address: u64) -> Result<BlockRange> {
+        let found = self.memory.iter().find_map(|&(start, block)| {
+            let offset = address.checked_sub(start).filter(|&offset| offset < block.size)?;
+            Some(BlockRange { offset, size: block.size - offset, ..block })
         });
-        Ok(Resource::SampledImage(if view == self.plan.textures[id.0] { id } else { self.plan.add_texture(view) }))
+        found.with_context(|| format!("the job has no memory at {address:#x}"))
     }
 
     /// The smallest table in which no two pages share an entry.

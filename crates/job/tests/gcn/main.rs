@@ -1,16 +1,20 @@
 //! The GCN cases give their expected values, and a translation records all that it relies on.
 
+#[path = "../cases/mod.rs"]
 mod cases;
+
+mod bench;
+mod memory;
+mod opcodes;
+mod programs;
+mod waves;
 
 use relume::gcn::{Env, Stage, State};
 use relume::{Compiler, ErrorKind, Format, Guest, GuestLocation, Input, Options, Place, Unmapped};
-use relume_job::Backend;
-use relume_vulkan::Device;
 
 #[test]
 fn on_vulkan() {
-    let device = Device::open().unwrap();
-    cases::assert_all_right(Format::Gcn, Backend::Vulkan(&device), &Options::new(), None);
+    cases::assert_all_right(Format::Gcn, bench::vulkan(), &Options::new(), None);
 }
 
 /// An env in which some bits of one word are flipped.
