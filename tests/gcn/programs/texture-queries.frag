@@ -4,5 +4,5 @@ layout(location = 0) out vec4 color;
 void main() {
     color = textureGather(picture, uv * 0.97 + 0.01, 1) + textureOffset(picture, uv, ivec2(-2, 3));
     color += texelFetch(picture, ivec2(seed & 7u, PIXEL & 7u), 0) * float(textureSize(picture, 0).y);
-    color.xy += vec2(dFdx(uv.x * uv.y), dFdyFine(uv.y * uv.y)) * 16.0;
+    color.xy += vec2(dFdxFine(uv.x * uv.y), dFdyFine(uv.y * uv.y)) * 16.0;
 }

@@ -64,8 +64,7 @@ impl Attributes {
         use Private::*;
         for op in live.filter(|_| state.stage == Stage::Fragment) {
             let operands = match values.op(op) {
-                Op::Select => &values.ids(op)[..2],
-                Op::Bitcast => &[],
+                Op::Select | Op::Bitcast => &[],
                 _ => values.ids(op),
             };
             self.reads_barycentrics |=

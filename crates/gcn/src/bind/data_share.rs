@@ -146,7 +146,7 @@ impl Binder<'_, '_> {
             let variable = b.add_global(StorageClass::Workgroup, ty, "lds", &[]);
             if is_wide {
                 // Changing half of an undefined pair would leave all of it undefined.
-                let (zeros, literals) = (b.zero(ty), b.values.copy_literals(variable));
+                let (zeros, literals) = (b.zero(ty), b.values.literals(variable).to_vec());
                 b.values.rewrite(variable, Op::Variable, &[zeros], &literals);
             }
             variable

@@ -56,7 +56,7 @@ impl Handles {
     /// only its dead operations removed.
     pub fn of_plain(shader: Shader, module: &mut Module, function: &mut Function, flow: &mut Flow) -> Option<Self> {
         let is_plain = shader.mode == Mode::Lane && function.blocks.len() == 1 && !shader.program.uses.local_data_share;
-        if !is_plain || std::env::var_os("GD").is_some() {
+        if !is_plain {
             return None;
         }
         flow.compute(function);

@@ -188,7 +188,8 @@ impl<'a> Expansion<'a> {
         }
         self.steps = self.steps.checked_sub(1)?;
         let Some(depth) = depth.checked_sub(1) else { return self.unknown(value) };
-        if !self.opens_conditions && self.knowledge.is_condition.get(value) == Some(&true) {
+        let is_part = depth + 1 < DEPTHS[0] && values.op(value) != Op::LogicalNot;
+        if is_part && !self.opens_conditions && self.knowledge.is_condition.get(value) == Some(&true) {
             self.has_skipped = true;
             return self.unknown(value);
         }

@@ -10,6 +10,9 @@ use crate::decode::{Encoding, Instruction, Opcode};
 /// How often the search goes round the loops. Stopping early only takes a shortcut for a vote.
 const MAX_ROUNDS: usize = 16;
 
+/// How far into a run a skipped lane is followed. Many branches may lead to one run.
+const MAX_SCANNED: usize = 512;
+
 /// A set of pairs of scalar registers.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Pairs(u64);
@@ -132,7 +135,7 @@ impl Program {
     /// Whether such a lane takes part in one of the run's vector instructions.
     fn wakes_lanes(&self, run: usize) -> bool {
         let mut lacking = Pairs::of(EXEC);
-        self.body(run).iter().any(|inst| {
+        self.body(run).iter().take(MAX_SCANNED).any(|inst| {
             let is_woken = inst.obeys_exec() && !lacking.contains(EXEC);
             let derived = Derivation::of(inst).map(|derivation| derivation.lacks_lane(lacking));
             if saves_exec(inst) {

@@ -57,7 +57,9 @@ impl SmallWave {
                 self.read_lane(b, interface, ids[0], lane)
             }
             _ => {
-                return Err(Error::unsupported("it reads a lane that only a full wave has, and whose value is unknown"));
+                return Err(Error::unsupported(
+                    "it reads a lane that only a full wave has, and whose value is unknown",
+                ));
             }
         }))
     }

@@ -228,7 +228,7 @@ impl Confinement {
     }
 
     fn recompute(&mut self, b: &mut Builder, value: Value, lane: Value, depth: u32) -> Option<Value> {
-        let (inst, mut ids, literals) = (b.values[value], b.values.copy_ids(value), b.values.copy_literals(value));
+        let (inst, mut ids, literals) = (b.values[value], b.values.copy_ids(value), b.values.literals(value).to_vec());
         match Private::of(&b.values, value) {
             Some(Private::Lane) => return Some(lane),
             Some(Private::LaneBit) => return Some(bit_of_lane(b, [ids[0], ids[1]], lane)),
