@@ -5,6 +5,8 @@ mod compile;
 mod completions;
 mod direct3d;
 mod disasm;
+#[cfg(feature = "aarch64")]
+mod exec;
 mod files;
 mod glsl;
 mod run;
@@ -22,6 +24,8 @@ enum Command {
     Run(run::Arguments),
     Check(Box<check::Arguments>),
     Disasm(disasm::Arguments),
+    #[cfg(feature = "aarch64")]
+    Exec(exec::Arguments),
     Completions(completions::Arguments),
 }
 
@@ -31,6 +35,8 @@ fn main() -> ExitCode {
         Command::Run(arguments) => run::main(&arguments),
         Command::Check(arguments) => check::main(&arguments),
         Command::Disasm(arguments) => disasm::main(&arguments),
+        #[cfg(feature = "aarch64")]
+        Command::Exec(arguments) => exec::main(arguments),
         Command::Completions(arguments) => completions::main(&arguments),
     };
     outcome.unwrap_or_else(|error| {

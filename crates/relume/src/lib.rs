@@ -27,9 +27,11 @@
 //! # Features
 //!
 //! SPIR-V is always there. `direct3d`, `gcn`, `maxwell` and `glsl` are on by default. `check` adds the reference
-//! interpreter. None of them needs Vulkan or a C compiler.
+//! interpreter, and `aarch64` a JIT for the Switch's CPU. None of them needs Vulkan or a C compiler.
 #![forbid(unsafe_code)]
 
+#[cfg(all(feature = "aarch64", target_os = "linux", target_arch = "x86_64"))]
+pub mod aarch64;
 mod cache;
 #[cfg(feature = "check")]
 pub mod check;

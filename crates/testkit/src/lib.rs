@@ -2,6 +2,8 @@
 //!
 //! A missing program fails the test that needs it.
 
+pub mod aarch64;
+
 use std::io::Write;
 use std::process::Command;
 

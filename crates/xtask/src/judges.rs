@@ -15,6 +15,15 @@ const PACKAGES: [&str; 5] =
 /// The test of the C API needs these too. Each comes from the package of its name, and any version will do.
 const BUILD_TOOLS: [&str; 3] = ["cmake", "pkg-config", "valgrind"];
 const PROGRAMS: [&str; 5] = ["spirv-val", "spirv-as", "spirv-dis", "spirv-opt", "glslang"];
+/// What builds and judges the JIT's guests: Debian's name of the program, conda-forge's, and its package there.
+const GUEST_TOOLS: &[[&str; 3]] = if cfg!(all(target_os = "linux", target_arch = "x86_64")) {
+    &[
+        ["qemu-aarch64", "qemu-execve-aarch64", "qemu-execve-aarch64"],
+        ["aarch64-linux-gnu-gcc", "aarch64-conda-linux-gnu-gcc", "gcc_impl_linux-aarch64"],
+    ]
+} else {
+    &[]
+};
 const DRIVER_FOLDER: &str = "share/vulkan/icd.d";
 
 /// The environment variables under which the judges are found.
@@ -22,8 +31,9 @@ pub fn provide() -> Result<Vec<(&'static str, OsString)>> {
     let build = env::var_os("CARGO_TARGET_DIR").map_or_else(|| crate::workspace_root().join("target"), PathBuf::from);
     let prefix = std::path::absolute(build.join("judges"))?;
     let is_missing = |tool: &&str| !is_on_path(tool) && !prefix.join("bin").join(tool).is_file();
-    let (stamp, missing_tools): (_, Vec<&str>) =
-        (prefix.join("relume-packages.txt"), BUILD_TOOLS.into_iter().filter(is_missing).collect());
+    let guest_packages = GUEST_TOOLS.iter().filter(|tool| tool[..2].iter().all(is_missing)).map(|tool| tool[2]);
+    let missing_tools: Vec<&str> = BUILD_TOOLS.into_iter().filter(is_missing).chain(guest_packages).collect();
+    let stamp = prefix.join("relume-packages.txt");
     let has_judges = std::fs::read_to_string(&stamp).is_ok_and(|packages| packages == PACKAGES.join("\n"));
     if !has_judges || !missing_tools.is_empty() {
         if !is_on_path("micromamba") {
@@ -56,14 +66,22 @@ fn use_system() -> Result<Vec<(&'static str, OsString)>> {
     let driver = ["/usr", "/usr/local"].iter().find_map(|prefix| lavapipe_in(Path::new(prefix)));
     let mut missing: Vec<&str> =
         PROGRAMS.into_iter().chain(BUILD_TOOLS).filter(|program| !is_on_path(program)).collect();
+    missing
+        .extend(GUEST_TOOLS.iter().filter(|tool| !tool[..2].iter().any(|name| is_on_path(name))).map(|tool| tool[0]));
     let has_chosen_driver = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].iter().any(|name| env::var_os(name).is_some());
     missing.extend((driver.is_none() && !has_chosen_driver).then_some("lavapipe"));
     if !missing.is_empty() {
         bail!(
             "the tests need {}.\nEither put micromamba on the path, and this command installs them into the build folder,\n\
-             or install them yourself: from conda-forge, {};\nor on Debian or Ubuntu, spirv-tools glslang-tools mesa-vulkan-drivers libvulkan1 cmake pkg-config valgrind.",
+             or install them yourself: from conda-forge, {};\nor on Debian or Ubuntu, spirv-tools glslang-tools mesa-vulkan-drivers libvulkan1 cmake pkg-config valgrind \
+             qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross.",
             missing.join(", "),
-            [&PACKAGES[..], &BUILD_TOOLS].concat().join(" "),
+            PACKAGES
+                .into_iter()
+                .chain(BUILD_TOOLS)
+                .chain(GUEST_TOOLS.iter().map(|tool| tool[2]))
+                .collect::<Vec<_>>()
+                .join(" "),
         );
     }
     Ok(driver.filter(|_| !has_chosen_driver).map(|driver| ("VK_ICD_FILENAMES", driver.into())).into_iter().collect())

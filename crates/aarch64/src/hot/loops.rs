@@ -1,0 +1,48 @@
+//! Finds the innermost loops that make no calls. Those are worth keeping registers out of the state for.
+//!
+//! Placement is right for any disjoint sets of blocks, so an irreducible loop needs no special care.
+
+use relume_ir::analysis::{Cfg, Table};
+use relume_ir::{Block, EntityRef};
+
+#[derive(Debug)]
+pub struct Loop {
+    pub header: Block,
+    /// In reverse postorder.
+    pub blocks: Vec<Block>,
+}
+
+/// The blocks on the paths from a header back to itself that meet no block which `is_excluded`.
+fn cycles_through(cfg: &Cfg, header: Block, is_excluded: impl Fn(Block) -> bool) -> Vec<Block> {
+    let later = || cfg.order()[cfg.rank(header) as usize..].iter().copied();
+    let mut is_reached = vec![false; cfg.block_count()];
+    for block in later().filter(|&block| !is_excluded(block)) {
+        is_reached[block.index()] =
+            block == header || cfg.predecessors(block).iter().any(|from| is_reached[from.block.index()]);
+    }
+    let (mut body, mut pending) = (Vec::new(), vec![header]);
+    while let Some(block) = pending.pop() {
+        for from in cfg.predecessors(block) {
+            if std::mem::take(&mut is_reached[from.block.index()]) {
+                body.push(from.block);
+                pending.push(from.block);
+            }
+        }
+    }
+    body.sort_unstable_by_key(|&block| cfg.rank(block));
+    body
+}
+
+/// Gives the loops, and for each block the index of the one that it is in.
+pub fn innermost(cfg: &Cfg, is_call: impl Fn(Block) -> bool) -> (Vec<Loop>, Table<Block, Option<usize>>) {
+    let (mut loops, mut loop_of) = (Vec::new(), Table::filled(cfg.block_count(), None));
+    // An inner header comes later than an outer one.
+    for &header in cfg.order().iter().rev().filter(|&&block| cfg.is_loop_header(block)) {
+        let blocks = cycles_through(cfg, header, |block| is_call(block) || loop_of[block].is_some());
+        if !blocks.is_empty() {
+            blocks.iter().for_each(|&block| loop_of[block] = Some(loops.len()));
+            loops.push(Loop { header, blocks });
+        }
+    }
+    (loops, loop_of)
+}

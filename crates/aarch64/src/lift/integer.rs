@@ -1,0 +1,299 @@
+//! Data processing on the general registers.
+
+use relume_ir::{Op, Type, Value};
+
+use super::conditions::Flags;
+use super::{Lifted, Lifter, Trap, ZR, bits_of, require};
+use crate::decode::{Class, Instruction};
+use crate::intrinsic::Kind;
+use crate::semantics::flags::Operation;
+use crate::semantics::ones;
+
+const ROR: u32 = 3;
+
+/// The manual's `DecodeBitMasks`: a rotated run of ones, repeated.
+fn logical_immediate(i: Instruction) -> Option<u64> {
+    let (immr, imms) = (i.field(21, 16), i.field(15, 10));
+    let size = 1 << (i.field(22, 22) << 6 | !imms & 0x3f).checked_ilog2()?;
+    let (length, rotation) = (imms % size + 1, immr % size);
+    let element = (ones(length) >> rotation | ones(length).unbounded_shl(size - rotation)) & ones(size);
+    (length < size && size <= i.width()).then(|| element * (u64::MAX / ones(size)))
+}
+
+impl Lifter<'_, '_> {
+    pub(super) fn adr(&mut self, i: Instruction) -> Lifted {
+        const PAGE_BITS: u32 = 12;
+        let scale = if i.mnemonic == "adrp" { PAGE_BITS } else { 0 };
+        let offset = i.signed_field(23, 5) << 2 | i64::from(i.field(30, 29));
+        let address = self.constant(64, (i.address & !ones(scale)).wrapping_add_signed(offset << scale));
+        self.set_x(i.rd(), address);
+        Ok(())
+    }
+
+    pub(super) fn move_wide(&mut self, i: Instruction) -> Lifted {
+        let (bits, shift) = (i.width(), 16 * i.field(22, 21));
+        require(shift < bits)?;
+        let immediate = u64::from(i.field(20, 5)) << shift;
+        let result = match i.mnemonic {
+            "movz" => self.constant(bits, immediate),
+            "movn" => self.constant(bits, !immediate),
+            _ => {
+                let old = self.x(i.rd(), bits);
+                let kept = self.mask(old, !(0xffff << shift));
+                self.ir.binary_with(Op::BitwiseOr, kept, immediate)
+            }
+        };
+        self.set_x(i.rd(), result);
+        Ok(())
+    }
+
+    /// `LSL`, `LSR`, `ASR` or `ROR` by less than the width.
+    fn shift(&mut self, kind: u32, value: Value, count: Value) -> Value {
+        match [Op::ShiftLeftLogical, Op::ShiftRightLogical, Op::ShiftRightArithmetic].get(kind as usize) {
+            Some(&op) => self.ir.binary(op, value, count),
+            None => self.intrinsic(Kind::RotateRight.on(bits_of(self.ir, value), 1), &[value, count]),
+        }
+    }
+
+    pub(super) fn rotate_right(&mut self, value: Value, count: u32) -> Value {
+        let count = self.constant(bits_of(self.ir, value), count.into());
+        self.shift(ROR, value, count)
+    }
+
+    fn shifted_register(&mut self, i: Instruction) -> Lifted<Value> {
+        let (value, count) = (self.x(i.rm(), i.width()), i.field(15, 10));
+        require(count < i.width())?;
+        if count == 0 {
+            return Ok(value);
+        }
+        let count = self.constant(i.width(), count.into());
+        Ok(self.shift(i.field(23, 22), value, count))
+    }
+
+    /// `Rm`, extended as `option` says, and shifted.
+    pub(super) fn extended_register(&mut self, i: Instruction, bits: u32, shift: u32) -> Value {
+        let part = self.x(i.rm(), bits.min(8 << i.field(14, 13)));
+        let extended = self.resize(part, bits, i.bit(15));
+        self.shift_left(extended, shift)
+    }
+
+    pub(super) fn add_subtract(&mut self, i: Instruction) -> Lifted {
+        let (bits, subtracts, sets_flags) = (i.width(), i.bit(30), i.bit(29));
+        let reaches_sp = i.class != Class::ADDSUB_SHIFT;
+        let a = if reaches_sp { self.x_or_sp(i.rn(), bits) } else { self.x(i.rn(), bits) };
+        let b = match i.class {
+            Class::ADDSUB_IMM if !i.bit(23) => self.constant(bits, (i.field(21, 10) << (12 * i.field(22, 22))).into()),
+            Class::ADDSUB_SHIFT if i.field(23, 22) != ROR => self.shifted_register(i)?,
+            Class::ADDSUB_EXT if i.field(12, 10) <= 4 => self.extended_register(i, bits, i.field(12, 10)),
+            _ => return Err(Trap::Undefined),
+        };
+        if sets_flags {
+            let (operation, operands) = self.comparison(subtracts, a, b);
+            self.set_flags(Flags::Of(operation, operands));
+        }
+        if i.rd() != ZR || (reaches_sp && !sets_flags) {
+            let result = self.ir.binary(if subtracts { Op::ISub } else { Op::IAdd }, a, b);
+            self.set_x_or_sp(i.rd(), result);
+        }
+        Ok(())
+    }
+
+    /// Adding a small positive constant sets the flags as subtracting its negative does, which is cheaper to test.
+    fn comparison(&mut self, subtracts: bool, a: Value, b: Value) -> (Operation, [Value; 2]) {
+        match self.ir.values.bits(b) {
+            _ if subtracts => (Operation::Subtract, [a, b]),
+            Some(1..0x8000_0000) => (Operation::Subtract, [a, self.ir.unary(Op::SNegate, b)]),
+            _ => (Operation::Add, [a, b]),
+        }
+    }
+
+    pub(super) fn add_with_carry(&mut self, i: Instruction) -> Lifted {
+        let [a, b] = [i.rn(), i.rm()].map(|number| self.x(number, i.width()));
+        let b = if i.bit(30) { self.ir.unary(Op::Not, b) } else { b };
+        let sum = self.sum_with_carry(a, b, i.bit(29));
+        self.set_x(i.rd(), sum);
+        Ok(())
+    }
+
+    pub(super) fn logical(&mut self, i: Instruction) -> Lifted {
+        let (bits, has_immediate) = (i.width(), i.class == Class::LOG_IMM);
+        let b = match has_immediate {
+            true => self.constant(bits, logical_immediate(i).ok_or(Trap::Undefined)?),
+            false => self.shifted_register(i)?,
+        };
+        let b = if !has_immediate && i.bit(21) { self.ir.unary(Op::Not, b) } else { b };
+        let a = self.x(i.rn(), bits);
+        let result = match i.mnemonic {
+            "orr" | "orn" if i.rn() == ZR => b,
+            "orr" | "orn" => self.ir.binary(Op::BitwiseOr, a, b),
+            "eor" | "eon" => self.ir.binary(Op::BitwiseXor, a, b),
+            _ => self.ir.binary(Op::BitwiseAnd, a, b),
+        };
+        let sets_flags = matches!(i.mnemonic, "ands" | "bics");
+        if sets_flags {
+            self.set_flags(Flags::Of(Operation::Logical, [result; 2]));
+        }
+        if i.rd() != ZR || (has_immediate && !sets_flags) {
+            self.set_x_or_sp(i.rd(), result);
+        }
+        Ok(())
+    }
+
+    pub(super) fn bitfield(&mut self, i: Instruction) -> Lifted {
+        let (bits, immr, imms) = (i.width(), i.field(21, 16), i.field(15, 10));
+        require(i.bit(22) == i.bit(31) && immr < bits && imms < bits)?;
+        let (from, length, to) = if imms >= immr { (immr, imms - immr + 1, 0) } else { (0, imms + 1, bits - immr) };
+        let source = self.x(i.rn(), bits);
+        let field = match to + length == bits && from == 0 {
+            true => source,
+            false => self.extract_field(source, from, length, i.mnemonic == "sbfm"),
+        };
+        let mut result = self.shift_left(field, to);
+        if i.mnemonic == "bfm" {
+            let old = self.x(i.rd(), bits);
+            let kept = self.mask(old, !(ones(length) << to));
+            result = self.ir.binary(Op::BitwiseOr, kept, result);
+        }
+        self.set_x(i.rd(), result);
+        Ok(())
+    }
+
+    fn extract_field(&mut self, source: Value, from: u32, length: u32, signed: bool) -> Value {
+        let bits = bits_of(self.ir, source);
+        if from + length == bits {
+            self.shift_right(source, from, signed)
+        } else if matches!(length, 8 | 16 | 32) && from == 0 {
+            let part = self.resize(source, length, false);
+            self.resize(part, bits, signed)
+        } else if signed {
+            let raised = self.shift_left(source, bits - from - length);
+            self.shift_right(raised, bits - length, true)
+        } else {
+            let lowered = self.shift_right(source, from, false);
+            self.mask(lowered, ones(length))
+        }
+    }
+
+    pub(super) fn extr(&mut self, i: Instruction) -> Lifted {
+        let (bits, position) = (i.width(), i.field(15, 10));
+        require(i.bit(22) == i.bit(31) && position < bits)?;
+        let [high, low] = [i.rn(), i.rm()].map(|number| self.x(number, bits));
+        let result = match position {
+            0 => low,
+            _ if i.rn() == i.rm() => self.rotate_right(low, position),
+            _ => {
+                let (high, low) = (self.shift_left(high, bits - position), self.shift_right(low, position, false));
+                self.ir.binary(Op::BitwiseOr, high, low)
+            }
+        };
+        self.set_x(i.rd(), result);
+        Ok(())
+    }
+
+    pub(super) fn conditional_compare(&mut self, i: Instruction) -> Lifted {
+        let (passes, a) = (self.condition(i.field(15, 12)), self.x(i.rn(), i.width()));
+        let b = if i.bit(11) { self.constant(i.width(), i.rm().into()) } else { self.x(i.rm(), i.width()) };
+        let (operation, operands) = self.comparison(i.mnemonic == "ccmp", a, b);
+        self.set_flags(Flags::Conditional(passes, operation, operands, i.field(3, 0).into()));
+        Ok(())
+    }
+
+    pub(super) fn conditional_select(&mut self, i: Instruction) -> Lifted {
+        let [a, b] = [i.rn(), i.rm()].map(|number| self.x(number, i.width()));
+        let otherwise = match i.mnemonic {
+            "csinc" => self.ir.binary_with(Op::IAdd, b, 1),
+            "csinv" => self.ir.unary(Op::Not, b),
+            "csneg" => self.ir.unary(Op::SNegate, b),
+            _ => b,
+        };
+        let passes = self.condition(i.field(15, 12));
+        let result = self.ir.select(passes, a, otherwise);
+        self.set_x(i.rd(), result);
+        Ok(())
+    }
+
+    pub(super) fn one_source(&mut self, i: Instruction) -> Lifted {
+        const LOW_BYTES: u64 = 0x00ff_00ff_00ff_00ff;
+        let (bits, a) = (i.width(), self.x(i.rn(), i.width()));
+        let result = match i.mnemonic {
+            "rbit" => self.ir.unary(Op::BitReverse, a),
+            // The guest counts trailing zeros with `RBIT`, which is slow on the host.
+            "clz" => match self.ir.values.operands_of(a, Op::BitReverse) {
+                Some([original]) => self.intrinsic(Kind::TrailingZeros.on(bits, 1), &[original]),
+                None => self.intrinsic(Kind::LeadingZeros.on(bits, 1), &[a]),
+            },
+            "cls" => self.leading_sign_bits(a, 1),
+            "rev16" => self.swap_fields(a, 8, LOW_BYTES),
+            "rev" => self.intrinsic(Kind::ByteSwap.on(bits, 1), &[a]),
+            "rev32" => {
+                let swapped = self.intrinsic(Kind::ByteSwap.on(bits, 1), &[a]);
+                self.rotate_right(swapped, 32)
+            }
+            _ => return Err(Trap::Undefined),
+        };
+        self.set_x(i.rd(), result);
+        Ok(())
+    }
+
+    pub(super) fn leading_sign_bits(&mut self, value: Value, lanes: u32) -> Value {
+        let neighbours = self.shift_right(value, 1, true);
+        let changes = self.ir.binary(Op::BitwiseXor, value, neighbours);
+        let zeros = self.intrinsic(Kind::LeadingZeros.on(bits_of(self.ir, value), lanes), &[changes]);
+        self.ir.binary_with(Op::ISub, zeros, 1)
+    }
+
+    /// Exchanges the bits under a mask with those `distance` above them.
+    pub(super) fn swap_fields(&mut self, value: Value, distance: u32, mask: u64) -> Value {
+        let (low, high) = (self.mask(value, mask), self.shift_right(value, distance, false));
+        let (raised, lowered) = (self.shift_left(low, distance), self.mask(high, mask));
+        self.ir.binary(Op::BitwiseOr, raised, lowered)
+    }
+
+    pub(super) fn two_sources(&mut self, i: Instruction) -> Lifted {
+        let (bits, [a, b]) = (i.width(), [i.rn(), i.rm()].map(|number| self.x(number, i.width())));
+        let result = match i.mnemonic {
+            "udiv" | "sdiv" => self.divide(a, b, i.mnemonic == "sdiv"),
+            "lslv" | "lsrv" | "asrv" | "rorv" => {
+                let count = self.mask(b, (bits - 1).into());
+                self.shift(i.field(11, 10), a, count)
+            }
+            crc if crc.starts_with("crc32") => {
+                let (data_bits, checksum) = (8 << i.field(11, 10), self.x(i.rn(), 32));
+                require((data_bits == 64) == (bits == 64))?;
+                Kind::Crc32.on(data_bits, 1).with(i.bit(12)).emit(self.ir, Type::U32, &[checksum, b])
+            }
+            _ => return Err(Trap::Undefined),
+        };
+        self.set_x(i.rd(), result);
+        Ok(())
+    }
+
+    /// The IR must not see a divisor of 0, or of -1 with a sign. For both, the result is `a * b`.
+    fn divide(&mut self, a: Value, b: Value, signed: bool) -> Value {
+        let shifted = self.unless_zero(Op::IAdd, b, signed.into());
+        let is_special = self.ir.compare_with(Op::ULessThanEqual, shifted, signed.into());
+        let one = self.constant(bits_of(self.ir, b), 1);
+        let divisor = self.ir.select(is_special, one, b);
+        let quotient = self.ir.binary(if signed { Op::SDiv } else { Op::UDiv }, a, divisor);
+        let special = if signed { self.ir.binary(Op::IMul, a, b) } else { b };
+        self.ir.select(is_special, special, quotient)
+    }
+
+    pub(super) fn multiply(&mut self, i: Instruction) -> Lifted {
+        let (bits, signed) = (i.width(), !i.bit(23));
+        let is_long = matches!(i.mnemonic, "smaddl" | "smsubl" | "umaddl" | "umsubl");
+        require(bits == 64 || matches!(i.mnemonic, "madd" | "msub"))?;
+        let [a, b] = [i.rn(), i.rm()].map(|number| {
+            let factor = self.x(number, if is_long { 32 } else { bits });
+            self.resize(factor, bits, signed)
+        });
+        let result = if matches!(i.mnemonic, "smulh" | "umulh") {
+            self.intrinsic(Kind::MultiplyHigh.on(bits, 1).signed(signed), &[a, b])
+        } else {
+            let (addend, product) = (self.x(i.ra(), bits), self.ir.binary(Op::IMul, a, b));
+            self.ir.binary(if i.bit(15) { Op::ISub } else { Op::IAdd }, addend, product)
+        };
+        self.set_x(i.rd(), result);
+        Ok(())
+    }
+}

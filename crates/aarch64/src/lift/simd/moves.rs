@@ -1,0 +1,115 @@
+//! Immediates, and the instructions that only move lanes about.
+
+use relume_ir::Op;
+
+use super::lanes_of;
+use crate::decode::Instruction;
+use crate::intrinsic::Kind;
+use crate::lift::float::expand_immediate;
+use crate::lift::structures::following;
+use crate::lift::vector::Lanes;
+use crate::lift::{Lifted, Lifter, Trap, int, require};
+use crate::semantics::{from_lanes, ones};
+
+const TABLE_BYTES: u32 = 16;
+
+/// The manual's `AdvSIMDExpandImm`, as a lane and its width.
+fn modified_immediate(i: Instruction) -> (u64, u32) {
+    let (imm8, cmode) = (i.field(18, 16) << 5 | i.field(9, 5), i.field(15, 12));
+    let byte = u64::from(imm8);
+    match (cmode, i.u()) {
+        (0..8, _) => (byte << (8 * (cmode >> 1)), 32),
+        (8..12, _) => (byte << (8 * (cmode >> 1 & 1)), 16),
+        (12, _) => (byte << 8 | ones(8), 32),
+        (13, _) => (byte << 16 | ones(16), 32),
+        (14, false) => (byte, 8),
+        (14, true) => (from_lanes(8, 8, |bit| (byte >> bit & 1) * ones(8)) as u64, 64),
+        (_, false) => (expand_immediate(imm8, 32), 32),
+        (_, true) => (expand_immediate(imm8, 64), 64),
+    }
+}
+
+impl Lifter<'_, '_> {
+    pub(super) fn vector_immediate(&mut self, i: Instruction) -> Lifted {
+        let (lane, bits) = modified_immediate(i);
+        require(i.q() || bits < 64 || i.mnemonic == "movi")?;
+        let lanes = Lanes::vector(bits, i.q());
+        let lane = if matches!(i.mnemonic, "mvni" | "bic") { !lane } else { lane };
+        let mut result = self.vector_constant(from_lanes(bits, lanes.count, |_| lane));
+        if matches!(i.mnemonic, "orr" | "bic") {
+            let old = self.v(i.rd(), 64);
+            result = self.ir.binary(if i.mnemonic == "orr" { Op::BitwiseOr } else { Op::BitwiseAnd }, old, result);
+        }
+        self.set_v(i.rd(), result, lanes);
+        Ok(())
+    }
+
+    pub(super) fn copy(&mut self, i: Instruction) -> Lifted {
+        let size = i.rm().trailing_zeros();
+        require(size <= 3)?;
+        let (bits, index) = (8 << size, i.rm() >> (size + 1));
+        match i.mnemonic {
+            "dup" => {
+                let source = if i.bit(11) { self.x(i.rn(), bits) } else { self.v(i.rn(), bits) };
+                let result = if i.bit(11) { self.splat(source) } else { self.shuffle([source; 2], bits, |_| index) };
+                self.set_v(i.rd(), result, lanes_of(i, bits)?);
+            }
+            "ins" => {
+                // Floats stay in the host's vector registers on the way.
+                let ty = if bits >= 32 { crate::lift::float::float(bits) } else { int(bits) };
+                let element =
+                    if i.u() { self.v_element(i.rn(), ty, i.field(14, 11) >> size) } else { self.x(i.rn(), bits) };
+                self.set_v_element(i.rd(), index, element);
+            }
+            _ => {
+                let (signed, width) = (i.mnemonic == "smov", if i.q() { 64 } else { 32 });
+                require(if signed { bits < width } else { (bits == 64) == i.q() })?;
+                let element = self.v_element(i.rn(), int(bits), index);
+                let extended = self.resize(element, width, signed);
+                self.set_x(i.rd(), extended);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn permute(&mut self, i: Instruction) -> Lifted {
+        let (lanes, part) = (lanes_of(i, i.lane_bits())?, i.field(14, 14));
+        let sources = [i.rn(), i.rm()].map(|number| self.v(number, 8));
+        let result = self.gather(&sources, lanes, |lane| match &i.mnemonic[..3] {
+            "zip" => (lane % 2, (part * lanes.count + lane) / 2),
+            "trn" => (lane % 2, lane & !1 | part),
+            _ => ((2 * lane + part) / lanes.count, (2 * lane + part) % lanes.count),
+        });
+        self.set_v(i.rd(), result, lanes);
+        Ok(())
+    }
+
+    pub(super) fn ext(&mut self, i: Instruction) -> Lifted {
+        let (lanes, start) = (Lanes::vector(8, i.q()), i.field(14, 11));
+        require(start < lanes.count)?;
+        let sources = [i.rn(), i.rm()].map(|number| self.v(number, 8));
+        let result = self.gather(&sources, lanes, |lane| ((start + lane) / lanes.count, (start + lane) % lanes.count));
+        self.set_v(i.rd(), result, lanes);
+        Ok(())
+    }
+
+    /// Each register of the table gives the bytes that lie in it, and zeros for the others.
+    pub(super) fn table_lookup(&mut self, i: Instruction) -> Lifted {
+        let (registers, indices) = (i.field(14, 13) + 1, self.v(i.rm(), 8));
+        let parts = (0..registers).map(|register| {
+            let table = self.v(following(i.rn(), register), 8);
+            let own_indices = self.unless_zero(Op::ISub, indices, (register * TABLE_BYTES).into());
+            self.intrinsic(Kind::Lookup.on(8, TABLE_BYTES), &[table, own_indices])
+        });
+        let mut parts: relume_ir::ValueList = parts.collect();
+        if i.mnemonic == "tbx" {
+            let (ty, old) = (self.ir.ty(indices), self.v(i.rd(), 8));
+            let size = self.ir.constant(ty, (registers * TABLE_BYTES).into());
+            let is_outside = self.comparison_mask(Op::UGreaterThanEqual, indices, size);
+            parts.push(self.ir.binary(Op::BitwiseAnd, old, is_outside));
+        }
+        let result = parts.into_iter().reduce(|a, b| self.ir.binary(Op::BitwiseOr, a, b)).ok_or(Trap::Undefined)?;
+        self.set_v(i.rd(), result, Lanes::vector(8, i.q()));
+        Ok(())
+    }
+}

@@ -1,0 +1,128 @@
+//! Exceptions, hints, barriers, cache maintenance, and the system registers that user mode sees.
+
+use relume_ir::{Type, Value};
+
+use super::conditions::Flags;
+use super::{Lifted, Lifter, Trap, ZR, require};
+use crate::decode::Instruction;
+use crate::intrinsic::{Intrinsic, Kind};
+use crate::semantics::flags::{self, Test};
+use crate::semantics::{COUNTER_HERTZ, Exceptions};
+use crate::state::Register;
+use crate::{CACHE_LINE_BYTES, FaultKind};
+
+/// Bits 20 to 5 of a system instruction: `op0`, `op1`, `CRn`, `CRm` and `op2`.
+const fn name(op0: u32, op1: u32, crn: u32, crm: u32, op2: u32) -> u32 {
+    op0 << 14 | op1 << 11 | crn << 7 | crm << 3 | op2
+}
+
+const CTR_EL0: u32 = name(3, 3, 0, 0, 1);
+const DCZID_EL0: u32 = name(3, 3, 0, 0, 7);
+const NZCV: u32 = name(3, 3, 4, 2, 0);
+const FPCR: u32 = name(3, 3, 4, 4, 0);
+const FPSR: u32 = name(3, 3, 4, 4, 1);
+const TPIDR_EL0: u32 = name(3, 3, 13, 0, 2);
+const TPIDRRO_EL0: u32 = name(3, 3, 13, 0, 3);
+const CNTFRQ_EL0: u32 = name(3, 3, 14, 0, 0);
+const CNTPCT_EL0: u32 = name(3, 3, 14, 0, 1);
+const CNTVCT_EL0: u32 = name(3, 3, 14, 0, 2);
+
+const DC_ZVA: u32 = name(1, 3, 7, 4, 1);
+const IC_IVAU: u32 = name(1, 3, 7, 5, 1);
+const DC_CVAC: u32 = name(1, 3, 7, 10, 1);
+const DC_CVAU: u32 = name(1, 3, 7, 11, 1);
+const DC_CIVAC: u32 = name(1, 3, 7, 14, 1);
+
+const HINTS: u32 = name(0, 3, 2, 0, 0) >> 7;
+const BARRIERS: u32 = name(0, 3, 3, 0, 0) >> 7;
+
+/// A Cortex-A57's cache type: lines of 64 bytes, and caches that need maintenance.
+const CACHE_TYPE: u64 = 0x8444_c004;
+
+pub(super) fn exception(i: Instruction) -> Trap {
+    match i.mnemonic {
+        "svc" => Trap::SupervisorCall(i.field(20, 5) as u16),
+        "brk" => Trap::Breakpoint(i.field(20, 5) as u16),
+        _ => Trap::Undefined,
+    }
+}
+
+impl Lifter<'_, '_> {
+    pub(super) fn system(&mut self, i: Instruction) -> Lifted {
+        match i.field(20, 12) {
+            _ if i.bit(21) => self.mrs(i.field(20, 5)).map(|value| self.set_x(i.rd(), value)),
+            // Every hint may do nothing, those that wait included.
+            HINTS => require(i.rd() == ZR),
+            BARRIERS if i.rd() == ZR => self.barrier(i),
+            _ => self.msr_or_sys(i.field(20, 5), i.rd()),
+        }
+    }
+
+    fn barrier(&mut self, i: Instruction) -> Lifted {
+        const CLREX: u32 = 2;
+        const DSB: u32 = 4;
+        const DMB: u32 = 5;
+        const ISB: u32 = 6;
+        // The host keeps every order but that of a store before a load, which only the full barriers ask for.
+        let is_full = i.bit(9) == i.bit(8);
+        match i.field(7, 5) {
+            CLREX => self.clear_monitor(),
+            DSB | DMB if is_full => _ = Intrinsic::from(Kind::Fence).emit(self.ir, Type::VOID, &[]),
+            DSB | DMB => {}
+            ISB => return Err(Trap::Synchronize),
+            _ => return Err(Trap::Undefined),
+        }
+        Ok(())
+    }
+
+    fn mrs(&mut self, name: u32) -> Lifted<Value> {
+        Ok(match name {
+            CTR_EL0 => self.constant(64, CACHE_TYPE),
+            DCZID_EL0 => self.constant(64, (CACHE_LINE_BYTES / 4).ilog2().into()),
+            CNTFRQ_EL0 => self.constant(64, COUNTER_HERTZ),
+            CNTPCT_EL0 | CNTVCT_EL0 => Intrinsic::from(Kind::ReadCounter).emit(self.ir, Type::U64, &[]),
+            TPIDR_EL0 => self.read(Register::TPIDR),
+            TPIDRRO_EL0 => self.read(Register::TPIDRRO),
+            FPCR => Intrinsic::from(Kind::ReadFpcr).emit(self.ir, Type::U32, &[]),
+            FPSR => {
+                let saturated = self.read(Register::SATURATED);
+                Intrinsic::from(Kind::ReadFpsr).emit(self.ir, Type::U32, &[saturated])
+            }
+            NZCV => {
+                let truths = [Test::Mi, Test::Eq, Test::Cs, Test::Vs].map(|test| self.test(test));
+                let nzcv = self.pack_flags(truths);
+                self.shift_left(nzcv, flags::POSITION)
+            }
+            _ => return Err(Trap::Undefined),
+        })
+    }
+
+    fn msr_or_sys(&mut self, name: u32, rt: u32) -> Lifted {
+        let value = self.x(rt, 64);
+        match name {
+            TPIDR_EL0 => self.write(Register::TPIDR, value),
+            FPCR => _ = Intrinsic::from(Kind::WriteFpcr).emit(self.ir, Type::VOID, &[value]),
+            FPSR => {
+                Intrinsic::from(Kind::WriteFpsr).emit(self.ir, Type::VOID, &[value]);
+                let saturated = self.mask(value, Exceptions::SATURATION.bits().into());
+                let saturated = self.scalar_to_vector(saturated);
+                self.write(Register::SATURATED, saturated);
+            }
+            NZCV => {
+                let shifted = self.shift_right(value, flags::POSITION, false);
+                let nzcv = self.mask(shifted, 0xf);
+                self.set_flags(Flags::Literal(nzcv));
+            }
+            IC_IVAU => return Err(Trap::InvalidateLine(rt)),
+            // The host's data caches are coherent, so there is nothing to clean.
+            DC_CVAC | DC_CVAU | DC_CIVAC => {}
+            DC_ZVA => {
+                let line = self.mask(value, !(CACHE_LINE_BYTES - 1));
+                let (pointer, zero) = (self.pointer(FaultKind::Write, line, 0), self.vector_constant(0));
+                (0..CACHE_LINE_BYTES as u32).step_by(16).for_each(|offset| self.store(pointer.plus(offset), 128, zero));
+            }
+            _ => return Err(Trap::Undefined),
+        }
+        Ok(())
+    }
+}

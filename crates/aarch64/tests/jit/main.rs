@@ -1,0 +1,8 @@
+//! The JIT against qemu, and its library interface.
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+
+mod case;
+mod differential;
+mod encodings;
+mod interface;
+mod operands;

@@ -1,0 +1,32 @@
+//! The cross compiler that builds guest programs, and the emulator that judges what they do.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// Debian's names, and conda-forge's.
+const COMPILERS: [&str; 2] = ["aarch64-linux-gnu-gcc", "aarch64-conda-linux-gnu-gcc"];
+const EMULATORS: [&str; 2] = ["qemu-aarch64", "qemu-execve-aarch64"];
+
+/// Builds `tests/aarch64/NAME.c` into a folder, with flags such as `-O2` and `-static`.
+#[track_caller]
+pub fn compile(name: &str, flags: &[&str], folder: &Path) -> PathBuf {
+    let source = crate::fixtures().join("aarch64").join(name).with_extension("c");
+    let program = folder.join(source.file_stem().unwrap());
+    let run = |compiler| {
+        let mut command = Command::new(compiler);
+        command.args(flags).args(["-ffp-contract=off", "-fno-math-errno", "-pthread"]);
+        command.arg(&source).arg("-o").arg(&program).arg("-lm").output().ok()
+    };
+    let outcome = COMPILERS.into_iter().find_map(run);
+    let outcome = outcome.expect("cannot run aarch64-linux-gnu-gcc: run the tests with `cargo xtask test`");
+    assert!(outcome.status.success(), "{}", String::from_utf8_lossy(&outcome.stderr));
+    program
+}
+
+/// The command that runs a program on qemu's Cortex-A57.
+pub fn qemu(program: &Path) -> Command {
+    let emulator = EMULATORS.into_iter().find(|name| Command::new(name).arg("--version").output().is_ok());
+    let mut command = Command::new(emulator.expect("cannot run qemu-aarch64: run the tests with `cargo xtask test`"));
+    command.args(["-cpu", "cortex-a57"]).arg(program);
+    command
+}
