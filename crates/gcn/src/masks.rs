@@ -162,11 +162,13 @@ impl Propagation<'_> {
             }
             match self.knowledge.form(&self.module.values, inst) {
                 Form::Constant(truth) => self.knowledge.set(inst, truth),
-                Form::Literal(atom, truth) if rewrites && atom != inst && self.is_available(atom, block) => match truth
-                {
-                    true => self.module.values.replace(inst, atom),
-                    false => self.module.values.rewrite(inst, Op::LogicalNot, &[atom], &[]),
-                },
+                Form::Literal(atom, truth) if rewrites && atom != inst && self.is_available(atom, block) => {
+                    self.knowledge.inherit_condition(&self.module.values, atom, inst);
+                    match truth {
+                        true => self.module.values.replace(inst, atom),
+                        false => self.module.values.rewrite(inst, Op::LogicalNot, &[atom], &[]),
+                    }
+                }
                 _ => {}
             }
         }

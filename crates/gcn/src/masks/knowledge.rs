@@ -71,6 +71,13 @@ impl Knowledge {
         self.is_condition[condition] = matches!(values.op(condition), Op::LogicalAnd | Op::LogicalOr | Op::Parameter);
     }
 
+    /// Notes that `heir` takes the place of a value that may be a condition.
+    pub fn inherit_condition(&mut self, values: &Values, heir: Value, value: Value) {
+        if self.is_condition[value] {
+            self.add_condition(values, heir);
+        }
+    }
+
     pub fn mark(&self) -> usize {
         self.trail.len()
     }

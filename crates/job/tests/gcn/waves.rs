@@ -95,7 +95,7 @@ fn the_loops_and_ifs_of_the_source_come_back() {
         ("binary-search/gcn-aco/compute", 2),
         ("binary-search/gcn-llvm/compute", 4),
         ("draw-light-loop/gcn-aco/fragment", 4),
-        ("draw-light-loop/gcn-llvm/fragment", 10),
+        ("draw-light-loop/gcn-llvm/fragment", 9),
     ];
     for (name, most) in most_booleans {
         let path = relume_testkit::fixtures().join("cases").join(name);
