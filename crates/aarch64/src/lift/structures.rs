@@ -58,8 +58,8 @@ impl Lifter<'_, '_> {
         // With no index, the element goes to every lane.
         let (bits, index) = match i.field(15, 14) {
             0 => (8, Some(byte)),
-            1 if byte % 2 == 0 => (16, Some(byte / 2)),
-            2 if byte % 4 == 0 => (32, Some(byte / 4)),
+            1 if byte.is_multiple_of(2) => (16, Some(byte / 2)),
+            2 if byte.is_multiple_of(4) => (32, Some(byte / 4)),
             2 if byte % 8 == 1 => (64, Some(byte / 8)),
             3 if is_load && !i.bit(12) => (8 << i.field(11, 10), None),
             _ => return Err(Trap::Undefined),

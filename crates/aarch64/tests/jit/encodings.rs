@@ -148,9 +148,12 @@ pub const UNALLOCATED: &[&str] = &[
     "... 00.. .........................",
 ];
 
-/// `SMULH` and `UMULH` may or may not be undefined unless `Ra` is all ones.
+/// Whether the architecture leaves open what a word does.
 fn is_unpredictable(word: u32) -> bool {
-    word & 0xff60_8000 == 0x9b40_0000 && word >> 10 & 31 != 31
+    let (rt, ra) = (word & 31, word >> 10 & 31);
+    let is_high_product = word & 0xff60_8000 == 0x9b40_0000;
+    let is_pair_load = word & 0x3a40_0000 == 0x2840_0000;
+    (is_high_product && ra != 31) || (is_pair_load && rt == ra)
 }
 
 fn symbols(pattern: &str) -> impl Iterator<Item = u8> {
