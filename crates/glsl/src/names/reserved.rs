@@ -2,8 +2,6 @@
 
 use std::sync::LazyLock;
 
-use rustc_hash::FxHashSet;
-
 const KEYWORDS: &str = "
     active asm atomic_uint attribute bool break buffer case cast centroid class coherent common const continue default
     defined demote devicecoherent discard do double else enum extern external false filter fixed flat float for goto
@@ -41,8 +39,17 @@ const SIZES: [&str; 12] = ["2", "3", "4", "2x2", "2x3", "2x4", "3x2", "3x3", "3x
 const SHAPES: [&str; 12] =
     ["1D", "2D", "3D", "Cube", "2DRect", "3DRect", "Buffer", "1DArray", "2DArray", "CubeArray", "2DMS", "2DMSArray"];
 
-static WORDS: LazyLock<FxHashSet<&str>> =
-    LazyLock::new(|| KEYWORDS.split_whitespace().chain(FUNCTIONS.split_whitespace()).collect());
+const MOST_WORDS: usize = 320;
+
+/// Sorted, and filled up with a keyword. A table on the heap would be a leak to a host that unloads the library.
+static WORDS: LazyLock<[&str; MOST_WORDS]> = LazyLock::new(|| {
+    let mut words = ["void"; MOST_WORDS];
+    for (index, word) in KEYWORDS.split_whitespace().chain(FUNCTIONS.split_whitespace()).enumerate() {
+        words[index] = word;
+    }
+    words.sort_unstable();
+    words
+});
 
 /// Whether a name stays reserved whatever is appended to it.
 pub fn has_reserved_prefix(name: &str) -> bool {
@@ -51,7 +58,7 @@ pub fn has_reserved_prefix(name: &str) -> bool {
 
 pub fn is_reserved(name: &str) -> bool {
     let continues_family = |rest: &str| !rest.starts_with(|next: char| !next.is_ascii_uppercase());
-    WORDS.contains(name)
+    WORDS.binary_search(&name).is_ok()
         || name.ends_with("_t")
         || is_type(name)
         || (name.ends_with(char::is_uppercase) && VENDORS.iter().any(|vendor| name.ends_with(vendor)))
