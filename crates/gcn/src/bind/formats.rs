@@ -133,8 +133,7 @@ impl Format {
             (Number::Integer | Number::Float, 32) => return word,
             (Number::Float, _) => {
                 let number = if width == 16 { number } else { b.binary(Op::NMax, number, 0.0) };
-                let pair = b.vector(&[number; 2]);
-                let halves = b.emit(Op::PackHalf2x16, Type::U32, &[pair]);
+                let halves = b.pack_halves([number; 2]);
                 return b.shr(halves, 15u32.saturating_sub(width));
             }
             (Number::Integer, _) => word,

@@ -207,8 +207,7 @@ fn convert_float(b: &mut Builder, opcode: Opcode, x: Value, wide: Type) -> Resul
         }
         v_cvt_f16_f32 => {
             let pair = [x, b.f32(0.0)];
-            let pair = b.vector(&pair);
-            b.emit(Op::PackHalf2x16, Type::U32, &[pair])
+            b.pack_halves(pair)
         }
         _ => return Err(refused()),
     })
