@@ -4,8 +4,12 @@
 //! a broken pass into an internal error.
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "aarch64")]
+mod aarch64;
 mod mutate;
 
+#[cfg(feature = "aarch64")]
+pub use aarch64::aarch64;
 pub use mutate::mutate_words;
 use relume::direct3d::{self, Layout};
 use relume::{Compiler, Env, ErrorKind, Format, Input, Language, Level, Options, Result};

@@ -15,8 +15,9 @@ pub fn run(target: &str, seeds: &[PathBuf], arguments: &[OsString]) -> Result<Ex
     cargo
         .current_dir(crate::workspace_root())
         .envs([("CARGO_PROFILE_RELEASE_LTO", "off"), ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "1")]);
+    let features = if target == "aarch64" { "libfuzzer,aarch64" } else { "libfuzzer" };
     // The targets are safe Rust, so they need no sanitizer, and no nightly compiler.
-    cargo.args(["fuzz", "run", "--fuzz-dir", "crates/fuzz", "--features", "libfuzzer", "--sanitizer", "none"]);
+    cargo.args(["fuzz", "run", "--fuzz-dir", "crates/fuzz", "--features", features, "--sanitizer", "none"]);
     cargo.args(["--release", "--debug-assertions", "--codegen-units", "16", target]).arg(seed(target, seeds)?);
     cargo.args(["--", "-timeout=20", &format!("-max_len={MAX_SEED_BYTES}")]).args(arguments);
     Ok(if cargo.status()?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
