@@ -1,9 +1,12 @@
 //! LLVM's bitstream: nested blocks of records, which abbreviations may compress.
 
+mod cursor;
+
 use std::ops::Range;
 
 use relume_ir::{Error, Place, Result};
 
+use self::cursor::Cursor;
 use crate::container::Part;
 
 pub(super) const MAGIC: &[u8; 4] = b"BC\xc0\xde";
@@ -40,8 +43,7 @@ struct Scope {
 
 pub(super) struct Bitstream<'a> {
     part: Part<'a>,
-    /// In bits. It may pass the end, where all bits read as zero until the next check.
-    position: usize,
+    bits: Cursor<'a>,
     entry_start: usize,
     width: u32,
     scopes: Vec<Scope>,
@@ -63,7 +65,7 @@ impl<'a> Bitstream<'a> {
         }
         Ok(Self {
             part,
-            position: 8 * MAGIC.len(),
+            bits: Cursor::new(part.data, 8 * MAGIC.len()),
             entry_start: 0,
             width: 2,
             scopes: Vec::with_capacity(4),
@@ -85,38 +87,9 @@ impl<'a> Bitstream<'a> {
         self.part.place(self.entry_start / 8)
     }
 
-    /// Reads up to 32 bits.
-    #[inline]
-    fn fixed(&mut self, width: u32) -> u64 {
-        let rest = self.part.data.get(self.position / 8..).unwrap_or_default();
-        let window = match rest.first_chunk() {
-            Some(bytes) => u64::from_le_bytes(*bytes),
-            None => rest.iter().rev().fold(0, |window, &byte| window << 8 | u64::from(byte)),
-        };
-        let bits = window >> (self.position % 8) & ((1 << width) - 1);
-        self.position += width as usize;
-        bits
-    }
-
-    #[inline]
-    fn variable(&mut self, width: u32) -> u64 {
-        let more = 1 << (width - 1);
-        let mut chunk = self.fixed(width);
-        let (mut number, mut shift) = (chunk & (more - 1), 0u32);
-        while chunk & more != 0 {
-            (chunk, shift) = (self.fixed(width), shift.saturating_add(width - 1));
-            number |= (chunk & (more - 1)).unbounded_shl(shift);
-        }
-        number
-    }
-
-    fn align(&mut self) {
-        self.position = self.position.next_multiple_of(32);
-    }
-
     /// Checks that `count` more bits exist.
     fn expect_bits(&self, count: u64) -> Result<usize> {
-        match (8 * self.part.data.len()).checked_sub(self.position) {
+        match self.bits.remaining() {
             Some(left) if count <= left as u64 => Ok(count as usize),
             _ => Err(Error::malformed("the bitcode is cut short")),
         }
@@ -124,10 +97,10 @@ impl<'a> Bitstream<'a> {
 
     pub fn next(&mut self) -> Result<Entry> {
         loop {
-            self.entry_start = self.position;
-            let entry = match self.fixed(self.width) {
+            self.entry_start = self.bits.position;
+            let entry = match self.bits.fixed(self.width) {
                 0 => self.leave()?,
-                1 => match self.variable(8) {
+                1 => match self.bits.variable(8) {
                     BLOCK_INFO if self.scopes.len() <= 1 => {
                         self.read_block_info()?;
                         continue;
@@ -159,14 +132,14 @@ impl<'a> Bitstream<'a> {
 
     /// The width of a block's abbreviation ids, and its length in bits.
     fn block_header(&mut self) -> Result<(u64, usize)> {
-        let width = self.variable(4);
-        self.align();
-        let words = self.fixed(32);
+        let width = self.bits.variable(4);
+        self.bits.align();
+        let words = self.bits.fixed(32);
         Ok((width, self.expect_bits(32 * words)?))
     }
 
     pub fn skip(&mut self) -> Result<()> {
-        self.position += self.block_header().map(|(_, length)| length)?;
+        self.bits.position += self.block_header().map(|(_, length)| length)?;
         Ok(())
     }
 
@@ -185,7 +158,7 @@ impl<'a> Bitstream<'a> {
 
     fn leave(&mut self) -> Result<Entry> {
         let scope = self.scopes.pop().ok_or_else(|| Error::malformed("the bitcode holds no module"))?;
-        self.align();
+        self.bits.align();
         self.abbreviations.truncate(self.first_abbreviation);
         (self.width, self.first_abbreviation) = (scope.outer_width, scope.outer_first);
         Ok(Entry::End)
@@ -203,7 +176,7 @@ impl<'a> Bitstream<'a> {
     }
 
     fn define_abbreviation(&mut self) -> Result<()> {
-        let (count, start) = (self.variable(5), self.encodings.len());
+        let (count, start) = (self.bits.variable(5), self.encodings.len());
         if count > MAX_ABBREVIATION_OPERANDS || self.shared.len() >= MAX_SHARED_ABBREVIATIONS {
             return Err(Error::limit("the bitcode has too many or too long abbreviations"));
         }
@@ -220,11 +193,11 @@ impl<'a> Bitstream<'a> {
     }
 
     fn encoding(&mut self) -> Result<Encoding> {
-        if self.fixed(1) == 1 {
-            return Ok(Encoding::Literal(self.variable(8)));
+        if self.bits.fixed(1) == 1 {
+            return Ok(Encoding::Literal(self.bits.variable(8)));
         }
-        let kind = self.fixed(3);
-        Ok(match (kind, if matches!(kind, 1 | 2) { self.variable(5) } else { 0 }) {
+        let kind = self.bits.fixed(3);
+        Ok(match (kind, if matches!(kind, 1 | 2) { self.bits.variable(5) } else { 0 }) {
             (1 | 2, 0) => Encoding::Literal(0),
             (1, width @ ..=32) => Encoding::Fixed(width as u32),
             (2, width @ 2..=32) => Encoding::Variable(width as u32),
@@ -236,23 +209,20 @@ impl<'a> Bitstream<'a> {
     }
 
     fn plain_record(&mut self) -> Result<Entry> {
-        let (code, count) = (self.variable(6), self.variable(6));
+        let (code, count) = (self.bits.variable(6), self.bits.variable(6));
         self.operands.clear();
-        for _ in 0..self.expect_bits(count)? {
-            let operand = self.variable(6);
-            self.operands.push(operand);
-        }
+        self.read_array(count, Encoding::Variable(6))?;
         Ok(Entry::Record(code as u32))
     }
 
-    #[inline]
+    #[inline(always)]
     fn scalar(&mut self, encoding: Encoding) -> Result<u64> {
         Ok(match encoding {
             Encoding::Literal(number) => number,
-            Encoding::Fixed(width) => self.fixed(width),
-            Encoding::Variable(width) => self.variable(width),
-            Encoding::Char6 => CHAR6[self.fixed(6) as usize].into(),
-            Encoding::Array | Encoding::Blob => return Err(Error::malformed("an abbreviation misplaces an array")),
+            Encoding::Fixed(width) => self.bits.fixed(width),
+            Encoding::Variable(width) => self.bits.variable(width),
+            Encoding::Char6 => CHAR6[self.bits.fixed(6) as usize].into(),
+            Encoding::Array | Encoding::Blob => return Err(misplaced_array()),
         })
     }
 
@@ -263,29 +233,39 @@ impl<'a> Bitstream<'a> {
         self.operands.clear();
         for position in span.start + 1..span.end {
             match self.encodings[position..span.end] {
-                [Encoding::Array, element] if !matches!(element, Encoding::Literal(_)) => {
-                    let count = self.variable(6);
+                [Encoding::Array, element] => {
+                    let count = self.bits.variable(6);
                     self.read_array(count, element)?;
                     break;
                 }
                 [Encoding::Blob] => {
-                    let count = self.variable(6);
-                    self.align();
+                    let count = self.bits.variable(6);
+                    self.bits.align();
                     self.read_array(count, Encoding::Fixed(8))?;
-                    self.align();
+                    self.bits.align();
                 }
-                _ => self.read_array(1, self.encodings[position])?,
+                _ => {
+                    let operand = self.scalar(self.encodings[position])?;
+                    self.operands.push(operand);
+                }
             }
         }
         Ok(Entry::Record(code as u32))
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_array(&mut self, count: u64, element: Encoding) -> Result<()> {
-        for _ in 0..self.expect_bits(count)? {
-            let operand = self.scalar(element)?;
-            self.operands.push(operand);
+        let (count, operands) = (self.expect_bits(count)?, &mut self.operands);
+        match element {
+            Encoding::Fixed(width) => self.bits.repeat(count, operands, |bits| bits.fixed(width)),
+            Encoding::Variable(width) => self.bits.repeat(count, operands, |bits| bits.variable(width)),
+            Encoding::Char6 => self.bits.repeat(count, operands, |bits| CHAR6[bits.fixed(6) as usize].into()),
+            Encoding::Literal(_) | Encoding::Array | Encoding::Blob => return Err(misplaced_array()),
         }
         Ok(())
     }
+}
+
+fn misplaced_array() -> Error {
+    Error::malformed("an abbreviation misplaces an array")
 }
