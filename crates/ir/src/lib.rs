@@ -42,4 +42,4 @@ pub use spirv;
 pub use ssa::{Initial, Variable, Variables};
 pub use symbols::Symbols;
 pub use types::{ImageType, Member, Scalar, ScalarKind, Shape, TypeKind, Types};
-pub use values::Values;
+pub use values::{Values, widen_hash};

@@ -85,19 +85,17 @@ impl Values {
     /// The one global value with this operation, type and operands.
     pub fn intern(&mut self, op: Op, ty: Type, ids: &[Value], literals: &[u32]) -> Value {
         let hash = FxBuildHasher.hash_one((op, ty, ids, literals)) as u32;
-        // The table reads both ends of a 64-bit hash.
-        let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let is_same = |&(known, known_hash): &(Value, u32)| {
             known_hash == hash
                 && (self[known].op, self[known].ty) == (op, ty)
                 && self.ids(known) == ids
                 && self.literals(known) == literals
         };
-        if let Some(&(known, _)) = self.interned.find(widen(hash), is_same) {
+        if let Some(&(known, _)) = self.interned.find(widen_hash(hash), is_same) {
             return known;
         }
         let value = self.add(Inst::new(op, ty).with_flags(Flags::GLOBAL), ids, literals);
-        self.interned.insert_unique(widen(hash), (value, hash), |&(_, hash)| widen(hash));
+        self.interned.insert_unique(widen_hash(hash), (value, hash), |&(_, hash)| widen_hash(hash));
         value
     }
 
@@ -220,11 +218,8 @@ impl Values {
 
     /// The value that stands for `value` now.
     #[inline]
-    pub fn resolve(&self, mut value: Value) -> Value {
-        while self.insts[value].op == Op::Alias {
-            value = Value(self.insts[value].attrs.0);
-        }
-        value
+    pub fn resolve(&self, value: Value) -> Value {
+        resolve(&self.insts, value)
     }
 
     /// The value behind aliases and casts between 32-bit scalars.
@@ -245,10 +240,12 @@ impl Values {
     }
 
     /// Resolves the aliases among the operands of a value.
-    #[inline]
+    #[inline(always)]
     pub fn resolve_ids(&mut self, value: Value) {
         for id in &mut self.pool[self.insts[value].operands.id_slots()] {
-            *id = resolve_and_shorten(&mut self.insts, Value(*id)).0;
+            if self.insts[Value(*id)].op == Op::Alias {
+                *id = resolve_and_shorten(&mut self.insts, Value(*id)).0;
+            }
         }
     }
 
@@ -276,12 +273,23 @@ impl Values {
     }
 }
 
+/// Makes a stored hash fit for a `HashTable`, which reads both ends of 64 bits.
+#[inline]
+pub fn widen_hash(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+#[inline]
+fn resolve(insts: &PrimaryMap<Value, Inst>, mut value: Value) -> Value {
+    while insts[value].op == Op::Alias {
+        value = Value(insts[value].attrs.0);
+    }
+    value
+}
+
 #[inline]
 fn resolve_and_shorten(insts: &mut PrimaryMap<Value, Inst>, mut value: Value) -> Value {
-    let mut target = value;
-    while insts[target].op == Op::Alias {
-        target = Value(insts[target].attrs.0);
-    }
+    let target = resolve(insts, value);
     while value != target {
         value = Value(std::mem::replace(&mut insts[value].attrs.0, target.0));
     }

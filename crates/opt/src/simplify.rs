@@ -5,6 +5,7 @@
 //! value that stands for the instruction, and builds it with [`Sweep::emit`], which simplifies in turn. No rule
 //! makes the code longer, so none needs to know who else uses its operands.
 
+mod casts;
 mod composites;
 mod floats;
 mod integers;
@@ -13,7 +14,6 @@ mod masks;
 mod memory;
 mod numbering;
 mod parameters;
-
 mod vectors;
 mod wide;
 

@@ -1,4 +1,4 @@
-//! Rules for parts of composites, for access chains, and for the other operations that only move bits.
+//! Rules for parts of composites, for access chains, and for copies.
 
 use relume_ir::limits::MAX_OPERANDS;
 use relume_ir::{Attrs, Flags, Inst, Op, Value, ValueList};
@@ -15,7 +15,9 @@ impl Sweep<'_> {
     pub(super) fn composites(&mut self, inst: Inst, ids: &[Value], literals: &[u32]) -> Option<Value> {
         let is_vector = || self.module.types.shape(inst.ty).is_some_and(|shape| shape.lanes > 1);
         match (inst.op, ids) {
-            (Op::CompositeExtract, &[composite]) => self.extract(inst, composite, literals),
+            (Op::CompositeExtract, &[composite]) => {
+                self.extract(inst, composite, literals).or_else(|| self.lane_of_cast(inst.ty, composite, literals))
+            }
             (Op::CompositeConstruct | Op::CompositeInsert | Op::VectorShuffle, _) if is_vector() => {
                 self.rebuild_vector(inst, ids, literals)
             }
@@ -29,12 +31,7 @@ impl Sweep<'_> {
                 let lane = self.constant_lane(vector, index)?;
                 Some(self.emit_with(Op::CompositeInsert, inst.ty, &[part, vector], &[lane]))
             }
-            // cast(cast(x)) = cast(x). Not every pointer can be cast to every type.
-            (Op::Bitcast, &[source]) => {
-                let [original] = self.operands(source, Op::Bitcast)?;
-                self.module.types.shape(self.ty(original)).and(self.module.types.shape(inst.ty))?;
-                Some(self.emit(Op::Bitcast, inst.ty, &[original]))
-            }
+            (Op::Bitcast, &[source]) => self.cast(inst.ty, source),
             (Op::CopyLogical, &[source]) => self
                 .operands(source, Op::CopyLogical)
                 .map(|[original]| self.emit(Op::CopyLogical, inst.ty, &[original])),

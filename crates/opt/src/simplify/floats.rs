@@ -7,6 +7,8 @@ use relume_ir::{Flags, Inst, Op, Value};
 use super::Sweep;
 
 const FINITE: Flags = Flags::NO_NAN.union(Flags::NO_INFINITY);
+/// How far [`Sweep::is_never_nan`] looks.
+const NAN_SEARCH_DEPTH: u32 = 4;
 
 impl Sweep<'_> {
     pub(super) fn floats(&mut self, inst: Inst, ids: &[Value]) -> Option<Value> {
@@ -31,8 +33,27 @@ impl Sweep<'_> {
             .is_none_or(|shape| self.module.float_controls.flush_denormals & shape.scalar.bits != 0)
     }
 
+    fn is_never_nan(&self, value: Value, depth: u32) -> bool {
+        use Op::*;
+        let ids = self.module.values.ids(value);
+        let holds_for = |slot: usize| depth > 0 && self.is_never_nan(ids[slot], depth - 1);
+        // Small factors are left out, since a device may flush them, and infinity times 0 is NaN.
+        let is_moderate = |slot: usize| self.number_of(ids[slot]).is_some_and(|k| (1e-4..6e4).contains(&k.abs()));
+        match self.op(value) {
+            ConvertSToF | ConvertUToF | Saturate => true,
+            FNegate | FAbs | Floor | Ceil | Trunc | Round | RoundEven => holds_for(0),
+            NMin | NMax => holds_for(0) || holds_for(1),
+            NClamp => holds_for(1) && holds_for(2),
+            FAdd | FSub | FMul => is_moderate(1) && holds_for(0),
+            _ => self.number_of(value).is_some_and(|number| !number.is_nan()),
+        }
+    }
+
     fn float_unary(&mut self, inst: Inst, a: Value) -> Option<Value> {
         use Op::*;
+        if inst.op == IsNan && self.is_never_nan(a, NAN_SEARCH_DEPTH) {
+            return Some(self.module.constant(inst.ty, 0));
+        }
         let inner = self.op(a);
         let [x] = self.operands(a, inner)?;
         match (inst.op, inner) {

@@ -131,9 +131,10 @@ impl Sweep<'_> {
             {
                 (op, j + k)
             }
-            // (x << k) >> k and (x >> k) << k clear k bits.
+            // (x << k) >> k, (x >> k) << k and (x << k) / 2^k clear k bits.
             (ShiftLeftLogical, ShiftRightLogical) if j == k && k < width => (BitwiseAnd, scalar.mask() >> k),
             (ShiftRightLogical, ShiftLeftLogical) if j == k && k < width => (BitwiseAnd, scalar.mask() << k),
+            (ShiftLeftLogical, UDiv) if j < width && k == 1 << j => (BitwiseAnd, scalar.mask() >> j),
             (ShiftLeftLogical, IMul) if j < width => (IMul, k << j),
             (IMul, ShiftLeftLogical) if k < width => (IMul, j << k),
             _ => return None,

@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 
 use hashbrown::HashTable;
-use relume_ir::{Access, Block, Flags, Op, Value, Values};
+use relume_ir::{Access, Block, Flags, Op, Value, Values, widen_hash};
 use rustc_hash::FxHasher;
 
 use super::{Facts, Sweep};
@@ -97,13 +97,11 @@ impl Sweep<'_> {
     #[inline(always)]
     pub(super) fn look_up(&mut self, key: Value, result: Value, version: u32) -> Option<Value> {
         let (values, hash) = (&self.module.values, hash_of(&self.module.values, key, version));
-        // The table reads both ends of a 64-bit hash.
-        let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let is_match =
             |entry: &Entry| (entry.hash, entry.version) == (hash, version) && are_equal(values, entry.key, key);
         let new = Entry { hash, version, key, result, block: self.block };
-        let entry =
-            self.state.numbers.0.entry(widen(hash), is_match, |entry| widen(entry.hash)).or_insert(new).into_mut();
+        let slot = self.state.numbers.0.entry(widen_hash(hash), is_match, |entry| widen_hash(entry.hash));
+        let entry = slot.or_insert(new).into_mut();
         if entry.key != key && self.flow.dominators.dominates(entry.block, self.block) {
             return Some(entry.result);
         }
