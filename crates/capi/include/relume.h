@@ -109,7 +109,7 @@ typedef struct RelumeCacheKey {
 // An argument is NULL, not UTF-8, or no value of its enumeration.
 #define RELUME_ERROR_ARGUMENT 7
 
-// The cache entry is intact, but another version of relume wrote it: compile again.
+// The cache entry is intact, but has the format of a later release: compile again.
 #define RELUME_ERROR_OTHER_VERSION 8
 
 // Nothing: the error is about the input as a whole.
@@ -335,7 +335,7 @@ bool relume_output_is_valid_for(const struct RelumeOutput *output, const struct 
 // The output as an entry for a cache, and its size in bytes.
 const void *relume_output_to_bytes(const struct RelumeOutput *output, size_t *size);
 
-// Reads an entry. A damaged one gives RELUME_ERROR_MALFORMED, and another version's RELUME_ERROR_OTHER_VERSION.
+// Reads an entry. A damaged one gives RELUME_ERROR_MALFORMED, and a later format RELUME_ERROR_OTHER_VERSION.
 RelumeStatus relume_output_from_bytes(const void *entry,
                                       size_t size,
                                       struct RelumeOutput **result,

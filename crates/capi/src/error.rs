@@ -25,7 +25,7 @@ pub const RELUME_ERROR_OPTIONS: RelumeStatus = 5;
 pub const RELUME_ERROR_INTERNAL: RelumeStatus = 6;
 /// An argument is NULL, not UTF-8, or no value of its enumeration.
 pub const RELUME_ERROR_ARGUMENT: RelumeStatus = 7;
-/// The cache entry is intact, but another version of relume wrote it: compile again.
+/// The cache entry is intact, but has the format of a later release: compile again.
 pub const RELUME_ERROR_OTHER_VERSION: RelumeStatus = 8;
 
 /// What the position of an error counts.

@@ -98,7 +98,7 @@ pub unsafe extern "C" fn relume_output_to_bytes(output: *const RelumeOutput, siz
     unsafe { split(entry, size) }.cast()
 }
 
-/// Reads an entry. A damaged one gives RELUME_ERROR_MALFORMED, and another version's RELUME_ERROR_OTHER_VERSION.
+/// Reads an entry. A damaged one gives RELUME_ERROR_MALFORMED, and a later format RELUME_ERROR_OTHER_VERSION.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn relume_output_from_bytes(
     entry: *const c_void,
@@ -106,7 +106,7 @@ pub unsafe extern "C" fn relume_output_from_bytes(
     result: *mut *mut RelumeOutput,
     error: *mut *mut RelumeError,
 ) -> RelumeStatus {
-    let stale = || RelumeError::new(RELUME_ERROR_OTHER_VERSION, "another version of relume wrote the cache entry");
+    let stale = || RelumeError::new(RELUME_ERROR_OTHER_VERSION, "the cache entry has the format of a later release");
     unsafe {
         produce(result, error, || {
             Output::from_bytes(bytes(entry.cast(), size, "entry")?)?.map(RelumeOutput::new).ok_or_else(stale)

@@ -18,7 +18,7 @@ struct Material<'a> {
 impl Material<'_> {
     fn variant(&self, compiler: &mut Compiler, options: &Options) -> Result<Output, Box<dyn Error>> {
         let path = self.cache.join(CacheKey::new(&self.bytes, options).to_string());
-        // An entry that is absent, damaged or from another version just means compiling again.
+        // An entry that is absent or damaged just means compiling again.
         if let Some(output) = fs::read(&path).ok().and_then(|entry| Output::from_bytes(&entry).ok().flatten()) {
             return Ok(output);
         }

@@ -1,7 +1,7 @@
 //! Keys and entries for a cache of compiled shaders.
 //!
-//! An entry is the SHA-256 of the rest, the line `relume VERSION`, a line of JSON with everything but the code, and
-//! the code. Every release keeps the first two, so any release tells another's entry from a damaged one.
+//! An entry is the SHA-256 of the rest, a line that names its format, a line of JSON with everything but the code, and
+//! the code. Every format keeps the first two, so a release tells a later format from a damaged entry.
 
 use std::fmt;
 
@@ -14,6 +14,7 @@ use crate::input::Console;
 use crate::{Code, Input, Options, Output, Reflection};
 
 const VERSION_LINE: &str = concat!("relume ", env!("CARGO_PKG_VERSION"), "\n");
+const FORMAT_LINE: &str = "relume entry 1\n";
 const DIGEST_BYTES: usize = 32;
 
 /// Names the output for an input, its options and this version of relume. It is the same on every platform.
@@ -67,7 +68,7 @@ impl Output {
     pub fn to_bytes(&self) -> Vec<u8> {
         let Output { code, reflection, assumptions, notices } = self.clone();
         let metadata = to_json(&Metadata { is_spirv: code.words().is_some(), reflection, assumptions, notices });
-        let mut body = format!("{VERSION_LINE}{metadata}\n").into_bytes();
+        let mut body = format!("{FORMAT_LINE}{metadata}\n").into_bytes();
         match code {
             Code::Spirv(words) => body.extend(words.iter().flat_map(|word| word.to_le_bytes())),
             Code::Text(text) => body.extend(text.bytes()),
@@ -75,12 +76,12 @@ impl Output {
         [&Sha256::digest(&body)[..], &body].concat()
     }
 
-    /// Reads an entry. One that another version of relume wrote gives `None`: compile again. A damaged one is an error.
+    /// Reads an entry of this or an earlier release. A later format gives `None`: compile again. Damage is an error.
     pub fn from_bytes(entry: &[u8]) -> Result<Option<Output>> {
         let damaged = || Error::malformed("the cache entry is damaged");
         let is_intact = |(digest, body): &(&[u8], &[u8])| Sha256::digest(body)[..] == **digest;
         let (_, body) = entry.split_at_checked(DIGEST_BYTES).filter(is_intact).ok_or_else(damaged)?;
-        let Some(body) = body.strip_prefix(VERSION_LINE.as_bytes()) else { return Ok(None) };
+        let Some(body) = body.strip_prefix(FORMAT_LINE.as_bytes()) else { return Ok(None) };
         let (metadata, code) = body.split_at(body.iter().position(|&byte| byte == b'\n').ok_or_else(damaged)? + 1);
         let Metadata { is_spirv, reflection, assumptions, notices } =
             serde_json::from_slice(metadata).map_err(|_| damaged())?;

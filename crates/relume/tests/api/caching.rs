@@ -26,10 +26,24 @@ fn a_damaged_entry_is_an_error() {
     }
 }
 
+fn sealed(body: &[u8]) -> Vec<u8> {
+    [&Sha256::digest(body)[..], body].concat()
+}
+
 #[test]
-fn an_entry_of_another_version_is_a_miss() {
-    let body = b"relume 99.0.0\nwhatever that version stores";
-    assert_eq!(Output::from_bytes(&[&Sha256::digest(body)[..], body].concat()), Ok(None));
+fn an_entry_of_a_later_format_is_a_miss() {
+    assert_eq!(Output::from_bytes(&sealed(b"relume entry 99\nwhatever that format stores")), Ok(None));
+}
+
+/// The files are as release 0.1.0 wrote them, and are never written again.
+#[test]
+fn entries_of_the_first_format_open_whole() {
+    for name in ["dxil", "gcn", "maxwell"] {
+        let entry = std::fs::read(format!("{}/tests/api/entries/1/{name}.entry", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let output = Output::from_bytes(&entry).unwrap().unwrap();
+        assert!(output.reflection.as_ref().unwrap().bindings.iter().all(|binding| !binding.guest.is_empty()));
+        assert_eq!(output.to_bytes(), entry, "{name}");
+    }
 }
 
 #[test]
