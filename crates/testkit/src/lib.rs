@@ -4,6 +4,7 @@
 
 pub mod aarch64;
 
+use std::fmt::Display;
 use std::io::Write;
 use std::process::Command;
 
@@ -67,4 +68,20 @@ pub fn spirv_opt(flags: &[&str], module: &[u8]) -> Vec<u8> {
 /// The folder `tests/` in the root of the workspace, which holds the inputs that several crates share.
 pub fn fixtures() -> std::path::PathBuf {
     std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests")
+}
+
+/// Runs `work` on a thread with the small stack of a game's worker.
+pub fn on_worker_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    const STACK_BYTES: usize = 256 << 10;
+    let worker = std::thread::Builder::new().stack_size(STACK_BYTES);
+    std::thread::scope(|scope| worker.spawn_scoped(scope, work).unwrap().join().unwrap())
+}
+
+/// Fails the test unless, on a worker's stack, `attempt` succeeds at the limit and names `cause` just beyond it.
+#[track_caller]
+pub fn assert_limit<T, E: Display>(limit: usize, cause: &str, attempt: impl Fn(usize) -> Result<T, E> + Sync) {
+    let complaint = |size| on_worker_stack(|| attempt(size).err().map(|error| format!("{error:#}")));
+    assert_eq!(complaint(limit), None, "at {limit}");
+    let beyond = complaint(limit + 1);
+    assert!(beyond.as_ref().is_some_and(|text| text.contains(cause)), "beyond {limit}: {beyond:?}");
 }

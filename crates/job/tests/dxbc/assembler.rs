@@ -5,6 +5,7 @@
 //! - `.in`, `.out` or `.patch`, then a semantic, its index, a system value, `f32`, `u32` or `i32`, a register with its
 //!   mask, and perhaps a stream: `.in SV_Position 0 1 f32 0.xyzw`.
 //! - `.icb` and the words of the immediate constant buffer.
+//! - `.repeat`, a count and an instruction.
 //! - A mnemonic and its operands. `_sat` and `_nz` or `_z` may follow the mnemonic, then `:N` for the bits of the
 //!   opcode token from bit 11, then `@u,v,w` for a texel offset. Operands have no spaces in them.
 
@@ -201,6 +202,7 @@ pub fn assemble(text: &str) -> Vec<u8> {
             ".icb" => {
                 tokens.extend([53 | 3 << 11, 2 + rest.len() as u32].into_iter().chain(rest.iter().map(|x| word(x))))
             }
+            ".repeat" => tokens.extend(instruction(rest[1], &rest[2..]).repeat(word(rest[0]) as usize)),
             _ => tokens.extend(instruction(head, rest)),
         }
     }

@@ -4,6 +4,7 @@ mod arithmetic;
 mod assembler;
 mod control;
 mod device;
+mod limits;
 mod refusals;
 mod resources;
 mod stages;

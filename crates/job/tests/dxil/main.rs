@@ -7,6 +7,7 @@ mod bindings;
 mod cases;
 mod compiled;
 mod device;
+mod limits;
 #[allow(dead_code, reason = "the tests use the numbers only")]
 #[path = "../../../d3d/src/dxil/opcode.rs"]
 mod opcode;

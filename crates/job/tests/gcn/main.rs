@@ -4,6 +4,7 @@
 mod cases;
 
 mod bench;
+mod limits;
 mod memory;
 mod opcodes;
 mod programs;

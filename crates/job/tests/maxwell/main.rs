@@ -5,6 +5,7 @@ mod attributes;
 mod cases;
 mod damage;
 mod encodings;
+mod limits;
 mod resources;
 mod stages;
 mod warps;

@@ -1,19 +1,13 @@
 //! Input just within a limit compiles on the small stack of a game's worker, and just beyond it is refused.
 
 use relume::{Compiler, ErrorKind, Language, Options};
+use relume_testkit::compile_glsl;
 
-use crate::assembled;
-
-const STACK_BYTES: usize = 256 << 10;
+use crate::{assembled, compute, compute_source};
 
 fn verdict(module: Vec<u8>, language: Language) -> Result<(), ErrorKind> {
-    let compile = move || {
-        Compiler::new()
-            .compile(&module, &Options::new().with_language(language))
-            .map(drop)
-            .map_err(|error| error.kind())
-    };
-    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(compile).unwrap().join().unwrap()
+    let compile = || Compiler::new().compile(&module, &Options::new().with_language(language));
+    relume_testkit::on_worker_stack(compile).map(drop).map_err(|error| error.kind())
 }
 
 #[track_caller]
@@ -31,18 +25,20 @@ fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
 const BARRIER: &str = "OpControlBarrier %two %two %zero";
 const SCOPES: &str = "%two = OpConstant %uint 2\n%zero = OpConstant %uint 0";
 
+fn selections(depth: usize) -> Vec<u8> {
+    let opening = lines(depth, |n| {
+        format!("OpSelectionMerge %end{n} None\nOpBranchConditional %c{n} %arm{n} %end{n}\n%arm{n} = OpLabel")
+    });
+    let closing = lines(depth, |n| format!("{BARRIER}\nOpBranch %end{0}\n%end{0} = OpLabel", depth - 1 - n));
+    assembled(
+        &(lines(depth, |n| format!("%c{n} = OpSpecConstantTrue %bool")) + SCOPES),
+        &format!("{opening}{closing}OpReturn"),
+    )
+}
+
 #[test]
 fn nested_selections() {
-    assert_limit(1023, |depth| {
-        let opening = lines(depth, |n| {
-            format!("OpSelectionMerge %end{n} None\nOpBranchConditional %c{n} %arm{n} %end{n}\n%arm{n} = OpLabel")
-        });
-        let closing = lines(depth, |n| format!("{BARRIER}\nOpBranch %end{0}\n%end{0} = OpLabel", depth - 1 - n));
-        assembled(
-            &(lines(depth, |n| format!("%c{n} = OpSpecConstantTrue %bool")) + SCOPES),
-            &format!("{opening}{closing}OpReturn"),
-        )
-    });
+    assert_limit(1023, selections);
 }
 
 #[test]
@@ -58,18 +54,29 @@ fn nested_loops_without_merges() {
     });
 }
 
+fn nested_arrays(depth: usize) -> Vec<u8> {
+    let types = lines(depth, |n| format!("%t{} = OpTypeArray %t{n} %one", n + 1));
+    let pointers = format!("%whole = OpTypePointer Function %t{depth}\n%part = OpTypePointer Function %t0");
+    let body = format!(
+        "%v = OpVariable %whole Function\n%p = OpAccessChain %part %v {}\nOpStore %p %unknown\n%all = OpLoad %t{depth} %v\nOpStore %v %all\nOpReturn",
+        "%zero ".repeat(depth)
+    );
+    assembled(&format!("{SCOPES}\n{types}{pointers}").replace("%t0", "%bool"), &body.replace("%t0", "%bool"))
+}
+
 #[test]
 fn nested_types() {
     // The pointer is one more level.
-    assert_limit(254, |depth| {
-        let types = lines(depth, |n| format!("%t{} = OpTypeArray %t{n} %one", n + 1));
-        let pointers = format!("%whole = OpTypePointer Function %t{depth}\n%part = OpTypePointer Function %t0");
-        let body = format!(
-            "%v = OpVariable %whole Function\n%p = OpAccessChain %part %v {}\nOpStore %p %unknown\n%all = OpLoad %t{depth} %v\nOpStore %v %all\nOpReturn",
-            "%zero ".repeat(depth)
-        );
-        assembled(&format!("{SCOPES}\n{types}{pointers}").replace("%t0", "%bool"), &body.replace("%t0", "%bool"))
+    assert_limit(254, nested_arrays);
+    let glsl = Options::new().with_language(Language::Glsl);
+    relume_testkit::assert_limit(39, "the limit for GLSL", |depth| {
+        Compiler::new().compile(&nested_arrays(depth), &glsl)
     });
+}
+
+#[test]
+fn the_deepest_nesting_becomes_glsl() {
+    assert_eq!(verdict(selections(1023), Language::Glsl), Ok(()));
 }
 
 #[test]
@@ -116,4 +123,35 @@ fn a_long_chain_of_early_exits_stays_flat() {
         ),
         Ok(())
     );
+}
+
+/// The instructions of the functions after optimizing.
+fn optimized_size(module: &[u8]) -> usize {
+    let output = relume_testkit::on_worker_stack(|| Compiler::new().compile(module, &Options::new())).unwrap();
+    relume::disassemble(output.code.bytes()).unwrap().lines().skip_while(|line| !line.contains("OpFunction ")).count()
+}
+
+#[test]
+fn inlining_stops_before_it_blows_up() {
+    // Inlining all of it would give a million copies of the first helper.
+    let helpers = lines(20, |n| format!("void f{}() {{ f{n}(); words[{n}] *= words[0]; f{n}(); }}", n + 1));
+    let module = compute(&format!("void f0() {{ words[words[1]] += 1u; }}\n{helpers}"), "f20();");
+    assert!((1000..4096 + 5 * 200).contains(&optimized_size(&module)));
+}
+
+#[test]
+fn unrolling_stops_before_it_blows_up() {
+    let nest = |depth| {
+        let loops = lines(depth, |n| format!("[[unroll]] for (uint i{n} = 0u; i{n} < 16u; i{n}++)"));
+        let source = compute_source("", &format!("{loops} words[words[i0]] += 1u;"));
+        compile_glsl("comp", &source.replace("460", "460\n#extension GL_EXT_control_flow_attributes : require"))
+    };
+    assert!(optimized_size(&nest(2)) > 16 * 16 * 3);
+    assert!(optimized_size(&nest(6)) < 32_768);
+}
+
+#[test]
+fn a_huge_array_costs_nothing() {
+    let module = compute("", "uint table[1 << 30]; table[words[0]] = 1u; table[7] = 2u; words[1] = table[words[2]];");
+    assert!(optimized_size(&module) < 30);
 }

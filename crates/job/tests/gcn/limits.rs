@@ -1,0 +1,31 @@
+//! Input just within a limit compiles on the small stack of a game's worker, and just beyond it is refused.
+
+use relume::gcn::Env;
+use relume::{Compiler, Input, Options, Output, Result};
+use relume_testkit::assert_limit;
+
+const NOP: u32 = 0xbf80_0000;
+const END: u32 = 0xbf81_0000;
+
+fn compile(words: &[u32], env: &str) -> Result<Output> {
+    let (code, env) = (Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())), Env::parse(env)?);
+    Compiler::new().compile(Input::gcn(&code, env.state(), &env), &Options::new())
+}
+
+#[test]
+fn instructions() {
+    assert_limit(1 << 18, "instructions", |count| {
+        compile(&[vec![NOP; count - 1], vec![END]].concat(), r#"{"stage": "compute"}"#)
+    });
+}
+
+#[test]
+fn words_of_a_fetch_shader() {
+    const CALL: u32 = 0xbe80_2100; // s_swappc_b64 s[0:1], s[0:1]
+    const RETURN: u32 = 0xbe80_2000; // s_setpc_b64 s[0:1]
+    assert_limit(4096, "callee", |count| {
+        let callee = [vec![NOP; count - 1], vec![RETURN]].concat();
+        let memory = format!(r#"[{{"address": 4096, "words": {callee:?}}}]"#);
+        compile(&[CALL, END], &format!(r#"{{"stage": "vertex", "user_data": [4096, 0], "memory": {memory}}}"#))
+    });
+}
