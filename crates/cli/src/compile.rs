@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use relume::{Compiler, FloatRules, Language, Level, Options, Output, SpecValue, Target};
+use relume::{Compiler, FloatRules, Language, Level, Options, Output, SpecValue};
 
+use crate::json::read_json;
 use crate::shader::{Shader, Source};
 use crate::{direct3d, files, glsl};
 
@@ -117,7 +118,7 @@ impl Arguments {
             .with_frozen_spec_constants(self.freeze)
             .with_unused_bindings_removed(self.remove_unused_bindings)
             .with_debug_stripped(self.strip_debug)
-            .with_target(self.target.as_deref().map(read_target).transpose()?.unwrap_or_default())
+            .with_target(self.target.as_deref().map(read_json).transpose()?.unwrap_or_default())
             .with_direct3d(self.direct3d.options()?)
             .with_glsl(self.glsl.options()?);
         let options = self.spec.iter().fold(options, |options, &(id, value)| options.with_spec_constant(id, value));
@@ -138,10 +139,6 @@ impl Arguments {
 fn parse_spec(text: &str) -> Result<(u32, SpecValue)> {
     let (id, value) = text.split_once('=').context("expected ID=VALUE")?;
     Ok((id.trim().parse().context("the id is not a number")?, value.trim().parse()?))
-}
-
-fn read_target(path: &Path) -> Result<Target> {
-    relume::parse_json(&files::read_text(path)?).with_context(|| path.display().to_string())
 }
 
 fn compile(

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use relume::direct3d::{Class, InputLocation, Layout, Options, Shifts, StreamOutput};
 
+use crate::json::read_json;
+
 #[derive(clap::Args)]
 #[group(id = "direct3d")]
 #[command(next_help_heading = "Direct3D")]
@@ -83,11 +85,6 @@ fn extend_layout(
 ) -> anyhow::Result<Layout> {
     let name = || path.display().to_string();
     extend(layout.unwrap_or_default(), &std::fs::read(path).with_context(name)?).with_context(name)
-}
-
-fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
-    let name = || path.display().to_string();
-    relume_host::parse_json(&std::fs::read_to_string(path).with_context(name)?).with_context(name)
 }
 
 fn parse_number(text: &str) -> Result<u32, String> {

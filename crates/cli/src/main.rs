@@ -9,6 +9,7 @@ mod disasm;
 mod exec;
 mod files;
 mod glsl;
+mod json;
 mod run;
 mod shader;
 

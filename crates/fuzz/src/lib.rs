@@ -57,7 +57,7 @@ pub fn env(data: &[u8]) {
             compile(env.input(code), data.len(), Options::new());
         }
     }
-    accepted(relume::parse_json::<direct3d::Options>(&text));
+    accepted(relume_host::parse_json::<direct3d::Options>(&text));
 }
 
 /// A serialized root signature, or a container that holds one.

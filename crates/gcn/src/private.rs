@@ -1,7 +1,6 @@
 //! The operations that exist only between lifting and binding, as `Op::Guest*` with a [`Private`] as first literal.
 
 use relume_ir::{Builder, Op, Type, Value, Values};
-use smallvec::SmallVec;
 
 macro_rules! define_private {
     ($($(#[$doc:meta])* $name:ident: $op:ident,)*) => {
@@ -97,6 +96,7 @@ pub mod slot {
 }
 
 impl Private {
+    #[inline]
     pub fn of(values: &Values, value: Value) -> Option<Self> {
         let is_private = matches!(values.op(value), Op::GuestPure | Op::GuestRead | Op::GuestEffect);
         is_private.then(|| KINDS[values.literals(value)[0] as usize].0)
@@ -113,9 +113,10 @@ impl Private {
     }
 
     pub fn emit(self, builder: &mut Builder, ty: Type, ids: &[Value], literals: &[u32]) -> Value {
-        let mut all = SmallVec::<[u32; 4]>::from_slice(&[self as u32]);
-        all.extend_from_slice(literals);
-        builder.emit_with(KINDS[self as usize].1, ty, ids, &all)
+        const MOST_LITERALS: usize = 4;
+        let mut all = [self as u32; MOST_LITERALS];
+        all[1..].iter_mut().zip(literals).for_each(|(slot, &literal)| *slot = literal);
+        builder.emit_with(KINDS[self as usize].1, ty, ids, &all[..=literals.len()])
     }
 }
 

@@ -80,7 +80,7 @@ fn swizzled_lane(b: &mut Builder, lane: Value, pattern: u32) -> Value {
     if pattern & QUAD_PATTERN != 0 {
         let (quad, within) = (b.and(lane, !3u32), b.and(lane, 3));
         let (position, table) = (b.shl(within, 1), b.u32(pattern & 0xff));
-        let source = b.bits_of(table, position, 2, false);
+        let source = b.bit_field(table, position, 2, false);
         return b.or(quad, source);
     }
     let kept = b.and(lane, pattern & 31 | 32);

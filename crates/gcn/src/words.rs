@@ -26,18 +26,6 @@ pub trait Words<'a> {
         }
     }
 
-    /// The bits `offset..offset + width` of a word, which lie inside it.
-    fn bits_of(&mut self, word: Value, offset: impl Operand, width: u32, is_signed: bool) -> Value {
-        let builder = self.builder();
-        let (offset, count) = (offset.value(builder), builder.u32(width));
-        match builder.values.bits(offset) {
-            _ if width == 32 => word,
-            Some(0) if !is_signed => self.builder().and(word, (1 << width) - 1),
-            _ if is_signed => builder.emit(Op::BitFieldSExtract, Type::U32, &[word, offset, count]),
-            _ => builder.emit(Op::BitFieldUExtract, Type::U32, &[word, offset, count]),
-        }
-    }
-
     /// `!a`, where two negations cancel.
     fn opposite(&mut self, a: Value) -> Value {
         let builder = self.builder();

@@ -5,7 +5,8 @@ use relume_ir::{Builder, Edge, Function, Module, Op, Result, Terminator, Type, V
 
 /// Calls `replace` for each `Op::Guest*` of a free function, dominators first, with a builder that stands where the
 /// operation stood. It gives the new result, if there is one. It may add blocks: the rest of the old block goes on
-/// in the one that the builder is left in. An error gets the place of the operation.
+/// in the one that the builder is left in. It resolves the values that it kept from earlier. An error gets the place of
+/// the operation.
 pub fn replace_guest_ops(
     module: &mut Module,
     function: &mut Function,
@@ -15,7 +16,8 @@ pub fn replace_guest_ops(
     cfg.prune(function);
     for &block in cfg.order() {
         let old = &mut function[block];
-        let (insts, terminator) = (std::mem::take(&mut old.insts), std::mem::take(&mut old.terminator));
+        let room = Vec::with_capacity(2 * old.insts.len());
+        let (insts, mut terminator) = (std::mem::replace(&mut old.insts, room), std::mem::take(&mut old.terminator));
         let (merge, location) = (std::mem::take(&mut old.merge), old.location);
         let mut builder = Builder::new(module, function, block);
         for inst in insts {
@@ -32,10 +34,10 @@ pub fn replace_guest_ops(
             }
             builder.check_size()?;
         }
+        terminator.map_uses(|value| builder.values.resolve(value));
         let last = &mut builder.function[builder.block];
         (last.terminator, last.merge, last.location) = (terminator, merge, location);
     }
-    function.resolve_aliases(&mut module.values);
     Ok(())
 }
 

@@ -1,6 +1,5 @@
-//! The state of an emulated console, and the record of which bits of it shaped a translation.
+//! The state of an emulated console, and what a translation assumed about it.
 
-use relume_ir::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
 /// A place in the guest's state.
@@ -118,39 +117,5 @@ impl Assumption {
     /// Whether the bits are still the same.
     pub fn holds_for(&self, guest: &dyn Guest) -> bool {
         self.origin.evaluate(guest).is_ok_and(|word| word & self.mask == self.value)
-    }
-}
-
-/// The only way for a front end to look at the guest. It hands out just the bits that it records.
-#[doc(hidden)]
-pub struct Recorder<'a> {
-    guest: &'a dyn Guest,
-    assumptions: Vec<Assumption>,
-    positions: std::collections::HashMap<Origin, usize>,
-}
-
-#[doc(hidden)]
-impl<'a> Recorder<'a> {
-    pub fn new(guest: &'a dyn Guest) -> Self {
-        Self { guest, assumptions: Vec::new(), positions: Default::default() }
-    }
-
-    /// The bits `mask` of a word, in place.
-    pub fn read(&mut self, origin: &Origin, mask: u32) -> Result<u32> {
-        let unmapped = |at| Error::new(ErrorKind::Guest, format!("the guest has nothing at {at:x?}"));
-        let value = origin.evaluate(self.guest).map_err(unmapped)? & mask;
-        if !matches!(origin, Origin::Constant(_)) {
-            let position = *self.positions.entry(origin.clone()).or_insert_with(|| {
-                self.assumptions.push(Assumption { origin: origin.clone(), mask: 0, value: 0 });
-                self.assumptions.len() - 1
-            });
-            self.assumptions[position].mask |= mask;
-            self.assumptions[position].value |= value;
-        }
-        Ok(value)
-    }
-
-    pub fn finish(self) -> Vec<Assumption> {
-        self.assumptions
     }
 }

@@ -4,9 +4,11 @@
 mod guest;
 mod json;
 mod lifted;
+mod recorder;
 mod target;
 
-pub use guest::{Assumption, Guest, GuestLocation, Origin, Recorder, Unmapped};
+pub use guest::{Assumption, Guest, GuestLocation, Origin, Unmapped};
 pub use json::parse_json;
 pub use lifted::{Lifted, Simplify};
+pub use recorder::Recorder;
 pub use target::{Feature, Target};

@@ -42,6 +42,7 @@ impl<K: EntityRef, T: Clone> Table<K, T> {
     }
 
     /// Makes room for entities that were made since the table was sized.
+    #[inline]
     pub fn grow(&mut self, count: usize, entry: T) {
         if count > self.0.len() {
             self.0.resize(count, entry);

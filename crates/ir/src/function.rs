@@ -310,10 +310,14 @@ impl Function {
     /// Makes every use refer to the value that stands for it now, and drops the replaced instructions.
     pub fn resolve_aliases(&mut self, values: &mut Values) {
         for block in self.blocks.values_mut() {
-            block.insts.retain(|&inst| {
+            let mut has_aliases = false;
+            for &inst in &block.insts {
+                has_aliases |= values.op(inst) == Op::Alias;
                 values.resolve_ids(inst);
-                values.op(inst) != Op::Alias
-            });
+            }
+            if has_aliases {
+                block.insts.retain(|&inst| values.op(inst) != Op::Alias);
+            }
             block.terminator.map_uses(|value| values.resolve_and_shorten(value));
         }
     }

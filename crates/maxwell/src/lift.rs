@@ -158,29 +158,6 @@ impl Lifter<'_> {
     fn wrong_stage(&self) -> Error {
         Error::malformed(format!("this has no meaning in the stage {:?}", self.stage()))
     }
-}
-
-/// Short forms of the operations that nearly every instruction needs.
-impl Lifter<'_> {
-    /// The bits `low..low + width` of a word, extended.
-    fn bit_field(&mut self, word: Value, low: u32, width: u32, is_signed: bool) -> Value {
-        match (low, is_signed) {
-            _ if width == 0 => self.u32(0),
-            (_, false) if low + width == 32 => self.shr(word, low),
-            (_, true) if low + width == 32 || self.values.is_constant(word) => {
-                let top = self.shl(word, 32 - low - width);
-                self.binary_with(Op::ShiftRightArithmetic, top, (32 - width).into())
-            }
-            (_, false) if low == 0 || self.values.is_constant(word) => {
-                let shifted = self.shr(word, low);
-                self.and(shifted, (1 << width) - 1)
-            }
-            _ => {
-                let ids = [word, self.u32(low), self.u32(width)];
-                self.emit(if is_signed { Op::BitFieldSExtract } else { Op::BitFieldUExtract }, Type::U32, &ids)
-            }
-        }
-    }
 
     fn unary_if(&mut self, is_wanted: bool, op: Op, value: Value) -> Value {
         if is_wanted { self.unary(op, value) } else { value }

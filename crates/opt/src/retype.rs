@@ -3,20 +3,22 @@
 //! A lifter keeps registers as `u32` and casts at each float operation. Within a block the casts cancel. Parameters
 //! and selects that pass values to each other form a web, and a web becomes `f32` where that saves casts.
 
-use relume_ir::{Block, Function, Module, Op, Type, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::num::NonZeroU32;
 
-/// A union-find over the members, with the casts that retyping would save at each root.
-#[derive(Default)]
+use relume_ir::analysis::Table;
+use relume_ir::{Block, Function, Module, Op, Type, Value};
+use rustc_hash::FxHashMap;
+
+/// A union-find over the members, numbered from 1, with the casts that retyping would save at each root.
 struct Webs {
-    numbers: FxHashMap<Value, usize>,
+    numbers: Table<Value, Option<NonZeroU32>>,
     parents: Vec<usize>,
     savings: Vec<i64>,
 }
 
 impl Webs {
     fn root(&mut self, value: Value) -> Option<usize> {
-        let mut number = *self.numbers.get(&value)?;
+        let mut number = (*self.numbers.get(value)?)?.get() as usize;
         while self.parents[number] != number {
             self.parents[number] = self.parents[self.parents[number]];
             number = self.parents[number];
@@ -41,8 +43,12 @@ pub fn run(module: &mut Module, function: &mut Function) -> bool {
     if !function.insts().any(is_float_cast) {
         return false;
     }
-    let mut webs = find_webs(module, function);
-    weigh(module, function, &mut webs);
+    let flows = flows(module, function);
+    if flows.is_empty() {
+        return false;
+    }
+    let mut webs = find_webs(module, &flows);
+    weigh(module, function, &flows, &mut webs);
     let changed = webs.savings.iter().any(|&saved| saved > 0);
     if changed {
         rewrite(module, function, &mut webs);
@@ -51,23 +57,27 @@ pub fn run(module: &mut Module, function: &mut Function) -> bool {
 }
 
 /// Each pair of a member and a value that flows into it.
-fn flows<'a>(module: &'a Module, function: &'a Function) -> impl Iterator<Item = (Value, Value)> {
-    let edges = function.blocks.values().flat_map(|block| block.terminator.edges());
-    let arguments =
-        edges.flat_map(|edge| function[edge.target].parameters.iter().copied().zip(edge.arguments.iter().copied()));
-    let selects = function.insts().filter_map(|inst| Some((inst, module.values.operands_of(inst, Op::Select)?)));
-    let arms = selects.flat_map(|(select, [_, if_true, if_false])| [(select, if_true), (select, if_false)]);
-    arguments.chain(arms).filter(|&(member, _)| module.values.ty(member) == Type::U32)
+fn flows(module: &Module, function: &Function) -> Vec<(Value, Value)> {
+    let mut flows = Vec::new();
+    for block in function.blocks.values() {
+        for edge in block.terminator.edges() {
+            flows.extend(function[edge.target].parameters.iter().copied().zip(edge.arguments.iter().copied()));
+        }
+        for &inst in &block.insts {
+            if let Some([_, if_true, if_false]) = module.values.operands_of(inst, Op::Select) {
+                flows.extend([(inst, if_true), (inst, if_false)]);
+            }
+        }
+    }
+    flows.retain(|&(member, _)| module.values.ty(member) == Type::U32);
+    flows
 }
 
-fn find_webs(module: &Module, function: &Function) -> Webs {
-    let mut webs = Webs::default();
-    for (member, _) in flows(module, function) {
-        let next = webs.numbers.len();
-        webs.numbers.entry(member).or_insert(next);
-    }
-    (webs.parents, webs.savings) = ((0..webs.numbers.len()).collect(), vec![0; webs.numbers.len()]);
-    for (member, input) in flows(module, function) {
+fn find_webs(module: &Module, flows: &[(Value, Value)]) -> Webs {
+    let mut numbers = Table::filled(module.values.count(), None);
+    (1..).zip(flows).for_each(|(number, &(member, _))| numbers[member] = NonZeroU32::new(number));
+    let mut webs = Webs { numbers, parents: (0..=flows.len()).collect(), savings: vec![0; flows.len() + 1] };
+    for &(member, input) in flows {
         if let (Some(one), Some(other)) = (webs.root(member), webs.root(input)) {
             webs.parents[one] = other;
         }
@@ -76,24 +86,30 @@ fn find_webs(module: &Module, function: &Function) -> Webs {
 }
 
 /// Counts each value once on each side of a web: a cast that goes away, or one that is needed.
-fn weigh(module: &Module, function: &Function, webs: &mut Webs) {
-    let (values, mut counted) = (&module.values, FxHashSet::default());
-    for (member, input) in flows(module, function).filter(|&(_, input)| !values[input].is_global()) {
+fn weigh(module: &Module, function: &Function, flows: &[(Value, Value)], webs: &mut Webs) {
+    let values = &module.values;
+    let mut is_counted = Table::filled(values.count(), [false; 2]);
+    let mut saving = |value: Value, is_float: bool| {
+        let is_new = !std::mem::replace(&mut is_counted[value][usize::from(is_float)], true);
+        i64::from(is_new) * if is_float { 1 } else { -1 }
+    };
+    for &(member, input) in flows.iter().filter(|&&(_, input)| !values[input].is_global()) {
         if let (Some(root), None) = (webs.root(member), webs.root(input)) {
-            let is_float =
-                values.operands_of(input, Op::Bitcast).is_some_and(|[source]| values.ty(source) == Type::F32);
-            webs.savings[root] += i64::from(counted.insert((input, is_float))) * if is_float { 1 } else { -1 };
+            let source = values.operands_of(input, Op::Bitcast);
+            webs.savings[root] += saving(input, source.is_some_and(|[source]| values.ty(source) == Type::F32));
         }
     }
-    let by_insts = function.insts().filter(|&inst| values.op(inst) != Op::Select).flat_map(|inst| {
-        let is_float = values.op(inst) == Op::Bitcast && values.ty(inst) == Type::F32;
-        values.ids(inst).iter().map(move |&used| (used, is_float))
-    });
-    let by_terminators = function.blocks.values().filter_map(|block| Some((block.terminator.operand()?, false)));
-    for (used, is_float) in by_insts.chain(by_terminators) {
+    let mut note_use = |used: Value, is_float: bool| {
         if let Some(root) = webs.root(used) {
-            webs.savings[root] += i64::from(counted.insert((used, is_float))) * if is_float { 1 } else { -1 };
+            webs.savings[root] += saving(used, is_float);
         }
+    };
+    for block in function.blocks.values() {
+        for &inst in block.insts.iter().filter(|&&inst| values.op(inst) != Op::Select) {
+            let is_float = values.op(inst) == Op::Bitcast && values.ty(inst) == Type::F32;
+            values.ids(inst).iter().for_each(|&used| note_use(used, is_float));
+        }
+        block.terminator.operand().into_iter().for_each(|used| note_use(used, false));
     }
 }
 

@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use relume_host::{Assumption, Feature, Lifted, Recorder};
+use relume_ir::analysis::Declarations;
 use relume_ir::limits::MAX_INPUT_BYTES;
 use relume_ir::verify::Verifier;
 use relume_ir::{Error, ErrorKind, Module, Result, text};
@@ -19,6 +20,7 @@ pub struct Compiler {
     reader: Reader,
     verifier: Verifier,
     optimizer: Optimizer,
+    declarations: Declarations,
     writer: Writer,
 }
 
@@ -180,17 +182,20 @@ impl Compiler {
         if options.removes_unused_bindings {
             strip::unused_bindings(module);
         }
-        if findings.is_translated {
-            relume_spirv::complete_interfaces(module)?;
-            relume_spirv::declare_needs(module);
-        } else if options.trims_capabilities {
-            relume_spirv::trim_capabilities(module);
-        }
         if options.strips_debug {
             module.strip_debug();
         }
+        if findings.is_translated {
+            relume_spirv::complete_interfaces(module)?;
+        }
+        self.declarations.compute(module);
+        if findings.is_translated {
+            relume_spirv::declare_needs(module, &self.declarations);
+        } else if options.trims_capabilities {
+            relume_spirv::trim_capabilities(module, &self.declarations);
+        }
         let code = match options.language {
-            Language::Spirv => Code::Spirv(self.writer.write(module)?),
+            Language::Spirv => Code::Spirv(self.writer.write_with(module, &self.declarations)?),
             Language::Glsl => Code::Text(write_glsl(module, options)?),
             Language::Ir => Code::Text(text::print(module)),
             Language::Dot => Code::Text(text::to_dot(module)),

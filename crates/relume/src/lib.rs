@@ -53,8 +53,6 @@ pub use relume_d3d::api as direct3d;
 pub use relume_gcn::api as gcn;
 #[cfg(feature = "glsl")]
 pub use relume_glsl::api as glsl;
-#[doc(hidden)]
-pub use relume_host::parse_json;
 pub use relume_host::{Assumption, Feature, Guest, GuestLocation, Origin, Target, Unmapped};
 pub use relume_ir::fold::FloatRules;
 pub use relume_ir::{Error, ErrorKind, Place, Result};

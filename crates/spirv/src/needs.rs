@@ -30,7 +30,7 @@ pub fn complete_interfaces(module: &mut Module) -> Result<()> {
 /// Adds the capabilities, the extensions and the addressing model that the live code needs. What is declared stays.
 ///
 /// Where several capabilities enable a feature, a declared one serves, or else the one that no vendor owns.
-pub fn declare_needs(module: &mut Module) {
+pub fn declare_needs(module: &mut Module, declarations: &Declarations) {
     let mut needs = Needs {
         module,
         capabilities: module.capabilities.clone(),
@@ -39,7 +39,7 @@ pub fn declare_needs(module: &mut Module) {
     };
     needs.add(Shader);
     needs.entry_points();
-    for &declaration in Declarations::of(module).order() {
+    for &declaration in declarations.order() {
         match declaration {
             Declaration::Type(ty) => needs.ty(ty),
             Declaration::Value(value) => needs.value(value),
@@ -57,7 +57,7 @@ pub fn declare_needs(module: &mut Module) {
 }
 
 /// Removes the declared capabilities that the live code does not need, among those whose every use is known.
-pub fn trim_capabilities(module: &mut Module) {
+pub fn trim_capabilities(module: &mut Module, declarations: &Declarations) {
     #[rustfmt::skip]
     const TRIMMABLE: &[Capability] = &[
         Float16, Float64, Int8, Int16, Int64, Int64Atomics, ImageQuery, DerivativeControl, InterpolationFunction, MinLod,
@@ -69,7 +69,7 @@ pub fn trim_capabilities(module: &mut Module) {
     ];
     let (declared, extensions) = (module.capabilities.clone(), module.extensions.clone());
     module.capabilities.retain(|capability| !TRIMMABLE.contains(capability));
-    declare_needs(module);
+    declare_needs(module, declarations);
     // What the input did without, it still does without.
     module.capabilities.retain(|&needed| declared.iter().any(|&declared| implies(declared, needed)));
     module.extensions = extensions;

@@ -24,7 +24,6 @@ const GENERATOR: u32 = 0;
 pub struct Writer {
     ids: Ids,
     sections: Sections,
-    declarations: Declarations,
     cfg: Cfg,
     constructs: Constructs,
 }
@@ -116,11 +115,15 @@ struct Writing<'a> {
 impl Writer {
     /// The words of a module. Its aliases are resolved, and its unreachable blocks are pruned.
     pub fn write(&mut self, module: &Module) -> Result<Vec<u32>> {
+        self.write_with(module, &Declarations::of(module))
+    }
+
+    /// Like [`write`](Self::write), for a caller that has the declarations.
+    pub fn write_with(&mut self, module: &Module, declarations: &Declarations) -> Result<Vec<u32>> {
         self.ids.reset(module);
         self.sections.in_order().into_iter().for_each(Section::clear);
-        self.declarations.compute(module);
         let mut writing = Writing { module, ids: &mut self.ids, sections: &mut self.sections };
-        self.declarations.order().iter().try_for_each(|&declaration| writing.declare(declaration))?;
+        declarations.order().iter().try_for_each(|&declaration| writing.declare(declaration))?;
         for (id, function) in module.defined_functions() {
             self.cfg.compute(function);
             writing.function(id, function, &self.cfg, &mut self.constructs)?;

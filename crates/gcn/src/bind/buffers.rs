@@ -223,7 +223,7 @@ impl Binder<'_, '_> {
         self.notify("a V# that is computed is taken to be unswizzled, and only the first byte of an access is checked");
         let words = &ids[slot::BUFFER];
         let (memory, stride) =
-            (self.device(b, [words[0], words[1]], request.usage)?, b.bits_of(words[1], 16, 14, false));
+            (self.device(b, [words[0], words[1]], request.usage)?, b.bit_field(words[1], 16, 14, false));
         let is_inside = is_in_range(b, request, ids[slot::INDEX], stride, request.inst.flag(13));
         b.only_if(is_inside, request.ty, |b| {
             let (record, within) =
@@ -292,7 +292,7 @@ impl Binder<'_, '_> {
         let memory = self.device(b, [ids[0], ids[1]], Usage::default()).map_err(name)?;
         let mut is_inside = b.bool(true);
         if is_sized {
-            let (stride, start) = (b.bits_of(ids[1], 16, 14, false), b.add(offset, fixed));
+            let (stride, start) = (b.bit_field(ids[1], 16, 14, false), b.add(offset, fixed));
             let stride = b.binary(Op::UMax, stride, 1);
             let record = b.binary(Op::UDiv, start, stride);
             is_inside = b.compare(Op::ULessThan, record, ids[2]);

@@ -90,8 +90,8 @@ impl Binder<'_, '_> {
     ) -> Result<()> {
         let (register, offset) = (ids[slot::OFFSET], b.u32(inst.field(15, 0)));
         let (at, distance) = match inst.flag(PACKED_DISTANCE) {
-            true => (b.and(register, 0x1_ffff), b.bits_of(register, 17, 15, true)),
-            false => (register, b.bits_of(offset, 0, 15, true)),
+            true => (b.and(register, 0x1_ffff), b.bit_field(register, 17, 15, true)),
+            false => (register, b.bit_field(offset, 0, 15, true)),
         };
         let bytes = b.shl(distance, 2);
         let source = b.add(at, bytes);

@@ -64,7 +64,7 @@ impl Format {
                 let ((offset, bytes, bit), width) = (self.place(select - 4), self.widths[select - 4]);
                 let mut bits = memory.load(b, address.plus(offset), bytes, self.is_signed)?;
                 if width < 8 * bytes {
-                    bits = b.bits_of(bits, bit, width, self.is_signed);
+                    bits = b.bit_field(bits, bit, width, self.is_signed);
                 }
                 let value = self.decode(b, bits, width);
                 Ok(b.bitcast(Type::U32, value))
@@ -115,7 +115,7 @@ impl Format {
                 memory.store(b, address.plus(offset), bytes, bits)?;
                 continue;
             }
-            let (bit, bits) = (bit + offset % 4 * 8, b.bits_of(bits, 0, width, false));
+            let (bit, bits) = (bit + offset % 4 * 8, b.bit_field(bits, 0, width, false));
             let placed = b.shl(bits, bit);
             packed = b.or(packed, placed);
             if bit + width == 32 {

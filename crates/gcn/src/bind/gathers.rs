@@ -51,7 +51,7 @@ impl Binder<'_, '_> {
         let corner = [0, 1].map(|axis| {
             let texels = b.binary(Op::FMul, addresses.coordinates[axis], sizes[axis]);
             let (between, offsets) = (b.binary(Op::FSub, texels, 0.5), addresses.offsets.unwrap_or_else(|| b.u32(0)));
-            let (first, offset) = (b.unary(Op::Floor, between), b.bits_of(offsets, 8 * axis as u32, 6, true));
+            let (first, offset) = (b.unary(Op::Floor, between), b.bit_field(offsets, 8 * axis as u32, 6, true));
             let offset = b.emit(Op::ConvertSToF, Type::F32, &[offset]);
             b.binary(Op::FAdd, first, offset)
         });

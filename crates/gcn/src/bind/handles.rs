@@ -1,10 +1,11 @@
 //! Tracing the descriptors and pointers of all memory operations back to the guest's state.
 
+use indexmap::IndexSet;
 use relume_guest::{Trace, Tracer};
 use relume_host::Origin;
 use relume_ir::analysis::Flow;
 use relume_ir::{Block, Function, Module, Op, Value, ValueList, Values};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::access::{Action, ImageAction};
 use crate::api::Descriptor;
@@ -32,8 +33,7 @@ pub struct Handle {
 
 #[derive(Default)]
 pub struct Handles {
-    pub descriptors: Vec<Descriptor>,
-    ids: FxHashMap<Descriptor, DescriptorId>,
+    pub descriptors: IndexSet<Descriptor, FxBuildHasher>,
     handles: Vec<Handle>,
     by_words: FxHashMap<ValueList, usize>,
     /// The handle of each operation, and that of its sampler or of its 64-bit vector address.
@@ -99,6 +99,7 @@ impl Handles {
     }
 
     /// The values that a scalar load needs at run time, if this is one.
+    #[inline]
     pub fn needs(&self, values: &Values, load: Value) -> Option<ValueList> {
         Private::of(values, load)
             .filter(|private| matches!(private, Private::ScalarLoad | Private::ScalarBufferLoad))?;
@@ -209,11 +210,7 @@ impl Search<'_> {
     }
 
     fn intern(&mut self, words: Vec<Origin>, stride: Option<u32>) -> DescriptorId {
-        let Handles { ids, descriptors, .. } = &mut self.handles;
-        *ids.entry(Descriptor { words, stride }).or_insert_with_key(|descriptor| {
-            descriptors.push(descriptor.clone());
-            descriptors.len() - 1
-        })
+        self.handles.descriptors.insert_full(Descriptor { words, stride }).0
     }
 
     /// A traced pointer and the computed offset that was added to it.

@@ -263,7 +263,7 @@ impl Binder<'_, '_> {
             let bytes = self.texel_size(access.descriptor)?;
             return Ok([0, 1, 2, 3].map(|index| {
                 let word = if 4 * index < bytes { b.extract(texel, index) } else { b.u32(0) };
-                b.bits_of(word, 0, 8 * bytes.min(4), is_signed)
+                b.bit_field(word, 0, 8 * bytes.min(4), is_signed)
             }));
         }
         Ok(self.own_selects(access, form)?.map(|select| match select {
@@ -278,7 +278,7 @@ impl Binder<'_, '_> {
         let mut registers =
             [8, 9, 10, 11].map(|bit| access.inst.flag(bit).then(|| data.next()).flatten().unwrap_or(zero));
         if form != Texel::Converted {
-            registers[0] = b.bits_of(registers[0], 0, 8 * self.texel_size(access.descriptor)?.min(4), false);
+            registers[0] = b.bit_field(registers[0], 0, 8 * self.texel_size(access.descriptor)?.min(4), false);
         }
         let selects = self.own_selects(access, form)?;
         let channels = [4, 5, 6, 7].map(|channel| {

@@ -133,7 +133,7 @@ impl Memory {
             return Ok(word);
         }
         let bit = aligned_bit(b, address, bytes);
-        Ok(b.bits_of(word, bit, 8 * bytes, is_signed))
+        Ok(b.bit_field(word, bit, 8 * bytes, is_signed))
     }
 
     pub fn store(self, b: &mut Builder, address: Address, bytes: u32, word: Value) -> Result<()> {

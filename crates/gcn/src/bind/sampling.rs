@@ -10,7 +10,6 @@ use super::resources::{Usage, View};
 use super::{Binder, cubes};
 use crate::access::{ImageAction, Level, Sampling};
 use crate::api::Stage;
-use crate::words::Words;
 
 /// The bit of the first word of an S# that says that coordinates count texels.
 const UNNORMALIZED: u32 = 1 << 15;
@@ -68,7 +67,7 @@ impl Addresses {
     fn offset_operand(&mut self, b: &mut Builder, access: &Access, gathers: bool) -> Option<(ImageOperands, Value)> {
         let word = self.offsets.filter(|_| access.image.dim != Dim::DimCube)?;
         let offset = |axis: u32| {
-            let texels = b.bits_of(word, 8 * axis, 6, true);
+            let texels = b.bit_field(word, 8 * axis, 6, true);
             b.bitcast(Type::I32, texels)
         };
         let offsets: ValueList = (0..access.axes() as u32).map(offset).collect();

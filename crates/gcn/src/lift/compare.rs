@@ -82,6 +82,6 @@ fn is_in_class(b: &mut Builder, number: Value, classes: Value) -> Value {
     let (of_nan, of_number) = (b.choose(is_quiet, 1, 0), b.choose(is_negative, negative, positive));
     let is_nan = b.compare(Op::UGreaterThan, magnitude, infinity);
     let class = b.choose(is_nan, of_nan, of_number);
-    let bit = b.bits_of(classes, class, 1, false);
+    let bit = b.bit_field(classes, class, 1, false);
     b.compare(Op::INotEqual, bit, 0)
 }

@@ -127,7 +127,7 @@ impl Lifter<'_> {
             let value = if self.inst.flag(COMPRESSED) && export != DepthExport::Depth {
                 // Without depth there are 16 bits for each channel.
                 let word = self.exported(channel / 2, true, Type::U32)?;
-                let half = self.b.bits_of(word, channel % 2 * 16, 16, false);
+                let half = self.b.bit_field(word, channel % 2 * 16, 16, false);
                 self.b.bitcast(ty, half)
             } else {
                 self.exported_channel(channel, ty)?
@@ -199,7 +199,7 @@ fn expand(b: &mut Builder, format: ColorFormat, words: [Value; 2], ty: Type) -> 
         ColorFormat::Snorm16Abgr => Op::UnpackSnorm2x16,
         _ => {
             let channels = [0, 1, 2, 3].map(|channel: u32| {
-                let half = b.bits_of(words[channel as usize / 2], channel % 2 * 16, 16, ty == Type::I32);
+                let half = b.bit_field(words[channel as usize / 2], channel % 2 * 16, 16, ty == Type::I32);
                 b.bitcast(ty, half)
             });
             return b.vector(&channels);

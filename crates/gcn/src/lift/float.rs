@@ -151,12 +151,12 @@ impl Lifter<'_> {
             v_cvt_f32_u32 | v_cvt_f64_u32 => self.words::<1>().map(|x| self.b.emit(Op::ConvertUToF, wide, &x))?,
             v_cvt_f32_ubyte0 | v_cvt_f32_ubyte1 | v_cvt_f32_ubyte2 | v_cvt_f32_ubyte3 => {
                 let ([word], byte) = (self.words()?, self.inst.row().number - v_cvt_f32_ubyte0.row().number);
-                let byte = self.b.bits_of(word, 8 * byte, 8, false);
+                let byte = self.b.bit_field(word, 8 * byte, 8, false);
                 self.b.emit(Op::ConvertUToF, wide, &[byte])
             }
             v_cvt_off_f32_i4 => {
                 let [word] = self.words()?;
-                let sixteenths = self.b.bits_of(word, 0, 4, true);
+                let sixteenths = self.b.bit_field(word, 0, 4, true);
                 let sixteenths = self.b.emit(Op::ConvertSToF, wide, &[sixteenths]);
                 self.b.binary(Op::FMul, sixteenths, 0.0625)
             }

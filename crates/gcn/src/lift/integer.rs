@@ -84,7 +84,7 @@ impl Lifter<'_> {
         let is_masked = self.inst.opcode != Opcode::v_qsad_pk_u16_u8;
         let starts = if is_packed {
             let words = self.pair(self.inst.source(2))?;
-            [0, 1, 2, 3].map(|index: u32| self.b.bits_of(words[index as usize / 2], index % 2 * 16, 16, false))
+            [0, 1, 2, 3].map(|index: u32| self.b.bit_field(words[index as usize / 2], index % 2 * 16, 16, false))
         } else {
             self.operands(self.inst.source(2))?
         };
@@ -134,7 +134,7 @@ impl Lifter<'_> {
             v_mul_hi_u32 | v_mul_hi_i32 => b.high_product(x, y, opcode == v_mul_hi_i32),
             v_mul_u32_u24 | v_mul_i32_i24 | v_mad_u32_u24 | v_mad_i32_i24 | v_mul_hi_u32_u24 | v_mul_hi_i32_i24 => {
                 let is_signed = matches!(opcode, v_mul_i32_i24 | v_mad_i32_i24 | v_mul_hi_i32_i24);
-                let [x, y] = [x, y].map(|factor| b.bits_of(factor, 0, 24, is_signed));
+                let [x, y] = [x, y].map(|factor| b.bit_field(factor, 0, 24, is_signed));
                 if matches!(opcode, v_mul_hi_u32_u24 | v_mul_hi_i32_i24) {
                     return Ok(b.high_product(x, y, is_signed));
                 }
@@ -221,7 +221,7 @@ fn align(b: &mut Builder, high: Value, low: Value, count: Value) -> Value {
 /// The sum of the absolute differences of the fields of two words. A masked one leaves out where `y` is zero.
 fn differences(b: &mut Builder, x: Value, y: Value, width: u32, is_masked: bool) -> Value {
     (0..32).step_by(width as usize).fold(b.u32(0), |sum, offset: u32| {
-        let [x, y] = [x, y].map(|word| b.bits_of(word, offset, width, false));
+        let [x, y] = [x, y].map(|word| b.bit_field(word, offset, width, false));
         let (high, low) = (b.binary(Op::UMax, x, y), b.binary(Op::UMin, x, y));
         let mut difference = b.binary(Op::ISub, high, low);
         if is_masked {

@@ -132,8 +132,8 @@ impl Lifter<'_> {
             }
             s_flbit_i32_b32 => leading_bits(&mut self.b, Op::FindUMsb, x),
             s_flbit_i32 => leading_bits(&mut self.b, Op::FindSMsb, x),
-            s_sext_i32_i8 => self.b.bits_of(x, 0, 8, true),
-            s_sext_i32_i16 => self.b.bits_of(x, 0, 16, true),
+            s_sext_i32_i8 => self.b.bit_field(x, 0, 8, true),
+            s_sext_i32_i16 => self.b.bit_field(x, 0, 16, true),
             s_bitset0_b32 | s_bitset1_b32 | s_bitset0_b64 | s_bitset1_b64 => self.set_bit(x)?,
             _ => {
                 let result = self.tested_arithmetic(x, y)?;
@@ -152,7 +152,7 @@ impl Lifter<'_> {
             s_lshr_b32 | s_lshr_b64 => b.shift(Op::ShiftRightLogical, x, y),
             s_ashr_i32 | s_ashr_i64 => b.shift(Op::ShiftRightArithmetic, x, y),
             s_bfe_u32 | s_bfe_i32 | s_bfe_u64 | s_bfe_i64 => {
-                let width = b.bits_of(y, 16, 7, false);
+                let width = b.bit_field(y, 16, 7, false);
                 extract_field(b, x, y, width, matches!(opcode, s_bfe_i32 | s_bfe_i64))
             }
             s_abs_i32 => b.unary(Op::SAbs, x),

@@ -3,7 +3,6 @@
 use relume_ir::{Builder, Op, Type, Value};
 
 use super::float::scale;
-use crate::words::Words;
 
 /// The 1,201 bits after the point that the hardware has, and zeros for all that lies beyond.
 #[rustfmt::skip]
@@ -23,7 +22,7 @@ const SCALING_EXPONENT: u32 = 1968;
 /// The segment of that number for an argument, at its place value.
 pub fn segment(b: &mut Builder, argument: Value, number: Value) -> Value {
     let [_, high] = b.halves(argument);
-    let (exponent, number) = (b.bits_of(high, 20, 11, false), b.and(number, 31));
+    let (exponent, number) = (b.bit_field(high, 20, 11, false), b.and(number, 31));
     let (raised, start) = (b.binary(Op::UMax, exponent, SKIPPING_EXPONENT), b.binary(Op::IMul, number, SEGMENT_BITS));
     let skipped = b.binary(Op::ISub, raised, SKIPPING_EXPONENT);
     let start = b.add(start, skipped);

@@ -60,6 +60,9 @@ impl Tracer {
     /// Traces words that are chosen together, such as those of one descriptor. A choice of all zeros is left out,
     /// since that is what registers hold on a path that does not set them.
     pub fn trace(&mut self, module: &mut Module, function: &mut Function, words: &[Value]) -> Trace {
+        if let Some(origins) = words.iter().map(|&word| self.origin(module, word)).collect() {
+            return Trace::One(origins);
+        }
         if let Some(known) = self.traces.get(words) {
             return known.clone();
         }

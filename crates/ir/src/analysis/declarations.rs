@@ -62,7 +62,8 @@ impl Declarations {
         self.need_type(module, function.result);
         function.locals.iter().for_each(|&local| self.need_operands(module, local));
         for block in function.blocks.values() {
-            block.definitions().for_each(|value| self.need_operands(module, value));
+            block.parameters.iter().for_each(|&parameter| self.need_operands(module, parameter));
+            block.insts.iter().for_each(|&inst| self.need_operands(module, inst));
             block.terminator.uses().for_each(|value| self.need_value(module, value));
         }
     }

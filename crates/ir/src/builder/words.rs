@@ -53,6 +53,28 @@ impl Builder<'_> {
         self.binary(Op::ShiftRightLogical, a, count)
     }
 
+    /// The bits `low..low + width` of a word, which lie inside it, extended with zeros or with their sign.
+    pub fn bit_field(&mut self, word: Value, low: impl Operand, width: u32, is_signed: bool) -> Value {
+        let (low, is_constant) = (low.value(self), self.values.is_constant(word));
+        match self.values.bits(low).map(|low| low as u32) {
+            _ if width == 0 => self.u32(0),
+            _ if width == u32::BITS => word,
+            Some(low) if !is_signed && low + width == u32::BITS => self.shr(word, low),
+            Some(low) if !is_signed && (low == 0 || is_constant) => {
+                let shifted = self.shr(word, low);
+                self.and(shifted, (1 << width) - 1)
+            }
+            Some(low) if is_signed && (low + width == u32::BITS || is_constant) => {
+                let top = self.shl(word, u32::BITS - low - width);
+                self.binary(Op::ShiftRightArithmetic, top, u32::BITS - width)
+            }
+            _ => {
+                let ids = [word, low, self.u32(width)];
+                self.emit(if is_signed { Op::BitFieldSExtract } else { Op::BitFieldUExtract }, Type::U32, &ids)
+            }
+        }
+    }
+
     /// `!a`.
     pub fn not(&mut self, a: Value) -> Value {
         self.unary(Op::LogicalNot, a)

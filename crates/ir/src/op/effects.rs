@@ -25,6 +25,7 @@ pub enum Access {
 
 /// The effects of an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(align(8))]
 pub struct Effects {
     /// The memory that the result depends on.
     pub reads: Access,

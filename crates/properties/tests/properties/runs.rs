@@ -78,7 +78,8 @@ pub fn optimized(module: &Module, level: Level) -> relume_ir::Result<Module> {
 }
 
 pub fn to_spirv(mut module: Module) -> Vec<u32> {
-    relume_spirv::declare_needs(&mut module);
+    let declarations = relume_ir::analysis::Declarations::of(&module);
+    relume_spirv::declare_needs(&mut module, &declarations);
     relume_spirv::Writer::default().write(&module).unwrap()
 }
 

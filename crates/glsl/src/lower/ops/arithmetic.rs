@@ -192,12 +192,12 @@ impl Lowering<'_> {
             _ => return self.derived_operator(operation),
         };
         let family = family.unwrap_or(self.numeric(operation.ty)?.family);
-        let mut operands = vec![self.value_as(operation.id(0)?, family)?];
-        match kind {
-            Kind::Binary(Operator::ShiftLeft | Operator::ShiftRight) => operands.push(self.shift_count(operation)?),
-            Kind::Binary(_) => operands.push(self.value_as(operation.id(1)?, family)?),
-            _ => {}
-        }
+        let first = self.value_as(operation.id(0)?, family)?;
+        let operands = match kind {
+            Kind::Binary(Operator::ShiftLeft | Operator::ShiftRight) => vec![first, self.shift_count(operation)?],
+            Kind::Binary(_) => vec![first, self.value_as(operation.id(1)?, family)?],
+            _ => vec![first],
+        };
         self.result_from(operation, family, Expr::new(kind, operands)).map(Some)
     }
 
