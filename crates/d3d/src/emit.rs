@@ -65,6 +65,8 @@ pub(crate) struct Context<'s> {
     sparse_buffers: &'s RefCell<FxHashSet<(Option<Range>, View)>>,
     /// For each signature and element, its variable once it has one.
     varyings: [Vec<Option<interface::Varying>>; 3],
+    /// For each signature, the locations and components that have a variable.
+    taken_components: [FxHashSet<(u32, u32)>; 3],
     built_ins: Vec<(BuiltIn, StorageClass, Value)>,
     /// The inputs and outputs that count even if no code uses them.
     interface: Vec<Value>,
@@ -87,6 +89,7 @@ impl<'s> Context<'s> {
             sparse_buffers: &setup.sparse_buffers,
             lifted: Lifted::default(),
             varyings: signatures.map(|elements| vec![None; elements.len()]),
+            taken_components: Default::default(),
             built_ins: Vec::new(),
             interface: Vec::new(),
             descriptors: Default::default(),

@@ -129,7 +129,7 @@ impl Stmt {
     }
 
     /// Whether it holds other statements.
-    pub fn is_compound(&self) -> bool {
+    fn is_compound(&self) -> bool {
         matches!(self, Stmt::If(..) | Stmt::Switch { .. } | Stmt::Loop(_) | Stmt::Scope { .. })
     }
 

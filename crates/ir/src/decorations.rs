@@ -106,7 +106,7 @@ impl Module {
     }
 
     /// Removes the decorations of one kind from a value.
-    pub fn undecorate(&mut self, value: Value, kind: spirv::Decoration) {
+    fn undecorate(&mut self, value: Value, kind: spirv::Decoration) {
         if self.is_decorated(value, kind) {
             let mut set: SmallVec<[Decoration; 8]> = self.decorations(self.values[value].attrs).into();
             set.retain(|decoration| decoration.kind != kind);

@@ -125,7 +125,7 @@ impl Terminator {
     }
 
     /// The condition, selector or returned value, to be changed in place.
-    pub fn operand_mut(&mut self) -> Option<&mut Value> {
+    fn operand_mut(&mut self) -> Option<&mut Value> {
         match self {
             Terminator::Branch(value, _) | Terminator::Switch(Switch { selector: value, .. }) => Some(value),
             Terminator::Return(value) => value.as_mut(),

@@ -18,7 +18,7 @@ use relume_vulkan::Device;
 pub use syntax::{Register, RegisterClass};
 
 /// The subgroup size of the interpreter, unless one is asked for.
-pub const DEFAULT_SUBGROUP_SIZE: u32 = 32;
+const DEFAULT_SUBGROUP_SIZE: u32 = 32;
 
 /// A compiled stage.
 #[derive(Clone, Debug)]

@@ -72,7 +72,7 @@ pub fn bit_of(signal: c_int) -> u64 {
     1 << (signal - 1)
 }
 
-pub fn blockable(mask: u64) -> u64 {
+fn blockable(mask: u64) -> u64 {
     FAULT_SIGNALS.iter().fold(mask, |mask, &signal| mask & !bit_of(signal))
 }
 
@@ -121,7 +121,7 @@ pub unsafe fn call(number: c_long, arguments: &[u64]) -> Outcome {
 ///
 /// # Safety
 /// As for [`call`].
-pub unsafe fn call_now(number: c_long, arguments: &[u64]) -> Outcome {
+unsafe fn call_now(number: c_long, arguments: &[u64]) -> Outcome {
     // SAFETY: the caller vouches for the arguments.
     outcome_of(unsafe { system_call(number, &padded(arguments), &false) })
 }

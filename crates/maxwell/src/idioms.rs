@@ -10,7 +10,7 @@ use crate::header::attribute::POSITION_W;
 use crate::request::{Request, Requests};
 
 /// Operand C of a shuffle that stays within its quad.
-pub const QUAD_SEGMENT: u64 = 0x1c03;
+const QUAD_SEGMENT: u64 = 0x1c03;
 
 pub fn undo(module: &mut Module, function: &mut Function, requests: &mut Requests) {
     let mut idioms = Idioms { module, requests };

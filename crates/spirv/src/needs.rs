@@ -27,7 +27,7 @@ pub fn complete_interfaces(module: &mut Module) -> Result<()> {
     Ok(())
 }
 
-/// Adds the capabilities, the extensions and the addressing model that the live code needs. What is declared stays.
+/// Adds the capabilities and extensions that the live code needs, and sets the addressing model that goes with them.
 ///
 /// Where several capabilities enable a feature, a declared one serves, or else the one that no vendor owns.
 pub fn declare_needs(module: &mut Module, declarations: &Declarations) {
@@ -49,9 +49,8 @@ pub fn declare_needs(module: &mut Module, declarations: &Declarations) {
     let blocks = module.defined_functions().flat_map(|(_, function)| function.blocks.values());
     blocks.flat_map(|block| block.definitions()).for_each(|value| needs.value(value));
     let (capabilities, extensions) = needs.settle();
-    if capabilities.contains(&PhysicalStorageBufferAddresses) {
-        module.addressing = AddressingModel::PhysicalStorageBuffer64;
-    }
+    let has_addresses = capabilities.contains(&PhysicalStorageBufferAddresses);
+    module.addressing = if has_addresses { AddressingModel::PhysicalStorageBuffer64 } else { AddressingModel::Logical };
     module.capabilities = capabilities;
     extensions.into_iter().for_each(|name| module.require_extension(name));
 }

@@ -66,7 +66,7 @@ impl Format {
         ones(self.bits - 1) & !ones(self.fraction_bits)
     }
 
-    pub fn quiet_bit(self) -> u64 {
+    fn quiet_bit(self) -> u64 {
         1 << (self.fraction_bits - 1)
     }
 

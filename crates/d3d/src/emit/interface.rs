@@ -1,5 +1,7 @@
 //! The variables behind signature elements.
 
+use std::ops::Range;
+
 use relume_host::Feature;
 use relume_ir::spirv::Decoration::{self as Kind, Centroid, Flat, NoPerspective, Sample};
 use relume_ir::spirv::{BuiltIn, ExecutionMode, StorageClass};
@@ -209,7 +211,10 @@ impl<'s> Context<'s> {
             }
             decorations.extend(input.per_primitive.then_some(flag(Kind::PerPrimitiveEXT)));
         }
-        if (stage, signature) == (Stage::Pixel, Signature::Output) {
+        let is_target = (stage, signature) == (Stage::Pixel, Signature::Output);
+        let components = if is_target { 0..4 } else { first_component..first_component + element.columns };
+        self.take_components(signature, element, location, components)?;
+        if is_target {
             if pipeline.dual_source_blending && location == 1 {
                 location = 0;
                 decorations.push(Decoration::word(Kind::Index, 1));
@@ -235,6 +240,25 @@ impl<'s> Context<'s> {
             shape: Shape::Rows { is_array: element.rows > 1, lanes, first },
             twin: None,
         })
+    }
+
+    fn take_components(
+        &mut self,
+        signature: Signature,
+        element: &Element,
+        location: u32,
+        components: Range<u32>,
+    ) -> Result<()> {
+        let taken = &mut self.taken_components[signature as usize];
+        for location in location..location.saturating_add(element.rows) {
+            if !components.clone().all(|component| taken.insert((location, component))) {
+                return Err(Error::malformed(format!(
+                    "{} shares location {location} with another element",
+                    element.name
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// The swizzle of a render target, unless it changes nothing.

@@ -45,7 +45,7 @@ impl Emitter<'_, '_> {
         let Sampling { mut texture, sampler, .. } = *sampling;
         let kind = texture.view.kind;
         let is_buffer = kind == ResourceKind::TypedBuffer || kind.is_untyped_buffer();
-        if texture.view.class != Class::Srv || is_buffer || kind.is_multisampled() {
+        if texture.view.class != Class::Srv || is_buffer || kind.is_multisampled() || kind.is_feedback() {
             return Err(texture.misuse("sampling"));
         }
         if sampler.view.class != Class::Sampler {

@@ -4,7 +4,6 @@
 //! shader checks for itself and the binding is open-ended.
 
 use relume_host::{Feature, Origin};
-use relume_ir::spirv::Capability;
 use relume_ir::{Builder, Error, ErrorKind, Op, Result, Type, Value, ValueList};
 use smallvec::SmallVec;
 
@@ -121,8 +120,6 @@ impl Binder<'_, '_> {
 
     fn device(&mut self, b: &mut Builder, base: [Value; 2], usage: Usage) -> Result<Memory> {
         self.shader.target.require(Feature::BufferDeviceAddress, "an address that cannot be traced to user data")?;
-        // The addressing model needs this even if the access turns out to be dead.
-        b.require(Capability::PhysicalStorageBufferAddresses);
         self.resources.writes_anywhere |= usage.is_written;
         Ok(Memory::Device {
             pages: self.variable(b, View::PageTable, Usage::default()),

@@ -71,7 +71,7 @@ impl Relation {
         }
     }
 
-    pub fn is_equality(self) -> bool {
+    fn is_equality(self) -> bool {
         matches!(self, Self::Equal | Self::NotEqual)
     }
 }

@@ -55,6 +55,12 @@ fn errors_name_the_cause() {
 }
 
 #[test]
+fn elements_that_overlap_are_refused() {
+    let outputs = ".out A 0 0 f32 1.xy; .out B 0 0 f32 1.yz; dcl_output o1.xyz";
+    assert!(refusal(&assemble(&format!("vs_5_0; {outputs}; mov o1.xyz, l(1); ret"))).contains("B shares location 1"));
+}
+
+#[test]
 fn an_unknown_opcode_is_named_with_its_place() {
     let mut bytes = assemble("cs_5_0; dcl_thread_group 1 1 1; ret");
     let offset = bytes.len() - 4;

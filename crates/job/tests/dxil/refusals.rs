@@ -6,6 +6,7 @@ use relume::{Compiler, ErrorKind, Feature, Target};
 use crate::assembler::*;
 use crate::bindings::ROOT_SIGNATURE;
 use crate::device::*;
+use crate::opcode::*;
 
 fn case(name: &str) -> Vec<u8> {
     std::fs::read(relume_testkit::fixtures().join("cases").join(name).join("dxil/compute.dxil")).unwrap()
@@ -25,6 +26,16 @@ fn operations_that_are_unknown_or_unsupported_are_named() {
         op!(p, opcode, VOID);
         assert_eq!(cause(&p.compute(main, 1)), expected);
     }
+}
+
+#[test]
+fn a_feedback_map_cannot_be_sampled() {
+    const FEEDBACK_2D: u32 = 17;
+    let mut p = Program::new();
+    let (main, []) = p.function([]);
+    let (map, sampler) = (p.handle(SRV, 0, [FEEDBACK_2D, 0]), p.handle(SAMPLER, 0, [14, 0]));
+    op!(p, SampleLevel, FLOATS; map, sampler, 0.5, 0.5, NO_FLOAT, NO_FLOAT, 0, 0, NO_WORD, 0.0);
+    assert!(cause(&p.compute(main, 1)).contains("sampling"));
 }
 
 #[test]

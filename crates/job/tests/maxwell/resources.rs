@@ -78,6 +78,16 @@ fn a_translation_assumes_what_a_handle_names_and_not_the_handle() {
 }
 
 #[test]
+fn a_device_address_that_dies_after_binding_leaves_nothing_behind() {
+    const LOAD: u64 = 0xeed4_2000_0007_0004; // LDG.E R4, [R0]
+    const SPILL: u64 = 0xef54_0000_0007_ff04; // STL [RZ], R4
+    let env = r#"{"stage": "compute", "workgroup_size": [2, 1, 1], "local_memory_bytes": 16}"#;
+    let output = compile(&[THREAD_ID, LOAD, SPILL, EXIT], env).unwrap();
+    relume_testkit::assert_valid(output.code.words().unwrap());
+    assert!(!output.reflection.unwrap().features.contains(&"bufferDeviceAddress".to_owned()));
+}
+
+#[test]
 fn errors_name_the_address_and_the_mnemonic_or_the_key() {
     let env = env_text(9, "float");
     let computed_handle = [THREAD_ID, 0x5c98_0780_0007_0001, FETCH];
