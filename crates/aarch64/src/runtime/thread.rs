@@ -270,7 +270,7 @@ impl Thread {
 mod mxcsr {
     use super::*;
 
-    const DEFAULT: u32 = 0x1f80;
+    pub const DEFAULT: u32 = 0x1f80;
     pub const FLAGS: u32 = 0x3f;
 
     pub fn get() -> u32 {
