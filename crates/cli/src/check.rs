@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use relume::check::{Finding, Settings, Verdict};
-use relume::{Compiler, Level, Options, Target};
+use relume::{Compiler, Format, Level, Options, Target};
 
 use crate::shader::{self, Found, Shader, Source};
 use crate::{direct3d, files};
@@ -207,8 +207,12 @@ impl<'a> Checker<'a> {
         Ok(Checked { path: path.to_owned(), findings })
     }
 
-    /// `--from` and `--env` describe B only if its bytes do not tell its format.
+    /// `--from` and `--env` describe B only if its bytes do not tell its format, or it has no env of its own.
     fn load_rival(&self, path: &Path) -> Result<Shader> {
-        Source::default().load(path).or_else(|_| self.arguments.source.load(path))
+        let has_env = shader::env_beside(path).exists();
+        match Format::detect(&files::read(path)?) {
+            Some(format) if has_env || !format.is_console() => Source::default().load(path),
+            _ => self.arguments.source.load(path),
+        }
     }
 }

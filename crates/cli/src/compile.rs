@@ -95,6 +95,9 @@ struct Destination {
 }
 
 pub fn main(arguments: &Arguments) -> Result<ExitCode> {
+    if let Some(conflict) = arguments.conflict() {
+        clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{conflict}\n")).exit();
+    }
     let options = arguments.options()?;
     if arguments.input.is_dir() {
         return folder::compile(arguments, &options);
@@ -109,6 +112,14 @@ pub fn main(arguments: &Arguments) -> Result<ExitCode> {
 }
 
 impl Arguments {
+    /// What is wrong with the command line, beyond what clap can tell.
+    fn conflict(&self) -> Option<&str> {
+        if self.glsl.are_given() && !matches!(self.to, To::Glsl) {
+            return Some("the flags for GLSL need --to glsl");
+        }
+        (self.input.is_dir() && self.output == Path::new("-")).then_some("a folder cannot go to standard output")
+    }
+
     fn options(&self) -> Result<Options> {
         let options = Options::new()
             .with_language(self.language().0)
@@ -155,13 +166,15 @@ fn compile(
         None => compiler.compile(shader.input(), options),
     };
     // The passes before a failure are the ones worth reading.
-    for (folder, (number, (pass, text))) in destination.passes.iter().cycle().zip(dumps.iter().enumerate()) {
-        files::write(&folder.join(format!("{number:02}-{pass}.ir")), text.as_bytes())?;
+    if let Some(folder) = &destination.passes {
+        for (number, (pass, text)) in dumps.iter().enumerate() {
+            files::write(&folder.join(format!("{number:02}-{pass}.ir")), text.as_bytes())?;
+        }
     }
     let output = output.with_context(|| path.display().to_string())?;
+    files::write(&destination.code, output.code.bytes())?;
     if let Some(reflection) = &destination.reflection {
         files::write(reflection, (serde_json::to_string_pretty(&output.reflection)? + "\n").as_bytes())?;
     }
-    files::write(&destination.code, output.code.bytes())?;
     Ok(output)
 }

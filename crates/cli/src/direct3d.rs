@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use relume::direct3d::{Class, InputLocation, Layout, Options, Shifts, StreamOutput};
 
+use crate::files;
 use crate::json::read_json;
 
 #[derive(clap::Args)]
@@ -83,8 +84,7 @@ fn extend_layout(
     path: &Path,
     extend: fn(Layout, &[u8]) -> Result<Layout, relume::Error>,
 ) -> anyhow::Result<Layout> {
-    let name = || path.display().to_string();
-    extend(layout.unwrap_or_default(), &std::fs::read(path).with_context(name)?).with_context(name)
+    extend(layout.unwrap_or_default(), &files::read(path)?).with_context(|| path.display().to_string())
 }
 
 fn parse_number(text: &str) -> Result<u32, String> {

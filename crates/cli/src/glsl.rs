@@ -18,6 +18,10 @@ pub struct Flags {
 }
 
 impl Flags {
+    pub fn are_given(&self) -> bool {
+        self.opengl || self.glsl_debug
+    }
+
     pub fn options(&self) -> anyhow::Result<Options> {
         let dialect = if self.opengl { Dialect::OpenGl } else { Dialect::Vulkan };
         let options = Options::new().with_dialect(dialect).with_debug(self.glsl_debug);

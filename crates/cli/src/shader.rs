@@ -9,7 +9,11 @@ use relume::{Env, Format, Input};
 use crate::files;
 
 const EXTENSIONS: [&str; 6] = ["spv", "dxil", "dxbc", "cso", "dksh", "cubin"];
-const ENV_EXTENSION: &str = "env.json";
+
+/// Where the env of a console shader is, unless a flag names it.
+pub fn env_beside(shader: &Path) -> PathBuf {
+    shader.with_extension("env.json")
+}
 
 /// The values of `--from`.
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -74,7 +78,7 @@ impl Source {
         let format = self.from.map_or_else(|| Input::new(&bytes).format(), |from| Ok(from.format()));
         let format = format.with_context(|| path.display().to_string())?;
         let read_env = || {
-            let env_path = self.env.clone().unwrap_or_else(|| path.with_extension(ENV_EXTENSION));
+            let env_path = self.env.clone().unwrap_or_else(|| env_beside(path));
             let text = files::read_text(&env_path)
                 .with_context(|| format!("{}: a console shader needs its env file", path.display()))?;
             Env::parse(format, &text).with_context(|| env_path.display().to_string())
@@ -112,11 +116,7 @@ pub fn find(folder: &Path, skipped: Option<&Path>) -> Vec<Result<Found>> {
     found.extend(paths.into_iter().map(|path| {
         let has_extension =
             path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)));
-        Ok(Found {
-            is_named_as_shader: has_extension
-                || (!envs.is_empty() && envs.contains(&path.with_extension(ENV_EXTENSION))),
-            path,
-        })
+        Ok(Found { is_named_as_shader: has_extension || (!envs.is_empty() && envs.contains(&env_beside(&path))), path })
     }));
     found
 }

@@ -74,3 +74,14 @@ fn the_example_is_built_from_its_source_and_draws_what_vulkan_draws() {
     let mean = ours.iter().zip(&theirs).map(|(a, b)| (a - b).abs()).sum::<f32>() / (48.0 * 28.0 * 4.0);
     assert!(ours.len() == theirs.len() && mean < 0.01, "{mean}");
 }
+
+#[test]
+fn a_broken_env_of_the_second_shader_is_named() {
+    let (folder, case) = (folder_with(&[]), relume_testkit::fixtures().join("cases/crc32/maxwell"));
+    for (source, copy) in [("compute.dksh", "a.dksh"), ("compute.dksh", "b.dksh"), ("compute.env.json", "given.json")] {
+        fs::copy(case.join(source), folder.path().join(copy)).unwrap();
+    }
+    fs::write(folder.path().join("b.env.json"), "{broken").unwrap();
+    let (status, text) = relume(folder.path(), "check a.dksh b.dksh --env given.json");
+    assert!(status != 0 && text.contains("b.env.json"), "{text}");
+}

@@ -89,3 +89,27 @@ fn a_wrong_command_line_exits_with_2() {
         assert_eq!(relume(folder.path(), arguments).status.code(), Some(2), "{arguments}");
     }
 }
+
+#[test]
+fn a_compile_in_place_overwrites_no_other_shader() {
+    let rival = fs::read(relume_testkit::fixtures().join("cases/crc32/dxil/compute.dxil")).unwrap();
+    let folder = folder_with(&[("d/a.dxil", &rival), ("d/a.spv", &shader())]);
+    let alone = relume(folder.path(), "compile d/a.spv -o -").stdout;
+    assert!(error_lines(&relume(folder.path(), "compile d -o d"))[0].starts_with("d/a.dxil: "));
+    assert_eq!(fs::read(folder.path().join("d/a.spv")).unwrap(), alone);
+}
+
+#[test]
+fn code_that_cannot_be_written_leaves_the_old_reflection() {
+    let folder = folder_with(&[("a.spv", &shader()), ("taken/file", b""), ("a.json", b"old")]);
+    assert_eq!(relume(folder.path(), "compile a.spv -o taken --reflect a.json").status.code(), Some(1));
+    assert_eq!(fs::read(folder.path().join("a.json")).unwrap(), b"old");
+}
+
+#[test]
+fn flags_that_cannot_take_effect_are_a_wrong_command_line() {
+    let folder = folder_with(&[("d/a.spv", &shader())]);
+    for arguments in ["compile d/a.spv -o b.spv --opengl", "compile d -o -"] {
+        assert_eq!(relume(folder.path(), arguments).status.code(), Some(2), "{arguments}");
+    }
+}

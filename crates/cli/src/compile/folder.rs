@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use relume::{Compiler, Options};
 
 use super::{Arguments, Destination};
+use crate::files;
 use crate::shader::{self, Found};
 
 #[derive(Clone, Copy, Default)]
@@ -56,7 +57,8 @@ pub fn compile(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
         threads.install(|| files.into_par_iter().map(work).reduce(Tally::default, Tally::plus));
     progress.finish_and_clear();
     let (size, seconds) = (HumanBytes(bytes as u64), start.elapsed().as_secs_f64());
-    println!("{compiled} compiled, {failed} failed, {size} written in {seconds:.2} s");
+    let summary = format!("{compiled} compiled, {failed} failed, {size} written in {seconds:.2} s\n");
+    files::write(Path::new("-"), summary.as_bytes())?;
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -75,7 +77,8 @@ fn compile_one(arguments: &Arguments, options: &Options, found: &Found, progress
     Ok(Tally { compiled: 1, failed: 0, bytes: output.code.bytes().len() })
 }
 
-/// Two shaders that differ only in their extension would get the same output. The first keeps it.
+/// Two shaders that differ only in their extension would get the same output. It goes to the one that has the
+/// output's extension, which a compile in place would otherwise destroy, or else to the first.
 fn refuse_collisions(arguments: &Arguments, mut files: Vec<Result<Found>>) -> Vec<Result<Found>> {
     let mut by_stem = HashMap::<PathBuf, Vec<usize>>::with_capacity(files.len());
     for (index, found) in files.iter().enumerate().filter_map(|(index, found)| Some((index, found.as_ref().ok()?))) {
@@ -86,7 +89,8 @@ fn refuse_collisions(arguments: &Arguments, mut files: Vec<Result<Found>>) -> Ve
             let found = files[index].as_ref().ok()?;
             matches!(arguments.source.load_found(found), Ok(Some(_))).then(|| (index, found.path.clone()))
         };
-        let shaders: Vec<_> = rivals.iter().filter_map(shader_path).collect();
+        let mut shaders: Vec<_> = rivals.iter().filter_map(shader_path).collect();
+        shaders.sort_by_key(|(_, path)| path.extension() != Some(arguments.language().1.as_ref()));
         for (index, path) in shaders.iter().skip(1) {
             files[*index] =
                 Err(anyhow!("{}: its output would overwrite that of {}", path.display(), shaders[0].1.display()));
