@@ -154,9 +154,6 @@ typedef struct RelumeCacheKey {
 // Maxwell's texture headers: `index` is the handle.
 #define RELUME_SPACE_TEXTURE_HEADER 3
 
-// Maxwell's sampler headers: `index` is the handle.
-#define RELUME_SPACE_SAMPLER_HEADER 4
-
 // SPIR-V for Vulkan, the default.
 #define RELUME_LANGUAGE_SPIRV 0
 

@@ -34,8 +34,6 @@ pub const RELUME_SPACE_USER_DATA: RelumeSpace = 1;
 pub const RELUME_SPACE_BANK: RelumeSpace = 2;
 /// Maxwell's texture headers: `index` is the handle.
 pub const RELUME_SPACE_TEXTURE_HEADER: RelumeSpace = 3;
-/// Maxwell's sampler headers: `index` is the handle.
-pub const RELUME_SPACE_SAMPLER_HEADER: RelumeSpace = 4;
 
 /// The emulator's view of the guest at the time of a draw or dispatch.
 #[repr(C)]
@@ -90,7 +88,6 @@ impl Guest for RelumeGuest {
             GuestLocation::UserData(register) => (RELUME_SPACE_USER_DATA, register, 0),
             GuestLocation::Bank { bank, offset } => (RELUME_SPACE_BANK, bank, offset.into()),
             GuestLocation::TextureHeader(handle) => (RELUME_SPACE_TEXTURE_HEADER, handle, 0),
-            GuestLocation::SamplerHeader(handle) => (RELUME_SPACE_SAMPLER_HEADER, handle, 0),
             _ => return Err(Unmapped),
         };
         let read = self.read.ok_or(Unmapped)?;

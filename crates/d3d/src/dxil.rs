@@ -54,12 +54,9 @@ fn lift_entries(bitcode: Part, setup: &Setup, module: &mut Module) -> Result<Lif
         let lifted = unit.lift(entries.describe(node)?, module, &mut budget)?;
         all.resources.extend(lifted.resources);
         all.subgroup_sizes = all.subgroup_sizes.or(lifted.subgroup_sizes);
-        all.features.extend(lifted.features);
-        all.notices.extend(lifted.notices);
+        lifted.features.iter().for_each(|feature| all.require(feature));
+        lifted.notices.iter().for_each(|notice| all.notice(notice));
     }
-    all.features.sort_unstable();
-    all.features.dedup();
-    all.notices.dedup();
     Ok(all)
 }
 

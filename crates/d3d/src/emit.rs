@@ -126,18 +126,6 @@ impl<'s> Context<'s> {
             self.modes.push(mode);
         }
     }
-
-    fn add_feature(&mut self, name: &'static str) {
-        if !self.lifted.features.contains(&name) {
-            self.lifted.features.push(name);
-        }
-    }
-
-    pub fn notice(&mut self, text: &str) {
-        if !self.lifted.notices.iter().any(|known| known == text) {
-            self.lifted.notices.push(text.to_owned());
-        }
-    }
 }
 
 /// A [`Builder`], to which it derefs, that knows Direct3D's operations.

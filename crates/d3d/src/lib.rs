@@ -58,6 +58,7 @@ pub fn lift(
     target: &Target,
     module: &mut Module,
 ) -> Result<Lifted<api::Resource>> {
+    options.pipeline.check()?;
     let embedded;
     let options = if options.embedded_root_signature {
         embedded = options.clone().with_layout(root_signature::read(

@@ -72,6 +72,7 @@ impl Action {
     fn of_data_share(inst: &Instruction) -> Option<Self> {
         use Opcode::*;
         let row = inst.row();
+        // The `src2` opcodes are numbered from 128 for one word, and from 192 for two.
         let words = if reads_operand_from_memory(inst.opcode) { row.number / 64 - 1 } else { row.sources[0] };
         let each = |words| 4 * words / if has_two_addresses(inst.opcode) { 2 } else { 1 };
         let atomic = match (inst.opcode, row.number % 32) {
@@ -150,21 +151,19 @@ pub fn reads_operand_from_memory(opcode: Opcode) -> bool {
 /// The byte offset of each address of an LDS instruction.
 pub fn data_share_offsets(inst: &Instruction) -> SmallVec<[u32; 2]> {
     if inst.opcode == Opcode::ds_condxchg32_rtn_b64 {
-        return smallvec![inst.field(15, 0), inst.field(15, 0) + 4];
+        return smallvec![inst.share_offset(), inst.share_offset() + 4];
     } else if !has_two_addresses(inst.opcode) {
-        return smallvec![inst.field(15, 0)];
+        return smallvec![inst.share_offset()];
     }
     let element = if inst.row().number < 64 { 4 } else { 8 } * if inst.row().name.contains("st64") { 64 } else { 1 };
-    smallvec![inst.field(7, 0) * element, inst.field(15, 8) * element]
+    inst.share_offsets().into_iter().map(|offset| offset * element).collect()
 }
 
 /// Whether a load sees what other lanes wrote. Invalidating the cache counts as one.
 pub fn is_coherent_load(inst: &Instruction) -> bool {
     match inst.encoding {
-        Encoding::Mubuf | Encoding::Mtbuf => inst.flag(14) || inst.row().result == 0,
-        Encoding::Flat => inst.flag(16),
-        Encoding::Mimg => inst.flag(13),
-        _ => inst.is_global_data_share(),
+        Encoding::Mubuf | Encoding::Mtbuf => inst.is_glc() || inst.row().result == 0,
+        _ => inst.is_glc() || inst.is_global_data_share(),
     }
 }
 
@@ -236,7 +235,7 @@ impl ImageAction {
             10 | 11 => ImageAction::Store { has_level: number == 11, texel: Texel::Packed { is_signed: false } },
             14 => ImageAction::Size,
             15..32 => {
-                let (atomic, registers) = (memory_atomic(number - 15), inst.field(11, 8).count_ones());
+                let (atomic, registers) = (memory_atomic(number - 15), inst.channel_mask().count_ones());
                 let operands = 1 + u32::from(matches!(atomic, Atomic::CompareSwap | Atomic::FloatCompareSwap));
                 if registers != operands && registers != 2 * operands {
                     return Err(Error::malformed("its dmask fits no atomic of 32 or 64 bits"));
@@ -301,9 +300,9 @@ impl ImageAction {
     pub fn results(self, inst: &Instruction) -> u32 {
         match self {
             ImageAction::Store { .. } => 0,
-            ImageAction::Atomic { words, .. } => words * u32::from(inst.flag(13)),
+            ImageAction::Atomic { words, .. } => words * u32::from(inst.is_glc()),
             ImageAction::Sample(Sampling { gathers: true, .. }) => 4,
-            _ => inst.field(11, 8).count_ones(),
+            _ => inst.channel_mask().count_ones(),
         }
     }
 }

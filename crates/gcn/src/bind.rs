@@ -17,7 +17,7 @@ mod resources;
 mod sampling;
 
 use relume_guest::replace_guest_ops;
-use relume_host::{Lifted, Recorder};
+use relume_host::{Feature, Lifted, Recorder};
 use relume_ir::analysis::Flow;
 use relume_ir::spirv::BuiltIn;
 use relume_ir::{Builder, Error, Flags, Function, Module, Result, Value, Values};
@@ -28,7 +28,7 @@ use self::resources::Resources;
 use crate::api::{Resource, SamplePoint, Stage};
 use crate::decode::Encoding;
 use crate::interface::Interface;
-use crate::lift::{Shader, named};
+use crate::lift::Shader;
 use crate::liveness::live_values;
 use crate::private::Private;
 use crate::wave::{KeptWave, Mode, SmallWave, WAVE_SIZE, bit_of_lane, stays_in_quad};
@@ -39,6 +39,7 @@ struct Binder<'a, 'g> {
     interface: Interface,
     handles: &'a Handles,
     resources: Resources,
+    lifted: Lifted<Resource>,
     attributes: Attributes,
     /// Whether a memory operation has turned out to count or to number the lanes of the wave.
     needs_wave: bool,
@@ -59,8 +60,8 @@ pub fn bind(
     function: &mut Function,
     flow: &mut Flow,
 ) -> Result<Option<Lifted<Resource>>> {
-    let (resources, attributes) = (Resources::default(), Attributes::default());
-    let mut binder = Binder { shader, guest, interface, handles, resources, attributes, needs_wave: false };
+    let (resources, lifted, attributes) = Default::default();
+    let mut binder = Binder { shader, guest, interface, handles, resources, lifted, attributes, needs_wave: false };
     replace_guest_ops(module, function, |b, op| binder.first_round(b, op))?;
 
     flow.compute(function);
@@ -81,7 +82,8 @@ pub fn bind(
     if let Wave::Kept(wave) = wave {
         wave.finish(module, function, &mut binder.interface)?;
     }
-    let mut lifted = binder.resources.finish(module);
+    let mut lifted = binder.lifted;
+    binder.resources.finish(module, &mut lifted);
     lifted.subgroup_sizes = (shader.mode == Mode::Subgroup).then_some(WAVE_SIZE..=WAVE_SIZE);
     Ok(Some(lifted))
 }
@@ -109,14 +111,27 @@ impl Binder<'_, '_> {
             }
         };
         if inst.reports_status() {
-            self.notify("the tfe and lwe modifiers always report success");
+            self.lifted.notice("the tfe and lwe modifiers always report success");
         }
         let result = match inst.encoding {
             Encoding::Mimg => self.image(b, op, inst),
             Encoding::Ds => self.data_share(b, op, inst),
             _ => self.buffer(b, op, inst),
         };
-        result.map_err(|error| named(inst, &error))
+        result.map_err(|error| error.about(inst.row().name))
+    }
+
+    fn notice_approximation(&mut self, built_in: BuiltIn, component: u32) {
+        let Shader { state, target, .. } = self.shader;
+        self.lifted.notice(match built_in {
+            BuiltIn::FragCoord if component < 2 && state.position_location == SamplePoint::Centroid => {
+                "the position of a pixel is that of its centre, which is the centroid only with one sample"
+            }
+            BuiltIn::VertexIndex | BuiltIn::InstanceIndex if !target.has(Feature::DrawParameters) => {
+                "the target lacks draw parameters, so the ids of vertices and instances include the bases of the draw"
+            }
+            _ => return,
+        });
     }
 
     fn second_round(&mut self, b: &mut Builder, wave: &mut Wave, op: Value) -> Result<Option<Value>> {
@@ -132,12 +147,7 @@ impl Binder<'_, '_> {
             Private::BuiltIn => {
                 let (built_in, component) = (self::BuiltIn::from_u32(literal(1)), literal(2));
                 let built_in = built_in.ok_or_else(|| Error::internal("an unknown built-in"))?;
-                let is_centroid = self.shader.state.position_location == SamplePoint::Centroid;
-                if is_centroid && built_in == self::BuiltIn::FragCoord && component < 2 {
-                    self.notify(
-                        "the position of a pixel is that of its centre, which is the centroid only with one sample",
-                    );
-                }
+                self.notice_approximation(built_in, component);
                 self.interface.read(b, self.shader.state.stage, built_in, component)
             }
             ScalarLoad | ScalarBufferLoad => return self.scalar_load(b, op),

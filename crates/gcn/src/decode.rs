@@ -1,8 +1,10 @@
 //! From words to instructions. ALU operands are brought into one form, whichever encoding held them.
 
 pub mod listing;
+mod memory;
 mod opcodes;
 
+pub use memory::ScalarOffset;
 pub use opcodes::{Encoding, Opcode, Row};
 use relume_ir::{Error, Result};
 
@@ -168,15 +170,6 @@ impl Instruction {
         [None, Some(2.0), Some(4.0), Some(0.5)][modifier as usize]
     }
 
-    /// The offset of a scalar load: bytes, or else the register that holds them.
-    pub fn scalar_offset(&self) -> Result<u32, u32> {
-        match self.field(7, 0) {
-            dwords if self.flag(8) => Ok(4 * dwords),
-            operand::LITERAL => Ok(self.literal().wrapping_mul(4)),
-            register => Err(register),
-        }
-    }
-
     pub fn is_conditional_branch(&self) -> bool {
         use Opcode::*;
         matches!(self.opcode, s_cbranch_scc0 | s_cbranch_scc1 | s_cbranch_vccz | s_cbranch_vccnz)
@@ -191,24 +184,6 @@ impl Instruction {
     pub fn is_scalar(&self) -> bool {
         use Encoding::*;
         matches!(self.encoding, Sop1 | Sop2 | Sopc | Sopk | Sopp | Smrd)
-    }
-
-    pub fn is_global_data_share(&self) -> bool {
-        self.encoding == Encoding::Ds && self.flag(17)
-    }
-
-    /// Whether it has the `tfe` or `lwe` modifier, and so writes one more register.
-    pub fn reports_status(&self) -> bool {
-        match self.encoding {
-            Encoding::Mubuf | Encoding::Mtbuf | Encoding::Flat => self.flag(55),
-            Encoding::Mimg => self.flag(16) || self.flag(17),
-            _ => false,
-        }
-    }
-
-    /// Whether it is a buffer instruction with the `lds` modifier.
-    pub fn loads_into_data_share(&self) -> bool {
-        self.encoding == Encoding::Mubuf && self.flag(16) && self.row().result > 0
     }
 
     /// Whether the result depends on the other pixels of the quad.

@@ -281,7 +281,9 @@ impl<'a> Lifter<'a> {
             Encoding::Mimg => self.image(),
             Encoding::Exp => self.export(),
         };
-        lifted.and_then(|()| self.b.check_size()).map_err(|error| named(inst, &error).at(Place::Address(address)))
+        lifted
+            .and_then(|()| self.b.check_size())
+            .map_err(|error| error.about(inst.row().name).at(Place::Address(address)))
     }
 
     fn program_control(&mut self) -> Result<()> {
@@ -299,11 +301,6 @@ impl<'a> Lifter<'a> {
         }
         Ok(())
     }
-}
-
-/// An error with the mnemonic before its cause.
-pub fn named(inst: &Instruction, error: &Error) -> Error {
-    Error::new(error.kind(), format!("{}: {}", inst.row().name, error.cause()))
 }
 
 /// The error for an opcode that has no translation.

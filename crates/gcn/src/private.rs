@@ -120,13 +120,22 @@ impl Private {
     }
 }
 
-/// The boolean that a [`Private::LaneBit`] of these words is, if that shows.
-pub fn known_lane_bit(values: &Values, words: [Value; 2]) -> Option<Result<bool, Value>> {
-    let [low, high] = words.map(|word| values.uncast(word));
-    let mask_of = |word, half| (Private::Ballot.literals(values, word)? == [half]).then(|| values.ids(word)[0]);
-    match values.bits(low).filter(|_| low == high) {
-        Some(0) => Some(Ok(false)),
-        Some(0xffff_ffff) => Some(Ok(true)),
-        _ => mask_of(low, 0).filter(|&mask| Some(mask) == mask_of(high, 1)).map(Err),
+/// What a [`Private::LaneBit`] is.
+pub enum LaneBit {
+    Constant(bool),
+    /// The boolean whose ballot the words are.
+    Mask(Value),
+    Unknown,
+}
+
+impl LaneBit {
+    pub fn of(values: &Values, words: [Value; 2]) -> Self {
+        let [low, high] = words.map(|word| values.uncast(word));
+        let mask_of = |word, half| (Private::Ballot.literals(values, word)? == [half]).then(|| values.ids(word)[0]);
+        match values.bits(low).filter(|_| low == high) {
+            Some(0) => Self::Constant(false),
+            Some(0xffff_ffff) => Self::Constant(true),
+            _ => mask_of(low, 0).filter(|&mask| Some(mask) == mask_of(high, 1)).map_or(Self::Unknown, Self::Mask),
+        }
     }
 }

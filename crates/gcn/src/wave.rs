@@ -92,7 +92,7 @@ fn swizzled_lane(b: &mut Builder, lane: Value, pattern: u32) -> Value {
 pub fn bit_of_lane(b: &mut Builder, [low, high]: [Value; 2], lane: Value) -> Value {
     let is_low = b.compare(Op::ULessThan, lane, 32);
     let word = b.choose(is_low, low, high);
-    let shifted = b.shift(Op::ShiftRightLogical, word, lane);
+    let shifted = b.wrapping_shift(Op::ShiftRightLogical, word, lane);
     let bit = b.and(shifted, 1);
     b.compare(Op::INotEqual, bit, 0)
 }

@@ -6,13 +6,6 @@ use relume_ir::{Builder, Edge, Op, Operand, Type, Value};
 pub trait Words<'a> {
     fn builder(&mut self) -> &mut Builder<'a>;
 
-    /// A shift whose count wraps at the width of the operand.
-    fn shift(&mut self, op: Op, a: Value, count: Value) -> Value {
-        let width: u32 = if self.builder().ty(a) == Type::U64 { 64 } else { 32 };
-        let count = self.builder().and(count, width - 1);
-        self.builder().binary(op, a, count)
-    }
-
     /// A select whose arms may be a `u32` and an `f32`. It has the type of the first.
     fn choose(&mut self, condition: Value, if_true: impl Operand, if_false: impl Operand) -> Value {
         let builder = self.builder();
@@ -61,11 +54,6 @@ pub trait Words<'a> {
         builder.jump(Edge::with(join, result.as_slice()));
         builder.block = join;
         Ok(zero.map(|_| builder.add_parameter(join, ty)))
-    }
-
-    /// The float that the low 16 bits of a word hold.
-    fn half_to_float(&mut self, word: Value) -> Value {
-        self.builder().unpack_halves(word)[0]
     }
 
     /// A float clamped to a range. NaN gives zero.

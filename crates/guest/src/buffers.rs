@@ -35,11 +35,6 @@ pub fn add_buffer(
     module.add_global(class, block, name, decorations)
 }
 
-/// Declares a storage buffer of `u32`.
-pub fn add_word_buffer(module: &mut Module, name: &str, decorations: &[Decoration]) -> Value {
-    add_buffer(module, StorageClass::StorageBuffer, Type::U32, None, name, decorations)
-}
-
 /// A pointer to an element of a buffer made by [`add_buffer`].
 pub fn element_pointer(builder: &mut Builder, buffer: Value, index: Value) -> Value {
     let member = builder.u32(0);

@@ -11,8 +11,6 @@ mod replace;
 mod trace;
 
 pub use atomics::{atomic, swap_loop};
-pub use buffers::{
-    add_buffer, add_word_buffer, binding, device_pointer, element_pointer, load_from_device, store_to_device,
-};
+pub use buffers::{add_buffer, binding, device_pointer, element_pointer, load_from_device, store_to_device};
 pub use replace::{branch_over, replace_guest_ops};
 pub use trace::{Leaves, Trace, Tracer, offset_from};

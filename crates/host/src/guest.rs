@@ -20,8 +20,6 @@ pub enum GuestLocation {
     },
     /// What Maxwell's texture pool says about a handle.
     TextureHeader(u32),
-    /// What Maxwell's sampler pool says about a handle.
-    SamplerHeader(u32),
 }
 
 /// The guest has nothing at a location.
@@ -61,8 +59,6 @@ pub enum Origin {
     },
     /// A word of the texture header that a handle selects.
     TextureHeader(Box<Origin>, u32),
-    /// A word of the sampler header that a handle selects.
-    SamplerHeader(Box<Origin>, u32),
     /// The bitwise or of two words.
     Or(Box<Origin>, Box<Origin>),
     /// The bitwise and of two words.
@@ -91,7 +87,6 @@ impl Origin {
                 read(GuestLocation::Memory(base.wrapping_add_signed(*offset)), 0)
             }
             Origin::TextureHeader(handle, word) => read(GuestLocation::TextureHeader(handle.evaluate(guest)?), *word),
-            Origin::SamplerHeader(handle, word) => read(GuestLocation::SamplerHeader(handle.evaluate(guest)?), *word),
             Origin::Or(a, b) => Ok(a.evaluate(guest)? | b.evaluate(guest)?),
             Origin::And(a, b) => Ok(a.evaluate(guest)? & b.evaluate(guest)?),
             Origin::Add(a, b) => Ok(a.evaluate(guest)?.wrapping_add(b.evaluate(guest)?)),

@@ -11,4 +11,4 @@ pub use guest::{Assumption, Guest, GuestLocation, Origin, Unmapped};
 pub use json::parse_json;
 pub use lifted::{Lifted, Simplify};
 pub use recorder::Recorder;
-pub use target::{Feature, Target};
+pub use target::{Feature, Target, require_wide_types};

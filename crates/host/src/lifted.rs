@@ -27,6 +27,20 @@ impl<R> Default for Lifted<R> {
 }
 
 impl<R> Lifted<R> {
+    /// Asks the device for a feature, once.
+    pub fn require(&mut self, feature: &'static str) {
+        if !self.features.contains(&feature) {
+            self.features.push(feature);
+        }
+    }
+
+    /// Tells the user something, once.
+    pub fn notice(&mut self, text: &str) {
+        if !self.notices.iter().any(|known| known == text) {
+            self.notices.push(text.to_owned());
+        }
+    }
+
     /// The same facts, with each resource converted.
     pub fn map<T>(self, convert: impl Fn(R) -> T) -> Lifted<T> {
         let resources = self.resources.into_iter().map(|(variable, resource)| (variable, convert(resource))).collect();

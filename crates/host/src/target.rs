@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use relume_ir::{Error, Result};
+use relume_ir::{Error, Module, Result, Type};
 use serde::{Deserialize, Serialize};
 
 /// Something that not every Vulkan device has, and that a front end can do without or must ask for.
@@ -117,9 +117,9 @@ impl Target {
         self.subgroup_sizes.0..=self.subgroup_sizes.1
     }
 
-    /// `minStorageBufferOffsetAlignment`, in bytes.
+    /// `minStorageBufferOffsetAlignment` in bytes, rounded up to a power of two from 4 to 65,536.
     pub fn storage_buffer_alignment(&self) -> u32 {
-        self.storage_buffer_alignment
+        self.storage_buffer_alignment.clamp(4, 1 << 16).next_power_of_two()
     }
 
     /// Fails, naming the feature and what it was for, if the device lacks it.
@@ -130,4 +130,20 @@ impl Target {
         }
         Err(Error::unsupported(format!("{purpose} needs the feature {feature:?}, which the target lacks")))
     }
+}
+
+/// Fails at the first instruction that computes with a 64-bit type which the target lacks.
+pub fn require_wide_types(target: &Target, module: &Module) -> Result<()> {
+    if target.has(Feature::Float64) && target.has(Feature::Int64) {
+        return Ok(());
+    }
+    for inst in module.defined_functions().flat_map(|(_, function)| function.insts()) {
+        let verdict = match module.types.component(module.values.ty(inst)) {
+            Type::F64 => target.require(Feature::Float64, "arithmetic on doubles"),
+            Type::U64 | Type::I64 => target.require(Feature::Int64, "arithmetic on 64-bit integers"),
+            _ => Ok(()),
+        };
+        verdict.map_err(|error| error.at(module.place_of(inst)))?;
+    }
+    Ok(())
 }

@@ -95,6 +95,13 @@ impl Error {
         Self::new(ErrorKind::Internal, format!("internal error: {cause}"))
     }
 
+    /// Puts what the cause is about, such as a mnemonic, before it.
+    #[must_use]
+    pub fn about(mut self, subject: &str) -> Self {
+        self.0.cause.insert_str(0, &format!("{subject}: "));
+        self
+    }
+
     /// Sets the place, unless an inner caller knew a better one.
     #[must_use]
     pub fn at(mut self, place: Place) -> Self {

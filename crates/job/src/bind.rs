@@ -57,6 +57,16 @@ impl Binder {
 
     /// Compiles a stage and adds it to the pipeline. The input is usually `source.input()`.
     pub fn compile(&mut self, source: &Source, input: Input, options: &Options) -> Result<Reflection> {
+        let (reflection, file) = (self.compile_for_any_subgroups(source, input, options)?, source.path.display());
+        if let (Some((smallest, largest)), Some(size)) = (reflection.subgroup_sizes, self.plan.subgroup_size) {
+            let fits = (smallest..=largest).contains(&size);
+            ensure!(fits, "{file}: it needs subgroups of {smallest} to {largest} lanes, and the run has {size}");
+        }
+        Ok(reflection)
+    }
+
+    /// The same, whether or not the run has the subgroups that the stage asks for.
+    fn compile_for_any_subgroups(&mut self, source: &Source, input: Input, options: &Options) -> Result<Reflection> {
         let file = source.path.display();
         let output = self.compiler.compile(input, options).with_context(|| file.to_string())?;
         let reflection = output.reflection.clone().context("a binder needs the reflection")?;
@@ -68,10 +78,6 @@ impl Binder {
         let mut entry_points = reflection.entry_point.iter().chain(&reflection.more_entry_points);
         let entry_point = entry_points.find(|entry_point| entry_point.stage == wanted);
         let entry_point = entry_point.with_context(|| format!("{file}: it is not a {name} shader"))?.name.clone();
-        if let (Some((smallest, largest)), Some(size)) = (reflection.subgroup_sizes, self.plan.subgroup_size) {
-            let fits = (smallest..=largest).contains(&size);
-            ensure!(fits, "{file}: it needs subgroups of {smallest} to {largest} lanes, and the run has {size}");
-        }
         self.shaders.push(Shader { stage: source.stage, entry_point, output, module: self.compiler.module().clone() });
         Ok(reflection)
     }

@@ -12,6 +12,7 @@ mod interface;
 mod lockstep;
 mod memory;
 mod outputs;
+mod progression;
 mod textures;
 mod warp;
 
@@ -20,11 +21,10 @@ use relume_host::{Lifted, Origin, Recorder};
 use relume_ir::spirv::Decoration as Kind;
 use relume_ir::{Builder, Decoration, Error, Function, Module, Op, Result, Value};
 use smallvec::SmallVec;
-pub use warp::shuffle_source;
 
+use self::progression::Progression;
 use crate::Shader;
 use crate::api::Resource;
-use crate::decode::Mnemonic;
 use crate::request::{Request, Requests, bank_read};
 
 struct Binder<'a, 'g> {
@@ -54,14 +54,12 @@ pub fn bind(
     binder.keep_lockstep(module, function, requests);
     binder.declare_outputs(module, function)?;
     replace_guest_ops(module, function, |builder, value| match requests.find(builder, value) {
-        Some((request, mnemonic)) => binder.replace(builder, value, request).map_err(|error| blame(mnemonic, &error)),
+        Some((request, mnemonic)) => {
+            binder.replace(builder, value, request).map_err(|error| error.about(mnemonic.name()))
+        }
         None => Ok(bank_read(builder, value).map(|(bank, offset)| binder.read_bank(builder, bank, offset))),
     })?;
     Ok(binder.lifted)
-}
-
-fn blame(mnemonic: Mnemonic, error: &Error) -> Error {
-    Error::new(error.kind(), format!("{}: {}", mnemonic.name(), error.cause()))
 }
 
 fn bank_origin(module: &Module, value: Value, _: &mut dyn FnMut(Value) -> Option<Origin>) -> Option<Origin> {
@@ -83,7 +81,7 @@ impl Binder<'_, '_> {
                 Request::Memory(space, access) => self.survey_memory(module, &mut tracer, value, space, access),
                 Request::Texture(_) | Request::Image(_) => self
                     .survey_handle(module, function, &mut tracer, value, request)
-                    .map_err(|error| blame(mnemonic, &error).at(place))?,
+                    .map_err(|error| error.about(mnemonic.name()).at(place))?,
                 Request::Fence { .. } => self.is_coherent = true,
                 _ => self.interface.note(module, value, request),
             }
@@ -140,59 +138,5 @@ impl Binder<'_, '_> {
         decorations.extend((!is_written).then_some(Decoration::flag(Kind::NonWritable)));
         decorations.extend(self.is_coherent.then_some(Decoration::flag(Kind::Coherent)));
         decorations
-    }
-
-    fn require_feature(&mut self, name: &'static str) {
-        if !self.lifted.features.contains(&name) {
-            self.lifted.features.push(name);
-        }
-    }
-
-    fn notice(&mut self, text: &str) {
-        if !self.lifted.notices.iter().any(|known| known == text) {
-            self.lifted.notices.push(text.to_owned());
-        }
-    }
-}
-
-/// What is known of an address: it is `displacement` plus a multiple of `stride`.
-#[derive(Clone, Copy)]
-struct Progression {
-    displacement: u32,
-    stride: u32,
-}
-
-impl Progression {
-    const DEPTH: u32 = 6;
-    /// Stands for the stride of a constant.
-    const LARGEST_STRIDE: u32 = 1 << 16;
-
-    fn of(module: &Module, address: Value) -> Self {
-        Self::within(module, address, Self::DEPTH)
-    }
-
-    fn within(module: &Module, address: Value, depth: u32) -> Self {
-        let (values, unknown) = (&module.values, Self { displacement: 0, stride: 1 });
-        let address = values.resolve(address);
-        if let Some(bits) = values.bits(address) {
-            return Self { displacement: bits as u32, stride: Self::LARGEST_STRIDE };
-        }
-        let (Some(depth), &[a, b]) = (depth.checked_sub(1), values.ids(address)) else { return unknown };
-        let multiple_of = |zeros: u32| Self { displacement: 0, stride: 1 << zeros.min(Self::LARGEST_STRIDE.ilog2()) };
-        match (values.op(address), values.bits(values.resolve(b))) {
-            (op @ (Op::IAdd | Op::ISub), _) => {
-                let [a, b] = [a, b].map(|term| Self::within(module, term, depth));
-                let addend = if op == Op::IAdd { b.displacement } else { b.displacement.wrapping_neg() };
-                Self { displacement: a.displacement.wrapping_add(addend), stride: a.stride.min(b.stride) }
-            }
-            (Op::ShiftLeftLogical, Some(count)) => multiple_of(count as u32),
-            (Op::IMul | Op::BitwiseAnd, Some(bits)) => multiple_of(bits.trailing_zeros()),
-            _ => unknown,
-        }
-    }
-
-    /// Whether the address can be `candidate`.
-    fn admits(self, candidate: u32) -> bool {
-        candidate.wrapping_sub(self.displacement).is_multiple_of(self.stride)
     }
 }

@@ -155,8 +155,7 @@ impl Instruction {
 
     /// Adds the address and the mnemonic to an error.
     pub fn blame(&self, error: Error) -> Error {
-        let cause = format!("{}: {}", self.mnemonic().name(), error.cause());
-        Error::new(error.kind(), cause).at(Place::Address(self.address.into()))
+        error.about(self.mnemonic().name()).at(Place::Address(self.address.into()))
     }
 
     pub fn mnemonic(&self) -> Mnemonic {

@@ -16,6 +16,7 @@ mod idioms;
 mod jump_tables;
 mod lift;
 mod request;
+mod shuffle;
 mod walk;
 
 use api::{Resource, State};

@@ -158,6 +158,7 @@ impl Compiler {
             }
             _ => return Err(format.unavailable()),
         };
+        relume_host::require_wide_types(target, module)?;
         Ok(Findings {
             lifted,
             assumptions: recorder.map(Recorder::finish).unwrap_or_default(),

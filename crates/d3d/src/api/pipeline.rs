@@ -1,5 +1,6 @@
 //! The pipeline state that Vulkan wants in the shader.
 
+use relume_ir::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
 /// Pipeline state. Each stage takes what concerns it.
@@ -78,6 +79,22 @@ impl Pipeline {
     #[must_use]
     pub fn with_rasterized_stream(self, rasterized_stream: u32) -> Self {
         Self { rasterized_stream, ..self }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        // Direct3D has this many streams, and as many buffers.
+        const STREAMS: u32 = 4;
+        let is_whole = |output: &StreamOutput| output.offset.is_multiple_of(4) && output.stride.is_multiple_of(4);
+        let cause = if self.target_swizzles.as_flattened().iter().any(|&component| component > 3) {
+            "a swizzle of a render target names a component above 3"
+        } else if self.stream_outputs.iter().any(|output| output.stream.max(output.buffer) >= STREAMS) {
+            "stream output names a stream or a buffer above 3"
+        } else if !self.stream_outputs.iter().all(is_whole) {
+            "the offsets and strides of stream output are multiples of 4"
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::Options, cause))
     }
 }
 

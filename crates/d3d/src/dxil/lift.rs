@@ -6,6 +6,7 @@
 mod arithmetic;
 mod calls;
 mod constants;
+mod fields;
 mod flow;
 mod math;
 mod memory;
@@ -188,7 +189,7 @@ struct Lifter<'a, 's> {
     body: &'a Body,
     state: &'a mut State,
     /// For each value of the function, the members that are extracted from it.
-    used_fields: Vec<u8>,
+    used_fields: fields::UsedFields,
     /// Stores to outputs that wait for the other columns of their row.
     pending_outputs: Vec<(Port, [Option<Value>; 4])>,
     divergence: quads::Divergence,
@@ -228,21 +229,7 @@ impl<'a, 's> Lifter<'a, 's> {
         let program = unit.program;
         state.slots.truncate(program.values.len());
         state.slots.resize(program.values.len() + body.values.len(), Slot::Pending);
-        let mut used_fields = vec![0; body.values.len()];
-        for instruction in &body.instructions {
-            let mask = match instruction.operation {
-                Operation::ExtractValue(path) => {
-                    program.list(path).first().map_or(0, |&field| 1u8.unbounded_shl(field))
-                }
-                Operation::Phi(..) | Operation::Select | Operation::InsertValue(_) => u8::MAX,
-                _ => continue,
-            };
-            for &operand in program.list(instruction.operands) {
-                if let Some(used) = used_fields.get_mut((operand as usize).wrapping_sub(program.values.len())) {
-                    *used |= mask;
-                }
-            }
-        }
+        let used_fields = fields::UsedFields::of(program, body);
         let (pending_outputs, divergence, queries) = Default::default();
         Self { emitter, unit, program, body, state, used_fields, pending_outputs, divergence, queries }
     }

@@ -61,15 +61,6 @@ impl Emitter<'_, '_> {
         if factor == 1 { a } else { self.binary_with(Op::IMul, a, factor.into()) }
     }
 
-    /// A shift that uses the low bits of its count.
-    pub fn shift(&mut self, op: Op, value: Value, count: Value) -> Value {
-        let mask = u64::from(self.bits_of(value).max(1) - 1);
-        let limit = self.values.operands_of(count, Op::BitwiseAnd).and_then(|[_, limit]| self.values.bits(limit));
-        let is_masked = limit.is_some_and(|limit| limit <= mask);
-        let count = if is_masked { count } else { self.binary_with(Op::BitwiseAnd, count, mask) };
-        self.binary(op, value, count)
-    }
-
     /// `UDiv` or `UMod`. A divisor of zero gives all ones.
     pub fn divide_unsigned(&mut self, op: Op, dividend: Value, divisor: Value) -> Value {
         if self.values.bits(divisor).is_some_and(|bits| bits != 0) {
@@ -143,23 +134,10 @@ impl Emitter<'_, '_> {
         self.emit(Op::BitFieldInsert, Type::U32, &[base, field, offset, width])
     }
 
-    /// The low and the high word of a 64-bit scalar.
-    pub fn split_words(&mut self, value: Value) -> [Value; 2] {
-        let ty = self.types.vector(Type::U32, 2);
-        let words = self.bitcast(ty, value);
-        [0, 1].map(|index| self.extract(words, index))
-    }
-
-    /// The 64-bit scalar with this low and high word.
-    pub fn join_words(&mut self, ty: Type, words: [Value; 2]) -> Value {
-        let words = self.vector(&words);
-        self.bitcast(ty, words)
-    }
-
     /// Vulkan counts and finds bits in 32-bit words only, so other widths are widened or split.
     pub fn count_bits(&mut self, value: Value) -> Value {
         if self.bits_of(value) == 64 {
-            let [low, high] = self.split_words(value).map(|word| self.unary(Op::BitCount, word));
+            let [low, high] = self.halves(value).map(|word| self.unary(Op::BitCount, word));
             return self.binary(Op::IAdd, low, high);
         }
         let word = self.resize(value, Type::U32, false);
@@ -169,8 +147,8 @@ impl Emitter<'_, '_> {
     pub fn reverse_bits(&mut self, value: Value) -> Value {
         let (ty, bits) = (self.ty(value), self.bits_of(value));
         if bits == 64 {
-            let [low, high] = self.split_words(value).map(|word| self.unary(Op::BitReverse, word));
-            return self.join_words(ty, [high, low]);
+            let [low, high] = self.halves(value).map(|word| self.unary(Op::BitReverse, word));
+            return self.join(ty, [high, low]);
         }
         let word = self.resize(value, Type::U32, false);
         let reversed = self.unary(Op::BitReverse, word);
@@ -181,7 +159,7 @@ impl Emitter<'_, '_> {
     /// The lowest set bit, or -1.
     pub fn first_bit_low(&mut self, value: Value) -> Value {
         if self.bits_of(value) == 64 {
-            let [low, high] = self.split_words(value).map(|word| self.unary(Op::FindILsb, word));
+            let [low, high] = self.halves(value).map(|word| self.unary(Op::FindILsb, word));
             let high = self.binary_with(Op::BitwiseOr, high, 32);
             return self.binary(Op::UMin, low, high);
         }
@@ -197,7 +175,7 @@ impl Emitter<'_, '_> {
                 let sign = self.binary_with(Op::ShiftRightArithmetic, value, 63);
                 value = self.binary(Op::BitwiseXor, value, sign);
             }
-            let [low, high] = self.split_words(value).map(|word| self.unary(Op::FindUMsb, word));
+            let [low, high] = self.halves(value).map(|word| self.unary(Op::FindUMsb, word));
             let high = self.binary_with(Op::BitwiseOr, high, 32);
             self.binary(Op::SMax, low, high)
         } else {
@@ -221,12 +199,5 @@ impl Emitter<'_, '_> {
             sum = self.binary(Op::IAdd, sum, term);
         }
         sum
-    }
-
-    /// The `f32` for the half in the low bits of a word. `Op::PackHalfTowardZero` goes the other way.
-    pub fn unpack_half(&mut self, word: Value) -> Value {
-        let ty = self.types.vector(Type::F32, 2);
-        let halves = self.emit(Op::UnpackHalf2x16, ty, &[word]);
-        self.extract(halves, 0)
     }
 }

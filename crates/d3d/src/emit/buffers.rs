@@ -47,7 +47,7 @@ impl Emitter<'_, '_> {
                 let low = self.load_word(handle, address, index * bytes)?;
                 components[index as usize] = if bytes == 8 {
                     let high = self.load_word(handle, address, index * bytes + 4)?;
-                    self.join_words(ty, [low, high])
+                    self.join(ty, [low, high])
                 } else {
                     self.bitcast(ty, low)
                 };
@@ -72,7 +72,7 @@ impl Emitter<'_, '_> {
         let values = values.map(|value| value.map(|value| self.adapt(value, ty)));
         if self.goes_by_words(handle, address, bytes) {
             for (index, value) in (0..).zip(values).filter_map(|(index, value)| Some((index, value?))) {
-                let words = if bytes == 8 { self.split_words(value) } else { [self.bitcast(Type::U32, value); 2] };
+                let words = if bytes == 8 { self.halves(value) } else { [self.bitcast(Type::U32, value); 2] };
                 for (half, word) in (0..bytes / 4).zip(words) {
                     self.store_word(handle, address, index * bytes + 4 * half, word)?;
                 }
@@ -96,7 +96,9 @@ impl Emitter<'_, '_> {
         }
         self.context.sparse_buffers.borrow_mut().insert((handle.range, handle.view));
         if !self.context.options.texel_buffers {
-            self.context.notice(&format!("{} is a texel buffer, as its residency status is read", handle.name()));
+            self.context
+                .lifted
+                .notice(&format!("{} is a texel buffer, as its residency status is read", handle.name()));
         }
         // A load is far smaller than a tile, so its two ends tell.
         let (bytes, mask) = (self.check_access(handle, address, ty)?, mask.max(1));
@@ -290,7 +292,7 @@ impl Emitter<'_, '_> {
             }
         };
         if !run.stride.is_power_of_two() {
-            self.context.add_feature("scalarBlockLayout");
+            self.context.lifted.require("scalarBlockLayout");
         }
         let (mut item, mut stride) = (self.types.vector(ty, run.count), run.stride);
         let mut path = SmallVec::<[Value; 3]>::from_slice(&[self.u32(0), index]);

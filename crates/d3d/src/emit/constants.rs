@@ -46,7 +46,7 @@ impl Emitter<'_, '_> {
         let low = load(0)?;
         if is_wide {
             let high = load(1)?;
-            return Ok(self.join_words(ty, [low, high]));
+            return Ok(self.join(ty, [low, high]));
         }
         Ok(self.bitcast(ty, low))
     }

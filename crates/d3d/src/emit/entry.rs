@@ -6,7 +6,7 @@ use relume_ir::{EntityRef, EntryPoint, Error, ErrorKind, Flags, Form, Function, 
 use relume_ir::{Terminator, Type};
 
 use super::{Context, Emitter, Port};
-use crate::api::Resource;
+use crate::api::{Resource, StreamOutput};
 use crate::shader::interpolation::{LINEAR_SAMPLE, SAMPLE};
 use crate::shader::primitive::*;
 use crate::shader::{Denormals, Signature, Stage, SystemValue};
@@ -95,7 +95,9 @@ impl Context<'_> {
                 entry.add_mode(Mode::DenormFlushToZero, &[32])
             }
             Denormals::Any => {}
-            _ => self.notice("the shader asks for a denormal mode that the target lacks, so the device's own applies"),
+            _ => self
+                .lifted
+                .notice("the shader asks for a denormal mode that the target lacks, so the device's own applies"),
         }
         self.interface.sort_unstable();
         self.interface.dedup();
@@ -135,8 +137,10 @@ impl Context<'_> {
         }
         if matches!(shader.stage, Stage::Vertex | Stage::Domain | Stage::Geometry) {
             for output in &self.options.pipeline.stream_outputs {
-                if !shader.outputs.iter().any(|element| element.has_row(&output.semantic, output.index)) {
-                    let cause = format!("stream output names {}{}, which is no output", output.semantic, output.index);
+                let StreamOutput { semantic, index, stream, .. } = output;
+                if !shader.outputs.iter().any(|element| element.has_row(semantic, *index) && element.stream == *stream)
+                {
+                    let cause = format!("stream output names {semantic}{index}, which is no output of stream {stream}");
                     return Err(Error::new(ErrorKind::Options, cause));
                 }
             }

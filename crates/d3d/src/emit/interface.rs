@@ -218,7 +218,7 @@ impl<'s> Context<'s> {
             if pipeline.dual_source_blending && location == 1 {
                 location = 0;
                 decorations.push(Decoration::word(Kind::Index, 1));
-                self.add_feature("dualSrcBlend");
+                self.lifted.require("dualSrcBlend");
             }
             let is_swizzled = self.target_swizzle(signature, element).is_some();
             shape = (if is_swizzled { 4 } else { element.first_column + element.columns }, element.first_column);

@@ -78,7 +78,7 @@ impl Emitter<'_, '_> {
             }
         }
         if self.add_offset(&mut operands, sampling) {
-            self.context.add_feature("maintenance8");
+            self.context.lifted.require("maintenance8");
         }
         let clamp = sampling.clamp.filter(|&clamp| self.values.bits(clamp) != Some(0));
         if let Some(clamp) = clamp.filter(|_| !matches!(level, Level::Explicit(_))) {

@@ -235,7 +235,7 @@ impl Emitter<'_, '_> {
         if let Some(known) = self.context.sample_count.or_else(|| self.globals.iter().copied().find(is_count)) {
             return *self.context.sample_count.insert(known);
         }
-        self.context.notice("the rasterizer's sample count is specialization constant 0, which is 1 by default");
+        self.context.lifted.notice("the rasterizer's sample count is specialization constant 0, which is 1 by default");
         let count = self.values.add(Inst::new(Op::SpecConstant, Type::U32).with_flags(Flags::GLOBAL), &[], &[1]);
         self.decorate(count, Decoration::word(spirv::Decoration::SpecId, 0));
         self.name(count, "sample_count");

@@ -101,7 +101,7 @@ impl Binder<'_, '_> {
             (b.values.copy_ids(op), smallvec::SmallVec::<[u32; 4]>::from_slice(b.values.literals(op)));
         if private == Private::Barycentric {
             if !self.attributes.reads_barycentrics && !self.shader.target.has(Feature::Barycentrics) {
-                self.notify("the target has no barycentrics, so a register that still holds one reads as zero");
+                self.lifted.notice("the target has no barycentrics, so a register that still holds one reads as zero");
                 return Ok(b.f32(0.0));
             }
             return self.barycentric(b, literals[1], literals[2]);

@@ -42,7 +42,7 @@ impl Request<'_> {
     }
 
     fn fixed_offset(&self) -> u32 {
-        if self.inst.encoding == Encoding::Flat { 0 } else { self.inst.field(11, 0) }
+        if self.inst.encoding == Encoding::Flat { 0 } else { self.inst.fixed_offset() }
     }
 
     fn bytes(&self, format: Option<Format>) -> u32 {
@@ -78,11 +78,11 @@ impl Binder<'_, '_> {
             self.shader.target.require(Feature::Int64Atomics, "a 64-bit atomic")?;
         }
         if inst.encoding == Encoding::Flat && self.shader.state.lds_bytes > 0 {
-            self.notify("a flat address is taken to be global memory, and never the LDS");
+            self.lifted.notice("a flat address is taken to be global memory, and never the LDS");
         }
         let [handle, vector_address] = self.handles.of(op);
         b.only_if(ids[slot::EXEC], request.ty, |b| {
-            if inst.encoding == Encoding::Flat || inst.flag(15) {
+            if inst.encoding == Encoding::Flat || inst.is_addr64() {
                 self.at_pointer(b, &request, handle, vector_address)
             } else if handle.options.is_empty() {
                 self.with_computed_descriptor(b, &request, self.handles.formats.get(&op))
@@ -96,7 +96,8 @@ impl Binder<'_, '_> {
         let inst = request.inst;
         match (request.action, last_word) {
             _ if inst.encoding == Encoding::Mtbuf => {
-                Format::new(inst.field(22, 19), inst.field(25, 23), PLAIN_SELECTS).map(Some)
+                let (data, number) = inst.typed_format();
+                Format::new(data, number, PLAIN_SELECTS).map(Some)
             }
             (Action::LoadFormatted { .. } | Action::StoreFormatted { .. }, Some(word)) => {
                 let bits = self.guest.read(word, FORMAT)?;
@@ -112,7 +113,9 @@ impl Binder<'_, '_> {
     /// The binding for a V# or pointer, and the bytes by which it starts before the base.
     fn bound(&mut self, b: &mut Builder, handle: &Handle, view: View, usage: Usage) -> Result<(Memory, u32)> {
         let lead = match view {
-            View::Buffer { descriptor, .. } => self.field(descriptor, 0, self.alignment() - 1)?,
+            View::Buffer { descriptor, .. } => {
+                self.field(descriptor, 0, self.shader.target.storage_buffer_alignment() - 1)?
+            }
             _ => 0,
         };
         Ok((Memory::Buffer { variable: self.variable(b, view, usage), element: self.element(b, handle)? }, lead))
@@ -149,7 +152,7 @@ impl Binder<'_, '_> {
         }
         let offset = b.add(ids[slot::OFFSET], request.fixed_offset());
         let within = b.add(offset, ids[slot::SCALAR_OFFSET]);
-        let is_indexed = stride != 0 && (request.inst.flag(13) || adds_lane);
+        let is_indexed = stride != 0 && (request.inst.has_index() || adds_lane);
         let stays_in_record =
             b.values.bits(within).is_some_and(|start| start + u64::from(request.bytes(format)) <= stride.into());
         let is_sized = !is_swizzled && (stays_in_record || !is_indexed);
@@ -217,11 +220,12 @@ impl Binder<'_, '_> {
             }
             return self.scratch(b, request, format);
         }
-        self.notify("a V# that is computed is taken to be unswizzled, and only the first byte of an access is checked");
+        self.lifted
+            .notice("a V# that is computed is taken to be unswizzled, and only the first byte of an access is checked");
         let words = &ids[slot::BUFFER];
         let (memory, stride) =
             (self.device(b, [words[0], words[1]], request.usage)?, b.bit_field(words[1], 16, 14, false));
-        let is_inside = is_in_range(b, request, ids[slot::INDEX], stride, request.inst.flag(13));
+        let is_inside = is_in_range(b, request, ids[slot::INDEX], stride, request.inst.has_index());
         b.only_if(is_inside, request.ty, |b| {
             let (record, within) =
                 (b.binary(Op::IMul, ids[slot::INDEX], stride), b.add(ids[slot::OFFSET], ids[slot::SCALAR_OFFSET]));
@@ -276,7 +280,7 @@ impl Binder<'_, '_> {
     pub(super) fn scalar_load(&mut self, b: &mut Builder, op: Value) -> Result<Option<Value>> {
         let ([handle, _], ids, fixed) = (self.handles.of(op), b.values.copy_ids(op), b.values.literals(op)[1]);
         let (offset, is_sized) = (ids[ids.len() - 1], Private::of(&b.values, op) == Some(Private::ScalarBufferLoad));
-        let name = |error: Error| Error::new(error.kind(), format!("a scalar load: {}", error.cause()));
+        let name = |error: Error| error.about("a scalar load");
         if !handle.options.is_empty() {
             let loaded = self.for_options(b, handle, Type::U32, |this, b, descriptor| {
                 let (memory, lead) =

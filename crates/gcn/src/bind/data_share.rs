@@ -54,9 +54,9 @@ impl Binder<'_, '_> {
                 data.rotate_left(words as usize)
             }
             _ if inst.opcode == Opcode::ds_condxchg32_rtn_b64 => {
-                let first = b.add(at, inst.field(15, 0));
+                let first = b.add(at, inst.share_offset());
                 let aligned = b.and(first, 0xfff8);
-                at = b.binary(Op::ISub, aligned, inst.field(15, 0));
+                at = b.binary(Op::ISub, aligned, inst.share_offset());
             }
             _ if reads_operand_from_memory(inst.opcode) => {
                 return self.with_operand_in_memory(b, inst, window, &ids, action).map(|()| None);
@@ -88,7 +88,7 @@ impl Binder<'_, '_> {
         ids: &[Value],
         action: Action,
     ) -> Result<()> {
-        let (register, offset) = (ids[slot::OFFSET], b.u32(inst.field(15, 0)));
+        let (register, offset) = (ids[slot::OFFSET], b.u32(inst.share_offset()));
         let (at, distance) = match inst.flag(PACKED_DISTANCE) {
             true => (b.and(register, 0x1_ffff), b.bit_field(register, 17, 15, true)),
             false => (register, b.bit_field(offset, 0, 15, true)),
@@ -133,10 +133,10 @@ impl Binder<'_, '_> {
         if bytes == 0 {
             return Err(Error::new(ErrorKind::Guest, "lds_bytes is 0"));
         } else if is_private {
-            self.notify("each vertex or pixel has an LDS of its own");
+            self.lifted.notice("each vertex or pixel has an LDS of its own");
         }
         if is_wide && !is_private {
-            self.require("shaderZeroInitializeWorkgroupMemory");
+            self.lifted.require("shaderZeroInitializeWorkgroupMemory");
         }
         let variable = *self.resources.local_data_share.get_or_insert_with(|| {
             if is_private {
@@ -169,7 +169,7 @@ impl Binder<'_, '_> {
                 Action::Atomic { atomic: Atomic::Host(Op::AtomicIAdd), words: 1 },
                 b.binary(Op::IMul, lanes, step as u32),
             );
-            window.access(b, zero, inst.field(15, 0), action, &[amount]).map(|old| old.first().copied())
+            window.access(b, zero, inst.share_offset(), action, &[amount]).map(|old| old.first().copied())
         };
         if self.shader.state.stage == Stage::Vertex {
             let one = b.u32(1);

@@ -87,7 +87,7 @@ impl Format {
             // The small floats have the exponent of a half, and no sign.
             (Number::Float, _) => {
                 let half = b.shl(bits, 15u32.saturating_sub(width));
-                b.half_to_float(half)
+                b.unpack_half(half)
             }
             (Number::Scaled, _) => b.emit(convert, Type::F32, &[bits]),
             (Number::Normalized, _) => {

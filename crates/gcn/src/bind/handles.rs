@@ -16,6 +16,9 @@ use crate::private::{Private, slot};
 use crate::program::load;
 use crate::wave::Mode;
 
+/// Descriptors lie at multiples of this, so it serves as the stride of an array whose own does not show.
+const DESCRIPTOR_ALIGNMENT: u32 = 16;
+
 /// An index into [`Handles::descriptors`].
 pub type DescriptorId = usize;
 
@@ -172,14 +175,14 @@ impl Search<'_> {
             Encoding::Ds => [0, 0],
             Encoding::Flat => [0, self.handle(&ids[address])],
             Encoding::Mimg => {
-                let image = self.handle(&ids[slot::IMAGE][..if inst.flag(15) { 4 } else { 8 }]);
+                let image = self.handle(&ids[slot::IMAGE][..if inst.is_r128() { 4 } else { 8 }]);
                 let action = ImageAction::of(inst).unwrap_or(ImageAction::Size);
                 if action.writes() {
                     self.handles.written_images.extend(&self.handles.handles[image].options);
                 }
-                [image, if action.has_sampler() { self.handle(&ids[slot::SAMPLER]) } else { 0 }]
+                [image, if action.has_sampler() { self.handle_of(&ids[slot::SAMPLER], true) } else { 0 }]
             }
-            _ if inst.flag(15) => [self.handle(&ids[slot::BUFFER][..2]), self.handle(&ids[address])],
+            _ if inst.is_addr64() => [self.handle(&ids[slot::BUFFER][..2]), self.handle(&ids[address])],
             _ => {
                 let (words, last) = (&ids[slot::BUFFER], ids[slot::BUFFER.end - 1]);
                 let handle = self.handle(words);
@@ -192,6 +195,10 @@ impl Search<'_> {
     }
 
     fn handle(&mut self, words: &[Value]) -> usize {
+        self.handle_of(words, false)
+    }
+
+    fn handle_of(&mut self, words: &[Value], is_sampler: bool) -> usize {
         if let Some(&known) = self.handles.by_words.get(words) {
             return known;
         }
@@ -202,7 +209,7 @@ impl Search<'_> {
                 Handle { options, choice: Some(selector), ..Handle::default() }
             }
             Trace::Untraceable if words.len() == 2 => self.displaced_pointer([words[0], words[1]]).unwrap_or_default(),
-            Trace::Untraceable => self.array(words).unwrap_or_default(),
+            Trace::Untraceable => self.array(words, is_sampler).unwrap_or_default(),
         };
         self.handles.handles.push(handle);
         self.handles.by_words.insert(words.into(), self.handles.handles.len() - 1);
@@ -255,12 +262,16 @@ impl Search<'_> {
     }
 
     /// Words that are loaded from a traced table at a computed offset.
-    fn array(&mut self, words: &[Value]) -> Option<Handle> {
+    fn array(&mut self, words: &[Value], is_sampler: bool) -> Option<Handle> {
         let values = &self.module.values;
-        let loads = words.iter().map(|&word| {
+        let loads = words.iter().enumerate().map(|(position, &word)| {
             // A compiler may clear filter bits of a sampler by a word of its image. The host needs none of that.
-            let word = values.operands_of::<2>(word, Op::BitwiseAnd).map_or(vec![word], Vec::from);
-            word.into_iter().filter_map(|word| self.table_load(word)).collect::<Vec<_>>()
+            let masked = values.operands_of::<2>(word, Op::BitwiseAnd).filter(|_| is_sampler && position == 0);
+            masked
+                .map_or(vec![word], Vec::from)
+                .into_iter()
+                .filter_map(|word| self.table_load(word))
+                .collect::<Vec<_>>()
         });
         let loads: Vec<_> = loads.collect();
         let (base, computed, last) = loads.last().filter(|loads| loads.len() == 1)?[0].clone();
@@ -273,7 +284,7 @@ impl Search<'_> {
         let stride = factor(Op::IMul).or(factor(Op::ShiftLeftLogical).and_then(|count| 1u64.checked_shl(count as u32)));
         let stride =
             stride.and_then(|stride| u32::try_from(stride).ok()).filter(|&stride| stride >= 4 && stride % 4 == 0);
-        let stride = stride.unwrap_or(16);
+        let stride = stride.unwrap_or(DESCRIPTOR_ALIGNMENT);
         let id = self.intern(offsets.map(|offset| load(&base, offset)).collect(), Some(stride));
         Some(Handle { options: vec![id], choice: Some(computed), divisor: stride, offset: None })
     }
@@ -306,7 +317,7 @@ impl Search<'_> {
         Private::Read.literals(values, read)?;
         let (inst, ids) = (self.shader.instruction_of(values, read), values.ids(read));
         let is_plain =
-            inst.encoding == Encoding::Mubuf && inst.flag(15) && matches!(Action::of(inst), Ok(Action::Load { .. }));
+            inst.encoding == Encoding::Mubuf && inst.is_addr64() && matches!(Action::of(inst), Ok(Action::Load { .. }));
         if !is_plain {
             return None;
         }
@@ -315,7 +326,7 @@ impl Search<'_> {
             return None;
         }
         let [base_low, base_high] = [0, 1].map(|half| self.tracer.origin(self.module, ids[slot::BUFFER][half]));
-        let fixed = values.bits(ids[slot::SCALAR_OFFSET])? as i64 + i64::from(inst.field(11, 0) + 4 * component);
+        let fixed = values.bits(ids[slot::SCALAR_OFFSET])? as i64 + i64::from(inst.fixed_offset() + 4 * component);
         Some(([base_low?, base_high?], low, fixed))
     }
 }

@@ -51,7 +51,7 @@ impl Access<'_> {
     }
 
     pub fn gathered_channel(&self) -> u32 {
-        self.inst.field(11, 8).trailing_zeros() % 4
+        self.inst.channel_mask().trailing_zeros() % 4
     }
 
     pub fn load_image(&self, b: &mut Builder) -> Value {
@@ -100,7 +100,8 @@ impl Binder<'_, '_> {
                 }
                 let is_whole =
                     matches!(action, ImageAction::Sample(Sampling { gathers: true, .. }) | ImageAction::Atomic { .. });
-                let enabled = channels.into_iter().zip(8..).filter(|&(_, bit)| is_whole || inst.flag(bit));
+                let enabled =
+                    channels.into_iter().zip(0..).filter(|&(_, channel)| is_whole || inst.has_channel(channel));
                 let words: ValueList = enabled.map(|(channel, _)| b.bitcast(Type::U32, channel)).collect();
                 Ok(Some(b.vector(&words[..b.types.lanes(ty) as usize])))
             })
@@ -123,9 +124,9 @@ impl Binder<'_, '_> {
             return Ok(PLAIN_FMASK.map(|word| b.u32(word)));
         }
         let (element, addresses) = (self.element(b, handle)?, &ids[slot::IMAGE_DATA.end..]);
-        let usage = Usage { is_written: action.writes(), sees_writes: true, is_coherent: is_load && inst.flag(13) };
+        let usage = Usage { is_written: action.writes(), sees_writes: true, is_coherent: is_load && inst.is_glc() };
         if !action.has_sampler() && action != ImageAction::Size {
-            self.require("robustImageAccess2");
+            self.lifted.require("robustImageAccess2");
         }
         let is_raw = action.is_packed() || matches!(action, ImageAction::Atomic { .. });
         let at_level = |this: &mut Self, b: &mut Builder, level| {
@@ -189,8 +190,8 @@ impl Binder<'_, '_> {
         let (dim, arrayed, multisampled) = match self.field(descriptor, 3, TYPE)? >> 28 {
             0 if self.handles.descriptors[descriptor].stride.is_none() => return Ok(None),
             0 => {
-                self.notify("an array of images starts with a null T#, so its elements are taken to be 2D");
-                (Dim::Dim2D, inst.flag(14), false)
+                self.lifted.notice("an array of images starts with a null T#, so its elements are taken to be 2D");
+                (Dim::Dim2D, inst.is_arrayed(), false)
             }
             8 => (Dim::Dim1D, false, false),
             9 => (Dim::Dim2D, false, false),
@@ -276,7 +277,7 @@ impl Binder<'_, '_> {
     fn store_texel(&mut self, b: &mut Builder, access: &Access, form: Texel, data: &[Value]) -> Result<[Value; 4]> {
         let (mut data, zero) = (data.iter().copied(), b.u32(0));
         let mut registers =
-            [8, 9, 10, 11].map(|bit| access.inst.flag(bit).then(|| data.next()).flatten().unwrap_or(zero));
+            [0, 1, 2, 3].map(|channel| access.inst.has_channel(channel).then(|| data.next()).flatten().unwrap_or(zero));
         if form != Texel::Converted {
             registers[0] = b.bit_field(registers[0], 0, 8 * self.texel_size(access.descriptor)?.min(4), false);
         }
@@ -339,7 +340,7 @@ fn texel_atomic(b: &mut Builder, access: &Access, atomic: Atomic, words: usize, 
     }
     let operand = |words: &[Value]| if let [low, high] = *words { b.join(Type::U64, [low, high]) } else { words[0] };
     let operands: ValueList =
-        data[..access.inst.field(11, 8).count_ones() as usize].chunks(words).map(operand).collect();
+        data[..access.inst.channel_mask().count_ones() as usize].chunks(words).map(operand).collect();
     let old = update(b, pointer, Scope::Device, atomic, &operands);
     let [low, high] = if words == 2 { b.halves(old) } else { [old; 2] };
     [low, high, low, high]

@@ -49,10 +49,8 @@ pub struct Resources {
     pub scratch: Option<Value>,
     /// Whether the shader stores through device addresses.
     pub writes_anywhere: bool,
-    features: Vec<&'static str>,
     /// The bits of descriptor words that were read before, by descriptor, word and mask.
     fields: FxHashMap<(DescriptorId, usize, u32), u32>,
-    notices: Vec<&'static str>,
 }
 
 impl Resources {
@@ -73,8 +71,7 @@ impl Resources {
         b.load(pointer)
     }
 
-    pub fn finish(self, module: &mut Module) -> Lifted<Resource> {
-        let mut lifted = Lifted { notices: self.notices.into_iter().map(str::to_owned).collect(), ..Lifted::default() };
+    pub fn finish(self, module: &mut Module, lifted: &mut Lifted<Resource>) {
         let writes = self.writes_anywhere || self.declared.iter().any(|declared| declared.usage.is_written);
         for Declared { variable, mut resource, usage, is_memory } in self.declared {
             let may_change = usage.is_written || (usage.sees_writes && writes);
@@ -86,14 +83,12 @@ impl Resources {
             if let Resource::Buffer { is_written, .. } | Resource::Image { is_written, .. } = &mut resource {
                 *is_written = usage.is_written;
             }
-            if matches!(resource, Resource::Buffer { .. }) && lifted.features.is_empty() {
-                lifted.features.push("robustBufferAccess2");
+            if matches!(resource, Resource::Buffer { .. }) {
+                lifted.require("robustBufferAccess2");
             }
             lifted.resources.push((variable, resource));
         }
-        lifted.features.extend(self.features);
         lifted.resources.extend(self.user_data);
-        lifted
     }
 }
 
@@ -106,24 +101,6 @@ impl Binder<'_, '_> {
         let bits = self.guest.read(&self.handles.descriptors[descriptor].words[word], mask)?;
         self.resources.fields.insert((descriptor, word, mask), bits);
         Ok(bits)
-    }
-
-    /// Asks the device for a feature that no capability implies.
-    pub(super) fn require(&mut self, feature: &'static str) {
-        if !self.resources.features.contains(&feature) {
-            self.resources.features.push(feature);
-        }
-    }
-
-    /// Tells the user of something that the translation takes for granted.
-    pub(super) fn notify(&mut self, notice: &'static str) {
-        if !self.resources.notices.contains(&notice) {
-            self.resources.notices.push(notice);
-        }
-    }
-
-    pub(super) fn alignment(&self) -> u32 {
-        self.shader.target.storage_buffer_alignment().clamp(4, 1 << 16).next_power_of_two()
     }
 
     /// The variable of a view.
@@ -150,7 +127,7 @@ impl Binder<'_, '_> {
         };
         let (variable, resource) = match view {
             View::Buffer { descriptor, is_sized, element } => {
-                let (descriptor, alignment) = (described(descriptor), self.alignment());
+                let (descriptor, alignment) = (described(descriptor), self.shader.target.storage_buffer_alignment());
                 (buffer("buffer", element), Resource::Buffer { descriptor, is_sized, alignment, is_written: false })
             }
             View::PageTable => (buffer("pages", Type::U32), Resource::PageTable { page_bits: PAGE_BITS }),

@@ -137,7 +137,7 @@ impl Binder<'_, '_> {
         let mut addresses = Addresses::read(b, access, sampling);
         if access.image.dim == Dim::DimCube {
             addresses.unproject_cube(b, access.image.arrayed);
-        } else if access.inst.flag(12) || self.field(id, 0, UNNORMALIZED)? != 0 {
+        } else if access.inst.is_unnormalized() || self.field(id, 0, UNNORMALIZED)? != 0 {
             addresses.normalize(b, access);
         }
         let sampled =
@@ -148,7 +148,7 @@ impl Binder<'_, '_> {
         let offset = addresses.offset_operand(b, access, sampling.gathers);
         let is_moved = sampling.has_offsets && offset.is_none() && access.image.dim != Dim::DimCube;
         if is_moved && sampling.level != Level::Zero && self.levels(access.descriptor)? > 1 {
-            self.notify("a texel offset that is computed or beyond -8..=7 counts the texels of one level only");
+            self.lifted.notice("a texel offset that is computed or beyond -8..=7 counts the texels of one level only");
         }
         if action == ImageAction::QueryLevel {
             return self.query_level(b, access, sampled, &addresses.coordinates);

@@ -69,7 +69,10 @@ fn named_operand(inst: &Instruction, name: &str, width: u32, position: usize) ->
         }
         ("simm16", _) => format!("{:#x}", inst.field(15, 0)),
         ("sbase", _) => value(inst, 2 * inst.field(14, 9), width),
-        ("offset", _) => inst.scalar_offset().map_or_else(|sgpr| value(inst, sgpr, 1), |at| format!("{:#x}", at / 4)),
+        ("offset", _) => match inst.scalar_offset() {
+            super::ScalarOffset::Bytes(bytes) => format!("{:#x}", bytes / 4),
+            super::ScalarOffset::Register(register) => value(inst, register, 1),
+        },
         ("vsrc", _) => vector(7, 0),
         ("param", _) => ["p10", "p20", "p0", "invalid"][inst.field(7, 0).min(3) as usize].to_owned(),
         ("attr", _) => format!("attr{}.{}", inst.field(15, 10), ["x", "y", "z", "w"][inst.field(9, 8) as usize]),

@@ -224,7 +224,7 @@ fn packed_halves(b: &mut Builder, word: Value) -> Option<[Value; 2]> {
     };
     let mut source = |half| match b.values.operands_of(half, Op::PackHalfTowardZero) {
         Some([number]) => Some(number),
-        None => b.values.bits(half).filter(|&bits| bits <= 0xffff).map(|_| b.half_to_float(half)),
+        None => b.values.bits(half).filter(|&bits| bits <= 0xffff).map(|_| b.unpack_half(half)),
     };
     Some([source(low)?, source(high)?])
 }

@@ -162,12 +162,17 @@ impl Lifter<'_> {
             }
             v_cvt_f32_f16 => {
                 let [word] = self.words()?;
-                let number = self.b.half_to_float(word);
+                let number = self.b.unpack_half(word);
                 self.modified(0, number)
             }
             v_cvt_pk_u8_f32 | v_cvt_pkaccum_u8_f32 => self.insert_byte()?,
+            v_cvt_f16_f32 => {
+                let pair = [self.float(0).map(|x| self.with_output_modifiers(x))?, self.b.f32(0.0)];
+                self.b.pack_halves(pair)
+            }
             v_cvt_pkrtz_f16_f32 => {
-                let [low, high] = self.floats()?.map(|x| self.b.emit(Op::PackHalfTowardZero, Type::U32, &[x]));
+                let pair = self.floats()?.map(|x| self.with_output_modifiers(x));
+                let [low, high] = pair.map(|x| self.b.emit(Op::PackHalfTowardZero, Type::U32, &[x]));
                 let high = self.b.shl(high, 16);
                 self.b.or(low, high)
             }
@@ -204,10 +209,6 @@ fn convert_float(b: &mut Builder, opcode: Opcode, x: Value, wide: Type) -> Resul
             let x = if opcode == v_cvt_rpi_i32_f32 { b.binary(Op::FAdd, x, 0.5) } else { x };
             let floor = b.unary(Op::Floor, x);
             b.emit(Op::ConvertFToSSat, Type::U32, &[floor])
-        }
-        v_cvt_f16_f32 => {
-            let pair = [x, b.f32(0.0)];
-            b.pack_halves(pair)
         }
         _ => return Err(refused()),
     })

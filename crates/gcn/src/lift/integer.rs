@@ -114,12 +114,12 @@ impl Lifter<'_> {
             v_or_b32 => b.or(x, y),
             v_xor_b32 => b.binary(Op::BitwiseXor, x, y),
             v_not_b32 => b.unary(Op::Not, x),
-            v_lshl_b32 | v_lshl_b64 => b.shift(Op::ShiftLeftLogical, x, y),
-            v_lshr_b32 | v_lshr_b64 => b.shift(Op::ShiftRightLogical, x, y),
-            v_ashr_i32 | v_ashr_i64 => b.shift(Op::ShiftRightArithmetic, x, y),
-            v_lshlrev_b32 => b.shift(Op::ShiftLeftLogical, y, x),
-            v_lshrrev_b32 => b.shift(Op::ShiftRightLogical, y, x),
-            v_ashrrev_i32 => b.shift(Op::ShiftRightArithmetic, y, x),
+            v_lshl_b32 | v_lshl_b64 => b.wrapping_shift(Op::ShiftLeftLogical, x, y),
+            v_lshr_b32 | v_lshr_b64 => b.wrapping_shift(Op::ShiftRightLogical, x, y),
+            v_ashr_i32 | v_ashr_i64 => b.wrapping_shift(Op::ShiftRightArithmetic, x, y),
+            v_lshlrev_b32 => b.wrapping_shift(Op::ShiftLeftLogical, y, x),
+            v_lshrrev_b32 => b.wrapping_shift(Op::ShiftRightLogical, y, x),
+            v_ashrrev_i32 => b.wrapping_shift(Op::ShiftRightArithmetic, y, x),
             v_min_i32 => b.binary(Op::SMin, x, y),
             v_min_u32 => b.binary(Op::UMin, x, y),
             v_max_i32 => b.binary(Op::SMax, x, y),
@@ -235,9 +235,9 @@ fn differences(b: &mut Builder, x: Value, y: Value, width: u32, is_masked: bool)
 /// `((1 << width) - 1) << offset`
 pub fn field_mask(b: &mut Builder, ty: Type, width: Value, offset: Value) -> Value {
     let one = b.constant(ty, 1);
-    let above = b.shift(Op::ShiftLeftLogical, one, width);
+    let above = b.wrapping_shift(Op::ShiftLeftLogical, one, width);
     let ones = b.binary(Op::ISub, above, one);
-    b.shift(Op::ShiftLeftLogical, ones, offset)
+    b.wrapping_shift(Op::ShiftLeftLogical, ones, offset)
 }
 
 /// A field of 32 or 64 bits. Its offset wraps, and it ends at the top bit at the latest.
@@ -251,8 +251,9 @@ pub fn extract_field(b: &mut Builder, bits: Value, offset: Value, width: Value, 
         return b.emit(if is_signed { Op::BitFieldSExtract } else { Op::BitFieldUExtract }, ty, &[bits, offset, width]);
     }
     let (above, unused) = (b.binary(Op::ISub, room, width), b.binary(Op::ISub, size, width));
-    let raised = b.shift(Op::ShiftLeftLogical, bits, above);
-    let field = b.shift(if is_signed { Op::ShiftRightArithmetic } else { Op::ShiftRightLogical }, raised, unused);
+    let raised = b.wrapping_shift(Op::ShiftLeftLogical, bits, above);
+    let field =
+        b.wrapping_shift(if is_signed { Op::ShiftRightArithmetic } else { Op::ShiftRightLogical }, raised, unused);
     let (is_empty, zero) = (b.compare(Op::IEqual, width, 0), b.zero(ty));
     b.choose(is_empty, zero, field)
 }

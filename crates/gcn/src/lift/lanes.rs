@@ -99,10 +99,10 @@ impl Lifter<'_> {
 
     /// `ds_swizzle_b32`. An inactive lane gives zero.
     pub(super) fn swizzle(&mut self) -> Result<()> {
-        let (exec, value) = (self.exec(), self.untyped(V0 + self.inst.field(39, 32))?);
+        let (exec, value) = (self.exec(), self.untyped(V0 + self.inst.address_register())?);
         let (ty, offered) = (self.b.ty(value), self.b.choose(exec, value, 0));
-        let result = Private::Swizzle.emit(&mut self.b, ty, &[offered], &[self.inst.field(15, 0)]);
-        self.set_vectors(self.inst.field(63, 56), &[result])
+        let result = Private::Swizzle.emit(&mut self.b, ty, &[offered], &[self.inst.share_offset()]);
+        self.set_vectors(self.inst.result_register(), &[result])
     }
 
     /// The values that M0 may have, given that it is added to `first` and the registers end at `end`.
@@ -118,7 +118,7 @@ impl Lifter<'_> {
     /// The register `first + M0`. Past `end` that is register 0 of its file.
     fn read_relative(&mut self, first: u32, end: u32) -> Result<Value> {
         let (index, mut range) = self.relative_range(first, end)?;
-        let beyond = self.operand(first & V0)?;
+        let beyond = self.operand(if first >= V0 { V0 } else { 0 })?;
         range.try_fold(beyond, |others, distance| {
             let (is_chosen, word) = (self.b.compare(Op::IEqual, index, distance), self.operand(first + distance)?);
             Ok(self.b.choose(is_chosen, word, others))

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Lifter, refused};
 use crate::access::{Action, ImageAction};
+use crate::decode::ScalarOffset;
 use crate::decode::operand::{M0, V0};
 use crate::decode::{Encoding, Opcode};
 use crate::private::{Private, slot};
@@ -29,7 +30,7 @@ impl Hazards {
 impl Lifter<'_> {
     pub(super) fn scalar_load(&mut self) -> Result<()> {
         let inst = self.inst;
-        let base = 2 * inst.field(14, 9);
+        let base = inst.base_register();
         let (private, mut operands) = match inst.row().number {
             0..8 => (Private::ScalarLoad, Operands::from_slice(&self.operands::<2>(base)?)),
             8..16 => (Private::ScalarBufferLoad, Operands::from_slice(&self.operands::<4>(base)?)),
@@ -39,8 +40,8 @@ impl Lifter<'_> {
         };
         let (mut fixed, mut computed) = (0, self.b.u32(0));
         match inst.scalar_offset() {
-            Ok(bytes) => fixed = bytes,
-            Err(register) => computed = self.operand(register)?,
+            ScalarOffset::Bytes(bytes) => fixed = bytes,
+            ScalarOffset::Register(register) => computed = self.operand(register)?,
         }
         operands.push(computed);
         let words: Operands = (0..inst.row().result)
@@ -66,22 +67,22 @@ impl Lifter<'_> {
             // Cache invalidation. It makes `shares_memory` true.
             return Ok(());
         }
-        let (action, address, data) = (Action::of(inst)?, V0 + inst.field(39, 32), inst.field(47, 40));
-        let (has_index, has_offset) = (inst.flag(13) || inst.flag(15), inst.flag(12) || inst.flag(15));
+        let (action, address, data) = (Action::of(inst)?, V0 + inst.address_register(), inst.data_register());
+        let (has_index, has_offset) = (inst.has_index() || inst.is_addr64(), inst.has_offset() || inst.is_addr64());
         let mut operands = self.start_operands(slot::DATA);
-        operands[slot::BUFFER].copy_from_slice(&self.operands::<4>(4 * inst.field(52, 48))?);
+        operands[slot::BUFFER].copy_from_slice(&self.operands::<4>(inst.descriptor_register())?);
         if has_index {
             operands[slot::INDEX] = self.operand(address)?;
         }
         if has_offset {
             operands[slot::OFFSET] = self.operand(address + u32::from(has_index))?;
         }
-        operands[slot::SCALAR_OFFSET] = self.operand(inst.field(63, 56))?;
+        operands[slot::SCALAR_OFFSET] = self.operand(inst.offset_operand())?;
         self.push_vectors(&mut operands, data, if action.writes() { inst.row().result } else { 0 })?;
         if inst.loads_into_data_share() {
             return self.load_into_data_share(&operands, action);
         }
-        self.access(&operands, action.writes(), data, action.results(inst.flag(14)))
+        self.access(&operands, action.writes(), data, action.results(inst.is_glc()))
     }
 
     /// Each lane's word goes to its own place after the address in M0.
@@ -93,7 +94,7 @@ impl Lifter<'_> {
         let (m0, lane) = (self.operand(M0)?, Private::Lane.emit(&mut self.b, Type::U32, &[], &[]));
         let b = &mut self.b;
         let (start, distance) = (b.and(m0, 0xffff), b.shl(lane, 2));
-        let start = b.add(start, self.inst.field(11, 0));
+        let start = b.add(start, self.inst.fixed_offset());
         let (address, word) =
             (b.add(start, distance), Private::Read.emit(b, Type::U32, operands, &[self.index as u32]));
         Private::WriteDataShare.emit(b, Type::VOID, &[operands[slot::EXEC], address, word], &[]);
@@ -106,9 +107,9 @@ impl Lifter<'_> {
             return Err(Error::unsupported("a flat address cannot reach the scratch memory that this shader sets up"));
         }
         let mut operands = self.start_operands(slot::DATA);
-        [operands[slot::INDEX], operands[slot::OFFSET]] = self.operands(V0 + inst.field(39, 32))?;
-        self.push_vectors(&mut operands, inst.field(47, 40), inst.row().sources[0])?;
-        self.access(&operands, action.writes(), inst.field(63, 56), action.results(inst.flag(16)))
+        [operands[slot::INDEX], operands[slot::OFFSET]] = self.operands(V0 + inst.address_register())?;
+        self.push_vectors(&mut operands, inst.data_register(), inst.row().sources[0])?;
+        self.access(&operands, action.writes(), inst.result_register(), action.results(inst.is_glc()))
     }
 
     pub(super) fn data_share(&mut self) -> Result<()> {
@@ -121,29 +122,30 @@ impl Lifter<'_> {
         let action = Action::of(inst)?;
         let mut operands = self.start_operands(slot::DATA);
         if row.operands.contains("addr") {
-            operands[slot::OFFSET] = self.operand(V0 + inst.field(39, 32))?;
+            operands[slot::OFFSET] = self.operand(V0 + inst.address_register())?;
         }
         operands[slot::SCALAR_OFFSET] = self.operand(M0)?;
-        self.push_vectors(&mut operands, inst.field(47, 40), row.sources[0])?;
-        self.push_vectors(&mut operands, inst.field(55, 48), row.sources[1])?;
-        self.access(&operands, action.writes(), inst.field(63, 56), row.result)
+        self.push_vectors(&mut operands, inst.data_register(), row.sources[0])?;
+        self.push_vectors(&mut operands, inst.second_data_register(), row.sources[1])?;
+        self.access(&operands, action.writes(), inst.result_register(), row.result)
     }
 
     pub(super) fn image(&mut self) -> Result<()> {
         let (inst, action) = (self.inst, ImageAction::of(self.inst)?);
-        let (image, data, channels) = (4 * inst.field(52, 48), inst.field(47, 40), inst.field(11, 8).count_ones());
+        let (image, data, channels) =
+            (inst.descriptor_register(), inst.data_register(), inst.channel_mask().count_ones());
         let mut operands = self.start_operands(slot::IMAGE_DATA.start);
-        match inst.flag(15) {
+        match inst.is_r128() {
             true => operands[slot::IMAGE][..4].copy_from_slice(&self.operands::<4>(image)?),
             false => operands[slot::IMAGE].copy_from_slice(&self.operands::<8>(image)?),
         }
         if action.has_sampler() {
-            operands[slot::SAMPLER].copy_from_slice(&self.operands::<4>(4 * inst.field(57, 53))?);
+            operands[slot::SAMPLER].copy_from_slice(&self.operands::<4>(inst.sampler_register())?);
         }
         self.push_vectors(&mut operands, data, if action.writes() { channels } else { 0 })?;
         operands.resize(slot::IMAGE_DATA.end, self.b.u32(0));
         // Only the descriptor tells how many of these are used.
-        let (address, most) = (inst.field(39, 32), action.address_words(3, 3));
+        let (address, most) = (inst.address_register(), action.address_words(3, 3));
         self.push_vectors(&mut operands, address, most.min(V0 - address))?;
         operands.resize(slot::IMAGE_DATA.end + most as usize, self.b.u32(0));
         self.access(&operands, action.writes(), data, action.results(inst))

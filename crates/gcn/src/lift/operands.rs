@@ -202,8 +202,8 @@ impl Lifter<'_> {
         })
     }
 
-    /// Writes the result of a vector instruction. A float gets the output modifiers.
-    pub(super) fn set_result(&mut self, mut value: Value) -> Result<()> {
+    /// Applies the output modifiers, if the value is a float.
+    pub(super) fn with_output_modifiers(&mut self, mut value: Value) -> Value {
         let ty = self.b.ty(value);
         if let Some(scale) = self.inst.output_scale().filter(|_| matches!(ty, Type::F32 | Type::F64)) {
             let scale = self.b.float(ty, scale);
@@ -214,7 +214,13 @@ impl Lifter<'_> {
             let keeps_nan = (!self.shader.state.dx10_clamp).then(|| self.b.emit(Op::IsNan, Type::BOOL, &[value]));
             value = keeps_nan.map_or(clamped, |is_nan| self.b.select(is_nan, value, clamped));
         }
-        if matches!(ty, Type::U64 | Type::F64) {
+        value
+    }
+
+    /// Writes the result of a vector instruction.
+    pub(super) fn set_result(&mut self, value: Value) -> Result<()> {
+        let value = self.with_output_modifiers(value);
+        if matches!(self.b.ty(value), Type::U64 | Type::F64) {
             let words = self.b.halves(value);
             return self.set_vectors(self.inst.destination(), &words);
         }

@@ -7,7 +7,7 @@
 use relume_ir::{Builder, Initial, Type, Value, Variable, Variables};
 
 use crate::decode::{Opcode, operand};
-use crate::private::{Private, known_lane_bit};
+use crate::private::{LaneBit, Private};
 use crate::program::Program;
 use crate::words::Words;
 
@@ -280,9 +280,9 @@ impl Registers {
 
 /// This lane's bit of two words.
 pub fn lane_bit(b: &mut Builder, words: [Value; 2]) -> Value {
-    match known_lane_bit(&b.values, words) {
-        Some(Ok(truth)) => b.bool(truth),
-        Some(Err(mask)) => mask,
-        None => Private::LaneBit.emit(b, Type::BOOL, &words, &[]),
+    match LaneBit::of(&b.values, words) {
+        LaneBit::Constant(truth) => b.bool(truth),
+        LaneBit::Mask(mask) => mask,
+        LaneBit::Unknown => Private::LaneBit.emit(b, Type::BOOL, &words, &[]),
     }
 }

@@ -148,9 +148,9 @@ impl Lifter<'_> {
         use Opcode::*;
         let (b, opcode) = (&mut self.b, self.inst.opcode);
         Ok(match opcode {
-            s_lshl_b32 | s_lshl_b64 => b.shift(Op::ShiftLeftLogical, x, y),
-            s_lshr_b32 | s_lshr_b64 => b.shift(Op::ShiftRightLogical, x, y),
-            s_ashr_i32 | s_ashr_i64 => b.shift(Op::ShiftRightArithmetic, x, y),
+            s_lshl_b32 | s_lshl_b64 => b.wrapping_shift(Op::ShiftLeftLogical, x, y),
+            s_lshr_b32 | s_lshr_b64 => b.wrapping_shift(Op::ShiftRightLogical, x, y),
+            s_ashr_i32 | s_ashr_i64 => b.wrapping_shift(Op::ShiftRightArithmetic, x, y),
             s_bfe_u32 | s_bfe_i32 | s_bfe_u64 | s_bfe_i64 => {
                 let width = b.bit_field(y, 16, 7, false);
                 extract_field(b, x, y, width, matches!(opcode, s_bfe_i32 | s_bfe_i64))
@@ -220,7 +220,7 @@ impl Lifter<'_> {
         };
         let ty = self.b.ty(old);
         let one = self.b.constant(ty, 1);
-        let bit = self.b.shift(Op::ShiftLeftLogical, one, position);
+        let bit = self.b.wrapping_shift(Op::ShiftLeftLogical, one, position);
         let sets = matches!(self.inst.opcode, Opcode::s_bitset1_b32 | Opcode::s_bitset1_b64);
         Ok(Logic::numbered(if sets { 1 } else { 3 }).on_words(&mut self.b, old, bit))
     }
@@ -343,7 +343,7 @@ impl Lifter<'_> {
         let truth = match number {
             0..12 => self.b.compare(COMPARISONS[number as usize], x, y),
             12..16 => {
-                let shifted = self.b.shift(Op::ShiftRightLogical, x, y);
+                let shifted = self.b.wrapping_shift(Op::ShiftRightLogical, x, y);
                 let bit = self.b.binary_with(Op::BitwiseAnd, shifted, 1);
                 self.b.compare_with(Op::IEqual, bit, (number % 2).into())
             }

@@ -5,7 +5,7 @@ use relume_ir::{Op, Value, Values};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::private::{Private, known_lane_bit};
+use crate::private::{LaneBit, Private};
 
 /// The truth table of each of six unknowns.
 const COLUMNS: [u64; 6] = [
@@ -205,10 +205,10 @@ impl<'a> Expansion<'a> {
             (Op::LogicalAnd, _, &[x, y]) => Some(self.table(x, depth)? & self.table(y, depth)?),
             (Op::LogicalOr, _, &[x, y]) => Some(self.table(x, depth)? | self.table(y, depth)?),
             (Op::LogicalNotEqual, _, &[x, y]) => Some(self.table(x, depth)? ^ self.table(y, depth)?),
-            (_, Some(Private::LaneBit), &[low, high]) => match known_lane_bit(values, [low, high]) {
-                Some(Ok(truth)) => filled(truth),
-                Some(Err(mask)) => self.table(mask, depth),
-                None => self.unknown(value),
+            (_, Some(Private::LaneBit), &[low, high]) => match LaneBit::of(values, [low, high]) {
+                LaneBit::Constant(truth) => filled(truth),
+                LaneBit::Mask(mask) => self.table(mask, depth),
+                LaneBit::Unknown => self.unknown(value),
             },
             (_, Some(private @ (Private::AnyLane | Private::WholeQuad)), &[mask, ..]) => {
                 // Of the other lanes of a quad nothing is known, so only a lane's own bit decides, and only if set.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use relume_host::Origin;
 
 use crate::api::State;
-use crate::decode::{Encoding, Instruction, Opcode, operand};
+use crate::decode::{Encoding, Instruction, Opcode, ScalarOffset, operand};
 
 /// How many instructions before a jump are looked at.
 const WINDOW: usize = 64;
@@ -94,7 +94,8 @@ impl Registers {
             s_load_dword | s_load_dwordx2 | s_load_dwordx4 | s_load_dwordx8 | s_load_dwordx16
                 if self.loads < MAX_LOADS =>
             {
-                let (base, offset) = (self.pair(inst, 2 * inst.field(14, 9))?, inst.scalar_offset().ok()?);
+                let ScalarOffset::Bytes(offset) = inst.scalar_offset() else { return None };
+                let base = self.pair(inst, inst.base_register())?;
                 self.loads += 1;
                 (0..inst.row().result).map(|word| load(&base, i64::from(offset) + i64::from(4 * word))).collect()
             }

@@ -151,7 +151,7 @@ impl KeptWave {
     fn ballot_in_memory(&mut self, b: &mut Builder, index: Value, mask: Value) -> [Value; 2] {
         let bits = *self.bits.get_or_insert_with(|| shared_words(b, "lane_bits", 2 * self.invocations / 32));
         let (area, one) = (self.next_area(b), b.u32(1));
-        let (own, bit) = (b.add(area, index), b.shift(Op::ShiftLeftLogical, one, index));
+        let (own, bit) = (b.add(area, index), b.wrapping_shift(Op::ShiftLeftLogical, one, index));
         let word = b.shr(own, 5);
         let (pointer, scope, relaxed) = (b.access_chain(bits, &[word]), b.u32(Scope::Workgroup as u32), b.u32(0));
         for (op, operand) in [(Op::AtomicAnd, b.unary(Op::Not, bit)), (Op::AtomicOr, b.choose(mask, bit, 0))] {

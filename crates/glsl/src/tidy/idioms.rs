@@ -18,9 +18,9 @@ pub fn rewrite(expr: &mut Expr) {
             expr.operands.reverse();
         }
         Kind::Select => choose_by_logic(expr),
-        Kind::Binary(operator) => {
+        Kind::Binary(_) => {
             subtract_negative(expr);
-            drop_splat(expr, operator);
+            drop_splat(expr);
         }
         Kind::Call(ref name, _) => match name.as_str() {
             "min" | "max" | "mod" | "clamp" => drop_splats(&mut expr.operands[1..]),
@@ -91,9 +91,9 @@ fn subtract_negative(expr: &mut Expr) {
 }
 
 /// `v * vec3(s)` is `v * s`.
-fn drop_splat(expr: &mut Expr, original: Operator) {
+fn drop_splat(expr: &mut Expr) {
     let Kind::Binary(operator) = expr.kind else { return };
-    let is_shift = matches!(original, Operator::ShiftLeft | Operator::ShiftRight);
+    let is_shift = matches!(operator, Operator::ShiftLeft | Operator::ShiftRight);
     let candidates = &mut expr.operands[usize::from(is_shift)..];
     if let Some(splat) = candidates.iter_mut().rev().find(|operand| matches!(operand.kind, Kind::Splat(_))) {
         *splat = std::mem::take(splat).into_operand();

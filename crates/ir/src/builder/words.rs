@@ -53,6 +53,15 @@ impl Builder<'_> {
         self.binary(Op::ShiftRightLogical, a, count)
     }
 
+    /// A shift whose count wraps at the width of the operand.
+    pub fn wrapping_shift(&mut self, op: Op, a: Value, count: Value) -> Value {
+        let mask = self.types.shape(self.ty(a)).map_or(0, |shape| u64::from(shape.scalar.bits) - 1);
+        let limit = self.values.operands_of(count, Op::BitwiseAnd).and_then(|[_, limit]| self.values.bits(limit));
+        let is_masked = limit.is_some_and(|limit| limit <= mask);
+        let count = if is_masked { count } else { self.binary_with(Op::BitwiseAnd, count, mask) };
+        self.binary(op, a, count)
+    }
+
     /// The bits `low..low + width` of a word, which lie inside it, extended with zeros or with their sign.
     pub fn bit_field(&mut self, word: Value, low: impl Operand, width: u32, is_signed: bool) -> Value {
         let (low, is_constant) = (low.value(self), self.values.is_constant(word));
@@ -162,5 +171,10 @@ impl Builder<'_> {
         let ty = self.types.vector(Type::F32, 2);
         let pair = self.emit(Op::UnpackHalf2x16, ty, &[word]);
         [0, 1].map(|index| self.extract(pair, index))
+    }
+
+    /// The half in the low bits of a word, as an `f32`.
+    pub fn unpack_half(&mut self, word: Value) -> Value {
+        self.unpack_halves(word)[0]
     }
 }

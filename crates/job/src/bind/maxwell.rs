@@ -24,9 +24,8 @@ pub(super) fn bind(job: &Job, binder: &mut Binder) -> Result<()> {
         let banks = Banks::fill(job, binder, source).with_context(file)?;
         let state = banks.env.state().clone().with_bindings(set, 0);
         // A job may keep its warp operations within fewer lanes than the translator can prove. It runs with a notice.
-        let subgroup_size = binder.plan.subgroup_size.take();
-        let reflection = binder.compile(source, Input::maxwell(&source.bytes, &state, &banks), &binder.options())?;
-        binder.plan.subgroup_size = subgroup_size;
+        let input = Input::maxwell(&source.bytes, &state, &banks);
+        let reflection = binder.compile_for_any_subgroups(source, input, &binder.options())?;
         let uses_addresses = reflection.features.iter().any(|feature| feature == "bufferDeviceAddress");
         for binding in &reflection.bindings {
             if let Some(GuestResource::Maxwell(wanted)) = binding.guest.first() {
@@ -99,7 +98,7 @@ impl<'a> Banks<'a> {
                     format!("c[{bank}][{offset:#x}] holds the address {address:#x}, and the job has no buffer there")
                 };
                 let (whole, start) = buffer_at(job, address).with_context(absent)?;
-                let alignment = u64::from(binder.target.storage_buffer_alignment().max(1));
+                let alignment = u64::from(binder.target.storage_buffer_alignment());
                 let start = start.checked_sub(address % alignment).filter(|start| start % alignment == 0);
                 let start = start.with_context(|| {
                     format!("the buffer that holds {address:#x} is not aligned to {alignment} bytes")

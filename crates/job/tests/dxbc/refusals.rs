@@ -1,5 +1,6 @@
 //! Programs that are damaged or not supported, and the listing that helps to find out why.
 
+use relume::direct3d::{self, Pipeline, StreamOutput};
 use relume::{Compiler, Options};
 
 use crate::assembler::assemble;
@@ -58,6 +59,23 @@ fn errors_name_the_cause() {
 fn elements_that_overlap_are_refused() {
     let outputs = ".out A 0 0 f32 1.xy; .out B 0 0 f32 1.yz; dcl_output o1.xyz";
     assert!(refusal(&assemble(&format!("vs_5_0; {outputs}; mov o1.xyz, l(1); ret"))).contains("B shares location 1"));
+}
+
+#[test]
+fn pipeline_state_that_cannot_be_is_refused() {
+    let shader = assemble("vs_5_0; .out A 0 0 f32 1.xy; dcl_output o1.xy; mov o1.xy, l(1); ret");
+    let captured = |output| Pipeline::default().with_stream_output(output);
+    let faults = [
+        (Pipeline::default().with_target_swizzle(0, [4, 1, 2, 3]), "component above 3"),
+        (captured(StreamOutput::new("A", 0, 9, 0, 8)), "buffer above 3"),
+        (captured(StreamOutput::new("A", 0, 0, 2, 8)), "multiples of 4"),
+        (captured(StreamOutput::new("A", 0, 0, 0, 8).with_stream(1)), "no output of stream 1"),
+    ];
+    for (pipeline, cause) in faults {
+        let options = Options::new().with_direct3d(direct3d::Options::default().with_pipeline(pipeline));
+        let error = Compiler::new().compile(&shader, &options).unwrap_err();
+        assert!(error.cause().contains(cause), "{error}");
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ use relume_plan::{
 };
 use relume_vulkan::{Device, Shader};
 
+use crate::assembler::{NO_WORD, Program, WORD, WORDS};
 use crate::device::*;
 
 const TEXTURES: u32 = 8;
@@ -225,4 +226,22 @@ fn an_embedded_root_signature_gives_the_layout() {
     let options = Options::default().with_embedded_root_signature(true);
     assert_eq!(results(&dispatch(&plan, &options, "rooted")), [42]);
     assert_eq!(try_compile(&fixture("cover"), &options).unwrap_err().cause(), "the container holds no root signature");
+}
+
+#[test]
+fn the_status_of_a_buffer_passes_through_a_phi() {
+    const RAW_SRV: [u32; 2] = [11, 0];
+    let mut p = Program::new();
+    let (main, []) = p.function([]);
+    let (buffer, thread) = (p.handle(SRV, 0, RAW_SRV), op!(p, ThreadId, WORD; 0));
+    let first = op!(p, RawBufferLoad, WORDS; buffer, 0, NO_WORD, 1u8, 4);
+    let is_first = p.equals(thread, 0);
+    p.branch(is_first, 1, 2);
+    let second = op!(p, RawBufferLoad, WORDS; buffer, 4, NO_WORD, 1u8, 4);
+    p.jump(2);
+    let chosen = p.phi([(second, 1), (first, 0)]);
+    let status = p.field(chosen, 4);
+    p.write(0, status);
+    let output = try_compile(&p.compute(main, 1), &shifted()).unwrap();
+    assert!(relume::disassemble(output.code.bytes()).unwrap().contains("OpImageSparseFetch"));
 }

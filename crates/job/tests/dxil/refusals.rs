@@ -6,7 +6,6 @@ use relume::{Compiler, ErrorKind, Feature, Target};
 use crate::assembler::*;
 use crate::bindings::ROOT_SIGNATURE;
 use crate::device::*;
-use crate::opcode::*;
 
 fn case(name: &str) -> Vec<u8> {
     std::fs::read(relume_testkit::fixtures().join("cases").join(name).join("dxil/compute.dxil")).unwrap()

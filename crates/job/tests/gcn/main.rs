@@ -6,6 +6,7 @@ mod cases;
 mod bench;
 mod limits;
 mod memory;
+mod modifiers;
 mod opcodes;
 mod programs;
 mod waves;

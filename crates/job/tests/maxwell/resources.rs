@@ -88,6 +88,45 @@ fn a_device_address_that_dies_after_binding_leaves_nothing_behind() {
 }
 
 #[test]
+fn a_base_that_is_no_multiple_of_four_still_finds_its_bytes() {
+    // MOV R4, c[0][0x28]; MOV R5, c[0][0x2c]; LDG.E.U16 R4, [R4 + 2]
+    const LOAD: [u64; 3] = [0x4c98_0780_00a7_0004, 0x4c98_0780_00b7_0005, 0xeed2_2000_0027_0404];
+    let folder = tempfile::tempdir().unwrap();
+    let job = r#"{"format": "maxwell", "stages": {"compute": {"file": "code", "env": "env"}}, "dispatch": [1, 1, 1],
+        "buffers": [{"name": "out", "file": "data", "address": 4096}, {"name": "in", "file": "data", "address": 8192}]}"#;
+    let env = r#"{"stage": "compute", "workgroup_size": [1, 1, 1],
+        "constants": [{"bank": 0, "offset": 32, "words": [4096, 0, 8194, 0]}]}"#;
+    let code = bundled(&[&[THREAD_ID][..], &LOAD, &STORE].concat());
+    let files: [(&str, &[u8]); 4] =
+        [("job", job.as_bytes()), ("code", &code), ("env", env.as_bytes()), ("data", &[10, 0, 11, 0, 12, 0, 13, 0])];
+    files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
+    let outcome = Job::load(&folder.path().join("job")).unwrap().run(Backend::Interpreter, None).unwrap();
+    assert_eq!(words(outcome.block("out").unwrap())[0], 12);
+}
+
+#[test]
+fn a_load_behind_a_shared_atomic_counts_on_the_warp() {
+    const ADD: u64 = 0xec00_0000_0007_ffff; // ATOMS.ADD RZ, [RZ], R0
+    const LOAD: u64 = 0xef4c_0000_0007_ff04; // LDS R4, [RZ]
+    let env = r#"{"stage": "compute", "workgroup_size": [32, 1, 1], "shared_memory_bytes": 16}"#;
+    let sizes = |second| {
+        let output = compile(&[&[THREAD_ID, ADD, second][..], &STORE].concat(), env).unwrap();
+        output.reflection.unwrap().subgroup_sizes
+    };
+    assert_eq!([LOAD, ADD].map(sizes), [Some((32, 128)), None]);
+}
+
+#[test]
+fn a_rounding_mode_that_needs_doubles_names_them() {
+    const ADD_TOWARD_ZERO: u64 = 0x5c58_0180_0007_0004; // FADD.RZ R4, R0, R0
+    let code = bundled(&[&[THREAD_ID, ADD_TOWARD_ZERO][..], &STORE].concat());
+    let env = Env::parse(&env_text(9, "float")).unwrap();
+    let options = Options::new().with_target(Target::default().with_feature(Feature::Float64, false));
+    let error = Compiler::new().compile(Input::maxwell(&code, env.state(), &env), &options).unwrap_err();
+    assert!(error.place() == Place::Address(0x10) && error.cause().contains("Float64"), "{error}");
+}
+
+#[test]
 fn errors_name_the_address_and_the_mnemonic_or_the_key() {
     let env = env_text(9, "float");
     let computed_handle = [THREAD_ID, 0x5c98_0780_0007_0001, FETCH];

@@ -63,7 +63,7 @@ impl Binder<'_, '_> {
             return builder.u32(word);
         }
         if fixed.is_none() {
-            self.require_feature("robustBufferAccess");
+            self.lifted.require("robustBufferAccess");
         }
         let (variable, known) = (self.bank_variable(builder, bank), Progression::of(builder, offset));
         let word = if known.stride >= ROW_BYTES {

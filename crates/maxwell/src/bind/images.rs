@@ -74,7 +74,7 @@ impl Binder<'_, '_> {
         let (axes, layer, data) = (&ids[1..4], ids[4], &ids[5..]);
         self.for_each_handle(builder, value, |this, builder, handle| {
             let View { variable, kind, format } = this.view(builder, handle, access)?;
-            this.require_feature(if kind == TextureKind::Buffer { "robustBufferAccess" } else { "robustImageAccess" });
+            this.lifted.require(if kind == TextureKind::Buffer { "robustBufferAccess" } else { "robustImageAccess" });
             let (image, scalar) = (builder.load(variable), format.component().scalar());
             let mut coordinates = texel_coordinates(builder, kind, axes, layer);
             if access.clamps {

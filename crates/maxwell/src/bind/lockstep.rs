@@ -8,16 +8,27 @@ pub(super) mod shared;
 struct Accesses {
     loads: bool,
     stores: bool,
+    /// Atomics, which need no order among themselves.
+    updates: bool,
 }
 
 impl Accesses {
     fn and(self, other: Self) -> Self {
-        Self { loads: self.loads || other.loads, stores: self.stores || other.stores }
+        Self {
+            loads: self.loads || other.loads,
+            stores: self.stores || other.stores,
+            updates: self.updates || other.updates,
+        }
+    }
+
+    /// Whether later accesses may read what these wrote.
+    fn feed(self, later: Self) -> bool {
+        self.stores && (later.loads || later.updates) || self.updates && later.loads
     }
 
     /// Adds later accesses. Tells whether they need a barrier first.
     fn follow_with(&mut self, later: Self) -> bool {
-        let conflicts = self.stores && later.loads || self.loads && later.stores;
+        let conflicts = self.feed(later) || later.feed(*self);
         *self = if conflicts { later } else { self.and(later) };
         conflicts
     }

@@ -101,7 +101,7 @@ impl Binder<'_, '_> {
             let pointer = self.window_pointer(builder, space, address[0])?;
             return Ok(self.access_word(builder, pointer, access, ids));
         }
-        self.require_feature("robustBufferAccess");
+        self.lifted.require("robustBufferAccess");
         let candidates = self.memory.candidates.remove(&value).unwrap_or_default();
         let Some((_, others)) = candidates.split_last() else {
             let pointer = self.untraced_pointer(builder, address, element)?;
@@ -138,7 +138,7 @@ impl Binder<'_, '_> {
             return Err(Error::new(ErrorKind::Guest, format!("`{key}` is {bytes}, and the most is {limit}")));
         }
         if space == Space::Shared && self.memory.partly_written.contains(&space) {
-            self.require_feature("shaderZeroInitializeWorkgroupMemory");
+            self.lifted.require("shaderZeroInitializeWorkgroupMemory");
         }
         let known = if space == Space::Local { &mut self.memory.local } else { &mut self.memory.shared };
         let variable = *known.get_or_insert_with(|| {
@@ -164,7 +164,7 @@ impl Binder<'_, '_> {
         self.shader
             .target
             .require(Feature::BufferDeviceAddress, "an address that does not come from a constant bank")?;
-        self.notice("an address does not come from a constant bank, so the shader uses it as a device address");
+        self.lifted.notice("an address does not come from a constant bank, so the shader uses it as a device address");
         let aligned = builder.binary_with(Op::BitwiseAnd, low, !3);
         Ok(device_pointer(builder, [aligned, high], element))
     }
@@ -198,9 +198,11 @@ impl Binder<'_, '_> {
 
     /// The byte offset of an address in the binding of a buffer, which starts at an aligned address.
     fn offset_in(&mut self, builder: &mut Builder, (bank, offset): Base, low: Value) -> Value {
-        let alignment = self.shader.target.storage_buffer_alignment().max(1);
+        let alignment = self.shader.target.storage_buffer_alignment();
         let from_base = offset_from(builder, low, &|term| self.banks.is_word(term, bank, offset));
-        if let Some(from_base) = from_base.filter(|_| alignment <= 4) {
+        // The binding starts at the base itself if that is aligned, which then becomes an assumption.
+        let mut is_aligned = || self.guest.read(&Origin::Bank { bank, offset }, alignment - 1) == Ok(0);
+        if let Some(from_base) = from_base.filter(|_| alignment == 4 && is_aligned()) {
             return from_base;
         }
         let base = self.base_word(builder, bank, offset);

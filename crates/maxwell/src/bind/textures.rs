@@ -77,10 +77,10 @@ impl Binder<'_, '_> {
             TextureAction::QuerySamples => access.query_samples(),
         };
         if access.needs_variable_offsets {
-            self.require_feature("maintenance8");
+            self.lifted.require("maintenance8");
         }
         if action == TextureAction::Fetch {
-            self.require_feature(if header.kind == TextureKind::Buffer {
+            self.lifted.require(if header.kind == TextureKind::Buffer {
                 "robustBufferAccess"
             } else {
                 "robustImageAccess"

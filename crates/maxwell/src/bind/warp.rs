@@ -10,36 +10,17 @@ use super::{Binder, lockstep};
 use crate::api::Stage;
 use crate::decode::choices::ShuffleMode;
 use crate::request::Requests;
+use crate::shuffle::{WARP, shuffle_source};
 
-const WARP: u32 = 32;
 const QUAD: u32 = 4;
 const LARGEST_SUBGROUP: u32 = 128;
-
-/// The lane that a shuffle reads, and whether that is within the bounds in C.
-pub fn shuffle_source(builder: &mut Builder, mode: ShuffleMode, lane: Value, b: Value, c: Value) -> (Value, Value) {
-    let upper = builder.binary_with(Op::ShiftRightLogical, c, 8);
-    let [b, bound, segment] = [b, c, upper].map(|word| builder.binary_with(Op::BitwiseAnd, word, (WARP - 1).into()));
-    let (first, within) = (builder.binary(Op::BitwiseAnd, lane, segment), builder.unary(Op::Not, segment));
-    let [indexed, limit] = [b, bound].map(|position| {
-        let position = builder.binary(Op::BitwiseAnd, position, within);
-        builder.binary(Op::BitwiseOr, first, position)
-    });
-    let source = match mode {
-        ShuffleMode::Idx => indexed,
-        ShuffleMode::Up => builder.binary(Op::ISub, lane, b),
-        ShuffleMode::Down => builder.binary(Op::IAdd, lane, b),
-        ShuffleMode::Bfly => builder.binary(Op::BitwiseXor, lane, b),
-    };
-    let test = if mode == ShuffleMode::Up { Op::SGreaterThanEqual } else { Op::SLessThanEqual };
-    (source, builder.compare(test, source, limit))
-}
 
 impl Binder<'_, '_> {
     fn require_lanes(&mut self, count: u32) {
         let known = self.lifted.subgroup_sizes.as_ref().map_or(0, |sizes| *sizes.start());
         self.lifted.subgroup_sizes = Some(known.max(count)..=LARGEST_SUBGROUP);
         if *self.shader.target.subgroup_sizes().end() < count {
-            self.notice("the shader counts on more lanes than a subgroup of the target has, so it sees only a part of each warp");
+            self.lifted.notice("the shader counts on more lanes than a subgroup of the target has, so it sees only a part of each warp");
         }
     }
 

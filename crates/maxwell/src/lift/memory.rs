@@ -68,7 +68,9 @@ impl Lifter<'_> {
             BankMode::Il => (address, self.and(address, 0xffff)),
             BankMode::Is | BankMode::Isl => (a, self.and(address, 0xffff)),
         };
-        let (step, last) = (self.shr(chooser, 16), if self.stage() == Stage::Compute { 8 } else { BANK_COUNT });
+        const COMPUTE_BANKS: u32 = 8;
+        let (step, last) =
+            (self.shr(chooser, 16), if self.stage() == Stage::Compute { COMPUTE_BANKS } else { BANK_COUNT });
         self.load_sized(address, |this, address| {
             Ok((bank..last).fold(this.u32(0), |others, candidate| {
                 let (is_chosen, word) = (

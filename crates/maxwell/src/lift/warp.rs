@@ -108,7 +108,7 @@ impl Lifter<'_> {
         let value = self.request(Request::Shuffle(mode), Type::U32, &[a, b, c]);
         if let Some(pd) = self.destination(F::Pd) {
             let lane = self.lane();
-            let (_, is_valid) = crate::bind::shuffle_source(self, mode, lane, b, c);
+            let (_, is_valid) = crate::shuffle::shuffle_source(self, mode, lane, b, c);
             self.set_predicate(pd, is_valid);
         }
         self.set_d(value);

@@ -241,7 +241,7 @@ impl Lifter<'_, '_, '_> {
             Direct::Unary(op) => self.vectors(instruction, mask, |emitter, [a]| emitter.unary(op, a)),
             Direct::Binary(op) => self.vectors(instruction, mask, |emitter, [a, b]| emitter.binary(op, a, b)),
             Direct::Comparison(op) => self.vectors(instruction, mask, |emitter, [a, b]| emitter.compare(op, a, b)),
-            Direct::Shift(op) => self.vectors(instruction, mask, |emitter, [a, b]| emitter.shift(op, a, b)),
+            Direct::Shift(op) => self.vectors(instruction, mask, |emitter, [a, b]| emitter.wrapping_shift(op, a, b)),
             Direct::Conversion(op, component) => self.vectors(instruction, mask, |emitter, [a]| {
                 let source = emitter.ty(a);
                 let ty = emitter.types.with_component(source, component);

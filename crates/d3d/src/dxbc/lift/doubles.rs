@@ -28,7 +28,7 @@ impl Lifter<'_, '_, '_> {
             for (position, index) in (0..2).filter(|&index| mask.contains(2 * index)).enumerate() {
                 let double = self.one_double(instruction, if is_conversion { position } else { index })?;
                 let double = if instruction.saturates() { self.emitter.unary(Op::Saturate, double) } else { double };
-                for word in self.emitter.split_words(double) {
+                for word in self.emitter.halves(double) {
                     result.push(Lane::of(&self.emitter, word, 0));
                 }
             }

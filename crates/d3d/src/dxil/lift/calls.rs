@@ -45,7 +45,7 @@ impl<'a> Lifter<'a, '_> {
         };
         let opcode =
             Opcode::from_number(number).ok_or_else(|| Error::unsupported(format!("dx.op {number} is unknown")))?;
-        let used = instruction.result.map_or(0, |result| self.used_fields[result as usize - self.program.values.len()]);
+        let used = instruction.result.map_or(0, |result| self.used_fields.of_result(result));
         self.operation(Call { opcode, arguments: &arguments[1..], result: function.result, used })
     }
 

@@ -114,7 +114,7 @@ impl Lifter<'_, '_> {
                 self.words(call, 0).map(|words| self.packed_dot(words, call.opcode == Dot4AddI8Packed))?
             }
             Pack4x8 => self.pack_bytes(call)?,
-            MakeDouble => self.words(call, 0).map(|words| self.join_words(ty, words))?,
+            MakeDouble => self.words(call, 0).map(|words| self.join(ty, words))?,
             BitcastI16toF16 | BitcastF16toI16 | BitcastI32toF32 | BitcastF32toI32 | BitcastI64toF64
             | BitcastF64toI64 => self.scalar(call, 0).map(|value| self.bitcast(ty, value))?,
             LegacyF32ToF16 => {
@@ -139,7 +139,7 @@ impl Lifter<'_, '_> {
 
     fn with_two_results(&mut self, call: Call) -> Result<Slot> {
         if call.opcode == SplitDouble {
-            let words = self.typed(call, 0, Type::F64).map(|value| self.split_words(value))?;
+            let words = self.typed(call, 0, Type::F64).map(|value| self.halves(value))?;
             return Ok(self.fields(&words));
         }
         let [a, b] = self.words(call, 0)?;

@@ -3,6 +3,7 @@
 use relume_ir::{Error, Op, Result, Type, Value};
 
 use super::calls::Call;
+use super::fields::EVERY_FIELD;
 use super::textures::STATUS_FIELD;
 use super::{Lifter, NOTHING, Slot, wrong_type};
 use crate::dxil::metadata::{CLASSES, component_type, resource_kind};
@@ -214,7 +215,9 @@ impl Lifter<'_, '_> {
         let stored = self.stored_type(ty);
         let [x, y, z, w] =
             self.load_buffer(handle, address, stored, call.used & 0xf)?.map(|value| self.adapt(value, ty));
-        let status = match call.used & STATUS_FIELD != 0 && call.used != u8::MAX {
+        // A status makes a texel buffer of the resource, so it is not fetched on suspicion.
+        let may_be_read = call.used != EVERY_FIELD || self.used_fields.has_merged_status;
+        let status = match call.used & STATUS_FIELD != 0 && may_be_read {
             true => self.buffer_status(handle, address, stored, call.used & 0xf)?,
             false => self.undef(Type::U32),
         };

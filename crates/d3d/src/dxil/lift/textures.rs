@@ -109,7 +109,7 @@ impl Lifter<'_, '_> {
         let high = self.gather(&Sampling { wants_status: false, ..sampling }, 1)?;
         let [x, y, z, w] = [0, 1, 2, 3].map(|index| {
             let words = [texel, high].map(|half| self.texel_component(half, index, Type::U32));
-            self.join_words(Type::U64, words)
+            self.join(Type::U64, words)
         });
         let status = texel.status.unwrap_or_else(|| self.undef(Type::U32));
         Ok(self.fields(&[x, y, z, w, status]))
@@ -120,7 +120,7 @@ impl Lifter<'_, '_> {
         let ty = self.overload(call)?;
         if self.bits_of(texel.value) == 64 && width(self.module, ty) == 32 {
             let wide = self.extract(texel.value, 0);
-            let [low, high] = self.split_words(wide);
+            let [low, high] = self.halves(wide);
             texel.value = self.vector(&[low, high, low, high]);
         }
         let mut fields = [self.undef(ty); 5];
@@ -134,7 +134,7 @@ impl Lifter<'_, '_> {
     pub(super) fn texel_values(&mut self, call: Call, handle: &Handle, first: usize) -> Result<[Value; 4]> {
         let values = self.scalars(call, first)?;
         if width(self.module, handle.view.component) == 64 && self.ty(values[0]) == Type::U32 {
-            return Ok([self.join_words(Type::U64, [values[0], values[1]]); 4]);
+            return Ok([self.join(Type::U64, [values[0], values[1]]); 4]);
         }
         Ok(values)
     }

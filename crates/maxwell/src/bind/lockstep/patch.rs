@@ -24,6 +24,7 @@ pub fn insert_barriers(module: &mut Module, function: &mut Function, requests: &
         Accesses {
             loads: matches!(request, Some(Request::LoadAttribute { is_output: true, .. })),
             stores: matches!(request, Some(Request::StoreAttribute { .. })),
+            updates: false,
         }
     };
     let ids = [Scope::Workgroup as u32, Scope::Invocation as u32, 0].map(|word| module.u32(word));

@@ -1,6 +1,6 @@
 //! The barriers of a compute shader whose warps exchange values through shared memory.
 //!
-//! Such a shader shows by a load that can follow a store with no barrier between. Compilers leave the barriers out
+//! Such a shader shows by a load that can follow a store with no barrier between. An atomic is both. Compilers leave the barriers out
 //! of a workgroup that is one warp, and authors out of the last steps of a reduction.
 
 use relume_ir::analysis::{Cfg, Table};
@@ -37,12 +37,13 @@ fn accesses(module: &Module, requests: &Requests, inst: Value) -> Accesses {
     Accesses {
         loads: matches!(access, MemoryAccess::Load { .. }),
         stores: matches!(access, MemoryAccess::Store { .. }),
+        updates: matches!(access, MemoryAccess::Atomic(_)),
     }
 }
 
 /// What may have happened since the last barrier at the start of each block, if some load can follow a store.
 fn pending_on_entry(module: &Module, function: &Function, requests: &Requests) -> Option<Table<Block, Accesses>> {
-    function.insts().find(|&inst| accesses(module, requests, inst).stores)?;
+    function.insts().map(|inst| accesses(module, requests, inst)).find(|own| own.stores || own.updates)?;
     let mut on_entry = Table::filled(function.blocks.len(), Accesses::default());
     let mut work: Vec<Block> = Cfg::of(function).order().iter().rev().copied().collect();
     let mut exchanges = false;
@@ -50,7 +51,7 @@ fn pending_on_entry(module: &Module, function: &Function, requests: &Requests) -
         let mut pending = on_entry[block];
         for &inst in &function[block].insts {
             let own = accesses(module, requests, inst);
-            exchanges |= pending.stores && own.loads;
+            exchanges |= pending.feed(own);
             pending = if module.values.op(inst) == Op::ControlBarrier { Accesses::default() } else { pending.and(own) };
         }
         for edge in function[block].terminator.edges() {
