@@ -6,6 +6,7 @@ mod constructs;
 mod declarations;
 mod dominators;
 mod loops;
+mod volatility;
 
 pub use calls::{CallGraph, used_globals};
 pub use cfg::{Cfg, Predecessor};
@@ -13,6 +14,7 @@ pub use constructs::{Constructs, Nest};
 pub use declarations::{Declaration, Declarations};
 pub use dominators::Dominators;
 pub use loops::Loops;
+pub use volatility::Volatility;
 
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};

@@ -62,9 +62,14 @@ impl Decoration {
 }
 
 impl Module {
-    /// Interns a set of decorations.
+    /// Interns a set of decorations. They are kept in the order of their members.
     pub fn attrs(&mut self, decorations: &[Decoration]) -> Attrs {
-        self.decoration_sets.intern(decorations)
+        if decorations.is_sorted_by_key(|decoration| decoration.member) {
+            return self.decoration_sets.intern(decorations);
+        }
+        let mut sorted: SmallVec<[Decoration; 16]> = decorations.into();
+        sorted.sort_by_key(|decoration| decoration.member);
+        self.decoration_sets.intern(&sorted)
     }
 
     /// The decorations in a set.
@@ -74,7 +79,12 @@ impl Module {
 
     /// Finds a decoration of the whole (`None`) or of one member.
     pub fn find_decoration(&self, attrs: Attrs, member: Option<u16>, kind: spirv::Decoration) -> Option<&Decoration> {
-        self.decorations(attrs).iter().find(|decoration| decoration.kind == kind && decoration.member == member)
+        let all = self.decorations(attrs);
+        let first = if member.is_some() { all.partition_point(|decoration| decoration.member < member) } else { 0 };
+        all[first..]
+            .iter()
+            .take_while(|decoration| decoration.member == member)
+            .find(|decoration| decoration.kind == kind)
     }
 
     /// Whether a value has a decoration.

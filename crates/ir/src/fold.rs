@@ -25,6 +25,7 @@ pub enum FloatRules {
 
 impl FloatRules {
     /// Whether a rewrite that needs these permissions may be applied to an instruction with these flags.
+    #[doc(hidden)]
     pub fn permit(self, flags: Flags, needed: Flags) -> bool {
         self == FloatRules::Relaxed && flags.contains(needed) && !flags.contains(Flags::PRECISE)
     }

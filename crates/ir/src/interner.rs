@@ -38,6 +38,11 @@ impl<K: EntityRef, T: Copy + Hash + Eq> SliceInterner<K, T> {
         self.table.clear();
     }
 
+    /// The keys of the slices that have an item which passes a test.
+    pub fn keys_with(&self, test: impl Fn(&T) -> bool) -> impl Iterator<Item = K> {
+        self.spans.iter().filter(move |(_, span)| slice_of(&self.items, span).iter().any(&test)).map(|(key, _)| key)
+    }
+
     pub fn intern(&mut self, slice: &[T]) -> K {
         if slice.is_empty() {
             return K::new(0);

@@ -222,6 +222,19 @@ impl Module {
         }
     }
 
+    /// Whether a scalar or vector type is among those that the module may only load, store and convert.
+    pub fn is_storage_only(&self, ty: Type) -> bool {
+        self.types.shape(ty).is_some_and(|shape| self.storage_only.contains(&shape.scalar))
+    }
+
+    /// The variable or parameter that a pointer was derived from by access chains.
+    pub fn root_of(&self, mut pointer: Value) -> Value {
+        while self.values.op(pointer).is_access_chain() && self.values.ids(pointer).len() > 1 {
+            pointer = self.values.resolve(self.values.ids(pointer)[0]);
+        }
+        pointer
+    }
+
     /// Declares an extension.
     pub fn require_extension(&mut self, name: &str) {
         if !self.extensions.iter().any(|&known| &self.symbols[known] == name) {

@@ -129,7 +129,7 @@ impl Verifier {
 
 #[cold]
 fn fault_in(module: &Module, value: Value, error: Error) -> Fault {
-    let error = Error::new(error.kind(), format!("{}: {}", module.values.op(value), error.cause()));
+    let error = error.about(module.values.op(value).name());
     Fault { subject: Subject::Value(value), error }
 }
 

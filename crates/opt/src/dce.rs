@@ -3,12 +3,10 @@
 //! Marking starts at effects and terminators and follows operands, for each component of a vector apart. A store
 //! to a variable of the function is live only once something live reads that variable.
 
-use relume_ir::analysis::{Cfg, Table};
+use relume_ir::analysis::{Cfg, Table, Volatility};
 use relume_ir::fold::UNDEFINED_LANE;
-use relume_ir::spirv::{MemoryAccess, StorageClass};
+use relume_ir::spirv::StorageClass;
 use relume_ir::{Access, Block, Function, Module, Op, Result, Value};
-
-use crate::simplify::root_of;
 
 /// A set of components. A value that is no vector has all or none.
 type Lanes = u16;
@@ -34,8 +32,9 @@ impl Sweeper {
     #[inline(never)]
     pub fn run(&mut self, module: &mut Module, cfg: &mut Cfg) -> Result<()> {
         self.marks.reset(module.values.count(), Mark::default());
+        let volatility = Volatility::of(module);
         module.edit_each(|module, function| {
-            self.mark_roots(module, function);
+            self.mark_roots(module, function, &volatility);
             if !self.parameters.is_empty() {
                 cfg.compute(function);
             }
@@ -60,7 +59,7 @@ impl Sweeper {
         self.marks.get(value).is_none_or(|mark| mark.lanes != 0)
     }
 
-    fn mark_roots(&mut self, module: &Module, function: &Function) {
+    fn mark_roots(&mut self, module: &Module, function: &Function, volatility: &Volatility) {
         self.parameters.clear();
         self.stores.clear();
         for (block, data) in function.blocks.iter() {
@@ -69,7 +68,7 @@ impl Sweeper {
                 self.marks[parameter].link = self.parameters.len() as u32;
             }
             data.terminator.operand().into_iter().for_each(|operand| self.mark(operand, ALL));
-            for &inst in data.insts.iter().filter(|&&inst| is_observable(module, inst)) {
+            for &inst in data.insts.iter().filter(|&&inst| is_observable(module, volatility, inst)) {
                 match local_written_by(module, inst) {
                     Some(local) => {
                         self.stores.push((inst, self.marks[local].link));
@@ -143,10 +142,9 @@ impl Sweeper {
     }
 }
 
-fn is_observable(module: &Module, inst: Value) -> bool {
-    let is_volatile = |&mask: &u32| mask & MemoryAccess::VOLATILE.bits() != 0;
+fn is_observable(module: &Module, volatility: &Volatility, inst: Value) -> bool {
     match module.values.op(inst) {
-        Op::Load => module.values.literals(inst).first().is_some_and(is_volatile),
+        Op::Load => volatility.applies_to(module, inst),
         op => op.effects().is_observable(),
     }
 }
@@ -155,7 +153,7 @@ fn is_observable(module: &Module, inst: Value) -> bool {
 fn local_written_by(module: &Module, inst: Value) -> Option<Value> {
     let op = module.values.op(inst);
     let only_writes = op.effects().writes == Access::Pointer && !op.has_result();
-    let root = root_of(module, *module.values.ids(inst).first().filter(|_| only_writes)?);
+    let root = module.root_of(*module.values.ids(inst).first().filter(|_| only_writes)?);
     (module.values.op(root) == Op::Variable && module.storage_class(root) == Some(StorageClass::Function))
         .then_some(root)
 }

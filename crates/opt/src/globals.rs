@@ -36,7 +36,7 @@ fn find_movable(module: &Module) -> Result<Table<Value, bool>> {
     module.entry_points.iter().for_each(|entry| runs_once[entry.function] = true);
     graph.bottom_up().iter().flat_map(|&id| graph.callees(id)).for_each(|&callee| runs_once[callee] = false);
     for (id, function) in module.defined_functions() {
-        let mut pin = |pointer| is_movable[crate::simplify::root_of(module, pointer)] = false;
+        let mut pin = |pointer| is_movable[module.root_of(pointer)] = false;
         function.blocks.values().flat_map(|block| block.terminator.uses()).for_each(&mut pin);
         for inst in function.insts() {
             let accessed = match values.op(inst) {
@@ -52,8 +52,7 @@ fn find_movable(module: &Module) -> Result<Table<Value, bool>> {
 
 fn localize_in(module: &mut Module, function: &mut Function, is_movable: &Table<Value, bool>) {
     let is_moved = |value: Value| is_movable.get(value) == Some(&true);
-    let is_moved_chain =
-        |&inst: &Value| module.values.op(inst).is_access_chain() && is_moved(crate::simplify::root_of(module, inst));
+    let is_moved_chain = |&inst: &Value| module.values.op(inst).is_access_chain() && is_moved(module.root_of(inst));
     for chain in function.insts().filter(is_moved_chain).collect::<Vec<_>>() {
         if let Some((_, pointee)) = module.types.pointee(module.values.ty(chain)) {
             module.values[chain].ty = module.types.pointer(StorageClass::Function, pointee);

@@ -3,7 +3,7 @@
 //! For each instruction it resolves the operands, folds constants, applies the algebraic rules, and then looks for
 //! an equal instruction that dominates it. Loads take part in that through versions of [`memory`]. A rule gives a
 //! value that stands for the instruction, and builds it with [`Sweep::emit`], which simplifies in turn. No rule
-//! makes the code longer, so none needs to know who else uses its operands.
+//! knows who else uses its operands. Those for masks may add instructions, and count on the old masks to die.
 
 mod casts;
 mod composites;
@@ -21,8 +21,6 @@ use relume_ir::analysis::{Flow, Table};
 use relume_ir::fold::{FloatRules, fold};
 use relume_ir::{Attrs, Block, Function, Inst, Module, Op, Result, ScalarKind, Signature, Terminator, Type, Value};
 
-pub(crate) use memory::root_of;
-
 /// How deeply rules may build on the results of rules.
 const MAX_RULE_DEPTH: u32 = 6;
 
@@ -37,6 +35,8 @@ struct Facts {
 #[derive(Debug, Default)]
 pub struct Simplifier {
     facts: Table<Value, Facts>,
+    /// The specialization constants that are conditions. What is known of them holds for one function only.
+    tested_globals: Vec<Value>,
     memory: memory::Memory,
     numbers: numbering::Numbers,
     /// Whether control can reach each block, as far as constant conditions tell.
@@ -59,10 +59,12 @@ struct Sweep<'a> {
 impl Simplifier {
     pub fn run(&mut self, module: &mut Module, rules: FloatRules, flow: &mut Flow) -> Result<()> {
         self.facts.reset(module.values.count(), Facts::default());
+        self.tested_globals.clear();
         self.memory.start_module(module);
         module.edit_each(|module, function| {
             flow.compute(function);
             self.numbers.clear();
+            self.tested_globals.drain(..).for_each(|global| self.facts[global].known = None);
             self.is_executed.reset(function.blocks.len(), true);
             self.memory.start_function(module, function, flow);
             let current = Inst::new(Op::Nop, Type::VOID);

@@ -17,8 +17,8 @@ const MAX_SHORT_TRIPS: usize = 4;
 const MAX_SHORT_SIZE: usize = 256;
 /// One pass may add this many instructions, plus the size of the module.
 const FREE_GROWTH: usize = 32 << 10;
-/// How deep the expressions for the condition and the counters may be.
-const MAX_EXPRESSION_DEPTH: u32 = 6;
+/// How many operations the expression for the condition or for a counter may have, written out as a tree.
+const MAX_EXPRESSION_SIZE: u32 = 16;
 
 /// A loop whose iterations all pass one test and then reach the back edge in a straight line.
 struct Candidate<'a> {
@@ -123,12 +123,12 @@ impl<'a> Candidate<'a> {
             .collect();
         let next = &self.back_edge(function)?.arguments;
         for trips in 0..=limit {
-            let stays = evaluate(module, &counters, condition, MAX_EXPRESSION_DEPTH)? as usize == self.exit;
+            let stays = evaluate(module, &counters, condition, &mut { MAX_EXPRESSION_SIZE })? as usize == self.exit;
             if !stays {
                 return Some(trips);
             }
             let step = |&(index, counter, _): &(usize, Value, u64)| {
-                Some((index, counter, evaluate(module, &counters, next[index], MAX_EXPRESSION_DEPTH)?))
+                Some((index, counter, evaluate(module, &counters, next[index], &mut { MAX_EXPRESSION_SIZE })?))
             };
             counters = counters.iter().filter_map(step).collect();
         }
@@ -173,15 +173,16 @@ impl<'a> Candidate<'a> {
 }
 
 /// The bits of a scalar that depends only on constants and on the counters.
-fn evaluate(module: &Module, counters: &[(usize, Value, u64)], value: Value, depth: u32) -> Option<u64> {
+fn evaluate(module: &Module, counters: &[(usize, Value, u64)], value: Value, steps: &mut u32) -> Option<u64> {
     let known = counters.iter().find(|&&(_, counter, _)| counter == value).map(|&(_, _, bits)| bits);
     if let Some(bits) = known.or(module.values.bits(value)) {
         return Some(bits);
     }
     let scalar_of =
         |value| module.types.shape(module.values.ty(value)).filter(|shape| shape.lanes == 1).map(|shape| shape.scalar);
-    let (op, depth) = (module.values.op(value), depth.checked_sub(1)?);
-    let operand = |&id: &Value| Some((scalar_of(id)?, evaluate(module, counters, id, depth)?));
+    let op = module.values.op(value);
+    *steps = steps.checked_sub(1)?;
+    let operand = |&id: &Value| Some((scalar_of(id)?, evaluate(module, counters, id, steps)?));
     let operands: SmallVec<[_; 4]> = module.values.ids(value).iter().take(4).map(operand).collect::<Option<_>>()?;
     match (op, eval::evaluate(op, scalar_of(value)?, &operands)) {
         (relume_ir::Op::Bitcast, _) => Some(operands[0].1),

@@ -87,3 +87,21 @@ fn damaged_shaders_get_a_verdict_or_a_plain_error() {
     }
     assert!(verdicts > 100);
 }
+
+#[test]
+fn functions_that_stay_apart_learn_nothing_from_each_other() {
+    let (shader, options) = (pitfall("spec_condition_twice.comp"), Options::new().with_level(relume::Level::Quick));
+    assert!(matches!(check(&shader, &options, &Settings::new()), Verdict::Same(_)));
+}
+
+#[test]
+fn a_lost_barrier_shows_even_if_the_first_invocation_writes() {
+    let shader = |barrier| {
+        let declarations =
+            "layout(local_size_x = 64) in; layout(binding = 0) buffer B { uint words[]; }; shared uint word;";
+        let body =
+            format!("if (gl_LocalInvocationIndex == 0u) word = 7u; {barrier} words[gl_LocalInvocationIndex] = word;");
+        compile_glsl("comp", &format!("#version 460\n{declarations} void main() {{ {body} }}"))
+    };
+    assert!(matches!(compare(&shader("barrier();"), &shader("")), Verdict::Different(_)));
+}

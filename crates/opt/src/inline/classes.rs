@@ -24,9 +24,6 @@ pub(super) fn propagate(module: &mut Module, function: &Function, cfg: &Cfg) {
 
 /// Fails if such a call was not inlined.
 pub fn check_calls(module: &Module) -> Result<()> {
-    if module.functions.len() == 1 {
-        return Ok(());
-    }
     if module.defined_functions().nth(1).is_none() {
         return Ok(());
     }

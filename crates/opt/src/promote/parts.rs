@@ -2,9 +2,8 @@
 
 use std::ops::{Index, IndexMut, Range};
 
-use relume_ir::analysis::{Cfg, Table};
+use relume_ir::analysis::{Cfg, Table, Volatility};
 use relume_ir::limits::MAX_OPERANDS;
-use relume_ir::spirv::MemoryAccess;
 use relume_ir::{Attrs, Function, Module, Op, Symbol, Type, TypeKind, Value, Variable};
 
 /// The parts of one function may number this many, plus a multiple of its instructions.
@@ -143,14 +142,12 @@ impl Parts {
     #[inline]
     fn visit(&mut self, module: &Module, inst: Value) {
         let (op, mut ids) = (module.values.op(inst), module.values.ids(inst));
-        let is_volatile =
-            || module.values.literals(inst).first().is_some_and(|&mask| mask & MemoryAccess::VOLATILE.bits() != 0);
         if let Some(place) = ids.first().and_then(|&pointer| self.place(pointer)) {
             if op.is_access_chain() {
                 let place = ids[1..].iter().fold(place, |place, &index| self.step(module, place, index));
                 return self.point(inst, place);
             }
-            if matches!(op, Op::Load | Op::Store) && !is_volatile() {
+            if matches!(op, Op::Load | Op::Store) && !Volatility::is_in_mask(module, inst) {
                 self[place.part()].whole_accesses += 1;
                 ids = &ids[1..];
                 if op == Op::Store {

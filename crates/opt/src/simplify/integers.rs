@@ -55,7 +55,8 @@ impl Sweep<'_> {
             (UConvert | SConvert, UConvert | SConvert) => {
                 let shape = |ty| self.module.types.shape(ty);
                 let is_widened = shape(self.ty(a))?.scalar.bits > shape(ty)?.scalar.bits;
-                (is_widened && shape(self.ty(x)) == shape(ty)).then_some(x)
+                let may_cast = shape(self.ty(x)) == shape(ty) && !self.module.is_storage_only(ty);
+                (is_widened && (self.ty(x) == ty || may_cast)).then_some(x)
             }
             _ => None,
         }

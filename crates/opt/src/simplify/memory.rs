@@ -24,14 +24,6 @@ const REGION_COUNT: usize = Regions::BITS as usize;
 
 type Versions = [u32; REGION_COUNT];
 
-/// The variable or parameter that a pointer was derived from by access chains.
-pub fn root_of(module: &Module, mut pointer: Value) -> Value {
-    while module.values.op(pointer).is_access_chain() && module.values.ids(pointer).len() > 1 {
-        pointer = module.values.resolve(module.values.ids(pointer)[0]);
-    }
-    pointer
-}
-
 /// What a pointer may point into. Read-only memory is no region at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Target {
@@ -154,7 +146,7 @@ impl Memory {
     }
 
     fn target(&self, module: &Module, pointer: Value) -> Target {
-        let root = root_of(module, pointer);
+        let root = module.root_of(pointer);
         self.globals.get(root).copied().flatten().unwrap_or_else(|| self.classify(module, root))
     }
 
@@ -175,7 +167,7 @@ impl Memory {
         };
         let (regions, is_volatile) = match class {
             Output if self.outputs_are_shared => (OTHER, true),
-            Function | Private | Output if is_variable => (1 << (root.as_u32() % PRIVATE_COUNT), false),
+            Function | Private | Output if is_variable => (1 << (root.as_u32() % PRIVATE_COUNT), is_coherent()),
             Function | Private | Output => (PRIVATE, false),
             Input => (0, self.is_changing_input(module, root)),
             UniformConstant | PushConstant | ShaderRecordBufferKHR => (0, false),
@@ -263,7 +255,10 @@ impl Sweep<'_> {
         let lane = self
             .bits(index)
             .filter(|&lane| self.module.types.is_vector(vector) && lane < self.module.types.lanes(vector).into())?;
-        if class != StorageClass::Input || self.state.memory.target(self.module, variable).is_volatile {
+        if class != StorageClass::Input
+            || self.module.is_storage_only(vector)
+            || self.state.memory.target(self.module, variable).is_volatile
+        {
             return None;
         }
         let whole = self.emit(Op::Load, vector, &[variable]);

@@ -9,7 +9,7 @@ use rustc_hash::FxHasher;
 use super::{Facts, Sweep};
 
 /// Instructions that differ in these are never merged.
-const DISTINGUISHING: Flags = Flags::PRECISE.union(Flags::RELAXED_PRECISION);
+pub(super) const DISTINGUISHING: Flags = Flags::PRECISE.union(Flags::RELAXED_PRECISION);
 
 #[derive(Clone, Copy, Debug)]
 struct Entry {

@@ -4,6 +4,7 @@ use relume_ir::analysis::Predecessor;
 use relume_ir::{Block, Function, Op, Terminator, Value};
 
 use super::Sweep;
+use super::numbering::DISTINGUISHING;
 
 /// Parameters are compared with each other only in blocks that have at most this many.
 const MAX_COMPARED: usize = 32;
@@ -21,6 +22,7 @@ impl Sweep<'_> {
             && self.state.facts.get(condition).is_some()
         {
             self.state.facts[condition].known = Some((self.block, only.edge == 0));
+            self.state.tested_globals.extend(self.module.values[condition].is_global().then_some(condition));
         }
     }
 
@@ -88,7 +90,10 @@ impl Sweep<'_> {
         let parameters = &function[block].parameters;
         let is_twin = |&earlier: &usize| {
             let agrees = |edge| self.argument(function, edge, earlier) == self.argument(function, edge, index);
-            self.op(parameters[earlier]) != Op::Alias && self.flow.cfg.predecessors(block).iter().all(agrees)
+            let flags = |index: usize| self.module.values[parameters[index]].flags & DISTINGUISHING;
+            self.op(parameters[earlier]) != Op::Alias
+                && flags(earlier) == flags(index)
+                && self.flow.cfg.predecessors(block).iter().all(agrees)
         };
         (0..index).filter(|_| parameters.len() <= MAX_COMPARED).find(is_twin).map(|earlier| parameters[earlier])
     }

@@ -127,3 +127,40 @@ fn control_flow_without_merges_is_structured() {
     );
     assert!(listing(&module, &Options::new().with_level(Level::None)).contains("OpLoopMerge"));
 }
+
+#[test]
+fn narrow_types_that_may_only_be_stored_are_not_computed_with() {
+    let declarations =
+        "#extension GL_EXT_shader_16bit_storage : require\nlayout(binding = 1) buffer N { int16_t a; uint16_t b; };";
+    assert!(
+        !listing(&compute(declarations, "b = uint16_t(uint(int(a)));"), &Options::new()).contains("OpBitcast %ushort")
+    );
+    let input = "OpCapability Shader\nOpCapability StorageInputOutput16\nOpMemoryModel Logical GLSL450
+        OpEntryPoint Fragment %main \"main\" %in %out\nOpExecutionMode %main OriginUpperLeft
+        OpDecorate %in Location 0\nOpDecorate %out Location 0
+        %void = OpTypeVoid\n%procedure = OpTypeFunction %void\n%uint = OpTypeInt 32 0\n%one = OpConstant %uint 1
+        %half = OpTypeFloat 16\n%float = OpTypeFloat 32\n%halves = OpTypeVector %half 4
+        %whole = OpTypePointer Input %halves\n%part = OpTypePointer Input %half\n%result = OpTypePointer Output %float
+        %in = OpVariable %whole Input\n%out = OpVariable %result Output
+        %main = OpFunction %void None %procedure\n%entry = OpLabel\n%y = OpAccessChain %part %in %one
+        %narrow = OpLoad %half %y\n%wide = OpFConvert %float %narrow\nOpStore %out %wide\nOpReturn\nOpFunctionEnd";
+    assert!(!listing(&relume_testkit::assemble("vulkan1.1", input), &Options::new()).contains("OpCompositeExtract"));
+}
+
+#[test]
+fn joins_of_two_precisions_stay_apart() {
+    let arm =
+        |index| format!("{{ float t = uintBitsToFloat(words[{index}]); low = t; high = t; words[{index}] = 0u; }}");
+    let body = format!(
+        "mediump float low; float high; if (words[0] > 0u) {} else {} words[3] = uint(low); words[4] = uint(high * 3.0);",
+        arm(1),
+        arm(2)
+    );
+    assert_eq!(listing(&compute("", &body), &Options::new()).matches("OpPhi").count(), 2);
+}
+
+#[test]
+fn an_unused_load_of_volatile_memory_stays() {
+    let module = compute("layout(binding = 1) volatile buffer V { uint flag; };", "uint unused = flag;");
+    assert!(listing(&module, &Options::new()).contains("OpLoad"));
+}

@@ -15,8 +15,7 @@ use crate::grammar::{self, Enumeration, unknown};
 const MAX_ENTRY_POINTS: usize = 4096;
 const MAX_EXTENSIONS: usize = 1024;
 const MAX_EXECUTION_MODES: usize = 64;
-/// All entry points together may have this many modes for each that there can be.
-const USUAL_EXECUTION_MODES: usize = 7;
+const MAX_ENTRY_POINTS_AND_MODES: usize = 32_768;
 
 impl Reading<'_> {
     pub(super) fn requirement(&mut self, instruction: Instruction) -> Result<()> {
@@ -98,7 +97,7 @@ impl Reading<'_> {
         if instruction.op != Op::EntryPoint && RESTRICTING.iter().any(|&mode| instruction.word(1) == Ok(mode as u32)) {
             self.float_flags = Flags::empty();
         }
-        if self.buffers.postponed.len() == MAX_ENTRY_POINTS * (1 + USUAL_EXECUTION_MODES) {
+        if self.buffers.postponed.len() == MAX_ENTRY_POINTS_AND_MODES {
             return Err(Error::limit(format!(
                 "there are more than {} entry points and modes",
                 self.buffers.postponed.len()
