@@ -212,3 +212,54 @@ fn deep_nesting_needs_little_stack_and_text() {
     assert_eq!(text.matches("data.n++;").count(), DEPTH);
     assert!(text.len() < 400 * DEPTH);
 }
+
+fn without_names(source: &str, level: Level) -> String {
+    let options = Options::new().with_language(Language::Glsl).with_level(level).with_debug_stripped(true);
+    let text =
+        Compiler::new().compile(&compile_glsl("comp", source), &options).unwrap().code.text().unwrap().to_owned();
+    compile_glsl("comp", &text);
+    text
+}
+
+#[test]
+fn volatile_loads_keep_their_number_and_order() {
+    let source = "#version 460\nlayout(binding = 0) volatile buffer V { uint a, b; } v;
+        layout(binding = 1) buffer B { uvec2 pair; uint difference; };
+        void main() { uint first = v.a, second = v.b; difference = second - first; pair = uvec2(v.b, v.b); }";
+    let text = without_names(source, Level::Full);
+    let loads =
+        Vec::from_iter(text.match_indices(".m").filter_map(|(at, _)| text[at + 2..].get(..2)?.strip_suffix(')')));
+    assert_eq!(loads, ["0", "1", "1", "1"], "{text}");
+}
+
+#[test]
+fn a_volatile_access_makes_its_buffer_volatile() {
+    let source = "#version 460\n#extension GL_KHR_memory_scope_semantics : require\n#pragma use_vulkan_memory_model
+        layout(binding = 0) volatile buffer V { uint flag; }; void main() { while (flag == 0u) {} }";
+    assert_has(&round_trip("comp", source, Level::Full), &["volatile "]);
+}
+
+#[test]
+fn a_guarded_index_does_not_become_a_constant_out_of_bounds() {
+    let source = "#version 460\nlayout(binding = 0) buffer B { uint a[4], result; };
+        void main() { int i = -1; if (i >= 0) result = a[i]; }";
+    assert!(!without_names(source, Level::None).contains("[-1]"));
+}
+
+#[test]
+fn a_wide_index_stays_non_uniform() {
+    let source = "OpCapability Shader\nOpCapability Int64\nOpCapability ShaderNonUniform\nOpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main \"main\" %buffers\nOpExecutionMode %main LocalSize 1 1 1
+        OpDecorate %buffers DescriptorSet 0\nOpDecorate %buffers Binding 0\nOpDecorate %block Block
+        OpMemberDecorate %block 0 Offset 0\nOpDecorate %chosen NonUniform
+        %void = OpTypeVoid\n%procedure = OpTypeFunction %void\n%ulong = OpTypeInt 64 0\n%uint = OpTypeInt 32 0
+        %zero = OpConstant %uint 0\n%four = OpConstant %uint 4\n%block = OpTypeStruct %ulong
+        %blocks = OpTypeArray %block %four\n%whole = OpTypePointer StorageBuffer %blocks
+        %part = OpTypePointer StorageBuffer %ulong\n%buffers = OpVariable %whole StorageBuffer
+        %main = OpFunction %void None %procedure\n%entry = OpLabel\n%first = OpAccessChain %part %buffers %zero %zero
+        %index = OpLoad %ulong %first\n%chosen = OpAccessChain %part %buffers %index %zero\nOpStore %chosen %index
+        OpReturn\nOpFunctionEnd";
+    let text = write(&assemble("vulkan1.3", source), Level::Full, glsl::Options::new()).unwrap();
+    compile_glsl("comp", &text);
+    assert_has(&text, &["nonuniformEXT("]);
+}

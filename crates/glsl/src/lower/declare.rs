@@ -61,6 +61,9 @@ pub struct Globals {
     pub payloads: FxHashMap<Value, u32>,
     /// Whether the Vulkan memory model makes single accesses coherent, which GLSL can say only of variables.
     is_all_coherent: bool,
+    /// The same for volatile accesses.
+    is_all_volatile: bool,
+    pub volatility: relume_ir::analysis::Volatility,
 }
 
 impl Lowering<'_> {
@@ -76,7 +79,7 @@ impl Lowering<'_> {
         let module = self.module;
         self.check_types()?;
         self.declare_stage()?;
-        self.globals.is_all_coherent = self.has_coherent_accesses();
+        self.survey_accesses();
         self.choose_layouts()?;
         self.declare_specialization_constants()?;
         for &global in &module.globals {

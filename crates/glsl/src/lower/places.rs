@@ -263,7 +263,8 @@ impl Lowering<'_> {
         }
         let is_arrayed = self.pointee(place.root).is_ok_and(|ty| self.module.types.innermost_element(ty) != ty);
         if let (true, Kind::Index, [_, index]) = (is_bound && is_arrayed, &access.kind, &mut access.operands[..])
-            && index.as_local().is_some()
+            && index.any(&|part| part.as_local().is_some())
+            && !matches!(&index.kind, Kind::Call(name, _) if name == "nonuniformEXT")
         {
             self.require("GL_EXT_nonuniform_qualifier");
             *index = Expr::call("nonuniformEXT", [std::mem::take(index)]);

@@ -37,6 +37,8 @@ struct Site {
     has_plain_target: bool,
     /// Whether it writes something before all of it is evaluated.
     writes_early: bool,
+    /// Whether the part that is being filled in is an index. GLSL refuses a constant one that is out of bounds.
+    is_in_index: bool,
 }
 
 struct Inliner<'a> {
@@ -128,6 +130,7 @@ impl Inliner<'_> {
             is_precise: target.and_then(Expr::as_local).is_some_and(|local| self.routine[local].is_precise),
             effect,
             width: width + target.map_or(0, |target| target.width() / 2),
+            is_in_index: false,
             is_bare: inner.as_local().is_some(),
             has_plain_target: target.is_none_or(|target| target.as_local().is_some()),
             writes_early: effect == Effect::Writes
@@ -168,7 +171,7 @@ impl Inliner<'_> {
     fn fill_target(&mut self, target: &mut Expr, site: &mut Site) {
         if target.is_access() {
             self.fill_target(&mut target.operands[0], site);
-            target.operands[1..].iter_mut().for_each(|index| self.fill(index, site, false));
+            target.operands[1..].iter_mut().for_each(|index| self.fill_index(index, site, false));
             idioms::rewrite_index(target);
         } else if target.as_local().is_none() {
             self.fill(target, site, false);
@@ -188,11 +191,20 @@ impl Inliner<'_> {
             _ => {
                 let short_circuits = matches!(expr.kind, Kind::Select | Kind::Binary(Operator::And | Operator::Or));
                 for (position, operand) in expr.operands.iter_mut().enumerate() {
-                    self.fill(operand, site, is_conditional || (short_circuits && position > 0));
+                    match expr.kind {
+                        Kind::Index if position > 0 => self.fill_index(operand, site, is_conditional),
+                        _ => self.fill(operand, site, is_conditional || (short_circuits && position > 0)),
+                    }
                 }
                 idioms::rewrite(expr);
             }
         }
+    }
+
+    fn fill_index(&mut self, index: &mut Expr, site: &mut Site, is_conditional: bool) {
+        let was_in_index = std::mem::replace(&mut site.is_in_index, true);
+        self.fill(index, site, is_conditional);
+        site.is_in_index = was_in_index;
     }
 
     /// The value of a local, if it may stand at the site instead.
@@ -212,7 +224,8 @@ impl Inliner<'_> {
             || (site.is_bare && definition.width <= 4 * MAX_WIDTH)
             || (is_short && value.operands.is_empty());
         let keeps_precision = !data.is_precise || site.is_precise || definition.is_cheap;
-        if !(is_wanted && fits) {
+        let is_variable = |part: &Expr| matches!(part.kind, Kind::Local(_) | Kind::Global(..));
+        if !(is_wanted && fits) || (site.is_in_index && !value.any(&is_variable)) {
             return None;
         }
         if !(keeps_precision && self.may_move(definition, value, site, is_conditional)) {

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use relume_ir::spirv::{Decoration, MemoryAccess, MemoryModel, StorageClass};
+use relume_ir::analysis::Volatility;
+use relume_ir::spirv::{Decoration, ImageOperands, MemoryAccess, MemoryModel, StorageClass};
 use relume_ir::{Attrs, Error, Op, Result, Type, TypeKind, Value};
 
 use super::layout::{BlockLayout, Packing};
@@ -41,21 +42,25 @@ impl Lowering<'_> {
     pub(super) fn qualifiers(&self, attrs: Attrs, member: Option<u16>) -> Qualifiers {
         Qualifiers(MEMORY_QUALIFIERS.map(|(kind, _)| {
             (kind == Decoration::Coherent && self.globals.is_all_coherent)
+                || (kind == Decoration::Volatile && self.globals.is_all_volatile)
                 || self.module.find_decoration(attrs, member, kind).is_some()
         }))
     }
 
-    pub(super) fn has_coherent_accesses(&self) -> bool {
-        use relume_ir::spirv::ImageOperands;
+    pub(super) fn survey_accesses(&mut self) {
+        self.globals.volatility = Volatility::of(self.module);
+        self.globals.is_all_volatile = self.has_access(MemoryAccess::VOLATILE, ImageOperands::VOLATILE_TEXEL);
+        self.globals.is_all_coherent = self.globals.is_all_volatile
+            || self.has_access(MemoryAccess::NON_PRIVATE_POINTER, ImageOperands::NON_PRIVATE_TEXEL);
+    }
+
+    /// Whether an access to a buffer or an image has such a bit, under the Vulkan memory model.
+    fn has_access(&self, of_memory: MemoryAccess, of_images: ImageOperands) -> bool {
         let values = &self.module.values;
-        let is_coherent = |inst: Value| {
+        let has_bit = |inst: Value| {
             let mask = match values.op(inst) {
-                Op::Load | Op::Store | Op::CopyMemory => {
-                    (MemoryAccess::NON_PRIVATE_POINTER | MemoryAccess::VOLATILE).bits()
-                }
-                Op::ImageRead | Op::ImageWrite => {
-                    (ImageOperands::NON_PRIVATE_TEXEL | ImageOperands::VOLATILE_TEXEL).bits()
-                }
+                Op::Load | Op::Store | Op::CopyMemory => of_memory.bits(),
+                Op::ImageRead | Op::ImageWrite => of_images.bits(),
                 _ => return false,
             };
             let class = values.ids(inst).first().and_then(|&pointer| self.module.types.pointee(values.ty(pointer)));
@@ -63,7 +68,7 @@ impl Lowering<'_> {
                 && class.is_none_or(|(class, _)| class != StorageClass::Workgroup)
         };
         self.module.memory_model == MemoryModel::Vulkan
-            && self.module.defined_functions().any(|(_, function)| function.insts().any(is_coherent))
+            && self.module.defined_functions().any(|(_, function)| function.insts().any(has_bit))
     }
 
     pub(super) fn is_uniform_buffer(&self, block: Type, class: StorageClass) -> bool {

@@ -60,7 +60,7 @@ fn plain_function(op: Op) -> Option<&'static str> {
         FMix => "mix",
         Step => "step",
         SmoothStep => "smoothstep",
-        Fma | FmaKHR => "fma",
+        Fma => "fma",
         Length => "length",
         Distance => "distance",
         Cross => "cross",

@@ -5,7 +5,7 @@ use relume_ir::{Op, Result, TypeKind};
 use super::{Lowered, Operation};
 use crate::lower::places::{Form, Place};
 use crate::lower::{Lowering, inexpressible};
-use crate::syntax::{Expr, Family, Operator};
+use crate::syntax::{Effect, Expr, Family, Operator};
 
 impl Lowering<'_> {
     pub(super) fn memory_operation(&mut self, operation: Operation) -> Result<Option<Lowered>> {
@@ -18,7 +18,10 @@ impl Lowering<'_> {
             Op::Load => {
                 let mut place = self.place(operation.id(0)?)?;
                 self.mark_non_uniform(&mut place, operation.value);
-                self.load(place)?
+                let loaded = self.load(place)?;
+                // Parentheses with the effect of a write keep tidying from moving, merging or dropping the load.
+                let is_volatile = self.globals.volatility.applies_to(self.module, operation.value);
+                if is_volatile { Expr::call_with(Effect::Writes, "", [loaded]) } else { loaded }
             }
             Op::Store | Op::CopyMemory => return self.write(operation).map(|()| Some(Lowered::Done)),
             Op::ArrayLength => {
