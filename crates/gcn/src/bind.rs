@@ -164,7 +164,7 @@ impl Binder<'_, '_> {
             }
             _ => match wave {
                 Wave::Small(wave) => return wave.lower(b, &mut self.interface, private, op),
-                Wave::Kept(wave) => return Ok(wave.lower(b, &mut self.interface, private, op)),
+                Wave::Kept(wave) => return wave.lower(b, &mut self.interface, private, op),
             },
         }))
     }

@@ -4,6 +4,8 @@ pub mod listing;
 mod memory;
 mod opcodes;
 
+use std::ops::Range;
+
 pub use memory::ScalarOffset;
 pub use opcodes::{Encoding, Opcode, Row};
 use relume_ir::{Error, Result};
@@ -150,6 +152,18 @@ impl Instruction {
         let has_carry = matches!(self.opcode, v_add_i32 | v_sub_i32 | v_subrev_i32 | v_addc_u32 | v_subb_u32)
             || matches!(self.opcode, v_subbrev_u32 | v_div_scale_f32 | v_div_scale_f64 | v_mad_u64_u32 | v_mad_i64_i32);
         has_carry.then(|| if self.encoding == Encoding::Vop3 { self.field(14, 8) } else { operand::VCC })
+    }
+
+    /// The scalar registers that it writes, apart from EXEC where that is implied.
+    pub fn written_scalars(&self) -> Range<u32> {
+        let (first, count) = match (self.row().encoding, self.opcode) {
+            (_, Opcode::s_movreld_b32 | Opcode::s_movreld_b64) => (0, operand::SGPR_COUNT),
+            (Encoding::Sop1 | Encoding::Sop2 | Encoding::Sopk | Encoding::Smrd, _)
+            | (_, Opcode::v_readlane_b32 | Opcode::v_readfirstlane_b32) => (self.destination(), self.row().result),
+            (Encoding::Vopc, _) => (self.destination(), 2),
+            _ => self.carry_destination().map_or((0, 0), |pair| (pair, 2)),
+        };
+        first..first + count
     }
 
     pub fn is_absolute(&self, index: usize) -> bool {

@@ -217,7 +217,9 @@ impl<'a> Lifter<'a> {
                 _ => self.scc(),
             },
             s_cbranch_vccz | s_cbranch_vccnz => self.is_not_zero(operand::VCC),
-            _ if self.shader.needs_proof() && !self.shader.program.is_noticed(entered, skipped_to) => {
+            _ if self.shader.needs_proof()
+                && !self.shader.program.is_noticed(entered, skipped_to, self.shader.state.stage) =>
+            {
                 self.claims.are_in_doubt = true;
                 self.exec()
             }

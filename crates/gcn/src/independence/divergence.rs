@@ -154,7 +154,7 @@ impl<'a> Divergence<'a> {
         let Subject { values, loops, .. } = self.subject;
         let (mut facts, mut operands) = (Facts::default(), values.ids(inst));
         match Private::of(values, inst) {
-            // The proof checks the operands of the first two.
+            // The proof checks the operands of the first two, for the lanes that are active there.
             Some(Private::AnyLane | Private::FirstLane | Private::WholeQuad) => {
                 return Facts { varies_in: loops.innermost(block), ..facts };
             }

@@ -211,10 +211,10 @@ impl<'a> Expansion<'a> {
                 LaneBit::Unknown => self.unknown(value),
             },
             (_, Some(private @ (Private::AnyLane | Private::WholeQuad)), &[mask, ..]) => {
-                // Of the other lanes of a quad nothing is known, so only a lane's own bit decides, and only if set.
+                // Of the other lanes nothing is known, so a lane's own bit decides only if it is set.
                 match self.table(mask, depth)? {
                     u64::MAX => filled(true),
-                    0 if private == Private::AnyLane => filled(false),
+                    0 if private == Private::AnyLane && values.is_constant(values.resolve(mask)) => filled(false),
                     _ => self.unknown(value),
                 }
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use relume_host::Origin;
 
 use crate::api::State;
-use crate::decode::{Encoding, Instruction, Opcode, ScalarOffset, operand};
+use crate::decode::{Instruction, Opcode, ScalarOffset, operand};
 
 /// How many instructions before a jump are looked at.
 const WINDOW: usize = 64;
@@ -59,16 +59,8 @@ impl Registers {
     fn step(&mut self, inst: &Instruction, state: &State) {
         let carry = self.carry.take();
         let mut results = self.results(inst, carry, state).unwrap_or_default().into_iter();
-        let mut write = |first: u32, count: u32| {
-            self.words.iter_mut().skip(first as usize).take(count as usize).for_each(|word| *word = results.next());
-        };
-        match (inst.row().encoding, inst.opcode) {
-            (_, Opcode::s_movreld_b32 | Opcode::s_movreld_b64) => write(0, operand::ZERO),
-            (Encoding::Sop1 | Encoding::Sop2 | Encoding::Sopk | Encoding::Smrd, _)
-            | (_, Opcode::v_readlane_b32 | Opcode::v_readfirstlane_b32) => write(inst.destination(), inst.row().result),
-            (Encoding::Vopc, _) => write(inst.destination(), 2),
-            _ => inst.carry_destination().into_iter().for_each(|pair| write(pair, 2)),
-        }
+        let written = inst.written_scalars();
+        self.words.iter_mut().skip(written.start as usize).take(written.len()).for_each(|word| *word = results.next());
     }
 
     fn results(&mut self, inst: &Instruction, carry: Option<bool>, state: &State) -> Option<Vec<Origin>> {

@@ -4,6 +4,7 @@
 //! once. A *vote* makes all lanes do something because of some of them.
 
 use super::Program;
+use crate::api::Stage;
 use crate::decode::operand::{self, EXEC, ZERO};
 use crate::decode::{Encoding, Instruction, Opcode};
 
@@ -77,18 +78,19 @@ impl Derivation {
     }
 }
 
+/// Of the instructions that compilers put between a mask's test and its use, only the moves keep SCC.
+fn sets_scc(inst: &Instruction) -> bool {
+    matches!(inst.encoding, Encoding::Sop1 | Encoding::Sop2 | Encoding::Sopc)
+        && !matches!(inst.opcode, Opcode::s_mov_b32 | Opcode::s_mov_b64)
+}
+
 fn saves_exec(inst: &Instruction) -> bool {
     inst.encoding == Encoding::Sop1 && matches!(inst.row().number, 36..=43)
 }
 
-/// The pair that an instruction writes, or writes into.
-fn written_pair(inst: &Instruction) -> Option<u32> {
-    use Encoding::*;
-    match inst.row().encoding {
-        Sop1 | Sop2 | Smrd if inst.row().result > 0 => Some(inst.destination()),
-        Vopc => Some(inst.destination()),
-        _ => inst.carry_destination(),
-    }
+/// A register of each pair that an instruction writes, or writes into.
+fn written_pairs(inst: &Instruction) -> impl Iterator<Item = u32> {
+    inst.written_scalars().step_by(2)
 }
 
 impl Program {
@@ -111,15 +113,15 @@ impl Program {
     }
 
     /// Whether a lane that is inactive at the start of a run could notice that it is skipped for the sake of `end`.
-    pub fn is_noticed(&self, run: usize, end: usize) -> bool {
+    pub fn is_noticed(&self, run: usize, end: usize, stage: Stage) -> bool {
         let is_whole_region = self.runs[run].taken.is_none() && self.runs[run].next == Some(end);
-        self.wakes_lanes(run) || (is_whole_region && self.leaves_flag(run))
+        self.wakes_lanes(run, stage) || (is_whole_region && self.leaves_flag(run))
     }
 
     /// Whether a run sets or clears all bits of a pair that the next one selects by.
     fn leaves_flag(&self, run: usize) -> bool {
         let mut flags = Pairs::default();
-        for (inst, pair) in self.body(run).iter().filter_map(|inst| Some((inst, written_pair(inst)?))) {
+        for (inst, pair) in self.body(run).iter().flat_map(|inst| written_pairs(inst).map(move |pair| (inst, pair))) {
             let is_constant = matches!(operand::integer(inst.source(0)), Some(0 | -1));
             flags.set(pair, inst.opcode == Opcode::s_mov_b64 && is_constant);
         }
@@ -132,17 +134,26 @@ impl Program {
         Pairs(selects.fold(0, |pairs, inst| pairs | Pairs::of(inst.source(2)).0))
     }
 
-    /// Whether such a lane takes part in one of the run's vector instructions.
-    fn wakes_lanes(&self, run: usize) -> bool {
-        let mut lacking = Pairs::of(EXEC);
+    /// Whether such a lane takes part in one of the run's vector instructions or barriers, or counts in a vote.
+    fn wakes_lanes(&self, run: usize, stage: Stage) -> bool {
+        let (mut lacking, mut counts_in_scc) = (Pairs::of(EXEC), false);
         self.body(run).iter().take(MAX_SCANNED).any(|inst| {
-            let is_woken = inst.obeys_exec() && !lacking.contains(EXEC);
-            let derived = Derivation::of(inst).map(|derivation| derivation.lacks_lane(lacking));
+            let selects = matches!(inst.opcode, Opcode::s_cselect_b32 | Opcode::s_cselect_b64);
+            let is_woken = (inst.obeys_exec() && !lacking.contains(EXEC))
+                || inst.opcode == Opcode::s_barrier
+                || (selects && counts_in_scc);
+            // The host wakes the other pixels of a quad by itself.
+            let fills_quads = inst.opcode == Opcode::s_wqm_b64 && stage != Stage::Fragment;
+            let derived = Derivation::of(inst).map(|derivation| !fills_quads && derivation.lacks_lane(lacking));
+            if !selects && sets_scc(inst) {
+                counts_in_scc = derived == Some(false);
+            }
             if saves_exec(inst) {
                 lacking.set(inst.destination(), lacking.contains(EXEC));
                 lacking.set(EXEC, derived == Some(true));
-            } else if let Some(pair) = written_pair(inst) {
-                lacking.set(pair, derived.unwrap_or(inst.obeys_exec()));
+            } else {
+                let is_lane_mask = inst.obeys_exec() && inst.opcode != Opcode::v_readfirstlane_b32;
+                written_pairs(inst).for_each(|pair| lacking.set(pair, derived.unwrap_or(is_lane_mask)));
             }
             is_woken
         })
@@ -150,9 +161,8 @@ impl Program {
 }
 
 fn steering_before(mut steering: Pairs, inst: &Instruction) -> Pairs {
-    let Some(pair) = written_pair(inst) else { return steering };
-    let steers = steering.contains(pair) || saves_exec(inst);
-    steering.set(pair, pair == EXEC);
+    let steers = written_pairs(inst).any(|pair| steering.contains(pair)) || saves_exec(inst);
+    written_pairs(inst).for_each(|pair| steering.set(pair, pair & !1 == EXEC));
     for source in Derivation::of(inst).filter(|_| steers).iter().flat_map(Derivation::sources) {
         steering.set(source, true);
     }

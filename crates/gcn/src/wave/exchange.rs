@@ -4,7 +4,7 @@
 //! a lane can only be one exchange ahead of another.
 
 use relume_ir::spirv::{BuiltIn, Scope, StorageClass};
-use relume_ir::{Block, Builder, Function, Module, Op, Result, Type, Value};
+use relume_ir::{Block, Builder, Error, Function, Module, Op, Result, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::schedule::{Schedule, Wait};
@@ -60,10 +60,16 @@ impl KeptWave {
         b.and(index, WAVE_SIZE - 1)
     }
 
-    pub fn lower(&mut self, b: &mut Builder, interface: &mut Interface, private: Private, op: Value) -> Option<Value> {
+    pub fn lower(
+        &mut self,
+        b: &mut Builder,
+        interface: &mut Interface,
+        private: Private,
+        op: Value,
+    ) -> Result<Option<Value>> {
         let (ids, literal) = (b.values.copy_ids(op), b.values.literals(op).get(1).copied().unwrap_or(0));
         let index = self.index(b, interface);
-        match private {
+        Ok(match private {
             Private::LocalIndex => Some(index),
             Private::WaveStart => Some(b.and(index, !(WAVE_SIZE - 1))),
             Private::FirstLane => {
@@ -87,11 +93,12 @@ impl KeptWave {
                 let word = self.read_lane(b, index, word, lane);
                 Some(b.bitcast(ty, word))
             }
-            _ => {
+            Private::GroupBarrier | Private::WaveBarrier => {
                 self.wait(b, if private == Private::GroupBarrier { Wait::Workgroup } else { Wait::Wave });
                 None
             }
-        }
+            _ => return Err(Error::internal(format!("{private:?} reached a full wave"))),
+        })
     }
 
     fn wait(&mut self, b: &mut Builder, wait: Wait) {

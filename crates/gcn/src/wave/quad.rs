@@ -56,11 +56,12 @@ impl SmallWave {
                 let lane = b.binary(Op::SMax, first, 0);
                 self.read_lane(b, interface, ids[0], lane)
             }
-            _ => {
+            Private::Unknowable => {
                 return Err(Error::unsupported(
                     "it reads a lane that only a full wave has, and whose value is unknown",
                 ));
             }
+            _ => return Err(Error::internal(format!("{private:?} reached a small wave"))),
         }))
     }
 

@@ -9,6 +9,7 @@ mod memory;
 mod modifiers;
 mod opcodes;
 mod programs;
+mod skipped_lanes;
 mod waves;
 
 use relume::gcn::{Env, Stage, State};
