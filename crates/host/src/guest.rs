@@ -23,7 +23,8 @@ pub enum GuestLocation {
 }
 
 /// The guest has nothing at a location.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the guest has nothing there")]
 pub struct Unmapped;
 
 /// The emulator's view of the guest at the time of a draw or dispatch.

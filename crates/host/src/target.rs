@@ -69,12 +69,20 @@ pub enum Feature {
     RayQuery,
 }
 
+impl Feature {
+    fn is_usual(self) -> bool {
+        !matches!(self, Self::FlushDenormals | Self::PreserveDenormals)
+    }
+}
+
 /// Facts about the host device, as plain data. The default is a Vulkan 1.3 desktop device of unknown subgroup size.
 ///
 /// It shapes what Direct3D and console shaders become. SPIR-V input keeps what it declares.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Target {
+    /// These two list where the device differs from the default, so that a feature of a later release keeps its own.
+    has: BTreeSet<Feature>,
     lacks: BTreeSet<Feature>,
     subgroup_sizes: (u32, u32),
     storage_buffer_alignment: u32,
@@ -82,8 +90,7 @@ pub struct Target {
 
 impl Default for Target {
     fn default() -> Self {
-        let lacks = [Feature::FlushDenormals, Feature::PreserveDenormals].into();
-        Self { lacks, subgroup_sizes: (4, 128), storage_buffer_alignment: 4 }
+        Self { has: BTreeSet::new(), lacks: BTreeSet::new(), subgroup_sizes: (4, 128), storage_buffer_alignment: 4 }
     }
 }
 
@@ -91,7 +98,11 @@ impl Target {
     /// Says whether the device has a feature.
     #[must_use]
     pub fn with_feature(mut self, feature: Feature, is_present: bool) -> Self {
-        _ = if is_present { self.lacks.remove(&feature) } else { self.lacks.insert(feature) };
+        self.has.remove(&feature);
+        self.lacks.remove(&feature);
+        if is_present != feature.is_usual() {
+            if is_present { &mut self.has } else { &mut self.lacks }.insert(feature);
+        }
         self
     }
 
@@ -109,7 +120,7 @@ impl Target {
 
     /// Whether the device has a feature.
     pub fn has(&self, feature: Feature) -> bool {
-        !self.lacks.contains(&feature)
+        !self.lacks.contains(&feature) && (feature.is_usual() || self.has.contains(&feature))
     }
 
     /// The subgroup sizes that a pipeline may run with.

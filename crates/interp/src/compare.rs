@@ -229,6 +229,9 @@ impl<'a> Comparison<'a> {
         }
         let style = Style::new(seed, &self.constants);
         let inputs = self.recipe.make(&style);
+        // Every other trial runs the invocations backward, which shows a lost barrier whichever of them writes.
+        let is_reversed = seed % 2 == 1;
+        (self.reference.is_reversed, self.other.is_reversed) = (is_reversed, is_reversed);
         let mut steps = 0;
         let expected = stages::observe(&mut self.reference, &inputs, &style, &mut steps);
         self.tally.steps += steps;
@@ -243,10 +246,8 @@ impl<'a> Comparison<'a> {
             Err(stop) if stop.kind() == StopKind::Unsupported => return Err(stop.clone()),
             _ => {}
         }
-        self.reference.is_reversed = true;
-        let reversed = stages::observe(&mut self.reference, &inputs, &style, &mut self.tally.steps);
-        self.reference.is_reversed = false;
-        let reversed = reversed?;
+        self.reference.is_reversed = !is_reversed;
+        let reversed = stages::observe(&mut self.reference, &inputs, &style, &mut self.tally.steps)?;
         let description = match found {
             Ok(found) => Judge { reversed: Some(&reversed), ..judge }.first_difference(&found),
             Err(stop) => Some(format!("only the second program stops: {stop}")),

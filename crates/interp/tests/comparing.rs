@@ -51,7 +51,7 @@ fn the_second_program_may_refine_but_not_introduce_what_is_undefined() {
 
 #[test]
 fn a_race_is_no_difference() {
-    let verdict = compare_bodies("data[0] = lane;", "if (lane == 0) data[0] = lane;");
+    let verdict = compare_bodies("data[0] = lane;", "if (lane == 1) data[0] = lane;");
     assert_eq!(verdict, Verdict::Unjudged("its outputs depend on a race".to_owned()));
 }
 

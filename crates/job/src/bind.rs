@@ -75,8 +75,7 @@ impl Binder {
             Stage::Fragment => (relume::Stage::Fragment, "fragment"),
             _ => (relume::Stage::Compute, "compute"),
         };
-        let mut entry_points = reflection.entry_point.iter().chain(&reflection.more_entry_points);
-        let entry_point = entry_points.find(|entry_point| entry_point.stage == wanted);
+        let entry_point = reflection.entry_points().find(|entry_point| entry_point.stage == wanted);
         let entry_point = entry_point.with_context(|| format!("{file}: it is not a {name} shader"))?.name.clone();
         self.shaders.push(Shader { stage: source.stage, entry_point, output, module: self.compiler.module().clone() });
         Ok(reflection)

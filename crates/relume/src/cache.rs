@@ -83,8 +83,10 @@ impl Output {
         let (_, body) = entry.split_at_checked(DIGEST_BYTES).filter(is_intact).ok_or_else(damaged)?;
         let Some(body) = body.strip_prefix(FORMAT_LINE.as_bytes()) else { return Ok(None) };
         let (metadata, code) = body.split_at(body.iter().position(|&byte| byte == b'\n').ok_or_else(damaged)? + 1);
-        let Metadata { is_spirv, reflection, assumptions, notices } =
-            serde_json::from_slice(metadata).map_err(|_| damaged())?;
+        // The entry is intact, so what does not parse comes from a later release, or from a build with more features.
+        let Ok(Metadata { is_spirv, reflection, assumptions, notices }) = serde_json::from_slice(metadata) else {
+            return Ok(None);
+        };
         let code = match is_spirv {
             true => Code::Spirv(code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()),
             false => Code::Text(String::from_utf8(code.to_vec()).map_err(|_| damaged())?),

@@ -29,6 +29,8 @@ pub struct Compiler {
 pub struct Program {
     module: Module,
     findings: Findings,
+    /// Those that it was read with.
+    options: Options,
 }
 
 /// What a front end found out besides the module.
@@ -59,11 +61,16 @@ impl Compiler {
     /// here: the target and Direct3D's. Debug information is kept only if these options would keep it.
     pub fn read<'a>(&mut self, input: impl Into<Input<'a>>, options: &Options) -> Result<Program> {
         let findings = self.guarded(|this| this.lift(input.into(), options, &mut |_, _| {}))?;
-        Ok(Program { module: self.module.clone(), findings })
+        Ok(Program { module: self.module.clone(), findings, options: options.clone() })
     }
 
-    /// Compiles a shader that was read before, typically with other specialization constants each time.
+    /// Compiles a shader that was read before, typically with other specialization constants each time. Unless it
+    /// was SPIR-V, the target and Direct3D's options must be those that it was read with.
     pub fn compile_program(&mut self, program: &Program, options: &Options) -> Result<Output> {
+        if program.findings.is_translated && !options.translates_like(&program.options) {
+            let cause = "the program was read for another target, or with other options for Direct3D";
+            return Err(Error::new(ErrorKind::Options, cause));
+        }
         self.module.clone_from(&program.module);
         self.guarded(|this| this.finish(program.findings.clone(), options, &mut |_, _| {}))
     }

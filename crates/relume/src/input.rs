@@ -160,3 +160,12 @@ pub fn disassemble<'a>(input: impl Into<Input<'a>>) -> Result<String> {
         format => Err(format.unavailable()),
     }
 }
+
+impl std::fmt::Debug for Input<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Input")
+            .field("format", &self.format)
+            .field("length", &self.bytes.len())
+            .finish_non_exhaustive()
+    }
+}

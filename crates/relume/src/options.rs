@@ -157,6 +157,15 @@ impl Options {
         Self { glsl, ..self }
     }
 
+    /// Whether a front end would translate alike with both.
+    pub(crate) fn translates_like(&self, other: &Self) -> bool {
+        #[cfg(feature = "direct3d")]
+        if self.direct3d != other.direct3d {
+            return false;
+        }
+        self.target == other.target
+    }
+
     /// Every option as text that depends neither on the platform nor on the version of Rust.
     pub(crate) fn describe(&self) -> String {
         let Specialization { fixed, defaults, freezes_all } = &self.specialization;
@@ -168,10 +177,16 @@ impl Options {
             format!("{:?} {:?} {:?}", self.language, self.level, self.floats),
             to_json(&(&self.target, &self.entry_point, fixed, defaults, strips, changes)),
             #[cfg(feature = "direct3d")]
-            to_json(&self.direct3d),
+            unless_default(&self.direct3d),
             #[cfg(feature = "glsl")]
-            to_json(&self.glsl),
+            unless_default(&self.glsl),
         ];
-        parts.join("\n")
+        parts.concat()
     }
+}
+
+/// Nothing for the default, so that turning a cargo feature on changes no cache key.
+#[cfg(any(feature = "direct3d", feature = "glsl"))]
+fn unless_default<T: Default + PartialEq + serde::Serialize>(options: &T) -> String {
+    if *options == T::default() { String::new() } else { to_json(options) }
 }

@@ -1,12 +1,11 @@
 //! The result of a compilation.
 
 use relume_host::{Assumption, Guest};
-use serde::{Deserialize, Serialize};
 
 use crate::Reflection;
 
 /// A compiled shader.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Code {
     /// SPIR-V, in the byte order of the host.
@@ -36,7 +35,7 @@ impl Code {
 }
 
 /// A compiled shader with what a host needs in order to use it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Output {
     /// The shader.

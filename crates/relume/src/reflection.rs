@@ -55,6 +55,13 @@ pub struct Reflection {
     pub subgroup_sizes: Option<(u32, u32)>,
 }
 
+impl Reflection {
+    /// All entry points, the first included.
+    pub fn entry_points(&self) -> impl Iterator<Item = &EntryPoint> {
+        self.entry_point.iter().chain(&self.more_entry_points)
+    }
+}
+
 /// A function that a stage starts in.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]

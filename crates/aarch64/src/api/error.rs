@@ -24,5 +24,5 @@ pub enum Error {
     Unmapped(u64),
     /// The operating system refused.
     #[error("the host refused memory: {0}")]
-    Host(#[from] std::io::Error),
+    Host(std::io::Error),
 }

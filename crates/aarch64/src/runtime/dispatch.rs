@@ -83,7 +83,7 @@ struct Run<'a> {
 
 impl Dispatcher {
     pub fn new(machine: Machine) -> Result<Self, Error> {
-        let (thread, sites) = (Thread::new()?, Arc::default());
+        let (thread, sites) = (Thread::new().map_err(Error::Host)?, Arc::default());
         machine.0.cache().add_thread(thread.context(), &sites);
         Ok(Self { machine, thread, pc: 0, sites, slots: Vec::new(), compiler: None })
     }

@@ -57,6 +57,8 @@ fn pass_on(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // action that it had, and arrives when this handler returns.
     unsafe {
         match previous.sa_sigaction {
+            // One that was sent, and is no fault, stays ignored.
+            libc::SIG_IGN if (*info).si_code <= 0 => {}
             libc::SIG_DFL | libc::SIG_IGN => {
                 libc::sigaction(signal, previous, ptr::null_mut());
                 libc::raise(signal);

@@ -51,7 +51,7 @@ impl AddressSpace {
         // SAFETY: the kernel chooses a place that nothing else uses.
         let start = unsafe { libc::mmap(std::ptr::null_mut(), length, libc::PROT_NONE, flags, -1, 0) };
         if start == libc::MAP_FAILED {
-            return Err(io::Error::last_os_error().into());
+            return Err(Error::Host(io::Error::last_os_error()));
         }
         Ok(Self { base: start as usize + GUARD_BYTES as usize, size, mappings: RwLock::default() })
     }
@@ -106,13 +106,13 @@ impl AddressSpace {
             let staged =
                 libc::mmap(std::ptr::null_mut(), length, host_protection(protection), flags, descriptor, offset);
             if staged == libc::MAP_FAILED {
-                return Err(io::Error::last_os_error().into());
+                return Err(Error::Host(io::Error::last_os_error()));
             }
             if libc::mremap(staged, length, length, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED, start) != start {
                 let error = io::Error::last_os_error();
                 libc::munmap(staged, length);
                 libc::mmap(start, length, libc::PROT_NONE, ANONYMOUS | libc::MAP_FIXED_NOREPLACE, -1, 0);
-                return Err(error.into());
+                return Err(Error::Host(error));
             }
         }
         mappings.insert(range, protection);
@@ -124,7 +124,7 @@ impl AddressSpace {
         let flags = ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED;
         // SAFETY: the pages lie in the reservation, to which Rust holds no reference, and stay reserved.
         if unsafe { libc::mmap(start, length as usize, libc::PROT_NONE, flags, -1, 0) } != start {
-            return Err(io::Error::last_os_error().into());
+            return Err(Error::Host(io::Error::last_os_error()));
         }
         mappings.remove(range);
         Ok(())
@@ -137,7 +137,14 @@ impl AddressSpace {
         }
         // SAFETY: the pages lie in the reservation, to which Rust holds no reference.
         if unsafe { libc::mprotect(start, length as usize, host_protection(protection)) } != 0 {
-            return Err(io::Error::last_os_error().into());
+            let error = io::Error::last_os_error();
+            // The kernel may have changed the first mappings before it failed.
+            for (old, &protection) in mappings.overlapping(&range) {
+                let (length, start) = (old.end - old.start, self.pages(old.start, old.end - old.start)?.1);
+                // SAFETY: as above.
+                unsafe { libc::mprotect(start, length as usize, host_protection(protection)) };
+            }
+            return Err(Error::Host(error));
         }
         mappings.insert(range, protection);
         Ok(())

@@ -5,16 +5,19 @@ use std::collections::HashMap;
 use relume_host::Lifted;
 use relume_ir::spirv::{BuiltIn, Decoration, Dim, ExecutionModel, StorageClass};
 use relume_ir::{Attrs, ImageType, Module, Op, Type, TypeKind, Value};
+use relume_opt::Specialization;
 
 use super::{Binding, BindingKind, EntryPoint, GuestResource, Reflection, SpecConstant, Stage, Varying, features};
 
 struct Gatherer<'a> {
     module: &'a Module,
+    /// The module with its specialization constants at their defaults, if the length of an array is computed from them.
+    frozen: Option<Module>,
     resources: HashMap<Value, Vec<GuestResource>>,
 }
 
 pub fn reflect(module: &Module, lifted: &Lifted<GuestResource>) -> Reflection {
-    let mut gatherer = Gatherer { module, resources: HashMap::new() };
+    let mut gatherer = Gatherer { module, frozen: frozen_for_lengths(module), resources: HashMap::new() };
     lifted
         .resources
         .iter()
@@ -41,6 +44,17 @@ pub fn reflect(module: &Module, lifted: &Lifted<GuestResource>) -> Reflection {
         extensions: module.extensions.iter().map(|&name| module.symbols[name].to_owned()).collect(),
         subgroup_sizes: lifted.subgroup_sizes.clone().map(|sizes| sizes.into_inner()),
     }
+}
+
+fn frozen_for_lengths(module: &Module) -> Option<Module> {
+    let is_computed = |length| module.values.op(module.values.resolve(length)) == Op::SpecConstantOp;
+    module
+        .types
+        .all()
+        .find(|&ty| matches!(module.types.kind(ty), TypeKind::Array { length, .. } if is_computed(length)))?;
+    let mut frozen = module.clone();
+    Specialization { freezes_all: true, ..Specialization::default() }.apply(&mut frozen).ok()?;
+    Some(frozen)
 }
 
 fn stage_of(model: ExecutionModel) -> Option<Stage> {
@@ -128,7 +142,7 @@ impl Gatherer<'_> {
             TypeKind::Array { length, .. } if self.module.values.op(length) == Op::SpecConstant => {
                 self.module.values.literal_bits(length).try_into().ok()
             }
-            _ => self.module.part_count(ty),
+            _ => self.frozen.as_ref().unwrap_or(self.module).part_count(ty),
         }
     }
 

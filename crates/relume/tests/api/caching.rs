@@ -72,3 +72,19 @@ fn the_input_and_every_option_change_the_key() {
     assert_eq!(keys.collect::<std::collections::BTreeSet<_>>().len(), 2 * variants.len());
     assert_eq!(CacheKey::new(b"one", &plain()), CacheKey::new(b"one", &plain()));
 }
+
+#[test]
+fn a_translated_program_keeps_its_target() {
+    let shader = std::fs::read(relume_testkit::fixtures().join("cases/crc32/dxil/compute.dxil")).unwrap();
+    let (mut compiler, other) = (Compiler::new(), Target::default().with_subgroup_sizes(32..=32));
+    let program = compiler.read(&shader, &Options::new()).unwrap();
+    let error = compiler.compile_program(&program, &Options::new().with_target(other)).unwrap_err();
+    assert_eq!(error.kind(), relume::ErrorKind::Options);
+}
+
+#[test]
+fn a_target_file_lists_only_what_differs() {
+    let target: Target = relume_host::parse_json(r#"{"lacks": ["float16"], "has": ["preserve_denormals"]}"#).unwrap();
+    let features = [Feature::Float16, Feature::Float64, Feature::FlushDenormals, Feature::PreserveDenormals];
+    assert_eq!(features.map(|feature| target.has(feature)), [false, true, false, true]);
+}

@@ -80,3 +80,12 @@ fn a_name_stays_text_in_a_graph() {
     let code = Compiler::new().compile(&two_entry_points(), &Options::new().with_language(Language::Dot)).unwrap().code;
     assert!(code.text().unwrap().contains(r#"label="@1 \"]; injected [label=\"<b>&amp;amp;\\";"#), "{code:?}");
 }
+
+#[test]
+fn a_computed_length_counts_with_the_defaults() {
+    let declarations = "layout(constant_id = 0) const int N = 3; layout(binding = 1) uniform sampler2D maps[N + 1];
+        layout(push_constant) uniform Pushed { vec4 rows[N * 2]; };";
+    let module = crate::compute(declarations, "words[0] = uint(textureLod(maps[1], rows[5].xy, 0.0).x);");
+    let reflection = crate::compile(&module, &relume::Options::new()).reflection.unwrap();
+    assert_eq!((reflection.bindings[1].count, reflection.push_constant_bytes), (Some(4), 96));
+}
