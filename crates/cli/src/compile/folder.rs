@@ -53,8 +53,10 @@ pub fn compile(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
         .num_threads(arguments.jobs.map_or(0, usize::from))
         .use_current_thread()
         .build()?;
+    // Shaders differ widely in cost, so an idle thread must be able to take any single one.
+    let one_by_one = files.into_par_iter().with_max_len(1);
     let Tally { compiled, failed, bytes } =
-        threads.install(|| files.into_par_iter().map(work).reduce(Tally::default, Tally::plus));
+        threads.install(|| one_by_one.map(work).reduce(Tally::default, Tally::plus));
     progress.finish_and_clear();
     let (size, seconds) = (HumanBytes(bytes as u64), start.elapsed().as_secs_f64());
     let summary = format!("{compiled} compiled, {failed} failed, {size} written in {seconds:.2} s\n");
