@@ -5,13 +5,11 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use indicatif::{ProgressBar, ProgressStyle};
-use rayon::prelude::*;
 use relume::check::{Finding, Settings, Verdict};
 use relume::{Compiler, Format, Level, Options, Target};
 
 use crate::shader::{self, Found, Shader, Source};
-use crate::{direct3d, files};
+use crate::{direct3d, files, parallel};
 
 const EXAMPLES: &str = "Examples:
   relume check shader.spv
@@ -167,20 +165,10 @@ impl<'a> Checker<'a> {
         if let Some(b) = b {
             ensure!(b.is_dir(), "{}: it must be a folder, since {} is one", b.display(), a.display());
         }
-        let files = shader::find(a, b.as_deref());
-        let progress =
-            ProgressBar::new(files.len() as u64).with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len}")?);
-        let work = |compiler: &mut Compiler, found: Result<Found>| {
-            let outcome = found.and_then(|found| self.check_found(compiler, &found));
-            progress.inc(1);
-            outcome.transpose()
-        };
-        let threads =
-            rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from)).use_current_thread().build()?;
-        let outcomes =
-            threads.install(|| files.into_par_iter().with_max_len(8).map_init(Compiler::new, work).flatten().collect());
-        progress.finish_and_clear();
-        Ok(outcomes)
+        let outcomes = parallel::map(shader::find(a, b.as_deref()), *jobs, |compiler, found, _| {
+            self.check_found(compiler, &found?)
+        })?;
+        Ok(outcomes.into_iter().filter_map(Result::transpose).collect())
     }
 
     /// Its rival has the same path under B, or the name that `relume compile` gives to its output.

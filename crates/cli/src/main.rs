@@ -10,6 +10,7 @@ mod exec;
 mod files;
 mod glsl;
 mod json;
+mod parallel;
 mod run;
 mod shader;
 

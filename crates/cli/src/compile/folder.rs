@@ -1,19 +1,17 @@
 //! Compiles every shader under a folder, in parallel. One that fails does not stop the rest.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Result, anyhow};
-use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
-use rayon::prelude::*;
+use indicatif::{HumanBytes, ProgressBar};
 use relume::{Compiler, Options};
 
 use super::{Arguments, Destination};
-use crate::files;
 use crate::shader::{self, Found};
+use crate::{files, parallel};
 
 #[derive(Clone, Copy, Default)]
 struct Tally {
@@ -32,39 +30,30 @@ impl Tally {
     }
 }
 
-thread_local! {
-    static COMPILER: RefCell<Compiler> = RefCell::default();
-}
-
 pub fn compile(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
     let start = Instant::now();
     let files = refuse_collisions(arguments, shader::find(&arguments.input, Some(&arguments.output)));
-    let progress =
-        ProgressBar::new(files.len() as u64).with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len}")?);
-    let work = |found: Result<Found>| {
-        let outcome = found.and_then(|found| compile_one(arguments, options, &found, &progress));
-        progress.inc(1);
+    let tallies = parallel::map(files, arguments.jobs, |compiler, found, progress| {
+        let outcome = found.and_then(|found| compile_one(compiler, arguments, options, &found, progress));
         outcome.unwrap_or_else(|error| {
             progress.suspend(|| eprintln!("{error:#}"));
             Tally { failed: 1, ..Tally::default() }
         })
-    };
-    let threads = rayon::ThreadPoolBuilder::new()
-        .num_threads(arguments.jobs.map_or(0, usize::from))
-        .use_current_thread()
-        .build()?;
-    // Shaders differ widely in cost, so an idle thread must be able to take any single one.
-    let one_by_one = files.into_par_iter().with_max_len(1);
-    let Tally { compiled, failed, bytes } =
-        threads.install(|| one_by_one.map(work).reduce(Tally::default, Tally::plus));
-    progress.finish_and_clear();
+    })?;
+    let Tally { compiled, failed, bytes } = tallies.into_iter().fold(Tally::default(), Tally::plus);
     let (size, seconds) = (HumanBytes(bytes as u64), start.elapsed().as_secs_f64());
     let summary = format!("{compiled} compiled, {failed} failed, {size} written in {seconds:.2} s\n");
     files::write(Path::new("-"), summary.as_bytes())?;
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn compile_one(arguments: &Arguments, options: &Options, found: &Found, progress: &ProgressBar) -> Result<Tally> {
+fn compile_one(
+    compiler: &mut Compiler,
+    arguments: &Arguments,
+    options: &Options,
+    found: &Found,
+    progress: &ProgressBar,
+) -> Result<Tally> {
     let Some(shader) = arguments.source.load_found(found)? else { return Ok(Tally::default()) };
     let relative = found.path.strip_prefix(&arguments.input)?;
     let under = |folder: &Path, extension| folder.join(relative).with_extension(extension);
@@ -73,8 +62,7 @@ fn compile_one(arguments: &Arguments, options: &Options, found: &Found, progress
         reflection: arguments.reflect.as_deref().map(|folder| under(folder, "json")),
         passes: arguments.dump_passes.as_deref().map(|folder| folder.join(relative)),
     };
-    let output =
-        COMPILER.with_borrow_mut(|compiler| super::compile(compiler, &found.path, &shader, options, &destination))?;
+    let output = super::compile(compiler, &found.path, &shader, options, &destination)?;
     output.notices.iter().for_each(|notice| progress.suspend(|| eprintln!("{}: note: {notice}", found.path.display())));
     Ok(Tally { compiled: 1, failed: 0, bytes: output.code.bytes().len() })
 }
