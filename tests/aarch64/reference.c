@@ -1,5 +1,5 @@
 // The other half of the differential test. Under qemu, it runs each case from standard input until a signal stops
-// it, and writes the state that the signal found. `Case` and `State` are those of crates/aarch64/tests/jit/case.rs.
+// it, and writes the state that the signal found. `Case` and `State` are those of crates/cpu/arm/tests/jit/case.rs.
 #define _GNU_SOURCE
 #include <signal.h>
 #include <stdint.h>

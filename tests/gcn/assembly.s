@@ -1,4 +1,4 @@
-; The programs of crates/job/tests/gcn. After a change, make assembly.bin again:
+; The programs of crates/dev/conformance/tests/gcn. After a change, make assembly.bin again:
 ;   llvm-mc -triple=amdgcn -mcpu=bonaire -filetype=obj assembly.s -o assembly.o
 ;   llvm-objcopy -O binary --only-section=.text assembly.o assembly.bin
 ;

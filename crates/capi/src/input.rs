@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 
 use relume::{Env, Format, Guest, GuestLocation, Input, Unmapped, gcn, maxwell};
-use relume_host::parse_json;
+use relume_target::parse_json;
 
 use crate::error::{RelumeError, RelumeStatus, Result};
 use crate::pointers::{bytes, free, produce, text};

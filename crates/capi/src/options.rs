@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use relume::{FloatRules, Language, Level, Options, SpecValue};
-use relume_host::parse_json;
+use relume_target::parse_json;
 
 use crate::error::{RelumeError, RelumeStatus, Result, guard};
 use crate::pointers::{borrow_mut, free, into_handle, text};

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use relume_device::Device;
 use relume_job::{Backend, Job};
-use relume_vulkan::Device;
 
 use crate::files;
 

@@ -22,6 +22,6 @@
 //!   stops it from outside.
 //! - Whatever the guest does, it touches only its own memory. A bad access is a [`Fault`].
 
-pub use relume_aarch64::{
+pub use relume_arm::{
     Cpu, Error, Fault, FaultKind, Handler, Interrupter, Machine, Options, Protection, Sharing, Statistics, Stop,
 };

@@ -5,8 +5,8 @@
 
 use std::fmt;
 
-use relume_host::Assumption;
 use relume_ir::{Error, Result};
+use relume_target::Assumption;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 

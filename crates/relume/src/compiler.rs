@@ -2,13 +2,13 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use relume_host::{Assumption, Feature, Lifted, Recorder};
 use relume_ir::analysis::Declarations;
 use relume_ir::limits::MAX_INPUT_BYTES;
 use relume_ir::verify::Verifier;
 use relume_ir::{Error, ErrorKind, Module, Result, text};
 use relume_opt::{Level, Observer, Optimizer, Settings, strip};
 use relume_spirv::{DebugInfo, Reader, Writer};
+use relume_target::{Assumption, Feature, Lifted, Recorder};
 
 use crate::input::Console;
 use crate::{Code, Format, GuestResource, Input, Language, Options, Output, reflection};
@@ -165,7 +165,7 @@ impl Compiler {
             }
             _ => return Err(format.unavailable()),
         };
-        relume_host::require_wide_types(target, module)?;
+        relume_target::require_wide_types(target, module)?;
         Ok(Findings {
             lifted,
             assumptions: recorder.map(Recorder::finish).unwrap_or_default(),

@@ -1,7 +1,7 @@
 //! A shader to compile, with the guest state that a console shader needs.
 
-use relume_host::Guest;
 use relume_ir::{Error, ErrorKind, Place, Result};
+use relume_target::Guest;
 
 /// A format that relume reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

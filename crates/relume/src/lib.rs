@@ -53,9 +53,9 @@ pub use relume_d3d::api as direct3d;
 pub use relume_gcn::api as gcn;
 #[cfg(feature = "glsl")]
 pub use relume_glsl::api as glsl;
-pub use relume_host::{Assumption, Feature, Guest, GuestLocation, Origin, Target, Unmapped};
 pub use relume_ir::fold::FloatRules;
 pub use relume_ir::{Error, ErrorKind, Place, Result};
 #[cfg(feature = "maxwell")]
 pub use relume_maxwell::api as maxwell;
 pub use relume_opt::{Level, SpecValue};
+pub use relume_target::{Assumption, Feature, Guest, GuestLocation, Origin, Target, Unmapped};

@@ -1,8 +1,8 @@
 //! What to make of a shader.
 
-use relume_host::Target;
 use relume_ir::fold::FloatRules;
 use relume_opt::{Level, SpecValue, Specialization};
+use relume_target::Target;
 
 use crate::cache::to_json;
 

@@ -1,6 +1,6 @@
 //! The result of a compilation.
 
-use relume_host::{Assumption, Guest};
+use relume_target::{Assumption, Guest};
 
 use crate::Reflection;
 

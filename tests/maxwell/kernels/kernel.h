@@ -1,5 +1,5 @@
 // What the kernels share. Each thread reads four words and writes 32.
-#include "../../cases/sass-calls/source/sass.h"
+#include "../sass.h"
 
 #ifdef __CUDA_ARCH__
 // The result of a PTX instruction on the GPU, and of an expression on the host.

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use relume_host::Lifted;
 use relume_ir::spirv::{BuiltIn, Decoration, Dim, ExecutionModel, StorageClass};
 use relume_ir::{Attrs, ImageType, Module, Op, Type, TypeKind, Value};
 use relume_opt::Specialization;
+use relume_target::Lifted;
 
 use super::{Binding, BindingKind, EntryPoint, GuestResource, Reflection, SpecConstant, Stage, Varying, features};
 

@@ -84,7 +84,7 @@ fn a_translated_program_keeps_its_target() {
 
 #[test]
 fn a_target_file_lists_only_what_differs() {
-    let target: Target = relume_host::parse_json(r#"{"lacks": ["float16"], "has": ["preserve_denormals"]}"#).unwrap();
+    let target: Target = relume_target::parse_json(r#"{"lacks": ["float16"], "has": ["preserve_denormals"]}"#).unwrap();
     let features = [Feature::Float16, Feature::Float64, Feature::FlushDenormals, Feature::PreserveDenormals];
     assert_eq!(features.map(|feature| target.has(feature)), [false, true, false, true]);
 }

@@ -1,0 +1,92 @@
+//! Replaces the exact operations by SPIR-V that gives the same result for every operand.
+
+use relume_ir::{Builder, Error, Function, Module, Op, Origin, Result, Type, Value};
+
+/// Tells whether there were any.
+pub fn run(module: &mut Module, function: &mut Function) -> Result<bool> {
+    let is_own = |module: &Module, inst: Value| module.values.op(inst).origin() == Origin::Own;
+    let mut changed = false;
+    for block in function.blocks.keys() {
+        if !function[block].insts.iter().any(|&inst| is_own(module, inst)) {
+            continue;
+        }
+        changed = true;
+        let mut builder = Builder::new(module, function, block);
+        for inst in std::mem::take(&mut builder.function[block].insts) {
+            if is_own(builder.module, inst) {
+                let lowered = lower(&mut builder, inst)?;
+                builder.values.replace(inst, lowered);
+            } else {
+                builder.function[block].insts.push(inst);
+            }
+        }
+    }
+    if changed {
+        function.resolve_aliases(&mut module.values);
+    }
+    Ok(changed)
+}
+
+fn lower(builder: &mut Builder, value: Value) -> Result<Value> {
+    builder.values.resolve_ids(value);
+    let inst = builder.values[value];
+    (builder.location, builder.float_flags) = (inst.location, inst.flags - relume_ir::Flags::NON_UNIFORM);
+    Ok(match (inst.op, builder.values.copy_ids(value).as_slice()) {
+        (Op::FMulLegacy, &[a, b]) => legacy_multiply(builder, a, b),
+        (Op::Saturate, &[a]) => {
+            let bounds = [builder.float(inst.ty, 0.0), builder.float(inst.ty, 1.0)];
+            builder.emit(Op::NClamp, inst.ty, &[a, bounds[0], bounds[1]])
+        }
+        (Op::ConvertFToUSat, &[a]) => saturating_conversion(builder, Op::ConvertFToU, inst.ty, a),
+        (Op::ConvertFToSSat, &[a]) => saturating_conversion(builder, Op::ConvertFToS, inst.ty, a),
+        (Op::PackHalfTowardZero, &[a]) if builder.ty(a) == Type::F32 && inst.ty == Type::U32 => {
+            half_toward_zero(builder, a)
+        }
+        (op, _) => {
+            return Err(Error::internal(format!("{op} was not lowered by its front end")).at(builder.place_of(value)));
+        }
+    })
+}
+
+fn legacy_multiply(builder: &mut Builder, a: Value, b: Value) -> Value {
+    let zero = builder.module.zero(builder.module.values.ty(a));
+    let [a_is_zero, b_is_zero] = [a, b].map(|factor| builder.compare(Op::FOrdEqual, factor, zero));
+    let (has_zero, product) = (builder.binary(Op::LogicalOr, a_is_zero, b_is_zero), builder.binary(Op::FMul, a, b));
+    builder.select(has_zero, zero, product)
+}
+
+/// The float below the top of the range is not the top integer, so that end is selected and not clamped.
+fn saturating_conversion(builder: &mut Builder, conversion: Op, ty: Type, mut number: Value) -> Value {
+    let mut source = builder.ty(number);
+    if builder.types.component(source) == Type::F16 {
+        source = builder.types.with_component(source, Type::F32);
+        number = builder.emit(Op::FConvert, source, &[number]);
+    }
+    let scalar = builder.types.shape(ty).expect("a verified conversion gives integers").scalar;
+    let is_signed = conversion == Op::ConvertFToS;
+    let highest = scalar.mask() >> u32::from(is_signed);
+    let above = highest as f64 + 1.0;
+    let [floor, ceiling] = [if is_signed { -above } else { 0.0 }, above].map(|bound| builder.float(source, bound));
+    let raised = builder.binary(Op::NMax, number, floor);
+    let (converted, highest) = (builder.emit(conversion, ty, &[raised]), builder.constant(ty, highest));
+    let is_too_high = builder.compare(Op::FOrdGreaterThanEqual, number, ceiling);
+    let clamped = builder.select(is_too_high, highest, converted);
+    if !is_signed {
+        return clamped;
+    }
+    let (is_nan, zero) = (builder.emit(Op::IsNan, builder.ty(is_too_high), &[number]), builder.zero(ty));
+    builder.select(is_nan, zero, clamped)
+}
+
+/// Packs in the device's own rounding, and steps back where that moved away from zero.
+fn half_toward_zero(builder: &mut Builder, number: Value) -> Value {
+    let zero = builder.f32(0.0);
+    let pair = builder.vector(&[number, zero]);
+    let packed = builder.emit(Op::PackHalf2x16, Type::U32, &[pair]);
+    let unpacked = builder.emit(Op::UnpackHalf2x16, builder.ty(pair), &[packed]);
+    let rounded = builder.extract(unpacked, 0);
+    let [rounded, exact] = [rounded, number].map(|number| builder.unary(Op::FAbs, number));
+    let (overshoots, previous) =
+        (builder.compare(Op::FOrdGreaterThan, rounded, exact), builder.binary_with(Op::ISub, packed, 1));
+    builder.select(overshoots, previous, packed)
+}

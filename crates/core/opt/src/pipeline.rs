@@ -1,0 +1,164 @@
+//! The order of the passes, and the buffers that they reuse.
+
+use relume_ir::analysis::Flow;
+use relume_ir::fold::FloatRules;
+use relume_ir::{Error, Form, Function, Module, Result, verify};
+
+use crate::repair::Repairer;
+use crate::{dce, flow, globals, inline, lower, promote, retype, simplify, structurize, unroll, widen};
+
+/// How often the passes that feed each other are repeated at most. Nested loops that are unrolled need a round each.
+const MAX_ROUNDS: usize = 4;
+
+/// How hard to optimize.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Level {
+    /// Only translate.
+    None,
+    /// One sweep of simplification, and dead code.
+    Quick,
+    /// Everything.
+    #[default]
+    Full,
+}
+
+/// What the optimizer is to do.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    /// How hard to optimize.
+    pub level: Level,
+    /// How much freedom it has with floats.
+    pub floats: FloatRules,
+    /// Inline whatever the cost and the hints, since resources in parameters are legal only afterwards.
+    pub legalize: bool,
+    /// Specialization has fixed constants: drop dead code early, and unroll short loops that are not marked.
+    pub is_specialized: bool,
+    /// The guest has 32-bit registers, and the host 64-bit integers.
+    pub widens: bool,
+}
+
+/// A pass over a whole module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Pass {
+    Structurize,
+    Inline,
+    Promote,
+    Simplify,
+    Retype,
+    Widen,
+    Dce,
+    Flow,
+    Unroll,
+    Lower,
+}
+
+/// Sees the module after each pass.
+pub type Observer<'a> = &'a mut dyn FnMut(Pass, &Module);
+
+/// The optimizer, which keeps its buffers from one module to the next.
+#[derive(Debug, Default)]
+pub struct Optimizer {
+    settings: Settings,
+    flow: Flow,
+    repairer: Repairer,
+    promoter: promote::Promoter,
+    simplifier: simplify::Simplifier,
+    sweeper: dce::Sweeper,
+    reshaper: flow::Reshaper,
+}
+
+impl Optimizer {
+    /// Sets what later calls do.
+    pub fn configure(&mut self, settings: Settings) {
+        self.settings = settings;
+    }
+
+    /// Simplifies the values of functions that are still free, so that a front end can trace its resources.
+    pub fn prepare(&mut self, module: &mut Module, observe: Observer) -> Result<()> {
+        let mut run = |pass| self.run(pass, module).inspect(|_| observe(pass, module));
+        run(Pass::Simplify)?;
+        if run(Pass::Flow)? {
+            run(Pass::Simplify)?;
+        }
+        run(Pass::Dce).map(drop)
+    }
+
+    /// Takes a module as a front end made it to one that a writer takes: structured, with SPIR-V's operations only.
+    pub fn optimize(&mut self, module: &mut Module, observe: Observer) -> Result<()> {
+        let Settings { level, is_specialized, widens, .. } = self.settings;
+        let mut run = |pass| self.run(pass, module).inspect(|_| observe(pass, module));
+        let was_free = run(Pass::Structurize)?;
+        if was_free || (is_specialized && level != Level::None) {
+            run(Pass::Flow)?;
+        }
+        if level == Level::Full {
+            run(Pass::Inline)?;
+            run(Pass::Promote)?;
+            for _ in 0..MAX_ROUNDS {
+                run(Pass::Simplify)?;
+                run(Pass::Dce)?;
+                // Each of these may expose more to the two above.
+                if !(run(Pass::Flow)?
+                    | run(Pass::Unroll)?
+                    | run(Pass::Retype)?
+                    | (widens && run(Pass::Widen)?)
+                    | run(Pass::Promote)?)
+                {
+                    return Self::finish(run, false, level);
+                }
+            }
+        }
+        Self::finish(run, true, level)
+    }
+
+    /// Lowers the exact operations, last, so that known operands make them cheap.
+    fn finish(mut run: impl FnMut(Pass) -> Result<bool>, is_untidy: bool, level: Level) -> Result<()> {
+        if (run(Pass::Lower)? || is_untidy) && level != Level::None {
+            run(Pass::Simplify)?;
+            run(Pass::Dce)?;
+        }
+        Ok(())
+    }
+
+    /// Runs one pass. It tells whether it did something that another pass could build on.
+    pub fn run(&mut self, pass: Pass, module: &mut Module) -> Result<bool> {
+        let Self { settings, flow, repairer, promoter, simplifier, sweeper, reshaper } = self;
+        let changed = match pass {
+            Pass::Structurize => each_function(module, |module, function| {
+                let is_free = function.form == Form::Free;
+                if is_free {
+                    structurize::run(module, function, flow, repairer)?;
+                }
+                Ok(is_free)
+            })?,
+            Pass::Inline => {
+                inline::run(module, settings.legalize, flow, repairer).and_then(|()| globals::localize(module))?
+            }
+            Pass::Promote => each_function(module, |module, function| promoter.run(module, function, flow))?,
+            Pass::Simplify => simplifier.run(module, settings.floats, flow).map(|()| true)?,
+            Pass::Retype => each_function(module, |module, function| Ok(retype::run(module, function)))?,
+            Pass::Widen => each_function(module, |module, function| Ok(widen::run(module, function)))?,
+            Pass::Dce => sweeper.run(module, &mut flow.cfg).map(|()| false)?,
+            Pass::Flow => each_function(module, |module, function| Ok(reshaper.run(module, function, &mut flow.cfg)))?,
+            Pass::Unroll => unroll::run(module, settings.is_specialized, &mut flow.cfg)?,
+            Pass::Lower => inline::classes::check_calls(module).and_then(|()| each_function(module, lower::run))?,
+        };
+        module.check_size()?;
+        if cfg!(debug_assertions) {
+            verify::verify(module)
+                .map_err(|fault| Error::internal(format!("after {pass:?}: {:?}: {}", fault.subject, fault.error)))?;
+        }
+        Ok(changed)
+    }
+}
+
+fn each_function(
+    module: &mut Module,
+    mut pass: impl FnMut(&mut Module, &mut Function) -> Result<bool>,
+) -> Result<bool> {
+    let mut changed = false;
+    module.edit_each(|module, function| pass(module, function).map(|did| changed |= did))?;
+    Ok(changed)
+}

@@ -1,0 +1,279 @@
+//! Random instructions and programs give the same registers, flags and memory in each tier as under qemu.
+//!
+//! `RELUME_ROUNDS=N` runs N times as many, and `RELUME_SEED` others.
+
+use fastrand::Rng;
+use relume_arm::Options;
+
+use crate::case::{Case, DATA, DATA_BYTES, ENTRY, Jit, SIGILL, State, run_on_qemu};
+use crate::encodings::*;
+use crate::operands::{self, Operands, UNDERFLOW};
+
+const CASES_PER_CLASS: usize = 40;
+const PROGRAMS: usize = 40;
+const MAX_REPORTS: usize = 6;
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().expect("a number"))
+}
+
+/// The host tells underflow after rounding, so compiled code misses it where a result rounds up to a normal number.
+fn may_miss_underflow(state: &State) -> bool {
+    let singles: [u32; 128] = bytemuck::cast(state.v);
+    let doubles: [u64; 64] = bytemuck::cast(state.v);
+    singles.iter().any(|&bits| f32::from_bits(bits).abs() == f32::MIN_POSITIVE)
+        || doubles.iter().any(|&bits| f64::from_bits(bits).abs() == f64::MIN_POSITIVE)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Tier {
+    Interpreted,
+    Compiled,
+    CompiledWithoutExactFaults,
+}
+
+impl Tier {
+    fn jit(self) -> Jit {
+        let options = Options::new().with_compile_after(if self == Tier::Interpreted { u32::MAX } else { 0 });
+        Jit::new(&options.with_exact_faults(self != Tier::CompiledWithoutExactFaults))
+    }
+
+    /// What was found, with those parts taken from qemu that this tier does not promise.
+    fn promised(self, mut found: State, expected: &State) -> State {
+        if self != Tier::Interpreted && may_miss_underflow(expected) {
+            found.fpsr |= expected.fpsr & UNDERFLOW;
+        }
+        // Linux ignores the top byte of an address, and hosts do not tell of addresses beyond their own.
+        if expected.has_faulted() && found.address >> 47 != 0 {
+            (found.address, found.pc) = (expected.address, if found.pc >> 47 != 0 { expected.pc } else { found.pc });
+        }
+        // qemu looks for the page of a misaligned program counter first.
+        if expected.has_faulted() && found.has_faulted() && !found.pc.is_multiple_of(4) {
+            found.signal = expected.signal;
+        }
+        if self == Tier::CompiledWithoutExactFaults && expected.has_faulted() && found.pc >> 12 == ENTRY >> 12 {
+            found = State { pc: found.pc, signal: found.signal, memory: found.memory, ..*expected };
+        }
+        found
+    }
+}
+
+/// A program runs several times, so that its units grow to hold all its paths.
+fn compare(runs: usize, generate: impl Fn(&mut Rng) -> Vec<Case>) {
+    let mut jits = [Tier::Interpreted, Tier::Compiled, Tier::CompiledWithoutExactFaults].map(|tier| (tier, tier.jit()));
+    let (mut rng, mut reports, mut completed) = (Rng::with_seed(setting("RELUME_SEED", 1)), Vec::new(), 0);
+    for _ in 0..setting("RELUME_ROUNDS", 1) {
+        let cases = generate(&mut rng);
+        for (index, (case, expected)) in cases.iter().zip(run_on_qemu(&cases)).enumerate() {
+            completed += usize::from(expected.signal == SIGILL && expected.pc != ENTRY);
+            for (tier, jit) in jits.get_disjoint_mut([0, 1 + index % 2]).unwrap() {
+                jit.load(case);
+                if let Some(found) =
+                    (0..runs).map(|_| tier.promised(jit.run(&case.state), &expected)).find(|found| *found != expected)
+                {
+                    reports.push(format!("{tier:?}:\n{}", case.describe(&expected, &found)));
+                    break;
+                }
+            }
+        }
+    }
+    assert!(
+        reports.is_empty(),
+        "{} cases differ\n{}",
+        reports.len(),
+        reports[..reports.len().min(MAX_REPORTS)].concat()
+    );
+    assert!(completed > 0, "no case ran to its end");
+    for (tier, jit) in jits {
+        let statistics = jit.machine().statistics();
+        assert_eq!(
+            (statistics.compiled_units > 0, statistics.failed_units),
+            (tier != Tier::Interpreted, 0),
+            "{tier:?}"
+        );
+    }
+}
+
+fn compare_classes(patterns: &[&str], operands: Operands) {
+    compare(1, |rng| {
+        let case = |pattern: &&str| {
+            let word = word(rng, pattern);
+            Case::new(operands::state(rng, operands, word), &[word])
+        };
+        patterns.iter().cycle().take(patterns.len() * CASES_PER_CLASS).map(case).collect()
+    });
+}
+
+#[test]
+fn integers() {
+    compare_classes(INTEGER, Operands::Integers);
+}
+
+#[test]
+fn branches() {
+    compare_classes(BRANCHES, Operands::Integers);
+}
+
+#[test]
+fn system() {
+    compare_classes(SYSTEM, Operands::Integers);
+}
+
+#[test]
+fn loads_and_stores() {
+    compare_classes(MEMORY, Operands::Pointers);
+}
+
+#[test]
+fn ordered_accesses_and_caches() {
+    compare_classes(ORDERED, Operands::AlignedPointers);
+}
+
+#[test]
+fn scalar_floats() {
+    compare_classes(SCALAR_FLOAT, Operands::Floats);
+}
+
+#[test]
+fn simd_integers() {
+    compare_classes(SIMD_INTEGER, Operands::Integers);
+}
+
+#[test]
+fn simd_floats() {
+    compare_classes(SIMD_FLOAT, Operands::Floats);
+}
+
+#[test]
+fn cryptography() {
+    compare_classes(CRYPTO, Operands::Integers);
+}
+
+#[test]
+fn unallocated_encodings() {
+    compare_classes(UNALLOCATED, Operands::Integers);
+}
+
+/// The lifter joins `RBIT` and `CLZ`.
+#[test]
+fn trailing_zeros() {
+    const PAIR: [&str; 2] = [".10 11010110 00000 000000 ..... 0000.", ".10 11010110 00000 000100 0000. ....."];
+    compare(1, |rng| {
+        let case = |_| Case::new(operands::state(rng, Operands::Integers, 0), &PAIR.map(|pattern| word(rng, pattern)));
+        (0..CASES_PER_CLASS).map(case).collect()
+    });
+}
+
+/// A load and a store of one size through X28, and between them nothing, `CLREX`, or another store or address.
+#[test]
+fn exclusive_pairs() {
+    const BETWEEN: [u32; 5] = [0xd503_201f, 0xd503_201f, 0xd503_3f5f, 0x3900_0383, 0x9100_439c];
+    const FORMS: [[&str; 2]; 2] = [
+        ["00 001000 0 1 0 11111 . 11111 11100 00...", "00 001000 0 0 0 10... . 11111 11100 0...."],
+        ["10 001000 0 1 1 11111 . 01... 11100 00...", "10 001000 0 0 1 10... . 0.... 11100 0...."],
+    ];
+    compare(2, |rng| {
+        let case = |_| {
+            let (size, form) = (rng.u32(..4) << 30, FORMS[rng.usize(..2)]);
+            let [load, store] = form.map(|pattern| word(rng, pattern) | size);
+            let mut state = operands::state(rng, Operands::Integers, 0);
+            let is_aligned = rng.u32(..8) != 0;
+            state.x[28] = operands::pointer(rng) & if is_aligned { !15 } else { !0 };
+            Case::new(state, &[load, BETWEEN[rng.usize(..if is_aligned { BETWEEN.len() } else { 1 })], store])
+        };
+        (0..2 * CASES_PER_CLASS).map(case).collect()
+    });
+}
+
+/// Builds random programs on the first eight registers. X26 and X27 count loops, and X28 points to the data.
+struct Programmer<'a> {
+    rng: &'a mut Rng,
+    classes: &'a [&'a [&'a str]],
+    /// Tells which words are defined.
+    probe: Jit,
+}
+
+impl Programmer<'_> {
+    const FUNCTION: usize = 52;
+    const RET: u32 = 0xd65f_03c0;
+
+    fn straight(&mut self) -> u32 {
+        const ACCESS: &str = ".. 111 . 00 0. 0 ......... 00 11100 00...";
+        const FLAGS: [&str; 3] = [
+            ". . 1 01011 00 0 00... 000000 00... 11111",
+            ". 11 01010 00 0 00... 000000 00... 11111",
+            "..1 11010010 00... .... . 0 00... 0 ....",
+        ];
+        loop {
+            let pattern = match self.rng.u32(..8) {
+                0 => ACCESS,
+                1 | 2 => self.rng.choice(FLAGS).unwrap(),
+                _ => self.rng.choice(self.classes).and_then(|&class| self.rng.choice(class)).unwrap(),
+            };
+            let spare_bits = if pattern == ACCESS || FLAGS.contains(&pattern) { 0 } else { 0b11000_11000 };
+            let word = word(self.rng, pattern) & !spare_bits;
+            let case =
+                Case::new(State { pc: ENTRY, x: [DATA + DATA_BYTES / 2; 31], ..bytemuck::Zeroable::zeroed() }, &[word]);
+            self.probe.load(&case);
+            if self.probe.run(&case.state).pc != ENTRY {
+                return word;
+            }
+        }
+    }
+
+    /// Adds instructions whose branches go forward, at most to their end.
+    fn stretch(&mut self, words: &mut Vec<u32>, most: u32, may_call: bool) {
+        for left in (1..=self.rng.u32(1..=most)).rev() {
+            let distance = self.rng.u32(1..=left) << 5;
+            words.push(match self.rng.u32(..12) {
+                0 | 1 => word(self.rng, "0101010 0 0000000000000000000 0 ....") | distance,
+                2 => word(self.rng, "0 011011 . 000.. 00000000000000 00...") | distance,
+                3 if may_call => 0x9400_0000 | (Self::FUNCTION - words.len()) as u32,
+                _ => self.straight(),
+            });
+        }
+    }
+
+    /// `MOV counter, #rounds`, the body, `SUB counter, counter, #1` and `CBNZ`.
+    fn repeat(&mut self, words: &mut Vec<u32>, counter: u32, body: impl FnOnce(&mut Self, &mut Vec<u32>)) {
+        words.push(0xd280_0000 | self.rng.u32(2..=6) << 5 | counter);
+        let start = words.len();
+        body(self, words);
+        words.push(0xd100_0400 | counter << 5 | counter);
+        words.push(0xb500_0000 | (start.wrapping_sub(words.len()) as u32 & 0x7ffff) << 5 | counter);
+    }
+
+    fn program(&mut self, operands: Operands) -> Case {
+        let (mut words, may_call) = (Vec::new(), self.rng.bool());
+        self.stretch(&mut words, 6, true);
+        self.repeat(&mut words, 26, |this, words| {
+            this.stretch(words, 8, true);
+            this.repeat(words, 27, |this, words| this.stretch(words, 14, may_call));
+            this.stretch(words, 8, true);
+        });
+        self.stretch(&mut words, 6, true);
+        words.resize(Self::FUNCTION, 0);
+        self.stretch(&mut words, 10, false);
+        words.push(Self::RET);
+        let mut state = operands::state(self.rng, operands, words[0]);
+        state.x[28] = operands::pointer(self.rng);
+        Case::new(state, &words)
+    }
+}
+
+fn compare_programs(classes: &[&[&str]], operands: Operands) {
+    compare(3, |rng| {
+        let mut programmer = Programmer { rng, classes, probe: Tier::Interpreted.jit() };
+        (0..PROGRAMS).map(|_| programmer.program(operands)).collect()
+    });
+}
+
+#[test]
+fn integer_programs() {
+    compare_programs(&[INTEGER], Operands::Integers);
+}
+
+#[test]
+fn mixed_programs() {
+    compare_programs(&[INTEGER, SCALAR_FLOAT, SIMD_INTEGER, SIMD_INTEGER, SIMD_FLOAT, &SYSTEM[2..4]], Operands::Floats);
+}

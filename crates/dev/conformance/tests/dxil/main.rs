@@ -1,0 +1,31 @@
+//! DXIL on lavapipe: the cases that DXC compiled, and small programs that the tests assemble themselves.
+
+#[macro_use]
+mod assembler;
+mod bindings;
+mod compiled;
+mod device;
+mod limits;
+#[allow(dead_code, reason = "the tests use the numbers only")]
+#[path = "../../../../front/d3d/src/dxil/opcode.rs"]
+mod opcode;
+mod operations;
+mod rays;
+mod refusals;
+mod stages;
+
+use relume::{Format, Level, Options};
+use relume_conformance::cases;
+use relume_device::Device;
+use relume_job::Backend;
+
+#[test]
+fn the_cases_are_right_on_vulkan() {
+    let device = Device::open().unwrap();
+    cases::assert_all_right(Format::Dxil, Backend::Vulkan(&device), &Options::new(), None);
+}
+
+#[test]
+fn the_cases_are_right_without_the_optimizer() {
+    cases::assert_all_right(Format::Dxil, Backend::Interpreter, &Options::new().with_level(Level::None), Some(32));
+}

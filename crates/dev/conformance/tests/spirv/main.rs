@@ -1,0 +1,3 @@
+//! SPIR-V input stays valid and keeps its meaning.
+
+mod cases;

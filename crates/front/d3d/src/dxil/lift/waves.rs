@@ -1,0 +1,269 @@
+//! Wave and quad operations.
+//!
+//! In Direct3D a helper lane takes part in quad operations only. In Vulkan it may take part in all, so in a pixel
+//! shader it contributes the identity of each operation.
+
+use relume_ir::spirv::{BuiltIn, GroupOperation, Scope};
+use relume_ir::{Op, Result, ScalarKind, Type, Value, ValueList};
+use relume_target::Feature;
+
+use super::calls::Call;
+use super::{Lifter, Slot};
+use crate::dxil::opcode::Opcode::*;
+use crate::shader::Stage;
+
+#[derive(Clone, Copy)]
+enum Reduction {
+    Sum,
+    Product,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+}
+
+impl Lifter<'_, '_> {
+    pub(super) fn wave_operation(&mut self, call: Call) -> Result<Slot> {
+        use Reduction::*;
+        let result = match call.opcode {
+            WaveGetLaneIndex => self.lane_index(),
+            WaveGetLaneCount => self.load_built_in(BuiltIn::SubgroupSize, Type::U32, 1),
+            IsHelperLane if self.context.shader.stage == Stage::Pixel => self.is_helper()?,
+            IsHelperLane => self.bool(false),
+            WaveIsFirstLane => match self.counting_lanes()? {
+                Some(lanes) => self.is_first_of(lanes),
+                None => self.group(Op::GroupNonUniformElect, Type::BOOL, &[]),
+            },
+            WaveAnyTrue => self.vote(call).map(|vote| self.group(Op::GroupNonUniformAny, Type::BOOL, &[vote]))?,
+            WaveAllTrue => self.typed(call, 0, Type::BOOL).and_then(|vote| self.all(vote))?,
+            WaveActiveAllEqual => self.scalar(call, 0).and_then(|value| self.all_equal(value))?,
+            WaveActiveBallot => {
+                return self.vote(call).map(|vote| self.ballot(vote)).map(|ballot| self.mask_fields(ballot));
+            }
+            WaveAllBitCount | WavePrefixBitCount | WaveMultiPrefixBitCount => self.count_votes(call)?,
+            WaveReadLaneAt => {
+                let (value, lane) = (self.scalar(call, 0)?, self.word(call, 1)?);
+                self.read_lane(Op::GroupNonUniformShuffle, value, lane)
+            }
+            WaveReadLaneFirst => self.scalar(call, 0).and_then(|value| self.read_first(value))?,
+            WaveActiveOp | WavePrefixOp => {
+                let (value, reduction) = (self.scalar(call, 0)?, self.choice(call, 1, &[Sum, Product, Min, Max])?);
+                let scan =
+                    if call.opcode == WaveActiveOp { GroupOperation::Reduce } else { GroupOperation::ExclusiveScan };
+                let (is_signed, takes_part) = (self.immediate(call, 2)? == 0, self.counts()?);
+                self.reduce(value, reduction, is_signed, scan, takes_part)
+            }
+            WaveActiveBit => {
+                let (value, reduction) = (self.scalar(call, 0)?, self.choice(call, 1, &[And, Or, Xor])?);
+                self.counts()
+                    .map(|takes_part| self.reduce(value, reduction, false, GroupOperation::Reduce, takes_part))?
+            }
+            WaveMatch => return self.match_lanes(call),
+            WaveMultiPrefixOp => self.multi_prefix(call)?,
+            _ => self.quad_operation(call)?,
+        };
+        Ok(result.into())
+    }
+
+    fn group(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
+        self.group_with(op, ty, operands, &[])
+    }
+
+    fn group_with(&mut self, op: Op, ty: Type, operands: &[Value], literals: &[u32]) -> Value {
+        let ids: ValueList =
+            std::iter::once(self.u32(Scope::Subgroup as u32)).chain(operands.iter().copied()).collect();
+        self.emit_with(op, ty, &ids, literals)
+    }
+
+    fn lane_index(&mut self) -> Value {
+        self.load_built_in(BuiltIn::SubgroupLocalInvocationId, Type::U32, 1)
+    }
+
+    fn read_lane(&mut self, op: Op, value: Value, lane: Value) -> Value {
+        let ty = self.ty(value);
+        self.group(op, ty, &[value, lane])
+    }
+
+    fn broadcast_first(&mut self, value: Value) -> Value {
+        let ty = self.ty(value);
+        self.group(Op::GroupNonUniformBroadcastFirst, ty, &[value])
+    }
+
+    fn ballot(&mut self, vote: Value) -> Value {
+        let ty = self.types.vector(Type::U32, 4);
+        self.group(Op::GroupNonUniformBallot, ty, &[vote])
+    }
+
+    fn mask_fields(&mut self, mask: Value) -> Slot {
+        let words = [0, 1, 2, 3].map(|index| self.extract(mask, index));
+        self.fields(&words)
+    }
+
+    fn is_helper(&mut self) -> Result<Value> {
+        self.context.require(Feature::Demote, "telling helper lanes apart")?;
+        Ok(self.emit(Op::IsHelperInvocationEXT, Type::BOOL, &[]))
+    }
+
+    /// Whether this lane counts in wave operations, unless all do.
+    fn counts(&mut self) -> Result<Option<Value>> {
+        let shader = self.context.shader;
+        if shader.stage != Stage::Pixel || shader.properties.waves_include_helpers {
+            return Ok(None);
+        }
+        self.is_helper().map(|is_helper| Some(self.unary(Op::LogicalNot, is_helper)))
+    }
+
+    fn counting_lanes(&mut self) -> Result<Option<Value>> {
+        Ok(self.counts()?.map(|counts| self.ballot(counts)))
+    }
+
+    fn if_counted(&mut self, condition: Value) -> Result<Value> {
+        Ok(self.counts()?.map_or(condition, |counts| self.binary(Op::LogicalAnd, condition, counts)))
+    }
+
+    fn vote(&mut self, call: Call) -> Result<Value> {
+        self.typed(call, 0, Type::BOOL).and_then(|vote| self.if_counted(vote))
+    }
+
+    fn is_first_of(&mut self, lanes: Value) -> Value {
+        let (first, own) = (self.group(Op::GroupNonUniformBallotFindLSB, Type::U32, &[lanes]), self.lane_index());
+        self.compare(Op::IEqual, first, own)
+    }
+
+    fn all(&mut self, mut vote: Value) -> Result<Value> {
+        if let Some(counts) = self.counts()? {
+            let abstains = self.unary(Op::LogicalNot, counts);
+            vote = self.binary(Op::LogicalOr, vote, abstains);
+        }
+        Ok(self.group(Op::GroupNonUniformAll, Type::BOOL, &[vote]))
+    }
+
+    fn all_equal(&mut self, mut value: Value) -> Result<Value> {
+        if let Some(counts) = self.counts()? {
+            let first = self.read_first(value)?;
+            value = self.select(counts, value, first);
+        }
+        Ok(self.group(Op::GroupNonUniformAllEqual, Type::BOOL, &[value]))
+    }
+
+    /// Where only helpers are left, they read among themselves, so that a loop over the lanes ends for them too.
+    fn read_first(&mut self, value: Value) -> Result<Value> {
+        let Some(counts) = self.counts()? else { return Ok(self.broadcast_first(value)) };
+        let any_counts = self.group(Op::GroupNonUniformAny, Type::BOOL, &[counts]);
+        let is_candidate = self.compare(Op::LogicalEqual, counts, any_counts);
+        let candidates = self.ballot(is_candidate);
+        let first = self.group(Op::GroupNonUniformBallotFindLSB, Type::U32, &[candidates]);
+        Ok(self.read_lane(Op::GroupNonUniformShuffle, value, first))
+    }
+
+    fn count_votes(&mut self, call: Call) -> Result<Value> {
+        let mut votes = self.vote(call).map(|vote| self.ballot(vote))?;
+        if call.opcode == WaveMultiPrefixBitCount {
+            let partition = self.words::<4>(call, 1).map(|words| self.vector(&words))?;
+            votes = self.binary(Op::BitwiseAnd, votes, partition);
+        }
+        let scan = if call.opcode == WaveAllBitCount { GroupOperation::Reduce } else { GroupOperation::ExclusiveScan };
+        Ok(self.group_with(Op::GroupNonUniformBallotBitCount, Type::U32, &[votes], &[scan as u32]))
+    }
+
+    fn reduce(
+        &mut self,
+        value: Value,
+        reduction: Reduction,
+        is_signed: bool,
+        scan: GroupOperation,
+        takes_part: Option<Value>,
+    ) -> Value {
+        use Reduction::*;
+        let (ty, sign) = (self.ty(value), 1u64 << (self.bits_of(value) - 1));
+        let (op, identity) = match (self.kind_of(ty), reduction) {
+            (Some(ScalarKind::Float), Product) => (Op::GroupNonUniformFMul, self.float(ty, 1.0)),
+            (Some(ScalarKind::Float), Min) => (Op::GroupNonUniformFMin, self.float(ty, f64::INFINITY)),
+            (Some(ScalarKind::Float), Max) => (Op::GroupNonUniformFMax, self.float(ty, f64::NEG_INFINITY)),
+            (Some(ScalarKind::Float), _) => (Op::GroupNonUniformFAdd, self.float(ty, -0.0)),
+            (Some(ScalarKind::Bool), Product | Min | And) => (Op::GroupNonUniformLogicalAnd, self.bool(true)),
+            (Some(ScalarKind::Bool), Max | Or) => (Op::GroupNonUniformLogicalOr, self.bool(false)),
+            (Some(ScalarKind::Bool), Sum | Xor) => (Op::GroupNonUniformLogicalXor, self.bool(false)),
+            (_, Sum) => (Op::GroupNonUniformIAdd, self.zero(ty)),
+            (_, Product) => (Op::GroupNonUniformIMul, self.constant(ty, 1)),
+            (_, Min) if is_signed => (Op::GroupNonUniformSMin, self.constant(ty, sign - 1)),
+            (_, Max) if is_signed => (Op::GroupNonUniformSMax, self.constant(ty, sign)),
+            (_, Min) => (Op::GroupNonUniformUMin, self.constant(ty, u64::MAX)),
+            (_, Max) => (Op::GroupNonUniformUMax, self.zero(ty)),
+            (_, And) => (Op::GroupNonUniformBitwiseAnd, self.constant(ty, u64::MAX)),
+            (_, Or) => (Op::GroupNonUniformBitwiseOr, self.zero(ty)),
+            (_, Xor) => (Op::GroupNonUniformBitwiseXor, self.zero(ty)),
+        };
+        let value = takes_part.map_or(value, |takes_part| self.select(takes_part, value, identity));
+        self.group_with(op, ty, &[value], &[scan as u32])
+    }
+
+    /// Runs `body` once for each distinct integer key in the wave, telling it which lanes count and have that key.
+    /// A lane leaves with the result of its own round.
+    fn for_each_key(&mut self, key: Value, body: impl FnOnce(&mut Self, Value) -> Value) -> Result<Value> {
+        let (round, done) = (self.add_block(), self.add_block());
+        self.jump(round);
+        self.block = round;
+        let first = self.broadcast_first(key);
+        let mut is_mine = self.compare(Op::IEqual, key, first);
+        if self.types.is_vector(self.ty(key)) {
+            is_mine = self.emit(Op::All, Type::BOOL, &[is_mine]);
+        }
+        let result = self.if_counted(is_mine).map(|takes_part| body(self, takes_part))?;
+        self.branch(is_mine, done, round);
+        self.block = done;
+        Ok(result)
+    }
+
+    fn match_lanes(&mut self, call: Call) -> Result<Slot> {
+        let value = self.scalar(call, 0)?;
+        let ty = Type::int(self.bits_of(value), false).unwrap_or(Type::U32);
+        let key = self.adapt(value, ty);
+        self.for_each_key(key, Self::ballot).map(|lanes| self.mask_fields(lanes))
+    }
+
+    fn multi_prefix(&mut self, call: Call) -> Result<Value> {
+        use Reduction::*;
+        let (value, reduction) = (self.scalar(call, 0)?, self.choice(call, 5, &[Sum, And, Or, Xor, Product])?);
+        let (partition, always) = (self.words::<4>(call, 1).map(|words| self.vector(&words))?, self.bool(true));
+        // The bits of lanes that do not take part may differ within a partition.
+        let present = self.if_counted(always).map(|counts| self.ballot(counts))?;
+        let key = self.binary(Op::BitwiseAnd, partition, present);
+        self.for_each_key(key, |lifter, takes_part| {
+            lifter.reduce(value, reduction, false, GroupOperation::ExclusiveScan, Some(takes_part))
+        })
+    }
+
+    fn quad_operation(&mut self, call: Call) -> Result<Value> {
+        let (shader, value) = (self.context.shader, self.scalar(call, 0)?);
+        let [x, y, _] = shader.properties.threads;
+        if shader.stage.has_thread_groups() && self.unit.declarations.minor_version >= 6 && x % 2 == 0 && y % 2 == 0 {
+            self.require_quads()?;
+        }
+        Ok(match call.opcode {
+            QuadOp => {
+                let direction = self.choice(call, 1, &[0, 1, 2]).map(|direction| self.u32(direction))?;
+                self.read_lane(Op::GroupNonUniformQuadSwap, value, direction)
+            }
+            QuadVote => {
+                let op = self.choice(call, 1, &[Op::LogicalOr, Op::LogicalAnd])?;
+                [0, 1].into_iter().fold(value, |vote, direction| {
+                    let direction = self.u32(direction);
+                    let neighbour = self.read_lane(Op::GroupNonUniformQuadSwap, vote, direction);
+                    self.binary(op, vote, neighbour)
+                })
+            }
+            _ => {
+                let corner = self.word(call, 1).map(|corner| self.binary_with(Op::BitwiseAnd, corner, 3))?;
+                if self.values.is_constant(corner) {
+                    return Ok(self.read_lane(Op::GroupNonUniformQuadBroadcast, value, corner));
+                }
+                let own = self.lane_index();
+                let first = self.binary_with(Op::BitwiseAnd, own, !3);
+                let lane = self.binary(Op::BitwiseOr, first, corner);
+                self.read_lane(Op::GroupNonUniformShuffle, value, lane)
+            }
+        })
+    }
+}

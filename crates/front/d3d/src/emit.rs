@@ -1,0 +1,158 @@
+//! Direct3D's semantics in terms of the IR, for both formats.
+//!
+//! A front end describes its [`Shader`], makes one [`Context`] for it, builds each function with an [`Emitter`], and
+//! calls [`Context::finish`]. Variables are declared at their first use. Integers are unsigned, and no method
+//! leaves the current block, except where it says so.
+
+mod arithmetic;
+mod atomics;
+mod buffers;
+mod constants;
+mod descriptors;
+mod entry;
+mod feedback;
+mod handles;
+mod interface;
+mod sampling;
+mod stages;
+mod system;
+mod textures;
+mod varyings;
+
+use std::cell::RefCell;
+use std::ops::{Deref, DerefMut};
+
+use relume_ir::spirv::{self, BuiltIn, StorageClass};
+use relume_ir::{Block, Builder, Decoration, Function, Module, Result, Type, Value};
+use relume_target::{Feature, Lifted, Target};
+use rustc_hash::FxHashSet;
+
+pub(crate) use atomics::AtomicOp;
+pub(crate) use buffers::Address;
+pub(crate) use handles::Handle;
+pub(crate) use sampling::{Level, Sampling, is_uniform};
+pub(crate) use stages::Barrier;
+pub(crate) use textures::Texel;
+pub(crate) use varyings::{Evaluation, Port};
+
+use crate::api::{Options, Resource};
+use crate::shader::{Element, Range, Shader, View};
+
+/// What holds for all entry points of a module.
+pub(crate) struct Setup<'s> {
+    pub options: &'s Options,
+    pub target: &'s Target,
+    /// The raw and structured buffers whose residency status was asked for so far. Only texel buffers have one.
+    sparse_buffers: RefCell<FxHashSet<(Option<Range>, View)>>,
+}
+
+impl<'s> Setup<'s> {
+    pub fn new(options: &'s Options, target: &'s Target) -> Self {
+        Self { options, target, sparse_buffers: RefCell::default() }
+    }
+
+    pub fn has_sparse_buffers(&self) -> bool {
+        !self.sparse_buffers.borrow().is_empty()
+    }
+}
+
+/// The state of one entry point, across its functions.
+pub(crate) struct Context<'s> {
+    pub shader: &'s Shader,
+    pub options: &'s Options,
+    pub target: &'s Target,
+    pub lifted: Lifted<Resource>,
+    sparse_buffers: &'s RefCell<FxHashSet<(Option<Range>, View)>>,
+    /// For each signature and element, its variable once it has one.
+    varyings: [Vec<Option<interface::Varying>>; 3],
+    /// For each signature, the locations and components that have a variable.
+    taken_components: [FxHashSet<(u32, u32)>; 3],
+    built_ins: Vec<(BuiltIn, StorageClass, Value)>,
+    /// The inputs and outputs that count even if no code uses them.
+    interface: Vec<Value>,
+    descriptors: descriptors::Descriptors,
+    modes: Vec<spirv::ExecutionMode>,
+    sample_positions: Option<Value>,
+    sample_count: Option<Value>,
+    has_uav_fence: bool,
+    has_ordered_view: bool,
+}
+
+impl<'s> Context<'s> {
+    pub fn new(shader: &'s Shader, setup: &'s Setup) -> Result<Self> {
+        let signatures = [&shader.inputs, &shader.outputs, &shader.patch];
+        signatures.into_iter().flatten().try_for_each(Element::check)?;
+        Ok(Self {
+            shader,
+            options: setup.options,
+            target: setup.target,
+            sparse_buffers: &setup.sparse_buffers,
+            lifted: Lifted::default(),
+            varyings: signatures.map(|elements| vec![None; elements.len()]),
+            taken_components: Default::default(),
+            built_ins: Vec::new(),
+            interface: Vec::new(),
+            descriptors: Default::default(),
+            modes: Vec::new(),
+            sample_positions: None,
+            sample_count: None,
+            has_uav_fence: false,
+            has_ordered_view: false,
+        })
+    }
+
+    /// An emitter at the start of a function, which may have either form.
+    pub fn emitter<'a>(&'a mut self, module: &'a mut Module, function: &'a mut Function) -> Emitter<'a, 's> {
+        Emitter { builder: Builder::new(module, function, Block::ENTRY), context: self }
+    }
+
+    pub fn require(&self, feature: Feature, purpose: &str) -> Result<()> {
+        self.target.require(feature, purpose)
+    }
+
+    /// Fails if the target cannot compute with a scalar type.
+    pub fn require_type(&self, ty: Type) -> Result<()> {
+        match ty {
+            Type::F16 => self.require(Feature::Float16, "a 16-bit float"),
+            Type::F64 => self.require(Feature::Float64, "a double"),
+            Type::U16 => self.require(Feature::Int16, "a 16-bit integer"),
+            Type::U64 => self.require(Feature::Int64, "a 64-bit integer"),
+            _ => Ok(()),
+        }
+    }
+
+    fn add_mode(&mut self, mode: spirv::ExecutionMode) {
+        if !self.modes.contains(&mode) {
+            self.modes.push(mode);
+        }
+    }
+}
+
+/// A [`Builder`], to which it derefs, that knows Direct3D's operations.
+pub(crate) struct Emitter<'a, 's> {
+    pub builder: Builder<'a>,
+    pub context: &'a mut Context<'s>,
+}
+
+impl<'a> Deref for Emitter<'a, '_> {
+    type Target = Builder<'a>;
+
+    fn deref(&self) -> &Builder<'a> {
+        &self.builder
+    }
+}
+
+impl DerefMut for Emitter<'_, '_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.builder
+    }
+}
+
+/// The width of a scalar type, or of the components of a vector.
+pub(crate) fn width(module: &Module, ty: Type) -> u32 {
+    module.types.shape(ty).map_or(0, |shape| shape.scalar.bits.into())
+}
+
+fn flag(kind: spirv::Decoration) -> Decoration {
+    Decoration::flag(kind)
+}

@@ -1,0 +1,111 @@
+//! Atomic operations and the counters of unordered access views. All are relaxed, and give the old value.
+
+use relume_ir::spirv::{Scope, StorageClass};
+use relume_ir::{Error, Op, Result, Type, TypeKind, Value};
+use relume_target::Feature;
+
+use super::handles::{Handle, Model};
+use super::{Address, Emitter};
+use crate::shader::{Class, ResourceKind, View};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum AtomicOp {
+    /// `AtomicIAdd`, `AtomicExchange` or the like.
+    Plain(Op),
+    /// Exchanges if memory holds this value.
+    CompareExchange(Value),
+}
+
+impl Emitter<'_, '_> {
+    /// An atomic operation through a pointer, such as one to group-shared memory.
+    pub fn atomic(&mut self, pointer: Value, op: AtomicOp, value: Value) -> Result<Value> {
+        let pointee = self.types.pointee(self.ty(pointer));
+        let Some((class, ty @ (Type::U32 | Type::I32 | Type::U64 | Type::I64))) = pointee else {
+            return Err(Error::malformed("an atomic operation needs an integer of 32 or 64 bits"));
+        };
+        if self.bits_of(value) == 64 {
+            self.context.require(Feature::Int64Atomics, "a 64-bit atomic operation")?;
+        }
+        let is_shared = matches!(class, StorageClass::Workgroup | StorageClass::TaskPayloadWorkgroupEXT);
+        let scope = self.u32(if is_shared { Scope::Workgroup } else { Scope::Device } as u32);
+        let (relaxed, result, value) = (self.u32(0), self.ty(value), self.adapt(value, ty));
+        let old = match op {
+            AtomicOp::Plain(op) => self.emit(op, ty, &[pointer, scope, relaxed, value]),
+            AtomicOp::CompareExchange(expected) => {
+                let expected = self.adapt(expected, ty);
+                self.emit(Op::AtomicCompareExchange, ty, &[pointer, scope, relaxed, relaxed, value, expected])
+            }
+        };
+        Ok(self.adapt(old, result))
+    }
+
+    /// An atomic operation on a view. The coordinates are those of a texel, a byte offset, or an element and an offset.
+    pub fn atomic_on_view(
+        &mut self,
+        handle: &Handle,
+        coordinates: [Value; 3],
+        op: AtomicOp,
+        value: Value,
+    ) -> Result<Value> {
+        if handle.view.class != Class::Uav {
+            return Err(handle.misuse("an atomic operation"));
+        }
+        let is_wide = self.bits_of(value) == 64;
+        let ty = if is_wide { Type::U64 } else { Type::U32 };
+        let address = match handle.view.kind {
+            ResourceKind::RawBuffer => Address { element: None, offset: coordinates[0] },
+            ResourceKind::StructuredBuffer => Address { element: Some(coordinates[0]), offset: coordinates[1] },
+            _ => {
+                let is_signed = self.types.is_signed(handle.view.component);
+                let component = Type::int(if is_wide { 64 } else { 32 }, is_signed).unwrap_or(ty);
+                let handle = Handle { view: View { component, ..handle.view }, ..*handle };
+                let pointer = self.texel_pointer(&handle, &coordinates, false)?;
+                return self.atomic(pointer, op, value);
+            }
+        };
+        self.check_access(handle, address, ty)?;
+        let pointer = match self.is_texel_backed(handle) {
+            true if is_wide => return Err(Error::unsupported("a 64-bit atomic operation needs a storage buffer")),
+            true => {
+                let index = self.word_index(handle, address);
+                self.texel_pointer(handle, &[index], false)?
+            }
+            false => self.scalar_pointer(handle, address, ty)?,
+        };
+        self.atomic(pointer, op, value)
+    }
+
+    pub(super) fn texel_pointer(&mut self, handle: &Handle, coordinates: &[Value], is_counter: bool) -> Result<Value> {
+        let image = self.image_type(handle, true)?;
+        let component = image.component;
+        let ty = self.types.intern(TypeKind::Image(image));
+        let variable = self.descriptor(handle, StorageClass::UniformConstant, ty, is_counter)?;
+        let (coordinate, sample) = (self.coordinate(handle, coordinates)?, self.u32(0));
+        let ty = self.types.pointer(StorageClass::Image, component);
+        let pointer = self.emit(Op::ImageTexelPointer, ty, &[variable, coordinate, sample]);
+        Ok(self.mark(handle, pointer))
+    }
+
+    /// Counts up and gives the old value, or counts down and gives the new one.
+    pub fn update_counter(&mut self, handle: &Handle, is_increment: bool) -> Result<Value> {
+        if handle.view.class != Class::Uav {
+            return Err(handle.misuse("a counter"));
+        }
+        let (block, zero) = (self.block_of(Type::U32), self.u32(0));
+        let address = if handle.model == Model::Heap { self.device_address(handle)? } else { None };
+        let pointer = if let Some(address) = address {
+            let block = self.physical_pointer(block, address)?;
+            self.access_chain(block, &[zero])
+        } else if handle.model == Model::Heap {
+            let texels = Handle { view: View::new(Class::Uav, ResourceKind::TypedBuffer), ..*handle };
+            self.texel_pointer(&texels, &[zero], true)?
+        } else {
+            let block = self.descriptor(handle, StorageClass::StorageBuffer, block, true)?;
+            let pointer = self.access_chain(block, &[zero]);
+            self.mark(handle, pointer)
+        };
+        let step = self.u32(if is_increment { 1 } else { u32::MAX });
+        let old = self.atomic(pointer, AtomicOp::Plain(Op::AtomicIAdd), step)?;
+        Ok(if is_increment { old } else { self.binary(Op::IAdd, old, step) })
+    }
+}

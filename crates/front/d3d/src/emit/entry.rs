@@ -1,0 +1,271 @@
+//! The entry point: its execution modes, and the code that Vulkan needs around Direct3D's functions.
+
+use relume_ir::spirv::{BuiltIn, ExecutionMode as Mode, ExecutionModel, MemorySemantics, Scope, StorageClass};
+use relume_ir::{EntityRef, EntryPoint, Error, ErrorKind, Flags, Form, Function, FunctionId, Module, Op, Result};
+use relume_ir::{Terminator, Type};
+use relume_target::{Feature, Lifted};
+
+use super::{Context, Emitter, Port};
+use crate::api::{Resource, StreamOutput};
+use crate::shader::interpolation::{LINEAR_SAMPLE, SAMPLE};
+use crate::shader::primitive::*;
+use crate::shader::{Denormals, Signature, Stage, SystemValue};
+
+impl Emitter<'_, '_> {
+    /// Calls a function that has no parameters and no result.
+    pub fn call(&mut self, function: FunctionId) {
+        self.emit_with(Op::FunctionCall, Type::VOID, &[], &[function.index() as u32]);
+    }
+
+    /// Copies the invocation's control point from the inputs to the outputs of the same semantic.
+    fn pass_control_point(&mut self) -> Result<()> {
+        let shader = self.context.shader;
+        for (to, output) in shader.outputs.iter().enumerate() {
+            let source = shader.inputs.iter().position(|input| input.has_semantic(&output.name, output.semantic_index));
+            let Some(from) = source else { continue };
+            for row in 0..output.rows.min(shader.inputs[from].rows) {
+                let port = Port { signature: Signature::Input, element: from, row: self.u32(row), vertex: None };
+                let mut values = [None; 4];
+                for column in 0..output.columns.min(shader.inputs[from].columns) {
+                    values[column as usize] = Some(self.load_varying(port, column, output.ty)?);
+                }
+                self.store_varying(Port { signature: Signature::Output, element: to, ..port }, values)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Context<'_> {
+    fn add_function(
+        &mut self,
+        module: &mut Module,
+        body: impl FnOnce(&mut Emitter) -> Result<()>,
+    ) -> Result<FunctionId> {
+        let mut function = Function::new(module.symbols.add(&self.shader.name), Type::VOID, Form::Structured);
+        let mut emitter = self.emitter(module, &mut function);
+        body(&mut emitter)?;
+        emitter.terminate(Terminator::Return(None));
+        Ok(module.functions.push(function))
+    }
+
+    /// The main function of a hull shader. Without a function for the control points, they pass through.
+    pub fn hull_main(
+        &mut self,
+        module: &mut Module,
+        points: Option<FunctionId>,
+        patch: FunctionId,
+    ) -> Result<FunctionId> {
+        self.add_function(module, |emitter| {
+            match points {
+                Some(function) => emitter.call(function),
+                None if emitter.context.shader.properties.output_points > 0 => emitter.pass_control_point()?,
+                None => {}
+            }
+            let words = [Scope::Workgroup as u32, Scope::Invocation as u32, MemorySemantics::empty().bits()];
+            let ids = words.map(|word| emitter.u32(word));
+            emitter.effect(Op::ControlBarrier, &ids);
+            let point = emitter.system_value(SystemValue::OutputControlPointId, 0)?;
+            let is_first = emitter.compare_with(Op::IEqual, point, 0);
+            let merge = emitter.begin_if(is_first);
+            emitter.call(patch);
+            emitter.end_if(merge);
+            Ok(())
+        })
+    }
+
+    /// Adds the entry point for a function of the module.
+    pub fn finish(mut self, module: &mut Module, mut main: FunctionId) -> Result<Lifted<Resource>> {
+        self.complete_interface(module)?;
+        self.finish_descriptors(module);
+        if self.has_ordered_view && self.shader.stage == Stage::Pixel {
+            main = self.interlocked(module, main)?;
+        }
+        if self.options.pipeline.invariant_position && self.writes_position() {
+            make_precise(module);
+        }
+        let mut entry = EntryPoint::new(module.symbols.add(&self.shader.name), self.execution_model()?, main);
+        self.add_stage_modes(&mut entry)?;
+        self.modes.iter().for_each(|&mode| entry.add_mode(mode, &[]));
+        match self.shader.properties.denormals {
+            Denormals::Preserve if self.target.has(Feature::PreserveDenormals) => {
+                entry.add_mode(Mode::DenormPreserve, &[32])
+            }
+            Denormals::Flush if self.target.has(Feature::FlushDenormals) => {
+                entry.add_mode(Mode::DenormFlushToZero, &[32])
+            }
+            Denormals::Any => {}
+            _ => self
+                .lifted
+                .notice("the shader asks for a denormal mode that the target lacks, so the device's own applies"),
+        }
+        self.interface.sort_unstable();
+        self.interface.dedup();
+        entry.interface = self.interface;
+        module.entry_points.push(entry);
+        module.update_float_controls();
+        self.lifted.subgroup_sizes = self.shader.properties.wave_sizes.map(|(least, greatest)| least..=greatest);
+        Ok(self.lifted)
+    }
+
+    fn writes_position(&self) -> bool {
+        self.shader.outputs.iter().any(|element| element.system == SystemValue::Position)
+    }
+
+    fn runs_per_sample(&self) -> bool {
+        self.shader.inputs.iter().any(|input| {
+            input.system == SystemValue::SampleIndex || matches!(input.interpolation, SAMPLE | LINEAR_SAMPLE)
+        })
+    }
+
+    /// Declares what matters without being used: outputs that the next stage may read, and per-sample shading.
+    fn complete_interface(&mut self, module: &mut Module) -> Result<()> {
+        let shader = self.shader;
+        if shader.stage == Stage::Pixel {
+            if self.runs_per_sample() {
+                let sample = self.built_in(module, BuiltIn::SampleId, StorageClass::Input, Type::U32);
+                self.interface.push(sample);
+            }
+            return Ok(());
+        }
+        for signature in [Signature::Output, Signature::Patch] {
+            for (index, element) in shader.elements(signature).iter().enumerate() {
+                if element.system == SystemValue::None && self.storage(signature) == StorageClass::Output {
+                    self.varying(module, signature, index)?;
+                }
+            }
+        }
+        if matches!(shader.stage, Stage::Vertex | Stage::Domain | Stage::Geometry) {
+            for output in &self.options.pipeline.stream_outputs {
+                let StreamOutput { semantic, index, stream, .. } = output;
+                if !shader.outputs.iter().any(|element| element.has_row(semantic, *index) && element.stream == *stream)
+                {
+                    let cause = format!("stream output names {semantic}{index}, which is no output of stream {stream}");
+                    return Err(Error::new(ErrorKind::Options, cause));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Vulkan wants one critical section, outside all control flow, so it spans the shader.
+    fn interlocked(&mut self, module: &mut Module, main: FunctionId) -> Result<FunctionId> {
+        self.require(Feature::Interlock, "a rasterizer-ordered view")?;
+        self.add_mode(if self.runs_per_sample() {
+            Mode::SampleInterlockOrderedEXT
+        } else {
+            Mode::PixelInterlockOrderedEXT
+        });
+        self.add_function(module, |emitter| {
+            emitter.effect(Op::BeginInvocationInterlockEXT, &[]);
+            emitter.call(main);
+            emitter.effect(Op::EndInvocationInterlockEXT, &[]);
+            Ok(())
+        })
+    }
+
+    fn execution_model(&self) -> Result<ExecutionModel> {
+        let stage = self.shader.stage;
+        if stage.is_ray_tracing() {
+            self.require(Feature::RayTracing, "a ray-tracing stage")?;
+        } else if matches!(stage, Stage::Mesh | Stage::Amplification) {
+            self.require(Feature::MeshShaders, "a mesh or amplification shader")?;
+        }
+        Ok(match stage {
+            Stage::Pixel => ExecutionModel::Fragment,
+            Stage::Vertex => ExecutionModel::Vertex,
+            Stage::Geometry => ExecutionModel::Geometry,
+            Stage::Hull => ExecutionModel::TessellationControl,
+            Stage::Domain => ExecutionModel::TessellationEvaluation,
+            Stage::Compute => ExecutionModel::GLCompute,
+            Stage::RayGeneration => ExecutionModel::RayGenerationKHR,
+            Stage::Intersection => ExecutionModel::IntersectionKHR,
+            Stage::AnyHit => ExecutionModel::AnyHitKHR,
+            Stage::ClosestHit => ExecutionModel::ClosestHitKHR,
+            Stage::Miss => ExecutionModel::MissKHR,
+            Stage::Callable => ExecutionModel::CallableKHR,
+            Stage::Mesh => ExecutionModel::MeshEXT,
+            Stage::Amplification => ExecutionModel::TaskEXT,
+        })
+    }
+
+    fn add_stage_modes(&self, entry: &mut EntryPoint) -> Result<()> {
+        let (stage, properties) = (self.shader.stage, &self.shader.properties);
+        if stage.has_thread_groups() {
+            if properties.threads.contains(&0) {
+                return Err(Error::malformed("the thread group is empty"));
+            }
+            entry.add_mode(Mode::LocalSize, &properties.threads);
+        }
+        let mut choose = |what: &str, number: u32, modes: &[(u32, Mode)]| {
+            let mode = modes.iter().find(|(known, _)| *known == number);
+            let unknown = || Error::unsupported(format!("Vulkan has no {what} like Direct3D's number {number}"));
+            mode.map(|&(_, mode)| entry.add_mode(mode, &[])).ok_or_else(unknown)
+        };
+        match stage {
+            Stage::Pixel => {
+                entry.add_mode(Mode::OriginUpperLeft, &[]);
+                if properties.early_depth_test {
+                    entry.add_mode(Mode::EarlyFragmentTests, &[]);
+                }
+            }
+            Stage::Geometry => {
+                choose("input primitive", properties.input_primitive, GEOMETRY_INPUTS)?;
+                choose("output topology", properties.topology, GEOMETRY_OUTPUTS)?;
+                entry.add_mode(Mode::Invocations, &[properties.instances.max(1)]);
+                entry.add_mode(Mode::OutputVertices, &[properties.max_vertices.max(1)]);
+            }
+            Stage::Hull => {
+                choose("domain", properties.domain, DOMAINS)?;
+                choose("partitioning", properties.partitioning, PARTITIONINGS)?;
+                if properties.output_primitive != OUTPUT_LINES {
+                    choose("output primitive", properties.output_primitive, TESSELLATOR_OUTPUTS)?;
+                }
+                entry.add_mode(Mode::OutputVertices, &[properties.output_points.max(1)]);
+            }
+            Stage::Domain => choose("domain", properties.domain, DOMAINS)?,
+            Stage::Mesh => {
+                choose(
+                    "output topology",
+                    properties.topology,
+                    &[(1, Mode::OutputLinesEXT), (2, Mode::OutputTrianglesEXT)],
+                )?;
+                entry.add_mode(Mode::OutputVertices, &[properties.max_vertices.max(1)]);
+                entry.add_mode(Mode::OutputPrimitivesEXT, &[properties.max_primitives.max(1)]);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+const GEOMETRY_INPUTS: &[(u32, Mode)] = &[
+    (1, Mode::InputPoints),
+    (2, Mode::InputLines),
+    (3, Mode::Triangles),
+    (LINE_WITH_ADJACENCY, Mode::InputLinesAdjacency),
+    (TRIANGLE_WITH_ADJACENCY, Mode::InputTrianglesAdjacency),
+];
+/// A shader that emits nothing has topology 0.
+const GEOMETRY_OUTPUTS: &[(u32, Mode)] =
+    &[(0, Mode::OutputPoints), (1, Mode::OutputPoints), (3, Mode::OutputLineStrip), (5, Mode::OutputTriangleStrip)];
+const DOMAINS: &[(u32, Mode)] = &[(1, Mode::Isolines), (2, Mode::Triangles), (3, Mode::Quads)];
+const PARTITIONINGS: &[(u32, Mode)] = &[
+    (1, Mode::SpacingEqual),
+    (2, Mode::SpacingEqual),
+    (3, Mode::SpacingFractionalOdd),
+    (4, Mode::SpacingFractionalEven),
+];
+const TESSELLATOR_OUTPUTS: &[(u32, Mode)] =
+    &[(1, Mode::PointMode), (3, Mode::VertexOrderCw), (4, Mode::VertexOrderCcw)];
+/// Lines follow from the isoline domain, and need no mode.
+const OUTPUT_LINES: u32 = 2;
+
+fn make_precise(module: &mut Module) {
+    for inst in module.functions.values().flat_map(Function::insts) {
+        let inst = &mut module.values[inst];
+        if inst.op.is_float_arithmetic() {
+            inst.flags = inst.flags.difference(Flags::FAST_MATH) | Flags::PRECISE;
+        }
+    }
+}

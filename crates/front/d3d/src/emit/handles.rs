@@ -1,0 +1,208 @@
+//! Handles, and the choice of a binding model for each.
+
+use relume_ir::{Error, ErrorKind, Op, Result, Type, Value};
+use relume_target::Feature;
+
+use super::{Context, Emitter};
+use crate::api::{Mapping, Slot, Source};
+use crate::shader::{Class, Range, ResourceKind, Stage, UNBOUNDED, View};
+
+/// Without shifts or a layout, the bindings below this one belong to the heaps.
+const FIRST_DEFAULT_BINDING: u32 = 16;
+/// Four classes and the counters.
+const DEFAULT_BINDINGS_PER_REGISTER: u32 = 5;
+
+/// A resource as an instruction names it. Making one loads no descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Handle {
+    pub view: View,
+    /// The declaration, unless the shader indexes a heap itself.
+    pub(super) range: Option<Range>,
+    pub(super) model: Model,
+    /// The element of the heap or of the array of descriptors.
+    pub index: Value,
+    pub is_non_uniform: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Model {
+    Fixed { slot: Slot, counter: Option<Slot> },
+    Heap,
+    Constants { first: RootWord, words: u32 },
+    Address(RootWord),
+}
+
+/// A word of the root block, or of the shader record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct RootWord {
+    pub index: u32,
+    pub is_local: bool,
+}
+
+impl Handle {
+    pub fn range(&self) -> Option<Range> {
+        self.range
+    }
+
+    /// Whether only the index tells the two apart.
+    pub fn is_like(&self, other: &Handle) -> bool {
+        (self.view, self.model) == (other.view, other.model)
+    }
+
+    pub fn name(&self) -> String {
+        self.range.map_or_else(|| format!("{}_heap", self.view.class.letter()), |range| range.to_string())
+    }
+
+    /// The error for an operation that this kind of resource does not have.
+    pub fn misuse(&self, operation: &str) -> Error {
+        Error::malformed(format!("{operation} does not apply to {}, a {:?}", self.name(), self.view.kind))
+    }
+
+    pub(super) fn bad_mapping(&self, problem: &str) -> Error {
+        Error::new(ErrorKind::Options, format!("the layout {problem} {}, a {:?}", self.name(), self.view.kind))
+    }
+}
+
+impl Context<'_> {
+    fn mapping(&self, range: Range) -> Result<Mapping> {
+        let Some(layout) = &self.options.layout else { return self.implied_mapping(range) };
+        let covers = |mapping: &&Mapping| {
+            (mapping.class, mapping.space) == (range.class, range.space)
+                && range.first.checked_sub(mapping.register).is_some_and(|offset| offset < mapping.count)
+                && mapping.stage.is_none_or(|stage| stage == self.shader.stage)
+        };
+        let missing = || Error::new(ErrorKind::Options, format!("the layout has no mapping for {range}"));
+        layout.mappings.iter().find(covers).copied().ok_or_else(missing)
+    }
+
+    fn implied_mapping(&self, range: Range) -> Result<Mapping> {
+        let binding = |column: usize| match self.options.shifts {
+            Some(shifts) => range.first.checked_add([shifts.b, shifts.t, shifts.s, shifts.u, shifts.counter][column]),
+            None => {
+                let row = range.first.checked_mul(DEFAULT_BINDINGS_PER_REGISTER)?;
+                row.checked_add(FIRST_DEFAULT_BINDING + column as u32)
+            }
+        };
+        let counter = binding(DEFAULT_BINDINGS_PER_REGISTER as usize - 1);
+        let source = Source::Fixed {
+            set: range.space,
+            binding: binding(range.class as usize).ok_or_else(|| too_high(range))?,
+            counter: counter.map(|binding| Slot { set: range.space, binding }),
+        };
+        Ok(Mapping::new(range.class, range.space, range.first, source))
+    }
+}
+
+fn too_high(range: Range) -> Error {
+    Error::new(ErrorKind::Options, format!("the binding of {range} does not fit in 32 bits"))
+}
+
+impl Emitter<'_, '_> {
+    /// A handle to one register of a range. `register` is absolute.
+    pub fn handle(&mut self, range: Range, view: View, register: Value, is_non_uniform: bool) -> Result<Handle> {
+        if range.count == 0 {
+            return Err(Error::malformed(format!("the range {range} is empty")));
+        }
+        if (range.first, range.space) == (u32::MAX, u32::MAX) {
+            let cause = "a resource of the library has no register: link it, or compile it with -auto-binding-space";
+            return Err(Error::unsupported(cause));
+        }
+        let mapping = self.context.mapping(range)?;
+        let skipped = range.first - mapping.register;
+        let root = |index| RootWord { index, is_local: mapping.local };
+        let mut index = if range.count == 1 { self.u32(0) } else { self.relative_register(register, range.first) };
+        let mut is_non_uniform = self.may_diverge(index, is_non_uniform);
+        let model = match mapping.source {
+            Source::Fixed { set, binding, counter } => {
+                let advance = |slot: Slot| Some(Slot { binding: slot.binding.checked_add(skipped)?, ..slot });
+                let slot = advance(Slot { set, binding }).ok_or_else(|| too_high(range))?;
+                Model::Fixed { slot, counter: counter.and_then(advance) }
+            }
+            Source::Table { word, offset } => {
+                let table = self.load_root(root(word), None)?;
+                let in_table = self.add_constant(index, offset.wrapping_add(skipped));
+                index = self.add(table, in_table);
+                // Invocations that run together may come from different shader records.
+                is_non_uniform |= mapping.local;
+                Model::Heap
+            }
+            Source::Constants { word, words } => Model::Constants { first: root(word), words },
+            Source::Address { word } => Model::Address(root(word)),
+        };
+        let handle = Handle { view, range: Some(range), model, index, is_non_uniform };
+        let is_root = matches!(model, Model::Constants { .. } | Model::Address(_));
+        let is_single = matches!(range.count, 1 | UNBOUNDED) && self.values.bits(index) == Some(0);
+        if is_root && !is_single {
+            return Err(handle.bad_mapping("needs a table for the array"));
+        }
+        if matches!(model, Model::Constants { .. }) && range.class != Class::Cbv {
+            return Err(handle.bad_mapping("has root constants for"));
+        }
+        Ok(handle)
+    }
+
+    /// A handle to an element of the resource heap or the sampler heap.
+    pub fn heap_handle(&self, view: View, index: Value, is_non_uniform: bool) -> Handle {
+        Handle { view, range: None, model: Model::Heap, index, is_non_uniform: self.may_diverge(index, is_non_uniform) }
+    }
+
+    /// Vertex shaders index by instance without saying so, although a wave may hold several instances.
+    fn may_diverge(&self, index: Value, is_flagged: bool) -> bool {
+        let spans_instances =
+            self.context.shader.stage == Stage::Vertex && self.context.target.has(Feature::DescriptorIndexing);
+        (is_flagged || spans_instances) && !self.values.is_constant(index)
+    }
+
+    /// Undoes the addition of the first register that compilers emit.
+    fn relative_register(&mut self, register: Value, first: u32) -> Value {
+        match self.values.operands_of(register, Op::IAdd) {
+            Some([index, added]) if self.values.bits(added) == Some(first.into()) => index,
+            _ => self.add_constant(register, first.wrapping_neg()),
+        }
+    }
+
+    /// The device address behind a handle as two words, if the binding model gives one. For a view in a heap, that
+    /// is the address of its counter or acceleration structure.
+    pub(super) fn device_address(&mut self, handle: &Handle) -> Result<Option<Value>> {
+        match (handle.model, self.context.options.layout.as_ref().and_then(|layout| layout.heaps.addresses)) {
+            (Model::Address(low), _) => {
+                let high = RootWord { index: low.index.saturating_add(1), ..low };
+                let words = [self.load_root(low, None)?, self.load_root(high, None)?];
+                Ok(Some(self.vector(&words)))
+            }
+            (Model::Heap, Some(slot)) => {
+                let pair = self.types.vector(Type::U32, 2);
+                let (table, member) = (self.address_table(slot, pair), self.u32(0));
+                let pointer = self.access_chain(table, &[member, handle.index]);
+                Ok(Some(self.load(pointer)))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    pub fn acceleration_structure(&mut self, handle: &Handle) -> Result<Value> {
+        if handle.view.kind != ResourceKind::AccelerationStructure {
+            return Err(handle.misuse("tracing a ray"));
+        }
+        let ty = self.types.intern(relume_ir::TypeKind::AccelerationStructure);
+        match self.device_address(handle)? {
+            Some(address) => Ok(self.emit(Op::ConvertUToAccelerationStructureKHR, ty, &[address])),
+            None => self.load_descriptor(handle, ty),
+        }
+    }
+
+    /// Whether a raw or structured buffer is a texel buffer: by choice, because its views may start at offsets
+    /// that the device does not allow for storage buffers, or because its residency status is read.
+    pub(super) fn is_texel_backed(&self, handle: &Handle) -> bool {
+        const RAW_VIEW_ALIGNMENT: u32 = 16;
+        let alignment = match handle.view.kind {
+            ResourceKind::StructuredBuffer => (handle.view.size & handle.view.size.wrapping_neg()).max(4),
+            ResourceKind::RawBuffer => RAW_VIEW_ALIGNMENT,
+            _ => return false,
+        };
+        let is_wanted = self.context.options.texel_buffers
+            || self.context.target.storage_buffer_alignment() > alignment
+            || self.context.sparse_buffers.borrow().contains(&(handle.range, handle.view));
+        is_wanted && !matches!(handle.model, Model::Address(_))
+    }
+}

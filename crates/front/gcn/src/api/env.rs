@@ -1,0 +1,63 @@
+//! Env files: the state of a stage, with a snapshot of the guest.
+
+use relume_ir::Result;
+use relume_target::{Guest, GuestLocation, Unmapped, parse_json};
+use serde::Deserialize;
+
+use super::state::{EnvFile, State};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Region {
+    address: u64,
+    words: Vec<u32>,
+}
+
+/// An env file: a stage's state with a snapshot of the guest.
+#[derive(Clone, Debug)]
+pub struct Env {
+    state: State,
+    user_data: Vec<u32>,
+    memory: Vec<Region>,
+}
+
+impl Env {
+    /// Reads the text of an env file.
+    pub fn parse(text: &str) -> Result<Self> {
+        let mut file: EnvFile = parse_json(text)?;
+        let (user_data, memory) = (file.user_data.clone(), std::mem::take(&mut file.memory));
+        let state = file.into_state()?;
+        state.check()?;
+        Ok(Self { state, user_data, memory })
+    }
+
+    /// The state of the stage.
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// The pieces of guest memory in the snapshot, each with its address.
+    pub fn memory(&self) -> impl Iterator<Item = (u64, Vec<u32>)> {
+        self.memory.iter().map(|region| (region.address, region.words.clone()))
+    }
+
+    fn word(&self, at: GuestLocation, index: usize) -> Option<&u32> {
+        match at {
+            GuestLocation::UserData(register) => self.user_data.get(register as usize + index),
+            GuestLocation::Memory(address) => self.memory.iter().find_map(|region| {
+                let offset = address.checked_add(4 * index as u64)?.checked_sub(region.address)?;
+                region.words.get(usize::try_from(offset / 4).ok()?)
+            }),
+            _ => None,
+        }
+    }
+}
+
+impl Guest for Env {
+    fn read(&self, at: GuestLocation, words: &mut [u32]) -> Result<(), Unmapped> {
+        for (index, word) in words.iter_mut().enumerate() {
+            *word = *self.word(at, index).ok_or(Unmapped)?;
+        }
+        Ok(())
+    }
+}

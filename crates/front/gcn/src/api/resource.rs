@@ -1,0 +1,112 @@
+//! What an emulator has to put behind each binding.
+
+use relume_target::{Guest, GuestLocation, Origin};
+use serde::{Deserialize, Serialize};
+
+/// Where the words of a V#, T#, S# or pointer lie in the guest's state.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Descriptor {
+    /// The way to each word.
+    pub words: Vec<Origin>,
+    /// For an array of descriptors, the bytes from each to the next. `words` is then the first.
+    pub stride: Option<u32>,
+}
+
+impl Descriptor {
+    /// The words of one element in a guest's present state, or the location that could not be read.
+    pub fn read(&self, guest: &dyn Guest, element: u32) -> Result<Vec<u32>, GuestLocation> {
+        let distance = i64::from(element).saturating_mul(self.stride.unwrap_or(0).into());
+        let read = |word: &Origin| match word {
+            Origin::Load { low, high, offset } if distance != 0 => {
+                Origin::Load { low: low.clone(), high: high.clone(), offset: offset.wrapping_add(distance) }
+                    .evaluate(guest)
+            }
+            _ => word.evaluate(guest),
+        };
+        self.words.iter().map(read).collect()
+    }
+}
+
+/// Bytes of guest memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Range {
+    /// The first byte.
+    pub address: u64,
+    /// The number of bytes. Without it, the range goes to the end of the allocation.
+    pub size: Option<u64>,
+}
+
+/// The guest resource behind a binding.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Resource {
+    /// Push constants that hold the user data.
+    #[non_exhaustive]
+    UserData {
+        /// The byte offset of register 0.
+        offset: u32,
+        /// The number of registers.
+        count: u32,
+    },
+    /// A storage buffer. [`Resource::range`] says what to bind.
+    #[non_exhaustive]
+    Buffer {
+        /// A V#, or the two words of a pointer.
+        descriptor: Descriptor,
+        /// Whether the binding must end where the V# does, since the host's bounds check stands in for the guest's.
+        is_sized: bool,
+        /// The binding starts at the base address rounded down to a multiple of this.
+        alignment: u32,
+        /// Whether the shader may write it.
+        is_written: bool,
+    },
+    /// An image view with the T#'s levels and layers. A sampled one also has its selects, a storage image none.
+    #[non_exhaustive]
+    Image {
+        /// The T#.
+        descriptor: Descriptor,
+        /// Whether a cube is to be viewed as an array of its faces.
+        is_flattened: bool,
+        /// Whether the view has no selects, and the unsigned format of one to four words or of 8 or 16 bits that
+        /// is as large as a texel.
+        is_raw: bool,
+        /// The one level of a storage image, counted from the T#'s first.
+        level: u32,
+        /// Whether the shader may write it.
+        is_written: bool,
+    },
+    /// A sampler. It always takes normalized coordinates.
+    #[non_exhaustive]
+    Sampler {
+        /// The S#.
+        descriptor: Descriptor,
+        /// Whether it compares depths.
+        compares: bool,
+    },
+    /// A storage buffer with the 64-bit device address of each guest page, or 0. The number of entries is a power of
+    /// two, and page `n` is at entry `n` modulo that.
+    #[non_exhaustive]
+    PageTable {
+        /// A page has `1 << page_bits` bytes.
+        page_bits: u32,
+    },
+    /// A storage buffer that holds the 64 KiB of the global data share.
+    GlobalDataShare,
+}
+
+impl Resource {
+    /// For a buffer, the memory to bind, given the words of its descriptor.
+    pub fn range(&self, words: &[u32]) -> Option<Range> {
+        let (&Resource::Buffer { is_sized, alignment, .. }, &[low, high, ..]) = (self, words) else { return None };
+        let base = u64::from(high & 0xffff) << 32 | u64::from(low);
+        let (lead, stride) = (base.checked_rem(alignment.into())?, u64::from(high >> 16 & 0x3fff));
+        let bytes = words.get(2).filter(|_| is_sized).map(|&records| u64::from(records) * stride.max(1));
+        Some(Range {
+            address: base - lead,
+            size: bytes.map(|bytes| if bytes == 0 { 0 } else { (lead + bytes).next_multiple_of(4) }),
+        })
+    }
+}

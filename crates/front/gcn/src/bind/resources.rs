@@ -1,0 +1,197 @@
+//! The global variables behind guest resources, declared on first use and numbered in that order.
+
+use relume_ir::spirv::{Decoration as Kind, StorageClass};
+use relume_ir::{Builder, Decoration, ImageType, Member, Module, Op, Result, Type, TypeKind, Value};
+use relume_lift::{add_buffer, binding};
+use relume_target::{Feature, Lifted};
+use rustc_hash::FxHashMap;
+
+use super::Binder;
+use super::handles::{DescriptorId, Handle};
+use crate::api::{Resource, Stage, State};
+
+/// The bytes of a page in the table of device addresses, as on the PS4.
+pub const PAGE_BITS: u32 = 14;
+/// Where a pixel shader's user data lies in the push constants, after that of the vertex shader.
+const PIXEL_USER_DATA_OFFSET: u32 = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum View {
+    Buffer { descriptor: DescriptorId, is_sized: bool, element: Type },
+    Image { descriptor: DescriptorId, image: ImageType, level: u32, is_raw: bool },
+    Sampler { descriptor: DescriptorId, compares: bool },
+    PageTable,
+    GlobalDataShare { element: Type },
+}
+
+/// How a shader uses a binding.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub is_written: bool,
+    /// Whether a vector instruction reads it, which sees what the shader wrote through any other binding.
+    pub sees_writes: bool,
+    pub is_coherent: bool,
+}
+
+struct Declared {
+    variable: Value,
+    resource: Resource,
+    usage: Usage,
+    is_memory: bool,
+}
+
+#[derive(Default)]
+pub struct Resources {
+    positions: FxHashMap<View, usize>,
+    declared: Vec<Declared>,
+    user_data: Option<(Value, Resource)>,
+    pub local_data_share: Option<Value>,
+    pub scratch: Option<Value>,
+    /// Whether the shader stores through device addresses.
+    pub writes_anywhere: bool,
+    /// The bits of descriptor words that were read before, by descriptor, word and mask.
+    fields: FxHashMap<(DescriptorId, usize, u32), u32>,
+}
+
+impl Resources {
+    pub fn user_data(&mut self, b: &mut Builder, state: &State, register: u32) -> Value {
+        let (variable, _) = *self.user_data.get_or_insert_with(|| {
+            let (offset, count) =
+                (if state.stage == Stage::Fragment { PIXEL_USER_DATA_OFFSET } else { 0 }, state.user_data_count);
+            let member = |register| Member { ty: Type::U32, name: b.symbols.add(&format!("s{register}")) };
+            let members: Vec<_> = (0..count).map(member).collect();
+            let offsets =
+                (0..count).map(|member| Decoration::word(Kind::Offset, offset + 4 * member).on_member(member as u16));
+            let layout = b.attrs(&offsets.chain([Decoration::flag(Kind::Block)]).collect::<Vec<_>>());
+            let block = b.types.add_struct(members, layout);
+            (b.add_global(StorageClass::PushConstant, block, "user_data", &[]), Resource::UserData { offset, count })
+        });
+        let member = b.u32(register);
+        let pointer = b.access_chain(variable, &[member]);
+        b.load(pointer)
+    }
+
+    pub fn finish(self, module: &mut Module, lifted: &mut Lifted<Resource>) {
+        let writes = self.writes_anywhere || self.declared.iter().any(|declared| declared.usage.is_written);
+        for Declared { variable, mut resource, usage, is_memory } in self.declared {
+            let may_change = usage.is_written || (usage.sees_writes && writes);
+            let decorations =
+                [(Kind::NonWritable, !may_change), (Kind::Aliased, may_change), (Kind::Coherent, usage.is_coherent)];
+            for (kind, _) in decorations.into_iter().filter(|&(_, applies)| applies && is_memory) {
+                module.decorate(variable, Decoration::flag(kind));
+            }
+            if let Resource::Buffer { is_written, .. } | Resource::Image { is_written, .. } = &mut resource {
+                *is_written = usage.is_written;
+            }
+            if matches!(resource, Resource::Buffer { .. }) {
+                lifted.require("robustBufferAccess2");
+            }
+            lifted.resources.push((variable, resource));
+        }
+        lifted.resources.extend(self.user_data);
+    }
+}
+
+impl Binder<'_, '_> {
+    /// The bits `mask` of one word of a descriptor, which become an assumption.
+    pub(super) fn field(&mut self, descriptor: DescriptorId, word: usize, mask: u32) -> Result<u32> {
+        if let Some(&bits) = self.resources.fields.get(&(descriptor, word, mask)) {
+            return Ok(bits);
+        }
+        let bits = self.guest.read(&self.handles.descriptors[descriptor].words[word], mask)?;
+        self.resources.fields.insert((descriptor, word, mask), bits);
+        Ok(bits)
+    }
+
+    /// The variable of a view.
+    pub(super) fn variable(&mut self, module: &mut Module, view: View, usage: Usage) -> Value {
+        let position = self.resources.positions.get(&view).copied().unwrap_or_else(|| {
+            let declared = self.declare(module, view);
+            self.resources.positions.insert(view, self.resources.declared.len());
+            self.resources.declared.push(declared);
+            self.resources.declared.len() - 1
+        });
+        let declared = &mut self.resources.declared[position];
+        declared.usage.is_written |= usage.is_written;
+        declared.usage.sees_writes |= usage.sees_writes;
+        declared.usage.is_coherent |= usage.is_coherent;
+        declared.variable
+    }
+
+    fn declare(&self, module: &mut Module, view: View) -> Declared {
+        let (state, number) = (self.shader.state, self.resources.declared.len() as u32);
+        let place = binding(state.descriptor_set.unwrap_or((state.stage == Stage::Fragment).into()), number);
+        let described = |id: DescriptorId| self.handles.descriptors[id].clone();
+        let mut buffer = |name: &str, element| {
+            add_buffer(module, StorageClass::StorageBuffer, element, None, &format!("{name}{number}"), &place)
+        };
+        let (variable, resource) = match view {
+            View::Buffer { descriptor, is_sized, element } => {
+                let (descriptor, alignment) = (described(descriptor), self.shader.target.storage_buffer_alignment());
+                (buffer("buffer", element), Resource::Buffer { descriptor, is_sized, alignment, is_written: false })
+            }
+            View::PageTable => (buffer("pages", Type::U32), Resource::PageTable { page_bits: PAGE_BITS }),
+            View::GlobalDataShare { element } => (buffer("gds", element), Resource::GlobalDataShare),
+            View::Image { descriptor, image, level, is_raw } => {
+                let (ty, is_flattened) =
+                    (module.types.intern(TypeKind::Image(image)), image.dim != relume_ir::spirv::Dim::DimCube);
+                let variable = module.add_global(StorageClass::UniformConstant, ty, &format!("image{number}"), &place);
+                let descriptor = described(descriptor);
+                (variable, Resource::Image { descriptor, is_flattened, is_raw, level, is_written: false })
+            }
+            View::Sampler { descriptor, compares } => {
+                let ty = module.types.intern(TypeKind::Sampler);
+                let variable =
+                    module.add_global(StorageClass::UniformConstant, ty, &format!("sampler{number}"), &place);
+                (variable, Resource::Sampler { descriptor: described(descriptor), compares })
+            }
+        };
+        if let Resource::Buffer { descriptor, .. }
+        | Resource::Image { descriptor, .. }
+        | Resource::Sampler { descriptor, .. } = &resource
+            && descriptor.stride.is_some()
+            && let Some((class, element)) = module.types.pointee(module.values.ty(variable))
+        {
+            let array = module.types.intern(TypeKind::RuntimeArray { element });
+            module.values[variable].ty = module.types.pointer(class, array);
+        }
+        let is_memory = !matches!(view, View::Sampler { .. } | View::Image { image: ImageType { sampled: 1, .. }, .. });
+        Declared { variable, resource, usage: Usage::default(), is_memory }
+    }
+
+    /// The index into a descriptor array, if the handle is in one.
+    pub(super) fn element(&self, b: &mut Builder, handle: &Handle) -> Result<Option<Value>> {
+        let Some(offset) = handle.choice.filter(|_| handle.divisor != 0) else { return Ok(None) };
+        self.shader.target.require(Feature::DescriptorIndexing, "a descriptor at a computed offset")?;
+        let offset = b.values.resolve(offset);
+        let element = b.binary(Op::UDiv, offset, handle.divisor);
+        b.mark_non_uniform(element);
+        Ok(Some(element))
+    }
+
+    /// Runs `access` for the descriptor that a traced handle stands for.
+    pub(super) fn for_options(
+        &mut self,
+        b: &mut Builder,
+        handle: &Handle,
+        ty: Type,
+        mut access: impl FnMut(&mut Self, &mut Builder, DescriptorId) -> Result<Option<Value>>,
+    ) -> Result<Option<Value>> {
+        match (handle.choice, &handle.options[..]) {
+            (_, &[only]) => access(self, b, only),
+            (Some(selector), options @ [_, ..]) => {
+                let selector = b.values.resolve(selector);
+                relume_lift::branch_over(b, selector, options.len(), ty, |b, option| access(self, b, options[option]))
+            }
+            _ => Err(relume_ir::Error::unsupported("its descriptor cannot be traced to user data")),
+        }
+    }
+}
+
+/// An array in the invocation's own memory.
+pub fn private_array(b: &mut Builder, name: &str, element: Type, count: u32) -> Value {
+    let ty = b.array_type(element, count);
+    let variable = b.add_local(ty, None);
+    b.name(variable, name);
+    variable
+}

@@ -1,0 +1,102 @@
+//! The GCN front end. **Internal:** it has no stable API; use the `relume` crate.
+//!
+//! [`translate`] is the pipeline: [`program`] finds the code, [`lift`] builds SSA, [`masks`] propagates what is known
+//! of EXEC, and [`bind`] recovers the resources. It first takes each lane as a wave of its own, and starts again with
+//! a real [`wave`] unless it can prove their [`independence`].
+#![forbid(unsafe_code)]
+
+mod access;
+pub mod api;
+mod bind;
+mod decode;
+mod independence;
+mod interface;
+mod lift;
+mod liveness;
+mod masks;
+mod private;
+mod program;
+mod wave;
+mod words;
+
+use relume_ir::analysis::Flow;
+use relume_ir::{Error, Module, Result};
+use relume_target::{Lifted, Recorder, Simplify, Target};
+
+use self::api::{Resource, Stage, State};
+use self::interface::Interface;
+use self::lift::Shader;
+use self::program::Program;
+use self::wave::Mode;
+
+/// Whether the bytes say that they are GCN code: they start with the move that locates an `OrbShdr` trailer.
+pub fn detect(bytes: &[u8]) -> bool {
+    const MOVE_TO_VCC_HI: u32 = 0xbeeb_03ff;
+    let [first, literal, ..] = *bytes.as_chunks().0 else { return false };
+    let trailer = usize::try_from((u64::from(u32::from_le_bytes(literal)) + 1) * 8).ok().and_then(|at| bytes.get(at..));
+    u32::from_le_bytes(first) == MOVE_TO_VCC_HI && trailer.is_some_and(|trailer| trailer.starts_with(b"OrbShdr"))
+}
+
+/// Lifts a shader into an empty module, simplifies it and binds its resources.
+pub fn translate(
+    bytes: &[u8],
+    state: &State,
+    guest: &mut Recorder,
+    target: &Target,
+    module: &mut Module,
+    simplify: Simplify,
+) -> Result<Lifted<Resource>> {
+    state.check()?;
+    let program = Program::read(bytes, state, guest)?;
+    let kept = Mode::keeping_wave(state.stage, target);
+    let modes: &[Mode] = if wave::needs_lockstep(&program, state) { &[kept] } else { &[Mode::Lane, kept] };
+    for &mode in modes {
+        let shader = Shader { program: &program, state, target, code_bytes: bytes.len(), mode };
+        match attempt(shader, guest, module, simplify)? {
+            Some(lifted) => return Ok(lifted),
+            None => module.clear(),
+        }
+    }
+    Err(Error::internal("a kept wave still needs its wave"))
+}
+
+/// It gives `None` if a shader that is lifted one lane at a time turns out to need its wave.
+fn attempt(
+    shader: Shader,
+    guest: &mut Recorder,
+    module: &mut Module,
+    simplify: Simplify,
+) -> Result<Option<Lifted<Resource>>> {
+    let (mut interface, flow) = (Interface::default(), &mut Flow::default());
+    interface::declare_entry_point(shader, module)?;
+    let (mut function, mut claims) = lift::lift(shader, module, &mut interface, flow)?;
+    if shader.mode == Mode::Sparse {
+        wave::sparse::confine(shader.state.stage, module, &mut function, flow)?;
+    }
+    claims.equalities = masks::propagate(module, &mut function, flow);
+    if !independence::prove(shader, &claims, module, &mut function, flow) {
+        return Ok(None);
+    }
+    if shader.mode != Mode::Lane {
+        flow.compute(&function);
+        wave::first_lanes::narrow(module, &mut function, &flow.cfg);
+    }
+    let plain = bind::Handles::of_plain(shader, module, &mut function, flow);
+    let id = module.functions.push(function);
+    if plain.is_none() {
+        simplify(module)?;
+    }
+    let may_share = shader.mode == Mode::Lane && shader.state.stage == Stage::Compute;
+    if may_share && independence::relies_on_lockstep(shader, module, &module.functions[id], flow) {
+        return Ok(None);
+    }
+    module.edit(id, |module, function| {
+        let handles = plain.unwrap_or_else(|| bind::Handles::trace(shader, module, function));
+        bind::bind(shader, guest, interface, &handles, module, function, flow)
+    })
+}
+
+/// Lists a shader.
+pub fn disassemble(bytes: &[u8]) -> Result<String> {
+    decode::listing::list(bytes)
+}

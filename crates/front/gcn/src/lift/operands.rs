@@ -1,0 +1,237 @@
+//! Reading sources and writing results, with their modifiers.
+
+use relume_ir::{Error, Op, Result, Type, Value};
+use relume_target::Feature;
+
+use super::Lifter;
+use super::registers::lane_bit;
+use crate::decode::operand::{self, EXEC, M0, V0, VCC, ZERO};
+use crate::private::Private;
+use crate::words::Words;
+
+/// Refuses a run of scalar registers that do not all exist.
+fn check_scalars(first: u32, count: u32) -> Result<()> {
+    let exists = |register| register < VCC + 2 || register == M0 || (EXEC..ZERO).contains(&register);
+    match (first..first + count).all(exists) && (count == 1 || first.is_multiple_of(2)) {
+        true => Ok(()),
+        false => Err(Error::malformed(format!("operand {first} names no {count} scalar registers"))),
+    }
+}
+
+fn check_vector(register: u32) -> Result<()> {
+    if register < V0 { Ok(()) } else { Err(Error::malformed("it names a vector register past v255")) }
+}
+
+impl Lifter<'_> {
+    pub(super) fn exec(&mut self) -> Value {
+        self.registers.mask(&mut self.b, EXEC)
+    }
+
+    pub(super) fn scc(&mut self) -> Value {
+        let truth = self.registers.scc(&mut self.b);
+        self.claim(truth)
+    }
+
+    /// Notes that all lanes must agree on a scalar here.
+    pub(super) fn claim(&mut self, scalar: Value) -> Value {
+        if self.shader.needs_proof() && !self.b.values.is_constant(scalar) {
+            self.claims.scalars.push((scalar, self.b.block));
+        }
+        scalar
+    }
+
+    /// The lanes that must agree on a mask for each to test it on its own, unless the test is the mask itself.
+    pub(super) fn voters(&mut self, mask: Value) -> Option<Value> {
+        if self.shader.is_alone() || self.b.values.is_constant(mask) {
+            return None;
+        }
+        self.claims.are_in_doubt |= self.shader.needs_proof();
+        let exec = self.exec();
+        Some(if self.shader.needs_proof() && exec != mask { exec } else { self.b.bool(true) })
+    }
+
+    /// Whether EXEC or VCC has any bit set.
+    pub(super) fn is_not_zero(&mut self, pair: u32) -> Value {
+        if pair == VCC && self.registers.written_view(pair) == Some(false) {
+            let [low, high] = [0, 1].map(|half| self.registers.word(&mut self.b, pair + half));
+            let bits = self.b.or(low, high);
+            let some = self.b.compare(Op::INotEqual, bits, 0);
+            return self.claim(some);
+        }
+        let mask = self.registers.mask(&mut self.b, pair);
+        self.voters(mask).map_or(mask, |voters| Private::AnyLane.emit(&mut self.b, Type::BOOL, &[mask, voters], &[]))
+    }
+
+    /// A 32-bit operand, as a `u32` or an `f32`.
+    pub(super) fn untyped(&mut self, number: u32) -> Result<Value> {
+        Ok(match number {
+            ..ZERO => {
+                let word = check_scalars(number, 1).map(|()| self.registers.word(&mut self.b, number))?;
+                if self.inst.obeys_exec() { self.claim(word) } else { word }
+            }
+            V0.. => check_vector(number - V0).map(|()| self.registers.vector(&mut self.b, number - V0))?,
+            operand::LITERAL if self.has_literal() => self.b.u32(self.inst.literal()),
+            operand::SCC => {
+                let scc = self.scc();
+                self.b.choose(scc, 1, 0)
+            }
+            operand::VCCZ | operand::EXECZ => {
+                let some = self.is_not_zero(if number == operand::VCCZ { VCC } else { EXEC });
+                self.b.choose(some, 0, 1)
+            }
+            _ => match (operand::integer(number), operand::float(number)) {
+                (Some(integer), _) => self.b.u32(integer as u32),
+                (_, Some(float)) => self.b.u32(float.to_bits()),
+                _ => return Err(Error::unsupported(format!("operand {number} is not supported here"))),
+            },
+        })
+    }
+
+    fn has_literal(&self) -> bool {
+        use crate::decode::Encoding::*;
+        matches!(self.inst.encoding, Sop1 | Sop2 | Sopc | Vop1 | Vop2 | Vopc)
+    }
+
+    pub(super) fn operand(&mut self, number: u32) -> Result<Value> {
+        let value = self.untyped(number)?;
+        Ok(self.b.bitcast(Type::U32, value))
+    }
+
+    /// Consecutive registers.
+    pub(super) fn operands<const N: usize>(&mut self, first: u32) -> Result<[Value; N]> {
+        if first < V0 {
+            check_scalars(first, N as u32)?;
+        }
+        try_array(|index| self.operand(first + index as u32))
+    }
+
+    /// The words of a 64-bit integer operand.
+    pub(super) fn pair(&mut self, number: u32) -> Result<[Value; 2]> {
+        if !(ZERO..V0).contains(&number) {
+            return self.operands(number);
+        }
+        if let Some(float) = operand::float(number) {
+            let double = self.b.float(Type::F64, float.into());
+            return Ok(self.b.halves(double));
+        }
+        let is_negative = operand::integer(number).is_some_and(|integer| integer < 0);
+        Ok([self.operand(number)?, self.b.u32(if is_negative { u32::MAX } else { 0 })])
+    }
+
+    /// This lane's bit of a 64-bit operand.
+    pub(super) fn mask(&mut self, number: u32) -> Result<Value> {
+        if number < ZERO {
+            return check_scalars(number, 2).map(|()| self.registers.mask(&mut self.b, number));
+        }
+        let words = self.pair(number)?;
+        Ok(lane_bit(&mut self.b, words))
+    }
+
+    /// The first sources as words.
+    pub(super) fn words<const N: usize>(&mut self) -> Result<[Value; N]> {
+        try_array(|index| self.operand(self.inst.source(index)))
+    }
+
+    /// A source as a `u32` or a `u64`, whichever the table says.
+    pub(super) fn integer(&mut self, index: usize) -> Result<Value> {
+        if self.inst.row().sources[index] < 2 {
+            return self.operand(self.inst.source(index));
+        }
+        let words = self.pair(self.inst.source(index))?;
+        self.long(words)
+    }
+
+    pub(super) fn long(&mut self, words: [Value; 2]) -> Result<Value> {
+        self.shader.target.require(Feature::Int64, "a 64-bit integer")?;
+        Ok(self.b.join(Type::U64, words))
+    }
+
+    /// A source as an `f32` or an `f64`, whichever the table says, with its modifiers.
+    pub(super) fn float(&mut self, index: usize) -> Result<Value> {
+        let number = self.inst.source(index);
+        let value = if self.inst.row().sources[index] == 2 {
+            self.shader.target.require(Feature::Float64, "a 64-bit float")?;
+            let mut words = self.pair(number)?;
+            if number == operand::LITERAL {
+                words.reverse();
+            }
+            self.b.join(Type::F64, words)
+        } else {
+            let value = self.untyped(number)?;
+            self.b.bitcast(Type::F32, value)
+        };
+        Ok(self.modified(index, value))
+    }
+
+    pub(super) fn modified(&mut self, index: usize, value: Value) -> Value {
+        let value = if self.inst.is_absolute(index) { self.b.unary(Op::FAbs, value) } else { value };
+        if self.inst.is_negated(index) { self.b.unary(Op::FNegate, value) } else { value }
+    }
+
+    pub(super) fn floats<const N: usize>(&mut self) -> Result<[Value; N]> {
+        try_array(|index| self.float(index))
+    }
+
+    pub(super) fn set_scalars(&mut self, first: u32, words: &[Value]) -> Result<()> {
+        check_scalars(first, words.len() as u32)?;
+        if first >= EXEC {
+            words.iter().for_each(|&word| _ = self.claim(word));
+        }
+        (first..).zip(words).for_each(|(register, &word)| self.registers.set_word(&mut self.b, register, word));
+        Ok(())
+    }
+
+    pub(super) fn set_mask(&mut self, pair: u32, mask: Value) -> Result<()> {
+        check_scalars(pair, 2).map(|()| self.registers.set_mask(&mut self.b, pair, mask))
+    }
+
+    pub(super) fn set_views(&mut self, pair: u32, words: [Value; 2], mask: Value, is_mask: bool) -> Result<()> {
+        check_scalars(pair, 2).map(|()| self.registers.set_pair(&mut self.b, pair, words, mask, is_mask))
+    }
+
+    /// Writes a mask that a vector instruction computed, with zero for the inactive lanes.
+    pub(super) fn set_lanes(&mut self, pair: u32, mask: Value) -> Result<Value> {
+        let exec = self.exec();
+        let mask = self.b.both(exec, mask);
+        self.set_mask(pair, mask).map(|()| mask)
+    }
+
+    pub(super) fn set_vectors(&mut self, first: u32, values: &[Value]) -> Result<()> {
+        (first..).zip(values).try_for_each(|(register, &value)| {
+            check_vector(register).map(|()| self.registers.set_vector(&mut self.b, register, value))
+        })
+    }
+
+    /// Applies the output modifiers, if the value is a float.
+    pub(super) fn with_output_modifiers(&mut self, mut value: Value) -> Value {
+        let ty = self.b.ty(value);
+        if let Some(scale) = self.inst.output_scale().filter(|_| matches!(ty, Type::F32 | Type::F64)) {
+            let scale = self.b.float(ty, scale);
+            value = self.b.binary(Op::FMul, value, scale);
+        }
+        if self.inst.is_clamped() && matches!(ty, Type::F32 | Type::F64) {
+            let clamped = self.b.unary(Op::Saturate, value);
+            let keeps_nan = (!self.shader.state.dx10_clamp).then(|| self.b.emit(Op::IsNan, Type::BOOL, &[value]));
+            value = keeps_nan.map_or(clamped, |is_nan| self.b.select(is_nan, value, clamped));
+        }
+        value
+    }
+
+    /// Writes the result of a vector instruction.
+    pub(super) fn set_result(&mut self, value: Value) -> Result<()> {
+        let value = self.with_output_modifiers(value);
+        if matches!(self.b.ty(value), Type::U64 | Type::F64) {
+            let words = self.b.halves(value);
+            return self.set_vectors(self.inst.destination(), &words);
+        }
+        self.set_vectors(self.inst.destination(), &[value])
+    }
+}
+
+fn try_array<const N: usize>(mut element: impl FnMut(usize) -> Result<Value>) -> Result<[Value; N]> {
+    let mut values = [element(0)?; N];
+    for (index, value) in values.iter_mut().enumerate().skip(1) {
+        *value = element(index)?;
+    }
+    Ok(values)
+}

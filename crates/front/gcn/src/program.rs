@@ -1,0 +1,238 @@
+//! The scalar control flow graph of a shader, found by following its branches from offset 0.
+//!
+//! A call of a fetch shader is replaced by the callee's instructions, and a computed jump by the edge that it takes.
+
+mod pointers;
+mod steering;
+mod uses;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use relume_ir::{Error, Place, Result};
+use relume_target::{Origin, Recorder};
+
+pub use self::pointers::load;
+pub use self::steering::Pairs;
+use self::uses::Uses;
+use crate::api::State;
+use crate::decode::{Instruction, Opcode, decode_at};
+
+/// The most instructions in a shader, fetch shaders included.
+const MAX_INSTRUCTIONS: usize = 1 << 18;
+/// The most words in one fetch shader.
+const MAX_FETCH_WORDS: u32 = 4096;
+
+/// Instructions that run one after the other.
+#[derive(Debug)]
+pub struct Run {
+    pub instructions: Range<usize>,
+    /// Where the last instruction branches to.
+    pub taken: Option<usize>,
+    /// The run that control falls into.
+    pub next: Option<usize>,
+}
+
+impl Run {
+    pub fn successors(&self) -> impl Iterator<Item = usize> + use<> {
+        self.next.into_iter().chain(self.taken)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Program {
+    pub instructions: Vec<Instruction>,
+    /// In the order of their offsets, so the first is the entry.
+    pub runs: Vec<Run>,
+    /// The runs in reverse postorder.
+    pub order: Vec<usize>,
+    pub uses: Uses,
+}
+
+/// What a walk along the branches found.
+#[derive(Default)]
+struct Walk {
+    /// Straight pieces of code by their first offset. A branch may lead into the middle of one.
+    pieces: BTreeMap<u32, Vec<Instruction>>,
+    labels: BTreeSet<u32>,
+    /// The target of the jump at each offset.
+    jumps: BTreeMap<u32, u32>,
+    /// Code that a computed address was read from, which no branch may enter.
+    sealed: Vec<Range<u32>>,
+    count: usize,
+}
+
+impl Program {
+    pub fn read(code: &[u8], state: &State, guest: &mut Recorder) -> Result<Self> {
+        let place = |offset: u32| Place::Address(state.code_address.wrapping_add(offset.into()));
+        let (mut walk, mut pending) = (Walk::default(), vec![0]);
+        while let Some(start) = pending.pop() {
+            let mut offset = start;
+            walk.piece(code, &mut offset, state, guest, &mut pending).map_err(|error| error.at(place(offset)))?;
+        }
+        if let Some(&label) = walk.sealed.iter().find_map(|range| walk.labels.range(range.clone()).next()) {
+            return Err(Error::unsupported("a branch leads into the computation of a jump address").at(place(label)));
+        }
+        walk.split().map_err(|offset| Error::malformed("a branch leads into an instruction").at(place(offset)))
+    }
+
+    pub fn body(&self, run: usize) -> &[Instruction] {
+        &self.instructions[self.runs[run].instructions.clone()]
+    }
+
+    /// For each run, whether an instruction that passes the test can follow its start.
+    pub fn reaches(&self, test: impl Fn(&Instruction) -> bool) -> Vec<bool> {
+        let mut predecessors = vec![Vec::new(); self.runs.len()];
+        for (index, run) in self.runs.iter().enumerate() {
+            run.successors().for_each(|successor| predecessors[successor].push(index));
+        }
+        let mut pending: Vec<_> = (0..self.runs.len()).filter(|&run| self.body(run).iter().any(&test)).collect();
+        let mut reaches = vec![false; self.runs.len()];
+        while let Some(run) = pending.pop() {
+            if !std::mem::replace(&mut reaches[run], true) {
+                pending.extend(&predecessors[run]);
+            }
+        }
+        reaches
+    }
+}
+
+impl Walk {
+    /// Decodes from `offset` until control leaves or known code begins. After an error `offset` is its place.
+    fn piece(
+        &mut self,
+        code: &[u8],
+        offset: &mut u32,
+        state: &State,
+        guest: &mut Recorder,
+        pending: &mut Vec<u32>,
+    ) -> Result<()> {
+        let start = *offset;
+        let before = self.pieces.range(..=start).next_back().and_then(|(_, piece)| piece.last());
+        if before.is_some_and(|last| start < last.end()) {
+            return Ok(());
+        }
+        let limit = self.pieces.range(start..).next().map_or(u32::MAX, |(&next, _)| next);
+        let mut piece = Vec::new();
+        while *offset < limit {
+            let inst = decode_at(code, *offset)?;
+            let target = match inst.opcode {
+                Opcode::s_swappc_b64 | Opcode::s_setpc_b64 => self.computed_jump(inst, &mut piece, state, guest)?,
+                _ => {
+                    piece.push(inst);
+                    (inst.opcode == Opcode::s_branch || inst.is_conditional_branch()).then(|| inst.target())
+                }
+            };
+            if self.count + piece.len() > MAX_INSTRUCTIONS {
+                return Err(Error::limit(format!("the shader has more than {MAX_INSTRUCTIONS} instructions")));
+            }
+            if let Some(target) = target {
+                if target as usize >= code.len() {
+                    return Err(Error::malformed(format!("{} leaves the code", inst.row().name)));
+                }
+                self.jumps.insert(inst.offset, target);
+                pending.extend(self.labels.insert(target).then_some(target));
+            }
+            *offset = inst.end();
+            if stops(&inst) {
+                break;
+            }
+        }
+        if *offset > limit {
+            return Err(Error::malformed("a branch leads into an instruction"));
+        }
+        self.count += piece.len();
+        self.pieces.insert(start, piece);
+        Ok(())
+    }
+
+    /// Appends a jump through a register and gives its target, or appends a call with its callee.
+    fn computed_jump(
+        &mut self,
+        inst: Instruction,
+        piece: &mut Vec<Instruction>,
+        state: &State,
+        guest: &mut Recorder,
+    ) -> Result<Option<u32>> {
+        let untraced = || Error::unsupported(format!("{}: the target cannot be traced", inst.row().name));
+        let (address, sealed) = pointers::trace(piece, &inst, state).ok_or_else(untraced)?;
+        self.sealed.push(sealed);
+        piece.push(inst);
+        match (inst.opcode, address) {
+            (Opcode::s_swappc_b64, address) => inline_call(inst, address, piece, guest).map(|()| None),
+            (_, [Origin::Constant(low), Origin::Constant(high)]) => {
+                let offset = (u64::from(high) << 32 | u64::from(low)).wrapping_sub(state.code_address);
+                Ok(Some(u32::try_from(offset).unwrap_or(u32::MAX) & !3))
+            }
+            _ => Err(untraced()),
+        }
+    }
+
+    /// Cuts the pieces into runs. It fails with a label that starts no instruction.
+    fn split(self) -> Result<Program, u32> {
+        let instructions: Vec<_> = self.pieces.into_values().flatten().collect();
+        let mut starts = vec![0];
+        for (index, pair) in instructions.windows(2).enumerate().filter(|_| !self.jumps.is_empty()) {
+            let is_boundary = self.jumps.contains_key(&pair[0].offset) || self.labels.contains(&pair[1].offset);
+            starts.extend((is_boundary && pair[0].offset != pair[1].offset).then_some(index + 1));
+        }
+        let run_at = |offset| starts.binary_search_by_key(&offset, |&start| instructions[start].offset).or(Err(offset));
+        let runs = starts.iter().enumerate().map(|(index, &start)| {
+            let end = starts.get(index + 1).copied().unwrap_or(instructions.len());
+            let last = &instructions[end - 1];
+            let taken = self.jumps.get(&last.offset).map(|&target| run_at(target)).transpose()?;
+            Ok(Run { instructions: start..end, taken, next: (!stops(last)).then_some(index + 1) })
+        });
+        let runs: Vec<_> = runs.collect::<Result<_, u32>>()?;
+        Ok(Program { order: reverse_postorder(&runs), uses: Uses::of(&instructions), runs, instructions })
+    }
+}
+
+fn reverse_postorder(runs: &[Run]) -> Vec<usize> {
+    let (mut order, mut is_seen) = (Vec::new(), vec![false; runs.len()]);
+    let mut stack = vec![(0, runs[0].successors())];
+    is_seen[0] = true;
+    while let Some((run, successors)) = stack.last_mut() {
+        match successors.find(|&successor| !std::mem::replace(&mut is_seen[successor], true)) {
+            Some(successor) => stack.push((successor, runs[successor].successors())),
+            None => {
+                order.push(*run);
+                stack.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}
+
+fn stops(inst: &Instruction) -> bool {
+    matches!(inst.opcode, Opcode::s_endpgm | Opcode::s_branch | Opcode::s_setpc_b64)
+}
+
+/// Appends a fetch shader. Its words are read through the recorder, so they are part of the cache key.
+fn inline_call(
+    call: Instruction,
+    address: [Origin; 2],
+    piece: &mut Vec<Instruction>,
+    guest: &mut Recorder,
+) -> Result<()> {
+    let mut position = 0;
+    while position < MAX_FETCH_WORDS {
+        let mut inst = Instruction::decode(call.offset, |index| {
+            guest.read(&pointers::load(&address, (4 * (position + index)).into()), u32::MAX)
+        })?;
+        position += inst.size / 4;
+        inst.size = call.size;
+        if inst.opcode == Opcode::s_setpc_b64 && inst.source(0) == call.destination() {
+            return Ok(());
+        }
+        if stops(&inst)
+            || inst.is_conditional_branch()
+            || matches!(inst.opcode, Opcode::s_swappc_b64 | Opcode::s_getpc_b64)
+        {
+            return Err(Error::unsupported(format!("s_swappc_b64: the callee has {}", inst.row().name)));
+        }
+        piece.push(inst);
+    }
+    Err(Error::limit(format!("s_swappc_b64: the callee is longer than {MAX_FETCH_WORDS} words")))
+}

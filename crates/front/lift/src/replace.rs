@@ -1,0 +1,73 @@
+//! Replacing a front end's own operations in place.
+
+use relume_ir::analysis::Cfg;
+use relume_ir::{Builder, Edge, Function, Module, Op, Result, Terminator, Type, Value};
+
+/// Calls `replace` for each `Op::Private*` of a free function, dominators first, with a builder that stands where the
+/// operation stood. It gives the new result, if there is one. It may add blocks: the rest of the old block goes on
+/// in the one that the builder is left in. It resolves the values that it kept from earlier. An error gets the place of
+/// the operation.
+pub fn replace_private_ops(
+    module: &mut Module,
+    function: &mut Function,
+    mut replace: impl FnMut(&mut Builder, Value) -> Result<Option<Value>>,
+) -> Result<()> {
+    let cfg = Cfg::of(function);
+    cfg.prune(function);
+    for &block in cfg.order() {
+        let old = &mut function[block];
+        let room = Vec::with_capacity(2 * old.insts.len());
+        let (insts, mut terminator) = (std::mem::replace(&mut old.insts, room), std::mem::take(&mut old.terminator));
+        let (merge, location) = (std::mem::take(&mut old.merge), old.location);
+        let mut builder = Builder::new(module, function, block);
+        for inst in insts {
+            builder.values.resolve_ids(inst);
+            let op = builder.values.op(inst);
+            if !matches!(op, Op::PrivatePure | Op::PrivateRead | Op::PrivateConvergent | Op::PrivateEffect) {
+                builder.function[builder.block].insts.push(inst);
+                continue;
+            }
+            builder.location = builder.values[inst].location;
+            let place = builder.place_of(inst);
+            if let Some(result) = replace(&mut builder, inst).map_err(|error| error.at(place))? {
+                builder.values.replace(inst, result);
+            }
+            builder.check_size()?;
+        }
+        terminator.map_uses(|value| builder.values.resolve(value));
+        let last = &mut builder.function[builder.block];
+        (last.terminator, last.merge, last.location) = (terminator, merge, location);
+    }
+    Ok(())
+}
+
+/// Builds `count` arms, of which the `u32` `selector` picks one, and joins their results of type `ty`, which may be
+/// `void`. The last arm takes every selector that no other does. A single arm needs no branch and no selector.
+pub fn branch_over(
+    builder: &mut Builder,
+    selector: Value,
+    count: usize,
+    ty: Type,
+    mut arm: impl FnMut(&mut Builder, usize) -> Result<Option<Value>>,
+) -> Result<Option<Value>> {
+    if count <= 1 {
+        return arm(builder, 0);
+    }
+    let arms: Vec<_> = (0..count).map(|_| builder.add_block()).collect();
+    let join = builder.add_block();
+    if let [first, second] = arms[..] {
+        let is_first = builder.compare_with(Op::IEqual, selector, 0);
+        builder.branch(is_first, first, second);
+    } else {
+        let cases = (0..).zip(arms[..count - 1].iter().map(|&block| block.into()));
+        builder.terminate(Terminator::switch(selector, arms[count - 1].into(), cases));
+    }
+    let joined = (ty != Type::VOID).then(|| builder.add_parameter(join, ty));
+    for (index, &block) in arms.iter().enumerate() {
+        builder.block = block;
+        let result = arm(builder, index)?;
+        builder.jump(Edge::with(join, result.as_slice()));
+    }
+    builder.block = join;
+    Ok(joined)
+}

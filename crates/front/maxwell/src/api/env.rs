@@ -1,0 +1,102 @@
+//! Env files.
+
+use std::collections::BTreeMap;
+
+use relume_ir::{Error, Result};
+use relume_target::{Guest, GuestLocation, Unmapped, parse_json};
+use serde::Deserialize;
+
+use super::state::EnvFile;
+use super::{ComponentType, ImageFormat, State, TextureHeader, TextureKind};
+use crate::request::{BANK_BYTES, BANK_COUNT};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Constants {
+    bank: u32,
+    offset: u32,
+    words: Vec<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Texture {
+    handle: u32,
+    kind: TextureKind,
+    #[serde(rename = "type")]
+    component: ComponentType,
+    normalized: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Image {
+    handle: u32,
+    kind: TextureKind,
+    format: ImageFormat,
+}
+
+/// An env file: a stage's state with a snapshot of the guest. Words of a bank that it does not list read 0.
+#[derive(Clone, Debug)]
+pub struct Env {
+    state: State,
+    /// By bank and byte offset.
+    constants: BTreeMap<(u32, u32), u32>,
+    headers: BTreeMap<u32, TextureHeader>,
+}
+
+impl Env {
+    /// Reads the text of an env file.
+    pub fn parse(text: &str) -> Result<Self> {
+        parse_json::<EnvFile>(text)?.into_env()
+    }
+
+    /// The state of the stage.
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// The words that the file lists, each with its bank and byte offset before it.
+    pub fn constants(&self) -> impl Iterator<Item = (u32, u32, u32)> {
+        self.constants.iter().map(|(&(bank, offset), &word)| (bank, offset, word))
+    }
+
+    pub(super) fn from_parts(state: State, runs: &[Constants], textures: &[Texture], images: &[Image]) -> Result<Self> {
+        let mut env = Self { state, constants: BTreeMap::new(), headers: BTreeMap::new() };
+        for (index, &Constants { bank, offset, ref words }) in runs.iter().enumerate() {
+            let end = u64::from(offset) + 4 * words.len() as u64;
+            if bank >= BANK_COUNT || !offset.is_multiple_of(4) || end > BANK_BYTES.into() {
+                let rule = format!("words are aligned, and lie in {BANK_COUNT} banks of {BANK_BYTES} bytes");
+                return Err(Error::malformed(format!("constants[{index}]: {rule}")));
+            }
+            env.constants.extend((offset..).step_by(4).zip(words).map(|(offset, &word)| ((bank, offset), word)));
+        }
+        for texture in textures {
+            let header = TextureHeader::new(texture.kind, texture.component);
+            env.headers.insert(texture.handle, header.with_normalized(texture.normalized.unwrap_or(true)));
+        }
+        for image in images {
+            let header = TextureHeader::new(image.kind, image.format.component());
+            env.headers.entry(image.handle).or_insert(header).format = Some(image.format);
+        }
+        Ok(env)
+    }
+}
+
+impl Guest for Env {
+    fn read(&self, at: GuestLocation, words: &mut [u32]) -> Result<(), Unmapped> {
+        match (at, words) {
+            (GuestLocation::Bank { bank, offset }, words) => {
+                for (index, word) in (0..).zip(words) {
+                    let offset = offset.checked_add(4 * index).ok_or(Unmapped)?;
+                    *word = self.constants.get(&(bank, offset)).copied().unwrap_or(0);
+                }
+            }
+            (GuestLocation::TextureHeader(handle), [word]) => {
+                *word = self.headers.get(&handle).map_or(0, |header| header.word());
+            }
+            _ => return Err(Unmapped),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! What to bind.
+
+use relume_ir::Result;
+use relume_target::Origin;
+use serde::{Deserialize, Serialize};
+
+use super::{ImageFormat, TextureKind};
+use crate::container::{Program, detect};
+
+/// The guest resource behind a binding. It is named by where the guest keeps it, so it holds for every draw.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Resource {
+    /// A constant bank, as a uniform buffer.
+    #[non_exhaustive]
+    ConstantBank {
+        /// The number of the bank.
+        bank: u32,
+        /// How much of it the shader may read.
+        bytes: u32,
+    },
+    /// Global memory, as a storage buffer. Bind it from its address, rounded down to the target's alignment for
+    /// storage buffers. Where the address is that of no buffer, bind an empty one.
+    #[non_exhaustive]
+    StorageBuffer {
+        /// The bank that holds the address.
+        bank: u32,
+        /// The byte offset of the two words of the address. Drivers put the size after them.
+        offset: u32,
+        /// Whether the shader may change the memory.
+        is_written: bool,
+    },
+    /// A texture with its sampler, or a uniform texel buffer.
+    #[non_exhaustive]
+    Texture {
+        /// Where the handle lies.
+        handle: Origin,
+        /// The type of the view.
+        kind: TextureKind,
+        /// Whether the sampler compares depths.
+        compares: bool,
+    },
+    /// A storage image or a storage texel buffer.
+    #[non_exhaustive]
+    Image {
+        /// Where the handle lies.
+        handle: Origin,
+        /// The type of the view. A cube is viewed as an array.
+        kind: TextureKind,
+        /// The format of the view. For access to raw bits it is an integer format of the same size as the image's.
+        format: ImageFormat,
+        /// Whether the shader may change the image.
+        is_written: bool,
+    },
+}
+
+/// The content that a container gives to the start of a constant bank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EmbeddedBank<'a> {
+    /// The number of the bank.
+    pub bank: u32,
+    /// Its content.
+    pub bytes: &'a [u8],
+}
+
+/// The banks that a DKSH or cubin file fills. Raw code fills none.
+pub fn embedded_banks(file: &[u8]) -> Result<Vec<EmbeddedBank<'_>>> {
+    if detect(file) { Ok(Program::read(file, None)?.banks) } else { Ok(Vec::new()) }
+}

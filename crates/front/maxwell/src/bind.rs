@@ -1,0 +1,142 @@
+//! Replacing the requests of a simplified shader by host resources and interface variables.
+//!
+//! A survey of all requests comes first, since declarations depend on every use: the size of a bank, whether a buffer
+//! is written, which outputs there are. Bindings are numbered in the order of their first use.
+
+mod atomics;
+mod banks;
+mod handles;
+mod images;
+mod inputs;
+mod interface;
+mod lockstep;
+mod memory;
+mod outputs;
+mod progression;
+mod textures;
+mod warp;
+
+use relume_ir::spirv::Decoration as Kind;
+use relume_ir::{Builder, Decoration, Error, Function, Module, Op, Result, Value};
+use relume_lift::{Tracer, replace_private_ops};
+use relume_target::{Lifted, Origin, Recorder};
+use smallvec::SmallVec;
+
+use self::progression::Progression;
+use crate::Shader;
+use crate::api::Resource;
+use crate::request::{Request, Requests, bank_read};
+
+struct Binder<'a, 'g> {
+    shader: Shader<'a>,
+    guest: &'a mut Recorder<'g>,
+    lifted: Lifted<Resource>,
+    binding_count: u32,
+    /// Whether the shader relies on seeing what other threads write to buffers and images.
+    is_coherent: bool,
+    banks: banks::Banks,
+    memory: memory::Memory,
+    handles: handles::Handles,
+    interface: interface::Interface,
+}
+
+pub fn bind(
+    module: &mut Module,
+    function: &mut Function,
+    shader: Shader,
+    requests: &Requests,
+    guest: &mut Recorder,
+) -> Result<Lifted<Resource>> {
+    let (lifted, banks, memory, handles, interface) = Default::default();
+    let mut binder =
+        Binder { shader, guest, lifted, binding_count: 0, is_coherent: false, banks, memory, handles, interface };
+    binder.survey(module, function, requests)?;
+    binder.keep_lockstep(module, function, requests);
+    binder.declare_outputs(module, function)?;
+    replace_private_ops(module, function, |builder, value| match requests.find(builder, value) {
+        Some((request, mnemonic)) => {
+            binder.replace(builder, value, request).map_err(|error| error.about(mnemonic.name()))
+        }
+        None => Ok(bank_read(builder, value).map(|(bank, offset)| binder.read_bank(builder, bank, offset))),
+    })?;
+    Ok(binder.lifted)
+}
+
+fn bank_origin(module: &Module, value: Value, _: &mut dyn FnMut(Value) -> Option<Origin>) -> Option<Origin> {
+    let (bank, offset) = bank_read(module, value)?;
+    Some(Origin::Bank { bank, offset: module.values.bits(offset)? as u32 & !3 })
+}
+
+impl Binder<'_, '_> {
+    fn survey(&mut self, module: &mut Module, function: &mut Function, requests: &Requests) -> Result<()> {
+        let mut tracer = Tracer::new(module, function, bank_origin);
+        let is_guest = |&inst: &Value| module.values.op(inst).origin() == relume_ir::Origin::Own;
+        for value in function.insts().filter(is_guest).collect::<Vec<_>>() {
+            let place = module.place_of(value);
+            if let Some((bank, offset)) = bank_read(module, value) {
+                self.banks.note(bank, module.values.bits(offset)).map_err(|error| error.at(place))?;
+            }
+            let Some((request, mnemonic)) = requests.find(module, value) else { continue };
+            match request {
+                Request::Memory(space, access) => self.survey_memory(module, &mut tracer, value, space, access),
+                Request::Texture(_) | Request::Image(_) => self
+                    .survey_handle(module, function, &mut tracer, value, request)
+                    .map_err(|error| error.about(mnemonic.name()).at(place))?,
+                Request::Fence { .. } => self.is_coherent = true,
+                _ => self.interface.note(module, value, request),
+            }
+        }
+        tracer.finish(function);
+        Ok(())
+    }
+
+    fn replace(&mut self, builder: &mut Builder, value: Value, request: Request) -> Result<Option<Value>> {
+        let ids: SmallVec<[Value; 16]> = builder.values.ids(value).into();
+        let result = match request {
+            Request::Memory(space, access) => return self.access_memory(builder, value, space, access, &ids),
+            Request::Texture(access) => return self.access_texture(builder, value, access, &ids),
+            Request::Image(access) => return self.access_image(builder, value, access, &ids),
+            Request::BuiltIn(built_in, component) => self.built_in_word(builder, built_in, component),
+            Request::LoadAttribute { is_patch, is_output } => {
+                self.load_attribute(builder, is_patch, is_output, ids[0], ids[1])?
+            }
+            Request::Interpolate { at, is_divided } => self.interpolate(builder, at, is_divided, ids[0], ids[1])?,
+            Request::Lane => self.lane(builder),
+            Request::Ballot => self.ballot(builder, ids[0]),
+            Request::Shuffle(mode) => self.shuffle(builder, mode, ids[0], ids[1], ids[2]),
+            Request::SwizzledAdd { lanes } => self.swizzled_add(builder, lanes, ids[0], ids[1]),
+            _ => return self.replace_effect(builder, request, &ids).map(|()| None),
+        };
+        Ok(Some(result))
+    }
+
+    fn replace_effect(&mut self, builder: &mut Builder, request: Request, ids: &[Value]) -> Result<()> {
+        match request {
+            Request::Fence { is_device_wide } => atomics::fence(builder, is_device_wide),
+            Request::StoreAttribute { is_patch } => self.store_attribute(builder, is_patch, ids[0], ids[1])?,
+            Request::Flush => self.flush(builder)?,
+            Request::Emit => self.end_vertex(builder, [Op::EmitVertex, Op::EmitStreamVertex], ids[0])?,
+            Request::Cut => self.end_vertex(builder, [Op::EndPrimitive, Op::EndStreamPrimitive], ids[0])?,
+            Request::StoreTarget(_) | Request::StoreDepth | Request::StoreSampleMask => {
+                self.store_fragment(builder, request, ids)
+            }
+            _ => return Err(Error::internal(format!("{request:?} has a result"))),
+        }
+        Ok(())
+    }
+
+    /// The decorations of the next binding.
+    fn next_binding(&mut self) -> Vec<Decoration> {
+        let state = self.shader.state;
+        self.binding_count += 1;
+        relume_lift::binding(state.descriptor_set, state.first_binding.wrapping_add(self.binding_count - 1)).into()
+    }
+
+    /// The decorations of the next binding, which holds storage.
+    fn next_storage_binding(&mut self, is_written: bool) -> Vec<Decoration> {
+        let mut decorations = self.next_binding();
+        decorations.extend((!is_written).then_some(Decoration::flag(Kind::NonWritable)));
+        decorations.extend(self.is_coherent.then_some(Decoration::flag(Kind::Coherent)));
+        decorations
+    }
+}

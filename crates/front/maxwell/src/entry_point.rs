@@ -1,0 +1,131 @@
+//! The entry point and its execution modes.
+
+use relume_ir::spirv::{ExecutionMode as Mode, ExecutionModel as Model};
+use relume_ir::{EntryPoint, Error, ErrorKind, Module, Result};
+use relume_target::Feature;
+
+use crate::api::{Domain, InputPrimitive, Spacing, Stage, TessellationOutput};
+use crate::decode::{Field, Mnemonic};
+use crate::walk::Graph;
+use crate::{Shader, missing};
+
+const MAX_WORKGROUP_THREADS: u32 = 1024;
+pub const MAX_PATCH_VERTICES: u32 = 32;
+
+/// Declares the entry point of the function that the module gets next.
+pub fn declare(module: &mut Module, shader: Shader, graph: &Graph) -> Result<()> {
+    let model = match shader.state.stage {
+        Stage::Vertex => Model::Vertex,
+        Stage::TessControl => Model::TessellationControl,
+        Stage::TessEval => Model::TessellationEvaluation,
+        Stage::Geometry => Model::Geometry,
+        Stage::Fragment => Model::Fragment,
+        Stage::Compute => Model::GLCompute,
+    };
+    let mut entry = EntryPoint::new(module.symbols.add("main"), model, module.functions.next_key());
+    match shader.state.stage {
+        Stage::Vertex => {}
+        Stage::TessControl => control(&mut entry, shader)?,
+        Stage::TessEval => evaluation(&mut entry, shader)?,
+        Stage::Geometry => geometry(&mut entry, shader)?,
+        Stage::Fragment => fragment(&mut entry, shader),
+        Stage::Compute => compute(&mut entry, shader)?,
+    }
+    if shader.target.has(Feature::PreserveInfNan) {
+        entry.add_mode(Mode::SignedZeroInfNanPreserve, &[32]);
+    }
+    match flushes_denormals(graph) {
+        Some(true) if shader.target.has(Feature::FlushDenormals) => entry.add_mode(Mode::DenormFlushToZero, &[32]),
+        Some(false) if shader.target.has(Feature::PreserveDenormals) => entry.add_mode(Mode::DenormPreserve, &[32]),
+        _ => {}
+    }
+    module.entry_points.push(entry);
+    module.update_float_controls();
+    Ok(())
+}
+
+/// The guest chooses for each instruction and a host for the whole shader, so most of the arithmetic decides.
+fn flushes_denormals(graph: &Graph) -> Option<bool> {
+    use Mnemonic::*;
+    let arithmetic =
+        graph.insts().filter(|inst| matches!(inst.mnemonic(), FADD | FADD32I | FMUL | FMUL32I | FFMA | FFMA32I));
+    let votes = arithmetic.map(|inst| if inst.is(Field::Ftz) || inst.is(Field::Fmz) { 1 } else { -1 });
+    votes.reduce(|sum: i32, vote| sum + vote).map(|sum| sum > 0)
+}
+
+fn compute(entry: &mut EntryPoint, shader: Shader) -> Result<()> {
+    let size = shader.state.workgroup_size.ok_or_else(|| missing("workgroup_size"))?;
+    if !(1..=MAX_WORKGROUP_THREADS).contains(&size.into_iter().fold(1, u32::saturating_mul)) {
+        let cause = format!("`workgroup_size` is {size:?}, but a workgroup has 1 to {MAX_WORKGROUP_THREADS} threads");
+        return Err(Error::new(ErrorKind::Guest, cause));
+    }
+    entry.add_mode(Mode::LocalSize, &size);
+    Ok(())
+}
+
+fn fragment(entry: &mut EntryPoint, shader: Shader) {
+    entry.add_mode(Mode::OriginUpperLeft, &[]);
+    if shader.state.early_fragment_tests {
+        entry.add_mode(Mode::EarlyFragmentTests, &[]);
+    }
+    if shader.program.header.writes_depth() {
+        entry.add_mode(Mode::DepthReplacing, &[]);
+    }
+}
+
+fn control(entry: &mut EntryPoint, shader: Shader) -> Result<()> {
+    let vertices = shader.program.header.threads_per_primitive();
+    if !(1..=MAX_PATCH_VERTICES).contains(&vertices) {
+        return Err(Error::malformed(format!("the program header gives a patch {vertices} vertices")));
+    }
+    entry.add_mode(Mode::OutputVertices, &[vertices]);
+    Ok(())
+}
+
+fn evaluation(entry: &mut EntryPoint, shader: Shader) -> Result<()> {
+    let settings = shader.state.tessellation.ok_or_else(|| missing("tessellation"))?;
+    let domain = match settings.domain {
+        Domain::Isolines => Mode::Isolines,
+        Domain::Triangles => Mode::Triangles,
+        Domain::Quads => Mode::Quads,
+    };
+    let spacing = match settings.spacing {
+        Spacing::Equal => Mode::SpacingEqual,
+        Spacing::FractionalOdd => Mode::SpacingFractionalOdd,
+        Spacing::FractionalEven => Mode::SpacingFractionalEven,
+    };
+    let is_clockwise = settings.output == TessellationOutput::TrianglesCw;
+    let order = if is_clockwise { Mode::VertexOrderCw } else { Mode::VertexOrderCcw };
+    let points = (settings.output == TessellationOutput::Points).then_some(Mode::PointMode);
+    [domain, spacing, order].into_iter().chain(points).for_each(|mode| entry.add_mode(mode, &[]));
+    Ok(())
+}
+
+/// The mode and the number of vertices of what a geometry shader receives.
+pub fn input_primitive(shader: Shader) -> Result<(Mode, u32)> {
+    Ok(match shader.state.input_primitive.ok_or_else(|| missing("input_primitive"))? {
+        InputPrimitive::Points => (Mode::InputPoints, 1),
+        InputPrimitive::Lines => (Mode::InputLines, 2),
+        InputPrimitive::LinesAdjacency => (Mode::InputLinesAdjacency, 4),
+        InputPrimitive::Triangles => (Mode::Triangles, 3),
+        InputPrimitive::TrianglesAdjacency => (Mode::InputTrianglesAdjacency, 6),
+    })
+}
+
+fn geometry(entry: &mut EntryPoint, shader: Shader) -> Result<()> {
+    let header = &shader.program.header;
+    if header.is_passthrough() {
+        return Err(Error::unsupported("passthrough geometry shaders are not supported"));
+    }
+    let output = match header.output_topology() {
+        1 => Mode::OutputPoints,
+        6 => Mode::OutputLineStrip,
+        7 => Mode::OutputTriangleStrip,
+        other => return Err(Error::malformed(format!("the program header has the unknown output topology {other}"))),
+    };
+    entry.add_mode(input_primitive(shader)?.0, &[]);
+    entry.add_mode(output, &[]);
+    entry.add_mode(Mode::Invocations, &[header.threads_per_primitive().max(1)]);
+    entry.add_mode(Mode::OutputVertices, &[header.max_output_vertices().max(1)]);
+    Ok(())
+}

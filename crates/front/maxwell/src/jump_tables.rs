@@ -1,0 +1,166 @@
+//! Finding the targets of indirect branches, from the values that their registers can have in SSA form.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use relume_ir::analysis::Cfg;
+use relume_ir::eval::evaluate;
+use relume_ir::{Block, Error, Function, Module, Op, Result, Scalar, ScalarKind, Terminator, Type, Value};
+use relume_target::{Origin, Recorder};
+use rustc_hash::FxHashMap;
+
+use crate::container::Program;
+use crate::lift::Lifting;
+use crate::request::bank_read;
+
+/// The most entries of one table.
+const MAX_ENTRIES: usize = 4096;
+/// The most indirect branches that may lie behind one another. Each makes the shader be lifted once more.
+const MAX_ROUNDS: u32 = 128;
+/// How many values the slice of one branch may hold, and how deep it may be.
+const MAX_STEPS: u32 = 256;
+const MAX_DEPTH: u32 = 16;
+
+type Set = BTreeSet<u32>;
+
+/// The values that the register of each indirect branch is known to take, by the branch's address.
+#[derive(Default)]
+pub struct JumpTables {
+    values: BTreeMap<u32, Set>,
+    rounds: u32,
+}
+
+impl JumpTables {
+    pub fn values_at(&self, address: u32) -> impl Iterator<Item = u32> {
+        self.values.get(&address).into_iter().flatten().copied()
+    }
+
+    /// Learns from a lifted shader. Tells whether that had all targets already.
+    pub fn resolve(
+        &mut self,
+        module: &Module,
+        lifting: &mut Lifting,
+        program: &Program,
+        guest: &mut Recorder,
+    ) -> Result<bool> {
+        let Some(&(first, _)) = lifting.indirect_branches.first() else { return Ok(true) };
+        let mut slicer = Slicer { module, program, guest, incoming: incoming(&lifting.function), steps: 0 };
+        let mut is_complete = true;
+        for &(inst, block) in &lifting.indirect_branches {
+            let Terminator::Switch(switch) = &mut lifting.function[block].terminator else { continue };
+            let unbounded = || inst.blame(Error::unsupported("cannot find the table of targets and its bound"));
+            let values = slicer.start(switch.selector).ok_or_else(unbounded)?;
+            let known = self.values.entry(inst.address).or_default();
+            is_complete &= values.is_subset(known);
+            known.extend(values);
+            if is_complete {
+                slicer.bypass_table(switch);
+            }
+        }
+        self.rounds += 1;
+        if self.rounds > MAX_ROUNDS {
+            return Err(
+                first.blame(Error::limit(format!("more than {MAX_ROUNDS} indirect branches follow each other")))
+            );
+        }
+        Ok(is_complete)
+    }
+}
+
+fn incoming(function: &Function) -> FxHashMap<Value, Vec<Value>> {
+    let cfg = Cfg::of(function);
+    let arguments = |block: Block, slot: usize| {
+        cfg.predecessors(block).iter().map(|from| from.edge(function).arguments[slot]).collect()
+    };
+    let parameters = |&block: &Block| {
+        function[block].parameters.iter().enumerate().map(move |(slot, &parameter)| (parameter, arguments(block, slot)))
+    };
+    cfg.order().iter().flat_map(parameters).collect()
+}
+
+struct Slicer<'a, 'g> {
+    module: &'a Module,
+    program: &'a Program<'a>,
+    guest: &'a mut Recorder<'g>,
+    incoming: FxHashMap<Value, Vec<Value>>,
+    steps: u32,
+}
+
+impl Slicer<'_, '_> {
+    fn start(&mut self, value: Value) -> Option<Set> {
+        self.steps = MAX_STEPS;
+        self.values(value, MAX_DEPTH, true)
+    }
+
+    fn entry(&mut self, bank: u32, offset: u32) -> Option<u32> {
+        self.program.literal(bank, offset).or_else(|| self.guest.read(&Origin::Bank { bank, offset }, u32::MAX).ok())
+    }
+
+    /// Switches on the position in the table instead of the entry, so that the shader need not load it.
+    fn bypass_table(&mut self, switch: &mut relume_ir::Switch) -> Option<()> {
+        let (bank, position) = bank_read(self.module, switch.selector)?;
+        self.steps = MAX_STEPS;
+        let positions = self.values(position, MAX_DEPTH - 1, false)?;
+        let edges: FxHashMap<_, _> = switch.cases.iter().zip(&switch.edges[1..]).collect();
+        let mut cases = Vec::new();
+        for position in positions {
+            let entry = u64::from(self.entry(bank, position)?);
+            cases.push((position.into(), edges.get(&entry).copied().unwrap_or(&switch.edges[0]).clone()));
+        }
+        let (_, default) = cases.pop()?;
+        if let Terminator::Switch(direct) = Terminator::switch(position, default, cases) {
+            *switch = direct;
+        }
+        Some(())
+    }
+
+    /// A superset of what a value can be. The words of a bank count as known only where they are the table.
+    fn values(&mut self, value: Value, depth: u32, is_entry: bool) -> Option<Set> {
+        let (module, depth) = (self.module, depth.checked_sub(1)?);
+        self.steps = self.steps.checked_sub(1).filter(|_| module.values.ty(value) == Type::U32)?;
+        if let Some(bits) = module.values.bits(value) {
+            return Some([bits as u32].into());
+        }
+        if let Some((bank, offset)) = bank_read(module, value).filter(|_| is_entry) {
+            return self.values(offset, depth, false)?.into_iter().map(|offset| self.entry(bank, offset)).collect();
+        }
+        let set = match (module.values.op(value), module.values.ids(value)) {
+            (Op::Select, &[_, a, b]) => &self.values(a, depth, is_entry)? | &self.values(b, depth, is_entry)?,
+            (Op::Parameter, _) => {
+                let arguments = self.incoming.get(&value)?.clone();
+                let mut sets = arguments.into_iter().map(|argument| self.values(argument, depth, is_entry));
+                sets.try_fold(Set::new(), |all, set| Some(&all | &set?))?
+            }
+            (Op::BitFieldUExtract, &[_, _, count]) => up_to((1 << module.values.bits(count)?.min(32)) - 1)?,
+            (op, &[a, b]) => {
+                let (operand, constant) =
+                    if op.is_commutative() && module.values.is_constant(a) { (b, a) } else { (a, b) };
+                self.with_constant(op, operand, module.values.bits(constant)?, depth, is_entry)?
+            }
+            _ => return None,
+        };
+        (set.len() <= MAX_ENTRIES).then_some(set)
+    }
+
+    fn with_constant(&mut self, op: Op, operand: Value, constant: u64, depth: u32, is_entry: bool) -> Option<Set> {
+        const WORD: Scalar = Scalar { kind: ScalarKind::Int, bits: 32 };
+        let values = &self.module.values;
+        let other_bound = |op| values.operands_of::<2>(operand, op).and_then(|[_, bound]| values.bits(bound));
+        let bounded = match op {
+            Op::UMin => up_to(constant),
+            Op::SMin if other_bound(Op::SMax) == Some(0) => up_to(constant),
+            Op::SMax if constant == 0 => other_bound(Op::SMin).and_then(up_to),
+            Op::BitwiseAnd => up_to(constant).map(|all| all.into_iter().map(|value| value & constant as u32).collect()),
+            Op::ShiftRightLogical => up_to(u64::from(u32::MAX) >> constant.min(32)),
+            _ => None,
+        };
+        bounded.or_else(|| {
+            let apply =
+                |value: u32| Some(evaluate(op, WORD, &[(WORD, value.into()), (WORD, constant)])?.bits()? as u32);
+            self.values(operand, depth, is_entry)?.into_iter().map(apply).collect()
+        })
+    }
+}
+
+fn up_to(highest: u64) -> Option<Set> {
+    (highest < MAX_ENTRIES as u64).then(|| (0..=highest as u32).collect())
+}

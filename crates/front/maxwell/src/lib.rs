@@ -1,0 +1,74 @@
+//! The Maxwell front end. **Internal:** it has no stable API; use the `relume` crate.
+//!
+//! `container` finds the code, `walk` turns its stack of branch tokens into a plain graph, and `lift` builds SSA
+//! from that, leaving a `request` wherever the code touches the world outside. After the optimizer has simplified the
+//! addresses and handles, `bind` replaces the requests by host resources and interface variables.
+#![forbid(unsafe_code)]
+
+pub mod api;
+mod bind;
+mod container;
+mod decode;
+mod disassemble;
+mod entry_point;
+mod header;
+mod idioms;
+mod jump_tables;
+mod lift;
+mod request;
+mod shuffle;
+mod walk;
+
+use api::{Resource, State};
+use container::Program;
+pub use container::detect;
+pub use disassemble::disassemble;
+use jump_tables::JumpTables;
+use relume_ir::{Error, ErrorKind, Module, Result};
+use relume_target::{Lifted, Recorder, Simplify, Target};
+
+/// All that is known about a shader before its code is read.
+#[derive(Clone, Copy)]
+struct Shader<'a> {
+    program: &'a Program<'a>,
+    state: &'a State,
+    target: &'a Target,
+}
+
+impl Shader<'_> {
+    fn local_bytes(&self) -> u32 {
+        self.state.local_memory_bytes.max(self.program.header.local_memory_bytes())
+    }
+}
+
+/// Lifts a shader into an empty module, simplifies it and binds its resources.
+pub fn translate(
+    bytes: &[u8],
+    state: &State,
+    guest: &mut Recorder,
+    target: &Target,
+    module: &mut Module,
+    simplify: Simplify,
+) -> Result<Lifted<Resource>> {
+    let shader = Shader { program: &Program::read(bytes, Some(state.stage))?, state, target };
+    // The targets of an indirect branch show only in SSA form, so code that has any is lifted again with them.
+    let mut tables = JumpTables::default();
+    let (mut function, mut requests) = loop {
+        let graph = walk::walk(shader.program.code, &tables)?;
+        module.clear();
+        entry_point::declare(module, shader, &graph)?;
+        let mut lifting = lift::lift(module, shader, &graph)?;
+        if tables.resolve(module, &mut lifting, shader.program, guest)? {
+            break (lifting.function, lifting.requests);
+        }
+    };
+    idioms::undo(module, &mut function, &mut requests);
+    let main = module.functions.push(function);
+    simplify(module)?;
+    module.edit(main, |module, function| bind::bind(module, function, shader, &requests, guest))
+}
+
+/// The error for a part of the [`State`] that the shader needs and that is not set.
+fn missing(key: &str) -> Error {
+    Error::new(ErrorKind::Guest, format!("the state of the stage lacks `{key}`"))
+}

@@ -1,0 +1,220 @@
+//! Blocks, guards and branches.
+
+use relume_ir::{Block, Edge, Merge, Op, Result, Source, Terminator, Value};
+use relume_target::Feature;
+
+use super::Lifter;
+use super::windows::reads_window;
+use crate::api::Stage;
+use crate::container::Program;
+use crate::decode::choices::{FlagTest, LodMode, WidePart};
+use crate::decode::{Field as F, Guard, Instruction, Mnemonic};
+use crate::walk::{Branch, Graph, Node, NodeId, is_never_true};
+
+/// Facts about the whole shader that decide how single instructions are lifted.
+pub(super) struct Traits {
+    /// Whether anything reads a flag other than the carry. Address arithmetic does not.
+    pub reads_all_flags: bool,
+    pub crosses_lanes: bool,
+    /// Whether the shader makes generic addresses of shared or local memory.
+    pub has_windows: bool,
+    /// Whether a discarded fragment may still have to serve its neighbours.
+    needs_helpers: bool,
+}
+
+impl Traits {
+    pub fn of(graph: &Graph, program: &Program) -> Self {
+        let reads_flags = |inst: &Instruction| match inst.mnemonic() {
+            Mnemonic::ISET | Mnemonic::ISETP => inst.is(F::X),
+            Mnemonic::IMNMX => inst.choice::<WidePart>(F::Part) != WidePart::None,
+            Mnemonic::P2R => inst.is(F::Flags),
+            _ => inst.find(F::Test).is_some_and(|test| test != FlagTest::T as u32),
+        };
+        let crosses_lanes = graph.insts().any(|inst| matches!(inst.mnemonic(), Mnemonic::SHFL | Mnemonic::VOTE));
+        Self {
+            reads_all_flags: graph.insts().any(reads_flags),
+            crosses_lanes,
+            has_windows: graph.insts().any(|inst| reads_window(inst, program)),
+            needs_helpers: quad_follows_discard(graph),
+        }
+    }
+}
+
+fn quad_follows_discard(graph: &Graph) -> bool {
+    use Mnemonic::*;
+    let mut stack: Vec<&Node> = graph.nodes.iter().filter(|node| node.inst.mnemonic() == KIL).collect();
+    let mut is_seen = vec![false; if stack.is_empty() { 0 } else { graph.nodes.len() }];
+    while let Some(node) = stack.pop() {
+        match node.inst.mnemonic() {
+            TEXS | TMML | FSWZADD | SHFL => return true,
+            IPA if node.inst.is(F::At) => return true,
+            TEX if matches!(node.inst.choice(F::Lod), LodMode::Auto | LodMode::Lb | LodMode::Lba) => return true,
+            _ => {}
+        }
+        let unseen = node.successors().filter(|&next| !std::mem::replace(&mut is_seen[next], true));
+        stack.extend(unseen.map(|next| &graph.nodes[next]));
+    }
+    false
+}
+
+/// Whether an instruction only computes, so that a guard can become a select of its results.
+fn only_computes(inst: Instruction) -> bool {
+    use Mnemonic::*;
+    let has_address = [F::Size, F::Offset, F::OffsetWords, F::Addr].iter().any(|&field| inst.find(field).is_some());
+    let is_texture = inst.find(F::Nodep).is_some() || inst.find(F::Clamp).is_some();
+    !(has_address || is_texture || matches!(inst.mnemonic(), VOTE | SHFL | FSWZADD | BAR | MEMBAR | OUT | KIL))
+}
+
+/// The `if` that consecutive instructions under one guard share.
+struct GuardedRun {
+    guard: Guard,
+    end: Block,
+}
+
+struct Blocks {
+    of_node: Vec<Option<Block>>,
+    /// Where the stages end that have outputs to hand over.
+    exit: Block,
+    indirect_branches: Vec<(Instruction, Block)>,
+}
+
+impl Blocks {
+    fn at(&self, node: NodeId) -> Block {
+        self.of_node[node].expect("the walk marks the target of each branch")
+    }
+}
+
+impl Lifter<'_> {
+    /// Lifts all instructions. Gives the indirect branches.
+    pub(super) fn graph(&mut self, graph: &Graph) -> Result<Vec<(Instruction, Block)>> {
+        let of_node = graph.nodes.iter().map(|node| node.starts_block.then(|| self.add_block())).collect();
+        let mut blocks = Blocks { of_node, exit: self.add_block(), indirect_branches: Vec::new() };
+        self.jump(blocks.at(0));
+        for (first, _) in graph.nodes.iter().enumerate().filter(|(_, node)| node.starts_block) {
+            self.block = blocks.at(first);
+            self.basic_block(graph, first, &mut blocks).map_err(|error| self.inst.blame(error))?;
+        }
+        self.block = blocks.exit;
+        self.epilogue();
+        self.terminate(Terminator::Return(None));
+        Ok(blocks.indirect_branches)
+    }
+
+    fn basic_block(&mut self, graph: &Graph, first: NodeId, blocks: &mut Blocks) -> Result<()> {
+        let (mut node, mut run, mut join) = (&graph.nodes[first], None::<GuardedRun>, None);
+        loop {
+            self.inst = node.inst;
+            self.location = self.add_location(Source::Address(node.inst.address.into()));
+            join = node.join.or(join);
+            let following = node.next.map(|next| &graph.nodes[next]).filter(|next| !next.starts_block);
+            if node.branch.is_none() {
+                self.guarded(&mut run, following)?;
+            }
+            let Some(following) = following else { break };
+            node = following;
+        }
+        if let Some(run) = run {
+            self.end_if(run.end);
+        }
+        if let Some(join) = join {
+            self.builder.function[self.builder.block].merge = Merge::Hint(blocks.at(join));
+        }
+        self.end_block(node, blocks)?;
+        self.check_size()
+    }
+
+    fn guarded(&mut self, run: &mut Option<GuardedRun>, following: Option<&Node>) -> Result<()> {
+        let (inst, guard) = (self.inst, self.inst.guard());
+        if let Some(ended) = run.take_if(|run| run.guard != guard) {
+            self.end_if(ended.end);
+        }
+        if guard == Guard::NEVER {
+            return Ok(());
+        }
+        if guard != Guard::ALWAYS && run.is_none() {
+            let condition = self.predicate(guard);
+            if only_computes(inst) && following.is_none_or(|next| next.inst.guard() != guard) {
+                self.write_condition = Some(condition);
+            } else {
+                *run = Some(GuardedRun { guard, end: self.begin_if(condition) });
+            }
+        }
+        self.instruction()?;
+        self.write_condition = None;
+        let changes_guard = |_: &mut GuardedRun| {
+            [F::Pd, F::Pq].iter().any(|&field| inst.find(field) == Some(guard.predicate))
+                || inst.mnemonic() == Mnemonic::R2P
+                || inst.is(F::PdInverted)
+        };
+        if let Some(ended) = run.take_if(changes_guard) {
+            self.end_if(ended.end);
+        }
+        Ok(())
+    }
+
+    /// The test of the flags that a branch or a discard has besides its guard.
+    fn second_condition(&mut self) -> Result<Value> {
+        match self.inst.find(F::Test) {
+            Some(_) => self.test_flags(self.inst.choice(F::Test)),
+            None => Ok(self.bool(true)),
+        }
+    }
+
+    fn end_block(&mut self, node: &Node, blocks: &mut Blocks) -> Result<()> {
+        let next = node.next.map(|next| blocks.at(next));
+        let Some(branch) = &node.branch else {
+            self.jump(next.unwrap_or(blocks.exit));
+            return Ok(());
+        };
+        let taken = match branch {
+            Branch::To(target) => blocks.at(*target),
+            Branch::Exit if matches!(self.stage(), Stage::Compute | Stage::Geometry) => {
+                let own_exit = self.add_block();
+                self.function[own_exit].terminator = Terminator::Return(None);
+                own_exit
+            }
+            Branch::Exit => blocks.exit,
+            Branch::Table(entries) => self.switch_block(entries, blocks),
+        };
+        match next {
+            Some(next) => {
+                let (guard, test) = (self.predicate(self.inst.guard()), self.second_condition()?);
+                let condition = self.both(guard, test);
+                self.branch(condition, taken, next);
+            }
+            None => self.jump(taken),
+        }
+        Ok(())
+    }
+
+    fn switch_block(&mut self, entries: &[(u32, NodeId)], blocks: &mut Blocks) -> Block {
+        let (selector, block) = (self.a(), self.add_block());
+        let mut cases: Vec<(u64, Edge)> =
+            entries.iter().map(|&(value, to)| (value.into(), blocks.at(to).into())).collect();
+        // Until the table is known, the switch leads nowhere.
+        let default = cases.pop().map_or_else(|| self.add_block().into(), |(_, edge)| edge);
+        self.function[block].terminator = Terminator::switch(selector, default, cases);
+        blocks.indirect_branches.push((self.inst, block));
+        block
+    }
+
+    /// A fragment that goes on as a helper may never leave a loop, so it does that only where it is needed.
+    pub(super) fn kil(&mut self) -> Result<()> {
+        self.require_stage(Stage::Fragment)?;
+        let test = self.inst.choice(F::Test);
+        if is_never_true(test) {
+            return Ok(());
+        }
+        let condition = self.second_condition()?;
+        let end = self.begin_if(condition);
+        if self.traits.needs_helpers {
+            self.shader.target.require(Feature::Demote, "a discard that derivatives follow")?;
+            self.effect(Op::DemoteToHelperInvocation, &[]);
+            self.jump(end);
+        } else {
+            self.exit(Op::Kill, &[]);
+        }
+        self.block = end;
+        Ok(())
+    }
+}

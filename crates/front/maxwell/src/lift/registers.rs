@@ -1,0 +1,194 @@
+//! Registers, predicates and flags, and the operands of the current instruction.
+
+use relume_ir::{Initial, Op, Type, Value, Variable};
+
+use super::Lifter;
+use crate::decode::{Field as F, Form, Guard, PT, RZ};
+use crate::request::BANK_READ;
+
+#[derive(Clone, Copy)]
+pub(super) enum Flag {
+    Zero,
+    Sign,
+    /// A number and not a boolean, since `IADD3` can carry 2.
+    Carry,
+    Overflow,
+}
+
+const FIRST_PREDICATE: usize = RZ as usize;
+const FIRST_FLAG: usize = FIRST_PREDICATE + PT as usize;
+
+/// The variables of the registers, then of the predicates, then of the flags.
+pub(super) struct Registers([Option<Variable>; FIRST_FLAG + 4]);
+
+impl Default for Registers {
+    fn default() -> Self {
+        Self([None; _])
+    }
+}
+
+impl Lifter<'_> {
+    fn variable(&mut self, slot: usize) -> Variable {
+        let is_word = slot < FIRST_PREDICATE || slot == FIRST_FLAG + Flag::Carry as usize;
+        let ty = if is_word { Type::U32 } else { Type::BOOL };
+        *self.registers.0[slot].get_or_insert_with(|| self.variables.declare(ty, Initial::Zero))
+    }
+
+    fn read(&mut self, slot: usize) -> Value {
+        let variable = self.variable(slot);
+        self.variables.read(&mut self.builder.module.values, self.builder.block, variable)
+    }
+
+    fn write(&mut self, slot: usize, mut value: Value) {
+        if let Some(condition) = self.write_condition {
+            let old = self.read(slot);
+            value = self.select(condition, value, old);
+        }
+        let variable = self.variable(slot);
+        self.variables.write(self.builder.block, variable, value);
+    }
+
+    /// A run of registers that starts at `RZ` or reaches it reads 0 from there on.
+    pub(super) fn register(&mut self, number: u32) -> Value {
+        if number >= RZ { self.u32(0) } else { self.read(number as usize) }
+    }
+
+    /// Writes the bits of any 32-bit value.
+    pub(super) fn set_register(&mut self, number: u32, value: Value) {
+        if number < RZ {
+            let value = self.bitcast(Type::U32, value);
+            self.write(number as usize, value);
+        }
+    }
+
+    /// The consecutive registers from the one that a field names.
+    pub(super) fn run<const N: usize>(&mut self, field: F) -> [Value; N] {
+        let first = self.inst.get(field);
+        std::array::from_fn(|index| self.register(first + index as u32))
+    }
+
+    pub(super) fn set_run(&mut self, field: F, words: &[Value]) {
+        (self.inst.get(field)..).zip(words).for_each(|(number, &word)| self.set_register(number, word));
+    }
+
+    pub(super) fn set_d(&mut self, value: Value) {
+        self.set_register(self.inst.get(F::D), value);
+    }
+
+    pub(super) fn predicate(&mut self, Guard { predicate, is_negated }: Guard) -> Value {
+        let value = if predicate == PT { self.bool(true) } else { self.read(FIRST_PREDICATE + predicate as usize) };
+        self.unary_if(is_negated, Op::LogicalNot, value)
+    }
+
+    pub(super) fn predicate_in(&mut self, field: F, not: F) -> Value {
+        self.predicate(Guard { predicate: self.inst.get(field), is_negated: self.inst.is(not) })
+    }
+
+    pub(super) fn ps(&mut self) -> Value {
+        self.predicate_in(F::Ps, F::PsNot)
+    }
+
+    pub(super) fn set_predicate(&mut self, number: u32, value: Value) {
+        if number < PT {
+            self.write(FIRST_PREDICATE + number as usize, value);
+        }
+    }
+
+    /// The predicate that a field names as a destination, unless it is absent or `PT`.
+    pub(super) fn destination(&self, field: F) -> Option<u32> {
+        self.inst.find(field).filter(|&number| number != PT)
+    }
+
+    pub(super) fn flag(&mut self, flag: Flag) -> Value {
+        self.read(FIRST_FLAG + flag as usize)
+    }
+
+    pub(super) fn set_flag(&mut self, flag: Flag, value: Value) {
+        self.write(FIRST_FLAG + flag as usize, value);
+    }
+
+    /// Writes the flags, with carry and overflow clear. With `.X`, zero stays set only if it was.
+    pub(super) fn set_flags(&mut self, mut zero: Value, sign: Value) {
+        if self.inst.is(F::X) {
+            let old = self.flag(Flag::Zero);
+            zero = self.both(zero, old);
+        }
+        let (no_carry, no_overflow) = (self.u32(0), self.bool(false));
+        for (flag, value) in
+            [(Flag::Zero, zero), (Flag::Sign, sign), (Flag::Carry, no_carry), (Flag::Overflow, no_overflow)]
+        {
+            self.set_flag(flag, value);
+        }
+    }
+
+    pub(super) fn set_integer_flags(&mut self, result: Value) {
+        let (zero, sign) = (self.compare_with(Op::IEqual, result, 0), self.compare_with(Op::SLessThan, result, 0));
+        self.set_flags(zero, sign);
+    }
+
+    /// Writes the destination, and the flags if the instruction asks for that.
+    pub(super) fn set_integer(&mut self, result: Value) {
+        if self.inst.is(F::Cc) {
+            self.set_integer_flags(result);
+        }
+        self.set_d(result);
+    }
+
+    pub(super) fn bank_word(&mut self, bank: u32, offset: Value) -> Value {
+        let literal = self.values.bits(offset).and_then(|offset| self.shader.program.literal(bank, offset as u32 & !3));
+        match literal {
+            Some(word) => self.u32(word),
+            None => self.emit_with(Op::PrivatePure, Type::U32, &[offset], &[BANK_READ, bank]),
+        }
+    }
+
+    fn constant_operand(&mut self, word: u32) -> Value {
+        let offset = self.u32(4 * word);
+        self.bank_word(self.inst.get(F::CbBank), offset)
+    }
+
+    pub(super) fn a(&mut self) -> Value {
+        self.register(self.inst.get(F::A))
+    }
+
+    pub(super) fn b(&mut self) -> Value {
+        let inst = self.inst;
+        let immediate = match inst.row.form {
+            Form::Const => return self.constant_operand(inst.get(F::CbWord)),
+            Form::Imm if inst.find(F::Imm20).is_some() => Some(inst.signed(F::Imm20) as u32),
+            Form::Imm => inst.find(F::Fimm20).map(|top| top << 12).or(inst.find(F::Imm16)).or(inst.find(F::Imm6)),
+            Form::Plain => inst.find(F::Imm32),
+            _ => None,
+        };
+        match immediate {
+            Some(bits) => self.u32(bits),
+            None => self.register(inst.get(F::B)),
+        }
+    }
+
+    /// The forms with a 32-bit immediate have no room for C, and take it from the destination.
+    pub(super) fn c(&mut self) -> Value {
+        match self.inst.row.form {
+            Form::RegConst => self.constant_operand(self.inst.get(F::CbWord)),
+            _ => self.register(self.inst.find(F::C).unwrap_or(self.inst.get(F::D))),
+        }
+    }
+
+    /// The low and the high word of the 64-bit operand `F::A`, `F::B` or `F::C`.
+    pub(super) fn wide(&mut self, operand: F) -> [Value; 2] {
+        let inst = self.inst;
+        match (operand, inst.row.form) {
+            // A constant at an odd word stands for the high half alone.
+            (F::B, Form::Const) | (F::C, Form::RegConst) => match inst.get(F::CbWord) {
+                word if word % 2 == 1 => [self.u32(0), self.constant_operand(word)],
+                word => [word, word + 1].map(|word| self.constant_operand(word)),
+            },
+            (F::B, Form::Imm) => {
+                let float = inst.find(F::Dimm20).or(inst.find(F::Fimm20)).map(|top| u64::from(top) << 44);
+                let bits = float.unwrap_or(i64::from(inst.signed(F::Imm20)) as u64);
+                [bits as u32, (bits >> 32) as u32].map(|word| self.u32(word))
+            }
+            _ => self.run(operand),
+        }
+    }
+}

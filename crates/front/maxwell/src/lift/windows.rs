@@ -1,0 +1,76 @@
+//! Generic addresses. Two windows in the low 4 GiB lead to shared and local memory, and all else is global.
+
+use relume_ir::{Op, Result, Type, Value, ValueList};
+use relume_lift::branch_over;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::Lifter;
+use crate::container::Program;
+use crate::decode::choices::Special;
+use crate::decode::{Field as F, Instruction, Mnemonic};
+use crate::request::{MemoryAccess, Request, Space};
+
+type Spaces = SmallVec<[Space; 3]>;
+
+pub(super) const WINDOW_BYTES: u32 = 1 << 24;
+
+/// Whether an instruction asks where a window is. CUDA keeps that in the first two words of bank 0.
+pub(super) fn reads_window(inst: &Instruction, program: &Program) -> bool {
+    program.is_cuda && inst.find(F::CbWord).is_some_and(|word| word < 2) && !inst.is(F::CbBank)
+        || matches!(inst.choice(F::Sr), Special::Swinlo | Special::Lwinlo)
+}
+
+impl Lifter<'_> {
+    /// The address of the window of shared or local memory.
+    pub(super) fn window(&mut self, space: Space) -> Value {
+        let index = u32::from(space == Space::Local);
+        if !self.shader.program.is_cuda {
+            return self.u32((index + 1) * WINDOW_BYTES);
+        }
+        let offset = self.u32(4 * index);
+        self.bank_word(0, offset)
+    }
+
+    /// The spaces that the current instruction can reach. The last takes every address that the others do not.
+    fn spaces(&self) -> Spaces {
+        use Mnemonic::*;
+        match self.inst.mnemonic() {
+            LDL | STL => smallvec![Space::Local],
+            LDS | STS | ATOMS | ATOMS_CAS | ATOMS_CAST => smallvec![Space::Shared],
+            LD | ST if self.traits.has_windows => {
+                let shared = (self.shader.state.shared_memory_bytes > 0).then_some(Space::Shared);
+                let local = (self.shader.local_bytes() > 0).then_some(Space::Local);
+                shared.into_iter().chain(local).chain([Space::Global]).collect()
+            }
+            _ => smallvec![Space::Global],
+        }
+    }
+
+    /// Requests an access to one word. `ids` start with the low and the high word of the address.
+    /// The result of a store means nothing.
+    pub(super) fn access_memory(&mut self, access: MemoryAccess, ty: Type, ids: &[Value]) -> Result<Value> {
+        let spaces = self.spaces();
+        if let [only] = spaces[..] {
+            return Ok(self.request(Request::Memory(only, access), ty, ids));
+        }
+        let (is_low, mut selector) = (self.compare_with(Op::IEqual, ids[1], 0), self.u32(spaces.len() as u32 - 1));
+        let mut arms = Vec::new();
+        for (index, &space) in spaces.iter().enumerate().rev() {
+            let (request, mut ids) = (Request::Memory(space, access), ValueList::from_slice(ids));
+            if space != Space::Global {
+                let window = self.window(space);
+                ids[0] = self.binary(Op::ISub, ids[0], window);
+                let is_near = self.compare_with(Op::ULessThan, ids[0], WINDOW_BYTES.into());
+                let (is_inside, index) = (self.both(is_low, is_near), self.u32(index as u32));
+                selector = self.select(is_inside, index, selector);
+            }
+            arms.insert(0, (request.op(), ids, self.requests.intern(request, self.inst.mnemonic())));
+        }
+        let result = branch_over(self, selector, arms.len(), ty, |builder, index| {
+            let (op, ids, literal) = &arms[index];
+            Ok(Some(builder.emit_with(*op, ty, ids, &[*literal])).filter(|_| ty != Type::VOID))
+        })?;
+        Ok(result.unwrap_or(selector))
+    }
+}

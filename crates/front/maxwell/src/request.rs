@@ -1,0 +1,239 @@
+//! What lifted code asks of the world outside, until `bind` replaces it.
+//!
+//! A request is an `Op::Private*` whose first literal is its index in the [`Requests`]. Bank reads are the exception:
+//! they carry their bank in a second literal, so that tracing needs no table.
+
+use relume_ir::spirv::BuiltIn;
+use relume_ir::{Module, Op, Value};
+use rustc_hash::FxHashMap;
+
+use crate::decode::Mnemonic;
+use crate::decode::choices::{AtomicOp, SamplePoint, ShuffleMode, Size};
+
+pub const BANK_COUNT: u32 = 18;
+pub const BANK_BYTES: u32 = 0x1_0000;
+/// The first literal of a read of a bank, whose operand is the byte offset.
+pub const BANK_READ: u32 = u32::MAX;
+
+/// The bank and the byte offset, if a value is a word of a bank.
+pub fn bank_read(module: &Module, value: Value) -> Option<(u32, Value)> {
+    match (module.values.operands_of(value, Op::PrivatePure)?, module.values.literals(value)) {
+        ([offset], &[BANK_READ, bank]) => Some((bank, offset)),
+        _ => None,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Space {
+    Local,
+    Shared,
+    Global,
+}
+
+/// What an atomic operates on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Number {
+    U32,
+    S32,
+    U64,
+    S64,
+    F32,
+    F16x2,
+}
+
+impl Number {
+    pub fn is_wide(self) -> bool {
+        matches!(self, Number::U64 | Number::S64)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Atomic {
+    /// `None` is compare and swap, which has the expected value as a second operand.
+    pub op: Option<AtomicOp>,
+    pub number: Number,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MemoryAccess {
+    /// Of the aligned word that holds the address.
+    Load {
+        is_volatile: bool,
+    },
+    /// Of 1, 2 or 4 bytes.
+    Store {
+        bytes: u32,
+    },
+    Atomic(Atomic),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Level {
+    Implicit,
+    Bias,
+    Explicit,
+    Gradients,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TextureAction {
+    Sample(Level),
+    Fetch,
+    Gather {
+        component: u32,
+        has_four_offsets: bool,
+    },
+    QueryLod,
+    /// Width, height, depth or layers, and levels.
+    QuerySize,
+    QuerySamples,
+}
+
+/// Its operands are a [`TextureOperands`], and its result is four `f32` that hold the bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TextureAccess {
+    pub action: TextureAction,
+    pub is_cube: bool,
+    pub compares: bool,
+}
+
+/// The words that a texture instruction takes. Those that it lacks are 0.
+#[derive(Clone, Copy)]
+pub struct TextureOperands {
+    pub handle: Value,
+    pub coordinates: [Value; 3],
+    pub layer: Value,
+    /// The level or the bias.
+    pub lod: Value,
+    pub offsets: [Value; 2],
+    /// The depth to compare with, or the sample to fetch.
+    pub reference: Value,
+    /// For each axis, by x and by y.
+    pub gradients: [Value; 6],
+}
+
+impl TextureOperands {
+    pub fn to_ids(self) -> [Value; 15] {
+        let Self { handle, coordinates: [u, v, w], layer, lod, offsets: [first, second], reference, gradients: g } =
+            self;
+        [handle, u, v, w, layer, lod, first, second, reference, g[0], g[1], g[2], g[3], g[4], g[5]]
+    }
+
+    pub fn from_ids(ids: &[Value]) -> Self {
+        let [handle, u, v, w, layer, lod, first, second, reference, gradients @ ..] =
+            std::array::from_fn::<_, 15, _>(|slot| ids[slot]);
+        Self { handle, coordinates: [u, v, w], layer, lod, offsets: [first, second], reference, gradients }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageAction {
+    Load,
+    Store,
+    Atomic(Atomic),
+}
+
+/// Its operands are the handle, three coordinates, the layer and the data. A load gives four `u32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ImageAccess {
+    pub action: ImageAction,
+    /// The size of the bits that move unconverted, or `None` to convert through the format.
+    pub raw: Option<Size>,
+    pub clamps: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Request {
+    /// A component of a built-in input, as a `u32`.
+    BuiltIn(BuiltIn, u32),
+    /// The operands are the low and the high word of the address, then the data.
+    Memory(Space, MemoryAccess),
+    Texture(TextureAccess),
+    Image(ImageAccess),
+    /// The operands are the address and the vertex.
+    LoadAttribute {
+        is_patch: bool,
+        is_output: bool,
+    },
+    /// The operands are the address and the value.
+    StoreAttribute {
+        is_patch: bool,
+    },
+    /// The operands are the address and the packed offset. With `is_divided`, the result is divided by `FragCoord.w`.
+    Interpolate {
+        at: SamplePoint,
+        is_divided: bool,
+    },
+    /// Hands the attributes that were stored to the next stage.
+    Flush,
+    Emit,
+    Cut,
+    /// The operands are the four components.
+    StoreTarget(u32),
+    StoreDepth,
+    StoreSampleMask,
+    /// The thread's number in its warp.
+    Lane,
+    /// The lanes of the warp for which the operand is true.
+    Ballot,
+    /// The operands are A, B and C of `SHFL`.
+    Shuffle(ShuffleMode),
+    /// The operands are A and B of `FSWZADD`.
+    SwizzledAdd {
+        lanes: u32,
+    },
+    /// Orders memory beyond the thread, so buffers must be coherent.
+    Fence {
+        is_device_wide: bool,
+    },
+}
+
+impl Request {
+    /// The operation that has the effects of the request.
+    pub fn op(self) -> Op {
+        use Request::*;
+        match self {
+            BuiltIn(..) | Lane | LoadAttribute { is_output: false, .. } => Op::PrivatePure,
+            Interpolate { at, .. } if at != SamplePoint::Offset => Op::PrivatePure,
+            Texture(TextureAccess { action: TextureAction::Sample(Level::Implicit | Level::Bias), .. })
+            | Texture(TextureAccess { action: TextureAction::QueryLod, .. })
+            | Interpolate { .. }
+            | Ballot
+            | Shuffle(_)
+            | SwizzledAdd { .. } => Op::PrivateConvergent,
+            Memory(_, MemoryAccess::Load { is_volatile: false })
+            | Texture(_)
+            | Image(ImageAccess { action: ImageAction::Load, .. })
+            | LoadAttribute { .. } => Op::PrivateRead,
+            _ => Op::PrivateEffect,
+        }
+    }
+}
+
+/// The distinct requests of a shader, each with the instruction that makes it.
+#[derive(Default)]
+pub struct Requests {
+    list: Vec<(Request, Mnemonic)>,
+    indices: FxHashMap<(Request, u8), u32>,
+}
+
+impl Requests {
+    pub fn intern(&mut self, request: Request, mnemonic: Mnemonic) -> u32 {
+        *self.indices.entry((request, mnemonic as u8)).or_insert_with(|| {
+            self.list.push((request, mnemonic));
+            self.list.len() as u32 - 1
+        })
+    }
+
+    pub fn find(&self, module: &Module, value: Value) -> Option<(Request, Mnemonic)> {
+        let is_guest = matches!(
+            module.values.op(value),
+            Op::PrivatePure | Op::PrivateRead | Op::PrivateConvergent | Op::PrivateEffect
+        );
+        self.list.get(*module.values.literals(value).first().filter(|_| is_guest)? as usize).copied()
+    }
+
+    pub fn of(&self, module: &Module, value: Value) -> Option<Request> {
+        self.find(module, value).map(|(request, _)| request)
+    }
+}

@@ -1,0 +1,96 @@
+//! Job files: shaders with their data, compiled and run. **Internal:** it has no stable API; use the `relume` crate.
+//!
+//! [`Job::load`] reads a job and its files. [`Job::prepare`] compiles the stages and, through the binder of the job's
+//! format, places the data where the reflection wants it. The result runs on Vulkan or in the interpreter.
+#![forbid(unsafe_code)]
+
+pub mod bind;
+mod interpret;
+mod job;
+mod syntax;
+
+use anyhow::{Context, Result};
+pub use job::{Attribute, Buffer, Job, Place, Source, Texture};
+use relume::{Options, Output, Target};
+use relume_device::Device;
+use relume_ir::Module;
+use relume_plan::{Outcome, Plan, Stage};
+pub use syntax::{Register, RegisterClass};
+
+/// The subgroup size of the interpreter, unless one is asked for.
+const DEFAULT_SUBGROUP_SIZE: u32 = 32;
+
+/// A compiled stage.
+#[derive(Clone, Debug)]
+pub struct Shader {
+    /// Its stage.
+    pub stage: Stage,
+    /// The name of its entry point.
+    pub entry_point: String,
+    /// Its code, for Vulkan.
+    pub output: Output,
+    /// The IR that the code was written from, for the interpreter.
+    pub module: Module,
+}
+
+/// A job that is ready to run.
+#[derive(Clone, Debug)]
+pub struct Prepared {
+    /// The memory and the work.
+    pub plan: Plan,
+    /// The stages, in the order of the pipeline.
+    pub shaders: Vec<Shader>,
+}
+
+/// What executes a job.
+#[derive(Clone, Copy)]
+pub enum Backend<'a> {
+    /// A Vulkan device.
+    Vulkan(&'a Device),
+    /// The reference interpreter.
+    Interpreter,
+}
+
+impl Backend<'_> {
+    /// What to compile for, with this subgroup size or else the usual one.
+    pub fn target(self, subgroup_size: Option<u32>) -> Target {
+        let (target, usual_size) = match self {
+            Backend::Vulkan(device) => (device.target(), device.subgroup_size()),
+            Backend::Interpreter => (Target::default(), DEFAULT_SUBGROUP_SIZE),
+        };
+        let size = subgroup_size.unwrap_or(usual_size);
+        target.with_subgroup_sizes(size..=size)
+    }
+}
+
+impl Job {
+    /// Compiles the job with the default options, and runs it.
+    pub fn run(&self, backend: Backend, subgroup_size: Option<u32>) -> Result<Outcome> {
+        let prepared = self.prepare(&Options::new(), &backend.target(subgroup_size))?;
+        prepared.run(backend).with_context(|| self.path.display().to_string())
+    }
+}
+
+impl Shader {
+    /// A driver may do anything with a shader that asks for more than it has.
+    fn check_needs(&self, device: &Device) -> Result<()> {
+        let Some(reflection) = &self.output.reflection else { return Ok(()) };
+        device.check_features(&reflection.features)?;
+        let mut entry_points = reflection.entry_point.iter().chain(&reflection.more_entry_points);
+        let own = entry_points.find(|it| it.name == self.entry_point && it.stage == relume::Stage::Compute);
+        Ok(own.and_then(|it| it.workgroup_size).map_or(Ok(()), |size| device.check_workgroup_size(size))?)
+    }
+}
+
+impl Prepared {
+    /// Runs the stages.
+    pub fn run(&self, backend: Backend) -> Result<Outcome> {
+        let Backend::Vulkan(device) = backend else { return interpret::run(&self.plan, &self.shaders) };
+        let shaders = self.shaders.iter().map(|shader| {
+            shader.check_needs(device).with_context(|| format!("the {:?} shader", shader.stage))?;
+            let words = shader.output.code.words().context("Vulkan runs only SPIR-V")?;
+            Ok(relume_device::Shader { stage: shader.stage, words, entry_point: &shader.entry_point })
+        });
+        Ok(device.run(&self.plan, &shaders.collect::<Result<Vec<_>>>()?)?)
+    }
+}
