@@ -47,7 +47,8 @@ pub unsafe extern "C" fn relume_compile(
 ) -> RelumeStatus {
     unsafe {
         produce(result, error, || {
-            let (compiler, input) = (borrow_mut(compiler, "compiler")?, borrow(input, "input")?.borrow()?);
+            let compiler = borrow_mut(compiler, "compiler")?;
+            let input = borrow(input, "input")?.borrow()?;
             Ok(RelumeOutput::new(compiler.inner.compile(input, &or_default(options))?))
         })
     }
@@ -64,7 +65,8 @@ pub unsafe extern "C" fn relume_read(
 ) -> RelumeStatus {
     unsafe {
         produce(result, error, || {
-            let (compiler, input) = (borrow_mut(compiler, "compiler")?, borrow(input, "input")?.borrow()?);
+            let compiler = borrow_mut(compiler, "compiler")?;
+            let input = borrow(input, "input")?.borrow()?;
             Ok(RelumeProgram { inner: compiler.inner.read(input, &or_default(options))? })
         })
     }
@@ -81,7 +83,8 @@ pub unsafe extern "C" fn relume_compile_program(
 ) -> RelumeStatus {
     unsafe {
         produce(result, error, || {
-            let (compiler, program) = (borrow_mut(compiler, "compiler")?, borrow(program, "program")?);
+            let compiler = borrow_mut(compiler, "compiler")?;
+            let program = borrow(program, "program")?;
             Ok(RelumeOutput::new(compiler.inner.compile_program(&program.inner, &or_default(options))?))
         })
     }

@@ -109,7 +109,8 @@ impl Guest for NoGuest {
 impl RelumeInput {
     /// Each pointer in it must be null or valid.
     pub(crate) unsafe fn borrow(&self) -> Result<Input<'_>> {
-        let (code, format) = (unsafe { bytes(self.code.cast(), self.size, "code") }?, format(self.format)?);
+        let code = unsafe { bytes(self.code.cast(), self.size, "code") }?;
+        let format = format(self.format)?;
         let Some(state) = (unsafe { self.state.as_ref() }) else {
             return Ok(format.map_or(Input::new(code), |format| Input::new(code).with_format(format)));
         };

@@ -85,7 +85,8 @@ unsafe fn set<T>(
 ) -> RelumeStatus {
     unsafe {
         guard(error, || {
-            let (options, value) = (&mut borrow_mut(options, "options")?.inner, value()?);
+            let options = &mut borrow_mut(options, "options")?.inner;
+            let value = value()?;
             *options = with(std::mem::take(options), value);
             Ok(())
         })

@@ -50,7 +50,9 @@ fn check_the_example_with_cmake(build: &Path, prefix: &Path) {
 }
 
 fn check_the_api_with_pkg_config(folder: &Path, prefix: &Path) {
-    let (program, shader, libraries) = (folder.join("api"), folder.join("variant.spv"), prefix.join("lib"));
+    let program = folder.join("api");
+    let shader = folder.join("variant.spv");
+    let libraries = prefix.join("lib");
     let mut query = Command::new("pkg-config");
     let flags = run(query.args(["--cflags", "--libs", "relume"]).env("PKG_CONFIG_PATH", libraries.join("pkgconfig")));
     let flags = String::from_utf8(flags).unwrap();

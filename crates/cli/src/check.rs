@@ -89,14 +89,17 @@ struct Checker<'a> {
 }
 
 pub fn main(arguments: &Arguments) -> Result<ExitCode> {
-    let (checker, start, is_folder) = (Checker::new(arguments)?, Instant::now(), arguments.a.is_dir());
+    let checker = Checker::new(arguments)?;
+    let start = Instant::now();
+    let is_folder = arguments.a.is_dir();
     let outcomes = if is_folder {
         checker.check_folder()?
     } else {
         let shader = arguments.source.load(&arguments.a)?;
         vec![Ok(checker.check(&mut Compiler::new(), &arguments.a, &shader, arguments.b.as_deref())?)]
     };
-    let (mut tally, mut report) = (Tally::default(), String::new());
+    let mut tally = Tally::default();
+    let mut report = String::new();
     for outcome in outcomes {
         match outcome {
             Ok(checked) => report.extend(tally.add(&checked, arguments.verbose || !is_folder)),

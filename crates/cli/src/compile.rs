@@ -102,8 +102,9 @@ pub fn main(arguments: &Arguments) -> Result<ExitCode> {
     if arguments.input.is_dir() {
         return folder::compile(arguments, &options);
     }
-    let (code, reflection, passes) =
-        (arguments.output.clone(), arguments.reflect.clone(), arguments.dump_passes.clone());
+    let code = arguments.output.clone();
+    let reflection = arguments.reflect.clone();
+    let passes = arguments.dump_passes.clone();
     let shader = arguments.source.load(&arguments.input)?;
     let output =
         compile(&mut Compiler::new(), &arguments.input, &shader, &options, &Destination { code, reflection, passes })?;

@@ -98,7 +98,8 @@ fn split_assignment(text: &str) -> Result<(&str, &str), String> {
 fn parse_shifts(text: &str) -> Result<Shifts, String> {
     text.split(',').try_fold(Shifts::default(), |shifts, item| {
         let (name, shift) = split_assignment(item)?;
-        let (name, shift) = (name.trim(), parse_number(shift)?);
+        let name = name.trim();
+        let shift = parse_number(shift)?;
         let class = [Class::Cbv, Class::Srv, Class::Sampler, Class::Uav]
             .into_iter()
             .find(|class| name.chars().eq([class.letter()]));

@@ -103,7 +103,8 @@ pub fn find(folder: &Path, skipped: Option<&Path>) -> Vec<Result<Found>> {
             && skipped.is_some()
             && entry.path().canonicalize().ok() == skipped
     };
-    let (mut paths, mut found) = (Vec::new(), Vec::new());
+    let mut paths = Vec::new();
+    let mut found = Vec::new();
     for entry in walkdir::WalkDir::new(folder).follow_links(true).into_iter().filter_entry(|entry| !is_skipped(entry)) {
         match entry {
             Ok(entry) => paths.extend(entry.file_type().is_file().then(|| entry.into_path())),

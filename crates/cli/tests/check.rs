@@ -54,10 +54,11 @@ fn folders_are_matched_by_path() {
 
 #[test]
 fn the_example_is_built_from_its_source_and_draws_what_vulkan_draws() {
-    let (example, folder) = (relume_testkit::fixtures().join("../examples/spheres"), tempfile::tempdir().unwrap());
+    let example = relume_testkit::fixtures().join("../examples/spheres");
+    let folder = tempfile::tempdir().unwrap();
     for stage in ["vert", "frag"] {
-        let (source, name) =
-            (fs::read_to_string(example.join(format!("spheres.{stage}"))).unwrap(), format!("spheres.{stage}.spv"));
+        let source = fs::read_to_string(example.join(format!("spheres.{stage}"))).unwrap();
+        let name = format!("spheres.{stage}.spv");
         fs::write(folder.path().join("fresh.spv"), relume_testkit::compile_glsl(stage, &source)).unwrap();
         fs::copy(example.join(&name), folder.path().join(&name)).unwrap();
         assert_eq!(relume(folder.path(), &format!("check {name} fresh.spv")).0, 0);
@@ -77,7 +78,8 @@ fn the_example_is_built_from_its_source_and_draws_what_vulkan_draws() {
 
 #[test]
 fn a_broken_env_of_the_second_shader_is_named() {
-    let (folder, case) = (folder_with(&[]), relume_testkit::fixtures().join("cases/crc32/maxwell"));
+    let folder = folder_with(&[]);
+    let case = relume_testkit::fixtures().join("cases/crc32/maxwell");
     for (source, copy) in [("compute.dksh", "a.dksh"), ("compute.dksh", "b.dksh"), ("compute.env.json", "given.json")] {
         fs::copy(case.join(source), folder.path().join(copy)).unwrap();
     }

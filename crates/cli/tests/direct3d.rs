@@ -10,7 +10,8 @@ const LAYOUT: &str = r#"{"mappings": [
 
 /// Compiles a fixture to standard output, in a folder with the files that the flags name.
 fn compile(name: &str, flags: &str) -> Output {
-    let (folder, fixtures) = (tempfile::tempdir().unwrap(), relume_testkit::fixtures().join("hlsl"));
+    let folder = tempfile::tempdir().unwrap();
+    let fixtures = relume_testkit::fixtures().join("hlsl");
     fs::copy(fixtures.join("rooted.dxil"), folder.path().join("signature.bin")).unwrap();
     fs::write(folder.path().join("layout.json"), LAYOUT).unwrap();
     fs::write(folder.path().join("pipeline.json"), r#"{"dual_source_blending": true}"#).unwrap();

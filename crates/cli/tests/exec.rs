@@ -23,7 +23,8 @@ fn text(bytes: &[u8]) -> &str {
 /// Each program is built at one level. With `RELUME_ROUNDS`, each is built at all.
 #[test]
 fn programs_print_what_they_should() {
-    let (folder, levels) = (tempfile::tempdir().unwrap(), ["-O2", "-Os", "-O0", "-O3"]);
+    let folder = tempfile::tempdir().unwrap();
+    let levels = ["-O2", "-Os", "-O0", "-O3"];
     let count = if std::env::var_os("RELUME_ROUNDS").is_some() { levels.len() } else { 1 };
     for (index, name) in PROGRAMS.map(|name| format!("programs/{name}")).iter().enumerate() {
         let expected = std::fs::read(relume_testkit::fixtures().join(format!("aarch64/{name}.expected"))).unwrap();

@@ -52,8 +52,8 @@ fn a_dispatch_writes_its_buffers() {
 
 #[test]
 fn a_draw_writes_its_image_as_floats_and_as_a_png() {
-    let (folder, job) =
-        (tempfile::tempdir().unwrap(), relume_testkit::fixtures().join("cases/draw-varyings/spirv/job.json"));
+    let folder = tempfile::tempdir().unwrap();
+    let job = relume_testkit::fixtures().join("cases/draw-varyings/spirv/job.json");
     assert!(relume_run(folder.path(), &job).args(["--on", "vulkan"]).status().unwrap().success());
     let file = |name| fs::read(folder.path().join(name)).unwrap();
     let mut pixels = vec![0; 32 * 32 * 3];

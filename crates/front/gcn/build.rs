@@ -6,7 +6,9 @@ use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=opcodes.tsv");
-    let (mut variants, mut rows, mut arms) = (String::new(), String::new(), String::new());
+    let mut variants = String::new();
+    let mut rows = String::new();
+    let mut arms = String::new();
     let table = fs::read_to_string("opcodes.tsv")?;
     for line in table.lines().skip(1) {
         let mut columns = line.split('\t');

@@ -37,7 +37,8 @@ struct ShaderCache {
 
 impl ShaderCache {
     fn shader_for_draw(&mut self, code: &[u8], state: &State, gpu: &Gpu) -> relume::Result<&Output> {
-        let (input, options) = (Input::maxwell(code, state, gpu), Options::new());
+        let input = Input::maxwell(code, state, gpu);
+        let options = Options::new();
         let known = self.translations.entry(CacheKey::new(input, &options)).or_default();
         let position = known.iter().position(|output| output.is_valid_for(gpu)).unwrap_or(known.len());
         if position == known.len() {

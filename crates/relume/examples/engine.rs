@@ -33,7 +33,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("usage: engine SHADER.spv CACHE_FOLDER".into());
     };
     fs::create_dir_all(cache)?;
-    let (bytes, mut compiler) = (fs::read(shader)?, Compiler::new());
+    let bytes = fs::read(shader)?;
+    let mut compiler = Compiler::new();
     let material = Material { program: compiler.read(&bytes, &Options::new())?, bytes, cache: Path::new(cache) };
 
     let generic = material.variant(&mut compiler, &Options::new())?;

@@ -46,7 +46,8 @@ impl Compiler {
         options: &Options,
         settings: &Settings,
     ) -> Result<Vec<Finding>> {
-        let (input, options) = (input.into(), &options.clone().with_language(Language::Spirv).with_reflection(false));
+        let input = input.into();
+        let options = &options.clone().with_language(Language::Spirv).with_reflection(false);
         self.guarded(|this| {
             let Reference { module: reference, trials } = this.reference(input, options, settings)?;
             let output = this.compile(input, options)?;
@@ -79,7 +80,8 @@ impl Compiler {
         options: &Options,
         settings: &Settings,
     ) -> Result<Vec<Finding>> {
-        let (first, second) = (first.into(), second.into());
+        let first = first.into();
+        let second = second.into();
         self.guarded(|this| {
             let Reference { module: reference, trials } = this.reference(first, options, settings)?;
             let other = this.reference(second, options, settings)?.module;
@@ -110,7 +112,8 @@ impl Compiler {
 
     /// Compiles again, and names the first pass after which `judge` sees a difference.
     fn blame(&mut self, input: Input, options: &Options, judge: impl Fn(&Module) -> interp::Verdict) -> Result<String> {
-        let (findings, mut culprit) = (self.lift(input, options, &mut |_, _| {})?, None);
+        let findings = self.lift(input, options, &mut |_, _| {})?;
+        let mut culprit = None;
         self.finish(findings, options, &mut |pass, module| {
             if culprit.is_none() && matches!(judge(module), interp::Verdict::Different(_)) {
                 culprit = Some(format!("{pass:?}").to_lowercase());

@@ -145,7 +145,8 @@ impl Compiler {
             optimizer.prepare(module, observe)
         };
         let mut recorder = input.console.map(|(_, guest)| Recorder::new(guest));
-        let (bytes, target) = (input.bytes, &options.target);
+        let bytes = input.bytes;
+        let target = &options.target;
         let lifted = match (format, input.console.map(|(console, _)| console), &mut recorder) {
             #[cfg(feature = "direct3d")]
             (Format::Dxil | Format::Dxbc, ..) => {

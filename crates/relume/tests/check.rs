@@ -43,7 +43,8 @@ fn the_wrong_results_of_spirv_opt_are_exposed() {
 
 #[test]
 fn the_pass_that_changed_a_result_is_named() {
-    let (shader, relaxed) = (compile_glsl("comp", THIRDS), Options::new().with_floats(FloatRules::Relaxed));
+    let shader = compile_glsl("comp", THIRDS);
+    let relaxed = Options::new().with_floats(FloatRules::Relaxed);
     let Verdict::Different(difference) = check(&shader, &relaxed, &Settings::new()) else {
         panic!("x / 3 is not x * (1 / 3)")
     };
@@ -66,13 +67,16 @@ fn another_stage_is_a_difference() {
 /// Whatever the reader lets through, the interpreter runs or refuses without an internal error.
 #[test]
 fn damaged_shaders_get_a_verdict_or_a_plain_error() {
-    let (mut rng, mut compiler, mut verdicts) = (fastrand::Rng::with_seed(3), Compiler::new(), 0);
+    let mut rng = fastrand::Rng::with_seed(3);
+    let mut compiler = Compiler::new();
+    let mut verdicts = 0;
     for case in
         ["draw-pbr/spirv/fragment.spv", "draw-skinned/spirv/vertex.spv", "draw-texture-linear/spirv/fragment.spv"]
     {
         let original = std::fs::read(fixtures().join("cases").join(case)).unwrap();
         for _ in 0..300 {
-            let (mut damaged, at) = (original.clone(), rng.usize(5..original.len() / 4) * 4);
+            let mut damaged = original.clone();
+            let at = rng.usize(5..original.len() / 4) * 4;
             damaged[at] = if rng.bool() { damaged[at] ^ 1 << rng.u8(..4) } else { rng.u8(..) };
             match compiler.compare(
                 damaged.as_slice(),
@@ -90,7 +94,8 @@ fn damaged_shaders_get_a_verdict_or_a_plain_error() {
 
 #[test]
 fn functions_that_stay_apart_learn_nothing_from_each_other() {
-    let (shader, options) = (pitfall("spec_condition_twice.comp"), Options::new().with_level(relume::Level::Quick));
+    let shader = pitfall("spec_condition_twice.comp");
+    let options = Options::new().with_level(relume::Level::Quick);
     assert!(matches!(check(&shader, &options, &Settings::new()), Verdict::Same(_)));
 }
 

@@ -31,7 +31,8 @@ pub fn disassemble(bytes: &[u8]) -> Result<String> {
     let mut words = Vec::new();
     let header = stream::load(bytes, &mut words)?;
     let out = format!("; SPIR-V\n; Version: 1.{}\n; Bound: {}\n", header.minor_version, header.bound);
-    let (mut lister, mut stream) = (Lister { out, ..Lister::default() }, Stream::new(&words));
+    let mut lister = Lister { out, ..Lister::default() };
+    let mut stream = Stream::new(&words);
     while let Some(instruction) = stream.next()? {
         lister.instruction(instruction).map_err(|error| instruction.blame(error))?;
     }

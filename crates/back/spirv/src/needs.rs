@@ -66,7 +66,8 @@ pub fn trim_capabilities(module: &mut Module, declarations: &Declarations) {
         GroupNonUniformBallot, GroupNonUniformShuffle, GroupNonUniformShuffleRelative, GroupNonUniformClustered,
         GroupNonUniformQuad, DrawParameters, DemoteToHelperInvocation, RayQueryKHR,
     ];
-    let (declared, extensions) = (module.capabilities.clone(), module.extensions.clone());
+    let declared = module.capabilities.clone();
+    let extensions = module.extensions.clone();
     module.capabilities.retain(|capability| !TRIMMABLE.contains(capability));
     declare_needs(module, declarations);
     // What the input did without, it still does without.
@@ -204,7 +205,8 @@ impl Needs<'_> {
             _ => return,
         };
         let types = &self.module.types;
-        let (mut pending, mut seen) = (vec![pointee], Table::filled(types.count(), false));
+        let mut pending = vec![pointee];
+        let mut seen = Table::filled(types.count(), false);
         while let Some(ty) = pending.pop() {
             match types.shape(ty).map(|shape| shape.scalar.bits) {
                 Some(8) => self.add(for_bytes),
@@ -237,7 +239,8 @@ impl Needs<'_> {
     }
 
     fn value(&mut self, value: Value) {
-        let (values, inst) = (&self.module.values, &self.module.values[value]);
+        let values = &self.module.values;
+        let inst = &self.module.values[value];
         if inst.attrs != Attrs::NONE {
             self.decorations(inst.attrs);
         }
@@ -295,7 +298,8 @@ impl Needs<'_> {
     }
 
     fn atomic(&mut self, value: Value) {
-        let (types, values) = (&self.module.types, &self.module.values);
+        let types = &self.module.types;
+        let values = &self.module.values;
         let pointee = types.pointee(values.ty(values.ids(value)[0])).and_then(|(_, pointee)| types.shape(pointee));
         let Some(scalar) = pointee.map(|shape| shape.scalar) else { return };
         let by_width = |choices: [Capability; 3]| choices[usize::from(scalar.bits / 32)];
@@ -311,7 +315,8 @@ impl Needs<'_> {
 
     /// An index into an array of descriptors that is not constant needs a capability for that kind of descriptor.
     fn descriptor_indexing(&mut self, chain: Value) {
-        let (types, values) = (&self.module.types, &self.module.values);
+        let types = &self.module.types;
+        let values = &self.module.values;
         let &[base, index, ..] = values.ids(chain) else { return };
         let Some((class, array)) = types.pointee(values.ty(base)) else { return };
         let element = types.innermost_element(array);

@@ -143,7 +143,9 @@ impl Writer {
 
 impl Writing<'_> {
     fn preamble(&mut self) {
-        let (module, ids, out) = (self.module, &mut *self.ids, &mut self.sections.preamble);
+        let module = self.module;
+        let ids = &mut *self.ids;
+        let out = &mut self.sections.preamble;
         module.capabilities.iter().for_each(|&capability| out.emit(Op::Capability, &[capability as u32]));
         module.extensions.iter().for_each(|&name| out.emit_text(Op::Extension, &[], &module.symbols[name]));
         let sets = ids.sets.iter().zip(&module.instruction_sets).map(|(&id, &name)| (id, &module.symbols[name]));

@@ -41,7 +41,8 @@ pub fn compile(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
         })
     })?;
     let Tally { compiled, failed, bytes } = tallies.into_iter().fold(Tally::default(), Tally::plus);
-    let (size, seconds) = (HumanBytes(bytes as u64), start.elapsed().as_secs_f64());
+    let size = HumanBytes(bytes as u64);
+    let seconds = start.elapsed().as_secs_f64();
     let summary = format!("{compiled} compiled, {failed} failed, {size} written in {seconds:.2} s\n");
     files::write(Path::new("-"), summary.as_bytes())?;
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })

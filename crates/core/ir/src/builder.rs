@@ -117,7 +117,8 @@ impl<'a> Builder<'a> {
     /// Opens `if (condition)`, in either form, and moves into its arm. Pass the result to [`end_if`](Self::end_if).
     #[must_use]
     pub fn begin_if(&mut self, condition: Value) -> Block {
-        let (arm, merge) = (self.add_block(), self.add_block());
+        let arm = self.add_block();
+        let merge = self.add_block();
         if self.function.form == crate::Form::Structured {
             self.function[self.block].merge = Merge::selection(merge);
         }

@@ -68,7 +68,8 @@ impl Module {
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let shape = self.types.shape(ty).expect("a constant has a scalar or vector type");
         let bits = bits & shape.scalar.mask();
-        let (component, words) = (self.types.component(ty), [bits as u32, (bits >> 32) as u32]);
+        let component = self.types.component(ty);
+        let words = [bits as u32, (bits >> 32) as u32];
         let scalar = match shape.scalar.bits {
             ..=32 => self.values.intern_word(component, words[0]),
             _ => self.values.intern(Op::Constant, component, &[], &words),

@@ -145,7 +145,8 @@ fn bitcast(module: &mut Module, ty: Type, source: Value) -> Option<Value> {
     if !values.is_constant(source) {
         return None;
     }
-    let (from, to) = (module.types.shape(values.ty(source))?, module.types.shape(ty)?);
+    let from = module.types.shape(values.ty(source))?;
+    let to = module.types.shape(ty)?;
     if (from.lanes, to.lanes) == (1, 1) {
         return values.bits(source).map(|bits| module.constant(ty, bits));
     }

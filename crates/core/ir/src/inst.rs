@@ -90,7 +90,9 @@ const _: () = assert!(size_of::<Inst>() == 24);
 impl Inst {
     /// An instruction with no operands, flags, decorations or location yet.
     pub fn new(op: Op, ty: Type) -> Self {
-        let (flags, attrs, location) = (Flags::empty(), Attrs::NONE, Location::NONE);
+        let flags = Flags::empty();
+        let attrs = Attrs::NONE;
+        let location = Location::NONE;
         Self { op, flags, ty, operands: Operands::default(), attrs, location }
     }
 

@@ -74,7 +74,8 @@ impl Variables {
 
     /// Declares a variable.
     pub fn declare(&mut self, ty: Type, initial: Initial) -> Variable {
-        let (name, flags) = (Symbol::NONE, Flags::empty());
+        let name = Symbol::NONE;
+        let flags = Flags::empty();
         self.variables.push(VariableData { ty, initial, name, flags, events: None, has_placeholders: false })
     }
 

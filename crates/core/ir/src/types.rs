@@ -220,7 +220,8 @@ impl Types {
     }
 
     fn add(&mut self, kind: TypeKind, attrs: Attrs) -> Type {
-        let (mut depth, mut holds_handle) = (0, false);
+        let mut depth = 0;
+        let mut holds_handle = false;
         self.visit_parts(kind, |part| {
             depth = depth.max(self.data[part].depth.saturating_add(1));
             holds_handle |= self.data[part].holds_handle;

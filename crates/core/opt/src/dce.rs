@@ -81,7 +81,8 @@ impl Sweeper {
     }
 
     fn mark_operands(&mut self, module: &Module, function: &Function, cfg: &Cfg, value: Value) {
-        let (inst, Mark { lanes, mut link }) = (&module.values[value], self.marks[value]);
+        let inst = &module.values[value];
+        let Mark { lanes, mut link } = self.marks[value];
         match inst.op {
             _ if inst.is_global() => {}
             Op::Parameter if link != 0 => {
@@ -122,7 +123,8 @@ impl Sweeper {
         if !matches!(op, Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle) {
             return false;
         }
-        let (lanes, mut slot) = (self.marks[inst].lanes, 0);
+        let lanes = self.marks[inst].lanes;
+        let mut slot = 0;
         let mut unused = smallvec::SmallVec::<[usize; 4]>::new();
         for_each_demand(module, inst, lanes, |_, lanes| {
             unused.extend((lanes == 0).then_some(slot));
@@ -161,8 +163,10 @@ fn local_written_by(module: &Module, inst: Value) -> Option<Value> {
 /// Calls `demand` for each operand in turn, with the components of it that these components of the result need.
 #[inline]
 fn for_each_demand(module: &Module, value: Value, lanes: Lanes, mut demand: impl FnMut(Value, Lanes)) {
-    let (values, types) = (&module.values, &module.types);
-    let (inst, ids) = (&values[value], values.ids(value));
+    let values = &module.values;
+    let types = &module.types;
+    let inst = &values[value];
+    let ids = values.ids(value);
     let width = |value: Value| types.shape(values.ty(value)).map_or(1, |shape| u32::from(shape.lanes));
     let all_if = |is_needed: bool| if is_needed { ALL } else { 0 };
     let is_vector = width(value) > 1;

@@ -32,7 +32,8 @@ fn find_movable(module: &Module) -> Result<Table<Value, bool>> {
         is_movable[variable] = class == StorageClass::Private && module.types.pointee(values.ty(variable)).is_some();
     }
     module.globals.iter().flat_map(|&global| values.ids(global)).for_each(|&named| is_movable[named] = false);
-    let (graph, mut runs_once) = (CallGraph::of(module)?, Table::filled(module.functions.len(), false));
+    let graph = CallGraph::of(module)?;
+    let mut runs_once = Table::filled(module.functions.len(), false);
     module.entry_points.iter().for_each(|entry| runs_once[entry.function] = true);
     graph.bottom_up().iter().flat_map(|&id| graph.callees(id)).for_each(|&callee| runs_once[callee] = false);
     for (id, function) in module.defined_functions() {

@@ -61,7 +61,8 @@ impl Expander {
     }
 
     fn expand(&mut self, module: &mut Module, function: &mut Function, cfg: &mut Cfg) -> Result<()> {
-        let (old_count, mut index) = (function.blocks.len(), 0);
+        let old_count = function.blocks.len();
+        let mut index = 0;
         // Copied blocks are appended, so this also reaches the calls in them.
         while let Some(data) = function.blocks.get(Block::new(index)) {
             if data.insts.iter().any(|&inst| self.template_for(module, inst).is_some()) {

@@ -51,7 +51,8 @@ fn lower(builder: &mut Builder, value: Value) -> Result<Value> {
 fn legacy_multiply(builder: &mut Builder, a: Value, b: Value) -> Value {
     let zero = builder.module.zero(builder.module.values.ty(a));
     let [a_is_zero, b_is_zero] = [a, b].map(|factor| builder.compare(Op::FOrdEqual, factor, zero));
-    let (has_zero, product) = (builder.binary(Op::LogicalOr, a_is_zero, b_is_zero), builder.binary(Op::FMul, a, b));
+    let has_zero = builder.binary(Op::LogicalOr, a_is_zero, b_is_zero);
+    let product = builder.binary(Op::FMul, a, b);
     builder.select(has_zero, zero, product)
 }
 
@@ -68,13 +69,15 @@ fn saturating_conversion(builder: &mut Builder, conversion: Op, ty: Type, mut nu
     let above = highest as f64 + 1.0;
     let [floor, ceiling] = [if is_signed { -above } else { 0.0 }, above].map(|bound| builder.float(source, bound));
     let raised = builder.binary(Op::NMax, number, floor);
-    let (converted, highest) = (builder.emit(conversion, ty, &[raised]), builder.constant(ty, highest));
+    let converted = builder.emit(conversion, ty, &[raised]);
+    let highest = builder.constant(ty, highest);
     let is_too_high = builder.compare(Op::FOrdGreaterThanEqual, number, ceiling);
     let clamped = builder.select(is_too_high, highest, converted);
     if !is_signed {
         return clamped;
     }
-    let (is_nan, zero) = (builder.emit(Op::IsNan, builder.ty(is_too_high), &[number]), builder.zero(ty));
+    let is_nan = builder.emit(Op::IsNan, builder.ty(is_too_high), &[number]);
+    let zero = builder.zero(ty);
     builder.select(is_nan, zero, clamped)
 }
 
@@ -86,7 +89,7 @@ fn half_toward_zero(builder: &mut Builder, number: Value) -> Value {
     let unpacked = builder.emit(Op::UnpackHalf2x16, builder.ty(pair), &[packed]);
     let rounded = builder.extract(unpacked, 0);
     let [rounded, exact] = [rounded, number].map(|number| builder.unary(Op::FAbs, number));
-    let (overshoots, previous) =
-        (builder.compare(Op::FOrdGreaterThan, rounded, exact), builder.binary_with(Op::ISub, packed, 1));
+    let overshoots = builder.compare(Op::FOrdGreaterThan, rounded, exact);
+    let previous = builder.binary_with(Op::ISub, packed, 1);
     builder.select(overshoots, previous, packed)
 }

@@ -113,7 +113,8 @@ impl Promoter {
         if !self.is_promoted(base) {
             return false;
         }
-        let (mut id, ids) = (base.part(), builder.values.copy_ids(chain));
+        let mut id = base.part();
+        let ids = builder.values.copy_ids(chain);
         for (position, &index) in ids.iter().enumerate().skip(1) {
             let Some(child) = self.parts[id].child(builder.values.bits(index)) else { break };
             id = child;
@@ -140,7 +141,8 @@ impl Promoter {
 
     fn store(&mut self, builder: &mut Builder, place: Place, mut value: Value) {
         if let Place::Lane(id, index) = place {
-            let (ty, old) = (self.parts[id].ty, self.read(builder, id));
+            let ty = self.parts[id].ty;
+            let old = self.read(builder, id);
             value = match builder.values.bits(index) {
                 Some(lane) => builder.emit_with(Op::CompositeInsert, ty, &[value, old], &[lane as u32]),
                 None => builder.emit(Op::VectorInsertDynamic, ty, &[old, value, index]),
@@ -198,7 +200,8 @@ fn split_copies(module: &mut Module, function: &mut Function) {
         let pointers =
             module.values.operands_of::<2>(inst, Op::CopyMemory).filter(|_| module.values.literals(inst).is_empty())?;
         let [target, source] = pointers.map(|pointer| module.types.pointee(module.values.ty(pointer)));
-        let ((to, ty), (from, source_ty)) = (target?, source?);
+        let (to, ty) = target?;
+        let (from, source_ty) = source?;
         ([to, from].contains(&StorageClass::Function) && ty == source_ty).then_some((ty, pointers))
     };
     for block in function.blocks.values_mut() {

@@ -149,7 +149,8 @@ fn become_cast(builder: &mut relume_ir::Builder, member: Value, twin: Value) {
 
 fn cast_arguments(builder: &mut relume_ir::Builder, block: Block) {
     builder.block = block;
-    let (mut terminator, mut casts) = (std::mem::take(&mut builder.function[block].terminator), FxHashMap::default());
+    let mut terminator = std::mem::take(&mut builder.function[block].terminator);
+    let mut casts = FxHashMap::default();
     for edge in terminator.edges_mut() {
         for (index, argument) in edge.arguments.iter_mut().enumerate() {
             let ty = builder.ty(builder.function[edge.target].parameters[index]);

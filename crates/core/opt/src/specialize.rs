@@ -165,13 +165,15 @@ impl Specialization {
             let words = &[bits as u32, (bits >> 32) as u32][..module.values.literals(constant).len()];
             module.values.rewrite(constant, Op::SpecConstant, &[], words);
         }
-        let (ty, literals) = (module.values.ty(constant), module.values.literals(constant).to_vec());
+        let ty = module.values.ty(constant);
+        let literals = module.values.literals(constant).to_vec();
         Ok((self.freezes_all || fixed.is_some()).then(|| module.values.intern(Op::Constant, ty, &[], &literals)))
     }
 }
 
 fn composite(module: &mut Module, value: Value) -> Option<Value> {
-    let (inst, parts) = (module.values[value], module.values.copy_ids(value));
+    let inst = module.values[value];
+    let parts = module.values.copy_ids(value);
     if !parts.iter().all(|&part| module.values.is_constant(part) || module.values.is_undef(part)) {
         return None;
     }
@@ -181,8 +183,9 @@ fn composite(module: &mut Module, value: Value) -> Option<Value> {
 }
 
 fn operation(module: &mut Module, value: Value) -> Option<Value> {
-    let (ty, ids, literals) =
-        (module.values.ty(value), module.values.copy_ids(value), module.values.literals(value).to_vec());
+    let ty = module.values.ty(value);
+    let ids = module.values.copy_ids(value);
+    let literals = module.values.literals(value).to_vec();
     let (&opcode, literals) = literals.split_first().filter(|_| ids.iter().all(|&id| module.values.is_constant(id)))?;
     let op = *Op::ALL.iter().find(|op| matches!(op.origin(), Origin::Core(own) if u32::from(own) == opcode))?;
     // The verifier does not look into these, so it gets to see the operation itself.

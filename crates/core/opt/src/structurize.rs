@@ -70,8 +70,8 @@ fn straighten(function: &mut Function) {
 /// Constructs open before the block that they wrap, and nothing can come before the entry.
 fn detach_branch_from_entry(function: &mut Function) {
     if function[Block::ENTRY].terminator.edges().len() > 1 {
-        let (terminator, location) =
-            (std::mem::take(&mut function[Block::ENTRY].terminator), function[Block::ENTRY].location);
+        let terminator = std::mem::take(&mut function[Block::ENTRY].terminator);
+        let location = function[Block::ENTRY].location;
         let branch = function.blocks.push(BlockData { terminator, location, ..BlockData::default() });
         function[Block::ENTRY].terminator = Terminator::Jump(branch.into());
     }
@@ -109,7 +109,8 @@ fn normalize_loops(
     if hints::apply(module, function, flow, &loops) {
         flow.compute(function);
     }
-    let (cfg, old_count) = (&flow.cfg, function.blocks.len());
+    let cfg = &flow.cfg;
+    let old_count = function.blocks.len();
     let mut latches = Table::filled(old_count, None);
     for &header in cfg.order().iter().filter(|&&block| cfg.is_loop_header(block)) {
         let latch = function.add_jump_block(header);

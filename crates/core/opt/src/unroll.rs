@@ -34,13 +34,16 @@ struct Candidate<'a> {
 
 /// Tells whether it unrolled any. Of nested loops, only inner ones are unrolled in one pass.
 pub fn run(module: &mut Module, unroll_short: bool, cfg: &mut Cfg) -> Result<bool> {
-    let (mut budget, mut changed, mut cloner) = (FREE_GROWTH + module.values.count(), false, Cloner::default());
+    let mut budget = FREE_GROWTH + module.values.count();
+    let mut changed = false;
+    let mut cloner = Cloner::default();
     module.edit_each(|module, function| {
         if !function.blocks.values().any(|block| max_trips(module, block.merge, unroll_short).is_some()) {
             return Ok(());
         }
         cfg.compute(function);
-        let (constructs, old_count) = (Constructs::of(function, cfg), function.blocks.len());
+        let constructs = Constructs::of(function, cfg);
+        let old_count = function.blocks.len();
         let last_uses = last_uses(module, function, cfg);
         // The rank of the last header that was unrolled. A loop around it waits for the next pass.
         let mut done = u32::MAX;
@@ -115,7 +118,8 @@ impl<'a> Candidate<'a> {
     /// How often the back edge is taken, found by running the counters.
     fn count_trips(&self, module: &Module, function: &Function, cfg: &Cfg, limit: usize) -> Option<usize> {
         let [entry, _] = cfg.predecessors(self.header) else { return None };
-        let (parameters, condition) = (&function[self.header].parameters, function[self.test].terminator.operand()?);
+        let parameters = &function[self.header].parameters;
+        let condition = function[self.test].terminator.operand()?;
         let initial = parameters.iter().zip(&entry.edge(function).arguments).enumerate();
         let mut counters: SmallVec<[_; 4]> = initial
             .filter_map(|(index, (&counter, &start))| Some((index, counter, module.values.bits(start)?)))
@@ -144,7 +148,8 @@ impl<'a> Candidate<'a> {
 
     fn unroll(&self, module: &mut Module, function: &mut Function, cfg: &Cfg, cloner: &mut Cloner, trips: usize) {
         // The header keeps its place and its entering edge. Its code moves to a block that starts the last trip.
-        let (header, first) = (self.header, function.add_block());
+        let header = self.header;
+        let first = function.add_block();
         let entering = cfg.predecessors(header)[0];
         let first_edge = Edge { target: first, arguments: std::mem::take(&mut entering.edge_mut(function).arguments) };
         function[header].merge = Merge::None;

@@ -131,7 +131,8 @@ impl<'a> Emitter<'a> {
         cursor.insert_block(entry);
         cursor.set_srcloc(clif::SourceLoc::new(0));
         let memory = cursor.ins().iconst(types::I64, space.base() as i64);
-        let (values, sites) = (Table::filled(module.values.count(), None), Vec::new());
+        let values = Table::filled(module.values.count(), None);
+        let sites = Vec::new();
         let mut emitter =
             Self { cursor, module, space, values, blocks, context, memory, unit_signature, compute_signature, sites };
         emitter.function(function, cfg)?;
@@ -168,7 +169,8 @@ impl<'a> Emitter<'a> {
 
     fn value(&mut self, value: Value) -> clif::Value {
         self.values[value].unwrap_or_else(|| {
-            let (ty, bits) = (self.module.values.ty(value), constant_bits(self.module, value));
+            let ty = self.module.values.ty(value);
+            let bits = constant_bits(self.module, value);
             let host_type = self.host_type(ty);
             let is_mask = host_type.is_vector() && self.module.types.component(ty) == Type::BOOL;
             self.constant(host_type, if is_mask { bits * u128::from(ones(host_type.lane_bits())) } else { bits })

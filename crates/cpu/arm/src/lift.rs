@@ -125,7 +125,9 @@ pub fn block(
     start: u64,
     words: &[u32],
 ) -> Result<(usize, End, Summary), (usize, Trap)> {
-    let (values, written, summary) = ([None; Register::COUNT], RegisterSet::NONE, Summary::default());
+    let values = [None; Register::COUNT];
+    let written = RegisterSet::NONE;
+    let summary = Summary::default();
     let mut lifter = Lifter { ir, style, address: start, values, written, has_new_flags: false, summary };
     for (index, &word) in words.iter().enumerate() {
         let instruction = Instruction::decode(lifter.address, word).ok_or((index, Trap::Undefined))?;
@@ -288,7 +290,8 @@ impl Lifter<'_, '_> {
 
     /// The count may be the whole width.
     fn shift_right(&mut self, value: Value, count: u32, signed: bool) -> Value {
-        let (ty, bits) = (self.ir.ty(value), bits_of(self.ir, value));
+        let ty = self.ir.ty(value);
+        let bits = bits_of(self.ir, value);
         match signed {
             true => self.unless_zero(Op::ShiftRightArithmetic, value, count.min(bits - 1).into()),
             false if count == bits => self.ir.zero(ty),

@@ -170,7 +170,9 @@ impl Flattener<'_> {
 
     /// Gives nothing for an instruction that leaves the bits as they are.
     fn step(&mut self, inst: Value) -> Option<Step> {
-        let (values, mut operands, mut last) = (&self.module.values, [0; 4], 0);
+        let values = &self.module.values;
+        let mut operands = [0; 4];
+        let mut last = 0;
         for (index, operand) in operands.iter_mut().enumerate() {
             last = values.ids(inst).get(index).map_or(last, |&id| self.slot(id));
             *operand = last;
@@ -188,13 +190,16 @@ impl Flattener<'_> {
     }
 
     fn action(&self, inst: Value) -> Option<Action> {
-        let (values, types) = (&self.module.values, &self.module.types);
+        let values = &self.module.values;
+        let types = &self.module.types;
         if let Some(intrinsic) = Intrinsic::of(values, inst) {
             return Some(self.intrinsic(intrinsic, inst));
         }
         let shape = |value| types.shape(values.ty(value)).expect("the lifter makes scalars and vectors");
-        let (result, first) = (shape(inst), shape(values.ids(inst)[0]));
-        let (bits, index) = (result.scalar.bits, || values.literals(inst)[0] as u8);
+        let result = shape(inst);
+        let first = shape(values.ids(inst)[0]);
+        let bits = result.scalar.bits;
+        let index = || values.literals(inst)[0] as u8;
         let is_integer = result.lanes == 1 && result.scalar.kind == ScalarKind::Int;
         Some(match values.op(inst) {
             Op::Bitcast => return None,

@@ -36,7 +36,8 @@ impl Shared {
             return Err(Error::UnsupportedHost("SSE 4.2 and CMPXCHG16B"));
         }
         signals::install();
-        let (space, exact_faults) = (AddressSpace::new(options.address_bits)?, options.exact_faults.into());
+        let space = AddressSpace::new(options.address_bits)?;
+        let exact_faults = options.exact_faults.into();
         Ok(Self { options, space, exact_faults, cache: Mutex::default() })
     }
 

@@ -46,7 +46,9 @@ pub fn from_lanes(bits: u32, lanes: u32, mut lane: impl FnMut(u32) -> u64) -> u1
 /// The result of an intrinsic that touches neither registers, memory nor control flow.
 pub fn compute(unit: &mut FloatUnit, intrinsic: Intrinsic, operands: [u128; 3]) -> u128 {
     let [a, b, c] = operands;
-    let (bits, result_bits, lanes) = (intrinsic.bits.into(), intrinsic.result_bits.into(), intrinsic.lanes.into());
+    let bits = intrinsic.bits.into();
+    let result_bits = intrinsic.result_bits.into();
+    let lanes = intrinsic.lanes.into();
     let lanes_at = |index| operands.map(|operand| lane(operand, bits, index));
     match intrinsic.kind {
         Kind::ReadFpcr => unit.fpcr().into(),

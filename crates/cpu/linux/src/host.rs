@@ -144,8 +144,8 @@ extern "C" fn catch(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_v
         CAUGHT.set(Some(Caught { info: info.cast::<[c_int; 32]>().read(), mask }));
         HAS_CAUGHT.with(|flag| flag.store(true, SeqCst));
         INTERRUPTER.get().as_ref().inspect(|interrupter| interrupter.interrupt());
-        let (instruction, test) =
-            (&mut context.uc_mcontext.gregs[libc::REG_RIP as usize], call_unless as *const () as usize);
+        let instruction = &mut context.uc_mcontext.gregs[libc::REG_RIP as usize];
+        let test = call_unless as *const () as usize;
         if (*instruction as usize).wrapping_sub(test) < WINDOW_BYTES {
             *instruction = test as i64;
         }

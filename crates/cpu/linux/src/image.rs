@@ -90,7 +90,8 @@ pub fn load(machine: &Machine, path: &Path) -> Result<Image, Error> {
 
 /// The start and the length of the pages that a segment touches.
 fn pages_of(machine: &Machine, segment: &Segment, bias: u64) -> Result<(u64, u64), Error> {
-    let (space, size) = (machine.address_range(), segment.p_memsz.get(LE));
+    let space = machine.address_range();
+    let size = segment.p_memsz.get(LE);
     let start = segment.p_vaddr.get(LE).saturating_add(bias);
     if start < space.start || start.saturating_add(size) > space.end / 2 || segment.p_filesz.get(LE) > size {
         return Err(Error::Malformed("a segment does not fit the address space"));

@@ -82,7 +82,8 @@ fn follow(signal: c_int, action: Action) -> Outcome<()> {
 
 impl Task {
     pub fn rt_sigaction(&mut self, [signal, new, old, size, ..]: [u64; 6]) -> Outcome {
-        let (signal, new) = (signal as c_int, self.read_unless_null::<Action>(new)?);
+        let signal = signal as c_int;
+        let new = self.read_unless_null::<Action>(new)?;
         let mut actions = lock(&self.process.actions);
         let action = actions
             .get_mut(signal as usize)
@@ -189,7 +190,9 @@ impl Task {
     }
 
     fn enter_handler(&mut self, action: Action, Caught { info, mask }: Caught, fault_address: u64) {
-        let (signal, stack, sp) = (info[0], self.alternate_stack, self.cpu.sp());
+        let signal = info[0];
+        let stack = self.alternate_stack;
+        let sp = self.cpu.sp();
         let switches = action.has(libc::SA_ONSTACK) && stack.size > 0 && !stack.contains(sp);
         let top = if switches { stack.start.wrapping_add(stack.size) } else { sp };
         let address = top.wrapping_sub(size_of::<Frame>() as u64) & !(align_of::<Frame>() as u64 - 1);

@@ -44,7 +44,8 @@ fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let flags: &[_] = if arguments.specialize { &[c"--freeze-spec-const", c"-O"] } else { &[c"-O"] };
     let peer = (!arguments.glsl && !arguments.alone).then(|| Peer::load(flags)).transpose()?;
-    let (mut compiler, mut rows) = (Compiler::new(), Vec::new());
+    let mut compiler = Compiler::new();
+    let mut rows = Vec::new();
     println!("file\tsize\tmicroseconds\tspirv-opt size\tspirv-opt microseconds");
     for entry in walkdir::WalkDir::new(&arguments.input).sort_by_file_name() {
         let path = entry?.into_path();
@@ -122,14 +123,15 @@ fn body_size(words: &[u32]) -> usize {
 
 fn summarize(rows: &[(Measure, Option<Measure>)]) {
     let milliseconds = |time: Duration| time.as_secs_f64() * 1e3;
-    let (size, time) = (rows.iter().map(|row| row.0.size).sum::<usize>(), rows.iter().map(|row| row.0.time).sum());
+    let size = rows.iter().map(|row| row.0.size).sum::<usize>();
+    let time = rows.iter().map(|row| row.0.time).sum();
     eprintln!("relume: {} files, size {size}, {:.1} ms", rows.len(), milliseconds(time));
     let pairs: Vec<_> = rows.iter().filter_map(|&(ours, theirs)| Some((ours, theirs?))).collect();
     if pairs.is_empty() {
         return;
     }
-    let (ours, theirs): (Duration, Duration) =
-        (pairs.iter().map(|pair| pair.0.time).sum(), pairs.iter().map(|pair| pair.1.time).sum());
+    let ours: Duration = pairs.iter().map(|pair| pair.0.time).sum();
+    let theirs: Duration = pairs.iter().map(|pair| pair.1.time).sum();
     let log_ratios = pairs.iter().map(|(ours, theirs)| (ours.size.max(1) as f64 / theirs.size.max(1) as f64).ln());
     let size_ratio = (log_ratios.sum::<f64>() / pairs.len() as f64).exp();
     eprintln!("spirv-opt: {} files, {:.1} ms", pairs.len(), milliseconds(theirs));

@@ -63,7 +63,8 @@ impl Peer {
     pub fn optimize(&self, words: &[u32]) -> Option<Vec<u32>> {
         // SAFETY: each handle comes from the library and is destroyed once, after its last use.
         unsafe {
-            let (optimizer, mut binary) = ((self.create)(ENVIRONMENT), std::ptr::null_mut());
+            let optimizer = (self.create)(ENVIRONMENT);
+            let mut binary = std::ptr::null_mut();
             let is_done = self.flags.iter().all(|flag| (self.register)(optimizer, flag.as_ptr()))
                 && (self.run)(optimizer, words.as_ptr(), words.len(), &mut binary, self.options) == 0;
             let optimized = binary

@@ -88,7 +88,8 @@ fn console(format: Format, data: &[u8]) {
 /// Takes an input to each kind of output. Its length picks the level, which leaves all its bytes to the format.
 fn compile(input: Input, length: usize, options: Options) {
     const LEVELS: [Level; 4] = [Level::Full, Level::None, Level::Full, Level::Quick];
-    let (mut compiler, options) = (Compiler::new(), options.with_level(LEVELS[length / 8 % LEVELS.len()]));
+    let mut compiler = Compiler::new();
+    let options = options.with_level(LEVELS[length / 8 % LEVELS.len()]);
     accepted(relume::disassemble(input));
     let Some(output) = accepted(compiler.compile(input, &options)) else { return };
     let glsl = Options::new().with_level(Level::None).with_language(Language::Glsl);

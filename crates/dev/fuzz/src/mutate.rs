@@ -10,7 +10,8 @@ const LONGEST_RUN: usize = 8;
 
 /// Changes a few words, counted from the end so that an env may come first. Gives the length, unless it did nothing.
 pub fn mutate_words(data: &mut [u8], seed: u32) -> Option<usize> {
-    let (mut random, length) = (Rng::with_seed(seed.into()), data.len());
+    let mut random = Rng::with_seed(seed.into());
+    let length = data.len();
     let text_length = if data.starts_with(b"{") { data.iter().position(|&byte| byte == crate::SEPARATOR)? } else { 0 };
     let (_, words) = data[text_length..].as_rchunks_mut::<4>();
     if words.is_empty() || random.u32(..LEFT_TO_LIBFUZZER) == 0 {

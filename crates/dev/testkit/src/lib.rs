@@ -10,7 +10,8 @@ use std::process::Command;
 
 /// Runs a program on a file that holds `input`. Gives what it wrote to the file named by `-o`, or its complaint.
 fn run(program: &str, arguments: &[&str], input: &[u8], has_output: bool) -> Result<Vec<u8>, String> {
-    let (mut given, written) = (tempfile::NamedTempFile::new().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let mut given = tempfile::NamedTempFile::new().unwrap();
+    let written = tempfile::NamedTempFile::new().unwrap();
     given.write_all(input).unwrap();
     let mut command = Command::new(program);
     command.args(arguments);

@@ -178,7 +178,8 @@ fn operand_tables(core: &Grammar) -> Result<String> {
     for kind in enumerations {
         for enumerant in &kind.enumerants {
             let parameters = operand_list(core, enumerant.parameters.iter());
-            let (number, name) = (enumerant.number(), &enumerant.enumerant);
+            let number = enumerant.number();
+            let name = &enumerant.enumerant;
             writeln!(out, "        (Enumeration::{}, {number}) => ({name:?}, {parameters}),", kind.kind)?;
         }
     }

@@ -48,7 +48,8 @@ pub(crate) fn lift(bitcode: Part, setup: &Setup, module: &mut Module) -> Result<
 fn lift_entries(bitcode: Part, setup: &Setup, module: &mut Module) -> Result<Lifted<Resource>> {
     let program = read::read(bitcode)?;
     let (declarations, entries) = metadata::read(&program)?;
-    let (mut all, mut budget) = (Lifted::default(), lift::Budget::default());
+    let mut all = Lifted::default();
+    let mut budget = lift::Budget::default();
     for &node in &entries.nodes {
         let unit = lift::Unit { program: &program, declarations: &declarations, setup };
         let lifted = unit.lift(entries.describe(node)?, module, &mut budget)?;

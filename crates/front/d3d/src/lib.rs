@@ -70,7 +70,8 @@ pub fn lift(
     } else {
         options
     };
-    let (code, setup) = (open(bytes)?, Setup::new(options, target));
+    let code = open(bytes)?;
+    let setup = Setup::new(options, target);
     let lift = |module: &mut Module| match &code {
         Code::Bitcode(bitcode) => dxil::lift(*bitcode, &setup, module),
         Code::Tokens(container) => dxbc::lift(container, &setup, module),

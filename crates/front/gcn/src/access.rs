@@ -51,7 +51,8 @@ pub enum Action {
 impl Action {
     /// The action of a buffer, flat or LDS instruction, at each of its addresses.
     pub fn of(inst: &Instruction) -> Result<Self> {
-        let (number, row) = (inst.row().number, inst.row());
+        let number = inst.row().number;
+        let row = inst.row();
         if inst.encoding == Encoding::Ds {
             return Self::of_data_share(inst).ok_or_else(refused);
         }
@@ -235,7 +236,8 @@ impl ImageAction {
             10 | 11 => ImageAction::Store { has_level: number == 11, texel: Texel::Packed { is_signed: false } },
             14 => ImageAction::Size,
             15..32 => {
-                let (atomic, registers) = (memory_atomic(number - 15), inst.channel_mask().count_ones());
+                let atomic = memory_atomic(number - 15);
+                let registers = inst.channel_mask().count_ones();
                 let operands = 1 + u32::from(matches!(atomic, Atomic::CompareSwap | Atomic::FloatCompareSwap));
                 if registers != operands && registers != 2 * operands {
                     return Err(Error::malformed("its dmask fits no atomic of 32 or 64 bits"));
@@ -246,7 +248,8 @@ impl ImageAction {
                 use Level::*;
                 let level =
                     [Implicit, Implicit, Gradients, Gradients, Explicit, Biased, Biased, Zero][number as usize % 8];
-                let (compares, has_offsets) = (number & 8 != 0, number & 16 != 0);
+                let compares = number & 8 != 0;
+                let has_offsets = number & 16 != 0;
                 let is_clamped = matches!(number % 8, 1 | 3 | 6);
                 ImageAction::Sample(Sampling { level, is_clamped, compares, has_offsets, gathers: number >= 64 })
             }

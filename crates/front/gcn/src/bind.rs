@@ -145,7 +145,8 @@ impl Binder<'_, '_> {
                 self.resources.user_data(b, self.shader.state, register)
             }
             Private::BuiltIn => {
-                let (built_in, component) = (self::BuiltIn::from_u32(literal(1)), literal(2));
+                let built_in = self::BuiltIn::from_u32(literal(1));
+                let component = literal(2);
                 let built_in = built_in.ok_or_else(|| Error::internal("an unknown built-in"))?;
                 self.notice_approximation(built_in, component);
                 self.interface.read(b, self.shader.state.stage, built_in, component)

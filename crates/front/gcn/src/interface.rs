@@ -32,7 +32,8 @@ impl Interface {
     /// The four-component output at a location.
     pub fn output(&mut self, module: &mut Module, name: &str, location: u32, component: Type) -> Value {
         self.variable(Key::Location(location), || {
-            let (ty, place) = (module.types.vector(component, 4), Decoration::word(Kind::Location, location));
+            let ty = module.types.vector(component, 4);
+            let place = Decoration::word(Kind::Location, location);
             module.add_global(StorageClass::Output, ty, &format!("{name}{location}"), &[place])
         })
     }

@@ -67,7 +67,8 @@ fn attempt(
     module: &mut Module,
     simplify: Simplify,
 ) -> Result<Option<Lifted<Resource>>> {
-    let (mut interface, flow) = (Interface::default(), &mut Flow::default());
+    let mut interface = Interface::default();
+    let flow = &mut Flow::default();
     interface::declare_entry_point(shader, module)?;
     let (mut function, mut claims) = lift::lift(shader, module, &mut interface, flow)?;
     if shader.mode == Mode::Sparse {

@@ -113,7 +113,8 @@ pub fn lift(
         needs_quad: false,
     };
     lifter.runs()?;
-    let (mut variables, claims) = (lifter.registers.into_variables(), lifter.claims);
+    let mut variables = lifter.registers.into_variables();
+    let claims = lifter.claims;
     flow.compute(&function);
     flow.cfg.prune(&mut function);
     variables.place_parameters(module, &mut function, flow)?;
@@ -159,7 +160,8 @@ impl<'a> Lifter<'a> {
     }
 
     fn leave(&mut self, run: usize, blocks: &[Block], needs_quad: &[bool], arrivals: &mut [Arrival]) -> Result<()> {
-        let (next, taken) = (self.shader.program.runs[run].next, self.shader.program.runs[run].taken);
+        let next = self.shader.program.runs[run].next;
+        let taken = self.shader.program.runs[run].taken;
         if next.is_none() && taken.is_none() {
             self.b.terminate(Terminator::Return(None));
             self.registers.forget();
@@ -237,7 +239,8 @@ impl<'a> Lifter<'a> {
     fn is_early_kill(&self, target: usize) -> bool {
         use Opcode::*;
         let Some(live) = self.emptied_mask().filter(|_| self.shader.state.kill_enable) else { return false };
-        let (mut is_empty, mut kills) = (live == operand::EXEC, false);
+        let mut is_empty = live == operand::EXEC;
+        let mut kills = false;
         for inst in self.shader.program.body(target) {
             match inst.opcode {
                 s_mov_b64 if inst.destination() == operand::EXEC => {

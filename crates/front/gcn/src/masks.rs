@@ -53,7 +53,8 @@ pub fn propagate(module: &mut Module, function: &mut Function, flow: &mut Flow) 
     if function.blocks.len() == 1 && !function.insts().any(is_logic) {
         return Equalities::default();
     }
-    let (count, blocks) = (module.values.count(), function.blocks.len());
+    let count = module.values.count();
+    let blocks = function.blocks.len();
     flow.compute(function);
     let mut this = Propagation {
         flow,

@@ -65,7 +65,8 @@ struct Walk {
 impl Program {
     pub fn read(code: &[u8], state: &State, guest: &mut Recorder) -> Result<Self> {
         let place = |offset: u32| Place::Address(state.code_address.wrapping_add(offset.into()));
-        let (mut walk, mut pending) = (Walk::default(), vec![0]);
+        let mut walk = Walk::default();
+        let mut pending = vec![0];
         while let Some(start) = pending.pop() {
             let mut offset = start;
             walk.piece(code, &mut offset, state, guest, &mut pending).map_err(|error| error.at(place(offset)))?;
@@ -189,7 +190,8 @@ impl Walk {
 }
 
 fn reverse_postorder(runs: &[Run]) -> Vec<usize> {
-    let (mut order, mut is_seen) = (Vec::new(), vec![false; runs.len()]);
+    let mut order = Vec::new();
+    let mut is_seen = vec![false; runs.len()];
     let mut stack = vec![(0, runs[0].successors())];
     is_seen[0] = true;
     while let Some((run, successors)) = stack.last_mut() {

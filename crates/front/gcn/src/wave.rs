@@ -78,8 +78,10 @@ pub fn barrier(b: &mut Builder, scope: Scope) {
 /// The lane that `ds_swizzle_b32` reads for a lane.
 fn swizzled_lane(b: &mut Builder, lane: Value, pattern: u32) -> Value {
     if pattern & QUAD_PATTERN != 0 {
-        let (quad, within) = (b.and(lane, !3u32), b.and(lane, 3));
-        let (position, table) = (b.shl(within, 1), b.u32(pattern & 0xff));
+        let quad = b.and(lane, !3u32);
+        let within = b.and(lane, 3);
+        let position = b.shl(within, 1);
+        let table = b.u32(pattern & 0xff);
         let source = b.bit_field(table, position, 2, false);
         return b.or(quad, source);
     }

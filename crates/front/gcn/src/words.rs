@@ -9,7 +9,8 @@ pub trait Words<'a> {
     /// A select whose arms may be a `u32` and an `f32`. It has the type of the first.
     fn choose(&mut self, condition: Value, if_true: impl Operand, if_false: impl Operand) -> Value {
         let builder = self.builder();
-        let (if_true, if_false) = (if_true.value(builder), if_false.value(builder));
+        let if_true = if_true.value(builder);
+        let if_false = if_false.value(builder);
         match builder.values.bits(condition) {
             Some(truth) => [if_false, if_true][truth as usize],
             None => {
@@ -46,7 +47,8 @@ pub trait Words<'a> {
         if builder.values.bits(condition) == Some(1) {
             return body(builder);
         }
-        let (arm, join) = (builder.add_block(), builder.add_block());
+        let arm = builder.add_block();
+        let join = builder.add_block();
         let zero = (ty != Type::VOID).then(|| builder.zero(ty));
         builder.branch(condition, arm, Edge::with(join, zero.as_slice()));
         builder.block = arm;

@@ -7,7 +7,8 @@ use relume_ir::{Builder, Edge, Op, Type, Value, ValueList};
 /// operands of `AtomicCompareExchange` are the new value and then the comparand.
 pub fn atomic(builder: &mut Builder, op: Op, pointer: Value, scope: Scope, operands: &[Value]) -> Value {
     let ty = builder.types.pointee(builder.ty(pointer)).map_or(Type::U32, |(_, ty)| ty);
-    let (scope, relaxed) = (builder.u32(scope as u32), builder.u32(0));
+    let scope = builder.u32(scope as u32);
+    let relaxed = builder.u32(0);
     let mut ids = ValueList::from_slice(&[pointer, scope, relaxed]);
     ids.extend((op == Op::AtomicCompareExchange).then_some(relaxed));
     ids.extend(operands.iter().map(|&operand| builder.bitcast(ty, operand)));
@@ -24,7 +25,9 @@ pub fn swap_loop(
     update: impl FnOnce(&mut Builder, Value) -> Value,
 ) -> Value {
     // A wrong first guess only costs one more trip.
-    let (attempt, done, guess) = (builder.add_block(), builder.add_block(), builder.zero(ty));
+    let attempt = builder.add_block();
+    let done = builder.add_block();
+    let guess = builder.zero(ty);
     builder.jump(Edge::with(attempt, &[guess]));
     builder.block = attempt;
     let expected = builder.add_parameter(attempt, ty);

@@ -17,8 +17,10 @@ pub fn replace_private_ops(
     for &block in cfg.order() {
         let old = &mut function[block];
         let room = Vec::with_capacity(2 * old.insts.len());
-        let (insts, mut terminator) = (std::mem::replace(&mut old.insts, room), std::mem::take(&mut old.terminator));
-        let (merge, location) = (std::mem::take(&mut old.merge), old.location);
+        let insts = std::mem::replace(&mut old.insts, room);
+        let mut terminator = std::mem::take(&mut old.terminator);
+        let merge = std::mem::take(&mut old.merge);
+        let location = old.location;
         let mut builder = Builder::new(module, function, block);
         for inst in insts {
             builder.values.resolve_ids(inst);

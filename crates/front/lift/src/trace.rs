@@ -88,7 +88,8 @@ impl Tracer {
         *steps = steps.checked_sub(1)?;
         let word = module.values.uncast(word);
         let mut of = |operand| self.origin_within(module, operand, steps);
-        let (values, op) = (&module.values, module.values.op(word));
+        let values = &module.values;
+        let op = module.values.op(word);
         if let Some(bits) = values.bits(word) {
             return bits.try_into().ok().map(Origin::Constant);
         }

@@ -73,11 +73,15 @@ impl<'a> Program<'a> {
         };
         let part =
             |start: usize, size: usize| bytes.get(start..start.saturating_add(size)).ok_or_else(|| cut_short(start));
-        let (code_start, code_size, record, count) = (word(0, 2)?, word(0, 3)?, word(0, 4)?, word(0, 5)?);
+        let code_start = word(0, 2)?;
+        let code_size = word(0, 3)?;
+        let record = word(0, 4)?;
+        let count = word(0, 5)?;
         if count != 1 {
             return Err(Error::unsupported(format!("the DKSH file holds {count} programs, not one")));
         }
-        let (kind, entry) = (word(record, 0)?, word(record, 1)?);
+        let kind = word(record, 0)?;
+        let entry = word(record, 1)?;
         let raw = part(code_start, code_size)?.get(entry..).ok_or_else(|| cut_short(record))?;
         let literals = part(code_start.saturating_add(word(record, 3)?), word(record, 4)?)?;
         let banks =
@@ -94,7 +98,8 @@ impl<'a> Program<'a> {
             return Err(Error::unsupported(format!("the cubin is for sm_{architecture}, which is not Maxwell")));
         }
         let sections = elf.sections(LittleEndian, bytes).map_err(damaged)?;
-        let (mut kernels, mut banks) = (Vec::new(), Vec::new());
+        let mut kernels = Vec::new();
+        let mut banks = Vec::new();
         for section in sections.iter() {
             let name = sections.section_name(LittleEndian, section).map_err(damaged)?;
             let content = || section.data(LittleEndian, bytes).map_err(damaged);

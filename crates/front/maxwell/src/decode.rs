@@ -82,7 +82,8 @@ pub struct Row {
 }
 
 const fn positions_of(fields: &[Field]) -> [u8; Field::COUNT] {
-    let (mut positions, mut index) = ([u8::MAX; _], 0);
+    let mut positions = [u8::MAX; _];
+    let mut index = 0;
     while index < fields.len() {
         positions[fields[index] as usize] = index as u8;
         index += 1;

@@ -115,7 +115,8 @@ impl Slicer<'_, '_> {
 
     /// A superset of what a value can be. The words of a bank count as known only where they are the table.
     fn values(&mut self, value: Value, depth: u32, is_entry: bool) -> Option<Set> {
-        let (module, depth) = (self.module, depth.checked_sub(1)?);
+        let module = self.module;
+        let depth = depth.checked_sub(1)?;
         self.steps = self.steps.checked_sub(1).filter(|_| module.values.ty(value) == Type::U32)?;
         if let Some(bits) = module.values.bits(value) {
             return Some([bits as u32].into());

@@ -54,7 +54,8 @@ pub fn lift(module: &mut Module, shader: Shader, graph: &Graph) -> Result<Liftin
     let mut builder = Builder::new(module, &mut function, Block::ENTRY);
     builder.float_flags = Flags::PRECISE;
     let (variables, registers, requests) = Default::default();
-    let (inst, traits) = (graph.nodes[0].inst, control::Traits::of(graph, shader.program));
+    let inst = graph.nodes[0].inst;
+    let traits = control::Traits::of(graph, shader.program);
     let mut lifter = Lifter { builder, shader, inst, variables, registers, write_condition: None, requests, traits };
     let indirect_branches = lifter.graph(graph)?;
     let Lifter { mut variables, requests, .. } = lifter;

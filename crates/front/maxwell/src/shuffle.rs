@@ -11,7 +11,8 @@ pub const WARP: u32 = 32;
 pub fn shuffle_source(builder: &mut Builder, mode: ShuffleMode, lane: Value, b: Value, c: Value) -> (Value, Value) {
     let upper = builder.binary_with(Op::ShiftRightLogical, c, 8);
     let [b, bound, segment] = [b, c, upper].map(|word| builder.binary_with(Op::BitwiseAnd, word, (WARP - 1).into()));
-    let (first, within) = (builder.binary(Op::BitwiseAnd, lane, segment), builder.unary(Op::Not, segment));
+    let first = builder.binary(Op::BitwiseAnd, lane, segment);
+    let within = builder.unary(Op::Not, segment);
     let [indexed, limit] = [b, bound].map(|position| {
         let position = builder.binary(Op::BitwiseAnd, position, within);
         builder.binary(Op::BitwiseOr, first, position)

@@ -96,8 +96,8 @@ pub fn walk(code: &[u8], tables: &JumpTables) -> Result<Graph> {
     /// Raw code may run far past the end of its shader.
     const MOST_EXPECTED: usize = 4096;
     let expected = MOST_EXPECTED.min(code.len() / INSTRUCTION_BYTES as usize);
-    let (nodes, node_ids) =
-        (Vec::with_capacity(expected), FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher));
+    let nodes = Vec::with_capacity(expected);
+    let node_ids = FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher);
     let (tokens, token_ids) = Default::default();
     let mut walker = Walker { code, tables, nodes, node_ids, tokens, token_ids };
     walker.node(0, None, true)?;

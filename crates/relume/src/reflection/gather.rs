@@ -103,7 +103,8 @@ impl Gatherer<'_> {
     }
 
     fn varyings(&self, variable: Value) -> Vec<Varying> {
-        let (module, ty) = (self.module, self.pointee(variable));
+        let module = self.module;
+        let ty = self.pointee(variable);
         let whole = Varying {
             guest: self.guest(variable),
             ..self.varying(module.name_of(variable), ty, module.values[variable].attrs, None)
@@ -150,7 +151,9 @@ impl Gatherer<'_> {
         const LOCATION_BITS: u32 = 128;
         /// No device has this many locations, so counting stops here.
         const MOST: u32 = 1024;
-        let (mut pending, mut total, types) = (vec![(ty, 1u32)], 0u32, &self.module.types);
+        let mut pending = vec![(ty, 1u32)];
+        let mut total = 0u32;
+        let types = &self.module.types;
         while let Some((ty, copies)) = pending.pop().filter(|_| total < MOST) {
             match (types.shape(ty), types.members(ty), types.part(ty, 0)) {
                 (Some(shape), ..) => {
@@ -191,7 +194,8 @@ impl Gatherer<'_> {
                 self.size_of(element, owner),
             ),
             TypeKind::Matrix { column, count } => {
-                let (rows, scalar) = (module.types.lanes(column), self.size_of(module.types.component(column), None));
+                let rows = module.types.lanes(column);
+                let scalar = self.size_of(module.types.component(column), None);
                 let (lines, across) =
                     if of_member(Decoration::RowMajor).is_some() { (rows, count) } else { (count, rows) };
                 repeated(
@@ -225,8 +229,8 @@ impl Gatherer<'_> {
                 return self.type_name(column).replace("vec", &format!("mat{count}x"));
             }
             TypeKind::Array { element, .. } | TypeKind::RuntimeArray { element } => {
-                let (inner, length) =
-                    (self.type_name(element), self.length_of(ty).map(|length| length.to_string()).unwrap_or_default());
+                let inner = self.type_name(element);
+                let length = self.length_of(ty).map(|length| length.to_string()).unwrap_or_default();
                 let (base, dimensions) = inner.split_at(inner.find('[').unwrap_or(inner.len()));
                 return format!("{base}[{length}]{dimensions}");
             }
@@ -236,7 +240,8 @@ impl Gatherer<'_> {
     }
 
     fn binding(&self, variable: Value, class: StorageClass) -> Option<Binding> {
-        let (module, ty) = (self.module, self.pointee(variable));
+        let module = self.module;
+        let ty = self.pointee(variable);
         let element = module.types.innermost_element(ty);
         let is_buffer_block =
             module.find_decoration(module.types.attrs(element), None, Decoration::BufferBlock).is_some();
@@ -273,8 +278,10 @@ impl Gatherer<'_> {
     }
 
     fn spec_constant(&self, constant: Value) -> Option<SpecConstant> {
-        let (module, id) = (self.module, self.module.decoration(constant, Decoration::SpecId)?);
-        let (name, type_name) = (module.name_of(constant).to_owned(), self.type_name(module.values.ty(constant)));
+        let module = self.module;
+        let id = self.module.decoration(constant, Decoration::SpecId)?;
+        let name = module.name_of(constant).to_owned();
+        let type_name = self.type_name(module.values.ty(constant));
         Some(SpecConstant { name, id, type_name, default_bits: module.values.literal_bits(constant) })
     }
 }

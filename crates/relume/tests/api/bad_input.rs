@@ -49,10 +49,13 @@ fn damage_never_causes_an_internal_error() {
          uint pick(inout S s, uint i) { switch (i) { case 0u: return N + 1u; case 1u: s.v.x += 1.0; } return s.list[i]; }",
         "S s = cell; for (uint i = 0u; i < N && words[i] > 0u; i++) words[i] = pick(s, i) + uint(dot(s.v, s.v.zyx));",
     );
-    let (mut rng, mut compiler, mut accepted) = (fastrand::Rng::with_seed(1), Compiler::new(), 0);
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut compiler = Compiler::new();
+    let mut accepted = 0;
     for round in 0..6000 {
         let mut words: Vec<u32> = module.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-        let (at, other) = (rng.usize(..words.len()), rng.usize(..words.len()));
+        let at = rng.usize(..words.len());
+        let other = rng.usize(..words.len());
         words[at] = [words[at] ^ 1 << rng.u32(..32), words[other], rng.u32(..128), u32::MAX][round % 4];
         let language = [Language::Spirv, Language::Ir, Language::Spirv][round % 3];
         let options = Options::new().with_language(language).with_frozen_spec_constants(round % 5 == 0);

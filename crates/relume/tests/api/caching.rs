@@ -76,7 +76,8 @@ fn the_input_and_every_option_change_the_key() {
 #[test]
 fn a_translated_program_keeps_its_target() {
     let shader = std::fs::read(relume_testkit::fixtures().join("cases/crc32/dxil/compute.dxil")).unwrap();
-    let (mut compiler, other) = (Compiler::new(), Target::default().with_subgroup_sizes(32..=32));
+    let mut compiler = Compiler::new();
+    let other = Target::default().with_subgroup_sizes(32..=32);
     let program = compiler.read(&shader, &Options::new()).unwrap();
     let error = compiler.compile_program(&program, &Options::new().with_target(other)).unwrap_err();
     assert_eq!(error.kind(), relume::ErrorKind::Options);

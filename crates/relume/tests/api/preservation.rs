@@ -25,7 +25,9 @@ fn every_version_and_byte_order_is_kept_or_read() {
 
 #[test]
 fn a_reused_compiler_gives_the_same_bytes() {
-    let (small, large, mut compiler) = (compute("", "words[0] = 1u;"), compute(CALLS.0, CALLS.1), Compiler::new());
+    let small = compute("", "words[0] = 1u;");
+    let large = compute(CALLS.0, CALLS.1);
+    let mut compiler = Compiler::new();
     for module in [&large, &small, &large] {
         assert!(compiler.compile(&module[..module.len() - 8], &Options::new()).is_err());
         assert_eq!(compiler.compile(module, &Options::new()).unwrap(), compile(module, &Options::new()));

@@ -39,7 +39,8 @@ fn a_frozen_variant_has_no_loop_and_no_branch() {
 
 #[test]
 fn a_program_gives_what_its_bytes_give() {
-    let (module, mut compiler) = (uber(), Compiler::new());
+    let module = uber();
+    let mut compiler = Compiler::new();
     let program = compiler.read(&module, &Options::new()).unwrap();
     for taps in [1, 7, 2] {
         let options = Options::new().with_spec_constant(1, taps);

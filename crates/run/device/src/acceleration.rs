@@ -77,9 +77,11 @@ impl Builder<'_> {
         geometry: vk::AccelerationStructureGeometryKHR,
         count: u32,
     ) -> Result<vk::AccelerationStructureKHR> {
-        let (session, geometries) = (self.session, [geometry]);
+        let session = self.session;
+        let geometries = [geometry];
         let build = vk::AccelerationStructureBuildGeometryInfoKHR::default().ty(level).geometries(&geometries);
-        let (mut sizes, on_device) = (Default::default(), vk::AccelerationStructureBuildTypeKHR::DEVICE);
+        let mut sizes = Default::default();
+        let on_device = vk::AccelerationStructureBuildTypeKHR::DEVICE;
         // SAFETY: there is one count for the one geometry.
         unsafe { self.api.get_acceleration_structure_build_sizes(on_device, &build, &[count], &mut sizes) };
 
@@ -96,7 +98,8 @@ impl Builder<'_> {
         // SAFETY: both buffers have the sizes that the device asked for, and the session destroys the structure once.
         let structure = unsafe {
             let structure = self.api.create_acceleration_structure(&info, None);
-            let (structure, api) = (structure.map_err(failed("create an acceleration structure"))?, self.api.clone());
+            let structure = structure.map_err(failed("create an acceleration structure"))?;
+            let api = self.api.clone();
             session.on_drop(move |_| api.destroy_acceleration_structure(structure, None));
             let builds = [build.dst_acceleration_structure(structure).scratch_data(scratch)];
             self.api.cmd_build_acceleration_structures(session.commands, &builds, &[&ranges]);

@@ -50,10 +50,14 @@ impl Sets {
     }
 
     fn add(&mut self, session: &Session, shapes: &BTreeMap<u32, Shape>) -> Result<()> {
-        let (api, features) = (session.api, &session.device.features);
-        let (mut bindings, mut sizes, mut lists) = (Vec::new(), Vec::new(), Vec::new());
+        let api = session.api;
+        let features = &session.device.features;
+        let mut bindings = Vec::new();
+        let mut sizes = Vec::new();
+        let mut lists = Vec::new();
         for (&binding, shape) in shapes {
-            let (ty, descriptor_count) = (shape.descriptor_type(), shape.count);
+            let ty = shape.descriptor_type();
+            let descriptor_count = shape.count;
             let binding =
                 vk::DescriptorSetLayoutBinding::default().binding(binding).stage_flags(vk::ShaderStageFlags::ALL);
             bindings.push(binding.descriptor_type(ty).descriptor_count(descriptor_count));
@@ -119,11 +123,13 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn write(&self, set: vk::DescriptorSet, descriptor: &Descriptor) -> Result<()> {
         use vk::FormatFeatureFlags as Use;
-        let (kind, limits) = (descriptor.resource.kind(), &self.session.device.properties.limits);
+        let kind = descriptor.resource.kind();
+        let limits = &self.session.device.properties.limits;
         // Vulkan reads the one of these that suits the kind. Left as they are, they are null descriptors.
         let mut buffer = [vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE)];
         let mut image = [vk::DescriptorImageInfo::default().image_layout(vk::ImageLayout::GENERAL)];
-        let (mut view, mut structure) = ([vk::BufferView::null()], [vk::AccelerationStructureKHR::null()]);
+        let mut view = [vk::BufferView::null()];
+        let mut structure = [vk::AccelerationStructureKHR::null()];
         match descriptor.resource {
             Resource::AccelerationStructure(range) => {
                 structure = [acceleration::of_triangles(self.session, self.memory, range)?]
@@ -194,12 +200,15 @@ impl Writer<'_> {
     }
 
     fn texels(&self, range: BlockRange, format: Format, purpose: vk::FormatFeatureFlags) -> Result<vk::BufferView> {
-        let (session, limits) = (self.session, &self.session.device.properties.limits);
-        let (count, most) = (range.size / format.size(), limits.max_texel_buffer_elements);
+        let session = self.session;
+        let limits = &self.session.device.properties.limits;
+        let count = range.size / format.size();
+        let most = limits.max_texel_buffer_elements;
         require!(count <= most.into(), "the device takes texel buffers of at most {most} elements");
         let vk::DescriptorBufferInfo { buffer, offset, .. } =
             self.buffer(range, limits.min_texel_buffer_offset_alignment)?;
-        let (size, format) = (count * format.size(), enums::format(format)?);
+        let size = count * format.size();
+        let format = enums::format(format)?;
         let is_supported = session.device.format_properties(format).buffer_features.contains(purpose);
         require!(is_supported, "the device cannot use {format:?} in a {purpose:?}");
         // The block has every usage, and a format may not suit the other kind of texel buffer.
@@ -228,7 +237,8 @@ impl Writer<'_> {
     }
 
     fn sampler(&self, sampler: &Sampler) -> Result<vk::Sampler> {
-        let (session, info) = (self.session, enums::sampler(sampler));
+        let session = self.session;
+        let info = enums::sampler(sampler);
         // SAFETY: the structure holds only plain values.
         unsafe {
             session.own("create a sampler", session.api.create_sampler(&info, None), ash::Device::destroy_sampler)

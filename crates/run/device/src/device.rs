@@ -82,7 +82,8 @@ impl Device {
     /// Fails if a compute shader cannot have workgroups of this size.
     pub fn check_workgroup_size(&self, size: [u32; 3]) -> Result<()> {
         let limits = &self.properties.limits;
-        let (most, total) = (limits.max_compute_work_group_size, limits.max_compute_work_group_invocations);
+        let most = limits.max_compute_work_group_size;
+        let total = limits.max_compute_work_group_invocations;
         let fits = size.iter().zip(most).all(|(length, most)| (1..=most).contains(length));
         let fits = fits && size.into_iter().fold(1, u32::saturating_mul) <= total;
         require!(fits, "its workgroup is {size:?}, and the device takes at most {most:?} and {total} invocations");

@@ -181,9 +181,12 @@ fn vertex_inputs(
 ) -> Result<(Vec<vk::VertexInputBindingDescription>, Vec<vk::VertexInputAttributeDescription>)> {
     let limits = &session.device.properties.limits;
     let count = limits.max_vertex_input_attributes.min(limits.max_vertex_input_bindings);
-    let (mut bindings, mut attributes) = (Vec::new(), Vec::new());
+    let mut bindings = Vec::new();
+    let mut attributes = Vec::new();
     for (binding, attribute) in (0..).zip(&draw.attributes) {
-        let (location, stride, format) = (attribute.location, attribute.stride, enums::format(attribute.format)?);
+        let location = attribute.location;
+        let stride = attribute.stride;
+        let format = enums::format(attribute.format)?;
         let uses = session.device.format_properties(format).buffer_features;
         require!(location < count, "attribute {location}: the device has only {count} locations");
         require!(stride <= limits.max_vertex_input_binding_stride, "attribute {location}: the stride is too large");

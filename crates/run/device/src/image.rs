@@ -95,14 +95,16 @@ impl<'a> Image<'a> {
 
     /// Records a copy from [`texels`](Self::texels) into the image.
     pub fn load(&self, session: &Session) {
-        let (buffer, layout) = (self.texels.handle, vk::ImageLayout::GENERAL);
+        let buffer = self.texels.handle;
+        let layout = vk::ImageLayout::GENERAL;
         // SAFETY: the buffer holds every level.
         unsafe { session.api.cmd_copy_buffer_to_image(session.commands, buffer, self.handle, layout, &self.levels) };
     }
 
     /// Records a copy from the image into [`texels`](Self::texels).
     pub fn fetch(&self, session: &Session) {
-        let (buffer, layout) = (self.texels.handle, vk::ImageLayout::GENERAL);
+        let buffer = self.texels.handle;
+        let layout = vk::ImageLayout::GENERAL;
         // SAFETY: the buffer holds every level.
         unsafe { session.api.cmd_copy_image_to_buffer(session.commands, self.handle, layout, buffer, &self.levels) };
     }
@@ -123,7 +125,8 @@ fn check_support(session: &Session, info: &vk::ImageCreateInfo) -> Result<()> {
     let vk::ImageCreateInfo { format, image_type, tiling, usage, flags, extent, .. } = *info;
     let has_sparse = session.device.features.core.sparse_residency_image2_d == vk::TRUE;
     require!(has_sparse || !flags.contains(vk::ImageCreateFlags::SPARSE_RESIDENCY), "the device has no sparse images");
-    let (instance, device) = (&session.device.instance.api, session.device.physical);
+    let instance = &session.device.instance.api;
+    let device = session.device.physical;
     // SAFETY: the device comes from this instance.
     let most = unsafe {
         instance.get_physical_device_image_format_properties(device, format, image_type, tiling, usage, flags)

@@ -36,7 +36,8 @@ impl<'a> Memory<'a> {
             buffer.write(0, &content.bytes);
         }
 
-        let (usages, mut images) = (texture_usages(plan), Vec::new());
+        let usages = texture_usages(plan);
+        let mut images = Vec::new();
         for (texture, &usage) in plan.textures.iter().zip(&usages) {
             let image = (!usage.is_empty()).then(|| Image::new(session, texture, usage)).transpose()?;
             if let Some(image) = image.as_ref().filter(|_| texture.backing != Backing::Unmapped) {

@@ -47,9 +47,11 @@ impl<'a> Program<'a> {
             session.own("lay out a pipeline", layout, ash::Device::destroy_pipeline_layout)?
         };
 
-        let (mut constants, mut constant_bytes) = (Vec::new(), Vec::new());
+        let mut constants = Vec::new();
+        let mut constant_bytes = Vec::new();
         for constant in &plan.specialization {
-            let (offset, size) = (constant_bytes.len() as u32, constant.bytes.len());
+            let offset = constant_bytes.len() as u32;
+            let size = constant.bytes.len();
             constants.push(vk::SpecializationMapEntry { constant_id: constant.id, offset, size });
             constant_bytes.extend(&constant.bytes);
         }

@@ -22,7 +22,8 @@ type Properties = vk::PhysicalDeviceRayTracingPipelinePropertiesKHR<'static>;
 impl Program<'_> {
     /// Records a launch.
     pub fn trace_rays(&self, rays: &TraceRays) -> Result<()> {
-        let (Session { api, commands, device, .. }, stages) = (self.session, self.stages());
+        let Session { api, commands, device, .. } = self.session;
+        let stages = self.stages();
         let hits = rays.hit_groups.iter().map(|group| hit_entry(group, &stages)).collect::<Result<_>>()?;
         let general = |stage| general_entries(rays, &stages, stage);
         let tables = [general(Stage::RayGeneration), general(Stage::Miss), hits, general(Stage::Callable)];
@@ -104,7 +105,8 @@ fn upload(
     let stride = u64::from(properties.shader_group_handle_size) + longest as u64;
     let stride = stride.next_multiple_of(properties.shader_group_handle_alignment.into());
     require!(stride <= properties.max_shader_group_stride.into(), "a shader record of {longest} bytes is too large");
-    let (size, alignment) = (stride * table.len() as u64, properties.shader_group_base_alignment);
+    let size = stride * table.len() as u64;
+    let alignment = properties.shader_group_base_alignment;
     let buffer = session.buffer(size + u64::from(alignment), vk::BufferUsageFlags::SHADER_BINDING_TABLE_KHR)?;
     let start = buffer.aligned_offset(alignment);
     for ((entry, handle), offset) in table.iter().zip(handles).zip((start..).step_by(stride as usize)) {

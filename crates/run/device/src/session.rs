@@ -90,7 +90,8 @@ impl<'a> Session<'a> {
         /// Vulkan has no empty buffers, and binds none at its very end.
         const PADDING: u64 = 16;
         let usage = usage | Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::SHADER_DEVICE_ADDRESS;
-        let (api, info) = (self.api, vk::BufferCreateInfo::default().size(size + PADDING).usage(usage));
+        let api = self.api;
+        let info = vk::BufferCreateInfo::default().size(size + PADDING).usage(usage);
         let visible = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
         // SAFETY: the buffer gets memory that meets its requirements, so the mapping is at least as large.
         unsafe {

@@ -105,7 +105,8 @@ fn views_of_one_block_end_where_they_say() {
 #[test]
 fn addresses_constants_and_the_subgroup_size_arrive() {
     let mut plan = one_invocation(3);
-    let (data, table) = (add(&mut plan, "data", &[1f32, 2.0, 3.0]), add(&mut plan, "table", &[0u64; 2]));
+    let data = add(&mut plan, "data", &[1f32, 2.0, 3.0]);
+    let table = add(&mut plan, "table", &[0u64; 2]);
     plan.push_constants = vec![0; 8];
     plan.relocations.push(Relocation { into: None, at: 0, address_of: table.block, addend: 0 });
     plan.relocations.push(Relocation { into: Some(table.block), at: 8, address_of: data.block, addend: 4 });

@@ -193,8 +193,10 @@ enum Trial {
 impl<'a> Comparison<'a> {
     fn new(programs: &'a [Program<'a>; 2], trials: Trials, tally: &'a mut Tally) -> Result<Self> {
         let settings = Settings { subgroup_size: trials.subgroup_size, ..Settings::default() };
-        let (reference, other) = (Machine::new(&programs[0], settings)?, Machine::new(&programs[1], settings)?);
-        let (recipe, constants) = (Recipe::new(programs)?, Constants::of(&programs[0]));
+        let reference = Machine::new(&programs[0], settings)?;
+        let other = Machine::new(&programs[1], settings)?;
+        let recipe = Recipe::new(programs)?;
+        let constants = Constants::of(&programs[0]);
         tally.reached.resize(programs[0].block_count, false);
         Ok(Self { trials, reference, other, recipe, constants, tally })
     }

@@ -58,7 +58,8 @@ pub(crate) fn draw(draw: &Draw, vertex: &mut Machine, fragment: &mut Machine, me
     }
     let program = vertex.program;
     let positions = program.outputs.iter().enumerate().map(|(position, port)| (port.slot, position)).collect();
-    let (linkage, mut targets) = (Linkage { program, positions }, Targets::new(draw)?);
+    let linkage = Linkage { program, positions };
+    let mut targets = Targets::new(draw)?;
     for instance in instances.clone() {
         let shaded = shade_vertices(draw, vertex, memory, vertices, instance, instances.start)?;
         memory.check_defined(program)?;
@@ -82,7 +83,8 @@ fn shade_vertices(
     instance: u32,
     first_instance: u32,
 ) -> Result<Vec<Vertex>> {
-    let (batch, mut shaded) = (machine.settings.subgroup_size, Vec::new());
+    let batch = machine.settings.subgroup_size;
+    let mut shaded = Vec::new();
     for first in vertices.clone().step_by(batch as usize) {
         let count = batch.min(vertices.end - first);
         let fetch_all = |index| {

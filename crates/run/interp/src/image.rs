@@ -120,7 +120,8 @@ impl Request<'_> {
 
     /// The texel that integer coordinates name. The third coordinate of a cube is its layer.
     fn address(&self, sample: Option<usize>) -> (Address, Cell) {
-        let (is_cube, mut taint) = (self.image.dim == Dim::DimCube, Cell::ZERO);
+        let is_cube = self.image.dim == Dim::DimCube;
+        let mut taint = Cell::ZERO;
         let count = dimensions(self.image.dim) - usize::from(is_cube);
         let mut position = self.offset(&mut taint);
         (0..count).for_each(|axis| position[axis] += self.integer(1, axis, &mut taint));
@@ -154,7 +155,8 @@ impl Request<'_> {
             out.push(Cell::ZERO);
             ty = member.ty;
         }
-        let (scalar, count) = (self.program.layouts.scalar(ty), module.types.lanes(ty) as usize);
+        let scalar = self.program.layouts.scalar(ty);
+        let count = module.types.lanes(ty) as usize;
         out.extend(texel.into_iter().take(count).map(|cell| narrow(cell, scalar).tainted_by(taint)));
     }
 
@@ -163,7 +165,8 @@ impl Request<'_> {
         if let Some(culprit) = taint.culprit {
             return Err(Stop::reaches(self.program.module, culprit, "the coordinates of a write"));
         }
-        let (given, scalar) = (self.operands.all(2), self.operands.scalar(2));
+        let given = self.operands.all(2);
+        let scalar = self.operands.scalar(2);
         let Some(texture) = self.texture()? else { return Ok(()) };
         let has_integers = matches!(self.program.module.types.kind(self.image.component), TypeKind::Int { .. });
         if has_integers != (scalar.kind == ScalarKind::Int) {
@@ -183,7 +186,8 @@ impl Request<'_> {
             out.resize(self.step.result.length as usize, Cell::ZERO);
             return Ok(());
         };
-        let (is_cube, samples) = (self.image.dim == Dim::DimCube, if self.image.multisampled { SAMPLES } else { 1 });
+        let is_cube = self.image.dim == Dim::DimCube;
+        let samples = if self.image.multisampled { SAMPLES } else { 1 };
         let mut taint = taint_of(self.operands.all(1));
         let numbers = match self.step.op {
             Op::ImageQueryLevels => vec![texture.levels],

@@ -228,7 +228,9 @@ fn members(mask: u64) -> impl Iterator<Item = usize> {
 
 /// The first instruction that invocations wait at, and which of them wait there.
 fn earliest<'a>(program: &'a Program, lanes: &[Invocation]) -> Option<(&'a Step, u64)> {
-    let (mut first, mut position, mut active) = (Position::new(), Position::new(), 0);
+    let mut first = Position::new();
+    let mut position = Position::new();
+    let mut active = 0;
     for (lane, invocation) in lanes.iter().enumerate().filter(|(_, each)| each.status == Status::Waiting) {
         invocation.position(program, &mut position);
         if active == 0 || position < first {
@@ -244,7 +246,8 @@ fn earliest<'a>(program: &'a Program, lanes: &[Invocation]) -> Option<(&'a Step,
 fn subgroup_built_in(slot: Slot, index: u32, count: u32, size: u32) -> Option<u64> {
     let Slot::BuiltIn(built_in, word) = slot else { return None };
     let lane = index % size;
-    let (own, all) = (1u64 << lane, u64::MAX >> (64 - size));
+    let own = 1u64 << lane;
+    let all = u64::MAX >> (64 - size);
     let mask = match built_in {
         BuiltIn::SubgroupSize => return Some(size.into()),
         BuiltIn::SubgroupLocalInvocationId => return Some(lane.into()),

@@ -135,7 +135,8 @@ impl Memory {
     #[inline]
     pub fn write(&mut self, range: BlockRange, offset: u64, scalar: Scalar, cell: Cell) -> Option<()> {
         let span = Self::locate(range, offset, scalar)?;
-        let (bytes, marks) = (&mut self.blocks[range.block.0].bytes, &mut self.marks[range.block.0]);
+        let bytes = &mut self.blocks[range.block.0].bytes;
+        let marks = &mut self.marks[range.block.0];
         bytes[span.clone()].copy_from_slice(&cell.bits.to_le_bytes()[..span.len()]);
         if self.writers.is_some() || !cell.is_defined() {
             marks.resize(bytes.len(), None);
@@ -219,7 +220,8 @@ impl Bindings {
 
 /// Whether a variable of this type can use the resource.
 pub(crate) fn fits(program: &Program, ty: Type, resource: &Resource, plan: &Plan) -> bool {
-    let (types, offered) = (&program.module.types, offer(resource, plan));
+    let types = &program.module.types;
+    let offered = offer(resource, plan);
     let is_null = matches!(resource, Resource::Null(_));
     match types.kind(ty) {
         _ if is_null => true,

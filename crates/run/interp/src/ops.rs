@@ -64,7 +64,8 @@ pub(crate) fn compute(pure: &Pure, op: Op, result: Register, operands: Operands,
 
 fn plain(op: Op, result: Register, operands: Operands, out: &mut Vec<Cell>) -> Result<()> {
     use Op::*;
-    let (length, first) = (result.length as usize, operands.all(0));
+    let length = result.length as usize;
+    let first = operands.all(0);
     match op {
         Select => out.extend((0..length).map(|at| select(operands.at(0, at), operands.at(1, at), operands.at(2, at)))),
         Any | All => {

@@ -219,7 +219,8 @@ fn sampling() {
     for (wrap, filter) in wraps.into_iter().flat_map(|wrap| [(wrap, Filter::Nearest), (wrap, Filter::Linear)]) {
         let sampler =
             Sampler { mip_filter: filter, wrap: [wrap; 3], border: Border::OpaqueWhite, ..Sampler::new(filter) };
-        let (mut plan, format) = (dispatch(), Format::RGBA32_FLOAT);
+        let mut plan = dispatch();
+        let format = Format::RGBA32_FLOAT;
         let textures = [
             add_texture(&mut plan, Dimension::D2, [8, 4, 1], 1, 4, format),
             add_texture(&mut plan, Dimension::D2Array, [5, 3, 1], 3, 1, format),
@@ -252,7 +253,8 @@ fn texel_formats() {
         ("rg16_sint", "rg16i", "i", "i >> 16"),
     ];
     for (name, qualifier, prefix, value) in formats {
-        let (mut plan, format) = (dispatch(), Format::from_name(name).unwrap());
+        let mut plan = dispatch();
+        let format = Format::from_name(name).unwrap();
         // Without the top bit of each exponent there is no NaN.
         let mask = if format.numeric == Numeric::Float { 0x9b } else { 0xff };
         let bytes: Vec<_> = noise(2 * LANES * format.size() as usize).into_iter().map(|byte| byte & mask).collect();

@@ -57,7 +57,8 @@ impl Binder {
 
     /// Compiles a stage and adds it to the pipeline. The input is usually `source.input()`.
     pub fn compile(&mut self, source: &Source, input: Input, options: &Options) -> Result<Reflection> {
-        let (reflection, file) = (self.compile_for_any_subgroups(source, input, options)?, source.path.display());
+        let reflection = self.compile_for_any_subgroups(source, input, options)?;
+        let file = source.path.display();
         if let (Some((smallest, largest)), Some(size)) = (reflection.subgroup_sizes, self.plan.subgroup_size) {
             let fits = (smallest..=largest).contains(&size);
             ensure!(fits, "{file}: it needs subgroups of {smallest} to {largest} lanes, and the run has {size}");

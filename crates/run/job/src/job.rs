@@ -168,7 +168,8 @@ impl Job {
     }
 
     fn add_stage(&mut self, stage: Stage, source: &syntax::Source, files: &mut Files) -> Result<()> {
-        let (format, path) = (self.format, files.folder.join(&source.file));
+        let format = self.format;
+        let path = files.folder.join(&source.file);
         let bytes = files.read(&source.file)?;
         let env_path = match &source.env {
             Some(env) => Some(files.folder.join(env)),
@@ -211,20 +212,25 @@ impl Job {
             ..Place::default()
         };
         place.check(self.format)?;
-        let (name, width, height) = (texture.name.0.clone(), texture.width.0, texture.height.0);
+        let name = texture.name.0.clone();
+        let width = texture.width.0;
+        let height = texture.height.0;
         let range = self.plan.add_block(&name, files.read(&texture.file)?);
         check_address(place.address, range)?;
         let image = relume_plan::Texture::new_2d(range, relume_plan::Format::RGBA8_UNORM, width, height);
-        let (needed, found) = (image.range().size, range.size);
+        let needed = image.range().size;
+        let found = range.size;
         ensure!(needed == found, "{width} x {height} RGBA8 texels take {needed} bytes, but the file has {found}");
-        let (id, sampler) = (self.plan.add_texture(image), Sampler::new(texture.filter.into()));
+        let id = self.plan.add_texture(image);
+        let sampler = Sampler::new(texture.filter.into());
         self.textures.push(Texture { name, range, id, sampler, place });
         Ok(())
     }
 
     fn add_attribute(&mut self, attribute: &syntax::Attribute, files: &mut Files) -> Result<()> {
         ensure!(self.draw_size().is_some(), "only a draw has attributes");
-        let (location, address) = (attribute.location, attribute.address);
+        let location = attribute.location;
+        let address = attribute.address;
         ensure!(address.is_some() == (self.format == Format::Gcn), "an attribute has an `address` in GCN jobs alone");
         let range = self.plan.add_block(format!("attribute {location}"), files.read(&attribute.file)?);
         check_address(address, range)?;
@@ -318,7 +324,8 @@ impl Files<'_> {
 /// Gives `None` for a longer file.
 fn read_at_most(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
     let read = || -> std::io::Result<_> {
-        let (file, mut bytes) = (File::open(path)?, Vec::new());
+        let file = File::open(path)?;
+        let mut bytes = Vec::new();
         let fits = file.metadata()?.len() <= limit && file.take(limit + 1).read_to_end(&mut bytes)? as u64 <= limit;
         Ok(fits.then_some(bytes))
     };

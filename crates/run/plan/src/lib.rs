@@ -161,7 +161,8 @@ impl Plan {
     /// The blocks and the push constants after relocation, given the address of each block. The plan must have
     /// passed [`check`](Self::check).
     pub fn relocated(&self, address_of: impl Fn(BlockId) -> u64) -> (Vec<Block>, Vec<u8>) {
-        let (mut blocks, mut push_constants) = (self.blocks.clone(), self.push_constants.clone());
+        let mut blocks = self.blocks.clone();
+        let mut push_constants = self.push_constants.clone();
         for relocation in &self.relocations {
             let bytes = relocation.into.map_or(&mut push_constants, |block| &mut blocks[block.0].bytes);
             let address = address_of(relocation.address_of).wrapping_add(relocation.addend);

@@ -41,7 +41,8 @@ struct Outline<'a> {
 
 impl<'a> Outline<'a> {
     fn new(function: &'a Function, flow: &'a Flow) -> Self {
-        let (cfg, count) = (&flow.cfg, flow.cfg.block_count());
+        let cfg = &flow.cfg;
+        let count = flow.cfg.block_count();
         let constructs = Constructs::of(function, cfg);
         let mut joins = Table::filled(count, Vec::new());
         for &block in cfg.order() {
@@ -57,7 +58,8 @@ impl<'a> Outline<'a> {
 
     /// The targets of a switch that are written in it, in groups that fall through from first to last.
     fn case_chains(&self, header: Block, switch: &Switch) -> Vec<Vec<Block>> {
-        let (cfg, dominators) = (&self.flow.cfg, &self.flow.dominators);
+        let cfg = &self.flow.cfg;
+        let dominators = &self.flow.dominators;
         let mut targets: Vec<Block> = switch.edges.iter().map(|edge| edge.target).collect();
         targets.retain(|&target| self.homes[target].is_none() && self.constructs.owner(target).is_none());
         targets.retain(|&target| dominators.parent(target) == Some(header));
@@ -259,7 +261,8 @@ impl Ending<'_, '_, '_> {
         chains.extend(groups.iter().zip(is_inside).filter(|(_, is)| !is).map(|((edge, _), _)| vec![edge.target]));
         chains.sort_by_key(|chain| group_of[&chain[0]]);
 
-        let (outer, mut cases) = (self.lowering.body, Vec::new());
+        let outer = self.lowering.body;
+        let mut cases = Vec::new();
         for chain in &chains {
             let members: Vec<_> = chain.iter().map(|target| &groups[group_of[target]]).collect();
             self.chain(&members, outer)?;

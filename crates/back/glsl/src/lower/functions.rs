@@ -143,7 +143,9 @@ impl Lowering<'_> {
     pub(super) fn call(&mut self, call: Value) -> Result<Expr> {
         let callee = self.module.values.callee(call).and_then(|callee| self.signatures.known.get(&callee));
         let Signature { name, effect, assigns } = callee.ok_or_else(|| inexpressible("a call of the entry point"))?;
-        let (name, effect, assigns) = (name.clone(), *effect, assigns.clone());
+        let name = name.clone();
+        let effect = *effect;
+        let assigns = assigns.clone();
         let mut arguments = Vec::new();
         let mut roots = FxHashMap::default();
         for (&argument, is_assigned) in self.module.values.ids(call).iter().zip(assigns) {

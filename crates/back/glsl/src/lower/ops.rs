@@ -116,7 +116,8 @@ impl Lowering<'_> {
 
     /// An operand. If it is an integer, it gets the sign of `family`.
     fn value_as(&mut self, value: Value, family: Family) -> Result<Expr> {
-        let (ty, expr) = (self.numeric_of(value)?, self.value(value)?);
+        let ty = self.numeric_of(value)?;
+        let expr = self.value(value)?;
         Ok(if ty.is_integer() && ty.with_family(family).is_integer() {
             expr.cast(ty, ty.with_family(family))
         } else {
@@ -130,7 +131,8 @@ impl Lowering<'_> {
 
     /// An integer operand as `int` or `uint`, or as a vector of them.
     fn word_as(&mut self, value: Value, family: Family) -> Result<Expr> {
-        let (ty, expr) = (self.numeric_of(value)?, self.value_as(value, family)?);
+        let ty = self.numeric_of(value)?;
+        let expr = self.value_as(value, family)?;
         Ok(if ty.is_integer() && ty.bits != 32 {
             Expr::call(ty.with_family(family).with_bits(32).name(), [expr])
         } else {

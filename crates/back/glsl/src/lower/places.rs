@@ -88,7 +88,8 @@ impl Lowering<'_> {
     }
 
     fn dereference(&mut self, pointer: Value, reference: Expr) -> Result<Place> {
-        let (ty, memory) = (self.pointee(pointer)?, reference.wrap(Kind::Deref));
+        let ty = self.pointee(pointer)?;
+        let memory = reference.wrap(Kind::Deref);
         Ok(match self.module.types.kind(ty) {
             TypeKind::Struct { .. } => Place::new(pointer, memory, ty).with_form(Form::Parted),
             _ => Place::new(pointer, memory.field(super::declare::REFERENT), ty),
@@ -97,12 +98,14 @@ impl Lowering<'_> {
 
     /// A part of a place. The index of a struct or vector is checked against it.
     pub(super) fn part(&mut self, mut place: Place, index: Expr) -> Result<Place> {
-        let (types, whole) = (&self.module.types, place.ty);
+        let types = &self.module.types;
+        let whole = place.ty;
         let number = index.as_literal().and_then(|bits| u32::try_from(bits).ok());
         place.ty =
             types.part(whole, number.unwrap_or(0)).ok_or_else(|| Error::malformed("an index does not fit its type"))?;
         let is_array = types.innermost_element(place.ty) != place.ty;
-        let (expr, form) = (std::mem::take(&mut place.expr), std::mem::replace(&mut place.form, Form::Plain));
+        let expr = std::mem::take(&mut place.expr);
+        let form = std::mem::replace(&mut place.form, Form::Plain);
         let member = number.unwrap_or(0);
         place.expr = match (types.kind(whole), form) {
             (TypeKind::Struct { .. }, Form::BuiltIns { is_arrayed }) => {
@@ -144,7 +147,8 @@ impl Lowering<'_> {
 
     /// An integer as an index, which has 32 bits.
     pub(super) fn index(&mut self, value: Value) -> Result<Expr> {
-        let (ty, index) = (self.numeric_of(value)?, self.value(value)?);
+        let ty = self.numeric_of(value)?;
+        let index = self.value(value)?;
         Ok(match index.as_literal() {
             Some(_) => index,
             None if ty.bits == 32 => index,
@@ -197,11 +201,13 @@ impl Lowering<'_> {
 
     /// An access chain into a buffer reference, as a reference of its own.
     pub(super) fn pointer_value(&mut self, chain: Value) -> Result<Expr> {
-        let (values, ty) = (&self.module.values, self.module.values.ty(chain));
+        let values = &self.module.values;
+        let ty = self.module.values.ty(chain);
         if self.module.types.holds_handle(ty) {
             return Err(inexpressible("a pointer, image or sampler as a value; -O2 removes most"));
         }
-        let (mut base, mut offsets) = (chain, Vec::new());
+        let mut base = chain;
+        let mut offsets = Vec::new();
         let reference = loop {
             let (Some(&inner), true) = (values.ids(base).first(), self.places.contains_key(&base)) else {
                 break self.value(base)?;
@@ -299,7 +305,8 @@ impl Lowering<'_> {
         *budget =
             budget.checked_sub(1).ok_or_else(|| Error::limit(format!("a copy has over {MAX_COPIED_PARTS} parts")))?;
         if place.form == Form::Plain && (ty == place.ty || self.type_name(ty)? == self.type_name(place.ty)?) {
-            let (types, value) = (self.native_types(&place)?, place.into_variable()?);
+            let types = self.native_types(&place)?;
+            let value = place.into_variable()?;
             return Ok(match types {
                 Some((native, declared)) => value.cast(native, declared),
                 None => value,
@@ -332,8 +339,8 @@ impl Lowering<'_> {
             return Ok(());
         }
         for index in 0..self.count_parts(place.ty)? {
-            let (target, part) =
-                (self.part(place.clone(), Expr::int(index))?, self.extract(value.clone(), place.ty, &[index])?);
+            let target = self.part(place.clone(), Expr::int(index))?;
+            let part = self.extract(value.clone(), place.ty, &[index])?;
             self.store_parts(target, part, budget)?;
         }
         Ok(())

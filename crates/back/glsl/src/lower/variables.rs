@@ -74,7 +74,8 @@ impl<'m> Coalescer<'m> {
     /// The pairs that are copied one to the other. Back edges come first, since they run most often.
     fn wishes(&self, function: &Function, cfg: &Cfg) -> Vec<[Value; 2]> {
         let values = &self.module.values;
-        let (mut first, mut later) = (Vec::new(), Vec::new());
+        let mut first = Vec::new();
+        let mut later = Vec::new();
         for &block in cfg.order() {
             for &inst in &function[block].insts {
                 match (values.op(inst), values.ids(inst)) {
@@ -107,7 +108,8 @@ impl<'m> Coalescer<'m> {
         let mut position = 0;
         self.extents.reset(cfg.block_count(), (0, 0));
         for &block in cfg.order() {
-            let (data, start) = (&function[block], position);
+            let data = &function[block];
+            let start = position;
             // The arguments of a case that is also fallen into are copied before the switch.
             let is_case = |source: &relume_ir::analysis::Predecessor| {
                 let header = &function[source.block];

@@ -61,7 +61,8 @@ impl<'a> Suggestions<'a> {
     }
 
     pub fn claim(&self, names: &mut Names, local: Local, role: Role) -> Name {
-        let (data, stem) = (&self.routine[local], stem_of_type(&self.routine[local]));
+        let data = &self.routine[local];
+        let stem = stem_of_type(&self.routine[local]);
         let counts = matches!(role, Role::Counter) && stem == INTEGER_STEM;
         match (data.name.as_deref(), role) {
             // An inlined loop within another one has `j` rather than `i_1`.

@@ -161,7 +161,9 @@ impl Inliner<'_> {
             self.last_reassignment = self.now;
         }
         if let Some((_, value)) = definition {
-            let (time, loop_depth, width) = (self.now, self.open_loops.len(), value.width());
+            let time = self.now;
+            let loop_depth = self.open_loops.len();
+            let width = value.width();
             let is_cheap = effect == Effect::None && width <= MAX_CHEAP_WIDTH && is_cheap(value);
             self.definitions[local.0] = Some(Definition { body, index, time, loop_depth, effect, width, is_cheap });
         }

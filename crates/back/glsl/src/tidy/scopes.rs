@@ -86,7 +86,8 @@ impl Labels {
 
     /// Whether control never falls out of a body, and one of its ways out is a jump to `label`.
     fn always_leaves(&mut self, routine: &Routine, body: Body, label: Label) -> bool {
-        let (mut tails, mut reaches_label) = (smallvec::SmallVec::<[Body; 4]>::from_elem(body, 1), false);
+        let mut tails = smallvec::SmallVec::<[Body; 4]>::from_elem(body, 1);
+        let mut reaches_label = false;
         while let Some(tail) = tails.pop() {
             match routine[tail].last() {
                 Some(Stmt::If(_, arms)) => tails.extend_from_slice(arms),

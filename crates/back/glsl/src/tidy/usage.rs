@@ -56,7 +56,8 @@ fn count(routine: &Routine) -> (Vec<Usage>, Vec<(crate::syntax::Body, usize)>) {
         // The caller writes it, and may read it.
         usage[parameter.local.0] = Usage { reads: 1, writes: 1, final_write: 0 };
     }
-    let (mut walk, mut positions) = (Walk::new(), Vec::with_capacity(routine.bodies.iter().map(Vec::len).sum()));
+    let mut walk = Walk::new();
+    let mut positions = Vec::with_capacity(routine.bodies.iter().map(Vec::len).sum());
     while let Some(step) = walk.next(routine) {
         let Step::At(body, index) = step else { continue };
         positions.push((body, index));

@@ -19,13 +19,16 @@ struct Body {
 
 impl Reading<'_> {
     pub(super) fn function(&mut self, start: Instruction) -> Result<()> {
-        let (result, number) = (self.buffers.ids.ty(start.word(0)?)?, start.word(1)?);
-        let (id, annotated) = (self.function_id(number)?, self.annotated(number)?);
+        let result = self.buffers.ids.ty(start.word(0)?)?;
+        let number = start.word(1)?;
+        let id = self.function_id(number)?;
+        let annotated = self.annotated(number)?;
         if self.module.functions[id].is_defined() {
             return Err(Error::malformed(format!("id {number} is defined twice")));
         }
         let control = Some(FunctionControl::from_bits_retain(start.word(2)?)).filter(|control| !control.is_empty());
-        let (attrs, flags) = (annotated.attrs, annotated.flags);
+        let attrs = annotated.attrs;
+        let flags = annotated.flags;
         let function = Function { control, attrs, flags, ..Function::new(annotated.name, result, Form::Structured) };
         let mut body = Body { id, function, open: None };
         self.buffers.labels.clear();
@@ -128,7 +131,8 @@ impl Reading<'_> {
     /// Reads the operands of an instruction that has a result into the buffers.
     #[inline]
     fn computation(&mut self, instruction: Instruction) -> Result<Option<Inst>> {
-        let (mut op, ty) = (instruction.op, self.buffers.ids.ty(instruction.word(0)?)?);
+        let mut op = instruction.op;
+        let ty = self.buffers.ids.ty(instruction.word(0)?)?;
         match op {
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => return self.extended(instruction),
             Op::FunctionCall => {

@@ -124,7 +124,8 @@ impl Reading<'_> {
         if self.module.entry_points.len() == MAX_ENTRY_POINTS {
             return Err(Error::limit(format!("there are more than {MAX_ENTRY_POINTS} entry points")));
         }
-        let (model, function) = (instruction.word(0)?, instruction.word(1)?);
+        let model = instruction.word(0)?;
+        let function = instruction.word(1)?;
         let model = ExecutionModel::from_u32(model).ok_or_else(|| unknown(Enumeration::ExecutionModel, model))?;
         let Entry::Function(function) = self.buffers.ids.get(function) else { return Err(not_a("function", function)) };
         let (name, interface) = instruction.text(2)?;
@@ -136,7 +137,8 @@ impl Reading<'_> {
     }
 
     fn execution_mode(&mut self, instruction: Instruction) -> Result<()> {
-        let (target, number) = (instruction.word(0)?, instruction.word(1)?);
+        let target = instruction.word(0)?;
+        let number = instruction.word(1)?;
         let mode = spirv::ExecutionMode::from_u32(number).ok_or_else(|| unknown(Enumeration::ExecutionMode, number))?;
         self.read_by_grammar(grammar::parameters(Enumeration::ExecutionMode, number)?, instruction.words_from(2)?)?;
         let mode =
@@ -174,7 +176,8 @@ impl Reading<'_> {
     }
 
     pub(super) fn constant(&mut self, instruction: Instruction) -> Result<()> {
-        let (ty, id) = (self.buffers.ids.ty(instruction.word(0)?)?, instruction.word(1)?);
+        let ty = self.buffers.ids.ty(instruction.word(0)?)?;
+        let id = instruction.word(1)?;
         let annotated = self.annotated(id)?;
         let mut op = instruction.op;
         match op {
@@ -183,7 +186,8 @@ impl Reading<'_> {
             }
             _ => self.read_number(instruction, ty).map(|()| op = Op::Constant)?,
         }
-        let (ids, literals) = (&self.buffers.operands, &self.buffers.literals);
+        let ids = &self.buffers.operands;
+        let literals = &self.buffers.literals;
         let values = &mut self.module.values;
         // Some compilers put specialization constants into a plain composite.
         if !ids.iter().all(|&part| values.is_constant(part) || values.is_undef(part)) {
@@ -207,7 +211,8 @@ impl Reading<'_> {
 
     /// A variable, a specialization constant, or another global that is distinct from its equals.
     pub(super) fn nominal_global(&mut self, instruction: Instruction) -> Result<()> {
-        let (ty, words) = (self.buffers.ids.ty(instruction.word(0)?)?, instruction.words_from(2)?);
+        let ty = self.buffers.ids.ty(instruction.word(0)?)?;
+        let words = instruction.words_from(2)?;
         let mut op = instruction.op;
         match op {
             Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse => {
@@ -241,8 +246,9 @@ impl Reading<'_> {
 
     /// Reads the operands of an extended instruction into the buffers, unless it is dropped.
     pub(super) fn extended(&mut self, instruction: Instruction) -> Result<Option<Inst>> {
-        let (ty, set, number) =
-            (self.buffers.ids.ty(instruction.word(0)?)?, instruction.word(2)?, instruction.word(3)?);
+        let ty = self.buffers.ids.ty(instruction.word(0)?)?;
+        let set = instruction.word(2)?;
+        let number = instruction.word(3)?;
         let words = instruction.words_from(4)?;
         let op = match self.buffers.ids.get(set) {
             Entry::Set(Set::Glsl) => {

@@ -19,7 +19,8 @@ fn count_of(number: u32) -> Result<u32> {
 
 impl Reading<'_> {
     pub(super) fn forward_pointer(&mut self, instruction: Instruction) -> Result<()> {
-        let (id, class) = (instruction.word(0)?, storage_class(instruction.word(1)?)?);
+        let id = instruction.word(0)?;
+        let class = storage_class(instruction.word(1)?)?;
         if class != StorageClass::PhysicalStorageBuffer {
             return Err(Error::malformed("only a pointer to a physical storage buffer can be announced"));
         }
@@ -135,7 +136,8 @@ impl Reading<'_> {
     }
 
     fn array_type(&mut self, element: u32, length: u32) -> Result<TypeKind> {
-        let (element, length) = (self.element(element)?, self.value(length)?);
+        let element = self.element(element)?;
+        let length = self.value(length)?;
         let inst = &self.module.values[length];
         let is_integer = matches!(self.module.types.kind(inst.ty), TypeKind::Int { .. });
         let is_known = matches!(inst.op, Op::Constant | Op::SpecConstant | Op::SpecConstantOp | Op::ConstantSizeOfEXT);

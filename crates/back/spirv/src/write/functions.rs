@@ -83,12 +83,14 @@ impl Writing<'_> {
     }
 
     fn annotate_parameter(&mut self, parameter: Value) {
-        let (inst, id) = (&self.module.values[parameter], self.ids.value(parameter));
+        let inst = &self.module.values[parameter];
+        let id = self.ids.value(parameter);
         self.annotate(id, self.module.values.name(parameter), inst.flags - relume_ir::Flags::PRECISE, inst.attrs);
     }
 
     fn block(&mut self, body: &mut Body, block: Block) -> Result<()> {
-        let (module, function) = (self.module, body.function);
+        let module = self.module;
+        let function = body.function;
         self.sections.code.emit(Op::Label, &[self.ids.block(block)]);
         body.line = Location::NONE;
         let (phis, locals): (&[_], &[_]) =
@@ -170,7 +172,9 @@ impl Writing<'_> {
             return Ok(());
         }
         self.line(body, block.location);
-        let (module, ids, out) = (self.module, &mut *self.ids, &mut self.sections.code);
+        let module = self.module;
+        let ids = &mut *self.ids;
+        let out = &mut self.sections.code;
         match block.merge {
             Merge::None | Merge::Hint(_) => {}
             Merge::Selection { merge, control } => out.emit(Op::SelectionMerge, &[ids.block(merge), control.bits()]),
@@ -224,7 +228,9 @@ fn dead_successor(function: &Function, constructs: &Constructs, block: Block) ->
 /// Writes the instruction behind a value.
 #[inline]
 pub(super) fn encode(module: &Module, ids: &mut Ids, out: &mut Section, value: Value) -> Result<()> {
-    let (inst, operands, literals) = (&module.values[value], module.values.ids(value), module.values.literals(value));
+    let inst = &module.values[value];
+    let operands = module.values.ids(value);
+    let literals = module.values.literals(value);
     let core = match inst.op.origin() {
         Origin::Core(_) => inst.op,
         Origin::Glsl(_) => Op::ExtInst,

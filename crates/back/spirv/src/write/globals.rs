@@ -27,7 +27,9 @@ impl Writing<'_> {
     }
 
     fn ty(&mut self, ty: Type) -> Result<()> {
-        let (module, ids, out) = (self.module, &mut *self.ids, &mut self.sections.globals);
+        let module = self.module;
+        let ids = &mut *self.ids;
+        let out = &mut self.sections.globals;
         let id = ids.ty(ty);
         match module.types.kind(ty) {
             TypeKind::Void => out.emit(Op::TypeVoid, &[id]),
@@ -74,7 +76,8 @@ impl Writing<'_> {
     }
 
     fn global(&mut self, value: Value) -> Result<()> {
-        let (module, inst) = (self.module, &self.module.values[value]);
+        let module = self.module;
+        let inst = &self.module.values[value];
         let Sections { sources, processes, globals, .. } = self.sections;
         match (inst.op, module.values.callee(value)) {
             (Op::FunctionRef, Some(function)) => self.ids.values[value] = self.ids.function(function),
@@ -90,7 +93,8 @@ impl Writing<'_> {
     }
 
     fn number(&mut self, value: Value) {
-        let (values, inst) = (&self.module.values, &self.module.values[value]);
+        let values = &self.module.values;
+        let inst = &self.module.values[value];
         let op = match (inst.op, inst.ty == Type::BOOL, values.literal_bits(value) != 0) {
             (op, false, _) => op,
             (Op::Constant, _, true) => Op::ConstantTrue,
@@ -120,7 +124,8 @@ impl Writing<'_> {
 
     #[inline]
     pub(super) fn annotate_value(&mut self, value: Value) {
-        let (inst, name) = (&self.module.values[value], self.module.values.name(value));
+        let inst = &self.module.values[value];
+        let name = self.module.values.name(value);
         let mut flags = inst.flags & (Flags::PRECISE | Flags::NON_UNIFORM | Flags::RELAXED_PRECISION);
         if (name != Symbol::NONE || inst.attrs != Attrs::NONE || !flags.is_empty()) && inst.op.has_result() {
             // A rewrite may have left the flag on what is no arithmetic.
@@ -133,7 +138,8 @@ impl Writing<'_> {
     }
 
     pub(super) fn annotate(&mut self, id: u32, name: Symbol, flags: Flags, attrs: Attrs) {
-        let (module, out) = (self.module, &mut self.sections.annotations);
+        let module = self.module;
+        let out = &mut self.sections.annotations;
         if name != Symbol::NONE {
             self.sections.names.emit_text(Op::Name, &[id], &module.symbols[name]);
         }

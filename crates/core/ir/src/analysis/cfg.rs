@@ -232,7 +232,8 @@ impl Cfg {
 
 /// The successors in the order that the layout visits them. Later edges come first, so that the first ends up first.
 fn layout_successor(block: &BlockData, index: usize) -> Option<Block> {
-    let (merge, continue_target) = (block.merge.merge_block(), block.merge.continue_target());
+    let merge = block.merge.merge_block();
+    let continue_target = block.merge.continue_target();
     match (index, merge, continue_target) {
         (0, Some(next), _) | (1, _, Some(next)) => Some(next),
         _ => {

@@ -93,7 +93,8 @@ impl Dominators {
         for &block in &cfg.order()[1..] {
             let node = self.nodes[block];
             let parent = &mut self.nodes[node.parent];
-            let (position, depth) = (parent.next_child, parent.depth + 1);
+            let position = parent.next_child;
+            let depth = parent.depth + 1;
             parent.next_child += node.size;
             self.nodes[block] = Node { depth, position, next_child: position + 1, ..node };
             self.preorder[position as usize] = block;

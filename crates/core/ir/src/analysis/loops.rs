@@ -108,7 +108,9 @@ impl Loops {
 
     /// The outermost loop that holds `from` but not `to`: the one that a path between them leaves last.
     pub fn outermost_left(&self, from: Block, to: Block) -> Option<Block> {
-        let (mut left, mut inner, mut other) = (None, self.innermost(from), self.innermost(to));
+        let mut left = None;
+        let mut inner = self.innermost(from);
+        let mut other = self.innermost(to);
         let depth = |header: Option<Block>| header.map_or(0, |header| self.depth(header));
         while inner != other {
             if depth(inner) >= depth(other) {

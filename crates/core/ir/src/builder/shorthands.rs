@@ -11,7 +11,8 @@ impl Builder<'_> {
 
     /// An operation whose result has the type of its first operand. One that changes nothing gives that operand.
     pub fn binary(&mut self, op: Op, a: impl Operand, b: impl Operand) -> Value {
-        let (a, b) = (a.value(self), b.value(self));
+        let a = a.value(self);
+        let b = b.value(self);
         self.binary_of_values(op, a, b)
     }
 
@@ -32,7 +33,8 @@ impl Builder<'_> {
 
     /// A comparison, with one boolean for each component.
     pub fn compare(&mut self, op: Op, a: impl Operand, b: impl Operand) -> Value {
-        let (a, b) = (a.value(self), b.value(self));
+        let a = a.value(self);
+        let b = b.value(self);
         let ty = self.module.types.with_component(self.module.values.ty(a), Type::BOOL);
         self.emit(op, ty, &[a, b])
     }
@@ -45,7 +47,8 @@ impl Builder<'_> {
 
     /// `condition ? if_true : if_false`.
     pub fn select(&mut self, condition: Value, if_true: impl Operand, if_false: impl Operand) -> Value {
-        let (if_true, if_false) = (if_true.value(self), if_false.value(self));
+        let if_true = if_true.value(self);
+        let if_false = if_false.value(self);
         self.emit(Op::Select, self.ty(if_true), &[condition, if_true, if_false])
     }
 

@@ -64,7 +64,8 @@ impl Builder<'_> {
 
     /// The bits `low..low + width` of a word, which lie inside it, extended with zeros or with their sign.
     pub fn bit_field(&mut self, word: Value, low: impl Operand, width: u32, is_signed: bool) -> Value {
-        let (low, is_constant) = (low.value(self), self.values.is_constant(word));
+        let low = low.value(self);
+        let is_constant = self.values.is_constant(word);
         match self.values.bits(low).map(|low| low as u32) {
             _ if width == 0 => self.u32(0),
             _ if width == u32::BITS => word,
@@ -140,7 +141,8 @@ impl Builder<'_> {
     /// The sum of two 64-bit numbers, word by word.
     pub fn add_wide(&mut self, a: [Value; 2], b: [Value; 2]) -> [Value; 2] {
         let (low, carry) = self.with_carry(Op::IAdd, a[0], b[0], None);
-        let (high, one) = (self.add(a[1], b[1]), self.select(carry, 1, 0));
+        let high = self.add(a[1], b[1]);
+        let one = self.select(carry, 1, 0);
         [low, self.add(high, one)]
     }
 

@@ -183,7 +183,8 @@ pub(super) fn scale(ty: Scalar, bits: u64, exponent: i64) -> Evaluated {
 
 pub(super) fn test(op: Op, ty: Scalar, [a, b, ..]: [u64; 4]) -> Option<bool> {
     use Ordering::{Equal, Greater, Less};
-    let (a, b) = (float_from_bits(a, ty.bits), float_from_bits(b, ty.bits));
+    let a = float_from_bits(a, ty.bits);
+    let b = float_from_bits(b, ty.bits);
     let order = a.partial_cmp(&b);
     Some(match op {
         Op::IsNan => a.is_nan(),

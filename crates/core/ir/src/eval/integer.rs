@@ -67,7 +67,8 @@ fn floored_remainder(dividend: i64, divisor: i64) -> i64 {
 }
 
 pub(super) fn compare(op: Op, ty: Scalar, [a, b, ..]: [u64; 4]) -> Option<bool> {
-    let (signed_a, signed_b) = (ty.signed(a), ty.signed(b));
+    let signed_a = ty.signed(a);
+    let signed_b = ty.signed(b);
     Some(match op {
         Op::IEqual => a == b,
         Op::INotEqual => a != b,

@@ -89,7 +89,8 @@ impl Resolver {
             self.frontiers.compute(flow)?;
         }
         let positions = || self.marked.iter().map(|&writer| flow.dominators.span(writer).start);
-        let (first, last) = (positions().min().unwrap_or(0), positions().max().unwrap_or(0));
+        let first = positions().min().unwrap_or(0);
+        let last = positions().max().unwrap_or(0);
         let mut next = 0;
         while let Some(&block) = self.marked.get(next) {
             next += 1;

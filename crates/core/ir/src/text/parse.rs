@@ -149,7 +149,8 @@ impl<'a> Parser<'a> {
 
     fn entry_point(&mut self) -> Result<()> {
         self.lexer.advance();
-        let (model, function) = (self.lexer.enumerant("a stage")?, self.function_id()?);
+        let model = self.lexer.enumerant("a stage")?;
+        let function = self.function_id()?;
         let mut entry = EntryPoint::new(self.symbol()?, model, function);
         self.lexer.expect('(')?;
         entry.interface = self.list(')', Self::defined_operand)?;
@@ -276,7 +277,8 @@ impl<'a> Parser<'a> {
             "jump" => Terminator::Jump(self.edge(function)?),
             "branch" => Terminator::Branch(self.operand()?, [self.next_edge(function)?, self.next_edge(function)?]),
             "switch" => {
-                let (selector, default) = (self.operand()?, self.next_edge(function)?);
+                let selector = self.operand()?;
+                let default = self.next_edge(function)?;
                 let mut cases = Vec::new();
                 while self.lexer.eat(',') {
                     let case = self.lexer.number()?;

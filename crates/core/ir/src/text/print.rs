@@ -101,8 +101,12 @@ impl<'a> Printer<'a> {
             TypeKind::Pointer { class, .. } => write!(self.out, "ptr<{class:?}, ")?,
             TypeKind::SampledImage { .. } => self.out += "sampled<",
             TypeKind::Image(image) => {
-                let (arrayed, multisampled) = (u8::from(image.arrayed), u8::from(image.multisampled));
-                let (dim, depth, sampled, format) = (image.dim, image.depth, image.sampled, image.format);
+                let arrayed = u8::from(image.arrayed);
+                let multisampled = u8::from(image.multisampled);
+                let dim = image.dim;
+                let depth = image.depth;
+                let sampled = image.sampled;
+                let format = image.format;
                 write!(self.out, "image<{dim:?}, {depth}, {arrayed}, {multisampled}, {sampled}, {format:?}, ")?;
             }
             TypeKind::Struct { .. } => {
@@ -200,7 +204,8 @@ impl<'a> Printer<'a> {
     }
 
     fn operands(&mut self, value: Value) -> fmt::Result {
-        let (ids, literals) = (self.module.values.ids(value), self.module.values.literals(value));
+        let ids = self.module.values.ids(value);
+        let literals = self.module.values.literals(value);
         self.out += if ids.is_empty() { "" } else { " " };
         self.list(ids, |this, &id| this.operand(id))?;
         if literals.is_empty() || self.module.values.op(value) == Op::Variable {
@@ -296,7 +301,8 @@ impl<'a> Printer<'a> {
     }
 
     pub fn block(&mut self, function: &Function, cfg: &Cfg, block: Block) -> fmt::Result {
-        let (module, data) = (self.module, &function[block]);
+        let module = self.module;
+        let data = &function[block];
         write!(self.out, "b{}", cfg.rank(block))?;
         if !data.parameters.is_empty() {
             self.out += "(";

@@ -5,7 +5,8 @@ use crate::fold::UNDEFINED_LANE;
 use crate::{Module, Op, ScalarKind, Shape, Signature, Type, TypeKind, Value};
 
 pub(super) fn check(module: &Module, value: Value) -> Check {
-    let (inst, ids) = (&module.values[value], module.values.ids(value));
+    let inst = &module.values[value];
+    let ids = module.values.ids(value);
     ensure(ids.len() >= inst.op.required_ids(), "it lacks an operand")?;
     let (mut few, many): ([Type; 4], Vec<Type>);
     let types = ids.iter().map(|&id| module.values.ty(id));
@@ -69,7 +70,8 @@ impl Typing<'_> {
     }
 
     fn componentwise(&self, op: Op, signature: Signature) -> Option<bool> {
-        let (result, first) = (self.shape(self.result)?, self.shape(self.operands[0])?);
+        let result = self.shape(self.result)?;
+        let first = self.shape(self.operands[0])?;
         let all_like = |shape| self.operands.iter().all(|&ty| self.shape(ty) == Some(shape));
         let fits = match signature {
             Signature::Uniform(kind) => result.scalar.kind == kind && all_like(result),
@@ -89,7 +91,8 @@ impl Typing<'_> {
     }
 
     fn other(&self, op: Op) -> Option<bool> {
-        let (types, result) = (&self.module.types, self.result);
+        let types = &self.module.types;
+        let result = self.result;
         Some(match (op, self.operands) {
             (Op::CopyObject | Op::Pinned, &[source]) => source == result,
             (Op::Select, &[condition, a, b]) => {
@@ -198,7 +201,8 @@ impl Typing<'_> {
     }
 
     fn access_chain(&self) -> Option<bool> {
-        let (types, values) = (&self.module.types, &self.module.values);
+        let types = &self.module.types;
+        let values = &self.module.values;
         let (class, mut ty) = types.pointee(self.operands[0])?;
         for &index in &values.ids(self.value)[1..] {
             let member = match types.kind(ty) {

@@ -94,7 +94,8 @@ impl Graph<'_> {
     }
 
     fn may_append(&self, block: Block, next: Block) -> bool {
-        let (data, next_data) = (&self.function[block], &self.function[next]);
+        let data = &self.function[block];
+        let next_data = &self.function[next];
         if self.nodes[next].incoming != 1 || matches!(next_data.merge, Merge::Loop { .. }) {
             return false;
         }

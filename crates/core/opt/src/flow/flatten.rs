@@ -49,8 +49,8 @@ impl Graph<'_> {
     }
 
     fn flattening_cost(&self, [first, second]: &[Edge; 2], merge: Block) -> Option<u32> {
-        let ((first, first_cost), (second, second_cost)) =
-            (self.follow_arm(first, merge)?, self.follow_arm(second, merge)?);
+        let (first, first_cost) = self.follow_arm(first, merge)?;
+        let (second, second_cost) = self.follow_arm(second, merge)?;
         let differing = first.arguments.iter().zip(&second.arguments).filter(|(a, b)| a != b);
         let selects = differing.map(|(&value, _)| can_select(self.module, self.module.values.ty(value)).then_some(1));
         Some(first_cost + second_cost + selects.sum::<Option<u32>>()?)
@@ -58,7 +58,8 @@ impl Graph<'_> {
 
     /// The last edge of an arm that may run speculatively, and its cost.
     fn follow_arm<'s>(&'s self, mut edge: &'s Edge, merge: Block) -> Option<(&'s Edge, u32)> {
-        let (mut cost, mut length) = (0, 0);
+        let mut cost = 0;
+        let mut length = 0;
         while edge.target != merge {
             let data = &self.function[edge.target];
             length += 1 + data.insts.len();
@@ -85,7 +86,8 @@ impl Graph<'_> {
 
 fn speculation_cost(module: &Module, inst: Value) -> Option<u32> {
     use Op::*;
-    let (values, op) = (&module.values, module.values.op(inst));
+    let values = &module.values;
+    let op = module.values.op(inst);
     let has_safe_divisor = || {
         let shape = module.types.shape(values.ty(inst))?;
         values.splat_bits(values.ids(inst)[1]).filter(|&divisor| divisor != 0 && divisor != shape.scalar.mask())

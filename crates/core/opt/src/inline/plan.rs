@@ -54,13 +54,15 @@ pub(super) fn decide(module: &Module, graph: &CallGraph, is_forced: bool, cfg: &
 }
 
 fn gather(module: &Module, graph: &CallGraph, cfg: &mut Cfg) -> Table<FunctionId, Facts> {
-    let (mut facts, mut constructs) = (Table::filled(module.functions.len(), Facts::default()), Constructs::default());
+    let mut facts = Table::filled(module.functions.len(), Facts::default());
+    let mut constructs = Constructs::default();
     for &id in graph.bottom_up().iter().rev() {
         let function = &module.functions[id];
         cfg.compute(function);
         constructs.compute(function, cfg);
         for &block in cfg.order() {
-            let (data, nest) = (&function[block], constructs.inside(function, block));
+            let data = &function[block];
+            let nest = constructs.inside(function, block);
             let own = &mut facts[id];
             own.size += 1 + data.insts.len() as u64;
             own.depth = own.depth.max(nest.depth);

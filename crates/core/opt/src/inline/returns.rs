@@ -64,8 +64,8 @@ fn is_plain(block: &BlockData) -> bool {
 /// Puts a switch without cases around everything but the entry's own instructions.
 fn wrap_in_scope(module: &mut Module, function: &mut Function, merge: Block) {
     let entry = &mut function[Block::ENTRY];
-    let (terminator, inner_merge) =
-        (std::mem::take(&mut entry.terminator), std::mem::replace(&mut entry.merge, Merge::selection(merge)));
+    let terminator = std::mem::take(&mut entry.terminator);
+    let inner_merge = std::mem::replace(&mut entry.merge, Merge::selection(merge));
     let body = BlockData { terminator, merge: inner_merge, location: entry.location, ..BlockData::default() };
     let body = function.blocks.push(body);
     function[Block::ENTRY].terminator = Terminator::switch(module.u32(0), body.into(), []);

@@ -66,7 +66,8 @@ pub struct Part {
 
 impl Part {
     fn new(ty: Type, root: PartId) -> Self {
-        let (home, content) = (Home::Covered, Content::Nothing);
+        let home = Home::Covered;
+        let content = Content::Nothing;
         Self { ty, children: None, is_root: false, stays_in_memory: false, home, root, whole_accesses: 0, content }
     }
 
@@ -127,7 +128,8 @@ impl Parts {
     }
 
     fn add_root(&mut self, module: &Module, local: Value) {
-        let (id, inst) = (self.parts.len() as PartId, &module.values[local]);
+        let id = self.parts.len() as PartId;
+        let inst = &module.values[local];
         let ty = module.types.pointee(inst.ty).map(|(_, pointee)| pointee);
         let initializer = module.values.ids(local).first();
         let is_volatile =
@@ -141,7 +143,8 @@ impl Parts {
 
     #[inline]
     fn visit(&mut self, module: &Module, inst: Value) {
-        let (op, mut ids) = (module.values.op(inst), module.values.ids(inst));
+        let op = module.values.op(inst);
+        let mut ids = module.values.ids(inst);
         if let Some(place) = ids.first().and_then(|&pointer| self.place(pointer)) {
             if op.is_access_chain() {
                 let place = ids[1..].iter().fold(place, |place, &index| self.step(module, place, index));
@@ -175,7 +178,8 @@ impl Parts {
 
     /// Follows one index of an access chain.
     fn step(&mut self, module: &Module, place: Place, index: Value) -> Place {
-        let (id, constant) = (place.part(), module.values.bits(index));
+        let id = place.part();
+        let constant = module.values.bits(index);
         let count = module.part_count(self[id].ty).filter(|&count| constant.is_none_or(|index| index < count.into()));
         match (place, count) {
             (Place::Whole(_), Some(_)) if module.types.is_vector(self[id].ty) => return Place::Lane(id, index),

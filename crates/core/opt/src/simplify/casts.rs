@@ -20,7 +20,8 @@ impl Sweep<'_> {
 
     /// cast((cast(x), cast(y), k)) = (x, y, cast(k))
     fn vector_of_casts(&mut self, ty: Type, vector: Value) -> Option<Value> {
-        let (parts, component) = (self.module.values.copy_ids(vector), self.module.types.component(ty));
+        let parts = self.module.values.copy_ids(vector);
+        let component = self.module.types.component(ty);
         let is_free = |&part: &Value| match self.operands(part, Op::Bitcast) {
             Some([original]) => self.ty(original) == component,
             None => self.module.values[part].op == Op::Constant,

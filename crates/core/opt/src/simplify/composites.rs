@@ -53,7 +53,8 @@ impl Sweep<'_> {
     }
 
     fn extract(&mut self, inst: Inst, original: Value, original_path: &[u32]) -> Option<Value> {
-        let (mut composite, mut path) = (original, Path::from_slice(original_path));
+        let mut composite = original;
+        let mut path = Path::from_slice(original_path);
         for _ in 0..MAX_SKIPPED_INSERTS {
             let Some((source, source_path)) = self.source_of_part(composite, &path) else { break };
             (composite, path) = (source, source_path);
@@ -66,8 +67,11 @@ impl Sweep<'_> {
 
     /// Where the part at `path` of a composite came from.
     fn source_of_part(&self, composite: Value, path: &[u32]) -> Option<(Value, Path)> {
-        let (values, types) = (&self.module.values, &self.module.types);
-        let (ids, literals, ty) = (values.ids(composite), values.literals(composite), self.ty(composite));
+        let values = &self.module.values;
+        let types = &self.module.types;
+        let ids = values.ids(composite);
+        let literals = values.literals(composite);
+        let ty = self.ty(composite);
         if types.is_vector(ty) {
             let (source, lane) = self.source_of_lane(composite, *path.first()?)?;
             return Some((source, lane.into_iter().collect()));
@@ -91,8 +95,8 @@ impl Sweep<'_> {
     /// { x.0, x.1, ... } = x
     fn reassembled(&mut self, inst: Inst, parts: &[Value]) -> Option<Value> {
         let origin = |part: Value| {
-            let ([whole], (&last, prefix)) =
-                (self.operands(part, Op::CompositeExtract)?, self.module.values.literals(part).split_last()?);
+            let [whole] = self.operands(part, Op::CompositeExtract)?;
+            let (&last, prefix) = self.module.values.literals(part).split_last()?;
             Some((whole, prefix, last))
         };
         let (whole, prefix, _) = origin(*parts.first()?)?;

@@ -87,8 +87,9 @@ impl Sweep<'_> {
         let numbers =
             [(a, self.number_of(a)), (b, self.number_of(b))].map(|(value, known)| (value, known.map(f64::to_bits)));
         let is = |value, number: f64| numbers.contains(&(value, Some(number.to_bits())));
-        let (negated_a, negated_b, keeps_denormals) =
-            (self.operands(a, FNegate), self.operands(b, FNegate), !self.flushes(inst));
+        let negated_a = self.operands(a, FNegate);
+        let negated_b = self.operands(b, FNegate);
+        let keeps_denormals = !self.flushes(inst);
         let (op, operands) = match (inst.op, negated_a, negated_b) {
             // x * 1 = x / 1 = x + -0 = x - 0 = x
             (FMul | FDiv | VectorTimesScalar, ..) if is(b, 1.0) && keeps_denormals => return Some(a),
@@ -118,7 +119,8 @@ impl Sweep<'_> {
 
     fn relaxed(&mut self, inst: Inst, ids: &[Value]) -> Option<Value> {
         use Op::*;
-        let (rules, ty) = (self.rules, inst.ty);
+        let rules = self.rules;
+        let ty = inst.ty;
         let may = |needed| rules.permit(inst.flags, needed);
         let last = self.number_of(*ids.last()?);
         match (inst.op, ids, last) {

@@ -13,7 +13,8 @@ impl Sweep<'_> {
         if let Some(uncast) = self.without_sign_casts(inst.op, ids) {
             return Some(self.emit(inst.op, inst.ty, &uncast));
         }
-        let (ty, scalar) = (inst.ty, self.module.types.shape(self.ty(ids[0]))?.scalar);
+        let ty = inst.ty;
+        let scalar = self.module.types.shape(self.ty(ids[0]))?.scalar;
         let result = match *ids {
             [a] => self.integer_unary(inst.op, ty, a)?,
             [a, b] if matches!(inst.op.signature(), Some(Signature::Test(_))) => {
@@ -114,7 +115,8 @@ impl Sweep<'_> {
     /// (x op j) op k = x op (j op k), and the like
     fn combine_constants(&mut self, op: Op, ty: Type, scalar: Scalar, a: Value, k: u64) -> Option<Value> {
         use Op::*;
-        let (inner, width) = (self.op(a), u64::from(scalar.bits));
+        let inner = self.op(a);
+        let width = u64::from(scalar.bits);
         let (x, j) = self.with_constant(a, inner)?;
         let signed = |op, bits: u64| if op == ISub { bits.wrapping_neg() } else { bits };
         let (op, bits) = match (inner, op) {
@@ -171,7 +173,8 @@ impl Sweep<'_> {
     }
 
     fn possible_bits_within(&self, value: Value, scalar: Scalar, depth: u32) -> u64 {
-        let (ids, all) = (self.module.values.ids(value), scalar.mask());
+        let ids = self.module.values.ids(value);
+        let all = scalar.mask();
         if let Some(bits) = self.bits(value) {
             return bits;
         }
@@ -202,7 +205,8 @@ impl Sweep<'_> {
                 up_to(a.saturating_add(b)) & u64::MAX.unbounded_shl((a | b).trailing_zeros())
             }),
             Op::IMul => {
-                let (a, b) = (of(0), of(1));
+                let a = of(0);
+                let b = of(1);
                 up_to(a.saturating_mul(b)) & u64::MAX.unbounded_shl(a.trailing_zeros() + b.trailing_zeros())
             }
             _ => all,

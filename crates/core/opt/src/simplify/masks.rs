@@ -36,8 +36,10 @@ impl Sweep<'_> {
 
     fn truth_of_mask(&self, value: Value) -> Option<Truth> {
         let [condition, if_true, if_false] = self.operands(value, Op::Select)?;
-        let (ty, arms) = (self.ty(value), [self.bits(if_true)?, self.bits(if_false)?]);
-        let (ones, lanes) = (self.all_ones(ty)?, |ty| self.module.types.lanes(ty));
+        let ty = self.ty(value);
+        let arms = [self.bits(if_true)?, self.bits(if_false)?];
+        let ones = self.all_ones(ty)?;
+        let lanes = |ty| self.module.types.lanes(ty);
         let is_mask = (arms == [ones, 0] || arms == [0, ones]) && lanes(self.ty(condition)) == lanes(ty);
         is_mask.then_some(Truth { condition, is_negated: arms[0] == 0 })
     }
@@ -47,7 +49,8 @@ impl Sweep<'_> {
     }
 
     fn mask_of(&mut self, ty: Type, condition: Value) -> Value {
-        let (set, clear) = (self.module.constant(ty, u64::MAX), self.module.constant(ty, 0));
+        let set = self.module.constant(ty, u64::MAX);
+        let clear = self.module.constant(ty, 0);
         self.emit(Op::Select, ty, &[condition, set, clear])
     }
 
@@ -80,7 +83,8 @@ impl Sweep<'_> {
     /// c ? mask(a) : mask(b) = mask(c ? a : b), where one of the masks may be a constant
     fn select_mask(&mut self, ty: Type, condition: Value, arms: [Value; 2]) -> Option<Value> {
         let truths = arms.map(|arm| self.truth_of_mask(arm));
-        let (boolean, ones) = (self.ty(truths[0].or(truths[1])?.condition), self.all_ones(ty)?);
+        let boolean = self.ty(truths[0].or(truths[1])?.condition);
+        let ones = self.all_ones(ty)?;
         let is_mask = |side: usize| truths[side].is_some() || [Some(0), Some(ones)].contains(&self.bits(arms[side]));
         if !is_mask(0) || !is_mask(1) || self.ty(condition) != boolean {
             return None;

@@ -88,7 +88,8 @@ impl Memory {
 
     pub fn enter_block(&mut self, flow: &Flow, block: Block) {
         let now = self.tick();
-        let (mut joined, mut stale) = (None::<Versions>, 0);
+        let mut joined = None::<Versions>;
+        let mut stale = 0;
         for source in flow.cfg.predecessors(block).iter().map(|edge| edge.block) {
             match (self.at_exit[source], &mut joined) {
                 (Some(versions), None) => joined = Some(versions),
@@ -212,12 +213,11 @@ fn latest(versions: &Versions, mut regions: Regions) -> u32 {
 impl Sweep<'_> {
     /// Notes what an instruction that joined the output reads and writes.
     pub(super) fn access_memory(&mut self, inst: Value) {
-        let (memory, effects) = (&mut self.state.memory, self.module.values.op(inst).effects());
-        let (read, written, now) = (
-            memory.regions(self.module, inst, effects.reads),
-            memory.regions(self.module, inst, effects.writes),
-            memory.tick(),
-        );
+        let memory = &mut self.state.memory;
+        let effects = self.module.values.op(inst).effects();
+        let read = memory.regions(self.module, inst, effects.reads);
+        let written = memory.regions(self.module, inst, effects.writes);
+        let now = memory.tick();
         set_versions(&mut memory.last_reads, read, now);
         set_versions(&mut memory.versions, written, now);
         if effects.convergent {

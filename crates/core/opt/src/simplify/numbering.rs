@@ -39,7 +39,8 @@ impl Numbers {
 
 #[inline]
 fn hash_of(values: &Values, value: Value, version: u32) -> u32 {
-    let (inst, mut hasher) = (&values[value], FxHasher::default());
+    let inst = &values[value];
+    let mut hasher = FxHasher::default();
     let pack = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
     pack(inst.op as u32 | inst.ty.as_u32() << 16, version).hash(&mut hasher);
     match *values.operand_words(value) {
@@ -96,7 +97,8 @@ impl Sweep<'_> {
     /// What stands for `key` at this version. If nothing does, `result` will from now on.
     #[inline(always)]
     pub(super) fn look_up(&mut self, key: Value, result: Value, version: u32) -> Option<Value> {
-        let (values, hash) = (&self.module.values, hash_of(&self.module.values, key, version));
+        let values = &self.module.values;
+        let hash = hash_of(&self.module.values, key, version);
         let is_match =
             |entry: &Entry| (entry.hash, entry.version) == (hash, version) && are_equal(values, entry.key, key);
         let new = Entry { hash, version, key, result, block: self.block };

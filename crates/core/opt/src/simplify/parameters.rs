@@ -38,7 +38,8 @@ impl Sweep<'_> {
 
     /// Replaces the parameters that always get the same value, or the same as another. Tells whether there were any.
     pub(super) fn parameters(&mut self, function: &Function, block: Block) -> bool {
-        let (parameters, mut changed) = (&function[block].parameters, false);
+        let parameters = &function[block].parameters;
+        let mut changed = false;
         for (index, &parameter) in parameters.iter().enumerate().filter(|_| block != Block::ENTRY) {
             if self.op(parameter) == Op::Alias {
                 continue;
@@ -59,7 +60,9 @@ impl Sweep<'_> {
     }
 
     fn sole_argument(&mut self, function: &Function, block: Block, index: usize) -> Option<Value> {
-        let (parameter, mut sole, mut skipped_any) = (function[block].parameters[index], None, false);
+        let parameter = function[block].parameters[index];
+        let mut sole = None;
+        let mut skipped_any = false;
         for edge in self.flow.cfg.predecessors(block) {
             let argument = self.argument(function, edge, index);
             if argument == parameter || Some(argument) == sole {

@@ -105,7 +105,8 @@ impl Sweep<'_> {
                 lanes.iter().map(|lane| lane.scalar.filter(|_| lane.in_vector.is_none()).unwrap_or(filler)).collect();
             second = Some(self.module.composite(ty, &constants));
         }
-        let (second, offset) = (second.unwrap_or(first), self.module.types.lanes(self.ty(first)));
+        let second = second.unwrap_or(first);
+        let offset = self.module.types.lanes(self.ty(first));
         let pick = |(index, lane): (u32, &Lane)| match lane.in_vector {
             Some((vector, lane)) if vector == first => Some(lane),
             Some((vector, lane)) => (vector == second).then_some(offset + lane),

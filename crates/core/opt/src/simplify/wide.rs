@@ -114,7 +114,8 @@ impl Sweep<'_> {
     fn halved_sum(&self, value: Value) -> Option<[Value; 2]> {
         let [shifted, carry] = self.operands(value, Op::BitwiseOr)?;
         let (sum, _) = self.with_constant(shifted, Op::ShiftRightLogical).filter(|&(_, count)| count == HALF_BITS)?;
-        let ([wraps, one, zero], terms) = (self.operands(carry, Op::Select)?, self.operands(sum, Op::IAdd)?);
+        let [wraps, one, zero] = self.operands(carry, Op::Select)?;
+        let terms = self.operands(sum, Op::IAdd)?;
         let [compared, term] = self.operands(wraps, Op::ULessThan)?;
         let is_carry = compared == sum
             && terms.contains(&term)
@@ -137,8 +138,8 @@ impl Sweep<'_> {
         })?;
         self.replace_term(sum, SUM_DEPTH, &mut |this, term| {
             (other_factor(this, term, highs[0])? == highs[1]).then_some(())?;
-            let (pair, factors) =
-                (this.module.types.pair([Type::U32; 2]), factors.map(|factor| this.retyped(Type::U32, factor)));
+            let pair = this.module.types.pair([Type::U32; 2]);
+            let factors = factors.map(|factor| this.retyped(Type::U32, factor));
             let product = this.emit(Op::UMulExtended, pair, &factors);
             Some(this.emit_with(Op::CompositeExtract, Type::U32, &[product], &[1]))
         })

@@ -92,7 +92,9 @@ fn jump_or_stop(target: Option<Block>) -> Terminator {
 
 impl Nester<'_> {
     fn tree_of(&mut self, block: Block) -> Result<()> {
-        let (node, mut cursor, mut context) = (&self.tree[block], self.entries[block], self.contexts[block]);
+        let node = &self.tree[block];
+        let mut cursor = self.entries[block];
+        let mut context = self.contexts[block];
         context = self.line_up(&node.outer, &mut cursor, context)?;
         if let Some(latch) = node.latch {
             let label = node.outer.first().copied().or(self.scopes[block].next);
@@ -116,8 +118,8 @@ impl Nester<'_> {
             self.contexts[follower] = context;
             context.fall = Some(self.entries[follower]);
             if self.scopes[follower].needs_scope {
-                let ((merge, frame), body) =
-                    (self.open_frame(context, Some(follower), None)?, self.function.add_block());
+                let (merge, frame) = self.open_frame(context, Some(follower), None)?;
+                let body = self.function.add_block();
                 self.function[*cursor].merge = Merge::selection(merge);
                 self.function[*cursor].terminator = Terminator::switch(self.module.u32(0), body.into(), []);
                 (*cursor, context) = (body, Context { fall: Some(merge), frame });
@@ -213,7 +215,8 @@ impl Nester<'_> {
     fn switch(&mut self, block: Block, edges: &mut [Edge], around: Context) -> Result<()> {
         let (merge, frame) = self.open_frame(around, self.scopes[block].after_code, None)?;
         self.function[block].merge = Merge::selection(merge);
-        let (inside, mut cases) = (Context { fall: Some(merge), frame }, FxHashMap::default());
+        let inside = Context { fall: Some(merge), frame };
+        let mut cases = FxHashMap::default();
         for edge in edges {
             if let Some(&case) = cases.get(&edge.target) {
                 edge.target = case;
@@ -288,7 +291,8 @@ impl Nester<'_> {
         }
         let otherwise = ending.fall.map(Edge::from).or_else(|| tests.pop().map(|(_, _, edge)| edge));
         for (comparison, exit, edge) in tests {
-            let (is_taken, next) = (builder.compare_with(comparison, to, code_of(exit).into()), builder.add_block());
+            let is_taken = builder.compare_with(comparison, to, code_of(exit).into());
+            let next = builder.add_block();
             builder.branch(is_taken, edge, next);
             builder.block = next;
         }

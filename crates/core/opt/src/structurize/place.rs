@@ -75,7 +75,9 @@ impl Tree {
                 node.reach =
                     node.reach.min(dominators.depth(edge.target) + u32::from(cfg.is_retreating(block, edge.target)));
             }
-            let (size, is_convergent, reach) = (node.size, node.is_convergent, node.reach);
+            let size = node.size;
+            let is_convergent = node.is_convergent;
+            let reach = node.reach;
             if let Some(parent) = dominators.parent(block) {
                 let parent = &mut self.0[parent];
                 parent.size += size;

@@ -47,7 +47,9 @@ impl Reducer<'_> {
 
     /// The components with several blocks, by Kosaraju's algorithm. Each becomes a region of its own.
     fn components(&mut self, blocks: &[Block]) -> Vec<Vec<Block>> {
-        let (searched, mut postorder, mut components) = (self.fresh_region(), Vec::new(), Vec::new());
+        let searched = self.fresh_region();
+        let mut postorder = Vec::new();
+        let mut components = Vec::new();
         blocks.iter().for_each(|&root| self.search(root, searched, &mut postorder));
         for &root in postorder.iter().rev() {
             if self.regions[root] == searched {
@@ -76,7 +78,9 @@ impl Reducer<'_> {
     }
 
     fn flood_backward(&mut self, root: Block, searched: u32) -> Vec<Block> {
-        let (region, mut component, mut next) = (self.fresh_region(), vec![root], 0);
+        let region = self.fresh_region();
+        let mut component = vec![root];
+        let mut next = 0;
         self.regions[root] = region;
         while let Some(&block) = component.get(next) {
             next += 1;
@@ -95,7 +99,8 @@ impl Reducer<'_> {
     }
 
     fn add_dispatcher(&mut self, module: &mut Module, variables: &mut Variables, entries: &[Block]) {
-        let (dispatcher, selector) = (self.function.add_block(), variables.declare(Type::U32, Initial::Transient));
+        let dispatcher = self.function.add_block();
+        let selector = variables.declare(Type::U32, Initial::Transient);
         let chosen = variables.read(&mut module.values, dispatcher, selector);
         let cases = (0..).zip(entries).skip(1).map(|(case, &entry)| (case, entry.into()));
         self.function[dispatcher].terminator = Terminator::switch(chosen, entries[0].into(), cases);

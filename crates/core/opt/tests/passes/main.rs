@@ -61,7 +61,9 @@ fn run(path: &Path) -> (String, String) {
         assert_eq!(text::print(&text::parse(&whole).unwrap()), whole, "{} does not read back", path.display());
         whole[whole.find("function @1").unwrap()..].to_owned()
     };
-    let (before, expected, first_line) = (own_part(&module), results(&module), source.lines().next().unwrap());
+    let before = own_part(&module);
+    let expected = results(&module);
+    let first_line = source.lines().next().unwrap();
     apply(&mut module, first_line);
     let after = own_part(&module);
     assert!(

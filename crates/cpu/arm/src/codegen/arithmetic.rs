@@ -85,7 +85,9 @@ impl Emitter<'_> {
     /// Gives nothing for a pair, whose parts are made where they are extracted.
     pub(super) fn arithmetic(&mut self, inst: Value) -> Result<Option<clif::Value>> {
         let values = &self.module.values;
-        let (op, ids, literals) = (values.op(inst), values.ids(inst), values.literals(inst));
+        let op = values.op(inst);
+        let ids = values.ids(inst);
+        let literals = values.literals(inst);
         let ty = self.host_type(values.ty(inst));
         Ok(Some(match (op, ids) {
             (Op::UMulExtended, _) => return Ok(None),
@@ -96,7 +98,8 @@ impl Emitter<'_> {
             (Op::Select, &[condition, if_true, if_false]) => self.select(condition, [if_true, if_false]),
             (Op::CompositeConstruct, _) if ids.len() == ty.lane_count() as usize => self.construct(ty, ids),
             (Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic, &[a, count]) => {
-                let (a, count) = (self.value(a), self.count(count, ty)?);
+                let a = self.value(a);
+                let count = self.count(count, ty)?;
                 self.binary(counterpart(op).ok_or_else(|| unknown(op))?, a, count)
             }
             (_, &[a]) => {
@@ -104,7 +107,8 @@ impl Emitter<'_> {
                 self.one_operand(op, ty, a, literals)?
             }
             (_, &[a, b]) => {
-                let (a, b) = (self.value(a), self.value(b));
+                let a = self.value(a);
+                let b = self.value(b);
                 self.two_operands(op, ty, [a, b], literals)?
             }
             _ => return Err(unknown(op)),
@@ -150,9 +154,12 @@ impl Emitter<'_> {
     /// The host multiplies pairs of bytes: once for the even ones, and once for the odd ones in their place.
     fn multiply_bytes(&mut self, a: clif::Value, b: clif::Value) -> clif::Value {
         let [a, b] = [a, b].map(|factor| self.bitcast(types::I16X8, factor));
-        let (high, eight) = (self.uniform(types::I16X8, 0xff00), self.uniform(types::I32, 8));
-        let (lowered, in_place) = (self.ins().ushr(a, eight), self.ins().band(b, high));
-        let (even, odd) = (self.ins().imul(a, b), self.ins().imul(lowered, in_place));
+        let high = self.uniform(types::I16X8, 0xff00);
+        let eight = self.uniform(types::I32, 8);
+        let lowered = self.ins().ushr(a, eight);
+        let in_place = self.ins().band(b, high);
+        let even = self.ins().imul(a, b);
+        let odd = self.ins().imul(lowered, in_place);
         let product = self.ins().bitselect(high, odd, even);
         self.bitcast(types::I8X16, product)
     }
@@ -171,10 +178,12 @@ impl Emitter<'_> {
     }
 
     fn select(&mut self, condition: Value, arms: [Value; 2]) -> clif::Value {
-        let (values, types) = (&self.module.values, &self.module.types);
+        let values = &self.module.values;
+        let types = &self.module.types;
         let (test, is_swapped) = self.condition(condition);
         let arms = if is_swapped { [arms[1], arms[0]] } else { arms };
-        let (ty, bits) = (self.host_type(values.ty(arms[0])), arms.map(|arm| values.splat_bits(arm)));
+        let ty = self.host_type(values.ty(arms[0]));
+        let bits = arms.map(|arm| values.splat_bits(arm));
         if !types.is_vector(values.ty(condition)) {
             if ty.is_int() && ty != types::I8 && bits == [Some(1), Some(0)] {
                 return self.ins().uextend(ty, test);
@@ -182,7 +191,8 @@ impl Emitter<'_> {
             let [yes, no] = arms.map(|arm| self.value(arm));
             return self.ins().select(test, yes, no);
         }
-        let (mask, is_boolean) = (self.bitcast(ty, test), types.component(values.ty(arms[0])) == Type::BOOL);
+        let mask = self.bitcast(ty, test);
+        let is_boolean = types.component(values.ty(arms[0])) == Type::BOOL;
         if !is_boolean && bits == [Some(crate::semantics::ones(ty.lane_bits())), Some(0)] {
             return mask;
         }
@@ -191,7 +201,8 @@ impl Emitter<'_> {
     }
 
     fn construct(&mut self, ty: clif::Type, parts: &[Value]) -> clif::Value {
-        let (values, first) = (&self.module.values, self.value(parts[0]));
+        let values = &self.module.values;
+        let first = self.value(parts[0]);
         let given = || (0..).zip(parts).skip(1).filter(|&(_, &part)| !values.is_undef(part));
         if given().count() > 0 && given().all(|(_, &part)| part == parts[0]) {
             return self.ins().splat(ty, first);

@@ -17,7 +17,8 @@ impl Emitter<'_> {
     pub(super) fn function(&mut self, function: &Function, cfg: &Cfg) -> Result<()> {
         for &block in cfg.order() {
             for &parameter in &function[block].parameters {
-                let (target, ty) = (self.block(block), self.host_type(self.module.values.ty(parameter)));
+                let target = self.block(block);
+                let ty = self.host_type(self.module.values.ty(parameter));
                 self.values[parameter] = Some(self.cursor.func.dfg.append_block_param(target, ty));
             }
         }
@@ -44,8 +45,8 @@ impl Emitter<'_> {
     fn cold_blocks(&self, function: &Function, cfg: &Cfg) -> Table<Block, bool> {
         let mut is_cold = Table::filled(function.blocks.len(), false);
         for &block in cfg.order().iter().rev() {
-            let (data, is_rare) =
-                (&function[block], |&inst| matches!(self.kind_of(inst), Some(Kind::Leave | Kind::Miss)));
+            let data = &function[block];
+            let is_rare = |&inst| matches!(self.kind_of(inst), Some(Kind::Leave | Kind::Miss));
             is_cold[block] = match data.terminator.edges() {
                 [] => data.insts.is_empty() || data.insts.iter().any(is_rare),
                 edges => edges.iter().all(|edge| is_cold[edge.target]),
@@ -93,7 +94,8 @@ impl Emitter<'_> {
 
     /// The cases are addresses of instructions. Their low bits choose a bucket, in which they are compared.
     fn switch(&mut self, switch: &Switch) {
-        let (selector, default) = (self.value(switch.selector), &switch.edges[0]);
+        let selector = self.value(switch.selector);
+        let default = &switch.edges[0];
         let mut cases: Vec<(u64, &Edge)> = switch.cases.iter().copied().zip(&switch.edges[1..]).collect();
         if cases.len() <= MAX_COMPARED_CASES {
             return self.compare_cases(selector, &cases, default);
@@ -126,7 +128,9 @@ impl Emitter<'_> {
 
     fn compare_cases(&mut self, selector: clif::Value, cases: &[(u64, &Edge)], default: &Edge) {
         for (index, &(address, edge)) in cases.iter().enumerate() {
-            let (address, (target, arguments), next) = (self.word(address), self.edge(edge), self.new_block());
+            let address = self.word(address);
+            let (target, arguments) = self.edge(edge);
+            let next = self.new_block();
             let differs = self.ins().icmp(IntCC::NotEqual, selector, address);
             self.ins().brif(differs, next, &[], target, &arguments);
             self.start(next, index + 1 == cases.len());

@@ -39,7 +39,8 @@ impl Emitter<'_> {
         if !has_host_form(intrinsic) {
             return self.by_definition(intrinsic, ty, operands);
         }
-        let (definition, done) = (self.new_block(), self.new_block());
+        let definition = self.new_block();
+        let done = self.new_block();
         let (result, doubt) = Attempt { emitter: self, intrinsic, definition }.run(ty, operands);
         match doubt {
             Some(doubt) => self.ins().brif(doubt, definition, &[], done, &[result.into()]),
@@ -56,7 +57,9 @@ impl Emitter<'_> {
 impl Attempt<'_, '_> {
     /// Gives the result, and a last test that may cast doubt on it.
     fn run(&mut self, ty: clif::Type, operands: &[clif::Value]) -> (clif::Value, Option<clif::Value>) {
-        let (kind, a, b) = (self.intrinsic.kind, operands[0], operands[operands.len() - 1]);
+        let kind = self.intrinsic.kind;
+        let a = operands[0];
+        let b = operands[operands.len() - 1];
         let result = match kind {
             Kind::Fadd => self.emitter.ins().fadd(a, b),
             Kind::Fsub => self.emitter.ins().fsub(a, b),
@@ -109,8 +112,10 @@ impl Attempt<'_, '_> {
 
     /// Requires a magnitude below a power of two. It compares bits, so it raises nothing.
     fn require_below(&mut self, value: clif::Value, scale: i32, may_be_negative: bool) {
-        let (ty, bits) = (self.emitter.type_of(value).as_int(), u32::from(self.intrinsic.bits));
-        let (number, veto) = (self.emitter.bitcast(ty, value), self.veto(ty));
+        let ty = self.emitter.type_of(value).as_int();
+        let bits = u32::from(self.intrinsic.bits);
+        let number = self.emitter.bitcast(ty, value);
+        let veto = self.veto(ty);
         let mask = self.emitter.uniform(ty, ones(bits - u32::from(may_be_negative)));
         let limit = self.emitter.uniform(ty, float_to_bits(2f64.powi(scale), bits as u8));
         let vetoed = self.emitter.ins().bor(number, veto);
@@ -142,7 +147,8 @@ impl Attempt<'_, '_> {
             Kind::Frsqrts => (3.0, -1),
             _ => return self.emitter.ins().fmul(a, b),
         };
-        let (negated, addend) = (self.emitter.ins().fneg(a), self.number_like(a, addend));
+        let negated = self.emitter.ins().fneg(a);
+        let addend = self.number_like(a, addend);
         let step = self.emitter.ins().fma(negated, b, addend);
         self.times_two_to(step, power)
     }

@@ -21,8 +21,10 @@ pub(super) type Operands = SmallVec<[clif::Value; 4]>;
 
 impl Emitter<'_> {
     pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, inst: Value) -> Result<Option<clif::Value>> {
-        let (values, kind) = (&self.module.values, intrinsic.kind);
-        let (ids, ty) = (values.ids(inst), self.host_type(values.ty(inst)));
+        let values = &self.module.values;
+        let kind = intrinsic.kind;
+        let ids = values.ids(inst);
+        let ty = self.host_type(values.ty(inst));
         if matches!(
             kind,
             Kind::Bounded | Kind::Aligned | Kind::Load | Kind::Store | Kind::StoreRelease | Kind::CompareExchange
@@ -44,17 +46,20 @@ impl Emitter<'_> {
             (Kind::Store, &[_, value]) => self.store(intrinsic, ids[0], value),
             // An exchange orders as `MFENCE` does, and costs less.
             (Kind::StoreRelease, &[_, value]) => {
-                let (place, ty) = (self.host_address(ids[0]), self.type_of(value));
+                let place = self.host_address(ids[0]);
+                let ty = self.type_of(value);
                 self.ins().atomic_rmw(ty, MemFlagsData::new(), AtomicRmwOp::Xchg, place, value);
             }
             (Kind::Fence, _) => {
-                let (context, offset) = (self.context, self.word(abi::OPERANDS as u64));
+                let context = self.context;
+                let offset = self.word(abi::OPERANDS as u64);
                 let scratch = self.ins().iadd(context, offset);
                 self.ins().atomic_rmw(types::I64, MemFlagsData::trusted(), AtomicRmwOp::Xchg, scratch, offset);
             }
             (Kind::Jump | Kind::Leave, &[pc]) => {
                 let code = if kind == Kind::Jump { self.look_up(ids[0]) } else { self.word(abi::leave() as u64) };
-                let (signature, context) = (self.unit_signature, self.context);
+                let signature = self.unit_signature;
+                let context = self.context;
                 self.ins().return_call_indirect(signature, code, &[context, pc]);
             }
             (Kind::WriteFpcr | Kind::WriteFpsr, _) => self.call_definition(intrinsic, &operands),
@@ -85,12 +90,15 @@ impl Emitter<'_> {
                 self.compare_exchange(ids[0], [expected, new], is_enabled)
             }
             (Kind::Call, &[pc]) => {
-                let (code, signature, context) = (self.look_up(ids[0]), self.unit_signature, self.context);
+                let code = self.look_up(ids[0]);
+                let signature = self.unit_signature;
+                let context = self.context;
                 let call = self.ins().call_indirect(signature, code, &[context, pc]);
                 self.cursor.func.dfg.first_result(call)
             }
             (Kind::Interrupted, _) => {
-                let (limit, request) = (self.load_context(types::I64, abi::STACK_LIMIT), self.word(u64::MAX));
+                let limit = self.load_context(types::I64, abi::STACK_LIMIT);
+                let request = self.word(u64::MAX);
                 self.ins().icmp(IntCC::Equal, limit, request)
             }
             (Kind::InterruptedOrDeep, _) => {
@@ -129,7 +137,8 @@ impl Emitter<'_> {
             self.store_context(*operands.get(index).unwrap_or(&operands[0]), abi::OPERANDS + index * size_of::<u128>());
         }
         let [code, request] = [abi::compute() as u64, bytemuck::cast(intrinsic)].map(|bits| self.word(bits));
-        let (signature, context) = (self.compute_signature, self.context);
+        let signature = self.compute_signature;
+        let context = self.context;
         self.ins().call_indirect(signature, code, &[context, request]);
     }
 
@@ -149,8 +158,9 @@ impl Emitter<'_> {
         if let Some(known) = self.module.values.bits(pc) {
             return self.load_context(types::I64, abi::TABLE + abi::table_index(known) * WORD_BYTES);
         }
-        let (pc, mask, context) =
-            (self.value(pc), self.word((abi::TABLE_ENTRIES - 1) * INSTRUCTION_BYTES), self.context);
+        let pc = self.value(pc);
+        let mask = self.word((abi::TABLE_ENTRIES - 1) * INSTRUCTION_BYTES);
+        let context = self.context;
         let scale = self.word((WORD_BYTES as u64 / INSTRUCTION_BYTES).ilog2().into());
         let index = self.ins().band(pc, mask);
         let offset = self.ins().ishl(index, scale);
@@ -179,7 +189,9 @@ impl Emitter<'_> {
     }
 
     fn load(&mut self, intrinsic: Intrinsic, base: Value, ty: clif::Type) -> clif::Value {
-        let (place, flags, offset) = (self.host_address(base), MemFlagsData::new(), i32::from(intrinsic.immediate));
+        let place = self.host_address(base);
+        let flags = MemFlagsData::new();
+        let offset = i32::from(intrinsic.immediate);
         match (intrinsic.bits, intrinsic.signed) {
             (bits, _) if u32::from(bits) == ty.bits() => self.ins().load(ty, flags, place, offset),
             (8, false) => self.ins().uload8(ty, flags, place, offset),
@@ -200,7 +212,9 @@ impl Emitter<'_> {
     }
 
     fn compare_exchange(&mut self, base: Value, values: [clif::Value; 2], is_enabled: clif::Value) -> clif::Value {
-        let (attempt, done, no) = (self.new_block(), self.new_block(), self.constant(types::I8, 0));
+        let attempt = self.new_block();
+        let done = self.new_block();
+        let no = self.constant(types::I8, 0);
         self.ins().brif(is_enabled, attempt, &[], done, &[no.into()]);
         self.start(attempt, false);
         let [expected, new] = values.map(|value| match self.type_of(value).is_vector() {

@@ -75,7 +75,8 @@ impl Graph<'_> {
 
     /// Builds a new block, and comes back.
     fn aside(&mut self, build: impl FnOnce(&mut Self)) -> Block {
-        let (block, current) = (self.ir.add_block(), self.ir.block);
+        let block = self.ir.add_block();
+        let current = self.ir.block;
         self.ir.block = block;
         build(self);
         self.ir.block = current;
@@ -84,7 +85,8 @@ impl Graph<'_> {
 
     fn prologue(&mut self) {
         let pc = self.ir.add_parameter(Block::ENTRY, Type::U64);
-        let (leave, body) = (self.exit(Exit::Dispatcher, pc), self.blocks[&Place::outermost(self.region.entry)]);
+        let leave = self.exit(Exit::Dispatcher, pc);
+        let body = self.blocks[&Place::outermost(self.region.entry)];
         let poll = self.aside(|graph| {
             let must_leave = graph.emit(Kind::InterruptedOrDeep, Type::BOOL, &[]);
             let entry = graph.address(graph.region.entry);
@@ -142,7 +144,8 @@ impl Graph<'_> {
     fn block_for(&mut self, place: Place) -> Block {
         self.blocks.get(&place).copied().unwrap_or_else(|| {
             self.aside(|graph| {
-                let (pc, is_in_callee) = (graph.address(place.pc), place.caller.is_some());
+                let pc = graph.address(place.pc);
+                let is_in_callee = place.caller.is_some();
                 if graph.region.boundary.contains(&place) {
                     return graph.jump_out(pc, is_in_callee);
                 }
@@ -192,13 +195,15 @@ impl Graph<'_> {
 
     fn expect_return(&mut self, returned: Value, expected: Place) {
         let is_elsewhere = self.ir.compare_with(Op::INotEqual, returned, expected.pc);
-        let (unwind, next) = (self.exit(Exit::Unwind, returned), self.block_for(expected));
+        let unwind = self.exit(Exit::Unwind, returned);
+        let next = self.block_for(expected);
         self.ir.branch(is_elsewhere, unwind, next);
     }
 
     /// An indirect branch stays in the unit for the targets that it has had.
     fn switch(&mut self, target: Value, next: Place) {
-        let (branch, is_in_callee) = (next.pc - INSTRUCTION_BYTES, next.caller.is_some());
+        let branch = next.pc - INSTRUCTION_BYTES;
+        let is_in_callee = next.caller.is_some();
         let (known, wants_more) =
             self.region.targets.get(&branch).map_or((&[][..], true), |(known, more)| (known, *more));
         let default = self.aside(|graph| match wants_more {
@@ -228,7 +233,8 @@ impl Graph<'_> {
                 continue;
             }
             let poll = self.aside(|graph| {
-                let (must_leave, pc) = (graph.emit(Kind::Interrupted, Type::BOOL, &[]), graph.address(place.pc));
+                let must_leave = graph.emit(Kind::Interrupted, Type::BOOL, &[]);
+                let pc = graph.address(place.pc);
                 let leave = graph.exit(Exit::Dispatcher, pc);
                 graph.ir.branch(must_leave, leave, header);
             });

@@ -20,7 +20,8 @@ fn cycles_through(cfg: &Cfg, header: Block, is_excluded: impl Fn(Block) -> bool)
         is_reached[block.index()] =
             block == header || cfg.predecessors(block).iter().any(|from| is_reached[from.block.index()]);
     }
-    let (mut body, mut pending) = (Vec::new(), vec![header]);
+    let mut body = Vec::new();
+    let mut pending = vec![header];
     while let Some(block) = pending.pop() {
         for from in cfg.predecessors(block) {
             if std::mem::take(&mut is_reached[from.block.index()]) {
@@ -35,7 +36,8 @@ fn cycles_through(cfg: &Cfg, header: Block, is_excluded: impl Fn(Block) -> bool)
 
 /// Gives the loops, and for each block the index of the one that it is in.
 pub fn innermost(cfg: &Cfg, is_call: impl Fn(Block) -> bool) -> (Vec<Loop>, Table<Block, Option<usize>>) {
-    let (mut loops, mut loop_of) = (Vec::new(), Table::filled(cfg.block_count(), None));
+    let mut loops = Vec::new();
+    let mut loop_of = Table::filled(cfg.block_count(), None);
     // An inner header comes later than an outer one.
     for &header in cfg.order().iter().rev().filter(|&&block| cfg.is_loop_header(block)) {
         let blocks = cycles_through(cfg, header, |block| is_call(block) || loop_of[block].is_some());

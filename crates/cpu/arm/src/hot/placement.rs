@@ -120,9 +120,11 @@ impl Placement<'_> {
         let union = |part: fn(&Facts) -> RegisterSet| {
             inner.blocks.iter().fold(RegisterSet::NONE, |all, &block| all | part(&self.facts[block]))
         };
-        let (read, written) = (union(|facts| facts.reads), union(|facts| facts.writes));
+        let read = union(|facts| facts.reads);
+        let written = union(|facts| facts.writes);
         until_stable(inner.blocks.iter().rev(), |block| {
-            let (Facts { reads, writes, .. }, mut after) = (self.facts[block], [RegisterSet::NONE; 2]);
+            let Facts { reads, writes, .. } = self.facts[block];
+            let mut after = [RegisterSet::NONE; 2];
             for next in self.successors(block) {
                 let [for_reads, for_exits] = if contains(next) { live[next] } else { [RegisterSet::NONE, written] };
                 after = [after[0] | for_reads, after[1] | for_exits];
@@ -133,14 +135,15 @@ impl Placement<'_> {
         let is_observed = inner.blocks.iter().any(|&block| self.facts[block].is_observed);
         let deferred = if is_observed { RegisterSet::NONE } else { written - (for_exits - for_reads) };
         for &block in &inner.blocks {
-            let (dropped, preloaded) =
-                (RegisterSet::ALL - read - written, live[block][0] | (live[block][1] & deferred));
+            let dropped = RegisterSet::ALL - read - written;
+            let preloaded = live[block][0] | (live[block][1] & deferred);
             self.facts[block] = Facts { dropped, deferred, preloaded, ..self.facts[block] };
         }
     }
 
     fn cross(&mut self, from: Block, to: Block) {
-        let (stored, loaded) = (self.facts[from].deferred, self.facts[to].preloaded);
+        let stored = self.facts[from].deferred;
+        let loaded = self.facts[to].preloaded;
         if stored | loaded == RegisterSet::NONE {
             return;
         }
@@ -253,7 +256,8 @@ impl Placement<'_> {
         }
         moved.sort_by_key(|&(from, to, _)| (from, to));
         for edge in moved.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            let ((from, to, _), writes) = (edge[0], edge.iter().map(|&(_, _, write)| write).collect::<Vec<_>>());
+            let (from, to, _) = edge[0];
+            let writes = edge.iter().map(|&(_, _, write)| write).collect::<Vec<_>>();
             let block = if self.cfg.predecessors(to).len() == 1 { to } else { self.split(from, to) };
             insert_stores(&mut self.ir, block, &writes);
         }

@@ -61,7 +61,9 @@ fn successors(cache: &Cache, block: &Block) -> Vec<u64> {
 
 /// Whether what has run of a function is small, and neither calls nor traps.
 fn is_small_leaf(cache: &Cache, entry: u64) -> bool {
-    let (mut pending, mut seen, mut size) = (vec![entry], Vec::new(), 0);
+    let mut pending = vec![entry];
+    let mut seen = Vec::new();
+    let mut size = 0;
     while let Some(pc) = pending.pop() {
         let Some(block) = cache.block(pc).filter(|_| !seen.contains(&pc)) else { continue };
         seen.push(pc);
@@ -79,7 +81,8 @@ impl Region {
     /// Gives nothing if the entry was invalidated.
     pub fn at(cache: &Cache, entry: u64, exact_faults: bool) -> Option<Self> {
         let mut region = Self { entry, exact_faults, ..Self::default() };
-        let (mut pending, mut size) = (VecDeque::from([Place::outermost(entry)]), 0);
+        let mut pending = VecDeque::from([Place::outermost(entry)]);
+        let mut size = 0;
         while let Some(place) = pending.pop_front() {
             let Some(block) = cache.block(place.pc).filter(|_| !region.blocks.contains_key(&place)) else { continue };
             let is_tail_call = place.caller.is_none() && place.pc != entry && block.is_function.load(Relaxed);

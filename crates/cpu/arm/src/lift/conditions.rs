@@ -183,7 +183,8 @@ impl Lifter<'_, '_> {
             Some(Flags::Literal(nzcv)) => nzcv,
             Some(Flags::Of(operation, operands)) => self.write_operands(operation, operands),
             Some(Flags::Conditional(passes, operation, operands, otherwise)) => {
-                let (recipe, otherwise) = (self.write_operands(operation, operands), self.constant(64, otherwise));
+                let recipe = self.write_operands(operation, operands);
+                let otherwise = self.constant(64, otherwise);
                 self.ir.select(passes, recipe, otherwise)
             }
         };

@@ -14,7 +14,9 @@ use crate::state::Register;
 
 impl Lifter<'_, '_> {
     pub(super) fn exclusive_or_ordered(&mut self, i: Instruction) -> Lifted {
-        let (is_ordered, is_load, is_pair) = (i.bit(23), i.bit(22), i.bit(21));
+        let is_ordered = i.bit(23);
+        let is_load = i.bit(22);
+        let is_pair = i.bit(21);
         let bits = 8 << i.field(31, 30) << u32::from(is_pair);
         let address = self.x_or_sp(i.rn(), 64);
         if bits > 8 {
@@ -73,11 +75,13 @@ impl Lifter<'_, '_> {
             (false, _) => (self.resize(low, bits, false), self.x(i.rd(), bits)),
             (true, 64) => {
                 let [first, second] = [i.rd(), i.ra()].map(|number| self.x(number, 64));
-                let (first, second) = (self.mask(first, u32::MAX.into()), self.shift_left(second, 32));
+                let first = self.mask(first, u32::MAX.into());
+                let second = self.shift_left(second, 32);
                 (low, self.ir.binary(Op::BitwiseOr, first, second))
             }
             (true, _) => {
-                let (high, pair) = (self.read(Register::MONITORED[1]), [i.rd(), i.ra()].map(|rt| self.x(rt, 64)));
+                let high = self.read(Register::MONITORED[1]);
+                let pair = [i.rd(), i.ra()].map(|rt| self.x(rt, 64));
                 (self.ir.vector(&[low, high]), self.ir.vector(&pair))
             }
         };

@@ -22,7 +22,8 @@ fn precision(field: u32) -> Lifted<u32> {
 
 /// The manual's `VFPExpandImm`.
 pub(super) fn expand_immediate(imm8: u32, bits: u32) -> u64 {
-    let (imm8, repeated) = (u64::from(imm8), if bits == 64 { 8 } else { 5 });
+    let imm8 = u64::from(imm8);
+    let repeated = if bits == 64 { 8 } else { 5 };
     let exponent = if imm8 & 0x40 != 0 { ones(repeated) } else { 1 << repeated };
     ((imm8 >> 7 << (repeated + 1) | exponent) << 6 | imm8 & 0x3f) << (bits - repeated - 8)
 }
@@ -149,7 +150,8 @@ impl Lifter<'_, '_> {
             }
             Class::FLOATDP3 => {
                 let [addend, a, b] = [i.ra(), i.rn(), i.rm()].map(|number| self.float_operand(number, lanes));
-                let (addend, a) = (self.negated_if(i.bit(21), addend), self.negated_if(i.bit(21) != i.bit(15), a));
+                let addend = self.negated_if(i.bit(21), addend);
+                let a = self.negated_if(i.bit(21) != i.bit(15), a);
                 self.float_op(Kind::Fmadd, &[addend, a, b])
             }
             Class::FLOATSEL => {
@@ -167,13 +169,15 @@ impl Lifter<'_, '_> {
     }
 
     fn fcmp(&mut self, i: Instruction, lanes: Lanes) {
-        let (zero, a) = (self.ir.zero(float(lanes.bits)), self.float_operand(i.rn(), lanes));
+        let zero = self.ir.zero(float(lanes.bits));
+        let a = self.float_operand(i.rn(), lanes);
         let flags = if i.class == Class::FLOATCMP {
             let b = if i.bit(3) { zero } else { self.float_operand(i.rm(), lanes) };
             Flags::Of(Operation::CompareFloats, [self.comparand(a, b, i.bit(4)), b])
         } else {
             // A comparison that does not happen must not raise anything.
-            let (passes, b) = (self.condition(i.field(15, 12)), self.float_operand(i.rm(), lanes));
+            let passes = self.condition(i.field(15, 12));
+            let b = self.float_operand(i.rm(), lanes);
             let [a, b] = [a, b].map(|operand| self.ir.select(passes, operand, zero));
             Flags::Conditional(
                 passes,
@@ -197,7 +201,8 @@ impl Lifter<'_, '_> {
     /// Conversions and moves between a general register and a float.
     pub(super) fn float_and_integer(&mut self, i: Instruction) -> Lifted {
         let Some(conversion) = fixed_conversion(i.mnemonic) else { return self.fmov_general(i) };
-        let (bits, lanes) = (i.width(), Lanes::scalar(precision(i.field(23, 22))?));
+        let bits = i.width();
+        let lanes = Lanes::scalar(precision(i.field(23, 22))?);
         let fraction_bits = if i.class == Class::FLOAT2FIX { 64 - i.field(15, 10) } else { 0 };
         require(lanes.bits > 16 && fraction_bits <= bits)?;
         let conversion = conversion.with(fraction_bits);
@@ -207,7 +212,8 @@ impl Lifter<'_, '_> {
                 Intrinsic { bits: lanes.bits as u8, ..conversion }.giving(bits).emit(self.ir, int(bits), &[source]);
             self.set_x(i.rd(), result);
         } else {
-            let (source, conversion) = (self.x(i.rn(), bits), Intrinsic { bits: bits as u8, ..conversion });
+            let source = self.x(i.rn(), bits);
+            let conversion = Intrinsic { bits: bits as u8, ..conversion };
             let result = conversion.giving(lanes.bits).emit(self.ir, float(lanes.bits), &[source]);
             self.set_result(i.rd(), result, lanes);
         }
@@ -215,7 +221,8 @@ impl Lifter<'_, '_> {
     }
 
     fn fmov_general(&mut self, i: Instruction) -> Lifted {
-        let (bits, is_high) = (i.width(), i.bit(19));
+        let bits = i.width();
+        let is_high = i.bit(19);
         require(matches!((bits, i.field(23, 22), is_high), (32, 0, false) | (64, 1, false) | (64, 2, true)))?;
         if !i.bit(16) {
             let element = self.v_element(i.rn(), float(bits), is_high.into());

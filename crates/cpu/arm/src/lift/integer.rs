@@ -13,9 +13,11 @@ const ROR: u32 = 3;
 
 /// The manual's `DecodeBitMasks`: a rotated run of ones, repeated.
 fn logical_immediate(i: Instruction) -> Option<u64> {
-    let (immr, imms) = (i.field(21, 16), i.field(15, 10));
+    let immr = i.field(21, 16);
+    let imms = i.field(15, 10);
     let size = 1 << (i.field(22, 22) << 6 | !imms & 0x3f).checked_ilog2()?;
-    let (length, rotation) = (imms % size + 1, immr % size);
+    let length = imms % size + 1;
+    let rotation = immr % size;
     let element = (ones(length) >> rotation | ones(length).unbounded_shl(size - rotation)) & ones(size);
     (length < size && size <= i.width()).then(|| element * (u64::MAX / ones(size)))
 }
@@ -31,7 +33,8 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn move_wide(&mut self, i: Instruction) -> Lifted {
-        let (bits, shift) = (i.width(), 16 * i.field(22, 21));
+        let bits = i.width();
+        let shift = 16 * i.field(22, 21);
         require(shift < bits)?;
         let immediate = u64::from(i.field(20, 5)) << shift;
         let result = match i.mnemonic {
@@ -61,7 +64,8 @@ impl Lifter<'_, '_> {
     }
 
     fn shifted_register(&mut self, i: Instruction) -> Lifted<Value> {
-        let (value, count) = (self.x(i.rm(), i.width()), i.field(15, 10));
+        let value = self.x(i.rm(), i.width());
+        let count = i.field(15, 10);
         require(count < i.width())?;
         if count == 0 {
             return Ok(value);
@@ -78,7 +82,9 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn add_subtract(&mut self, i: Instruction) -> Lifted {
-        let (bits, subtracts, sets_flags) = (i.width(), i.bit(30), i.bit(29));
+        let bits = i.width();
+        let subtracts = i.bit(30);
+        let sets_flags = i.bit(29);
         let reaches_sp = i.class != Class::ADDSUB_SHIFT;
         let a = if reaches_sp { self.x_or_sp(i.rn(), bits) } else { self.x(i.rn(), bits) };
         let b = match i.class {
@@ -116,7 +122,8 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn logical(&mut self, i: Instruction) -> Lifted {
-        let (bits, has_immediate) = (i.width(), i.class == Class::LOG_IMM);
+        let bits = i.width();
+        let has_immediate = i.class == Class::LOG_IMM;
         let b = match has_immediate {
             true => self.constant(bits, logical_immediate(i).ok_or(Trap::Undefined)?),
             false => self.shifted_register(i)?,
@@ -140,7 +147,9 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn bitfield(&mut self, i: Instruction) -> Lifted {
-        let (bits, immr, imms) = (i.width(), i.field(21, 16), i.field(15, 10));
+        let bits = i.width();
+        let immr = i.field(21, 16);
+        let imms = i.field(15, 10);
         require(i.bit(22) == i.bit(31) && immr < bits && imms < bits)?;
         let (from, length, to) = if imms >= immr { (immr, imms - immr + 1, 0) } else { (0, imms + 1, bits - immr) };
         let source = self.x(i.rn(), bits);
@@ -175,14 +184,16 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn extr(&mut self, i: Instruction) -> Lifted {
-        let (bits, position) = (i.width(), i.field(15, 10));
+        let bits = i.width();
+        let position = i.field(15, 10);
         require(i.bit(22) == i.bit(31) && position < bits)?;
         let [high, low] = [i.rn(), i.rm()].map(|number| self.x(number, bits));
         let result = match position {
             0 => low,
             _ if i.rn() == i.rm() => self.rotate_right(low, position),
             _ => {
-                let (high, low) = (self.shift_left(high, bits - position), self.shift_right(low, position, false));
+                let high = self.shift_left(high, bits - position);
+                let low = self.shift_right(low, position, false);
                 self.ir.binary(Op::BitwiseOr, high, low)
             }
         };
@@ -191,7 +202,8 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn conditional_compare(&mut self, i: Instruction) -> Lifted {
-        let (passes, a) = (self.condition(i.field(15, 12)), self.x(i.rn(), i.width()));
+        let passes = self.condition(i.field(15, 12));
+        let a = self.x(i.rn(), i.width());
         let b = if i.bit(11) { self.constant(i.width(), i.rm().into()) } else { self.x(i.rm(), i.width()) };
         let (operation, operands) = self.comparison(i.mnemonic == "ccmp", a, b);
         self.set_flags(Flags::Conditional(passes, operation, operands, i.field(3, 0).into()));
@@ -214,7 +226,8 @@ impl Lifter<'_, '_> {
 
     pub(super) fn one_source(&mut self, i: Instruction) -> Lifted {
         const LOW_BYTES: u64 = 0x00ff_00ff_00ff_00ff;
-        let (bits, a) = (i.width(), self.x(i.rn(), i.width()));
+        let bits = i.width();
+        let a = self.x(i.rn(), i.width());
         let result = match i.mnemonic {
             "rbit" => self.ir.unary(Op::BitReverse, a),
             // The guest counts trailing zeros with `RBIT`, which is slow on the host.
@@ -244,13 +257,16 @@ impl Lifter<'_, '_> {
 
     /// Exchanges the bits under a mask with those `distance` above them.
     pub(super) fn swap_fields(&mut self, value: Value, distance: u32, mask: u64) -> Value {
-        let (low, high) = (self.mask(value, mask), self.shift_right(value, distance, false));
-        let (raised, lowered) = (self.shift_left(low, distance), self.mask(high, mask));
+        let low = self.mask(value, mask);
+        let high = self.shift_right(value, distance, false);
+        let raised = self.shift_left(low, distance);
+        let lowered = self.mask(high, mask);
         self.ir.binary(Op::BitwiseOr, raised, lowered)
     }
 
     pub(super) fn two_sources(&mut self, i: Instruction) -> Lifted {
-        let (bits, [a, b]) = (i.width(), [i.rn(), i.rm()].map(|number| self.x(number, i.width())));
+        let bits = i.width();
+        let [a, b] = [i.rn(), i.rm()].map(|number| self.x(number, i.width()));
         let result = match i.mnemonic {
             "udiv" | "sdiv" => self.divide(a, b, i.mnemonic == "sdiv"),
             "lslv" | "lsrv" | "asrv" | "rorv" => {
@@ -258,7 +274,8 @@ impl Lifter<'_, '_> {
                 self.shift(i.field(11, 10), a, count)
             }
             crc if crc.starts_with("crc32") => {
-                let (data_bits, checksum) = (8 << i.field(11, 10), self.x(i.rn(), 32));
+                let data_bits = 8 << i.field(11, 10);
+                let checksum = self.x(i.rn(), 32);
                 require((data_bits == 64) == (bits == 64))?;
                 Kind::Crc32.on(data_bits, 1).with(i.bit(12)).emit(self.ir, Type::U32, &[checksum, b])
             }
@@ -280,7 +297,8 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn multiply(&mut self, i: Instruction) -> Lifted {
-        let (bits, signed) = (i.width(), !i.bit(23));
+        let bits = i.width();
+        let signed = !i.bit(23);
         let is_long = matches!(i.mnemonic, "smaddl" | "smsubl" | "umaddl" | "umsubl");
         require(bits == 64 || matches!(i.mnemonic, "madd" | "msub"))?;
         let [a, b] = [i.rn(), i.rm()].map(|number| {
@@ -290,7 +308,8 @@ impl Lifter<'_, '_> {
         let result = if matches!(i.mnemonic, "smulh" | "umulh") {
             self.intrinsic(Kind::MultiplyHigh.on(bits, 1).signed(signed), &[a, b])
         } else {
-            let (addend, product) = (self.x(i.ra(), bits), self.ir.binary(Op::IMul, a, b));
+            let addend = self.x(i.ra(), bits);
+            let product = self.ir.binary(Op::IMul, a, b);
             self.ir.binary(if i.bit(15) { Op::ISub } else { Op::IAdd }, addend, product)
         };
         self.set_x(i.rd(), result);

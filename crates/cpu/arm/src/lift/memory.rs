@@ -164,7 +164,9 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn load_store(&mut self, i: Instruction) -> Lifted {
-        let (bits, opc, is_vector) = (8 << i.field(31, 30), i.field(23, 22), i.bit(26));
+        let bits = 8 << i.field(31, 30);
+        let opc = i.field(23, 22);
+        let is_vector = i.bit(26);
         let has_register_offset = !i.bit(24) && i.bit(21);
         require(!has_register_offset || i.bit(14))?;
         let plain = Transfer { bits, is_load: opc & 1 == 1, is_vector, signed_to: None };
@@ -180,7 +182,8 @@ impl Lifter<'_, '_> {
         };
         let scale = (transfer.bits / 8).ilog2();
         if has_register_offset {
-            let (base, index) = (self.x_or_sp(i.rn(), 64), self.extended_register(i, 64, scale * i.field(12, 12)));
+            let base = self.x_or_sp(i.rn(), 64);
+            let index = self.extended_register(i, 64, scale * i.field(12, 12));
             let address = self.ir.binary(Op::IAdd, base, index);
             self.transfer(transfer, address, 0, &[i.rd()]);
         } else if i.bit(24) {
@@ -193,7 +196,8 @@ impl Lifter<'_, '_> {
 
     /// The transfer that `opc` chooses for a literal or a pair, where the given value means a signed word.
     fn word_transfer(i: Instruction, is_load: bool, signed_word: u32) -> Lifted<Transfer> {
-        let (opc, is_vector) = (i.field(31, 30), i.bit(26));
+        let opc = i.field(31, 30);
+        let is_vector = i.bit(26);
         require(opc != 3)?;
         let is_signed = !is_vector && opc == signed_word;
         let bits = if is_vector { 32 << opc } else { 32 << u32::from(opc != 0 && !is_signed) };

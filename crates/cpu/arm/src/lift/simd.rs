@@ -72,7 +72,8 @@ impl Lifter<'_, '_> {
 
     /// The last operand of an instruction by element, in every lane.
     fn indexed_element(&mut self, i: Instruction) -> Lifted<Value> {
-        let (bits, hlm) = (i.lane_bits(), i.field(11, 11) << 2 | i.field(21, 20));
+        let bits = i.lane_bits();
+        let hlm = i.field(11, 11) << 2 | i.field(21, 20);
         let (number, index) = match bits {
             16 => (i.field(19, 16), hlm),
             32 => (i.rm(), hlm >> 1),

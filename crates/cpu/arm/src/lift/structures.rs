@@ -26,7 +26,8 @@ impl Lifter<'_, '_> {
         };
         let lanes = Lanes::vector(8 << i.field(11, 10), i.q());
         require(!i.bit(21) && (lanes.count > 1 || !is_interleaved))?;
-        let (pointer, bytes) = (self.structure_pointer(i)?, lanes.width() / 8);
+        let pointer = self.structure_pointer(i)?;
+        let bytes = lanes.width() / 8;
         if i.bit(22) {
             let chunks: ValueList =
                 (0..registers).map(|chunk| self.load_vector(pointer.plus(chunk * bytes), lanes.width())).collect();
@@ -53,7 +54,8 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn single_structure(&mut self, i: Instruction) -> Lifted {
-        let (is_load, registers) = (i.bit(22), (i.field(13, 13) << 1 | i.field(21, 21)) + 1);
+        let is_load = i.bit(22);
+        let registers = (i.field(13, 13) << 1 | i.field(21, 21)) + 1;
         let byte = i.field(30, 30) << 3 | i.field(12, 10);
         // With no index, the element goes to every lane.
         let (bits, index) = match i.field(15, 14) {
@@ -66,7 +68,8 @@ impl Lifter<'_, '_> {
         };
         let first = self.structure_pointer(i)?;
         for register in 0..registers {
-            let (number, pointer) = (following(i.rd(), register), first.plus(register * bits / 8));
+            let number = following(i.rd(), register);
+            let pointer = first.plus(register * bits / 8);
             if is_load {
                 let element = self.load(pointer, bits, int(bits), false);
                 self.place_element(number, element, index, Lanes::vector(bits, i.q()));

@@ -118,7 +118,8 @@ impl Lifter<'_, '_> {
             DC_CVAC | DC_CVAU | DC_CIVAC => {}
             DC_ZVA => {
                 let line = self.mask(value, !(CACHE_LINE_BYTES - 1));
-                let (pointer, zero) = (self.pointer(FaultKind::Write, line, 0), self.vector_constant(0));
+                let pointer = self.pointer(FaultKind::Write, line, 0);
+                let zero = self.vector_constant(0);
                 (0..CACHE_LINE_BYTES as u32).step_by(16).for_each(|offset| self.store(pointer.plus(offset), 128, zero));
             }
             _ => return Err(Trap::Undefined),

@@ -107,7 +107,8 @@ impl Lifter<'_, '_> {
 
     /// Sets FPSR.QC if any bit of these lanes is set.
     pub(super) fn note_saturation(&mut self, evidence: Value, lanes: Lanes) {
-        let (old, new) = (self.read(Register::SATURATED), self.keep(evidence, lanes));
+        let old = self.read(Register::SATURATED);
+        let new = self.keep(evidence, lanes);
         let saturated = self.ir.binary(Op::BitwiseOr, old, new);
         self.write(Register::SATURATED, saturated);
     }
@@ -149,7 +150,8 @@ impl Lifter<'_, '_> {
 
     /// The vector whose lanes are those that `pick` names among the lanes of two.
     pub(super) fn shuffle(&mut self, sources: [Value; 2], bits: u32, pick: impl Fn(u32) -> u32) -> Value {
-        let (sources, size) = (sources.map(|source| self.view(source, 8)), bits / 8);
+        let sources = sources.map(|source| self.view(source, 8));
+        let size = bits / 8;
         let bytes: [u32; VECTOR_BYTES as usize] =
             std::array::from_fn(|byte| (pick(byte as u32 / size) * size + byte as u32 % size) % (2 * VECTOR_BYTES));
         let shuffled = self.ir.emit_with(Op::VectorShuffle, self.ir.ty(sources[0]), &sources, &bytes);
@@ -158,7 +160,8 @@ impl Lifter<'_, '_> {
 
     /// Like [`shuffle`](Self::shuffle) for any number of sources: `pick` gives the source and its lane.
     pub(super) fn gather(&mut self, sources: &[Value], lanes: Lanes, pick: impl Fn(u32) -> (u32, u32)) -> Value {
-        let (pick, total) = (|lane| pick(lane % lanes.count), Lanes::full(lanes.bits).count);
+        let pick = |lane| pick(lane % lanes.count);
+        let total = Lanes::full(lanes.bits).count;
         let first = pick(0).0;
         let mut gathered = sources[first as usize];
         let mut is_in_place = (0..lanes.count).all(|lane| pick(lane) == (first, lane));
@@ -214,7 +217,9 @@ impl Lifter<'_, '_> {
 
     /// All ones where a comparison holds, and zeros elsewhere. The operands may be scalars or floats.
     pub(super) fn comparison_mask(&mut self, op: Op, a: Value, b: Value) -> Value {
-        let (holds, ty, element) = (self.ir.compare(op, a, b), self.ir.ty(a), int(bits_of(self.ir, a)));
+        let holds = self.ir.compare(op, a, b);
+        let ty = self.ir.ty(a);
+        let element = int(bits_of(self.ir, a));
         let ty = self.ir.types.with_component(ty, element);
         let [set, clear] = [u64::MAX, 0].map(|bits| self.ir.constant(ty, bits));
         self.ir.select(holds, set, clear)

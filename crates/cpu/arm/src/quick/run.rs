@@ -84,8 +84,8 @@ fn access(
     intrinsic: Intrinsic,
     [base, value, new, is_enabled]: [u128; 4],
 ) -> Result<u128, Fault> {
-    let (address, size) =
-        ((base as u64).wrapping_add_signed(intrinsic.immediate.into()), usize::from(intrinsic.bits / 8));
+    let address = (base as u64).wrapping_add_signed(intrinsic.immediate.into());
+    let size = usize::from(intrinsic.bits / 8);
     match intrinsic.kind {
         Kind::Load => {
             let mut bytes = [0; 16];

@@ -83,7 +83,8 @@ struct Run<'a> {
 
 impl Dispatcher {
     pub fn new(machine: Machine) -> Result<Self, Error> {
-        let (thread, sites) = (Thread::new().map_err(Error::Host)?, Arc::default());
+        let thread = Thread::new().map_err(Error::Host)?;
+        let sites = Arc::default();
         machine.0.cache().add_thread(thread.context(), &sites);
         Ok(Self { machine, thread, pc: 0, sites, slots: Vec::new(), compiler: None })
     }
@@ -106,7 +107,8 @@ impl Dispatcher {
 impl Run<'_> {
     fn step(&mut self) -> ControlFlow<Stop> {
         self.serve_requests()?;
-        let (pc, arrival) = (self.cpu.pc, std::mem::replace(&mut self.arrival, Arrival::Forward));
+        let pc = self.cpu.pc;
+        let arrival = std::mem::replace(&mut self.arrival, Arrival::Forward);
         let index = match self.site(pc) {
             Ok(index) => index,
             Err(fault) => return Break(Stop::Fault(fault)),
@@ -153,7 +155,8 @@ impl Run<'_> {
         }
         let shared = &self.cpu.machine.0;
         let mut cache = shared.cache();
-        let (block, unit) = (cache.reach(&shared.space, pc)?, cache.unit(pc).cloned());
+        let block = cache.reach(&shared.space, pc)?;
+        let unit = cache.unit(pc).cloned();
         self.sites.indices.insert(pc, self.sites.all.len());
         self.sites.all.push(Site { block, unit, work: 0, budget: self.price(0), entries: 0 });
         Ok(self.sites.all.len() - 1)
@@ -175,7 +178,8 @@ impl Run<'_> {
     }
 
     fn interpret(&mut self, index: usize) -> ControlFlow<Stop> {
-        let (Dispatcher { machine, thread, pc, slots, .. }, block) = (&mut *self.cpu, &self.sites.all[index].block);
+        let Dispatcher { machine, thread, pc, slots, .. } = &mut *self.cpu;
+        let block = &self.sites.all[index].block;
         let Ok(steps) = &block.body else { return Continue(()) };
         block.executions.store(block.executions.load(Relaxed).saturating_add(1), Relaxed);
         let end = match steps.run(thread.state_mut(), &machine.0.space, slots) {
@@ -280,7 +284,8 @@ impl Run<'_> {
 
     /// Compiles the unit that starts at a site, if the payer has done enough work for it.
     fn promote(&mut self, index: usize, payer: usize) {
-        let (machine, pc) = (self.cpu.machine.clone(), self.sites.all[index].block.start);
+        let machine = self.cpu.machine.clone();
+        let pc = self.sites.all[index].block.start;
         let cache = machine.0.cache();
         let own = self.sites.all[index].unit.as_ref();
         let mut unit = cache.unit(pc).filter(|shared| own.is_none_or(|own| !Arc::ptr_eq(own, shared))).cloned();
@@ -291,14 +296,16 @@ impl Run<'_> {
                 return;
             };
             drop(cache);
-            let (price, site) = (self.price(region.instructions), &mut self.sites.all[payer]);
+            let price = self.price(region.instructions);
+            let site = &mut self.sites.all[payer];
             if site.work < price {
                 site.budget = price.min(2 * site.work);
                 return;
             }
             unit = self.compile(&region, generation);
         }
-        let (budget, site) = (self.price(0), &mut self.sites.all[payer]);
+        let budget = self.price(0);
+        let site = &mut self.sites.all[payer];
         (site.work, site.entries, site.budget) = (0, 0, if unit.is_some() { budget } else { 2 * site.work });
         if let Some(unit) = unit {
             self.sites.replaced.extend(self.sites.all[index].unit.replace(unit));

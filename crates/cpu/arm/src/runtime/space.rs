@@ -47,7 +47,8 @@ fn host_protection(protection: Protection) -> c_int {
 impl AddressSpace {
     pub fn new(bits: u32) -> Result<Self, Error> {
         let size = ADDRESS_BITS.contains(&bits).then(|| 1 << bits).ok_or(Error::AddressBits(bits))?;
-        let (length, flags) = ((size + 3 * GUARD_BYTES) as usize, ANONYMOUS | libc::MAP_NORESERVE);
+        let length = (size + 3 * GUARD_BYTES) as usize;
+        let flags = ANONYMOUS | libc::MAP_NORESERVE;
         // SAFETY: the kernel chooses a place that nothing else uses.
         let start = unsafe { libc::mmap(std::ptr::null_mut(), length, libc::PROT_NONE, flags, -1, 0) };
         if start == libc::MAP_FAILED {
@@ -97,7 +98,8 @@ impl AddressSpace {
             Some((file, offset, Sharing::Private)) => (libc::MAP_PRIVATE, file.as_raw_fd(), offset as i64),
             None => (ANONYMOUS, -1, 0),
         };
-        let (length, mut mappings) = (length as usize, unpoisoned(self.mappings.write()));
+        let length = length as usize;
+        let mut mappings = unpoisoned(self.mappings.write());
         // A fixed `mmap` that fails may leave a hole, which the host could then fill with memory of its own.
         // So the mapping is made elsewhere, and moved in once it exists.
         // SAFETY: the first place is the kernel's choice, and the second lies in the reservation, to which Rust
@@ -120,7 +122,8 @@ impl AddressSpace {
     }
 
     pub fn unmap(&self, address: u64, length: u64) -> Result<(), Error> {
-        let ((range, start), mut mappings) = (self.pages(address, length)?, unpoisoned(self.mappings.write()));
+        let (range, start) = self.pages(address, length)?;
+        let mut mappings = unpoisoned(self.mappings.write());
         let flags = ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED;
         // SAFETY: the pages lie in the reservation, to which Rust holds no reference, and stay reserved.
         if unsafe { libc::mmap(start, length as usize, libc::PROT_NONE, flags, -1, 0) } != start {
@@ -131,7 +134,8 @@ impl AddressSpace {
     }
 
     pub fn protect(&self, address: u64, length: u64, protection: Protection) -> Result<(), Error> {
-        let ((range, start), mut mappings) = (self.pages(address, length)?, unpoisoned(self.mappings.write()));
+        let (range, start) = self.pages(address, length)?;
+        let mut mappings = unpoisoned(self.mappings.write());
         if let Some(gap) = mappings.gaps(&range).next() {
             return Err(Error::Unmapped(gap.start));
         }
@@ -140,7 +144,8 @@ impl AddressSpace {
             let error = io::Error::last_os_error();
             // The kernel may have changed the first mappings before it failed.
             for (old, &protection) in mappings.overlapping(&range) {
-                let (length, start) = (old.end - old.start, self.pages(old.start, old.end - old.start)?.1);
+                let length = old.end - old.start;
+                let start = self.pages(old.start, old.end - old.start)?.1;
                 // SAFETY: as above.
                 unsafe { libc::mprotect(start, length as usize, host_protection(protection)) };
             }

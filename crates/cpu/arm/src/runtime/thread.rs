@@ -231,7 +231,8 @@ impl Thread {
 
     /// Records a call that the interpreter makes.
     pub fn push_frame(&mut self, return_address: u64, origin: u64) {
-        let (routine, context) = (return_to_interpreter as *const () as usize, Arc::as_ptr(&self.context) as usize);
+        let routine = return_to_interpreter as *const () as usize;
+        let context = Arc::as_ptr(&self.context) as usize;
         self.push(&[routine, return_address as usize, context, origin as usize]);
     }
 
@@ -247,10 +248,12 @@ impl Thread {
     }
 
     fn switch(&mut self, space: &AddressSpace, code: usize, pc: u64) -> Result<u64, HostTrap> {
-        let (context, stack) = (Arc::as_ptr(&self.context), self.stack.as_mut_ptr_range());
+        let context = Arc::as_ptr(&self.context);
+        let stack = self.stack.as_mut_ptr_range();
         let stack = stack.start as usize..stack.end as usize;
         let running = Running { context, stack, reservation: space.reservation(), trap: Cell::new(None) };
-        let (outer, host_mode) = (RUNNING.replace(&running), mxcsr::get());
+        let outer = RUNNING.replace(&running);
+        let host_mode = mxcsr::get();
         if host_mode != mxcsr::DEFAULT {
             mxcsr::set(mxcsr::DEFAULT);
         }

@@ -37,7 +37,8 @@ impl Unit {
         memory[offset..][..code.bytes.len()].copy_from_slice(&code.bytes);
         let memory = memory.make_exec()?;
         total_bytes.fetch_add(size as u64, Ordering::Relaxed);
-        let (sources, has_exact_faults) = (region.sources(), region.exact_faults);
+        let sources = region.sources();
+        let has_exact_faults = region.exact_faults;
         Ok(Self { memory, offset, sites: code.sites.into(), sources, has_exact_faults, total_bytes })
     }
 

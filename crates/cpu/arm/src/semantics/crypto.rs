@@ -46,7 +46,8 @@ pub fn compute(kind: Kind, operands: [u128; 3]) -> Option<u128> {
         }
         Kind::Sha256su1 => {
             let sigma = |word: u32| word.rotate_right(17) ^ word.rotate_right(19) ^ word >> 10;
-            let (a, b) = (sum([d[0], n[1], sigma(m[2])]), sum([d[1], n[2], sigma(m[3])]));
+            let a = sum([d[0], n[1], sigma(m[2])]);
+            let b = sum([d[1], n[2], sigma(m[3])]);
             [a, b, sum([d[2], n[3], sigma(a)]), sum([d[3], m[0], sigma(b)])]
         }
         _ => return None,
@@ -92,7 +93,8 @@ fn sha1([mut a, mut b, mut c, mut d]: Words, mut e: u32, schedule: Words, mix: f
 fn sha256(mut low: Words, mut high: Words, schedule: Words) -> (Words, Words) {
     let sigma = |word: u32, [i, j, k]: [u32; 3]| word.rotate_right(i) ^ word.rotate_right(j) ^ word.rotate_right(k);
     for word in schedule {
-        let ([a, b, c, d], [e, f, g, h]) = (low, high);
+        let [a, b, c, d] = low;
+        let [e, f, g, h] = high;
         let shared = sum([h, sigma(e, [6, 11, 25]), choose(e, f, g), word]);
         low = [sum([shared, sigma(a, [2, 13, 22]), majority(a, b, c)]), a, b, c];
         high = [sum([shared, d]), e, f, g];

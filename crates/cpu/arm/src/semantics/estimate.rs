@@ -29,12 +29,14 @@ pub fn unsigned_reciprocal_root(a: u64) -> u64 {
 
 /// The magnitude `estimate / 256 * 2^scale`, which may be denormal.
 fn pack(format: Format, estimate: u64, scale: i32) -> u64 {
-    let (significand, biased) = (estimate << (format.fraction_bits + 1 - ESTIMATE_BITS), scale + format.bias());
+    let significand = estimate << (format.fraction_bits + 1 - ESTIMATE_BITS);
+    let biased = scale + format.bias();
     if biased > 0 { ((biased as u64 - 1) << format.fraction_bits) + significand } else { significand >> (1 - biased) }
 }
 
 pub fn reciprocal(operation: &mut Operation, a: u64) -> u64 {
-    let (format, number) = (operation.format, operation.format.unpack(a));
+    let format = operation.format;
+    let number = operation.format.unpack(a);
     let sign = format.sign(number.is_negative);
     if format.is_infinite(a) {
         sign
@@ -50,7 +52,8 @@ pub fn reciprocal(operation: &mut Operation, a: u64) -> u64 {
 }
 
 pub fn reciprocal_root(operation: &mut Operation, a: u64) -> u64 {
-    let (format, number) = (operation.format, operation.format.unpack(a));
+    let format = operation.format;
+    let number = operation.format.unpack(a);
     if format.is_zero(a) {
         operation.signal((a | format.infinity(), Exceptions::DIVISION_BY_ZERO))
     } else if number.is_negative {

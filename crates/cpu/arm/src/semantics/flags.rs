@@ -32,7 +32,8 @@ impl Operation {
 /// The four flags.
 pub fn evaluate([recipe, a, b]: [u64; 3]) -> u64 {
     let bits = recipe as u32 & (32 | 64);
-    let (a, b) = (a & ones(bits), b & ones(bits));
+    let a = a & ones(bits);
+    let b = b & ones(bits);
     match recipe {
         _ if bits == 0 => recipe,
         _ if recipe == Operation::Subtract.recipe(bits) => of_sum(a, !b & ones(bits), 1, bits),

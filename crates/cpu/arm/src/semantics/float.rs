@@ -116,7 +116,8 @@ pub(super) struct Operation {
 
 impl Operation {
     fn run(&mut self, intrinsic: Intrinsic, operands: [u64; 3]) -> u64 {
-        let (format, Intrinsic { kind, signed, immediate, .. }) = (self.format, intrinsic);
+        let format = self.format;
+        let Intrinsic { kind, signed, immediate, .. } = intrinsic;
         if kind == Kind::FromFixed {
             let value = if signed { sign_extend(operands[0], format.bits).into() } else { operands[0].into() };
             return self.round(Number::integer(value).times_two_to((-immediate).into()));
@@ -173,7 +174,8 @@ impl Operation {
 
     /// The result where an operand is NaN: the first signaling one, or else the first.
     fn propagate(&mut self, operands: &[u64]) -> u64 {
-        let (from, to) = (self.format, self.result);
+        let from = self.format;
+        let to = self.result;
         let signaling = operands.iter().find(|&&bits| from.is_signaling(bits));
         let nan = *signaling.or(operands.iter().find(|&&bits| from.is_nan(bits))).expect("an operand is NaN");
         if signaling.is_some() || to.is_alternative {
@@ -231,7 +233,8 @@ impl Operation {
 
     /// `(addend + a * b) * 2^power`, a step of Newton's method, in which zero times infinity is zero.
     fn step(&mut self, a: u64, b: u64, addend: i128, power: i32) -> u64 {
-        let (format, addend) = (self.format, Number::integer(addend));
+        let format = self.format;
+        let addend = Number::integer(addend);
         if format.is_nan(a) || format.is_nan(b) {
             return self.propagate(&[a, b]);
         }
@@ -244,7 +247,8 @@ impl Operation {
     }
 
     fn divide(&mut self, a: u64, b: u64) -> u64 {
-        let (format, sign) = (self.format, (a ^ b) & self.format.sign(true));
+        let format = self.format;
+        let sign = (a ^ b) & self.format.sign(true);
         if (format.is_infinite(a) && format.is_infinite(b)) || (format.is_zero(a) && format.is_zero(b)) {
             self.invalid()
         } else if format.is_infinite(a) {
@@ -283,7 +287,8 @@ impl Operation {
     }
 
     fn comparand(&mut self, [a, b]: [u64; 2], unflushed: [u64; 3], quiet_nan_signals: bool) -> u64 {
-        let (format, order) = (self.format, self.format.order(a, b));
+        let format = self.format;
+        let order = self.format.order(a, b);
         if format.is_signaling(a) || format.is_signaling(b) || (order.is_none() && quiet_nan_signals) {
             self.raised |= Exceptions::INVALID;
         }
@@ -303,7 +308,8 @@ impl Operation {
     }
 
     fn convert(&mut self, a: u64) -> u64 {
-        let (to, sign) = (self.result, self.result.sign(self.format.is_negative(a)));
+        let to = self.result;
+        let sign = self.result.sign(self.format.is_negative(a));
         match self.format.is_infinite(a) {
             true if to.is_alternative => self.signal((sign | ones(to.bits - 1), Exceptions::INVALID)),
             true => sign | to.infinity(),

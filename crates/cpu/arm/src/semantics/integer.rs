@@ -10,7 +10,8 @@ pub fn clamp(value: i128, bits: u32, signed: bool) -> i128 {
 }
 
 pub fn compute(unit: &mut FloatUnit, intrinsic: Intrinsic, [a, b, _]: [u64; 3]) -> u64 {
-    let (bits, signed) = (u32::from(intrinsic.bits), intrinsic.signed);
+    let bits = u32::from(intrinsic.bits);
+    let signed = intrinsic.signed;
     let extend = |value: u64, signed| if signed { i128::from(sign_extend(value, bits)) } else { i128::from(value) };
     let mut saturate = |value| {
         let clamped = clamp(value, bits, signed);

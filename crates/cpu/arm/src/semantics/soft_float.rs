@@ -111,7 +111,8 @@ impl Format {
     }
 
     pub fn round(self, number: Number, rounding: Rounding) -> (u64, Exceptions) {
-        let (sign, lowest) = (self.sign(number.is_negative), 1 - self.bias());
+        let sign = self.sign(number.is_negative);
+        let lowest = 1 - self.bias();
         if number.significand == 0 {
             return (sign, Exceptions::empty());
         }

@@ -72,7 +72,9 @@ impl Case {
 
     /// The instructions, what differs, and the registers that the first instruction may name.
     pub fn describe(&self, expected: &State, found: &State) -> String {
-        let (words, before, mut text) = (&self.words, &self.state, String::new());
+        let words = &self.words;
+        let before = &self.state;
+        let mut text = String::new();
         for &word in words.iter().filter(|&&word| word != 0) {
             let assembly = disarm64::decoder::decode(word).map(|instruction| instruction.to_string());
             writeln!(text, "{word:08x} {}", assembly.unwrap_or_default()).unwrap();

@@ -61,7 +61,9 @@ impl Tier {
 /// A program runs several times, so that its units grow to hold all its paths.
 fn compare(runs: usize, generate: impl Fn(&mut Rng) -> Vec<Case>) {
     let mut jits = [Tier::Interpreted, Tier::Compiled, Tier::CompiledWithoutExactFaults].map(|tier| (tier, tier.jit()));
-    let (mut rng, mut reports, mut completed) = (Rng::with_seed(setting("RELUME_SEED", 1)), Vec::new(), 0);
+    let mut rng = Rng::with_seed(setting("RELUME_SEED", 1));
+    let mut reports = Vec::new();
+    let mut completed = 0;
     for _ in 0..setting("RELUME_ROUNDS", 1) {
         let cases = generate(&mut rng);
         for (index, (case, expected)) in cases.iter().zip(run_on_qemu(&cases)).enumerate() {
@@ -174,7 +176,8 @@ fn exclusive_pairs() {
     ];
     compare(2, |rng| {
         let case = |_| {
-            let (size, form) = (rng.u32(..4) << 30, FORMS[rng.usize(..2)]);
+            let size = rng.u32(..4) << 30;
+            let form = FORMS[rng.usize(..2)];
             let [load, store] = form.map(|pattern| word(rng, pattern) | size);
             let mut state = operands::state(rng, Operands::Integers, 0);
             let is_aligned = rng.u32(..8) != 0;
@@ -244,7 +247,8 @@ impl Programmer<'_> {
     }
 
     fn program(&mut self, operands: Operands) -> Case {
-        let (mut words, may_call) = (Vec::new(), self.rng.bool());
+        let mut words = Vec::new();
+        let may_call = self.rng.bool();
         self.stretch(&mut words, 6, true);
         self.repeat(&mut words, 26, |this, words| {
             this.stretch(words, 8, true);

@@ -150,7 +150,8 @@ pub const UNALLOCATED: &[&str] = &[
 
 /// Whether the architecture leaves open what a word does.
 fn is_unpredictable(word: u32) -> bool {
-    let (rt, ra) = (word & 31, word >> 10 & 31);
+    let rt = word & 31;
+    let ra = word >> 10 & 31;
     let is_high_product = word & 0xff60_8000 == 0x9b40_0000;
     let is_pair_load = word & 0x3a40_0000 == 0x2840_0000;
     (is_high_product && ra != 31) || (is_pair_load && rt == ra)

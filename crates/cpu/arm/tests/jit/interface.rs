@@ -56,7 +56,8 @@ fn callbacks_serve_calls_and_emulate_instructions() {
     for options in tiers() {
         // mrs x0, tpidrro_el0; svc #7; ldadd w0, w0, [x1]; msr tpidr_el0, x0
         let machine = machine_with(&options, &[0xd53b_d060, SVC | 7 << 5, LDADD, 0xd51b_d040, SVC]);
-        let (mut cpu, mut kernel) = (start(&machine, &[]), Kernel(Vec::new()));
+        let mut cpu = start(&machine, &[]);
+        let mut kernel = Kernel(Vec::new());
         cpu.set_tpidrro(100);
         assert_eq!((cpu.run_with(&mut kernel), cpu.tpidr(), cpu.pc()), (DONE, 107, CODE + 20));
         assert_eq!(kernel.0, [LDADD]);
@@ -71,8 +72,10 @@ fn no_address_reaches_the_hosts_memory() {
     for options in tiers().into_iter().flat_map(|options| [options.clone(), options.with_exact_faults(false)]) {
         // str x1, [x0, #8]
         let machine = machine_with(&options, &[0xf900_0401, SVC]);
-        let (host, base) = (&raw mut *secret as u64, machine.host_address(0, 0).unwrap().as_ptr() as u64);
-        let (end, mut cpu) = (machine.address_range().end, start(&machine, &[]));
+        let host = &raw mut *secret as u64;
+        let base = machine.host_address(0, 0).unwrap().as_ptr() as u64;
+        let end = machine.address_range().end;
+        let mut cpu = start(&machine, &[]);
         for address in [0, DATA + PAGE, end, end + DATA, DATA | 1 << 56, host, host.wrapping_sub(base), u64::MAX - 7] {
             cpu.x_mut()[0] = address.wrapping_sub(8);
             let Stop::Fault(fault) = cpu.run() else { panic!("{address:#x} was written") };
@@ -89,7 +92,8 @@ fn a_guest_goes_on_after_its_fault_is_mended() {
     for options in tiers() {
         // loop: add x2, x2, #1; str x2, [x0], #8; subs x1, x1, #1; b.ne loop
         let machine = machine_with(&options, &[0x9100_0442, 0xf800_8402, 0xf100_0421, 0x54ff_ffa1, SVC]);
-        let (mut cpu, mut faults) = (start(&machine, &[DATA, 20 * PAGE / 8]), 0);
+        let mut cpu = start(&machine, &[DATA, 20 * PAGE / 8]);
+        let mut faults = 0;
         while let Stop::Fault(fault) = cpu.run() {
             faults += 1;
             assert_eq!(
@@ -127,8 +131,8 @@ fn bad_requests_are_errors() {
 
 #[test]
 fn shared_mappings_mirror_each_other_and_fault_beyond_their_file() {
-    let (machine, file) =
-        (machine_with(&Options::new().with_compile_after(0), &[0xf940_0000, SVC]), tempfile::tempfile().unwrap());
+    let machine = machine_with(&Options::new().with_compile_after(0), &[0xf940_0000, SVC]);
+    let file = tempfile::tempfile().unwrap();
     file.set_len(PAGE).unwrap();
     for address in [DATA, 2 * DATA] {
         machine.map_file(address, 2 * PAGE, Protection::WRITE, file.as_fd(), 0, Sharing::Shared).unwrap();
@@ -147,7 +151,8 @@ fn another_thread_interrupts_any_endless_loop() {
         for options in tiers() {
             let machine = machine_with(&options, &words);
             let mut cpu = start(&machine, &[DATA, CODE]);
-            let (interrupter, running) = (cpu.interrupter(), std::thread::spawn(move || cpu.run()));
+            let interrupter = cpu.interrupter();
+            let running = std::thread::spawn(move || cpu.run());
             while word_at(&machine, DATA) == 0 {
                 std::thread::yield_now();
             }

@@ -35,7 +35,8 @@ fn integer(rng: &mut Rng, bits: u32) -> u64 {
 
 fn float(rng: &mut Rng, bits: u32) -> u64 {
     let fraction_bits = [10, 23, 52][bits.ilog2() as usize - 4];
-    let (highest, ones) = ((1u64 << (bits - 1 - fraction_bits)) - 1, (1u64 << fraction_bits) - 1);
+    let highest = (1u64 << (bits - 1 - fraction_bits)) - 1;
+    let ones = (1u64 << fraction_bits) - 1;
     let near_one = |power: i64| (highest / 2).saturating_add_signed(power).min(highest);
     let exponent = match rng.u32(..10) {
         0 => rng.u64(..=1),

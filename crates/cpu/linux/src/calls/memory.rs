@@ -29,7 +29,8 @@ impl Task {
     /// Gives the old end where it cannot move it.
     pub(super) fn brk(&self, [end, ..]: Arguments) -> Outcome {
         let mut heap = lock(&self.process.heap);
-        let (old, new) = (whole_pages(heap.end)?, whole_pages(end).unwrap_or(0));
+        let old = whole_pages(heap.end)?;
+        let new = whole_pages(end).unwrap_or(0);
         let has_moved = match new.cmp(&old) {
             _ if end < heap.start || new < end => false,
             std::cmp::Ordering::Equal => true,
@@ -46,14 +47,17 @@ impl Task {
     }
 
     pub(super) fn mmap(&self, [hint, length, protection, flags, descriptor, offset]: Arguments) -> Outcome {
-        let (length, protection, flags) = (whole_pages(length)?, protection_of(protection)?, flags as c_int);
+        let length = whole_pages(length)?;
+        let protection = protection_of(protection)?;
+        let flags = flags as c_int;
         let sharing = match flags & libc::MAP_TYPE {
             _ if length == 0 => return Err(INVALID),
             libc::MAP_PRIVATE => Sharing::Private,
             libc::MAP_SHARED | libc::MAP_SHARED_VALIDATE => Sharing::Shared,
             _ => return Err(INVALID),
         };
-        let (_mapping, machine) = (lock(&self.process.heap), self.machine());
+        let _mapping = lock(&self.process.heap);
+        let machine = self.machine();
         let address = if flags & libc::MAP_FIXED != 0 || self.is_unmapped(hint, length) {
             hint
         } else if flags & libc::MAP_FIXED_NOREPLACE != 0 {

@@ -69,7 +69,8 @@ impl Task {
     }
 
     fn spawn(&self, birth: Birth, mask: u64) -> Outcome {
-        let (old, mut cpu) = (&self.cpu, Cpu::new(self.machine())?);
+        let old = &self.cpu;
+        let mut cpu = Cpu::new(self.machine())?;
         (*cpu.x_mut(), *cpu.v_mut()) = (*old.x(), *old.v());
         cpu.set_pc(old.pc());
         cpu.set_sp(old.sp());
@@ -77,7 +78,8 @@ impl Task {
         cpu.set_fpcr(old.fpcr());
         cpu.set_fpsr(old.fpsr());
         cpu.set_tpidr(old.tpidr());
-        let (mut child, (sender, receiver)) = (Task::new(self.process.clone(), cpu), mpsc::channel());
+        let mut child = Task::new(self.process.clone(), cpu);
+        let (sender, receiver) = mpsc::channel();
         let spawned = std::thread::Builder::new().spawn(move || {
             child.become_child(birth);
             _ = child.write_unless_null(birth.given(libc::CLONE_PARENT_SETTID, birth.parent_id), &host::thread_id());
@@ -155,8 +157,9 @@ impl Task {
 
     /// An AArch64 program runs under a new JIT. Any other is the host's to run.
     pub(super) fn execve(&self, [path, arguments, environment, ..]: Arguments) -> Outcome {
-        let (mut path, mut arguments, environment) =
-            (self.read_path(path)?, self.read_strings(arguments)?, self.read_strings(environment)?);
+        let mut path = self.read_path(path)?;
+        let mut arguments = self.read_strings(arguments)?;
+        let environment = self.read_strings(environment)?;
         if image::is_guest_program(Path::new(OsStr::from_bytes(path.as_bytes()))) {
             // SAFETY: the path is a string.
             unsafe { host::call(libc::SYS_access, &[path.as_ptr() as u64, libc::X_OK as u64]) }?;

@@ -11,7 +11,9 @@ const NAN: &str = "0x7fc00000";
 fn check(rows: &[(&str, &[&str], &[&str])]) {
     let words = |list: &str| Vec::from_iter(list.split(',').map(crate::assembler::word));
     for are_known in [false, true] {
-        let (mut body, mut input, mut results) = (String::new(), Vec::new(), 0);
+        let mut body = String::new();
+        let mut input = Vec::new();
+        let mut results = 0;
         for (instruction, sources, expected) in rows {
             for (register, source) in sources.iter().enumerate() {
                 let source = if are_known { format!("l({source})") } else { format!("l({}), t0", 4 * input.len()) };
@@ -54,7 +56,8 @@ fn masks_swizzles_and_modifiers() {
 
 #[test]
 fn floats() {
-    let (left, right) = (format!("1.0,2.0,{NAN},3.0"), format!("2.0,2.0,5.0,{NAN}"));
+    let left = format!("1.0,2.0,{NAN},3.0");
+    let right = format!("2.0,2.0,5.0,{NAN}");
     let halves = "-1.5,2.5,0.5,3.75";
     check(&[
         ("min r8, r0, r1; max r9, r0, r1", &[&left, &right], &["1.0,2.0,5.0,3.0", "2.0,2.0,5.0,3.0"]),
@@ -75,7 +78,8 @@ fn floats() {
 
 #[test]
 fn integers() {
-    let (left, right) = ("-1,2,0x80000000,7", "1,2,-1,33");
+    let left = "-1,2,0x80000000,7";
+    let right = "1,2,-1,33";
     check(&[
         ("ilt r8, r0, r1; ult r9, r0, r1", &[left, right], &["-1,0,-1,-1", "0,0,-1,-1"]),
         ("ige r8, r0, r1; uge r9, r0, r1", &[left, right], &["0,-1,0,0", "-1,-1,0,0"]),
@@ -97,7 +101,8 @@ fn integers() {
 #[test]
 fn bits() {
     let patterns = "0,-1,0x00f00000,0xfff00000";
-    let (widths, offsets) = ("0,4,8,36", "4,4,28,32");
+    let widths = "0,4,8,36";
+    let offsets = "4,4,28,32";
     let field = "0xfedcba98,0xfedcba98,0xfedcba98,0xfedcba98";
     check(&[
         ("countbits r8, r0; bfrev r9, r0", &[patterns], &["0,32,4,12", "0,-1,0xf00,0xfff"]),

@@ -111,7 +111,8 @@ fn register(text: &str, is_masked: bool) -> Vec<u32> {
 }
 
 fn operand(text: &str, is_masked: bool) -> Vec<u32> {
-    let (negate, absolute) = (text.starts_with('-'), text.ends_with('|'));
+    let negate = text.starts_with('-');
+    let absolute = text.ends_with('|');
     let text = text.trim_matches(['-', '|']);
     let immediate = |file: u32, is_scalar: bool| vec![if is_scalar { 1 } else { 2 } | file << 12];
     let mut words = match text.trim_end_matches(')').split_once('(') {
@@ -161,7 +162,8 @@ fn instruction(head: &str, operands: &[&str]) -> Vec<u32> {
 fn signature(elements: &[Vec<&str>]) -> Vec<u8> {
     const HEADER_BYTES: usize = 8;
     const ELEMENT_BYTES: usize = 32;
-    let (mut words, mut names) = (vec![elements.len() as u32, HEADER_BYTES as u32], Vec::new());
+    let mut words = vec![elements.len() as u32, HEADER_BYTES as u32];
+    let mut names = Vec::new();
     for element in elements {
         let [name, index, system_value, ty, place, stream @ ..] = &element[..] else { panic!("bad {element:?}") };
         let (register, letters) = place.split_once('.').unwrap();
@@ -177,7 +179,8 @@ fn signature(elements: &[Vec<&str>]) -> Vec<u8> {
 
 fn container(parts: &[(&str, Vec<u8>)]) -> Vec<u8> {
     let header_bytes = 32 + 4 * parts.len();
-    let (mut offsets, mut body) = (Vec::new(), Vec::new());
+    let mut offsets = Vec::new();
+    let mut body = Vec::new();
     for (tag, data) in parts {
         offsets.push((header_bytes + body.len()) as u32);
         body.extend([tag.as_bytes(), &bytes(&[data.len() as u32]), data].concat());
@@ -192,9 +195,12 @@ pub fn assemble(text: &str) -> Vec<u8> {
     let model = Vec::from_iter(statements.next().unwrap()[0].split('_'));
     let kind = ["ps", "vs", "gs", "hs", "ds", "cs"].iter().position(|&name| name == model[0]).unwrap() as u32;
     let mut tokens = vec![kind << 16 | word(model[1]) << 4 | word(model[2]), 0];
-    let (mut inputs, mut outputs, mut patch) = (Vec::new(), Vec::new(), Vec::new());
+    let mut inputs = Vec::new();
+    let mut outputs = Vec::new();
+    let mut patch = Vec::new();
     for statement in statements {
-        let (head, rest) = (statement[0], &statement[1..]);
+        let head = statement[0];
+        let rest = &statement[1..];
         match head {
             ".in" => inputs.push(rest.to_vec()),
             ".out" => outputs.push(rest.to_vec()),

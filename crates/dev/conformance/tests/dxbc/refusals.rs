@@ -95,7 +95,9 @@ fn endless_instances_meet_a_limit() {
 
 #[test]
 fn no_flipped_bit_is_an_internal_error() {
-    let (intact, mut compiler, options) = (assemble(SAMPLE), Compiler::new(), Options::new());
+    let intact = assemble(SAMPLE);
+    let mut compiler = Compiler::new();
+    let options = Options::new();
     compiler.compile(&intact[..], &options).unwrap();
     for bit in 0..8 * intact.len() {
         let mut bytes = intact.clone();

@@ -223,7 +223,8 @@ impl Program {
     }
 
     pub fn binary(&mut self, operator: u64, a: impl Into<Operand>, b: impl Into<Operand>) -> Value {
-        let (a, b) = (self.value(a), self.value(b));
+        let a = self.value(a);
+        let b = self.value(b);
         self.instruction(2, a.ty, vec![Relative(a), Relative(b), Literal(operator)])
     }
 
@@ -241,7 +242,8 @@ impl Program {
     }
 
     pub fn select(&mut self, condition: Value, if_true: impl Into<Operand>, if_false: impl Into<Operand>) -> Value {
-        let (if_true, if_false) = (self.value(if_true), self.value(if_false));
+        let if_true = self.value(if_true);
+        let if_false = self.value(if_false);
         self.instruction(29, if_true.ty, vec![Relative(if_true), Relative(if_false), Relative(condition)])
     }
 
@@ -251,14 +253,17 @@ impl Program {
     }
 
     pub fn allocate(&mut self, pointee: Type) -> Value {
-        let (ty, one) = (self.pointer(pointee, 0), self.value(1));
+        let ty = self.pointer(pointee, 0);
+        let one = self.value(1);
         self.instruction(19, ty, vec![Literal(pointee), Literal(WORD), Absolute(one), Literal(64)])
     }
 
     /// A pointer to a part, which has the type `part`.
     pub fn part(&mut self, pointer: Value, index: impl Into<Operand>, part: Type) -> Value {
         let [pointee, space] = self.types[pointer.ty as usize].1[..] else { panic!("not a pointer") };
-        let (ty, zero, index) = (self.pointer(part, space), self.value(0), self.value(index));
+        let ty = self.pointer(part, space);
+        let zero = self.value(0);
+        let index = self.value(index);
         self.instruction(43, ty, vec![Literal(1), Literal(pointee), Relative(pointer), Relative(zero), Relative(index)])
     }
 
@@ -281,8 +286,8 @@ impl Program {
     }
 
     pub fn phi(&mut self, incoming: [(Value, u64); 2]) -> Value {
-        let (ty, pairs) =
-            (incoming[0].0.ty, incoming.into_iter().flat_map(|(value, block)| [Field::Signed(value), Literal(block)]));
+        let ty = incoming[0].0.ty;
+        let pairs = incoming.into_iter().flat_map(|(value, block)| [Field::Signed(value), Literal(block)]);
         self.instruction(16, ty, std::iter::once(Literal(ty)).chain(pairs).collect())
     }
 

@@ -23,10 +23,12 @@ fn shader(from_heap: bool) -> Vec<u8> {
             let handle = op!(p, CreateHandleFromHeap, HANDLE; element, false, false);
             p.annotate(handle, annotation)
         });
-    let (row, pair) =
-        (op!(p, CBufferLoadLegacy, WORDS; constants, 0), op!(p, RawBufferLoad, WORDS; pairs, 1, 0, 3u8, 4));
-    let (factor, other) = (p.field(row, 1), p.field(pair, 1));
-    let (product, count) = (p.binary(MUL, factor, other), op!(p, BufferUpdateCounter, WORD; counted, 1u8));
+    let row = op!(p, CBufferLoadLegacy, WORDS; constants, 0);
+    let pair = op!(p, RawBufferLoad, WORDS; pairs, 1, 0, 3u8, 4);
+    let factor = p.field(row, 1);
+    let other = p.field(pair, 1);
+    let product = p.binary(MUL, factor, other);
+    let count = op!(p, BufferUpdateCounter, WORD; counted, 1u8);
     p.write(0, product);
     p.write(1, count);
     p.compute(main, 1)
@@ -43,8 +45,10 @@ struct Scene {
 impl Scene {
     fn new() -> Self {
         let mut plan = Plan::new(Work::Dispatch([1; 3]));
-        let (constants, pairs) = (add(&mut plan, "constants", &[0, 6, 0, 0]), add(&mut plan, "pairs", &[1, 2, 3, 7]));
-        let (counter, results) = (add(&mut plan, "counter", &[20]), add(&mut plan, "results", &[0, 0]));
+        let constants = add(&mut plan, "constants", &[0, 6, 0, 0]);
+        let pairs = add(&mut plan, "pairs", &[1, 2, 3, 7]);
+        let counter = add(&mut plan, "counter", &[20]);
+        let results = add(&mut plan, "results", &[0, 0]);
         Self { plan, constants, pairs, counter, results }
     }
 
@@ -98,7 +102,8 @@ fn the_shader_indexes_the_heap() {
 
 #[test]
 fn tables_with_the_root_block_in_a_buffer_and_counters_by_address() {
-    let (mut scene, mut heaps) = (Scene::new(), Heaps::default());
+    let mut scene = Scene::new();
+    let mut heaps = Heaps::default();
     heaps.addresses = Some(Slot { set: 1, binding: 1 });
     let layout = Layout::default()
         .with_heaps(heaps)
@@ -106,8 +111,8 @@ fn tables_with_the_root_block_in_a_buffer_and_counters_by_address() {
         .with_mapping(Mapping::new(Class::Cbv, 0, 0, Source::Table { word: 0, offset: 1 }))
         .with_mapping(Mapping::new(Class::Srv, 0, 0, Source::Table { word: 0, offset: 2 }))
         .with_mapping(Mapping::new(Class::Uav, 0, 0, Source::Table { word: 5, offset: 0 }).with_count(u32::MAX));
-    let (root, addresses) =
-        (add(&mut scene.plan, "root", &[1, 0, 0, 0, 0, 4, 0, 0]), add(&mut scene.plan, "addresses", &[0; 12]));
+    let root = add(&mut scene.plan, "root", &[1, 0, 0, 0, 0, 4, 0, 0]);
+    let addresses = add(&mut scene.plan, "addresses", &[0; 12]);
     scene.plan.relocations.push(Relocation {
         into: Some(addresses.block),
         at: 40,
@@ -164,7 +169,8 @@ fn a_root_signature_with_a_table_constants_and_a_descriptor() {
 fn a_static_sampler_with_a_texture_from_a_table() {
     let mut p = Program::new();
     let (main, []) = p.function([]);
-    let (texture, sampler) = (p.handle(SRV, 0, [2, 0x409]), p.handle(SAMPLER, 4, [14, 0]));
+    let texture = p.handle(SRV, 0, [2, 0x409]);
+    let sampler = p.handle(SAMPLER, 4, [14, 0]);
     let texel = op!(p, SampleLevel, FLOATS; texture, sampler, 0.75, 0.5, NO_FLOAT, NO_FLOAT, 0, 0, NO_WORD, 0.0);
     let red = p.field(texel, 0);
     p.write(0, red);

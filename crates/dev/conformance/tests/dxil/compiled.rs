@@ -57,7 +57,8 @@ fn results(outcome: &Outcome) -> Vec<u32> {
 #[test]
 fn handles_of_the_heap_are_stored_and_loaded() {
     let mut plan = Plan::new(Work::Dispatch([1; 3]));
-    let (output, heap) = (add(&mut plan, "results", &[0; 2]), Heaps::default().storage_buffers);
+    let output = add(&mut plan, "results", &[0; 2]);
+    let heap = Heaps::default().storage_buffers;
     plan.bind(0, 19, Resource::StorageBuffer(output));
     for element in 1..=3 {
         let buffer = add(&mut plan, "element", &[100 + element]);
@@ -218,7 +219,8 @@ fn barycentrics_and_shading_rates_become_built_ins() {
 #[test]
 fn an_embedded_root_signature_gives_the_layout() {
     let mut plan = Plan::new(Work::Dispatch([1; 3]));
-    let (pairs, output) = (add(&mut plan, "pairs", &[1, 2, 3, 7]), add(&mut plan, "results", &[0]));
+    let pairs = add(&mut plan, "pairs", &[1, 2, 3, 7]);
+    let output = add(&mut plan, "results", &[0]);
     let heap = Heaps::default().storage_buffers;
     plan.push_constants = bytes(&[0, 0, 6, 3]);
     plan.relocations.push(relume_plan::Relocation { into: None, at: 0, address_of: output.block, addend: 0 });
@@ -233,7 +235,8 @@ fn the_status_of_a_buffer_passes_through_a_phi() {
     const RAW_SRV: [u32; 2] = [11, 0];
     let mut p = Program::new();
     let (main, []) = p.function([]);
-    let (buffer, thread) = (p.handle(SRV, 0, RAW_SRV), op!(p, ThreadId, WORD; 0));
+    let buffer = p.handle(SRV, 0, RAW_SRV);
+    let thread = op!(p, ThreadId, WORD; 0);
     let first = op!(p, RawBufferLoad, WORDS; buffer, 0, NO_WORD, 1u8, 4);
     let is_first = p.equals(thread, 0);
     p.branch(is_first, 1, 2);

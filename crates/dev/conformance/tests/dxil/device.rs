@@ -35,7 +35,8 @@ impl Program {
 
     /// Writes one word of `u0`.
     pub fn write(&mut self, index: impl Into<Operand>, value: Value) {
-        let (results, offset) = (self.handle(UAV, 0, RAW_UAV), self.binary(MUL, index, 4));
+        let results = self.handle(UAV, 0, RAW_UAV);
+        let offset = self.binary(MUL, index, 4);
         op!(self, RawBufferStore, VOID; results, offset, NO_WORD, value, value, value, value, 1u8, 4);
     }
 

@@ -20,8 +20,8 @@ fn results<const N: usize>(
         p.write(index, value);
     }
     let mut plan = Plan::new(Work::Dispatch([1; 3]));
-    let (buffer, input) =
-        (add(&mut plan, "results", &vec![77; N * threads as usize]), add(&mut plan, "input", &[1, 2, 3, 4]));
+    let buffer = add(&mut plan, "results", &vec![77; N * threads as usize]);
+    let input = add(&mut plan, "input", &[1, 2, 3, 4]);
     plan.bind(0, 0, Resource::StorageBuffer(buffer));
     plan.bind(0, 8, Resource::StorageBuffer(input));
     words(run(&plan, &shifted(), &[(Stage::Compute, p.compute(main, threads))]).block("results").unwrap())
@@ -55,7 +55,9 @@ fn integers_follow_direct3d() {
 fn conversions_saturate_and_round_toward_zero() {
     let found = results(Program::new(), 1, |p, thread| {
         let zero = p.float_of(thread);
-        let (huge, negative, nan) = (p.binary(ADD, zero, 1e20), p.binary(ADD, zero, -3.0), p.binary(DIV, zero, zero));
+        let huge = p.binary(ADD, zero, 1e20);
+        let negative = p.binary(ADD, zero, -3.0);
+        let nan = p.binary(DIV, zero, zero);
         [
             p.cast(FPTOUI, huge, WORD),
             p.cast(FPTOUI, negative, WORD),
@@ -103,11 +105,13 @@ fn a_round_trip_through_half_rounds() {
 #[test]
 fn group_shared_floats_are_exchanged_by_their_bits() {
     let found = results(Program::new(), 1, |p, zero| {
-        let (array, word_pointer) = (p.array(FLOAT, 2), p.pointer(WORD, 3));
+        let array = p.array(FLOAT, 2);
+        let word_pointer = p.pointer(WORD, 3);
         let shared = p.variable(array, 3);
         let element = p.part(shared, zero, FLOAT);
         p.store(element, 1.0);
-        let (as_word, pair) = (p.cast(BITCAST, element, word_pointer), p.structure(&[WORD, BOOL]));
+        let as_word = p.cast(BITCAST, element, word_pointer);
+        let pair = p.structure(&[WORD, BOOL]);
         let operands = [as_word, p.value(1f32.to_bits()), p.value(2f32.to_bits())].map(Field::Relative);
         let exchanged = p.instruction(46, pair, [&operands[..], &[Field::Literal(0); 5]].concat());
         [p.field(exchanged, 0), p.load(element)]
@@ -131,14 +135,16 @@ fn a_structured_index_does_not_wrap_into_range() {
 #[test]
 fn pointers_are_cast_chosen_and_passed() {
     let mut p = Program::new();
-    let (array, word_pointer) = (p.array(WORD, 2), p.pointer(WORD, 0));
+    let array = p.array(WORD, 2);
+    let word_pointer = p.pointer(WORD, 0);
     let (double, [parameter]) = p.function([word_pointer]);
     let old = p.load(parameter);
     let new = p.binary(MUL, old, 2);
     p.store(parameter, new);
     p.ret();
     let found = results(p, 2, |p, thread| {
-        let (pair, float_pointer) = (p.allocate(array), p.pointer(FLOAT, 0));
+        let pair = p.allocate(array);
+        let float_pointer = p.pointer(FLOAT, 0);
         let [first, second] = [0, 1].map(|index| p.part(pair, index, WORD));
         let as_float = p.cast(BITCAST, second, float_pointer);
         p.store(first, 3);
@@ -156,9 +162,11 @@ fn pointers_are_cast_chosen_and_passed() {
 #[test]
 fn waves_match_and_scan_their_partitions() {
     let found = results(Program::new(), 4, |p, thread| {
-        let (parity, value) = (p.binary(AND, thread, 1), p.binary(ADD, thread, 10));
+        let parity = p.binary(AND, thread, 1);
+        let value = p.binary(ADD, thread, 10);
         let lanes = op!(p, WaveMatch, WORDS; parity);
-        let (mask, neighbour) = (p.field(lanes, 0), p.binary(XOR, thread, 3));
+        let mask = p.field(lanes, 0);
+        let neighbour = p.binary(XOR, thread, 3);
         [
             mask,
             op!(p, WaveMultiPrefixOp, WORD; value, mask, 0, 0, 0, 0u8, 1u8),

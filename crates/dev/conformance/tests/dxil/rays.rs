@@ -23,7 +23,8 @@ fn plan(work: Work, results: usize) -> Plan {
 fn a_query_commits_its_candidate() {
     let mut p = Program::new();
     let (main, []) = p.function([]);
-    let (query, scene) = (op!(p, AllocateRayQuery, WORD; FORCE_NON_OPAQUE), p.handle(SRV, 0, SCENE));
+    let query = op!(p, AllocateRayQuery, WORD; FORCE_NON_OPAQUE);
+    let scene = p.handle(SRV, 0, SCENE);
     op!(p, RayQueryTraceRayInline, VOID; query, scene, 0, 255, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 9.0);
     p.jump(1);
     let goes_on = op!(p, RayQueryProceed, BOOL; query);
@@ -45,8 +46,12 @@ fn a_query_commits_its_candidate() {
 /// Three rays: one hits, one misses, and one has its hit ignored. Each result starts at 100 and goes through a callable.
 fn library() -> Vec<u8> {
     let mut p = Program::new();
-    let (payload, attributes, scene_type) = (p.structure(&[FLOAT]), p.structure(&[FLOAT, FLOAT]), p.structure(&[WORD]));
-    let (pointer, attributes, scene) = (p.pointer(payload, 0), p.pointer(attributes, 0), p.variable(scene_type, 0));
+    let payload = p.structure(&[FLOAT]);
+    let attributes = p.structure(&[FLOAT, FLOAT]);
+    let scene_type = p.structure(&[WORD]);
+    let pointer = p.pointer(payload, 0);
+    let attributes = p.pointer(attributes, 0);
+    let scene = p.variable(scene_type, 0);
     let add_to = |p: &mut Program, payload: Value, amount: Value| {
         let member = p.part(payload, 0, FLOAT);
         let old = p.load(member);
@@ -61,9 +66,12 @@ fn library() -> Vec<u8> {
     };
 
     let (generate, []) = p.function([]);
-    let (found, index, loaded) = (p.allocate(payload), op!(p, DispatchRaysIndex, WORD; 0u8), p.load(scene));
-    let (member, handle, misses) =
-        (p.part(found, 0, FLOAT), op!(p, CreateHandleForLib, HANDLE; loaded), p.equals(index, 1));
+    let found = p.allocate(payload);
+    let index = op!(p, DispatchRaysIndex, WORD; 0u8);
+    let loaded = p.load(scene);
+    let member = p.part(found, 0, FLOAT);
+    let handle = op!(p, CreateHandleForLib, HANDLE; loaded);
+    let misses = p.equals(index, 1);
     let x = p.select(misses, 9.0, 0.0);
     p.store(member, 100.0);
     op!(p, TraceRay, VOID; handle, FORCE_NON_OPAQUE, 255, 0, 0, 0, x, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 9.0, found);
@@ -77,7 +85,9 @@ fn library() -> Vec<u8> {
     add_to(&mut p, found, amount);
 
     let (closest, [found, hit]) = p.function([pointer, attributes]);
-    let (member, distance, base) = (p.part(hit, 1, FLOAT), op!(p, RayTCurrent, FLOAT), record(&mut p));
+    let member = p.part(hit, 1, FLOAT);
+    let distance = op!(p, RayTCurrent, FLOAT);
+    let base = record(&mut p);
     let weight = p.load(member);
     let amount = op!(p, FMad, FLOAT; weight, distance, base);
     add_to(&mut p, found, amount);

@@ -32,7 +32,8 @@ fn a_feedback_map_cannot_be_sampled() {
     const FEEDBACK_2D: u32 = 17;
     let mut p = Program::new();
     let (main, []) = p.function([]);
-    let (map, sampler) = (p.handle(SRV, 0, [FEEDBACK_2D, 0]), p.handle(SAMPLER, 0, [14, 0]));
+    let map = p.handle(SRV, 0, [FEEDBACK_2D, 0]);
+    let sampler = p.handle(SAMPLER, 0, [14, 0]);
     op!(p, SampleLevel, FLOATS; map, sampler, 0.5, 0.5, NO_FLOAT, NO_FLOAT, 0, 0, NO_WORD, 0.0);
     assert!(cause(&p.compute(main, 1)).contains("sampling"));
 }
@@ -55,7 +56,8 @@ fn a_feature_that_the_target_lacks_is_named() {
 
 #[test]
 fn damage_never_causes_an_internal_error() {
-    let (mut compiler, options) = (Compiler::new(), relume::Options::new());
+    let mut compiler = Compiler::new();
+    let options = relume::Options::new();
     for name in ["hlsl-narrow-and-wide", "hlsl-wave-waterfall", "hlsl-typed-buffers", "histogram"] {
         let original = case(name);
         for bit in (0..8 * original.len()).step_by(89) {

@@ -31,7 +31,8 @@ fn patch() -> Node {
 
 impl Program {
     fn write_vertex(&mut self, [x, y]: [Value; 2], value: Value, mesh_vertex: Option<u32>) {
-        let (z, w) = (self.value(0.0), self.value(1.0));
+        let z = self.value(0.0);
+        let w = self.value(1.0);
         for (element, column, value) in [(0, 0u8, x), (0, 1, y), (0, 2, z), (0, 3, w), (1, 0, value)] {
             match mesh_vertex {
                 Some(vertex) => op!(self, StoreVertexOutput, VOID; element, 0, column, value, vertex),
@@ -106,7 +107,8 @@ fn pipeline_state_becomes_decorations() {
     let options = Options::default().with_pipeline(pipeline);
     let listing =
         |(_, bitcode): (Stage, Vec<u8>)| relume::disassemble(&bytes(&compile(&bitcode, &options))[..]).unwrap();
-    let (vertex, pixel) = (listing(vertex_shader()), listing(pixel_shader(1, 2)));
+    let vertex = listing(vertex_shader());
+    let pixel = listing(pixel_shader(1, 2));
     for text in ["Invariant", "XfbBuffer 2", "XfbStride 20", "Offset 12"] {
         assert!(vertex.contains(text), "{text} is missing from\n{vertex}");
     }
@@ -162,7 +164,8 @@ fn hull_and_domain_shaders_pass_points_and_patch_constants() {
         let [a, b, c] = [0, 1, 2].map(|point| op!(p, LoadInput, FLOAT; 0, 0, column, point));
         op!(p, Dot3, FLOAT; a, b, c, u, v, w)
     });
-    let (sum, first) = (op!(p, LoadPatchConstant, FLOAT; 2, 0, 0u8), op!(p, LoadInput, FLOAT; 1, 0, 0u8, 0));
+    let sum = op!(p, LoadPatchConstant, FLOAT; 2, 0, 0u8);
+    let first = op!(p, LoadInput, FLOAT; 1, 0, 0u8, 0);
     let total = p.binary(ADD, sum, first);
     p.write_vertex(position, total, None);
     let domain = p.end("ds", main, node![vertex(), vertex(), patch()], node![2, node![2, 3]]);
@@ -175,7 +178,8 @@ fn hull_and_domain_shaders_pass_points_and_patch_constants() {
 
 fn amplification_shader(is_shared: bool) -> Vec<u8> {
     let mut p = Program::new();
-    let (ty, (main, [])) = (p.structure(&[WORD, FLOAT]), p.function([]));
+    let ty = p.structure(&[WORD, FLOAT]);
+    let (main, []) = p.function([]);
     let payload = if is_shared { p.variable(ty, 3) } else { p.allocate(ty) };
     let member = p.part(payload, 1, FLOAT);
     p.store(member, 8.5);
@@ -186,7 +190,8 @@ fn amplification_shader(is_shared: bool) -> Vec<u8> {
 #[test]
 fn an_amplification_shader_hands_its_payload_to_a_mesh_shader() {
     let mut p = Program::new();
-    let (ty, (main, [])) = (p.structure(&[WORD, FLOAT]), p.function([]));
+    let ty = p.structure(&[WORD, FLOAT]);
+    let (main, []) = p.function([]);
     let pointer = p.pointer(ty, 0);
     let payload = op!(p, GetMeshPayload, pointer);
     let member = p.part(payload, 1, FLOAT);

@@ -8,7 +8,8 @@ const NOP: u32 = 0xbf80_0000;
 const END: u32 = 0xbf81_0000;
 
 fn compile(words: &[u32], env: &str) -> Result<Output> {
-    let (code, env) = (Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())), Env::parse(env)?);
+    let code = Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
+    let env = Env::parse(env)?;
     Compiler::new().compile(Input::gcn(&code, env.state(), &env), &Options::new())
 }
 

@@ -43,7 +43,8 @@ fn m0_limits_the_local_data_share() {
 fn operands_come_from_the_data_share() {
     let bench = one_wave("operands_in_memory");
     bench.expect(lanes(&bench).flat_map(|(lane, word)| {
-        let (sum, exchanged) = (word.wrapping_add(lane), if word >> 31 == 1 { word & !(1 << 31) } else { 5 });
+        let sum = word.wrapping_add(lane);
+        let exchanged = if word >> 31 == 1 { word & !(1 << 31) } else { 5 };
         [sum, sum ^ lane, exchanged, lane + 6]
     }));
 }

@@ -42,7 +42,8 @@ fn the_manual_counts_and_names_the_refused_opcodes() {
     let env = json!({
         "stage": "fragment", "user_data": user_data, "inputs": [{"param": 0}], "input_layout": pair, "input_enable": pair,
     });
-    let (env, mut compiler) = (Env::parse(&env.to_string()).unwrap(), Compiler::new());
+    let env = Env::parse(&env.to_string()).unwrap();
+    let mut compiler = Compiler::new();
     let manual = std::fs::read_to_string(relume_testkit::fixtures().join("../docs/gcn.md")).unwrap();
     let mut refused = Vec::new();
     for row in TABLE.lines().skip(1).map(|line| Vec::from_iter(line.split('\t'))) {
@@ -71,7 +72,8 @@ fn the_segments_of_two_over_pi_reduce_huge_arguments() {
         // The argument is 2^(16 * lane). From 2^945 on, the segments are scaled by 2^128.
         let factor = 2f64.powi(16 * lane - if 16 * lane >= 945 { 128 } else { 0 });
         let quarter_turns = (segments[0] * factor) % 4.0 + segments[1] * factor;
-        let (found, expected) = ((quarter_turns * std::f64::consts::FRAC_PI_2).sin(), 2f64.powi(16 * lane).sin());
+        let found = (quarter_turns * std::f64::consts::FRAC_PI_2).sin();
+        let expected = 2f64.powi(16 * lane).sin();
         assert!((found - expected).abs() < 1e-9, "lane {lane}: {found} instead of {expected}");
     }
 }

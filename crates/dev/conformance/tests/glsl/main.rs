@@ -38,7 +38,8 @@ fn every_stage_and_feature_compiles() {
     let paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!paths.is_empty());
     for path in paths {
-        let (stage, source) = (path.extension().unwrap().to_str().unwrap(), std::fs::read_to_string(&path).unwrap());
+        let stage = path.extension().unwrap().to_str().unwrap();
+        let source = std::fs::read_to_string(&path).unwrap();
         round_trip(stage, &source, Level::None);
         round_trip(stage, &source, Level::Full);
     }

@@ -92,8 +92,8 @@ fn fixed_function_attributes_reach_the_fragment_shader() {
     let inputs: Vec<u64> = (0..).zip(read).map(|(register, word)| input(register, word)).collect();
     // All components of the three are flat, and the first target is written.
     let fragment = program(&[0x1462], &[(24, 0x55), (56, 0x55), (61, 0x55), (72, 0xf)], &inputs);
-    let (vertex, fragment) =
-        (translated(&vertex, r#"{"stage": "vertex"}"#), translated(&fragment, r#"{"stage": "fragment"}"#));
+    let vertex = translated(&vertex, r#"{"stage": "vertex"}"#);
+    let fragment = translated(&fragment, r#"{"stage": "fragment"}"#);
     let plan = Plan::new(Work::Draw(Draw::new(Primitives::vertices(Topology::PointList, 1), 1, 1)));
     let shaders = [Shader::new(Stage::Vertex, &vertex), Shader::new(Stage::Fragment, &fragment)];
     assert_eq!(words(&Device::open().unwrap().run(&plan, &shaders).unwrap().colors[0]), [5, 6, 7, one]);

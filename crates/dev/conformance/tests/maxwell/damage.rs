@@ -35,7 +35,9 @@ fn every_stage_shader_is_valid() {
 
 #[test]
 fn flipped_bits_and_cut_files() {
-    let (mut compiler, mut random, mut compiled) = (Compiler::new(), fastrand::Rng::with_seed(1), 0);
+    let mut compiler = Compiler::new();
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut compiled = 0;
     for (code, env) in corpus() {
         for _ in 0..3 {
             let mut damaged = code.clone();
@@ -51,10 +53,13 @@ fn flipped_bits_and_cut_files() {
 
 #[test]
 fn instructions_of_every_form_in_the_midst_of_a_shader() {
-    let (mut compiler, corpus, mut compiled) = (Compiler::new(), corpus(), 0);
+    let mut compiler = Compiler::new();
+    let corpus = corpus();
+    let mut compiled = 0;
     let table = fs::read_to_string(fixture("nvdisasm.tsv")).unwrap();
     for (line, (code, env)) in table.lines().step_by(3).zip(corpus.iter().cycle()) {
-        let (mut code, word) = (code.clone(), u64::from_str_radix(&line[..16], 16).unwrap());
+        let mut code = code.clone();
+        let word = u64::from_str_radix(&line[..16], 16).unwrap();
         code[DKSH_CODE_START + 0x28..][..8].copy_from_slice(&word.to_le_bytes());
         compiled += usize::from(check(&mut compiler, &code, env));
     }

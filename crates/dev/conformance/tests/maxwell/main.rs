@@ -52,7 +52,8 @@ fn cases_in_the_interpreter_with_one_warp_in_a_subgroup_and_with_two() {
 
 #[test]
 fn kernels_give_what_the_same_source_gives_on_the_host() {
-    let (device, mut job) = (Device::open().unwrap(), Job::load(&fixture("kernels/job.json")).unwrap());
+    let device = Device::open().unwrap();
+    let mut job = Job::load(&fixture("kernels/job.json")).unwrap();
     for path in fixtures("kernels", "cubin") {
         job.stages[0].bytes = fs::read(&path).unwrap();
         let expected = words(&fs::read(path.with_extension("expected.bin")).unwrap());

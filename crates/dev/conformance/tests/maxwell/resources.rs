@@ -27,7 +27,8 @@ fn env_text(second_handle: u32, second_type: &str) -> String {
 }
 
 fn compile(code: &[u64], env: &str) -> Result<Output> {
-    let (code, env) = (bundled(code), Env::parse(env)?);
+    let code = bundled(code);
+    let env = Env::parse(env)?;
     Compiler::new().compile(Input::maxwell(&code, env.state(), &env), &Options::new())
 }
 
@@ -48,7 +49,8 @@ fn a_choice_of_handles_reads_the_texture_that_each_thread_picks() {
         "buffers": [{"name": "out", "file": "out", "address": "0x1000"}],
         "textures": [{"name": "a", "file": "red", "width": 1, "height": 1, "filter": "nearest", "handle": 7},
                      {"name": "b", "file": "black", "width": 1, "height": 1, "filter": "nearest", "handle": 9}]}"#;
-    let (code, env) = (bundled(&[&CHOICE[..], &STORE].concat()), env_text(9, "float"));
+    let code = bundled(&[&CHOICE[..], &STORE].concat());
+    let env = env_text(9, "float");
     let files: [(&str, &[u8]); 6] = [
         ("job", job.as_bytes()),
         ("code", &code),
@@ -245,7 +247,8 @@ impl Guest for Changed<'_> {
 
 #[test]
 fn the_code_is_the_same_whenever_the_assumptions_hold() {
-    let (mut compiler, mut verdicts) = (Compiler::new(), [0; 2]);
+    let mut compiler = Compiler::new();
+    let mut verdicts = [0; 2];
     for name in ["texture-indexed.frag", "image-atomics.comp", "vertex-instances.vert"] {
         let (code, env) = stage_shader(name);
         let mut compile =

@@ -22,7 +22,9 @@ pub fn scalar_of(ty: Type) -> Scalar {
 /// The most telling values come first.
 pub fn edge_values(ty: Type) -> Vec<u64> {
     let scalar = scalar_of(ty);
-    let (ones, sign, width) = (scalar.mask(), scalar.sign_bit(), u64::from(scalar.bits));
+    let ones = scalar.mask();
+    let sign = scalar.sign_bit();
+    let width = u64::from(scalar.bits);
     let floats = [
         0.0,
         -0.0,
@@ -89,8 +91,10 @@ pub fn table_on_vulkan(
     compute: impl FnOnce(&mut Builder, &[Value]) -> Vec<Value>,
 ) -> Vec<Vec<u64>> {
     const MAX_COLUMNS: usize = 256;
-    let (mut kernel, mut function) = (Kernel::new(), Function::new(Symbol::NONE, Type::VOID, Form::Structured));
-    let (globals, pair) = (kernel.globals, kernel.module.types.vector(Type::U32, 2));
+    let mut kernel = Kernel::new();
+    let mut function = Function::new(Symbol::NONE, Type::VOID, Form::Structured);
+    let globals = kernel.globals;
+    let pair = kernel.module.types.vector(Type::U32, 2);
     let mut builder = Builder::new(&mut kernel.module, &mut function, Block::ENTRY);
     builder.float_flags = Flags::PRECISE;
     let first = globals.first_word(&mut builder, 2 * MAX_COLUMNS as u32);
@@ -159,7 +163,9 @@ pub fn result_types(op: Op, operand: Type) -> Vec<Type> {
 }
 
 fn check_operations_on(ty: Type) {
-    let (mut module, mut faults, mut compared) = (Module::default(), Vec::new(), 0);
+    let mut module = Module::default();
+    let mut faults = Vec::new();
+    let mut compared = 0;
     for arity in 1..=4 {
         let ops = Op::ALL.iter().filter(|op| op.required_ids() == arity);
         let cases: Vec<(Op, Type)> =

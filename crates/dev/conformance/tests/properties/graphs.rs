@@ -31,7 +31,8 @@ fn random_graph(seed: u64) -> Vec<Node> {
     let mut rng = Rng::with_seed(seed);
     let largest = if seed.is_multiple_of(16) { 96 } else { 20 };
     let count = rng.usize(2..largest);
-    let (reach, backward) = (rng.usize(2..=count), rng.f32() * 0.6);
+    let reach = rng.usize(2..=count);
+    let backward = rng.f32() * 0.6;
     let node = |index: usize| {
         let edges = if index + 1 == count {
             0
@@ -53,7 +54,8 @@ fn random_graph(seed: u64) -> Vec<Node> {
 }
 
 fn model(graph: &[Node], registers: &mut [u32]) {
-    let (mut at, mut steps) = (Some(0), 0);
+    let mut at = Some(0);
+    let mut steps = 0;
     while let Some(index) = at {
         let Node { update: (to, from), targets, .. } = &graph[index];
         registers[0] = (registers[0] ^ index as u32).wrapping_mul(MIXER).wrapping_add(1);
@@ -99,7 +101,8 @@ impl Lifter<'_> {
             let subgroup = builder.u32(relume_ir::spirv::Scope::Subgroup as u32);
             builder.emit(Op::GroupNonUniformElect, Type::BOOL, &[subgroup]);
         }
-        let (high, zero) = (builder.binary_with(Op::ShiftRightLogical, hash, 16), builder.u32(0));
+        let high = builder.binary_with(Op::ShiftRightLogical, hash, 16);
+        let zero = builder.u32(0);
         let choice = builder.binary_with(Op::UMod, high, node.targets.len().max(1) as u64);
         let has_fuel = builder.compare_with(Op::ULessThan, steps, FUEL.into());
         builder.select(has_fuel, choice, zero)
@@ -107,8 +110,9 @@ impl Lifter<'_> {
 }
 
 fn add_graph(kernel: &mut Kernel, graph: &[Node]) {
-    let (mut function, mut variables, globals) =
-        (Function::new(Symbol::NONE, Type::VOID, Form::Free), Variables::default(), kernel.globals);
+    let mut function = Function::new(Symbol::NONE, Type::VOID, Form::Free);
+    let mut variables = Variables::default();
+    let globals = kernel.globals;
     let blocks: Vec<Block> = graph.iter().map(|_| function.add_block()).collect();
     let registers = (0..REGISTERS).map(|_| variables.declare(Type::U32, Initial::Undefined)).collect();
     let steps = variables.declare(Type::U32, Initial::Zero);
@@ -173,7 +177,8 @@ fn kernel_of(seeds: &[u64]) -> Kernel {
 }
 
 fn inputs_and_results(seed: u64) -> (Vec<u32>, Vec<u32>) {
-    let (mut rng, graph) = (Rng::with_seed(seed), random_graph(seed));
+    let mut rng = Rng::with_seed(seed);
+    let graph = random_graph(seed);
     let inputs: Vec<u32> = (0..LANES as usize * REGISTERS).map(|_| rng.u32(..)).collect();
     let mut results = inputs.clone();
     results.chunks_mut(REGISTERS).for_each(|registers| model(&graph, registers));
@@ -199,7 +204,8 @@ fn random_graphs_become_valid_spirv() {
 #[test]
 fn random_graphs_compute_the_same() {
     for seed in crate::seeds(300) {
-        let (free, (inputs, results)) = (kernel_of(&[seed]).module, inputs_and_results(seed));
+        let free = kernel_of(&[seed]).module;
+        let (inputs, results) = inputs_and_results(seed);
         for level in [Level::None, Level::Full] {
             let structured = runs::optimized(&free, level).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
             assert_eq!(runs::on_interpreter(&structured, &inputs).as_ref(), Ok(&results), "seed {seed} at {level:?}");
@@ -210,7 +216,8 @@ fn random_graphs_compute_the_same() {
 #[test]
 fn a_sample_of_graphs_computes_the_same_on_lavapipe() {
     for seed in crate::seeds(300).skip(1).step_by(BATCH / 2) {
-        let (free, (inputs, results)) = (kernel_of(&[seed]).module, inputs_and_results(seed));
+        let free = kernel_of(&[seed]).module;
+        let (inputs, results) = inputs_and_results(seed);
         let code = runs::to_spirv(runs::optimized(&free, Level::Full).unwrap());
         assert_eq!(runs::on_vulkan(&code, &inputs, 1), results, "seed {seed}");
     }

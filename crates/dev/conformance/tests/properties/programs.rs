@@ -54,7 +54,8 @@ impl Writer {
     }
 
     fn place(&mut self) -> String {
-        let (constant, variable) = (self.rng.u32(..4), self.pick(&["a", "b", "c"]));
+        let constant = self.rng.u32(..4);
+        let variable = self.pick(&["a", "b", "c"]);
         match self.rng.u8(..14) {
             0..=4 => variable.to_owned(),
             5 => format!("list[{constant}]"),
@@ -69,8 +70,8 @@ impl Writer {
 
     fn expression(&mut self, depth: u32, scope: Scope) -> String {
         let Some(depth) = depth.checked_sub(1) else { return self.place() };
-        let (first, constant) =
-            (self.expression(depth, scope), self.pick(&["0u", "1u", "2u", "3u", "255u", "0x80000000u", "0xffffffffu"]));
+        let first = self.expression(depth, scope);
+        let constant = self.pick(&["0u", "1u", "2u", "3u", "255u", "0x80000000u", "0xffffffffu"]);
         match self.rng.u8(..12) {
             0 => constant.to_owned(),
             1..=3 => {
@@ -139,7 +140,8 @@ impl Writer {
 
     fn repetition(&mut self, scope: Scope) -> String {
         self.counters += 1;
-        let (counter, trips) = (format!("i{}", self.counters), self.rng.u32(..4));
+        let counter = format!("i{}", self.counters);
+        let trips = self.rng.u32(..4);
         let body = self.block(Scope { can_break: true, can_continue: true, ..scope });
         let call = if scope.callable > 0 && !scope.is_loose { self.call(scope) } else { self.place() };
         match self.rng.u8(..7) {
@@ -173,7 +175,8 @@ impl Writer {
 }
 
 fn random_program(seed: u64) -> String {
-    let (mut writer, mut text) = (Writer { rng: Rng::with_seed(seed), counters: 0 }, PREAMBLE.to_owned());
+    let mut writer = Writer { rng: Rng::with_seed(seed), counters: 0 };
+    let mut text = PREAMBLE.to_owned();
     for number in 0..HELPERS {
         let body = writer.statements(Scope { callable: number, returns_value: true, ..Scope::default() });
         text += &format!("uint helper{number}(uint a, inout uint b) {{\n{LOCALS}\n{body}return {DIGEST};\n}}\n");
@@ -189,7 +192,8 @@ fn random_program(seed: u64) -> String {
 #[test]
 fn random_programs_keep_their_results() {
     for seed in crate::seeds(24) {
-        let (source, mut rng) = (random_program(seed), Rng::with_seed(seed));
+        let source = random_program(seed);
+        let mut rng = Rng::with_seed(seed);
         // Vulkan 1.1 has the stricter rules for selects and interfaces.
         let environment = if seed % 2 == 0 { "vulkan1.1" } else { "vulkan1.3" };
         let bytes = relume_testkit::glslang(&["--target-env", environment, "-S", "comp"], &source).unwrap();

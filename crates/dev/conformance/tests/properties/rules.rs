@@ -42,7 +42,9 @@ fn inputs(ty: Type) -> [Type; 4] {
 }
 
 fn random_expression(rng: &mut Rng, ty: Type) -> Expression {
-    let (mut types, mut insts, constants) = (inputs(ty).to_vec(), Vec::new(), edge_values(ty));
+    let mut types = inputs(ty).to_vec();
+    let mut insts = Vec::new();
+    let constants = edge_values(ty);
     for _ in 0..rng.usize(1..=4) {
         let operand_type = if rng.u8(..4) == 0 { Type::BOOL } else { ty };
         let choices: Vec<_> =
@@ -87,8 +89,8 @@ impl Expression {
     }
 
     fn to_module(&self, ty: Type) -> Module {
-        let (mut module, mut function) =
-            (Module::default(), Function::new(Symbol::NONE, self.result_type(), Form::Structured));
+        let mut module = Module::default();
+        let mut function = Function::new(Symbol::NONE, self.result_type(), Form::Structured);
         let mut builder = Builder::new(&mut module, &mut function, Block::ENTRY);
         let parameters = inputs(ty).map(|ty| builder.add_parameter(Block::ENTRY, ty));
         let result = self.emit(&mut builder, &parameters);
@@ -111,7 +113,8 @@ fn result_of(module: &Module, row: &[u64]) -> Option<u64> {
         module.values.bits(value).or_else(|| known.iter().find(|entry| entry.0 == value)?.1)
     };
     for inst in function.insts() {
-        let (op, ids) = (module.values.op(inst), module.values.ids(inst));
+        let op = module.values.op(inst);
+        let ids = module.values.ids(inst);
         let scalar = |value| module.types.shape(module.values.ty(value)).unwrap().scalar;
         let operands: Option<Vec<_>> = ids.iter().map(|&id| Some((scalar(id), bits_of(&known, id)?))).collect();
         let bits = match op {
@@ -138,7 +141,8 @@ fn ops_of(module: &Module) -> Vec<Op> {
 fn check_rules_on(ty: Type) {
     const MAX_ON_DEVICE: usize = 200;
     let rows = combinations(&inputs(ty).map(|ty| edge_values(ty).into_iter().take(8).collect()));
-    let (mut optimizer, mut kinds) = (Optimizer::default(), BTreeMap::new());
+    let mut optimizer = Optimizer::default();
+    let mut kinds = BTreeMap::new();
     for seed in crate::seeds(3000) {
         let expression = random_expression(&mut Rng::with_seed(seed), ty);
         let mut before = expression.to_module(ty);

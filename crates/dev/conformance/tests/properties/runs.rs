@@ -72,7 +72,8 @@ impl Globals {
 }
 
 pub fn optimized(module: &Module, level: Level) -> relume_ir::Result<Module> {
-    let (mut module, mut optimizer) = (module.clone(), Optimizer::default());
+    let mut module = module.clone();
+    let mut optimizer = Optimizer::default();
     optimizer.configure(Settings { level, ..Settings::default() });
     optimizer.optimize(&mut module, &mut |_, _| {}).map(|()| module)
 }

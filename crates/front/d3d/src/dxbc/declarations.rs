@@ -275,7 +275,8 @@ impl Declarations {
     }
 
     fn declare_shared_memory(&mut self, instruction: &Instruction) -> Result<()> {
-        let (operand, size) = (&instruction.operands[0], instruction.word(0)?);
+        let operand = &instruction.operands[0];
+        let size = instruction.word(0)?;
         let is_structured = instruction.opcode == Opcode::DclTgsmStructured;
         let bytes = u64::from(size) * if is_structured { instruction.word(1)?.into() } else { 1 };
         if !self.shader.stage.has_thread_groups() || bytes == 0 || !size.is_multiple_of(4) {
@@ -292,7 +293,8 @@ impl Declarations {
     fn declare_resource(&mut self, has_ranges: bool, instruction: &Instruction) -> Result<()> {
         use Opcode::*;
         let operand = &instruction.operands[0];
-        let (class, [id, first, last]) = (class(operand)?, operand.indices.map(|index| index.offset));
+        let class = class(operand)?;
+        let [id, first, last] = operand.indices.map(|index| index.offset);
         let plain = |kind| View::new(class, kind);
         // The second of each pair is the number of words before the space.
         let (mut view, words) = match (instruction.opcode, class) {

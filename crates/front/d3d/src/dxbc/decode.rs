@@ -150,7 +150,8 @@ impl<'a> Program<'a> {
             return Err(Error::unsupported(format!("DXBC shader model {major}.{minor} is not supported")));
         }
         // FXC's instructions average seven words and three operands.
-        let (records, operands) = (Vec::with_capacity(words.len() / 4), Vec::with_capacity(words.len() / 2));
+        let records = Vec::with_capacity(words.len() / 4);
+        let operands = Vec::with_capacity(words.len() / 2);
         Ok((Self { kind: version >> 16, model, records, operands, nested: Vec::new() }, words))
     }
 
@@ -293,7 +294,8 @@ impl<'a> Program<'a> {
         Ok(match (file, selection) {
             (File::Immediate, Selection::None | Selection::Scalar) => [tokens.next()?; 4],
             (File::Immediate64, Selection::None | Selection::Scalar) => {
-                let (low, high) = (tokens.next()?, tokens.next()?);
+                let low = tokens.next()?;
+                let high = tokens.next()?;
                 [low, high, low, high]
             }
             (File::Immediate | File::Immediate64, _) => {

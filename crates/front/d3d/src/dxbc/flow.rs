@@ -115,7 +115,8 @@ impl Flow<'_, '_> {
             return Err(misplaced("else"));
         };
         *has_else = true;
-        let (arm, merge) = (self.builder.add_block(), *merge);
+        let arm = self.builder.add_block();
+        let merge = *merge;
         self.builder.function[*header].terminator.edges_mut()[1].target = arm;
         self.next_arm(merge, arm);
         Ok(())
@@ -149,7 +150,8 @@ impl Flow<'_, '_> {
 
     pub(super) fn begin_switch(&mut self, selector: Value) -> Result<()> {
         self.prepare(None);
-        let (header, merge) = (self.builder.block, self.builder.add_block());
+        let header = self.builder.block;
+        let merge = self.builder.add_block();
         self.builder.block = self.builder.add_block();
         let switch = Switch { header, merge, selector, default: None, cases: Vec::new(), empty_case: None };
         self.open(Construct::Switch(switch), Exits { merge: Some(merge), ..self.nesting.exits() })

@@ -189,7 +189,8 @@ fn convert(builder: &mut Builder, value: Value, component: Type) -> Value {
     }
     let ty = builder.types.with_component(source, component);
     if own == Type::BOOL {
-        let (set, clear) = (builder.constant(ty, TRUE.into()), builder.constant(ty, 0));
+        let set = builder.constant(ty, TRUE.into());
+        let clear = builder.constant(ty, 0);
         return builder.select(value, set, clear);
     }
     if component == Type::BOOL {

@@ -77,7 +77,8 @@ pub(super) fn lift_program(
     if declarations.shader.stage != Stage::Hull {
         return state.phase(context, module, &declarations.phases[0], 0);
     }
-    let (mut control_points, mut instances) = (None, Vec::new());
+    let mut control_points = None;
+    let mut instances = Vec::new();
     for phase in &declarations.phases {
         match phase.kind {
             PhaseKind::Main => state.check_has_no_code(phase)?,
@@ -92,7 +93,8 @@ pub(super) fn lift_program(
             }
         }
     }
-    let (patch, role) = (reserve_function(module)?, Role { phase: PhaseKind::Patch, is_subroutine: false });
+    let patch = reserve_function(module)?;
+    let role = Role { phase: PhaseKind::Patch, is_subroutine: false };
     state.define(context, module, patch, role, |lifter| {
         instances.into_iter().for_each(|instance| lifter.emitter.call(instance));
         lifter.store_outputs(Signature::Patch, 0)
@@ -207,7 +209,8 @@ impl<'a> Lifter<'a, '_, '_> {
         let left = self.state.instructions_left.checked_sub(range.len());
         self.state.instructions_left =
             left.ok_or_else(|| Error::limit(format!("the program has more than {MAX_INSTRUCTIONS} instructions")))?;
-        let (program, end) = (self.state.program, range.end);
+        let program = self.state.program;
+        let end = range.end;
         for (position, instruction) in range.clone().zip(program.slice(range)) {
             if position + 1 == end && instruction.opcode == Opcode::Ret {
                 break;
@@ -226,7 +229,8 @@ impl<'a> Lifter<'a, '_, '_> {
 
     fn instruction(&mut self, instruction: &Instruction) -> Result<()> {
         use Opcode::*;
-        let (opcode, operands) = (instruction.opcode, instruction.operands);
+        let opcode = instruction.opcode;
+        let operands = instruction.operands;
         if !matches!(opcode, Case | Default) {
             self.nesting.end_labels();
         }

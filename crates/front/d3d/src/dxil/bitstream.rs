@@ -176,7 +176,8 @@ impl<'a> Bitstream<'a> {
     }
 
     fn define_abbreviation(&mut self) -> Result<()> {
-        let (count, start) = (self.bits.variable(5), self.encodings.len());
+        let count = self.bits.variable(5);
+        let start = self.encodings.len();
         if count > MAX_ABBREVIATION_OPERANDS || self.shared.len() >= MAX_SHARED_ABBREVIATIONS {
             return Err(Error::limit("the bitcode has too many or too long abbreviations"));
         }
@@ -209,7 +210,8 @@ impl<'a> Bitstream<'a> {
     }
 
     fn plain_record(&mut self) -> Result<Entry> {
-        let (code, count) = (self.bits.variable(6), self.bits.variable(6));
+        let code = self.bits.variable(6);
+        let count = self.bits.variable(6);
         self.operands.clear();
         self.read_array(count, Encoding::Variable(6))?;
         Ok(Entry::Record(code as u32))
@@ -255,7 +257,8 @@ impl<'a> Bitstream<'a> {
 
     #[inline(always)]
     fn read_array(&mut self, count: u64, element: Encoding) -> Result<()> {
-        let (count, operands) = (self.expect_bits(count)?, &mut self.operands);
+        let count = self.expect_bits(count)?;
+        let operands = &mut self.operands;
         match element {
             Encoding::Fixed(width) => self.bits.repeat(count, operands, |bits| bits.fixed(width)),
             Encoding::Variable(width) => self.bits.repeat(count, operands, |bits| bits.variable(width)),

@@ -122,7 +122,9 @@ impl Listing<'_> {
     /// The line for a variable, or for a constant that is too long to repeat.
     fn definition(&self, out: &mut Formatter, body: Option<&Body>, id: ValueId) -> fmt::Result {
         let Ok(data) = self.0.value(body, id) else { return Ok(()) };
-        let (name, ty, indent) = (self.value(body, id), self.ty(data.ty), if body.is_some() { "  " } else { "" });
+        let name = self.value(body, id);
+        let ty = self.ty(data.ty);
+        let indent = if body.is_some() { "  " } else { "" };
         let values = |span| joined(self.0.list(span), |id| self.value(body, id));
         match data.definition {
             Definition::Variable { pointee, space, initializer, .. } => {
@@ -151,7 +153,8 @@ impl Listing<'_> {
 
     fn function(&self, out: &mut Formatter, function: &Function) -> fmt::Result {
         let Some(body) = &function.body else { return Ok(()) };
-        let (first, count) = (self.0.values.len() as u32, function.parameters.range().len());
+        let first = self.0.values.len() as u32;
+        let count = function.parameters.range().len();
         let ids: Vec<u32> = (first..).take(count).collect();
         let parameters = joined(&ids, |id| format!("{} %{id}", self.ty(body.values[(id - first) as usize].ty)));
         writeln!(out, "\ndefine {} @{}({parameters}) {{", self.ty(function.result), self.name(function.name))?;
@@ -168,10 +171,12 @@ impl Listing<'_> {
     }
 
     fn instruction(&self, out: &mut Formatter, body: &Body, instruction: &Instruction) -> fmt::Result {
-        let (program, ids) = (self.0, self.0.list(instruction.operands));
+        let program = self.0;
+        let ids = self.0.list(instruction.operands);
         let values = |ids| joined(ids, |id| self.value(Some(body), id));
         let blocks = |span| joined(program.list(span), |block| format!("block{block}"));
-        let (operands, path) = (values(ids), |span| joined(program.list(span), |index| index));
+        let operands = values(ids);
+        let path = |span| joined(program.list(span), |index| index);
         match instruction.operation {
             Operation::Binary(operator) if instruction.fast_math > 3 => {
                 write!(out, "{} fast {operands}", mnemonic(BINARY, operator))

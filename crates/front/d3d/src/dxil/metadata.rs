@@ -254,7 +254,8 @@ impl Entries<'_> {
         let mut entry = Entry { shader, function: node.at(0).function(), patch_function: None };
         node.at(4).tags().try_for_each(|(tag, value)| entry.add_property(tag, value))?;
         if let Some(function) = entry.function {
-            let (attributes, properties) = (node.program.functions[function].attributes, &mut entry.shader.properties);
+            let attributes = node.program.functions[function].attributes;
+            let properties = &mut entry.shader.properties;
             (properties.denormals, properties.waves_include_helpers) =
                 (attributes.denormals, attributes.waves_include_helpers);
         }
@@ -322,8 +323,8 @@ fn element(node: Node) -> Result<Element> {
         InsideTessFactor, ViewId, Barycentrics, ShadingRate, CullPrimitive, StartVertex, StartInstance,
     ];
     const STREAM: u64 = 0;
-    let ([component, semantic], [interpolation, rows, columns, register, first_column]) =
-        (node.numbers(2)?, node.numbers(5)?);
+    let [component, semantic] = node.numbers(2)?;
+    let [interpolation, rows, columns, register, first_column] = node.numbers(5)?;
     let unknown = || Error::unsupported(format!("semantic kind {semantic} is unknown"));
     Ok(Element {
         name: node.at(1).name()?,

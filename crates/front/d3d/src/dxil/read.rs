@@ -185,7 +185,8 @@ impl Reader<'_> {
         const NAMED_NODE: u32 = 10;
         let mut name = Span::default();
         while let Some(code) = self.stream.next_record()? {
-            let (program, operands) = (&mut self.program, &self.stream.operands[..]);
+            let program = &mut self.program;
+            let operands = &self.stream.operands[..];
             let mut ids = || Span::of(&mut program.ids, operands.iter().copied().map(id));
             match (code, operands) {
                 (TEXT, _) => program.metadata.push(Metadata::Text(Span::of(&mut program.bytes, characters(operands)))),

@@ -39,8 +39,10 @@ impl Emitter<'_, '_> {
             self.emit(Op::FConvert, ty, &[value])
         } else {
             let integer = |bits| Type::int(bits, false).unwrap_or(Type::U32);
-            let (from, to) = (integer(self.bits_of(value)), integer(width(self.module, ty)));
-            let (bits, is_signed) = (self.bitcast(from, value), self.types.is_signed(ty));
+            let from = integer(self.bits_of(value));
+            let to = integer(width(self.module, ty));
+            let bits = self.bitcast(from, value);
+            let is_signed = self.types.is_signed(ty);
             let resized = self.resize(bits, to, is_signed);
             self.bitcast(ty, resized)
         }
@@ -67,7 +69,8 @@ impl Emitter<'_, '_> {
             return self.binary(op, dividend, divisor);
         }
         let ty = self.ty(dividend);
-        let (is_zero, all_ones) = (self.compare_with(Op::IEqual, divisor, 0), self.constant(ty, u64::MAX));
+        let is_zero = self.compare_with(Op::IEqual, divisor, 0);
+        let all_ones = self.constant(ty, u64::MAX);
         let safe = self.binary_with(Op::UMax, divisor, 1);
         let result = self.binary(op, dividend, safe);
         self.select(is_zero, all_ones, result)
@@ -75,14 +78,16 @@ impl Emitter<'_, '_> {
 
     /// Replaces by 1 the divisors that may trap: zero, and -1 under the least integer, whose quotient wraps.
     fn safe_signed_divisor(&mut self, dividend: Value, divisor: Value) -> Value {
-        let (ty, least) = (self.ty(divisor), 1 << (self.bits_of(divisor) - 1));
+        let ty = self.ty(divisor);
+        let least = 1 << (self.bits_of(divisor) - 1);
         if self.values.bits(divisor).is_some_and(|bits| bits != 0 && bits != least | (least - 1)) {
             return divisor;
         }
         let tests = [(dividend, least), (divisor, u64::MAX), (divisor, 0)];
         let [is_least, is_minus_one, is_zero] = tests.map(|(value, bits)| self.compare_with(Op::IEqual, value, bits));
         let overflows = self.binary(Op::LogicalAnd, is_least, is_minus_one);
-        let (traps, one) = (self.binary(Op::LogicalOr, overflows, is_zero), self.constant(ty, 1));
+        let traps = self.binary(Op::LogicalOr, overflows, is_zero);
+        let one = self.constant(ty, 1);
         self.select(traps, one, divisor)
     }
 
@@ -109,7 +114,8 @@ impl Emitter<'_, '_> {
     }
 
     pub fn dot(&mut self, a: &[Value], b: &[Value]) -> Value {
-        let (ty, vectors) = (self.ty(a[0]), [self.vector(a), self.vector(b)]);
+        let ty = self.ty(a[0]);
+        let vectors = [self.vector(a), self.vector(b)];
         self.emit(Op::Dot, ty, &vectors)
     }
 
@@ -145,7 +151,8 @@ impl Emitter<'_, '_> {
     }
 
     pub fn reverse_bits(&mut self, value: Value) -> Value {
-        let (ty, bits) = (self.ty(value), self.bits_of(value));
+        let ty = self.ty(value);
+        let bits = self.bits_of(value);
         if bits == 64 {
             let [low, high] = self.halves(value).map(|word| self.unary(Op::BitReverse, word));
             return self.join(ty, [high, low]);
@@ -182,19 +189,22 @@ impl Emitter<'_, '_> {
             let word = self.resize(value, Type::U32, is_signed);
             self.unary(if is_signed { Op::FindSMsb } else { Op::FindUMsb }, word)
         };
-        let (top, is_none) = (self.u32(bits - 1), self.compare_with(Op::IEqual, found, u32::MAX.into()));
+        let top = self.u32(bits - 1);
+        let is_none = self.compare_with(Op::IEqual, found, u32::MAX.into());
         let from_top = self.binary(Op::ISub, top, found);
         self.select(is_none, found, from_top)
     }
 
     /// Adds the differences between the bytes of two words, leaving out those where the reference is 0.
     pub fn masked_difference_sum(&mut self, reference: Value, source: Value, mut sum: Value) -> Value {
-        let (byte, zero) = (self.u32(8), self.u32(0));
+        let byte = self.u32(8);
+        let zero = self.u32(0);
         for offset in [0, 8, 16, 24] {
             let offset = self.u32(offset);
             let [a, b] = [reference, source].map(|word| self.extract_bits(byte, offset, word, false));
             let difference = self.binary(Op::ISub, a, b);
-            let (distance, is_masked) = (self.unary(Op::SAbs, difference), self.compare_with(Op::IEqual, a, 0));
+            let distance = self.unary(Op::SAbs, difference);
+            let is_masked = self.compare_with(Op::IEqual, a, 0);
             let term = self.select(is_masked, zero, distance);
             sum = self.binary(Op::IAdd, sum, term);
         }

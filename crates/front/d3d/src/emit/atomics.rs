@@ -28,7 +28,9 @@ impl Emitter<'_, '_> {
         }
         let is_shared = matches!(class, StorageClass::Workgroup | StorageClass::TaskPayloadWorkgroupEXT);
         let scope = self.u32(if is_shared { Scope::Workgroup } else { Scope::Device } as u32);
-        let (relaxed, result, value) = (self.u32(0), self.ty(value), self.adapt(value, ty));
+        let relaxed = self.u32(0);
+        let result = self.ty(value);
+        let value = self.adapt(value, ty);
         let old = match op {
             AtomicOp::Plain(op) => self.emit(op, ty, &[pointer, scope, relaxed, value]),
             AtomicOp::CompareExchange(expected) => {
@@ -80,7 +82,8 @@ impl Emitter<'_, '_> {
         let component = image.component;
         let ty = self.types.intern(TypeKind::Image(image));
         let variable = self.descriptor(handle, StorageClass::UniformConstant, ty, is_counter)?;
-        let (coordinate, sample) = (self.coordinate(handle, coordinates)?, self.u32(0));
+        let coordinate = self.coordinate(handle, coordinates)?;
+        let sample = self.u32(0);
         let ty = self.types.pointer(StorageClass::Image, component);
         let pointer = self.emit(Op::ImageTexelPointer, ty, &[variable, coordinate, sample]);
         Ok(self.mark(handle, pointer))
@@ -91,7 +94,8 @@ impl Emitter<'_, '_> {
         if handle.view.class != Class::Uav {
             return Err(handle.misuse("a counter"));
         }
-        let (block, zero) = (self.block_of(Type::U32), self.u32(0));
+        let block = self.block_of(Type::U32);
+        let zero = self.u32(0);
         let address = if handle.model == Model::Heap { self.device_address(handle)? } else { None };
         let pointer = if let Some(address) = address {
             let block = self.physical_pointer(block, address)?;

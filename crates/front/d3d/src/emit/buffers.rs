@@ -83,7 +83,8 @@ impl Emitter<'_, '_> {
         for run in self.runs(handle, address, bytes, mask) {
             let lanes: SmallVec<[Value; 4]> =
                 values[run.first as usize..][..run.count as usize].iter().flatten().copied().collect();
-            let (pointer, stored) = (self.run_pointer(handle, address, ty, run)?, self.vector(&lanes));
+            let pointer = self.run_pointer(handle, address, ty, run)?;
+            let stored = self.vector(&lanes);
             self.store_memory(handle, pointer, stored, bytes);
         }
         Ok(())
@@ -101,13 +102,16 @@ impl Emitter<'_, '_> {
                 .notice(&format!("{} is a texel buffer, as its residency status is read", handle.name()));
         }
         // A load is far smaller than a tile, so its two ends tell.
-        let (bytes, mask) = (self.check_access(handle, address, ty)?, mask.max(1));
-        let (first, last) = (mask.trailing_zeros() * bytes, (mask.ilog2() + 1) * bytes - 4);
+        let bytes = self.check_access(handle, address, ty)?;
+        let mask = mask.max(1);
+        let first = mask.trailing_zeros() * bytes;
+        let last = (mask.ilog2() + 1) * bytes - 4;
         let at_first = self.word_status(handle, address, first)?;
         if first == last {
             return Ok(at_first);
         }
-        let (at_last, starts_mapped) = (self.word_status(handle, address, last)?, self.is_fully_mapped(at_first));
+        let at_last = self.word_status(handle, address, last)?;
+        let starts_mapped = self.is_fully_mapped(at_first);
         Ok(self.select(starts_mapped, at_last, at_first))
     }
 
@@ -260,7 +264,8 @@ impl Emitter<'_, '_> {
 
     fn runs(&self, handle: &Handle, address: Address, bytes: u32, mask: u8) -> SmallVec<[Run; 4]> {
         let can_pack = address.element.is_some() && self.context.target.has(Feature::ScalarBlockLayout);
-        let (mut runs, mut first) = (SmallVec::new(), 0);
+        let mut runs = SmallVec::new();
+        let mut first = 0;
         while first < 4 {
             let wanted = ((mask & 0xf) >> first).trailing_ones();
             let fits = |&(count, room): &(u32, u32)| {
@@ -294,7 +299,8 @@ impl Emitter<'_, '_> {
         if !run.stride.is_power_of_two() {
             self.context.lifted.require("scalarBlockLayout");
         }
-        let (mut item, mut stride) = (self.types.vector(ty, run.count), run.stride);
+        let mut item = self.types.vector(ty, run.count);
+        let mut stride = run.stride;
         let mut path = SmallVec::<[Value; 3]>::from_slice(&[self.u32(0), index]);
         if let Some(element) = address.element {
             if !handle.view.size.is_multiple_of(stride) {

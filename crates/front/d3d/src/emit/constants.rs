@@ -33,11 +33,13 @@ impl Emitter<'_, '_> {
             return self.load_from_row(handle, &[row, column], ty);
         };
         let is_wide = width(self.module, ty) == 64;
-        let (row, column) = (self.scale(row, ROW_BYTES / 4), self.scale(column, 1 + u32::from(is_wide)));
+        let row = self.scale(row, ROW_BYTES / 4);
+        let column = self.scale(column, 1 + u32::from(is_wide));
         let start = self.add(row, column);
         let mut load = |extra| -> Result<Value> {
             // Words outside the parameter belong to other parameters, or lie outside the push constants.
-            let (offset, zero) = (self.add_constant(start, extra), self.u32(0));
+            let offset = self.add_constant(start, extra);
+            let zero = self.u32(0);
             let is_inside = self.compare_with(Op::ULessThan, offset, words.into());
             let offset = self.select(is_inside, offset, zero);
             let word = self.load_root(first, Some(offset))?;
@@ -61,7 +63,8 @@ impl Emitter<'_, '_> {
         let declared = handle.view.size.div_ceil(ROW_BYTES).min(MAX_ROWS);
         let is_declared = self.values.bits(path[0]).map_or(declared > 0, |row| row < declared.into());
         let rows = self.strided_array(row, Some(if is_declared { declared } else { MAX_ROWS }), ROW_BYTES);
-        let (block, member) = (self.block_pointer(handle, rows)?, self.u32(0));
+        let block = self.block_pointer(handle, rows)?;
+        let member = self.u32(0);
         let pointer = match *path {
             [row, column] => self.access_chain(block, &[member, row, column]),
             _ => self.access_chain(block, &[member, path[0]]),

@@ -190,7 +190,8 @@ impl Context<'_> {
     }
 
     fn add_stage_modes(&self, entry: &mut EntryPoint) -> Result<()> {
-        let (stage, properties) = (self.shader.stage, &self.shader.properties);
+        let stage = self.shader.stage;
+        let properties = &self.shader.properties;
         if stage.has_thread_groups() {
             if properties.threads.contains(&0) {
                 return Err(Error::malformed("the thread group is empty"));

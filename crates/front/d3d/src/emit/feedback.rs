@@ -46,13 +46,15 @@ impl Emitter<'_, '_> {
             return Err(texture.misuse("feedback to this map"));
         }
         let top = self.u32(0);
-        let ([width, height, layers], [columns, rows, _]) =
-            (self.texture_size(&texture, top)?, self.texture_size(map, top)?);
-        let (texels, regions) = (self.vector(&[width, height]), self.vector(&[columns, rows]));
+        let [width, height, layers] = self.texture_size(&texture, top)?;
+        let [columns, rows, _] = self.texture_size(map, top)?;
+        let texels = self.vector(&[width, height]);
+        let regions = self.vector(&[columns, rows]);
         let grid = self.grid(texels, regions);
         let footprint = self.footprint(sampling, level, grid, layers)?;
         self.for_each_point(footprint, grid, |emitter, point| {
-            let (wrapped, clamped) = (emitter.unary(Op::Fract, point), emitter.unary(Op::Saturate, point));
+            let wrapped = emitter.unary(Op::Fract, point);
+            let clamped = emitter.unary(Op::Saturate, point);
             emitter.mark_region(map, grid, footprint, clamped)?;
             let differs = emitter.compare(Op::FUnordNotEqual, wrapped, clamped);
             let is_outside = emitter.emit(Op::Any, Type::BOOL, &[differs]);
@@ -96,7 +98,8 @@ impl Emitter<'_, '_> {
         let past_last = self.binary(Op::IAdd, last_bit, last_bit);
 
         // The filter reaches half a texel to each side, and an anisotropic one along the slopes as well.
-        let (texel, half) = (self.floats_of(last_bit), self.f32(0.5));
+        let texel = self.floats_of(last_bit);
+        let half = self.f32(0.5);
         let texel = self.vector(&[texel; 2]);
         let mut extent = self.binary(Op::FDiv, texel, grid.texels);
         for slope in slopes.into_iter().flatten() {
@@ -119,7 +122,8 @@ impl Emitter<'_, '_> {
             let in_texels = self.binary(Op::FMul, slope, grid.texels);
             self.emit(Op::Length, Type::F32, &[in_texels])
         });
-        let (minor, major) = (self.binary(Op::NMin, a, b), self.binary(Op::NMax, a, b));
+        let minor = self.binary(Op::NMin, a, b);
+        let major = self.binary(Op::NMax, a, b);
         let ratio = self.float(Type::F32, 1.0 / MAX_ANISOTROPY);
         let narrowest = self.binary(Op::FMul, major, ratio);
         [self.binary(Op::NMax, minor, narrowest), major].map(|length| self.unary(Op::Log2, length))
@@ -135,12 +139,15 @@ impl Emitter<'_, '_> {
         let regions = self.regions_in(footprint.extent, grid);
         let regions = self.binary_with(Op::UMin, regions, MAX_STEPS - 1);
         let steps = self.binary_with(Op::IAdd, regions, 1);
-        let (points, steps) = (self.binary_with(Op::IAdd, steps, 1), self.floats_of(steps));
+        let points = self.binary_with(Op::IAdd, steps, 1);
+        let steps = self.floats_of(steps);
         let step = self.binary(Op::FDiv, footprint.extent, steps);
         let [columns, rows] = [0, 1].map(|axis| self.extract(points, axis));
-        let (count, first) = (self.binary(Op::IMul, columns, rows), self.u32(0));
+        let count = self.binary(Op::IMul, columns, rows);
+        let first = self.u32(0);
 
-        let (header, done) = (self.add_block(), self.add_block());
+        let header = self.add_block();
+        let done = self.add_block();
         let index = self.add_parameter(header, Type::U32);
         self.jump(Edge { target: header, arguments: [first][..].into() });
         self.block = header;
@@ -165,13 +172,15 @@ impl Emitter<'_, '_> {
 
     /// How many whole regions fit in a distance in texture coordinates.
     fn regions_in(&mut self, distance: Value, grid: Grid) -> Value {
-        let (texels, ty) = (self.binary(Op::FMul, distance, grid.texels), self.ty(grid.region_bits));
+        let texels = self.binary(Op::FMul, distance, grid.texels);
+        let ty = self.ty(grid.region_bits);
         let texels = self.emit(Op::ConvertFToUSat, ty, &[texels]);
         self.binary(Op::ShiftRightLogical, texels, grid.region_bits)
     }
 
     fn rounded_index(&mut self, rounding: Op, number: Value, count: Value) -> Value {
-        let (whole, last) = (self.unary(rounding, number), self.last_of(count));
+        let whole = self.unary(rounding, number);
+        let last = self.last_of(count);
         let index = self.emit(Op::ConvertFToUSat, Type::U32, &[whole]);
         self.binary(Op::UMin, index, last)
     }

@@ -172,7 +172,8 @@ impl Emitter<'_, '_> {
             }
             (Model::Heap, Some(slot)) => {
                 let pair = self.types.vector(Type::U32, 2);
-                let (table, member) = (self.address_table(slot, pair), self.u32(0));
+                let table = self.address_table(slot, pair);
+                let member = self.u32(0);
                 let pointer = self.access_chain(table, &[member, handle.index]);
                 Ok(Some(self.load(pointer)))
             }

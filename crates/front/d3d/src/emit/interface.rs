@@ -98,13 +98,14 @@ impl<'s> Context<'s> {
 
     fn built_in_for(&mut self, signature: Signature, element: &Element) -> Result<Option<BuiltIn>> {
         use SystemValue::*;
-        let (stage, is_output) = (self.shader.stage, self.storage(signature) == StorageClass::Output);
+        let stage = self.shader.stage;
+        let is_output = self.storage(signature) == StorageClass::Output;
         let is_attribute = stage == Stage::Vertex && !is_output;
         let is_patch_constant = signature == Signature::Patch && stage != Stage::Mesh;
         let is_side_stream =
             is_output && stage == Stage::Geometry && element.stream != self.options.pipeline.rasterized_stream;
-        let (writes_pixel, feeds_rasterizer) =
-            (is_output && stage == Stage::Pixel, is_output && !matches!(stage, Stage::Hull | Stage::Pixel));
+        let writes_pixel = is_output && stage == Stage::Pixel;
+        let feeds_rasterizer = is_output && !matches!(stage, Stage::Hull | Stage::Pixel);
         Ok(Some(match element.system {
             TessFactor if is_patch_constant => BuiltIn::TessLevelOuter,
             InsideTessFactor if is_patch_constant => BuiltIn::TessLevelInner,
@@ -199,9 +200,11 @@ impl<'s> Context<'s> {
         if element.register == u32::MAX {
             return Err(Error::malformed(format!("the signature element {} has no register", element.name)));
         }
-        let (stage, pipeline) = (self.shader.stage, &self.options.pipeline);
+        let stage = self.shader.stage;
+        let pipeline = &self.options.pipeline;
         let mut location = element.register.saturating_add(self.first_location(signature, element));
-        let (mut first_component, mut shape) = (element.first_column, (element.columns, 0));
+        let mut first_component = element.first_column;
+        let mut shape = (element.columns, 0);
         let mut decorations = Vec::new();
         let moved = pipeline.input_locations.iter().find(|input| element.has_semantic(&input.semantic, input.index));
         if let Some(input) = moved.filter(|_| signature == Signature::Input) {

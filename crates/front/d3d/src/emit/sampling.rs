@@ -144,7 +144,8 @@ impl Emitter<'_, '_> {
     /// `DPdxCoarse` or one of its kin, which Vulkan has for 32 bits only.
     pub fn derivative(&mut self, op: Op, value: Value) -> Result<Value> {
         self.require_quads()?;
-        let (ty, wide) = (self.ty(value), self.adapt(value, Type::F32));
+        let ty = self.ty(value);
+        let wide = self.adapt(value, Type::F32);
         let derivative = self.unary(op, wide);
         Ok(self.adapt(derivative, ty))
     }

@@ -40,7 +40,8 @@ impl Emitter<'_, '_> {
     pub fn system_value(&mut self, system: SystemValue, column: u32) -> Result<Value> {
         use SystemValue::*;
         let stage = self.context.shader.stage;
-        let (is_pixel, has_groups) = (stage == Stage::Pixel, stage.has_thread_groups());
+        let is_pixel = stage == Stage::Pixel;
+        let has_groups = stage.has_thread_groups();
         let (built_in, ty, count) = match system {
             VertexId if stage == Stage::Vertex => return self.without_base(BuiltIn::VertexIndex, StartVertex),
             InstanceId if stage == Stage::Vertex => return self.without_base(BuiltIn::InstanceIndex, StartInstance),
@@ -87,12 +88,14 @@ impl Emitter<'_, '_> {
     }
 
     fn without_base(&mut self, built_in: BuiltIn, base: SystemValue) -> Result<Value> {
-        let (index, base) = (self.load_built_in(built_in, Type::U32, 1), self.system_value(base, 0)?);
+        let index = self.load_built_in(built_in, Type::U32, 1);
+        let base = self.system_value(base, 0)?;
         Ok(self.binary(Op::ISub, index, base))
     }
 
     fn coverage(&mut self) -> Value {
-        let (ty, first) = (self.module.array_type(Type::U32, 1), self.u32(0));
+        let ty = self.module.array_type(Type::U32, 1);
+        let first = self.u32(0);
         let masks = self.context.built_in(self.builder.module, BuiltIn::SampleMask, StorageClass::Input, ty);
         let pointer = self.access_chain(masks, &[first]);
         self.load(pointer)

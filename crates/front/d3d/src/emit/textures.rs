@@ -49,7 +49,8 @@ impl Emitter<'_, '_> {
     /// The image type of a texture, a typed buffer, or an untyped buffer that is made of texels.
     pub(super) fn image_type(&self, handle: &Handle, needs_format: bool) -> Result<ImageType> {
         use ResourceKind::*;
-        let (view, is_storage) = (handle.view, handle.view.class == Class::Uav);
+        let view = handle.view;
+        let is_storage = handle.view.class == Class::Uav;
         let dim = match view.kind {
             Texture1D | Texture1DArray => Dim::Dim1D,
             Texture2D | Texture2DArray | Texture2DMs | Texture2DMsArray | Feedback2D | Feedback2DArray => Dim::Dim2D,
@@ -70,7 +71,8 @@ impl Emitter<'_, '_> {
             Type::I32 => ImageFormat::R32i,
             _ => ImageFormat::R32ui,
         };
-        let (arrayed, multisampled) = (view.kind.is_arrayed(), view.kind.is_multisampled());
+        let arrayed = view.kind.is_arrayed();
+        let multisampled = view.kind.is_multisampled();
         Ok(ImageType { component, dim, depth: 0, arrayed, multisampled, sampled: 1 + u8::from(is_storage), format })
     }
 
@@ -129,7 +131,8 @@ impl Emitter<'_, '_> {
         offsets: &[Value],
         wants_status: bool,
     ) -> Result<Texel> {
-        let (kind, image) = (handle.view.kind, self.image_type(handle, false)?);
+        let kind = handle.view.kind;
+        let image = self.image_type(handle, false)?;
         if kind.is_cube() {
             return Err(handle.misuse("a load"));
         }
@@ -197,13 +200,15 @@ impl Emitter<'_, '_> {
     pub fn texture_size(&mut self, handle: &Handle, level: Value) -> Result<[Value; 3]> {
         let kind = handle.view.kind;
         let count = kind.coordinates() as u32 - u32::from(kind.is_cube());
-        let (image, ty) = (self.image(handle, false)?, self.types.vector(Type::U32, count));
+        let image = self.image(handle, false)?;
+        let ty = self.types.vector(Type::U32, count);
         let mut sizes = match has_levels(handle) {
             true => self.emit(Op::ImageQuerySizeLod, ty, &[image, level]),
             false => self.emit(Op::ImageQuerySize, ty, &[image]),
         };
         if has_levels(handle) && self.values.bits(level) != Some(0) {
-            let (levels, none) = (self.level_count(handle)?, self.zero(ty));
+            let levels = self.level_count(handle)?;
+            let none = self.zero(ty);
             let exists = self.compare(Op::ULessThan, level, levels);
             sizes = self.select(exists, sizes, none);
         }
@@ -246,11 +251,12 @@ impl Emitter<'_, '_> {
     /// The position of a sample in the standard pattern, or zeros if there is no such sample.
     pub fn sample_position(&mut self, count: Value, sample: Value) -> [Value; 2] {
         let table = self.context.sample_positions.unwrap_or_else(|| self.declare_sample_positions());
-        let (exists, is_standard) =
-            (self.compare(Op::ULessThan, sample, count), self.compare_with(Op::ULessThanEqual, count, 16));
-        let (is_known, first) =
-            (self.binary(Op::LogicalAnd, exists, is_standard), self.binary_with(Op::ISub, count, 1));
-        let (index, centre) = (self.add(first, sample), self.u32(0));
+        let exists = self.compare(Op::ULessThan, sample, count);
+        let is_standard = self.compare_with(Op::ULessThanEqual, count, 16);
+        let is_known = self.binary(Op::LogicalAnd, exists, is_standard);
+        let first = self.binary_with(Op::ISub, count, 1);
+        let index = self.add(first, sample);
+        let centre = self.u32(0);
         let index = self.select(is_known, index, centre);
         let pointer = self.access_chain(table, &[index]);
         let position = self.load(pointer);

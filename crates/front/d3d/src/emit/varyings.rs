@@ -67,7 +67,9 @@ impl Emitter<'_, '_> {
     /// Writes the columns of a row that are given. A whole row takes one store.
     pub fn store_varying(&mut self, port: Port, mut values: [Option<Value>; 4]) -> Result<()> {
         let element = self.context.element(port.signature, port.element)?;
-        let (system, ty, swizzle) = (element.system, element.ty, self.context.target_swizzle(port.signature, element));
+        let system = element.system;
+        let ty = element.ty;
+        let swizzle = self.context.target_swizzle(port.signature, element);
         if self.context.storage(port.signature) != StorageClass::Output {
             return Err(Error::malformed("an input is written"));
         }
@@ -94,7 +96,8 @@ impl Emitter<'_, '_> {
         if let Shape::Rows { lanes, first: 0, .. } = varying.shape
             && let Some(row) = values[..lanes as usize].iter().copied().collect::<Option<ValueList>>()
         {
-            let (pointer, row) = (self.row_pointer(port, varying)?, self.vector(&row));
+            let pointer = self.row_pointer(port, varying)?;
+            let row = self.vector(&row);
             self.store(pointer, row);
             return Ok(());
         }
@@ -124,7 +127,9 @@ impl Emitter<'_, '_> {
             Evaluation::Centroid => self.emit(Op::InterpolateAtCentroid, ty, &[pointer]),
             Evaluation::Sample(sample) => self.emit(Op::InterpolateAtSample, ty, &[pointer, sample]),
             Evaluation::Snapped(offsets) => {
-                let (start, bits, step) = (self.u32(0), self.u32(4), self.f32(1.0 / 16.0));
+                let start = self.u32(0);
+                let bits = self.u32(4);
+                let step = self.f32(1.0 / 16.0);
                 let offsets = offsets.map(|offset| {
                     let signed = self.emit(Op::BitFieldSExtract, Type::U32, &[offset, start, bits]);
                     let sixteenths = self.emit(Op::ConvertSToF, Type::F32, &[signed]);

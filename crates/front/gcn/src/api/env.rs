@@ -25,7 +25,8 @@ impl Env {
     /// Reads the text of an env file.
     pub fn parse(text: &str) -> Result<Self> {
         let mut file: EnvFile = parse_json(text)?;
-        let (user_data, memory) = (file.user_data.clone(), std::mem::take(&mut file.memory));
+        let user_data = file.user_data.clone();
+        let memory = std::mem::take(&mut file.memory);
         let state = file.into_state()?;
         state.check()?;
         Ok(Self { state, user_data, memory })

@@ -102,7 +102,8 @@ impl Resource {
     pub fn range(&self, words: &[u32]) -> Option<Range> {
         let (&Resource::Buffer { is_sized, alignment, .. }, &[low, high, ..]) = (self, words) else { return None };
         let base = u64::from(high & 0xffff) << 32 | u64::from(low);
-        let (lead, stride) = (base.checked_rem(alignment.into())?, u64::from(high >> 16 & 0x3fff));
+        let lead = base.checked_rem(alignment.into())?;
+        let stride = u64::from(high >> 16 & 0x3fff);
         let bytes = words.get(2).filter(|_| is_sized).map(|&records| u64::from(records) * stride.max(1));
         Some(Range {
             address: base - lead,

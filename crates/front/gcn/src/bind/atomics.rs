@@ -8,7 +8,8 @@ use crate::words::Words;
 
 /// Gives the old value. For a swap with a comparison, the operands are the new value and then the comparand.
 pub fn update(b: &mut Builder, pointer: Value, scope: Scope, atomic: Atomic, operands: &[Value]) -> Value {
-    let (x, y) = (operands[0], operands[operands.len() - 1]);
+    let x = operands[0];
+    let y = operands[operands.len() - 1];
     match atomic {
         Atomic::Host(op) => relume_lift::atomic(b, op, pointer, scope, &[x]),
         Atomic::CompareSwap => relume_lift::atomic(b, Op::AtomicCompareExchange, pointer, scope, &[x, y]),
@@ -18,9 +19,11 @@ pub fn update(b: &mut Builder, pointer: Value, scope: Scope, atomic: Atomic, ope
 
 /// What an atomic stores in place of the old value.
 pub fn updated(b: &mut Builder, atomic: Atomic, old: Value, operands: &[Value]) -> Value {
-    let (x, y) = (operands[0], operands[operands.len() - 1]);
+    let x = operands[0];
+    let y = operands[operands.len() - 1];
     let ty = b.ty(old);
-    let (zero, one) = (b.zero(ty), b.constant(ty, 1));
+    let zero = b.zero(ty);
+    let one = b.constant(ty, 1);
     let float_test = |b: &mut Builder, op, left, right| {
         let [left, right] =
             [left, right].map(|bits| b.bitcast(if ty == Type::U64 { Type::F64 } else { Type::F32 }, bits));

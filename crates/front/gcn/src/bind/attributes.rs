@@ -97,8 +97,8 @@ impl Attributes {
 
 impl Binder<'_, '_> {
     pub(super) fn interpolate(&mut self, b: &mut Builder, private: Private, op: Value) -> Result<Value> {
-        let (ids, literals) =
-            (b.values.copy_ids(op), smallvec::SmallVec::<[u32; 4]>::from_slice(b.values.literals(op)));
+        let ids = b.values.copy_ids(op);
+        let literals = smallvec::SmallVec::<[u32; 4]>::from_slice(b.values.literals(op));
         if private == Private::Barycentric {
             if !self.attributes.reads_barycentrics && !self.shader.target.has(Feature::Barycentrics) {
                 self.lifted.notice("the target has no barycentrics, so a register that still holds one reads as zero");
@@ -106,7 +106,8 @@ impl Binder<'_, '_> {
             }
             return self.barycentric(b, literals[1], literals[2]);
         }
-        let (attribute, channel) = (self.shader.state.inputs[literals[1] as usize], literals[2]);
+        let attribute = self.shader.state.inputs[literals[1] as usize];
+        let channel = literals[2];
         let is_constant = attribute.flat || attribute.param.is_none() || (attribute.point_coord && channel >= 2);
         match private {
             Private::Coefficient => self.coefficient(b, attribute, channel, literals[3]),
@@ -143,7 +144,8 @@ impl Binder<'_, '_> {
             self.shader.target.require(Feature::Barycentrics, "interpolating with computed weights")?;
         }
         let variable = *self.attributes.variables[param as usize].get_or_insert_with(|| {
-            let (mut ty, mut kinds) = (b.types.vector(Type::F32, 4), Vec::new());
+            let mut ty = b.types.vector(Type::F32, 4);
+            let mut kinds = Vec::new();
             match declaration {
                 Declaration::Flat => kinds.push(Kind::Flat),
                 Declaration::PerVertex => (ty, kinds) = (b.array_type(ty, 3), vec![Kind::PerVertexKHR]),
@@ -180,7 +182,8 @@ impl Binder<'_, '_> {
             P0 => at_vertex(b, 0),
             _ if attribute.flat => b.f32(0.0),
             _ => {
-                let (there, origin) = (at_vertex(b, which + 1), at_vertex(b, 0));
+                let there = at_vertex(b, which + 1);
+                let origin = at_vertex(b, 0);
                 b.binary(Op::FSub, there, origin)
             }
         })

@@ -70,7 +70,8 @@ impl Request<'_> {
 
 impl Binder<'_, '_> {
     pub(super) fn buffer(&mut self, b: &mut Builder, op: Value, inst: &Instruction) -> Result<Option<Value>> {
-        let (action, ids) = (Action::of(inst)?, SmallVec::<[Value; 12]>::from_slice(b.values.ids(op)));
+        let action = Action::of(inst)?;
+        let ids = SmallVec::<[Value; 12]>::from_slice(b.values.ids(op));
         let is_coherent = !action.writes() && is_coherent_load(inst);
         let usage = Usage { is_written: action.writes(), sees_writes: true, is_coherent };
         let request = Request { inst, action, ids: &ids, ty: b.ty(op), usage };
@@ -137,13 +138,15 @@ impl Binder<'_, '_> {
         handle: &Handle,
         id: DescriptorId,
     ) -> Result<Option<Value>> {
-        let (ids, format) = (request.ids, self.format(request, self.handles.descriptors[id].words.get(3))?);
+        let ids = request.ids;
+        let format = self.format(request, self.handles.descriptors[id].words.get(3))?;
         let adds_lane = self.field(id, 3, ADDS_LANE)? != 0;
         if adds_lane && self.shader.state.scratch_bytes_per_lane > 0 {
             return self.scratch(b, request, format);
         }
         let layout = self.field(id, 1, STRIDE | SWIZZLED)?;
-        let (stride, is_swizzled) = ((layout & STRIDE) >> 16, layout & SWIZZLED != 0);
+        let stride = (layout & STRIDE) >> 16;
+        let is_swizzled = layout & SWIZZLED != 0;
         let mut index = ids[slot::INDEX];
         if adds_lane {
             self.needs_wave = true;
@@ -213,7 +216,8 @@ impl Binder<'_, '_> {
         request: &Request,
         last_word: Option<&Origin>,
     ) -> Result<Option<Value>> {
-        let (ids, format) = (request.ids, self.format(request, last_word)?);
+        let ids = request.ids;
+        let format = self.format(request, last_word)?;
         if last_word.map(|word| self.guest.read(word, ADDS_LANE)).transpose()?.is_some_and(|bit| bit != 0) {
             if self.shader.state.scratch_bytes_per_lane == 0 {
                 return Err(Error::new(ErrorKind::Guest, "it uses scratch memory, and the stage has none"));
@@ -223,12 +227,12 @@ impl Binder<'_, '_> {
         self.lifted
             .notice("a V# that is computed is taken to be unswizzled, and only the first byte of an access is checked");
         let words = &ids[slot::BUFFER];
-        let (memory, stride) =
-            (self.device(b, [words[0], words[1]], request.usage)?, b.bit_field(words[1], 16, 14, false));
+        let memory = self.device(b, [words[0], words[1]], request.usage)?;
+        let stride = b.bit_field(words[1], 16, 14, false);
         let is_inside = is_in_range(b, request, ids[slot::INDEX], stride, request.inst.has_index());
         b.only_if(is_inside, request.ty, |b| {
-            let (record, within) =
-                (b.binary(Op::IMul, ids[slot::INDEX], stride), b.add(ids[slot::OFFSET], ids[slot::SCALAR_OFFSET]));
+            let record = b.binary(Op::IMul, ids[slot::INDEX], stride);
+            let within = b.add(ids[slot::OFFSET], ids[slot::SCALAR_OFFSET]);
             let computed = b.add(record, within);
             let address = Address::new(b, computed, request.fixed_offset());
             let (memory, address) = rebased(b, memory, address);
@@ -261,10 +265,8 @@ impl Binder<'_, '_> {
         if handle.options.is_empty() {
             let base = [base[0], b.and(base[1], 0xffff)];
             let pointer = b.add_wide(base, [low, high]);
-            let (memory, address) = (
-                self.device(b, pointer, request.usage)?,
-                Address::new(b, ids[slot::SCALAR_OFFSET], request.fixed_offset()),
-            );
+            let memory = self.device(b, pointer, request.usage)?;
+            let address = Address::new(b, ids[slot::SCALAR_OFFSET], request.fixed_offset());
             let (memory, address) = rebased(b, memory, address);
             return request.perform(b, memory, address, format);
         }
@@ -278,8 +280,11 @@ impl Binder<'_, '_> {
     }
 
     pub(super) fn scalar_load(&mut self, b: &mut Builder, op: Value) -> Result<Option<Value>> {
-        let ([handle, _], ids, fixed) = (self.handles.of(op), b.values.copy_ids(op), b.values.literals(op)[1]);
-        let (offset, is_sized) = (ids[ids.len() - 1], Private::of(&b.values, op) == Some(Private::ScalarBufferLoad));
+        let [handle, _] = self.handles.of(op);
+        let ids = b.values.copy_ids(op);
+        let fixed = b.values.literals(op)[1];
+        let offset = ids[ids.len() - 1];
+        let is_sized = Private::of(&b.values, op) == Some(Private::ScalarBufferLoad);
         let name = |error: Error| error.about("a scalar load");
         if !handle.options.is_empty() {
             let loaded = self.for_options(b, handle, Type::U32, |this, b, descriptor| {
@@ -293,7 +298,8 @@ impl Binder<'_, '_> {
         let memory = self.device(b, [ids[0], ids[1]], Usage::default()).map_err(name)?;
         let mut is_inside = b.bool(true);
         if is_sized {
-            let (stride, start) = (b.bit_field(ids[1], 16, 14, false), b.add(offset, fixed));
+            let stride = b.bit_field(ids[1], 16, 14, false);
+            let start = b.add(offset, fixed);
             let stride = b.binary(Op::UMax, stride, 1);
             let record = b.binary(Op::UDiv, start, stride);
             is_inside = b.compare(Op::ULessThan, record, ids[2]);
@@ -312,18 +318,20 @@ fn displaced(b: &mut Builder, handle: &Handle, computed: Value, bytes: u32) -> A
 /// Moves the low bits of a device address into the offset, where loads of bytes look for them.
 fn rebased(b: &mut Builder, memory: Memory, address: Address) -> (Memory, Address) {
     let Memory::Device { pages, base: [low, high] } = memory else { return (memory, address) };
-    let (lead, bytes) = (b.and(low, 3), b.shl(address.units, address.unit_bits));
+    let lead = b.and(low, 3);
+    let bytes = b.shl(address.units, address.unit_bits);
     let computed = b.add(bytes, lead);
     (Memory::Device { pages, base: [b.and(low, !3u32), high] }, Address::new(b, computed, address.bytes))
 }
 
 /// The guest's own range check, for the first byte of an access.
 fn is_in_range(b: &mut Builder, request: &Request, index: Value, stride: Value, is_indexed: bool) -> Value {
-    let (ids, records) = (request.ids, request.ids[slot::BUFFER.start + 2]);
+    let ids = request.ids;
+    let records = request.ids[slot::BUFFER.start + 2];
     let offset = b.add(ids[slot::OFFSET], request.fixed_offset());
     let byte = b.add(offset, ids[slot::SCALAR_OFFSET]);
-    let (has_byte, mut has_record) =
-        (b.compare(Op::ULessThan, byte, records), b.compare(Op::ULessThan, index, records));
+    let has_byte = b.compare(Op::ULessThan, byte, records);
+    let mut has_record = b.compare(Op::ULessThan, index, records);
     if is_indexed {
         let is_in_record = b.compare(Op::ULessThan, offset, stride);
         has_record = b.both(has_record, is_in_record);
@@ -341,11 +349,15 @@ fn swizzled(
     [index, offset]: [Value; 2],
     [stride, sizes, lead]: [u32; 3],
 ) -> Result<Option<Value>> {
-    let (element_size, index_stride) = (2u32 << (sizes & 3), 8u32 << (sizes >> 2));
+    let element_size = 2u32 << (sizes & 3);
+    let index_stride = 8u32 << (sizes >> 2);
     let address_of = |b: &mut Builder, more: u32| {
-        let (offset, group) = (b.add(offset, more), b.binary(Op::UDiv, index, index_stride));
-        let (group, element) = (b.binary(Op::IMul, group, stride), b.and(offset, !(element_size - 1)));
-        let (row, column) = (b.add(group, element), b.and(index, index_stride - 1));
+        let offset = b.add(offset, more);
+        let group = b.binary(Op::UDiv, index, index_stride);
+        let group = b.binary(Op::IMul, group, stride);
+        let element = b.and(offset, !(element_size - 1));
+        let row = b.add(group, element);
+        let column = b.and(index, index_stride - 1);
         let terms = [
             b.binary(Op::IMul, row, index_stride),
             b.binary(Op::IMul, column, element_size),
@@ -365,7 +377,8 @@ fn swizzled(
     };
     let mut words = ValueList::new();
     for word in 0..bytes / 4 {
-        let (address, data) = (address_of(b, 4 * word), request.ids.get(slot::DATA + word as usize..).unwrap_or(&[]));
+        let address = address_of(b, 4 * word);
+        let data = request.ids.get(slot::DATA + word as usize..).unwrap_or(&[]);
         words.extend(memory.access(b, address, word_action, data)?);
     }
     Ok((request.ty != Type::VOID).then(|| b.vector(&words)))

@@ -15,10 +15,11 @@ const MAJOR: u32 = 3;
 const CENTER: f32 = 1.5;
 
 pub fn lower(b: &mut Builder, op: Value) -> Value {
-    let (ids, part) = (b.values.copy_ids(op), b.values.literals(op)[1]);
+    let ids = b.values.copy_ids(op);
+    let part = b.values.literals(op)[1];
     let [x, y, z] = [ids[0], ids[1], ids[2]];
-    let ([size_x, size_y, size_z], [minus_x, minus_y, minus_z]) =
-        ([x, y, z].map(|axis| b.unary(Op::FAbs, axis)), [x, y, z].map(|axis| b.unary(Op::FNegate, axis)));
+    let [size_x, size_y, size_z] = [x, y, z].map(|axis| b.unary(Op::FAbs, axis));
+    let [minus_x, minus_y, minus_z] = [x, y, z].map(|axis| b.unary(Op::FNegate, axis));
     // For each major axis, the result on its positive and on its negative face.
     let faces = match part {
         FACE => [0.0, 2.0, 4.0].map(|face| [b.f32(face), b.f32(face + 1.0)]),
@@ -30,8 +31,10 @@ pub fn lower(b: &mut Builder, op: Value) -> Value {
         let is_negative = b.compare(Op::FOrdLessThan, ids[axis], 0.0);
         b.choose(is_negative, faces[axis][1], faces[axis][0])
     });
-    let (others, is_y) = (b.binary(Op::NMax, size_x, size_y), b.compare(Op::FOrdGreaterThanEqual, size_y, size_x));
-    let (is_z, otherwise) = (b.compare(Op::FOrdGreaterThanEqual, size_z, others), b.choose(is_y, on_y, on_x));
+    let others = b.binary(Op::NMax, size_x, size_y);
+    let is_y = b.compare(Op::FOrdGreaterThanEqual, size_y, size_x);
+    let is_z = b.compare(Op::FOrdGreaterThanEqual, size_z, others);
+    let otherwise = b.choose(is_y, on_y, on_x);
     b.choose(is_z, on_z, otherwise)
 }
 
@@ -78,8 +81,8 @@ pub fn direction(b: &mut Builder, s: Value, t: Value, face: Value) -> [Value; 3]
 
 /// The vector with these components along a face and towards it.
 pub fn on_face(b: &mut Builder, s: Value, t: Value, height: f32, face: Value) -> [Value; 3] {
-    let ([minus_s, minus_t], [up, down]) =
-        ([s, t].map(|axis| b.unary(Op::FNegate, axis)), [height, -height].map(|x| b.f32(x)));
+    let [minus_s, minus_t] = [s, t].map(|axis| b.unary(Op::FNegate, axis));
+    let [up, down] = [height, -height].map(|x| b.f32(x));
     let faces = [
         [up, minus_t, minus_s],
         [down, minus_t, s],

@@ -30,7 +30,8 @@ struct Window {
 
 impl Window {
     fn access(self, b: &mut Builder, at: Value, offset: u32, action: Action, data: &[Value]) -> Result<ValueList> {
-        let (within, count) = (b.add(at, offset), action.results(true));
+        let within = b.add(at, offset);
+        let count = action.results(true);
         let is_inside = if let Some(size) = self.size { b.compare(Op::ULessThan, within, size) } else { b.bool(true) };
         let ty = if count == 0 { Type::VOID } else { b.types.vector(Type::U32, count) };
         let words = b.only_if(is_inside, ty, |b| {
@@ -44,8 +45,11 @@ impl Window {
 
 impl Binder<'_, '_> {
     pub(super) fn data_share(&mut self, b: &mut Builder, op: Value, inst: &Instruction) -> Result<Option<Value>> {
-        let (action, ids, ty) = (Action::of(inst)?, b.values.copy_ids(op), b.ty(op));
-        let (window, mut at) = (self.window(b, inst, action, ids[slot::SCALAR_OFFSET])?, ids[slot::OFFSET]);
+        let action = Action::of(inst)?;
+        let ids = b.values.copy_ids(op);
+        let ty = b.ty(op);
+        let window = self.window(b, inst, action, ids[slot::SCALAR_OFFSET])?;
+        let mut at = ids[slot::OFFSET];
         let mut data = ValueList::from_slice(&ids[slot::DATA..]);
         match action {
             Action::Count(step) => return self.count(b, inst, window, &ids, step),
@@ -64,7 +68,8 @@ impl Binder<'_, '_> {
             _ => {}
         }
         b.only_if(ids[slot::EXEC], ty, |b| {
-            let (mut words, offsets) = (ValueList::new(), data_share_offsets(inst));
+            let mut words = ValueList::new();
+            let offsets = data_share_offsets(inst);
             let share = data.len() / offsets.len();
             for (part, &offset) in offsets.iter().enumerate() {
                 words.extend(window.access(b, at, offset, action, &data[part * share..][..share])?);
@@ -74,7 +79,8 @@ impl Binder<'_, '_> {
     }
 
     pub(super) fn write_data_share(&mut self, b: &mut Builder, op: Value) -> Result<Option<Value>> {
-        let (ids, memory) = (b.values.copy_ids(op), self.local_data_share(b)?);
+        let ids = b.values.copy_ids(op);
+        let memory = self.local_data_share(b)?;
         let address = Address::new(b, ids[1], 0);
         b.only_if(ids[0], Type::VOID, |b| memory.store(b, address, 4, ids[2]).map(|()| None))
     }
@@ -88,7 +94,8 @@ impl Binder<'_, '_> {
         ids: &[Value],
         action: Action,
     ) -> Result<()> {
-        let (register, offset) = (ids[slot::OFFSET], b.u32(inst.share_offset()));
+        let register = ids[slot::OFFSET];
+        let offset = b.u32(inst.share_offset());
         let (at, distance) = match inst.flag(PACKED_DISTANCE) {
             true => (b.and(register, 0x1_ffff), b.bit_field(register, 17, 15, true)),
             false => (register, b.bit_field(offset, 0, 15, true)),
@@ -127,7 +134,8 @@ impl Binder<'_, '_> {
     }
 
     fn local_data_share(&mut self, b: &mut Builder) -> Result<Memory> {
-        let (bytes, is_wide) = (self.local_bytes(), self.shader.program.uses.wide_local_atomics);
+        let bytes = self.local_bytes();
+        let is_wide = self.shader.program.uses.wide_local_atomics;
         let (element, count) = if is_wide { (Type::U64, bytes.div_ceil(8)) } else { (Type::U32, bytes.div_ceil(4)) };
         let is_private = self.shader.state.stage != Stage::Compute;
         if bytes == 0 {
@@ -146,7 +154,8 @@ impl Binder<'_, '_> {
             let variable = b.add_global(StorageClass::Workgroup, ty, "lds", &[]);
             if is_wide {
                 // Changing half of an undefined pair would leave all of it undefined.
-                let (zeros, literals) = (b.zero(ty), b.values.literals(variable).to_vec());
+                let zeros = b.zero(ty);
+                let literals = b.values.literals(variable).to_vec();
                 b.values.rewrite(variable, Op::Variable, &[zeros], &literals);
             }
             variable
@@ -163,12 +172,11 @@ impl Binder<'_, '_> {
         ids: &[Value],
         step: i32,
     ) -> Result<Option<Value>> {
-        let (exec, zero) = (ids[slot::EXEC], b.u32(0));
+        let exec = ids[slot::EXEC];
+        let zero = b.u32(0);
         let add = |b: &mut Builder, lanes| {
-            let (action, amount) = (
-                Action::Atomic { atomic: Atomic::Host(Op::AtomicIAdd), words: 1 },
-                b.binary(Op::IMul, lanes, step as u32),
-            );
+            let action = Action::Atomic { atomic: Atomic::Host(Op::AtomicIAdd), words: 1 };
+            let amount = b.binary(Op::IMul, lanes, step as u32);
             window.access(b, zero, inst.share_offset(), action, &[amount]).map(|old| old.first().copied())
         };
         if self.shader.state.stage == Stage::Vertex {
@@ -180,7 +188,8 @@ impl Binder<'_, '_> {
             let bits = Private::Ballot.emit(b, Type::U32, &[exec], &[half]);
             b.unary(Op::BitCount, bits)
         });
-        let (lanes, own) = (b.add(low, high), Private::Lane.emit(b, Type::U32, &[], &[]));
+        let lanes = b.add(low, high);
+        let own = Private::Lane.emit(b, Type::U32, &[], &[]);
         let first = Private::FirstLane.emit(b, Type::U32, &[own, exec], &[]);
         let is_first = b.compare(Op::IEqual, own, first);
         let old = b.only_if(is_first, Type::U32, |b| add(b, lanes))?;

@@ -51,7 +51,8 @@ impl Format {
 
     /// The byte offset and size of what holds a channel, and the channel's first bit there.
     fn place(self, channel: usize) -> (u32, u32, u32) {
-        let (bit, width) = (self.widths[..channel].iter().sum::<u32>(), self.widths[channel]);
+        let bit = self.widths[..channel].iter().sum::<u32>();
+        let width = self.widths[channel];
         if width % 8 == 0 { (bit / 8, width / 8, 0) } else { (0, 4, bit) }
     }
 
@@ -61,7 +62,8 @@ impl Format {
         let channel = |index: u32| match (self.selects >> (3 * index) & 7) as usize {
             _ if self.widths.is_empty() => Ok(b.u32(0)),
             select @ 4.. if select - 4 < self.widths.len() => {
-                let ((offset, bytes, bit), width) = (self.place(select - 4), self.widths[select - 4]);
+                let (offset, bytes, bit) = self.place(select - 4);
+                let width = self.widths[select - 4];
                 let mut bits = memory.load(b, address.plus(offset), bytes, self.is_signed)?;
                 if width < 8 * bytes {
                     bits = b.bit_field(bits, bit, width, self.is_signed);
@@ -115,7 +117,8 @@ impl Format {
                 memory.store(b, address.plus(offset), bytes, bits)?;
                 continue;
             }
-            let (bit, bits) = (bit + offset % 4 * 8, b.bit_field(bits, 0, width, false));
+            let bit = bit + offset % 4 * 8;
+            let bits = b.bit_field(bits, 0, width, false);
             let placed = b.shl(bits, bit);
             packed = b.or(packed, placed);
             if bit + width == 32 {
@@ -127,7 +130,8 @@ impl Format {
     }
 
     fn encode(self, b: &mut Builder, word: Value, width: u32) -> Value {
-        let (number, highest) = (b.bitcast(Type::F32, word), self.highest(width));
+        let number = b.bitcast(Type::F32, word);
+        let highest = self.highest(width);
         let convert = if self.is_signed { Op::ConvertFToSSat } else { Op::ConvertFToUSat };
         let integer = match (self.number, width) {
             (Number::Integer | Number::Float, 32) => return word,

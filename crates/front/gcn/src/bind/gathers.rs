@@ -47,11 +47,14 @@ impl Binder<'_, '_> {
             return Err(Error::unsupported("a cube, or a sampler with a bias, gathers from the first level only"));
         }
         let level = self.nearest_level(b, access, addresses, sampled, sampler)?;
-        let (sizes, level) = (float_sizes(b, access, level), b.emit(Op::ConvertUToF, Type::F32, &[level]));
+        let sizes = float_sizes(b, access, level);
+        let level = b.emit(Op::ConvertUToF, Type::F32, &[level]);
         let corner = [0, 1].map(|axis| {
             let texels = b.binary(Op::FMul, addresses.coordinates[axis], sizes[axis]);
-            let (between, offsets) = (b.binary(Op::FSub, texels, 0.5), addresses.offsets.unwrap_or_else(|| b.u32(0)));
-            let (first, offset) = (b.unary(Op::Floor, between), b.bit_field(offsets, 8 * axis as u32, 6, true));
+            let between = b.binary(Op::FSub, texels, 0.5);
+            let offsets = addresses.offsets.unwrap_or_else(|| b.u32(0));
+            let first = b.unary(Op::Floor, between);
+            let offset = b.bit_field(offsets, 8 * axis as u32, 6, true);
             let offset = b.emit(Op::ConvertSToF, Type::F32, &[offset]);
             b.binary(Op::FAdd, first, offset)
         });
@@ -83,7 +86,8 @@ impl Binder<'_, '_> {
     ) -> Result<Value> {
         let mut level = addresses.level.unwrap_or_else(|| b.f32(0.0));
         if addresses.level.is_none() && self.shader.state.stage == Stage::Fragment {
-            let (position, ty) = (b.vector(&addresses.coordinates[..2]), b.types.vector(Type::F32, 2));
+            let position = b.vector(&addresses.coordinates[..2]);
+            let ty = b.types.vector(Type::F32, 2);
             let levels = b.emit(Op::ImageQueryLod, ty, &[sampled, position]);
             let computed = b.extract(levels, 1);
             level = addresses.bias.map_or(computed, |bias| b.binary(Op::FAdd, computed, bias));
@@ -93,7 +97,8 @@ impl Binder<'_, '_> {
         let [least, most] = [bounds & 0xfff, bounds >> 12].map(|bound| bound as f32 / 256.0);
         let bounded = b.clamp_float(level, least.min(most), most);
         let rounded = b.binary(Op::FAdd, bounded, 0.5);
-        let (whole, last) = (b.emit(Op::ConvertFToU, Type::U32, &[rounded]), access.last_level(b));
+        let whole = b.emit(Op::ConvertFToU, Type::U32, &[rounded]);
+        let last = access.last_level(b);
         Ok(b.binary(Op::UMin, whole, last))
     }
 }

@@ -106,19 +106,22 @@ impl Handles {
     pub fn needs(&self, values: &Values, load: Value) -> Option<ValueList> {
         Private::of(values, load)
             .filter(|private| matches!(private, Private::ScalarLoad | Private::ScalarBufferLoad))?;
-        let ([handle, _], ids) = (self.of(load), values.ids(load));
+        let [handle, _] = self.of(load);
+        let ids = values.ids(load);
         let used = if handle.options.is_empty() { ids } else { &ids[ids.len() - 1..] };
         Some(used.iter().copied().chain(handle.choice).chain(handle.offset).collect())
     }
 }
 
 fn leaves(module: &Module, value: Value, of: &mut dyn FnMut(Value) -> Option<Origin>) -> Option<Origin> {
-    let (ids, literals) = (module.values.ids(value), module.values.literals(value));
+    let ids = module.values.ids(value);
+    let literals = module.values.literals(value);
     match Private::of(&module.values, value)? {
         Private::UserData => Some(Origin::UserData(literals[1])),
         Private::ScalarLoad | Private::ScalarBufferLoad => {
             let offset = literals[1].wrapping_add(module.values.bits(*ids.last()?)? as u32) & !3;
-            let (low, high) = (module.values.uncast(ids[0]), ids[1]);
+            let low = module.values.uncast(ids[0]);
+            let high = ids[1];
             let (low, high, more) = match split_sum(&module.values, [low, high]) {
                 Some((high, [low, more])) if module.values.is_constant(more) => {
                     (of(low)?, high.origin(of)?, module.values.bits(more)?)
@@ -184,7 +187,8 @@ impl Search<'_> {
             }
             _ if inst.is_addr64() => [self.handle(&ids[slot::BUFFER][..2]), self.handle(&ids[address])],
             _ => {
-                let (words, last) = (&ids[slot::BUFFER], ids[slot::BUFFER.end - 1]);
+                let words = &ids[slot::BUFFER];
+                let last = ids[slot::BUFFER.end - 1];
                 let handle = self.handle(words);
                 if self.handles.handles[handle].options.is_empty() {
                     self.handles.formats.extend(self.tracer.origin(self.module, last).map(|origin| (op, origin)));
@@ -245,7 +249,8 @@ impl Search<'_> {
 
     /// A table and a sign-extended offset into it. An index into an array of descriptors is not negative.
     fn split_table_pointer(&self, [low, high]: [Value; 2]) -> Option<([Origin; 2], Option<Value>)> {
-        let (values, of) = (&self.module.values, |word| self.tracer.origin(self.module, word));
+        let values = &self.module.values;
+        let of = |word| self.tracer.origin(self.module, word);
         let (High::Word(high), terms) = split_sum(values, [low, high])? else { return None };
         let (table_high, signs) = match values.operands_of(high, Op::IAdd) {
             Some([x, y]) => of(x).map(|origin| (origin, y)).or_else(|| Some((of(y)?, x)))?,
@@ -298,7 +303,8 @@ impl Search<'_> {
         }
         Private::of(values, word)
             .filter(|private| matches!(private, Private::ScalarLoad | Private::ScalarBufferLoad))?;
-        let (ids, mut fixed) = (values.ids(word), values.literals(word)[1]);
+        let ids = values.ids(word);
+        let mut fixed = values.literals(word)[1];
         let pointer = self.split_pointer([ids[0], ids[1]]).or_else(|| self.split_table_pointer([ids[0], ids[1]]))?;
         let (base, computed) = match (pointer, *ids.last()?) {
             ((base, None), offset) => (base, offset),
@@ -315,13 +321,15 @@ impl Search<'_> {
     fn vector_table_load(&self, read: Value, component: u32) -> Option<([Origin; 2], Value, i64)> {
         let values = &self.module.values;
         Private::Read.literals(values, read)?;
-        let (inst, ids) = (self.shader.instruction_of(values, read), values.ids(read));
+        let inst = self.shader.instruction_of(values, read);
+        let ids = values.ids(read);
         let is_plain =
             inst.encoding == Encoding::Mubuf && inst.is_addr64() && matches!(Action::of(inst), Ok(Action::Load { .. }));
         if !is_plain {
             return None;
         }
-        let (low, high) = (ids[slot::INDEX], ids[slot::OFFSET]);
+        let low = ids[slot::INDEX];
+        let high = ids[slot::OFFSET];
         if values.bits(high) != Some(0) && extended_word(values, high) != Some(low) {
             return None;
         }

@@ -70,7 +70,8 @@ impl Access<'_> {
 
     /// The extent of a level, and then the layers.
     pub fn size(&self, b: &mut Builder, level: Value) -> Value {
-        let (image, ty) = (self.load_image(b), b.types.vector(Type::U32, self.coordinates() as u32));
+        let image = self.load_image(b);
+        let ty = b.types.vector(Type::U32, self.coordinates() as u32);
         match self.image.multisampled {
             true => b.emit(Op::ImageQuerySize, ty, &[image]),
             false => b.emit(Op::ImageQuerySizeLod, ty, &[image, level]),
@@ -80,7 +81,9 @@ impl Access<'_> {
 
 impl Binder<'_, '_> {
     pub(super) fn image(&mut self, b: &mut Builder, op: Value, inst: &Instruction) -> Result<Option<Value>> {
-        let (action, ids, ty) = (ImageAction::of(inst)?, b.values.ids(op).to_vec(), b.ty(op));
+        let action = ImageAction::of(inst)?;
+        let ids = b.values.ids(op).to_vec();
+        let ty = b.ty(op);
         let [image, sampler] = self.handles.of(op);
         // Inactive lanes take part in derivatives.
         let has_derivatives = matches!(
@@ -123,7 +126,8 @@ impl Binder<'_, '_> {
         if is_load && !image.multisampled && FMASK_FORMATS.contains(&(self.field(descriptor, 1, DATA_FORMAT)? >> 20)) {
             return Ok(PLAIN_FMASK.map(|word| b.u32(word)));
         }
-        let (element, addresses) = (self.element(b, handle)?, &ids[slot::IMAGE_DATA.end..]);
+        let element = self.element(b, handle)?;
+        let addresses = &ids[slot::IMAGE_DATA.end..];
         let usage = Usage { is_written: action.writes(), sees_writes: true, is_coherent: is_load && inst.is_glc() };
         if !action.has_sampler() && action != ImageAction::Size {
             self.lifted.require("robustImageAccess2");
@@ -140,8 +144,10 @@ impl Binder<'_, '_> {
             return at_level(self, b, 0);
         }
         // A storage image has one level, so each gets a binding.
-        let (level, count) = (addresses[coordinates_of(image)], self.levels(descriptor)?);
-        let (is_inside, ty) = (b.compare(Op::ULessThan, level, count), b.types.vector(Type::U32, 4));
+        let level = addresses[coordinates_of(image)];
+        let count = self.levels(descriptor)?;
+        let is_inside = b.compare(Op::ULessThan, level, count);
+        let ty = b.types.vector(Type::U32, 4);
         let known = b.values.bits(level).map(|level| level.min(u64::from(count) - 1) as u32);
         let texel = b.only_if(is_inside, ty, |b| {
             branch_over(b, level, if known.is_some() { 1 } else { count as usize }, ty, |b, arm| {
@@ -258,7 +264,8 @@ impl Binder<'_, '_> {
     fn load_texel(&mut self, b: &mut Builder, access: &Access, has_level: bool, form: Texel) -> Result<[Value; 4]> {
         let (ids, literals) = texel_operands(b, access, has_level);
         let op = if access.image.sampled == STORAGE { Op::ImageRead } else { Op::ImageFetch };
-        let (ty, texel_type) = (access.image.component, b.types.vector(access.image.component, 4));
+        let ty = access.image.component;
+        let texel_type = b.types.vector(access.image.component, 4);
         let texel = b.emit_with(op, texel_type, &ids, literals.as_slice());
         if let Texel::Packed { is_signed } = form {
             let bytes = self.texel_size(access.descriptor)?;
@@ -275,7 +282,8 @@ impl Binder<'_, '_> {
     }
 
     fn store_texel(&mut self, b: &mut Builder, access: &Access, form: Texel, data: &[Value]) -> Result<[Value; 4]> {
-        let (mut data, zero) = (data.iter().copied(), b.u32(0));
+        let mut data = data.iter().copied();
+        let zero = b.u32(0);
         let mut registers =
             [0, 1, 2, 3].map(|channel| access.inst.has_channel(channel).then(|| data.next()).flatten().unwrap_or(zero));
         if form != Texel::Converted {
@@ -317,7 +325,8 @@ fn signed(b: &mut Builder, words: &[Value]) -> Value {
 /// The image, the coordinates and perhaps a level or sample, with the mask that says which.
 fn texel_operands(b: &mut Builder, access: &Access, has_level: bool) -> (ValueList, Option<u32>) {
     let (coordinates, rest) = access.addresses.split_at(access.coordinates());
-    let (mut ids, zero) = (ValueList::from_slice(&[access.load_image(b), signed(b, coordinates)]), b.u32(0));
+    let mut ids = ValueList::from_slice(&[access.load_image(b), signed(b, coordinates)]);
+    let zero = b.u32(0);
     let (operand, word) = match (access.image.multisampled, access.image.sampled) {
         (true, _) => (ImageOperands::SAMPLE, rest[0]),
         (false, STORAGE) => return (ids, None),
@@ -330,10 +339,8 @@ fn texel_operands(b: &mut Builder, access: &Access, has_level: bool) -> (ValueLi
 fn texel_atomic(b: &mut Builder, access: &Access, atomic: Atomic, words: usize, data: &[Value]) -> [Value; 4] {
     let (coordinates, rest) = access.addresses.split_at(access.coordinates());
     let sample = if access.image.multisampled { rest[0] } else { b.u32(0) };
-    let (operands, ty) = (
-        [access.pointer, signed(b, coordinates), sample],
-        b.types.pointer(StorageClass::Image, access.image.component),
-    );
+    let operands = [access.pointer, signed(b, coordinates), sample];
+    let ty = b.types.pointer(StorageClass::Image, access.image.component);
     let pointer = b.emit(Op::ImageTexelPointer, ty, &operands);
     if access.is_indexed {
         b.mark_non_uniform(pointer);
@@ -348,7 +355,8 @@ fn texel_atomic(b: &mut Builder, access: &Access, atomic: Atomic, words: usize, 
 
 /// Width, height, depth or layers, and levels.
 fn sizes(b: &mut Builder, access: &Access) -> [Value; 4] {
-    let (size, mut channels) = (access.size(b, access.addresses[0]), [b.u32(1); 4]);
+    let size = access.size(b, access.addresses[0]);
+    let mut channels = [b.u32(1); 4];
     for (axis, channel) in (0..).zip(&mut channels[..access.coordinates()]) {
         *channel = b.extract(size, axis);
     }

@@ -94,7 +94,8 @@ impl Memory {
                 let offset = [b.shl(word, 2), b.u32(0)];
                 let [low, high] = b.add_wide(base, offset);
                 let page = device_page(b, pages, [low, high]);
-                let (bits, within) = (b.or(page[0], page[1]), b.and(low, (1 << PAGE_BITS) - 4));
+                let bits = b.or(page[0], page[1]);
+                let within = b.and(low, (1 << PAGE_BITS) - 4);
                 let is_mapped = b.compare(Op::INotEqual, bits, 0);
                 b.only_if(is_mapped, ty, |b| {
                     let within = [within, b.u32(0)];
@@ -110,12 +111,14 @@ impl Memory {
         if let Memory::Array { variable, words, is_wide } = self {
             // No branch is needed, since any word of the array may be read.
             let word = address.word(b);
-            let (is_inside, index) = (b.compare(Op::ULessThan, word, words), b.binary(Op::UMin, word, words - 1));
+            let is_inside = b.compare(Op::ULessThan, word, words);
+            let index = b.binary(Op::UMin, word, words - 1);
             let index = b.shr(index, u32::from(is_wide));
             let pointer = b.access_chain(variable, &[index]);
             let mut loaded = b.load(pointer);
             if is_wide {
-                let ([low, high], is_odd) = (b.halves(loaded), is_odd(b, word));
+                let [low, high] = b.halves(loaded);
+                let is_odd = is_odd(b, word);
                 loaded = b.select(is_odd, high, low);
             }
             return Ok(b.choose(is_inside, loaded, 0));
@@ -202,9 +205,12 @@ fn aligned_bit(b: &mut Builder, address: Address, bytes: u32) -> Value {
 
 /// Other lanes may write the rest of the word meanwhile, so shared words are changed by atomics.
 fn store_part(b: &mut Builder, pointer: Value, address: Address, bytes: u32, word: Value) {
-    let (bit, ones) = (aligned_bit(b, address, bytes), b.u32(u32::MAX >> (32 - 8 * bytes.min(4))));
-    let (field, part) = (b.shl(ones, bit), b.and(word, ones));
-    let (others, placed) = (b.unary(Op::Not, field), b.shl(part, bit));
+    let bit = aligned_bit(b, address, bytes);
+    let ones = b.u32(u32::MAX >> (32 - 8 * bytes.min(4)));
+    let field = b.shl(ones, bit);
+    let part = b.and(word, ones);
+    let others = b.unary(Op::Not, field);
+    let placed = b.shl(part, bit);
     if let Some(scope) = scope_of(b, pointer).filter(|_| pointee_of(b, pointer) == Type::U32) {
         update(b, pointer, scope, Atomic::Host(Op::AtomicAnd), &[others]);
         update(b, pointer, scope, Atomic::Host(Op::AtomicOr), &[placed]);
@@ -221,7 +227,8 @@ fn change(
     ty: Type,
     update: impl FnOnce(&mut Builder, Value) -> Value,
 ) -> Value {
-    let (whole, word) = (pointee_of(b, pointer), address.word(b));
+    let whole = pointee_of(b, pointer);
+    let word = address.word(b);
     let is_odd = (whole != ty).then(|| is_odd(b, word));
     let part = |b: &mut Builder, old| {
         is_odd.map_or(old, |is_odd| {
@@ -262,8 +269,10 @@ fn pointee_of(b: &Builder, pointer: Value) -> Type {
 /// The device address of the page that holds a guest address.
 fn device_page(b: &mut Builder, pages: Value, [low, high]: [Value; 2]) -> [Value; 2] {
     // Each entry has two words.
-    let (lower, upper) = (b.shr(low, PAGE_BITS - 1), b.shl(high, 33 - PAGE_BITS));
-    let (position, length) = (b.or(lower, upper), b.emit_with(Op::ArrayLength, Type::U32, &[pages], &[0]));
+    let lower = b.shr(low, PAGE_BITS - 1);
+    let upper = b.shl(high, 33 - PAGE_BITS);
+    let position = b.or(lower, upper);
+    let length = b.emit_with(Op::ArrayLength, Type::U32, &[pages], &[0]);
     let mask = b.binary(Op::ISub, length, 2);
     let first = b.and(position, mask);
     [0, 1].map(|half: u32| {

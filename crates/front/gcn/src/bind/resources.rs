@@ -56,8 +56,8 @@ pub struct Resources {
 impl Resources {
     pub fn user_data(&mut self, b: &mut Builder, state: &State, register: u32) -> Value {
         let (variable, _) = *self.user_data.get_or_insert_with(|| {
-            let (offset, count) =
-                (if state.stage == Stage::Fragment { PIXEL_USER_DATA_OFFSET } else { 0 }, state.user_data_count);
+            let offset = if state.stage == Stage::Fragment { PIXEL_USER_DATA_OFFSET } else { 0 };
+            let count = state.user_data_count;
             let member = |register| Member { ty: Type::U32, name: b.symbols.add(&format!("s{register}")) };
             let members: Vec<_> = (0..count).map(member).collect();
             let offsets =
@@ -119,7 +119,8 @@ impl Binder<'_, '_> {
     }
 
     fn declare(&self, module: &mut Module, view: View) -> Declared {
-        let (state, number) = (self.shader.state, self.resources.declared.len() as u32);
+        let state = self.shader.state;
+        let number = self.resources.declared.len() as u32;
         let place = binding(state.descriptor_set.unwrap_or((state.stage == Stage::Fragment).into()), number);
         let described = |id: DescriptorId| self.handles.descriptors[id].clone();
         let mut buffer = |name: &str, element| {
@@ -127,14 +128,15 @@ impl Binder<'_, '_> {
         };
         let (variable, resource) = match view {
             View::Buffer { descriptor, is_sized, element } => {
-                let (descriptor, alignment) = (described(descriptor), self.shader.target.storage_buffer_alignment());
+                let descriptor = described(descriptor);
+                let alignment = self.shader.target.storage_buffer_alignment();
                 (buffer("buffer", element), Resource::Buffer { descriptor, is_sized, alignment, is_written: false })
             }
             View::PageTable => (buffer("pages", Type::U32), Resource::PageTable { page_bits: PAGE_BITS }),
             View::GlobalDataShare { element } => (buffer("gds", element), Resource::GlobalDataShare),
             View::Image { descriptor, image, level, is_raw } => {
-                let (ty, is_flattened) =
-                    (module.types.intern(TypeKind::Image(image)), image.dim != relume_ir::spirv::Dim::DimCube);
+                let ty = module.types.intern(TypeKind::Image(image));
+                let is_flattened = image.dim != relume_ir::spirv::Dim::DimCube;
                 let variable = module.add_global(StorageClass::UniformConstant, ty, &format!("image{number}"), &place);
                 let descriptor = described(descriptor);
                 (variable, Resource::Image { descriptor, is_flattened, is_raw, level, is_written: false })

@@ -178,9 +178,11 @@ impl Binder<'_, '_> {
     }
 
     fn sampled_image(&mut self, b: &mut Builder, access: &Access, handle: &Handle, view: View) -> Result<Value> {
-        let (variable, element) = (self.variable(b, view, Usage::default()), self.element(b, handle)?);
+        let variable = self.variable(b, view, Usage::default());
+        let element = self.element(b, handle)?;
         let pointer = b.access_chain(variable, element.as_slice());
-        let (image, sampler) = (access.load_image(b), b.load(pointer));
+        let image = access.load_image(b);
+        let sampler = b.load(pointer);
         let ty = TypeKind::SampledImage { image: b.ty(image) };
         let ty = b.types.intern(ty);
         let sampled = b.emit(Op::SampledImage, ty, &[image, sampler]);
@@ -220,10 +222,8 @@ impl Binder<'_, '_> {
         if self.shader.state.stage != Stage::Fragment {
             return Err(Error::unsupported("only a pixel shader has derivatives"));
         }
-        let (position, ty) = (
-            b.vector(&coordinates[..coordinates.len() - usize::from(access.image.arrayed)]),
-            b.types.vector(Type::F32, 2),
-        );
+        let position = b.vector(&coordinates[..coordinates.len() - usize::from(access.image.arrayed)]);
+        let ty = b.types.vector(Type::F32, 2);
         let levels = b.emit(Op::ImageQueryLod, ty, &[sampled, position]);
         let channels = [b.extract(levels, 0), b.extract(levels, 1), b.f32(0.0), b.f32(0.0)];
         let channels = channels.map(|channel| b.bitcast(access.image.component, channel));

@@ -10,7 +10,9 @@ use crate::access::has_two_addresses;
 
 /// Lists the code up to the last instruction that a branch reaches, and what follows as data.
 pub fn list(code: &[u8]) -> Result<String> {
-    let (mut instructions, mut labels, mut offset) = (Vec::new(), BTreeSet::new(), 0);
+    let mut instructions = Vec::new();
+    let mut labels = BTreeSet::new();
+    let mut offset = 0;
     loop {
         let inst = decode_at(code, offset).map_err(|error| error.at(Place::Offset(offset.into())))?;
         instructions.push(inst);

@@ -92,7 +92,8 @@ impl<'a> Divergence<'a> {
 
     /// The facts of a value for a block that may lie outside of its loops.
     fn seen_from(&self, value: Value, block: Block) -> Facts {
-        let (mut facts, loops) = (self.values[value], &self.subject.loops);
+        let mut facts = self.values[value];
+        let loops = &self.subject.loops;
         if facts.is_divergent && self.subject.values.op(value) == Op::Parameter {
             facts = self.values[self.equal((value, block, None))];
         }
@@ -152,7 +153,8 @@ impl<'a> Divergence<'a> {
 
     fn instruction(&self, inst: Value, block: Block) -> Facts {
         let Subject { values, loops, .. } = self.subject;
-        let (mut facts, mut operands) = (Facts::default(), values.ids(inst));
+        let mut facts = Facts::default();
+        let mut operands = values.ids(inst);
         match Private::of(values, inst) {
             // The proof checks the operands of the first two, for the lanes that are active there.
             Some(Private::AnyLane | Private::FirstLane | Private::WholeQuad) => {
@@ -203,7 +205,8 @@ impl<'a> Divergence<'a> {
     /// Follows lanes along edges that part them, until they are together again.
     fn follow(&mut self, branch: Block, edges: Vec<(Block, Block)>) -> Option<()> {
         let Subject { function, loops, .. } = self.subject;
-        let (mut frontier, mut repeated) = (Frontier::new(), Vec::new());
+        let mut frontier = Frontier::new();
+        let mut repeated = Vec::new();
         for (from, to) in edges {
             self.arrive(&mut frontier, &mut repeated, branch, (from, to), (from, Some(to)));
         }

@@ -77,7 +77,8 @@ pub fn relies_on_lockstep(shader: Shader, module: &Module, function: &Function, 
 
 /// The accesses that other lanes can notice. A phase is a connected part of the graph without its barriers.
 fn accesses<'a>(shader: Shader<'a>, module: &Module, function: &Function, flow: &Flow) -> Vec<Access<'a>> {
-    let (mut accesses, mut parents) = (Vec::new(), Vec::from_iter(0..flow.cfg.layout().len()));
+    let mut accesses = Vec::new();
+    let mut parents = Vec::from_iter(0..flow.cfg.layout().len());
     let mut last_phases = Table::filled(function.blocks.len(), 0);
     for &block in flow.cfg.order() {
         let mut phase = flow.cfg.rank(block) as usize;
@@ -88,7 +89,8 @@ fn accesses<'a>(shader: Shader<'a>, module: &Module, function: &Function, flow: 
                     parents.push(phase);
                 }
                 Some(private @ (Private::Read | Private::Write)) => {
-                    let (inst, writes) = (shader.instruction_of(&module.values, op), private == Private::Write);
+                    let inst = shader.instruction_of(&module.values, op);
+                    let writes = private == Private::Write;
                     let is_local = inst.encoding == Encoding::Ds && !inst.is_global_data_share();
                     let is_direct = is_local && !reads_operand_from_memory(inst.opcode);
                     let is_atomic =
@@ -136,7 +138,8 @@ impl Lanes<'_> {
         let addresses: Vec<_> = addresses.collect::<Option<_>>()?;
         let mut words = FxHashMap::default();
         for (access, addresses) in phase.iter().zip(addresses) {
-            let (offsets, bytes) = (data_share_offsets(access.inst), Action::of(access.inst).ok()?.bytes());
+            let offsets = data_share_offsets(access.inst);
+            let bytes = Action::of(access.inst).ok()?.bytes();
             let is_active = self.active_lanes(access);
             for (lane, address) in (0..).zip(addresses.iter()).filter(|&(lane, _)| is_active[lane as usize]) {
                 let starts = offsets.iter().map(|&offset| address.wrapping_add(offset) / 4);
@@ -188,7 +191,8 @@ impl Lanes<'_> {
 
     /// A constant, or a value that says where a lane is.
     fn place(&self, value: Value) -> Option<PerLane> {
-        let (values, [width, height, _]) = (&self.module.values, self.shader.state.workgroup_size);
+        let values = &self.module.values;
+        let [width, height, _] = self.shader.state.workgroup_size;
         let indices = 0..self.shader.state.invocations();
         if let Some(bits) = values.bits(value) {
             return u32::try_from(bits).ok().map(|word| indices.map(|_| word).collect());
@@ -207,7 +211,8 @@ impl Lanes<'_> {
     fn compute(&mut self, value: Value, depth: u32) -> Option<PerLane> {
         let Module { values, types, .. } = self.module;
         let scalar = |value| types.shape(values.ty(value)).filter(|it| it.lanes == 1 && it.scalar.bits <= 32);
-        let (op, result) = (values.op(value), scalar(value).filter(|_| !values.ids(value).is_empty())?.scalar);
+        let op = values.op(value);
+        let result = scalar(value).filter(|_| !values.ids(value).is_empty())?.scalar;
         let operands = values.ids(value).iter().map(|&id| Some((scalar(id)?.scalar, self.evaluate(id, depth)?)));
         let operands: SmallVec<[_; 3]> = operands.collect::<Option<_>>()?;
         let of_lane = |lane: usize| match (op, &operands[..]) {

@@ -32,14 +32,16 @@ impl Lifter<'_> {
             (..FIRST_INTEGER, test @ 0..8) => self.float_test(test)?,
             (..FIRST_INTEGER, test) => self.float_test(15 - test).map(|opposite| self.b.not(opposite))?,
             (_, CLASS) => {
-                let (x, classes) = (self.float(0)?, self.operand(self.inst.source(1))?);
+                let x = self.float(0)?;
+                let classes = self.operand(self.inst.source(1))?;
                 is_in_class(&mut self.b, x, classes)
             }
             (_, test @ (EQUAL | NOT_EQUAL)) if let Some(is_equal) = self.compare_with_first_lane()? => {
                 if test == EQUAL { is_equal } else { self.b.not(is_equal) }
             }
             (_, test @ 1..=6) => {
-                let (x, y) = (self.integer(0)?, self.integer(1)?);
+                let x = self.integer(0)?;
+                let y = self.integer(1)?;
                 self.b.compare(TESTS[test as usize - 1][if number < FIRST_UNSIGNED { 1 } else { 2 }], x, y)
             }
             (_, test) => self.b.bool(test != 0),
@@ -76,10 +78,12 @@ fn is_in_class(b: &mut Builder, number: Value, classes: Value) -> Value {
         let is_reached = b.compare(Op::UGreaterThanEqual, magnitude, bound);
         b.choose(is_reached, next, rank)
     });
-    let (is_negative, negative, positive) =
-        (b.compare(Op::SLessThan, word, 0), b.binary(Op::ISub, 5, rank), b.add(rank, 6));
+    let is_negative = b.compare(Op::SLessThan, word, 0);
+    let negative = b.binary(Op::ISub, 5, rank);
+    let positive = b.add(rank, 6);
     let is_quiet = b.compare(Op::UGreaterThanEqual, magnitude, infinity + smallest_normal / 2);
-    let (of_nan, of_number) = (b.choose(is_quiet, 1, 0), b.choose(is_negative, negative, positive));
+    let of_nan = b.choose(is_quiet, 1, 0);
+    let of_number = b.choose(is_negative, negative, positive);
     let is_nan = b.compare(Op::UGreaterThan, magnitude, infinity);
     let class = b.choose(is_nan, of_nan, of_number);
     let bit = b.bit_field(classes, class, 1, false);

@@ -80,7 +80,8 @@ impl Lifter<'_> {
     }
 
     fn pixel_inputs(&mut self) -> Value {
-        let (state, mut register) = (self.shader.state, 0);
+        let state = self.shader.state;
+        let mut register = 0;
         for (input, count) in PixelInput::LAYOUT.into_iter().filter(|(input, _)| state.input_layout.contains(input)) {
             for component in (0..count).filter(|_| state.input_enable.contains(&input)) {
                 let value = self.pixel_input(input, component);
@@ -122,7 +123,8 @@ impl Lifter<'_> {
             }
             Ancillary => {
                 let [sample, layer] = [BuiltIn::SampleId, BuiltIn::Layer].map(|part| self.built_in(part, Type::U32, 0));
-                let (sample, layer) = (self.b.and(sample, 0xf), self.b.shl(layer, 16));
+                let sample = self.b.and(sample, 0xf);
+                let layer = self.b.shl(layer, 16);
                 let sample = self.b.shl(sample, 8);
                 self.b.or(sample, layer)
             }
@@ -140,8 +142,11 @@ impl Lifter<'_> {
     }
 
     pub(super) fn interpolate(&mut self) -> Result<()> {
-        let (inst, state) = (self.inst, self.shader.state);
-        let (attribute, channel, source) = (inst.field(15, 10), inst.field(9, 8), inst.field(7, 0));
+        let inst = self.inst;
+        let state = self.shader.state;
+        let attribute = inst.field(15, 10);
+        let channel = inst.field(9, 8);
+        let source = inst.field(7, 0);
         if state.stage != Stage::Fragment || attribute as usize >= state.inputs.len() {
             return Err(Error::new(ErrorKind::Guest, format!("the stage has no attr{attribute}")));
         }

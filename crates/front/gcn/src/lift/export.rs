@@ -24,7 +24,8 @@ type Store = (Value, Option<u32>, Value);
 
 impl Lifter<'_> {
     pub(super) fn export(&mut self) -> Result<()> {
-        let (target, stage) = (self.inst.field(9, 4), self.shader.state.stage);
+        let target = self.inst.field(9, 4);
+        let stage = self.shader.state.stage;
         let stores = match (stage, target) {
             (_, NULL_TARGET) => Vec::new(),
             (Stage::Fragment, _) if self.inst.field(3, 0) == 0 => Vec::new(),
@@ -171,7 +172,8 @@ impl Lifter<'_> {
     }
 
     fn export_distances(&mut self, first: u32) -> Result<Vec<Store>> {
-        let (clip, cull) = (self.shader.state.clip_distance_mask, self.shader.state.cull_distance_mask);
+        let clip = self.shader.state.clip_distance_mask;
+        let cull = self.shader.state.cull_distance_mask;
         let mut stores = Vec::new();
         // Clipping by a distance culls all that culling by it would.
         for (mask, built_in) in [(clip, BuiltIn::ClipDistance), (cull & !clip, BuiltIn::CullDistance)] {
@@ -205,7 +207,8 @@ fn expand(b: &mut Builder, format: ColorFormat, words: [Value; 2], ty: Type) -> 
             return b.vector(&channels);
         }
     };
-    let (pair, all) = (b.types.vector(ty, 2), b.types.vector(ty, 4));
+    let pair = b.types.vector(ty, 2);
+    let all = b.types.vector(ty, 4);
     let pairs = words.map(|word| b.emit(unpack, pair, &[word]));
     b.emit(Op::CompositeConstruct, all, &pairs)
 }
@@ -238,14 +241,17 @@ fn round_to_halves(b: &mut Builder, numbers: Value) -> Value {
     let [lowest, largest, up, down, smallest, infinity] =
         [-LARGEST, LARGEST, STEPS_PER_UNIT, 1.0 / STEPS_PER_UNIT, SMALLEST_NORMAL, f64::INFINITY]
             .map(|x| b.float(ty, x));
-    let (words, clamped) = (b.types.vector(Type::U32, 4), b.emit(Op::NClamp, ty, &[numbers, lowest, largest]));
+    let words = b.types.vector(Type::U32, 4);
+    let clamped = b.emit(Op::NClamp, ty, &[numbers, lowest, largest]);
     let bits = b.bitcast(words, clamped);
     let cut = b.binary_with(Op::BitwiseAnd, bits, 0xffff_e000);
-    let (normal, steps) = (b.bitcast(ty, cut), b.binary(Op::FMul, numbers, up));
-    let (whole_steps, magnitude) = (b.unary(Op::Trunc, steps), b.unary(Op::FAbs, numbers));
-    let (denormal, is_denormal) =
-        (b.binary(Op::FMul, whole_steps, down), b.compare(Op::FOrdLessThan, magnitude, smallest));
-    let (finite, is_finite) =
-        (b.select(is_denormal, denormal, normal), b.compare(Op::FOrdLessThan, magnitude, infinity));
+    let normal = b.bitcast(ty, cut);
+    let steps = b.binary(Op::FMul, numbers, up);
+    let whole_steps = b.unary(Op::Trunc, steps);
+    let magnitude = b.unary(Op::FAbs, numbers);
+    let denormal = b.binary(Op::FMul, whole_steps, down);
+    let is_denormal = b.compare(Op::FOrdLessThan, magnitude, smallest);
+    let finite = b.select(is_denormal, denormal, normal);
+    let is_finite = b.compare(Op::FOrdLessThan, magnitude, infinity);
     b.select(is_finite, finite, numbers)
 }

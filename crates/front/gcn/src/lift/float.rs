@@ -24,7 +24,8 @@ impl Lifter<'_> {
 
     fn unary_float(&mut self, x: Value) -> Result<Value> {
         use Opcode::*;
-        let (b, opcode) = (&mut self.b, self.inst.opcode);
+        let b = &mut self.b;
+        let opcode = self.inst.opcode;
         let ty = b.ty(x);
         let exact = match opcode {
             v_trunc_f32 | v_trunc_f64 => b.unary(Op::Trunc, x),
@@ -33,7 +34,8 @@ impl Lifter<'_> {
             v_rndne_f32 | v_rndne_f64 => b.unary(Op::RoundEven, x),
             v_fract_f32 | v_fract_f64 => {
                 let below_one = 1.0 - if ty == Type::F32 { f32::EPSILON.into() } else { f64::EPSILON } / 2.0;
-                let (fraction, limit) = (b.unary(Op::Fract, x), b.float(ty, below_one));
+                let fraction = b.unary(Op::Fract, x);
+                let limit = b.float(ty, below_one);
                 let is_one = b.compare(Op::FOrdGreaterThan, fraction, limit);
                 b.choose(is_one, limit, fraction)
             }
@@ -58,8 +60,10 @@ impl Lifter<'_> {
             v_rcp_clamp_f64 | v_rsq_clamp_f64 => f64::MAX,
             _ => return Ok(exact),
         };
-        let (sign, magnitude) = (b.unary(Op::FSign, exact), b.float(ty, instead_of_infinity));
-        let (is_infinite, finite) = (b.emit(Op::IsInf, Type::BOOL, &[exact]), b.binary(Op::FMul, sign, magnitude));
+        let sign = b.unary(Op::FSign, exact);
+        let magnitude = b.float(ty, instead_of_infinity);
+        let is_infinite = b.emit(Op::IsInf, Type::BOOL, &[exact]);
+        let finite = b.binary(Op::FMul, sign, magnitude);
         Ok(b.choose(is_infinite, finite, exact))
     }
 
@@ -67,7 +71,8 @@ impl Lifter<'_> {
         use Opcode::*;
         let opcode = self.inst.opcode;
         if matches!(opcode, v_ldexp_f32 | v_ldexp_f64 | v_trig_preop_f64) {
-            let (x, integer) = (self.float(0)?, self.operand(self.inst.source(1))?);
+            let x = self.float(0)?;
+            let integer = self.operand(self.inst.source(1))?;
             let function = if opcode == v_trig_preop_f64 { two_over_pi::segment } else { scale };
             return Ok(function(&mut self.b, x, integer));
         }
@@ -103,7 +108,8 @@ impl Lifter<'_> {
 
     fn ternary_float(&mut self) -> Result<Value> {
         use Opcode::*;
-        let (opcode, [x, y, z]) = (self.inst.opcode, self.floats()?);
+        let opcode = self.inst.opcode;
+        let [x, y, z] = self.floats()?;
         let b = &mut self.b;
         let ty = b.ty(x);
         Ok(match opcode {
@@ -124,12 +130,14 @@ impl Lifter<'_> {
             v_div_fmas_f32 | v_div_fmas_f64 => {
                 let factor = b.float(ty, 2f64.powi(if ty == Type::F32 { 32 } else { 64 }));
                 let sum = b.emit(Op::Fma, ty, &[x, y, z]);
-                let (scaled, is_scaled) = (b.binary(Op::FMul, sum, factor), self.mask(operand::VCC)?);
+                let scaled = b.binary(Op::FMul, sum, factor);
+                let is_scaled = self.mask(operand::VCC)?;
                 self.b.choose(is_scaled, scaled, sum)
             }
             v_div_fixup_f32 | v_div_fixup_f64 => b.binary(Op::FDiv, z, y),
             v_mullit_f32 => {
-                let (product, lowest) = (b.binary(Op::FMulLegacy, x, y), -f32::MAX);
+                let product = b.binary(Op::FMulLegacy, x, y);
+                let lowest = -f32::MAX;
                 let is_dark =
                     [b.compare(Op::FUnordLessThanEqual, y, lowest), b.compare(Op::FUnordLessThanEqual, z, 0.0)];
                 let is_dark = b.either(is_dark[0], is_dark[1]);
@@ -150,7 +158,8 @@ impl Lifter<'_> {
             v_cvt_f32_i32 | v_cvt_f64_i32 => self.words::<1>().map(|x| self.b.emit(Op::ConvertSToF, wide, &x))?,
             v_cvt_f32_u32 | v_cvt_f64_u32 => self.words::<1>().map(|x| self.b.emit(Op::ConvertUToF, wide, &x))?,
             v_cvt_f32_ubyte0 | v_cvt_f32_ubyte1 | v_cvt_f32_ubyte2 | v_cvt_f32_ubyte3 => {
-                let ([word], byte) = (self.words()?, self.inst.row().number - v_cvt_f32_ubyte0.row().number);
+                let [word] = self.words()?;
+                let byte = self.inst.row().number - v_cvt_f32_ubyte0.row().number;
                 let byte = self.b.bit_field(word, 8 * byte, 8, false);
                 self.b.emit(Op::ConvertUToF, wide, &[byte])
             }
@@ -191,9 +200,11 @@ impl Lifter<'_> {
         let is_accumulated = self.inst.opcode == Opcode::v_cvt_pkaccum_u8_f32;
         let old =
             self.operand(if is_accumulated { operand::V0 + self.inst.destination() } else { self.inst.source(2) })?;
-        let (number, position) = (self.float(0)?, self.operand(self.inst.source(1))?);
+        let number = self.float(0)?;
+        let position = self.operand(self.inst.source(1))?;
         let b = &mut self.b;
-        let (clamped, position) = (b.clamp_float(number, 0.0, 255.0), b.and(position, 3));
+        let clamped = b.clamp_float(number, 0.0, 255.0);
+        let position = b.and(position, 3);
         let operands = [old, b.emit(Op::ConvertFToU, Type::U32, &[clamped]), b.shl(position, 3), b.u32(8)];
         Ok(b.emit(Op::BitFieldInsert, Type::U32, &operands))
     }
@@ -238,14 +249,16 @@ fn reciprocal(b: &mut Builder, x: Value, is_for_division: bool) -> Value {
 fn median(b: &mut Builder, mut values: [Value; 3]) -> Value {
     values.sort_by_key(|&value| !b.values.is_constant(value));
     let [x, y, z] = values;
-    let (low, high) = (b.binary(Op::NMin, x, y), b.binary(Op::NMax, x, y));
+    let low = b.binary(Op::NMin, x, y);
+    let high = b.binary(Op::NMax, x, y);
     let clamped = b.emit(Op::NClamp, Type::F32, &[z, low, high]);
     let is_number = |value| b.values.bits(value).is_some_and(|bits| !f32::from_bits(bits as u32).is_nan());
     if is_number(x) && is_number(y) {
         return clamped;
     }
     let [first, second] = [x, y].map(|value| b.emit(Op::IsNan, Type::BOOL, &[value]));
-    let (has_nan, least) = (b.either(first, second), b.binary(Op::NMin, low, z));
+    let has_nan = b.either(first, second);
+    let least = b.binary(Op::NMin, low, z);
     b.choose(has_nan, least, clamped)
 }
 
@@ -253,8 +266,10 @@ fn median(b: &mut Builder, mut values: [Value; 3]) -> Value {
 pub fn scale(b: &mut Builder, x: Value, exponent: Value) -> Value {
     let ty = b.ty(x);
     let limit: i32 = if ty == Type::F32 { 126 } else { 1022 };
-    let (one, bounds) = (b.float(ty, 1.0), [-limit, limit].map(|bound| b.u32(bound as u32)));
-    let (mut product, mut rest) = (x, exponent);
+    let one = b.float(ty, 1.0);
+    let bounds = [-limit, limit].map(|bound| b.u32(bound as u32));
+    let mut product = x;
+    let mut rest = exponent;
     for _ in 0..3 {
         let step = b.emit(Op::SClamp, Type::U32, &[rest, bounds[0], bounds[1]]);
         let factor = b.binary(Op::Ldexp, one, step);
@@ -271,8 +286,11 @@ fn split_exponent(b: &mut Builder, x: Value) -> (Value, Value) {
     let ty = b.ty(x);
     let pair = b.types.pair([ty, Type::I32]);
     let parts = b.emit(Op::FrexpStruct, pair, &[x]);
-    let (mantissa, exponent) = (b.extract(parts, 0), b.extract(parts, 1));
-    let (magnitude, infinity) = (b.unary(Op::FAbs, x), b.float(ty, f64::INFINITY));
-    let (is_finite, exponent) = (b.compare(Op::FOrdLessThan, magnitude, infinity), b.bitcast(Type::U32, exponent));
+    let mantissa = b.extract(parts, 0);
+    let exponent = b.extract(parts, 1);
+    let magnitude = b.unary(Op::FAbs, x);
+    let infinity = b.float(ty, f64::INFINITY);
+    let is_finite = b.compare(Op::FOrdLessThan, magnitude, infinity);
+    let exponent = b.bitcast(Type::U32, exponent);
     (b.choose(is_finite, mantissa, x), b.choose(is_finite, exponent, 0))
 }

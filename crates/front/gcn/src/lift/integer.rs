@@ -27,7 +27,8 @@ impl Lifter<'_> {
     fn vector_move(&mut self) -> Result<()> {
         let mut value = self.modified_or_untyped(0)?;
         if self.inst.opcode == Opcode::v_cndmask_b32 {
-            let (if_set, mask) = (self.modified_or_untyped(1)?, self.mask(self.inst.source(2))?);
+            let if_set = self.modified_or_untyped(1)?;
+            let mask = self.mask(self.inst.source(2))?;
             let ty = if self.b.ty(value) == Type::F32 { Type::F32 } else { self.b.ty(if_set) };
             let if_set = self.b.bitcast(ty, if_set);
             value = self.b.choose(mask, if_set, value);
@@ -44,7 +45,8 @@ impl Lifter<'_> {
 
     fn add_with_carry(&mut self) -> Result<()> {
         use Opcode::*;
-        let (opcode, [x, y]) = (self.inst.opcode, self.words()?);
+        let opcode = self.inst.opcode;
+        let [x, y] = self.words()?;
         let takes_carry = matches!(opcode, v_addc_u32 | v_subb_u32 | v_subbrev_u32);
         let carry = if takes_carry { Some(self.mask(self.inst.source(2))?) } else { None };
         let (result, carry) = match opcode {
@@ -62,7 +64,8 @@ impl Lifter<'_> {
 
     fn wide_multiply_add(&mut self) -> Result<()> {
         let is_signed = self.inst.opcode == Opcode::v_mad_i64_i32;
-        let ([x, y], addend) = (self.words()?, self.pair(self.inst.source(2))?);
+        let [x, y] = self.words()?;
+        let addend = self.pair(self.inst.source(2))?;
         let b = &mut self.b;
         let product = [b.binary(Op::IMul, x, y), b.high_product(x, y, is_signed)];
         let (low, carry) = b.with_carry(Op::IAdd, product[0], addend[0], None);
@@ -79,7 +82,8 @@ impl Lifter<'_> {
 
     /// Four sums of differences, between a word and a window that moves over eight bytes.
     fn sliding_differences(&mut self) -> Result<()> {
-        let (window, reference) = (self.pair(self.inst.source(0))?, self.operand(self.inst.source(1))?);
+        let window = self.pair(self.inst.source(0))?;
+        let reference = self.operand(self.inst.source(1))?;
         let is_packed = self.inst.opcode != Opcode::v_mqsad_u32_u8;
         let is_masked = self.inst.opcode != Opcode::v_qsad_pk_u16_u8;
         let starts = if is_packed {
@@ -104,7 +108,8 @@ impl Lifter<'_> {
 
     fn integer_arithmetic(&mut self) -> Result<Value> {
         use Opcode::*;
-        let (opcode, sources) = (self.inst.opcode, self.inst.row().sources);
+        let opcode = self.inst.opcode;
+        let sources = self.inst.row().sources;
         let x = self.integer(0)?;
         let y = if sources[1] > 0 { self.integer(1)? } else { x };
         let z = if sources[2] > 0 { self.integer(2)? } else { x };
@@ -148,7 +153,8 @@ impl Lifter<'_> {
             }
             v_bfi_b32 => {
                 let others = b.unary(Op::Not, x);
-                let (inside, outside) = (b.and(x, y), b.and(others, z));
+                let inside = b.and(x, y);
+                let outside = b.and(others, z);
                 b.or(inside, outside)
             }
             v_alignbit_b32 => align(b, x, y, z),
@@ -181,9 +187,12 @@ impl Lifter<'_> {
             }
             v_lerp_u8 => {
                 // In each byte, (x + y + (z & 1)) / 2 = (x & y) + (x ^ y) / 2 + ((x ^ y) & z & 1).
-                let (common, differing) = (b.and(x, y), b.binary(Op::BitwiseXor, x, y));
-                let (halved, odd) = (b.shr(differing, 1), b.and(differing, z));
-                let (halved, odd) = (b.and(halved, 0x7f7f_7f7f), b.and(odd, 0x0101_0101));
+                let common = b.and(x, y);
+                let differing = b.binary(Op::BitwiseXor, x, y);
+                let halved = b.shr(differing, 1);
+                let odd = b.and(differing, z);
+                let halved = b.and(halved, 0x7f7f_7f7f);
+                let odd = b.and(odd, 0x0101_0101);
                 of_three(b, Op::IAdd, [common, halved, odd])
             }
             _ => return Err(refused()),
@@ -199,13 +208,15 @@ pub fn of_three(b: &mut Builder, op: Op, [x, y, z]: [Value; 3]) -> Value {
 fn median(b: &mut Builder, min: Op, max: Op, mut values: [Value; 3]) -> Value {
     // With two constants first, their order folds and a clamp is left.
     values.sort_by_key(|&value| !b.values.is_constant(value));
-    let (low, high) = (b.binary(min, values[0], values[1]), b.binary(max, values[0], values[1]));
+    let low = b.binary(min, values[0], values[1]);
+    let high = b.binary(max, values[0], values[1]);
     let capped = b.binary(min, values[2], high);
     b.binary(max, capped, low)
 }
 
 fn pack_halves(b: &mut Builder, low: Value, high: Value) -> Value {
-    let (low, high) = (b.and(low, 0xffff), b.shl(high, 16));
+    let low = b.and(low, 0xffff);
+    let high = b.shl(high, 16);
     b.or(low, high)
 }
 
@@ -213,8 +224,10 @@ fn pack_halves(b: &mut Builder, low: Value, high: Value) -> Value {
 fn align(b: &mut Builder, high: Value, low: Value, count: Value) -> Value {
     let count = b.and(count, 31);
     // Two shifts, so that neither is by 32.
-    let (doubled, rest) = (b.shl(high, 1), b.binary(Op::BitwiseXor, count, 31));
-    let (upper, lower) = (b.shl(doubled, rest), b.shr(low, count));
+    let doubled = b.shl(high, 1);
+    let rest = b.binary(Op::BitwiseXor, count, 31);
+    let upper = b.shl(doubled, rest);
+    let lower = b.shr(low, count);
     b.or(upper, lower)
 }
 
@@ -222,7 +235,8 @@ fn align(b: &mut Builder, high: Value, low: Value, count: Value) -> Value {
 fn differences(b: &mut Builder, x: Value, y: Value, width: u32, is_masked: bool) -> Value {
     (0..32).step_by(width as usize).fold(b.u32(0), |sum, offset: u32| {
         let [x, y] = [x, y].map(|word| b.bit_field(word, offset, width, false));
-        let (high, low) = (b.binary(Op::UMax, x, y), b.binary(Op::UMin, x, y));
+        let high = b.binary(Op::UMax, x, y);
+        let low = b.binary(Op::UMin, x, y);
         let mut difference = b.binary(Op::ISub, high, low);
         if is_masked {
             let is_ignored = b.compare(Op::IEqual, y, 0);
@@ -250,17 +264,20 @@ pub fn extract_field(b: &mut Builder, bits: Value, offset: Value, width: Value, 
     if ty == Type::U32 {
         return b.emit(if is_signed { Op::BitFieldSExtract } else { Op::BitFieldUExtract }, ty, &[bits, offset, width]);
     }
-    let (above, unused) = (b.binary(Op::ISub, room, width), b.binary(Op::ISub, size, width));
+    let above = b.binary(Op::ISub, room, width);
+    let unused = b.binary(Op::ISub, size, width);
     let raised = b.wrapping_shift(Op::ShiftLeftLogical, bits, above);
     let field =
         b.wrapping_shift(if is_signed { Op::ShiftRightArithmetic } else { Op::ShiftRightLogical }, raised, unused);
-    let (is_empty, zero) = (b.compare(Op::IEqual, width, 0), b.zero(ty));
+    let is_empty = b.compare(Op::IEqual, width, 0);
+    let zero = b.zero(ty);
     b.choose(is_empty, zero, field)
 }
 
 /// The number of bits above the one that `find` gives, or -1 if it finds none.
 pub fn leading_bits(b: &mut Builder, find: Op, word: Value) -> Value {
     let position = b.unary(find, word);
-    let (count, is_missing) = (b.binary(Op::ISub, 31, position), b.compare(Op::IEqual, position, u32::MAX));
+    let count = b.binary(Op::ISub, 31, position);
+    let is_missing = b.compare(Op::IEqual, position, u32::MAX);
     b.choose(is_missing, u32::MAX, count)
 }

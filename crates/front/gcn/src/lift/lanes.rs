@@ -21,7 +21,8 @@ impl Lifter<'_> {
     }
 
     fn read_first_lane(&mut self) -> Result<Value> {
-        let (source, exec) = (self.inst.source(0), self.exec());
+        let source = self.inst.source(0);
+        let exec = self.exec();
         let word = match source.checked_sub(V0) {
             Some(register) if self.shader.mode != Mode::Lane => self.registers.whole_vector(&mut self.b, register),
             Some(_) if self.shader.needs_proof() => self.operand(source)?,
@@ -68,10 +69,12 @@ impl Lifter<'_> {
     }
 
     fn write_lane(&mut self) -> Result<()> {
-        let ([word, lane], register) = (self.words()?, self.inst.destination());
-        let (lane, own) = (self.b.and(lane, 63), Private::Lane.emit(&mut self.b, Type::U32, &[], &[]));
-        let (is_chosen, old) =
-            (self.b.compare(Op::IEqual, own, lane), self.registers.whole_vector(&mut self.b, register));
+        let [word, lane] = self.words()?;
+        let register = self.inst.destination();
+        let lane = self.b.and(lane, 63);
+        let own = Private::Lane.emit(&mut self.b, Type::U32, &[], &[]);
+        let is_chosen = self.b.compare(Op::IEqual, own, lane);
+        let old = self.registers.whole_vector(&mut self.b, register);
         self.registers.set_whole_vector(register, self.b.choose(is_chosen, word, old));
         if !self.b.values.bits(lane).is_some_and(|lane| self.registers.set_spill(register, lane as u32, word)) {
             self.registers.refresh_spills(&mut self.b, register);
@@ -99,15 +102,18 @@ impl Lifter<'_> {
 
     /// `ds_swizzle_b32`. An inactive lane gives zero.
     pub(super) fn swizzle(&mut self) -> Result<()> {
-        let (exec, value) = (self.exec(), self.untyped(V0 + self.inst.address_register())?);
-        let (ty, offered) = (self.b.ty(value), self.b.choose(exec, value, 0));
+        let exec = self.exec();
+        let value = self.untyped(V0 + self.inst.address_register())?;
+        let ty = self.b.ty(value);
+        let offered = self.b.choose(exec, value, 0);
         let result = Private::Swizzle.emit(&mut self.b, ty, &[offered], &[self.inst.share_offset()]);
         self.set_vectors(self.inst.result_register(), &[result])
     }
 
     /// The values that M0 may have, given that it is added to `first` and the registers end at `end`.
     fn relative_range(&mut self, first: u32, end: u32) -> Result<(Value, std::ops::Range<u32>)> {
-        let (index, count) = (self.operand(M0)?, end.saturating_sub(first));
+        let index = self.operand(M0)?;
+        let count = end.saturating_sub(first);
         let values = &self.b.values;
         let bound = |op| values.operands_of::<2>(index, op)?.into_iter().find_map(|operand| values.bits(operand));
         let highest = values.bits(index).or(bound(Op::BitwiseAnd)).or(bound(Op::UMin)).unwrap_or(u64::MAX);
@@ -120,7 +126,8 @@ impl Lifter<'_> {
         let (index, mut range) = self.relative_range(first, end)?;
         let beyond = self.operand(if first >= V0 { V0 } else { 0 })?;
         range.try_fold(beyond, |others, distance| {
-            let (is_chosen, word) = (self.b.compare(Op::IEqual, index, distance), self.operand(first + distance)?);
+            let is_chosen = self.b.compare(Op::IEqual, index, distance);
+            let word = self.operand(first + distance)?;
             Ok(self.b.choose(is_chosen, word, others))
         })
     }
@@ -129,7 +136,8 @@ impl Lifter<'_> {
     fn write_relative(&mut self, first: u32, end: u32, word: Value) -> Result<()> {
         let (index, mut range) = self.relative_range(first, end)?;
         range.try_for_each(|distance| {
-            let (is_chosen, old) = (self.b.compare(Op::IEqual, index, distance), self.operand(first + distance)?);
+            let is_chosen = self.b.compare(Op::IEqual, index, distance);
+            let old = self.operand(first + distance)?;
             let new = [self.b.choose(is_chosen, word, old)];
             match (first + distance).checked_sub(V0) {
                 Some(register) => self.set_vectors(register, &new),
@@ -139,7 +147,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn vector_relative_move(&mut self) -> Result<()> {
-        let (source, end) = (self.inst.source(0), V0 + self.shader.state.vgprs);
+        let source = self.inst.source(0);
+        let end = V0 + self.shader.state.vgprs;
         let is_plain = self.inst.opcode == Opcode::v_movreld_b32 || source < V0;
         let word = if is_plain { self.operand(source)? } else { self.read_relative(source, end)? };
         match self.inst.opcode {
@@ -149,8 +158,10 @@ impl Lifter<'_> {
     }
 
     pub(super) fn scalar_relative_move(&mut self) -> Result<()> {
-        let (source, destination) = (self.inst.source(0), self.inst.destination());
-        let (count, end) = (self.inst.row().result, self.shader.state.sgprs.min(operand::SGPR_COUNT));
+        let source = self.inst.source(0);
+        let destination = self.inst.destination();
+        let count = self.inst.row().result;
+        let end = self.shader.state.sgprs.min(operand::SGPR_COUNT);
         if matches!(self.inst.opcode, Opcode::s_movrels_b32 | Opcode::s_movrels_b64) {
             let words = (0..count).map(|half| self.read_relative(source + half, end)).collect::<Result<Vec<_>>>()?;
             return self.set_scalars(destination, &words);

@@ -38,7 +38,8 @@ impl Lifter<'_> {
             // Cache invalidation.
             _ => return Ok(()),
         };
-        let (mut fixed, mut computed) = (0, self.b.u32(0));
+        let mut fixed = 0;
+        let mut computed = self.b.u32(0);
         match inst.scalar_offset() {
             ScalarOffset::Bytes(bytes) => fixed = bytes,
             ScalarOffset::Register(register) => computed = self.operand(register)?,
@@ -67,8 +68,11 @@ impl Lifter<'_> {
             // Cache invalidation. It makes `shares_memory` true.
             return Ok(());
         }
-        let (action, address, data) = (Action::of(inst)?, V0 + inst.address_register(), inst.data_register());
-        let (has_index, has_offset) = (inst.has_index() || inst.is_addr64(), inst.has_offset() || inst.is_addr64());
+        let action = Action::of(inst)?;
+        let address = V0 + inst.address_register();
+        let data = inst.data_register();
+        let has_index = inst.has_index() || inst.is_addr64();
+        let has_offset = inst.has_offset() || inst.is_addr64();
         let mut operands = self.start_operands(slot::DATA);
         operands[slot::BUFFER].copy_from_slice(&self.operands::<4>(inst.descriptor_register())?);
         if has_index {
@@ -91,18 +95,21 @@ impl Lifter<'_> {
             return Err(Error::malformed("only a load of one word can have the lds modifier"));
         }
         self.keep_order(true);
-        let (m0, lane) = (self.operand(M0)?, Private::Lane.emit(&mut self.b, Type::U32, &[], &[]));
+        let m0 = self.operand(M0)?;
+        let lane = Private::Lane.emit(&mut self.b, Type::U32, &[], &[]);
         let b = &mut self.b;
-        let (start, distance) = (b.and(m0, 0xffff), b.shl(lane, 2));
+        let start = b.and(m0, 0xffff);
+        let distance = b.shl(lane, 2);
         let start = b.add(start, self.inst.fixed_offset());
-        let (address, word) =
-            (b.add(start, distance), Private::Read.emit(b, Type::U32, operands, &[self.index as u32]));
+        let address = b.add(start, distance);
+        let word = Private::Read.emit(b, Type::U32, operands, &[self.index as u32]);
         Private::WriteDataShare.emit(b, Type::VOID, &[operands[slot::EXEC], address, word], &[]);
         Ok(())
     }
 
     pub(super) fn flat(&mut self) -> Result<()> {
-        let (inst, action) = (self.inst, Action::of(self.inst)?);
+        let inst = self.inst;
+        let action = Action::of(self.inst)?;
         if self.shader.program.uses.flat_scratch {
             return Err(Error::unsupported("a flat address cannot reach the scratch memory that this shader sets up"));
         }
@@ -113,7 +120,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn data_share(&mut self) -> Result<()> {
-        let (inst, row) = (self.inst, self.inst.row());
+        let inst = self.inst;
+        let row = self.inst.row();
         match inst.opcode {
             Opcode::ds_nop => return Ok(()),
             Opcode::ds_swizzle_b32 => return self.swizzle(),
@@ -131,9 +139,11 @@ impl Lifter<'_> {
     }
 
     pub(super) fn image(&mut self) -> Result<()> {
-        let (inst, action) = (self.inst, ImageAction::of(self.inst)?);
-        let (image, data, channels) =
-            (inst.descriptor_register(), inst.data_register(), inst.channel_mask().count_ones());
+        let inst = self.inst;
+        let action = ImageAction::of(self.inst)?;
+        let image = inst.descriptor_register();
+        let data = inst.data_register();
+        let channels = inst.channel_mask().count_ones();
         let mut operands = self.start_operands(slot::IMAGE_DATA.start);
         match inst.is_r128() {
             true => operands[slot::IMAGE][..4].copy_from_slice(&self.operands::<4>(image)?),
@@ -145,7 +155,8 @@ impl Lifter<'_> {
         self.push_vectors(&mut operands, data, if action.writes() { channels } else { 0 })?;
         operands.resize(slot::IMAGE_DATA.end, self.b.u32(0));
         // Only the descriptor tells how many of these are used.
-        let (address, most) = (inst.address_register(), action.address_words(3, 3));
+        let address = inst.address_register();
+        let most = action.address_words(3, 3);
         self.push_vectors(&mut operands, address, most.min(V0 - address))?;
         operands.resize(slot::IMAGE_DATA.end + most as usize, self.b.u32(0));
         self.access(&operands, action.writes(), data, action.results(inst))

@@ -243,7 +243,8 @@ impl Registers {
     /// Merges the pending values with those of the inactive lanes.
     fn commit(&mut self, b: &mut Builder) {
         while let Some(register) = self.pending.pop() {
-            let (slot, exec) = (operand::V0 + register, self.mask(b, operand::EXEC));
+            let slot = operand::V0 + register;
+            let exec = self.mask(b, operand::EXEC);
             let Some(mut value) = self.slots[slot as usize].pending.take() else { continue };
             if b.values.bits(exec) != Some(1) {
                 let old = self.read(b, slot);
@@ -261,7 +262,8 @@ impl Registers {
         for position in 0..self.touched.len() {
             let slot = self.touched[position];
             if self.slots[slot as usize].is_written {
-                let (value, variable) = (self.read(b, slot), self.variable(slot));
+                let value = self.read(b, slot);
+                let variable = self.variable(slot);
                 let value = b.bitcast(self.variables.ty(variable), value);
                 self.variables.write(b.block, variable, value);
             }

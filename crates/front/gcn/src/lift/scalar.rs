@@ -53,7 +53,8 @@ const COMPARISONS: [Op; 12] = [
 impl Lifter<'_> {
     pub(super) fn scalar(&mut self) -> Result<()> {
         use Opcode::*;
-        let (inst, number) = (self.inst, self.inst.row().number);
+        let inst = self.inst;
+        let number = self.inst.row().number;
         match (inst.encoding, number, inst.opcode) {
             (Encoding::Sopk, ..) => self.scalar_immediate(),
             (Encoding::Sopc, ..) => self.scalar_compare(),
@@ -90,7 +91,8 @@ impl Lifter<'_> {
 
     fn scalar_arithmetic(&mut self) -> Result<Value> {
         use Opcode::*;
-        let (opcode, sources) = (self.inst.opcode, self.inst.row().sources);
+        let opcode = self.inst.opcode;
+        let sources = self.inst.row().sources;
         if sources[0] == 0 || self.inst.row().result == 0 {
             return Err(refused());
         }
@@ -146,7 +148,8 @@ impl Lifter<'_> {
     /// The operations after which SCC says that the result is not zero.
     fn tested_arithmetic(&mut self, x: Value, y: Value) -> Result<Value> {
         use Opcode::*;
-        let (b, opcode) = (&mut self.b, self.inst.opcode);
+        let b = &mut self.b;
+        let opcode = self.inst.opcode;
         Ok(match opcode {
             s_lshl_b32 | s_lshl_b64 => b.wrapping_shift(Op::ShiftLeftLogical, x, y),
             s_lshr_b32 | s_lshr_b64 => b.wrapping_shift(Op::ShiftRightLogical, x, y),
@@ -186,7 +189,8 @@ impl Lifter<'_> {
     /// Counts, finds or reverses the bits of a pair, word by word.
     fn scan_pair(&mut self) -> Result<Value> {
         use Opcode::*;
-        let (opcode, mut words) = (self.inst.opcode, self.pair(self.inst.source(0))?);
+        let opcode = self.inst.opcode;
+        let mut words = self.pair(self.inst.source(0))?;
         let b = &mut self.b;
         if matches!(opcode, s_bcnt0_i32_b64 | s_ff0_i32_b64) {
             words = words.map(|word| b.unary(Op::Not, word));
@@ -242,16 +246,19 @@ impl Lifter<'_> {
     fn logic(&mut self, logic: Logic, [first, second]: [u32; 2]) -> Result<()> {
         let destination = self.inst.destination();
         let bits = if self.inst.row().result == 1 {
-            let (x, y) = (self.operand(first)?, self.operand(second)?);
+            let x = self.operand(first)?;
+            let y = self.operand(second)?;
             let word = logic.on_words(&mut self.b, x, y);
             self.set_scalars(destination, &[word]).map(|()| word)?
         } else {
-            let (x, y) = (self.mask(first)?, self.mask(second)?);
+            let x = self.mask(first)?;
+            let y = self.mask(second)?;
             let mask = logic.on_masks(&mut self.b, x, y);
             if self.registers.may_be_mask(first) || self.registers.may_be_mask(second) {
                 return self.set_tested_mask(destination, mask);
             }
-            let (x, y) = (self.pair(first)?, self.pair(second)?);
+            let x = self.pair(first)?;
+            let y = self.pair(second)?;
             let words = [0, 1].map(|half| logic.on_words(&mut self.b, x[half], y[half]));
             self.set_views(destination, words, mask, false)?;
             self.b.or(words[0], words[1])
@@ -269,7 +276,8 @@ impl Lifter<'_> {
     }
 
     fn save_exec(&mut self, logic: Logic) -> Result<()> {
-        let (source, exec) = (self.mask(self.inst.source(0))?, self.exec());
+        let source = self.mask(self.inst.source(0))?;
+        let exec = self.exec();
         let mask = logic.on_masks(&mut self.b, source, exec);
         self.set_mask(self.inst.destination(), exec)?;
         self.set_tested_mask(operand::EXEC, mask)
@@ -300,14 +308,18 @@ impl Lifter<'_> {
         if view == Some(true) || source == operand::EXEC {
             return self.set_mask(destination, mask);
         }
-        let (words, is_mask) = (self.pair(source)?, self.registers.may_be_mask(source));
+        let words = self.pair(source)?;
+        let is_mask = self.registers.may_be_mask(source);
         self.set_views(destination, words, mask, is_mask)
     }
 
     fn select_pair(&mut self, first: u32, second: u32) -> Result<()> {
-        let (scc, x, y) = (self.scc(), self.pair(first)?, self.pair(second)?);
+        let scc = self.scc();
+        let x = self.pair(first)?;
+        let y = self.pair(second)?;
         let words = [0, 1].map(|half| self.b.choose(scc, x[half], y[half]));
-        let (x, y) = (self.mask(first)?, self.mask(second)?);
+        let x = self.mask(first)?;
+        let y = self.mask(second)?;
         let mask = self.b.choose(scc, x, y);
         let is_mask = self.registers.may_be_mask(first) || self.registers.may_be_mask(second);
         self.set_views(self.inst.destination(), words, mask, is_mask)
@@ -315,7 +327,8 @@ impl Lifter<'_> {
 
     fn scalar_immediate(&mut self) -> Result<()> {
         use Opcode::*;
-        let (number, register) = (self.inst.row().number, self.inst.destination());
+        let number = self.inst.row().number;
+        let register = self.inst.destination();
         let is_unsigned = matches!(number, 9..=14);
         let k = self.b.u32(if is_unsigned { self.inst.field(15, 0) } else { self.inst.immediate() as u32 });
         if self.inst.opcode == s_movk_i32 {
@@ -339,7 +352,9 @@ impl Lifter<'_> {
     }
 
     fn scalar_compare(&mut self) -> Result<()> {
-        let (x, y, number) = (self.integer(0)?, self.integer(1)?, self.inst.row().number);
+        let x = self.integer(0)?;
+        let y = self.integer(1)?;
+        let number = self.inst.row().number;
         let truth = match number {
             0..12 => self.b.compare(COMPARISONS[number as usize], x, y),
             12..16 => {

@@ -22,15 +22,20 @@ const SCALING_EXPONENT: u32 = 1968;
 /// The segment of that number for an argument, at its place value.
 pub fn segment(b: &mut Builder, argument: Value, number: Value) -> Value {
     let [_, high] = b.halves(argument);
-    let (exponent, number) = (b.bit_field(high, 20, 11, false), b.and(number, 31));
-    let (raised, start) = (b.binary(Op::UMax, exponent, SKIPPING_EXPONENT), b.binary(Op::IMul, number, SEGMENT_BITS));
+    let exponent = b.bit_field(high, 20, 11, false);
+    let number = b.and(number, 31);
+    let raised = b.binary(Op::UMax, exponent, SKIPPING_EXPONENT);
+    let start = b.binary(Op::IMul, number, SEGMENT_BITS);
     let skipped = b.binary(Op::ISub, raised, SKIPPING_EXPONENT);
     let start = b.add(start, skipped);
 
-    let (ty, words) = (b.array_type(Type::U32, BITS.len() as u32), BITS.map(|word| b.u32(word)));
+    let ty = b.array_type(Type::U32, BITS.len() as u32);
+    let words = BITS.map(|word| b.u32(word));
     let words = b.composite(ty, &words);
-    let (table, low_start) = (b.add_local(ty, Some(words)), b.add(start, SEGMENT_BITS - 32));
-    let (high, low) = (word_at(b, table, start), word_at(b, table, low_start));
+    let table = b.add_local(ty, Some(words));
+    let low_start = b.add(start, SEGMENT_BITS - 32);
+    let high = word_at(b, table, start);
+    let low = word_at(b, table, low_start);
     let high = b.shr(high, 64 - SEGMENT_BITS);
     let [high, low] = [high, low].map(|word| b.emit(Op::ConvertUToF, Type::F64, &[word]));
     let unit = b.float(Type::F64, 2f64.powi(32));
@@ -44,7 +49,8 @@ pub fn segment(b: &mut Builder, argument: Value, number: Value) -> Value {
 
 /// The 32 bits from a position on.
 fn word_at(b: &mut Builder, table: Value, position: Value) -> Value {
-    let (index, within) = (b.shr(position, 5), b.and(position, 31));
+    let index = b.shr(position, 5);
+    let within = b.and(position, 31);
     let [first, second] = [0, 1].map(|distance: u32| {
         let index = b.add(index, distance);
         let index = b.binary(Op::UMin, index, BITS.len() as u32 - 1);
@@ -52,7 +58,9 @@ fn word_at(b: &mut Builder, table: Value, position: Value) -> Value {
         b.load(pointer)
     });
     // Two shifts, so that neither is by 32.
-    let (halved, rest) = (b.shr(second, 1), b.binary(Op::BitwiseXor, within, 31));
-    let (upper, lower) = (b.shl(first, within), b.shr(halved, rest));
+    let halved = b.shr(second, 1);
+    let rest = b.binary(Op::BitwiseXor, within, 31);
+    let upper = b.shl(first, within);
+    let lower = b.shr(halved, rest);
     b.or(upper, lower)
 }

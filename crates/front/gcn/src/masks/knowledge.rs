@@ -188,7 +188,8 @@ impl<'a> Expansion<'a> {
     }
 
     fn table(&mut self, value: Value, depth: u32) -> Option<u64> {
-        let (values, filled) = (self.values, |truth: bool| Some(0u64.wrapping_sub(truth.into())));
+        let values = self.values;
+        let filled = |truth: bool| Some(0u64.wrapping_sub(truth.into()));
         let value = values.resolve(value);
         if let Some(truth) = self.knowledge.known(values, value) {
             return filled(truth);

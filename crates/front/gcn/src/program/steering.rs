@@ -136,7 +136,8 @@ impl Program {
 
     /// Whether such a lane takes part in one of the run's vector instructions or barriers, or counts in a vote.
     fn wakes_lanes(&self, run: usize, stage: Stage) -> bool {
-        let (mut lacking, mut counts_in_scc) = (Pairs::of(EXEC), false);
+        let mut lacking = Pairs::of(EXEC);
+        let mut counts_in_scc = false;
         self.body(run).iter().take(MAX_SCANNED).any(|inst| {
             let selects = matches!(inst.opcode, Opcode::s_cselect_b32 | Opcode::s_cselect_b64);
             let is_woken = (inst.obeys_exec() && !lacking.contains(EXEC))

@@ -67,7 +67,8 @@ impl KeptWave {
         private: Private,
         op: Value,
     ) -> Result<Option<Value>> {
-        let (ids, literal) = (b.values.copy_ids(op), b.values.literals(op).get(1).copied().unwrap_or(0));
+        let ids = b.values.copy_ids(op);
+        let literal = b.values.literals(op).get(1).copied().unwrap_or(0);
         let index = self.index(b, interface);
         Ok(match private {
             Private::LocalIndex => Some(index),
@@ -88,8 +89,10 @@ impl KeptWave {
             }
             Private::ReadLane => Some(self.read_lane(b, index, ids[0], ids[1])),
             Private::Swizzle => {
-                let (ty, own) = (b.ty(ids[0]), b.and(index, WAVE_SIZE - 1));
-                let (word, lane) = (b.bitcast(Type::U32, ids[0]), swizzled_lane(b, own, literal));
+                let ty = b.ty(ids[0]);
+                let own = b.and(index, WAVE_SIZE - 1);
+                let word = b.bitcast(Type::U32, ids[0]);
+                let lane = swizzled_lane(b, own, literal);
                 let word = self.read_lane(b, index, word, lane);
                 Some(b.bitcast(ty, word))
             }
@@ -144,7 +147,8 @@ impl KeptWave {
             return words;
         }
         let words = if self.mode == Mode::Subgroup {
-            let (scope, ty) = (b.u32(Scope::Subgroup as u32), b.types.vector(Type::U32, 4));
+            let scope = b.u32(Scope::Subgroup as u32);
+            let ty = b.types.vector(Type::U32, 4);
             let all = b.emit(Op::GroupNonUniformBallot, ty, &[scope, mask]);
             [0, 1].map(|half| b.extract(all, half))
         } else {
@@ -157,10 +161,14 @@ impl KeptWave {
     /// Each lane clears its own bit and then sets it or not, so the words need no clearing between ballots.
     fn ballot_in_memory(&mut self, b: &mut Builder, index: Value, mask: Value) -> [Value; 2] {
         let bits = *self.bits.get_or_insert_with(|| shared_words(b, "lane_bits", 2 * self.invocations / 32));
-        let (area, one) = (self.next_area(b), b.u32(1));
-        let (own, bit) = (b.add(area, index), b.wrapping_shift(Op::ShiftLeftLogical, one, index));
+        let area = self.next_area(b);
+        let one = b.u32(1);
+        let own = b.add(area, index);
+        let bit = b.wrapping_shift(Op::ShiftLeftLogical, one, index);
         let word = b.shr(own, 5);
-        let (pointer, scope, relaxed) = (b.access_chain(bits, &[word]), b.u32(Scope::Workgroup as u32), b.u32(0));
+        let pointer = b.access_chain(bits, &[word]);
+        let scope = b.u32(Scope::Workgroup as u32);
+        let relaxed = b.u32(0);
         for (op, operand) in [(Op::AtomicAnd, b.unary(Op::Not, bit)), (Op::AtomicOr, b.choose(mask, bit, 0))] {
             b.emit(op, Type::U32, &[pointer, scope, relaxed, operand]);
         }
@@ -175,7 +183,8 @@ impl KeptWave {
     /// undefined memory leaves it undefined.
     fn clear_bits(&self, b: &mut Builder, interface: &mut Interface, bits: Value) {
         let shader = std::mem::take(&mut b.function[Block::ENTRY].insts);
-        let (index, zero) = (self.index(b, interface), b.u32(0));
+        let index = self.index(b, interface);
+        let zero = b.u32(0);
         let word = b.shr(index, 4);
         let operands = [b.access_chain(bits, &[word]), b.u32(Scope::Workgroup as u32), zero, zero];
         b.emit(Op::AtomicExchange, Type::U32, &operands);

@@ -34,7 +34,8 @@ pub fn narrow(module: &mut Module, function: &mut Function, cfg: &Cfg) {
 
 fn first_lane(b: &mut Builder, word: Value, exec: Value, depth: u32) -> Value {
     let word = b.values.uncast(word);
-    let (op, ids) = (b.values.op(word), b.values.copy_ids(word));
+    let op = b.values.op(word);
+    let ids = b.values.copy_ids(word);
     match (op, &ids[..]) {
         _ if is_scalar(&b.values, word, MAX_DEPTH) => b.bitcast(Type::U32, word),
         (Op::Select, &[mask, written, _]) if depth > 0 && b.values.resolve(mask) == exec => {

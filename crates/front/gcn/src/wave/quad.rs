@@ -34,7 +34,8 @@ impl SmallWave {
         private: Private,
         op: Value,
     ) -> Result<Option<Value>> {
-        let (ids, literal) = (b.values.copy_ids(op), b.values.literals(op).get(1).copied().unwrap_or(0));
+        let ids = b.values.copy_ids(op);
+        let literal = b.values.literals(op).get(1).copied().unwrap_or(0);
         Ok(Some(match private {
             Private::GroupBarrier => {
                 barrier(b, Scope::Workgroup);
@@ -66,7 +67,8 @@ impl SmallWave {
     }
 
     fn ballot(&self, b: &mut Builder, interface: &mut Interface, mask: Value) -> Value {
-        let (bit, lane) = (b.choose(mask, 1, 0), self.lane(b, interface));
+        let bit = b.choose(mask, 1, 0);
+        let lane = self.lane(b, interface);
         let own = b.shl(bit, lane);
         if self.stage == Stage::Fragment { gather(b, Op::BitwiseOr, own) } else { own }
     }
@@ -76,10 +78,12 @@ impl SmallWave {
             return in_quad(b, Op::GroupNonUniformQuadBroadcast, value, lane as u32 % QUAD_SIZE);
         }
         // The index of a broadcast would have to be the same in the whole subgroup.
-        let (own, word) = (self.lane(b, interface), b.bitcast(Type::U32, value));
+        let own = self.lane(b, interface);
+        let word = b.bitcast(Type::U32, value);
         let is_read = b.compare(Op::IEqual, own, lane);
         let offered = b.choose(is_read, word, 0);
-        let (ty, word) = (b.ty(value), gather(b, Op::BitwiseOr, offered));
+        let ty = b.ty(value);
+        let word = gather(b, Op::BitwiseOr, offered);
         b.bitcast(ty, word)
     }
 
@@ -96,7 +100,8 @@ impl SmallWave {
         for source in (0..QUAD_SIZE).filter(|source| *source != sources[0] && sources.contains(source)) {
             let readers =
                 (0..4).filter(|&lane| sources[lane] == source).fold(0u32, |readers, lane| readers | 1 << lane);
-            let (words, lane) = ([readers, 0].map(|word| b.u32(word)), self.lane(b, interface));
+            let words = [readers, 0].map(|word| b.u32(word));
+            let lane = self.lane(b, interface);
             let is_reader = super::bit_of_lane(b, words, lane);
             let read = in_quad(b, Op::GroupNonUniformQuadBroadcast, value, source);
             result = b.choose(is_reader, read, result);

@@ -75,11 +75,15 @@ impl Schedule {
 
 /// Fills the hub, whose parameters are a place and a wait. It gives the place, in the block where the wave goes on.
 fn build_hub(b: &mut Builder, interface: &mut Interface, waves: u32) -> Value {
-    let (hub, zero) = (b.block, b.u32(0));
+    let hub = b.block;
+    let zero = b.u32(0);
     let [place, wait] = [(); 2].map(|()| b.add_parameter(hub, Type::U32));
-    let (waits, turn) = (shared_words(b, "wave_waits", 2 * waves), b.add_local(Type::U32, Some(zero)));
-    let (last, index) = (b.load(turn), interface.read(b, Stage::Compute, BuiltIn::LocalInvocationIndex, 0));
-    let (area, wave) = (b.binary(Op::ISub, waves, last), b.binary(Op::UDiv, index, WAVE_SIZE));
+    let waits = shared_words(b, "wave_waits", 2 * waves);
+    let turn = b.add_local(Type::U32, Some(zero));
+    let last = b.load(turn);
+    let index = interface.read(b, Stage::Compute, BuiltIn::LocalInvocationIndex, 0);
+    let area = b.binary(Op::ISub, waves, last);
+    let wave = b.binary(Op::UDiv, index, WAVE_SIZE);
     b.store(turn, area);
     let own = b.add(area, wave);
     let operands = [b.access_chain(waits, &[own]), b.u32(Scope::Workgroup as u32), zero, wait];
@@ -109,7 +113,8 @@ fn carry_values(module: &mut Module, function: &mut Function) -> Result<()> {
     for &block in cfg.order() {
         function[block].definitions().for_each(|value| homes[value] = Some(block));
     }
-    let (mut variables, mut carriers) = (Variables::default(), Table::filled(module.values.count(), None));
+    let mut variables = Variables::default();
+    let mut carriers = Table::filled(module.values.count(), None);
     for &block in cfg.order() {
         let mut carry = |module: &mut Module, value: Value| {
             let Some(home) = homes[value].filter(|&home| home != block) else { return value };

@@ -47,8 +47,8 @@ struct Confinement {
 pub fn confine(stage: Stage, module: &mut Module, function: &mut Function, flow: &mut Flow) -> Result<()> {
     flow.compute(function);
     let is_live = live_values(&module.values, function, &flow.cfg, |_| None);
-    let (present, absent) =
-        (if stage == Stage::Fragment { QUAD_SIZE } else { 1 }, survey(&module.values, function, flow));
+    let present = if stage == Stage::Fragment { QUAD_SIZE } else { 1 };
+    let absent = survey(&module.values, function, flow);
     let mut this = Confinement { present, absent, computed: FxHashMap::default(), operations: MAX_OPERATIONS };
     // Later operations look through earlier ones, so all stay as they are until the end.
     let mut replacements = Vec::new();
@@ -123,7 +123,8 @@ fn transfer(values: &Values, table: &Table<Value, Absent>, inst: Value) -> Absen
 impl Confinement {
     /// It gives `None` if the result depends on something that an absent lane cannot be said to hold.
     fn lower(&mut self, b: &mut Builder, private: Private, op: Value) -> Option<Value> {
-        let (ids, literal) = (b.values.copy_ids(op), b.values.literals(op).get(1).copied().unwrap_or(0));
+        let ids = b.values.copy_ids(op);
+        let literal = b.values.literals(op).get(1).copied().unwrap_or(0);
         if private == Private::Covered {
             return Some(self.covered(b));
         }
@@ -134,13 +135,14 @@ impl Confinement {
             Private::AnyLane | Private::FirstLane | Private::ReadLane if absent.is_common => ids[0],
             Private::AnyLane => {
                 let [low, high] = [self.absent_bits(b, ids[0], 0)?, self.absent_bits(b, ids[0], 1)?];
-                let (bits, present) = (b.or(low, high), self.among_present(b, private, &ids));
+                let bits = b.or(low, high);
+                let present = self.among_present(b, private, &ids);
                 let has_absent = b.compare(Op::INotEqual, bits, 0);
                 b.either(present, has_absent)
             }
             Private::Ballot => {
-                let (present, absent) =
-                    (private.emit(b, Type::U32, &ids, &[literal]), self.absent_bits(b, ids[0], literal)?);
+                let present = private.emit(b, Type::U32, &ids, &[literal]);
+                let absent = self.absent_bits(b, ids[0], literal)?;
                 b.or(present, absent)
             }
             Private::FirstLane if look_up(&b.values, &self.absent, ids[1]).is_zero || b.values.is_constant(ids[1]) => {
@@ -167,7 +169,8 @@ impl Confinement {
 
     /// The bits of the absent lanes in one half of a mask.
     fn absent_bits(&mut self, b: &mut Builder, mask: Value, half: u32) -> Option<Value> {
-        let (absent, first) = (look_up(&b.values, &self.absent, mask), if half == 0 { self.present } else { 0 });
+        let absent = look_up(&b.values, &self.absent, mask);
+        let first = if half == 0 { self.present } else { 0 };
         if absent.is_zero {
             return Some(b.u32(0));
         } else if absent.is_common {
@@ -190,7 +193,8 @@ impl Confinement {
         if self.present == QUAD_SIZE && sources.iter().all(|&lane| b.values.bits(lane) < Some(QUAD_SIZE.into())) {
             return Some(Private::Swizzle.emit(b, b.ty(word), &[word], &[pattern]));
         }
-        let (own, first) = (Private::Lane.emit(b, Type::U32, &[], &[]), self.in_lane(b, word, sources[0], MAX_DEPTH)?);
+        let own = Private::Lane.emit(b, Type::U32, &[], &[]);
+        let first = self.in_lane(b, word, sources[0], MAX_DEPTH)?;
         (1..self.present).try_fold(first, |others, lane| {
             let read = self.in_lane(b, word, sources[lane as usize], MAX_DEPTH)?;
             let is_reader = b.compare(Op::IEqual, own, lane);
@@ -206,14 +210,16 @@ impl Confinement {
             Some(1) => Some(present(b)),
             Some(_) => self.in_absent_lane(b, value, lane, depth),
             None => {
-                let (present, absent) = (present(b), self.in_absent_lane(b, value, lane, depth)?);
+                let present = present(b);
+                let absent = self.in_absent_lane(b, value, lane, depth)?;
                 Some(b.choose(is_present, present, absent))
             }
         }
     }
 
     fn in_absent_lane(&mut self, b: &mut Builder, value: Value, lane: Value, depth: u32) -> Option<Value> {
-        let (absent, ty) = (look_up(&b.values, &self.absent, value), b.ty(value));
+        let absent = look_up(&b.values, &self.absent, value);
+        let ty = b.ty(value);
         if absent.is_zero {
             return Some(b.zero(ty));
         } else if absent.is_common {
@@ -228,7 +234,9 @@ impl Confinement {
     }
 
     fn recompute(&mut self, b: &mut Builder, value: Value, lane: Value, depth: u32) -> Option<Value> {
-        let (inst, mut ids, literals) = (b.values[value], b.values.copy_ids(value), b.values.literals(value).to_vec());
+        let inst = b.values[value];
+        let mut ids = b.values.copy_ids(value);
+        let literals = b.values.literals(value).to_vec();
         match Private::of(&b.values, value) {
             Some(Private::Lane) => return Some(lane),
             Some(Private::LaneBit) => return Some(bit_of_lane(b, [ids[0], ids[1]], lane)),

@@ -92,7 +92,8 @@ fn without_term(builder: &mut Builder, sum: Value, is_base: &dyn Fn(Value) -> bo
     if is_base(builder.values.uncast(sum)) {
         return Some(builder.u32(0));
     }
-    let (op, depth) = (builder.values.op(sum), depth.checked_sub(1)?);
+    let op = builder.values.op(sum);
+    let depth = depth.checked_sub(1)?;
     let [a, b] = builder.values.operands_of(sum, op).filter(|_| matches!(op, Op::IAdd | Op::ISub))?;
     let (rest, other) = match without_term(builder, a, is_base, depth) {
         Some(rest) => (rest, b),
@@ -117,7 +118,8 @@ fn supported_origins(mut terms: Vec<Term>) -> Option<Vec<Origin>> {
             terms[user].support = terms[user].support.saturating_sub(1);
         }
     }
-    let (mut origins, mut stack) = (Vec::new(), SmallVec::<[usize; 16]>::from_slice(&[0]));
+    let mut origins = Vec::new();
+    let mut stack = SmallVec::<[usize; 16]>::from_slice(&[0]);
     while let Some(term) = stack.pop() {
         if std::mem::take(&mut terms[term].support) > 0 {
             origins.extend(terms[term].origin.take());

@@ -40,7 +40,8 @@ pub(super) fn update(builder: &mut Builder, pointer: Value, scope: Scope, atomic
 fn updated(builder: &mut Builder, op: AtomicOp, number: Number, old: Value, operand: Value) -> Value {
     let float_op = match op {
         AtomicOp::Inc => {
-            let (wraps, zero) = (builder.compare(Op::UGreaterThanEqual, old, operand), builder.u32(0));
+            let wraps = builder.compare(Op::UGreaterThanEqual, old, operand);
+            let zero = builder.u32(0);
             let next = builder.binary_with(Op::IAdd, old, 1);
             return builder.select(wraps, zero, next);
         }

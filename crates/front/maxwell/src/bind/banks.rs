@@ -47,7 +47,8 @@ impl Binder<'_, '_> {
     fn bank_variable(&mut self, builder: &mut Builder, bank: u32) -> Value {
         let Bank { rows, variable } = self.banks.banks[bank as usize];
         variable.unwrap_or_else(|| {
-            let (row, binding) = (builder.types.vector(Type::U32, 4), self.next_binding());
+            let row = builder.types.vector(Type::U32, 4);
+            let binding = self.next_binding();
             let variable = add_buffer(builder, StorageClass::Uniform, row, Some(rows), &format!("c{bank}"), &binding);
             self.lifted.resources.push((variable, Resource::ConstantBank { bank, bytes: rows * ROW_BYTES }));
             *self.banks.banks[bank as usize].variable.insert(variable)
@@ -65,7 +66,8 @@ impl Binder<'_, '_> {
         if fixed.is_none() {
             self.lifted.require("robustBufferAccess");
         }
-        let (variable, known) = (self.bank_variable(builder, bank), Progression::of(builder, offset));
+        let variable = self.bank_variable(builder, bank);
+        let known = Progression::of(builder, offset);
         let word = if known.stride >= ROW_BYTES {
             // The words of one row share their load.
             let start = builder.binary_with(Op::ISub, offset, (known.displacement % ROW_BYTES).into());

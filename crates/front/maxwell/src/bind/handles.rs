@@ -40,7 +40,9 @@ fn describe(handle: &Origin) -> String {
 }
 
 pub(super) fn image_type(kind: TextureKind, component: Type) -> ImageType {
-    let (dim, arrayed, multisampled) = (kind.dim(), kind.is_array(), kind.is_multisample());
+    let dim = kind.dim();
+    let arrayed = kind.is_array();
+    let multisampled = kind.is_multisample();
     ImageType {
         component,
         dim,
@@ -85,7 +87,8 @@ impl Binder<'_, '_> {
     /// The code does not say how long an array is, so it ends at the first handle that names another kind or nothing.
     fn array_of_handles(&mut self, bank: u32, array: Progression) -> Result<Vec<Origin>> {
         let offsets = (array.displacement..BANK_BYTES).step_by(array.stride as usize);
-        let (mut handles, mut first_kind) = (Vec::new(), None);
+        let mut handles = Vec::new();
+        let mut first_kind = None;
         for handle in offsets.map(|offset| Origin::Bank { bank, offset }) {
             let kind = self.find_header(&handle, TextureHeader::KIND_BITS)?.map(|header| header.kind);
             if kind.is_none() || *first_kind.get_or_insert(kind) != kind {

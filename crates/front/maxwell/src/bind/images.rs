@@ -71,16 +71,19 @@ impl Binder<'_, '_> {
         access: ImageAccess,
         ids: &[Value],
     ) -> Result<Option<Value>> {
-        let (axes, layer, data) = (&ids[1..4], ids[4], &ids[5..]);
+        let axes = &ids[1..4];
+        let layer = ids[4];
+        let data = &ids[5..];
         self.for_each_handle(builder, value, |this, builder, handle| {
             let View { variable, kind, format } = this.view(builder, handle, access)?;
             this.lifted.require(if kind == TextureKind::Buffer { "robustBufferAccess" } else { "robustImageAccess" });
-            let (image, scalar) = (builder.load(variable), format.component().scalar());
+            let image = builder.load(variable);
+            let scalar = format.component().scalar();
             let mut coordinates = texel_coordinates(builder, kind, axes, layer);
             if access.clamps {
                 let size = size_of(builder, image, kind, None);
-                let (last, raised) =
-                    (builder.binary_with(Op::ISub, size, 1), builder.binary_with(Op::SMax, coordinates, 0));
+                let last = builder.binary_with(Op::ISub, size, 1);
+                let raised = builder.binary_with(Op::SMax, coordinates, 0);
                 coordinates = builder.binary(Op::SMin, raised, last);
             }
             Ok(match access.action {
@@ -102,7 +105,8 @@ impl Binder<'_, '_> {
                     if access.raw.is_none() && scalar == Type::I32 {
                         atomic.number = Number::S32;
                     }
-                    let (ty, sample) = (builder.types.pointer(StorageClass::Image, scalar), builder.u32(0));
+                    let ty = builder.types.pointer(StorageClass::Image, scalar);
+                    let sample = builder.u32(0);
                     let pointer = builder.emit(Op::ImageTexelPointer, ty, &[variable, coordinates, sample]);
                     Some(super::atomics::update(builder, pointer, Scope::Device, atomic, data))
                 }

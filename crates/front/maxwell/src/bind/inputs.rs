@@ -64,8 +64,8 @@ impl Binder<'_, '_> {
         let mut result = builder.f32(0.0);
         for candidate in self.candidates(builder, side, address) {
             let aligned = builder.binary_with(Op::BitwiseAnd, address, !3);
-            let (is_named, value) =
-                (builder.compare_with(Op::IEqual, aligned, candidate.into()), read(self, builder, candidate)?);
+            let is_named = builder.compare_with(Op::IEqual, aligned, candidate.into());
+            let value = read(self, builder, candidate)?;
             result = builder.select(is_named, value, result);
         }
         Ok(result)
@@ -87,7 +87,8 @@ impl Binder<'_, '_> {
 
     /// The bits of one attribute, as an `f32`.
     fn load_word(&mut self, builder: &mut Builder, side: Side, address: u32, vertex: Value) -> Result<Value> {
-        let (place @ (varying, _), stage) = (self.varying_at(side, address)?, self.shader.state.stage);
+        let place @ (varying, _) = self.varying_at(side, address)?;
+        let stage = self.shader.state.stage;
         if side.is_output && stage != Stage::TessControl {
             return Ok(self.stored_word(builder, address));
         }
@@ -123,8 +124,8 @@ impl Binder<'_, '_> {
         offset: Value,
     ) -> Result<Value> {
         self.read_indexed(builder, Side::INPUT, address, |this, builder, address| {
-            let ((varying, component), mode) =
-                (this.varying_at(Side::INPUT, address)?, this.shader.program.header.interpolation(address));
+            let (varying, component) = this.varying_at(Side::INPUT, address)?;
+            let mode = this.shader.program.header.interpolation(address);
             let value = match (varying, mode) {
                 (Varying::Location(location), Some(_)) if mode != this.location_interpolation(location) => {
                     return Err(Error::unsupported(format!(
@@ -151,8 +152,8 @@ impl Binder<'_, '_> {
     fn interpolate_location(&mut self, builder: &mut Builder, location: u32, at: SamplePoint, offset: Value) -> Value {
         /// An offset counts in these parts of a pixel.
         const OFFSET_UNITS: f32 = 4096.0;
-        let (variable, ty) =
-            (self.variable(builder, Side::INPUT, Varying::Location(location)), builder.types.vector(Type::F32, 4));
+        let variable = self.variable(builder, Side::INPUT, Varying::Location(location));
+        let ty = builder.types.vector(Type::F32, 4);
         match at {
             SamplePoint::Center => builder.load(variable),
             SamplePoint::Centroid if self.interface.is_always_centroid(location) => builder.load(variable),

@@ -88,13 +88,15 @@ impl Binder<'_, '_> {
     /// The variable that holds an attribute, and the component in it.
     pub(super) fn varying_at(&self, side: Side, address: u32) -> Result<(Varying, u32)> {
         use Stage::*;
-        let (stage, is_output) = (self.shader.state.stage, side.is_output);
+        let stage = self.shader.state.stage;
+        let is_output = side.is_output;
         let has_vertices = matches!(stage, TessControl | TessEval | Geometry);
         let is_before_raster = matches!(stage, Vertex | TessEval | Geometry);
         let built_in = |built_in, start: u32| Ok((Varying::BuiltIn(built_in), (address - start) / 4));
         let location = |start: u32| Ok((Varying::Location((address - start) / 16), address % 16 / 4));
         let absent = || {
-            let (space, role) = (if side.is_patch { "patch " } else { "" }, if is_output { "output" } else { "input" });
+            let space = if side.is_patch { "patch " } else { "" };
+            let role = if is_output { "output" } else { "input" };
             Err(Error::unsupported(format!(
                 "the {space}{role} at {address:#x} is not supported in the stage {stage:?}"
             )))
@@ -248,8 +250,8 @@ impl Binder<'_, '_> {
         let (name, place) = match varying {
             Varying::BuiltIn(built_in) => (format!("gl_{built_in:?}"), Decoration::built_in(built_in)),
             Varying::Location(location) => {
-                let (space, role) =
-                    (if side.is_patch { "patch_" } else { "" }, if side.is_output { "out" } else { "in" });
+                let space = if side.is_patch { "patch_" } else { "" };
+                let role = if side.is_output { "out" } else { "in" };
                 let host = self.host_location(side, location);
                 let number = if side.is_patch { location } else { host };
                 (format!("{space}{role}_{number}"), Decoration::word(Kind::Location, host))
@@ -281,7 +283,8 @@ impl Binder<'_, '_> {
         vertex: Value,
         component: Option<u32>,
     ) -> Value {
-        let (variable, mut indices) = (self.variable(builder, side, varying), ValueList::new());
+        let variable = self.variable(builder, side, varying);
+        let mut indices = ValueList::new();
         if let Some(count) = self.vertex_count(side, varying) {
             let is_own = self.interface.outputs.own_vertex == Some(vertex);
             indices.push(if is_own { vertex } else { builder.binary_with(Op::UMin, vertex, (count - 1).into()) });

@@ -48,7 +48,8 @@ pub(super) struct Memory {
 
 /// Each base of the high word must follow one of the low word. The low word may have other terms from a bank.
 fn trace(module: &Module, tracer: &mut Tracer, [low, high]: [Value; 2]) -> Option<SmallVec<[Base; 2]>> {
-    let (mut highs, lows) = (tracer.bases(module, high)?, tracer.bases(module, low)?);
+    let mut highs = tracer.bases(module, high)?;
+    let lows = tracer.bases(module, low)?;
     highs.dedup();
     let base = |high: &Origin| match *high {
         Origin::Bank { bank, offset: end @ 4..BANK_BYTES } => {
@@ -89,7 +90,8 @@ impl Binder<'_, '_> {
         access: MemoryAccess,
         ids: &[Value],
     ) -> Result<Option<Value>> {
-        let (address, result) = ([ids[0], ids[1]], builder.ty(value));
+        let address = [ids[0], ids[1]];
+        let result = builder.ty(value);
         let element = if result == Type::U64 { Type::U64 } else { Type::U32 };
         if element == Type::U64 {
             self.shader.target.require(Feature::Int64Atomics, "a 64-bit atomic")?;
@@ -109,14 +111,13 @@ impl Binder<'_, '_> {
         };
         let mut selector = builder.u32(others.len() as u32);
         for (index, &base) in others.iter().enumerate().rev() {
-            let (is_inside, index) = (self.holds(builder, base, address), builder.u32(index as u32));
+            let is_inside = self.holds(builder, base, address);
+            let index = builder.u32(index as u32);
             selector = builder.select(is_inside, index, selector);
         }
         branch_over(builder, selector, candidates.len(), result, |builder, index| {
-            let (buffer, offset) = (
-                self.buffer(builder, candidates[index], element),
-                self.offset_in(builder, candidates[index], address[0]),
-            );
+            let buffer = self.buffer(builder, candidates[index], element);
+            let offset = self.offset_in(builder, candidates[index], address[0]);
             let index = builder.binary_with(Op::ShiftRightLogical, offset, if element == Type::U64 { 3 } else { 2 });
             let pointer = element_pointer(builder, buffer, index);
             Ok(self.access_word(builder, pointer, access, ids))
@@ -211,17 +212,16 @@ impl Binder<'_, '_> {
     }
 
     fn holds(&mut self, builder: &mut Builder, base @ (bank, offset): Base, [low, high]: [Value; 2]) -> Value {
-        let (buffer, byte) = (self.buffer(builder, base, Type::U32), self.offset_in(builder, base, low));
-        let (index, length) = (
-            builder.binary_with(Op::ShiftRightLogical, byte, 2),
-            builder.emit_with(Op::ArrayLength, Type::U32, &[buffer], &[0]),
-        );
+        let buffer = self.buffer(builder, base, Type::U32);
+        let byte = self.offset_in(builder, base, low);
+        let index = builder.binary_with(Op::ShiftRightLogical, byte, 2);
+        let length = builder.emit_with(Op::ArrayLength, Type::U32, &[buffer], &[0]);
         let [base_low, base_high] = [offset, offset + 4].map(|offset| self.base_word(builder, bank, offset));
-        let (has_wrapped, next_high) =
-            (builder.compare(Op::ULessThan, low, base_low), builder.binary_with(Op::IAdd, base_high, 1));
+        let has_wrapped = builder.compare(Op::ULessThan, low, base_low);
+        let next_high = builder.binary_with(Op::IAdd, base_high, 1);
         let expected_high = builder.select(has_wrapped, next_high, base_high);
-        let (is_near, is_short) =
-            (builder.compare(Op::IEqual, high, expected_high), builder.compare(Op::ULessThan, index, length));
+        let is_near = builder.compare(Op::IEqual, high, expected_high);
+        let is_short = builder.compare(Op::ULessThan, index, length);
         builder.binary(Op::LogicalAnd, is_near, is_short)
     }
 

@@ -96,8 +96,8 @@ impl Binder<'_, '_> {
                 let stream = (buffer.stream != 0).then_some((Kind::Stream, buffer.stream));
                 let decorations: Vec<_> =
                     words.into_iter().chain(stream).map(|(kind, word)| Decoration::word(kind, word)).collect();
-                let (ty, name) =
-                    (module.types.vector(Type::F32, run.len() as u32), format!("feedback_{}_{offset}", buffer.buffer));
+                let ty = module.types.vector(Type::F32, run.len() as u32);
+                let name = format!("feedback_{}_{offset}", buffer.buffer);
                 let variable = module.add_global(StorageClass::Output, ty, &name, &decorations);
                 self.interface.outputs.captures.push((variable, run.iter().map(|&word| 4 * u32::from(word)).collect()));
             }
@@ -167,7 +167,8 @@ impl Binder<'_, '_> {
     }
 
     pub(super) fn flush(&mut self, builder: &mut Builder) -> Result<()> {
-        let (mut done, no_vertex) = (0, builder.u32(0));
+        let mut done = 0;
+        let no_vertex = builder.u32(0);
         for address in self.interface.outputs.pending.keys().copied().collect::<Vec<_>>() {
             let (varying, component) = self.varying_at(Side::OUTPUT, address)?;
             let start = address - 4 * component;
@@ -225,7 +226,8 @@ impl Binder<'_, '_> {
             _ => (Varying::BuiltIn(BuiltIn::SampleMask), Type::I32, Some(0)),
         };
         let components: ValueList = words.iter().map(|&word| builder.bitcast(scalar, word)).collect();
-        let (value, no_vertex) = (builder.vector(&components), builder.u32(0));
+        let value = builder.vector(&components);
+        let no_vertex = builder.u32(0);
         let pointer = self.pointer(builder, Side::OUTPUT, varying, no_vertex, component);
         builder.store(pointer, value);
     }

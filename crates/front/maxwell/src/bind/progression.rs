@@ -19,7 +19,8 @@ impl Progression {
     }
 
     fn within(module: &Module, address: Value, depth: u32) -> Self {
-        let (values, unknown) = (&module.values, Self { displacement: 0, stride: 1 });
+        let values = &module.values;
+        let unknown = Self { displacement: 0, stride: 1 };
         let address = values.resolve(address);
         if let Some(bits) = values.bits(address) {
             return Self { displacement: bits as u32, stride: Self::LARGEST_STRIDE };

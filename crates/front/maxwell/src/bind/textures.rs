@@ -30,7 +30,8 @@ impl Binder<'_, '_> {
         access: TextureAccess,
         ids: &[Value],
     ) -> Result<Option<Value>> {
-        let (operands, ty) = (TextureOperands::from_ids(ids), builder.ty(value));
+        let operands = TextureOperands::from_ids(ids);
+        let ty = builder.ty(value);
         self.for_each_handle(builder, value, |this, builder, handle| {
             let texel = match (access.action, this.handles.images.get(handle)) {
                 (TextureAction::QuerySize, Some(&(first_use, _))) => {
@@ -120,7 +121,8 @@ pub(super) fn size_of(builder: &mut Builder, image: Value, kind: TextureKind, le
 
 /// The answer of `TXQ`: a size, filled up with ones, and the number of levels.
 pub(super) fn dimensions(builder: &mut Builder, size: Value, levels: Option<Value>) -> Value {
-    let (count, one) = (builder.types.lanes(builder.ty(size)), builder.i32(1));
+    let count = builder.types.lanes(builder.ty(size));
+    let one = builder.i32(1);
     let [width, height, depth] = [0, 1, 2].map(|axis| if axis < count { builder.extract(size, axis) } else { one });
     builder.vector(&[width, height, depth, levels.unwrap_or(one)])
 }
@@ -146,7 +148,8 @@ impl Access<'_, '_> {
         let kind = self.header.kind;
         let mut axes: ValueList = words.take(kind.axes()).map(|word| self.float(word)).collect();
         if !self.header.is_normalized && !kind.is_cube() {
-            let (image, level) = (self.image(), self.builder.i32(0));
+            let image = self.image();
+            let level = self.builder.i32(0);
             let size = size_of(self.builder, image, kind, Some(level));
             for (index, axis) in (0..).zip(&mut axes) {
                 let texels = self.builder.extract(size, index);
@@ -197,7 +200,8 @@ impl Access<'_, '_> {
     }
 
     fn sample(&mut self, level: Level) -> Value {
-        let (mut ids, operands) = (self.leading_operands(), self.operands);
+        let mut ids = self.leading_operands();
+        let operands = self.operands;
         let mask = match level {
             Level::Implicit => ImageOperands::NONE,
             Level::Bias | Level::Explicit => {
@@ -216,24 +220,27 @@ impl Access<'_, '_> {
         self.needs_variable_offsets = offset.is_some_and(|offset| !self.builder.values.is_constant(offset));
         let is_implicit = matches!(level, Level::Implicit | Level::Bias);
         if !self.compares {
-            let (op, ty) =
-                (if is_implicit { Op::ImageSampleImplicitLod } else { Op::ImageSampleExplicitLod }, self.texel_type());
+            let op = if is_implicit { Op::ImageSampleImplicitLod } else { Op::ImageSampleExplicitLod };
+            let ty = self.texel_type();
             return self.emit(op, ty, ids, mask, offset);
         }
         let op = if is_implicit { Op::ImageSampleDrefImplicitLod } else { Op::ImageSampleDrefExplicitLod };
-        let (passed, one) = (self.emit(op, Type::F32, ids, mask, offset), self.builder.f32(1.0));
+        let passed = self.emit(op, Type::F32, ids, mask, offset);
+        let one = self.builder.f32(1.0);
         self.builder.vector(&[passed, passed, passed, one])
     }
 
     fn fetch(&mut self) -> Value {
-        let (kind, mut operands) = (self.header.kind, self.operands);
+        let kind = self.header.kind;
+        let mut operands = self.operands;
         if let Some(offset) = self.offset(operands.offsets[0], 0, 4, 4) {
             for (axis, coordinate) in (0..kind.axes() as u32).zip(&mut operands.coordinates) {
                 let distance = self.builder.extract(offset, axis);
                 *coordinate = self.builder.binary(Op::IAdd, *coordinate, distance);
             }
         }
-        let (image, ty) = (self.image(), self.texel_type());
+        let image = self.image();
+        let ty = self.texel_type();
         let mut ids = ValueList::from_slice(&[
             image,
             texel_coordinates(self.builder, kind, &operands.coordinates, operands.layer),
@@ -250,7 +257,9 @@ impl Access<'_, '_> {
     fn gather(&mut self, component: u32, has_four_offsets: bool) -> Value {
         /// The component of a gather that holds the texel at the offset itself.
         const ORIGIN: u32 = 3;
-        let (mut ids, ty, words) = (self.leading_operands(), self.texel_type(), self.operands.offsets);
+        let mut ids = self.leading_operands();
+        let ty = self.texel_type();
+        let words = self.operands.offsets;
         let op = if self.compares { Op::ImageDrefGather } else { Op::ImageGather };
         ids.extend((!self.compares).then(|| self.builder.i32(component as i32)));
         let gather = |this: &mut Self, index: usize| {
@@ -270,7 +279,8 @@ impl Access<'_, '_> {
     /// The computed level and then the accessed one, in 8.8 fixed point.
     fn query_lod(&mut self) -> Value {
         let axes = self.normalized(self.operands.coordinates.into_iter());
-        let (coordinates, ty) = (self.builder.vector(&axes), self.builder.types.vector(Type::F32, 2));
+        let coordinates = self.builder.vector(&axes);
+        let ty = self.builder.types.vector(Type::F32, 2);
         let levels = self.builder.emit(Op::ImageQueryLod, ty, &[self.texture, coordinates]);
         let [one, lowest, highest] = [256.0, i16::MIN.into(), i16::MAX.into()].map(|number| self.builder.f32(number));
         let [computed, accessed] = [1, 0].map(|index| {
@@ -284,7 +294,8 @@ impl Access<'_, '_> {
     }
 
     fn query_size(&mut self) -> Value {
-        let (image, kind) = (self.image(), self.header.kind);
+        let image = self.image();
+        let kind = self.header.kind;
         let level = kind.has_levels().then(|| self.builder.bitcast(Type::I32, self.operands.lod));
         let size = size_of(self.builder, image, kind, level);
         let levels = kind.has_levels().then(|| self.builder.emit(Op::ImageQueryLevels, Type::I32, &[image]));

@@ -50,7 +50,8 @@ impl Binder<'_, '_> {
 
     pub(super) fn ballot(&mut self, builder: &mut Builder, vote: Value) -> Value {
         self.require_lanes(WARP);
-        let (scope, ty) = (builder.u32(Scope::Subgroup as u32), builder.types.vector(Type::U32, 4));
+        let scope = builder.u32(Scope::Subgroup as u32);
+        let ty = builder.types.vector(Type::U32, 4);
         let warps = builder.emit(Op::GroupNonUniformBallot, ty, &[scope, vote]);
         if !self.holds_many_warps() {
             return builder.extract(warps, 0);
@@ -69,8 +70,8 @@ impl Binder<'_, '_> {
         c: Value,
     ) -> Value {
         let scope = builder.u32(Scope::Subgroup as u32);
-        let (position, control) =
-            (builder.values.bits(b).map(|b| b as u32 % WARP), builder.values.bits(c).map(|c| c as u32));
+        let position = builder.values.bits(b).map(|b| b as u32 % WARP);
+        let control = builder.values.bits(c).map(|c| c as u32);
         // The bits of a lane's number that may differ in the lane that it reads.
         let free = control.map_or(WARP - 1, |control| !(control >> 8) & (WARP - 1));
         let is_unbounded = control.is_some_and(|control| control & free == free) && (free + 1).is_power_of_two();
@@ -121,7 +122,8 @@ impl Binder<'_, '_> {
         };
         let mut result = of_lane(builder, 0);
         for other in (1..QUAD).filter(|other| lanes >> (6 - 2 * other) & 3 != lanes >> 6) {
-            let (is_other, own) = (builder.compare_with(Op::IEqual, lane, other.into()), of_lane(builder, other));
+            let is_other = builder.compare_with(Op::IEqual, lane, other.into());
+            let own = of_lane(builder, other);
             result = builder.select(is_other, own, result);
         }
         result

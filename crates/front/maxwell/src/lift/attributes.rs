@@ -12,16 +12,19 @@ use crate::request::Request;
 
 impl Lifter<'_> {
     fn attribute_addresses(&mut self) -> ValueList {
-        let (a, first) = (self.a(), self.inst.get(F::Addr) & !3);
+        let a = self.a();
+        let first = self.inst.get(F::Addr) & !3;
         (0..=self.inst.get(F::Count)).map(|index| self.add(a, first + 4 * index)).collect()
     }
 
     pub(super) fn ald(&mut self) {
-        let (is_patch, is_output) = (self.inst.is(F::Patch), self.inst.is(F::Out));
+        let is_patch = self.inst.is(F::Patch);
+        let is_output = self.inst.is(F::Out);
         let [mut vertex] = self.run(F::Vertex);
         // An output vertex is named by the lane that writes it.
         if is_output && self.stage() == Stage::TessControl && self.traits.crosses_lanes {
-            let (lane, own) = (self.lane(), self.built_in(BuiltIn::InvocationId, 0));
+            let lane = self.lane();
+            let own = self.built_in(BuiltIn::InvocationId, 0);
             let distance = self.binary(Op::ISub, vertex, lane);
             vertex = self.add(own, distance);
         }
@@ -65,7 +68,9 @@ impl Lifter<'_> {
 
     pub(super) fn ipa(&mut self) -> Result<()> {
         self.require_stage(Stage::Fragment)?;
-        let (inst, at, mode) = (self.inst, self.inst.choice(F::At), self.inst.choice(F::Mode));
+        let inst = self.inst;
+        let at = self.inst.choice(F::At);
+        let mode = self.inst.choice(F::Mode);
         if self.destination(F::Ps).is_some() || inst.is(F::PsNot) {
             return Err(Error::unsupported("a second predicate is not supported"));
         }
@@ -83,7 +88,8 @@ impl Lifter<'_> {
 
     pub(super) fn out(&mut self) -> Result<()> {
         self.require_stage(Stage::Geometry)?;
-        let (stream, kind) = (self.b(), self.inst.choice::<OutKind>(F::Kind));
+        let stream = self.b();
+        let kind = self.inst.choice::<OutKind>(F::Kind);
         if kind != OutKind::Cut {
             self.request(Request::Flush, Type::VOID, &[]);
             self.request(Request::Emit, Type::VOID, &[stream]);
@@ -119,7 +125,8 @@ impl Lifter<'_> {
 
     /// They are the registers from R0 on.
     fn fragment_outputs(&mut self) {
-        let (header, mut next) = (self.shader.program.header, 0);
+        let header = self.shader.program.header;
+        let mut next = 0;
         for target in (0..Header::TARGET_COUNT).filter(|&target| header.target_mask(target) != 0) {
             let components = [0, 1, 2, 3].map(|index| match header.target_mask(target) >> index & 1 {
                 0 => self.u32(0),

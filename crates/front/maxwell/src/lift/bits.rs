@@ -13,7 +13,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn lop(&mut self) {
-        let (a, b) = (self.a(), self.inverted_b());
+        let a = self.a();
+        let b = self.inverted_b();
         let a = self.unary_if(self.inst.is(F::NotA), Op::Not, a);
         let result = match self.inst.choice(F::Op) {
             LogicOp::And => self.binary(Op::BitwiseAnd, a, b),
@@ -63,7 +64,8 @@ impl Lifter<'_> {
             let count = self.binary_with(Op::UMin, count, 31);
             return self.binary(op, word, count);
         }
-        let (is_small, zero) = (self.compare_with(Op::ULessThan, count, 32), self.u32(0));
+        let is_small = self.compare_with(Op::ULessThan, count, 32);
+        let zero = self.u32(0);
         if self.values.bits(is_small) == Some(0) {
             return zero;
         }
@@ -82,7 +84,8 @@ impl Lifter<'_> {
             _ if inst.is(F::Signed) => Op::ShiftRightArithmetic,
             _ => Op::ShiftRightLogical,
         };
-        let (a, count) = (self.a(), self.b());
+        let a = self.a();
+        let count = self.b();
         let a = self.unary_if(inst.is(F::Brev), Op::BitReverse, a);
         let result = if inst.is(F::Wrap) {
             let count = self.and(count, 31);
@@ -100,31 +103,35 @@ impl Lifter<'_> {
             let rest = self.u32(32 - count as u32);
             return self.unbounded_shift(op, word, rest);
         }
-        let (once, rest) = (self.binary_with(op, word, 1), self.binary_with(Op::BitwiseXor, count, 31));
+        let once = self.binary_with(op, word, 1);
+        let rest = self.binary_with(Op::BitwiseXor, count, 31);
         self.binary(op, once, rest)
     }
 
     /// The high word of a pair that is shifted left by less than 32.
     pub(super) fn funnel_left(&mut self, [low, high]: [Value; 2], count: Value) -> Value {
-        let (kept, spilled) =
-            (self.binary(Op::ShiftLeftLogical, high, count), self.spill(Op::ShiftRightLogical, low, count));
+        let kept = self.binary(Op::ShiftLeftLogical, high, count);
+        let spilled = self.spill(Op::ShiftRightLogical, low, count);
         self.binary(Op::BitwiseOr, kept, spilled)
     }
 
     /// The low word of a pair that is shifted right by less than 32.
     pub(super) fn funnel_right(&mut self, [low, high]: [Value; 2], count: Value) -> Value {
-        let (kept, spilled) =
-            (self.binary(Op::ShiftRightLogical, low, count), self.spill(Op::ShiftLeftLogical, high, count));
+        let kept = self.binary(Op::ShiftRightLogical, low, count);
+        let spilled = self.spill(Op::ShiftLeftLogical, high, count);
         self.binary(Op::BitwiseOr, kept, spilled)
     }
 
     pub(super) fn shf(&mut self) -> Result<()> {
-        let (inst, kind) = (self.inst, self.inst.choice::<FunnelType>(F::Type));
+        let inst = self.inst;
+        let kind = self.inst.choice::<FunnelType>(F::Type);
         let is_left = inst.mnemonic() == Mnemonic::SHF_L;
         if inst.is(F::X) || is_left && inst.is(F::Hi) {
             return Err(Error::unsupported("the forms .X and, to the left, .HI are not supported"));
         }
-        let (low, count, high) = (self.a(), self.b(), self.c());
+        let low = self.a();
+        let count = self.b();
+        let high = self.c();
         let limit = if kind == FunnelType::B32 { 32 } else { 64 };
         let count =
             if inst.is(F::Wrap) { self.and(count, limit - 1) } else { self.binary_with(Op::UMin, count, limit.into()) };
@@ -152,17 +159,21 @@ impl Lifter<'_> {
     /// The position and the length in B, cut so that the field ends within the word.
     fn bounded_field(&mut self, b: Value) -> [Value; 2] {
         let [position, length] = [0, 8].map(|low| self.bit_field(b, low, 8, false));
-        let (position, width) = (self.binary_with(Op::UMin, position, 32), self.u32(32));
+        let position = self.binary_with(Op::UMin, position, 32);
+        let width = self.u32(32);
         let room = self.binary(Op::ISub, width, position);
         [position, self.binary(Op::UMin, length, room)]
     }
 
     pub(super) fn bfe(&mut self) {
-        let (a, b, is_signed) = (self.a(), self.b(), self.inst.is(F::Signed));
+        let a = self.a();
+        let b = self.b();
+        let is_signed = self.inst.is(F::Signed);
         let a = self.unary_if(self.inst.is(F::Brev), Op::BitReverse, a);
         let [position, length] = if is_signed {
             // A field that starts past the word holds copies of the sign.
-            let (position, length) = (self.and(b, 0xff), self.and(b, 0xff00));
+            let position = self.and(b, 0xff);
+            let length = self.and(b, 0xff00);
             let position = self.binary_with(Op::UMin, position, 31);
             let b = self.binary(Op::BitwiseOr, position, length);
             self.bounded_field(b)
@@ -181,7 +192,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn bfi(&mut self) {
-        let (a, b, c) = (self.a(), self.b(), self.c());
+        let a = self.a();
+        let b = self.b();
+        let c = self.c();
         let [position, length] = self.bounded_field(b);
         let result = self.emit(Op::BitFieldInsert, Type::U32, &[c, a, position, length]);
         self.set_integer(result);
@@ -191,8 +204,8 @@ impl Lifter<'_> {
         let b = self.inverted_b();
         let mut index = self.builder.unary(if self.inst.is(F::Signed) { Op::FindSMsb } else { Op::FindUMsb }, b);
         if self.inst.is(F::Sh) {
-            let (is_none, from_top) =
-                (self.compare_with(Op::SLessThan, index, 0), self.binary_with(Op::BitwiseXor, index, 31));
+            let is_none = self.compare_with(Op::SLessThan, index, 0);
+            let from_top = self.binary_with(Op::BitwiseXor, index, 31);
             index = self.select(is_none, index, from_top);
         }
         self.set_integer(index);
@@ -205,7 +218,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn prmt(&mut self) {
-        let (bytes, b) = ([self.a(), self.c()], self.b());
+        let bytes = [self.a(), self.c()];
+        let b = self.b();
         // The other modes pick one of four selectors by the low bits of B.
         let selectors: Option<[u32; 2]> = match self.inst.choice(F::Mode) {
             PermuteMode::Idx => None,
@@ -217,14 +231,16 @@ impl Lifter<'_> {
             PermuteMode::Rc16 => Some([0x3232_1010; 2]),
         };
         let selector = selectors.map_or(b, |words| {
-            let (words, index) = (words.map(|word| self.u32(word)), self.shl(b, 1));
+            let words = words.map(|word| self.u32(word));
+            let index = self.shl(b, 1);
             self.shifted_to_byte(words, index)
         });
         let mut result = self.u32(0);
         for position in 0..4 {
             let nibble = self.bit_field(selector, 4 * position, 4, false);
             let source = self.shifted_to_byte(bytes, nibble);
-            let (sign, spreads) = (self.bit_field(source, 7, 1, true), self.compare_with(Op::UGreaterThan, nibble, 7));
+            let sign = self.bit_field(source, 7, 1, true);
+            let spreads = self.compare_with(Op::UGreaterThan, nibble, 7);
             let byte = self.select(spreads, sign, source);
             let byte = self.and(byte, 0xff);
             let placed = self.shl(byte, 8 * position);
@@ -235,8 +251,10 @@ impl Lifter<'_> {
 
     /// One of two words, shifted so that the byte which the low three bits of `index` name is the lowest.
     fn shifted_to_byte(&mut self, [low, high]: [Value; 2], index: Value) -> Value {
-        let (word_bit, byte) = (self.and(index, 4), self.and(index, 3));
-        let (is_high, count) = (self.compare_with(Op::INotEqual, word_bit, 0), self.shl(byte, 3));
+        let word_bit = self.and(index, 4);
+        let byte = self.and(index, 3);
+        let is_high = self.compare_with(Op::INotEqual, word_bit, 0);
+        let count = self.shl(byte, 3);
         let word = self.select(is_high, high, low);
         self.binary(Op::ShiftRightLogical, word, count)
     }

@@ -75,7 +75,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn iset(&mut self) {
-        let (a, b, is_signed) = (self.a(), self.b(), self.inst.is(F::Signed));
+        let a = self.a();
+        let b = self.b();
+        let is_signed = self.inst.is(F::Signed);
         let test = if self.inst.is(F::X) {
             self.compare_high_words(is_signed, a, b)
         } else {
@@ -86,9 +88,10 @@ impl Lifter<'_> {
 
     /// Finishes a comparison whose low words were subtracted into the flags.
     fn compare_high_words(&mut self, is_signed: bool, a: Value, b: Value) -> Value {
-        let (carry, was_zero) = (self.flag(Flag::Carry), self.flag(Flag::Zero));
-        let (is_below, is_level) =
-            (self.compare(if is_signed { Op::SLessThan } else { Op::ULessThan }, a, b), self.compare(Op::IEqual, a, b));
+        let carry = self.flag(Flag::Carry);
+        let was_zero = self.flag(Flag::Zero);
+        let is_below = self.compare(if is_signed { Op::SLessThan } else { Op::ULessThan }, a, b);
+        let is_level = self.compare(Op::IEqual, a, b);
         let borrows = self.compare_with(Op::IEqual, carry, 0);
         let less = self.select(is_level, borrows, is_below);
         let borrow = self.select(borrows, 1, 0);
@@ -106,7 +109,10 @@ impl Lifter<'_> {
     }
 
     pub(super) fn icmp(&mut self) {
-        let (a, b, c, zero) = (self.a(), self.b(), self.c(), self.u32(0));
+        let a = self.a();
+        let b = self.b();
+        let c = self.c();
+        let zero = self.u32(0);
         let test = self.compare_integers(self.inst.is(F::Signed), c, zero);
         let result = self.select(test, a, b);
         self.set_d(result);
@@ -119,14 +125,18 @@ impl Lifter<'_> {
     }
 
     pub(super) fn fcmp(&mut self) {
-        let (a, b, c, zero) = (self.a(), self.b(), self.float_operand(Type::F32, F::C), self.f32(0.0));
+        let a = self.a();
+        let b = self.b();
+        let c = self.float_operand(Type::F32, F::C);
+        let zero = self.f32(0.0);
         let test = self.compare_floats(c, zero);
         let result = self.select(test, a, b);
         self.set_d(result);
     }
 
     pub(super) fn pset(&mut self) {
-        let (a, b) = (self.predicate_in(F::Pa, F::PaNot), self.predicate_in(F::Pb, F::PbNot));
+        let a = self.predicate_in(F::Pa, F::PaNot);
+        let b = self.predicate_in(F::Pb, F::PbNot);
         let test = self.combine(F::BopAb, a, b);
         self.set_test(test);
     }
@@ -147,7 +157,8 @@ impl Lifter<'_> {
         }
         let [zero, sign, carry, overflow] = FLAGS.map(|flag| self.flag_truth(flag));
         let differs = |this: &mut Self, a, b| this.binary(Op::LogicalNotEqual, a, b);
-        let (not_zero, not_sign) = (self.not(zero), self.not(sign));
+        let not_zero = self.not(zero);
+        let not_sign = self.not(sign);
         // Each test comes with its complement.
         let (truth, complement) = match test {
             Lt | Geu => {
@@ -189,7 +200,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn p2r(&mut self) {
-        let (a, b, low) = (self.a(), self.b(), 8 * self.inst.get(F::Byte));
+        let a = self.a();
+        let b = self.b();
+        let low = 8 * self.inst.get(F::Byte);
         let mut bits = self.u32(0);
         for index in self.movable_bits() {
             let truth = self.movable(index);
@@ -198,14 +211,17 @@ impl Lifter<'_> {
         }
         let mask = self.and(b, 0xff);
         let mask = self.shl(mask, low);
-        let (moved, others) = (self.binary(Op::BitwiseAnd, bits, mask), self.unary(Op::Not, mask));
+        let moved = self.binary(Op::BitwiseAnd, bits, mask);
+        let others = self.unary(Op::Not, mask);
         let kept = self.binary(Op::BitwiseAnd, a, others);
         let result = self.binary(Op::BitwiseOr, kept, moved);
         self.set_d(result);
     }
 
     pub(super) fn r2p(&mut self) {
-        let (a, b, low) = (self.a(), self.b(), 8 * self.inst.get(F::Byte));
+        let a = self.a();
+        let b = self.b();
+        let low = 8 * self.inst.get(F::Byte);
         for index in self.movable_bits() {
             let [new, is_moved] = [(a, low + index), (b, index)].map(|(word, position)| {
                 let bit = self.and(word, 1 << position);

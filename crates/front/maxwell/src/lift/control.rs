@@ -101,7 +101,9 @@ impl Lifter<'_> {
     }
 
     fn basic_block(&mut self, graph: &Graph, first: NodeId, blocks: &mut Blocks) -> Result<()> {
-        let (mut node, mut run, mut join) = (&graph.nodes[first], None::<GuardedRun>, None);
+        let mut node = &graph.nodes[first];
+        let mut run = None::<GuardedRun>;
+        let mut join = None;
         loop {
             self.inst = node.inst;
             self.location = self.add_location(Source::Address(node.inst.address.into()));
@@ -124,7 +126,8 @@ impl Lifter<'_> {
     }
 
     fn guarded(&mut self, run: &mut Option<GuardedRun>, following: Option<&Node>) -> Result<()> {
-        let (inst, guard) = (self.inst, self.inst.guard());
+        let inst = self.inst;
+        let guard = self.inst.guard();
         if let Some(ended) = run.take_if(|run| run.guard != guard) {
             self.end_if(ended.end);
         }
@@ -178,7 +181,8 @@ impl Lifter<'_> {
         };
         match next {
             Some(next) => {
-                let (guard, test) = (self.predicate(self.inst.guard()), self.second_condition()?);
+                let guard = self.predicate(self.inst.guard());
+                let test = self.second_condition()?;
                 let condition = self.both(guard, test);
                 self.branch(condition, taken, next);
             }
@@ -188,7 +192,8 @@ impl Lifter<'_> {
     }
 
     fn switch_block(&mut self, entries: &[(u32, NodeId)], blocks: &mut Blocks) -> Block {
-        let (selector, block) = (self.a(), self.add_block());
+        let selector = self.a();
+        let block = self.add_block();
         let mut cases: Vec<(u64, Edge)> =
             entries.iter().map(|&(value, to)| (value.into(), blocks.at(to).into())).collect();
         // Until the table is known, the switch leads nowhere.

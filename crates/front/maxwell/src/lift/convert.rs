@@ -52,13 +52,14 @@ impl Lifter<'_> {
 
     /// Writes an `f32` as a half.
     fn set_half(&mut self, mode: Rounding, value: Value) {
-        let (value, zero) = (self.saturated(value), self.f32(0.0));
+        let value = self.saturated(value);
+        let zero = self.f32(0.0);
         self.set_float_flags(value);
         let mut bits = self.pack_halves([value, zero]);
         if mode != Rounding::Rn {
             let [nearest, _] = self.unpack_halves(bits);
-            let (error, is_negative) =
-                (self.binary(Op::FSub, value, nearest), self.compare_with(Op::UGreaterThan, bits, 0x7fff));
+            let error = self.binary(Op::FSub, value, nearest);
+            let is_negative = self.compare_with(Op::UGreaterThan, bits, 0x7fff);
             let step = self.step(mode, is_negative, error);
             bits = self.add(bits, step);
         }
@@ -66,7 +67,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn f2f(&mut self) {
-        let (mut value, mut mode, to) = (self.float_source(), self.inst.choice(F::Rnd), self.inst.choice(F::To));
+        let mut value = self.float_source();
+        let mut mode = self.inst.choice(F::Rnd);
+        let to = self.inst.choice(F::To);
         if self.inst.is(F::Integral) {
             (value, mode) = (self.whole_number(value), Rounding::Rn);
         }
@@ -80,14 +83,16 @@ impl Lifter<'_> {
     }
 
     pub(super) fn f2i(&mut self) {
-        let (value, to) = (self.float_source(), self.inst.choice::<IntegerType>(F::To));
+        let value = self.float_source();
+        let to = self.inst.choice::<IntegerType>(F::To);
         let whole = self.whole_number(value);
         let op = if to.is_signed() { Op::ConvertFToSSat } else { Op::ConvertFToUSat };
         if to.bits() == 64 {
             let wide = self.emit(op, Type::U64, &[whole]);
             let words = self.halves(wide);
             if self.inst.is(F::Cc) {
-                let (zero, sign) = (self.compare_with(Op::IEqual, wide, 0), self.compare_with(Op::SLessThan, wide, 0));
+                let zero = self.compare_with(Op::IEqual, wide, 0);
+                let sign = self.compare_with(Op::SLessThan, wide, 0);
                 self.set_flags(zero, sign);
             }
             return self.set_run(F::D, &words);
@@ -111,7 +116,8 @@ impl Lifter<'_> {
 
     /// Operand B of up to 32 bits, with its absolute value taken, and whether the word is still signed.
     fn integer_source(&mut self, from: IntegerType) -> (Value, bool) {
-        let (b, low) = (self.b(), (8 * self.inst.get(F::Byte)) & (32 - from.bits()));
+        let b = self.b();
+        let low = (8 * self.inst.get(F::Byte)) & (32 - from.bits());
         let word = self.bit_field(b, low, from.bits(), from.is_signed());
         let is_absolute = self.inst.is(F::AbsB) && from.is_signed();
         (self.unary_if(is_absolute, Op::SAbs, word), from.is_signed() && !is_absolute)
@@ -145,8 +151,10 @@ impl Lifter<'_> {
     }
 
     pub(super) fn i2f(&mut self) {
-        let (from, to) = (self.inst.choice::<IntegerType>(F::From), self.inst.choice::<FloatType>(F::To));
-        let (ty, is_negated) = (if to == FloatType::F64 { Type::F64 } else { Type::F32 }, self.inst.is(F::NegB));
+        let from = self.inst.choice::<IntegerType>(F::From);
+        let to = self.inst.choice::<FloatType>(F::To);
+        let ty = if to == FloatType::F64 { Type::F64 } else { Type::F32 };
+        let is_negated = self.inst.is(F::NegB);
         let mode = match self.inst.choice(F::Rnd) {
             Rounding::Rm if is_negated => Rounding::Rp,
             Rounding::Rp if is_negated => Rounding::Rm,
@@ -174,8 +182,10 @@ impl Lifter<'_> {
             return self.convert(ty, word, is_signed);
         }
         // Each half converts exactly.
-        let (high, low) = (self.and(word, 0xffff_0000), self.and(word, 0xffff));
-        let (high, low) = (self.convert(ty, high, is_signed), self.convert(ty, low, false));
+        let high = self.and(word, 0xffff_0000);
+        let low = self.and(word, 0xffff);
+        let high = self.convert(ty, high, is_signed);
+        let low = self.convert(ty, low, false);
         let nearest = self.binary(Op::FAdd, high, low);
         let taken = self.binary(Op::FSub, nearest, high);
         let error = self.binary(Op::FSub, low, taken);
@@ -183,18 +193,18 @@ impl Lifter<'_> {
     }
 
     fn convert_wide(&mut self, ty: Type, mode: Rounding, is_signed: bool) -> Value {
-        let (words, is_absolute) = (self.wide(F::B), is_signed && self.inst.is(F::AbsB));
+        let words = self.wide(F::B);
+        let is_absolute = is_signed && self.inst.is(F::AbsB);
         let wide = self.join(Type::U64, words);
-        let (wide, is_signed) = (self.unary_if(is_absolute, Op::SAbs, wide), is_signed && !is_absolute);
+        let wide = self.unary_if(is_absolute, Op::SAbs, wide);
+        let is_signed = is_signed && !is_absolute;
         if mode == Rounding::Rn {
             return self.convert(ty, wide, is_signed);
         }
         let [low, high] = self.halves(wide);
-        let (low, high, weight) = (
-            self.convert(Type::F64, low, false),
-            self.convert(Type::F64, high, is_signed),
-            self.float(Type::F64, 2f64.powi(32)),
-        );
+        let low = self.convert(Type::F64, low, false);
+        let high = self.convert(Type::F64, high, is_signed);
+        let weight = self.float(Type::F64, 2f64.powi(32));
         let high = self.binary(Op::FMul, high, weight);
         let (sum, rest) = self.exact_sum(high, low);
         if ty == Type::F64 { self.redirect(mode, sum, rest) } else { self.narrow(mode, sum, Some(rest)) }

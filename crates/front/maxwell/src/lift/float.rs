@@ -75,7 +75,8 @@ impl Lifter<'_> {
             return [a, b];
         }
         let [a_is_zero, b_is_zero] = [a, b].map(|factor| self.compare_with(Op::FOrdEqual, factor, 0));
-        let (has_zero, zero) = (self.either(a_is_zero, b_is_zero), self.builder.module.zero(self.builder.ty(a)));
+        let has_zero = self.either(a_is_zero, b_is_zero);
+        let zero = self.builder.module.zero(self.builder.ty(a));
         [a, b].map(|factor| self.select(has_zero, zero, factor))
     }
 

@@ -26,13 +26,15 @@ impl Lifter<'_> {
     }
 
     pub(super) fn half_arithmetic(&mut self) {
-        let (a, b) = (self.half_operand(F::A, F::SwzA), self.half_operand(F::B, F::SwzB));
+        let a = self.half_operand(F::A, F::SwzA);
+        let b = self.half_operand(F::B, F::SwzB);
         let [a, b] = self.factors(a, b);
         let result = match self.inst.mnemonic() {
             Mnemonic::HADD2 | Mnemonic::HADD2_32I => self.binary(Op::FAdd, a, b),
             Mnemonic::HMUL2 | Mnemonic::HMUL2_32I => self.binary(Op::FMul, a, b),
             _ => {
-                let (c, ty) = (self.half_operand(F::C, F::SwzC), self.ty(a));
+                let c = self.half_operand(F::C, F::SwzC);
+                let ty = self.ty(a);
                 self.emit(Op::Fma, ty, &[a, b, c])
             }
         };
@@ -42,8 +44,10 @@ impl Lifter<'_> {
             HalfOutput::Both => packed,
             HalfOutput::F32 => self.extract(result, 0),
             half => {
-                let ([old], written) = (self.run(F::D), if half == HalfOutput::MrgH0 { 0xffff } else { 0xffff_0000 });
-                let (new, kept) = (self.and(packed, written), self.and(old, !written));
+                let [old] = self.run(F::D);
+                let written = if half == HalfOutput::MrgH0 { 0xffff } else { 0xffff_0000 };
+                let new = self.and(packed, written);
+                let kept = self.and(old, !written);
                 self.binary(Op::BitwiseOr, new, kept)
             }
         };
@@ -53,15 +57,19 @@ impl Lifter<'_> {
     /// HSET2 and HSETP2.
     pub(super) fn hset2(&mut self) {
         const HALF_ONE: u32 = 0x3c00;
-        let (a, b, ps) = (self.half_operand(F::A, F::SwzA), self.half_operand(F::B, F::SwzB), self.ps());
+        let a = self.half_operand(F::A, F::SwzA);
+        let b = self.half_operand(F::B, F::SwzB);
+        let ps = self.ps();
         let [mut low, mut high] = [0, 1].map(|lane| {
-            let (a, b) = (self.extract(a, lane), self.extract(b, lane));
+            let a = self.extract(a, lane);
+            let b = self.extract(b, lane);
             let test = self.compare_floats(a, b);
             self.combine(F::Bop, test, ps)
         });
         if self.inst.mnemonic() == Mnemonic::HSET2 {
             let truth = if self.inst.is(F::Bf) { HALF_ONE } else { 0xffff };
-            let (low, high) = (self.select(low, truth, 0), self.select(high, truth << 16, 0));
+            let low = self.select(low, truth, 0);
+            let high = self.select(high, truth << 16, 0);
             let word = self.binary(Op::BitwiseOr, low, high);
             return self.set_d(word);
         }

@@ -14,13 +14,16 @@ type Term = (Value, bool);
 impl Lifter<'_> {
     pub(super) fn mov(&mut self) {
         const WHOLE_QUAD: u32 = 0xf;
-        let (mut value, lanes) = (self.b(), self.inst.get(F::Quad));
+        let mut value = self.b();
+        let lanes = self.inst.get(F::Quad);
         if lanes != WHOLE_QUAD {
             // Every subgroup holds whole quads.
             let host_lane = self.built_in(BuiltIn::SubgroupLocalInvocationId, 0);
-            let (lane, lanes) = (self.and(host_lane, 3), self.u32(lanes));
+            let lane = self.and(host_lane, 3);
+            let lanes = self.u32(lanes);
             let shifted = self.binary(Op::ShiftRightLogical, lanes, lane);
-            let (bit, [old]) = (self.and(shifted, 1), self.run(F::D));
+            let bit = self.and(shifted, 1);
+            let [old] = self.run(F::D);
             let is_written = self.compare_with(Op::INotEqual, bit, 0);
             value = self.select(is_written, value, old);
         }
@@ -28,7 +31,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn sel(&mut self) {
-        let (condition, a, b) = (self.ps(), self.a(), self.b());
+        let condition = self.ps();
+        let a = self.a();
+        let b = self.b();
         let result = self.select(condition, a, b);
         self.set_d(result);
     }
@@ -42,11 +47,13 @@ impl Lifter<'_> {
     /// The adder that most integer instructions share. It honours `.X`, `.CC` and `.SAT`.
     fn adder(&mut self, (a, negates_a): Term, (b, negates_b): Term) -> Value {
         // Both negations together mean "plus one".
-        let (is_extended, adds_one) = (self.inst.is(F::X), negates_a && negates_b);
+        let is_extended = self.inst.is(F::X);
+        let adds_one = negates_a && negates_b;
         let (a, b) = if negates_a && !adds_one { (b, a) } else { (a, b) };
         let subtracts = negates_a != negates_b;
         let carry_in = if is_extended { Some(self.flag(Flag::Carry)) } else { adds_one.then(|| self.u32(1)) };
-        let (writes_flags, saturates) = (self.inst.is(F::Cc), self.inst.is(F::Sat));
+        let writes_flags = self.inst.is(F::Cc);
+        let saturates = self.inst.is(F::Sat);
         let needs_overflow = saturates || writes_flags && self.traits.reads_all_flags;
         let addend = self.unary_if(subtracts && (is_extended || needs_overflow), Op::Not, b);
         let (sum, carry) = match (carry_in, writes_flags) {
@@ -95,9 +102,12 @@ impl Lifter<'_> {
 
     /// IADD, ISCADD and LEA.
     pub(super) fn iadd(&mut self) {
-        let (a, b, shift) = (self.a(), self.b(), self.inst.get(F::Shift));
+        let a = self.a();
+        let b = self.b();
+        let shift = self.inst.get(F::Shift);
         let scaled = if self.inst.mnemonic() == Mnemonic::LEA_HI {
-            let (high, count) = (self.c(), self.u32(shift));
+            let high = self.c();
+            let count = self.u32(shift);
             self.funnel_left([a, high], count)
         } else {
             self.shl(a, shift)
@@ -124,7 +134,8 @@ impl Lifter<'_> {
             let sum = self.add(partial, c);
             return self.set_d(sum);
         }
-        let (mut sum, mut carry) = (self.u32(0), self.u32(0));
+        let mut sum = self.u32(0);
+        let mut carry = self.u32(0);
         for term in [a, b] {
             self.accumulate(&mut sum, &mut carry, term);
         }
@@ -132,7 +143,8 @@ impl Lifter<'_> {
             SumShift::None => {}
             SumShift::Ls => (sum, carry) = (self.shl(sum, 16), self.u32(0)),
             SumShift::Rs => {
-                let (low, high) = (self.shr(sum, 16), self.shl(carry, 16));
+                let low = self.shr(sum, 16);
+                let high = self.shl(carry, 16);
                 (sum, carry) = (self.binary(Op::BitwiseOr, low, high), self.u32(0));
             }
         }
@@ -178,7 +190,9 @@ impl Lifter<'_> {
 
     /// IMUL and IMAD.
     pub(super) fn imad(&mut self) {
-        let (inst, a, b) = (self.inst, self.a(), self.b());
+        let inst = self.inst;
+        let a = self.a();
+        let b = self.b();
         let product = if inst.is(F::Hi) {
             self.mixed_high_product([a, b], [inst.is(F::SignedA), inst.is(F::SignedB)])
         } else {
@@ -198,7 +212,10 @@ impl Lifter<'_> {
 
     /// The optimizer puts the chains of these together again.
     pub(super) fn xmad(&mut self) {
-        let (inst, a, b, c) = (self.inst, self.a(), self.b(), self.c());
+        let inst = self.inst;
+        let a = self.a();
+        let b = self.b();
+        let c = self.c();
         let x = self.half_of(a, inst.is(F::H1A), inst.is(F::SignedA));
         let y = self.half_of(b, inst.is(F::H1B), inst.is(F::SignedB));
         let product = self.binary(Op::IMul, x, y);
@@ -212,7 +229,8 @@ impl Lifter<'_> {
                 self.add(c, raised)
             }
             Addend::Csfu => [(x, b), (y, a)].into_iter().fold(c, |addend, (half, other)| {
-                let (is_negative, low) = (self.compare_with(Op::SLessThan, half, 0), self.half_of(other, false, false));
+                let is_negative = self.compare_with(Op::SLessThan, half, 0);
+                let low = self.half_of(other, false, false);
                 let has_low = self.compare_with(Op::INotEqual, low, 0);
                 let borrows = self.both(is_negative, has_low);
                 let borrow = self.select(borrows, 0x1_0000, 0);
@@ -221,7 +239,8 @@ impl Lifter<'_> {
         };
         let mut result = self.adder((product, false), (addend, false));
         if inst.is(F::Mrg) {
-            let (low, high) = (self.half_of(result, false, false), self.shl(b, 16));
+            let low = self.half_of(result, false, false);
+            let high = self.shl(b, 16);
             result = self.binary(Op::BitwiseOr, low, high);
         }
         self.set_d(result);
@@ -233,7 +252,8 @@ impl Lifter<'_> {
         match self.values.bits(wants_min) {
             Some(truth) => self.binary(if truth != 0 { min } else { max }, a, b),
             None => {
-                let (min, max) = (self.binary(min, a, b), self.binary(max, a, b));
+                let min = self.binary(min, a, b);
+                let max = self.binary(max, a, b);
                 self.select(wants_min, min, max)
             }
         }
@@ -241,16 +261,20 @@ impl Lifter<'_> {
 
     /// Between the words of a wide operation, the zero flag says that nothing is decided, and the sign that A won.
     pub(super) fn imnmx(&mut self) {
-        let (a, b, part) = (self.a(), self.b(), self.inst.choice::<WidePart>(F::Part));
+        let a = self.a();
+        let b = self.b();
+        let part = self.inst.choice::<WidePart>(F::Part);
         let ops = if self.inst.is(F::Signed) { [Op::SMin, Op::SMax] } else { [Op::UMin, Op::UMax] };
         let own = self.min_or_max(ops, a, b);
         if part == WidePart::None {
             return self.set_integer(own);
         }
-        let (mut result, mut is_open, mut takes_a) =
-            (own, self.compare(Op::IEqual, a, b), self.compare(Op::IEqual, own, a));
+        let mut result = own;
+        let mut is_open = self.compare(Op::IEqual, a, b);
+        let mut takes_a = self.compare(Op::IEqual, own, a);
         if part != WidePart::Xhi {
-            let (was_open, took_a) = (self.flag(Flag::Zero), self.flag(Flag::Sign));
+            let was_open = self.flag(Flag::Zero);
+            let took_a = self.flag(Flag::Sign);
             (is_open, takes_a) = (self.both(was_open, is_open), self.select(was_open, takes_a, took_a));
             result = self.select(takes_a, a, b);
         }

@@ -35,7 +35,8 @@ impl Lifter<'_> {
             let a = self.a();
             return [self.add(a, offset), self.u32(0)];
         }
-        let (base, addend) = (self.run(F::A), self.u32(offset));
+        let base = self.run(F::A);
+        let addend = self.u32(offset);
         if offset == 0 { base } else { self.add_signed(base, addend) }
     }
 
@@ -58,7 +59,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn ldc(&mut self) -> Result<()> {
-        let (a, bank, offset) = (self.a(), self.inst.get(F::Bank), self.inst.signed(F::Offset) as u32);
+        let a = self.a();
+        let bank = self.inst.get(F::Bank);
+        let offset = self.inst.signed(F::Offset) as u32;
         let address = match self.values.bits(a) {
             Some(0) => self.u32(offset & 0xffff),
             _ => self.add(a, offset),
@@ -69,14 +72,12 @@ impl Lifter<'_> {
             BankMode::Is | BankMode::Isl => (a, self.and(address, 0xffff)),
         };
         const COMPUTE_BANKS: u32 = 8;
-        let (step, last) =
-            (self.shr(chooser, 16), if self.stage() == Stage::Compute { COMPUTE_BANKS } else { BANK_COUNT });
+        let step = self.shr(chooser, 16);
+        let last = if self.stage() == Stage::Compute { COMPUTE_BANKS } else { BANK_COUNT };
         self.load_sized(address, |this, address| {
             Ok((bank..last).fold(this.u32(0), |others, candidate| {
-                let (is_chosen, word) = (
-                    this.compare_with(Op::IEqual, step, (candidate - bank).into()),
-                    this.bank_word(candidate, address),
-                );
+                let is_chosen = this.compare_with(Op::IEqual, step, (candidate - bank).into());
+                let word = this.bank_word(candidate, address);
                 this.select(is_chosen, word, others)
             }))
         })
@@ -93,7 +94,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn st(&mut self) -> Result<()> {
-        let ([low, high], size) = (self.address(), self.inst.choice::<Size>(F::Size));
+        let [low, high] = self.address();
+        let size = self.inst.choice::<Size>(F::Size);
         for index in 0..size.words() {
             let ids = [self.add(low, 4 * index), high, self.register(self.inst.get(F::Data) + index)];
             self.access_memory(MemoryAccess::Store { bytes: size.bytes().min(4) }, Type::VOID, &ids)?;
@@ -150,7 +152,8 @@ impl Lifter<'_> {
                 AtomicType::F16x2 => Number::F16x2,
             },
         };
-        let (atomic, mut ids) = (self.atomic(number)?, ValueList::from_slice(&self.address()));
+        let atomic = self.atomic(number)?;
+        let mut ids = ValueList::from_slice(&self.address());
         ids.extend(self.atomic_operands(atomic));
         let ty = self.ty(ids[2]);
         let old = self.access_memory(MemoryAccess::Atomic(atomic), ty, &ids)?;

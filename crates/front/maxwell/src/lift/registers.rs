@@ -113,7 +113,8 @@ impl Lifter<'_> {
             let old = self.flag(Flag::Zero);
             zero = self.both(zero, old);
         }
-        let (no_carry, no_overflow) = (self.u32(0), self.bool(false));
+        let no_carry = self.u32(0);
+        let no_overflow = self.bool(false);
         for (flag, value) in
             [(Flag::Zero, zero), (Flag::Sign, sign), (Flag::Carry, no_carry), (Flag::Overflow, no_overflow)]
         {
@@ -122,7 +123,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn set_integer_flags(&mut self, result: Value) {
-        let (zero, sign) = (self.compare_with(Op::IEqual, result, 0), self.compare_with(Op::SLessThan, result, 0));
+        let zero = self.compare_with(Op::IEqual, result, 0);
+        let sign = self.compare_with(Op::SLessThan, result, 0);
         self.set_flags(zero, sign);
     }
 

@@ -14,7 +14,8 @@ impl Lifter<'_> {
         let sum = self.binary(Op::FAdd, a, b);
         let b_part = self.binary(Op::FSub, sum, a);
         let a_part = self.binary(Op::FSub, sum, b_part);
-        let (a_rest, b_rest) = (self.binary(Op::FSub, a, a_part), self.binary(Op::FSub, b, b_part));
+        let a_rest = self.binary(Op::FSub, a, a_part);
+        let b_rest = self.binary(Op::FSub, b, b_part);
         (sum, self.binary(Op::FAdd, a_rest, b_rest))
     }
 
@@ -48,7 +49,8 @@ impl Lifter<'_> {
 
     /// Adds a signed word to a pair.
     pub(super) fn add_signed(&mut self, [low, high]: [Value; 2], addend: Value) -> [Value; 2] {
-        let ((low, carry), sign) = (self.add_with_carry(low, addend), self.bit_field(addend, 31, 1, true));
+        let (low, carry) = self.add_with_carry(low, addend);
+        let sign = self.bit_field(addend, 31, 1, true);
         let high = self.add(high, sign);
         [low, self.add(high, carry)]
     }
@@ -72,7 +74,8 @@ impl Lifter<'_> {
     pub(super) fn directed_fma(&mut self, mode: Rounding, [a, b]: [Value; 2], c: Option<Value>) -> Value {
         if mode == Rounding::Rm {
             // This also gives an exact zero its sign.
-            let (a, c) = (self.unary(Op::FNegate, a), c.map(|c| self.unary(Op::FNegate, c)));
+            let a = self.unary(Op::FNegate, a);
+            let c = c.map(|c| self.unary(Op::FNegate, c));
             let negated = self.directed_fma(Rounding::Rp, [a, b], c);
             return self.unary(Op::FNegate, negated);
         }

@@ -13,7 +13,8 @@ impl Lifter<'_> {
         self.refuse_residency()?;
         let inst = self.inst;
         let handle = if inst.row.form == Form::Bindless { self.c() } else { self.slot_handle()? };
-        let ([mut x, second, third], zero) = (self.run(F::A), self.u32(0));
+        let [mut x, second, third] = self.run(F::A);
+        let zero = self.u32(0);
         if let Some(size) = raw.filter(|_| inst.is(F::Ba)) {
             x = self.shr(x, size.bytes().ilog2());
         }
@@ -42,7 +43,8 @@ impl Lifter<'_> {
             self.request(request, Type::VOID, &ids);
             return Ok(());
         }
-        let ((request, ids), ty) = (self.surface(ImageAction::Load, raw)?, self.types.vector(Type::U32, 4));
+        let (request, ids) = self.surface(ImageAction::Load, raw)?;
+        let ty = self.types.vector(Type::U32, 4);
         let texel = self.request(request, ty, &ids);
         let mut words = [0, 1, 2, 3].map(|index| self.extract(texel, index));
         match raw {

@@ -100,7 +100,8 @@ impl Lifter<'_> {
     /// TEX, TLD, TLD4, TXD and TMML.
     pub(super) fn tex(&mut self) -> Result<()> {
         use Item::*;
-        let (inst, is_bindless) = (self.inst, self.inst.row.form == Form::Bindless);
+        let inst = self.inst;
+        let is_bindless = self.inst.row.form == Form::Bindless;
         let (axes, is_array, is_cube) = match inst.choice(F::Dim) {
             Dimension::D1 => (1, false, false),
             Dimension::Array1d => (1, true, false),

@@ -46,7 +46,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn video(&mut self) {
-        let (inst, ty) = (self.inst, if self.video_fits_words() { Type::U32 } else { Type::U64 });
+        let inst = self.inst;
+        let ty = if self.video_fits_words() { Type::U32 } else { Type::U64 };
         let [a, b] = [(F::A, F::SelA, F::SignedA), (F::B, F::SelB, F::SignedB)].map(|(operand, select, sign)| {
             let word = self.video_operand(operand, select, inst.is(sign));
             self.widen(ty, word, inst.is(sign))

@@ -22,7 +22,8 @@ impl Lifter<'_> {
 
     pub(super) fn s2r(&mut self) -> Result<()> {
         use Special::*;
-        let (register, stage) = (self.inst.choice(F::Sr), self.stage());
+        let register = self.inst.choice(F::Sr);
+        let stage = self.stage();
         let value = match (register, stage) {
             // A control shader needs its lane only to name the vertices of its patch.
             (Laneid, Stage::TessControl) if !self.traits.crosses_lanes => self.built_in(BuiltIn::InvocationId, 0),
@@ -82,7 +83,8 @@ impl Lifter<'_> {
             Special::Gemask | Special::Ltmask => u32::MAX,
             _ => u32::MAX << 1,
         };
-        let (pattern, lane) = (self.u32(pattern), self.lane());
+        let pattern = self.u32(pattern);
+        let lane = self.lane();
         let mask = self.binary(Op::ShiftLeftLogical, pattern, lane);
         self.unary_if(matches!(register, Special::Ltmask | Special::Lemask), Op::Not, mask)
     }
@@ -102,7 +104,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn shfl(&mut self) {
-        let (inst, a, mode) = (self.inst, self.a(), self.inst.choice::<ShuffleMode>(F::Mode));
+        let inst = self.inst;
+        let a = self.a();
+        let mode = self.inst.choice::<ShuffleMode>(F::Mode);
         let b = if inst.is(F::BIsImm) { self.u32(inst.get(F::LaneImm)) } else { self.b() };
         let c = if inst.is(F::CIsImm) { self.u32(inst.get(F::BoundImm)) } else { self.c() };
         let value = self.request(Request::Shuffle(mode), Type::U32, &[a, b, c]);

@@ -54,15 +54,18 @@ impl Lifter<'_> {
         if let [only] = spaces[..] {
             return Ok(self.request(Request::Memory(only, access), ty, ids));
         }
-        let (is_low, mut selector) = (self.compare_with(Op::IEqual, ids[1], 0), self.u32(spaces.len() as u32 - 1));
+        let is_low = self.compare_with(Op::IEqual, ids[1], 0);
+        let mut selector = self.u32(spaces.len() as u32 - 1);
         let mut arms = Vec::new();
         for (index, &space) in spaces.iter().enumerate().rev() {
-            let (request, mut ids) = (Request::Memory(space, access), ValueList::from_slice(ids));
+            let request = Request::Memory(space, access);
+            let mut ids = ValueList::from_slice(ids);
             if space != Space::Global {
                 let window = self.window(space);
                 ids[0] = self.binary(Op::ISub, ids[0], window);
                 let is_near = self.compare_with(Op::ULessThan, ids[0], WINDOW_BYTES.into());
-                let (is_inside, index) = (self.both(is_low, is_near), self.u32(index as u32));
+                let is_inside = self.both(is_low, is_near);
+                let index = self.u32(index as u32);
                 selector = self.select(is_inside, index, selector);
             }
             arms.insert(0, (request.op(), ids, self.requests.intern(request, self.inst.mnemonic())));

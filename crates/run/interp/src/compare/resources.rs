@@ -96,7 +96,8 @@ fn size_of_entries(entries: &[Entry]) -> u64 {
 
 impl Recipe {
     pub fn new(programs: &[Program; 2]) -> Result<Self> {
-        let (mut items, mut size) = (Vec::<Item>::new(), 0u64);
+        let mut items = Vec::<Item>::new();
+        let mut size = 0u64;
         for program in programs {
             for resource in &program.resources {
                 let Some(kind) = kind_of(program, resource.ty)? else { continue };

@@ -38,7 +38,8 @@ pub(super) fn observe(machine: &mut Machine, inputs: &Inputs, style: &Style, ste
         _ => 1,
     };
     for turn in 0..groups {
-        let (group, memory) = (if machine.is_reversed { groups - 1 - turn } else { turn }, &mut observed.memory);
+        let group = if machine.is_reversed { groups - 1 - turn } else { turn };
+        let memory = &mut observed.memory;
         let outcome = match model {
             ExecutionModel::Fragment => run_quad(machine, memory, style, group),
             ExecutionModel::GLCompute | ExecutionModel::TaskEXT | ExecutionModel::MeshEXT => {
@@ -57,7 +58,8 @@ pub(super) fn observe(machine: &mut Machine, inputs: &Inputs, style: &Style, ste
 
 /// Most trials start with the first workgroup, which is the likeliest to pass a shader's test of its bounds.
 fn workgroup_id(style: &Style, group: u32) -> [u32; 3] {
-    let ([width, height, depth], mut rng) = (WORKGROUPS, style.generator("workgroup"));
+    let [width, height, depth] = WORKGROUPS;
+    let mut rng = style.generator("workgroup");
     let index = group + if rng.bool() { 0 } else { *rng.choice(&[1, width, width + 1, width * height]).unwrap_or(&0) };
     [index % width, index / width % height, index / (width * height) % depth]
 }

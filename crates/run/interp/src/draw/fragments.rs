@@ -75,7 +75,8 @@ impl<'a> Shading<'a> {
         memory: &mut Memory,
         targets: &mut Targets,
     ) -> Result<()> {
-        let (program, samples) = (machine.program, pixels.map(|pixel| self.triangle.sample(pixel)));
+        let program = machine.program;
+        let samples = pixels.map(|pixel| self.triangle.sample(pixel));
         let tests_early = program.entry.mode(ExecutionMode::EarlyFragmentTests).is_some();
         let is_live: [bool; 4] = std::array::from_fn(|lane| {
             self.triangle.covers(pixels[lane])

@@ -52,7 +52,8 @@ fn edges<T: Copy>(polygon: &[T]) -> impl Iterator<Item = (T, T)> {
 fn clip(polygon: Vec<Clip>, plane: Clip) -> Vec<Clip> {
     let mut kept = Vec::new();
     for (from, to) in edges(&polygon) {
-        let (near, far) = (dot(from, plane), dot(to, plane));
+        let near = dot(from, plane);
+        let far = dot(to, plane);
         if near >= 0.0 {
             kept.push(from);
         }

@@ -48,7 +48,8 @@ impl<'a> Targets<'a> {
     /// Writes the depth if it passes.
     pub fn test_depth(&mut self, pixel: [u32; 2], layer: u32, depth: f64) -> bool {
         let Some(target) = self.draw.depth else { return true };
-        let (index, depth) = (self.index(pixel, layer), depth.clamp(0.0, 1.0) as f32);
+        let index = self.index(pixel, layer);
+        let depth = depth.clamp(0.0, 1.0) as f32;
         let has_passed = passes(target.compare, depth.into(), self.depths[index].into());
         if has_passed {
             self.depths[index] = depth;
@@ -59,7 +60,8 @@ impl<'a> Targets<'a> {
     /// A channel for which the shader has no output keeps its value.
     pub fn write(&mut self, pixel: [u32; 2], layer: u32, program: &Program, invocation: &Invocation) -> Result<()> {
         for (block, target) in self.draw.colors.iter().enumerate() {
-            let (format, size) = (target.format, target.format.size());
+            let format = target.format;
+            let size = target.format.size();
             let range = BlockRange { block: BlockId(block), offset: self.index(pixel, layer) as u64 * size, size };
             let mut texel = read_texel(&self.colors, Some(range), format);
             for (component, channel) in (0..).zip(&mut texel[..format.channels.bits().len()]) {

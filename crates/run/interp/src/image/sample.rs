@@ -130,7 +130,8 @@ impl Request<'_> {
         direction: Point,
         taint: &mut Cell,
     ) -> Result<Lookup<'a>> {
-        let (is_cube, count) = (self.image.dim == Dim::DimCube, dimensions(self.image.dim));
+        let is_cube = self.image.dim == Dim::DimCube;
+        let count = dimensions(self.image.dim);
         let faces = if is_cube { CUBE_FACES } else { 1 };
         let is_layered = self.image.arrayed && self.step.op != Op::ImageQueryLod;
         let layer = if is_layered { self.float(1, count, taint).round_ties_even() as i64 } else { 0 };
@@ -193,7 +194,8 @@ impl Lookup<'_> {
     }
 
     fn filter_levels(&self, level: f64, offset: [i64; 3]) -> Texel {
-        let (fine, share) = (self.filter(level as u32, offset), level.fract());
+        let fine = self.filter(level as u32, offset);
+        let share = level.fract();
         if share == 0.0 || has_integers(self.texture.format) {
             return fine;
         }
@@ -206,9 +208,11 @@ impl Lookup<'_> {
             return self.texel(level, std::array::from_fn(|axis| whole(point[axis]) + offset[axis]));
         }
         blend((0..1 << self.axes).map(|corner| {
-            let (mut position, mut weight) = ([0; 3], 1.0);
+            let mut position = [0; 3];
+            let mut weight = 1.0;
             for axis in 0..self.axes {
-                let (coordinate, step) = (point[axis] - 0.5, corner >> axis & 1);
+                let coordinate = point[axis] - 0.5;
+                let step = corner >> axis & 1;
                 let share = if coordinate.is_finite() { coordinate - coordinate.floor() } else { 0.0 };
                 position[axis] = whole(coordinate) + offset[axis] + step;
                 weight *= if step == 1 { share } else { 1.0 - share };
@@ -230,7 +234,8 @@ impl Lookup<'_> {
     }
 
     fn border(&self) -> Texel {
-        let (zero, one) = (Cell::ZERO, one(self.texture.format));
+        let zero = Cell::ZERO;
+        let one = one(self.texture.format);
         match self.sampler.border {
             Border::TransparentBlack => [zero; 4],
             Border::OpaqueBlack => [zero, zero, zero, one],
@@ -248,7 +253,8 @@ impl Lookup<'_> {
         let mirror = |index: i64| if index < 0 { -1 - index } else { index };
         let mut position = [0; 3];
         for axis in 0..self.axes {
-            let (index, size) = (given[axis], extent[axis]);
+            let index = given[axis];
+            let size = extent[axis];
             position[axis] = match self.sampler.wrap[axis] {
                 Wrap::Repeat => index.rem_euclid(size),
                 Wrap::MirroredRepeat => size - 1 - mirror(index.rem_euclid(2 * size) - size),
@@ -283,7 +289,8 @@ fn project(face: usize, direction: Point) -> Point {
 }
 
 fn project_gradient(face: usize, direction: Point, gradient: Point) -> Point {
-    let (major, change) = (direction[face / 2], gradient[face / 2]);
+    let major = direction[face / 2];
+    let change = gradient[face / 2];
     let [s, t] =
         FACE_AXES[face].map(|(axis, _)| 0.5 * (gradient[axis] * major - direction[axis] * change) / (major * major));
     [s, t, 0.0]

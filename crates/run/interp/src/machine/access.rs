@@ -199,7 +199,8 @@ fn updated(op: Op, scalar: Scalar, old: Cell, operands: Operands, component: usi
         }
         (_, Some(op)) => ops::apply(op, scalar, old, operands.at(3, component), operands.value),
         (Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak, _) => {
-            let (new, expected) = (operands.first(4), operands.first(5));
+            let new = operands.first(4);
+            let expected = operands.first(5);
             if old.bits == expected.bits { new } else { old }.tainted_by(old).tainted_by(expected)
         }
         _ => operands.at(3, component),

@@ -33,7 +33,8 @@ fn difference([from, to]: [Cell; 2], width: u8) -> Cell {
 impl Runner<'_> {
     pub(super) fn derivative(&mut self, step: &Step, lanes: &[Invocation], active: u64, lane: usize) -> Result<()> {
         use Op::*;
-        let (is_fine, width) = (!matches!(step.op, DPdxCoarse | DPdyCoarse | FwidthCoarse), step.result.scalar.bits);
+        let is_fine = !matches!(step.op, DPdxCoarse | DPdyCoarse | FwidthCoarse);
+        let width = step.result.scalar.bits;
         for component in 0..step.result.length as usize {
             let read = |lane: usize| match active >> lane & 1 {
                 0 => Cell::undefined(step.result.value),
@@ -58,7 +59,8 @@ impl Runner<'_> {
         active: u64,
         lane: usize,
     ) -> Result<()> {
-        let (program, bindings) = (self.program, self.bindings);
+        let program = self.program;
+        let bindings = self.bindings;
         let request =
             |lane: usize| Request { program, bindings, step, image, operands: step.operands(&lanes[lane].cells) };
         let mut gradients = Gradients { taint: Cell::ZERO, along: [[0.0; 3]; 2] };
@@ -77,14 +79,16 @@ impl Runner<'_> {
 
     /// Extrapolates along the differences of the input, which every lane of the quad has whether it runs or not.
     pub(super) fn interpolate_at_offset(&mut self, step: &Step, lanes: &[Invocation], lane: usize) -> Result<()> {
-        let (operands, width) = (step.operands(&lanes[lane].cells), step.result.scalar.bits);
+        let operands = step.operands(&lanes[lane].cells);
+        let width = step.result.scalar.bits;
         let start = self.defined(operands.first(0), "the address of an input")? as usize;
         for cell in start..start.saturating_add(step.result.length as usize) {
             let read =
                 |lane: usize| lanes.get(lane).and_then(|lane| lane.cells.get(cell)).copied().ok_or_else(ops::misfit);
             let mut sum = read(lane)?;
             for (index, axis) in AXES.into_iter().enumerate() {
-                let ([from, to], offset) = (neighbours(lane, axis, true), operands.at(1, index));
+                let [from, to] = neighbours(lane, axis, true);
+                let offset = operands.at(1, index);
                 let slope = difference([read(from)?, read(to)?], width);
                 let moved = sum.number(width) + slope.number(width) * offset.number(operands.scalar(1).bits);
                 sum = Cell::float(moved, width).tainted_by(sum).tainted_by(slope).tainted_by(offset);

@@ -35,7 +35,8 @@ pub(crate) struct Invocation {
 
 impl Invocation {
     pub(super) fn new(program: &Program) -> Self {
-        let (cells, identity) = (program.template.clone(), Identity::Vertex(0));
+        let cells = program.template.clone();
+        let identity = Identity::Vertex(0);
         Self {
             cells,
             identity,
@@ -149,7 +150,8 @@ impl Runner<'_> {
             Action::Atomic(access) => self.atomic(step, access, invocation)?,
             Action::ArrayLength { offset, stride } => self.array_length(operands.first(0), *offset, *stride)?,
             Action::Image(image) => {
-                let (program, bindings) = (self.program, self.bindings);
+                let program = self.program;
+                let bindings = self.bindings;
                 let request = image::Request { program, bindings, step, image: *image, operands };
                 request.access(self.memory, invocation, self.scratch)?;
             }

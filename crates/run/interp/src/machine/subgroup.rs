@@ -81,12 +81,14 @@ struct View<'a> {
 impl Runner<'_> {
     pub(super) fn subgroup(&mut self, step: &Step, lanes: &[Invocation], active: u64, lane: usize) -> Result<()> {
         use Op::*;
-        let (op, out) = (without_scope(step.op), &mut *self.scratch);
+        let op = without_scope(step.op);
+        let out = &mut *self.scratch;
         let has_scope = op == step.op
             && !matches!(op, GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR | GroupNonUniformPartitionEXT);
         let size = self.settings.subgroup_size.into();
         let view = View { step, lanes, active, lane: lane as u64, size, first: has_scope.into() };
-        let (operation, quad) = (group_operation(self.program, step), QUAD_MASK << (lane & !3));
+        let operation = group_operation(self.program, step);
+        let quad = QUAD_MASK << (lane & !3);
         match op {
             ControlBarrier => {}
             GroupNonUniformElect => out.push(Cell::truth(active.trailing_zeros() as usize == lane)),
@@ -154,7 +156,8 @@ impl View<'_> {
 
     /// The lanes whose value equals this one's.
     fn equal_lanes(&self) -> Cell {
-        let (own, scalar) = (self.own().all(self.first), self.own().scalar(self.first));
+        let own = self.own().all(self.first);
+        let scalar = self.own().scalar(self.first);
         let equal = |(a, b): (&Cell, &Cell)| match scalar.kind {
             ScalarKind::Float => a.number(scalar.bits) == b.number(scalar.bits),
             _ => a.bits == b.bits,
@@ -182,7 +185,8 @@ impl View<'_> {
     /// The lanes that count toward this lane's result.
     fn span(&self, operation: Option<GroupOperation>) -> Option<u64> {
         use GroupOperation::*;
-        let (below, up_to) = ((1 << self.lane) - 1, u64::MAX >> (63 - self.lane));
+        let below = (1 << self.lane) - 1;
+        let up_to = u64::MAX >> (63 - self.lane);
         Some(match operation? {
             Reduce => u64::MAX,
             InclusiveScan => up_to,

@@ -23,7 +23,8 @@ pub(super) fn compute(
         let mut inputs = [(result.scalar, 0); MAX_OPERANDS];
         let mut taint = Cell::ZERO;
         for (index, input) in inputs[..count].iter_mut().enumerate() {
-            let (scalar, cell) = (operands.scalar(index), operands.at(index, component));
+            let scalar = operands.scalar(index);
+            let cell = operands.at(index, component);
             taint = taint.tainted_by(cell);
             *input = (scalar, flush(rounding, scalar, cell.bits));
         }

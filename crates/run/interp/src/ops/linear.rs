@@ -77,7 +77,8 @@ impl Floats {
     }
 
     fn refract(self, incident: &[Cell], normal: &[Cell], ratio: Cell, out: &mut Vec<Cell>) {
-        let (one, cosine) = (Cell::float(1.0, self.0), self.dot(normal, incident));
+        let one = Cell::float(1.0, self.0);
+        let cosine = self.dot(normal, incident);
         let sine_squared = self.subtract(one, self.multiply(cosine, cosine));
         let k = self.subtract(one, self.multiply(self.multiply(ratio, ratio), sine_squared));
         let bend = self.add(self.multiply(ratio, cosine), self.root(k));
@@ -91,7 +92,8 @@ impl Floats {
 /// `rows` belongs to the first matrix among the operands and the result. Matrices lie column by column.
 pub(super) fn compute(op: Op, rows: usize, result: Register, operands: Operands, out: &mut Vec<Cell>) -> Result<()> {
     let floats = Floats(result.scalar.bits);
-    let (a, b) = (operands.all(0), operands.all(1));
+    let a = operands.all(0);
+    let b = operands.all(1);
     let row_of_a = |row: usize| a.iter().skip(row).step_by(rows);
     let is_square = (2..=MAX_ROWS).contains(&rows) && a.len() == rows * rows;
     match op {

@@ -62,7 +62,8 @@ fn integer_dot(op: Op, result: Scalar, operands: Operands) -> Cell {
         |scalar: Scalar, bits, is_signed| if is_signed { scalar.signed(bits).into() } else { i128::from(bits) };
     let components = |operand: usize, is_signed: bool| {
         // A scalar operand is a packed vector of bytes.
-        let (cells, from) = (operands.all(operand), operands.scalar(operand).bits);
+        let cells = operands.all(operand);
+        let from = operands.scalar(operand).bits;
         let scalar = Scalar { kind: ScalarKind::Int, bits: if cells.len() == 1 { 8 } else { from } };
         let mut parts = Vec::new();
         regroup(cells, from, scalar.bits, &mut parts);
@@ -71,7 +72,8 @@ fn integer_dot(op: Op, result: Scalar, operands: Operands) -> Cell {
     let factors = components(0, is_signed).zip(components(1, matches!(op, Op::SDot | Op::SDotAccSat)));
     let mut sum = factors.fold(0i128, |sum, (a, b)| sum.wrapping_add(a.wrapping_mul(b)));
     if let [accumulator] = operands.all(2) {
-        let (half, mask) = (i128::from(result.sign_bit()), i128::from(result.mask()));
+        let half = i128::from(result.sign_bit());
+        let mask = i128::from(result.mask());
         let (lowest, highest) = if is_signed { (-half, half - 1) } else { (0, mask) };
         sum = sum.saturating_add(extend(result, accumulator.bits, is_signed)).clamp(lowest, highest);
     }

@@ -90,7 +90,8 @@ impl<'m> Builder<'m> {
 
     /// Adds cells that are undefined, with `value` to blame.
     pub fn allocate(&mut self, value: Value, ty: Type) -> Result<Register> {
-        let (start, length) = (self.program.template.len() as u32, self.program.layouts.cells(ty)?);
+        let start = self.program.template.len() as u32;
+        let length = self.program.layouts.cells(ty)?;
         if start + length > MAX_CELLS {
             return Err(too_large());
         }
@@ -162,7 +163,8 @@ impl<'m> Builder<'m> {
         if self.module.values.op(variable) != Op::Variable || self.registers[variable].is_some() {
             return Ok(());
         }
-        let (pointer, storage) = (self.register(variable)?, self.allocate(variable, self.pointee(variable)?.1)?);
+        let pointer = self.register(variable)?;
+        let storage = self.allocate(variable, self.pointee(variable)?.1)?;
         self.program.template[pointer.start as usize] = Cell::of(storage.start.into());
         let operands = self.module.values.ids(variable).iter().map(|&id| self.register(id)).collect::<Result<_>>()?;
         self.program.steps.push(Step { operands, ..bare(Action::Reset(storage)) });

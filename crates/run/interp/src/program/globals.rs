@@ -61,7 +61,8 @@ impl Builder<'_> {
     }
 
     pub(super) fn find_workgroup_size(&mut self) -> Result<()> {
-        let (module, entry) = (self.module, self.program.entry);
+        let module = self.module;
+        let entry = self.program.entry;
         if entry.model == ExecutionModel::TessellationControl {
             let vertices = entry.mode(ExecutionMode::OutputVertices).and_then(|mode| mode.literals.first());
             self.program.workgroup_size[0] = vertices.map_or(1, |&count| count.clamp(1, MAX_WORKGROUP as u32));
@@ -101,7 +102,9 @@ impl Builder<'_> {
     }
 
     fn evaluate(&mut self, register: Register) -> Result<Vec<Cell>> {
-        let (value, values, length) = (register.value, &self.module.values, register.length as usize);
+        let value = register.value;
+        let values = &self.module.values;
+        let length = register.length as usize;
         let (op, literals) = match (values.op(value), values.literals(value)) {
             (Op::Undef, _) => return Ok(vec![Cell::undefined(value); length]),
             (Op::ConstantNull, _) => return Ok(vec![Cell::ZERO; length]),
@@ -155,7 +158,8 @@ impl Builder<'_> {
     }
 
     fn resource(&mut self, variable: Value) -> Result<u64> {
-        let (module, (class, pointee)) = (self.module, self.pointee(variable)?);
+        let module = self.module;
+        let (class, pointee) = self.pointee(variable)?;
         let (ty, is_array) = match module.types.kind(pointee) {
             TypeKind::Array { element, .. } | TypeKind::RuntimeArray { element } => (element, true),
             _ => (pointee, false),

@@ -13,7 +13,8 @@ use crate::{image, machine, ops};
 impl Builder<'_> {
     /// Gives no step for an instruction that has no effect on a run.
     pub(super) fn instruction(&mut self, value: Value, is_structured: bool) -> Result<Option<Step>> {
-        let (op, ids) = (self.module.values.op(value), self.module.values.ids(value));
+        let op = self.module.values.op(value);
+        let ids = self.module.values.ids(value);
         if self.is_idle(value) {
             return Ok(None);
         }
@@ -51,7 +52,8 @@ impl Builder<'_> {
     fn action(&mut self, value: Value) -> Result<Action> {
         use Op::*;
         let values = &self.module.values;
-        let (op, ids) = (values.op(value), values.ids(value));
+        let op = values.op(value);
+        let ids = values.ids(value);
         Ok(match (op, ids) {
             (
                 AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain,
@@ -94,7 +96,8 @@ impl Builder<'_> {
     }
 
     fn passed(&mut self, ids: &[Value]) -> Result<Box<[Passed]>> {
-        let (types, mut passed) = (&self.module.types, Vec::new());
+        let types = &self.module.types;
+        let mut passed = Vec::new();
         for &id in ids {
             let register = self.register(id)?;
             let (ty, is_pointer) = match self.pointee(id) {
@@ -109,7 +112,8 @@ impl Builder<'_> {
     }
 
     fn image_type(&self, value: Value) -> Result<ImageType> {
-        let (types, mut ty) = (&self.module.types, self.type_of(value, 0));
+        let types = &self.module.types;
+        let mut ty = self.type_of(value, 0);
         loop {
             ty = match types.kind(ty) {
                 TypeKind::Image(image) => return Ok(image),
@@ -154,8 +158,8 @@ impl Builder<'_> {
 
     fn rounding(&self, op: Op, value: Value) -> Result<Rounding> {
         use Op::*;
-        let (controls, result) =
-            (self.module.float_controls, self.program.layouts.scalar(self.module.values.ty(value)));
+        let controls = self.module.float_controls;
+        let result = self.program.layouts.scalar(self.module.values.ty(value));
         let by_default = result.kind == ScalarKind::Float && controls.round_toward_zero & result.bits != 0;
         let direction = self.module.decoration(value, Decoration::FPRoundingMode).and_then(FPRoundingMode::from_u32);
         let direction =
@@ -179,7 +183,8 @@ impl Builder<'_> {
 
     fn access(&mut self, pointer: Value) -> Result<Access> {
         let (class, ty) = self.pointee(pointer)?;
-        let (space, cells) = (self.space_of(class)?, self.program.layouts.cells(ty)?);
+        let space = self.space_of(class)?;
+        let cells = self.program.layouts.cells(ty)?;
         if !matches!(space, Space::Bound | Space::Physical) {
             return Ok(Access { space, cells, fields: Rc::default() });
         }
@@ -192,10 +197,12 @@ impl Builder<'_> {
     }
 
     fn chain(&mut self, value: Value, base: Value, mut indices: &[Value]) -> Result<Chain> {
-        let (module, values) = (self.module, &self.module.values);
+        let module = self.module;
+        let values = &self.module.values;
         let (class, mut ty) = self.pointee(base)?;
-        let (space, mut matrices, mut chain) =
-            (self.space_of(class)?, self.matrices[values.resolve(base)], Chain::default());
+        let space = self.space_of(class)?;
+        let mut matrices = self.matrices[values.resolve(base)];
+        let mut chain = Chain::default();
         let has_bytes = matches!(space, Space::Bound | Space::Physical);
         if !values.op(value).is_access_chain() {
             let stride = match has_bytes {
@@ -235,7 +242,8 @@ impl Builder<'_> {
     }
 
     fn is_descriptor_array(&self, space: Space, ty: Type) -> bool {
-        let (module, element) = (self.module, self.module.types.innermost_element(ty));
+        let module = self.module;
+        let element = self.module.types.innermost_element(ty);
         let is = |kind| module.find_decoration(module.types.attrs(element), None, kind).is_some();
         let is_block = space == Space::Bound && (is(Decoration::Block) || is(Decoration::BufferBlock));
         element != ty && (space == Space::Opaque || is_block)

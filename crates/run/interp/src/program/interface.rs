@@ -74,7 +74,8 @@ impl Builder<'_> {
     /// Lists the scalars of a variable that starts at `cell`, if it belongs to the interface.
     pub(super) fn add_ports(&mut self, variable: Value, cell: u32, is_shared: bool) -> Result<()> {
         use StorageClass::*;
-        let ((class, ty), model) = (self.pointee(variable)?, self.program.entry.model);
+        let (class, ty) = self.pointee(variable)?;
+        let model = self.program.entry.model;
         let (is_read, is_written) = match class {
             Input => (true, false),
             Output => (false, true),
@@ -83,7 +84,8 @@ impl Builder<'_> {
             TaskPayloadWorkgroupEXT => (model != ExecutionModel::TaskEXT, model == ExecutionModel::TaskEXT),
             _ => return Ok(()),
         };
-        let (slot, interpolation) = (Slot::Payload(0), Interpolation::Perspective);
+        let slot = Slot::Payload(0);
+        let interpolation = Interpolation::Perspective;
         let first =
             Port { slot, element: None, cell, is_shared, scalar: U32, is_signed: false, interpolation, variable };
         let ports = if matches!(class, Input | Output) {

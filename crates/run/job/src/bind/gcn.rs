@@ -61,7 +61,8 @@ impl<'a> StageBinder<'a> {
     fn push_user_data(&mut self, offset: usize, count: usize) -> Result<()> {
         let mut words = vec![0; count];
         self.env.read(GuestLocation::UserData(0), &mut words).map_err(|_| anyhow!("the env lacks user data"))?;
-        let (constants, end) = (&mut self.plan.push_constants, offset + 4 * count);
+        let constants = &mut self.plan.push_constants;
+        let end = offset + 4 * count;
         constants.resize(constants.len().max(end), 0);
         constants.splice(offset..end, words.into_iter().flat_map(u32::to_le_bytes));
         Ok(())

@@ -45,7 +45,8 @@ fn resources(job: &Job, binding: &Binding) -> Result<Vec<Resource>> {
         .map(|buffer| buffer_resource(buffer, binding.kind))
         .chain(textures.map(|texture| texture_resource(texture, binding.kind)))
         .collect::<Result<Vec<_>>>()?;
-    let (found, declared) = (resources.len(), binding.count.map_or(resources.len(), |count| count as usize));
+    let found = resources.len();
+    let declared = binding.count.map_or(resources.len(), |count| count as usize);
     ensure!(found > 0, "the shader has a {:?} here, and the job has nothing", binding.kind);
     ensure!(found == declared, "the shader has room for {declared} here, and the job has {found}");
     Ok(resources)

@@ -78,7 +78,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn declare_block(&mut self, variable: Value, class: StorageClass) -> Result<()> {
-        let (module, ty) = (self.module, self.pointee(variable)?);
+        let module = self.module;
+        let ty = self.pointee(variable)?;
         let block = module.types.innermost_element(ty);
         if module.types.members(block).is_empty() {
             return Err(inexpressible("a buffer that is not a struct with members"));
@@ -116,7 +117,8 @@ impl Lowering<'_> {
         };
         let members = self.block_members(block, &layout, &fields, access)?;
         let title = self.block_title(block, &instance);
-        let (access, keyword) = (access.unwrap_or_default().text(), if is_constant { "uniform" } else { "buffer" });
+        let access = access.unwrap_or_default().text();
+        let keyword = if is_constant { "uniform" } else { "buffer" };
         let text = format!("{}{access}{keyword} {title} {{\n{members}}}{instance};", layout_qualifier(&entries));
         self.declare_sorted(Section::Blocks, self.binding_order(variable), text);
         self.places.insert(variable, place);
@@ -125,7 +127,8 @@ impl Lowering<'_> {
 
     /// Several views of one buffer have one name. The later ones are told apart by what they hold, as in `u1_vec4`.
     fn instance_name(&mut self, variable: Value, block: Type, kind: &str) -> Name {
-        let (types, name) = (&self.module.types, self.resource_name(variable, kind));
+        let types = &self.module.types;
+        let name = self.resource_name(variable, kind);
         if let [only] = types.members(block)
             && self.names.is_taken(&name)
             && let Ok(element) = self.numeric(types.innermost_element(only.ty))
@@ -169,7 +172,8 @@ impl Lowering<'_> {
         fields: &Rc<[Name]>,
         access: Option<Qualifiers>,
     ) -> Result<String> {
-        let (types, mut text) = (&self.module.types, String::new());
+        let types = &self.module.types;
+        let mut text = String::new();
         for member in &layout.members {
             let mut entries = Vec::from_iter(member.offset.map(|offset| format!("offset = {offset}")));
             entries.extend(member.is_row_major.then(|| "row_major".to_owned()));

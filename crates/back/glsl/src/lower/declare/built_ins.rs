@@ -147,7 +147,9 @@ impl Lowering<'_> {
 
     /// The place of a variable that is a built-in, or a block of them.
     pub(in crate::lower) fn built_in_variable(&mut self, variable: Value) -> Result<Place> {
-        let (module, ty, is_input) = (self.module, self.pointee(variable)?, self.is_input(variable));
+        let module = self.module;
+        let ty = self.pointee(variable)?;
+        let is_input = self.is_input(variable);
         let effect = if is_input { Effect::None } else { Effect::Reads };
         let own = module.built_in(variable);
         let any = own.or(self.member_built_in(module.types.innermost_element(ty), 0));
@@ -185,7 +187,8 @@ impl Lowering<'_> {
     }
 
     fn built_in(&mut self, variable: Value, built_in: BuiltIn, ty: Type, is_invariant: bool) -> Result<Place> {
-        let (model, is_input) = (self.entry.model, self.is_input(variable));
+        let model = self.entry.model;
+        let is_input = self.is_input(variable);
         let (mut name, family, extension) = match (describe(built_in), describe_ray(built_in)) {
             (Some((name, family, extension)), _) => (Name::new_static(name), family, extension),
             (_, Some((stem, family))) => (self.ray_name(stem), family, ""),

@@ -19,7 +19,8 @@ impl Lowering<'_> {
             if self.globals.constants.contains_key(&global) {
                 continue;
             }
-            let (ty, mut layout) = (module.values.ty(global), String::new());
+            let ty = module.values.ty(global);
+            let mut layout = String::new();
             let value = match module.values.op(global) {
                 Op::SpecConstantComposite if module.built_in(global) == Some(BuiltIn::WorkgroupSize) => continue,
                 Op::SpecConstantComposite => self.composite_constant(global)?,
@@ -62,7 +63,8 @@ impl Lowering<'_> {
     }
 
     pub(in crate::lower) fn constant(&mut self, value: Value) -> Result<Expr> {
-        let (values, ty) = (&self.module.values, self.module.values.ty(value));
+        let values = &self.module.values;
+        let ty = self.module.values.ty(value);
         if let Some(bits) = values.bits(value) {
             return Ok(Expr::literal(self.numeric(ty)?, bits));
         }

@@ -75,7 +75,8 @@ impl Lowering<'_> {
     }
 
     fn opengl_binding(&self, variable: Value) -> Result<u32> {
-        let ([set, binding], per_set) = (self.set_and_binding(variable), self.options.bindings_per_set);
+        let [set, binding] = self.set_and_binding(variable);
+        let per_set = self.options.bindings_per_set;
         let has_later_set = || self.module.global_variables().any(|(other, _)| self.set_and_binding(other)[0] > set);
         let flat = set.checked_mul(per_set).and_then(|first| first.checked_add(binding));
         flat.filter(|_| binding < per_set || !has_later_set()).ok_or_else(|| {
@@ -163,11 +164,13 @@ impl Lowering<'_> {
         if let Some(known) = self.globals.descriptors.variants.get(&variant) {
             return Ok(known.clone());
         }
-        let (module, variable) = (self.module, variant.variable);
+        let module = self.module;
+        let variable = variant.variable;
         let is_first = self.globals.descriptors.declared.insert(variable);
         let own_name =
             |this: &Self, variable| this.globals.descriptors.names.get(&variable).cloned().unwrap_or_default();
-        let (first_name, suffix) = (own_name(self, variable), if variant.is_shadow { "shadow" } else { "plain" });
+        let first_name = own_name(self, variable);
+        let suffix = if variant.is_shadow { "shadow" } else { "plain" };
         let name = match variant.sampler.map(|sampler| own_name(self, sampler)) {
             Some(sampler) => self.names.claim_or(&format!("{first_name}_{sampler}"), "combined"),
             None if is_first => first_name,

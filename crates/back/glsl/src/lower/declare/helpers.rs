@@ -69,7 +69,8 @@ impl Lowering<'_> {
             return Ok(known.clone());
         }
         self.require("GL_EXT_spirv_intrinsics");
-        let (image, parameter) = (self.image_type(buffer)?, self.type_name(buffer)?.base);
+        let image = self.image_type(buffer)?;
+        let parameter = self.type_name(buffer)?.base;
         let mut capabilities = vec![Capability::SparseResidency as u32];
         let (opcode, access) = if image.sampled == 2 {
             capabilities.extend(

@@ -32,8 +32,10 @@ const INTERPOLATIONS: [(Decoration, &str); 4] = [
 
 impl Lowering<'_> {
     pub(super) fn declare_varying(&mut self, variable: Value, class: StorageClass) -> Result<()> {
-        let (module, ty) = (self.module, self.pointee(variable)?);
-        let (element, attrs) = (module.types.innermost_element(ty), module.values[variable].attrs);
+        let module = self.module;
+        let ty = self.pointee(variable)?;
+        let element = module.types.innermost_element(ty);
+        let attrs = module.values[variable].attrs;
         if module.built_in(variable).is_some() || self.member_built_in(element, 0).is_some() {
             return Ok(());
         }
@@ -51,7 +53,8 @@ impl Lowering<'_> {
             !is_second_source && location.is_some_and(|at| self.occupy((class, at), own_type, &interpolation));
         let layout =
             if is_misfit { self.misfit_layout(attrs)? } else { self.varying_layout(attrs, None, &LAYOUT_ENTRIES) };
-        let (mut qualifiers, mut dimensions) = (layout + &interpolation, self.dimensions(ty)?);
+        let mut qualifiers = layout + &interpolation;
+        let mut dimensions = self.dimensions(ty)?;
         if is_per_vertex {
             dimensions =
                 dimensions.split_once(']').map_or(dimensions.clone(), |(_, inner)| format!("[]{inner}").into());
@@ -99,9 +102,11 @@ impl Lowering<'_> {
     }
 
     fn varying_members(&mut self, block: Type, is_input: bool) -> Result<String> {
-        let (types, mut text) = (&self.module.types, String::new());
+        let types = &self.module.types;
+        let mut text = String::new();
         for (index, (member, field)) in types.members(block).iter().zip(&*self.field_names(block)).enumerate() {
-            let (attrs, index) = (types.attrs(block), Some(index as u16));
+            let attrs = types.attrs(block);
+            let index = Some(index as u16);
             let qualifiers = self.varying_layout(attrs, index, &LAYOUT_ENTRIES)
                 + &self.interpolation(attrs, index, member.ty, is_input);
             text.extend(["    ", &qualifiers.replace("patch ", ""), &self.type_name(member.ty)?.declare(field), ";\n"]);
@@ -142,7 +147,8 @@ impl Lowering<'_> {
     }
 
     fn interpolation(&mut self, attrs: Attrs, member: Option<u16>, ty: Type, is_input: bool) -> String {
-        let (module, model) = (self.module, self.entry.model);
+        let module = self.module;
+        let model = self.entry.model;
         let find = |kind| module.find_decoration(attrs, member, kind);
         let mut text = String::new();
         let is_fragment_input = model == Model::Fragment && is_input;
@@ -178,7 +184,8 @@ impl Lowering<'_> {
 
     pub(super) fn declare_plain_variable(&mut self, variable: Value, class: StorageClass) -> Result<()> {
         use StorageClass::*;
-        let (module, ty) = (self.module, self.pointee(variable)?);
+        let module = self.module;
+        let ty = self.pointee(variable)?;
         let mut located = |stem| {
             let location = self.globals.payloads.len() as u32;
             let location = module
@@ -238,7 +245,8 @@ impl Lowering<'_> {
             if is_array && matches!(self.entry.model, Model::TessellationControl | Model::MeshEXT) {
                 return Err(inexpressible("an initializer of an output that invocations share"));
             }
-            let (place, value) = (self.place(variable)?, self.constant(initializer)?);
+            let place = self.place(variable)?;
+            let value = self.constant(initializer)?;
             self.store(place, value)?;
         }
         Ok(())

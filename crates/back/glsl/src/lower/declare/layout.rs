@@ -175,7 +175,8 @@ impl Fitter<'_> {
                 let stride = module.type_decoration(holder, Some(member), Decoration::MatrixStride)?;
                 let is_row_major =
                     module.find_decoration(module.types.attrs(holder), Some(member), Decoration::RowMajor).is_some();
-                let (columns, rows) = (u64::from(count), u64::from(module.types.lanes(column)));
+                let columns = u64::from(count);
+                let rows = u64::from(module.types.lanes(column));
                 let (vectors, lanes) = if is_row_major { (rows, columns) } else { (columns, rows) };
                 let vector = Extent { is_row_major: Some(is_row_major), ..self.vector(bytes(column)?, lanes) };
                 self.array(vector, vectors, stride.into())
@@ -205,7 +206,8 @@ impl Fitter<'_> {
             };
         }
         // GLSL has no empty struct, so such a one is all padding.
-        let (end, alignment) = (stride.unwrap_or(if padding.is_empty() { WORD } else { whole.size }), whole.alignment);
+        let end = stride.unwrap_or(if padding.is_empty() { WORD } else { whole.size });
+        let alignment = whole.alignment;
         padding.push(self.pad(ty, padding.len(), &mut whole, end, alignment)?);
         if self.packing != Packing::Scalar {
             whole.size = whole.size.next_multiple_of(whole.alignment);

@@ -49,7 +49,8 @@ impl Lowering<'_> {
             self.require_vulkan(format_args!("a {model:?} shader"))?;
             self.require(extension);
         }
-        let (mut inputs, mut outputs) = (self.workgroup_size()?, Vec::new());
+        let mut inputs = self.workgroup_size()?;
+        let mut outputs = Vec::new();
         for mode in &self.entry.modes {
             match self.spell_mode(mode)? {
                 Spelling::In(entry) => inputs.push(entry),
@@ -120,7 +121,8 @@ impl Lowering<'_> {
     }
 
     fn spell_mode(&mut self, mode: &ExecutionMode) -> Result<Spelling> {
-        let (model, count) = (self.entry.model, mode.literals.first().copied().unwrap_or(0));
+        let model = self.entry.model;
+        let count = mode.literals.first().copied().unwrap_or(0);
         let input = |word: &str| Spelling::In(word.to_owned());
         let output = |word: &str| Spelling::Out(word.to_owned());
         let mut extended = |extension, word| {

@@ -206,7 +206,8 @@ impl Lowering<'_> {
 
     fn define_struct(&mut self, ty: Type) -> Result<Name> {
         let mut members = String::new();
-        let (fields, padding) = (self.field_names(ty), self.padding(ty));
+        let fields = self.field_names(ty);
+        let padding = self.padding(ty);
         for (index, (member, field)) in self.module.types.members(ty).iter().zip(&*fields).enumerate() {
             padding.declare_before(index, &mut members);
             members.extend(["    ", &self.type_name(member.ty)?.declare(field), ";\n"]);

@@ -115,7 +115,9 @@ fn integer_function(op: Op) -> Option<(&'static str, Family, Family)> {
 fn relation(op: Op) -> Option<(Relation, Option<Family>, bool)> {
     use Op::*;
     use Relation::*;
-    let (float, signed, unsigned) = (Some(Float), Some(Int), Some(Uint));
+    let float = Some(Float);
+    let signed = Some(Int);
+    let unsigned = Some(Uint);
     Some(match op {
         IEqual | LogicalEqual | FOrdEqual => (Equal, None, false),
         INotEqual | LogicalNotEqual | FUnordNotEqual => (NotEqual, None, false),
@@ -217,7 +219,8 @@ impl Lowering<'_> {
                 connect(operator, self.value(operation.id(0)?)?, self.value(operation.id(1)?)?, is_vector)
             }
             Op::SRem => {
-                let (left, right) = (self.value_as(operation.id(0)?, Int)?, self.value_as(operation.id(1)?, Int)?);
+                let left = self.value_as(operation.id(0)?, Int)?;
+                let right = self.value_as(operation.id(1)?, Int)?;
                 let multiple = left.clone().binary(Operator::Divide, right.clone()).binary(Operator::Multiply, right);
                 self.result_from(operation, Int, left.binary(Operator::Subtract, multiple))?
             }
@@ -258,7 +261,8 @@ impl Lowering<'_> {
             Op::FRem => Helper::FloatRemainder,
             Op::NMin => Helper::NumberMin,
             Op::NClamp if self.clamps_to_unit(operation) => {
-                let (ty, operand) = (self.numeric(operation.ty)?, self.value(operation.id(0)?)?);
+                let ty = self.numeric(operation.ty)?;
+                let operand = self.value(operation.id(0)?)?;
                 return Ok(Some(self.call_helper(Helper::Saturate, ty, vec![operand])));
             }
             Op::NMax | Op::NClamp => Helper::NumberMax,
@@ -268,7 +272,8 @@ impl Lowering<'_> {
             Op::QuantizeToF16 => return self.quantize(operation).map(Some),
             _ => return self.bit_function(operation),
         };
-        let (ty, mut operands) = (self.numeric(operation.ty)?, self.values(operation.ids)?);
+        let ty = self.numeric(operation.ty)?;
+        let mut operands = self.values(operation.ids)?;
         let upper_bound = operands.split_off(operands.len().min(2)).pop();
         let call = self.call_helper(helper, ty, operands);
         Ok(Some(match upper_bound {
@@ -287,7 +292,8 @@ impl Lowering<'_> {
     }
 
     fn quantize(&mut self, operation: Operation) -> Result<Expr> {
-        let (ty, value) = (self.numeric(operation.ty)?, self.value(operation.id(0)?)?);
+        let ty = self.numeric(operation.ty)?;
+        let value = self.value(operation.id(0)?)?;
         Ok(self.call_helper_by_lane(Helper::Quantize, ty, value))
     }
 
@@ -300,7 +306,8 @@ impl Lowering<'_> {
             Op::SDot | Op::SDotAccSat => [Int, Int],
             _ => [Int, Uint],
         };
-        let (result, factor) = (self.numeric(operation.ty)?, self.numeric_of(operation.id(0)?)?);
+        let result = self.numeric(operation.ty)?;
+        let factor = self.numeric_of(operation.id(0)?)?;
         let is_packed = factor.lanes == 1;
         if is_packed && result.bits != 32 {
             return Err(inexpressible("a packed dot product whose result does not have 32 bits"));
@@ -308,7 +315,8 @@ impl Lowering<'_> {
         let mut arguments = Vec::new();
         for (position, family) in families.into_iter().enumerate() {
             // GLSL's result is as wide as the components.
-            let (value, wide) = (self.value_as(operation.id(position)?, family)?, result.with_lanes(factor.lanes));
+            let value = self.value_as(operation.id(position)?, family)?;
+            let wide = result.with_lanes(factor.lanes);
             arguments.push(if factor.bits == wide.bits {
                 value
             } else {
@@ -333,7 +341,8 @@ impl Lowering<'_> {
                 let operand = operation.id(0)?;
                 let call =
                     Expr::call(if operation.op == BitCount { "bitCount" } else { "findLSB" }, [self.value(operand)?]);
-                let (from, to) = (self.numeric_of(operand)?, self.numeric(operation.ty)?);
+                let from = self.numeric_of(operand)?;
+                let to = self.numeric(operation.ty)?;
                 return Ok(Some(if from.bits == to.bits {
                     self.result_from(operation, Int, call)?
                 } else {

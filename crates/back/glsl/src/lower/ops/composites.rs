@@ -37,7 +37,8 @@ impl Lowering<'_> {
                 self.extract(whole, values.ty(operation.id(0)?), operation.literals)?
             }
             Op::VectorExtractDynamic => {
-                let (vector, index) = (operation.id(0)?, self.index(operation.id(1)?)?);
+                let vector = operation.id(0)?;
+                let index = self.index(operation.id(1)?)?;
                 self.value(vector)?.index(self.within_bounds(values.ty(vector), index))
             }
             Op::VectorShuffle => self.shuffle(operation)?,
@@ -59,7 +60,8 @@ impl Lowering<'_> {
             TypeKind::Vector { .. } if parts.len() == 1 => return Ok(parts.swap_remove(0)),
             TypeKind::Vector { .. } => return Ok(Expr::new(Kind::Vector(self.numeric(ty)?), parts)),
             TypeKind::Struct { .. } => {
-                let (padding, count) = (self.padding(ty), parts.len());
+                let padding = self.padding(ty);
+                let count = parts.len();
                 let zeros =
                     |member| std::iter::repeat_n(Expr::literal(Numeric::UINT, 0), padding.before(member) as usize);
                 let padded = parts.into_iter().enumerate().flat_map(|(member, part)| zeros(member).chain([part]));

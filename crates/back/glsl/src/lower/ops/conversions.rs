@@ -30,7 +30,8 @@ impl Lowering<'_> {
         if rounding.is_some_and(|mode| mode != relume_ir::spirv::FPRoundingMode::RTE as u32) {
             return Err(inexpressible("a conversion with a rounding mode of its own"));
         }
-        let (operand, ty) = (self.value_as(operation.id(0)?, from)?, self.numeric(operation.ty)?);
+        let operand = self.value_as(operation.id(0)?, from)?;
+        let ty = self.numeric(operation.ty)?;
         // glslang passes `precise` on to arithmetic only.
         let is_precise = self.module.values[operation.value].flags.contains(Flags::PRECISE);
         if is_precise && operation.op == Op::FConvert && (self.numeric_of(operation.id(0)?)?.bits, ty.bits) == (32, 16)
@@ -47,12 +48,14 @@ impl Lowering<'_> {
     /// A conversion of bits between numbers and buffer references.
     fn reinterpret(&mut self, operation: Operation) -> Result<Expr> {
         const HALVES: Numeric = Numeric { lanes: 2, ..Numeric::UINT };
-        let (types, source) = (&self.module.types, operation.id(0)?);
+        let types = &self.module.types;
+        let source = operation.id(0)?;
         let is_pointer = |ty| types.pointee(ty).is_some();
         let value = self.value(source)?;
         match (is_pointer(self.module.values.ty(source)), is_pointer(operation.ty)) {
             (false, false) => {
-                let (from, to) = (self.numeric_of(source)?, self.numeric(operation.ty)?);
+                let from = self.numeric_of(source)?;
+                let to = self.numeric(operation.ty)?;
                 self.regroup(value, from, to)
             }
             (true, true) => Ok(Expr::call(self.type_name(operation.ty)?.base, [value])),

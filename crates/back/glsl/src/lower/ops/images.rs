@@ -68,9 +68,11 @@ impl Extras {
             next += usize::from(mask.intersects(flag));
             mask.intersects(flag).then(|| operation.id(next - 1)).transpose()
         };
-        let (bias, lod) = (take(Mask::BIAS)?, take(Mask::LOD)?);
+        let bias = take(Mask::BIAS)?;
+        let lod = take(Mask::LOD)?;
         let gradients = take(Mask::GRAD)?.zip(take(Mask::GRAD)?).map(Into::into);
-        let (offset, offsets) = (take(Mask::CONST_OFFSET | Mask::OFFSET)?, take(Mask::CONST_OFFSETS)?);
+        let offset = take(Mask::CONST_OFFSET | Mask::OFFSET)?;
+        let offsets = take(Mask::CONST_OFFSETS)?;
         if mask.contains(Mask::OFFSETS) {
             return Err(inexpressible("a gather with four offsets that are not constant"));
         }
@@ -130,7 +132,8 @@ impl Lowering<'_> {
         if ty.lanes < count {
             return Err(Error::malformed("a coordinate has too few components for its image"));
         }
-        let (value, ty) = (self.value(coordinate)?.swizzle(ty.lanes, 0..count), ty.with_lanes(count));
+        let value = self.value(coordinate)?.swizzle(ty.lanes, 0..count);
+        let ty = ty.with_lanes(count);
         let wanted = if ty.is_integer() { ty.with_family(Int) } else { ty };
         let value = value.cast(ty, wanted);
         Ok(if ty.bits == 32 { value } else { Expr::call(wanted.with_bits(32).name(), [value]) })
@@ -259,7 +262,8 @@ impl Lowering<'_> {
         image: ImageType,
         call: &mut TextureCall,
     ) -> Result<()> {
-        let (coordinate, count) = (operation.id(1)?, axes(image) + u8::from(image.arrayed));
+        let coordinate = operation.id(1)?;
+        let count = axes(image) + u8::from(image.arrayed);
         let whole = self.leading(coordinate, count + u8::from(lookup.is_projective))?;
         if !lookup.compares {
             call.arguments.push(whole);
@@ -348,7 +352,8 @@ impl Lowering<'_> {
     }
 
     fn image_write(&mut self, operation: Operation) -> Result<Expr> {
-        let (place, extras) = (self.place(operation.id(0)?)?, Extras::of(operation, 3)?);
+        let place = self.place(operation.id(0)?)?;
+        let extras = Extras::of(operation, 3)?;
         let image = self.image_type(place.ty)?;
         if extras.offset.is_some() || extras.lod.is_some_and(|lod| self.module.values.bits(lod) != Some(0)) {
             return Err(inexpressible("a write to an image with a level or an offset"));
@@ -358,8 +363,10 @@ impl Lowering<'_> {
         if let Some(sample) = extras.sample {
             arguments.push(self.leading(sample, 1)?);
         }
-        let (texel, native) = (operation.id(2)?, self.numeric(image.component)?.with_lanes(4));
-        let (given, value) = (self.numeric_of(texel)?, self.value_as(texel, native.family)?);
+        let texel = operation.id(2)?;
+        let native = self.numeric(image.component)?.with_lanes(4);
+        let given = self.numeric_of(texel)?;
+        let value = self.value_as(texel, native.family)?;
         let zeros = std::iter::repeat_n(Expr::literal(native.scalar(), 0), usize::from(4 - given.lanes));
         arguments.push(match given.bits == native.bits {
             true if given.lanes == 4 => value,

@@ -79,7 +79,8 @@ impl Lowering<'_> {
     }
 
     fn write(&mut self, operation: Operation) -> Result<()> {
-        let (target, source) = (self.place(operation.id(0)?)?, operation.id(1)?);
+        let target = self.place(operation.id(0)?)?;
+        let source = operation.id(1)?;
         if matches!(self.module.types.kind(target.ty), TypeKind::Pointer { .. })
             && self.module.types.holds_handle(target.ty)
         {

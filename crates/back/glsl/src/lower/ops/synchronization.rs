@@ -53,13 +53,15 @@ impl Lowering<'_> {
         };
         // An order of its own becomes a barrier on each side.
         self.memory_barrier(operation, 1)?;
-        let (cell, result) = (self.cell(operation)?, operation.op != AtomicStore);
+        let cell = self.cell(operation)?;
+        let result = operation.op != AtomicStore;
         let call = match family.filter(|&family| family != cell.ty.family) {
             Some(family) => self.extreme_of_other_sign(operation, &cell, suffix, family)?,
             None => self.atomic(operation, &cell, suffix)?,
         };
         if result {
-            let (local, declared) = (self.local(operation.value)?, self.numeric(operation.ty)?);
+            let local = self.local(operation.value)?;
+            let declared = self.numeric(operation.ty)?;
             self.assign(local, call.cast(cell.ty, declared));
         } else {
             self.emit(Stmt::Eval(call));
@@ -132,7 +134,9 @@ impl Lowering<'_> {
         let operands = [Expr::from(expected).cast(cell.ty, compared), self.value_as(operation.id(3)?, family)?];
         let extreme = Expr::call(suffix.to_lowercase(), operands).cast(compared, cell.ty);
         self.assign(seen, Expr::literal(cell.ty, 0));
-        let (outer, head, exit) = (self.body, self.routine.add_label(), self.routine.add_label());
+        let outer = self.body;
+        let head = self.routine.add_label();
+        let exit = self.routine.add_label();
         self.enter(|body| Stmt::endless_loop(head, exit, body));
         self.assign(expected, seen.into());
         self.assign(seen, cell.apply("CompSwap", [expected.into(), extreme]));

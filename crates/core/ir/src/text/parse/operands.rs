@@ -41,7 +41,8 @@ impl<'a> Parser<'a> {
         let has_name = matches!(self.lexer.token, Token::Word(word) if word.starts_with('%'));
         let result = has_name.then(|| self.typed_name()).transpose()?;
         result.map(|_| self.lexer.expect('=')).transpose()?;
-        let (op, ty) = (self.op()?, result.map_or(Type::VOID, |(_, ty)| ty));
+        let op = self.op()?;
+        let ty = result.map_or(Type::VOID, |(_, ty)| ty);
         let may_refer_forward = scope.is_empty() || op == Op::ExtInstWithForwardRefsKHR;
         let ids = self.operands(if may_refer_forward { Self::operand } else { Self::defined_operand })?;
         let mut literals = self.literals()?;
@@ -129,7 +130,8 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn attributes(&mut self) -> Result<(Flags, Attrs)> {
-        let (mut flags, mut decorations) = (Flags::empty(), Vec::new());
+        let mut flags = Flags::empty();
+        let mut decorations = Vec::new();
         if self.lexer.eat('[') {
             self.list(']', |this| {
                 match this.lexer.try_word(|word| FLAG_NAMES.iter().find(|&&(name, _)| name == word)) {

@@ -37,11 +37,13 @@ impl<'a> Parser<'a> {
         self.lexer.advance();
         self.lexer.expect('=')?;
         if self.lexer.eat_word("forward") {
-            let (class, (_, attrs)) = (self.lexer.enumerant("a storage class")?, self.attributes()?);
+            let class = self.lexer.enumerant("a storage class")?;
+            let (_, attrs) = self.attributes()?;
             self.types.insert(name, self.module.types.declare_pointer(class, attrs));
             return Ok(());
         }
-        let (body, (_, attrs)) = (self.type_body()?, self.attributes()?);
+        let body = self.type_body()?;
+        let (_, attrs) = self.attributes()?;
         let ty = match (self.types.get(name), body) {
             (None, body) => self.make_type(body, attrs)?,
             (Some(&ty), Body::Kind(TypeKind::Pointer { pointee, .. })) if self.module.types.is_forward_declared(ty) => {
@@ -97,7 +99,8 @@ impl<'a> Parser<'a> {
         let small = |this: &mut Self| this.lexer.number::<u8>();
         Ok(match keyword {
             "vector" => {
-                let (count, component) = (self.argument(count)?, self.ty()?);
+                let count = self.argument(count)?;
+                let component = self.ty()?;
                 if !matches!(self.module.types.kind(component), TypeKind::Other(_)) {
                     return Err(Error::malformed("a vector of scalars is written like f32x4"));
                 }
@@ -121,7 +124,9 @@ impl<'a> Parser<'a> {
                 component: self.ty()?,
             }),
             "other" => {
-                let (op, ids, literals) = (self.op()?, self.operands(Self::defined_operand)?, self.literals()?);
+                let op = self.op()?;
+                let ids = self.operands(Self::defined_operand)?;
+                let literals = self.literals()?;
                 TypeKind::Other(self.module.values.intern(op, Type::VOID, &ids, &literals))
             }
             _ => return Err(Error::malformed(format!("`{keyword}` is no type"))),

@@ -19,7 +19,9 @@ impl Lifter<'_, '_> {
             self.set_v_half(i.rd(), narrowed, lanes, is_high);
             return Ok(());
         }
-        let (name, signed, wide) = (without_sign(i.stem()), !i.u(), lanes.widened());
+        let name = without_sign(i.stem());
+        let signed = !i.u();
+        let wide = lanes.widened();
         require(lanes.bits > 8 || !name.starts_with('q'))?;
         let a = self.v(i.rn(), lanes.bits);
         let result = if matches!(name, "abdl" | "abal") {

@@ -25,7 +25,8 @@ impl Lifter<'_, '_> {
             _ if i.mnemonic.starts_with("fcvt") => return self.change_precision(i),
             _ => {}
         }
-        let (lanes, ty) = (lanes_of(i, precision(i))?, float(precision(i)));
+        let lanes = lanes_of(i, precision(i))?;
+        let ty = float(precision(i));
         let a = self.float_operand(i.rn(), lanes);
         let result = match i.class {
             Class::ASIMDMISC | Class::ASISDMISC if i.mnemonic.starts_with("fcm") => {
@@ -52,7 +53,8 @@ impl Lifter<'_, '_> {
     fn float_three_registers(&mut self, i: Instruction, a: Value, b: Value, lanes: Lanes) -> Lifted<Value> {
         match i.mnemonic {
             "fmla" | "fmls" => {
-                let (addend, a) = (self.float_operand(i.rd(), lanes), self.negated_if(i.mnemonic == "fmls", a));
+                let addend = self.float_operand(i.rd(), lanes);
+                let a = self.negated_if(i.mnemonic == "fmls", a);
                 Ok(self.float_op(Kind::Fmadd, &[addend, a, b]))
             }
             "fcmeq" | "fcmge" | "fcmgt" => self.float_mask(i.mnemonic, a, b),
@@ -85,7 +87,8 @@ impl Lifter<'_, '_> {
 
     /// Neighbours go first, which decides what NaN comes out.
     fn float_across_lanes(&mut self, i: Instruction) -> Lifted {
-        let (bits, plain) = (precision(i), &i.mnemonic[..i.mnemonic.len() - 1]);
+        let bits = precision(i);
+        let plain = &i.mnemonic[..i.mnemonic.len() - 1];
         require(i.is_scalar() || (bits == 32 && i.q()))?;
         let mut pair = |first| {
             let [a, b] = [first, first + 1].map(|index| self.v_element(i.rn(), float(bits), index));
@@ -111,7 +114,8 @@ impl Lifter<'_, '_> {
             if conversion.kind == Kind::ToFixed { (float(bits), int(bits)) } else { (int(bits), float(bits)) };
         let source = self.operand(i.rn(), from, lanes);
         let like = self.ir.ty(source);
-        let (ty, count) = (self.ir.types.with_component(like, to), self.ir.types.lanes(like));
+        let ty = self.ir.types.with_component(like, to);
+        let count = self.ir.types.lanes(like);
         let shaped = conversion.kind.on(bits, count).signed(conversion.signed).rounding(conversion.rounding);
         let result = shaped.with(fraction_bits).emit(self.ir, ty, &[source]);
         self.set_result(i.rd(), result, lanes);
@@ -125,14 +129,16 @@ impl Lifter<'_, '_> {
         if i.stem() == "fcvtl" {
             let source = self.v(i.rn(), 64);
             let half = self.shuffle([source; 2], 64, |_| is_high.into());
-            let (half, ty) = (self.view_as(half, float(narrow.bits)), self.vector_type(float(wide.bits)));
+            let half = self.view_as(half, float(narrow.bits));
+            let ty = self.vector_type(float(wide.bits));
             let result = Kind::Fcvt.on(narrow.bits, narrow.count).giving(wide.bits).emit(self.ir, ty, &[half]);
             self.set_whole_v(i.rd(), result);
             return Ok(());
         }
         let rounding = if i.stem() == "fcvtxn" { Rounding::Odd } else { Rounding::Current };
         require(rounding != Rounding::Odd || wide.bits == 64)?;
-        let (source, ty) = (self.float_operand(i.rn(), wide), self.vector_type(float(narrow.bits)));
+        let source = self.float_operand(i.rn(), wide);
+        let ty = self.vector_type(float(narrow.bits));
         let result =
             Kind::Fcvt.on(wide.bits, wide.count).giving(narrow.bits).rounding(rounding).emit(self.ir, ty, &[source]);
         self.set_v_half(i.rd(), result, narrow, is_high);

@@ -28,7 +28,8 @@ impl Lifter<'_, '_> {
         }
         let lanes = lanes_of(i, if i.mnemonic == "rbit" { 8 } else { i.lane_bits() })?;
         require(has_width(i, lanes.bits))?;
-        let (a, on_lanes) = (self.v(i.rn(), lanes.bits), |kind: Kind| kind.on(lanes.bits, lanes.count));
+        let a = self.v(i.rn(), lanes.bits);
+        let on_lanes = |kind: Kind| kind.on(lanes.bits, lanes.count);
         let result = match i.mnemonic {
             "abs" | "sqabs" => self.ir.unary(Op::SAbs, a),
             "neg" | "sqneg" => self.ir.unary(Op::SNegate, a),

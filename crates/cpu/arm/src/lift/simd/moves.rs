@@ -15,7 +15,8 @@ const TABLE_BYTES: u32 = 16;
 
 /// The manual's `AdvSIMDExpandImm`, as a lane and its width.
 fn modified_immediate(i: Instruction) -> (u64, u32) {
-    let (imm8, cmode) = (i.field(18, 16) << 5 | i.field(9, 5), i.field(15, 12));
+    let imm8 = i.field(18, 16) << 5 | i.field(9, 5);
+    let cmode = i.field(15, 12);
     let byte = u64::from(imm8);
     match (cmode, i.u()) {
         (0..8, _) => (byte << (8 * (cmode >> 1)), 32),
@@ -47,7 +48,8 @@ impl Lifter<'_, '_> {
     pub(super) fn copy(&mut self, i: Instruction) -> Lifted {
         let size = i.rm().trailing_zeros();
         require(size <= 3)?;
-        let (bits, index) = (8 << size, i.rm() >> (size + 1));
+        let bits = 8 << size;
+        let index = i.rm() >> (size + 1);
         match i.mnemonic {
             "dup" => {
                 let source = if i.bit(11) { self.x(i.rn(), bits) } else { self.v(i.rn(), bits) };
@@ -62,7 +64,8 @@ impl Lifter<'_, '_> {
                 self.set_v_element(i.rd(), index, element);
             }
             _ => {
-                let (signed, width) = (i.mnemonic == "smov", if i.q() { 64 } else { 32 });
+                let signed = i.mnemonic == "smov";
+                let width = if i.q() { 64 } else { 32 };
                 require(if signed { bits < width } else { (bits == 64) == i.q() })?;
                 let element = self.v_element(i.rn(), int(bits), index);
                 let extended = self.resize(element, width, signed);
@@ -73,7 +76,8 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn permute(&mut self, i: Instruction) -> Lifted {
-        let (lanes, part) = (lanes_of(i, i.lane_bits())?, i.field(14, 14));
+        let lanes = lanes_of(i, i.lane_bits())?;
+        let part = i.field(14, 14);
         let sources = [i.rn(), i.rm()].map(|number| self.v(number, 8));
         let result = self.gather(&sources, lanes, |lane| match &i.mnemonic[..3] {
             "zip" => (lane % 2, (part * lanes.count + lane) / 2),
@@ -85,7 +89,8 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn ext(&mut self, i: Instruction) -> Lifted {
-        let (lanes, start) = (Lanes::vector(8, i.q()), i.field(14, 11));
+        let lanes = Lanes::vector(8, i.q());
+        let start = i.field(14, 11);
         require(start < lanes.count)?;
         let sources = [i.rn(), i.rm()].map(|number| self.v(number, 8));
         let result = self.gather(&sources, lanes, |lane| ((start + lane) / lanes.count, (start + lane) % lanes.count));
@@ -95,7 +100,8 @@ impl Lifter<'_, '_> {
 
     /// Each register of the table gives the bytes that lie in it, and zeros for the others.
     pub(super) fn table_lookup(&mut self, i: Instruction) -> Lifted {
-        let (registers, indices) = (i.field(14, 13) + 1, self.v(i.rm(), 8));
+        let registers = i.field(14, 13) + 1;
+        let indices = self.v(i.rm(), 8);
         let parts = (0..registers).map(|register| {
             let table = self.v(following(i.rn(), register), 8);
             let own_indices = self.unless_zero(Op::ISub, indices, (register * TABLE_BYTES).into());
@@ -103,7 +109,8 @@ impl Lifter<'_, '_> {
         });
         let mut parts: relume_ir::ValueList = parts.collect();
         if i.mnemonic == "tbx" {
-            let (ty, old) = (self.ir.ty(indices), self.v(i.rd(), 8));
+            let ty = self.ir.ty(indices);
+            let old = self.v(i.rd(), 8);
             let size = self.ir.constant(ty, (registers * TABLE_BYTES).into());
             let is_outside = self.comparison_mask(Op::UGreaterThanEqual, indices, size);
             parts.push(self.ir.binary(Op::BitwiseAnd, old, is_outside));

@@ -50,7 +50,8 @@ impl Lifter<'_, '_> {
             "cmhs" => self.comparison_mask(Op::UGreaterThanEqual, a, b),
             "cmhi" => self.comparison_mask(Op::UGreaterThan, a, b),
             "cmtst" => {
-                let (ty, common) = (self.ir.ty(a), self.ir.binary(Op::BitwiseAnd, a, b));
+                let ty = self.ir.ty(a);
+                let common = self.ir.binary(Op::BitwiseAnd, a, b);
                 let zero = self.ir.zero(ty);
                 self.comparison_mask(Op::INotEqual, common, zero)
             }

@@ -28,7 +28,9 @@ impl Lifter<'_, '_> {
         if i.stem().ends_with('n') || i.stem().ends_with("shll") {
             return self.shift_and_change_width(i, amount);
         }
-        let (lanes, a, signed) = (lanes_of(i, bits)?, self.v(i.rn(), bits), !i.u());
+        let lanes = lanes_of(i, bits)?;
+        let a = self.v(i.rn(), bits);
+        let signed = !i.u();
         require(!i.is_scalar() || bits == 64 || i.mnemonic.contains('q'))?;
         let result = match i.mnemonic {
             "shl" | "sli" => self.shift_left(a, left),
@@ -58,7 +60,8 @@ impl Lifter<'_, '_> {
 
     /// Adds the last bit that was shifted out, which cannot overflow as adding before the shift could.
     fn shift_right_rounding(&mut self, value: Value, count: u32, signed: bool) -> Value {
-        let (shifted, almost) = (self.shift_right(value, count, signed), self.shift_right(value, count - 1, false));
+        let shifted = self.shift_right(value, count, signed);
+        let almost = self.shift_right(value, count - 1, false);
         let last_bit = self.mask(almost, 1);
         self.ir.binary(Op::IAdd, shifted, last_bit)
     }
@@ -83,7 +86,8 @@ impl Lifter<'_, '_> {
             self.set_whole_v(i.rd(), shifted);
             return Ok(());
         }
-        let (source, signed) = (self.v(i.rn(), 2 * bits), i.mnemonic.starts_with("sq"));
+        let source = self.v(i.rn(), 2 * bits);
+        let signed = i.mnemonic.starts_with("sq");
         let shifted = match i.mnemonic.contains("rshr") {
             true => self.shift_right_rounding(source, right, signed),
             false => self.shift_right(source, right, signed),

@@ -70,7 +70,8 @@ fn listed<'a>(env: &'a Json, key: &str, handle: u32) -> &'a Json {
 
 impl Bench {
     fn new(work: Work) -> Self {
-        let (device, random) = (Device::open().unwrap(), fastrand::Rng::with_seed(7));
+        let device = Device::open().unwrap();
+        let random = fastrand::Rng::with_seed(7);
         Self { device, plan: Plan::new(work), name: String::new(), modules: Vec::new(), random }
     }
 
@@ -118,8 +119,10 @@ impl Bench {
     pub fn guest(mut self, name: &str, uniforms: &[u32]) -> Self {
         let (stage, extension, base) = STAGES.into_iter().find(|known| name.ends_with(known.1)).unwrap();
         let read = |suffix: &str| fs::read(fixture(&format!("stages/{name}{suffix}"))).unwrap();
-        let (code, env_text) = (read(".dksh"), String::from_utf8(read(".env.json")).unwrap());
-        let (env, json) = (Env::parse(&env_text).unwrap(), serde_json::from_str(&env_text).unwrap());
+        let code = read(".dksh");
+        let env_text = String::from_utf8(read(".env.json")).unwrap();
+        let env = Env::parse(&env_text).unwrap();
+        let json = serde_json::from_str(&env_text).unwrap();
         let first = BINDINGS_PER_STAGE * self.modules.len() as u32;
         let state = env.state().clone().with_bindings(0, first + TRANSLATED);
         let options = Options::new().with_target(self.device.target());

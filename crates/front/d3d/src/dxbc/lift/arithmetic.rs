@@ -257,8 +257,8 @@ impl Lifter<'_, '_, '_> {
         if !factor.is_splat() || matches!(factor[0], Lane::Bits(_)) || !self.prefers_vectors(&[(vector, Type::F32)]) {
             return Ok(self.map(sources, |emitter, [a, b]| emitter.binary(Op::FMul, a, b)));
         }
-        let (vector, factor) =
-            (vector.gather(&mut self.emitter, Type::F32), factor[0].scalar(&mut self.emitter, Type::F32));
+        let vector = vector.gather(&mut self.emitter, Type::F32);
+        let factor = factor[0].scalar(&mut self.emitter, Type::F32);
         let product = self.emitter.binary(Op::VectorTimesScalar, vector, factor);
         Ok(Lanes::of(&self.emitter, product, a.len()))
     }

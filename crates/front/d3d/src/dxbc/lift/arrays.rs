@@ -38,12 +38,15 @@ impl Arrays {
 
 impl Lifter<'_, '_, '_> {
     pub(super) fn declare_array(&mut self, instruction: &Instruction) -> Result<()> {
-        let (number, rows, components) = (instruction.word(0)?, instruction.word(1)?, instruction.word(2)?);
+        let number = instruction.word(0)?;
+        let rows = instruction.word(1)?;
+        let components = instruction.word(2)?;
         if register_count(rows)? == 0 || !(1..=4).contains(&components) {
             return Err(Error::malformed(format!("x{number} has {rows} rows of {components} components")));
         }
         let row = self.emitter.types.vector(Type::U32, components);
-        let (ty, name) = (self.emitter.module.array_type(row, rows + 2), format!("x{number}"));
+        let ty = self.emitter.module.array_type(row, rows + 2);
+        let name = format!("x{number}");
         let variable = if self.state.has_subroutines {
             self.emitter.add_global(StorageClass::Private, ty, &name, &[])
         } else {
@@ -51,7 +54,8 @@ impl Lifter<'_, '_, '_> {
             self.emitter.name(local, &name);
             local
         };
-        let (spare, zeros) = (self.emitter.u32(rows), self.emitter.zero(row));
+        let spare = self.emitter.u32(rows);
+        let zeros = self.emitter.zero(row);
         let spare = self.emitter.access_chain(variable, &[spare]);
         self.emitter.store(spare, zeros);
         self.state.arrays.temporaries.insert(number, Array { variable, rows, components: components as usize });
@@ -73,16 +77,19 @@ impl Lifter<'_, '_, '_> {
     }
 
     pub(super) fn read_array(&mut self, operand: &Operand) -> Result<[Lane; 4]> {
-        let (array, row) = (self.temporary_array(operand)?, self.index(operand.indices[1])?);
+        let array = self.temporary_array(operand)?;
+        let row = self.index(operand.indices[1])?;
         Ok(self.load_row(array, row))
     }
 
     pub(super) fn write_array(&mut self, operand: &Operand, lanes: Lanes) -> Result<()> {
-        let (array, row) = (self.temporary_array(operand)?, self.index(operand.indices[1])?);
+        let array = self.temporary_array(operand)?;
+        let row = self.index(operand.indices[1])?;
         let is_inside = self.emitter.compare_with(Op::ULessThan, row, array.rows.into());
         let spare = self.emitter.u32(array.rows + 1);
         let row = self.emitter.select(is_inside, row, spare);
-        let (pointer, mask) = (self.emitter.access_chain(array.variable, &[row]), operand.mask());
+        let pointer = self.emitter.access_chain(array.variable, &[row]);
+        let mask = operand.mask();
         if mask == Mask::first(array.components) {
             let whole = lanes.gather(&mut self.emitter, Type::U32);
             self.emitter.store(pointer, whole);
@@ -119,7 +126,8 @@ impl Lifter<'_, '_, '_> {
         let component = if are_floats { Type::F32 } else { Type::U32 };
         let constant = |row: &[u32; 4]| Lanes::from_iter(row.map(Lane::Bits)).gather(&mut self.emitter, component);
         let constants = Vec::from_iter(rows.iter().chain([&[0; 4]]).map(constant));
-        let (row, rows) = (self.emitter.ty(constants[0]), rows.len() as u32);
+        let row = self.emitter.ty(constants[0]);
+        let rows = rows.len() as u32;
         let ty = self.emitter.module.array_type(row, rows + 1);
         let contents = self.emitter.composite(ty, &constants);
         let variable = self.emitter.new_variable(StorageClass::Private, ty, Some(contents));

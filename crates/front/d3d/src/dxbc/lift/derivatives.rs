@@ -29,7 +29,8 @@ impl Lifter<'_, '_, '_> {
         let Some(gradients) = self.early_derivatives([Op::DPdxCoarse, Op::DPdyCoarse], coordinates, mask)? else {
             return Ok(level);
         };
-        let (scale, zero) = (bias.map(|bias| self.emitter.unary(Op::Exp2, bias)), self.emitter.f32(0.0));
+        let scale = bias.map(|bias| self.emitter.unary(Op::Exp2, bias));
+        let zero = self.emitter.f32(0.0);
         let [x, y] = gradients.map(|mut gradient| {
             if let Some(scale) = scale {
                 let scales = Lanes::of(&self.emitter, scale, dimensions);

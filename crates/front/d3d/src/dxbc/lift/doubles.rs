@@ -17,7 +17,8 @@ fn pair(index: usize) -> Mask {
 impl Lifter<'_, '_, '_> {
     pub(super) fn doubles(&mut self, instruction: &Instruction) -> Result<()> {
         self.emitter.context.require_type(Type::F64)?;
-        let (opcode, mask) = (instruction.opcode, instruction.operands[0].mask());
+        let opcode = instruction.opcode;
+        let mask = instruction.operands[0].mask();
         let gives_doubles = opcode.operands()[0] == b'D';
         let mut result = Lanes::EMPTY;
         if gives_doubles {

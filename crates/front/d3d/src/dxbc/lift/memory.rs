@@ -44,7 +44,8 @@ impl Lifter<'_, '_, '_> {
 
     fn load_words(&mut self, instruction: &Instruction) -> Result<()> {
         let sources = instruction.sources();
-        let (resource, address) = (&sources[sources.len() - 1], self.address(&sources[..sources.len() - 1])?);
+        let resource = &sources[sources.len() - 1];
+        let address = self.address(&sources[..sources.len() - 1])?;
         let needed = swizzled(resource, instruction.operands[0].mask());
         let mut status = None;
         let words = if resource.file == File::Shared && !instruction.wants_status() {
@@ -63,8 +64,10 @@ impl Lifter<'_, '_, '_> {
     }
 
     fn store_words(&mut self, instruction: &Instruction) -> Result<()> {
-        let (resource, sources) = (&instruction.operands[0], instruction.sources());
-        let (address, mask) = (self.address(&sources[..sources.len() - 1])?, resource.mask());
+        let resource = &instruction.operands[0];
+        let sources = instruction.sources();
+        let address = self.address(&sources[..sources.len() - 1])?;
+        let mask = resource.mask();
         let words =
             self.source(&sources[sources.len() - 1], mask, Type::U32)?.scatter(&mut self.emitter, mask, Type::U32);
         if resource.file != File::Shared {
@@ -89,9 +92,10 @@ impl Lifter<'_, '_, '_> {
     }
 
     fn atomic(&mut self, instruction: &Instruction, op: Op) -> Result<()> {
-        let (destinations, sources) = (instruction.destinations(), instruction.sources());
-        let (resource, value) =
-            (&destinations[destinations.len() - 1], self.scalar(&sources[sources.len() - 1], Type::U32)?);
+        let destinations = instruction.destinations();
+        let sources = instruction.sources();
+        let resource = &destinations[destinations.len() - 1];
+        let value = self.scalar(&sources[sources.len() - 1], Type::U32)?;
         let op = match op {
             Op::AtomicCompareExchange => AtomicOp::CompareExchange(self.scalar(&sources[1], Type::U32)?),
             op => AtomicOp::Plain(op),

@@ -47,7 +47,8 @@ impl Lifter<'_, '_, '_> {
 
     /// The first `count` components that a source supplies, and then zeros.
     pub(super) fn scalars<const N: usize>(&mut self, operand: &Operand, count: usize, ty: Type) -> Result<[Value; N]> {
-        let (lanes, zero) = (self.source(operand, Mask::first(count), ty)?, self.emitter.zero(ty));
+        let lanes = self.source(operand, Mask::first(count), ty)?;
+        let zero = self.emitter.zero(ty);
         let scalars = lanes.scatter(&mut self.emitter, Mask::first(count), ty);
         Ok(std::array::from_fn(|component| scalars[component].unwrap_or(zero)))
     }

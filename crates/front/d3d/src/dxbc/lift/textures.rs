@@ -20,10 +20,13 @@ impl Lifter<'_, '_, '_> {
     /// The instructions that take a sampler.
     pub(super) fn sampling(&mut self, instruction: &Instruction) -> Result<()> {
         use Opcode::*;
-        let (opcode, sources) = (instruction.opcode, instruction.sources());
+        let opcode = instruction.opcode;
+        let sources = instruction.sources();
         let has_offset_operand = matches!(opcode, Gather4Po | Gather4PoC | Gather4PoS | Gather4PoCS);
         let rest = &sources[1 + usize::from(has_offset_operand)..];
-        let (resource, sampler, extras) = (&rest[0], &rest[1], &rest[2..]);
+        let resource = &rest[0];
+        let sampler = &rest[1];
+        let extras = &rest[2..];
         let texture = self.handle(resource)?;
         let kind = texture.view.kind;
         let count = if opcode == Lod { kind.dimensions() } else { kind.coordinates() };
@@ -102,7 +105,8 @@ impl Lifter<'_, '_, '_> {
 
     fn load_texel(&mut self, instruction: &Instruction) -> Result<()> {
         let sources = instruction.sources();
-        let (address, resource) = (&sources[0], &sources[1]);
+        let address = &sources[0];
+        let resource = &sources[1];
         let handle = self.handle(resource)?;
         let kind = handle.view.kind;
         let coordinates: [Value; 4] = self.scalars(address, kind.coordinates(), Type::U32)?;
@@ -127,7 +131,8 @@ impl Lifter<'_, '_, '_> {
     }
 
     fn resinfo(&mut self, instruction: &Instruction) -> Result<()> {
-        let (level, resource) = (self.scalar(&instruction.operands[1], Type::U32)?, &instruction.operands[2]);
+        let level = self.scalar(&instruction.operands[1], Type::U32)?;
+        let resource = &instruction.operands[2];
         let handle = self.handle(resource)?;
         let [width, height, depth] = self.emitter.texture_size(&handle, level)?;
         let mut result = [width, height, depth, self.emitter.level_count(&handle)?];
@@ -135,7 +140,8 @@ impl Lifter<'_, '_, '_> {
             result = result.map(|size| self.emitter.emit(Op::ConvertUToF, Type::F32, &[size]));
         }
         if instruction.control(2) == RECIPROCAL_SIZES {
-            let (kind, one) = (handle.view.kind, self.emitter.f32(1.0));
+            let kind = handle.view.kind;
+            let one = self.emitter.f32(1.0);
             for size in &mut result[..kind.dimensions() - usize::from(kind.is_cube())] {
                 *size = self.emitter.binary(Op::FDiv, one, *size);
             }

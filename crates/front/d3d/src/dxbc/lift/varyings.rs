@@ -87,8 +87,8 @@ impl<'p> Lifter<'_, '_, 'p> {
         let elements = self.state.declarations.shader.elements(signature);
         let holds = |element: &Element| element.register == register && columns(element).contains(component);
         let position = elements.iter().position(holds)?;
-        let (port, element) =
-            (Port { signature, element: position, row: self.emitter.u32(0), vertex: None }, &elements[position]);
+        let port = Port { signature, element: position, row: self.emitter.u32(0), vertex: None };
+        let element = &elements[position];
         Some((port, element, component as u32 - element.first_column))
     }
 
@@ -119,7 +119,8 @@ impl<'p> Lifter<'_, '_, 'p> {
         needed: Mask,
         mut read: impl FnMut(&mut Self, Port, &Element, u32) -> Result<Lane>,
     ) -> Result<[Lane; 4]> {
-        let (row, mut lanes) = (self.row(register_index(operand))?, [Lane::Bits(0); 4]);
+        let row = self.row(register_index(operand))?;
+        let mut lanes = [Lane::Bits(0); 4];
         for component in needed.components() {
             let mut read_register = |lifter: &mut Self, register| {
                 let found = lifter.locate(signature, register, component);
@@ -161,7 +162,8 @@ impl<'p> Lifter<'_, '_, 'p> {
 
     /// The `eval` instructions, which interpolate an input anew.
     pub(super) fn evaluate(&mut self, instruction: &Instruction) -> Result<()> {
-        let (operands, mask) = (instruction.operands, instruction.operands[0].mask());
+        let operands = instruction.operands;
+        let mask = instruction.operands[0].mask();
         let input = &operands[1];
         if input.file != File::Input {
             return Err(Error::malformed(format!("{} cannot be interpolated", input.name())));

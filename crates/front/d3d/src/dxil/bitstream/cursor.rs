@@ -35,7 +35,8 @@ impl<'a> Cursor<'a> {
     pub fn variable(&mut self, width: u32) -> u64 {
         let more = 1 << (width - 1);
         let mut chunk = self.fixed(width);
-        let (mut number, mut shift) = (chunk & (more - 1), 0u32);
+        let mut number = chunk & (more - 1);
+        let mut shift = 0u32;
         while chunk & more != 0 {
             (chunk, shift) = (self.fixed(width), shift.saturating_add(width - 1));
             number |= (chunk & (more - 1)).unbounded_shl(shift);
@@ -46,7 +47,8 @@ impl<'a> Cursor<'a> {
     /// Appends `count` numbers. It works on a copy of the cursor, which stays in registers.
     #[inline(always)]
     pub fn repeat(&mut self, count: usize, numbers: &mut Vec<u64>, mut read: impl FnMut(&mut Self) -> u64) {
-        let (mut cursor, start) = (*self, numbers.len());
+        let mut cursor = *self;
+        let start = numbers.len();
         numbers.resize(start + count, 0);
         numbers[start..].iter_mut().for_each(|number| *number = read(&mut cursor));
         *self = cursor;

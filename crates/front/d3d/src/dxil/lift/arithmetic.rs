@@ -58,7 +58,8 @@ impl Lifter<'_, '_> {
     }
 
     fn number_pair(&mut self, a: ValueId, b: ValueId) -> Result<(Value, Value, ScalarKind)> {
-        let (first, second) = (self.value(a)?, self.value(b)?);
+        let first = self.value(a)?;
+        let second = self.value(b)?;
         let kind = self.kind_of(self.ty(first)).filter(|_| self.ty(first) == self.ty(second));
         Ok((first, second, kind.ok_or_else(|| wrong_type(b))?))
     }
@@ -147,7 +148,8 @@ impl Lifter<'_, '_> {
         {
             return Ok(slot);
         }
-        let (value, ty) = (self.number(id)?, self.lift_type(ty)?);
+        let value = self.number(id)?;
+        let ty = self.lift_type(ty)?;
         let kinds = self.kind_of(self.ty(value)).zip(self.kind_of(ty)).ok_or_else(|| wrong_type(id))?;
         let op = match (operator, kinds) {
             _ if self.ty(value) == ty => return Ok(value.into()),
@@ -195,7 +197,8 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn insert_value(&mut self, id: ValueId, part: ValueId, path: &[u32]) -> Result<Slot> {
-        let (whole, part) = (self.value(id)?, self.value(part)?);
+        let whole = self.value(id)?;
+        let part = self.value(part)?;
         let ty = self.ty(whole);
         if path.len() > self.types.depth(ty) as usize {
             return Err(wrong_type(id));
@@ -218,12 +221,14 @@ impl Lifter<'_, '_> {
         if let Some(lane) = self.lane(vector, index)? {
             return Ok(self.extract(vector, lane).into());
         }
-        let (ty, index) = (self.types.component(self.ty(vector)), self.value(index)?);
+        let ty = self.types.component(self.ty(vector));
+        let index = self.value(index)?;
         Ok(self.emit(Op::VectorExtractDynamic, ty, &[vector, index]).into())
     }
 
     pub(super) fn insert_element(&mut self, vector: ValueId, part: ValueId, index: ValueId) -> Result<Slot> {
-        let (vector, part) = (self.value(vector)?, self.value(part)?);
+        let vector = self.value(vector)?;
+        let part = self.value(part)?;
         let ty = self.ty(vector);
         Ok(Slot::Value(match self.lane(vector, index)? {
             _ if ty == self.ty(part) => part,
@@ -233,7 +238,8 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn shuffle(&mut self, a: ValueId, b: ValueId, mask_id: ValueId) -> Result<Slot> {
-        let (sources, mask) = ([self.value(a)?, self.value(b)?], self.number(mask_id)?);
+        let sources = [self.value(a)?, self.value(b)?];
+        let mask = self.number(mask_id)?;
         let count = u64::from(self.part_count(self.ty(sources[0])).unwrap_or(1)).max(1);
         let mut lanes = ValueList::new();
         for position in 0..self.types.lanes(self.ty(mask)) {

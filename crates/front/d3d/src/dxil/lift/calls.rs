@@ -37,7 +37,8 @@ impl Call<'_> {
 
 impl<'a> Lifter<'a, '_> {
     pub(super) fn any_call(&mut self, instruction: &Instruction, callee: usize) -> Result<Slot> {
-        let (function, arguments) = (&self.program.functions[callee], self.program.list(instruction.operands));
+        let function = &self.program.functions[callee];
+        let arguments = self.program.list(instruction.operands);
         let Some(number) = self.unit.opcode(self.body, instruction) else {
             let name = self.program.text(function.name);
             let is_annotation = name.starts_with(b"llvm.lifetime.") || name.starts_with(b"llvm.dbg.");
@@ -53,7 +54,8 @@ impl<'a> Lifter<'a, '_> {
     fn own_call(&mut self, callee: usize, arguments: &[ValueId]) -> Result<Slot> {
         self.flush_outputs()?;
         let function = &self.program.functions[callee];
-        let (mut values, mut copies) = (ValueList::new(), Vec::new());
+        let mut values = ValueList::new();
+        let mut copies = Vec::new();
         for (&argument, &ty) in arguments.iter().zip(self.program.list(function.parameters)).take(u8::MAX.into()) {
             let Ty::Pointer { pointee, .. } = self.program.ty(ty)? else {
                 values.push(self.value(argument)?);

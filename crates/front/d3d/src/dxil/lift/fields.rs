@@ -16,7 +16,8 @@ pub struct UsedFields {
 
 impl UsedFields {
     pub fn of(program: &Program, body: &Body) -> Self {
-        let (mut masks, first_value) = (vec![0; body.values.len()], program.values.len());
+        let mut masks = vec![0; body.values.len()];
+        let first_value = program.values.len();
         let merges = || {
             let is_merge =
                 |operation| matches!(operation, Operation::Phi(..) | Operation::Select | Operation::InsertValue(_));

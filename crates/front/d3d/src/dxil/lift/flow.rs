@@ -73,7 +73,8 @@ impl<'a> Lifter<'a, '_> {
 
     /// Gives each block its edges for now, so that the core can order them and find the loop headers.
     fn block_order(&mut self) -> Result<Vec<(Block, bool)>> {
-        let (count, unknown) = (self.body.blocks.len(), self.undef(Type::BOOL));
+        let count = self.body.blocks.len();
+        let unknown = self.undef(Type::BOOL);
         for block in (0..count).map(Block::new) {
             let last = self.instructions(block).last().map(|last| last.operation);
             let Some(Operation::Branch(targets) | Operation::Switch(targets)) = last else { continue };
@@ -124,7 +125,8 @@ impl<'a> Lifter<'a, '_> {
         if self.ty(selector) == Type::BOOL {
             selector = self.bool_to_number(selector, Type::U32, 1);
         }
-        let (mut seen, mut edges) = (FxHashSet::default(), Vec::with_capacity(cases.len()));
+        let mut seen = FxHashSet::default();
+        let mut edges = Vec::with_capacity(cases.len());
         for (&case, &target) in cases.iter().zip(&targets[1..]) {
             let bits = self.literal(case).map(|bits| bits & mask).filter(|&bits| seen.insert(bits));
             edges.push((
@@ -197,7 +199,8 @@ impl<'a> Lifter<'a, '_> {
     }
 
     pub(super) fn choose(&mut self, condition: ValueId, if_true: ValueId, if_false: ValueId) -> Result<Slot> {
-        let (condition, model) = (self.number(condition)?, self.slot(if_true)?);
+        let condition = self.number(condition)?;
+        let model = self.slot(if_true)?;
         let mut parts = self.varying_parts(model);
         for (part, other) in parts.iter_mut().zip(self.parts_like(model, if_false)?) {
             *part = self.select(condition, *part, other);
@@ -242,7 +245,8 @@ impl<'a> Lifter<'a, '_> {
             let types: Vec<Type> = self.varying_parts(model).iter().map(|&part| self.ty(part)).collect();
             return Ok(types.into_iter().map(|ty| self.zero(ty)).collect());
         }
-        let (slot, state) = (self.slot(id)?, &*self.state);
+        let slot = self.slot(id)?;
+        let state = &*self.state;
         let agrees = match (model, slot) {
             (Slot::Value(a), Slot::Value(b)) if self.ty(a) != self.ty(b) => return Err(wrong_type(id)),
             (Slot::Value(_), Slot::Value(_)) => true,

@@ -105,7 +105,8 @@ impl Lifter<'_, '_> {
             Dot3 => self.scalars::<6>(call, 0).map(|lanes| self.dot(&lanes[..3], &lanes[3..]))?,
             Dot4 => self.scalars::<8>(call, 0).map(|lanes| self.dot(&lanes[..4], &lanes[4..]))?,
             Dot2AddHalf => {
-                let (sum, lanes) = (self.typed(call, 0, Type::F32)?, self.scalars::<4>(call, 1)?);
+                let sum = self.typed(call, 0, Type::F32)?;
+                let lanes = self.scalars::<4>(call, 1)?;
                 let lanes = lanes.map(|lane| self.adapt(lane, Type::F32));
                 let product = self.dot(&lanes[..2], &lanes[2..]);
                 self.binary(Op::FAdd, sum, product)
@@ -201,7 +202,8 @@ impl Lifter<'_, '_> {
         if self.kind_of(ty) != Some(ScalarKind::Int) || width(self.module, ty) < 16 {
             return Err(call.unsupported());
         }
-        let (is_signed, word) = (self.choice(call, 0, &[false, true])?, self.word(call, 1)?);
+        let is_signed = self.choice(call, 0, &[false, true])?;
+        let word = self.word(call, 1)?;
         let bytes = self.bytes_of(word, is_signed).map(|byte| self.resize(byte, ty, is_signed));
         Ok(self.fields(&bytes))
     }

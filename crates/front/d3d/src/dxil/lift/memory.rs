@@ -165,7 +165,8 @@ impl Lifter<'_, '_> {
 
     /// The distance that indices cover in nested arrays, counted in their innermost elements.
     fn flat_distance(&mut self, mut ty: TypeId, indices: &[ValueId]) -> Result<Value> {
-        let (mut distance, mut indices) = (self.u32(0), indices.iter());
+        let mut distance = self.u32(0);
+        let mut indices = indices.iter();
         loop {
             if let Some(&index) = indices.next() {
                 let index = self.index(index)?;
@@ -202,7 +203,8 @@ impl Lifter<'_, '_> {
 
     /// The addresses of the consecutive scalars that together hold a `ty`, which is wider than one of them.
     fn pieces(&mut self, mut pointer: Pointer, ty: Type) -> Result<ValueList> {
-        let (total, piece) = (width(self.module, ty) * self.types.lanes(ty), width(self.module, pointer.pointee));
+        let total = width(self.module, ty) * self.types.lanes(ty);
+        let piece = width(self.module, pointer.pointee);
         let is_bool = |ty| self.kind_of(ty) == Some(ScalarKind::Bool);
         if piece == 0
             || total % piece != 0
@@ -226,7 +228,8 @@ impl Lifter<'_, '_> {
         if let symbol @ Slot::Symbol { .. } = self.slot(id)? {
             return Ok(symbol);
         }
-        let (mut pointer, ty) = (self.pointer(id)?, self.lift_type(source)?);
+        let mut pointer = self.pointer(id)?;
+        let ty = self.lift_type(source)?;
         if pointer.is_break_marker {
             let zero = self.zero(ty);
             return Ok(self.emit(Op::Pinned, ty, &[zero]).into());
@@ -247,13 +250,16 @@ impl Lifter<'_, '_> {
             Slot::Handle(handle) => self.stored_handle(handle)?,
             _ => self.value(value)?,
         };
-        let (mut pointer, ty) = (self.pointer(pointer)?, self.ty(value));
+        let mut pointer = self.pointer(pointer)?;
+        let ty = self.ty(value);
         if self.settle(&mut pointer, ty) {
-            let (address, value) = (self.address(&pointer), self.recast(value, pointer.pointee)?);
+            let address = self.address(&pointer);
+            let value = self.recast(value, pointer.pointee)?;
             self.store(address, value);
             return Ok(NOTHING);
         }
-        let (piece, addresses) = (pointer.pointee, self.pieces(pointer, ty)?);
+        let piece = pointer.pointee;
+        let addresses = self.pieces(pointer, ty)?;
         let ty = self.types.vector(piece, addresses.len() as u32);
         let pieces = self.bitcast(ty, value);
         for (index, address) in (0..).zip(addresses) {

@@ -35,7 +35,8 @@ impl Lifter<'_, '_> {
 
     fn declare_queries(&mut self) -> Result<()> {
         self.context.require(Feature::RayQuery, "a ray query")?;
-        let (program, instructions) = (self.program, &self.body.instructions);
+        let program = self.program;
+        let instructions = &self.body.instructions;
         let allocates = |instruction: &&Instruction| {
             let opcode = self.unit.opcode(self.body, instruction).and_then(Opcode::from_number);
             matches!(opcode, Some(Opcode::AllocateRayQuery | Opcode::AllocateRayQuery2))
@@ -48,7 +49,8 @@ impl Lifter<'_, '_> {
             !matches!(instruction.operation, Operation::Call(_))
                 && program.list(instruction.operands).iter().any(|id| names.binary_search(id).is_ok())
         };
-        let (ty, count) = (self.types.intern(TypeKind::RayQuery), names.len() as u32);
+        let ty = self.types.intern(TypeKind::RayQuery);
+        let count = names.len() as u32;
         if count > 1 && instructions.iter().any(moves_name) {
             let ty = self.module.array_type(ty, count);
             self.queries.array = Some((self.add_local(ty, None), count));

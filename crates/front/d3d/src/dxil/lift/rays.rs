@@ -149,8 +149,8 @@ impl Lifter<'_, '_> {
             }
             TraceRay => {
                 let scene = self.resource(call, 0).and_then(|handle| self.acceleration_structure(&handle))?;
-                let ([flags, mask, offset, stride, miss], [origin, near, direction, far]) =
-                    (self.words(call, 1)?, self.ray(call, 6)?);
+                let [flags, mask, offset, stride, miss] = self.words(call, 1)?;
+                let [origin, near, direction, far] = self.ray(call, 6)?;
                 let (payload, original) = self.hand_over(call, 14, StorageClass::RayPayloadKHR)?;
                 self.declare_flags(flags);
                 self.effect(
@@ -160,8 +160,8 @@ impl Lifter<'_, '_> {
                 self.copy(original, payload);
             }
             CallShader => {
-                let (shader, (data, original)) =
-                    (self.word(call, 0)?, self.hand_over(call, 1, StorageClass::CallableDataKHR)?);
+                let shader = self.word(call, 0)?;
+                let (data, original) = self.hand_over(call, 1, StorageClass::CallableDataKHR)?;
                 self.effect(Op::ExecuteCallableKHR, &[shader, data]);
                 self.copy(original, data);
             }
@@ -182,14 +182,16 @@ impl Lifter<'_, '_> {
         let name = self.word(call, 0)?;
         let query = self.query(name)?;
         if let Some((op, shape, is_committed)) = query_property(call.opcode) {
-            let (ty, ids) = (self.shape_type(shape), [query, self.u32(is_committed.unwrap_or(false).into())]);
+            let ty = self.shape_type(shape);
+            let ids = [query, self.u32(is_committed.unwrap_or(false).into())];
             let property = self.emit(op, ty, &ids[..1 + usize::from(is_committed.is_some())]);
             return self.pick(call, 1, property, shape);
         }
         match call.opcode {
             RayQueryTraceRayInline => {
                 let scene = self.resource(call, 1).and_then(|handle| self.acceleration_structure(&handle))?;
-                let ([flags, mask], [origin, near, direction, far]) = (self.words(call, 2)?, self.ray(call, 4)?);
+                let [flags, mask] = self.words(call, 2)?;
+                let [origin, near, direction, far] = self.ray(call, 4)?;
                 let declared = self.declared_flags(name);
                 let flags = self.binary(Op::BitwiseOr, flags, declared);
                 self.declare_flags(flags);

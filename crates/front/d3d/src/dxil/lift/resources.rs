@@ -97,14 +97,16 @@ impl Lifter<'_, '_> {
         let handle = match call.opcode {
             CreateHandle => {
                 let resource = self.declared(self.choice(call, 0, &CLASSES)?, self.immediate(call, 1)?)?;
-                let (register, is_non_uniform) = (self.word(call, 2)?, is_non_uniform(self, 3)?);
+                let register = self.word(call, 2)?;
+                let is_non_uniform = is_non_uniform(self, 3)?;
                 self.checked_handle(resource.range, resource.view, register, is_non_uniform)?
             }
             CreateHandleFromBinding => {
                 let [first, last, space, class] = self.constant_members(call.id(0)?)?;
                 let &class = CLASSES.get(class as usize).ok_or_else(|| call.unknown("class", class))?;
                 let count = if last == u32::MAX { last } else { (last + 1).saturating_sub(first) };
-                let (register, is_non_uniform) = (self.word(call, 1)?, is_non_uniform(self, 2)?);
+                let register = self.word(call, 1)?;
+                let is_non_uniform = is_non_uniform(self, 2)?;
                 self.checked_handle(Range { class, space, first, count }, blank(class), register, is_non_uniform)?
             }
             CreateHandleFromHeap => {
@@ -135,7 +137,8 @@ impl Lifter<'_, '_> {
                 self.texel_fields(call, texel)
             }
             BufferStore | RawBufferStore if handle.view.kind == ResourceKind::TypedBuffer => {
-                let (index, values) = (self.word(call, 1)?, self.texel_values(call, &handle, 3)?);
+                let index = self.word(call, 1)?;
+                let values = self.texel_values(call, &handle, 3)?;
                 self.store_texel(&handle, &[index], None, values).map(|()| NOTHING)
             }
             BufferLoad | RawBufferLoad => self.untyped_load(call, &handle),
@@ -167,7 +170,8 @@ impl Lifter<'_, '_> {
     }
 
     fn constant_row(&mut self, call: Call, handle: &Handle) -> Result<Slot> {
-        let (ty, row) = (self.overload(call)?, self.word(call, 1)?);
+        let ty = self.overload(call)?;
+        let row = self.word(call, 1)?;
         let is_packed =
             matches!(self.program.ty(call.result)?, Ty::Struct { members, .. } if members.range().len() == 8);
         if !is_packed {
@@ -177,7 +181,8 @@ impl Lifter<'_, '_> {
             return Ok(self.fields(&components));
         }
         let mask = (0..4).map(|word| u8::from(call.used >> (2 * word) & 3 != 0) << word).sum();
-        let (words, pair) = (self.load_constants(handle, row, Type::U32, mask)?, self.types.vector(ty, 2));
+        let words = self.load_constants(handle, row, Type::U32, mask)?;
+        let pair = self.types.vector(ty, 2);
         let mut halves = [self.undef(ty); 8];
         for (index, half) in halves.iter_mut().enumerate().filter(|(index, _)| call.used >> index & 1 != 0) {
             let both = self.bitcast(pair, words[index / 2]);
@@ -187,11 +192,12 @@ impl Lifter<'_, '_> {
     }
 
     fn constant_at_offset(&mut self, call: Call, handle: &Handle) -> Result<Value> {
-        let (ty, offset) = (self.overload(call)?, self.word(call, 1)?);
+        let ty = self.overload(call)?;
+        let offset = self.word(call, 1)?;
         let bits = width(self.module, self.stored_type(ty));
         let stored = if width(self.module, ty) < 32 { Type::U32 } else { ty };
-        let (row, in_row) =
-            (self.binary_with(Op::ShiftRightLogical, offset, 4), self.binary_with(Op::BitwiseAnd, offset, 15));
+        let row = self.binary_with(Op::ShiftRightLogical, offset, 4);
+        let in_row = self.binary_with(Op::BitwiseAnd, offset, 15);
         let column = self.binary_with(Op::ShiftRightLogical, in_row, if bits == 64 { 3 } else { 2 });
         let mut value = self.load_constant(handle, row, column, stored)?;
         if bits < 32 {
@@ -211,7 +217,8 @@ impl Lifter<'_, '_> {
     }
 
     fn untyped_load(&mut self, call: Call, handle: &Handle) -> Result<Slot> {
-        let (ty, address) = (self.overload(call)?, self.buffer_address(call, handle)?);
+        let ty = self.overload(call)?;
+        let address = self.buffer_address(call, handle)?;
         let stored = self.stored_type(ty);
         let [x, y, z, w] =
             self.load_buffer(handle, address, stored, call.used & 0xf)?.map(|value| self.adapt(value, ty));
@@ -225,8 +232,9 @@ impl Lifter<'_, '_> {
     }
 
     fn untyped_store(&mut self, call: Call, handle: &Handle) -> Result<Slot> {
-        let (address, values, mask) =
-            (self.buffer_address(call, handle)?, self.scalars::<4>(call, 3)?, self.immediate(call, 7)?);
+        let address = self.buffer_address(call, handle)?;
+        let values = self.scalars::<4>(call, 3)?;
+        let mask = self.immediate(call, 7)?;
         let stored = self.stored_type(self.ty(values[0]));
         let values = std::array::from_fn(|index| (mask >> index & 1 != 0).then(|| self.adapt(values[index], stored)));
         self.store_buffer(handle, address, values).map(|()| NOTHING)

@@ -87,13 +87,15 @@ impl Lifter<'_, '_> {
     }
 
     fn load_element(&mut self, call: Call, signature: Signature, has_vertex: bool) -> Result<Slot> {
-        let ((port, column), ty) = (self.port(call, signature, has_vertex.then_some(3))?, self.overload(call)?);
+        let (port, column) = self.port(call, signature, has_vertex.then_some(3))?;
+        let ty = self.overload(call)?;
         self.load_varying(port, column, ty).map(Slot::Value)
     }
 
     /// DXIL stores one component at a time. They are gathered, so that a row takes one store.
     fn store_element(&mut self, call: Call, signature: Signature, has_vertex: bool) -> Result<Slot> {
-        let ((port, column), value) = (self.port(call, signature, has_vertex.then_some(4))?, self.scalar(call, 3)?);
+        let (port, column) = self.port(call, signature, has_vertex.then_some(4))?;
+        let value = self.scalar(call, 3)?;
         let mut recent = self.pending_outputs.iter_mut().rev().take(MAX_OPEN_ROWS);
         match recent.find(|(open, _)| (open.signature, open.element) == (signature, port.element)) {
             Some((open, values)) if *open == port => values[column as usize] = Some(value),
@@ -109,7 +111,8 @@ impl Lifter<'_, '_> {
     }
 
     fn evaluate(&mut self, call: Call) -> Result<Value> {
-        let ((port, column), ty) = (self.port(call, Signature::Input, None)?, self.overload(call)?);
+        let (port, column) = self.port(call, Signature::Input, None)?;
+        let ty = self.overload(call)?;
         let at = match call.opcode {
             EvalSampleIndex => Evaluation::Sample(self.word(call, 3)?),
             EvalSnapped => Evaluation::Snapped(self.words(call, 3)?),
@@ -187,7 +190,8 @@ impl Lifter<'_, '_> {
 
     fn dispatch_mesh(&mut self, call: Call) -> Result<()> {
         self.require_stage(Stage::Amplification, "DispatchMesh")?;
-        let ([x, y, z], (source, ty)) = (self.words(call, 0)?, self.whole_object(call.id(3)?, None)?);
+        let [x, y, z] = self.words(call, 0)?;
+        let (source, ty) = self.whole_object(call.id(3)?, None)?;
         let barrier = emit::Barrier { waits_for_group: true, fences_shared_memory: true, ..Default::default() };
         self.barrier(barrier)?;
         let mut payload = source;

@@ -18,13 +18,15 @@ impl Lifter<'_, '_> {
     pub(super) fn texture_operation(&mut self, call: Call) -> Result<Slot> {
         match call.opcode {
             TextureLoad => {
-                let (handle, [level, rest @ ..]) = (self.resource(call, 0)?, self.words::<7>(call, 1)?);
+                let handle = self.resource(call, 0)?;
+                let [level, rest @ ..] = self.words::<7>(call, 1)?;
                 let texel =
                     self.load_texel(&handle, &rest[..3], Some(level), &rest[3..], call.used & STATUS_FIELD != 0)?;
                 self.texel_fields(call, texel)
             }
             TextureStore | TextureStoreSample => {
-                let (handle, coordinates) = (self.resource(call, 0)?, self.words::<3>(call, 1)?);
+                let handle = self.resource(call, 0)?;
+                let coordinates = self.words::<3>(call, 1)?;
                 let sample = (call.opcode == TextureStoreSample).then(|| self.word(call, 9)).transpose()?;
                 let values = self.texel_values(call, &handle, 4)?;
                 self.store_texel(&handle, &coordinates, sample, values).map(|()| NOTHING)
@@ -33,8 +35,8 @@ impl Lifter<'_, '_> {
             CalculateLOD => {
                 let [x, y, z] = self.floats(call, 2)?;
                 let sampling = Sampling::new(self.resource(call, 0)?, self.resource(call, 1)?, [x, y, z, z]);
-                let ([clamped, free], is_clamped) =
-                    (self.level_of_detail(&sampling)?, self.typed(call, 5, Type::BOOL)?);
+                let [clamped, free] = self.level_of_detail(&sampling)?;
+                let is_clamped = self.typed(call, 5, Type::BOOL)?;
                 Ok(self.select(is_clamped, clamped, free).into())
             }
             CheckAccessFullyMapped => self.word(call, 0).map(|status| self.is_fully_mapped(status).into()),
@@ -71,7 +73,8 @@ impl Lifter<'_, '_> {
 
     pub(super) fn feedback_operation(&mut self, call: Call) -> Result<Slot> {
         let mut sampling = Sampling::new(self.resource(call, 1)?, self.resource(call, 2)?, self.floats(call, 3)?);
-        let (map, level) = (self.resource(call, 0)?, self.level_arguments(call, 7, &mut sampling)?);
+        let map = self.resource(call, 0)?;
+        let level = self.level_arguments(call, 7, &mut sampling)?;
         self.write_feedback(&map, &sampling, level).map(|()| NOTHING)
     }
 
@@ -140,8 +143,10 @@ impl Lifter<'_, '_> {
     }
 
     fn dimensions(&mut self, call: Call) -> Result<Slot> {
-        let (handle, level) = (self.resource(call, 0)?, self.word(call, 1)?);
-        let (kind, mut fields) = (handle.view.kind, [self.u32(0); 4]);
+        let handle = self.resource(call, 0)?;
+        let level = self.word(call, 1)?;
+        let kind = handle.view.kind;
+        let mut fields = [self.u32(0); 4];
         if kind == ResourceKind::TypedBuffer || kind.is_untyped_buffer() {
             fields[0] = self.buffer_size(&handle)?;
             return Ok(self.fields(&fields));

@@ -43,19 +43,23 @@ impl Lifter<'_, '_> {
             }
             WaveAllBitCount | WavePrefixBitCount | WaveMultiPrefixBitCount => self.count_votes(call)?,
             WaveReadLaneAt => {
-                let (value, lane) = (self.scalar(call, 0)?, self.word(call, 1)?);
+                let value = self.scalar(call, 0)?;
+                let lane = self.word(call, 1)?;
                 self.read_lane(Op::GroupNonUniformShuffle, value, lane)
             }
             WaveReadLaneFirst => self.scalar(call, 0).and_then(|value| self.read_first(value))?,
             WaveActiveOp | WavePrefixOp => {
-                let (value, reduction) = (self.scalar(call, 0)?, self.choice(call, 1, &[Sum, Product, Min, Max])?);
+                let value = self.scalar(call, 0)?;
+                let reduction = self.choice(call, 1, &[Sum, Product, Min, Max])?;
                 let scan =
                     if call.opcode == WaveActiveOp { GroupOperation::Reduce } else { GroupOperation::ExclusiveScan };
-                let (is_signed, takes_part) = (self.immediate(call, 2)? == 0, self.counts()?);
+                let is_signed = self.immediate(call, 2)? == 0;
+                let takes_part = self.counts()?;
                 self.reduce(value, reduction, is_signed, scan, takes_part)
             }
             WaveActiveBit => {
-                let (value, reduction) = (self.scalar(call, 0)?, self.choice(call, 1, &[And, Or, Xor])?);
+                let value = self.scalar(call, 0)?;
+                let reduction = self.choice(call, 1, &[And, Or, Xor])?;
                 self.counts()
                     .map(|takes_part| self.reduce(value, reduction, false, GroupOperation::Reduce, takes_part))?
             }
@@ -127,7 +131,8 @@ impl Lifter<'_, '_> {
     }
 
     fn is_first_of(&mut self, lanes: Value) -> Value {
-        let (first, own) = (self.group(Op::GroupNonUniformBallotFindLSB, Type::U32, &[lanes]), self.lane_index());
+        let first = self.group(Op::GroupNonUniformBallotFindLSB, Type::U32, &[lanes]);
+        let own = self.lane_index();
         self.compare(Op::IEqual, first, own)
     }
 
@@ -176,7 +181,8 @@ impl Lifter<'_, '_> {
         takes_part: Option<Value>,
     ) -> Value {
         use Reduction::*;
-        let (ty, sign) = (self.ty(value), 1u64 << (self.bits_of(value) - 1));
+        let ty = self.ty(value);
+        let sign = 1u64 << (self.bits_of(value) - 1);
         let (op, identity) = match (self.kind_of(ty), reduction) {
             (Some(ScalarKind::Float), Product) => (Op::GroupNonUniformFMul, self.float(ty, 1.0)),
             (Some(ScalarKind::Float), Min) => (Op::GroupNonUniformFMin, self.float(ty, f64::INFINITY)),
@@ -202,7 +208,8 @@ impl Lifter<'_, '_> {
     /// Runs `body` once for each distinct integer key in the wave, telling it which lanes count and have that key.
     /// A lane leaves with the result of its own round.
     fn for_each_key(&mut self, key: Value, body: impl FnOnce(&mut Self, Value) -> Value) -> Result<Value> {
-        let (round, done) = (self.add_block(), self.add_block());
+        let round = self.add_block();
+        let done = self.add_block();
         self.jump(round);
         self.block = round;
         let first = self.broadcast_first(key);
@@ -225,8 +232,10 @@ impl Lifter<'_, '_> {
 
     fn multi_prefix(&mut self, call: Call) -> Result<Value> {
         use Reduction::*;
-        let (value, reduction) = (self.scalar(call, 0)?, self.choice(call, 5, &[Sum, And, Or, Xor, Product])?);
-        let (partition, always) = (self.words::<4>(call, 1).map(|words| self.vector(&words))?, self.bool(true));
+        let value = self.scalar(call, 0)?;
+        let reduction = self.choice(call, 5, &[Sum, And, Or, Xor, Product])?;
+        let partition = self.words::<4>(call, 1).map(|words| self.vector(&words))?;
+        let always = self.bool(true);
         // The bits of lanes that do not take part may differ within a partition.
         let present = self.if_counted(always).map(|counts| self.ballot(counts))?;
         let key = self.binary(Op::BitwiseAnd, partition, present);
@@ -236,7 +245,8 @@ impl Lifter<'_, '_> {
     }
 
     fn quad_operation(&mut self, call: Call) -> Result<Value> {
-        let (shader, value) = (self.context.shader, self.scalar(call, 0)?);
+        let shader = self.context.shader;
+        let value = self.scalar(call, 0)?;
         let [x, y, _] = shader.properties.threads;
         if shader.stage.has_thread_groups() && self.unit.declarations.minor_version >= 6 && x % 2 == 0 && y % 2 == 0 {
             self.require_quads()?;

@@ -104,7 +104,8 @@ impl Reader<'_> {
         if has_result {
             body.values.push(ValueData { ty: u32::MAX, definition: Definition::Local });
         }
-        let (result, offset) = (has_result.then_some(next), self.stream.offset());
+        let result = has_result.then_some(next);
+        let offset = self.stream.offset();
         body.instructions.push(Instruction { operation, operands, result, fast_math, offset });
         if operation.is_terminator() {
             let start = body.blocks.last().map_or(0, |block| block.end);
@@ -219,7 +220,8 @@ impl Record<'_> {
     }
 
     fn element_pointer(&mut self) -> Result<Operation> {
-        let (_in_bounds, ty) = (self.number()?, self.number()?);
+        let _in_bounds = self.number()?;
+        let ty = self.number()?;
         while !self.rest.is_empty() {
             self.typed_value()?;
         }
@@ -229,7 +231,8 @@ impl Record<'_> {
     fn call(&mut self) -> Result<Operation> {
         const HAS_EXPLICIT_TYPE: u32 = 1 << 15;
         const HAS_FAST_MATH: u32 = 1 << 17;
-        let (_attributes, convention) = (self.number()?, self.number()?);
+        let _attributes = self.number()?;
+        let convention = self.number()?;
         for _ in 0..(convention & (HAS_FAST_MATH | HAS_EXPLICIT_TYPE)).count_ones() {
             self.number()?;
         }
@@ -262,7 +265,9 @@ impl Record<'_> {
     }
 
     fn switch(&mut self) -> Result<Operation> {
-        let (_ty, (), default) = (self.number()?, self.value()?, self.number()?);
+        let _ty = self.number()?;
+        let () = self.value()?;
+        let default = self.number()?;
         let (cases, _) = self.rest.as_chunks();
         cases.iter().for_each(|&[case, _]| self.push(id(case)));
         Ok(Operation::Switch(self.list(std::iter::once(default.into()).chain(cases.iter().map(|&[_, block]| block)))))

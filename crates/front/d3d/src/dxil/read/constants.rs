@@ -37,7 +37,8 @@ impl Reader<'_> {
     pub(super) fn constants(&mut self, values: &mut Vec<ValueData>) -> Result<()> {
         let mut ty = self.word_type;
         while let Some(code) = self.stream.next_record()? {
-            let (program, operands) = (&mut self.program, &self.stream.operands[..]);
+            let program = &mut self.program;
+            let operands = &self.stream.operands[..];
             let definition = match (code, operands) {
                 (SET_TYPE, &[next]) => {
                     ty = id(next);

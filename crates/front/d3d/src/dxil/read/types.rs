@@ -27,9 +27,11 @@ impl Reader<'_> {
         if !self.program.types.is_empty() {
             return Err(Error::malformed("there are two type tables"));
         }
-        let (mut name, mut depths) = (Span::default(), Vec::<u8>::with_capacity(64));
+        let mut name = Span::default();
+        let mut depths = Vec::<u8>::with_capacity(64);
         while let Some(code) = self.stream.next_record()? {
-            let (program, operands) = (&mut self.program, &self.stream.operands[..]);
+            let program = &mut self.program;
+            let operands = &self.stream.operands[..];
             let mut list = |types: &[u64]| Span::of(&mut program.ids, types.iter().copied().map(id));
             let ty = match (code, operands) {
                 (COUNT, _) => continue,

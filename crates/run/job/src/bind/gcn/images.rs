@@ -15,7 +15,9 @@ pub fn described(words: &[u32], memory: BlockRange, is_flattened: bool) -> Resul
     let field = |high, low| field(words, high, low);
     ensure!(field(120, 116) == UNTILED, "an image in a buffer must have the tiling index {UNTILED}");
     ensure!(field(111, 108) == 0 && field(172, 160) == 0, "an image in a buffer must start at level and layer 0");
-    let (width, height, layers) = (field(77, 64) + 1, field(91, 78) + 1, field(185, 173) + 1);
+    let width = field(77, 64) + 1;
+    let height = field(91, 78) + 1;
+    let layers = field(185, 173) + 1;
     let (dimension, extent, layers) = match field(127, 124) {
         8 => (Dimension::D1, [width, 1, 1], 1),
         9 => (Dimension::D2, [width, height, 1], 1),
@@ -27,7 +29,8 @@ pub fn described(words: &[u32], memory: BlockRange, is_flattened: bool) -> Resul
         11 | 13 => (Dimension::D2Array, [width, height, 1], layers),
         other => bail!("a job has no image of type {other}"),
     };
-    let (data, number) = (field(57, 52), field(61, 58));
+    let data = field(57, 52);
+    let number = field(61, 58);
     let format = format(data, number).with_context(|| format!("a job has no image of formats {data} and {number}"))?;
     Ok(Texture { dimension, extent, layers, levels: field(115, 112) + 1, ..Texture::new_2d(memory, format, 1, 1) })
 }
