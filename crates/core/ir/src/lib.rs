@@ -22,6 +22,7 @@ mod interner;
 pub mod limits;
 mod module;
 mod op;
+pub mod private;
 mod ssa;
 mod symbols;
 pub mod text;
@@ -38,6 +39,7 @@ pub use function::{BlockData, Edge, Form, Function, Merge, Switch, Terminator, V
 pub use inst::{Flags, Inst};
 pub use module::{EntryPoint, ExecutionMode, FloatControls, Module, Source};
 pub use op::{Access, Effects, Op, Origin, Signature};
+pub use private::PrivateOp;
 pub use spirv;
 pub use ssa::{Initial, Variable, Variables};
 pub use symbols::Symbols;

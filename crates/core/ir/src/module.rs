@@ -6,6 +6,7 @@ use spirv::{AddressingModel, Capability, ExecutionModel, MemoryModel, StorageCla
 
 use crate::interner::SliceInterner;
 use crate::limits::MAX_VALUES;
+use crate::private::PrivateNames;
 use crate::{Attrs, Decoration, Error, Flags, Function, FunctionId, Inst, Location, Op, Place, Result, Scalar, Symbol};
 use crate::{Symbols, Type, Types, Value, ValueList, Values, Words};
 
@@ -95,6 +96,7 @@ pub struct Module {
     pub symbols: Symbols,
     pub(crate) decoration_sets: SliceInterner<Attrs, Decoration>,
     pub(crate) word_lists: SliceInterner<Words, u32>,
+    pub(crate) private_names: PrivateNames,
     sources: PrimaryMap<Location, Source>,
     /// The functions. Removed ones keep their slot: see [`Function::is_defined`].
     pub functions: PrimaryMap<FunctionId, Function>,
@@ -132,6 +134,7 @@ impl Default for Module {
             symbols: Symbols::new(),
             decoration_sets: SliceInterner::new(),
             word_lists: SliceInterner::new(),
+            private_names: PrivateNames::default(),
             sources: std::iter::once(Source::Unknown).collect(),
             functions: PrimaryMap::new(),
             entry_points: Vec::new(),
@@ -160,6 +163,7 @@ impl Module {
         self.symbols.clear();
         self.decoration_sets.clear();
         self.word_lists.clear();
+        self.private_names.clear();
         self.sources.clear();
         self.sources.push(Source::Unknown);
         self.functions.clear();

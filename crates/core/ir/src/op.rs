@@ -88,7 +88,7 @@ define_ops_with_khronos! {
     /// The bits of the half that an `f32` gives when rounded toward zero, in the low half of an integer.
     PackHalfTowardZero = (Own, Typed, 1),
 
-    /// A pure operation that is private to one front end, which numbers it in the first literal and lowers it.
+    /// A pure operation that is private to one front end, which lowers it. See [`private`](crate::private).
     PrivatePure = (Own, Typed, 0),
     /// Like `PrivatePure`, but it reads guest memory, so it merges only with no guest write or barrier between.
     PrivateRead = (Own, Typed, 0),
@@ -149,6 +149,12 @@ impl Op {
     pub fn is_exit(self) -> bool {
         use Op::*;
         matches!(self, Kill | TerminateInvocation | IgnoreIntersectionKHR | TerminateRayKHR | EmitMeshTasksEXT)
+    }
+
+    /// Whether this stands for an operation that is [`private`](crate::private) to a front end.
+    #[inline]
+    pub fn is_private(self) -> bool {
+        matches!(self, Op::PrivatePure | Op::PrivateRead | Op::PrivateConvergent | Op::PrivateEffect)
     }
 
     /// Whether this is `AccessChain`, with or without the promise to stay in bounds.

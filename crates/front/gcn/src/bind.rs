@@ -18,7 +18,7 @@ mod sampling;
 
 use relume_ir::analysis::Flow;
 use relume_ir::spirv::BuiltIn;
-use relume_ir::{Builder, Error, Flags, Function, Module, Result, Value, Values};
+use relume_ir::{Builder, Error, Flags, Function, Module, PrivateOp, Result, Value, Values};
 use relume_lift::replace_private_ops;
 use relume_target::{Feature, Lifted, Recorder};
 

@@ -9,7 +9,7 @@ mod sharing;
 mod waterfall;
 
 use relume_ir::analysis::{Flow, Loops, Table};
-use relume_ir::{Block, Function, Module, Value, Values};
+use relume_ir::{Block, Function, Module, PrivateOp, Value, Values};
 pub use sharing::relies_on_lockstep;
 
 use self::divergence::Divergence;

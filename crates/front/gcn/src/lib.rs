@@ -20,12 +20,13 @@ mod wave;
 mod words;
 
 use relume_ir::analysis::Flow;
-use relume_ir::{Error, Module, Result};
+use relume_ir::{Error, Module, PrivateOp, Result};
 use relume_target::{Lifted, Recorder, Simplify, Target};
 
 use self::api::{Resource, Stage, State};
 use self::interface::Interface;
 use self::lift::Shader;
+use self::private::Private;
 use self::program::Program;
 use self::wave::Mode;
 
@@ -69,6 +70,7 @@ fn attempt(
 ) -> Result<Option<Lifted<Resource>>> {
     let mut interface = Interface::default();
     let flow = &mut Flow::default();
+    Private::declare(module);
     interface::declare_entry_point(shader, module)?;
     let (mut function, mut claims) = lift::lift(shader, module, &mut interface, flow)?;
     if shader.mode == Mode::Sparse {

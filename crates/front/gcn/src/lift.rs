@@ -17,7 +17,8 @@ mod two_over_pi;
 
 use relume_ir::analysis::Flow;
 use relume_ir::{
-    Block, Builder, Error, Flags, Form, Function, Module, Op, Place, Result, Source, Terminator, Type, Value, Values,
+    Block, Builder, Error, Flags, Form, Function, Module, Op, Place, PrivateOp, Result, Source, Terminator, Type,
+    Value, Values,
 };
 use relume_target::{Feature, Target};
 

@@ -24,8 +24,7 @@ pub fn replace_private_ops(
         let mut builder = Builder::new(module, function, block);
         for inst in insts {
             builder.values.resolve_ids(inst);
-            let op = builder.values.op(inst);
-            if !matches!(op, Op::PrivatePure | Op::PrivateRead | Op::PrivateConvergent | Op::PrivateEffect) {
+            if !builder.values.op(inst).is_private() {
                 builder.function[builder.block].insts.push(inst);
                 continue;
             }

@@ -70,8 +70,8 @@ fn bank_origin(module: &Module, value: Value, _: &mut dyn FnMut(Value) -> Option
 impl Binder<'_, '_> {
     fn survey(&mut self, module: &mut Module, function: &mut Function, requests: &Requests) -> Result<()> {
         let mut tracer = Tracer::new(module, function, bank_origin);
-        let is_guest = |&inst: &Value| module.values.op(inst).origin() == relume_ir::Origin::Own;
-        for value in function.insts().filter(is_guest).collect::<Vec<_>>() {
+        let is_private = |&inst: &Value| module.values.op(inst).is_private();
+        for value in function.insts().filter(is_private).collect::<Vec<_>>() {
             let place = module.place_of(value);
             if let Some((bank, offset)) = bank_read(module, value) {
                 self.banks.note(bank, module.values.bits(offset)).map_err(|error| error.at(place))?;

@@ -21,12 +21,12 @@ mod windows;
 
 use std::ops::{Deref, DerefMut};
 
-use relume_ir::{Block, Builder, Error, Flags, Form, Function, Module, Op, Result, Type, Value, Variables};
+use relume_ir::{Block, Builder, Error, Flags, Form, Function, Module, Op, PrivateOp, Result, Type, Value, Variables};
 
 use crate::Shader;
 use crate::api::Stage;
 use crate::decode::{Instruction, Mnemonic};
-use crate::request::{Request, Requests};
+use crate::request::{Private, Request, Requests};
 use crate::walk::Graph;
 
 /// A shader in SSA form, with requests still in it.
@@ -50,6 +50,7 @@ struct Lifter<'a> {
 }
 
 pub fn lift(module: &mut Module, shader: Shader, graph: &Graph) -> Result<Lifting> {
+    Private::declare(module);
     let mut function = Function::new(module.symbols.add("main"), Type::VOID, Form::Free);
     let mut builder = Builder::new(module, &mut function, Block::ENTRY);
     builder.float_flags = Flags::PRECISE;
@@ -145,7 +146,7 @@ impl Lifter<'_> {
 
     fn request(&mut self, request: Request, ty: Type, ids: &[Value]) -> Value {
         let index = self.requests.intern(request, self.inst.mnemonic());
-        self.emit_with(request.op(), ty, ids, &[index])
+        request.private().emit(self, ty, ids, &[index])
     }
 
     fn stage(&self) -> Stage {

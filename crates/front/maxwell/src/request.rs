@@ -1,10 +1,10 @@
 //! What lifted code asks of the world outside, until `bind` replaces it.
 //!
-//! A request is an `Op::Private*` whose first literal is its index in the [`Requests`]. Bank reads are the exception:
-//! they carry their bank in a second literal, so that tracing needs no table.
+//! A request is a [`Private`] operation whose literal is the index of its details in the [`Requests`]. A read of a
+//! bank has the bank as its literal instead, so that tracing needs no table.
 
 use relume_ir::spirv::BuiltIn;
-use relume_ir::{Module, Op, Value};
+use relume_ir::{Module, PrivateOp, Value};
 use rustc_hash::FxHashMap;
 
 use crate::decode::Mnemonic;
@@ -12,15 +12,43 @@ use crate::decode::choices::{AtomicOp, SamplePoint, ShuffleMode, Size};
 
 pub const BANK_COUNT: u32 = 18;
 pub const BANK_BYTES: u32 = 0x1_0000;
-/// The first literal of a read of a bank, whose operand is the byte offset.
-pub const BANK_READ: u32 = u32::MAX;
+
+relume_ir::private_ops! {
+    /// The kinds of [`Request`], told apart as far as their effects differ.
+    pub enum Private in "maxwell" {
+        /// `byte offset; bank`
+        Bank: PrivatePure,
+        BuiltIn: PrivatePure,
+        Load: PrivateRead,
+        VolatileLoad: PrivateEffect,
+        Store: PrivateEffect,
+        Atomic: PrivateEffect,
+        Texture: PrivateRead,
+        /// A texture instruction that takes derivatives.
+        QuadTexture: PrivateConvergent,
+        ImageLoad: PrivateRead,
+        /// A store or an atomic.
+        ImageUpdate: PrivateEffect,
+        LoadInput: PrivatePure,
+        LoadOutput: PrivateRead,
+        StoreOutput: PrivateEffect,
+        Interpolate: PrivatePure,
+        InterpolateAtOffset: PrivateConvergent,
+        Flush: PrivateEffect,
+        Emit: PrivateEffect,
+        Cut: PrivateEffect,
+        Lane: PrivatePure,
+        Ballot: PrivateConvergent,
+        Shuffle: PrivateConvergent,
+        SwizzledAdd: PrivateConvergent,
+        Fence: PrivateEffect,
+    }
+}
 
 /// The bank and the byte offset, if a value is a word of a bank.
 pub fn bank_read(module: &Module, value: Value) -> Option<(u32, Value)> {
-    match (module.values.operands_of(value, Op::PrivatePure)?, module.values.literals(value)) {
-        ([offset], &[BANK_READ, bank]) => Some((bank, offset)),
-        _ => None,
-    }
+    let bank = Private::Bank.literals(&module.values, value)?[0];
+    Some((bank, module.values.ids(value)[0]))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -189,23 +217,35 @@ pub enum Request {
 }
 
 impl Request {
-    /// The operation that has the effects of the request.
-    pub fn op(self) -> Op {
-        use Request::*;
+    /// The operation that stands for the request in the IR.
+    pub fn private(self) -> Private {
         match self {
-            BuiltIn(..) | Lane | LoadAttribute { is_output: false, .. } => Op::PrivatePure,
-            Interpolate { at, .. } if at != SamplePoint::Offset => Op::PrivatePure,
-            Texture(TextureAccess { action: TextureAction::Sample(Level::Implicit | Level::Bias), .. })
-            | Texture(TextureAccess { action: TextureAction::QueryLod, .. })
-            | Interpolate { .. }
-            | Ballot
-            | Shuffle(_)
-            | SwizzledAdd { .. } => Op::PrivateConvergent,
-            Memory(_, MemoryAccess::Load { is_volatile: false })
-            | Texture(_)
-            | Image(ImageAccess { action: ImageAction::Load, .. })
-            | LoadAttribute { .. } => Op::PrivateRead,
-            _ => Op::PrivateEffect,
+            Self::BuiltIn(..) => Private::BuiltIn,
+            Self::Memory(_, MemoryAccess::Load { is_volatile: false }) => Private::Load,
+            Self::Memory(_, MemoryAccess::Load { is_volatile: true }) => Private::VolatileLoad,
+            Self::Memory(_, MemoryAccess::Store { .. }) => Private::Store,
+            Self::Memory(_, MemoryAccess::Atomic(_)) => Private::Atomic,
+            Self::Texture(access) => match access.action {
+                TextureAction::Sample(Level::Implicit | Level::Bias) | TextureAction::QueryLod => Private::QuadTexture,
+                _ => Private::Texture,
+            },
+            Self::Image(ImageAccess { action: ImageAction::Load, .. }) => Private::ImageLoad,
+            Self::Image(_) => Private::ImageUpdate,
+            Self::LoadAttribute { is_output: false, .. } => Private::LoadInput,
+            Self::LoadAttribute { is_output: true, .. } => Private::LoadOutput,
+            Self::StoreAttribute { .. } | Self::StoreTarget(_) | Self::StoreDepth | Self::StoreSampleMask => {
+                Private::StoreOutput
+            }
+            Self::Interpolate { at: SamplePoint::Offset, .. } => Private::InterpolateAtOffset,
+            Self::Interpolate { .. } => Private::Interpolate,
+            Self::Flush => Private::Flush,
+            Self::Emit => Private::Emit,
+            Self::Cut => Private::Cut,
+            Self::Lane => Private::Lane,
+            Self::Ballot => Private::Ballot,
+            Self::Shuffle(_) => Private::Shuffle,
+            Self::SwizzledAdd { .. } => Private::SwizzledAdd,
+            Self::Fence { .. } => Private::Fence,
         }
     }
 }
@@ -226,11 +266,10 @@ impl Requests {
     }
 
     pub fn find(&self, module: &Module, value: Value) -> Option<(Request, Mnemonic)> {
-        let is_guest = matches!(
-            module.values.op(value),
-            Op::PrivatePure | Op::PrivateRead | Op::PrivateConvergent | Op::PrivateEffect
-        );
-        self.list.get(*module.values.literals(value).first().filter(|_| is_guest)? as usize).copied()
+        match Private::of(&module.values, value)? {
+            Private::Bank => None,
+            _ => Some(self.list[module.values.literals(value)[1] as usize]),
+        }
     }
 
     pub fn of(&self, module: &Module, value: Value) -> Option<Request> {

@@ -19,6 +19,7 @@ pub fn parse(text: &str) -> Result<Module> {
         lexer: Lexer::new(text),
         module: Module::default(),
         ops: Op::ALL.iter().map(|&op| (op.name(), op)).collect(),
+        private_numbers: FxHashMap::default(),
         values: FxHashMap::default(),
         types: FxHashMap::default(),
         blocks: FxHashMap::default(),
@@ -33,6 +34,7 @@ struct Parser<'a> {
     lexer: Lexer<'a>,
     module: Module,
     ops: FxHashMap<&'static str, Op>,
+    private_numbers: FxHashMap<&'a str, u32>,
     /// A name that is used before its definition stands for a placeholder meanwhile.
     values: FxHashMap<&'a str, Value>,
     types: FxHashMap<&'a str, Type>,

@@ -205,7 +205,11 @@ impl<'a> Printer<'a> {
 
     fn operands(&mut self, value: Value) -> fmt::Result {
         let ids = self.module.values.ids(value);
-        let literals = self.module.values.literals(value);
+        let mut literals = self.module.values.literals(value);
+        if let Some(name) = self.module.private_name(value) {
+            write!(self.out, " {name}")?;
+            literals = &literals[1..];
+        }
         self.out += if ids.is_empty() { "" } else { " " };
         self.list(ids, |this, &id| this.operand(id))?;
         if literals.is_empty() || self.module.values.op(value) == Op::Variable {

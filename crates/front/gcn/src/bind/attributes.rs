@@ -4,7 +4,7 @@
 //! needs the values at the three vertices, and barycentrics.
 
 use relume_ir::spirv::{BuiltIn, Decoration as Kind, StorageClass};
-use relume_ir::{Builder, Decoration, Error, Op, Result, Type, Value, Values};
+use relume_ir::{Builder, Decoration, Error, Op, PrivateOp, Result, Type, Value, Values};
 use relume_target::Feature;
 
 use super::Binder;
@@ -50,10 +50,10 @@ pub fn join_steps(values: &mut Values, op: Value) {
         Private::InterpolateI.literals(values, first).filter(|&same| same == place)?;
         let [i, j] = [values.uncast(values.ids(first)[0]), j].map(|word| Private::Barycentric.literals(values, word));
         let (&[input, 0], &[same, 1]) = (i?, j?) else { return None };
-        (input == same && pair_of(input).is_some()).then_some([Private::Interpolated as u32, place[0], place[1], input])
+        (input == same && pair_of(input).is_some()).then_some([place[0], place[1], input])
     });
     if let Some(literals) = joined {
-        values.rewrite(op, Op::PrivatePure, &[], &literals);
+        Private::Interpolated.rewrite(values, op, &[], &literals);
     }
 }
 

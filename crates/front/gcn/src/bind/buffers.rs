@@ -3,7 +3,7 @@
 //! A binding that ends where its V# does leaves the range check to robust buffer access. Where the two differ, the
 //! shader checks for itself and the binding is open-ended.
 
-use relume_ir::{Builder, Error, ErrorKind, Op, Result, Type, Value, ValueList};
+use relume_ir::{Builder, Error, ErrorKind, Op, PrivateOp, Result, Type, Value, ValueList};
 use relume_target::{Feature, Origin};
 use smallvec::SmallVec;
 

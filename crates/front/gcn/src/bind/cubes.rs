@@ -1,6 +1,6 @@
 //! Cube maps. The guest projects a direction onto a face itself, and the host wants the direction.
 
-use relume_ir::{Builder, Op, Value, Values};
+use relume_ir::{Builder, Op, PrivateOp, Value, Values};
 
 use crate::private::Private;
 use crate::words::Words;

@@ -1,7 +1,7 @@
 //! The local and the global data share.
 
 use relume_ir::spirv::StorageClass;
-use relume_ir::{Builder, Error, ErrorKind, Op, Result, Type, Value, ValueList};
+use relume_ir::{Builder, Error, ErrorKind, Op, PrivateOp, Result, Type, Value, ValueList};
 use relume_target::Feature;
 
 use super::Binder;

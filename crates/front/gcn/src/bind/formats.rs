@@ -53,7 +53,7 @@ impl Format {
     fn place(self, channel: usize) -> (u32, u32, u32) {
         let bit = self.widths[..channel].iter().sum::<u32>();
         let width = self.widths[channel];
-        if width % 8 == 0 { (bit / 8, width / 8, 0) } else { (0, 4, bit) }
+        if width.is_multiple_of(8) { (bit / 8, width / 8, 0) } else { (0, 4, bit) }
     }
 
     /// The invalid data format, which an unbound buffer has, gives zeros.

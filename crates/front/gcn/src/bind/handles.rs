@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 use relume_ir::analysis::Flow;
-use relume_ir::{Block, Function, Module, Op, Value, ValueList, Values};
+use relume_ir::{Block, Function, Module, Op, PrivateOp, Value, ValueList, Values};
 use relume_lift::{Trace, Tracer};
 use relume_target::Origin;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use relume_ir::analysis::{Predecessor, Table};
 use relume_ir::spirv::BuiltIn;
-use relume_ir::{Block, Op, Terminator, Type, Value};
+use relume_ir::{Block, Op, PrivateOp, Terminator, Type, Value};
 
 use super::{Claims, Subject};
 use crate::api::Stage;

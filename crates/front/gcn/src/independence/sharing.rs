@@ -9,7 +9,7 @@ use std::rc::Rc;
 use relume_ir::analysis::{Flow, Table};
 use relume_ir::eval::evaluate;
 use relume_ir::spirv::BuiltIn;
-use relume_ir::{Block, Function, Module, Op, Terminator, Value};
+use relume_ir::{Block, Function, Module, Op, PrivateOp, Terminator, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

@@ -4,7 +4,7 @@
 //! effect, changes no register, and leads to another trip. So the only trips that count are those in which the first
 //! lane's value is the lane's own.
 
-use relume_ir::{Block, Edge, Op, Terminator, Type, Value};
+use relume_ir::{Block, Edge, Op, PrivateOp, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::Subject;

@@ -1,7 +1,7 @@
 //! The registers at the start of each stage, and interpolation, which reads a pixel's inputs.
 
 use relume_ir::spirv::BuiltIn;
-use relume_ir::{Error, ErrorKind, Op, Result, Type, Value, ValueList};
+use relume_ir::{Error, ErrorKind, Op, PrivateOp, Result, Type, Value, ValueList};
 use relume_target::Feature;
 
 use super::Lifter;

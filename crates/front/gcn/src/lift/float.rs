@@ -2,7 +2,7 @@
 
 use std::f32::consts::TAU;
 
-use relume_ir::{Builder, Op, Result, Type, Value};
+use relume_ir::{Builder, Op, PrivateOp, Result, Type, Value};
 use relume_target::Feature;
 
 use super::integer::of_three;

@@ -1,6 +1,6 @@
 //! Instructions that name another lane, or a register by a number in M0.
 
-use relume_ir::{Op, Result, Type, Value};
+use relume_ir::{Op, PrivateOp, Result, Type, Value};
 
 use super::Lifter;
 use crate::decode::Opcode;

@@ -1,6 +1,6 @@
 //! Memory instructions gather their registers here. Binding gives them a meaning, once descriptors are known.
 
-use relume_ir::{Error, Result, Type, Value};
+use relume_ir::{Error, PrivateOp, Result, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Lifter, refused};

@@ -1,6 +1,6 @@
 //! Reading sources and writing results, with their modifiers.
 
-use relume_ir::{Error, Op, Result, Type, Value};
+use relume_ir::{Error, Op, PrivateOp, Result, Type, Value};
 use relume_target::Feature;
 
 use super::Lifter;

@@ -4,7 +4,7 @@
 //! derived when it is read. Vector writes stay pending until EXEC changes, so that a run of instructions under one
 //! mask costs one select for each register that it leaves behind.
 
-use relume_ir::{Builder, Initial, Type, Value, Variable, Variables};
+use relume_ir::{Builder, Initial, PrivateOp, Type, Value, Variable, Variables};
 
 use crate::decode::{Opcode, operand};
 use crate::private::{LaneBit, Private};

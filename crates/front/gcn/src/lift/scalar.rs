@@ -1,6 +1,6 @@
 //! The scalar ALU.
 
-use relume_ir::{Builder, Op, Result, Type, Value};
+use relume_ir::{Builder, Op, PrivateOp, Result, Type, Value};
 
 use super::integer::{extract_field, field_mask, leading_bits};
 use super::{Lifter, refused};

@@ -1,7 +1,7 @@
 //! What is known about booleans at one point of a function. Small expressions are decided by their truth tables.
 
 use relume_ir::analysis::Table;
-use relume_ir::{Op, Value, Values};
+use relume_ir::{Op, PrivateOp, Value, Values};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

@@ -4,7 +4,7 @@
 //! it, and a scalar that only passed through a vector register needs no exchange at all.
 
 use relume_ir::analysis::Cfg;
-use relume_ir::{Builder, Function, Module, Op, Type, Value, Values};
+use relume_ir::{Builder, Function, Module, Op, PrivateOp, Type, Value, Values};
 
 use crate::private::Private;
 

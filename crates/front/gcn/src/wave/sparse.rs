@@ -7,7 +7,7 @@
 
 use relume_ir::analysis::{Flow, Table};
 use relume_ir::spirv::BuiltIn;
-use relume_ir::{Builder, Function, Module, Op, Result, Type, Value, ValueList, Values};
+use relume_ir::{Builder, Function, Module, Op, PrivateOp, Result, Type, Value, ValueList, Values};
 use rustc_hash::FxHashMap;
 
 use super::{QUAD_SIZE, WAVE_SIZE, bit_of_lane, swizzled_lane};

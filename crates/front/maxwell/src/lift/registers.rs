@@ -1,10 +1,10 @@
 //! Registers, predicates and flags, and the operands of the current instruction.
 
-use relume_ir::{Initial, Op, Type, Value, Variable};
+use relume_ir::{Initial, Op, PrivateOp, Type, Value, Variable};
 
 use super::Lifter;
 use crate::decode::{Field as F, Form, Guard, PT, RZ};
-use crate::request::BANK_READ;
+use crate::request::Private;
 
 #[derive(Clone, Copy)]
 pub(super) enum Flag {
@@ -140,7 +140,7 @@ impl Lifter<'_> {
         let literal = self.values.bits(offset).and_then(|offset| self.shader.program.literal(bank, offset as u32 & !3));
         match literal {
             Some(word) => self.u32(word),
-            None => self.emit_with(Op::PrivatePure, Type::U32, &[offset], &[BANK_READ, bank]),
+            None => Private::Bank.emit(self, Type::U32, &[offset], &[bank]),
         }
     }
 

@@ -1,8 +1,7 @@
 //! Generic addresses. Two windows in the low 4 GiB lead to shared and local memory, and all else is global.
 
-use relume_ir::{Op, Result, Type, Value, ValueList};
+use relume_ir::{Op, PrivateOp, Result, Type, Value, ValueList};
 use relume_lift::branch_over;
-
 use smallvec::{SmallVec, smallvec};
 
 use super::Lifter;
@@ -39,9 +38,15 @@ impl Lifter<'_> {
             LDL | STL => smallvec![Space::Local],
             LDS | STS | ATOMS | ATOMS_CAS | ATOMS_CAST => smallvec![Space::Shared],
             LD | ST if self.traits.has_windows => {
-                let shared = (self.shader.state.shared_memory_bytes > 0).then_some(Space::Shared);
-                let local = (self.shader.local_bytes() > 0).then_some(Space::Local);
-                shared.into_iter().chain(local).chain([Space::Global]).collect()
+                let mut spaces = Spaces::new();
+                if self.shader.state.shared_memory_bytes > 0 {
+                    spaces.push(Space::Shared);
+                }
+                if self.shader.local_bytes() > 0 {
+                    spaces.push(Space::Local);
+                }
+                spaces.push(Space::Global);
+                spaces
             }
             _ => smallvec![Space::Global],
         }
@@ -68,11 +73,12 @@ impl Lifter<'_> {
                 let index = self.u32(index as u32);
                 selector = self.select(is_inside, index, selector);
             }
-            arms.insert(0, (request.op(), ids, self.requests.intern(request, self.inst.mnemonic())));
+            arms.insert(0, (request.private(), ids, self.requests.intern(request, self.inst.mnemonic())));
         }
         let result = branch_over(self, selector, arms.len(), ty, |builder, index| {
-            let (op, ids, literal) = &arms[index];
-            Ok(Some(builder.emit_with(*op, ty, ids, &[*literal])).filter(|_| ty != Type::VOID))
+            let (private, ids, request) = &arms[index];
+            let result = private.emit(builder, ty, ids, &[*request]);
+            Ok(if ty == Type::VOID { None } else { Some(result) })
         })?;
         Ok(result.unwrap_or(selector))
     }

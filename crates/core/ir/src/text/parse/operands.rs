@@ -36,16 +36,30 @@ impl<'a> Parser<'a> {
         self.lexer.word("an operation", |word| self.ops.get(word).copied().filter(is_written_out))
     }
 
+    /// Takes the name of a private operation, such as `gcn.Ballot`, if one follows.
+    fn private_number(&mut self) -> Option<u32> {
+        let name = self.lexer.try_word(|word| {
+            let is_name = word.contains('.') && word.starts_with(|first: char| first.is_ascii_alphabetic());
+            if is_name { Some(word) } else { None }
+        })?;
+        Some(*self.private_numbers.entry(name).or_insert_with(|| self.module.private_names.add_parsed(name)))
+    }
+
     pub(super) fn inst(&mut self, scope: Flags) -> Result<Value> {
         let line = self.lexer.line;
         let has_name = matches!(self.lexer.token, Token::Word(word) if word.starts_with('%'));
         let result = has_name.then(|| self.typed_name()).transpose()?;
         result.map(|_| self.lexer.expect('=')).transpose()?;
         let op = self.op()?;
+        let private_number = if op.is_private() { self.private_number() } else { None };
         let ty = result.map_or(Type::VOID, |(_, ty)| ty);
         let may_refer_forward = scope.is_empty() || op == Op::ExtInstWithForwardRefsKHR;
         let ids = self.operands(if may_refer_forward { Self::operand } else { Self::defined_operand })?;
         let mut literals = self.literals()?;
+        if let Some(number) = private_number {
+            literals.insert(0, number);
+            check_count(literals.len())?;
+        }
         if let (Op::Variable, Some((class, _))) = (op, self.module.types.pointee(ty)) {
             literals = vec![class as u32];
         }
