@@ -93,7 +93,7 @@ impl Guest for RelumeGuest {
         let read = self.read.ok_or(Unmapped)?;
         // SAFETY: the caller vouches for the callback and its context, and the words are writable.
         let is_mapped = unsafe { read(self.context, space, index, offset, words.as_mut_ptr(), words.len()) };
-        is_mapped.then_some(()).ok_or(Unmapped)
+        if is_mapped { Ok(()) } else { Err(Unmapped) }
     }
 }
 

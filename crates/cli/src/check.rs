@@ -66,6 +66,18 @@ fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|tolerance| (0.0..f64::INFINITY).contains(tolerance)).ok_or("a tolerance is 0 or more")
 }
 
+impl Arguments {
+    /// With a second shader, a flag may be meant for either.
+    fn load_single(&self) -> Result<Shader> {
+        if self.b.is_some() {
+            return self.source.load(&self.a);
+        }
+        let shader = self.source.load_single(&self.a)?;
+        self.direct3d.check_applies_to(shader.format());
+        Ok(shader)
+    }
+}
+
 /// The findings for one file.
 struct Checked {
     path: PathBuf,
@@ -95,7 +107,7 @@ pub fn main(arguments: &Arguments) -> Result<ExitCode> {
     let outcomes = if is_folder {
         checker.check_folder()?
     } else {
-        let shader = arguments.source.load(&arguments.a)?;
+        let shader = arguments.load_single()?;
         vec![Ok(checker.check(&mut Compiler::new(), &arguments.a, &shader, arguments.b.as_deref())?)]
     };
     let mut tally = Tally::default();
@@ -104,7 +116,7 @@ pub fn main(arguments: &Arguments) -> Result<ExitCode> {
         match outcome {
             Ok(checked) => report.extend(tally.add(&checked, arguments.verbose || !is_folder)),
             Err(error) => {
-                eprintln!("{error:#}");
+                files::report(format_args!("{error:#}"));
                 tally.failed += 1;
             }
         }
@@ -151,10 +163,10 @@ impl<'a> Checker<'a> {
         let tolerance = arguments.tolerance.unwrap_or(if arguments.b.is_some() { PAIR_TOLERANCE } else { 0.0 });
         let settings =
             Settings::new().with_seed(arguments.seed).with_trials(arguments.trials).with_tolerance(tolerance);
-        let target = arguments
-            .subgroup_size
-            .iter()
-            .fold(Target::default(), |target, &size| target.with_subgroup_sizes(size..=size));
+        let mut target = Target::default();
+        if let Some(size) = arguments.subgroup_size {
+            target = target.with_subgroup_sizes(size..=size);
+        }
         let options = Options::new()
             .with_level([Level::None, Level::Quick, Level::Full][usize::from(arguments.level)])
             .with_target(target)

@@ -5,9 +5,10 @@ mod folder;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use relume::{Compiler, FloatRules, Language, Level, Options, Output, SpecValue};
+use anyhow::{Context, Result, ensure};
+use relume::{Compiler, FloatRules, Format, Language, Level, Options, Output, SpecValue, Target};
 
+use crate::claims::Claims;
 use crate::json::read_json;
 use crate::shader::{Shader, Source};
 use crate::{direct3d, files, glsl};
@@ -43,9 +44,9 @@ pub struct Arguments {
     /// The file or folder to write, or - for standard output
     #[arg(short, long)]
     output: PathBuf,
-    /// What to write
-    #[arg(long, value_name = "LANGUAGE", default_value = "spirv")]
-    to: To,
+    /// What to write [default: glsl for an output named .glsl, else spirv]
+    #[arg(long, value_name = "LANGUAGE")]
+    to: Option<To>,
     #[command(flatten)]
     source: Source,
     /// 0 only translates, 1 is one quick sweep, 2 is everything
@@ -96,54 +97,114 @@ struct Destination {
 
 pub fn main(arguments: &Arguments) -> Result<ExitCode> {
     if let Some(conflict) = arguments.conflict() {
-        clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{conflict}\n")).exit();
+        crate::wrong_command_line(conflict);
     }
-    let options = arguments.options()?;
+    let target = arguments.target()?;
+    let options = arguments.options(&target)?;
     if arguments.input.is_dir() {
         return folder::compile(arguments, &options);
     }
-    let code = arguments.output.clone();
-    let reflection = arguments.reflect.clone();
-    let passes = arguments.dump_passes.clone();
-    let shader = arguments.source.load(&arguments.input)?;
-    let output =
-        compile(&mut Compiler::new(), &arguments.input, &shader, &options, &Destination { code, reflection, passes })?;
-    output.notices.iter().for_each(|notice| eprintln!("{}: note: {notice}", arguments.input.display()));
+    let path = &arguments.input;
+    let shader = arguments.source.load_single(path)?;
+    arguments.direct3d.check_applies_to(shader.format());
+    let destination = Destination {
+        code: arguments.output.clone(),
+        reflection: arguments.reflect.clone(),
+        passes: arguments.dump_passes.clone(),
+    };
+    let mut claims = arguments.claims();
+    claims.read(path);
+    claims.read(&arguments.source.env_of(path));
+    let may_replace = shader.format() == Format::Spirv && arguments.language() == Language::Spirv;
+    destination.claim(&mut claims, path, || may_replace).unwrap_or_else(|error| crate::wrong_command_line(error));
+
+    let output = compile(&mut Compiler::new(), arguments, path, &shader, &options, &destination)?;
+    for notice in &output.notices {
+        files::report(format_args!("{}: note: {notice}", path.display()));
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+impl Destination {
+    /// Fails if a result would land on a file that has another role. SPIR-V may be optimized in place.
+    fn claim(&self, claims: &mut Claims, input: &Path, may_replace: impl FnOnce() -> bool) -> Result<()> {
+        let is_in_place = claims.are_same(input, &self.code) && may_replace();
+        if !is_in_place {
+            claims.write(&self.code, || format!("the output of {}", input.display()))?;
+        }
+        if let Some(reflection) = &self.reflection {
+            claims.write(reflection, || format!("the reflection of {}", input.display()))?;
+        }
+        Ok(())
+    }
 }
 
 impl Arguments {
     /// What is wrong with the command line, beyond what clap can tell.
     fn conflict(&self) -> Option<&str> {
-        if self.glsl.are_given() && !matches!(self.to, To::Glsl) {
-            return Some("the flags for GLSL need --to glsl");
+        let is_stream = |path: &Path| path == Path::new(files::STANDARD_STREAM);
+        let reflects_to_stream = self.reflect.as_deref().is_some_and(is_stream);
+        if self.glsl.are_given() && self.language() != Language::Glsl {
+            Some("the flags for GLSL need --to glsl")
+        } else if self.input.is_dir() && (is_stream(&self.output) || reflects_to_stream) {
+            Some("a folder cannot go to standard output")
+        } else if is_stream(&self.output) && reflects_to_stream && self.language() == Language::Spirv {
+            Some("SPIR-V and its reflection cannot both go to standard output")
+        } else {
+            None
         }
-        (self.input.is_dir() && self.output == Path::new("-")).then_some("a folder cannot go to standard output")
     }
 
-    fn options(&self) -> Result<Options> {
+    /// The files that flags name, which no result may overwrite.
+    fn claims(&self) -> Claims {
+        let mut claims = Claims::default();
+        for path in self.target.iter().chain(self.direct3d.files()) {
+            claims.read(path);
+        }
+        claims
+    }
+
+    fn target(&self) -> Result<Target> {
+        let Some(path) = &self.target else { return Ok(Target::default()) };
+        let target: Target = read_json(path)?;
+        target.check().with_context(|| path.display().to_string())?;
+        Ok(target)
+    }
+
+    fn options(&self, target: &Target) -> Result<Options> {
         let options = Options::new()
-            .with_language(self.language().0)
+            .with_language(self.language())
             .with_level([Level::None, Level::Quick, Level::Full][usize::from(self.level)])
             .with_floats(if matches!(self.floats, Floats::Relaxed) { FloatRules::Relaxed } else { FloatRules::Exact })
-            .with_reflection(self.reflect.is_some())
+            .with_reflection(self.reflect.is_some() || self.target.is_some())
             .with_frozen_spec_constants(self.freeze)
             .with_unused_bindings_removed(self.remove_unused_bindings)
             .with_debug_stripped(self.strip_debug)
-            .with_target(self.target.as_deref().map(read_json).transpose()?.unwrap_or_default())
+            .with_target(target.clone())
             .with_direct3d(self.direct3d.options()?)
             .with_glsl(self.glsl.options()?);
         let options = self.spec.iter().fold(options, |options, &(id, value)| options.with_spec_constant(id, value));
         Ok(self.entry.iter().fold(options, Options::with_entry_point))
     }
 
-    /// The language, and the extension of its files.
-    fn language(&self) -> (Language, &'static str) {
+    fn language(&self) -> Language {
+        let is_named_glsl = self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("glsl"));
         match self.to {
-            To::Spirv => (Language::Spirv, "spv"),
-            To::Glsl => (Language::Glsl, "glsl"),
-            To::Ir => (Language::Ir, "ir"),
-            To::Dot => (Language::Dot, "dot"),
+            None if is_named_glsl => Language::Glsl,
+            None | Some(To::Spirv) => Language::Spirv,
+            Some(To::Glsl) => Language::Glsl,
+            Some(To::Ir) => Language::Ir,
+            Some(To::Dot) => Language::Dot,
+        }
+    }
+
+    /// The extension of the files that a folder gives.
+    fn extension(&self) -> &'static str {
+        match self.language() {
+            Language::Glsl => "glsl",
+            Language::Ir => "ir",
+            Language::Dot => "dot",
+            _ => "spv",
         }
     }
 }
@@ -155,6 +216,7 @@ fn parse_spec(text: &str) -> Result<(u32, SpecValue)> {
 
 fn compile(
     compiler: &mut Compiler,
+    arguments: &Arguments,
     path: &Path,
     shader: &Shader,
     options: &Options,
@@ -173,9 +235,28 @@ fn compile(
         }
     }
     let output = output.with_context(|| path.display().to_string())?;
-    files::write(&destination.code, output.code.bytes())?;
-    if let Some(reflection) = &destination.reflection {
-        files::write(reflection, (serde_json::to_string_pretty(&output.reflection)? + "\n").as_bytes())?;
+    if shader.format() == Format::Spirv && arguments.target.is_some() && !arguments.input.is_dir() {
+        check_fits(&output, options.target()).with_context(|| path.display().to_string())?;
     }
+    let mut results = vec![(destination.code.as_path(), output.code.bytes())];
+    let json;
+    if let Some(reflection) = &destination.reflection {
+        json = serde_json::to_string_pretty(&output.reflection)? + "\n";
+        results.push((reflection, json.as_bytes()));
+    }
+    files::write_all(&results)?;
     Ok(output)
+}
+
+/// SPIR-V input keeps what it declares, so all that a target can do is to refuse it.
+fn check_fits(output: &Output, target: &Target) -> Result<()> {
+    for name in output.reflection.iter().flat_map(|reflection| &reflection.features) {
+        ensure!(target.lacks_part(name).is_none(), "the shader needs the feature {name}, which the target lacks");
+    }
+    if let Some(&[_, version, ..]) = output.code.words() {
+        let [_, _, minor, _] = version.to_be_bytes();
+        let newest = target.vulkan().spirv_minor_version();
+        ensure!(minor <= newest, "the shader is SPIR-V 1.{minor}, and the target takes at most 1.{newest}");
+    }
+    Ok(())
 }

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use relume::Format;
 use relume::direct3d::{Class, InputLocation, Layout, Options, Shifts, StreamOutput};
 
 use crate::files;
 use crate::json::read_json;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 #[group(id = "direct3d")]
 #[command(next_help_heading = "Direct3D")]
 pub struct Flags {
@@ -54,6 +55,19 @@ pub struct Flags {
 }
 
 impl Flags {
+    /// Ends the process if a flag is given for a single shader that is not Direct3D's.
+    pub fn check_applies_to(&self, format: Format) {
+        if *self != Self::default() && !matches!(format, Format::Dxil | Format::Dxbc) {
+            crate::wrong_command_line(format!(
+                "the flags for Direct3D, such as --shift, do not apply to {format:?} input"
+            ));
+        }
+    }
+
+    /// The files that the flags name.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.layout, &self.root_signature, &self.local_root_signature, &self.pipeline].into_iter().flatten()
+    }
     pub fn options(&self) -> anyhow::Result<Options> {
         let mut options = Options::default().with_texel_buffers(self.texel_buffers);
         options.shifts = self.shift;

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use relume::Input;
 
 use crate::{files, shader};
 
@@ -21,7 +20,7 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments) -> Result<ExitCode> {
     let bytes = files::read(&arguments.input)?;
-    let input = arguments.from.map_or(Input::new(&bytes), |from| Input::new(&bytes).with_format(from.format()));
+    let input = shader::input(&bytes, arguments.from);
     let listing = relume::disassemble(input).with_context(|| arguments.input.display().to_string())?;
     files::write(Path::new("-"), listing.as_bytes())?;
     Ok(ExitCode::SUCCESS)

@@ -1,10 +1,16 @@
-//! Reading inputs, and writing outputs whole or not at all.
+//! Reading inputs, and writing outputs whole or not at all. Both commands use this.
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use tempfile::TempPath;
+
+/// The path that stands for a standard stream.
+pub const STANDARD_STREAM: &str = "-";
+/// Ends the name of a file that is still being written. Only a process that was killed leaves one behind.
+pub const PARTIAL_SUFFIX: &str = ".relume-partial";
 
 /// One byte more than the library takes, so that it can say so without the whole of a huge file being read.
 const READ_LIMIT: u64 = (64 << 20) + 1;
@@ -24,10 +30,36 @@ pub fn read_text(path: &Path) -> Result<String> {
     String::from_utf8(read(path)?).with_context(|| format!("{}: the file is not UTF-8", path.display()))
 }
 
-/// Writes a file, or standard output for `-`. A failure leaves no part of a new file, and an old one as it was.
+/// Tells the user something on standard error. If that is closed or full, the exit status still tells the outcome.
+pub fn report(line: impl std::fmt::Display) {
+    _ = writeln!(std::io::stderr(), "{line}");
+}
+
+/// Writes a file, or standard output for `-`.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let outcome = if path == Path::new("-") { write_to_stdout(bytes) } else { write_file(path, bytes) };
-    outcome.with_context(|| format!("{}: cannot write", path.display()))
+    write_all(&[(path, bytes)])
+}
+
+/// Writes files that belong together. Each is first written whole beside its place, and only then are all moved there,
+/// so that neither a failure nor a killed process leaves a part of one, or a new one beside an old one.
+pub fn write_all(files: &[(&Path, &[u8])]) -> Result<()> {
+    let cannot_write = |path: &Path| format!("{}: cannot write", path.display());
+    let mut copies = Vec::new();
+    let mut streams = Vec::new();
+    for &(path, bytes) in files {
+        match write_beside(path, bytes).with_context(|| cannot_write(path))? {
+            Some(copy) => copies.push(copy),
+            None => streams.push((path, bytes)),
+        }
+    }
+    for (path, bytes) in streams {
+        let outcome = if path == Path::new(STANDARD_STREAM) { write_to_stdout(bytes) } else { fs::write(path, bytes) };
+        outcome.with_context(|| cannot_write(path))?;
+    }
+    for (copy, path) in copies {
+        copy.persist(&path).map_err(|failure| failure.error).with_context(|| cannot_write(&path))?;
+    }
+    Ok(())
 }
 
 fn write_to_stdout(bytes: &[u8]) -> std::io::Result<()> {
@@ -39,29 +71,31 @@ fn write_to_stdout(bytes: &[u8]) -> std::io::Result<()> {
     }
 }
 
-fn write_file(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    let created = match (File::create_new(path), path.parent()) {
-        (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => {
-            fs::create_dir_all(folder).and_then(|()| File::create_new(path))
-        }
-        (created, _) => created,
+/// Gives a complete copy, and the file that it is to replace. A stream, a pipe or a device can only be written as it is.
+fn write_beside(path: &Path, bytes: &[u8]) -> std::io::Result<Option<(TempPath, PathBuf)>> {
+    if path == Path::new(STANDARD_STREAM) {
+        return Ok(None);
+    }
+    let (path, permissions) = match fs::metadata(path) {
+        Ok(old) if old.is_dir() => return Err(ErrorKind::IsADirectory.into()),
+        Ok(old) if !old.is_file() => return Ok(None),
+        // A link stays a link.
+        Ok(old) => (fs::canonicalize(path)?, Some(old.permissions())),
+        Err(error) if error.kind() == ErrorKind::NotFound => (path.to_owned(), None),
+        Err(error) => return Err(error),
     };
-    match created {
-        Ok(mut file) => file.write_all(bytes).inspect_err(|_| _ = fs::remove_file(path)),
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => replace(path, bytes),
-        Err(error) => Err(error),
+    let folder = path.parent().unwrap_or(&path);
+    let create = || tempfile::Builder::new().suffix(PARTIAL_SUFFIX).make_in(folder, |path| File::create_new(path));
+    let mut copy = match create() {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            fs::create_dir_all(folder)?;
+            create()?
+        }
+        created => created?,
+    };
+    copy.as_file_mut().write_all(bytes)?;
+    if let Some(permissions) = permissions {
+        copy.as_file().set_permissions(permissions)?;
     }
-}
-
-/// Renames a complete copy over the file that the path leads to. A device or a pipe is just written.
-fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    let metadata = fs::metadata(path)?;
-    if !metadata.is_file() {
-        return fs::write(path, bytes);
-    }
-    let path = fs::canonicalize(path)?;
-    let mut copy = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    copy.write_all(bytes)?;
-    copy.as_file().set_permissions(metadata.permissions())?;
-    copy.persist(&path).map(drop).map_err(|failure| failure.error)
+    Ok(Some((copy.into_temp_path(), path)))
 }

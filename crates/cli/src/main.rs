@@ -1,6 +1,7 @@
 //! The `relume` command.
 
 mod check;
+mod claims;
 mod compile;
 mod completions;
 mod direct3d;
@@ -31,6 +32,11 @@ enum Command {
     Completions(completions::Arguments),
 }
 
+/// Ends the process as clap does for a wrong command line.
+fn wrong_command_line(cause: impl std::fmt::Display) -> ! {
+    clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{cause}\n")).exit()
+}
+
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Compile(arguments) => compile::main(&arguments),
@@ -42,7 +48,7 @@ fn main() -> ExitCode {
         Command::Completions(arguments) => completions::main(&arguments),
     };
     outcome.unwrap_or_else(|error| {
-        eprintln!("{error:#}");
+        files::report(format_args!("{error:#}"));
         ExitCode::FAILURE
     })
 }

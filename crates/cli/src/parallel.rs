@@ -25,8 +25,12 @@ pub fn map<Item: Send, Outcome: Send>(
         progress.inc(1);
         outcome
     };
-    let threads =
-        rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from)).use_current_thread().build()?;
+    let wanted = match jobs {
+        Some(jobs) => usize::from(jobs),
+        None => std::thread::available_parallelism().map_or(1, usize::from),
+    };
+    let count = wanted.min(items.len()).max(1);
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(count).use_current_thread().build()?;
     // Shaders differ widely in cost, so an idle thread must be able to take any single one.
     let outcomes = threads.install(|| items.into_par_iter().with_max_len(1).map(step).collect());
     progress.finish_and_clear();

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use relume::Options;
 use relume_device::Device;
 use relume_job::{Backend, Job};
 
+use crate::claims::Claims;
 use crate::files;
 
 /// Compiles the shaders of a job file, runs them, and writes the buffers and the image
@@ -44,22 +46,61 @@ fn parse_subgroup_size(text: &str) -> Result<u32, &'static str> {
 
 pub fn main(arguments: &Arguments) -> Result<ExitCode> {
     let job = Job::load(&arguments.job)?;
-    let device = match arguments.on {
-        Some(On::Vulkan) => Some(Device::open().context("cannot run on Vulkan (`--on interpreter` needs no driver)")?),
-        Some(On::Interpreter) => None,
-        None => Device::open().inspect_err(|error| eprintln!("note: running in the interpreter, as {error}")).ok(),
-    };
-    let outcome = job.run(device.as_ref().map_or(Backend::Interpreter, Backend::Vulkan), arguments.subgroup_size)?;
+    let mut names: Vec<String> = job.buffers.iter().map(|buffer| format!("{}.bin", buffer.name)).collect();
+    if job.draw_size().is_some() {
+        names.extend(["color.bin", "color.png"].map(str::to_owned));
+    }
+    let paths: Vec<PathBuf> = names.iter().map(|name| arguments.out.join(name)).collect();
+    check_destinations(&job, &paths).unwrap_or_else(|error| crate::wrong_command_line(error));
 
-    let write = |name: &str, bytes: &[u8]| files::write(&arguments.out.join(name), bytes);
-    for buffer in &job.buffers {
-        write(&format!("{}.bin", buffer.name), &outcome.blocks[buffer.range.block.0].bytes)?;
+    let device = open_device(arguments.on)?;
+    let backend = device.as_ref().map_or(Backend::Interpreter, Backend::Vulkan);
+    let prepared = job.prepare(&Options::new(), &backend.target(arguments.subgroup_size))?;
+    for shader in &prepared.shaders {
+        for notice in &shader.output.notices {
+            files::report(format_args!("{}: note: the {:?} shader: {notice}", job.path.display(), shader.stage));
+        }
     }
+    let outcome = prepared.run(backend).with_context(|| job.path.display().to_string())?;
+
+    let mut contents: Vec<&[u8]> =
+        job.buffers.iter().map(|buffer| &outcome.blocks[buffer.range.block.0].bytes[..]).collect();
+    let picture;
     if let (Some((width, height)), Some(texels)) = (job.draw_size(), outcome.colors.first()) {
-        write("color.bin", texels)?;
-        write("color.png", &encode_png(width, height, texels)?)?;
+        picture = encode_png(width, height, texels)?;
+        contents.extend([&texels[..], &picture]);
     }
+    let results: Vec<_> = paths.iter().map(PathBuf::as_path).zip(contents).collect();
+    files::write_all(&results)?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn check_destinations(job: &Job, paths: &[PathBuf]) -> Result<()> {
+    let mut claims = Claims::default();
+    for file in &job.files {
+        claims.read(file);
+    }
+    for path in paths {
+        claims.write(path, || format!("the result {}", path.display()))?;
+    }
+    Ok(())
+}
+
+/// Gives no device if the interpreter is to run the job.
+fn open_device(on: Option<On>) -> Result<Option<Device>> {
+    match on {
+        Some(On::Vulkan) => {
+            Device::open().map(Some).context("cannot run on Vulkan (`--on interpreter` needs no driver)")
+        }
+        Some(On::Interpreter) => Ok(None),
+        None => match Device::open() {
+            Ok(device) => Ok(Some(device)),
+            Err(error) => {
+                files::report(format_args!("note: running in the interpreter, as {error}"));
+                Ok(None)
+            }
+        },
+    }
 }
 
 /// Shows RGBA32F texels as a screen would: clamped, with no curve, and opaque whatever alpha holds.

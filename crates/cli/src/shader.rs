@@ -37,6 +37,14 @@ impl From {
     }
 }
 
+/// The bytes as a shader, of the format that `--from` names if it is given.
+pub fn input(bytes: &[u8], from: Option<From>) -> Input<'_> {
+    match from {
+        Some(from) => Input::new(bytes).with_format(from.format()),
+        None => Input::new(bytes),
+    }
+}
+
 /// The flags that say how to read a shader.
 #[derive(clap::Args, Default)]
 pub struct Source {
@@ -56,12 +64,28 @@ pub struct Shader {
 }
 
 impl Shader {
+    pub fn format(&self) -> Format {
+        self.format
+    }
     pub fn input(&self) -> Input<'_> {
         self.env.as_ref().map_or(Input::new(&self.bytes).with_format(self.format), |env| env.input(&self.bytes))
     }
 }
 
 impl Source {
+    /// Like [`load`](Self::load) for the only input of a command, to which `--env` has to apply.
+    pub fn load_single(&self, path: &Path) -> Result<Shader> {
+        let shader = self.load(path)?;
+        if self.env.is_some() && !shader.format.is_console() {
+            crate::wrong_command_line(format!("--env does not apply to {:?} input", shader.format));
+        }
+        Ok(shader)
+    }
+
+    /// Where the env of a shader is, if it needs one.
+    pub fn env_of(&self, shader: &Path) -> PathBuf {
+        self.env.clone().unwrap_or_else(|| env_beside(shader))
+    }
     pub fn load(&self, path: &Path) -> Result<Shader> {
         self.interpret(path, files::read(path)?)
     }
@@ -69,21 +93,22 @@ impl Source {
     /// Like [`load`](Self::load) for a file in a folder, which may turn out not to be a shader.
     pub fn load_found(&self, found: &Found) -> Result<Option<Shader>> {
         let bytes = files::read(&found.path)?;
-        (found.is_named_as_shader || Format::detect(&bytes).is_some())
-            .then(|| self.interpret(&found.path, bytes))
-            .transpose()
+        if !found.is_named_as_shader && Format::detect(&bytes).is_none() {
+            return Ok(None);
+        }
+        self.interpret(&found.path, bytes).map(Some)
     }
 
     fn interpret(&self, path: &Path, bytes: Vec<u8>) -> Result<Shader> {
-        let format = self.from.map_or_else(|| Input::new(&bytes).format(), |from| Ok(from.format()));
-        let format = format.with_context(|| path.display().to_string())?;
-        let read_env = || {
-            let env_path = self.env.clone().unwrap_or_else(|| env_beside(path));
-            let text = files::read_text(&env_path)
-                .with_context(|| format!("{}: a console shader needs its env file", path.display()))?;
-            Env::parse(format, &text).with_context(|| env_path.display().to_string())
-        };
-        Ok(Shader { env: format.is_console().then(read_env).transpose()?, bytes, format })
+        let format = input(&bytes, self.from).format().with_context(|| path.display().to_string())?;
+        if !format.is_console() {
+            return Ok(Shader { bytes, format, env: None });
+        }
+        let env_path = self.env_of(path);
+        let text = files::read_text(&env_path)
+            .with_context(|| format!("{}: a console shader needs its env file", path.display()))?;
+        let env = Env::parse(format, &text).with_context(|| env_path.display().to_string())?;
+        Ok(Shader { bytes, format, env: Some(env) })
     }
 }
 
@@ -92,6 +117,18 @@ pub struct Found {
     pub path: PathBuf,
     /// Whether its extension or an env file beside it says that it is one. Otherwise its first bytes decide.
     pub is_named_as_shader: bool,
+}
+
+impl Found {
+    /// The format that its bytes tell.
+    pub fn detect(&self) -> Option<Format> {
+        Format::detect(&files::read(&self.path).ok()?)
+    }
+
+    /// A file that cannot be read may be one, and gets its error later.
+    pub fn may_be_shader(&self) -> bool {
+        self.is_named_as_shader || files::read(&self.path).map_or(true, |bytes| Format::detect(&bytes).is_some())
+    }
 }
 
 /// The files under a folder in the order of their names, and the errors on the way. `skipped` is not entered.
@@ -107,7 +144,9 @@ pub fn find(folder: &Path, skipped: Option<&Path>) -> Vec<Result<Found>> {
     let mut found = Vec::new();
     for entry in walkdir::WalkDir::new(folder).follow_links(true).into_iter().filter_entry(|entry| !is_skipped(entry)) {
         match entry {
-            Ok(entry) => paths.extend(entry.file_type().is_file().then(|| entry.into_path())),
+            Ok(entry) if !entry.file_type().is_file() => {}
+            Ok(entry) if entry.file_name().as_encoded_bytes().ends_with(files::PARTIAL_SUFFIX.as_bytes()) => {}
+            Ok(entry) => paths.push(entry.into_path()),
             Err(error) => found.push(Err(anyhow::anyhow!("{error}"))),
         }
     }

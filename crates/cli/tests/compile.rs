@@ -109,7 +109,77 @@ fn code_that_cannot_be_written_leaves_the_old_reflection() {
 #[test]
 fn flags_that_cannot_take_effect_are_a_wrong_command_line() {
     let folder = folder_with(&[("d/a.spv", &shader())]);
-    for arguments in ["compile d/a.spv -o b.spv --opengl", "compile d -o -"] {
+    let single = ["--opengl", "--shift u=5", "--env missing.json", "--invariant-position"]
+        .map(|flag| format!("compile d/a.spv -o b.spv {flag}"));
+    for arguments in single.iter().map(String::as_str).chain(["compile d -o -", "check d/a.spv --texel-buffers"]) {
         assert_eq!(relume(folder.path(), arguments).status.code(), Some(2), "{arguments}");
     }
+}
+
+#[test]
+fn no_result_lands_on_an_input_or_another_result() {
+    let dxil = fs::read(relume_testkit::fixtures().join("cases/crc32/dxil/compute.dxil")).unwrap();
+    let files: [(&str, &[u8]); 3] = [("a.spv", &shader()), ("b.dxil", &dxil), ("target.json", b"{}")];
+    let folder = folder_with(&files);
+    for arguments in [
+        "a.spv -o out.spv --reflect new/../out.spv",
+        "a.spv -o out.spv --reflect ./a.spv",
+        "a.spv -o a.spv --to glsl",
+        "b.dxil -o b.dxil",
+        "b.dxil -o out.spv --target target.json --reflect target.json",
+    ] {
+        let output = relume(folder.path(), &format!("compile {arguments}"));
+        assert!(output.status.code() == Some(2) && error_lines(&output)[0].contains("would overwrite"), "{arguments}");
+    }
+    assert!(files.iter().all(|(name, bytes)| fs::read(folder.path().join(name)).unwrap() == *bytes));
+    assert_eq!(folder.path().read_dir().unwrap().count(), files.len());
+}
+
+#[test]
+fn a_folder_compiled_into_its_parent_keeps_its_inputs() {
+    let folder = folder_with(&[("in/x.spv", &shader()), ("in/in/x.spv", &shader())]);
+    let output = relume(folder.path(), "compile in -o . -j 2000");
+    assert!(output.stdout.starts_with(b"1 compiled, 1 failed"), "{output:?}");
+    assert_eq!(fs::read(folder.path().join("in/x.spv")).unwrap(), shader());
+}
+
+#[test]
+fn a_reflection_that_cannot_be_written_leaves_the_old_code() {
+    let folder = folder_with(&[("a.spv", &shader()), ("taken/file", b""), ("out.spv", b"old")]);
+    assert_eq!(relume(folder.path(), "compile a.spv -o out.spv --reflect taken").status.code(), Some(1));
+    assert_eq!(fs::read(folder.path().join("out.spv")).unwrap(), b"old");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 3);
+}
+
+#[test]
+fn an_output_named_glsl_is_glsl() {
+    let folder = folder_with(&[("a.spv", &shader())]);
+    assert!(relume(folder.path(), "compile a.spv -o a.glsl").status.success());
+    assert!(fs::read(folder.path().join("a.glsl")).unwrap().starts_with(b"#version"));
+}
+
+#[test]
+fn a_target_refuses_spirv_that_it_cannot_run() {
+    let folder = folder_with(&[
+        ("a.spv", &shader()),
+        ("old.json", br#"{"vulkan": "1.1"}"#),
+        ("odd.json", br#"{"subgroup_sizes": [5, 5]}"#),
+    ]);
+    for (target, cause) in [("old.json", "at most 1.3"), ("odd.json", "powers of two")] {
+        let output = relume(folder.path(), &format!("compile a.spv -o b.spv --target {target}"));
+        assert!(error_lines(&output)[0].contains(cause), "{output:?}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn neither_a_kill_nor_a_full_disk_misleads_a_script() {
+    let folder = folder_with(&[("a.spv", &shader())]);
+    let shell = |script: &str| {
+        let mut command = Command::new("sh");
+        command.current_dir(folder.path()).args(["-c", script, env!("CARGO_BIN_EXE_relume")]).output().unwrap().status
+    };
+    assert!(!shell("ulimit -c 0; ulimit -f 0; $0 compile a.spv -o out.spv").success());
+    assert!(!folder.path().join("out.spv").exists());
+    assert_eq!(shell("$0 compile missing.spv -o out.spv 2>/dev/full").code(), Some(1));
 }

@@ -126,3 +126,23 @@ fn without_a_driver_the_interpreter_runs_unless_vulkan_was_asked_for() {
     assert!(status == Some(0) && note.contains("running in the interpreter"), "{note}");
     assert_eq!(fs::read(folder.path().join("out/numbers.bin")).unwrap()[12], 8);
 }
+
+#[test]
+fn results_never_overwrite_the_data_of_their_job() {
+    let folder = project();
+    let job = write_job(folder.path(), &doubling_job());
+    let mut command = Command::new(env!("CARGO_BIN_EXE_relume"));
+    let output = command.current_dir(folder.path()).arg("run").arg(job).args(["--out", "."]).output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert_eq!(fs::read(folder.path().join("numbers.bin")).unwrap()[0], 1);
+}
+
+#[test]
+fn more_shared_memory_than_the_device_has_is_refused() {
+    let folder = project();
+    let source = "#version 460\nlayout(binding = 16) buffer Numbers { uint numbers[]; }; shared uint all[1 << 20];
+        void main() { all[numbers[0]] = 1u; barrier(); numbers[1] = all[numbers[2]]; }";
+    fs::write(folder.path().join("double.spv"), relume_testkit::compile_glsl("comp", source)).unwrap();
+    let output = relume_run(folder.path(), write_job(folder.path(), &doubling_job())).args(["--on", "vulkan"]).output();
+    assert!(String::from_utf8_lossy(&output.unwrap().stderr).contains("4194304 bytes of shared memory"));
+}

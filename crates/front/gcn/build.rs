@@ -5,6 +5,7 @@ use std::path::Path;
 use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn Error>> {
+    relume_fingerprint::export(&["src", "build.rs", "opcodes.tsv"]);
     println!("cargo::rerun-if-changed=opcodes.tsv");
     let mut variants = String::new();
     let mut rows = String::new();

@@ -11,13 +11,13 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::input::Console;
-use crate::{Code, Input, Options, Output, Reflection};
+use crate::{Code, Format, Input, Options, Output, Reflection};
 
-const VERSION_LINE: &str = concat!("relume ", env!("CARGO_PKG_VERSION"), "\n");
 const FORMAT_LINE: &str = "relume entry 1\n";
 const DIGEST_BYTES: usize = 32;
 
-/// Names the output for an input, its options and this version of relume. It is the same on every platform.
+/// Names the output for an input, its options and the source code of the parts of relume that compile it. It is the
+/// same on every platform, and changes with any update that could change the output.
 ///
 /// It does not cover the guest of a console shader: keep a list of entries for each key, and take the one for which
 /// [`Output::is_valid_for`] holds. It displays as hexadecimal, which suits a file name.
@@ -35,7 +35,9 @@ impl CacheKey {
             Some(Console::Maxwell(state)) => to_json(state),
             None | Some(Console::Absent(_)) => String::new(),
         };
-        let settings = format!("{VERSION_LINE}{:?}\n{state}\n{}\n", input.format().ok(), options.describe());
+        let format = input.format().ok();
+        let settings =
+            format!("relume {:?}\n{format:?}\n{state}\n{}\n", fingerprints(format, options), options.describe());
         Self(Sha256::new().chain_update(settings).chain_update(input.bytes).finalize().into())
     }
 
@@ -43,6 +45,32 @@ impl CacheKey {
     pub fn as_bytes(&self) -> &[u8; DIGEST_BYTES] {
         &self.0
     }
+}
+
+/// The digests of the crates that have a say in an output. A change to one front end leaves the keys of the others.
+#[allow(unused_variables, reason = "which crates there are depends on the features")]
+fn fingerprints(format: Option<Format>, options: &Options) -> Vec<&'static str> {
+    let mut digests = vec![
+        env!("RELUME_FINGERPRINT"),
+        relume_ir::FINGERPRINT,
+        relume_opt::FINGERPRINT,
+        relume_spirv::FINGERPRINT,
+        relume_target::FINGERPRINT,
+    ];
+    digests.extend::<&[&str]>(match format {
+        #[cfg(feature = "direct3d")]
+        Some(Format::Dxil | Format::Dxbc) => &[relume_d3d::FINGERPRINT, relume_lift::FINGERPRINT],
+        #[cfg(feature = "gcn")]
+        Some(Format::Gcn) => &[relume_gcn::FINGERPRINT, relume_lift::FINGERPRINT],
+        #[cfg(feature = "maxwell")]
+        Some(Format::Maxwell) => &[relume_maxwell::FINGERPRINT, relume_lift::FINGERPRINT],
+        _ => &[],
+    });
+    #[cfg(feature = "glsl")]
+    if options.language == crate::Language::Glsl {
+        digests.push(relume_glsl::FINGERPRINT);
+    }
+    digests
 }
 
 impl fmt::Display for CacheKey {
@@ -87,9 +115,10 @@ impl Output {
         let Ok(Metadata { is_spirv, reflection, assumptions, notices }) = serde_json::from_slice(metadata) else {
             return Ok(None);
         };
-        let code = match is_spirv {
-            true => Code::Spirv(code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()),
-            false => Code::Text(String::from_utf8(code.to_vec()).map_err(|_| damaged())?),
+        let code = if is_spirv {
+            Code::Spirv(code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())
+        } else {
+            Code::Text(String::from_utf8(code.to_vec()).map_err(|_| damaged())?)
         };
         Ok(Some(Output { code, reflection, assumptions, notices }))
     }

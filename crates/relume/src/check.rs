@@ -104,7 +104,9 @@ impl Compiler {
                 }
             })?;
         } else {
-            options.entry_point.as_ref().map_or(Ok(()), |name| relume_opt::keep_entry_point(&mut module, name))?;
+            if let Some(name) = &options.entry_point {
+                relume_opt::keep_entry_point(&mut module, name)?;
+            }
             options.specialization.apply(&mut module)?;
         }
         Ok(Reference { module, trials: Trials { subgroup_size, ..settings.trials } })
@@ -127,7 +129,8 @@ impl Compiler {
 fn judge(reference: &Module, entry: &EntryPoint, other: &Module, trials: Trials) -> interp::Verdict {
     let rivals: Vec<_> = other.entry_points.iter().filter(|rival| rival.model == entry.model).collect();
     let namesake = rivals.iter().find(|rival| other.symbols[rival.name] == reference.symbols[entry.name]);
-    match namesake.or(rivals.first().filter(|_| rivals.len() == 1)) {
+    let only = if rivals.len() == 1 { rivals.first() } else { None };
+    match namesake.or(only) {
         Some(rival) => interp::compare((reference, entry), (other, rival), trials),
         None => {
             let description = format!("the second program has no such {:?} entry point", entry.model);

@@ -120,6 +120,7 @@ impl Compiler {
         if format == Format::Spirv {
             return self.read_spirv(input.bytes, options);
         }
+        options.target.check()?;
         self.module.clear();
         let findings = self.translate(format, input, options, observe)?;
         verify_translation(&mut self.verifier, &self.module, format)?;
@@ -150,7 +151,9 @@ impl Compiler {
         let lifted = match (format, input.console.map(|(console, _)| console), &mut recorder) {
             #[cfg(feature = "direct3d")]
             (Format::Dxil | Format::Dxbc, ..) => {
-                relume_d3d::lift(bytes, &options.direct3d, target, module)?.map(GuestResource::Direct3d)
+                let lifted = relume_d3d::lift(bytes, &options.direct3d, target, module)?;
+                // Direct3D defines every access out of bounds, as Vulkan's second robustness does.
+                Lifted { relies_on_robustness: true, ..lifted.map(GuestResource::Direct3d) }
             }
             #[cfg(feature = "gcn")]
             (Format::Gcn, Some(Console::Gcn(state)), Some(guest)) => {
@@ -166,7 +169,7 @@ impl Compiler {
             }
             _ => return Err(format.unavailable()),
         };
-        relume_target::require_wide_types(target, module)?;
+        module.version = target.vulkan().spirv_minor_version();
         Ok(Findings {
             lifted,
             assumptions: recorder.map(Recorder::finish).unwrap_or_default(),
@@ -195,11 +198,16 @@ impl Compiler {
             module.strip_debug();
         }
         if findings.is_translated {
+            if !options.target.has(Feature::Demote) {
+                relume_spirv::read_helper_built_in(module)?;
+            }
+            relume_spirv::downgrade(module)?;
             relume_spirv::complete_interfaces(module)?;
         }
         self.declarations.compute(module);
         if findings.is_translated {
             relume_spirv::declare_needs(module, &self.declarations);
+            reflection::check_target(module, &findings.lifted, &options.target)?;
         } else if options.trims_capabilities {
             relume_spirv::trim_capabilities(module, &self.declarations);
         }
@@ -209,7 +217,8 @@ impl Compiler {
             Language::Ir => Code::Text(text::print(module)),
             Language::Dot => Code::Text(text::to_dot(module)),
         };
-        let reflection = (!options.skips_reflection).then(|| reflection::reflect(module, &findings.lifted));
+        let reflection =
+            if options.skips_reflection { None } else { Some(reflection::reflect(module, &findings.lifted)?) };
         Ok(Output { code, reflection, assumptions: findings.assumptions, notices: findings.lifted.notices })
     }
 
@@ -238,12 +247,12 @@ impl Compiler {
 /// Direct3D's input has types and dominance of its own, which may be wrong. Machine code has neither, so there the
 /// verifier can only find a fault of the front end, and runs in debug builds alone.
 fn verify_translation(verifier: &mut Verifier, module: &Module, format: Format) -> Result<()> {
-    let mut verify = || verifier.verify(module).map_err(|fault| fault.into_error(module));
-    match format.is_console() {
-        false => verify(),
-        true if cfg!(debug_assertions) => verify().map_err(|error| Error::internal(error.cause()).at(error.place())),
-        true => Ok(()),
+    if format.is_console() && !cfg!(debug_assertions) {
+        return Ok(());
     }
+    let Err(fault) = verifier.verify(module) else { return Ok(()) };
+    let error = fault.into_error(module);
+    Err(if format.is_console() { Error::internal(error.cause()).at(error.place()) } else { error })
 }
 
 fn settings(options: &Options) -> Settings {
@@ -268,6 +277,10 @@ fn write_glsl(module: &Module, options: &Options) -> Result<String> {
     if module.entry_points.len() != 1 {
         let names: Vec<_> = module.entry_points.iter().map(|entry| &module.symbols[entry.name]).collect();
         return Err(Error::new(ErrorKind::Options, format!("GLSL has one entry point; choose among {names:?}")));
+    }
+    if let Some(&number) = module.newer_capabilities.first() {
+        let name = relume_spirv::capability_name(number).map_or_else(|| number.to_string(), str::to_owned);
+        return Err(Error::unsupported(format!("the capability {name} cannot be written as GLSL")));
     }
     relume_glsl::write(module, &options.glsl)
 }

@@ -95,9 +95,15 @@ impl<'a> Input<'a> {
 
     /// The format, as given or as told from the bytes.
     pub fn format(&self) -> Result<Format> {
+        let detected = Format::detect(self.bytes);
+        if detected.is_none()
+            && let Some(complaint) = crate::text_input::complaint(self.bytes)
+        {
+            return Err(Error::malformed(complaint).at(Place::Offset(0)));
+        }
         let unknown =
             || Error::malformed("the file starts with no known magic number; raw console code needs its format named");
-        self.format.or_else(|| Format::detect(self.bytes)).ok_or_else(|| unknown().at(Place::Offset(0)))
+        self.format.or(detected).ok_or_else(|| unknown().at(Place::Offset(0)))
     }
 }
 

@@ -40,13 +40,17 @@ mod input;
 mod options;
 mod output;
 mod reflection;
+mod text_input;
 
 pub use cache::CacheKey;
 pub use compiler::{Compiler, Program};
 pub use input::{Env, Format, Input, disassemble};
 pub use options::{Language, Options};
 pub use output::{Code, Output};
-pub use reflection::{Binding, BindingKind, EntryPoint, GuestResource, Reflection, SpecConstant, Stage, Varying};
+pub use reflection::{
+    Access, ArrayDimension, Binding, BindingKind, Dimension, EntryPoint, GuestResource, Image, Member, Reflection,
+    SpecConstant, Stage, Struct, UsedBinding, Varying,
+};
 #[cfg(feature = "direct3d")]
 pub use relume_d3d::api as direct3d;
 #[cfg(feature = "gcn")]
@@ -58,4 +62,4 @@ pub use relume_ir::{Error, ErrorKind, Place, Result};
 #[cfg(feature = "maxwell")]
 pub use relume_maxwell::api as maxwell;
 pub use relume_opt::{Level, SpecValue};
-pub use relume_target::{Assumption, Feature, Guest, GuestLocation, Origin, Target, Unmapped};
+pub use relume_target::{Assumption, Feature, Guest, GuestLocation, Origin, Target, Unmapped, Vulkan};

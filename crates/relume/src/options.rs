@@ -73,6 +73,11 @@ impl Options {
         Self { target, ..self }
     }
 
+    /// The device.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
     /// Keeps only the entry points with this name. GLSL has room for just one.
     #[must_use]
     pub fn with_entry_point(self, name: impl Into<String>) -> Self {

@@ -2,9 +2,27 @@
 
 mod features;
 mod gather;
+mod layouts;
+mod resources;
+mod shapes;
+mod structs;
+mod usage;
 
 pub(crate) use gather::reflect;
+pub use resources::{Access, ArrayDimension, Dimension, Image, Member, Struct, UsedBinding};
 use serde::{Deserialize, Serialize};
+
+/// Fails if a translated module needs a feature that the target lacks.
+pub(crate) fn check_target<R>(
+    module: &relume_ir::Module,
+    lifted: &relume_target::Lifted<R>,
+    target: &crate::Target,
+) -> crate::Result<()> {
+    if !target.lacks_any() {
+        return Ok(());
+    }
+    features::Features::of(&shapes::Shapes::of(module), lifted).check(module, target)
+}
 
 /// A stage of a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -53,6 +71,9 @@ pub struct Reflection {
     pub extensions: Vec<String>,
     /// The smallest and largest subgroup size for which the code is right, unless it is right for all.
     pub subgroup_sizes: Option<(u32, u32)>,
+    /// The blocks and the structs in them, which bindings, entry points and members name by their index here.
+    #[serde(default)]
+    pub structs: Vec<Struct>,
 }
 
 impl Reflection {
@@ -72,10 +93,22 @@ pub struct EntryPoint {
     pub stage: Stage,
     /// The size of a workgroup. A specialization constant counts with its default.
     pub workgroup_size: Option<[u32; 3]>,
+    /// For each axis of a workgroup, the id of the specialization constant that sets its size.
+    #[serde(default)]
+    pub workgroup_size_ids: [Option<u32>; 3],
+    /// The shared memory that it uses, in bytes, as Vulkan counts it against the device's limit.
+    #[serde(default)]
+    pub workgroup_memory_bytes: u32,
     /// What it takes from the stage before.
     pub inputs: Vec<Varying>,
     /// What it gives to the stage after.
     pub outputs: Vec<Varying>,
+    /// The bindings that it uses, which are those that a pipeline layout must have for it.
+    #[serde(default)]
+    pub used_bindings: Vec<UsedBinding>,
+    /// The push constants that it uses, as an index into [`Reflection::structs`].
+    #[serde(default)]
+    pub push_constant_block: Option<usize>,
 }
 
 /// An input or output of a stage. Each member of a block is one.
@@ -89,6 +122,9 @@ pub struct Varying {
     pub type_name: String,
     /// Its location, unless it is a built-in.
     pub location: Option<u32>,
+    /// How many locations it takes.
+    #[serde(default)]
+    pub location_count: u32,
     /// Its first component in the location.
     pub component: u32,
     /// SPIR-V's name of the built-in that it is.
@@ -133,6 +169,18 @@ pub struct Binding {
     pub count: Option<u32>,
     /// The guest resources behind it. SPIR-V input has none, and a heap may have several.
     pub guest: Vec<GuestResource>,
+    /// What the code of any entry point may do to its content.
+    #[serde(default)]
+    pub access: Access,
+    /// The layout of a buffer, as an index into [`Reflection::structs`].
+    #[serde(default)]
+    pub block: Option<usize>,
+    /// The shape of an image or a texel buffer.
+    #[serde(default)]
+    pub image: Option<Image>,
+    /// The index of an input attachment.
+    #[serde(default)]
+    pub input_attachment: Option<u32>,
 }
 
 /// A resource as the guest knows it.

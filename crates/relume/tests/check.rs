@@ -110,3 +110,24 @@ fn a_lost_barrier_shows_even_if_the_first_invocation_writes() {
     };
     assert!(matches!(compare(&shader("barrier();"), &shader("")), Verdict::Different(_)));
 }
+
+#[test]
+fn a_ray_query_counts_once_it_is_asked() {
+    let query = |reach: &str, rest: &str| {
+        let source = format!(
+            "#version 460\n#extension GL_EXT_ray_query : require
+            layout(binding = 0) uniform accelerationStructureEXT scene; layout(binding = 1) buffer B {{ uint hit; }};
+            void main() {{
+                rayQueryEXT query; rayQueryInitializeEXT(query, scene, 0u, 255u, vec3(0), 0.0, vec3(1), {reach});
+                hit = 7u; {rest}
+            }}"
+        );
+        relume_testkit::compile_glsl("comp", &source)
+    };
+    let differ = |rest| {
+        let findings =
+            Compiler::new().compare(&query("1.0", rest), &query("2.0", rest), &Options::new(), &Settings::new());
+        matches!(findings.unwrap()[0].verdict, Verdict::Different(_))
+    };
+    assert!(!differ("") && differ("rayQueryProceedEXT(query);"));
+}

@@ -15,7 +15,7 @@ pub enum Dialect {
 
 /// How GLSL is written.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Options {
     pub(crate) dialect: Dialect,

@@ -13,6 +13,9 @@ mod tidy;
 
 use relume_ir::{Module, Result};
 
+/// A digest of this crate's source, for cache keys.
+pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");
+
 /// The source text of a structured module that has exactly one entry point.
 pub fn write(module: &Module, options: &api::Options) -> Result<String> {
     let lower::Shader { mut extensions, declarations: mut text, routines, mut names } = lower::lower(module, options)?;

@@ -51,16 +51,20 @@ impl<'a> Lister<'a> {
     fn instruction(&mut self, instruction: Instruction<'a>) -> Result<()> {
         let op = instruction.op;
         self.words = instruction.operands;
-        let ty = op.has_result_type().then(|| self.take()).transpose()?;
-        let result = op.has_result().then(|| self.take()).transpose()?;
+        let ty = if op.has_result_type() { Some(self.take()?) } else { None };
+        let result = if op.has_result() { Some(self.take()?) } else { None };
         self.out += &format!("{:>14} Op{op}", result.map_or_else(String::new, |id| format!("%{id} =")));
-        ty.iter().for_each(|ty| self.put(format_args!("%{ty}")));
+        if let Some(ty) = ty {
+            self.put(format_args!("%{ty}"));
+        }
         if let Some(id) = result {
             self.remember(op, ty, id)?;
         }
         self.operands(op, ty)?;
         // Literals of sets and operands that the grammar does not describe.
-        std::mem::take(&mut self.words).iter().for_each(|word| self.put(format_args!("!{word}")));
+        for word in std::mem::take(&mut self.words).iter() {
+            self.put(format_args!("!{word}"));
+        }
         self.out += "\n";
         Ok(())
     }
@@ -83,9 +87,11 @@ impl<'a> Lister<'a> {
         match (op, self.words) {
             (Op::Constant | Op::SpecConstant, _) => self.number(ty),
             (Op::Switch, &[selector, ..]) => {
-                self.id().and_then(|()| self.id())?;
+                self.id()?;
+                self.id()?;
                 while !self.words.is_empty() {
-                    self.number(Some(selector)).and_then(|()| self.id())?;
+                    self.number(Some(selector))?;
+                    self.id()?;
                 }
                 Ok(())
             }
@@ -103,7 +109,8 @@ impl<'a> Lister<'a> {
             (Op::GroupMemberDecorate, _) => {
                 self.id()?;
                 while !self.words.is_empty() {
-                    self.id().and_then(|()| self.word(Kind::Word))?;
+                    self.id()?;
+                    self.word(Kind::Word)?;
                 }
                 Ok(())
             }

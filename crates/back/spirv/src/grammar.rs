@@ -128,10 +128,17 @@ fn walk_one(kind: Kind, mover: &mut impl Mover) -> Result<()> {
     match kind {
         Kind::Id => mover.id()?,
         Kind::Word => _ = mover.word(kind)?,
-        Kind::Text => while !mover.word(kind)?.to_le_bytes().contains(&0) {},
-        Kind::Choice(enumeration) => walk(parameters(enumeration, mover.word(kind)?)?, mover)?,
+        Kind::Text => loop {
+            let bytes = mover.word(kind)?.to_le_bytes();
+            if bytes.contains(&0) {
+                break;
+            }
+        },
+        Kind::Choice(enumeration) => walk(parameters(enumeration, mover.word(kind)?), mover)?,
         Kind::Mask(enumeration) => {
-            bits_of(mover.word(kind)?).try_for_each(|bit| walk(parameters(enumeration, bit)?, mover))?
+            for bit in bits_of(mover.word(kind)?) {
+                walk(parameters(enumeration, bit), mover)?;
+            }
         }
     }
     Ok(())
@@ -142,13 +149,14 @@ pub fn bits_of(mut mask: u32) -> impl Iterator<Item = u32> {
     std::iter::from_fn(move || {
         let lowest = mask & mask.wrapping_neg();
         mask ^= lowest;
-        (lowest != 0).then_some(lowest)
+        if lowest == 0 { None } else { Some(lowest) }
     })
 }
 
-/// The operands that follow an enumerant.
-pub fn parameters(enumeration: Enumeration, value: u32) -> Result<&'static [Operand]> {
-    Ok(enumerant(enumeration, value).ok_or_else(|| unknown(enumeration, value))?.1)
+/// The operands that follow an enumerant. One that is newer than the grammar is taken to have none, and if it has,
+/// they are left over.
+pub fn parameters(enumeration: Enumeration, value: u32) -> &'static [Operand] {
+    enumerant(enumeration, value).map_or(&[], |(_, operands)| operands)
 }
 
 /// The error for a number that names no enumerant.

@@ -4,15 +4,20 @@
 #![forbid(unsafe_code)]
 
 mod disassemble;
+mod downgrade;
 mod grammar;
 mod needs;
 mod read;
 mod write;
 
 pub use disassemble::disassemble;
-pub use needs::{complete_interfaces, declare_needs, trim_capabilities};
+pub use downgrade::{downgrade, read_helper_built_in};
+pub use needs::{capabilities_of, capability_name, complete_interfaces, declare_needs, trim_capabilities};
 pub use read::{DebugInfo, Reader, Summary, has_magic};
 pub use write::Writer;
+
+/// A digest of this crate's source, for cache keys.
+pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");
 
 const MAGIC: u32 = relume_ir::spirv::MAGIC_NUMBER;
 const HEADER_WORDS: usize = 5;

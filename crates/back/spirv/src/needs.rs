@@ -16,8 +16,10 @@ const FULL_INTERFACE_VERSION: u8 = 4;
 pub fn complete_interfaces(module: &mut Module) -> Result<()> {
     for index in 0..module.entry_points.len() {
         let mut is_listed = Table::filled(module.values.count(), false);
-        module.entry_points[index].interface.iter().for_each(|&variable| is_listed[variable] = true);
-        let mut missing = used_globals(module, module.entry_points[index].function)?;
+        for &variable in module.entry_points[index].interface.iter() {
+            is_listed[variable] = true;
+        }
+        let mut missing = used_globals(module, &[module.entry_points[index].function])?;
         missing.retain(|&variable| {
             let is_varying = matches!(module.storage_class(variable), Some(StorageClass::Input | StorageClass::Output));
             !is_listed[variable] && (is_varying || module.version >= FULL_INTERFACE_VERSION)
@@ -31,12 +33,7 @@ pub fn complete_interfaces(module: &mut Module) -> Result<()> {
 ///
 /// Where several capabilities enable a feature, a declared one serves, or else the one that no vendor owns.
 pub fn declare_needs(module: &mut Module, declarations: &Declarations) {
-    let mut needs = Needs {
-        module,
-        capabilities: module.capabilities.clone(),
-        gates: Vec::new(),
-        seen_ops: [false; Op::ALL.len()],
-    };
+    let mut needs = Needs::new(module, module.capabilities.clone());
     needs.add(Shader);
     needs.entry_points();
     for &declaration in declarations.order() {
@@ -47,12 +44,32 @@ pub fn declare_needs(module: &mut Module, declarations: &Declarations) {
         }
     }
     let blocks = module.defined_functions().flat_map(|(_, function)| function.blocks.values());
-    blocks.flat_map(|block| block.definitions()).for_each(|value| needs.value(value));
+    for value in blocks.flat_map(|block| block.definitions()) {
+        needs.value(value);
+    }
     let (capabilities, extensions) = needs.settle();
     let has_addresses = capabilities.contains(&PhysicalStorageBufferAddresses);
     module.addressing = if has_addresses { AddressingModel::PhysicalStorageBuffer64 } else { AddressingModel::Logical };
     module.capabilities = capabilities;
-    extensions.into_iter().for_each(|name| module.require_extension(name));
+    for name in extensions {
+        module.require_extension(name);
+    }
+}
+
+/// The name that the newest grammar gives to a capability, unless it is newer still.
+pub fn capability_name(number: u32) -> Option<&'static str> {
+    grammar::enumerant(Enumeration::Capability, number).map(|(name, _)| name)
+}
+
+/// The capabilities that one instruction needs, with its type and those of its operands.
+pub fn capabilities_of(module: &Module, inst: Value) -> Vec<Capability> {
+    let mut needs = Needs::new(module, Vec::new());
+    needs.value(inst);
+    for &value in module.values.ids(inst).iter().chain([&inst]) {
+        needs.decorations(module.values[value].attrs);
+        needs.ty(module.types.component(module.values.ty(value)));
+    }
+    needs.settle().0
 }
 
 /// Removes the declared capabilities that the live code does not need, among those whose every use is known.
@@ -101,7 +118,10 @@ fn suits_vulkan(capability: Capability) -> bool {
     !implies(capability, Kernel) && (extensions.is_empty() || extensions.iter().copied().any(is_vendor_neutral))
 }
 
-impl Needs<'_> {
+impl<'a> Needs<'a> {
+    fn new(module: &'a Module, declared: Vec<Capability>) -> Self {
+        Self { module, capabilities: declared, gates: Vec::new(), seen_ops: [false; Op::ALL.len()] }
+    }
     fn add(&mut self, capability: Capability) {
         if !self.capabilities.contains(&capability) {
             self.capabilities.push(capability);
@@ -138,7 +158,9 @@ impl Needs<'_> {
     fn entry_points(&mut self) {
         for entry in &self.module.entry_points {
             self.enumerant(Enumeration::ExecutionModel, entry.model as u32);
-            entry.modes.iter().for_each(|mode| self.enumerant(Enumeration::ExecutionMode, mode.mode as u32));
+            for mode in entry.modes.iter() {
+                self.enumerant(Enumeration::ExecutionMode, mode.mode as u32);
+            }
         }
     }
 
@@ -149,11 +171,17 @@ impl Needs<'_> {
     fn decorations(&mut self, attrs: Attrs) {
         for decoration in self.module.decorations(attrs) {
             self.enumerant(Enumeration::Decoration, decoration.kind as u32);
-            let built_in =
-                decoration.literal().and_then(BuiltIn::from_u32).filter(|_| decoration.kind == Decoration::BuiltIn);
+
             let before_geometry =
                 || self.has_stage(ExecutionModel::Vertex) || self.has_stage(ExecutionModel::TessellationEvaluation);
-            match built_in {
+            match decoration.as_built_in() {
+                Some(BuiltIn::PointSize) if self.has_stage(ExecutionModel::Geometry) => self.add(GeometryPointSize),
+                Some(BuiltIn::PointSize)
+                    if self.has_stage(ExecutionModel::TessellationControl)
+                        || self.has_stage(ExecutionModel::TessellationEvaluation) =>
+                {
+                    self.add(TessellationPointSize);
+                }
                 Some(BuiltIn::Layer | BuiltIn::ViewportIndex) if before_geometry() && self.module.version < 5 => {
                     self.add(ShaderViewportIndexLayerEXT);
                 }
@@ -190,8 +218,7 @@ impl Needs<'_> {
     }
 
     fn is_descriptor(&self, ty: Type) -> bool {
-        self.module.types.holds_handle(ty)
-            || self.module.find_decoration(self.module.types.attrs(ty), None, Decoration::Block).is_some()
+        self.module.types.holds_handle(ty) || self.module.is_type_decorated(ty, Decoration::Block)
     }
 
     fn narrow_storage(&mut self, class: StorageClass, pointee: Type) {
@@ -211,7 +238,8 @@ impl Needs<'_> {
             match types.shape(ty).map(|shape| shape.scalar.bits) {
                 Some(8) => self.add(for_bytes),
                 Some(16) => self.add(for_halves),
-                None if types.pointee(ty).is_none() && !std::mem::replace(&mut seen[ty], true) => {
+                None if types.pointee(ty).is_none() && !seen[ty] => {
+                    seen[ty] = true;
                     types.visit_parts(types.kind(ty), |part| pending.push(part));
                 }
                 _ => {}
@@ -230,7 +258,9 @@ impl Needs<'_> {
         }
         if is_storage && image.multisampled {
             self.add(StorageImageMultisample);
-            self.add(if image.arrayed { ImageMSArray } else { Shader });
+            if image.arrayed {
+                self.add(ImageMSArray);
+            }
         }
         if matches!(image.component, Type::U64 | Type::I64) {
             self.add(Int64ImageEXT);
@@ -247,7 +277,8 @@ impl Needs<'_> {
         if inst.flags.contains(Flags::NON_UNIFORM) {
             self.add(ShaderNonUniform);
         }
-        if !std::mem::replace(&mut self.seen_ops[inst.op as usize], true) {
+        if !self.seen_ops[inst.op as usize] {
+            self.seen_ops[inst.op as usize] = true;
             self.gate(op_gate(inst.op));
         }
         match inst.op {
@@ -274,7 +305,9 @@ impl Needs<'_> {
     fn first_literal(&mut self, op: Op, literal: u32) {
         match grammar::operands(op).iter().map(|&(kind, _)| kind).find(|&kind| kind != Kind::Id) {
             Some(Kind::Mask(Enumeration::ImageOperands)) => {
-                grammar::bits_of(literal).for_each(|bit| self.enumerant(Enumeration::ImageOperands, bit));
+                for bit in grammar::bits_of(literal) {
+                    self.enumerant(Enumeration::ImageOperands, bit);
+                }
             }
             Some(Kind::Choice(Enumeration::GroupOperation)) if op != Op::GroupNonUniformBallotBitCount => {
                 match GroupOperation::from_u32(literal) {

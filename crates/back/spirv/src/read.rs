@@ -151,7 +151,9 @@ impl<'a> Reading<'a> {
             DecorationGroup => self.buffers.ids.define(instruction.word(0)?, Entry::Nothing),
             Capability | Extension | ExtInstImport | MemoryModel => self.requirement(instruction),
             EntryPoint | ExecutionMode | ExecutionModeId => self.postpone(instruction),
-            String | Source | SourceContinued | SourceExtension | ModuleProcessed => self.note(instruction),
+            String | Source | SourceContinued | SourceExtension | ModuleProcessed | SamplerImageAddressingModeNV => {
+                self.note(instruction)
+            }
             Line | NoLine => self.line(instruction),
             Nop => Ok(()),
             TypeForwardPointer => self.forward_pointer(instruction),
@@ -169,7 +171,10 @@ impl<'a> Reading<'a> {
             | UntypedVariableKHR
             | ConstantCompositeReplicateEXT
             | SpecConstantCompositeReplicateEXT
-            | ConstantSizeOfEXT => self.nominal_global(instruction),
+            | ConstantSizeOfEXT
+            | ConstantDataKHR
+            | SpecConstantDataKHR
+            | PoisonKHR => self.nominal_global(instruction),
             op if op.name().starts_with("Type") && op.has_result() => self.type_declaration(instruction),
             _ => Err(Error::malformed("it cannot be outside a function")),
         }

@@ -72,7 +72,8 @@ fn mention(slot: &mut u32, last: &mut u32) -> u32 {
 
 impl Ids {
     fn reset(&mut self, module: &Module) {
-        (self.last, self.glsl_set) = (0, 0);
+        self.last = 0;
+        self.glsl_set = 0;
         self.values.reset(module.values.count(), 0);
         self.types.reset(module.types.count(), 0);
         self.functions.reset(module.functions.len(), 0);
@@ -110,6 +111,9 @@ struct Writing<'a> {
     module: &'a Module,
     ids: &'a mut Ids,
     sections: &'a mut Sections,
+    /// The non-semantic instructions that lead to a function, each with the last such function, which they must follow.
+    trailing: FxHashMap<Value, FunctionId>,
+    followers: FxHashMap<FunctionId, Vec<Value>>,
 }
 
 impl Writer {
@@ -122,11 +126,22 @@ impl Writer {
     pub fn write_with(&mut self, module: &Module, declarations: &Declarations) -> Result<Vec<u32>> {
         self.ids.reset(module);
         self.sections.in_order().into_iter().for_each(Section::clear);
-        let mut writing = Writing { module, ids: &mut self.ids, sections: &mut self.sections };
-        declarations.order().iter().try_for_each(|&declaration| writing.declare(declaration))?;
+        let mut writing = Writing {
+            module,
+            ids: &mut self.ids,
+            sections: &mut self.sections,
+            trailing: FxHashMap::default(),
+            followers: FxHashMap::default(),
+        };
+        for &declaration in declarations.order().iter() {
+            writing.declare(declaration)?;
+        }
         for (id, function) in module.defined_functions() {
             self.cfg.compute(function);
             writing.function(id, function, &self.cfg, &mut self.constructs)?;
+            for value in writing.followers.remove(&id).unwrap_or_default() {
+                functions::encode(module, writing.ids, &mut writing.sections.code, value)?;
+            }
         }
         writing.preamble();
         if self.ids.last >= MAX_ID_BOUND {
@@ -136,7 +151,9 @@ impl Writer {
         let sections = self.sections.in_order();
         let mut words = Vec::with_capacity(header.len() + sections.iter().map(|section| section.len()).sum::<usize>());
         words.extend(header);
-        sections.iter().try_for_each(|section| section.append_to(&mut words))?;
+        for section in sections.iter() {
+            section.append_to(&mut words)?;
+        }
         Ok(words)
     }
 }
@@ -146,13 +163,23 @@ impl Writing<'_> {
         let module = self.module;
         let ids = &mut *self.ids;
         let out = &mut self.sections.preamble;
-        module.capabilities.iter().for_each(|&capability| out.emit(Op::Capability, &[capability as u32]));
-        module.extensions.iter().for_each(|&name| out.emit_text(Op::Extension, &[], &module.symbols[name]));
+        for &capability in module.capabilities.iter() {
+            out.emit(Op::Capability, &[capability as u32]);
+        }
+        for &capability in &module.newer_capabilities {
+            out.emit(Op::Capability, &[capability]);
+        }
+        for &name in module.extensions.iter() {
+            out.emit_text(Op::Extension, &[], &module.symbols[name]);
+        }
         let sets = ids.sets.iter().zip(&module.instruction_sets).map(|(&id, &name)| (id, &module.symbols[name]));
         for (id, name) in sets.chain([(ids.glsl_set, GLSL_SET)]).filter(|&(id, _)| id != 0) {
             out.emit_text(Op::ExtInstImport, &[id], name);
         }
         out.emit(Op::MemoryModel, &[module.addressing as u32, module.memory_model as u32]);
+        for &note in module.notes.iter().filter(|&&note| module.values.op(note) == Op::SamplerImageAddressingModeNV) {
+            out.emit(Op::SamplerImageAddressingModeNV, module.values.literals(note));
+        }
         for entry in &module.entry_points {
             out.begin(Op::EntryPoint)
                 .extend([entry.model as u32, ids.function(entry.function)])
@@ -166,7 +193,11 @@ impl Writing<'_> {
                 |mode: &_| !earlier().any(|other| other.function == entry.function && other.modes.contains(mode));
             for mode in entry.modes.iter().filter(|mode| is_new(mode)) {
                 out.begin(if mode.ids.is_empty() { Op::ExecutionMode } else { Op::ExecutionModeId });
-                out.extend([ids.function(entry.function), mode.mode as u32]).extend(mode.literals.iter().copied());
+                out.push(ids.function(entry.function));
+                if mode.mode != relume_ir::ExecutionMode::NEWER {
+                    out.push(mode.mode as u32);
+                }
+                out.extend(mode.literals.iter().copied());
                 out.extend(mode.ids.iter().map(|&id| ids.value(module.values.resolve(id)))).end();
             }
         }

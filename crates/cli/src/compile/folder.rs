@@ -1,13 +1,12 @@
 //! Compiles every shader under a folder, in parallel. One that fails does not stop the rest.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result};
 use indicatif::{HumanBytes, ProgressBar};
-use relume::{Compiler, Options};
+use relume::{Compiler, Format, Options};
 
 use super::{Arguments, Destination};
 use crate::shader::{self, Found};
@@ -36,7 +35,7 @@ pub fn compile(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
     let tallies = parallel::map(files, arguments.jobs, |compiler, found, progress| {
         let outcome = found.and_then(|found| compile_one(compiler, arguments, options, &found, progress));
         outcome.unwrap_or_else(|error| {
-            progress.suspend(|| eprintln!("{error:#}"));
+            progress.suspend(|| files::report(format_args!("{error:#}")));
             Tally { failed: 1, ..Tally::default() }
         })
     })?;
@@ -56,35 +55,49 @@ fn compile_one(
     progress: &ProgressBar,
 ) -> Result<Tally> {
     let Some(shader) = arguments.source.load_found(found)? else { return Ok(Tally::default()) };
-    let relative = found.path.strip_prefix(&arguments.input)?;
-    let under = |folder: &Path, extension| folder.join(relative).with_extension(extension);
-    let destination = Destination {
-        code: under(&arguments.output, arguments.language().1),
-        reflection: arguments.reflect.as_deref().map(|folder| under(folder, "json")),
-        passes: arguments.dump_passes.as_deref().map(|folder| folder.join(relative)),
-    };
-    let output = super::compile(compiler, &found.path, &shader, options, &destination)?;
-    output.notices.iter().for_each(|notice| progress.suspend(|| eprintln!("{}: note: {notice}", found.path.display())));
+    let output = super::compile(compiler, arguments, &found.path, &shader, options, &destination(arguments, found))?;
+    for notice in &output.notices {
+        progress.suspend(|| files::report(format_args!("{}: note: {notice}", found.path.display())));
+    }
     Ok(Tally { compiled: 1, failed: 0, bytes: output.code.bytes().len() })
 }
 
-/// Two shaders that differ only in their extension would get the same output. It goes to the one that has the
-/// output's extension, which a compile in place would otherwise destroy, or else to the first.
-fn refuse_collisions(arguments: &Arguments, mut files: Vec<Result<Found>>) -> Vec<Result<Found>> {
-    let mut by_stem = HashMap::<PathBuf, Vec<usize>>::with_capacity(files.len());
-    for (index, found) in files.iter().enumerate().filter_map(|(index, found)| Some((index, found.as_ref().ok()?))) {
-        by_stem.entry(found.path.with_extension("")).or_default().push(index);
+/// Where the results of a file go: to its own path under each folder that a flag names.
+fn destination(arguments: &Arguments, found: &Found) -> Destination {
+    let relative = found.path.strip_prefix(&arguments.input).expect("the file was found under the input");
+    let under = |folder: &Path, extension| folder.join(relative).with_extension(extension);
+    Destination {
+        code: under(&arguments.output, arguments.extension()),
+        reflection: arguments.reflect.as_deref().map(|folder| under(folder, "json")),
+        passes: arguments.dump_passes.as_deref().map(|folder| folder.join(relative)),
     }
-    for rivals in by_stem.values().filter(|rivals| rivals.len() > 1) {
-        let shader_path = |&index: &usize| {
-            let found = files[index].as_ref().ok()?;
-            matches!(arguments.source.load_found(found), Ok(Some(_))).then(|| (index, found.path.clone()))
-        };
-        let mut shaders: Vec<_> = rivals.iter().filter_map(shader_path).collect();
-        shaders.sort_by_key(|(_, path)| path.extension() != Some(arguments.language().1.as_ref()));
-        for (index, path) in shaders.iter().skip(1) {
-            files[*index] =
-                Err(anyhow!("{}: its output would overwrite that of {}", path.display(), shaders[0].1.display()));
+}
+
+/// Makes an error of each shader whose results would overwrite an input, or the results of another shader. Of two
+/// that differ only in their extension, the one that has the output's extension comes first, and else the first by
+/// name. Files that turn out not to be shaders are left out.
+fn refuse_collisions(arguments: &Arguments, mut files: Vec<Result<Found>>) -> Vec<Result<Found>> {
+    files.retain(|found| found.as_ref().map_or(true, Found::may_be_shader));
+    let mut claims = arguments.claims();
+    for found in files.iter().flatten() {
+        claims.read(&found.path);
+    }
+    if arguments.reflect.is_some() {
+        for found in files.iter().flatten() {
+            claims.read(&arguments.source.env_of(&found.path));
+        }
+    }
+    let has_extension = |found: &Found| found.path.extension() == Some(arguments.extension().as_ref());
+    let mut order: Vec<usize> = (0..files.len()).collect();
+    order.sort_by_key(|&index| !files[index].as_ref().is_ok_and(has_extension));
+    for index in order {
+        let Ok(found) = &files[index] else { continue };
+        // A file that is no shader at all fails by itself, and so stays as it is.
+        let may_replace =
+            || found.detect().is_none_or(|format| format == Format::Spirv) && arguments.extension() == "spv";
+        let claimed = destination(arguments, found).claim(&mut claims, &found.path, may_replace);
+        if let Err(error) = claimed.with_context(|| found.path.display().to_string()) {
+            files[index] = Err(error);
         }
     }
     files

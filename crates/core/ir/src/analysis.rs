@@ -96,7 +96,8 @@ impl Flow {
     /// Analyses a function, reusing the buffers.
     pub fn compute(&mut self, function: &crate::Function) {
         self.cfg.compute(function);
-        if std::mem::replace(&mut self.generation, self.cfg.generation) != self.cfg.generation {
+        if self.generation != self.cfg.generation {
+            self.generation = self.cfg.generation;
             self.dominators.compute(&self.cfg);
         }
     }

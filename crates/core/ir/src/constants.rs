@@ -27,7 +27,7 @@ impl Values {
     /// The bits of a scalar constant, zero-extended.
     #[inline]
     pub fn bits(&self, value: Value) -> Option<u64> {
-        (self.op(value) == Op::Constant).then(|| self.literal_bits(value))
+        if self.op(value) == Op::Constant { Some(self.literal_bits(value)) } else { None }
     }
 
     /// The first one or two literals as a number: the bits of a constant, or the default of a specialization constant.
@@ -53,13 +53,15 @@ impl Values {
     #[inline(never)]
     fn common_bits(&self, parts: &[Value]) -> Option<u64> {
         let (&first, rest) = parts.split_first()?;
-        self.bits(first).filter(|_| rest.iter().all(|&other| other == first))
+        if rest.iter().all(|&other| other == first) { self.bits(first) } else { None }
     }
 
     /// The function that a call invokes or that an `Op::FunctionRef` names.
     pub fn callee(&self, value: Value) -> Option<FunctionId> {
-        let names_function = matches!(self.op(value), Op::FunctionCall | Op::FunctionRef);
-        self.literals(value).first().filter(|_| names_function).map(|&index| FunctionId(index))
+        if !matches!(self.op(value), Op::FunctionCall | Op::FunctionRef) {
+            return None;
+        }
+        self.literals(value).first().map(|&index| FunctionId(index))
     }
 }
 
@@ -131,8 +133,11 @@ impl Module {
 
     /// The text of a value made by [`string`](Self::string).
     pub fn string_text(&self, value: Value) -> Option<&str> {
-        let index = self.values.literals(value).first().filter(|_| self.values.op(value) == Op::String)?;
-        Some(&self.symbols[Symbol(*index)])
+        if self.values.op(value) != Op::String {
+            return None;
+        }
+        let &index = self.values.literals(value).first()?;
+        Some(&self.symbols[Symbol(index)])
     }
 
     /// The type of an array without a stride.

@@ -31,6 +31,9 @@ pub enum DecorationOperand {
 }
 
 impl Decoration {
+    /// Stands for a decoration that is newer than the `spirv` crate. Its number and its literals are then the words of the
+    /// operand. It is OpenCL's, so no pass gives it a meaning.
+    pub const NEWER: spirv::Decoration = spirv::Decoration::CPacked;
     /// A decoration without an operand.
     pub fn flag(kind: spirv::Decoration) -> Self {
         Self { kind, member: None, operand: DecorationOperand::None }
@@ -50,6 +53,14 @@ impl Decoration {
     #[must_use]
     pub fn on_member(self, member: u16) -> Self {
         Self { member: Some(member), ..self }
+    }
+
+    /// The built-in that it names, if it is the `BuiltIn` decoration.
+    pub fn as_built_in(&self) -> Option<spirv::BuiltIn> {
+        if self.kind != spirv::Decoration::BuiltIn {
+            return None;
+        }
+        spirv::BuiltIn::from_u32(self.literal()?)
     }
 
     /// The operand, if it is one literal.
@@ -92,6 +103,11 @@ impl Module {
         self.find_decoration(self.values[value].attrs, None, kind).is_some()
     }
 
+    /// Whether a type as a whole has a decoration, such as `Block`.
+    pub fn is_type_decorated(&self, ty: Type, kind: spirv::Decoration) -> bool {
+        self.find_decoration(self.types.attrs(ty), None, kind).is_some()
+    }
+
     /// The literal of a decoration on a value, such as its `Binding`.
     pub fn decoration(&self, value: Value, kind: spirv::Decoration) -> Option<u32> {
         self.find_decoration(self.values[value].attrs, None, kind)?.literal()
@@ -116,7 +132,7 @@ impl Module {
     }
 
     /// Removes the decorations of one kind from a value.
-    fn undecorate(&mut self, value: Value, kind: spirv::Decoration) {
+    pub fn undecorate(&mut self, value: Value, kind: spirv::Decoration) {
         if self.is_decorated(value, kind) {
             let mut set: SmallVec<[Decoration; 8]> = self.decorations(self.values[value].attrs).into();
             set.retain(|decoration| decoration.kind != kind);

@@ -44,7 +44,9 @@ pub fn evaluate(op: Op, result: Scalar, operands: &[Operand]) -> Option<Evaluate
     }
     let (source, _) = *operands.first()?;
     let mut bits = [0; 4];
-    bits.iter_mut().zip(operands).for_each(|(slot, operand)| *slot = operand.1);
+    for (slot, operand) in bits.iter_mut().zip(operands) {
+        *slot = operand.1;
+    }
     Some(match op.signature() {
         Some(Signature::Uniform(Float)) => float::arithmetic(op, result, bits)?,
         Some(Signature::Test(Float)) => Evaluated::Exact(float::test(op, source, bits)?.into()),
@@ -53,9 +55,6 @@ pub fn evaluate(op: Op, result: Scalar, operands: &[Operand]) -> Option<Evaluate
         Some(Signature::Conversion(Int, Float)) => float::from_integer(op, result, source, bits[0]),
         Some(Signature::Conversion(Float, _)) => float::convert(result, source, bits[0]),
         Some(Signature::Test(_)) => Evaluated::Exact(integer::compare(op, source, bits)?.into()),
-        _ => match integer::arithmetic(op, source, bits)? {
-            Some(bits) => Evaluated::Exact(bits & result.mask()),
-            None => Evaluated::Undefined,
-        },
+        _ => integer::arithmetic(op, result, source, bits)?,
     })
 }

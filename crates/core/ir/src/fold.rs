@@ -37,13 +37,14 @@ pub fn fold(module: &mut Module, inst: Inst, ids: &[Value], literals: &[u32], ru
     let &first = ids.first()?;
     match inst.op {
         Op::CopyObject => Some(first),
-        Op::CopyLogical => (module.values.ty(first) == inst.ty).then_some(first),
+        Op::CopyLogical if module.values.ty(first) == inst.ty => Some(first),
+        Op::CopyLogical => None,
         Op::Bitcast => bitcast(module, inst.ty, first),
         Op::Select => select(module, ids.try_into().ok()?),
         Op::CompositeExtract => extract(module, inst.ty, first, literals),
         Op::CompositeConstruct => construct(module, inst.ty, ids),
         _ if !ids.iter().all(|&id| module.values.is_constant(id)) || inst.attrs != Attrs::NONE => None,
-        Op::Any | Op::All => reduce(module, inst.op, first),
+        Op::Any | Op::All if module.types.is_vector(module.values.ty(first)) => reduce(module, inst.op, first),
         Op::VectorTimesScalar => componentwise(module, Inst { op: Op::FMul, ..inst }, ids, rules),
         Op::UnpackHalf2x16 => unpack_halves(module, inst.ty, first),
         _ => componentwise(module, inst, ids, rules),
@@ -99,7 +100,8 @@ fn evaluate_lane(
     let is_portable = |&(ty, bits): &Operand| {
         ty.kind != ScalarKind::Float || !is_denormal(ty, bits) && (takes_nan || !is_nan(ty, bits))
     };
-    (only_sign || operands.iter().all(is_portable) && is_portable(&(result, bits))).then_some(bits)
+    let is_alike_everywhere = only_sign || (operands.iter().all(is_portable) && is_portable(&(result, bits)));
+    if is_alike_everywhere { Some(bits) } else { None }
 }
 
 fn is_nan(ty: Scalar, bits: u64) -> bool {
@@ -124,11 +126,16 @@ fn reduce(module: &mut Module, op: Op, vector: Value) -> Option<Value> {
 
 fn unpack_halves(module: &mut Module, ty: Type, packed: Value) -> Option<Value> {
     const HALF: Scalar = Scalar { kind: ScalarKind::Float, bits: 16 };
-    let packed = module.values.bits(packed).filter(|_| module.types.lanes(ty) == 2)?;
+    if module.types.lanes(ty) != 2 || module.types.component(ty) != Type::F32 {
+        return None;
+    }
+    let packed = module.values.bits(packed)?;
     let halves = [packed & HALF.mask(), packed >> 16];
-    let is_portable = halves.iter().all(|&half| !is_nan(HALF, half) && !is_denormal(HALF, half));
+    if halves.iter().any(|&half| is_nan(HALF, half) || is_denormal(HALF, half)) {
+        return None;
+    }
     let lanes = halves.map(|half| eval::float_to_bits(float_from_bits(half, 16), 32));
-    (is_portable && module.types.component(ty) == Type::F32).then(|| from_lanes(module, ty, &lanes))
+    Some(from_lanes(module, ty, &lanes))
 }
 
 fn bitcast(module: &mut Module, ty: Type, source: Value) -> Option<Value> {
@@ -137,7 +144,7 @@ fn bitcast(module: &mut Module, ty: Type, source: Value) -> Option<Value> {
         return Some(source);
     }
     if let Some([original]) = values.operands_of(source, Op::Bitcast) {
-        return (values.ty(original) == ty).then_some(original);
+        return if values.ty(original) == ty { Some(original) } else { None };
     }
     if values.is_undef(source) {
         return Some(module.undef(ty));
@@ -156,7 +163,10 @@ fn bitcast(module: &mut Module, ty: Type, source: Value) -> Option<Value> {
     }
     let lane_from = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
     let lanes: SmallVec<[u64; 4]> = bytes.chunks(usize::from(to.scalar.bits / 8).max(1)).map(lane_from).collect();
-    (lanes.len() == usize::from(to.lanes)).then(|| from_lanes(module, ty, &lanes))
+    if lanes.len() != usize::from(to.lanes) {
+        return None;
+    }
+    Some(from_lanes(module, ty, &lanes))
 }
 
 fn select(module: &Module, [condition, if_true, if_false]: [Value; 3]) -> Option<Value> {
@@ -164,7 +174,8 @@ fn select(module: &Module, [condition, if_true, if_false]: [Value; 3]) -> Option
         Some(0) => Some(if_false),
         Some(_) => Some(if_true),
         None if if_true == if_false || module.values.is_undef(if_false) => Some(if_true),
-        None => module.values.is_undef(if_true).then_some(if_false),
+        None if module.values.is_undef(if_true) => Some(if_false),
+        None => None,
     }
 }
 
@@ -206,5 +217,8 @@ fn construct(module: &mut Module, ty: Type, ids: &[Value]) -> Option<Value> {
             parts.extend_from_slice(module.values.ids(id));
         }
     }
-    (module.part_count(ty) == Some(parts.len() as u32)).then(|| module.composite(ty, &parts))
+    if module.part_count(ty) != Some(parts.len() as u32) {
+        return None;
+    }
+    Some(module.composite(ty, &parts))
 }

@@ -210,7 +210,8 @@ impl Merge {
             Merge::None => {}
             Merge::Selection { merge, .. } | Merge::Hint(merge) => *merge = map(*merge),
             Merge::Loop { merge, continue_target, .. } => {
-                (*merge, *continue_target) = (map(*merge), map(*continue_target))
+                *merge = map(*merge);
+                *continue_target = map(*continue_target);
             }
         }
     }

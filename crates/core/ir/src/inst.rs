@@ -90,10 +90,14 @@ const _: () = assert!(size_of::<Inst>() == 24);
 impl Inst {
     /// An instruction with no operands, flags, decorations or location yet.
     pub fn new(op: Op, ty: Type) -> Self {
-        let flags = Flags::empty();
-        let attrs = Attrs::NONE;
-        let location = Location::NONE;
-        Self { op, flags, ty, operands: Operands::default(), attrs, location }
+        Self {
+            op,
+            flags: Flags::empty(),
+            ty,
+            operands: Operands::default(),
+            attrs: Attrs::NONE,
+            location: Location::NONE,
+        }
     }
 
     /// The same instruction with these flags added.

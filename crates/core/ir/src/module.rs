@@ -41,6 +41,12 @@ pub struct ExecutionMode {
     pub ids: ValueList,
 }
 
+impl ExecutionMode {
+    /// Stands for a mode that is newer than the `spirv` crate, whose number is then the first literal. It is OpenCL's, so no
+    /// pass gives it a meaning.
+    pub const NEWER: spirv::ExecutionMode = spirv::ExecutionMode::Finalizer;
+}
+
 /// A function that a pipeline stage starts in.
 #[derive(Clone, Debug)]
 pub struct EntryPoint {
@@ -111,6 +117,8 @@ pub struct Module {
     pub version: u8,
     /// The declared capabilities.
     pub capabilities: Vec<Capability>,
+    /// The declared capabilities that are newer than the `spirv` crate, by their numbers.
+    pub newer_capabilities: Vec<u32>,
     /// The declared extensions.
     pub extensions: Vec<Symbol>,
     /// The names of the instruction sets that `Op::ExtInst` picks from by its first literal. GLSL.std.450 is not
@@ -142,6 +150,7 @@ impl Default for Module {
             notes: Vec::new(),
             version: Self::LATEST_VERSION,
             capabilities: Vec::new(),
+            newer_capabilities: Vec::new(),
             extensions: Vec::new(),
             instruction_sets: Vec::new(),
             addressing: AddressingModel::Logical,
@@ -172,6 +181,7 @@ impl Module {
         self.notes.clear();
         self.storage_only.clear();
         self.capabilities.clear();
+        self.newer_capabilities.clear();
         self.extensions.clear();
         self.instruction_sets.clear();
         self.version = Self::LATEST_VERSION;
@@ -192,12 +202,13 @@ impl Module {
     pub fn strip_debug(&mut self) {
         self.values.clear_names();
         self.types.clear_names();
-        self.functions.values_mut().for_each(|function| function.name = Symbol::NONE);
-        self.sources
-            .values_mut()
-            .filter(|source| matches!(source, Source::Line { .. }))
-            .for_each(|line| *line = Source::Unknown);
-        self.notes.clear();
+        for function in self.functions.values_mut() {
+            function.name = Symbol::NONE;
+        }
+        for line in self.sources.values_mut().filter(|source| matches!(source, Source::Line { .. })) {
+            *line = Source::Unknown;
+        }
+        self.notes.retain(|&note| self.values.op(note) == Op::SamplerImageAddressingModeNV);
     }
 
     /// Records a place in the source or in guest code.
@@ -276,8 +287,24 @@ impl Module {
 
     /// The storage class of a variable, typed or not.
     pub fn storage_class(&self, variable: Value) -> Option<StorageClass> {
-        let class = self.values.literals(variable).first().filter(|_| self.values.op(variable).is_variable())?;
-        StorageClass::from_u32(*class)
+        if !self.values.op(variable).is_variable() {
+            return None;
+        }
+        StorageClass::from_u32(*self.values.literals(variable).first()?)
+    }
+
+    /// The name of the set that an extended instruction comes from, unless it is GLSL.std.450 or no such instruction.
+    pub fn instruction_set(&self, inst: Value) -> Option<&str> {
+        if !matches!(self.values.op(inst), Op::ExtInst | Op::ExtInstWithForwardRefsKHR) {
+            return None;
+        }
+        let &index = self.values.literals(inst).first()?;
+        Some(&self.symbols[*self.instruction_sets.get(index as usize)?])
+    }
+
+    /// Whether an instruction may be removed without changing what the module means.
+    pub fn is_non_semantic(&self, inst: Value) -> bool {
+        self.instruction_set(inst).is_some_and(|name| name.starts_with("NonSemantic."))
     }
 
     /// The global variables, each with its storage class.
@@ -323,19 +350,28 @@ impl Module {
         self.float_controls = controls;
     }
 
-    /// The constants or specialization constants that give the workgroup size of an entry point, or else its literals.
-    /// A specialization constant counts with its default.
-    pub fn workgroup_size(&self, entry: &EntryPoint) -> Option<[u32; 3]> {
-        let is_size = |&&global: &&Value| self.built_in(global) == Some(spirv::BuiltIn::WorkgroupSize);
-        let built_in = self.globals.iter().find(is_size).filter(|&&size| !self.values.op(size).is_variable());
-        let ids = match (built_in, entry.mode(spirv::ExecutionMode::LocalSizeId)) {
+    /// The constants or specialization constants that give the workgroup size of an entry point, unless literals do.
+    pub fn workgroup_size_constants(&self, entry: &EntryPoint) -> [Option<Value>; 3] {
+        let is_size = |&&global: &&Value| {
+            self.built_in(global) == Some(spirv::BuiltIn::WorkgroupSize) && !self.values.op(global).is_variable()
+        };
+        let ids = match (self.globals.iter().find(is_size), entry.mode(spirv::ExecutionMode::LocalSizeId)) {
             (Some(&size), _) => self.values.ids(size),
             (None, Some(mode)) => &mode.ids,
-            (None, None) => return entry.mode(spirv::ExecutionMode::LocalSize)?.literals.as_slice().try_into().ok(),
+            (None, None) => &[][..],
         };
-        let default = |&id: &Value| {
-            matches!(self.values.op(id), Op::Constant | Op::SpecConstant).then(|| self.values.literal_bits(id) as u32)
+        [0, 1, 2].map(|axis| ids.get(axis).copied())
+    }
+
+    /// The workgroup size of an entry point. A specialization constant counts with its default.
+    pub fn workgroup_size(&self, entry: &EntryPoint) -> Option<[u32; 3]> {
+        let [Some(x), Some(y), Some(z)] = self.workgroup_size_constants(entry) else {
+            return entry.mode(spirv::ExecutionMode::LocalSize)?.literals.as_slice().try_into().ok();
         };
-        ids.iter().map(default).collect::<Option<Vec<_>>>()?.try_into().ok()
+        let default = |id: Value| match self.values.op(id) {
+            Op::Constant | Op::SpecConstant => Some(self.values.literal_bits(id) as u32),
+            _ => None,
+        };
+        Some([default(x)?, default(y)?, default(z)?])
     }
 }

@@ -148,7 +148,10 @@ impl Op {
     /// Whether the operation ends the invocation, as the instruction of a [`Terminator::Exit`](crate::Terminator).
     pub fn is_exit(self) -> bool {
         use Op::*;
-        matches!(self, Kill | TerminateInvocation | IgnoreIntersectionKHR | TerminateRayKHR | EmitMeshTasksEXT)
+        matches!(
+            self,
+            Kill | TerminateInvocation | IgnoreIntersectionKHR | TerminateRayKHR | EmitMeshTasksEXT | AbortKHR
+        )
     }
 
     /// Whether this stands for an operation that is [`private`](crate::private) to a front end.

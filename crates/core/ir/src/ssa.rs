@@ -11,6 +11,7 @@
 
 mod frontiers;
 mod resolver;
+mod spill;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
@@ -74,9 +75,14 @@ impl Variables {
 
     /// Declares a variable.
     pub fn declare(&mut self, ty: Type, initial: Initial) -> Variable {
-        let name = Symbol::NONE;
-        let flags = Flags::empty();
-        self.variables.push(VariableData { ty, initial, name, flags, events: None, has_placeholders: false })
+        self.variables.push(VariableData {
+            ty,
+            initial,
+            name: Symbol::NONE,
+            flags: Flags::empty(),
+            events: None,
+            has_placeholders: false,
+        })
     }
 
     /// Declares a variable whose parameters get the name, the precision and the `NonUniform` of `model`.
@@ -122,7 +128,10 @@ impl Variables {
         let index = self.events.len() as u32;
         self.events.push(event);
         match &mut self.variables[variable].events {
-            Some((_, last)) => self.events[std::mem::replace(last, index) as usize].next = Some(index),
+            Some((_, last)) => {
+                self.events[*last as usize].next = Some(index);
+                *last = index;
+            }
             none => *none = Some((index, index)),
         }
     }
@@ -139,13 +148,26 @@ impl Variables {
 
     /// The core of [`finish`](Self::finish), for a pass that has the analysis and resolves the aliases itself.
     pub fn place_parameters(&mut self, module: &mut Module, function: &mut Function, flow: &Flow) -> Result<()> {
+        self.place_parameters_within(module, function, flow, usize::MAX)
+    }
+
+    /// The same, with a budget of edge arguments. N variables that meet on N edges would need N² of them, so once the
+    /// budget is spent, a variable that needs many more than it has reads and writes goes to memory instead.
+    pub fn place_parameters_within(
+        &mut self,
+        module: &mut Module,
+        function: &mut Function,
+        flow: &Flow,
+        budget: usize,
+    ) -> Result<()> {
         let Self { variables, events, resolver } = self;
-        resolver.start(flow);
+        resolver.start(flow, budget);
         let outcome = variables.values().filter(|variable| variable.has_placeholders).try_for_each(|variable| {
             let first = variable.events.map(|(first, _)| events[first as usize]);
             let history = std::iter::successors(first, |event| Some(events[event.next? as usize]));
             resolver.resolve(module, function, flow, variable, history)
         });
+        resolver.finish(function);
         self.clear();
         outcome
     }

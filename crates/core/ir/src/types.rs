@@ -189,12 +189,13 @@ pub struct Types {
     members: Vec<Member>,
     interned: FxHashMap<(TypeKind, Attrs), Type>,
     pairs: FxHashMap<[Type; 2], Type>,
+    has_foreign: bool,
 }
 
 impl Types {
     pub(crate) fn new() -> Self {
         let (interned, pairs) = Default::default();
-        let mut types = Self { data: PrimaryMap::new(), members: Vec::new(), interned, pairs };
+        let mut types = Self { data: PrimaryMap::new(), members: Vec::new(), interned, pairs, has_foreign: false };
         types.clear();
         types
     }
@@ -204,6 +205,7 @@ impl Types {
         self.members.clear();
         self.interned.clear();
         self.pairs.clear();
+        self.has_foreign = false;
         for &kind in SCALAR_KINDS {
             self.add(kind, Attrs::NONE);
         }
@@ -232,6 +234,7 @@ impl Types {
             _ => holds_handle,
         };
         let shape = self.shape_of(kind);
+        self.has_foreign |= matches!(kind, TypeKind::Other(_));
         self.data.push(TypeData {
             kind,
             attrs,
@@ -267,7 +270,9 @@ impl Types {
             | TypeKind::Image(ImageType { component: part, .. })
             | TypeKind::SampledImage { image: part } => visit(part),
             TypeKind::Struct { first, count } => {
-                self.members[first as usize..][..count as usize].iter().for_each(|member| visit(member.ty));
+                for member in self.members[first as usize..][..count as usize].iter() {
+                    visit(member.ty);
+                }
             }
             _ => {}
         }
@@ -366,8 +371,12 @@ impl Types {
     }
 
     pub(crate) fn clear_names(&mut self) {
-        self.data.values_mut().for_each(|data| data.name = Symbol::NONE);
-        self.members.iter_mut().for_each(|member| member.name = Symbol::NONE);
+        for data in self.data.values_mut() {
+            data.name = Symbol::NONE;
+        }
+        for member in self.members.iter_mut() {
+            member.name = Symbol::NONE;
+        }
     }
 
     /// How deeply types nest in this one, not counting what lies behind a forward pointer.
@@ -403,6 +412,17 @@ impl Types {
             TypeKind::Vector { component, .. } => component,
             _ => ty,
         }
+    }
+
+    /// Whether the type is one that passes do not model, such as a cooperative matrix or a long vector, or a vector of such.
+    pub fn is_foreign(&self, ty: Type) -> bool {
+        matches!(self.kind(self.component(ty)), TypeKind::Other(_))
+    }
+
+    /// Whether any type is foreign.
+    #[inline]
+    pub fn has_foreign(&self) -> bool {
+        self.has_foreign
     }
 
     /// Whether the type is a vector.

@@ -73,7 +73,12 @@ impl Verifier {
         for value in (0..module.values.count()).map(Value::new).filter(|&value| module.values[value].is_global()) {
             check_global(module, value).map_err(|error| fault_in(module, value, error))?;
         }
-        module.defined_functions().try_for_each(|(id, function)| self.verify_function(module, id, function))?;
+        for &global in &module.globals {
+            check_listed_global(module, global).map_err(|error| fault_in(module, global, error))?;
+        }
+        for (id, function) in module.defined_functions() {
+            self.verify_function(module, id, function)?;
+        }
         check_entry_points(module).map_err(|error| Fault { subject: Subject::Module, error })
     }
 
@@ -86,7 +91,9 @@ impl Verifier {
         for index in 0..self.flow.dominators.preorder().len() {
             let block = self.flow.dominators.preorder()[index];
             let data = &function[block];
-            data.parameters.iter().for_each(|&parameter| self.homes[parameter] = Some((id, block)));
+            for &parameter in data.parameters.iter() {
+                self.homes[parameter] = Some((id, block));
+            }
             for &inst in &data.insts {
                 self.check_inst(module, (id, block), data, inst).map_err(|error| fault_in(module, inst, error))?;
             }
@@ -96,7 +103,7 @@ impl Verifier {
         }
         if function.form == Form::Structured {
             self.constructs.compute(function, &self.flow.cfg);
-            structure::check(function, &self.flow, &self.constructs)
+            structure::check(function, module.version, &self.flow, &self.constructs)
                 .map_err(|(block, error)| Fault { subject: Subject::Block(id, block), error })?;
         }
         Ok(())
@@ -107,7 +114,12 @@ impl Verifier {
         if op == Op::Alias {
             return Ok(());
         }
-        module.values.ids(inst).iter().try_for_each(|&id| self.check_use(module, home, id))?;
+        for &id in module.values.ids(inst) {
+            self.check_use(module, home, id)?;
+        }
+        if matches!(op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR) {
+            check_named_functions(module, inst)?;
+        }
         ensure(self.homes[inst].replace(home).is_none(), "it is defined twice")?;
         ensure(
             !module.values[inst].is_global() && !op.is_variable() && op != Op::Parameter,
@@ -142,6 +154,24 @@ fn check_global(module: &Module, value: Value) -> Check {
     typing::check(module, value)
 }
 
+/// The rules for a global that is written out whether or not it is used.
+fn check_listed_global(module: &Module, global: Value) -> Check {
+    check_named_functions(module, global)?;
+    let decorations = module.decorations(module.values[global].attrs);
+    let count_of = |kind| decorations.iter().filter(|decoration| decoration.kind == kind).count();
+    let is_placed_once = [spirv::Decoration::DescriptorSet, spirv::Decoration::Binding, spirv::Decoration::Location]
+        .into_iter()
+        .all(|kind| count_of(kind) <= 1);
+    ensure(is_placed_once, "it has two sets, bindings or locations")
+}
+
+fn check_named_functions(module: &Module, inst: Value) -> Check {
+    let operands = module.values.ids(inst).iter().map(|&id| module.values.resolve(id));
+    let references = operands.filter(|&id| module.values.op(id) == Op::FunctionRef);
+    let mut functions = references.filter_map(|id| module.functions.get(module.values.callee(id)?));
+    ensure(functions.all(Function::is_defined), "it names a function that was removed")
+}
+
 fn check_local(module: &Module, local: Value) -> Check {
     ensure(module.storage_class(local) == Some(spirv::StorageClass::Function), "it is not a variable of a function")?;
     ensure(has_global_operands(module, local), "its initializer is not a constant")?;
@@ -159,7 +189,8 @@ fn check_entry_points(module: &Module) -> Check {
         let mut operands = entry.modes.iter().flat_map(|mode| &mode.ids);
         ensure(operands.all(|&id| module.values[id].is_global()), "an execution mode takes what is no constant")?;
     }
-    CallGraph::from_roots(module, module.defined_functions().map(|(id, _)| id)).map(drop)
+    // This refuses recursion.
+    CallGraph::of(module).map(drop)
 }
 
 fn check_terminator(module: &Module, function: &Function, block: &BlockData) -> Check {

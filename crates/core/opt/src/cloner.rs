@@ -14,8 +14,12 @@ pub struct Cloner {
 impl Cloner {
     /// Forgets every copy.
     pub fn clear(&mut self) {
-        self.mapped_values.drain(..).for_each(|value| self.values[value] = None);
-        self.mapped_blocks.drain(..).for_each(|block| self.blocks[block] = None);
+        for value in self.mapped_values.drain(..) {
+            self.values[value] = None;
+        }
+        for block in self.mapped_blocks.drain(..) {
+            self.blocks[block] = None;
+        }
     }
 
     pub fn map_value(&mut self, original: Value, copy: Value) {
@@ -48,9 +52,13 @@ impl Cloner {
     pub fn copy_block(&mut self, values: &mut Values, original: &BlockData) -> BlockData {
         let mut copy = original.clone();
         copy.parameters.retain(|parameter| self.values[*parameter].is_none());
-        copy.parameters.iter_mut().chain(&mut copy.insts).for_each(|value| *value = self.copy_value(values, *value));
+        for value in copy.parameters.iter_mut().chain(&mut copy.insts) {
+            *value = self.copy_value(values, *value);
+        }
         copy.terminator.map_uses(|value| self.value(value));
-        copy.terminator.edges_mut().iter_mut().for_each(|edge| edge.target = self.block(edge.target));
+        for edge in copy.terminator.edges_mut().iter_mut() {
+            edge.target = self.block(edge.target);
+        }
         copy.merge.map_blocks(|block| self.block(block));
         copy
     }

@@ -63,11 +63,16 @@ impl Sweeper {
         self.parameters.clear();
         self.stores.clear();
         for (block, data) in function.blocks.iter() {
-            for (index, &parameter) in data.parameters.iter().enumerate().filter(|_| block != Block::ENTRY) {
-                self.parameters.push((block, index));
-                self.marks[parameter].link = self.parameters.len() as u32;
+            // The function's own parameters have no arguments to keep alive.
+            if block != Block::ENTRY {
+                for (index, &parameter) in data.parameters.iter().enumerate() {
+                    self.parameters.push((block, index));
+                    self.marks[parameter].link = self.parameters.len() as u32;
+                }
             }
-            data.terminator.operand().into_iter().for_each(|operand| self.mark(operand, ALL));
+            if let Some(operand) = data.terminator.operand() {
+                self.mark(operand, ALL);
+            }
             for &inst in data.insts.iter().filter(|&&inst| is_observable(module, volatility, inst)) {
                 match local_written_by(module, inst) {
                     Some(local) => {
@@ -87,10 +92,13 @@ impl Sweeper {
             _ if inst.is_global() => {}
             Op::Parameter if link != 0 => {
                 let (block, index) = self.parameters[link as usize - 1];
-                cfg.predecessors(block).iter().for_each(|edge| self.mark(edge.edge(function).arguments[index], lanes));
+                for edge in cfg.predecessors(block).iter() {
+                    self.mark(edge.edge(function).arguments[index], lanes);
+                }
             }
             Op::Variable => {
-                while let Some(&(store, earlier)) = self.stores.get((link as usize).wrapping_sub(1)) {
+                while link != 0 {
+                    let (store, earlier) = self.stores[link as usize - 1];
                     self.mark(store, ALL);
                     link = earlier;
                 }
@@ -110,7 +118,9 @@ impl Sweeper {
         let mut has_aliases = false;
         for block in function.blocks.values_mut() {
             block.insts.retain(|&inst| self.is_live(inst));
-            block.insts.iter().for_each(|&inst| has_aliases |= self.drop_dead_operands(module, inst));
+            for &inst in block.insts.iter() {
+                has_aliases |= self.drop_dead_operands(module, inst);
+            }
         }
         if has_aliases {
             function.resolve_aliases(&mut module.values);
@@ -127,7 +137,9 @@ impl Sweeper {
         let mut slot = 0;
         let mut unused = smallvec::SmallVec::<[usize; 4]>::new();
         for_each_demand(module, inst, lanes, |_, lanes| {
-            unused.extend((lanes == 0).then_some(slot));
+            if lanes == 0 {
+                unused.push(slot);
+            }
             slot += 1;
         });
         if op == Op::CompositeInsert && unused.contains(&0) {
@@ -154,10 +166,12 @@ fn is_observable(module: &Module, volatility: &Volatility, inst: Value) -> bool 
 /// The variable of the function that an instruction writes, if that is all it does.
 fn local_written_by(module: &Module, inst: Value) -> Option<Value> {
     let op = module.values.op(inst);
-    let only_writes = op.effects().writes == Access::Pointer && !op.has_result();
-    let root = module.root_of(*module.values.ids(inst).first().filter(|_| only_writes)?);
-    (module.values.op(root) == Op::Variable && module.storage_class(root) == Some(StorageClass::Function))
-        .then_some(root)
+    if op.effects().writes != Access::Pointer || op.has_result() {
+        return None;
+    }
+    let root = module.root_of(*module.values.ids(inst).first()?);
+    let is_local = module.values.op(root) == Op::Variable && module.storage_class(root) == Some(StorageClass::Function);
+    if is_local { Some(root) } else { None }
 }
 
 /// Calls `demand` for each operand in turn, with the components of it that these components of the result need.
@@ -169,7 +183,8 @@ fn for_each_demand(module: &Module, value: Value, lanes: Lanes, mut demand: impl
     let ids = values.ids(value);
     let width = |value: Value| types.shape(values.ty(value)).map_or(1, |shape| u32::from(shape.lanes));
     let all_if = |is_needed: bool| if is_needed { ALL } else { 0 };
-    let is_vector = width(value) > 1;
+    let has_shape = |&id: &Value| types.shape(values.ty(id)).is_some();
+    let is_vector = width(value) > 1 && (!types.has_foreign() || ids.iter().all(has_shape));
     match (inst.op, ids, values.literals(value)) {
         (Op::CompositeExtract, &[vector], &[lane]) if width(vector) > 1 => demand(vector, 1 << lane),
         (Op::CompositeInsert, &[part, vector], &[lane]) if is_vector => {
@@ -196,7 +211,9 @@ fn for_each_demand(module: &Module, value: Value, lanes: Lanes, mut demand: impl
                 && op.effects().speculatable
                 && (op.signature().is_some() || matches!(op, Op::Select | Op::VectorTimesScalar)) =>
         {
-            ids.iter().for_each(|&id| demand(id, if width(id) > 1 { lanes } else { ALL }));
+            for &id in ids.iter() {
+                demand(id, if width(id) > 1 { lanes } else { ALL });
+            }
         }
         _ => ids.iter().for_each(|&id| demand(id, ALL)),
     }

@@ -40,11 +40,13 @@ struct Graph<'a> {
     constructs: &'a Constructs,
     nodes: &'a mut Table<Block, Node>,
     has_aliases: bool,
+    /// Whether the module promises maximal reconvergence: lanes then stay apart exactly as its constructs say.
+    is_maximal: bool,
 }
 
 impl Reshaper {
     /// Tells whether a branch went away, which may leave values to simplify or remove.
-    pub fn run(&mut self, module: &mut Module, function: &mut Function, cfg: &mut Cfg) -> bool {
+    pub fn run(&mut self, module: &mut Module, function: &mut Function, cfg: &mut Cfg, is_maximal: bool) -> bool {
         if function[Block::ENTRY].terminator.edges().is_empty() {
             return false;
         }
@@ -68,11 +70,24 @@ impl Reshaper {
                 heir: None,
             };
         }
-        let mut graph =
-            Graph { module, function, cfg, constructs: &self.constructs, nodes: &mut self.nodes, has_aliases: false };
-        cfg.order().iter().rev().for_each(|&block| changed |= graph.flatten(block));
-        cfg.order().iter().for_each(|&block| changed |= graph.skip_empty_blocks(block));
-        cfg.order().iter().for_each(|&block| graph.append_successors(block));
+        let mut graph = Graph {
+            module,
+            function,
+            cfg,
+            constructs: &self.constructs,
+            nodes: &mut self.nodes,
+            has_aliases: false,
+            is_maximal,
+        };
+        for &block in cfg.order().iter().rev() {
+            changed |= graph.flatten(block);
+        }
+        for &block in cfg.order().iter() {
+            changed |= graph.skip_empty_blocks(block);
+        }
+        for &block in cfg.order().iter() {
+            graph.append_successors(block);
+        }
         if graph.has_aliases {
             function.resolve_aliases(&mut module.values);
         }

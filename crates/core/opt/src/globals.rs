@@ -20,7 +20,9 @@ pub fn localize(module: &mut Module) -> Result<bool> {
     })?;
     let stays = |variable: &Value| !is_movable[*variable];
     module.globals.retain(stays);
-    module.entry_points.iter_mut().for_each(|entry| entry.interface.retain(stays));
+    for entry in module.entry_points.iter_mut() {
+        entry.interface.retain(stays);
+    }
     Ok(true)
 }
 
@@ -31,11 +33,17 @@ fn find_movable(module: &Module) -> Result<Table<Value, bool>> {
     for (variable, class) in module.global_variables() {
         is_movable[variable] = class == StorageClass::Private && module.types.pointee(values.ty(variable)).is_some();
     }
-    module.globals.iter().flat_map(|&global| values.ids(global)).for_each(|&named| is_movable[named] = false);
+    for &named in module.globals.iter().flat_map(|&global| values.ids(global)) {
+        is_movable[named] = false;
+    }
     let graph = CallGraph::of(module)?;
     let mut runs_once = Table::filled(module.functions.len(), false);
-    module.entry_points.iter().for_each(|entry| runs_once[entry.function] = true);
-    graph.bottom_up().iter().flat_map(|&id| graph.callees(id)).for_each(|&callee| runs_once[callee] = false);
+    for entry in module.entry_points.iter() {
+        runs_once[entry.function] = true;
+    }
+    for &callee in graph.bottom_up().iter().flat_map(|&id| graph.callees(id)) {
+        runs_once[callee] = false;
+    }
     for (id, function) in module.defined_functions() {
         let mut pin = |pointer| is_movable[module.root_of(pointer)] = false;
         function.blocks.values().flat_map(|block| block.terminator.uses()).for_each(&mut pin);
@@ -63,19 +71,25 @@ fn localize_in(module: &mut Module, function: &mut Function, is_movable: &Table<
     for inst in function.blocks.values().flat_map(|block| &block.insts).copied() {
         for slot in 0..module.values.ids(inst).len().min(2) {
             let global = module.values.ids(inst)[slot];
-            if let Some((_, pointee)) = module.types.pointee(module.values.ty(global)).filter(|_| is_moved(global)) {
-                module.values.ids_mut(inst)[slot] = *locals.entry(global).or_insert_with(|| {
-                    let local = module.new_variable(
-                        StorageClass::Function,
-                        pointee,
-                        module.values.ids(global).first().copied(),
-                    );
-                    module.values.inherit_name(local, global);
-                    module.values[local].flags = module.values[global].flags - relume_ir::Flags::GLOBAL;
-                    function.locals.push(local);
-                    local
-                });
+            if !is_moved(global) {
+                continue;
             }
+            let local = *locals.entry(global).or_insert_with(|| {
+                let local = local_twin(module, global);
+                function.locals.push(local);
+                local
+            });
+            module.values.ids_mut(inst)[slot] = local;
         }
     }
+}
+
+/// A variable of a function with the type, the initializer, the name and the precision of a private one.
+fn local_twin(module: &mut Module, global: Value) -> Value {
+    let (_, pointee) = module.types.pointee(module.values.ty(global)).expect("only typed variables are moved");
+    let initializer = module.values.ids(global).first().copied();
+    let local = module.new_variable(StorageClass::Function, pointee, initializer);
+    module.values.inherit_name(local, global);
+    module.values[local].flags = module.values[global].flags - relume_ir::Flags::GLOBAL;
+    local
 }

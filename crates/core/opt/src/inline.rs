@@ -47,11 +47,7 @@ pub fn run(module: &mut Module, is_forced: bool, flow: &mut Flow, repairer: &mut
             module.edit(id, |module, function| expander.expand(module, function, &mut flow.cfg))?;
         }
     }
-    module
-        .functions
-        .iter_mut()
-        .filter(|&(id, _)| !is_kept[id])
-        .for_each(|(_, function)| *function = Function::default());
+    crate::strip::functions(module, &is_kept);
     Ok(())
 }
 
@@ -90,7 +86,8 @@ impl Expander {
             let continue_target = if continue_target == block { body } else { continue_target };
             builder.function[block].merge = Merge::Loop { merge, continue_target, control };
             builder.jump(body);
-            (builder.block, old.merge) = (body, Merge::None);
+            builder.block = body;
+            old.merge = Merge::None;
         }
         for inst in old.insts {
             match self.template_for(builder.module, inst) {
@@ -100,15 +97,16 @@ impl Expander {
             builder.check_size()?;
         }
         let last = &mut builder.function[builder.block];
-        (last.terminator, last.merge, last.location) = (old.terminator, old.merge, old.location);
+        last.terminator = old.terminator;
+        last.merge = old.merge;
+        last.location = old.location;
         Ok(())
     }
 
     /// Copies the callee behind the builder's block, and moves the builder behind the copy.
     fn expand_call(&mut self, builder: &mut Builder, call: Value, callee: FunctionId) {
-        let (Some(Template { function: callee, layout }), cloner) = (&self.templates[callee], &mut self.cloner) else {
-            return;
-        };
+        let Some(Template { function: callee, layout }) = &self.templates[callee] else { return };
+        let cloner = &mut self.cloner;
         cloner.clear();
         for (&parameter, &argument) in callee.parameters().iter().zip(builder.values.ids(call)) {
             cloner.map_value(parameter, argument);
@@ -122,13 +120,17 @@ impl Expander {
                 builder.store(copy, initializer);
             }
         }
-        layout.iter().for_each(|&block| cloner.map_block(block, builder.add_block()));
+        for &block in layout.iter() {
+            cloner.map_block(block, builder.add_block());
+        }
         builder.jump(cloner.block(Block::ENTRY));
         builder.block = builder.add_block();
         for &block in layout {
             let mut copy = cloner.copy_block(&mut builder.values, &callee[block]);
             if let Terminator::Return(result) = copy.terminator {
-                result.iter().for_each(|&result| builder.values.replace(call, result));
+                if let Some(result) = result {
+                    builder.values.replace(call, result);
+                }
                 copy.terminator = Terminator::Jump(builder.block.into());
             }
             builder.function[cloner.block(block)] = copy;

@@ -25,3 +25,6 @@ mod widen;
 pub use entry_points::keep_entry_point;
 pub use pipeline::{Level, Observer, Optimizer, Pass, Settings};
 pub use specialize::{SpecValue, Specialization};
+
+/// A digest of this crate's source, for cache keys.
+pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");

@@ -30,7 +30,8 @@ pub fn run(module: &mut Module, function: &mut Function) -> Result<bool> {
 fn lower(builder: &mut Builder, value: Value) -> Result<Value> {
     builder.values.resolve_ids(value);
     let inst = builder.values[value];
-    (builder.location, builder.float_flags) = (inst.location, inst.flags - relume_ir::Flags::NON_UNIFORM);
+    builder.location = inst.location;
+    builder.float_flags = inst.flags - relume_ir::Flags::NON_UNIFORM;
     Ok(match (inst.op, builder.values.copy_ids(value).as_slice()) {
         (Op::FMulLegacy, &[a, b]) => legacy_multiply(builder, a, b),
         (Op::Saturate, &[a]) => {

@@ -2,6 +2,7 @@
 
 use relume_ir::analysis::Flow;
 use relume_ir::fold::FloatRules;
+use relume_ir::spirv::ExecutionMode;
 use relume_ir::{Error, Form, Function, Module, Result, verify};
 
 use crate::repair::Repairer;
@@ -79,7 +80,8 @@ impl Optimizer {
     pub fn prepare(&mut self, module: &mut Module, observe: Observer) -> Result<()> {
         let mut run = |pass| self.run(pass, module).inspect(|_| observe(pass, module));
         run(Pass::Simplify)?;
-        if run(Pass::Flow)? {
+        let has_lost_branches = run(Pass::Flow)?;
+        if has_lost_branches {
             run(Pass::Simplify)?;
         }
         run(Pass::Dce).map(drop)
@@ -100,12 +102,14 @@ impl Optimizer {
                 run(Pass::Simplify)?;
                 run(Pass::Dce)?;
                 // Each of these may expose more to the two above.
-                if !(run(Pass::Flow)?
-                    | run(Pass::Unroll)?
-                    | run(Pass::Retype)?
-                    | (widens && run(Pass::Widen)?)
-                    | run(Pass::Promote)?)
-                {
+                let mut changed = run(Pass::Flow)?;
+                changed |= run(Pass::Unroll)?;
+                changed |= run(Pass::Retype)?;
+                if widens {
+                    changed |= run(Pass::Widen)?;
+                }
+                changed |= run(Pass::Promote)?;
+                if !changed {
                     return Self::finish(run, false, level);
                 }
             }
@@ -115,7 +119,8 @@ impl Optimizer {
 
     /// Lowers the exact operations, last, so that known operands make them cheap.
     fn finish(mut run: impl FnMut(Pass) -> Result<bool>, is_untidy: bool, level: Level) -> Result<()> {
-        if (run(Pass::Lower)? || is_untidy) && level != Level::None {
+        let has_lowered = run(Pass::Lower)?;
+        if (has_lowered || is_untidy) && level != Level::None {
             run(Pass::Simplify)?;
             run(Pass::Dce)?;
         }
@@ -134,16 +139,30 @@ impl Optimizer {
                 Ok(is_free)
             })?,
             Pass::Inline => {
-                inline::run(module, settings.legalize, flow, repairer).and_then(|()| globals::localize(module))?
+                inline::run(module, settings.legalize, flow, repairer)?;
+                globals::localize(module)?
             }
             Pass::Promote => each_function(module, |module, function| promoter.run(module, function, flow))?,
-            Pass::Simplify => simplifier.run(module, settings.floats, flow).map(|()| true)?,
+            Pass::Simplify => {
+                simplifier.run(module, settings.floats, flow)?;
+                true
+            }
             Pass::Retype => each_function(module, |module, function| Ok(retype::run(module, function)))?,
             Pass::Widen => each_function(module, |module, function| Ok(widen::run(module, function)))?,
-            Pass::Dce => sweeper.run(module, &mut flow.cfg).map(|()| false)?,
-            Pass::Flow => each_function(module, |module, function| Ok(reshaper.run(module, function, &mut flow.cfg)))?,
+            Pass::Dce => {
+                sweeper.run(module, &mut flow.cfg)?;
+                false
+            }
+            Pass::Flow => {
+                let maximal = ExecutionMode::MaximallyReconvergesKHR;
+                let is_maximal = module.entry_points.iter().any(|entry| entry.mode(maximal).is_some());
+                each_function(module, |module, function| Ok(reshaper.run(module, function, &mut flow.cfg, is_maximal)))?
+            }
             Pass::Unroll => unroll::run(module, settings.is_specialized, &mut flow.cfg)?,
-            Pass::Lower => inline::classes::check_calls(module).and_then(|()| each_function(module, lower::run))?,
+            Pass::Lower => {
+                inline::classes::check_calls(module)?;
+                each_function(module, lower::run)?
+            }
         };
         module.check_size()?;
         if cfg!(debug_assertions) {
@@ -159,6 +178,9 @@ fn each_function(
     mut pass: impl FnMut(&mut Module, &mut Function) -> Result<bool>,
 ) -> Result<bool> {
     let mut changed = false;
-    module.edit_each(|module, function| pass(module, function).map(|did| changed |= did))?;
+    module.edit_each(|module, function| {
+        changed |= pass(module, function)?;
+        Ok(())
+    })?;
     Ok(changed)
 }

@@ -8,9 +8,16 @@ mod parts;
 
 use relume_ir::analysis::Flow;
 use relume_ir::spirv::StorageClass;
-use relume_ir::{Builder, Flags, Function, Initial, Inst, Module, Op, Result, Symbol, Value, ValueList, Variables};
+use relume_ir::{
+    Builder, Flags, Function, Initial, Inst, Module, Op, Result, Symbol, Type, Value, ValueList, Variables,
+};
 
 use parts::{Home, PartId, Parts, Place};
+
+/// The edges of a function may carry this many arguments, plus a multiple of its instructions. Beyond that, variables
+/// that meet on many edges stay in memory.
+const FREE_ARGUMENTS: usize = 16 << 10;
+const ARGUMENTS_PER_INST: usize = 4;
 
 #[derive(Debug, Default)]
 pub struct Promoter {
@@ -27,9 +34,11 @@ impl Promoter {
         }
         split_copies(module, function);
         flow.compute(function);
-        if !self.parts.analyse(module, function, &flow.cfg) {
+        let has_work = self.parts.analyse(module, function, &flow.cfg);
+        if !has_work {
             return Ok(false);
         }
+        let budget = spare_arguments(function);
         self.variables.clear();
         for (root, local) in std::mem::take(&mut function.locals).into_iter().enumerate() {
             self.settle(module, function, local, root as PartId, module.values.ids(local).first().copied());
@@ -39,10 +48,13 @@ impl Promoter {
             builder.block = block;
             let insts = std::mem::take(&mut builder.function[block].insts);
             builder.function[block].insts.reserve(insts.len());
-            insts.into_iter().for_each(|inst| self.rewrite(&mut builder, inst));
+            for inst in insts {
+                self.rewrite(&mut builder, inst);
+            }
             builder.check_size()?;
         }
-        self.variables.place_parameters(module, function, flow).map(|()| true)
+        self.variables.place_parameters_within(module, function, flow, budget)?;
+        Ok(true)
     }
 
     /// Gives a part and everything in it a home.
@@ -189,6 +201,16 @@ impl Promoter {
     }
 }
 
+fn spare_arguments(function: &Function) -> usize {
+    let mut allowed = FREE_ARGUMENTS;
+    let mut present = 0;
+    for block in function.blocks.values() {
+        allowed += ARGUMENTS_PER_INST * block.insts.len();
+        present += block.terminator.edges().iter().map(|edge| edge.arguments.len()).sum::<usize>();
+    }
+    allowed.saturating_sub(present)
+}
+
 /// glslang copies every argument through a variable called `param`.
 fn is_meaningful(module: &Module, name: Symbol) -> bool {
     name != Symbol::NONE && &module.symbols[name] != "param"
@@ -196,20 +218,12 @@ fn is_meaningful(module: &Module, name: Symbol) -> bool {
 
 /// Makes a load and a store of each plain copy to or from a variable of the function.
 fn split_copies(module: &mut Module, function: &mut Function) {
-    let copied_type = |module: &Module, inst: Value| {
-        let pointers =
-            module.values.operands_of::<2>(inst, Op::CopyMemory).filter(|_| module.values.literals(inst).is_empty())?;
-        let [target, source] = pointers.map(|pointer| module.types.pointee(module.values.ty(pointer)));
-        let (to, ty) = target?;
-        let (from, source_ty) = source?;
-        ([to, from].contains(&StorageClass::Function) && ty == source_ty).then_some((ty, pointers))
-    };
     for block in function.blocks.values_mut() {
         if !block.insts.iter().any(|&inst| module.values.op(inst) == Op::CopyMemory) {
             continue;
         }
         for inst in std::mem::take(&mut block.insts) {
-            if let Some((ty, [target, source])) = copied_type(module, inst) {
+            if let Some((ty, [target, source])) = local_copy(module, inst) {
                 let load = Inst { flags: Flags::empty(), ..module.values[inst].derive(Op::Load, ty) };
                 let loaded = module.values.add(load, &[source], &[]);
                 module.values.rewrite(inst, Op::Store, &[target, loaded], &[]);
@@ -218,4 +232,14 @@ fn split_copies(module: &mut Module, function: &mut Function) {
             block.insts.push(inst);
         }
     }
+}
+
+/// The type and the two pointers of a plain copy to or from a variable of the function.
+fn local_copy(module: &Module, inst: Value) -> Option<(Type, [Value; 2])> {
+    let [target, source] = module.values.operands_of(inst, Op::CopyMemory)?;
+    let (target_class, ty) = module.types.pointee(module.values.ty(target))?;
+    let (source_class, source_ty) = module.types.pointee(module.values.ty(source))?;
+    let is_plain = module.values.literals(inst).is_empty() && ty == source_ty;
+    let is_local = [target_class, source_class].contains(&StorageClass::Function);
+    if is_plain && is_local { Some((ty, [target, source])) } else { None }
 }

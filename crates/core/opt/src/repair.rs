@@ -26,9 +26,13 @@ impl Repairer {
 
         self.carriers.clear();
         self.homes.grow(module.values.count(), Block::ENTRY);
-        function.locals.iter().for_each(|&local| self.homes[local] = Block::ENTRY);
+        for &local in function.locals.iter() {
+            self.homes[local] = Block::ENTRY;
+        }
         for &block in flow.cfg.order() {
-            function[block].definitions().for_each(|value| self.homes[value] = block);
+            for value in function[block].definitions() {
+                self.homes[value] = block;
+            }
         }
         for &block in flow.cfg.order() {
             self.repair_block(module, function, flow, block)?;
@@ -70,9 +74,8 @@ impl Repairer {
             module.values.ids_mut(inst)[slot] = stand_in;
             module.check_size()?;
         }
-        data.terminator.map_uses(|value| match self.is_out_of_reach(module, flow, block, value) {
-            true => self.carry(module, block, value),
-            false => value,
+        data.terminator.map_uses(|value| {
+            if self.is_out_of_reach(module, flow, block, value) { self.carry(module, block, value) } else { value }
         });
         Ok(())
     }

@@ -75,7 +75,9 @@ fn flows(module: &Module, function: &Function) -> Vec<(Value, Value)> {
 
 fn find_webs(module: &Module, flows: &[(Value, Value)]) -> Webs {
     let mut numbers = Table::filled(module.values.count(), None);
-    (1..).zip(flows).for_each(|(number, &(member, _))| numbers[member] = NonZeroU32::new(number));
+    for (number, &(member, _)) in (1..).zip(flows) {
+        numbers[member] = NonZeroU32::new(number);
+    }
     let mut webs = Webs { numbers, parents: (0..=flows.len()).collect(), savings: vec![0; flows.len() + 1] };
     for &(member, input) in flows {
         if let (Some(one), Some(other)) = (webs.root(member), webs.root(input)) {
@@ -90,8 +92,12 @@ fn weigh(module: &Module, function: &Function, flows: &[(Value, Value)], webs: &
     let values = &module.values;
     let mut is_counted = Table::filled(values.count(), [false; 2]);
     let mut saving = |value: Value, is_float: bool| {
-        let is_new = !std::mem::replace(&mut is_counted[value][usize::from(is_float)], true);
-        i64::from(is_new) * if is_float { 1 } else { -1 }
+        let was_counted = std::mem::replace(&mut is_counted[value][usize::from(is_float)], true);
+        match (was_counted, is_float) {
+            (true, _) => 0,
+            (false, true) => 1,
+            (false, false) => -1,
+        }
     };
     for &(member, input) in flows.iter().filter(|&&(_, input)| !values[input].is_global()) {
         if let (Some(root), None) = (webs.root(member), webs.root(input)) {
@@ -107,9 +113,13 @@ fn weigh(module: &Module, function: &Function, flows: &[(Value, Value)], webs: &
     for block in function.blocks.values() {
         for &inst in block.insts.iter().filter(|&&inst| values.op(inst) != Op::Select) {
             let is_float = values.op(inst) == Op::Bitcast && values.ty(inst) == Type::F32;
-            values.ids(inst).iter().for_each(|&used| note_use(used, is_float));
+            for &used in values.ids(inst).iter() {
+                note_use(used, is_float);
+            }
         }
-        block.terminator.operand().into_iter().for_each(|used| note_use(used, false));
+        if let Some(used) = block.terminator.operand() {
+            note_use(used, false);
+        }
     }
 }
 
@@ -129,17 +139,19 @@ fn rewrite(module: &mut Module, function: &mut Function, webs: &mut Webs) {
             }
         }
         for inst in insts {
-            match builder.values.operands_of(inst, Op::Select).filter(|_| webs.is_retyped(inst)) {
-                Some([condition, if_true, if_false]) => {
+            match builder.values.operands_of(inst, Op::Select) {
+                Some([condition, if_true, if_false]) if webs.is_retyped(inst) => {
                     let [if_true, if_false] = [if_true, if_false].map(|arm| builder.bitcast(Type::F32, arm));
                     let twin = builder.select(condition, if_true, if_false);
                     become_cast(&mut builder, inst, twin);
                 }
-                None => builder.function[block].insts.push(inst),
+                _ => builder.function[block].insts.push(inst),
             }
         }
     }
-    builder.function.blocks.keys().for_each(|block| cast_arguments(&mut builder, block));
+    for block in builder.function.blocks.keys() {
+        cast_arguments(&mut builder, block);
+    }
 }
 
 fn become_cast(builder: &mut relume_ir::Builder, member: Value, twin: Value) {

@@ -64,7 +64,9 @@ impl Simplifier {
         module.edit_each(|module, function| {
             flow.compute(function);
             self.numbers.clear();
-            self.tested_globals.drain(..).for_each(|global| self.facts[global].known = None);
+            for global in self.tested_globals.drain(..) {
+                self.facts[global].known = None;
+            }
             self.is_executed.reset(function.blocks.len(), true);
             self.memory.start_function(module, function, flow);
             let current = Inst::new(Op::Nop, Type::VOID);
@@ -132,7 +134,8 @@ impl Sweep<'_> {
         let inst = &self.module.values[operand];
         if inst.ty == Type::BOOL {
             let (block, truth) = self.state.facts.get(operand)?.known?;
-            return self.flow.dominators.dominates(block, self.block).then(|| self.module.bool(truth));
+            let is_known_here = self.flow.dominators.dominates(block, self.block);
+            return if is_known_here { Some(self.module.bool(truth)) } else { None };
         }
         // SPIR-V wants a sampled image in the block that uses it.
         if inst.op == Op::SampledImage && self.state.facts[operand].home != self.block {
@@ -148,7 +151,7 @@ impl Sweep<'_> {
         if let Some(known) = fold(self.module, inst, ids, literals, self.rules) {
             return known;
         }
-        if inst.attrs == Attrs::NONE && self.depth < MAX_RULE_DEPTH {
+        if inst.attrs == Attrs::NONE && self.depth < MAX_RULE_DEPTH && !self.mixes_foreign(inst, ids) {
             if ids.len() == 2 && self.module.values.is_constant(ids[0]) && inst.op.is_commutative() {
                 ids.swap(0, 1);
                 self.module.values.ids_mut(value).swap(0, 1);
@@ -174,7 +177,9 @@ impl Sweep<'_> {
             };
         };
         // The rules know scalars and vectors, but not cooperative matrices.
-        self.module.types.shape(inst.ty).and(self.module.types.shape(self.ty(ids[0])))?;
+        if !self.has_shape(inst.ty) || !self.has_shape(self.ty(ids[0])) {
+            return None;
+        }
         let (Signature::Uniform(kind)
         | Signature::Test(kind)
         | Signature::Conversion(kind, _)
@@ -220,6 +225,18 @@ impl Sweep<'_> {
         self.module.values.ty(value)
     }
 
+    /// Whether an instruction makes a plain scalar or vector of a long vector or the like, whose lanes the rules miscount.
+    #[inline]
+    fn mixes_foreign(&self, inst: Inst, ids: &[Value]) -> bool {
+        let types = &self.module.types;
+        types.has_foreign() && self.has_shape(inst.ty) && ids.iter().any(|&id| types.is_foreign(self.ty(id)))
+    }
+
+    /// Whether a type is a scalar or a vector.
+    fn has_shape(&self, ty: Type) -> bool {
+        self.module.types.shape(ty).is_some()
+    }
+
     /// The bits of a constant scalar, or of a constant vector with equal components.
     fn bits(&self, value: Value) -> Option<u64> {
         self.module.values.splat_bits(value)
@@ -227,7 +244,9 @@ impl Sweep<'_> {
 
     /// The operands of `value`, if it is an undecorated `op`.
     fn operands<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
-        self.module.values.operands_of(value, op).filter(|_| self.module.values[value].attrs == Attrs::NONE)
+        let operands = self.module.values.operands_of(value, op)?;
+        let inst = self.module.values[value];
+        if inst.attrs != Attrs::NONE || self.mixes_foreign(inst, &operands) { None } else { Some(operands) }
     }
 
     /// The first operand of `value` and the bits of the second, if it is `op` with a constant.

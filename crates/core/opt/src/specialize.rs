@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use relume_ir::eval::float_to_bits;
+use relume_ir::eval::{float_from_bits, float_to_bits};
 use relume_ir::fold::{FloatRules, fold};
 use relume_ir::spirv::Decoration;
 use relume_ir::{
@@ -35,23 +35,34 @@ impl SpecValue {
         }
     }
 
+    /// The bits that the value has as a constant of this type, unless it does not fit.
     fn bits_for(self, module: &Module, constant: Value) -> Option<u64> {
         let ty = module.values.ty(constant);
         let scalar = module.types.shape(ty)?.scalar;
-        let range = match module.types.is_signed(ty) {
-            true => -i128::from(scalar.sign_bit())..=i128::from(scalar.sign_bit() - 1),
-            false => 0..=i128::from(scalar.mask()),
+        let range = if module.types.is_signed(ty) {
+            -i128::from(scalar.sign_bit())..=i128::from(scalar.sign_bit() - 1)
+        } else {
+            0..=i128::from(scalar.mask())
         };
         match (self, scalar.kind) {
             (SpecValue::Bool(truth), ScalarKind::Bool) => Some(truth.into()),
             (SpecValue::Bits(bits), ScalarKind::Bool) => Some((bits != 0).into()),
-            (SpecValue::Bits(bits), _) => (bits <= scalar.mask()).then_some(bits),
-            (SpecValue::Int(number), ScalarKind::Float) => Some(float_to_bits(number as f64, scalar.bits)),
-            (SpecValue::Int(number), _) => range.contains(&number).then_some(number as u64 & scalar.mask()),
-            (SpecValue::Float(number), ScalarKind::Float) => Some(float_to_bits(number, scalar.bits)),
+            (SpecValue::Bits(bits), _) if bits <= scalar.mask() => Some(bits),
+            (SpecValue::Int(number), ScalarKind::Float) => nearest_float(number as f64, scalar.bits),
+            (SpecValue::Int(number), _) if range.contains(&number) => Some(number as u64 & scalar.mask()),
+            (SpecValue::Float(number), ScalarKind::Float) => nearest_float(number, scalar.bits),
             _ => None,
         }
     }
+}
+
+/// The bits of the nearest float, unless the number is so large or small that it would become infinity or zero.
+fn nearest_float(number: f64, width: u8) -> Option<u64> {
+    let bits = float_to_bits(number, width);
+    let rounded = float_from_bits(bits, width);
+    let overflows = rounded.is_infinite() && number.is_finite();
+    let underflows = rounded == 0.0 && number != 0.0;
+    if overflows || underflows { None } else { Some(bits) }
 }
 
 /// Floats compare by their bits.
@@ -92,7 +103,14 @@ impl FromStr for SpecValue {
                 .or(text.parse().map(SpecValue::Int).ok())
                 .or(text.parse().map(SpecValue::Float).ok()),
         };
-        parsed.ok_or_else(|| Error::new(ErrorKind::Options, format!("{text:?} is neither a boolean nor a number")))
+        match parsed {
+            // Rust reads digits that overflow as infinity.
+            Some(SpecValue::Float(number)) if number.is_infinite() && text.contains(|c: char| c.is_ascii_digit()) => {
+                Err(Error::new(ErrorKind::Options, format!("{text} is too large for any float")))
+            }
+            Some(value) => Ok(value),
+            None => Err(Error::new(ErrorKind::Options, format!("{text:?} is neither a boolean nor a number"))),
+        }
     }
 }
 
@@ -137,21 +155,30 @@ impl Specialization {
             module.values.resolve_ids(value);
             let constant = match module.values.op(value) {
                 Op::SpecConstant => {
-                    let id = module.decoration(value, Decoration::SpecId).inspect(|id| _ = unknown.remove(id));
+                    let id = module.decoration(value, Decoration::SpecId);
+                    if let Some(id) = id {
+                        unknown.remove(&id);
+                    }
                     self.number(module, value, id)?
                 }
                 Op::SpecConstantComposite => composite(module, value),
                 Op::SpecConstantOp => operation(module, value),
                 _ => None,
             };
-            constant.into_iter().for_each(|constant| module.values.replace(value, constant));
+            if let Some(constant) = constant {
+                module.values.replace(value, constant);
+            }
         }
         module.globals.retain(|&global| module.values.op(global) != Op::Alias);
         let values = &mut module.values;
-        module.functions.values_mut().for_each(|function| function.resolve_aliases(values));
+        for function in module.functions.values_mut() {
+            function.resolve_aliases(values);
+        }
         let mode_operands =
             module.entry_points.iter_mut().flat_map(|entry| &mut entry.modes).flat_map(|mode| &mut mode.ids);
-        mode_operands.for_each(|id| *id = values.resolve(*id));
+        for id in mode_operands {
+            *id = values.resolve(*id);
+        }
         check_lengths(module).map(|()| unknown.into_iter().collect())
     }
 
@@ -167,7 +194,10 @@ impl Specialization {
         }
         let ty = module.values.ty(constant);
         let literals = module.values.literals(constant).to_vec();
-        Ok((self.freezes_all || fixed.is_some()).then(|| module.values.intern(Op::Constant, ty, &[], &literals)))
+        if !self.freezes_all && fixed.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(module.values.intern(Op::Constant, ty, &[], &literals)))
     }
 }
 
@@ -179,14 +209,17 @@ fn composite(module: &mut Module, value: Value) -> Option<Value> {
     }
     // The workgroup size is a decorated composite, which has to stay.
     module.values.rewrite(value, Op::ConstantComposite, &parts, &[]);
-    (inst.attrs == Attrs::NONE).then(|| module.composite(inst.ty, &parts))
+    if inst.attrs == Attrs::NONE { Some(module.composite(inst.ty, &parts)) } else { None }
 }
 
 fn operation(module: &mut Module, value: Value) -> Option<Value> {
     let ty = module.values.ty(value);
     let ids = module.values.copy_ids(value);
     let literals = module.values.literals(value).to_vec();
-    let (&opcode, literals) = literals.split_first().filter(|_| ids.iter().all(|&id| module.values.is_constant(id)))?;
+    if !ids.iter().all(|&id| module.values.is_constant(id)) {
+        return None;
+    }
+    let (&opcode, literals) = literals.split_first()?;
     let op = *Op::ALL.iter().find(|op| matches!(op.origin(), Origin::Core(own) if u32::from(own) == opcode))?;
     // The verifier does not look into these, so it gets to see the operation itself.
     let plain = module.values.add(Inst::new(op, ty), &ids, literals);
@@ -208,13 +241,11 @@ fn operation(module: &mut Module, value: Value) -> Option<Value> {
 fn check_lengths(module: &Module) -> Result<()> {
     for ty in module.types.all() {
         let TypeKind::Array { length, .. } = module.types.kind(ty) else { continue };
-        let (length, length_type) = (module.values.resolve(length), module.values.ty(length));
-        let sign_bit = module
-            .types
-            .shape(length_type)
-            .filter(|_| module.types.is_signed(length_type))
-            .map_or(0, |shape| shape.scalar.sign_bit());
-        if module.values.bits(length).is_some_and(|length| length == 0 || length & sign_bit != 0) {
+        let length_type = module.values.ty(length);
+        let Some(bits) = module.values.bits(module.values.resolve(length)) else { continue };
+        let Some(shape) = module.types.shape(length_type) else { continue };
+        let is_negative = module.types.is_signed(length_type) && shape.scalar.signed(bits) < 0;
+        if bits == 0 || is_negative {
             return Err(Error::new(ErrorKind::Options, "specialization gives an array a length below 1"));
         }
     }

@@ -88,7 +88,9 @@ fn demote_parameters(module: &mut Module, function: &mut Function, cfg: &Cfg, va
                 variables.write(predecessor.block, variable, predecessor.edge(function).arguments[index]);
             }
         }
-        cfg.predecessors(block).iter().for_each(|predecessor| predecessor.edge_mut(function).arguments.clear());
+        for predecessor in cfg.predecessors(block).iter() {
+            predecessor.edge_mut(function).arguments.clear();
+        }
     }
 }
 
@@ -106,7 +108,8 @@ fn normalize_loops(
         loops = Loops::of(flow);
     }
     check_depth(flow.cfg.order().iter().map(|&block| loops.depth(block)).max().unwrap_or(0))?;
-    if hints::apply(module, function, flow, &loops) {
+    let has_widened_loops = hints::apply(module, function, flow, &loops);
+    if has_widened_loops {
         flow.compute(function);
     }
     let cfg = &flow.cfg;
@@ -131,7 +134,9 @@ fn normalize_loops(
 fn unpin(module: &mut Module, function: &mut Function) {
     let pinned: Vec<_> = function.insts().filter(|&inst| module.values.op(inst) == Op::Pinned).collect();
     if !pinned.is_empty() {
-        pinned.into_iter().for_each(|inst| module.values.replace(inst, module.values.ids(inst)[0]));
+        for inst in pinned {
+            module.values.replace(inst, module.values.ids(inst)[0]);
+        }
         function.resolve_aliases(&mut module.values);
     }
 }

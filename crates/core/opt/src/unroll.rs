@@ -59,7 +59,8 @@ pub fn run(module: &mut Module, unroll_short: bool, cfg: &mut Cfg) -> Result<boo
             let fits = size <= budget && (limit == MAX_REQUESTED_TRIPS || size <= MAX_SHORT_SIZE);
             if fits && candidate.keeps_dominance(function, cfg, &last_uses) {
                 candidate.unroll(module, function, cfg, &mut cloner, trips);
-                (budget, done) = (budget - size, cfg.rank(header));
+                budget = budget - size;
+                done = cfg.rank(header);
             }
         }
         if function.blocks.len() > old_count {
@@ -75,10 +76,14 @@ pub fn run(module: &mut Module, unroll_short: bool, cfg: &mut Cfg) -> Result<boo
 fn max_trips(module: &Module, merge: Merge, unroll_short: bool) -> Option<usize> {
     let Merge::Loop { control, .. } = merge else { return None };
     let control = LoopControl::from_bits_retain(module.words(control).first().copied().unwrap_or(0));
-    match (control.contains(LoopControl::UNROLL), control.contains(LoopControl::DONT_UNROLL)) {
-        (_, true) => None,
-        (true, _) => Some(MAX_REQUESTED_TRIPS),
-        _ => unroll_short.then_some(MAX_SHORT_TRIPS),
+    if control.contains(LoopControl::DONT_UNROLL) {
+        None
+    } else if control.contains(LoopControl::UNROLL) {
+        Some(MAX_REQUESTED_TRIPS)
+    } else if unroll_short {
+        Some(MAX_SHORT_TRIPS)
+    } else {
+        None
     }
 }
 
@@ -103,7 +108,10 @@ impl<'a> Candidate<'a> {
             [only] => is_direct(only.block) && only_leads_to(only.block, continue_target),
             _ => continue_target == header,
         };
-        let latch = cfg.predecessors(header).last().filter(|_| has_no_continue && cfg.is_loop_header(header))?.block;
+        if !has_no_continue || !cfg.is_loop_header(header) {
+            return None;
+        }
+        let latch = cfg.predecessors(header).last()?.block;
         let test = cfg
             .predecessors(merge)
             .iter()
@@ -127,8 +135,9 @@ impl<'a> Candidate<'a> {
             .collect();
         let next = &self.back_edge(function)?.arguments;
         for trips in 0..=limit {
-            let stays = evaluate(module, &counters, condition, &mut { MAX_EXPRESSION_SIZE })? as usize == self.exit;
-            if !stays {
+            let is_true = evaluate(module, &counters, condition, &mut { MAX_EXPRESSION_SIZE })? != 0;
+            let taken_edge = if is_true { 0 } else { 1 };
+            if taken_edge == self.exit {
                 return Some(trips);
             }
             let step = |&(index, counter, _): &(usize, Value, u64)| {
@@ -163,7 +172,9 @@ impl<'a> Candidate<'a> {
     /// Copies one whole trip, starting in the empty block `start`. Gives the empty block that the next starts in.
     fn copy_trip(&self, module: &mut Module, function: &mut Function, cloner: &mut Cloner, start: Block) -> Block {
         cloner.clear();
-        self.blocks[1..].iter().for_each(|&block| cloner.map_block(block, function.add_block()));
+        for &block in self.blocks[1..].iter() {
+            cloner.map_block(block, function.add_block());
+        }
         let next = function.add_block();
         cloner.map_block(self.header, next);
         for &block in self.blocks {

@@ -59,18 +59,20 @@ fn flag(values: &Values, word: Value) -> Option<Flag> {
         _ => return None,
     };
     let op = values.op(condition);
-    let [left, right] = values.operands_of(condition, op).filter(|_| values.ty(word) == Type::U32)?;
-    matches!(op, Op::ULessThan | Op::UGreaterThanEqual).then_some(Flag {
-        left,
-        right,
-        is_set_if_less: is_set_if_true == (op == Op::ULessThan),
-    })
+    if values.ty(word) != Type::U32 || !matches!(op, Op::ULessThan | Op::UGreaterThanEqual) {
+        return None;
+    }
+    let [left, right] = values.operands_of(condition, op)?;
+    Some(Flag { left, right, is_set_if_less: is_set_if_true == (op == Op::ULessThan) })
 }
 
 /// The pair whose high word is `high`, and whose low word is among the `earlier` instructions.
 fn pair_ending_in(values: &Values, high: Value, earlier: &[Value]) -> Option<Pair> {
     let op = values.op(high);
-    let [a, b] = values.operands_of(high, op).filter(|_| values.ty(high) == Type::U32)?;
+    if values.ty(high) != Type::U32 {
+        return None;
+    }
+    let [a, b] = values.operands_of(high, op)?;
     let with = |rest, carry| {
         let flag = flag(values, carry)?;
         sum(values, op, rest, &flag, earlier).or_else(|| difference(values, op, rest, &flag, earlier))
@@ -87,7 +89,7 @@ fn sum(values: &Values, op: Op, rest: Value, flag: &Flag, earlier: &[Value]) -> 
     let terms: [Value; 2] = values.operands_of(flag.left, Op::IAdd)?;
     let is_carry = op == Op::IAdd && flag.is_set_if_less && terms.contains(&flag.right);
     let highs = values.operands_of(rest, Op::IAdd).map_or([Some(rest), None], |highs: [Value; 2]| highs.map(Some));
-    (is_carry && earlier.contains(&flag.left)).then_some(Pair { op, low: flag.left, highs })
+    if is_carry && earlier.contains(&flag.left) { Some(Pair { op, low: flag.left, highs }) } else { None }
 }
 
 /// (a1 - b1) - (a0 < b0), or (a1 + ~b1) + (a0 >= b0)

@@ -6,9 +6,14 @@ mod json;
 mod lifted;
 mod recorder;
 mod target;
+mod vulkan;
 
 pub use guest::{Assumption, Guest, GuestLocation, Origin, Unmapped};
 pub use json::parse_json;
 pub use lifted::{Lifted, Simplify};
 pub use recorder::Recorder;
-pub use target::{Feature, Target, require_wide_types};
+pub use target::{Feature, Target};
+pub use vulkan::{Vulkan, features_for_capability};
+
+/// A digest of this crate's source, for cache keys.
+pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");

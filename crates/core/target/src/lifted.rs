@@ -16,13 +16,21 @@ pub struct Lifted<R> {
     pub subgroup_sizes: Option<RangeInclusive<u32>>,
     /// Vulkan features that the code needs and that no capability implies, by their names in the API.
     pub features: Vec<&'static str>,
+    /// Whether the code leaves it to the device that a read out of bounds gives zero and a write does nothing.
+    pub relies_on_robustness: bool,
     /// What the user should know, one sentence each.
     pub notices: Vec<String>,
 }
 
 impl<R> Default for Lifted<R> {
     fn default() -> Self {
-        Self { resources: Vec::new(), subgroup_sizes: None, features: Vec::new(), notices: Vec::new() }
+        Self {
+            resources: Vec::new(),
+            subgroup_sizes: None,
+            features: Vec::new(),
+            relies_on_robustness: false,
+            notices: Vec::new(),
+        }
     }
 }
 
@@ -44,6 +52,12 @@ impl<R> Lifted<R> {
     /// The same facts, with each resource converted.
     pub fn map<T>(self, convert: impl Fn(R) -> T) -> Lifted<T> {
         let resources = self.resources.into_iter().map(|(variable, resource)| (variable, convert(resource))).collect();
-        Lifted { resources, subgroup_sizes: self.subgroup_sizes, features: self.features, notices: self.notices }
+        Lifted {
+            resources,
+            subgroup_sizes: self.subgroup_sizes,
+            features: self.features,
+            relies_on_robustness: self.relies_on_robustness,
+            notices: self.notices,
+        }
     }
 }

@@ -3,8 +3,15 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use relume_ir::{Error, Module, Result, Type};
+use relume_ir::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
+
+use crate::Vulkan;
+use crate::vulkan::MEANINGS;
+
+/// Vulkan's bound on the size of a subgroup.
+const MAX_SUBGROUP_SIZE: u32 = 128;
+const MAX_ALIGNMENT: u32 = 1 << 16;
 
 /// Something that not every Vulkan device has, and that a front end can do without or must ask for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -86,11 +93,18 @@ pub struct Target {
     lacks: BTreeSet<Feature>,
     subgroup_sizes: (u32, u32),
     storage_buffer_alignment: u32,
+    vulkan: Vulkan,
 }
 
 impl Default for Target {
     fn default() -> Self {
-        Self { has: BTreeSet::new(), lacks: BTreeSet::new(), subgroup_sizes: (4, 128), storage_buffer_alignment: 4 }
+        Self {
+            has: BTreeSet::new(),
+            lacks: BTreeSet::new(),
+            subgroup_sizes: (4, MAX_SUBGROUP_SIZE),
+            storage_buffer_alignment: 4,
+            vulkan: Vulkan::default(),
+        }
     }
 }
 
@@ -100,10 +114,36 @@ impl Target {
     pub fn with_feature(mut self, feature: Feature, is_present: bool) -> Self {
         self.has.remove(&feature);
         self.lacks.remove(&feature);
-        if is_present != feature.is_usual() {
-            if is_present { &mut self.has } else { &mut self.lacks }.insert(feature);
+        if is_present && !feature.is_usual() {
+            self.has.insert(feature);
+        } else if !is_present && feature.is_usual() {
+            self.lacks.insert(feature);
         }
         self
+    }
+
+    /// Sets every [`Feature`] from what a device reports. `has` is asked for features and boolean properties by their
+    /// names in the API, such as `shaderFloat64` and `shaderDenormPreserveFloat32`, and for extensions, such as
+    /// `VK_EXT_shader_stencil_export`.
+    ///
+    /// ```
+    /// # use relume_target::{Feature, Target};
+    /// let enabled = ["shaderInt64", "shaderDrawParameters"];
+    /// let target = Target::default().with_device_features(|name| enabled.contains(&name));
+    /// assert!(target.has(Feature::Int64) && !target.has(Feature::Float64));
+    /// ```
+    #[must_use]
+    pub fn with_device_features(mut self, has: impl Fn(&str) -> bool) -> Self {
+        for meaning in MEANINGS {
+            self = self.with_feature(meaning.feature, meaning.needs.iter().all(|name| has(name)));
+        }
+        self
+    }
+
+    /// Sets the version of Vulkan. Translated shaders get the newest SPIR-V that it takes.
+    #[must_use]
+    pub fn with_vulkan(self, vulkan: Vulkan) -> Self {
+        Self { vulkan, ..self }
     }
 
     /// Says which subgroup sizes a pipeline may run with. One size means that it is known.
@@ -130,7 +170,46 @@ impl Target {
 
     /// `minStorageBufferOffsetAlignment` in bytes, rounded up to a power of two from 4 to 65,536.
     pub fn storage_buffer_alignment(&self) -> u32 {
-        self.storage_buffer_alignment.clamp(4, 1 << 16).next_power_of_two()
+        self.storage_buffer_alignment.clamp(4, MAX_ALIGNMENT).next_power_of_two()
+    }
+
+    /// The version of Vulkan.
+    pub fn vulkan(&self) -> Vulkan {
+        self.vulkan
+    }
+
+    /// The [`Feature`] that the device lacks, and that a feature of Vulkan with this name in the API is a part of.
+    pub fn lacks_part(&self, name: &str) -> Option<Feature> {
+        let mut lacking = MEANINGS.iter().filter(|meaning| self.lacks.contains(&meaning.feature));
+        let meaning = lacking.find(|meaning| meaning.needs.contains(&name) || meaning.covers.contains(&name))?;
+        Some(meaning.feature)
+    }
+
+    /// Whether the device lacks anything that the default one has.
+    #[doc(hidden)]
+    pub fn lacks_any(&self) -> bool {
+        !self.lacks.is_empty()
+    }
+
+    /// Fails if no device can be as described. Compiling checks this too.
+    pub fn check(&self) -> Result<()> {
+        let impossible = |cause: String| Err(Error::new(ErrorKind::Options, cause));
+        let (smallest, largest) = self.subgroup_sizes;
+        let is_size = |size: u32| size.is_power_of_two() && size <= MAX_SUBGROUP_SIZE;
+        if !is_size(smallest) || !is_size(largest) || smallest > largest {
+            return impossible(format!(
+                "the target's subgroup sizes are {smallest} to {largest}, but they are powers of two up to {MAX_SUBGROUP_SIZE}, \
+the smaller first"
+            ));
+        }
+        let alignment = self.storage_buffer_alignment;
+        if alignment > MAX_ALIGNMENT {
+            return impossible(format!("the target's storage buffer alignment is {alignment}, above {MAX_ALIGNMENT}"));
+        }
+        if let Some(feature) = self.has.intersection(&self.lacks).next() {
+            return impossible(format!("the target both has and lacks {feature:?}"));
+        }
+        Ok(())
     }
 
     /// Fails, naming the feature and what it was for, if the device lacks it.
@@ -141,20 +220,4 @@ impl Target {
         }
         Err(Error::unsupported(format!("{purpose} needs the feature {feature:?}, which the target lacks")))
     }
-}
-
-/// Fails at the first instruction that computes with a 64-bit type which the target lacks.
-pub fn require_wide_types(target: &Target, module: &Module) -> Result<()> {
-    if target.has(Feature::Float64) && target.has(Feature::Int64) {
-        return Ok(());
-    }
-    for inst in module.defined_functions().flat_map(|(_, function)| function.insts()) {
-        let verdict = match module.types.component(module.values.ty(inst)) {
-            Type::F64 => target.require(Feature::Float64, "arithmetic on doubles"),
-            Type::U64 | Type::I64 => target.require(Feature::Int64, "arithmetic on 64-bit integers"),
-            _ => Ok(()),
-        };
-        verdict.map_err(|error| error.at(module.place_of(inst)))?;
-    }
-    Ok(())
 }

@@ -43,7 +43,7 @@ struct Measure {
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let flags: &[_] = if arguments.specialize { &[c"--freeze-spec-const", c"-O"] } else { &[c"-O"] };
-    let peer = (!arguments.glsl && !arguments.alone).then(|| Peer::load(flags)).transpose()?;
+    let peer = if arguments.glsl || arguments.alone { None } else { Some(Peer::load(flags)?) };
     let mut compiler = Compiler::new();
     let mut rows = Vec::new();
     println!("file\tsize\tmicroseconds\tspirv-opt size\tspirv-opt microseconds");
@@ -72,13 +72,17 @@ fn measure(
     let bytes = if path.is_file() { std::fs::read(path)? } else { return Ok(None) };
     let env_path = path.with_extension("env.json");
     // Raw code beside an env file is taken to be the PS4's.
-    let Some(format) = Format::detect(&bytes).or(env_path.exists().then_some(Format::Gcn)) else { return Ok(None) };
+    let format = match Format::detect(&bytes) {
+        Some(format) => format,
+        None if env_path.exists() => Format::Gcn,
+        None => return Ok(None),
+    };
     let read_env = || Env::parse(format, &std::fs::read_to_string(&env_path)?).context("its env file");
-    let env = format.is_console().then(read_env).transpose()?;
+    let env = if format.is_console() { Some(read_env()?) } else { None };
     let input = env.as_ref().map_or(Input::new(&bytes), |env| env.input(&bytes));
 
     let options = arguments.options();
-    let program = arguments.specialize.then(|| compiler.read(input, &options)).transpose()?;
+    let program = if arguments.specialize { Some(compiler.read(input, &options)?) } else { None };
     let (output, time) = fastest(arguments.runs, || match &program {
         Some(program) => compiler.compile_program(program, &options),
         None => compiler.compile(input, &options),
@@ -87,7 +91,10 @@ fn measure(
     let ours = Measure { size: code.words().map_or(code.bytes().len(), body_size), time };
 
     let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect();
-    let theirs = peer.filter(|_| format == Format::Spirv).map(|peer| fastest(arguments.runs, || peer.optimize(&words)));
+    let theirs = match peer {
+        Some(peer) if format == Format::Spirv => Some(fastest(arguments.runs, || peer.optimize(&words))),
+        _ => None,
+    };
     Ok(Some((ours, theirs.and_then(|(words, time)| Some(Measure { size: body_size(&words?), time })))))
 }
 

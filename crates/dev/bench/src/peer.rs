@@ -67,10 +67,10 @@ impl Peer {
             let mut binary = std::ptr::null_mut();
             let is_done = self.flags.iter().all(|flag| (self.register)(optimizer, flag.as_ptr()))
                 && (self.run)(optimizer, words.as_ptr(), words.len(), &mut binary, self.options) == 0;
-            let optimized = binary
-                .as_ref()
-                .filter(|_| is_done)
-                .map(|binary| std::slice::from_raw_parts(binary.words, binary.count).to_vec());
+            let optimized = match binary.as_ref() {
+                Some(binary) if is_done => Some(std::slice::from_raw_parts(binary.words, binary.count).to_vec()),
+                _ => None,
+            };
             (self.destroy_binary)(binary);
             (self.destroy)(optimizer);
             optimized

@@ -39,8 +39,8 @@ pub fn assert_all_right_with(format: Format, mut run: impl FnMut(&Job) -> Result
     assert!(failures.is_empty(), "{} of {} are wrong:\n{}", failures.len(), paths.len(), failures.join("\n"));
 }
 
-/// The name of a variant's folder starts with that of its format.
-fn job_files(format: Format) -> Vec<PathBuf> {
+/// The job files of a format. The name of a variant's folder starts with that of its format.
+pub fn job_files(format: Format) -> Vec<PathBuf> {
     let children = |folder: PathBuf| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let prefix = format!("{format:?}").to_lowercase();
     let mut paths: Vec<_> = children(relume_testkit::fixtures().join("cases"))
@@ -56,7 +56,7 @@ fn job_files(format: Format) -> Vec<PathBuf> {
 fn compare(outcome: &Outcome, folder: &Path) -> Result<()> {
     let case: Case = serde_json::from_slice(&fs::read(folder.join("case.json"))?)?;
     for Expectation { name, tolerance } in case.expect {
-        let color = outcome.colors.first().filter(|_| name == "color").map(Vec::as_slice);
+        let color = if name == "color" { outcome.colors.first().map(Vec::as_slice) } else { None };
         let found = color.or(outcome.block(&name)).with_context(|| format!("there is no output {name}"))?;
         let expected = fs::read(folder.join(format!("expected/{name}.bin")))?;
         ensure!(found.len() == expected.len(), "{name} has {} bytes instead of {}", found.len(), expected.len());

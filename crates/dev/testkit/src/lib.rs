@@ -29,7 +29,12 @@ fn run(program: &str, arguments: &[&str], input: &[u8], has_output: bool) -> Res
 
 /// What spirv-val says about a module, for Vulkan 1.3.
 pub fn validate(words: &[u32]) -> Result<(), String> {
-    let arguments = ["--target-env", "vulkan1.3", "--scalar-block-layout", "--allow-offset-texture-operand"];
+    validate_for("vulkan1.3", words)
+}
+
+/// What spirv-val says about a module, for an environment such as `vulkan1.1`.
+pub fn validate_for(environment: &str, words: &[u32]) -> Result<(), String> {
+    let arguments = ["--target-env", environment, "--scalar-block-layout", "--allow-offset-texture-operand"];
     run("spirv-val", &arguments, bytemuck::cast_slice(words), false).map(drop)
 }
 

@@ -44,8 +44,8 @@ fn seed_from(target: &str, path: &Path) -> Option<Vec<u8>> {
     match (target, path.extension()?.to_str()?) {
         ("spirv", "spv") | ("dxil", "dxil") | ("dxbc", "dxbc") => Some(bytes),
         ("gcn", "bin") | ("maxwell", "dksh" | "cubin") => with_env(),
-        ("env", "json") => path.to_str()?.ends_with("env.json").then_some(bytes),
-        ("root_signature", "dxil" | "dxbc") => bytes.windows(4).any(|part| part == b"RTS0").then_some(bytes),
+        ("env", "json") if path.to_str()?.ends_with("env.json") => Some(bytes),
+        ("root_signature", "dxil" | "dxbc") if bytes.windows(4).any(|part| part == b"RTS0") => Some(bytes),
         ("ir_text", "ir") => Some([bytes, fs::read(path.parent()?.with_file_name("prelude.ir")).ok()?].concat()),
         _ => None,
     }

@@ -69,11 +69,13 @@ fn use_system() -> Result<Vec<(&'static str, OsString)>> {
     missing
         .extend(GUEST_TOOLS.iter().filter(|tool| !tool[..2].iter().any(|name| is_on_path(name))).map(|tool| tool[0]));
     let has_chosen_driver = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].iter().any(|name| env::var_os(name).is_some());
-    missing.extend((driver.is_none() && !has_chosen_driver).then_some("lavapipe"));
+    if driver.is_none() && !has_chosen_driver {
+        missing.push("lavapipe");
+    }
     if !missing.is_empty() {
         bail!(
             "the tests need {}.\nEither put micromamba on the path, and this command installs them into the build folder,\n\
-             or install them yourself: from conda-forge, {};\nor on Debian or Ubuntu, spirv-tools glslang-tools mesa-vulkan-drivers libvulkan1 cmake pkg-config valgrind \
+             or install them yourself: from conda-forge, {};\nor on Debian or Ubuntu, spirv-tools glslang-tools mesa-vulkan-drivers libvulkan1 vulkan-validationlayers cmake pkg-config valgrind \
              qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross.",
             missing.join(", "),
             PACKAGES
@@ -84,7 +86,10 @@ fn use_system() -> Result<Vec<(&'static str, OsString)>> {
                 .join(" "),
         );
     }
-    Ok(driver.filter(|_| !has_chosen_driver).map(|driver| ("VK_ICD_FILENAMES", driver.into())).into_iter().collect())
+    match driver {
+        Some(driver) if !has_chosen_driver => Ok(vec![("VK_ICD_FILENAMES", driver.into())]),
+        _ => Ok(Vec::new()),
+    }
 }
 
 fn is_on_path(program: &str) -> bool {

@@ -34,7 +34,7 @@ enum Chore {
         #[arg(last = true)]
         arguments: Vec<OsString>,
     },
-    /// Regenerate the operation tables from the Khronos grammar (SPIRV-Headers 1.4.341)
+    /// Regenerate the operation tables from the Khronos grammar in SPIRV-Headers
     Grammar {
         /// The folder that holds spirv.core.grammar.json
         headers: PathBuf,

@@ -18,6 +18,9 @@ use relume_target::{Lifted, Target};
 use container::{Container, Part};
 use emit::Setup;
 
+/// A digest of this crate's source, for cache keys.
+pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");
+
 /// Which of the two formats the bytes are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

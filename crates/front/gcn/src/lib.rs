@@ -30,6 +30,9 @@ use self::private::Private;
 use self::program::Program;
 use self::wave::Mode;
 
+/// A digest of this crate's source, for cache keys.
+pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");
+
 /// Whether the bytes say that they are GCN code: they start with the move that locates an `OrbShdr` trailer.
 pub fn detect(bytes: &[u8]) -> bool {
     const MOVE_TO_VCC_HI: u32 = 0xbeeb_03ff;

@@ -14,3 +14,6 @@ pub use atomics::{atomic, swap_loop};
 pub use buffers::{add_buffer, binding, device_pointer, element_pointer, load_from_device, store_to_device};
 pub use replace::{branch_over, replace_private_ops};
 pub use trace::{Leaves, Trace, Tracer, offset_from};
+
+/// A digest of this crate's source, for cache keys.
+pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");

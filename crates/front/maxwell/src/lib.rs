@@ -27,6 +27,9 @@ use jump_tables::JumpTables;
 use relume_ir::{Error, ErrorKind, Module, Result};
 use relume_target::{Lifted, Recorder, Simplify, Target};
 
+/// A digest of this crate's source, for cache keys.
+pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");
+
 /// All that is known about a shader before its code is read.
 #[derive(Clone, Copy)]
 struct Shader<'a> {

@@ -2,59 +2,100 @@
 
 use std::collections::HashMap;
 
-use relume_ir::spirv::{BuiltIn, Decoration, Dim, ExecutionModel, StorageClass};
-use relume_ir::{Attrs, ImageType, Module, Op, Type, TypeKind, Value};
-use relume_opt::Specialization;
+use relume_ir::analysis::Table;
+use relume_ir::spirv::{BuiltIn, Decoration, Dim, ExecutionModel, ImageFormat, StorageClass};
+use relume_ir::{Attrs, ImageType, Module, Result, Type, TypeKind, Value};
 use relume_target::Lifted;
 
-use super::{Binding, BindingKind, EntryPoint, GuestResource, Reflection, SpecConstant, Stage, Varying, features};
+use super::features::Features;
+use super::shapes::{MatrixLayout, Shapes};
+use super::structs::Structs;
+use super::usage::{Usage, Uses};
+use super::{
+    Access, Binding, BindingKind, Dimension, EntryPoint, GuestResource, Image, Reflection, SpecConstant, Stage,
+};
+use super::{UsedBinding, Varying};
 
 struct Gatherer<'a> {
     module: &'a Module,
-    /// The module with its specialization constants at their defaults, if the length of an array is computed from them.
-    frozen: Option<Module>,
+    shapes: Shapes<'a>,
     resources: HashMap<Value, Vec<GuestResource>>,
+    structs: Structs,
+    /// The size and alignment of each type in shared memory, if the module has any.
+    natural_layouts: Table<Type, (u32, u32)>,
 }
 
-pub fn reflect(module: &Module, lifted: &Lifted<GuestResource>) -> Reflection {
-    let mut gatherer = Gatherer { module, frozen: frozen_for_lengths(module), resources: HashMap::new() };
-    lifted
-        .resources
-        .iter()
-        .for_each(|(variable, resource)| gatherer.resources.entry(*variable).or_default().push(resource.clone()));
-    let mut entry_points = module.entry_points.iter().filter_map(|entry| gatherer.entry_point(entry));
-    let mut bindings: Vec<_> =
-        module.global_variables().filter_map(|(variable, class)| gatherer.binding(variable, class)).collect();
-    bindings.sort_by_key(|binding| (binding.set, binding.binding));
+pub fn reflect(module: &Module, lifted: &Lifted<GuestResource>) -> Result<Reflection> {
+    let mut gatherer = Gatherer::new(module, lifted);
+    let (variables, mut bindings) = gatherer.bindings();
+    let usage = Usage::of(module)?;
+    let mut entry_points = Vec::new();
+    for entry in &module.entry_points {
+        let uses = usage.under(module, entry.function);
+        let used_bindings = note_uses(&variables, &mut bindings, &uses);
+        entry_points.extend(gatherer.entry_point(entry, &uses, used_bindings));
+    }
+    let mut entry_points = entry_points.into_iter();
+
     let in_class =
         |wanted| module.global_variables().filter(move |&(_, class)| class == wanted).map(|(variable, _)| variable);
     let pushed = in_class(StorageClass::PushConstant).chain(in_class(StorageClass::ShaderRecordBufferKHR));
-    Reflection {
+    let size_of = |block| gatherer.shapes.size_of(gatherer.shapes.pointee(block), MatrixLayout::default());
+    Ok(Reflection {
         entry_point: entry_points.next(),
         more_entry_points: entry_points.collect(),
         bindings,
-        push_constant_bytes: in_class(StorageClass::PushConstant)
-            .map(|block| gatherer.size_of(gatherer.pointee(block), None))
-            .max()
-            .unwrap_or(0),
+        push_constant_bytes: in_class(StorageClass::PushConstant).map(size_of).max().unwrap_or(0),
         push_constants: pushed.flat_map(|block| gatherer.guest(block)).collect(),
         spec_constants: module.globals.iter().filter_map(|&global| gatherer.spec_constant(global)).collect(),
-        features: features::needed(&module.capabilities, &lifted.features),
-        capabilities: module.capabilities.iter().map(|capability| format!("{capability:?}")).collect(),
+        features: Features::of(&gatherer.shapes, lifted).into_names(),
+        capabilities: capability_names(module),
         extensions: module.extensions.iter().map(|&name| module.symbols[name].to_owned()).collect(),
         subgroup_sizes: lifted.subgroup_sizes.clone().map(|sizes| sizes.into_inner()),
-    }
+        structs: gatherer.structs.finish(&gatherer.shapes),
+    })
 }
 
-fn frozen_for_lengths(module: &Module) -> Option<Module> {
-    let is_computed = |length| module.values.op(module.values.resolve(length)) == Op::SpecConstantOp;
-    module
-        .types
-        .all()
-        .find(|&ty| matches!(module.types.kind(ty), TypeKind::Array { length, .. } if is_computed(length)))?;
-    let mut frozen = module.clone();
-    Specialization { freezes_all: true, ..Specialization::default() }.apply(&mut frozen).ok()?;
-    Some(frozen)
+fn capability_names(module: &Module) -> Vec<String> {
+    let known = module.capabilities.iter().map(|capability| format!("{capability:?}"));
+    let newer = module.newer_capabilities.iter().map(|&number| match relume_spirv::capability_name(number) {
+        Some(name) => name.to_owned(),
+        None => number.to_string(),
+    });
+    known.chain(newer).collect()
+}
+
+/// Adds what one entry point does to the access of each binding, and lists the bindings that it uses.
+fn note_uses(indices: &HashMap<Value, usize>, bindings: &mut [Binding], uses: &Uses) -> Vec<UsedBinding> {
+    let mut used = Vec::new();
+    for (variable, &access) in uses {
+        let Some(&index) = indices.get(variable) else { continue };
+        let binding = &mut bindings[index];
+        binding.access = binding.access.and(access);
+        used.push(UsedBinding { index, set: binding.set, binding: binding.binding, access });
+    }
+    used.sort_by_key(|used| used.index);
+    used
+}
+
+fn image_of(shapes: &Shapes, image: ImageType) -> Image {
+    let dimension = match image.dim {
+        Dim::Dim1D => Dimension::D1,
+        Dim::Dim2D => Dimension::D2,
+        Dim::Dim3D => Dimension::D3,
+        Dim::DimCube => Dimension::Cube,
+        Dim::DimRect => Dimension::Rectangle,
+        Dim::DimBuffer => Dimension::Buffer,
+        Dim::DimSubpassData | Dim::DimTileImageDataEXT => Dimension::Attachment,
+    };
+    Image {
+        dimension,
+        is_arrayed: image.arrayed,
+        is_multisampled: image.multisampled,
+        is_depth: image.depth == 1,
+        type_name: shapes.type_name(image.component),
+        format: if image.format == ImageFormat::Unknown { None } else { Some(format!("{:?}", image.format)) },
+    }
 }
 
 fn stage_of(model: ExecutionModel) -> Option<Stage> {
@@ -78,39 +119,90 @@ fn stage_of(model: ExecutionModel) -> Option<Stage> {
     })
 }
 
-impl Gatherer<'_> {
+impl<'a> Gatherer<'a> {
+    fn new(module: &'a Module, lifted: &Lifted<GuestResource>) -> Self {
+        let mut resources = HashMap::<_, Vec<_>>::new();
+        for (variable, resource) in &lifted.resources {
+            resources.entry(*variable).or_default().push(resource.clone());
+        }
+        let shapes = Shapes::of(module);
+        let has_shared_memory = module.global_variables().any(|(_, class)| class == StorageClass::Workgroup);
+        let natural_layouts = if has_shared_memory { shapes.natural_layouts() } else { Table::default() };
+        Self { module, shapes, resources, structs: Structs::default(), natural_layouts }
+    }
+
+    /// The bindings in order, and the index of each variable among them.
+    fn bindings(&mut self) -> (HashMap<Value, usize>, Vec<Binding>) {
+        let described = self
+            .module
+            .global_variables()
+            .filter_map(|(variable, class)| Some((variable, self.binding(variable, class)?)));
+        let mut bindings: Vec<_> = described.collect();
+        bindings.sort_by_key(|(_, binding)| (binding.set, binding.binding));
+        let indices = bindings.iter().enumerate().map(|(index, &(variable, _))| (variable, index)).collect();
+        (indices, bindings.into_iter().map(|(_, binding)| binding).collect())
+    }
     fn guest(&self, variable: Value) -> Vec<GuestResource> {
         self.resources.get(&variable).cloned().unwrap_or_default()
     }
 
-    fn pointee(&self, variable: Value) -> Type {
-        self.module.types.pointee(self.module.values.ty(variable)).map_or(Type::VOID, |(_, pointee)| pointee)
-    }
-
-    fn entry_point(&self, entry: &relume_ir::EntryPoint) -> Option<EntryPoint> {
+    fn entry_point(
+        &mut self,
+        entry: &relume_ir::EntryPoint,
+        uses: &Uses,
+        used_bindings: Vec<UsedBinding>,
+    ) -> Option<EntryPoint> {
+        let module = self.module;
+        let in_class =
+            |class| uses.keys().copied().filter(move |&variable| module.storage_class(variable) == Some(class));
+        let pushed = in_class(StorageClass::PushConstant).next().map(|block| self.shapes.pointee(block));
+        let push_constant_block = pushed.and_then(|block| self.structs.index_of(&self.shapes, block));
         let varyings = |class| {
-            let variables =
-                entry.interface.iter().filter(|&&variable| self.module.storage_class(variable) == Some(class));
-            variables.flat_map(|&variable| self.varyings(variable)).collect()
+            let variables = entry.interface.iter().filter(|&&variable| module.storage_class(variable) == Some(class));
+            variables
+                .flat_map(|&variable| self.varyings(variable, is_per_vertex(module, entry.model, variable)))
+                .collect()
         };
         Some(EntryPoint {
-            name: self.module.symbols[entry.name].to_owned(),
+            name: module.symbols[entry.name].to_owned(),
             stage: stage_of(entry.model)?,
-            workgroup_size: self.module.workgroup_size(entry),
+            workgroup_size: module.workgroup_size(entry),
+            workgroup_size_ids: module
+                .workgroup_size_constants(entry)
+                .map(|size| size.and_then(|size| module.decoration(size, Decoration::SpecId))),
+            workgroup_memory_bytes: self.shared_bytes(in_class(StorageClass::Workgroup)),
             inputs: varyings(StorageClass::Input),
             outputs: varyings(StorageClass::Output),
+            used_bindings,
+            push_constant_block,
         })
     }
 
-    fn varyings(&self, variable: Value) -> Vec<Varying> {
+    /// Blocks in shared memory all start at its first byte. Other variables follow each other.
+    fn shared_bytes(&self, variables: impl Iterator<Item = Value>) -> u32 {
+        let mut end = 0u32;
+        for ty in variables.map(|variable| self.shapes.pointee(variable)) {
+            if self.module.is_type_decorated(ty, Decoration::Block) {
+                end = end.max(self.shapes.size_of(ty, MatrixLayout::default()));
+            } else {
+                let (size, alignment) = self.natural_layouts[ty];
+                end = end.checked_next_multiple_of(alignment).unwrap_or(u32::MAX).saturating_add(size);
+            }
+        }
+        end
+    }
+
+    fn varyings(&self, variable: Value, is_per_vertex: bool) -> Vec<Varying> {
         let module = self.module;
-        let ty = self.pointee(variable);
+        let ty = self.shapes.pointee(variable);
+        let of_one_vertex = if is_per_vertex { module.types.part(ty, 0).unwrap_or(ty) } else { ty };
         let whole = Varying {
+            location_count: self.shapes.locations_of(of_one_vertex),
             guest: self.guest(variable),
             ..self.varying(module.name_of(variable), ty, module.values[variable].attrs, None)
         };
         let block = module.types.innermost_element(ty);
-        if module.find_decoration(module.types.attrs(block), None, Decoration::Block).is_none() {
+        if !module.is_type_decorated(block, Decoration::Block) {
             return vec![whole];
         }
         // A member without a location of its own follows the one before it.
@@ -119,7 +211,7 @@ impl Gatherer<'_> {
             let mut varying =
                 self.varying(&module.symbols[member.name], member.ty, module.types.attrs(block), Some(index));
             varying.location = varying.location.or(next);
-            next = varying.location.map(|location| location.saturating_add(self.locations_of(member.ty)));
+            next = varying.location.map(|location| location.saturating_add(varying.location_count));
             varying
         };
         (0..=u16::MAX).zip(module.types.members(block)).map(member).collect()
@@ -129,159 +221,94 @@ impl Gatherer<'_> {
         let literal = |kind| self.module.find_decoration(attrs, member, kind)?.literal();
         Varying {
             name: name.to_owned(),
-            type_name: self.type_name(ty),
+            type_name: self.shapes.type_name(ty),
             location: literal(Decoration::Location),
+            location_count: self.shapes.locations_of(ty),
             component: literal(Decoration::Component).unwrap_or(0),
             built_in: literal(Decoration::BuiltIn).and_then(BuiltIn::from_u32).map(|built_in| format!("{built_in:?}")),
             guest: Vec::new(),
         }
     }
 
-    /// The length of an array, with a specialization constant at its default.
-    fn length_of(&self, ty: Type) -> Option<u32> {
-        match self.module.types.kind(ty) {
-            TypeKind::Array { length, .. } if self.module.values.op(length) == Op::SpecConstant => {
-                self.module.values.literal_bits(length).try_into().ok()
-            }
-            _ => self.frozen.as_ref().unwrap_or(self.module).part_count(ty),
-        }
-    }
-
-    fn locations_of(&self, ty: Type) -> u32 {
-        const LOCATION_BITS: u32 = 128;
-        /// No device has this many locations, so counting stops here.
-        const MOST: u32 = 1024;
-        let mut pending = vec![(ty, 1u32)];
-        let mut total = 0u32;
-        let types = &self.module.types;
-        while let Some((ty, copies)) = pending.pop().filter(|_| total < MOST) {
-            match (types.shape(ty), types.members(ty), types.part(ty, 0)) {
-                (Some(shape), ..) => {
-                    total += copies * (u32::from(shape.scalar.bits) * u32::from(shape.lanes)).div_ceil(LOCATION_BITS)
-                }
-                (None, [], Some(part)) => {
-                    pending.push((part, copies.saturating_mul(self.length_of(ty).unwrap_or(1)).min(MOST)))
-                }
-                (None, [], None) => total += 1,
-                (None, members, _) => pending.extend(members.iter().map(|member| (member.ty, copies))),
-            }
-        }
-        total
-    }
-
-    /// The extent of a type with an explicit layout. `owner` is the struct member that it is, for the matrix layout.
-    fn size_of(&self, ty: Type, owner: Option<(Type, u16)>) -> u32 {
-        const POINTER_BYTES: u32 = 8;
+    fn binding(&mut self, variable: Value, class: StorageClass) -> Option<Binding> {
         let module = self.module;
-        let of_member = |kind| {
-            owner.and_then(|(block, index)| module.find_decoration(module.types.attrs(block), Some(index), kind))
-        };
-        let repeated = |count: u32, stride: Option<u32>, last: u32| {
-            stride.unwrap_or(0).saturating_mul(count.saturating_sub(1)).saturating_add(last)
-        };
-        match module.types.kind(ty) {
-            TypeKind::Struct { count, .. } => {
-                let offsets = (0..count as u16)
-                    .filter_map(|index| Some((module.type_decoration(ty, Some(index), Decoration::Offset)?, index)));
-                offsets.max().map_or(0, |(offset, last)| {
-                    offset
-                        .saturating_add(self.size_of(module.types.members(ty)[usize::from(last)].ty, Some((ty, last))))
-                })
-            }
-            TypeKind::Array { element, .. } => repeated(
-                self.length_of(ty).unwrap_or(1),
-                module.type_decoration(ty, None, Decoration::ArrayStride),
-                self.size_of(element, owner),
-            ),
-            TypeKind::Matrix { column, count } => {
-                let rows = module.types.lanes(column);
-                let scalar = self.size_of(module.types.component(column), None);
-                let (lines, across) =
-                    if of_member(Decoration::RowMajor).is_some() { (rows, count) } else { (count, rows) };
-                repeated(
-                    lines,
-                    of_member(Decoration::MatrixStride).and_then(|stride| stride.literal()),
-                    across * scalar,
-                )
-            }
-            TypeKind::Pointer { .. } => POINTER_BYTES,
-            _ => module.types.shape(ty).map_or(0, |shape| u32::from(shape.scalar.bits / 8) * u32::from(shape.lanes)),
-        }
-    }
-
-    fn type_name(&self, ty: Type) -> String {
-        let types = &self.module.types;
-        let (scalar, prefix) = match types.kind(types.component(ty)) {
-            TypeKind::Bool => ("bool".to_owned(), "b".to_owned()),
-            TypeKind::Int { bits: 32, signed } => {
-                if signed {
-                    ("int".into(), "i".into())
-                } else {
-                    ("uint".into(), "u".into())
-                }
-            }
-            TypeKind::Int { bits, signed: true } => (format!("int{bits}_t"), format!("i{bits}")),
-            TypeKind::Int { bits, .. } => (format!("uint{bits}_t"), format!("u{bits}")),
-            TypeKind::Float { bits: 16 } => ("float16_t".into(), "f16".into()),
-            TypeKind::Float { bits: 32 } => ("float".into(), String::new()),
-            TypeKind::Float { .. } => ("double".into(), "d".into()),
-            TypeKind::Matrix { column, count } => {
-                return self.type_name(column).replace("vec", &format!("mat{count}x"));
-            }
-            TypeKind::Array { element, .. } | TypeKind::RuntimeArray { element } => {
-                let inner = self.type_name(element);
-                let length = self.length_of(ty).map(|length| length.to_string()).unwrap_or_default();
-                let (base, dimensions) = inner.split_at(inner.find('[').unwrap_or(inner.len()));
-                return format!("{base}[{length}]{dimensions}");
-            }
-            _ => return "struct".to_owned(),
-        };
-        if types.is_vector(ty) { format!("{prefix}vec{}", types.lanes(ty)) } else { scalar }
-    }
-
-    fn binding(&self, variable: Value, class: StorageClass) -> Option<Binding> {
-        let module = self.module;
-        let ty = self.pointee(variable);
+        let binding = module.decoration(variable, Decoration::Binding)?;
+        let ty = self.shapes.pointee(variable);
         let element = module.types.innermost_element(ty);
-        let is_buffer_block =
-            module.find_decoration(module.types.attrs(element), None, Decoration::BufferBlock).is_some();
-        let image_kind = |image: ImageType, sampled| match (image.dim, image.sampled == 2) {
-            (Dim::DimSubpassData, _) => BindingKind::InputAttachment,
-            (Dim::DimBuffer, true) => BindingKind::StorageTexelBuffer,
-            (Dim::DimBuffer, false) => BindingKind::UniformTexelBuffer,
-            (_, true) => BindingKind::StorageImage,
-            (_, false) => sampled,
+        let (image, is_combined) = match module.types.kind(element) {
+            TypeKind::SampledImage { image } => (module.types.kind(image), true),
+            kind => (kind, false),
         };
-        let kind = match (class, module.types.kind(element)) {
-            (StorageClass::Uniform, _) if !is_buffer_block => BindingKind::UniformBuffer,
+        let kind = match (class, image) {
+            (StorageClass::Uniform, _) if !module.is_type_decorated(element, Decoration::BufferBlock) => {
+                BindingKind::UniformBuffer
+            }
             (StorageClass::Uniform | StorageClass::StorageBuffer, _) => BindingKind::StorageBuffer,
             (_, TypeKind::Sampler) => BindingKind::Sampler,
             (_, TypeKind::AccelerationStructure) => BindingKind::AccelerationStructure,
-            (_, TypeKind::Image(image)) => image_kind(image, BindingKind::SampledImage),
-            (_, TypeKind::SampledImage { image }) => match module.types.kind(image) {
-                TypeKind::Image(image) => image_kind(image, BindingKind::CombinedImageSampler),
-                _ => BindingKind::Other,
-            },
+            (_, TypeKind::Image(image)) => image_kind(image, is_combined),
             _ => BindingKind::Other,
         };
-        let name = Some(module.name_of(variable))
-            .filter(|name| !name.is_empty())
-            .unwrap_or(&module.symbols[module.types.name(element)]);
+        let name = match module.name_of(variable) {
+            "" => &module.symbols[module.types.name(element)],
+            name => name,
+        };
         Some(Binding {
             name: name.to_owned(),
             set: module.decoration(variable, Decoration::DescriptorSet).unwrap_or(0),
-            binding: module.decoration(variable, Decoration::Binding)?,
+            binding,
             kind,
-            count: if ty == element { Some(1) } else { self.length_of(ty) },
+            count: self.descriptor_count(ty),
             guest: self.guest(variable),
+            access: Access::None,
+            block: self.structs.index_of(&self.shapes, element),
+            image: if let TypeKind::Image(image) = image { Some(image_of(&self.shapes, image)) } else { None },
+            input_attachment: module.decoration(variable, Decoration::InputAttachmentIndex),
         })
+    }
+
+    fn descriptor_count(&self, ty: Type) -> Option<u32> {
+        match self.module.types.kind(ty) {
+            TypeKind::Array { element, .. } => {
+                Some(self.shapes.length_of(ty)?.saturating_mul(self.descriptor_count(element)?))
+            }
+            TypeKind::RuntimeArray { .. } => None,
+            _ => Some(1),
+        }
     }
 
     fn spec_constant(&self, constant: Value) -> Option<SpecConstant> {
         let module = self.module;
         let id = self.module.decoration(constant, Decoration::SpecId)?;
         let name = module.name_of(constant).to_owned();
-        let type_name = self.type_name(module.values.ty(constant));
+        let type_name = self.shapes.type_name(module.values.ty(constant));
         Some(SpecConstant { name, id, type_name, default_bits: module.values.literal_bits(constant) })
     }
+}
+
+fn image_kind(image: ImageType, is_combined: bool) -> BindingKind {
+    let is_storage = image.sampled == 2;
+    match image.dim {
+        Dim::DimSubpassData => BindingKind::InputAttachment,
+        Dim::DimBuffer if is_storage => BindingKind::StorageTexelBuffer,
+        Dim::DimBuffer => BindingKind::UniformTexelBuffer,
+        _ if is_storage => BindingKind::StorageImage,
+        _ if is_combined => BindingKind::CombinedImageSampler,
+        _ => BindingKind::SampledImage,
+    }
+}
+
+/// Whether the outermost array of an input or output counts vertices or primitives, which take no locations.
+fn is_per_vertex(module: &Module, model: ExecutionModel, variable: Value) -> bool {
+    use ExecutionModel::*;
+    let is_input = module.storage_class(variable) == Some(StorageClass::Input);
+    let is_arrayed = match model {
+        TessellationControl => true,
+        TessellationEvaluation | Geometry => is_input,
+        MeshEXT | MeshNV => !is_input,
+        _ => module.is_decorated(variable, Decoration::PerVertexKHR),
+    };
+    is_arrayed
+        && !module.is_decorated(variable, Decoration::Patch)
+        && module.decoration(variable, Decoration::Location).is_some()
 }

@@ -1,6 +1,7 @@
 //! A cache never gives a wrong shader.
 
 use relume::{CacheKey, Compiler, Feature, FloatRules, Language, Level, Options, Output, Target};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::compute;
@@ -42,7 +43,27 @@ fn entries_of_the_first_format_open_whole() {
         let entry = std::fs::read(format!("{}/tests/api/entries/1/{name}.entry", env!("CARGO_MANIFEST_DIR"))).unwrap();
         let output = Output::from_bytes(&entry).unwrap().unwrap();
         assert!(output.reflection.as_ref().unwrap().bindings.iter().all(|binding| !binding.guest.is_empty()));
-        assert_eq!(output.to_bytes(), entry, "{name}");
+        let (old_metadata, old_code) = split_entry(&entry);
+        let (metadata, code) = split_entry(&output.to_bytes());
+        assert!(code == old_code && includes(&metadata, &old_metadata), "{name}");
+    }
+}
+
+fn split_entry(entry: &[u8]) -> (Value, Vec<u8>) {
+    let parts: Vec<_> = entry[32..].splitn(3, |&byte| byte == b'\n').collect();
+    (serde_json::from_slice(parts[1]).unwrap(), parts[2].to_vec())
+}
+
+/// Whether `new` says all that `old` does. It may have more keys.
+fn includes(new: &Value, old: &Value) -> bool {
+    match (new, old) {
+        (Value::Object(new), Value::Object(old)) => {
+            old.iter().all(|(key, old)| new.get(key).is_some_and(|new| includes(new, old)))
+        }
+        (Value::Array(new), Value::Array(old)) => {
+            new.len() == old.len() && new.iter().zip(old).all(|(new, old)| includes(new, old))
+        }
+        _ => new == old,
     }
 }
 
@@ -88,4 +109,13 @@ fn a_target_file_lists_only_what_differs() {
     let target: Target = relume_target::parse_json(r#"{"lacks": ["float16"], "has": ["preserve_denormals"]}"#).unwrap();
     let features = [Feature::Float16, Feature::Float64, Feature::FlushDenormals, Feature::PreserveDenormals];
     assert_eq!(features.map(|feature| target.has(feature)), [false, true, false, true]);
+}
+
+#[test]
+fn a_target_file_is_read_as_people_write_it() {
+    let typed = "\u{feff}// The test machine\r\n{ \"Lacks\": [\"FLOAT16\",], /* lanes */ \"subgroup_sizes\": [32.0, \"0x40\"], \"vulkan\": \"1.1\" }";
+    let meant = Target::default().with_feature(Feature::Float16, false).with_subgroup_sizes(32..=64);
+    assert_eq!(relume_target::parse_json(typed), Ok(meant.with_vulkan(relume::Vulkan::V1_1)));
+    let error = relume_target::parse_json::<Target>("{\n// a comment\n\"subgroup_sizes\": [32.5, 64]}").unwrap_err();
+    assert_eq!(error.place(), relume::Place::Line(3));
 }

@@ -6,6 +6,7 @@ mod limits;
 mod preservation;
 mod reflection;
 mod specialization;
+mod validity;
 
 use relume::{Compiler, Options, Output};
 

@@ -1,6 +1,6 @@
 //! The reflection, its JSON, and several entry points.
 
-use relume::{Compiler, ErrorKind, Language, Options};
+use relume::{Access, Compiler, ErrorKind, Language, Options};
 use relume_testkit::{assemble, compile_glsl};
 use serde_json::json;
 
@@ -16,15 +16,18 @@ fn the_json_describes_the_interface() {
     let reflection = serde_json::to_value(compile(&compile_glsl("frag", source), &Options::new()).reflection).unwrap();
     assert_eq!(reflection["stage"], "fragment");
     assert_eq!(reflection["push_constant_bytes"], 60);
-    assert_eq!(reflection["features"], json!(["shaderFloat64"]));
+    assert_eq!(reflection["features"], json!(["fragmentStoresAndAtomics", "shaderFloat64"]));
+    let maps = json!({"dimension": "2d", "is_arrayed": false, "is_multisampled": false, "is_depth": false, "type": "float", "format": null});
     assert_eq!(
         reflection["bindings"],
         json!([
-            {"name": "Data", "set": 0, "binding": 0, "kind": "storage_buffer", "count": 1, "guest": []},
-            {"name": "maps", "set": 1, "binding": 2, "kind": "combined_image_sampler", "count": 3, "guest": []},
+                {"name": "Data", "set": 0, "binding": 0, "kind": "storage_buffer", "count": 1, "guest": [],
+                 "access": "read", "block": 0, "image": null, "input_attachment": null},
+                {"name": "maps", "set": 1, "binding": 2, "kind": "combined_image_sampler", "count": 3, "guest": [],
+                 "access": "read", "block": null, "image": maps, "input_attachment": null},
         ])
     );
-    let varying = |name, ty, location, component, built_in| json!({"name": name, "type": ty, "location": location, "component": component, "built_in": built_in, "guest": []});
+    let varying = |name, ty, location, component, built_in| json!({"name": name, "type": ty, "location": location, "location_count": if ty == "mat2x2" { 2 } else { 1 }, "component": component, "built_in": built_in, "guest": []});
     let inputs = [
         varying("frame", "mat2x2", Some(1), 0, None),
         varying("uv", "vec2", Some(3), 0, None),
@@ -88,4 +91,38 @@ fn a_computed_length_counts_with_the_defaults() {
     let module = crate::compute(declarations, "words[0] = uint(textureLod(maps[1], rows[5].xy, 0.0).x);");
     let reflection = crate::compile(&module, &relume::Options::new()).reflection.unwrap();
     assert_eq!((reflection.bindings[1].count, reflection.push_constant_bytes), (Some(4), 96));
+}
+
+#[test]
+fn blocks_have_their_members_and_bindings_their_uses() {
+    let source = "#version 460\n#extension GL_EXT_buffer_reference : require
+        layout(local_size_x_id = 7) in;
+        struct Light { vec3 color; float range; };
+        layout(buffer_reference) buffer Node; layout(buffer_reference) buffer Node { Node next; uint key; };
+        layout(binding = 0) uniform Scene { layout(row_major) mat3x2 turn; Light lights[2][3]; };
+        layout(binding = 1) buffer Sums { uint count; float sums[]; };
+        layout(binding = 2, rgba8) uniform image2DArray picture;
+        layout(binding = 3) buffer Idle { uint idle; };
+        layout(binding = 4) buffer Sized { uint sized[]; };
+        layout(push_constant) uniform Push { Node head; };
+        shared vec3 scratch[5];
+        void paint(float x) { imageStore(picture, ivec3(sized.length()), vec4(x)); }
+        void main() { scratch[atomicAdd(count, head.next.key)] = lights[1][2].color; paint(turn[0].x); }";
+    let reflection = compile(&compile_glsl("comp", source), &Options::new()).reflection.unwrap();
+    let entry_point = reflection.entry_point.as_ref().unwrap();
+    let uses: Vec<_> = entry_point.used_bindings.iter().map(|used| (used.binding, used.access)).collect();
+    assert_eq!(uses, [(0, Access::Read), (1, Access::ReadWrite), (2, Access::Write), (4, Access::None)]);
+    assert_eq!((entry_point.workgroup_size_ids, entry_point.workgroup_memory_bytes), ([Some(7), None, None], 80));
+    let image = reflection.bindings[2].image.as_ref().unwrap();
+    assert_eq!((image.is_arrayed, image.format.as_deref()), (true, Some("Rgba8")));
+
+    let block = |binding: usize| &reflection.structs[reflection.bindings[binding].block.unwrap()];
+    let [turn, lights] = &block(0).members[..] else { panic!("{:?}", block(0)) };
+    assert_eq!((turn.matrix_stride, turn.is_row_major, turn.size), (Some(16), true, 28));
+    let dimensions: Vec<_> = lights.array.iter().map(|dimension| (dimension.length, dimension.stride)).collect();
+    assert_eq!((lights.offset, lights.size, dimensions), (32, 96, vec![(Some(2), 48), (Some(3), 16)]));
+    assert_eq!(reflection.structs[lights.structure.unwrap()].members[1].offset, 12);
+    assert_eq!((block(1).size, block(1).members[1].array[0].length), (4, None));
+    let node = reflection.structs[entry_point.push_constant_block.unwrap()].members[0].structure.unwrap();
+    assert_eq!(reflection.structs[node].members[0].structure, Some(node));
 }

@@ -46,7 +46,7 @@ fn build(
     data: vk::AccelerationStructureGeometryDataKHR,
     count: u32,
 ) -> Result<vk::AccelerationStructureKHR> {
-    let has_structures = session.device.features.acceleration.acceleration_structure == vk::TRUE;
+    let has_structures = session.device.features.has("accelerationStructure");
     require!(has_structures, "the device has no acceleration structures");
     let builder =
         Builder { session, api: acceleration_structure::Device::new(&session.device.instance.api, session.api) };

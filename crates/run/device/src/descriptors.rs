@@ -69,11 +69,11 @@ impl Sets {
         let mut partial = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
         let mut mutable = vk::MutableDescriptorTypeCreateInfoEXT::default().mutable_descriptor_type_lists(&lists);
         let mut layout = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-        if features.v12.descriptor_binding_partially_bound == vk::TRUE {
+        if features.has("descriptorBindingPartiallyBound") {
             layout = layout.push_next(&mut partial);
         }
         if shapes.values().any(|shape| shape.types.len() > 1) {
-            let has_mutable = features.mutable_descriptors.mutable_descriptor_type == vk::TRUE;
+            let has_mutable = features.has("mutableDescriptorType");
             require!(has_mutable, "the device lacks mutableDescriptorType, which a binding of several kinds needs");
             layout = layout.push_next(&mut mutable);
         }
@@ -111,7 +111,31 @@ fn shapes(session: &Session, plan: &Plan) -> Result<Vec<BTreeMap<u32, Shape>>> {
             shape.types.push(descriptor_type);
         }
     }
+    check_counts(&session.device.properties.limits, &sets)?;
     Ok(sets)
+}
+
+/// Every binding is visible to every stage, so the limits for one stage bind the whole plan.
+fn check_counts(limits: &vk::PhysicalDeviceLimits, sets: &[BTreeMap<u32, Shape>]) -> Result<()> {
+    use vk::DescriptorType as Type;
+    let sampled = [Type::SAMPLED_IMAGE, Type::COMBINED_IMAGE_SAMPLER, Type::UNIFORM_TEXEL_BUFFER];
+    let classes: [(&str, &[Type], u32); 5] = [
+        ("uniform buffers", &[Type::UNIFORM_BUFFER], limits.max_per_stage_descriptor_uniform_buffers),
+        ("storage buffers", &[Type::STORAGE_BUFFER], limits.max_per_stage_descriptor_storage_buffers),
+        ("samplers", &[Type::SAMPLER, Type::COMBINED_IMAGE_SAMPLER], limits.max_per_stage_descriptor_samplers),
+        ("sampled images", &sampled, limits.max_per_stage_descriptor_sampled_images),
+        (
+            "storage images",
+            &[Type::STORAGE_IMAGE, Type::STORAGE_TEXEL_BUFFER],
+            limits.max_per_stage_descriptor_storage_images,
+        ),
+    ];
+    for (things, types, most) in classes {
+        let shapes = sets.iter().flat_map(BTreeMap::values).filter(|shape| types.contains(&shape.descriptor_type()));
+        let count: u64 = shapes.map(|shape| u64::from(shape.count)).sum();
+        require!(count <= most.into(), "there are {count} {things}, and the device takes at most {most}");
+    }
+    Ok(())
 }
 
 struct Writer<'a> {
@@ -138,7 +162,7 @@ impl Writer<'_> {
                 structure = [acceleration::of_boxes(self.session, self.memory, range)?]
             }
             ref resource if is_null(resource) => {
-                let has_null = self.session.device.features.robustness.null_descriptor == vk::TRUE;
+                let has_null = self.session.device.features.has("nullDescriptor");
                 require!(has_null, "the device lacks nullDescriptor, which an empty resource needs");
                 if matches!(kind, DescriptorKind::Sampler | DescriptorKind::CombinedImageSampler) {
                     image[0].sampler = self.sampler(&Sampler::default())?;
@@ -218,7 +242,7 @@ impl Writer<'_> {
         };
         let mut usage = vk::BufferUsageFlags2CreateInfoKHR::default().usage(usage);
         let mut info = vk::BufferViewCreateInfo::default().buffer(buffer).format(format).offset(offset).range(size);
-        if session.device.features.maintenance5.maintenance5 == vk::TRUE {
+        if session.device.features.has("maintenance5") {
             info = info.push_next(&mut usage);
         }
         // SAFETY: the range lies in the buffer, is aligned, and holds whole texels of a supported format.

@@ -5,10 +5,12 @@ use std::ops::RangeInclusive;
 use std::sync::Mutex;
 
 use ash::vk;
+use relume_plan::Stage;
 use relume_target::Target;
 
 use crate::features::Features;
-use crate::{Error, Result, failed, require};
+use crate::instance::Instance;
+use crate::{Result, failed, require};
 
 /// A Vulkan device with robust access and every feature that shaders can use. Threads may share it.
 pub struct Device {
@@ -21,10 +23,24 @@ pub struct Device {
     pub(crate) instance: Instance,
 }
 
-/// Owns the instance, and keeps the loader in memory for as long.
-pub(crate) struct Instance {
-    pub api: ash::Instance,
-    _loader: ash::Entry,
+/// What running any plan takes.
+const RUNNER_FEATURES: [&str; 3] = ["bufferDeviceAddress", "dynamicRendering", "synchronization2"];
+
+/// How much a shader needs of what a device limits.
+#[derive(Clone, Copy, Debug)]
+pub struct Demands {
+    /// Its stage.
+    pub stage: Stage,
+    /// The size of its workgroup, if it has one.
+    pub workgroup_size: Option<[u32; 3]>,
+    /// Its shared memory.
+    pub workgroup_memory_bytes: u32,
+    /// Its push constants.
+    pub push_constant_bytes: u32,
+    /// One more than the highest location of its inputs.
+    pub input_locations: u32,
+    /// The same for its outputs.
+    pub output_locations: u32,
 }
 
 pub(crate) struct Properties {
@@ -41,21 +57,45 @@ pub(crate) struct Properties {
 impl Device {
     /// Opens the best Vulkan 1.3 device that the loader offers: a discrete one first, and a software one last.
     pub fn open() -> Result<Self> {
-        let instance = Instance::open()?;
+        Self::open_with(Instance::open(false)?, |_| true)
+    }
+
+    /// Opens it under the validation layer, with no features but these and those that the runner itself needs.
+    pub fn open_validated(features: &[String]) -> Result<Self> {
+        let is_wanted = |name: &str| RUNNER_FEATURES.contains(&name) || features.iter().any(|wanted| wanted == name);
+        Self::open_with(Instance::open(true)?, is_wanted)
+    }
+
+    fn open_with(instance: Instance, is_wanted: impl Fn(&str) -> bool) -> Result<Self> {
         let (physical, queue_family) = instance.choose_device()?;
         let mut features = Features::of(&instance.api, physical)?;
+        features.names.retain(|name| is_wanted(name));
         let properties = Properties::of(&instance.api, physical, &features);
-
         let extensions: Vec<*const c_char> = features.extensions.iter().map(|name| name.as_ptr()).collect();
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];
         let mut chain = features.chain();
-        let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
-        // SAFETY: the queue family, the extensions and the features are those that the device reported.
-        let api = unsafe { instance.api.create_device(physical, &info.push_next(&mut chain), None) };
-        let api = api.map_err(failed("open the device"))?;
+        let mut info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
+        info.p_next = chain.head();
+        // SAFETY: the queue family, the extensions and the features are among those that the device reported.
+        let api = unsafe { instance.api.create_device(physical, &info, None) }.map_err(failed("open the device"))?;
         // SAFETY: the device was created with this queue.
         let queue = Mutex::new(unsafe { api.get_device_queue(queue_family, 0) });
         Ok(Self { api, physical, queue, queue_family, features, properties, instance })
+    }
+
+    /// What the validation layer has reported since the last call, if the device was opened under it.
+    pub fn take_complaints(&self) -> Vec<String> {
+        self.instance.take_complaints()
+    }
+
+    /// Hands a module to the device and takes it back, so that the validation layer sees it.
+    pub fn show(&self, words: &[u32]) -> Result<()> {
+        // SAFETY: the words are valid SPIR-V, by the contract of this crate, and the module is destroyed once.
+        unsafe {
+            let module = self.api.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(words), None);
+            self.api.destroy_shader_module(module.map_err(failed("take a shader"))?, None);
+        }
+        Ok(())
     }
 
     /// The name that the driver gives it.
@@ -75,12 +115,41 @@ impl Device {
 
     /// Fails if the device lacks one of these features, which have their names in the API.
     pub fn check_features(&self, names: &[String]) -> Result<()> {
-        let lacking = names.iter().find(|name| self.features.lacks(name));
-        lacking.map_or(Ok(()), |name| Err(Error(format!("it needs the feature {name}, which {} lacks", self.name()))))
+        for name in names {
+            require!(self.features.has(name), "it needs the feature {name}, which {} lacks", self.name());
+        }
+        Ok(())
     }
 
-    /// Fails if a compute shader cannot have workgroups of this size.
-    pub fn check_workgroup_size(&self, size: [u32; 3]) -> Result<()> {
+    /// Fails if a shader needs more of something than the device has.
+    pub fn check_limits(&self, demands: &Demands) -> Result<()> {
+        const COMPONENTS_PER_LOCATION: u32 = 4;
+        let limits = &self.properties.limits;
+        let (inputs, outputs) = match demands.stage {
+            Stage::Vertex => {
+                (limits.max_vertex_input_attributes * COMPONENTS_PER_LOCATION, limits.max_vertex_output_components)
+            }
+            Stage::Fragment => {
+                (limits.max_fragment_input_components, limits.max_fragment_output_attachments * COMPONENTS_PER_LOCATION)
+            }
+            _ => (u32::MAX, u32::MAX),
+        };
+        let amounts = [
+            ("bytes of shared memory", demands.workgroup_memory_bytes, limits.max_compute_shared_memory_size),
+            ("bytes of push constants", demands.push_constant_bytes, limits.max_push_constants_size),
+            ("input locations", demands.input_locations, inputs / COMPONENTS_PER_LOCATION),
+            ("output locations", demands.output_locations, outputs / COMPONENTS_PER_LOCATION),
+        ];
+        for (things, amount, most) in amounts {
+            require!(amount <= most, "it needs {amount} {things}, and the device has {most}");
+        }
+        match demands.workgroup_size {
+            Some(size) if demands.stage == Stage::Compute => self.check_workgroup_size(size),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_workgroup_size(&self, size: [u32; 3]) -> Result<()> {
         let limits = &self.properties.limits;
         let most = limits.max_compute_work_group_size;
         let total = limits.max_compute_work_group_invocations;
@@ -109,49 +178,6 @@ impl Drop for Device {
     }
 }
 
-impl Instance {
-    fn open() -> Result<Self> {
-        // SAFETY: this runs the initializers of the system's Vulkan loader.
-        let loader = unsafe { ash::Entry::load() };
-        let loader = loader.map_err(|error| Error(format!("there is no Vulkan loader: {error}")))?;
-        let application = vk::ApplicationInfo::default().application_name(c"relume").api_version(vk::API_VERSION_1_3);
-        // SAFETY: the structure asks for no layer and no extension.
-        let api =
-            unsafe { loader.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None) };
-        let api = api.map_err(|result| Error(format!("the Vulkan loader has no usable driver: {result:?}")))?;
-        Ok(Self { api, _loader: loader })
-    }
-
-    /// The best device, with a queue family that both draws and computes.
-    fn choose_device(&self) -> Result<(vk::PhysicalDevice, u32)> {
-        use vk::PhysicalDeviceType as Type;
-        const PREFERENCE: [Type; 5] =
-            [Type::DISCRETE_GPU, Type::INTEGRATED_GPU, Type::VIRTUAL_GPU, Type::OTHER, Type::CPU];
-        // SAFETY: the instance is alive.
-        let devices = unsafe { self.api.enumerate_physical_devices() }.map_err(failed("list the devices"))?;
-        let usable = devices.into_iter().filter_map(|device| {
-            // SAFETY: the device comes from this instance.
-            let (properties, families) = unsafe {
-                let families = self.api.get_physical_device_queue_family_properties(device);
-                (self.api.get_physical_device_properties(device), families)
-            };
-            let wanted = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
-            let family = families.iter().position(|family| family.queue_flags.contains(wanted))?;
-            let rank = PREFERENCE.iter().position(|&kind| kind == properties.device_type)?;
-            (properties.api_version >= vk::API_VERSION_1_3).then_some((rank, device, family as u32))
-        });
-        let best = usable.min_by_key(|&(rank, ..)| rank).map(|(_, device, family)| (device, family));
-        best.ok_or_else(|| Error("no device has Vulkan 1.3".to_owned()))
-    }
-}
-
-impl Drop for Instance {
-    fn drop(&mut self) {
-        // SAFETY: the device, if there was one, has been destroyed.
-        unsafe { self.api.destroy_instance(None) };
-    }
-}
-
 impl Properties {
     fn of(instance: &ash::Instance, device: vk::PhysicalDevice, features: &Features) -> Self {
         // SAFETY: the device comes from this instance.
@@ -161,8 +187,15 @@ impl Properties {
         let subgroups: vk::PhysicalDeviceSubgroupProperties = properties_of(instance, device);
         let sizes: vk::PhysicalDeviceSubgroupSizeControlProperties = properties_of(instance, device);
         let subgroup_sizes = sizes.min_subgroup_size..=sizes.max_subgroup_size;
-        let target = features
-            .target(&properties_of(instance, device))
+        let floats: vk::PhysicalDeviceFloatControlsProperties = properties_of(instance, device);
+        let has = |name: &str| match name {
+            "shaderSignedZeroInfNanPreserveFloat32" => floats.shader_signed_zero_inf_nan_preserve_float32 == vk::TRUE,
+            "shaderDenormFlushToZeroFloat32" => floats.shader_denorm_flush_to_zero_float32 == vk::TRUE,
+            "shaderDenormPreserveFloat32" => floats.shader_denorm_preserve_float32 == vk::TRUE,
+            _ => features.has(name),
+        };
+        let target = Target::default()
+            .with_device_features(has)
             .with_subgroup_sizes(subgroup_sizes.clone())
             .with_storage_buffer_alignment(core.limits.min_storage_buffer_offset_alignment as u32);
         Self {

@@ -52,7 +52,9 @@ impl<'a> Program<'a> {
             api.cmd_end_rendering(commands);
         }
         self.session.barrier();
-        targets.colors.iter().chain(&targets.depth).for_each(|image| image.fetch(self.session));
+        for image in targets.colors.iter().chain(&targets.depth) {
+            image.fetch(self.session);
+        }
         Ok(targets)
     }
 
@@ -82,7 +84,9 @@ impl<'a> Program<'a> {
         let unblended =
             vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA);
         let mut attachments = vec![unblended; draw.colors.len()];
-        if let Some(first) = attachments.first_mut().filter(|_| draw.multiplies_sources) {
+        if draw.multiplies_sources
+            && let Some(first) = attachments.first_mut()
+        {
             *first = first
                 .blend_enable(true)
                 .src_color_blend_factor(vk::BlendFactor::SRC1_COLOR)

@@ -6,7 +6,7 @@ use relume_plan::{
     Wrap,
 };
 
-use crate::{Error, Result};
+use crate::{Error, Result, require};
 
 pub fn format(format: Format) -> Result<vk::Format> {
     use vk::Format as F;
@@ -38,8 +38,8 @@ pub fn format(format: Format) -> Result<vk::Format> {
         Numeric::Float => float,
         Numeric::Srgb => srgb,
     };
-    let absent = || Error(format!("Vulkan has no format {:?} {:?}", format.channels, format.numeric));
-    (found != NONE).then_some(found).ok_or_else(absent)
+    require!(found != NONE, "Vulkan has no format {:?} {:?}", format.channels, format.numeric);
+    Ok(found)
 }
 
 pub fn depth_format(format: Format) -> Result<vk::Format> {

@@ -19,9 +19,10 @@ pub struct Image<'a> {
 impl<'a> Image<'a> {
     /// An image with the shape and format of a texture, and undefined content.
     pub fn new(session: &'a Session, texture: &Texture, usage: vk::ImageUsageFlags) -> Result<Self> {
-        let (format, aspect_mask) = match texture.is_depth {
-            true => (enums::depth_format(texture.format)?, vk::ImageAspectFlags::DEPTH),
-            false => (enums::format(texture.format)?, vk::ImageAspectFlags::COLOR),
+        let (format, aspect_mask) = if texture.is_depth {
+            (enums::depth_format(texture.format)?, vk::ImageAspectFlags::DEPTH)
+        } else {
+            (enums::format(texture.format)?, vk::ImageAspectFlags::COLOR)
         };
         let (image_type, view_type) = enums::image_types(texture.dimension);
         let info = vk::ImageCreateInfo::default()
@@ -123,7 +124,7 @@ fn extent([width, height, depth]: [u32; 3]) -> vk::Extent3D {
 
 fn check_support(session: &Session, info: &vk::ImageCreateInfo) -> Result<()> {
     let vk::ImageCreateInfo { format, image_type, tiling, usage, flags, extent, .. } = *info;
-    let has_sparse = session.device.features.core.sparse_residency_image2_d == vk::TRUE;
+    let has_sparse = session.device.features.has("sparseResidencyImage2D");
     require!(has_sparse || !flags.contains(vk::ImageCreateFlags::SPARSE_RESIDENCY), "the device has no sparse images");
     let instance = &session.device.instance.api;
     let device = session.device.physical;

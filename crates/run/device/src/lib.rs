@@ -13,13 +13,14 @@ mod draw;
 mod enums;
 mod features;
 mod image;
+mod instance;
 mod memory;
 mod pipeline;
 mod rays;
 mod session;
 
 use ash::vk;
-pub use device::Device;
+pub use device::{Demands, Device};
 use relume_plan::{Outcome, Plan, Stage, Work};
 
 use crate::memory::Memory;
@@ -60,9 +61,15 @@ impl Device {
         let program = Program::new(&session, plan, &memory, shaders)?;
         session.barrier();
         let targets = match &plan.work {
-            Work::Dispatch(counts) => program.dispatch(*counts).map(|()| None)?,
+            Work::Dispatch(counts) => {
+                program.dispatch(*counts)?;
+                None
+            }
             Work::Draw(draw) => Some(program.draw(draw, &memory)?),
-            Work::TraceRays(rays) => program.trace_rays(rays).map(|()| None)?,
+            Work::TraceRays(rays) => {
+                program.trace_rays(rays)?;
+                None
+            }
         };
         session.barrier();
         memory.fetch_storage_images(&session);

@@ -23,10 +23,10 @@ impl<'a> Memory<'a> {
         use vk::BufferUsageFlags as Usage;
         let mut usage = Usage::UNIFORM_BUFFER | Usage::STORAGE_BUFFER | Usage::VERTEX_BUFFER;
         usage |= Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
-        if session.device.features.acceleration.acceleration_structure == vk::TRUE {
+        if session.device.features.has("accelerationStructure") {
             usage |= Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
         }
-        if session.device.features.transform_feedback.transform_feedback == vk::TRUE {
+        if session.device.features.has("transformFeedback") {
             usage |= Usage::TRANSFORM_FEEDBACK_BUFFER_EXT;
         }
         let blocks = plan.blocks.iter().map(|block| session.buffer(block.bytes.len() as u64, usage));
@@ -39,19 +39,25 @@ impl<'a> Memory<'a> {
         let usages = texture_usages(plan);
         let mut images = Vec::new();
         for (texture, &usage) in plan.textures.iter().zip(&usages) {
-            let image = (!usage.is_empty()).then(|| Image::new(session, texture, usage)).transpose()?;
-            if let Some(image) = image.as_ref().filter(|_| texture.backing != Backing::Unmapped) {
+            if usage.is_empty() {
+                images.push(None);
+                continue;
+            }
+            let image = Image::new(session, texture, usage)?;
+            if texture.backing != Backing::Unmapped {
                 image.texels.write(0, &contents[texture.block.0].bytes[indices(texture.range())]);
                 image.load(session);
             }
-            images.push(image);
+            images.push(Some(image));
         }
         Ok(Self { blocks, images, push_constants, usages })
     }
 
     /// Records the copies that [`read_blocks`](Self::read_blocks) needs.
     pub fn fetch_storage_images(&self, session: &Session) {
-        self.storage_images().for_each(|(_, image)| image.fetch(session));
+        for (_, image) in self.storage_images() {
+            image.fetch(session);
+        }
     }
 
     /// The blocks as the run left them.

@@ -117,14 +117,14 @@ impl Module {
         let Shader { stage, words, entry_point } = *shader;
         let features = &session.device.features;
         let has_stage = match stage {
-            Stage::Vertex | Stage::Fragment | Stage::Compute => vk::TRUE,
-            Stage::TessControl | Stage::TessEval => features.core.tessellation_shader,
-            Stage::Geometry => features.core.geometry_shader,
-            Stage::Task => features.mesh.task_shader,
-            Stage::Mesh => features.mesh.mesh_shader,
-            _ => features.ray_tracing.ray_tracing_pipeline,
+            Stage::Vertex | Stage::Fragment | Stage::Compute => true,
+            Stage::TessControl | Stage::TessEval => features.has("tessellationShader"),
+            Stage::Geometry => features.has("geometryShader"),
+            Stage::Task => features.has("taskShader"),
+            Stage::Mesh => features.has("meshShader"),
+            _ => features.has("rayTracingPipeline"),
         };
-        require!(has_stage == vk::TRUE, "the device has no {stage:?} stage");
+        require!(has_stage, "the device has no {stage:?} stage");
         require!(!words.is_empty(), "the {stage:?} shader is empty");
         let entry_point = CString::new(entry_point).map_err(|_| Error("an entry point's name has a NUL".to_owned()))?;
         let required_subgroup_size = subgroup_size.map_or(Ok(None), |size| size_to_require(session, stage, size))?;

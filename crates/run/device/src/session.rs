@@ -151,7 +151,9 @@ impl<'a> Session<'a> {
 
 impl Drop for Session<'_> {
     fn drop(&mut self) {
-        self.destructors.get_mut().drain(..).rev().for_each(|destroy| destroy(self.api));
+        for destroy in self.destructors.get_mut().drain(..).rev() {
+            destroy(self.api);
+        }
     }
 }
 

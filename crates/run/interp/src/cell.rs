@@ -42,7 +42,7 @@ impl Cell {
 
     #[inline]
     pub fn get(self) -> Option<u64> {
-        self.culprit.is_none().then_some(self.bits)
+        if self.culprit.is_none() { Some(self.bits) } else { None }
     }
 
     #[inline]

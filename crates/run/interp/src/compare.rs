@@ -233,7 +233,8 @@ impl<'a> Comparison<'a> {
         let inputs = self.recipe.make(&style);
         // Every other trial runs the invocations backward, which shows a lost barrier whichever of them writes.
         let is_reversed = seed % 2 == 1;
-        (self.reference.is_reversed, self.other.is_reversed) = (is_reversed, is_reversed);
+        self.reference.is_reversed = is_reversed;
+        self.other.is_reversed = is_reversed;
         let mut steps = 0;
         let expected = stages::observe(&mut self.reference, &inputs, &style, &mut steps);
         self.tally.steps += steps;

@@ -117,5 +117,6 @@ fn fetch(draw: &Draw, memory: &Memory, port: &Port, vertex: u32, instance: u32) 
     let channel =
         read_texel(memory, range, attribute.format)[(component / u32::from(port.scalar.bits.div_ceil(32))) as usize];
     let has_integers = matches!(attribute.format.numeric, Numeric::Uint | Numeric::Sint);
-    (has_integers == (port.scalar.kind == ScalarKind::Int)).then(|| narrow(channel, port.scalar))
+    let wants_integers = port.scalar.kind == ScalarKind::Int;
+    if has_integers == wants_integers { Some(narrow(channel, port.scalar)) } else { None }
 }

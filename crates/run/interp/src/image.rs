@@ -103,7 +103,7 @@ impl Request<'_> {
             | ImageOperands::NONTEMPORAL;
         let before = (mask - without_operand) & ImageOperands::from_bits_retain(wanted.bits() - 1);
         let count = before.bits().count_ones() as usize + usize::from(before.contains(ImageOperands::GRAD));
-        mask.contains(wanted).then(|| self.step.op.required_ids() + count)
+        if mask.contains(wanted) { Some(self.step.op.required_ids() + count) } else { None }
     }
 
     /// A component of an integer operand. Its being undefined is added to `taint`.
@@ -124,9 +124,13 @@ impl Request<'_> {
         let mut taint = Cell::ZERO;
         let count = dimensions(self.image.dim) - usize::from(is_cube);
         let mut position = self.offset(&mut taint);
-        (0..count).for_each(|axis| position[axis] += self.integer(1, axis, &mut taint));
+        for axis in 0..count {
+            position[axis] += self.integer(1, axis, &mut taint);
+        }
         let mut layer = if self.image.arrayed || is_cube { self.integer(1, count, &mut taint) } else { 0 };
-        if let Some(operand) = sample.filter(|_| self.image.multisampled) {
+        if self.image.multisampled
+            && let Some(operand) = sample
+        {
             let sample = self.integer(operand, 0, &mut taint);
             layer = if (0..SAMPLES.into()).contains(&sample) { layer * i64::from(SAMPLES) + sample } else { -1 };
         }
@@ -198,7 +202,8 @@ impl Request<'_> {
                     taint = self.operands.undefined();
                 }
                 let extent = if level == 0 { texture.extent } else { texture.level_extent(level as u32) };
-                let layers = self.image.arrayed.then(|| texture.layers / if is_cube { CUBE_FACES } else { samples });
+                let slices_per_layer = if is_cube { CUBE_FACES } else { samples };
+                let layers = if self.image.arrayed { Some(texture.layers / slices_per_layer) } else { None };
                 extent.into_iter().take(dimensions(self.image.dim) - usize::from(is_cube)).chain(layers).collect()
             }
         };

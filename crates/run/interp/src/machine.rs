@@ -138,7 +138,8 @@ impl<'a> Machine<'a> {
                 "the interpreter holds at most {MAX_GROUP_CELLS} scalars for a group"
             )));
         }
-        (self.count, self.steps) = (count, 0);
+        self.count = count;
+        self.steps = 0;
         self.shared.clone_from(&program.shared);
         self.reached[program.start.block as usize] = true;
         self.invocations.resize_with(count.max(self.invocations.len()), || Invocation::new(program));

@@ -65,7 +65,9 @@ impl Handle {
     /// A pointer that leaves the range of offsets stays out of bounds for good.
     pub fn advanced(self, bytes: i128) -> Self {
         let moved = u32::try_from(i128::from(self.offset()).saturating_add(bytes)).ok();
-        let offset = moved.filter(|_| self.offset() != u64::from(u32::MAX)).unwrap_or(u32::MAX);
+        // A pointer that has left the range of offsets never comes back.
+        let is_lost = self.offset() == u64::from(u32::MAX);
+        let offset = if is_lost { u32::MAX } else { moved.unwrap_or(u32::MAX) };
         Self(self.0 - self.offset() + u64::from(offset))
     }
 }
@@ -131,10 +133,10 @@ impl Memory {
         Some(Cell { bits: little_endian(&self.blocks[range.block.0].bytes[span]), culprit })
     }
 
-    /// Does nothing, and gives nothing, out of bounds.
+    /// Tells whether the place is in bounds. If not, it does nothing.
     #[inline]
-    pub fn write(&mut self, range: BlockRange, offset: u64, scalar: Scalar, cell: Cell) -> Option<()> {
-        let span = Self::locate(range, offset, scalar)?;
+    pub fn write(&mut self, range: BlockRange, offset: u64, scalar: Scalar, cell: Cell) -> bool {
+        let Some(span) = Self::locate(range, offset, scalar) else { return false };
         let bytes = &mut self.blocks[range.block.0].bytes;
         let marks = &mut self.marks[range.block.0];
         bytes[span.clone()].copy_from_slice(&cell.bits.to_le_bytes()[..span.len()]);
@@ -144,7 +146,7 @@ impl Memory {
         for (position, mark) in (0..).zip(marks.get_mut(span).unwrap_or(&mut [])) {
             *mark = Some(Mark { writer: self.writer, culprit: cell.culprit, scalar, position });
         }
-        Some(())
+        true
     }
 
     pub fn marks(&self, block: usize) -> &[Option<Mark>] {
@@ -207,7 +209,8 @@ impl Bindings {
         let elements = self.resources.get(handle.resource()).map_or(&[][..], Vec::as_slice);
         let found = match elements.binary_search_by_key(&handle.element(), |&(element, _)| element) {
             Ok(position) => Some(position),
-            Err(_) => (handle.element() as usize).checked_rem(elements.len()).filter(|_| self.wraps),
+            Err(_) if self.wraps => (handle.element() as usize).checked_rem(elements.len()),
+            Err(_) => None,
         };
         found.map(|position| &elements[position].1).ok_or_else(|| {
             let resource = program.resources.get(handle.resource());

@@ -232,7 +232,7 @@ fn sampling() {
         plan.textures[1].swizzle = [Swizzle::B, Swizzle::R, Swizzle::G, Swizzle::A];
         plan.textures[4].is_depth = true;
         for (binding, texture) in (2..).zip(textures) {
-            let compare = plan.textures[texture.0].is_depth.then_some(Compare::Less);
+            let compare = if plan.textures[texture.0].is_depth { Some(Compare::Less) } else { None };
             plan.bind(0, binding, Resource::CombinedImageSampler(texture, Sampler { compare, ..sampler }));
         }
         println!("{sampler:?}");

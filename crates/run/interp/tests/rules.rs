@@ -81,7 +81,9 @@ fn lanes_that_leave_a_loop_in_different_iterations_meet_only_at_its_merge() {
 fn freed(mut module: Module) -> Module {
     for function in module.functions.values_mut() {
         function.form = Form::Free;
-        function.blocks.values_mut().for_each(|block| block.merge = Merge::None);
+        for block in function.blocks.values_mut() {
+            block.merge = Merge::None;
+        }
     }
     module
 }

@@ -9,7 +9,7 @@ mod spirv;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use relume::{Compiler, Format, Input, Options, Reflection, Target};
-use relume_plan::{Plan, Stage};
+use relume_plan::Plan;
 
 use crate::{Job, Prepared, Shader, Source};
 
@@ -36,7 +36,7 @@ impl Job {
             shaders: Vec::new(),
         };
         let (smallest, largest) = target.subgroup_sizes().into_inner();
-        binder.plan.subgroup_size = (smallest == largest).then_some(smallest);
+        binder.plan.subgroup_size = if smallest == largest { Some(smallest) } else { None };
         let bound = match self.format {
             Format::Spirv => spirv::bind(self, &mut binder),
             Format::Gcn => gcn::bind(self, &mut binder),
@@ -71,11 +71,8 @@ impl Binder {
         let file = source.path.display();
         let output = self.compiler.compile(input, options).with_context(|| file.to_string())?;
         let reflection = output.reflection.clone().context("a binder needs the reflection")?;
-        let (wanted, name) = match source.stage {
-            Stage::Vertex => (relume::Stage::Vertex, "vertex"),
-            Stage::Fragment => (relume::Stage::Fragment, "fragment"),
-            _ => (relume::Stage::Compute, "compute"),
-        };
+        let wanted = crate::reflected(source.stage);
+        let name = format!("{wanted:?}").to_lowercase();
         let entry_point = reflection.entry_points().find(|entry_point| entry_point.stage == wanted);
         let entry_point = entry_point.with_context(|| format!("{file}: it is not a {name} shader"))?.name.clone();
         self.shaders.push(Shader { stage: source.stage, entry_point, output, module: self.compiler.module().clone() });

@@ -33,6 +33,8 @@ pub struct Job {
     pub textures: Vec<Texture>,
     /// The vertex attributes, in the order of the file.
     pub attributes: Vec<Attribute>,
+    /// Every file that was read for the job, its own included.
+    pub files: Vec<PathBuf>,
     /// The work, the blocks and the textures, with nothing bound yet.
     pub(crate) plan: Plan,
 }
@@ -141,7 +143,8 @@ impl Job {
         let count = written.buffers.len() + written.textures.len() + written.attributes.len();
         ensure!(count <= MAX_RESOURCES, "a job has at most {MAX_RESOURCES} buffers, textures and attributes");
         let (work, stages) = work_and_stages(written)?;
-        let mut files = Files { folder: path.parent().unwrap_or(path), bytes_left: MAX_TOTAL_BYTES };
+        let mut files =
+            Files { folder: path.parent().unwrap_or(path), bytes_left: MAX_TOTAL_BYTES, read: vec![path.to_owned()] };
         let mut job = Job {
             path: path.to_owned(),
             format: written.format.into(),
@@ -149,6 +152,7 @@ impl Job {
             buffers: Vec::new(),
             textures: Vec::new(),
             attributes: Vec::new(),
+            files: Vec::new(),
             plan: Plan::new(work),
         };
         for (key, stage, source) in stages {
@@ -164,6 +168,7 @@ impl Job {
             job.add_attribute(attribute, &mut files).with_context(|| format!("attributes[{index}]"))?;
         }
         job.check_output_names()?;
+        job.files = files.read;
         Ok(job)
     }
 
@@ -173,8 +178,10 @@ impl Job {
         let bytes = files.read(&source.file)?;
         let env_path = match &source.env {
             Some(env) => Some(files.folder.join(env)),
-            None => format.is_console().then(|| path.with_extension("env.json")),
+            None if format.is_console() => Some(path.with_extension("env.json")),
+            None => None,
         };
+        files.read.extend(env_path.clone());
         let read_env = |path: PathBuf| Env::parse(format, &read_text(&path)?).context(path.display().to_string());
         self.stages.push(Source { stage, path, format, bytes, env: env_path.map(read_env).transpose()? });
         Ok(())
@@ -242,11 +249,15 @@ impl Job {
 
     /// Some file systems do not tell upper case from lower.
     fn check_output_names(&self) -> Result<()> {
-        let mut names: HashSet<_> = self.draw_size().map(|_| "color".to_owned()).into_iter().collect();
-        match self.buffers.iter().enumerate().find(|(_, buffer)| !names.insert(buffer.name.to_lowercase())) {
-            Some((index, buffer)) => bail!("buffers[{index}]: another output has the name {:?}", buffer.name),
-            None => Ok(()),
+        let mut names = HashSet::new();
+        if self.draw_size().is_some() {
+            names.insert("color".to_owned());
         }
+        for (index, buffer) in self.buffers.iter().enumerate() {
+            let is_new = names.insert(buffer.name.to_lowercase());
+            ensure!(is_new, "buffers[{index}]: another output has the name {:?}", buffer.name);
+        }
+        Ok(())
     }
 }
 
@@ -282,7 +293,7 @@ impl Place {
             ("stage", self.stage.is_some()),
             ("handle", self.handle.is_some()),
         ];
-        let present: Vec<_> = keys.into_iter().filter_map(|(key, is_present)| is_present.then_some(key)).collect();
+        let present: Vec<_> = keys.into_iter().filter(|&(_, is_present)| is_present).map(|(key, _)| key).collect();
         let (one_of, optional): (&[&str], &[&str]) = match format {
             Format::Spirv => (&["binding"], &["set"]),
             Format::Gcn => (&["address"], &[]),
@@ -309,6 +320,7 @@ fn check_address(address: Option<u64>, range: BlockRange) -> Result<()> {
 struct Files<'a> {
     folder: &'a Path,
     bytes_left: u64,
+    read: Vec<PathBuf>,
 }
 
 impl Files<'_> {
@@ -317,6 +329,7 @@ impl Files<'_> {
         let too_large = || format!("{}: the job's files exceed {MAX_TOTAL_BYTES} bytes", path.display());
         let bytes = read_at_most(&path, self.bytes_left)?.with_context(too_large)?;
         self.bytes_left -= bytes.len() as u64;
+        self.read.push(path);
         Ok(bytes)
     }
 }
@@ -325,9 +338,13 @@ impl Files<'_> {
 fn read_at_most(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
     let read = || -> std::io::Result<_> {
         let file = File::open(path)?;
+        if file.metadata()?.len() > limit {
+            return Ok(None);
+        }
+        // A pipe or a device has no length to ask for.
         let mut bytes = Vec::new();
-        let fits = file.metadata()?.len() <= limit && file.take(limit + 1).read_to_end(&mut bytes)? as u64 <= limit;
-        Ok(fits.then_some(bytes))
+        file.take(limit + 1).read_to_end(&mut bytes)?;
+        Ok(if bytes.len() as u64 <= limit { Some(bytes) } else { None })
     };
     read().with_context(|| path.display().to_string())
 }

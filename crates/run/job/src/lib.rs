@@ -11,8 +11,8 @@ mod syntax;
 
 use anyhow::{Context, Result};
 pub use job::{Attribute, Buffer, Job, Place, Source, Texture};
-use relume::{Options, Output, Target};
-use relume_device::Device;
+use relume::{EntryPoint, Options, Output, Target, Varying};
+use relume_device::{Demands, Device};
 use relume_ir::Module;
 use relume_plan::{Outcome, Plan, Stage};
 pub use syntax::{Register, RegisterClass};
@@ -71,14 +71,38 @@ impl Job {
     }
 }
 
+/// A job's stage, as the reflection names it.
+fn reflected(stage: Stage) -> relume::Stage {
+    match stage {
+        Stage::Vertex => relume::Stage::Vertex,
+        Stage::Fragment => relume::Stage::Fragment,
+        _ => relume::Stage::Compute,
+    }
+}
+
 impl Shader {
     /// A driver may do anything with a shader that asks for more than it has.
     fn check_needs(&self, device: &Device) -> Result<()> {
         let Some(reflection) = &self.output.reflection else { return Ok(()) };
         device.check_features(&reflection.features)?;
-        let mut entry_points = reflection.entry_point.iter().chain(&reflection.more_entry_points);
-        let own = entry_points.find(|it| it.name == self.entry_point && it.stage == relume::Stage::Compute);
-        Ok(own.and_then(|it| it.workgroup_size).map_or(Ok(()), |size| device.check_workgroup_size(size))?)
+        let is_own = |entry_point: &&EntryPoint| {
+            entry_point.name == self.entry_point && entry_point.stage == reflected(self.stage)
+        };
+        let Some(entry_point) = reflection.entry_points().find(is_own) else { return Ok(()) };
+        let locations = |varyings: &[Varying]| {
+            let ends =
+                varyings.iter().filter_map(|varying| Some(varying.location?.saturating_add(varying.location_count)));
+            ends.max().unwrap_or(0)
+        };
+        let demands = Demands {
+            stage: self.stage,
+            workgroup_size: entry_point.workgroup_size,
+            workgroup_memory_bytes: entry_point.workgroup_memory_bytes,
+            push_constant_bytes: reflection.push_constant_bytes,
+            input_locations: locations(&entry_point.inputs),
+            output_locations: locations(&entry_point.outputs),
+        };
+        Ok(device.check_limits(&demands)?)
     }
 }
 

@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 fn load(keys: Value, text_bytes: usize, data_bytes: usize) -> anyhow::Result<Job> {
     let folder = tempfile::tempdir()?;
     let mut job = json!({"format": "spirv", "stages": {"compute": {"file": "empty"}}, "dispatch": [1, 1, 1]});
-    keys.as_object().into_iter().flatten().for_each(|(key, value)| job[key] = value.clone());
+    for (key, value) in keys.as_object().into_iter().flatten() {
+        job[key] = value.clone();
+    }
     let text = job.to_string();
     fs::write(folder.path().join("job.json"), " ".repeat(text_bytes.saturating_sub(text.len())) + &text)?;
     fs::write(folder.path().join("empty"), [])?;

@@ -4,6 +4,8 @@ use relume_ir::limits::MAX_VALUES;
 use relume_ir::spirv::{Decoration as Kind, FPFastMathMode};
 use relume_ir::{Attrs, Decoration, DecorationOperand, Error, Flags, Op, Result, Symbol};
 
+use rustc_hash::FxHashSet;
+
 use super::Reading;
 use super::ids::Ids;
 use super::stream::{Instruction, split_text};
@@ -23,6 +25,8 @@ struct Link {
 pub struct Annotations {
     links: Vec<Link>,
     decorations: Vec<Decoration>,
+    /// Whether a group was applied. Only so can an id get one decoration twice.
+    has_groups: bool,
     /// The names of the members of the struct that was annotated last.
     pub member_names: Vec<(u32, Symbol)>,
 }
@@ -40,6 +44,7 @@ pub struct Annotated {
 impl Annotations {
     pub fn clear(&mut self) {
         self.links.clear();
+        self.has_groups = false;
     }
 
     pub fn record(&mut self, ids: &mut Ids, instruction: Instruction) -> Result<()> {
@@ -58,6 +63,7 @@ impl Annotations {
     }
 
     pub fn apply_group(&mut self, ids: &mut Ids, instruction: Instruction) -> Result<()> {
+        self.has_groups = true;
         let last = ids.slot(instruction.word(0)?)?.annotations;
         let stride = if instruction.op == Op::GroupMemberDecorate { 2 } else { 1 };
         for target in instruction.words_from(1)?.chunks(stride) {
@@ -97,6 +103,10 @@ impl Reading<'_> {
             next = link.earlier;
         }
         decorations.reverse();
+        if self.buffers.annotations.has_groups {
+            let mut seen = FxHashSet::default();
+            decorations.retain(|&decoration| seen.insert(decoration));
+        }
         annotated.attrs = self.module.attrs(&decorations);
         self.buffers.annotations.decorations = decorations;
         Ok(annotated)
@@ -125,7 +135,14 @@ impl Reading<'_> {
         let member =
             member.map(u16::try_from).transpose().map_err(|_| Error::malformed("no struct has such a member"))?;
         let number = instruction.word(first)?;
-        let kind = Kind::from_u32(number).ok_or_else(|| grammar::unknown(Enumeration::Decoration, number))?;
+        let Some(kind) = Kind::from_u32(number).filter(|&kind| kind != Decoration::NEWER) else {
+            // Only these two instructions promise that the operands are literals.
+            if !matches!(instruction.op, Op::Decorate | Op::MemberDecorate) {
+                return Err(grammar::unknown(Enumeration::Decoration, number));
+            }
+            let operand = DecorationOperand::Words(self.module.intern_words(instruction.words_from(first)?));
+            return Ok(Some(Decoration { kind: Decoration::NEWER, member, operand }));
+        };
         let flag = match (kind, member) {
             (Kind::NoContraction, None) => Flags::PRECISE,
             (Kind::NonUniform, None) => Flags::NON_UNIFORM,
@@ -143,7 +160,7 @@ impl Reading<'_> {
     }
 
     fn decoration_operand(&mut self, kind: u32, words: &[u32]) -> Result<DecorationOperand> {
-        Ok(match (grammar::parameters(Enumeration::Decoration, kind)?, words) {
+        Ok(match (grammar::parameters(Enumeration::Decoration, kind), words) {
             ([], []) => DecorationOperand::None,
             ([(grammar::Kind::Id, _)], &[id]) => {
                 let value = self.value_or_forward(id)?;
@@ -153,9 +170,7 @@ impl Reading<'_> {
                 DecorationOperand::Id(value)
             }
             ([(grammar::Kind::Text, _)], _) => DecorationOperand::Text(self.module.symbols.add(&split_text(words)?.0)),
-            (&[(grammar::Kind::Choice(enumeration), _)], &[word]) => {
-                grammar::parameters(enumeration, word).map(|_| DecorationOperand::Word(word))?
-            }
+
             ([_], &[word]) => DecorationOperand::Word(word),
             ([_, _, ..], [_, _, ..]) => DecorationOperand::Words(self.module.intern_words(words)),
             _ => return Err(Error::malformed("the decoration has the wrong number of operands")),

@@ -52,6 +52,10 @@ impl Reading<'_> {
                 self.parameter(body, Block::ENTRY, instruction)
             }
             (_, Some(block)) => self.block_level(body, block, instruction),
+            // spirv-opt ends a scope of debug information behind the terminator, where the block has ended it already.
+            (Op::ExtInst, None) if self.is_debug_info(instruction)? => {
+                self.buffers.ids.define(instruction.word(1)?, Entry::Nothing)
+            }
             (_, None) => Err(Error::malformed("it is in no block")),
         }
     }
@@ -167,11 +171,11 @@ impl Reading<'_> {
 
     fn label(&mut self, body: &mut Body, id: u32) -> Result<()> {
         let block = self.block(body, id)?;
-        if std::mem::replace(&mut self.buffers.ids.slot(id)?.entry, Entry::Block(block, true))
-            == Entry::Block(block, true)
-        {
+        let slot = self.buffers.ids.slot(id)?;
+        if slot.entry == Entry::Block(block, true) {
             return Err(Error::malformed(format!("id {id} is defined twice")));
         }
+        slot.entry = Entry::Block(block, true);
         body.open = Some(block);
         Ok(())
     }
@@ -241,9 +245,12 @@ impl Reading<'_> {
             self.connect_phis(&mut body.function)?;
         }
         for &id in &self.buffers.labels {
-            if let Entry::Block(_, false) = std::mem::replace(&mut self.buffers.ids.slot(id)?.entry, Entry::Nothing) {
+            let slot = self.buffers.ids.slot(id)?;
+            if let Entry::Block(_, false) = slot.entry {
                 return Err(Error::malformed(format!("block {id} is used but never defined")));
             }
+            // No other function can name this block.
+            slot.entry = Entry::Nothing;
         }
         // Compilers such as rust-gpu have a stage in which they declare no structure at all.
         let blocks = || body.function.blocks.values();

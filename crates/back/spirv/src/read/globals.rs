@@ -22,7 +22,8 @@ impl Reading<'_> {
         let first = instruction.word(0)?;
         match instruction.op {
             Op::Capability => match Capability::from_u32(first) {
-                None => return Err(unknown(Enumeration::Capability, first)),
+                None if self.module.newer_capabilities.contains(&first) => {}
+                None => self.module.newer_capabilities.push(first),
                 Some(Capability::Kernel) => return Err(Error::unsupported("this is an OpenCL kernel, not a shader")),
                 Some(capability) => self.module.require(capability),
             },
@@ -39,8 +40,12 @@ impl Reading<'_> {
                     MemoryModel::from_u32(model).ok_or_else(|| unknown(Enumeration::MemoryModel, model))?;
             }
         }
-        if self.module.extensions.len().max(self.module.instruction_sets.len()) > MAX_EXTENSIONS {
-            return Err(Error::limit(format!("there are more than {MAX_EXTENSIONS} extensions or instruction sets")));
+        let counts =
+            [self.module.extensions.len(), self.module.instruction_sets.len(), self.module.newer_capabilities.len()];
+        if counts.iter().any(|&count| count > MAX_EXTENSIONS) {
+            return Err(Error::limit(format!(
+                "there are more than {MAX_EXTENSIONS} extensions, instruction sets or capabilities"
+            )));
         }
         Ok(())
     }
@@ -139,10 +144,16 @@ impl Reading<'_> {
     fn execution_mode(&mut self, instruction: Instruction) -> Result<()> {
         let target = instruction.word(0)?;
         let number = instruction.word(1)?;
-        let mode = spirv::ExecutionMode::from_u32(number).ok_or_else(|| unknown(Enumeration::ExecutionMode, number))?;
-        self.read_by_grammar(grammar::parameters(Enumeration::ExecutionMode, number)?, instruction.words_from(2)?)?;
-        let mode =
-            ExecutionMode { mode, literals: self.buffers.literals[..].into(), ids: self.buffers.operands[..].into() };
+        self.read_by_grammar(grammar::parameters(Enumeration::ExecutionMode, number), instruction.words_from(2)?)?;
+        let kind = spirv::ExecutionMode::from_u32(number).unwrap_or(ExecutionMode::NEWER);
+        if kind == ExecutionMode::NEWER {
+            self.buffers.literals.insert(0, number);
+        }
+        let mode = ExecutionMode {
+            mode: kind,
+            literals: self.buffers.literals[..].into(),
+            ids: self.buffers.operands[..].into(),
+        };
         let target_entry = self.buffers.ids.get(target);
         let mut is_applied = false;
         for entry in self.module.entry_points.iter_mut().filter(|entry| Entry::Function(entry.function) == target_entry)
@@ -152,7 +163,9 @@ impl Reading<'_> {
                     "an entry point has more than {MAX_EXECUTION_MODES} execution modes"
                 )));
             }
-            entry.modes.extend((!entry.modes.contains(&mode)).then(|| mode.clone()));
+            if !entry.modes.contains(&mode) {
+                entry.modes.push(mode.clone());
+            }
             is_applied = true;
         }
         if is_applied { Ok(()) } else { Err(not_a("function of an entry point", target)) }
@@ -184,7 +197,10 @@ impl Reading<'_> {
             Op::Undef | Op::ConstantNull | Op::ConstantComposite => {
                 self.read_operands(op, instruction.words_from(2)?)?
             }
-            _ => self.read_number(instruction, ty).map(|()| op = Op::Constant)?,
+            _ => {
+                self.read_number(instruction, ty)?;
+                op = Op::Constant;
+            }
         }
         let ids = &self.buffers.operands;
         let literals = &self.buffers.literals;
@@ -216,7 +232,8 @@ impl Reading<'_> {
         let mut op = instruction.op;
         match op {
             Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse => {
-                self.read_number(instruction, ty).map(|()| op = Op::SpecConstant)?;
+                self.read_number(instruction, ty)?;
+                op = Op::SpecConstant;
             }
             Op::SpecConstantOp => {
                 let opcode = instruction.word(2)?;
@@ -271,11 +288,23 @@ impl Reading<'_> {
         Ok(Some(Inst::new(op, ty)))
     }
 
+    /// Whether an extended instruction is one of debug information.
+    pub(super) fn is_debug_info(&self, instruction: Instruction) -> Result<bool> {
+        Ok(match self.buffers.ids.get(instruction.word(2)?) {
+            Entry::Set(Set::Dropped { .. }) => true,
+            Entry::Set(Set::Kept(index)) => {
+                self.module.symbols[self.module.instruction_sets[usize::from(index)]].contains("DebugInfo")
+            }
+            _ => false,
+        })
+    }
+
     /// Keeps the lines of debug information, and nothing else of it.
     fn dropped(&mut self, instruction: Instruction, has_lines: bool) -> Result<()> {
         use spirv::NonsemanticShaderDebuginfo100Op as Debug;
         let mut entry = Entry::Nothing;
-        match (Debug::from_u32(instruction.word(3)?).filter(|_| has_lines), instruction.words_from(4)?) {
+        let op = if has_lines { Debug::from_u32(instruction.word(3)?) } else { None };
+        match (op, instruction.words_from(4)?) {
             (Some(Debug::DebugSource), &[file, ..]) => entry = Entry::SourceFile(self.string(file)?),
             (Some(Debug::DebugNoLine), _) => self.location = Location::NONE,
             (Some(Debug::DebugLine), &[source, line, _, column, ..]) => {
@@ -299,7 +328,9 @@ impl Reading<'_> {
         if inst.op.is_float_arithmetic() && !annotated.flags.contains(Flags::PRECISE) {
             inst.flags |= annotated.permissions.unwrap_or(self.float_flags);
         }
-        (inst.flags, inst.attrs, inst.location) = (inst.flags | annotated.flags, annotated.attrs, self.location);
+        inst.flags = inst.flags | annotated.flags;
+        inst.attrs = annotated.attrs;
+        inst.location = self.location;
         let value = self.module.values.add(inst, &self.buffers.operands, &self.buffers.literals);
         self.module.values.set_name(value, annotated.name);
         self.note_offset(instruction);

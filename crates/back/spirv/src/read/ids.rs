@@ -172,7 +172,9 @@ impl Reading<'_> {
             }
         }
         if !self.module.instruction_sets.is_empty() {
-            (0..self.module.values.count()).for_each(|index| self.module.values.resolve_ids(Value::new(index)));
+            for index in 0..self.module.values.count() {
+                self.module.values.resolve_ids(Value::new(index));
+            }
         }
         Ok(())
     }
@@ -181,7 +183,7 @@ impl Reading<'_> {
     #[inline]
     pub(super) fn read_operands(&mut self, op: Op, words: &[u32]) -> Result<()> {
         if !grammar::takes_only_ids(op) {
-            return self.read_by_grammar(grammar::operands(op), words);
+            return self.split_operands(grammar::operands(op), words, takes_function(op));
         }
         if words.len() != op.required_ids() {
             return Err(Error::malformed(format!("it has {} operands and not {}", words.len(), op.required_ids())));
@@ -197,11 +199,19 @@ impl Reading<'_> {
     }
 
     pub(super) fn read_by_grammar(&mut self, operands: &[Operand], words: &[u32]) -> Result<()> {
+        self.split_operands(operands, words, false)
+    }
+
+    fn split_operands(&mut self, operands: &[Operand], words: &[u32], may_refer_forward: bool) -> Result<()> {
         self.buffers.operands.clear();
         self.buffers.literals.clear();
-        let mut splitter = Splitter { reading: self, words };
+        let mut splitter = Splitter { reading: self, words, may_refer_forward };
         grammar::walk(operands, &mut splitter)?;
-        if splitter.words.is_empty() { Ok(()) } else { Err(Error::malformed("it has too many operands")) }
+        if splitter.words.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::malformed("it has too many operands, or one that is too new"))
+        }
     }
 }
 
@@ -209,6 +219,19 @@ impl Reading<'_> {
 struct Splitter<'r, 'a> {
     reading: &'r mut Reading<'a>,
     words: &'r [u32],
+    may_refer_forward: bool,
+}
+
+/// Whether an operand of the instruction is a function, which may be defined further on.
+fn takes_function(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        CooperativeMatrixReduceEXT
+            | CooperativeMatrixPerElementOpEXT
+            | CooperativeMatrixLoadTensorNV
+            | CooperativeMatrixStoreTensorNV
+    )
 }
 
 impl Mover for Splitter<'_, '_> {
@@ -217,7 +240,8 @@ impl Mover for Splitter<'_, '_> {
     }
 
     fn id(&mut self) -> Result<()> {
-        let value = self.reading.value(*self.words.split_off_first().ok_or_else(too_short)?)?;
+        let &id = self.words.split_off_first().ok_or_else(too_short)?;
+        let value = if self.may_refer_forward { self.reading.value_or_forward(id)? } else { self.reading.value(id)? };
         self.reading.buffers.operands.push(value);
         Ok(())
     }

@@ -40,7 +40,9 @@ pub fn load(bytes: &[u8], words: &mut Vec<u32>) -> Result<Header> {
     words.clear();
     words.extend(whole_words.iter().map(|&word| u32::from_le_bytes(word)));
     if words[0] != MAGIC {
-        words.iter_mut().for_each(|word| *word = word.swap_bytes());
+        for word in words.iter_mut() {
+            *word = word.swap_bytes();
+        }
     }
     let [_, major, minor_version, _] = words[VERSION_WORD].to_be_bytes();
     if major != 1 || minor_version > Module::LATEST_VERSION {

@@ -71,13 +71,8 @@ impl Reading<'_> {
             members.get_mut(index as usize).ok_or_else(|| Error::malformed("a name is given to no member"))?.name =
                 name;
         }
-        if self
-            .module
-            .decorations(attrs)
-            .iter()
-            .filter_map(|decoration| decoration.member)
-            .any(|index| usize::from(index) >= members.len())
-        {
+        let mut decorated = self.module.decorations(attrs).iter().filter_map(|decoration| decoration.member);
+        if decorated.any(|index| usize::from(index) >= members.len()) {
             return Err(Error::malformed("a decoration is given to no member"));
         }
         Ok(self.module.types.add_struct(members, attrs))
@@ -86,16 +81,16 @@ impl Reading<'_> {
     fn type_kind(&mut self, instruction: Instruction) -> Result<TypeKind> {
         let word = |index| instruction.word(index);
         let types = &self.module.types;
-        let scalar = |ty: Option<Type>| {
-            ty.map(|ty| types.kind(ty)).ok_or_else(|| Error::unsupported("the width is not one that Vulkan has"))
-        };
+
         Ok(match instruction.op {
             Op::TypeVoid => TypeKind::Void,
             Op::TypeBool => TypeKind::Bool,
-            Op::TypeInt => scalar(Type::int(word(1)?, word(2)? != 0))?,
+            Op::TypeInt if let Some(ty) = Type::int(word(1)?, word(2)? != 0) => types.kind(ty),
             // A float with an encoding, such as bfloat16, is not one that we compute with.
-            Op::TypeFloat if instruction.operands.len() == 2 => scalar(Type::float(word(1)?))?,
-            Op::TypeVector => self.vector_type(self.element(word(1)?)?, count_of(word(2)?)?)?,
+            Op::TypeFloat if instruction.operands.len() == 2 => types
+                .kind(Type::float(word(1)?).ok_or_else(|| Error::unsupported("the width is not one that Vulkan has"))?),
+            // Nor is a vector of another length, which only an extension allows.
+            Op::TypeVector if (2..=4).contains(&word(2)?) => self.vector_type(self.element(word(1)?)?, word(2)?)?,
             Op::TypeMatrix => {
                 let column = self.element(word(1)?)?;
                 if !types.shape(column).is_some_and(|shape| shape.lanes > 1 && shape.scalar.kind == ScalarKind::Float) {
@@ -105,7 +100,9 @@ impl Reading<'_> {
             }
             Op::TypeArray => self.array_type(word(1)?, word(2)?)?,
             Op::TypeRuntimeArray => TypeKind::RuntimeArray { element: self.element(word(1)?)? },
-            Op::TypePointer => TypeKind::Pointer { class: storage_class(word(1)?)?, pointee: self.element(word(2)?)? },
+            Op::TypePointer => {
+                TypeKind::Pointer { class: storage_class(word(1)?)?, pointee: self.buffers.ids.ty(word(2)?)? }
+            }
             Op::TypeImage => TypeKind::Image(self.image_type(instruction)?),
             Op::TypeSampler => TypeKind::Sampler,
             Op::TypeSampledImage => match self.element(word(1)?)? {

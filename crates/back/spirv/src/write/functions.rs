@@ -46,12 +46,12 @@ impl Writing<'_> {
         }
         for &block in cfg.layout() {
             self.block(&mut body, block)?;
-            match cfg.is_reachable(block) {
-                true => self.terminator(&mut body, &function[block])?,
-                false => match dead_successor(function, constructs, block) {
-                    Some(target) => self.sections.code.emit(Op::Branch, &[self.ids.block(target)]),
-                    None => self.sections.code.emit(Op::Unreachable, &[]),
-                },
+            if cfg.is_reachable(block) {
+                self.terminator(&mut body, &function[block])?;
+            } else if let Some(target) = dead_successor(function, constructs, block) {
+                self.sections.code.emit(Op::Branch, &[self.ids.block(target)]);
+            } else {
+                self.sections.code.emit(Op::Unreachable, &[]);
             }
         }
         self.sections.code.emit(Op::FunctionEnd, &[]);
@@ -95,7 +95,9 @@ impl Writing<'_> {
         body.line = Location::NONE;
         let (phis, locals): (&[_], &[_]) =
             if block == Block::ENTRY { (&[], &function.locals) } else { (&function[block].parameters, &[]) };
-        phis.iter().enumerate().try_for_each(|(index, &phi)| self.phi(body, block, index, phi))?;
+        for (index, &phi) in phis.iter().enumerate() {
+            self.phi(body, block, index, phi)?;
+        }
         for &inst in locals.iter().chain(&function[block].insts) {
             self.line(body, module.values[inst].location);
             encode(module, self.ids, &mut self.sections.code, inst).map_err(|error| error.at(module.place_of(inst)))?;
@@ -217,7 +219,10 @@ impl Writing<'_> {
 /// not, to end in the loop's back edge.
 fn dead_successor(function: &Function, constructs: &Constructs, block: Block) -> Option<Block> {
     let nest = constructs.outside(block);
-    let header = nest.construct.filter(|_| nest.under_continue)?;
+    if !nest.under_continue {
+        return None;
+    }
+    let header = nest.construct?;
     if nest.is_continuing && nest.enclosing_loop == Some(header) {
         Some(header)
     } else {

@@ -1,7 +1,7 @@
 //! Types, global values, and the names and decorations of everything.
 
 use relume_ir::analysis::Declaration;
-use relume_ir::spirv::Decoration as Kind;
+use relume_ir::spirv::{Decoration as Kind, StorageClass};
 use relume_ir::{Attrs, DecorationOperand, Flags, Op, Result, Symbol, Type, TypeKind, Value};
 
 use super::functions::encode;
@@ -77,19 +77,43 @@ impl Writing<'_> {
 
     fn global(&mut self, value: Value) -> Result<()> {
         let module = self.module;
-        let inst = &self.module.values[value];
+        let inst = &module.values[value];
         let Sections { sources, processes, globals, .. } = self.sections;
-        match (inst.op, module.values.callee(value)) {
-            (Op::FunctionRef, Some(function)) => self.ids.values[value] = self.ids.function(function),
-            (Op::TypeRef, _) => self.ids.values[value] = self.ids.ty(inst.ty),
-            (Op::String, _) => _ = self.string(value),
-            (Op::Constant | Op::SpecConstant, _) => self.number(value),
-            (Op::Source | Op::SourceContinued | Op::SourceExtension, _) => encode(module, self.ids, sources, value)?,
-            (Op::ModuleProcessed, _) => encode(module, self.ids, processes, value)?,
+        match inst.op {
+            Op::FunctionRef if let Some(function) = module.values.callee(value) => {
+                self.ids.values[value] = self.ids.function(function);
+                self.trailing.insert(value, function);
+            }
+            Op::TypeRef => self.ids.values[value] = self.ids.ty(inst.ty),
+            Op::String => _ = self.string(value),
+            Op::Constant | Op::SpecConstant => self.number(value),
+            Op::Source | Op::SourceContinued | Op::SourceExtension => encode(module, self.ids, sources, value)?,
+            Op::ModuleProcessed => encode(module, self.ids, processes, value)?,
+            // It is part of the preamble.
+            Op::SamplerImageAddressingModeNV => {}
+            Op::Variable if is_zeroed_shared_variable(module, value) => self.zeroed_variable(value),
+            Op::ExtInst
+                if let Some(&function) =
+                    module.values.ids(value).iter().filter_map(|id| self.trailing.get(id)).max() =>
+            {
+                self.trailing.insert(value, function);
+                self.followers.entry(function).or_default().push(value);
+            }
             _ => encode(module, self.ids, globals, value)?,
         }
         self.annotate_value(value);
         Ok(())
+    }
+
+    /// The IR spells a zero scalar or vector as a number, but shared memory may only start as `OpConstantNull`.
+    fn zeroed_variable(&mut self, variable: Value) {
+        let values = &self.module.values;
+        let pointee = self.ids.ty(values.ty(values.ids(variable)[0]));
+        let null = self.ids.fresh();
+        self.sections.globals.emit(Op::ConstantNull, &[pointee, null]);
+        let operands =
+            [self.ids.ty(values.ty(variable)), self.ids.value(variable), StorageClass::Workgroup as u32, null];
+        self.sections.globals.emit(Op::Variable, &operands);
     }
 
     fn number(&mut self, value: Value) {
@@ -155,7 +179,10 @@ impl Writing<'_> {
                 (_, None) => Op::Decorate,
                 (_, Some(_)) => Op::MemberDecorate,
             });
-            out.push(id).extend(decoration.member.map(u32::from)).push(decoration.kind as u32);
+            out.push(id).extend(decoration.member.map(u32::from));
+            if decoration.kind != relume_ir::Decoration::NEWER {
+                out.push(decoration.kind as u32);
+            }
             match decoration.operand {
                 DecorationOperand::None => out.end(),
                 DecorationOperand::Word(word) => out.push(word).end(),
@@ -165,6 +192,12 @@ impl Writing<'_> {
             }
         }
     }
+}
+
+fn is_zeroed_shared_variable(module: &relume_ir::Module, variable: Value) -> bool {
+    let initializer = module.values.ids(variable).first();
+    module.storage_class(variable) == Some(StorageClass::Workgroup)
+        && initializer.is_some_and(|&initializer| module.values.splat_bits(initializer) == Some(0))
 }
 
 /// A literal number as SPIR-V has it: one or two words, with a narrow signed integer sign-extended.

@@ -12,9 +12,9 @@ use anyhow::{Context, Result, bail, ensure};
 use relume::{Compiler, EntryPoint, Format, Input, Reflection, Stage};
 
 use crate::command_line::{Request, Task};
+use crate::files::STANDARD_STREAM;
 use crate::flags::Meaning;
 
-const STANDARD_STREAM: &str = "-";
 /// What `--amd-ext-to-khr` replaces.
 const REPLACEABLE_EXTENSIONS: [&str; 3] =
     ["SPV_AMD_shader_ballot", "SPV_AMD_shader_trinary_minmax", "SPV_AMD_gcn_shader"];
@@ -27,7 +27,7 @@ fn main() -> ExitCode {
         Request::Optimize(task) => optimize(&task),
     });
     outcome.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        files::report(format_args!("error: {error:#}"));
         ExitCode::FAILURE
     })
 }
@@ -45,7 +45,7 @@ fn optimize(task: &Task) -> Result<()> {
         check_nothing_is_left(task, reflection).with_context(|| name.clone())?;
     }
     for notice in &output.notices {
-        eprintln!("warning: {name}: {notice}");
+        files::report(format_args!("warning: {name}: {notice}"));
     }
     files::write(destination, output.code.bytes())
 }

@@ -87,18 +87,22 @@ fn callees_of(module: &Module, caller: FunctionId) -> Vec<FunctionId> {
     callees
 }
 
-/// The global variables that a function and its callees use, in the order of their declarations.
-pub fn used_globals(module: &Module, root: FunctionId) -> Result<Vec<Value>> {
+/// The global variables that some functions and their callees use, in the order of their declarations.
+pub fn used_globals(module: &Module, roots: &[FunctionId]) -> Result<Vec<Value>> {
     let mut is_used = Table::filled(module.values.count(), false);
-    let reached = match module.functions.len() {
-        1 => vec![root],
-        _ => CallGraph::from_roots(module, std::iter::once(root))?.bottom_up,
+    let reached = if module.functions.len() == 1 {
+        roots.first().copied().into_iter().collect()
+    } else {
+        CallGraph::from_roots(module, roots.iter().copied())?.bottom_up
     };
     for id in reached {
         for block in module.functions[id].blocks.values() {
             let operands = block.insts.iter().flat_map(|&inst| module.values.ids(inst)).copied();
-            operands.chain(block.terminator.uses()).for_each(|value| is_used[value] = true);
+            for value in operands.chain(block.terminator.uses()) {
+                is_used[value] = true;
+            }
         }
     }
-    Ok(module.global_variables().map(|(variable, _)| variable).filter(|&variable| is_used[variable]).collect())
+    let variables = module.global_variables().map(|(variable, _)| variable);
+    Ok(variables.filter(|&variable| is_used[variable]).collect())
 }

@@ -86,7 +86,9 @@ impl Cfg {
                 number(block.merge.merge_block()),
                 number(block.merge.continue_target()),
             ]);
-            edges.iter().for_each(|edge| self.outline.push(edge.target.as_u32()));
+            for edge in edges.iter() {
+                self.outline.push(edge.target.as_u32());
+            }
         }
         let differs = self.outline[..old_length] != self.outline[old_length..];
         self.outline.drain(..old_length);
@@ -118,7 +120,7 @@ impl Cfg {
         self.stack.push((Block::ENTRY, 0));
         while let Some(&mut (block, ref mut visited)) = self.stack.last_mut() {
             let is_reachable = self.nodes[block].discovery != UNSEEN;
-            let next = layout_successor(&function[block], *visited as usize).filter(|_| is_reachable);
+            let next = if is_reachable { layout_successor(&function[block], *visited as usize) } else { None };
             *visited += 1;
             match next {
                 Some(next) if self.nodes[next].rank == UNSEEN => {
@@ -216,7 +218,9 @@ impl Cfg {
         function.blocks = self.layout.iter().map(|&block| std::mem::take(&mut old[block])).collect();
         for data in function.blocks.values_mut() {
             data.merge.map_blocks(renumbered);
-            data.terminator.edges_mut().iter_mut().for_each(|edge| edge.target = renumbered(edge.target));
+            for edge in data.terminator.edges_mut().iter_mut() {
+                edge.target = renumbered(edge.target);
+            }
         }
     }
 

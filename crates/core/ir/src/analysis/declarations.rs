@@ -60,11 +60,19 @@ impl Declarations {
 
     fn need_function(&mut self, module: &Module, function: &Function) {
         self.need_type(module, function.result);
-        function.locals.iter().for_each(|&local| self.need_operands(module, local));
+        for &local in function.locals.iter() {
+            self.need_operands(module, local);
+        }
         for block in function.blocks.values() {
-            block.parameters.iter().for_each(|&parameter| self.need_operands(module, parameter));
-            block.insts.iter().for_each(|&inst| self.need_operands(module, inst));
-            block.terminator.uses().for_each(|value| self.need_value(module, value));
+            for &parameter in block.parameters.iter() {
+                self.need_operands(module, parameter);
+            }
+            for &inst in block.insts.iter() {
+                self.need_operands(module, inst);
+            }
+            for value in block.terminator.uses() {
+                self.need_value(module, value);
+            }
         }
     }
 
@@ -72,7 +80,9 @@ impl Declarations {
     fn need_operands(&mut self, module: &Module, value: Value) {
         let inst = &module.values[value];
         self.need_type(module, inst.ty);
-        module.values.ids(value).iter().for_each(|&id| self.need_value(module, id));
+        for &id in module.values.ids(value).iter() {
+            self.need_value(module, id);
+        }
         if inst.attrs != Attrs::NONE {
             self.push_decorations(module, inst.attrs);
             self.drain(module);
@@ -126,9 +136,10 @@ impl Declarations {
     }
 
     fn enter_value(&mut self, module: &Module, value: Value) {
-        if std::mem::replace(&mut self.seen_values[value], true) {
+        if self.seen_values[value] {
             return;
         }
+        self.seen_values[value] = true;
         let inst = &module.values[value];
         self.stack.push(Step::Finish(Declaration::Value(value)));
         self.push_decorations(module, inst.attrs);
@@ -143,9 +154,10 @@ impl Declarations {
     }
 
     fn enter_type(&mut self, module: &Module, ty: Type) {
-        if std::mem::replace(&mut self.seen_types[ty], true) {
+        if self.seen_types[ty] {
             return;
         }
+        self.seen_types[ty] = true;
         if module.types.is_forward_declared(ty) {
             self.order.push(Declaration::ForwardPointer(ty));
             self.announced.push(ty);

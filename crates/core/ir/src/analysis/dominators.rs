@@ -104,7 +104,7 @@ impl Dominators {
     /// The immediate dominator. The entry has none.
     #[inline]
     pub fn parent(&self, block: Block) -> Option<Block> {
-        (block != Block::ENTRY).then(|| self.nodes[block].parent)
+        if block == Block::ENTRY { None } else { Some(self.nodes[block].parent) }
     }
 
     /// The distance from the entry in the tree.

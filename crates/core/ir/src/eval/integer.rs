@@ -1,59 +1,76 @@
 //! Integer and boolean arithmetic.
 
+use super::Evaluated;
 use crate::{Op, Scalar};
 
-/// Gives `Some(None)` where SPIR-V leaves the result undefined. The caller cuts the result to its width.
-pub(super) fn arithmetic(op: Op, ty: Scalar, operands: [u64; 4]) -> Option<Option<u64>> {
+/// The result of an operation, cut to the width of `result`. An operation that is not on integers gives `None`.
+pub(super) fn arithmetic(op: Op, result: Scalar, ty: Scalar, operands: [u64; 4]) -> Option<Evaluated> {
+    if is_undefined(op, ty, operands) {
+        return Some(Evaluated::Undefined);
+    }
     let [a, b, c, d] = operands;
     let [signed_a, signed_b, signed_c, _] = operands.map(|bits| ty.signed(bits));
-    let width = u64::from(ty.bits);
-    let divisible = b != 0 && !(a == ty.sign_bit() && signed_b == -1);
-    let field_fits = |offset: u64, count: u64| offset.checked_add(count).is_some_and(|end| end <= width);
     let highest_bit = |bits: u64| bits.checked_ilog2().map_or(u64::MAX, u64::from);
-    Some(match op {
-        Op::IAdd => Some(a.wrapping_add(b)),
-        Op::ISub => Some(a.wrapping_sub(b)),
-        Op::IMul => Some(a.wrapping_mul(b)),
-        Op::SNegate => Some(a.wrapping_neg()),
-        Op::UDiv => a.checked_div(b),
-        Op::UMod => a.checked_rem(b),
-        Op::SDiv => divisible.then(|| (signed_a / signed_b) as u64),
-        Op::SRem => divisible.then(|| (signed_a % signed_b) as u64),
-        Op::SMod => divisible.then(|| floored_remainder(signed_a, signed_b) as u64),
-        Op::BitwiseAnd | Op::LogicalAnd => Some(a & b),
-        Op::BitwiseOr | Op::LogicalOr => Some(a | b),
-        Op::BitwiseXor | Op::LogicalNotEqual => Some(a ^ b),
-        Op::LogicalEqual => Some(!(a ^ b)),
-        Op::Not | Op::LogicalNot => Some(!a),
-        Op::ShiftLeftLogical => (b < width).then(|| a << b),
-        Op::ShiftRightLogical => (b < width).then(|| a >> b),
-        Op::ShiftRightArithmetic => (b < width).then(|| (signed_a >> b) as u64),
-        Op::BitReverse => Some(a.reverse_bits() >> (64 - width)),
-        Op::BitCount => Some(a.count_ones().into()),
-        Op::BitFieldUExtract => field_fits(b, c).then(|| a.unbounded_shr(b as u32) & low_bits(c)),
-        Op::BitFieldSExtract => field_fits(b, c).then(|| match c {
-            0 => 0,
-            _ => Scalar { bits: c as u8, ..ty }.signed(a >> b) as u64,
-        }),
-        Op::BitFieldInsert => field_fits(c, d).then(|| {
+    let bits = match op {
+        Op::IAdd => a.wrapping_add(b),
+        Op::ISub => a.wrapping_sub(b),
+        Op::IMul => a.wrapping_mul(b),
+        Op::SNegate => a.wrapping_neg(),
+        Op::UDiv => a / b,
+        Op::UMod => a % b,
+        Op::SDiv => (signed_a / signed_b) as u64,
+        Op::SRem => (signed_a % signed_b) as u64,
+        Op::SMod => floored_remainder(signed_a, signed_b) as u64,
+        Op::BitwiseAnd | Op::LogicalAnd => a & b,
+        Op::BitwiseOr | Op::LogicalOr => a | b,
+        Op::BitwiseXor | Op::LogicalNotEqual => a ^ b,
+        Op::LogicalEqual => !(a ^ b),
+        Op::Not | Op::LogicalNot => !a,
+        Op::ShiftLeftLogical => a << b,
+        Op::ShiftRightLogical => a >> b,
+        Op::ShiftRightArithmetic => (signed_a >> b) as u64,
+        Op::BitReverse => a.reverse_bits() >> (64 - ty.bits),
+        Op::BitCount => a.count_ones().into(),
+        Op::BitFieldUExtract => a.unbounded_shr(b as u32) & low_bits(c),
+        Op::BitFieldSExtract if c == 0 => 0,
+        Op::BitFieldSExtract => Scalar { bits: c as u8, ..ty }.signed(a >> b) as u64,
+        Op::BitFieldInsert => {
             let field = low_bits(d).unbounded_shl(c as u32);
             a & !field | b.unbounded_shl(c as u32) & field
-        }),
-        Op::FindILsb => Some(if a == 0 { u64::MAX } else { a.trailing_zeros().into() }),
-        Op::FindUMsb => Some(highest_bit(a)),
-        Op::FindSMsb => Some(highest_bit(if signed_a < 0 { !signed_a } else { signed_a } as u64)),
-        Op::SAbs => Some(signed_a.unsigned_abs()),
-        Op::SSign => Some(signed_a.signum() as u64),
-        Op::UMin => Some(a.min(b)),
-        Op::UMax => Some(a.max(b)),
-        Op::SMin => Some(signed_a.min(signed_b) as u64),
-        Op::SMax => Some(signed_a.max(signed_b) as u64),
-        Op::UClamp => (b <= c).then(|| a.clamp(b, c)),
-        Op::SClamp => (signed_b <= signed_c).then(|| signed_a.clamp(signed_b, signed_c) as u64),
-        Op::UConvert => Some(a),
-        Op::SConvert => Some(signed_a as u64),
+        }
+        Op::FindILsb if a == 0 => u64::MAX,
+        Op::FindILsb => a.trailing_zeros().into(),
+        Op::FindUMsb => highest_bit(a),
+        Op::FindSMsb => highest_bit(if signed_a < 0 { !signed_a } else { signed_a } as u64),
+        Op::SAbs => signed_a.unsigned_abs(),
+        Op::SSign => signed_a.signum() as u64,
+        Op::UMin => a.min(b),
+        Op::UMax => a.max(b),
+        Op::SMin => signed_a.min(signed_b) as u64,
+        Op::SMax => signed_a.max(signed_b) as u64,
+        Op::UClamp => a.clamp(b, c),
+        Op::SClamp => signed_a.clamp(signed_b, signed_c) as u64,
+        Op::UConvert => a,
+        Op::SConvert => signed_a as u64,
         _ => return None,
-    })
+    };
+    Some(Evaluated::Exact(bits & result.mask()))
+}
+
+/// Whether SPIR-V leaves the result open for these operands.
+fn is_undefined(op: Op, ty: Scalar, [a, b, c, d]: [u64; 4]) -> bool {
+    let width = u64::from(ty.bits);
+    let field_overhangs = |offset: u64, count: u64| offset.saturating_add(count) > width;
+    match op {
+        Op::UDiv | Op::UMod => b == 0,
+        Op::SDiv | Op::SRem | Op::SMod => b == 0 || (a == ty.sign_bit() && ty.signed(b) == -1),
+        Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => b >= width,
+        Op::BitFieldUExtract | Op::BitFieldSExtract => field_overhangs(b, c),
+        Op::BitFieldInsert => field_overhangs(c, d),
+        Op::UClamp => b > c,
+        Op::SClamp => ty.signed(b) > ty.signed(c),
+        _ => false,
+    }
 }
 
 fn low_bits(count: u64) -> u64 {

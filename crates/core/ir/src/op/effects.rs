@@ -83,6 +83,7 @@ const fn effects_of(op: Op) -> Effects {
         | SDot | UDot | SUDot | SDotAccSat | UDotAccSat | SUDotAccSat | ModfStruct | FrexpStruct
         | PackSnorm4x8 | PackUnorm4x8 | PackSnorm2x16 | PackUnorm2x16 | PackHalf2x16 | PackDouble2x32
         | UnpackSnorm4x8 | UnpackUnorm4x8 | UnpackSnorm2x16 | UnpackUnorm2x16 | UnpackHalf2x16 | UnpackDouble2x32
+        | FDot2MixAcc32VALVE | FDot2MixAcc16VALVE | FDot4MixAcc32VALVE
         | Length | Distance | Cross | Normalize | FaceForward | Reflect | Refract
         | ConvertPtrToU | ConvertUToPtr | ImageSparseTexelsResident | PrivatePure
         | GroupNonUniformBallotBitExtract | GroupNonUniformBallotFindLSB | GroupNonUniformBallotFindMSB

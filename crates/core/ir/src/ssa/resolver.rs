@@ -1,9 +1,13 @@
 //! Finds the definition that reaches each placeholder of one variable.
 
 use super::frontiers::{Frontiers, check_work};
+use super::spill::Spills;
 use super::{Event, Initial, VariableData};
 use crate::analysis::{Flow, Table};
 use crate::{Block, Function, Module, Result, Value};
+
+/// Beyond the budget, a variable may still have this many edge arguments for each of its reads and writes.
+const ARGUMENTS_PER_ACCESS: usize = 4;
 
 /// What a block does to the variable at hand.
 #[derive(Clone, Copy, Debug, Default)]
@@ -14,6 +18,8 @@ struct Mark {
     is_join: bool,
     /// The value on entry to a join, once a read has needed it.
     joined: Option<Value>,
+    /// Whether the arguments of the join have been counted.
+    is_counted: bool,
 }
 
 #[derive(Debug, Default)]
@@ -21,6 +27,9 @@ pub(super) struct Resolver {
     frontiers: Frontiers,
     has_frontiers: bool,
     work: usize,
+    /// The edge arguments that may still be made.
+    budget: usize,
+    spills: Spills,
     marks: Table<Block, Mark>,
     /// The blocks with a mark: first those that write, then the other joins.
     marked: Vec<Block>,
@@ -33,12 +42,17 @@ pub(super) struct Resolver {
 }
 
 impl Resolver {
-    pub fn start(&mut self, flow: &Flow) {
+    pub fn start(&mut self, flow: &Flow, budget: usize) {
         self.marks.reset(flow.cfg.block_count(), Mark::default());
         self.marked.clear();
         self.incomplete.clear();
         self.has_frontiers = false;
         self.work = 0;
+        self.budget = budget;
+    }
+
+    pub fn finish(&mut self, function: &mut Function) {
+        self.spills.finish(function);
     }
 
     pub fn resolve(
@@ -51,13 +65,24 @@ impl Resolver {
     ) -> Result<()> {
         self.replay(module, flow, history);
         if let Some(value) = self.sole_definition(flow) {
-            self.reads.iter().for_each(|read| module.values.replace(read.value, value));
+            for read in self.reads.iter() {
+                module.values.replace(read.value, value);
+            }
         } else if !self.reads.is_empty() {
+            let accesses = self.marked.len() + self.reads.len();
             self.mark_joins(module, flow, variable)?;
             self.cut_runs(flow);
-            self.replace_reads(module, function, flow, variable)?;
+            // SPIR-V has no memory for images and pointers.
+            if self.can_afford(flow, accesses) || module.types.holds_handle(variable.ty) {
+                self.replace_reads(module, function, flow, variable)?;
+            } else {
+                let writes = self.marked.iter().filter_map(|&block| Some((block, self.marks[block].written?)));
+                self.spills.spill(module, function, variable, writes, &self.reads);
+            }
         }
-        self.marked.drain(..).for_each(|block| self.marks[block] = Mark::default());
+        for block in self.marked.drain(..) {
+            self.marks[block] = Mark::default();
+        }
         Ok(())
     }
 
@@ -71,7 +96,9 @@ impl Resolver {
                 (false, None) => self.reads.push(event),
                 (true, earlier) => {
                     *written = Some(event.value);
-                    self.marked.extend(earlier.is_none().then_some(event.block));
+                    if earlier.is_none() {
+                        self.marked.push(event.block);
+                    }
                 }
             }
         }
@@ -81,12 +108,13 @@ impl Resolver {
     fn sole_definition(&self, flow: &Flow) -> Option<Value> {
         let &[writer] = self.marked.as_slice() else { return None };
         let is_reached = |read: &Event| read.block != writer && flow.dominators.dominates(writer, read.block);
-        self.marks[writer].written.filter(|_| self.reads.iter().all(is_reached))
+        if self.reads.iter().all(is_reached) { self.marks[writer].written } else { None }
     }
 
     fn mark_joins(&mut self, module: &mut Module, flow: &Flow, variable: &VariableData) -> Result<()> {
-        if !std::mem::replace(&mut self.has_frontiers, true) {
+        if !self.has_frontiers {
             self.frontiers.compute(flow)?;
+            self.has_frontiers = true;
         }
         let positions = || self.marked.iter().map(|&writer| flow.dominators.span(writer).start);
         let first = positions().min().unwrap_or(0);
@@ -97,14 +125,17 @@ impl Resolver {
             for join in self.frontiers.of(block) {
                 self.work += 1;
                 let mark = &mut self.marks[join];
-                if std::mem::replace(&mut mark.is_join, true) {
+                if mark.is_join {
                     continue;
                 }
+                mark.is_join = true;
                 let span = flow.dominators.span(join);
                 if variable.initial == Initial::Transient && span.contains(&first) && span.contains(&last) {
                     mark.joined = Some(module.undef(variable.ty));
                 }
-                self.marked.extend(mark.written.is_none().then_some(join));
+                if mark.written.is_none() {
+                    self.marked.push(join);
+                }
             }
         }
         check_work(self.work)
@@ -123,6 +154,52 @@ impl Resolver {
             self.runs.push((position, next));
             self.open.extend(next);
         }
+    }
+
+    /// The nearest marked block that dominates a block, which may be that block.
+    fn nearest_mark(&self, flow: &Flow, block: Block) -> Option<Block> {
+        let position = flow.dominators.span(block).start;
+        let run = self.runs.partition_point(|&(start, _)| start <= position) - 1;
+        self.runs[run].1
+    }
+
+    /// Whether the budget, or the number of its accesses, pays for the arguments that the variable needs.
+    fn can_afford(&mut self, flow: &Flow, accesses: usize) -> bool {
+        let allowance = self.budget.max(ARGUMENTS_PER_ACCESS * accesses);
+        let at_most: usize = self.marked.iter().map(|&block| flow.cfg.predecessors(block).len()).sum();
+        if at_most <= allowance {
+            return true;
+        }
+        // Only the joins that a read reaches get a parameter, so follow the reads as `replace_reads` would.
+        let mut joins = Vec::new();
+        for read in &self.reads {
+            if self.marks[read.block].is_join {
+                joins.push(read.block);
+            } else if let Some(parent) = flow.dominators.parent(read.block) {
+                joins.extend(self.join_seen_from(flow, parent));
+            }
+        }
+        let mut needed = 0;
+        while let Some(join) = joins.pop() {
+            if self.marks[join].is_counted {
+                continue;
+            }
+            self.marks[join].is_counted = true;
+            let predecessors = flow.cfg.predecessors(join);
+            if needed + predecessors.len() > allowance {
+                // Counting in vain is paid for too, which keeps the time linear.
+                self.budget = self.budget.saturating_sub(needed);
+                return false;
+            }
+            needed += predecessors.len();
+            joins.extend(predecessors.iter().filter_map(|edge| self.join_seen_from(flow, edge.block)));
+        }
+        true
+    }
+
+    /// The join whose parameter holds the variable at the end of a block, if one does.
+    fn join_seen_from(&self, flow: &Flow, block: Block) -> Option<Block> {
+        self.nearest_mark(flow, block).filter(|&nearest| self.marks[nearest].written.is_none())
     }
 
     fn replace_reads(
@@ -146,7 +223,9 @@ impl Resolver {
                 let argument = self.at_end(module, function, flow, variable, predecessor.block);
                 predecessor.edge_mut(function).arguments.push(argument);
             }
-            self.work += flow.cfg.predecessors(join).len();
+            let arguments = flow.cfg.predecessors(join).len();
+            self.work += arguments;
+            self.budget = self.budget.saturating_sub(arguments);
         }
         module.check_size()?;
         check_work(self.work)
@@ -160,8 +239,7 @@ impl Resolver {
         variable: &VariableData,
         block: Block,
     ) -> Value {
-        let position = flow.dominators.span(block).start;
-        match self.runs[self.runs.partition_point(|&(start, _)| start <= position) - 1].1 {
+        match self.nearest_mark(flow, block) {
             Some(nearest) => {
                 self.marks[nearest].written.unwrap_or_else(|| self.joined(module, function, variable, nearest))
             }

@@ -54,11 +54,24 @@ impl<'a> Lexer<'a> {
     }
 
     pub fn eat(&mut self, mark: char) -> bool {
-        (self.token == Token::Mark(mark)).then(|| self.advance()).is_some()
+        self.eat_token(Token::Mark(mark))
     }
 
     pub fn eat_word(&mut self, word: &str) -> bool {
-        (self.token == Token::Word(word)).then(|| self.advance()).is_some()
+        self.eat_token(Token::Word(word))
+    }
+
+    fn eat_token(&mut self, wanted: Token) -> bool {
+        let is_next = self.token == wanted;
+        if is_next {
+            self.advance();
+        }
+        is_next
+    }
+
+    /// Takes the name of a value, such as `%0`.
+    pub fn try_value_name(&mut self) -> Option<&'a str> {
+        self.try_word(|word| if word.starts_with('%') { Some(word) } else { None })
     }
 
     pub fn expect(&mut self, mark: char) -> Result<()> {
@@ -72,7 +85,9 @@ impl<'a> Lexer<'a> {
     /// Takes the current token if it is a word that `read` accepts.
     pub fn try_word<T>(&mut self, read: impl FnOnce(&'a str) -> Option<T>) -> Option<T> {
         let Token::Word(word) = self.token else { return None };
-        read(word).inspect(|_| _ = self.advance())
+        let accepted = read(word)?;
+        self.advance();
+        Some(accepted)
     }
 
     pub fn word<T>(&mut self, expected: &str, read: impl FnOnce(&'a str) -> Option<T>) -> Result<T> {

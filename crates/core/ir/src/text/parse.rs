@@ -67,8 +67,12 @@ impl<'a> Parser<'a> {
         if let Some((name, value)) = undefined.min_by_key(|&(_, value)| value) {
             return Err(Error::malformed(format!("{name} is never defined")).at(Place::Line(self.lines[value])));
         }
-        (0..values.count()).for_each(|index| values.resolve_ids(Value::new(index)));
-        self.module.functions.values_mut().for_each(|function| function.resolve_aliases(values));
+        for index in 0..values.count() {
+            values.resolve_ids(Value::new(index));
+        }
+        for function in self.module.functions.values_mut() {
+            function.resolve_aliases(values);
+        }
         self.module.update_float_controls();
         verify::verify(&self.module).map_err(|fault| match fault.subject {
             verify::Subject::Value(value) if self.lines.contains_key(&value) => {
@@ -178,7 +182,8 @@ impl<'a> Parser<'a> {
         let id = self.function_id()?;
         let form = self.lexer.word("`free` or `structured`", |word| match word {
             "free" => Some(Form::Free),
-            _ => (word == "structured").then_some(Form::Structured),
+            "structured" => Some(Form::Structured),
+            _ => None,
         })?;
         let mut function = Function { form, result: self.ty()?, ..Function::default() };
         function.control = self.lexer.try_number().map(spirv::FunctionControl::from_bits_retain);
@@ -189,9 +194,10 @@ impl<'a> Parser<'a> {
         while self.module.functions.len() <= id.index() {
             self.module.functions.push(Function::default());
         }
-        if std::mem::replace(&mut self.module.functions[id], function).is_defined() {
+        if self.module.functions[id].is_defined() {
             return Err(Error::malformed(format!("function {id} is defined twice")));
         }
+        self.module.functions[id] = function;
         Ok(())
     }
 
@@ -221,17 +227,19 @@ impl<'a> Parser<'a> {
     fn block(&mut self, function: &mut Function) -> Result<()> {
         let (block, has_label) = self.block_name(function)?;
         let block = *block;
-        if std::mem::replace(has_label, true) {
+        if *has_label {
             return Err(Error::malformed("a block is defined twice"));
         }
+        *has_label = true;
         if self.lexer.eat('(') {
             function[block].parameters = self.list(')', Self::parameter)?.into();
         }
         self.lexer.expect(':')?;
         loop {
             self.next_line()?;
-            let is_keyword = |word: &'a str| word.starts_with(|first: char| first.is_ascii_lowercase()).then_some(word);
-            match self.lexer.try_word(is_keyword) {
+            // Operations start with a capital, and keywords do not.
+            let keyword = |word: &'a str| Some(word).filter(|word| word.starts_with(char::is_lowercase));
+            match self.lexer.try_word(keyword) {
                 None => function[block].insts.push(self.inst(Flags::empty())?),
                 Some(keyword @ ("selection" | "loop" | "hint")) => {
                     function[block].merge = self.merge(function, keyword)?
@@ -275,7 +283,8 @@ impl<'a> Parser<'a> {
         Ok(match keyword {
             "unreachable" => Terminator::Unreachable,
             "exit" => Terminator::Exit,
-            "return" => Terminator::Return(self.at_operand().then(|| self.operand()).transpose()?),
+            "return" if self.at_operand() => Terminator::Return(Some(self.operand()?)),
+            "return" => Terminator::Return(None),
             "jump" => Terminator::Jump(self.edge(function)?),
             "branch" => Terminator::Branch(self.operand()?, [self.next_edge(function)?, self.next_edge(function)?]),
             "switch" => {

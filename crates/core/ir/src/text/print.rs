@@ -38,9 +38,13 @@ impl<'a> Printer<'a> {
     fn module(&mut self) -> fmt::Result {
         let module = self.module;
         writeln!(self.out, "module {} {:?} {:?}", module.version, module.addressing, module.memory_model)?;
-        module.capabilities.iter().try_for_each(|capability| writeln!(self.out, "capability {capability:?}"))?;
+        for capability in module.capabilities.iter() {
+            writeln!(self.out, "capability {capability:?}")?;
+        }
         for (keyword, names) in [("extension", &module.extensions), ("import", &module.instruction_sets)] {
-            names.iter().try_for_each(|&name| writeln!(self.out, "{keyword} {:?}", &module.symbols[name]))?;
+            for &name in names.iter() {
+                writeln!(self.out, "{keyword} {:?}", &module.symbols[name])?;
+            }
         }
         for &declaration in Declarations::of(module).order() {
             match declaration {
@@ -50,7 +54,9 @@ impl<'a> Printer<'a> {
                 _ => {}
             }
         }
-        module.entry_points.iter().try_for_each(|entry| self.entry_point(entry))?;
+        for entry in module.entry_points.iter() {
+            self.entry_point(entry)?;
+        }
         module.defined_functions().try_for_each(|(id, function)| self.function(id, function))
     }
 
@@ -103,10 +109,7 @@ impl<'a> Printer<'a> {
             TypeKind::Image(image) => {
                 let arrayed = u8::from(image.arrayed);
                 let multisampled = u8::from(image.multisampled);
-                let dim = image.dim;
-                let depth = image.depth;
-                let sampled = image.sampled;
-                let format = image.format;
+                let crate::ImageType { dim, depth, sampled, format, .. } = image;
                 write!(self.out, "image<{dim:?}, {depth}, {arrayed}, {multisampled}, {sampled}, {format:?}, ")?;
             }
             TypeKind::Struct { .. } => {
@@ -225,15 +228,21 @@ impl<'a> Printer<'a> {
             return Ok(());
         }
         self.out += " [";
-        let present = FLAG_NAMES.iter().filter(|&&(_, flag)| flags.contains(flag).then(|| flags -= flag).is_some());
-        let names: Vec<_> = present.map(|&(name, _)| name).collect();
+        let mut names = Vec::new();
+        for (name, flag) in FLAG_NAMES {
+            if flags.contains(flag) {
+                names.push(name);
+                flags -= flag;
+            }
+        }
         self.out += &names.join(", ");
         self.out += if names.is_empty() || attrs == Attrs::NONE { "" } else { ", " };
         self.list(module.decorations(attrs), |this, decoration| {
-            decoration.member.iter().try_for_each(|member| write!(this.out, "{member}: "))?;
+            if let Some(member) = decoration.member {
+                write!(this.out, "{member}: ")?;
+            }
             write!(this.out, "{:?}", decoration.kind)?;
-            let built_in = decoration.literal().and_then(spirv::BuiltIn::from_u32);
-            match (decoration.operand, built_in.filter(|_| decoration.kind == spirv::Decoration::BuiltIn)) {
+            match (decoration.operand, decoration.as_built_in()) {
                 (_, Some(built_in)) => write!(this.out, " {built_in:?}"),
                 (DecorationOperand::None, _) => Ok(()),
                 (DecorationOperand::Word(word), _) => write!(this.out, " {word}"),
@@ -291,7 +300,9 @@ impl<'a> Printer<'a> {
         let form = if function.form == Form::Free { "free" } else { "structured" };
         write!(self.out, "\nfunction {id} {form} ")?;
         self.ty(function.result)?;
-        function.control.iter().try_for_each(|control| write!(self.out, " {}", control.bits()))?;
+        if let Some(control) = function.control {
+            write!(self.out, " {}", control.bits())?;
+        }
         self.attributes(function.flags, function.attrs)?;
         self.name(function.name)?;
         self.out += " {\n";
@@ -300,7 +311,9 @@ impl<'a> Printer<'a> {
             self.inst(local)?;
         }
         let cfg = Cfg::of(function);
-        cfg.layout().iter().try_for_each(|&block| self.block(function, &cfg, block))?;
+        for &block in cfg.layout().iter() {
+            self.block(function, &cfg, block)?;
+        }
         writeln!(self.out, "}}")
     }
 
@@ -337,7 +350,7 @@ impl<'a> Printer<'a> {
             Merge::None | Merge::Hint(_) => return Ok(()),
             Merge::Selection { merge, control } => {
                 write!(self.out, "  selection b{}", cfg.rank(merge))?;
-                Vec::from_iter((!control.is_empty()).then_some(control.bits()))
+                if control.is_empty() { Vec::new() } else { vec![control.bits()] }
             }
             Merge::Loop { merge, continue_target, control } => {
                 write!(self.out, "  loop b{}, b{}", cfg.rank(merge), cfg.rank(continue_target))?;

@@ -5,16 +5,25 @@ use crate::analysis::{Constructs, Flow, Nest};
 use crate::limits::MAX_NESTING;
 use crate::{Block, Error, Function, Merge, Terminator};
 
-pub(super) fn check(function: &Function, flow: &Flow, constructs: &Constructs) -> Result<(), (Block, Error)> {
+/// From this minor version of SPIR-V on, the two targets of a branch must differ.
+const DISTINCT_TARGETS_VERSION: u8 = 6;
+
+pub(super) fn check(
+    function: &Function,
+    version: u8,
+    flow: &Flow,
+    constructs: &Constructs,
+) -> Result<(), (Block, Error)> {
     if let Some(header) = constructs.unclosed() {
         return Err((header, Error::malformed("a merge block does not close its construct")));
     }
-    let checker = Checker { function, flow, constructs };
+    let checker = Checker { function, version, flow, constructs };
     flow.cfg.order().iter().try_for_each(|&block| checker.check_block(block).map_err(|error| (block, error)))
 }
 
 struct Checker<'a> {
     function: &'a Function,
+    version: u8,
     flow: &'a Flow,
     constructs: &'a Constructs,
 }
@@ -26,9 +35,15 @@ impl Checker<'_> {
         if nest.depth > MAX_NESTING {
             return Err(Error::limit(format!("control flow nests deeper than {MAX_NESTING}")));
         }
-        data.terminator.edges().iter().try_for_each(|edge| self.check_edge(block, nest, edge.target))?;
+        for edge in data.terminator.edges().iter() {
+            self.check_edge(block, nest, edge.target)?;
+        }
         if let Merge::Loop { continue_target, .. } = data.merge {
             self.check_loop(block, continue_target)?;
+        }
+        if let Terminator::Branch(_, [first, second]) = &data.terminator {
+            let is_allowed = first.target != second.target || self.version < DISTINCT_TARGETS_VERSION;
+            ensure(is_allowed, "both targets of a branch are the same block")?;
         }
         let is_join = |target| self.is_exit(nest, target) || self.flow.cfg.predecessors(target).len() > 1;
         match (data.merge, &data.terminator) {

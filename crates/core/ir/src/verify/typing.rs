@@ -12,7 +12,9 @@ pub(super) fn check(module: &Module, value: Value) -> Check {
     let types = ids.iter().map(|&id| module.values.ty(id));
     let operands = if ids.len() <= 4 {
         few = Default::default();
-        few.iter_mut().zip(types).for_each(|(slot, ty)| *slot = ty);
+        for (slot, ty) in few.iter_mut().zip(types) {
+            *slot = ty;
+        }
         &few[..ids.len()]
     } else {
         many = types.collect();
@@ -56,16 +58,18 @@ impl Typing<'_> {
     /// passes then leave alone.
     fn is_foreign(&self, op: Op) -> bool {
         let types = &self.module.types;
-        let is_other = |ty| matches!(types.kind(types.component(ty)), TypeKind::Other(_));
+        let is_other = |ty| types.is_foreign(ty);
         let points_to_other = |ty| is_other(ty) || self.pointee(ty).is_some_and(is_other);
         match op {
             Op::CopyObject | Op::FunctionCall | Op::Variable => false,
             Op::CompositeExtract | Op::VectorExtractDynamic | Op::Load | Op::Store => is_other(self.operands[0]),
             Op::AccessChain | Op::InBoundsAccessChain => points_to_other(self.operands[0]),
-            Op::Bitcast | Op::CopyMemory | Op::Dot | Op::ConvertFToU | Op::ConvertFToS | Op::FConvert => {
-                self.operands.iter().chain([&self.result]).any(|&ty| is_other(ty))
+            Op::CompositeInsert | Op::VectorInsertDynamic | Op::ConstantComposite | Op::SpecConstantComposite => {
+                is_other(self.result)
             }
-            _ => is_other(self.result),
+            // A struct or an array that is built of foreign parts is checked like any other.
+            Op::CompositeConstruct if !types.is_vector(self.result) => is_other(self.result),
+            _ => self.operands.iter().chain([&self.result]).any(|&ty| is_other(ty)),
         }
     }
 
@@ -152,8 +156,10 @@ impl Typing<'_> {
             (Op::AccessChain | Op::InBoundsAccessChain, _) => self.access_chain()?,
             (Op::FunctionCall, arguments) => {
                 let callee = self.module.functions.get(self.module.values.callee(self.value)?)?;
-                let parameters =
-                    callee.is_defined().then(|| callee.parameters())?.iter().map(|&id| self.module.values.ty(id));
+                if !callee.is_defined() {
+                    return Some(false);
+                }
+                let parameters = callee.parameters().iter().map(|&id| self.module.values.ty(id));
                 // DXC passes any memory as a `Function` pointer. The optimizer inlines such a call, or refuses it.
                 let fits = |(parameter, &argument): (Type, &Type)| match types.pointee(parameter) {
                     Some((crate::spirv::StorageClass::Function, pointee)) => self.pointee(argument) == Some(pointee),
@@ -194,8 +200,10 @@ impl Typing<'_> {
             if let TypeKind::Other(_) = self.module.types.kind(ty) {
                 return Some(true);
             }
-            let in_range = self.module.part_count(ty).is_none_or(|count| index < count);
-            ty = self.module.types.part(ty, index).filter(|_| in_range)?;
+            if self.module.part_count(ty).is_some_and(|count| index >= count) {
+                return Some(false);
+            }
+            ty = self.module.types.part(ty, index)?;
         }
         Some(ty == part && !self.literals.is_empty())
     }
@@ -210,7 +218,10 @@ impl Typing<'_> {
                 TypeKind::Other(_) => return Some(true),
                 _ => 0,
             };
-            ty = types.part(ty, member).filter(|_| self.is_index(values.ty(index)))?;
+            if !self.is_index(values.ty(index)) {
+                return Some(false);
+            }
+            ty = types.part(ty, member)?;
         }
         Some(types.pointee(self.result)? == (class, ty))
     }

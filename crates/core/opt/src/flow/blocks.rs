@@ -1,6 +1,6 @@
 //! Removes jumps: edges skip empty blocks, and a block takes in a successor that only it reaches.
 
-use relume_ir::{Block, Edge, Merge, Terminator};
+use relume_ir::{Access, Block, Edge, Merge, Terminator, Value};
 
 use super::Graph;
 use super::branches::has_early_exit;
@@ -30,11 +30,29 @@ impl Graph<'_> {
             }
             direct = direct.or(Some(index));
         }
+        if self.straighten(block) {
+            return true;
+        }
         if !had_early_exit {
             self.drop_spare_selection(block);
         }
         let edges = self.function[block].terminator.edges();
         edges.iter().all(|edge| edge.target == edges[0].target)
+    }
+
+    /// Makes a jump of a branch whose two edges have met, which SPIR-V 1.6 forbids. Tells whether it was one.
+    fn straighten(&mut self, block: Block) -> bool {
+        let Terminator::Branch(_, [first, second]) = &self.function[block].terminator else { return false };
+        if first.target != second.target {
+            return false;
+        }
+        self.nodes[first.target].incoming -= 1;
+        self.function[block].terminator = Terminator::Jump(first.clone());
+        if let Merge::Selection { merge, .. } = self.function[block].merge {
+            self.function[block].merge = Merge::None;
+            self.nodes[merge].owner = None;
+        }
+        true
     }
 
     /// Where an edge ends up through empty blocks, if the branch may go there itself.
@@ -43,7 +61,10 @@ impl Graph<'_> {
         while self.is_plain(edge.target) && self.function[edge.target].merge == Merge::None {
             edge = self.function[edge.target].forwarded_edge()?;
         }
-        let owner = self.nodes[edge.target].owner.filter(|_| edge.target != first)?;
+        if edge.target == first {
+            return None;
+        }
+        let owner = self.nodes[edge.target].owner?;
         let is_break_or_continue = !matches!(
             (self.function[owner].merge, &self.function[owner].terminator),
             (Merge::Selection { .. }, Terminator::Branch(..))
@@ -51,7 +72,8 @@ impl Graph<'_> {
         let is_switch = matches!(self.function[block].terminator, Terminator::Switch(_));
         // A block that ends a construct may head a loop as well, and an edge from within must stay its only back edge.
         let is_back_edge = self.cfg.is_retreating(block, edge.target);
-        (!is_back_edge && (owner == block || (is_break_or_continue && !is_switch))).then(|| edge.clone())
+        let is_allowed = owner == block || (is_break_or_continue && !is_switch);
+        if is_allowed && !is_back_edge { Some(edge.clone()) } else { None }
     }
 
     /// `if (c) break;` needs no construct.
@@ -75,7 +97,8 @@ impl Graph<'_> {
             let next = self.take_target(&edge);
             let data = &mut self.function[block];
             data.insts.extend(next.insts);
-            (data.terminator, data.location) = (next.terminator, next.location);
+            data.terminator = next.terminator;
+            data.location = next.location;
             if next.merge != Merge::None {
                 data.merge = next.merge;
             }
@@ -109,8 +132,18 @@ impl Graph<'_> {
         let Some(owner) = owner else { return true };
         // The block takes over the role of `next`, and so leaves the construct or enters the continue construct.
         let is_last_inside = self.constructs.outside(block).construct.map(|header| self.current(header)) == Some(owner);
-        let keeps_lanes = self.function[owner].merge.continue_target() == Some(next)
-            || !data.insts.iter().any(|&inst| self.module.values.op(inst).effects().convergent);
+        let is_continue = self.function[owner].merge.continue_target() == Some(next);
+        // Lanes wait for each other at a merge block. At a continue target they do so only under maximal reconvergence.
+        let makes_lanes_wait = !is_continue || self.is_maximal;
+        let keeps_lanes = !makes_lanes_wait || !data.insts.iter().any(|&inst| self.minds_other_lanes(inst));
         self.is_plain(block) && is_last_inside && keeps_lanes
+    }
+
+    /// Whether it shows when an instruction runs, or with whom. A lane that releases a lock before its `break` must not
+    /// wait behind the loop for those that want the lock.
+    fn minds_other_lanes(&self, inst: Value) -> bool {
+        let effects = self.module.values.op(inst).effects();
+        let touches_memory = effects.reads != Access::None || effects.writes != Access::None;
+        effects.convergent || effects.writes == Access::Shared || (self.is_maximal && touches_memory)
     }
 }

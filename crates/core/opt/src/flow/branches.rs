@@ -19,15 +19,13 @@ pub(super) fn fold(module: &mut Module, function: &mut Function, cfg: &Cfg, cons
                 Terminator::Jump(taken)
             }
             (branch, _) => {
-                let lost_back_edge = branch
-                    .edges()
-                    .iter()
-                    .find(|edge| edge.target != taken.target && cfg.is_retreating(block, edge.target));
-                if lost_back_edge
-                    .map(|edge| edge.target)
-                    .is_some_and(|header| !end_looping(function, cfg, constructs, header))
-                {
-                    continue;
+                let is_lost_back_edge =
+                    |edge: &&Edge| edge.target != taken.target && cfg.is_retreating(block, edge.target);
+                if let Some(&Edge { target: header, .. }) = branch.edges().iter().find(is_lost_back_edge) {
+                    let has_ended = end_looping(function, cfg, constructs, header);
+                    if !has_ended {
+                        continue;
+                    }
                 }
                 Terminator::Jump(taken)
             }
@@ -44,10 +42,13 @@ fn taken_edge(module: &Module, terminator: &Terminator) -> Option<Edge> {
     let taken = match (terminator, module.values.bits(operand)) {
         (Terminator::Branch(_, edges), Some(bits)) => &edges[usize::from(bits == 0)],
         (Terminator::Switch(switch), Some(bits)) => switch.edge_for(bits),
-        _ => terminator
-            .edges()
-            .first()
-            .filter(|first| terminator.edges().iter().all(|edge| edge.target == first.target))?,
+        _ => {
+            let (first, rest) = terminator.edges().split_first()?;
+            if rest.iter().any(|edge| edge.target != first.target) {
+                return None;
+            }
+            first
+        }
     };
     Some(taken.clone())
 }
@@ -115,8 +116,9 @@ pub(super) fn dissolve(module: &mut Module, function: &mut Function, cfg: &Cfg, 
             _ => {
                 // A switch is the cheaper scope, but it cannot be left from another switch.
                 let is_near = |edge: &&Predecessor| constructs.inside(function, edge.block).breakable == Some(header);
-                if let (true, Terminator::Jump(body)) =
-                    (is_loop && exits.iter().all(is_near), &function[header].terminator)
+                if is_loop
+                    && exits.iter().all(is_near)
+                    && let Terminator::Jump(body) = &function[header].terminator
                 {
                     function[header].terminator = Terminator::switch(module.u32(0), body.clone(), []);
                     function[header].merge = Merge::selection(merge);
@@ -129,7 +131,9 @@ pub(super) fn dissolve(module: &mut Module, function: &mut Function, cfg: &Cfg, 
         if let [only] = function[header].terminator.edges() {
             function[header].terminator = Terminator::Jump(only.clone());
         }
-        as_selection.into_iter().for_each(|test| function[test].merge = Merge::selection(merge));
+        if let Some(test) = as_selection {
+            function[test].merge = Merge::selection(merge);
+        }
         changed = true;
     }
     changed

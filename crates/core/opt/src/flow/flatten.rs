@@ -25,13 +25,16 @@ impl Graph<'_> {
         else {
             return false;
         };
-        let Some(cost) = self.flattening_cost(edges, merge).filter(|_| self.nodes[merge].incoming == 2) else {
+        if self.nodes[merge].incoming != 2 {
             return false;
-        };
-        let budget = match control {
-            _ if control.contains(SelectionControl::DONT_FLATTEN) => 0,
-            _ if control.contains(SelectionControl::FLATTEN) => REQUESTED_BUDGET,
-            _ => BUDGET,
+        }
+        let Some(cost) = self.flattening_cost(edges, merge) else { return false };
+        let budget = if control.contains(SelectionControl::DONT_FLATTEN) {
+            0
+        } else if control.contains(SelectionControl::FLATTEN) {
+            REQUESTED_BUDGET
+        } else {
+            BUDGET
         };
         if cost > budget {
             return false;
@@ -44,16 +47,25 @@ impl Graph<'_> {
             if_true.iter().zip(&if_false).map(|(&a, &b)| select(&mut builder, condition, a, b)).collect();
         builder.jump(Edge::with(merge, &chosen));
         self.function[header].merge = Merge::None;
-        (self.nodes[merge].incoming, self.nodes[merge].owner) = (1, None);
+        self.nodes[merge].incoming = 1;
+        self.nodes[merge].owner = None;
         true
     }
 
     fn flattening_cost(&self, [first, second]: &[Edge; 2], merge: Block) -> Option<u32> {
         let (first, first_cost) = self.follow_arm(first, merge)?;
         let (second, second_cost) = self.follow_arm(second, merge)?;
-        let differing = first.arguments.iter().zip(&second.arguments).filter(|(a, b)| a != b);
-        let selects = differing.map(|(&value, _)| can_select(self.module, self.module.values.ty(value)).then_some(1));
-        Some(first_cost + second_cost + selects.sum::<Option<u32>>()?)
+        let mut cost = first_cost + second_cost;
+        for (&if_true, &if_false) in first.arguments.iter().zip(&second.arguments) {
+            if if_true == if_false {
+                continue;
+            }
+            if !can_select(self.module, self.module.values.ty(if_true)) {
+                return None;
+            }
+            cost += 1;
+        }
+        Some(cost)
     }
 
     /// The last edge of an arm that may run speculatively, and its cost.
@@ -103,7 +115,8 @@ fn speculation_cost(module: &Module, inst: Value) -> Option<u32> {
         Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh | Refract | Determinant
         | MatrixInverse | MatrixTimesMatrix => Some(COSTLY * COSTLY),
         // A cooperative matrix is the work of a whole subgroup.
-        _ => (!matches!(module.types.kind(values.ty(inst)), relume_ir::TypeKind::Other(_))).then_some(1),
+        _ if module.types.is_foreign(values.ty(inst)) => None,
+        _ => Some(1),
     }
 }
 

@@ -48,7 +48,9 @@ pub(super) fn decide(module: &Module, graph: &CallGraph, is_forced: bool, cfg: &
             module.functions[id].control.is_some_and(|control| control.contains(FunctionControl::DONT_INLINE));
         let growth = if size <= TINY { 0 } else { size.saturating_mul(calls.saturating_sub(1)) };
         is_inlined[id] = is_possible && (is_forced || (!is_refused && growth <= budget));
-        budget = budget.saturating_sub(if is_inlined[id] { growth } else { 0 });
+        if is_inlined[id] {
+            budget = budget.saturating_sub(growth);
+        }
     }
     is_inlined
 }
@@ -68,12 +70,8 @@ fn gather(module: &Module, graph: &CallGraph, cfg: &mut Cfg) -> Table<FunctionId
             own.depth = own.depth.max(nest.depth);
             own.stops |= matches!(data.terminator, Terminator::Exit | Terminator::Unreachable);
             let runs_continuing = own.runs_continuing || nest.under_continue;
-            for callee in data
-                .insts
-                .iter()
-                .filter(|&&inst| module.values.op(inst) == Op::FunctionCall)
-                .filter_map(|&call| module.values.callee(call))
-            {
+            let calls = data.insts.iter().filter(|&&inst| module.values.op(inst) == Op::FunctionCall);
+            for callee in calls.filter_map(|&call| module.values.callee(call)) {
                 facts[callee].calls += 1;
                 facts[callee].call_depth = facts[callee].call_depth.max(nest.depth);
                 facts[callee].runs_continuing |= runs_continuing;
@@ -82,7 +80,11 @@ fn gather(module: &Module, graph: &CallGraph, cfg: &mut Cfg) -> Table<FunctionId
     }
     let mut mentions = Table::filled(module.functions.len(), 0);
     let callees = graph.bottom_up().iter().flat_map(|&id| graph.callees(id)).copied();
-    callees.chain(CallGraph::roots(module)).for_each(|id| mentions[id] += 1);
-    graph.bottom_up().iter().for_each(|&id| facts[id].is_named = mentions[id] > facts[id].calls);
+    for id in callees.chain(CallGraph::roots(module)) {
+        mentions[id] += 1;
+    }
+    for &id in graph.bottom_up().iter() {
+        facts[id].is_named = mentions[id] > facts[id].calls;
+    }
     facts
 }

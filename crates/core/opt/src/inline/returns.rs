@@ -1,7 +1,9 @@
 //! Gives a function one return, outside every construct, so that it can be inlined.
 
 use relume_ir::analysis::{Cfg, Constructs, Flow};
-use relume_ir::{Block, BlockData, Edge, Function, Initial, Merge, Module, Result, Terminator, Type, ValueList};
+use relume_ir::{
+    Block, BlockData, Edge, Function, Initial, Merge, Module, Result, Terminator, Type, ValueList, Variables,
+};
 use rustc_hash::FxHashMap;
 
 use crate::repair::Repairer;
@@ -23,35 +25,34 @@ pub(super) fn unify(
     if returns.len() <= 1 && returns.iter().all(|&block| constructs.outside(block).depth == 0) {
         return Ok(());
     }
-    let exit = function.add_block();
     if function.blocks.values().all(is_plain) {
         // With nothing but ifs, lanes meet at the same joins however they nest, and the structurizer nests best.
-        let result =
-            (function.result != Type::VOID).then(|| function.add_parameter(&mut module.values, exit, function.result));
-        function[exit].terminator = Terminator::Return(result);
-        for &block in &returns {
-            function[block].terminator =
-                Terminator::Jump(Edge::with(exit, function[block].terminator.operand().as_slice()));
-        }
-        function.blocks.values_mut().for_each(|block| block.merge = Merge::None);
+        jump_to_one_exit(module, function, &returns);
         return structurize::run(module, function, flow, repairer);
     }
-    repairer.variables.clear();
-    let result =
-        (function.result != Type::VOID).then(|| repairer.variables.declare(function.result, Initial::Transient));
-    function[exit].terminator =
-        Terminator::Return(result.map(|result| repairer.variables.read(&mut module.values, exit, result)));
+    let exit = function.add_block();
     let mut router =
         Router { module, function, cfg: &flow.cfg, constructs: &constructs, exit, guards: FxHashMap::default() };
-    router.add_guards(&returns);
-    for &block in &returns {
-        if let (Some(result), Some(value)) = (result, router.function[block].terminator.operand()) {
-            repairer.variables.write(block, result, value);
-        }
-        router.function[block].terminator = Terminator::Jump(router.way_out(constructs.outside(block).breakable));
-    }
+    router.break_to_exit(&returns, &mut repairer.variables);
     wrap_in_scope(module, function, exit);
     repairer.run(module, function, flow)
+}
+
+/// Makes each return a jump to one block that returns, and forgets the structure.
+fn jump_to_one_exit(module: &mut Module, function: &mut Function, returns: &[Block]) {
+    let exit = function.add_block();
+    let mut result = None;
+    if function.result != Type::VOID {
+        result = Some(function.add_parameter(&mut module.values, exit, function.result));
+    }
+    function[exit].terminator = Terminator::Return(result);
+    for &block in returns {
+        let returned = function[block].terminator.operand();
+        function[block].terminator = Terminator::Jump(Edge::with(exit, returned.as_slice()));
+    }
+    for block in function.blocks.values_mut() {
+        block.merge = Merge::None;
+    }
 }
 
 fn is_plain(block: &BlockData) -> bool {
@@ -83,6 +84,27 @@ struct Router<'a> {
 }
 
 impl Router<'_> {
+    /// Makes each return a break toward the exit. The result travels there in a variable.
+    fn break_to_exit(&mut self, returns: &[Block], variables: &mut Variables) {
+        variables.clear();
+        self.function[self.exit].terminator = Terminator::Return(None);
+        if self.function.result != Type::VOID {
+            let result = variables.declare(self.function.result, Initial::Transient);
+            let at_exit = variables.read(&mut self.module.values, self.exit, result);
+            self.function[self.exit].terminator = Terminator::Return(Some(at_exit));
+            for &block in returns {
+                if let Some(returned) = self.function[block].terminator.operand() {
+                    variables.write(block, result, returned);
+                }
+            }
+        }
+        self.add_guards(returns);
+        for &block in returns {
+            let way_out = self.way_out(self.constructs.outside(block).breakable);
+            self.function[block].terminator = Terminator::Jump(way_out);
+        }
+    }
+
     fn add_guards(&mut self, returns: &[Block]) {
         let mut headers = Vec::new();
         for &block in returns {
@@ -95,14 +117,18 @@ impl Router<'_> {
         }
         // An outer guard has its parameters before an inner one breaks to it.
         headers.sort_unstable_by_key(|&header| self.cfg.rank(header));
-        headers.into_iter().for_each(|header| self.fill_guard(header, self.guards[&header]));
+        for header in headers {
+            self.fill_guard(header, self.guards[&header]);
+        }
     }
 
     fn fill_guard(&mut self, header: Block, guard: Block) {
         let Some(old_merge) = self.function[header].merge.merge_block() else { return };
         self.function[header].merge.map_blocks(|block| if block == old_merge { guard } else { block });
         let mut passed = self.function[old_merge].parameters.clone();
-        passed.iter_mut().for_each(|parameter| *parameter = self.module.values.duplicate(*parameter));
+        for parameter in passed.iter_mut() {
+            *parameter = self.module.values.duplicate(*parameter);
+        }
         self.function[guard].parameters = passed.clone();
         let has_returned = self.function.add_parameter(&mut self.module.values, guard, Type::BOOL);
         for predecessor in
@@ -113,9 +139,10 @@ impl Router<'_> {
             edge.arguments.push(self.module.bool(false));
         }
         let way_out = self.way_out(self.constructs.outside(header).breakable);
-        self.function[guard].terminator = match self.cfg.is_reachable(old_merge) {
-            true => Terminator::Branch(has_returned, [way_out, Edge::with(old_merge, &passed)]),
-            false => Terminator::Jump(way_out),
+        self.function[guard].terminator = if self.cfg.is_reachable(old_merge) {
+            Terminator::Branch(has_returned, [way_out, Edge::with(old_merge, &passed)])
+        } else {
+            Terminator::Jump(way_out)
         };
     }
 

@@ -66,9 +66,16 @@ pub struct Part {
 
 impl Part {
     fn new(ty: Type, root: PartId) -> Self {
-        let home = Home::Covered;
-        let content = Content::Nothing;
-        Self { ty, children: None, is_root: false, stays_in_memory: false, home, root, whole_accesses: 0, content }
+        Self {
+            ty,
+            children: None,
+            is_root: false,
+            stays_in_memory: false,
+            home: Home::Covered,
+            root,
+            whole_accesses: 0,
+            content: Content::Nothing,
+        }
     }
 
     pub fn child_ids(&self) -> Range<PartId> {
@@ -97,19 +104,25 @@ pub struct Parts {
 impl Parts {
     /// Tells whether there is anything to promote. It resolves the aliases of the function.
     pub fn analyse(&mut self, module: &mut Module, function: &mut Function, cfg: &Cfg) -> bool {
-        self.pointers.drain(..).for_each(|pointer| self.places[pointer] = None);
+        for pointer in self.pointers.drain(..) {
+            self.places[pointer] = None;
+        }
         self.places.grow(module.values.count(), None);
         self.parts.clear();
         self.max_parts =
             FREE_PARTS + PARTS_PER_INST * function.blocks.values().map(|block| block.insts.len()).sum::<usize>();
-        function.locals.iter().for_each(|&local| self.add_root(module, local));
+        for &local in function.locals.iter() {
+            self.add_root(module, local);
+        }
         for &block in cfg.order() {
             for &inst in &function[block].insts {
                 module.values.resolve_ids(inst);
                 self.visit(module, inst);
             }
             function[block].terminator.map_uses(|value| module.values.resolve(value));
-            function[block].terminator.uses().for_each(|value| self.escape(value));
+            for value in function[block].terminator.uses() {
+                self.escape(value);
+            }
         }
         self.limit_copies();
         self.parts[..function.locals.len()]
@@ -158,12 +171,17 @@ impl Parts {
                 }
             }
         }
-        ids.iter().for_each(|&id| self.escape(id));
+        for &id in ids.iter() {
+            self.escape(id);
+        }
     }
 
     fn note_store(&mut self, place: Place, constant: Option<Value>) {
         let root = self[place.part()].root;
-        let content = constant.filter(|_| place == Place::Whole(root)).map_or(Content::Anything, Content::Constant);
+        let content = match constant {
+            Some(constant) if place == Place::Whole(root) => Content::Constant(constant),
+            _ => Content::Anything,
+        };
         let is_consistent = self[root].content == Content::Nothing || self[root].content == content;
         self[root].content = if is_consistent { content } else { Content::Anything };
     }
@@ -186,9 +204,9 @@ impl Parts {
             (Place::Whole(_), Some(count)) if constant.is_some() => self.split(module, id, count),
             _ => {}
         }
-        match self[id].child(constant).filter(|_| place == Place::Whole(id)) {
-            Some(child) => Place::Whole(child),
-            None => {
+        match (place, self[id].child(constant)) {
+            (Place::Whole(_), Some(child)) => Place::Whole(child),
+            _ => {
                 self[id].stays_in_memory = true;
                 Place::Within(id)
             }

@@ -10,7 +10,9 @@ impl Sweep<'_> {
             // cast(cast(x)) = cast(x). Not every pointer can be cast to every type.
             Op::Bitcast => {
                 let [original] = self.operands(source, Op::Bitcast)?;
-                self.module.types.shape(self.ty(original)).and(self.module.types.shape(ty))?;
+                if !self.has_shape(self.ty(original)) || !self.has_shape(ty) {
+                    return None;
+                }
                 Some(self.emit(Op::Bitcast, ty, &[original]))
             }
             Op::CompositeConstruct => self.vector_of_casts(ty, source),
@@ -38,7 +40,10 @@ impl Sweep<'_> {
     pub(super) fn lane_of_cast(&mut self, ty: Type, cast: Value, path: &[u32]) -> Option<Value> {
         let [vector] = self.operands(cast, Op::Bitcast)?;
         let lanes = |value| self.module.types.lanes(self.ty(value));
-        let lane = path.first().filter(|_| lanes(vector) == lanes(cast))?;
+        if lanes(vector) != lanes(cast) {
+            return None;
+        }
+        let lane = path.first()?;
         let (scalar, None) = self.source_of_lane(vector, *lane)? else { return None };
         Some(self.retyped(ty, scalar))
     }

@@ -57,12 +57,16 @@ impl Sweep<'_> {
         let mut path = Path::from_slice(original_path);
         for _ in 0..MAX_SKIPPED_INSERTS {
             let Some((source, source_path)) = self.source_of_part(composite, &path) else { break };
-            (composite, path) = (source, source_path);
+            composite = source;
+            path = source_path;
             if path.is_empty() {
                 return Some(composite).filter(|&part| self.ty(part) == inst.ty);
             }
         }
-        (composite != original).then(|| self.emit_with(Op::CompositeExtract, inst.ty, &[composite], &path))
+        if composite == original {
+            return None;
+        }
+        Some(self.emit_with(Op::CompositeExtract, inst.ty, &[composite], &path))
     }
 
     /// Where the part at `path` of a composite came from.
@@ -86,7 +90,8 @@ impl Sweep<'_> {
             // A copy changes the layout of aggregates, and nothing else.
             Op::CopyLogical => {
                 let part = |ty| path.iter().try_fold(ty, |ty, &index| types.part(ty, index));
-                (part(ty)? == part(self.ty(ids[0]))?).then(|| (ids[0], path.into()))
+                let is_same_type = part(ty)? == part(self.ty(ids[0]))?;
+                if is_same_type { Some((ids[0], path.into())) } else { None }
             }
             _ => None,
         }

@@ -72,7 +72,7 @@ impl Sweep<'_> {
             // Widening is exact, so narrowing again gives the original.
             (FConvert, FConvert) if self.ty(x) == inst.ty && !self.flushes(inst) => {
                 let width = |ty| self.module.types.shape(ty).map(|shape| shape.scalar.bits);
-                (width(self.ty(a)) > width(inst.ty)).then_some(x)
+                if width(self.ty(a)) > width(inst.ty) { Some(x) } else { None }
             }
             _ => None,
         }
@@ -155,7 +155,10 @@ impl Sweep<'_> {
     fn reassociate(&mut self, inst: Inst, a: Value, k: Value) -> Option<Value> {
         use Op::*;
         let inner = self.module.values[a];
-        let [x, j] = self.operands(a, inner.op).filter(|_| self.rules.permit(inner.flags, Flags::REASSOCIATE))?;
+        if !self.rules.permit(inner.flags, Flags::REASSOCIATE) {
+            return None;
+        }
+        let [x, j] = self.operands(a, inner.op)?;
         let combining = match (inner.op, inst.op) {
             (FMul, FMul) => FMul,
             (FAdd, FAdd) | (FSub, FSub) => FAdd,
@@ -168,9 +171,11 @@ impl Sweep<'_> {
 
     fn finite_constant(&mut self, inst: Inst, op: Op, operands: [Value; 2]) -> Option<Value> {
         let folded = relume_ir::fold::fold(self.module, inst.derive(op, inst.ty), &operands, &[], self.rules)?;
-        let parts = Some(self.module.values.ids(folded))
-            .filter(|parts| !parts.is_empty())
-            .unwrap_or(std::slice::from_ref(&folded));
-        parts.iter().all(|&part| self.number_of(part).is_some_and(f64::is_finite)).then_some(folded)
+        let parts = match self.module.values.ids(folded) {
+            [] => std::slice::from_ref(&folded),
+            parts => parts,
+        };
+        let is_finite = parts.iter().all(|&part| self.number_of(part).is_some_and(f64::is_finite));
+        if is_finite { Some(folded) } else { None }
     }
 }

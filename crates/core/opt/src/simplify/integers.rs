@@ -33,15 +33,19 @@ impl Sweep<'_> {
 
     /// Most core operations take operands of either sign.
     fn without_sign_casts(&self, op: Op, ids: &[Value]) -> Option<ValueList> {
-        ids.iter().find(|&&id| self.op(id) == Op::Bitcast)?;
+        if ids.iter().all(|&id| self.op(id) != Op::Bitcast) {
+            return None;
+        }
         let needs_own_type =
             matches!(op, Op::UDiv | Op::UMod | Op::BitReverse) || !matches!(op.origin(), Origin::Core(_));
         let shape = |value| self.module.types.shape(self.ty(value));
         let uncast = |id: Value| {
             self.operands(id, Op::Bitcast).map(|[source]| source).filter(|&source| shape(source) == shape(id))
         };
-        (!needs_own_type && ids.iter().any(|&id| uncast(id).is_some()))
-            .then(|| ids.iter().map(|&id| uncast(id).unwrap_or(id)).collect())
+        if needs_own_type || ids.iter().all(|&id| uncast(id).is_none()) {
+            return None;
+        }
+        Some(ids.iter().map(|&id| uncast(id).unwrap_or(id)).collect())
     }
 
     fn integer_unary(&mut self, op: Op, ty: Type, a: Value) -> Option<Value> {
@@ -57,7 +61,7 @@ impl Sweep<'_> {
                 let shape = |ty| self.module.types.shape(ty);
                 let is_widened = shape(self.ty(a))?.scalar.bits > shape(ty)?.scalar.bits;
                 let may_cast = shape(self.ty(x)) == shape(ty) && !self.module.is_storage_only(ty);
-                (is_widened && (self.ty(x) == ty || may_cast)).then_some(x)
+                if is_widened && (self.ty(x) == ty || may_cast) { Some(x) } else { None }
             }
             _ => None,
         }
@@ -102,7 +106,8 @@ impl Sweep<'_> {
             // A mask that keeps every bit that can be set does nothing, and one that keeps none gives 0.
             (BitwiseAnd, _) => match self.possible_bits(a, scalar) {
                 possible if possible & !k == 0 => Some(a),
-                possible => (possible & k == 0).then(|| self.module.constant(ty, 0)),
+                possible if possible & k == 0 => Some(self.module.constant(ty, 0)),
+                _ => None,
             },
             (ShiftRightLogical, _) if k < scalar.bits.into() && self.possible_bits(a, scalar) >> k == 0 => {
                 Some(self.module.constant(ty, 0))
@@ -147,7 +152,15 @@ impl Sweep<'_> {
 
     fn cancel(&mut self, op: Op, ty: Type, a: Value, b: Value) -> Option<Value> {
         use Op::*;
-        let other_than = |[x, y]: [Value; 2], known| if x == known { Some(y) } else { (y == known).then_some(x) };
+        let other_than = |[x, y]: [Value; 2], known| {
+            if x == known {
+                Some(y)
+            } else if y == known {
+                Some(x)
+            } else {
+                None
+            }
+        };
         match op {
             BitwiseAnd | BitwiseOr | UMin | UMax | SMin | SMax if a == b => Some(a),
             ISub | BitwiseXor if a == b => Some(self.module.constant(ty, 0)),

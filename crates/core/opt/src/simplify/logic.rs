@@ -22,7 +22,9 @@ impl Sweep<'_> {
                 // (a == false) = (a != true) = !a
                 (_, Some(_)) => Some(self.emit(LogicalNot, inst.ty, &[a])),
                 (LogicalAnd | LogicalOr, None) => self.absorb(inst, a, b).or_else(|| self.absorb(inst, b, a)),
-                (_, None) => (a == b).then(|| self.module.constant(inst.ty, (op == LogicalEqual).into())),
+                // (a == a) = true, (a != a) = false
+                (_, None) if a == b => Some(self.module.constant(inst.ty, (op == LogicalEqual).into())),
+                (_, None) => None,
             },
             _ => None,
         }
@@ -38,7 +40,10 @@ impl Sweep<'_> {
         let is_plain = !matches!(opposite.signature(), Some(Signature::Test(relume_ir::ScalarKind::Float)))
             || matches!(opposite, Op::FOrdEqual | Op::FUnordNotEqual | Op::FOrdLessThan | Op::FOrdGreaterThan)
             || matches!(opposite, Op::FOrdLessThanEqual | Op::FOrdGreaterThanEqual);
-        let operands: [Value; 2] = self.operands(operand, self.op(operand)).filter(|_| is_plain)?;
+        if !is_plain {
+            return None;
+        }
+        let operands: [Value; 2] = self.operands(operand, self.op(operand))?;
         Some(self.emit(opposite, inst.ty, &operands))
     }
 
@@ -55,8 +60,10 @@ impl Sweep<'_> {
             return Some(b);
         }
         // a && !a = false
-        (self.operands(b, Op::LogicalNot) == Some([a]))
-            .then(|| self.module.constant(inst.ty, (inst.op == Op::LogicalOr).into()))
+        if self.operands(b, Op::LogicalNot) == Some([a]) {
+            return Some(self.module.constant(inst.ty, (inst.op == Op::LogicalOr).into()));
+        }
+        None
     }
 
     fn select(&mut self, inst: Inst, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
@@ -64,7 +71,10 @@ impl Sweep<'_> {
         let simpler = if let Some([negated]) = self.operands(condition, Op::LogicalNot) {
             // !c ? a : b = c ? b : a
             [negated, if_false, if_true]
-        } else if let Some(scalar) = self.splatted(condition).filter(|_| self.module.version >= FREE_SELECT_VERSION) {
+        } else if self.module.version >= FREE_SELECT_VERSION
+            && let Some(scalar) = self.splatted(condition)
+        {
+            // (c, c, c) ? a : b = c ? a : b
             [scalar, if_true, if_false]
         } else if let Some([_, inner_true, _]) = under_same(if_true) {
             // c ? (c ? a : b) : d = c ? a : d

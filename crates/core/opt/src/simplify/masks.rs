@@ -31,7 +31,7 @@ impl Sweep<'_> {
 
     fn all_ones(&self, ty: Type) -> Option<u64> {
         let scalar = self.module.types.shape(ty)?.scalar;
-        (scalar.kind == relume_ir::ScalarKind::Int).then(|| scalar.mask())
+        if scalar.kind == relume_ir::ScalarKind::Int { Some(scalar.mask()) } else { None }
     }
 
     fn truth_of_mask(&self, value: Value) -> Option<Truth> {
@@ -41,7 +41,7 @@ impl Sweep<'_> {
         let ones = self.all_ones(ty)?;
         let lanes = |ty| self.module.types.lanes(ty);
         let is_mask = (arms == [ones, 0] || arms == [0, ones]) && lanes(self.ty(condition)) == lanes(ty);
-        is_mask.then_some(Truth { condition, is_negated: arms[0] == 0 })
+        if is_mask { Some(Truth { condition, is_negated: arms[0] == 0 }) } else { None }
     }
 
     fn boolean_of(&mut self, Truth { condition, is_negated }: Truth) -> Value {

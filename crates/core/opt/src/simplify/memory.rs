@@ -4,7 +4,7 @@
 //! pointer at one version are equal. Variables that only this invocation sees are spread over several regions. All
 //! buffers and images are one, since distinct bindings may be the same memory.
 
-use relume_ir::analysis::{Flow, Table};
+use relume_ir::analysis::{Flow, Table, Volatility};
 use relume_ir::spirv::{BuiltIn, Decoration, ExecutionModel, MemoryAccess, StorageClass};
 use relume_ir::{Access, Block, Function, Inst, Module, Op, Value};
 
@@ -47,6 +47,7 @@ pub(super) struct Memory {
     last_stores: Table<Value, Option<(Value, u32)>>,
     /// What each global variable is, since its decorations are slow to search for each access.
     globals: Table<Value, Option<Target>>,
+    coherence: Volatility,
     outputs_are_shared: bool,
     has_ray_stage: bool,
 }
@@ -60,6 +61,7 @@ impl Memory {
         self.has_ray_stage = models().any(|model| (RayGenerationKHR..=CallableKHR).contains(&model));
         self.last_stores.reset(module.values.count(), None);
         self.clock = 0;
+        self.coherence = Volatility::with_coherence(module);
         self.globals.reset(module.values.count(), None);
         for (variable, _) in module.global_variables() {
             self.globals[variable] = Some(self.classify(module, variable));
@@ -77,7 +79,9 @@ impl Memory {
             let written =
                 function[block].insts.iter().map(writes).fold(self.written_below[block], |all, one| all | one);
             self.written_below[block] = written;
-            dominators.parent(block).into_iter().for_each(|parent| self.written_below[parent] |= written);
+            if let Some(parent) = dominators.parent(block) {
+                self.written_below[parent] |= written;
+            }
         }
     }
 
@@ -93,11 +97,13 @@ impl Memory {
         for source in flow.cfg.predecessors(block).iter().map(|edge| edge.block) {
             match (self.at_exit[source], &mut joined) {
                 (Some(versions), None) => joined = Some(versions),
-                (Some(versions), Some(joined)) => joined
-                    .iter_mut()
-                    .zip(versions)
-                    .filter(|(own, other)| **own != *other)
-                    .for_each(|(own, _)| *own = now),
+                (Some(versions), Some(joined)) => {
+                    for (own, other) in joined.iter_mut().zip(versions) {
+                        if *own != other {
+                            *own = now;
+                        }
+                    }
+                }
                 (None, _) if flow.dominators.dominates(block, source) => stale |= self.written_below[block],
                 // Only a cycle with several entries has an edge from elsewhere that is still to come.
                 (None, _) => stale = Regions::MAX,
@@ -105,7 +111,8 @@ impl Memory {
         }
         self.versions = joined.unwrap_or([now; REGION_COUNT]);
         set_versions(&mut self.versions, stale, now);
-        (self.last_reads, self.lanes_version) = ([now; REGION_COUNT], now);
+        self.last_reads = [now; REGION_COUNT];
+        self.lanes_version = now;
     }
 
     pub fn leave_block(&mut self, block: Block) {
@@ -132,7 +139,7 @@ impl Memory {
         let harmless = MemoryAccess::ALIGNED | MemoryAccess::NONTEMPORAL;
         let has_semantics = module.values.literals(inst).first().is_some_and(|&mask| mask & !harmless.bits() != 0);
         let target = self.target(module, module.values.ids(inst)[0]);
-        (!target.is_volatile && !has_semantics).then_some(target.regions)
+        if target.is_volatile || has_semantics { None } else { Some(target.regions) }
     }
 
     fn regions(&self, module: &Module, inst: Value, access: Access) -> Regions {
@@ -157,22 +164,15 @@ impl Memory {
             return Target { regions: Regions::MAX, is_volatile: true };
         };
         let is_variable = module.values.op(root) == Op::Variable;
-        let block_attrs = || module.types.attrs(module.types.innermost_element(pointee));
-        let has = |attrs, kinds: &[Decoration]| {
-            module.decorations(attrs).iter().any(|decoration| kinds.contains(&decoration.kind))
-        };
-        let is_coherent = || {
-            [module.values[root].attrs, block_attrs()]
-                .iter()
-                .any(|&attrs| has(attrs, &[Decoration::Coherent, Decoration::Volatile]))
-        };
+        let is_block = || module.is_type_decorated(module.types.innermost_element(pointee), Decoration::Block);
+        let is_coherent = || self.coherence.covers(module, root);
         let (regions, is_volatile) = match class {
             Output if self.outputs_are_shared => (OTHER, true),
             Function | Private | Output if is_variable => (1 << (root.as_u32() % PRIVATE_COUNT), is_coherent()),
             Function | Private | Output => (PRIVATE, false),
             Input => (0, self.is_changing_input(module, root)),
             UniformConstant | PushConstant | ShaderRecordBufferKHR => (0, false),
-            Uniform if is_variable && has(block_attrs(), &[Decoration::Block]) => (0, false),
+            Uniform if is_variable && is_block() => (0, false),
             Uniform | StorageBuffer => (RESOURCES, !is_variable || is_coherent()),
             PhysicalStorageBuffer => (RESOURCES, is_coherent()),
             Workgroup => (WORKGROUP, is_coherent()),
@@ -237,7 +237,8 @@ impl Sweep<'_> {
             return;
         };
         memory.last_stores.grow(self.module.values.count(), None);
-        if let Some((overwritten, then)) = memory.last_stores[pointer].replace((store, now))
+        let earlier_store = memory.last_stores[pointer].replace((store, now));
+        if let Some((overwritten, then)) = earlier_store
             && regions & SHARED == 0
             && latest(&memory.last_reads, regions) < then
         {

@@ -22,7 +22,9 @@ impl Sweep<'_> {
             && self.state.facts.get(condition).is_some()
         {
             self.state.facts[condition].known = Some((self.block, only.edge == 0));
-            self.state.tested_globals.extend(self.module.values[condition].is_global().then_some(condition));
+            if self.module.values[condition].is_global() {
+                self.state.tested_globals.push(condition);
+            }
         }
     }
 
@@ -38,9 +40,11 @@ impl Sweep<'_> {
 
     /// Replaces the parameters that always get the same value, or the same as another. Tells whether there were any.
     pub(super) fn parameters(&mut self, function: &Function, block: Block) -> bool {
-        let parameters = &function[block].parameters;
+        if block == Block::ENTRY {
+            return false;
+        }
         let mut changed = false;
-        for (index, &parameter) in parameters.iter().enumerate().filter(|_| block != Block::ENTRY) {
+        for (index, &parameter) in function[block].parameters.iter().enumerate() {
             if self.op(parameter) == Op::Alias {
                 continue;
             }
@@ -70,13 +74,18 @@ impl Sweep<'_> {
             }
             if self.module.values.is_undef(argument) || !self.may_be_taken(function, *edge) {
                 skipped_any = true;
-            } else if sole.replace(argument).is_some() {
+            } else if sole.is_none() {
+                sole = Some(argument);
+            } else {
                 return None;
             }
         }
         let Some(sole) = sole else { return Some(self.module.undef(self.ty(parameter))) };
         // A value that does not come in on every edge may stand in only where it is defined on every path.
-        (!skipped_any || self.is_defined_before(function, sole, block)).then_some(sole)
+        if skipped_any && !self.is_defined_before(function, sole, block) {
+            return None;
+        }
+        Some(sole)
     }
 
     fn is_defined_before(&self, function: &Function, value: Value, block: Block) -> bool {
@@ -91,6 +100,9 @@ impl Sweep<'_> {
     /// An earlier parameter of the block that gets the same argument on every edge.
     fn twin(&self, function: &Function, block: Block, index: usize) -> Option<Value> {
         let parameters = &function[block].parameters;
+        if parameters.len() > MAX_COMPARED {
+            return None;
+        }
         let is_twin = |&earlier: &usize| {
             let agrees = |edge| self.argument(function, edge, earlier) == self.argument(function, edge, index);
             let flags = |index: usize| self.module.values[parameters[index]].flags & DISTINGUISHING;
@@ -98,6 +110,6 @@ impl Sweep<'_> {
                 && flags(earlier) == flags(index)
                 && self.flow.cfg.predecessors(block).iter().all(agrees)
         };
-        (0..index).filter(|_| parameters.len() <= MAX_COMPARED).find(is_twin).map(|earlier| parameters[earlier])
+        (0..index).find(is_twin).map(|earlier| parameters[earlier])
     }
 }

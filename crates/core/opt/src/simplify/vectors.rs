@@ -28,8 +28,11 @@ impl Lane {
 impl Sweep<'_> {
     /// Where a component of a vector came from, one step back.
     pub(super) fn source_of_lane(&self, vector: Value, lane: u32) -> Option<Source> {
-        self.module.types.shape(self.ty(vector))?;
-        self.pick(self.op(vector), self.module.values.ids(vector), self.module.values.literals(vector), lane)
+        let ids = self.module.values.ids(vector);
+        if !self.has_shape(self.ty(vector)) || self.mixes_foreign(self.module.values[vector], ids) {
+            return None;
+        }
+        self.pick(self.op(vector), ids, self.module.values.literals(vector), lane)
     }
 
     fn pick(&self, op: Op, ids: &[Value], literals: &[u32], mut lane: u32) -> Option<Source> {
@@ -43,7 +46,8 @@ impl Sweep<'_> {
         for &part in ids {
             match self.module.types.lanes(self.ty(part)) {
                 width if lane >= width => lane -= width,
-                width => return Some((part, (width > 1).then_some(lane))),
+                1 => return Some((part, None)),
+                _ => return Some((part, Some(lane))),
             }
         }
         None
@@ -80,15 +84,18 @@ impl Sweep<'_> {
             None => (Op::CompositeConstruct, self.as_parts(inst.ty, &lanes)?, SmallVec::new()),
         };
         let is_same = op == inst.op && new_ids[..] == *ids && new_literals[..] == *literals;
-        (!is_same).then(|| self.emit_with(op, inst.ty, &new_ids, &new_literals))
+        if is_same {
+            return None;
+        }
+        Some(self.emit_with(op, inst.ty, &new_ids, &new_literals))
     }
 
     /// The vector whose components these are, all and in order.
     fn whole_vector(&self, lanes: &[Lane]) -> Option<Value> {
         let (vector, _) = lanes.iter().find_map(|lane| lane.in_vector)?;
         let in_place = |(index, lane): (u32, &Lane)| lane.is_undefined() || lane.in_vector == Some((vector, index));
-        (self.module.types.lanes(self.ty(vector)) as usize == lanes.len() && (0..).zip(lanes).all(in_place))
-            .then_some(vector)
+        let is_as_wide = self.module.types.lanes(self.ty(vector)) as usize == lanes.len();
+        if is_as_wide && (0..).zip(lanes).all(in_place) { Some(vector) } else { None }
     }
 
     /// The operands of a shuffle, if the components come from two vectors, or from one and from constants.
@@ -101,15 +108,20 @@ impl Sweep<'_> {
             if second.is_some() || !loose().all(|scalar| self.module.values.is_constant(scalar)) {
                 return None;
             }
-            let constants: ValueList =
-                lanes.iter().map(|lane| lane.scalar.filter(|_| lane.in_vector.is_none()).unwrap_or(filler)).collect();
+            // The filler stands where the shuffle does not look.
+            let constant_at = |lane: &Lane| match (lane.in_vector, lane.scalar) {
+                (None, Some(scalar)) => scalar,
+                _ => filler,
+            };
+            let constants: ValueList = lanes.iter().map(constant_at).collect();
             second = Some(self.module.composite(ty, &constants));
         }
         let second = second.unwrap_or(first);
         let offset = self.module.types.lanes(self.ty(first));
         let pick = |(index, lane): (u32, &Lane)| match lane.in_vector {
             Some((vector, lane)) if vector == first => Some(lane),
-            Some((vector, lane)) => (vector == second).then_some(offset + lane),
+            Some((vector, lane)) if vector == second => Some(offset + lane),
+            Some(_) => None,
             None => Some(if lane.is_undefined() { first_lane } else { offset + index }),
         };
         Some(([first, second], (0..).zip(lanes).map(pick).collect::<Option<_>>()?))
@@ -134,9 +146,11 @@ impl Sweep<'_> {
 
     /// The scalar that every component of a vector is, if it was built so.
     pub(super) fn splatted(&self, vector: Value) -> Option<Value> {
-        let (&first, rest) =
-            self.module.values.ids(vector).split_first().filter(|_| self.op(vector) == Op::CompositeConstruct)?;
-        (self.ty(first) == self.module.types.component(self.ty(vector)) && rest.iter().all(|&other| other == first))
-            .then_some(first)
+        if self.op(vector) != Op::CompositeConstruct {
+            return None;
+        }
+        let (&first, rest) = self.module.values.ids(vector).split_first()?;
+        let is_scalar = self.ty(first) == self.module.types.component(self.ty(vector));
+        if is_scalar && rest.iter().all(|&other| other == first) { Some(first) } else { None }
     }
 }

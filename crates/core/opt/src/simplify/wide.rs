@@ -19,7 +19,10 @@ fn both_orders([a, b]: [Value; 2]) -> [[Value; 2]; 2] {
 
 impl Sweep<'_> {
     pub(super) fn wide(&mut self, inst: Inst, ids: &[Value]) -> Option<Value> {
-        let operands @ [a, b] = ids.try_into().ok().filter(|_| inst.ty == Type::U32)?;
+        if inst.ty != Type::U32 {
+            return None;
+        }
+        let operands @ [a, b] = ids.try_into().ok()?;
         match inst.op {
             Op::IAdd => both_orders(operands)
                 .into_iter()
@@ -39,7 +42,8 @@ impl Sweep<'_> {
         };
         let part = match self.with_constant(packed, Op::BitwiseAnd) {
             // (x & m) << k = x << k, where the mask keeps what the shift keeps
-            Some((part, mask)) => (mask & kept == kept).then_some(part)?,
+            Some((part, mask)) if mask & kept == kept => part,
+            Some(_) => return None,
             None => {
                 let orders = both_orders(self.operands(packed, Op::BitwiseOr)?);
                 orders.into_iter().find(|&[_, other]| self.possible_bits(other, WORD) & kept == 0)?[0]
@@ -66,11 +70,11 @@ impl Sweep<'_> {
         let (masked, _) = self.with_constant(low, Op::BitwiseAnd).filter(|&(_, mask)| mask == HALF_MASK)?;
         let (shifted, count) = self.with_constant(high, Op::ShiftRightLogical)?;
         if count == HALF_BITS {
-            return self.agree_below(shifted, masked).then_some(shifted);
+            return if self.agree_below(shifted, masked) { Some(shifted) } else { None };
         }
         // hi(y >> j) has become y >> (j + 16).
-        (self.with_constant(masked, Op::ShiftRightLogical)? == (shifted, count.checked_sub(HALF_BITS)?))
-            .then_some(masked)
+        let (y, j) = self.with_constant(masked, Op::ShiftRightLogical)?;
+        if y == shifted && count.checked_sub(HALF_BITS) == Some(j) { Some(masked) } else { None }
     }
 
     /// The factors of `(x * y) << 16`.
@@ -89,7 +93,10 @@ impl Sweep<'_> {
         depth: u32,
         replace: &mut impl FnMut(&mut Self, Value) -> Option<Value>,
     ) -> Option<Value> {
-        let Some(terms) = self.operands(sum, Op::IAdd).filter(|_| depth > 0) else { return replace(self, sum) };
+        let terms = match self.operands(sum, Op::IAdd) {
+            Some(terms) if depth > 0 => terms,
+            _ => return replace(self, sum),
+        };
         let (new, other) = both_orders(terms)
             .into_iter()
             .find_map(|[term, other]| Some((self.replace_term(term, depth - 1, replace)?, other)))?;
@@ -104,7 +111,10 @@ impl Sweep<'_> {
             let plain = both_orders(this.operands(term, Op::IMul)?);
             let mut pairs = both_orders(raised).into_iter().flat_map(|raised| plain.map(|plain| (raised, plain)));
             let factors = pairs.find_map(|([high, shared], [low, y])| {
-                this.agree_below(shared, y).then(|| Some([this.whole(low, high)?, y]))?
+                if !this.agree_below(shared, y) {
+                    return None;
+                }
+                Some([this.whole(low, high)?, y])
             })?;
             Some(this.emit(Op::IMul, Type::U32, &factors))
         })
@@ -120,7 +130,7 @@ impl Sweep<'_> {
         let is_carry = compared == sum
             && terms.contains(&term)
             && [one, zero].map(|arm| self.bits(arm)) == [Some(1 << HALF_BITS), Some(0)];
-        is_carry.then_some(terms)
+        if is_carry { Some(terms) } else { None }
     }
 
     /// (hi(x) * lo(y) + hi(lo(x) * lo(y)) + lo(x) * hi(y) >> 16) + hi(x) * hi(y) = the high word of x * y
@@ -137,7 +147,9 @@ impl Sweep<'_> {
             Some(([self.whole(x, highs[0])?, self.whole(y, highs[1])?], highs))
         })?;
         self.replace_term(sum, SUM_DEPTH, &mut |this, term| {
-            (other_factor(this, term, highs[0])? == highs[1]).then_some(())?;
+            if other_factor(this, term, highs[0]) != Some(highs[1]) {
+                return None;
+            }
             let pair = this.module.types.pair([Type::U32; 2]);
             let factors = factors.map(|factor| this.retyped(Type::U32, factor));
             let product = this.emit(Op::UMulExtended, pair, &factors);

@@ -51,7 +51,8 @@ impl<T> Frames<T> {
     pub fn exit_to(&self, frame: Option<FrameId>, target: Block) -> Option<Exit> {
         self.outward(frame).find_map(|id| match &self.0[id] {
             frame if frame.label == Some(target) => Some(Exit::Break(id)),
-            frame => (frame.latch == Some(target)).then_some(Exit::Continue(id)),
+            frame if frame.latch == Some(target) => Some(Exit::Continue(id)),
+            _ => None,
         })
     }
 }

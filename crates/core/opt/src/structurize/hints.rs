@@ -16,7 +16,11 @@ pub(super) fn apply(module: &mut Module, function: &mut Function, flow: &Flow, l
     for &block in cfg.order() {
         let mut hint = dominators.parent(block).and_then(|parent| in_force[parent]);
         hint = hint.filter(|&end| cfg.is_reachable(end) && cfg.rank(end) > cfg.rank(block));
-        if let Some(end) = hint.take_if(|_| loops.is_header(block)) {
+        if loops.is_header(block)
+            && let Some(end) = hint
+        {
+            // A hint is about the first loop that control enters.
+            hint = None;
             for &inner in &cfg.order()[cfg.rank(block) as usize..cfg.rank(end) as usize] {
                 let is_exit_path = dominators.dominates(block, inner) && !loops.contains(block, inner);
                 if is_exit_path && is_convergent(module, &function[inner]) {

@@ -74,7 +74,9 @@ pub(super) fn build(
     }
     let contexts = Table::filled(cfg.block_count(), Context::default());
     let mut nester = Nester { module, function, tree, scopes, entries, contexts, frames: Frames::default() };
-    blocks.iter().try_for_each(|&block| nester.tree_of(block))?;
+    for &block in blocks.iter() {
+        nester.tree_of(block)?;
+    }
     nester.end_frames();
     Ok(())
 }
@@ -103,7 +105,8 @@ impl Nester<'_> {
             self.function[cursor].merge = Merge::plain_loop(merge, latch);
             self.function[cursor].terminator = Terminator::Jump(body.into());
             self.function[latch].terminator = Terminator::Jump(cursor.into());
-            (cursor, context) = (body, Context { fall: Some(latch), frame });
+            cursor = body;
+            context = Context { fall: Some(latch), frame };
         }
         context = self.line_up(&node.inner, &mut cursor, context)?;
         if cursor != block {
@@ -122,7 +125,8 @@ impl Nester<'_> {
                 let body = self.function.add_block();
                 self.function[*cursor].merge = Merge::selection(merge);
                 self.function[*cursor].terminator = Terminator::switch(self.module.u32(0), body.into(), []);
-                (*cursor, context) = (body, Context { fall: Some(merge), frame });
+                *cursor = body;
+                context = Context { fall: Some(merge), frame };
             }
         }
         Ok(context)
@@ -226,7 +230,8 @@ impl Nester<'_> {
                 Arm::Exit(exit) if exit != merge.into() => self.function.add_jump_block(exit),
                 arm => self.enter(arm, inside)?.target,
             };
-            cases.insert(std::mem::replace(&mut edge.target, case), case);
+            cases.insert(edge.target, case);
+            edge.target = case;
         }
         Ok(())
     }
@@ -248,7 +253,9 @@ impl Nester<'_> {
                 if exit == Exit::Break(destination) { self.frames.0[destination].data.merge } else { target }.into()
             );
         };
-        inner.iter().for_each(|&inner| self.frames.0[inner].data.passes_break = true);
+        for &inner in inner.iter() {
+            self.frames.0[inner].data.passes_break = true;
+        }
         match exit {
             Exit::Break(_) => self.frames.0[last].data.passes_break = true,
             Exit::Continue(_) => self.frames.0[last].data.passes_continue = true,
@@ -268,7 +275,10 @@ impl Nester<'_> {
             }
         }
         for edge in self.function.blocks.values_mut().flat_map(|block| block.terminator.edges_mut()) {
-            edge.arguments.extend(own_codes.get(&edge.target).copied().filter(|_| edge.arguments.is_empty()));
+            // An edge that carries no code yet breaks out of that very frame.
+            if edge.arguments.is_empty() {
+                edge.arguments.extend(own_codes.get(&edge.target).copied());
+            }
         }
     }
 
@@ -279,15 +289,17 @@ impl Nester<'_> {
         let mut tests = Vec::new();
         let enclosing_loop =
             frames.outward(frames.0[id].parent).find_map(|outer| Some((outer, frames.0[outer].latch?)));
-        if let Some((outer, latch)) = enclosing_loop.filter(|_| ending.passes_continue) {
+        if ending.passes_continue
+            && let Some((outer, latch)) = enclosing_loop
+        {
             tests.push((Op::IEqual, Exit::Continue(outer), Edge::from(latch)));
         }
-        if let Some(outer) = frames.0[id].parent.filter(|_| ending.passes_break).map(|outer| frames.0[outer].data) {
-            tests.push((
-                Op::INotEqual,
-                Exit::Break(id),
-                Edge::with(outer.merge, outer.has_guard().then_some(to).as_slice()),
-            ));
+        if ending.passes_break
+            && let Some(parent) = frames.0[id].parent
+        {
+            let outer = frames.0[parent].data;
+            let onward = if outer.has_guard() { Edge::with(outer.merge, &[to]) } else { outer.merge.into() };
+            tests.push((Op::INotEqual, Exit::Break(id), onward));
         }
         let otherwise = ending.fall.map(Edge::from).or_else(|| tests.pop().map(|(_, _, edge)| edge));
         for (comparison, exit, edge) in tests {

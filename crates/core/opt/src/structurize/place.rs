@@ -53,10 +53,14 @@ impl Tree {
         latches: Table<Block, Option<Block>>,
     ) -> Self {
         let mut tree = Tree(Table::filled(function.blocks.len(), Node { reach: u32::MAX, ..Node::default() }));
-        flow.cfg.order().iter().for_each(|&block| tree.0[block].latch = latches[block]);
+        for &block in flow.cfg.order().iter() {
+            tree.0[block].latch = latches[block];
+        }
         tree.measure(module, function, flow);
         let mut exits = Table::filled(function.blocks.len(), Exits::default());
-        flow.cfg.order()[1..].iter().for_each(|&block| tree.place(flow, loops, block, &mut exits));
+        for &block in flow.cfg.order()[1..].iter() {
+            tree.place(flow, loops, block, &mut exits);
+        }
         for &header in flow.cfg.order().iter().filter(|&&block| loops.is_header(block)) {
             if let Some(main) = tree.main_exit(flow, header, &exits[header]) {
                 tree.0[main].is_inline = false;
@@ -75,9 +79,7 @@ impl Tree {
                 node.reach =
                     node.reach.min(dominators.depth(edge.target) + u32::from(cfg.is_retreating(block, edge.target)));
             }
-            let size = node.size;
-            let is_convergent = node.is_convergent;
-            let reach = node.reach;
+            let Node { size, is_convergent, reach, .. } = *node;
             if let Some(parent) = dominators.parent(block) {
                 let parent = &mut self.0[parent];
                 parent.size += size;
@@ -101,9 +103,9 @@ impl Tree {
         let is_latch = loops.innermost(block).is_some_and(|header| self[header].latch == Some(block));
         let is_private = !is_latch && sources().all(|source| source == dominator);
         if !is_private {
-            sources()
-                .filter_map(|source| loops.outermost_left(source, block))
-                .for_each(|left| exits[left].has_direct = true);
+            for left in sources().filter_map(|source| loops.outermost_left(source, block)) {
+                exits[left].has_direct = true;
+            }
         }
         match loops.outermost_left(dominator, block) {
             _ if is_latch => {}
@@ -124,7 +126,8 @@ impl Tree {
         let largest = exits.private.iter().copied().max_by_key(|&exit| self[exit].size)?;
         let goes_on = |&exit: &Block| self[exit].reach <= flow.dominators.depth(exit);
         let others_go_on = exits.has_direct || exits.private.iter().filter(|&&exit| exit != largest).any(goes_on);
-        (self[header].outer.is_empty() && (self[largest].size > SHORT_EXIT || !others_go_on)).then_some(largest)
+        let is_better_outside = self[largest].size > SHORT_EXIT || !others_go_on;
+        if self[header].outer.is_empty() && is_better_outside { Some(largest) } else { None }
     }
 }
 

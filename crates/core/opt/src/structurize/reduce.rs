@@ -27,7 +27,9 @@ pub(super) fn run(module: &mut Module, function: &mut Function, cfg: &Cfg, varia
             if entries.len() > 1 {
                 reducer.add_dispatcher(module, variables, &entries);
             }
-            entries.iter().for_each(|&entry| reducer.regions[entry] = NO_REGION);
+            for &entry in entries.iter() {
+                reducer.regions[entry] = NO_REGION;
+            }
             component.retain(|&block| reducer.regions[block] != NO_REGION);
             pending.push((component, depth + 1));
         }
@@ -50,7 +52,9 @@ impl Reducer<'_> {
         let searched = self.fresh_region();
         let mut postorder = Vec::new();
         let mut components = Vec::new();
-        blocks.iter().for_each(|&root| self.search(root, searched, &mut postorder));
+        for &root in blocks.iter() {
+            self.search(root, searched, &mut postorder);
+        }
         for &root in postorder.iter().rev() {
             if self.regions[root] == searched {
                 components.push(self.flood_backward(root, searched));
@@ -62,8 +66,12 @@ impl Reducer<'_> {
 
     /// Moves what `root` reaches in its region to the region `searched`.
     fn search(&mut self, root: Block, searched: u32, postorder: &mut Vec<Block>) {
-        let region = std::mem::replace(&mut self.regions[root], searched);
-        let mut stack = Vec::from_iter((region != searched).then_some((root, 0)));
+        let region = self.regions[root];
+        if region == searched {
+            return;
+        }
+        self.regions[root] = searched;
+        let mut stack = vec![(root, 0)];
         while let Some((block, next)) = stack.pop() {
             let Some(&Edge { target, .. }) = self.function[block].terminator.edges().get(next) else {
                 postorder.push(block);
@@ -108,7 +116,9 @@ impl Reducer<'_> {
             for same_source in self.cfg.predecessors(entry).chunk_by(|one, other| one.block == other.block) {
                 let setter = self.function.add_jump_block(dispatcher);
                 variables.write(setter, selector, module.u32(case));
-                same_source.iter().for_each(|predecessor| predecessor.edge_mut(self.function).target = setter);
+                for predecessor in same_source.iter() {
+                    predecessor.edge_mut(self.function).target = setter;
+                }
             }
         }
     }

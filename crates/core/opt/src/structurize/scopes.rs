@@ -31,9 +31,9 @@ pub(super) struct Scopes(Table<Block, Node>);
 impl Scopes {
     pub fn new(function: &Function, cfg: &Cfg, tree: &Tree) -> Result<Self> {
         let mut scopes = Scopes(Table::filled(function.blocks.len(), Node::default()));
-        cfg.order()
-            .iter()
-            .for_each(|&block| scopes.0[block].is_crowded = cfg.predecessors(block).len() > MAX_FALLING_EDGES);
+        for &block in cfg.order().iter() {
+            scopes.0[block].is_crowded = cfg.predecessors(block).len() > MAX_FALLING_EDGES;
+        }
         // Each frame notes whether something breaks out of it.
         let mut frames = Frames::<bool>::default();
         for &block in cfg.order().iter().filter(|&&block| !is_latch(function, cfg, block)) {
@@ -66,7 +66,8 @@ impl Scopes {
         }
         for target in function[block].terminator.edges().iter().map(|edge| edge.target) {
             if tree[target].is_inline {
-                (self.0[target].next, self.0[target].frame) = (next, frame);
+                self.0[target].next = next;
+                self.0[target].frame = frame;
             } else if !self.is_tail(block, target) {
                 match frames.exit_to(frame, target) {
                     Some(Exit::Break(left)) => frames.0[left].data = true,
@@ -81,7 +82,9 @@ impl Scopes {
     /// Makes each follower fall into the next one. Gives what the code before them falls into.
     fn line_up(&mut self, followers: &[Block], mut next: Option<Block>, frame: Option<FrameId>) -> Option<Block> {
         for &follower in followers.iter().rev() {
-            (self.0[follower].next, self.0[follower].frame) = (next.replace(follower), frame);
+            self.0[follower].next = next;
+            self.0[follower].frame = frame;
+            next = Some(follower);
         }
         next
     }

@@ -1,3 +1,5 @@
-//! SPIR-V input stays valid and keeps its meaning.
+//! SPIR-V output is valid, keeps the meaning of its input, and says all that it needs of a device.
 
 mod cases;
+mod features;
+mod versions;

@@ -129,8 +129,11 @@ impl Judge<'_> {
             let events = [expected, reversed, found].map(|shaded| shaded.events.get(index));
             let ops = events.map(|event| event.map_or("its end", |event| event.op.name()));
             if ops[0] != ops[2] {
-                return (ops[0] == ops[1])
-                    .then(|| format!("event {index} of {identity} is {} instead of {}", ops[2], ops[0]));
+                // Where the first program disagrees with itself, there is nothing to hold the second to.
+                if ops[0] != ops[1] {
+                    return None;
+                }
+                return Some(format!("event {index} of {identity} is {} instead of {}", ops[2], ops[0]));
             }
             let [expected, reversed, found] = [events[0]?, events[1]?, events[2]?];
             let mut operands = expected.operands.iter().zip(&reversed.operands).zip(&found.operands).enumerate();
@@ -166,7 +169,10 @@ impl Judge<'_> {
 
     /// Both values in words, if they disagree and the expected one is reliable.
     fn contrast(&self, scalar: Scalar, expected: Cell, reversed: Cell, found: Cell) -> Option<String> {
-        let bits = expected.get().filter(|_| expected == reversed)?;
+        if expected != reversed {
+            return None;
+        }
+        let bits = expected.get()?;
         if found.get().is_some_and(|found| self.agree(scalar, bits, found)) {
             return None;
         }

@@ -119,11 +119,12 @@ impl Recipe {
     pub fn make(&self, style: &Style) -> Inputs {
         let mut plan = Plan::new(Work::Dispatch([1; 3]));
         // The first block, so that its address is the same whatever follows.
-        let stray = self.has_addresses.then(|| {
+        let mut stray = None;
+        if self.has_addresses {
             let mut rng = style.generator("stray");
             let words = (0..STRAY_BYTES / 4).flat_map(|_| (style.word(&mut rng, F32, false) as u32).to_le_bytes());
-            plan.add_block("the memory behind pointers", words.collect::<Vec<_>>()).block
-        });
+            stray = Some(plan.add_block("the memory behind pointers", words.collect::<Vec<_>>()).block);
+        }
         for item in &self.items {
             for element in 0..item.count {
                 let rng = &mut style.generator((item.binding, element, item.kind.class()));

@@ -29,7 +29,8 @@ pub(super) fn observe(machine: &mut Machine, inputs: &Inputs, style: &Style, ste
     machine.bindings = Bindings::new(machine.program, &inputs.plan);
     machine.bindings.wraps = true;
     let mut observed = Observed { memory: Memory::new(&inputs.plan), shaded: Vec::new() };
-    (observed.memory.writers, observed.memory.stray) = (Some(Vec::new()), inputs.stray);
+    observed.memory.writers = Some(Vec::new());
+    observed.memory.stray = inputs.stray;
     machine.scene = Some(style.generator("scene").u64(..));
     let model = machine.program.entry.model;
     let groups = match model {

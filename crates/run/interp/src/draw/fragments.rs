@@ -52,7 +52,7 @@ impl<'a> Shading<'a> {
         let is_culled =
             layer >= draw.layers || distances(linkage, corners, BuiltIn::CullDistance).iter().any(is_behind);
         let clip_distances = distances(linkage, corners, BuiltIn::ClipDistance);
-        let triangle = Triangle::new(positions, [draw.width, draw.height]).filter(|_| !is_culled);
+        let triangle = if is_culled { None } else { Triangle::new(positions, [draw.width, draw.height]) };
         Ok(triangle.map(|triangle| Self { linkage, corners, triangle, primitive, layer, clip_distances }))
     }
 
@@ -131,7 +131,8 @@ impl<'a> Shading<'a> {
             _ => return cells[0].get().map(Cell::of),
         };
         let number = weigh(cells.map(|cell| cell.number(source.scalar.bits)), weights);
-        cells.iter().all(|cell| cell.is_defined()).then(|| Cell::float(number, port.scalar.bits))
+        let is_defined = cells.iter().all(|cell| cell.is_defined());
+        if is_defined { Some(Cell::float(number, port.scalar.bits)) } else { None }
     }
 }
 

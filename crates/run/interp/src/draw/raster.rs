@@ -96,7 +96,10 @@ impl Triangle {
         let cross = |a: [f64; 3], b: [f64; 3]| [(1, 2), (2, 0), (0, 1)].map(|(i, j)| a[i] * b[j] - a[j] * b[i]);
         let determinant = dot(flat[0], cross(flat[1], flat[2]));
         let planes = [(1, 2), (2, 0), (0, 1)].map(|(i, j)| cross(flat[i], flat[j]).map(|term| term / determinant));
-        (area != 0 && determinant != 0.0).then_some(Self { corners, size, outline, planes, is_front: area < 0 })
+        if area == 0 || determinant == 0.0 {
+            return None;
+        }
+        Some(Self { corners, size, outline, planes, is_front: area < 0 })
     }
 
     /// The pixels along an axis that it may cover, from an even one.

@@ -79,9 +79,10 @@ pub(crate) fn read_texel(memory: &Memory, range: Option<BlockRange>, format: For
     let read =
         |offset: u32, scalar| range.and_then(|range| memory.read(range, offset.into(), scalar)).unwrap_or(Cell::ZERO);
     for (cell, (numeric, width, first)) in texel.iter_mut().zip(channels(format)) {
-        let stored = match is_packed(format) {
-            true => read(0, U32).map(|word| word >> first & integer(width).mask()),
-            false => read(first / 8, integer(width)),
+        let stored = if is_packed(format) {
+            read(0, U32).map(|word| word >> first & integer(width).mask())
+        } else {
+            read(first / 8, integer(width))
         };
         *cell = stored.map(|bits| match numeric {
             Numeric::Uint => bits,

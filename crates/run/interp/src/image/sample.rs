@@ -136,7 +136,7 @@ impl Request<'_> {
         let is_layered = self.image.arrayed && self.step.op != Op::ImageQueryLod;
         let layer = if is_layered { self.float(1, count, taint).round_ties_even() as i64 } else { 0 };
         let layer = layer.min(i64::from(texture.layers / faces) - 1).max(0) * i64::from(faces);
-        let face = is_cube.then(|| face_of(direction));
+        let face = if is_cube { Some(face_of(direction)) } else { None };
         let mut reference = None;
         if self.step.op.name().contains("Dref") {
             let compare =
@@ -259,7 +259,8 @@ impl Lookup<'_> {
                 Wrap::Repeat => index.rem_euclid(size),
                 Wrap::MirroredRepeat => size - 1 - mirror(index.rem_euclid(2 * size) - size),
                 Wrap::ClampToEdge => index.clamp(0, size - 1),
-                Wrap::ClampToBorder => (0..size).contains(&index).then_some(index)?,
+                Wrap::ClampToBorder if (0..size).contains(&index) => index,
+                Wrap::ClampToBorder => return None,
                 Wrap::MirrorClampToEdge => mirror(index).min(size - 1),
             };
         }

@@ -136,8 +136,9 @@ impl Runner<'_> {
             Space::Bound | Space::Physical => {
                 let Some((range, offset)) = self.bytes(access.space, pointer)? else { return Ok(()) };
                 for (field, &cell) in access.fields.iter().zip(cells) {
-                    let written = self.memory.write(range, offset.saturating_add(field.offset), field.scalar, cell);
-                    if written.is_none() && access.space == Space::Physical {
+                    let is_in_bounds =
+                        self.memory.write(range, offset.saturating_add(field.offset), field.scalar, cell);
+                    if !is_in_bounds && access.space == Space::Physical {
                         return Err(out_of_bounds());
                     }
                 }
@@ -183,7 +184,9 @@ impl Runner<'_> {
         let texture = self.bindings.get(self.program, operands.first(0))?.texture.as_ref();
         let place = texture.and_then(|texture| image::pointed_texel(texture, pointer));
         let old = place.and_then(|range| self.memory.read(range, 0, scalar)).unwrap_or(Cell::ZERO);
-        if let Some(range) = place.filter(|_| op != Op::AtomicLoad) {
+        if op != Op::AtomicLoad
+            && let Some(range) = place
+        {
             self.memory.write(range, 0, scalar, updated(op, scalar, old, operands, 0));
         }
         self.scratch.push(old);

@@ -61,23 +61,53 @@ impl Runner<'_> {
             let span = self.span(operand, invocation)?;
             operands.extend(operand.scalars.iter().copied().zip(invocation.cells[span].iter().copied()));
         }
-        let is_query = step.op.name().starts_with("RayQuery");
-        let only_asks = step.op.name().starts_with("RayQueryGet");
-        // The cell of a ray query holds a number that stands for its state.
-        let rng = &mut if only_asks {
-            generator((step.op, operands.iter().map(|(_, cell)| cell.bits).collect::<Vec<_>>()))
-        } else {
-            self.record(step.op, operands, invocation);
-            generator((scene, invocation.identity, invocation.events.len()))
-        };
+        if step.op.name().starts_with("RayQuery") {
+            let query = self.span(passed.first().ok_or_else(ops::misfit)?, invocation)?.start;
+            // The first operand is the query itself, whose state follows from the events.
+            let arguments = operands.get(1..).ok_or_else(ops::misfit)?.to_vec();
+            self.ray_query(step, query, arguments, scene, invocation);
+            return Ok(());
+        }
+        self.record(step.op, operands, invocation);
+        let rng = &mut generator((scene, invocation.identity, invocation.events.len()));
         self.scratch.extend((0..step.result.length).map(|_| answer(rng, step.result.scalar)));
-        for operand in passed.iter().filter(|operand| operand.is_pointer && !only_asks) {
+        for operand in passed.iter().filter(|operand| operand.is_pointer) {
             let span = self.span(operand, invocation)?;
             for (cell, &scalar) in invocation.cells[span].iter_mut().zip(&operand.scalars) {
-                *cell = if is_query { Cell::of(rng.u64(..)) } else { answer(rng, scalar) };
+                *cell = answer(rng, scalar);
             }
         }
         Ok(())
+    }
+
+    /// What is done to a query counts only once the shader asks it something, since a query that is never asked has no
+    /// effect and may be removed. The cell of a query holds a number that stands for its state.
+    fn ray_query(
+        &mut self,
+        step: &Step,
+        query: usize,
+        operands: Vec<(Scalar, Cell)>,
+        scene: impl Hash,
+        invocation: &mut Invocation,
+    ) {
+        let asked: Vec<u64> = operands.iter().map(|(_, cell)| cell.bits).collect();
+        if !step.op.name().starts_with("RayQueryGet") {
+            *self.steps += operands.len() as u64 + STEPS_PER_EVENT;
+            invocation.unseen_events.push((query, Event { op: step.op, operands, outputs: Vec::new() }));
+        }
+        if !step.op.has_result() {
+            return;
+        }
+        *self.steps += invocation.unseen_events.len() as u64;
+        let known = invocation.events.len();
+        let seen = invocation.unseen_events.extract_if(.., |(owner, _)| *owner == query);
+        invocation.events.extend(seen.map(|(_, event)| event));
+        if invocation.events.len() > known {
+            invocation.cells[query] =
+                Cell::of(generator((scene, invocation.identity, invocation.events.len())).u64(..));
+        }
+        let rng = &mut generator((step.op, invocation.cells[query].bits, asked));
+        self.scratch.extend((0..step.result.length).map(|_| answer(rng, step.result.scalar)));
     }
 
     /// The cells that an operand passes.

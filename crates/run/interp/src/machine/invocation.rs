@@ -25,6 +25,8 @@ pub(crate) struct Invocation {
     /// Whether it has no effects: it only fills a quad, or was demoted or killed.
     pub is_helper: bool,
     pub events: Vec<Event>,
+    /// What was done to ray queries that nothing has asked since, each with the cell of its query.
+    pub(super) unseen_events: Vec<(usize, Event)>,
     pub(super) status: Status,
     pub(super) step: u32,
     /// The calls that it is in.
@@ -42,6 +44,7 @@ impl Invocation {
             identity,
             is_helper: false,
             events: Vec::new(),
+            unseen_events: Vec::new(),
             status: Status::Ended,
             step: 0,
             calls: Vec::new(),
@@ -54,10 +57,13 @@ impl Invocation {
         for variable in &program.private {
             self.cells[variable.range()].copy_from_slice(&program.template[variable.range()]);
         }
-        (self.identity, self.is_helper, self.status, self.step) =
-            (identity, is_helper, Status::Ready, program.start.step);
+        self.identity = identity;
+        self.is_helper = is_helper;
+        self.status = Status::Ready;
+        self.step = program.start.step;
         self.calls.clear();
         self.events.clear();
+        self.unseen_events.clear();
         if let Some(writers) = &mut memory.writers {
             self.writer = writers.len() as u32;
             writers.push(identity);
@@ -66,7 +72,8 @@ impl Invocation {
 
     /// Goes on behind the step that it waited at.
     pub(super) fn resume(&mut self) {
-        (self.status, self.step) = (Status::Ready, self.step + 1);
+        self.status = Status::Ready;
+        self.step = self.step + 1;
     }
 
     pub(super) fn position(&self, program: &Program, position: &mut Position) {

@@ -216,8 +216,9 @@ impl View<'_> {
             GroupNonUniformShuffleXor => Some(self.lane ^ index.bits),
             GroupNonUniformShuffleUp => self.lane.checked_sub(index.bits),
             GroupNonUniformShuffleDown => self.lane.checked_add(index.bits),
-            GroupNonUniformQuadBroadcast => (index.bits < 4).then_some(self.lane & !3 | index.bits),
-            GroupNonUniformQuadSwap => (index.bits < 3).then(|| self.lane ^ (index.bits + 1)),
+            GroupNonUniformQuadBroadcast if index.bits < 4 => Some(self.lane & !3 | index.bits),
+            GroupNonUniformQuadSwap if index.bits < 3 => Some(self.lane ^ (index.bits + 1)),
+            GroupNonUniformQuadBroadcast | GroupNonUniformQuadSwap => None,
             GroupNonUniformRotateKHR => {
                 let within = self.cluster(self.first + 2).unwrap_or(self.size) - 1;
                 Some(self.lane & !within | self.lane.wrapping_add(index.bits) & within)

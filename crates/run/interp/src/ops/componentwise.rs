@@ -67,7 +67,7 @@ fn absorbed(op: Op, scalar: Scalar, operands: [Cell; 2]) -> Option<Cell> {
         Op::LogicalOr | Op::BitwiseOr | Op::UMax => Cell::of(scalar.mask()),
         _ => return None,
     };
-    operands.contains(&decisive).then_some(decisive)
+    operands.iter().copied().find(|&operand| operand == decisive)
 }
 
 /// The bits of infinity, which are those of the exponent.

@@ -82,9 +82,12 @@ impl Floats {
         let sine_squared = self.subtract(one, self.multiply(cosine, cosine));
         let k = self.subtract(one, self.multiply(self.multiply(ratio, ratio), sine_squared));
         let bend = self.add(self.multiply(ratio, cosine), self.root(k));
-        out.extend(incident.iter().zip(normal).map(|(&incident, &normal)| match k.number(self.0) < 0.0 {
-            true => Cell::ZERO.tainted_by(k),
-            false => self.subtract(self.multiply(ratio, incident), self.multiply(bend, normal)),
+        out.extend(incident.iter().zip(normal).map(|(&incident, &normal)| {
+            if k.number(self.0) < 0.0 {
+                Cell::ZERO.tainted_by(k)
+            } else {
+                self.subtract(self.multiply(ratio, incident), self.multiply(bend, normal))
+            }
         }));
     }
 }

@@ -22,8 +22,9 @@ pub(super) fn compute(op: Op, result: Register, operands: Operands, out: &mut Ve
         UnpackSnorm4x8 | UnpackSnorm2x16 | UnpackUnorm4x8 | UnpackUnorm2x16 | UnpackHalf2x16 => {
             let (numeric, bits) = packed_as(op);
             regroup(source, 32, bits, out);
-            out.iter_mut()
-                .for_each(|cell| *cell = Cell::float(decode_channel(numeric, bits, cell.bits), 32).tainted_by(*cell));
+            for cell in out.iter_mut() {
+                *cell = Cell::float(decode_channel(numeric, bits, cell.bits), 32).tainted_by(*cell);
+            }
         }
         SDot | UDot | SUDot | SDotAccSat | UDotAccSat | SUDotAccSat => {
             out.push(integer_dot(op, result.scalar, operands))

@@ -111,7 +111,9 @@ impl<'m> Builder<'m> {
         let constructs = Constructs::of(function, &frame.cfg);
         let first_step = self.program.steps.len();
         self.entries[id] = (first_step as u32, self.program.block_count as u32);
-        function.locals.iter().try_for_each(|&local| self.local(local))?;
+        for &local in function.locals.iter() {
+            self.local(local)?;
+        }
         let mut starts = vec![0; frame.cfg.order().len()];
         for &block in frame.cfg.order() {
             frame.blocks[block] = self.program.block_count as u32;
@@ -172,12 +174,12 @@ impl<'m> Builder<'m> {
     }
 
     fn moves(&mut self, parameters: &[Value], arguments: &[Value]) -> Result<Vec<(Register, Register)>> {
-        let pair = |(&parameter, &argument): (&Value, &Value)| {
-            let is_replaced = self.module.values.op(parameter) == Op::Alias;
-            (!is_replaced).then(|| Ok((self.register(parameter)?, self.register(argument)?)))
-        };
-        let moves: Vec<(Register, Register)> =
-            parameters.iter().zip(arguments).filter_map(pair).collect::<Result<_>>()?;
+        let mut moves: Vec<(Register, Register)> = Vec::new();
+        for (&parameter, &argument) in parameters.iter().zip(arguments) {
+            if self.module.values.op(parameter) != Op::Alias {
+                moves.push((self.register(parameter)?, self.register(argument)?));
+            }
+        }
         if moves.iter().any(|(parameter, argument)| parameter.length != argument.length) {
             return Err(Stop::unsupported("an argument does not fit its parameter"));
         }

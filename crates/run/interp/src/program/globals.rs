@@ -42,8 +42,10 @@ impl Builder<'_> {
         let module = self.module;
         for &global in &module.globals {
             let is_specialized = matches!(module.values.op(global), Op::SpecConstant | Op::SpecConstantOp);
-            let register = is_specialized.then(|| self.register(global).ok()).flatten();
-            let Some(register) = register.filter(|register| register.length == 1) else { continue };
+            if !is_specialized {
+                continue;
+            }
+            let Some(register) = self.register(global).ok().filter(|register| register.length == 1) else { continue };
             let cell = &mut self.program.template[register.start as usize];
             let id = module.decoration(global, Decoration::SpecId);
             if let Some(given) = specialization.iter().find(|given| Some(given.id) == id) {
@@ -84,7 +86,7 @@ impl Builder<'_> {
             None => size.extend(entry.mode(ExecutionMode::LocalSize).iter().flat_map(|mode| &mode.literals)),
         }
         let invocations = size.iter().fold(1u64, |product, &side| product.saturating_mul(side.into()));
-        let size = size.try_into().ok().filter(|_| (1..=MAX_WORKGROUP).contains(&invocations));
+        let size = if (1..=MAX_WORKGROUP).contains(&invocations) { size.try_into().ok() } else { None };
         let complaint = || Stop::unsupported(format!("a workgroup must have 1 to {MAX_WORKGROUP} invocations"));
         self.program.workgroup_size = size.ok_or_else(complaint)?;
         Ok(())

@@ -162,14 +162,17 @@ impl Builder<'_> {
         let result = self.program.layouts.scalar(self.module.values.ty(value));
         let by_default = result.kind == ScalarKind::Float && controls.round_toward_zero & result.bits != 0;
         let direction = self.module.decoration(value, Decoration::FPRoundingMode).and_then(FPRoundingMode::from_u32);
-        let direction =
-            direction.or(by_default.then_some(FPRoundingMode::RTZ)).filter(|&mode| mode != FPRoundingMode::RTE);
+        let direction = match direction {
+            None if by_default => Some(FPRoundingMode::RTZ),
+            None | Some(FPRoundingMode::RTE) => None,
+            directed => directed,
+        };
         let converts = matches!(op.signature(), Some(Signature::Conversion(_, ScalarKind::Float)));
         if direction.is_some() && matches!(op, FAdd | FSub | FMul | FMulLegacy | Fma | FmaKHR) {
             return Err(Stop::unsupported(format!("the interpreter rounds {op} only to nearest")));
         }
         let flushed = if matches!(op, FNegate | FAbs) { 0 } else { controls.flush_denormals };
-        Ok(Rounding { flushed, direction: direction.filter(|_| converts) })
+        Ok(Rounding { flushed, direction: if converts { direction } else { None } })
     }
 
     fn position(&mut self, mut ty: Type, indices: &[u32]) -> Result<u32> {
@@ -205,9 +208,10 @@ impl Builder<'_> {
         let mut chain = Chain::default();
         let has_bytes = matches!(space, Space::Bound | Space::Physical);
         if !values.op(value).is_access_chain() {
-            let stride = match has_bytes {
-                true => module.type_decoration(self.type_of(value, 0), None, Decoration::ArrayStride),
-                false => Some(self.program.layouts.cells(ty)?),
+            let stride = if has_bytes {
+                module.type_decoration(self.type_of(value, 0), None, Decoration::ArrayStride)
+            } else {
+                Some(self.program.layouts.cells(ty)?)
             };
             let (stride, &element) =
                 stride.zip(indices.split_off_first()).ok_or_else(|| Stop::lacks(values.op(value)))?;
@@ -221,7 +225,7 @@ impl Builder<'_> {
         }
         for &index in indices {
             let is_member = matches!(module.types.kind(ty), TypeKind::Struct { .. });
-            let member = values.bits(values.resolve(index)).filter(|_| is_member).unwrap_or(0) as u32;
+            let member = if is_member { values.bits(values.resolve(index)).unwrap_or(0) as u32 } else { 0 };
             let distance = if has_bytes {
                 let part = self.program.layouts.explicit_part(ty, matrices, member)?;
                 matrices = part.matrices;

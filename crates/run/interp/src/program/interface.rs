@@ -95,8 +95,12 @@ impl Builder<'_> {
             let port = |(index, scalar)| Port { slot: slot(index), cell: cell + index, scalar, ..first };
             (0..).zip(self.program.layouts.scalars(ty)).map(port).collect()
         };
-        self.program.inputs.extend(ports.iter().filter(|_| is_read));
-        self.program.outputs.extend(ports.iter().filter(|_| is_written));
+        if is_read {
+            self.program.inputs.extend(&ports);
+        }
+        if is_written {
+            self.program.outputs.extend(&ports);
+        }
         Ok(())
     }
 
@@ -157,7 +161,8 @@ impl Builder<'_> {
                     let mut inner = *cursor;
                     self.apply(&mut inner, types.attrs(ty), Some(index));
                     self.walk(member.ty, &mut inner, ports)?;
-                    (cursor.location, cursor.port.cell) = (inner.location, inner.port.cell);
+                    cursor.location = inner.location;
+                    cursor.port.cell = inner.port.cell;
                 }
             }
             TypeKind::Array { element: part, .. } | TypeKind::Matrix { column: part, .. } => {
@@ -166,7 +171,8 @@ impl Builder<'_> {
                 }
             }
             _ => {
-                (cursor.port.scalar, cursor.port.is_signed) = (self.program.layouts.scalar(ty), types.is_signed(ty));
+                cursor.port.scalar = self.program.layouts.scalar(ty);
+                cursor.port.is_signed = types.is_signed(ty);
                 cursor.vector(types.lanes(ty), ports);
             }
         }

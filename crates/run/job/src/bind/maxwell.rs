@@ -42,7 +42,7 @@ pub(super) fn bind(job: &Job, binder: &mut Binder) -> Result<()> {
 fn buffer_at(job: &Job, address: u64) -> Option<(BlockRange, u64)> {
     job.buffers.iter().find_map(|buffer| {
         let offset = address.checked_sub(buffer.place.address?)?;
-        (offset < buffer.range.size).then_some((buffer.range, offset))
+        if offset < buffer.range.size { Some((buffer.range, offset)) } else { None }
     })
 }
 
@@ -68,8 +68,9 @@ impl<'a> Banks<'a> {
 
     fn write(&mut self, bank: u32, offset: usize, bytes: &[u8]) -> Result<()> {
         let end = offset + bytes.len();
-        let Some(content) = self.content.get_mut(bank as usize).filter(|_| end <= BANK_BYTES) else {
-            bail!("{end} bytes do not fit in bank {bank}: there are {BANK_COUNT} banks of {BANK_BYTES} bytes");
+        let content = match self.content.get_mut(bank as usize) {
+            Some(content) if end <= BANK_BYTES => content,
+            _ => bail!("{end} bytes do not fit in bank {bank}: there are {BANK_COUNT} banks of {BANK_BYTES} bytes"),
         };
         content.resize(content.len().max(end), 0);
         content[offset..end].copy_from_slice(bytes);
@@ -121,7 +122,8 @@ impl<'a> Banks<'a> {
         let mut content = self.content.get(bank as usize).cloned().unwrap_or_default();
         content.resize(bytes as usize, 0);
         let range = binder.plan.add_block(format!("bank {bank}"), content);
-        for at in (0..range.size).step_by(size_of::<u64>()).filter(|_| uses_addresses) {
+        let searched = if uses_addresses { range.size } else { 0 };
+        for at in (0..searched).step_by(size_of::<u64>()) {
             if let Some((buffer, addend)) = buffer_at(job, u64::from_le_bytes(self.bytes(bank, at as usize))) {
                 binder.plan.relocations.push(Relocation {
                     into: Some(range.block),

@@ -14,7 +14,7 @@ pub(super) fn check_count(count: usize) -> Result<()> {
 
 impl<'a> Parser<'a> {
     pub(super) fn typed_name(&mut self) -> Result<(&'a str, Type)> {
-        let name = self.lexer.word("a value such as %0", |word| word.starts_with('%').then_some(word))?;
+        let name = self.lexer.try_value_name().ok_or_else(|| self.lexer.unexpected("a value such as %0"))?;
         self.lexer.expect(':')?;
         Ok((name, self.ty()?))
     }
@@ -48,8 +48,11 @@ impl<'a> Parser<'a> {
     pub(super) fn inst(&mut self, scope: Flags) -> Result<Value> {
         let line = self.lexer.line;
         let has_name = matches!(self.lexer.token, Token::Word(word) if word.starts_with('%'));
-        let result = has_name.then(|| self.typed_name()).transpose()?;
-        result.map(|_| self.lexer.expect('=')).transpose()?;
+        let mut result = None;
+        if has_name {
+            result = Some(self.typed_name()?);
+            self.lexer.expect('=')?;
+        }
         let op = self.op()?;
         let private_number = if op.is_private() { self.private_number() } else { None };
         let ty = result.map_or(Type::VOID, |(_, ty)| ty);
@@ -105,7 +108,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn operand(&mut self) -> Result<Value> {
-        if let Some(name) = self.lexer.try_word(|word| word.starts_with('%').then_some(word)) {
+        if let Some(name) = self.lexer.try_value_name() {
             let placeholder = || self.module.values.add(Inst::new(Op::Placeholder, Type::VOID), &[], &[]);
             let value = *self.values.entry(name).or_insert_with(placeholder);
             self.lines.entry(value).or_insert(self.lexer.line);
@@ -126,7 +129,8 @@ impl<'a> Parser<'a> {
         let special = self.lexer.try_word(|word| match word {
             "undef" => Some(self.module.undef(ty)),
             "null" => Some(self.module.zero(ty)),
-            _ => (word == "type").then(|| self.module.values.intern(Op::TypeRef, ty, &[], &[])),
+            "type" => Some(self.module.values.intern(Op::TypeRef, ty, &[], &[])),
+            _ => None,
         });
         if let Some(value) = special {
             return self.lexer.expect(')').map(|()| value);
@@ -160,7 +164,9 @@ impl<'a> Parser<'a> {
 
     fn decoration(&mut self) -> Result<Decoration> {
         let member = self.lexer.try_number();
-        member.map(|_| self.lexer.expect(':')).transpose()?;
+        if member.is_some() {
+            self.lexer.expect(':')?;
+        }
         let kind = self.lexer.enumerant("a flag or a decoration")?;
         let words: Vec<u32> = std::iter::from_fn(|| self.lexer.try_number()).collect();
         let operand = match (words.as_slice(), self.lexer.token) {
