@@ -59,7 +59,7 @@ pub fn run(module: &mut Module, unroll_short: bool, cfg: &mut Cfg) -> Result<boo
             let fits = size <= budget && (limit == MAX_REQUESTED_TRIPS || size <= MAX_SHORT_SIZE);
             if fits && candidate.keeps_dominance(function, cfg, &last_uses) {
                 candidate.unroll(module, function, cfg, &mut cloner, trips);
-                budget = budget - size;
+                budget -= size;
                 done = cfg.rank(header);
             }
         }

@@ -124,8 +124,8 @@ impl Request<'_> {
         let mut taint = Cell::ZERO;
         let count = dimensions(self.image.dim) - usize::from(is_cube);
         let mut position = self.offset(&mut taint);
-        for axis in 0..count {
-            position[axis] += self.integer(1, axis, &mut taint);
+        for (axis, coordinate) in position[..count].iter_mut().enumerate() {
+            *coordinate += self.integer(1, axis, &mut taint);
         }
         let mut layer = if self.image.arrayed || is_cube { self.integer(1, count, &mut taint) } else { 0 };
         if self.image.multisampled

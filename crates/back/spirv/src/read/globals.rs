@@ -328,7 +328,7 @@ impl Reading<'_> {
         if inst.op.is_float_arithmetic() && !annotated.flags.contains(Flags::PRECISE) {
             inst.flags |= annotated.permissions.unwrap_or(self.float_flags);
         }
-        inst.flags = inst.flags | annotated.flags;
+        inst.flags |= annotated.flags;
         inst.attrs = annotated.attrs;
         inst.location = self.location;
         let value = self.module.values.add(inst, &self.buffers.operands, &self.buffers.literals);

@@ -73,7 +73,7 @@ impl Invocation {
     /// Goes on behind the step that it waited at.
     pub(super) fn resume(&mut self) {
         self.status = Status::Ready;
-        self.step = self.step + 1;
+        self.step += 1;
     }
 
     pub(super) fn position(&self, program: &Program, position: &mut Position) {

@@ -207,7 +207,7 @@ impl Lifter<'_, '_> {
         let piece = width(self.module, pointer.pointee);
         let is_bool = |ty| self.kind_of(ty) == Some(ScalarKind::Bool);
         if piece == 0
-            || total % piece != 0
+            || !total.is_multiple_of(piece)
             || !(2..=4).contains(&(total / piece))
             || is_bool(ty)
             || is_bool(pointer.pointee)
