@@ -12,12 +12,12 @@ mod listing;
 mod numbered;
 mod opcode;
 mod operand;
-mod quads;
+
 mod registers;
 
-use relume_ir::spirv::ExecutionMode;
 use relume_ir::{Error, Module, Result};
-use relume_target::{Feature, Lifted};
+use relume_lift::floats::FloatMode;
+use relume_target::Lifted;
 
 use crate::api::Resource;
 use crate::container::Container;
@@ -38,9 +38,8 @@ pub(crate) fn lift(container: &Container, setup: &Setup, module: &mut Module) ->
     let main = lift::lift_program(&program, &declarations, &mut context, module)?;
     let lifted = context.finish(module, main)?;
     // Unlike DXIL, DXBC has no way to waive infinities and NaNs, and FXC's code relies on them.
-    if let Some(entry) = module.entry_points.last_mut().filter(|_| setup.target.has(Feature::PreserveInfNan)) {
-        entry.add_mode(ExecutionMode::SignedZeroInfNanPreserve, &[32]);
-        module.update_float_controls();
+    if let Some(entry) = module.entry_points.last_mut() {
+        FloatMode::PreserveInfNan.declare(entry, setup.target);
     }
     Ok(lifted)
 }

@@ -55,8 +55,12 @@ fn lift_entries(bitcode: Part, setup: &Setup, module: &mut Module) -> Result<Lif
         let lifted = unit.lift(entries.describe(node)?, module, &mut budget)?;
         all.resources.extend(lifted.resources);
         all.subgroup_sizes = all.subgroup_sizes.or(lifted.subgroup_sizes);
-        lifted.features.iter().for_each(|feature| all.require(feature));
-        lifted.notices.iter().for_each(|notice| all.notice(notice));
+        for feature in lifted.features {
+            all.require(feature);
+        }
+        for notice in &lifted.notices {
+            all.notice(notice);
+        }
     }
     Ok(all)
 }

@@ -13,6 +13,7 @@ mod entry;
 mod feedback;
 mod handles;
 mod interface;
+mod quads;
 mod sampling;
 mod stages;
 mod system;
@@ -22,17 +23,19 @@ mod varyings;
 use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
 
-use relume_ir::spirv::{self, BuiltIn, StorageClass};
-use relume_ir::{Block, Builder, Decoration, Function, Module, Result, Type, Value};
+use relume_ir::{Block, Builder, Function, Module, Result, Type, Value};
+use relume_lift::stage::Interface;
 use relume_target::{Feature, Lifted, Target};
 use rustc_hash::FxHashSet;
 
 pub(crate) use atomics::AtomicOp;
 pub(crate) use buffers::Address;
 pub(crate) use handles::Handle;
-pub(crate) use sampling::{Level, Sampling, is_uniform};
+pub(crate) use quads::Sources;
+pub(crate) use relume_lift::image::{Level, Texel};
+pub(crate) use sampling::Sampling;
 pub(crate) use stages::Barrier;
-pub(crate) use textures::Texel;
+
 pub(crate) use varyings::{Evaluation, Port};
 
 use crate::api::{Options, Resource};
@@ -67,11 +70,12 @@ pub(crate) struct Context<'s> {
     varyings: [Vec<Option<interface::Varying>>; 3],
     /// For each signature, the locations and components that have a variable.
     taken_components: [FxHashSet<(u32, u32)>; 3],
-    built_ins: Vec<(BuiltIn, StorageClass, Value)>,
+    interface: Interface,
     /// The inputs and outputs that count even if no code uses them.
-    interface: Vec<Value>,
+    kept_variables: Vec<Value>,
     descriptors: descriptors::Descriptors,
-    modes: Vec<spirv::ExecutionMode>,
+    /// Whether the current function takes a derivative outside its first block.
+    has_late_derivative: bool,
     sample_positions: Option<Value>,
     sample_count: Option<Value>,
     has_uav_fence: bool,
@@ -90,10 +94,10 @@ impl<'s> Context<'s> {
             lifted: Lifted::default(),
             varyings: signatures.map(|elements| vec![None; elements.len()]),
             taken_components: Default::default(),
-            built_ins: Vec::new(),
-            interface: Vec::new(),
+            interface: Interface::new(entry::execution_model(shader.stage), Type::U32),
+            kept_variables: Vec::new(),
             descriptors: Default::default(),
-            modes: Vec::new(),
+            has_late_derivative: false,
             sample_positions: None,
             sample_count: None,
             has_uav_fence: false,
@@ -118,12 +122,6 @@ impl<'s> Context<'s> {
             Type::U16 => self.require(Feature::Int16, "a 16-bit integer"),
             Type::U64 => self.require(Feature::Int64, "a 64-bit integer"),
             _ => Ok(()),
-        }
-    }
-
-    fn add_mode(&mut self, mode: spirv::ExecutionMode) {
-        if !self.modes.contains(&mode) {
-            self.modes.push(mode);
         }
     }
 }
@@ -151,8 +149,4 @@ impl DerefMut for Emitter<'_, '_> {
 /// The width of a scalar type, or of the components of a vector.
 pub(crate) fn width(module: &Module, ty: Type) -> u32 {
     module.types.shape(ty).map_or(0, |shape| shape.scalar.bits.into())
-}
-
-fn flag(kind: spirv::Decoration) -> Decoration {
-    Decoration::flag(kind)
 }

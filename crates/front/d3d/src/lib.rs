@@ -32,13 +32,14 @@ pub enum Kind {
 
 /// Tells the format from the bytes, if they are Direct3D's at all. A damaged container counts as DXBC.
 pub fn detect(bytes: &[u8]) -> Option<Kind> {
-    let is_container = bytes.starts_with(container::MAGIC);
-    let has_dxil = || Container::read(bytes).is_ok_and(|container| container.find(&[dxil::TAG]).is_some());
-    if dxil::is_bare_bitcode(bytes) || is_container && has_dxil() {
-        Some(Kind::Dxil)
-    } else {
-        is_container.then_some(Kind::Dxbc)
+    if dxil::is_bare_bitcode(bytes) {
+        return Some(Kind::Dxil);
     }
+    if !bytes.starts_with(container::MAGIC) {
+        return None;
+    }
+    let has_dxil = Container::read(bytes).is_ok_and(|container| container.find(&[dxil::TAG]).is_some());
+    Some(if has_dxil { Kind::Dxil } else { Kind::Dxbc })
 }
 
 enum Code<'a> {
@@ -51,7 +52,10 @@ fn open(bytes: &[u8]) -> Result<Code<'_>> {
         return Ok(Code::Bitcode(Part::whole(dxil::TAG, bytes)));
     }
     let container = Container::read(bytes)?;
-    Ok(dxil::bitcode(&container)?.map_or(Code::Tokens(container), Code::Bitcode))
+    Ok(match dxil::bitcode(&container)? {
+        Some(bitcode) => Code::Bitcode(bitcode),
+        None => Code::Tokens(container),
+    })
 }
 
 /// Lifts a shader into an empty module.
@@ -64,11 +68,8 @@ pub fn lift(
     options.pipeline.check()?;
     let embedded;
     let options = if options.embedded_root_signature {
-        embedded = options.clone().with_layout(root_signature::read(
-            bytes,
-            options.layout.clone().unwrap_or_default(),
-            false,
-        )?);
+        let outer_layout = options.layout.clone().unwrap_or_default();
+        embedded = options.clone().with_layout(root_signature::read(bytes, outer_layout, false)?);
         &embedded
     } else {
         options

@@ -125,7 +125,10 @@ impl Reader<'_> {
             let [kind, count, register, space] = range.words(0)?;
             let class = [Class::Srv, Class::Uav, Class::Cbv, Class::Sampler].get(kind as usize).copied();
             let class = class.ok_or_else(|| Error::malformed(format!("descriptor range type {kind} is unknown")))?;
-            let offset = Some(range.word(size - 4)?).filter(|&offset| offset != APPEND).unwrap_or(end);
+            let offset = match range.word(size - 4)? {
+                APPEND => end,
+                offset => offset,
+            };
             end = offset.saturating_add(count);
             self.add(
                 Mapping::new(class, space, register, Source::Table { word, offset }).with_count(count),

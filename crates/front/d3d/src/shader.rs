@@ -39,9 +39,23 @@ impl Stage {
     /// The stage for the kind in a version token. Libraries and work graph nodes have none.
     pub(crate) fn from_kind(kind: u32) -> Option<Stage> {
         use Stage::*;
-        let graphics = [Pixel, Vertex, Geometry, Hull, Domain, Compute];
-        let later = [RayGeneration, Intersection, AnyHit, ClosestHit, Miss, Callable, Mesh, Amplification];
-        graphics.get(kind as usize).or_else(|| later.get((kind as usize).checked_sub(7)?)).copied()
+        Some(match kind {
+            0 => Pixel,
+            1 => Vertex,
+            2 => Geometry,
+            3 => Hull,
+            4 => Domain,
+            5 => Compute,
+            7 => RayGeneration,
+            8 => Intersection,
+            9 => AnyHit,
+            10 => ClosestHit,
+            11 => Miss,
+            12 => Callable,
+            13 => Mesh,
+            14 => Amplification,
+            _ => return None,
+        })
     }
 
     pub(crate) fn has_thread_groups(self) -> bool {
@@ -274,6 +288,10 @@ pub(crate) enum ResourceKind {
 impl ResourceKind {
     pub fn is_untyped_buffer(self) -> bool {
         matches!(self, Self::RawBuffer | Self::StructuredBuffer)
+    }
+
+    pub fn is_buffer(self) -> bool {
+        self == Self::TypedBuffer || self.is_untyped_buffer()
     }
 
     pub fn is_arrayed(self) -> bool {

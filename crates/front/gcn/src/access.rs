@@ -1,28 +1,10 @@
 //! What a memory instruction does, whichever memory it does it to.
 
 use relume_ir::{Error, Op, Result};
+use relume_lift::atomics::Atomic;
 use smallvec::{SmallVec, smallvec};
 
-use crate::decode::{Encoding, Instruction, Opcode};
-use crate::lift::refused;
-
-/// What an atomic stores, given the old value and one or two operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Atomic {
-    /// An operation that the host has.
-    Host(Op),
-    CompareSwap,
-    FloatCompareSwap,
-    ReverseSubtract,
-    Increment,
-    Decrement,
-    FloatMin,
-    FloatMax,
-    MaskOr,
-    /// Stores the lower 31 bits if the top bit is set.
-    StoreIfFlagged,
-    Wrap,
-}
+use crate::decode::{Encoding, Instruction, Opcode, refused};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -106,8 +88,8 @@ impl Action {
             (_, 13..16) => Atomic::Host(Op::AtomicExchange),
             (_, 16) => Atomic::CompareSwap,
             (_, 17) => Atomic::FloatCompareSwap,
-            (_, 18) => Atomic::FloatMin,
-            (_, 19) => Atomic::FloatMax,
+            (_, 18) => Atomic::StoreIfFloat(Op::FOrdLessThan),
+            (_, 19) => Atomic::StoreIfFloat(Op::FOrdGreaterThan),
             (ds_wrap_rtn_b32, _) => Atomic::Wrap,
             _ => return None,
         };
@@ -156,8 +138,9 @@ pub fn data_share_offsets(inst: &Instruction) -> SmallVec<[u32; 2]> {
     } else if !has_two_addresses(inst.opcode) {
         return smallvec![inst.share_offset()];
     }
-    let element = if inst.row().number < 64 { 4 } else { 8 } * if inst.row().name.contains("st64") { 64 } else { 1 };
-    inst.share_offsets().into_iter().map(|offset| offset * element).collect()
+    let element_bytes = if inst.row().number < 64 { 4 } else { 8 };
+    let stride = if inst.row().name.contains("st64") { 64 * element_bytes } else { element_bytes };
+    inst.share_offsets().into_iter().map(|offset| offset * stride).collect()
 }
 
 /// Whether a load sees what other lanes wrote. Invalidating the cache counts as one.
@@ -183,8 +166,8 @@ fn memory_atomic(number: u32) -> Atomic {
         12 => Atomic::Increment,
         13 => Atomic::Decrement,
         14 => Atomic::FloatCompareSwap,
-        15 => Atomic::FloatMin,
-        _ => Atomic::FloatMax,
+        15 => Atomic::StoreIfFloat(Op::FOrdLessThan),
+        _ => Atomic::StoreIfFloat(Op::FOrdGreaterThan),
     }
 }
 
@@ -205,6 +188,12 @@ pub struct Sampling {
     pub compares: bool,
     pub has_offsets: bool,
     pub gathers: bool,
+}
+
+impl Sampling {
+    /// That of `image_sample`.
+    pub const PLAIN: Self =
+        Self { level: Level::Implicit, is_clamped: false, compares: false, has_offsets: false, gathers: false };
 }
 
 /// How registers hold a texel.
@@ -245,6 +234,7 @@ impl ImageAction {
                 ImageAction::Atomic { atomic, words: registers / operands }
             }
             32..96 => {
+                // The low three bits choose among: plain, _cl, _d, _d_cl, _l, _b, _b_cl and _lz.
                 use Level::*;
                 let level =
                     [Implicit, Implicit, Gradients, Gradients, Explicit, Biased, Biased, Zero][number as usize % 8];
@@ -254,6 +244,7 @@ impl ImageAction {
                 ImageAction::Sample(Sampling { level, is_clamped, compares, has_offsets, gathers: number >= 64 })
             }
             96 => ImageAction::QueryLevel,
+            // The `_cd` forms, whose coarse gradients are gradients like any other.
             104..112 => {
                 let [is_clamped, compares, has_offsets] = [1, 2, 4].map(|bit| number & bit != 0);
                 ImageAction::Sample(Sampling {

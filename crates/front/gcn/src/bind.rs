@@ -3,7 +3,6 @@
 //! Vector memory operations go first. That leaves the words of their descriptors unused, so the second round, for all
 //! else, declares nothing for them.
 
-mod atomics;
 mod attributes;
 mod buffers;
 mod cubes;
@@ -19,7 +18,8 @@ mod sampling;
 use relume_ir::analysis::Flow;
 use relume_ir::spirv::BuiltIn;
 use relume_ir::{Builder, Error, Flags, Function, Module, PrivateOp, Result, Value, Values};
-use relume_lift::replace_private_ops;
+use relume_lift::control::replace_private_ops;
+use relume_lift::stage::Interface;
 use relume_target::{Feature, Lifted, Recorder};
 
 use self::attributes::Attributes;
@@ -27,11 +27,10 @@ pub use self::handles::Handles;
 use self::resources::Resources;
 use crate::api::{Resource, SamplePoint, Stage};
 use crate::decode::Encoding;
-use crate::interface::Interface;
-use crate::lift::Shader;
 use crate::liveness::live_values;
 use crate::private::Private;
-use crate::wave::{KeptWave, Mode, SmallWave, WAVE_SIZE, bit_of_lane, stays_in_quad};
+use crate::shader::{Mode, Shader, WAVE_SIZE};
+use crate::wave::{KeptWave, SmallWave, bit_of_lane, stays_in_quad};
 
 struct Binder<'a, 'g> {
     shader: Shader<'a>,
@@ -60,9 +59,17 @@ pub fn bind(
     function: &mut Function,
     flow: &mut Flow,
 ) -> Result<Option<Lifted<Resource>>> {
-    let (resources, lifted, attributes) = Default::default();
-    let mut binder = Binder { shader, guest, interface, handles, resources, lifted, attributes, needs_wave: false };
-    replace_private_ops(module, function, |b, op| binder.first_round(b, op))?;
+    let mut binder = Binder {
+        shader,
+        guest,
+        interface,
+        handles,
+        resources: Resources::default(),
+        lifted: Lifted::default(),
+        attributes: Attributes::default(),
+        needs_wave: false,
+    };
+    replace_private_ops(module, function, |builder, op| binder.first_round(builder, op))?;
 
     flow.compute(function);
     let is_live = live_values(&module.values, function, &flow.cfg, |value| handles.needs(&module.values, value));
@@ -70,21 +77,30 @@ pub fn bind(
     if shader.mode == Mode::Lane && (binder.needs_wave || live().any(|op| crosses_lanes(shader, &module.values, op))) {
         return Ok(None);
     }
-    binder.attributes.survey(shader.state, &module.values, live());
-    let mut wave = match shader.mode.is_full() {
-        true => Wave::Kept(KeptWave::new(shader)),
-        false => Wave::Small(SmallWave { stage: shader.state.stage }),
+    if shader.state.stage == Stage::Fragment {
+        binder.attributes.survey(shader.state, &module.values, live());
+    }
+    let mut wave = if shader.mode.is_full() {
+        Wave::Kept(KeptWave::new(shader))
+    } else {
+        Wave::Small(SmallWave { stage: shader.state.stage })
     };
-    replace_private_ops(module, function, |b, op| match is_live[op] {
-        true => binder.second_round(b, &mut wave, op),
-        false => Ok(Some(b.ty(op)).map(|ty| b.zero(ty))),
+    replace_private_ops(module, function, |builder, op| {
+        if is_live[op] {
+            return binder.second_round(builder, &mut wave, op);
+        }
+        let ty = builder.ty(op);
+        Ok(Some(builder.zero(ty)))
     })?;
     if let Wave::Kept(wave) = wave {
         wave.finish(module, function, &mut binder.interface)?;
     }
+    binder.interface.finish(&mut module.entry_points[0]);
     let mut lifted = binder.lifted;
     binder.resources.finish(module, &mut lifted);
-    lifted.subgroup_sizes = (shader.mode == Mode::Subgroup).then_some(WAVE_SIZE..=WAVE_SIZE);
+    if shader.mode == Mode::Subgroup {
+        lifted.subgroup_sizes = Some(WAVE_SIZE..=WAVE_SIZE);
+    }
     Ok(Some(lifted))
 }
 
@@ -99,14 +115,15 @@ fn crosses_lanes(shader: Shader, values: &Values, op: Value) -> bool {
 }
 
 impl Binder<'_, '_> {
-    fn first_round(&mut self, b: &mut Builder, op: Value) -> Result<Option<Value>> {
-        b.float_flags = Flags::PRECISE;
-        let inst = match Private::of(&b.values, op) {
-            Some(Private::Read | Private::Write) => self.shader.instruction_of(&b.values, op),
-            Some(Private::WriteDataShare) => return self.write_data_share(b, op),
+    /// Replaces a vector memory operation. Any other stays for the second round.
+    fn first_round(&mut self, builder: &mut Builder, op: Value) -> Result<Option<Value>> {
+        builder.float_flags = Flags::PRECISE;
+        let inst = match Private::of(&builder.values, op) {
+            Some(Private::Read | Private::Write) => self.shader.instruction_of(&builder.values, op),
+            Some(Private::WriteDataShare) => return self.write_data_share(builder, op),
             _ => {
-                attributes::join_steps(&mut b.module.values, op);
-                b.function[b.block].insts.push(op);
+                attributes::join_steps(&mut builder.module.values, op);
+                builder.function[builder.block].insts.push(op);
                 return Ok(None);
             }
         };
@@ -114,9 +131,9 @@ impl Binder<'_, '_> {
             self.lifted.notice("the tfe and lwe modifiers always report success");
         }
         let result = match inst.encoding {
-            Encoding::Mimg => self.image(b, op, inst),
-            Encoding::Ds => self.data_share(b, op, inst),
-            _ => self.buffer(b, op, inst),
+            Encoding::Mimg => self.image(builder, op, inst),
+            Encoding::Ds => self.data_share(builder, op, inst),
+            _ => self.buffer(builder, op, inst),
         };
         result.map_err(|error| error.about(inst.row().name))
     }
@@ -134,38 +151,42 @@ impl Binder<'_, '_> {
         });
     }
 
-    fn second_round(&mut self, b: &mut Builder, wave: &mut Wave, op: Value) -> Result<Option<Value>> {
+    fn second_round(&mut self, builder: &mut Builder, wave: &mut Wave, op: Value) -> Result<Option<Value>> {
         use Private::*;
-        b.float_flags = Flags::PRECISE;
-        let private = Private::of(&b.values, op).ok_or_else(|| Error::internal("an operation of another front end"))?;
-        let literal = |index: usize| b.values.literals(op)[index];
+        builder.float_flags = Flags::PRECISE;
+        let private =
+            Private::of(&builder.values, op).ok_or_else(|| Error::internal("an operation of another front end"))?;
+        let literal = |index: usize| builder.values.literals(op)[index];
         Ok(Some(match private {
             UserData => {
                 let register = literal(1);
-                self.resources.user_data(b, self.shader.state, register)
+                self.resources.user_data(builder, self.shader.state, register)
             }
             Private::BuiltIn => {
                 let built_in = self::BuiltIn::from_u32(literal(1));
                 let component = literal(2);
                 let built_in = built_in.ok_or_else(|| Error::internal("an unknown built-in"))?;
                 self.notice_approximation(built_in, component);
-                self.interface.read(b, self.shader.state.stage, built_in, component)
+                self.interface.read(builder, built_in, component)
             }
-            ScalarLoad | ScalarBufferLoad => return self.scalar_load(b, op),
-            Cube => cubes::lower(b, op),
+            ScalarLoad | ScalarBufferLoad => return self.scalar_load(builder, op),
+            Cube => cubes::lower(builder, op),
             Barycentric | InterpolateI | InterpolateJ | Interpolated | Coefficient => {
-                self.interpolate(b, private, op)?
+                self.interpolate(builder, private, op)?
             }
             Lane | LaneBit => {
                 let lane = match wave {
-                    Wave::Small(wave) => wave.lane(b, &mut self.interface),
-                    Wave::Kept(wave) => wave.lane(b, &mut self.interface),
+                    Wave::Small(wave) => wave.lane(builder, &mut self.interface),
+                    Wave::Kept(wave) => wave.lane(builder, &mut self.interface),
                 };
-                b.values.ids(op).try_into().ok().map_or(lane, |words| bit_of_lane(b, words, lane))
+                match *builder.values.ids(op) {
+                    [low, high] => bit_of_lane(builder, [low, high], lane),
+                    _ => lane,
+                }
             }
             _ => match wave {
-                Wave::Small(wave) => return wave.lower(b, &mut self.interface, private, op),
-                Wave::Kept(wave) => return wave.lower(b, &mut self.interface, private, op),
+                Wave::Small(wave) => return wave.lower(builder, &mut self.interface, private, op),
+                Wave::Kept(wave) => return wave.lower(builder, &mut self.interface, private, op),
             },
         }))
     }

@@ -59,6 +59,7 @@ impl Instruction {
         let first = word(0)?;
         let unknown = || Error::malformed(format!("{first:#010x} is no GCN instruction"));
         let (encoding, number) = classify(first).ok_or_else(unknown)?;
+        // The long encoding also holds the opcodes of the three short ones.
         let opcode = match (encoding, number) {
             (Encoding::Vop3, 0..256) => opcodes::find(Encoding::Vopc, number),
             (Encoding::Vop3, 256..320) => opcodes::find(Encoding::Vop2, number - 256),
@@ -151,7 +152,11 @@ impl Instruction {
         use Opcode::*;
         let has_carry = matches!(self.opcode, v_add_i32 | v_sub_i32 | v_subrev_i32 | v_addc_u32 | v_subb_u32)
             || matches!(self.opcode, v_subbrev_u32 | v_div_scale_f32 | v_div_scale_f64 | v_mad_u64_u32 | v_mad_i64_i32);
-        has_carry.then(|| if self.encoding == Encoding::Vop3 { self.field(14, 8) } else { operand::VCC })
+        match self.encoding {
+            _ if !has_carry => None,
+            Encoding::Vop3 => Some(self.field(14, 8)),
+            _ => Some(operand::VCC),
+        }
     }
 
     /// The scalar registers that it writes, apart from EXEC where that is implied.
@@ -203,6 +208,7 @@ impl Instruction {
     /// Whether the result depends on the other pixels of the quad.
     pub fn needs_quad(&self) -> bool {
         match self.encoding {
+            // The samples and gathers with an implicit or a biased level, and `image_get_lod`.
             Encoding::Mimg => matches!(self.row().number, 32..=96) && matches!(self.row().number & 7, 0 | 1 | 5 | 6),
             _ => self.opcode == Opcode::ds_swizzle_b32,
         }
@@ -243,4 +249,9 @@ pub fn decode_at(code: &[u8], offset: u32) -> Result<Instruction> {
         let bytes = code.get(offset as usize + 4 * index as usize..).and_then(<[u8]>::first_chunk);
         bytes.map(|&bytes| u32::from_le_bytes(bytes)).ok_or_else(|| Error::malformed("the code runs off its end"))
     })
+}
+
+/// The error for an opcode that has no translation.
+pub fn refused() -> Error {
+    Error::unsupported("this instruction is not supported")
 }

@@ -9,13 +9,14 @@ mod access;
 pub mod api;
 mod bind;
 mod decode;
+mod entry_point;
 mod independence;
-mod interface;
 mod lift;
 mod liveness;
 mod masks;
 mod private;
 mod program;
+mod shader;
 mod wave;
 mod words;
 
@@ -24,11 +25,10 @@ use relume_ir::{Error, Module, PrivateOp, Result};
 use relume_target::{Lifted, Recorder, Simplify, Target};
 
 use self::api::{Resource, Stage, State};
-use self::interface::Interface;
-use self::lift::Shader;
+
 use self::private::Private;
 use self::program::Program;
-use self::wave::Mode;
+use self::shader::{Mode, Shader};
 
 /// A digest of this crate's source, for cache keys.
 pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");
@@ -37,8 +37,13 @@ pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");
 pub fn detect(bytes: &[u8]) -> bool {
     const MOVE_TO_VCC_HI: u32 = 0xbeeb_03ff;
     let [first, literal, ..] = *bytes.as_chunks().0 else { return false };
-    let trailer = usize::try_from((u64::from(u32::from_le_bytes(literal)) + 1) * 8).ok().and_then(|at| bytes.get(at..));
-    u32::from_le_bytes(first) == MOVE_TO_VCC_HI && trailer.is_some_and(|trailer| trailer.starts_with(b"OrbShdr"))
+    if u32::from_le_bytes(first) != MOVE_TO_VCC_HI {
+        return false;
+    }
+    // The literal counts the pairs of words that follow the move.
+    let trailer_offset = (u64::from(u32::from_le_bytes(literal)) + 1) * 8;
+    let trailer = usize::try_from(trailer_offset).ok().and_then(|offset| bytes.get(offset..));
+    trailer.is_some_and(|trailer| trailer.starts_with(b"OrbShdr"))
 }
 
 /// Lifts a shader into an empty module, simplifies it and binds its resources.
@@ -71,17 +76,19 @@ fn attempt(
     module: &mut Module,
     simplify: Simplify,
 ) -> Result<Option<Lifted<Resource>>> {
-    let mut interface = Interface::default();
     let flow = &mut Flow::default();
     Private::declare(module);
-    interface::declare_entry_point(shader, module)?;
-    let (mut function, mut claims) = lift::lift(shader, module, &mut interface, flow)?;
+    let mut interface = entry_point::declare(shader, module)?;
+    let (mut function, claims) = lift::lift(shader, module, &mut interface, flow)?;
     if shader.mode == Mode::Sparse {
         wave::sparse::confine(shader.state.stage, module, &mut function, flow)?;
     }
-    claims.equalities = masks::propagate(module, &mut function, flow);
-    if !independence::prove(shader, &claims, module, &mut function, flow) {
-        return Ok(None);
+    let equalities = masks::propagate(module, &mut function, flow);
+    if claims.are_in_doubt {
+        let is_independent = independence::prove(shader, &claims, &equalities, module, &mut function, flow);
+        if !is_independent {
+            return Ok(None);
+        }
     }
     if shader.mode != Mode::Lane {
         flow.compute(&function);

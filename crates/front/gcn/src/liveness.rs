@@ -14,16 +14,19 @@ pub fn live_values(
     let mut pending = Vec::new();
     for &block in cfg.order() {
         let data = &function[block];
-        (0..).zip(&data.parameters).for_each(|(slot, &parameter)| slots[parameter] = (block, slot));
+        for (slot, &parameter) in (0..).zip(&data.parameters) {
+            slots[parameter] = (block, slot);
+        }
         pending.extend(data.insts.iter().filter(|&&inst| values.op(inst).effects().is_observable()));
         pending.extend(data.terminator.operand());
     }
     let mut is_live = Table::filled(values.count(), false);
     while let Some(value) = pending.pop() {
         let value = values.resolve(value);
-        if std::mem::replace(&mut is_live[value], true) {
+        if is_live[value] {
             continue;
         }
+        is_live[value] = true;
         if values.op(value) == Op::Parameter {
             let (block, slot) = slots[value];
             pending.extend(cfg.predecessors(block).iter().map(|from| from.edge(function).arguments[slot as usize]));

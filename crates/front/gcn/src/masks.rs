@@ -26,6 +26,15 @@ enum Passed {
     Both,
 }
 
+/// What a sweep over the function does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sweep {
+    /// It only finds what the edges pass.
+    Learn,
+    /// It also simplifies, by what is known.
+    Rewrite,
+}
+
 /// Where a value is read: in a block, or on its edge to another.
 pub type Use = (Value, Block, Option<Block>);
 /// What parameters are known to equal where they are read, although that does not dominate the use.
@@ -53,35 +62,14 @@ pub fn propagate(module: &mut Module, function: &mut Function, flow: &mut Flow) 
     if function.blocks.len() == 1 && !function.insts().any(is_logic) {
         return Equalities::default();
     }
-    let count = module.values.count();
-    let blocks = function.blocks.len();
     flow.compute(function);
-    let mut this = Propagation {
-        flow,
-        knowledge: Knowledge::new(count),
-        homes: Table::filled(count, Block::ENTRY),
-        passed: Table::filled(count, Passed::Nothing),
-        is_entered: Table::filled(blocks, false),
-        decided: Vec::new(),
-        true_arms: Table::filled(blocks, Block::ENTRY),
-        is_stale: true,
-        equalities: Equalities::default(),
-        module,
-        function,
-    };
-    this.survey();
-    let has_loops = this.flow.cfg.order().iter().any(|&block| this.flow.cfg.is_loop_header(block));
-    for _ in (0..MAX_SWEEPS).filter(|_| has_loops) {
-        if std::mem::take(&mut this.is_stale) {
-            this.sweep(false);
-        }
+    let mut propagation = Propagation::new(module, function, flow);
+    propagation.survey();
+    if flow.cfg.order().iter().any(|&block| flow.cfg.is_loop_header(block)) {
+        propagation.settle_loops();
     }
-    if this.is_stale && has_loops {
-        this.passed.reset(count, Passed::Both);
-        this.is_entered.reset(blocks, true);
-    }
-    this.sweep(true);
-    let Propagation { decided, equalities, .. } = this;
+    propagation.sweep(Sweep::Rewrite);
+    let Propagation { decided, equalities, .. } = propagation;
     for (block, edge) in decided {
         function[block].terminator = Terminator::Jump(function[block].terminator.edges()[edge].clone());
     }
@@ -91,11 +79,45 @@ pub fn propagate(module: &mut Module, function: &mut Function, flow: &mut Flow) 
     equalities
 }
 
-impl Propagation<'_> {
+impl<'a> Propagation<'a> {
+    fn new(module: &'a mut Module, function: &'a mut Function, flow: &'a Flow) -> Self {
+        let value_count = module.values.count();
+        let block_count = function.blocks.len();
+        Self {
+            module,
+            function,
+            flow,
+            knowledge: Knowledge::new(value_count),
+            homes: Table::filled(value_count, Block::ENTRY),
+            passed: Table::filled(value_count, Passed::Nothing),
+            is_entered: Table::filled(block_count, false),
+            true_arms: Table::filled(block_count, Block::ENTRY),
+            decided: Vec::new(),
+            is_stale: false,
+            equalities: Equalities::default(),
+        }
+    }
+
+    /// Sweeps until the back edges agree with what was guessed of them, or else gives up all guesses.
+    fn settle_loops(&mut self) {
+        for _ in 0..MAX_SWEEPS {
+            self.is_stale = false;
+            self.sweep(Sweep::Learn);
+            if !self.is_stale {
+                return;
+            }
+        }
+        self.passed.reset(self.module.values.count(), Passed::Both);
+        self.is_entered.reset(self.function.blocks.len(), true);
+    }
+
+    /// Finds the block of each value, and the parameters that are selects in all but name.
     fn survey(&mut self) {
         self.is_entered[Block::ENTRY] = true;
         for &block in self.flow.cfg.order() {
-            self.function[block].definitions().for_each(|value| self.homes[value] = block);
+            for value in self.function[block].definitions() {
+                self.homes[value] = block;
+            }
             let Some((condition, arms)) = self.gate(block) else { continue };
             self.true_arms[block] = self.flow.cfg.predecessors(block)[arms[0]].block;
             self.knowledge.add_condition(&self.module.values, condition);
@@ -109,19 +131,29 @@ impl Propagation<'_> {
     /// The condition that chooses between the two edges into a block, and the edges for true and for false.
     fn gate(&self, block: Block) -> Option<(Value, [usize; 2])> {
         let Flow { cfg, dominators, .. } = self.flow;
-        let (fork, &[first, second]) = (dominators.parent(block)?, cfg.predecessors(block)) else { return None };
+        let fork = dominators.parent(block)?;
+        let &[first, second] = cfg.predecessors(block) else { return None };
         let Terminator::Branch(condition, edges) = &self.function[fork].terminator else { return None };
+        // The edge of the fork that every path to a predecessor takes.
         let side = |from: Block| {
-            edges.iter().position(|edge| match edge.target == block {
-                true => from == fork,
-                false => cfg.predecessors(edge.target).len() == 1 && dominators.dominates(edge.target, from),
+            edges.iter().position(|edge| {
+                if edge.target == block {
+                    from == fork
+                } else {
+                    cfg.predecessors(edge.target).len() == 1 && dominators.dominates(edge.target, from)
+                }
             })
         };
         let sides = [side(first.block)?, side(second.block)?];
-        (sides[0] != sides[1] && !cfg.is_loop_header(block)).then_some((*condition, sides))
+        if sides[0] == sides[1] || cfg.is_loop_header(block) {
+            return None;
+        }
+        Some((*condition, sides))
     }
 
-    fn sweep(&mut self, rewrites: bool) {
+    /// Walks the dominator tree. What a block teaches holds until the walk leaves its subtree.
+    fn sweep(&mut self, sweep: Sweep) {
+        let rewrites = sweep == Sweep::Rewrite;
         let mut scopes: Vec<(Block, usize)> = Vec::new();
         for position in 0..self.flow.dominators.preorder().len() {
             let block = self.flow.dominators.preorder()[position];
@@ -154,9 +186,8 @@ impl Propagation<'_> {
     fn instructions(&mut self, block: Block, rewrites: bool) {
         for position in 0..self.function[block].insts.len() {
             let inst = self.function[block].insts[position];
-            for slot in (0..self.module.values.ids(inst).len()).filter(|_| rewrites) {
-                let operand = self.stand_in(self.module.values.ids(inst)[slot], block, None);
-                self.module.values.ids_mut(inst)[slot] = operand;
+            if rewrites {
+                self.simplify_operands(inst, block);
             }
             if self.module.values.ty(inst) != Type::BOOL {
                 continue;
@@ -165,13 +196,21 @@ impl Propagation<'_> {
                 Form::Constant(truth) => self.knowledge.set(inst, truth),
                 Form::Literal(atom, truth) if rewrites && atom != inst && self.is_available(atom, block) => {
                     self.knowledge.inherit_condition(&self.module.values, atom, inst);
-                    match truth {
-                        true => self.module.values.replace(inst, atom),
-                        false => self.module.values.rewrite(inst, Op::LogicalNot, &[atom], &[]),
+                    if truth {
+                        self.module.values.replace(inst, atom);
+                    } else {
+                        self.module.values.rewrite(inst, Op::LogicalNot, &[atom], &[]);
                     }
                 }
                 _ => {}
             }
+        }
+    }
+
+    fn simplify_operands(&mut self, inst: Value, block: Block) {
+        for slot in 0..self.module.values.ids(inst).len() {
+            let operand = self.stand_in(self.module.values.ids(inst)[slot], block, None);
+            self.module.values.ids_mut(inst)[slot] = operand;
         }
     }
 
@@ -206,14 +245,16 @@ impl Propagation<'_> {
         let condition = terminator.operand();
         let known = condition.and_then(|condition| self.knowledge.truth(&self.module.values, condition));
         for (index, edge) in terminator.edges_mut().iter_mut().enumerate() {
-            if known == Some(index != 0) {
+            let is_true_edge = index == 0;
+            if known == Some(!is_true_edge) {
                 continue;
             }
             let mark = self.knowledge.mark();
             if let Some(condition) = condition {
-                self.knowledge.assume(&self.module.values, condition, index == 0);
+                self.knowledge.assume(&self.module.values, condition, is_true_edge);
             }
-            let mut has_changed = !std::mem::replace(&mut self.is_entered[edge.target], true);
+            let mut has_changed = !self.is_entered[edge.target];
+            self.is_entered[edge.target] = true;
             for (slot, argument) in edge.arguments.iter_mut().enumerate() {
                 let is_bool = self.module.values.ty(*argument) == Type::BOOL;
                 if !is_bool && !rewrites {
@@ -231,7 +272,9 @@ impl Propagation<'_> {
             self.knowledge.forget_since(mark);
         }
         self.function[block].terminator = terminator;
-        self.decided.extend(known.filter(|_| rewrites).map(|truth| (block, usize::from(!truth))));
+        if rewrites && let Some(truth) = known {
+            self.decided.push((block, usize::from(!truth)));
+        }
     }
 
     /// Tells whether the parameter is now less certain.

@@ -85,12 +85,15 @@ impl Program {
     pub fn reaches(&self, test: impl Fn(&Instruction) -> bool) -> Vec<bool> {
         let mut predecessors = vec![Vec::new(); self.runs.len()];
         for (index, run) in self.runs.iter().enumerate() {
-            run.successors().for_each(|successor| predecessors[successor].push(index));
+            for successor in run.successors() {
+                predecessors[successor].push(index);
+            }
         }
         let mut pending: Vec<_> = (0..self.runs.len()).filter(|&run| self.body(run).iter().any(&test)).collect();
         let mut reaches = vec![false; self.runs.len()];
         while let Some(run) = pending.pop() {
-            if !std::mem::replace(&mut reaches[run], true) {
+            if !reaches[run] {
+                reaches[run] = true;
                 pending.extend(&predecessors[run]);
             }
         }
@@ -121,7 +124,8 @@ impl Walk {
                 Opcode::s_swappc_b64 | Opcode::s_setpc_b64 => self.computed_jump(inst, &mut piece, state, guest)?,
                 _ => {
                     piece.push(inst);
-                    (inst.opcode == Opcode::s_branch || inst.is_conditional_branch()).then(|| inst.target())
+                    let is_branch = inst.opcode == Opcode::s_branch || inst.is_conditional_branch();
+                    if is_branch { Some(inst.target()) } else { None }
                 }
             };
             if self.count + piece.len() > MAX_INSTRUCTIONS {
@@ -132,7 +136,10 @@ impl Walk {
                     return Err(Error::malformed(format!("{} leaves the code", inst.row().name)));
                 }
                 self.jumps.insert(inst.offset, target);
-                pending.extend(self.labels.insert(target).then_some(target));
+                let is_new = self.labels.insert(target);
+                if is_new {
+                    pending.push(target);
+                }
             }
             *offset = inst.end();
             if stops(&inst) {
@@ -160,7 +167,10 @@ impl Walk {
         self.sealed.push(sealed);
         piece.push(inst);
         match (inst.opcode, address) {
-            (Opcode::s_swappc_b64, address) => inline_call(inst, address, piece, guest).map(|()| None),
+            (Opcode::s_swappc_b64, address) => {
+                inline_call(inst, address, piece, guest)?;
+                Ok(None)
+            }
             (_, [Origin::Constant(low), Origin::Constant(high)]) => {
                 let offset = (u64::from(high) << 32 | u64::from(low)).wrapping_sub(state.code_address);
                 Ok(Some(u32::try_from(offset).unwrap_or(u32::MAX) & !3))
@@ -170,22 +180,38 @@ impl Walk {
     }
 
     /// Cuts the pieces into runs. It fails with a label that starts no instruction.
-    fn split(self) -> Result<Program, u32> {
-        let instructions: Vec<_> = self.pieces.into_values().flatten().collect();
-        let mut starts = vec![0];
-        for (index, pair) in instructions.windows(2).enumerate().filter(|_| !self.jumps.is_empty()) {
-            let is_boundary = self.jumps.contains_key(&pair[0].offset) || self.labels.contains(&pair[1].offset);
-            starts.extend((is_boundary && pair[0].offset != pair[1].offset).then_some(index + 1));
-        }
+    fn split(mut self) -> Result<Program, u32> {
+        let instructions: Vec<_> = std::mem::take(&mut self.pieces).into_values().flatten().collect();
+        let starts = self.run_starts(&instructions);
         let run_at = |offset| starts.binary_search_by_key(&offset, |&start| instructions[start].offset).or(Err(offset));
-        let runs = starts.iter().enumerate().map(|(index, &start)| {
+        let mut runs = Vec::with_capacity(starts.len());
+        for (index, &start) in starts.iter().enumerate() {
             let end = starts.get(index + 1).copied().unwrap_or(instructions.len());
             let last = &instructions[end - 1];
-            let taken = self.jumps.get(&last.offset).map(|&target| run_at(target)).transpose()?;
-            Ok(Run { instructions: start..end, taken, next: (!stops(last)).then_some(index + 1) })
-        });
-        let runs: Vec<_> = runs.collect::<Result<_, u32>>()?;
+            let taken = match self.jumps.get(&last.offset) {
+                Some(&target) => Some(run_at(target)?),
+                None => None,
+            };
+            let next = if stops(last) { None } else { Some(index + 1) };
+            runs.push(Run { instructions: start..end, taken, next });
+        }
         Ok(Program { order: reverse_postorder(&runs), uses: Uses::of(&instructions), runs, instructions })
+    }
+
+    /// The positions of the instructions that follow a jump or have a label, and of the first.
+    fn run_starts(&self, instructions: &[Instruction]) -> Vec<usize> {
+        let mut starts = vec![0];
+        if self.jumps.is_empty() {
+            return starts;
+        }
+        for (index, pair) in instructions.windows(2).enumerate() {
+            let is_boundary = self.jumps.contains_key(&pair[0].offset) || self.labels.contains(&pair[1].offset);
+            // The instructions of a fetch shader all have the offset of the call.
+            if is_boundary && pair[0].offset != pair[1].offset {
+                starts.push(index + 1);
+            }
+        }
+        starts
     }
 }
 
@@ -195,8 +221,11 @@ fn reverse_postorder(runs: &[Run]) -> Vec<usize> {
     let mut stack = vec![(0, runs[0].successors())];
     is_seen[0] = true;
     while let Some((run, successors)) = stack.last_mut() {
-        match successors.find(|&successor| !std::mem::replace(&mut is_seen[successor], true)) {
-            Some(successor) => stack.push((successor, runs[successor].successors())),
+        match successors.find(|&successor| !is_seen[successor]) {
+            Some(successor) => {
+                is_seen[successor] = true;
+                stack.push((successor, runs[successor].successors()));
+            }
             None => {
                 order.push(*run);
                 stack.pop();
@@ -207,6 +236,7 @@ fn reverse_postorder(runs: &[Run]) -> Vec<usize> {
     order
 }
 
+/// Whether control never falls through an instruction.
 fn stops(inst: &Instruction) -> bool {
     matches!(inst.opcode, Opcode::s_endpgm | Opcode::s_branch | Opcode::s_setpc_b64)
 }

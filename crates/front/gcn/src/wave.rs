@@ -11,45 +11,17 @@ pub mod sparse;
 
 pub use exchange::KeptWave;
 pub use quad::SmallWave;
-use relume_ir::spirv::{MemorySemantics, Scope};
+use relume_ir::spirv::Scope;
 use relume_ir::{Builder, Op, Value};
-use relume_target::Target;
+use relume_lift::barriers::{self, Barrier};
 
 use crate::api::{Stage, State};
 use crate::program::Program;
+use crate::shader::WAVE_SIZE;
 use crate::words::Words;
-
-pub const WAVE_SIZE: u32 = 64;
 const QUAD_SIZE: u32 = 4;
 /// The bit of a swizzle pattern that makes it name a lane of the quad for each lane.
 const QUAD_PATTERN: u32 = 1 << 15;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    /// Each invocation is a wave of one lane.
-    Lane,
-    /// A wave holds one vertex or one quad, and its other lanes are absent.
-    Sparse,
-    /// A wave is a subgroup of the host.
-    Subgroup,
-    /// The lanes of a wave talk through workgroup memory.
-    Shared,
-}
-
-impl Mode {
-    pub fn keeping_wave(stage: Stage, target: &Target) -> Self {
-        match stage {
-            Stage::Compute if target.subgroup_sizes() == (WAVE_SIZE..=WAVE_SIZE) => Mode::Subgroup,
-            Stage::Compute => Mode::Shared,
-            _ => Mode::Sparse,
-        }
-    }
-
-    /// Whether each of the 64 lanes is an invocation.
-    pub fn is_full(self) -> bool {
-        matches!(self, Mode::Subgroup | Mode::Shared)
-    }
-}
 
 /// Whether it is not worth trying one lane at a time. In a workgroup of one wave, compilers leave the barriers out.
 pub fn needs_lockstep(Program { uses, .. }: &Program, state: &State) -> bool {
@@ -66,35 +38,31 @@ pub fn stays_in_quad(pattern: u32) -> bool {
 }
 
 /// A barrier for all the invocations of a scope, and for all the memory that they share.
-pub fn barrier(b: &mut Builder, scope: Scope) {
-    let semantics = MemorySemantics::ACQUIRE_RELEASE
-        | MemorySemantics::WORKGROUP_MEMORY
-        | MemorySemantics::UNIFORM_MEMORY
-        | MemorySemantics::IMAGE_MEMORY;
-    let operands = [scope as u32, scope as u32, semantics.bits()].map(|word| b.u32(word));
-    b.effect(Op::ControlBarrier, &operands);
+fn barrier(builder: &mut Builder, scope: Scope) {
+    Barrier::meeting(scope, barriers::SHARED_MEMORY | barriers::RESOURCES).emit(builder);
 }
 
 /// The lane that `ds_swizzle_b32` reads for a lane.
-fn swizzled_lane(b: &mut Builder, lane: Value, pattern: u32) -> Value {
+fn swizzled_lane(builder: &mut Builder, lane: Value, pattern: u32) -> Value {
     if pattern & QUAD_PATTERN != 0 {
-        let quad = b.and(lane, !3u32);
-        let within = b.and(lane, 3);
-        let position = b.shl(within, 1);
-        let table = b.u32(pattern & 0xff);
-        let source = b.bit_field(table, position, 2, false);
-        return b.or(quad, source);
+        let quad = builder.and(lane, !3u32);
+        let within = builder.and(lane, 3);
+        let position = builder.shl(within, 1);
+        let table = builder.u32(pattern & 0xff);
+        let source = builder.bit_field(table, position, 2, false);
+        return builder.or(quad, source);
     }
-    let kept = b.and(lane, pattern & 31 | 32);
-    let set = b.or(kept, pattern >> 5 & 31);
-    b.binary(Op::BitwiseXor, set, pattern >> 10 & 31)
+    // Three masks of five bits apply in turn, within each half of the wave: AND, OR and XOR.
+    let kept = builder.and(lane, pattern & 31 | 32);
+    let set = builder.or(kept, pattern >> 5 & 31);
+    builder.binary(Op::BitwiseXor, set, pattern >> 10 & 31)
 }
 
 /// A lane's bit of two words.
-pub fn bit_of_lane(b: &mut Builder, [low, high]: [Value; 2], lane: Value) -> Value {
-    let is_low = b.compare(Op::ULessThan, lane, 32);
-    let word = b.choose(is_low, low, high);
-    let shifted = b.wrapping_shift(Op::ShiftRightLogical, word, lane);
-    let bit = b.and(shifted, 1);
-    b.compare(Op::INotEqual, bit, 0)
+pub fn bit_of_lane(builder: &mut Builder, [low, high]: [Value; 2], lane: Value) -> Value {
+    let is_low = builder.compare(Op::ULessThan, lane, 32);
+    let word = builder.choose(is_low, low, high);
+    let shifted = builder.wrapping_shift(Op::ShiftRightLogical, word, lane);
+    let bit = builder.and(shifted, 1);
+    builder.compare(Op::INotEqual, bit, 0)
 }

@@ -1,6 +1,6 @@
 //! Shorthands for building operations on 32-bit words and on booleans.
 
-use relume_ir::{Builder, Edge, Op, Operand, Type, Value};
+use relume_ir::{Builder, Op, Operand, Type, Value};
 
 /// The methods that lifting and binding add to the builder.
 pub trait Words<'a> {
@@ -12,7 +12,8 @@ pub trait Words<'a> {
         let if_true = if_true.value(builder);
         let if_false = if_false.value(builder);
         match builder.values.bits(condition) {
-            Some(truth) => [if_false, if_true][truth as usize],
+            Some(0) => if_false,
+            Some(_) => if_true,
             None => {
                 let if_false = builder.bitcast(builder.ty(if_true), if_false);
                 builder.select(condition, if_true, if_false)
@@ -23,39 +24,22 @@ pub trait Words<'a> {
     /// `!a`, where two negations cancel.
     fn opposite(&mut self, a: Value) -> Value {
         let builder = self.builder();
-        builder.values.operands_of(a, Op::LogicalNot).map_or_else(|| builder.not(a), |[negated]| negated)
-    }
-
-    /// `a != b` for booleans.
-    fn differ(&mut self, a: Value, b: Value) -> Value {
-        let builder = self.builder();
-        match (builder.values.bits(a), builder.values.bits(b), a, b) {
-            (Some(0), _, _, other) | (_, Some(0), other, _) => other,
-            (Some(_), _, _, other) | (_, Some(_), other, _) => self.opposite(other),
-            _ => builder.binary(Op::LogicalNotEqual, a, b),
+        match builder.values.operands_of(a, Op::LogicalNot) {
+            Some([negated]) => negated,
+            None => builder.not(a),
         }
     }
 
-    /// Runs `body` only where a condition holds. Elsewhere the result, of type `ty`, is zero.
-    fn only_if<E>(
-        &mut self,
-        condition: Value,
-        ty: Type,
-        body: impl FnOnce(&mut Builder<'a>) -> Result<Option<Value>, E>,
-    ) -> Result<Option<Value>, E> {
+    /// `left != right` for booleans.
+    fn differ(&mut self, left: Value, right: Value) -> Value {
         let builder = self.builder();
-        if builder.values.bits(condition) == Some(1) {
-            return body(builder);
+        match (builder.values.bits(left), builder.values.bits(right)) {
+            (Some(0), _) => right,
+            (_, Some(0)) => left,
+            (Some(_), _) => self.opposite(right),
+            (_, Some(_)) => self.opposite(left),
+            (None, None) => builder.binary(Op::LogicalNotEqual, left, right),
         }
-        let arm = builder.add_block();
-        let join = builder.add_block();
-        let zero = (ty != Type::VOID).then(|| builder.zero(ty));
-        builder.branch(condition, arm, Edge::with(join, zero.as_slice()));
-        builder.block = arm;
-        let result = body(builder)?.filter(|_| zero.is_some());
-        builder.jump(Edge::with(join, result.as_slice()));
-        builder.block = join;
-        Ok(zero.map(|_| builder.add_parameter(join, ty)))
     }
 
     /// A float clamped to a range. NaN gives zero.

@@ -1,19 +1,31 @@
-//! Resource recovery for console shaders. **Internal:** it has no stable API; use the `relume` crate.
+//! What the shader front ends share. **Internal:** it has no stable API; use the `relume` crate.
 //!
-//! A console shader names a resource by words that it loads: a descriptor, a handle or an address. A front end lifts
-//! those as ordinary values and simplifies. Then a [`Tracer`] slices them back to where they lie in the guest's
-//! state, and [`replace_private_ops`] puts accesses to host resources in place of the front end's own operations.
+//! A front end decodes its own format and says what an instruction means. How Vulkan spells that is written here:
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | [`image`] | One description of an image operation, with the fallbacks for what Vulkan lacks |
+//! | [`stage`] | Built-ins, varyings, transform feedback and geometry streams |
+//! | [`memory`] | Buffer blocks and their views, arrays, and device addresses |
+//! | [`atomics`] | Atomic updates, and stores of less than a word |
+//! | [`barriers`] | Control and memory barriers |
+//! | [`floats`] | The float modes of an entry point |
+//! | [`control`] | Small branches, and the replacing of private operations |
+//! | [`trace`] | Where the words of a console's descriptor come from |
+//!
+//! A console shader names a resource by words that it loads: a descriptor, a handle or an address. Its front end
+//! lifts those as ordinary values and simplifies. Then a [`trace::Tracer`] slices them back to the guest's state, and
+//! [`control::replace_private_ops`] puts accesses to host resources in place of the front end's own operations.
 #![forbid(unsafe_code)]
 
-mod atomics;
-mod buffers;
-mod replace;
-mod trace;
-
-pub use atomics::{atomic, swap_loop};
-pub use buffers::{add_buffer, binding, device_pointer, element_pointer, load_from_device, store_to_device};
-pub use replace::{branch_over, replace_private_ops};
-pub use trace::{Leaves, Trace, Tracer, offset_from};
+pub mod atomics;
+pub mod barriers;
+pub mod control;
+pub mod floats;
+pub mod image;
+pub mod memory;
+pub mod stage;
+pub mod trace;
 
 /// A digest of this crate's source, for cache keys.
 pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");

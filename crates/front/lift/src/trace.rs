@@ -74,38 +74,48 @@ impl Tracer {
                 incoming.insert(parameter, arguments.collect());
             }
         }
-        let (traces, bases, pending) = Default::default();
-        let fuel = BASE_FUEL + FUEL_PER_VALUE * module.values.count();
-        Self { leaves, cfg, sites, incoming, traces, bases, pending, fuel }
+        Self {
+            leaves,
+            cfg,
+            sites,
+            incoming,
+            traces: FxHashMap::default(),
+            bases: FxHashMap::default(),
+            pending: FxHashMap::default(),
+            fuel: BASE_FUEL + FUEL_PER_VALUE * module.values.count(),
+        }
     }
 
     /// The origin of a word that involves no choice.
     pub fn origin(&self, module: &Module, word: Value) -> Option<Origin> {
-        self.origin_within(module, word, &mut { MAX_ORIGIN_STEPS })
+        let mut steps = MAX_ORIGIN_STEPS;
+        self.origin_within(module, word, &mut steps)
     }
 
     fn origin_within(&self, module: &Module, word: Value, steps: &mut u32) -> Option<Origin> {
         *steps = steps.checked_sub(1)?;
         let word = module.values.uncast(word);
-        let mut of = |operand| self.origin_within(module, operand, steps);
+        let mut origin_of = |operand| self.origin_within(module, operand, steps);
         let values = &module.values;
-        let op = module.values.op(word);
+        let op = values.op(word);
         if let Some(bits) = values.bits(word) {
             return bits.try_into().ok().map(Origin::Constant);
         }
-        let is_word = matches!(values.ty(word), Type::U32 | Type::I32);
-        let Some([a, b]) = values.operands_of(word, op).filter(|_| is_word && op.signature().is_some()) else {
-            return (self.leaves)(module, word, &mut of);
+        let is_arithmetic = matches!(values.ty(word), Type::U32 | Type::I32) && op.signature().is_some();
+        let (true, &[left, right]) = (is_arithmetic, values.ids(word)) else {
+            return (self.leaves)(module, word, &mut origin_of);
         };
-        let count = values.bits(b).filter(|&count| count < 32).map(|count| count as i8);
-        let mut of = |operand| of(operand).map(Box::new);
+        let count = values.bits(right).filter(|&count| count < 32).map(|count| count as i8);
+        let mut boxed = |operand| origin_of(operand).map(Box::new);
         Some(match op {
-            Op::BitwiseOr => Origin::Or(of(a)?, of(b)?),
-            Op::BitwiseAnd => Origin::And(of(a)?, of(b)?),
-            Op::IAdd => Origin::Add(of(a)?, of(b)?),
-            Op::ISub => Origin::Add(of(a)?, Box::new(Origin::Constant((values.bits(b)? as u32).wrapping_neg()))),
-            Op::ShiftLeftLogical => Origin::Shift(of(a)?, count?),
-            Op::ShiftRightLogical => Origin::Shift(of(a)?, -count?),
+            Op::BitwiseOr => Origin::Or(boxed(left)?, boxed(right)?),
+            Op::BitwiseAnd => Origin::And(boxed(left)?, boxed(right)?),
+            Op::IAdd => Origin::Add(boxed(left)?, boxed(right)?),
+            Op::ISub => {
+                Origin::Add(boxed(left)?, Box::new(Origin::Constant((values.bits(right)? as u32).wrapping_neg())))
+            }
+            Op::ShiftLeftLogical => Origin::Shift(boxed(left)?, count?),
+            Op::ShiftRightLogical => Origin::Shift(boxed(left)?, -count?),
             _ => return None,
         })
     }
@@ -119,9 +129,5 @@ impl Tracer {
             let followed = |inst| std::iter::once(inst).chain(self.pending.remove(&inst).unwrap_or_default());
             block.insts = std::mem::take(&mut block.insts).into_iter().flat_map(followed).collect();
         }
-    }
-
-    fn spend(&mut self) -> Option<()> {
-        self.fuel.checked_sub(1).map(|rest| self.fuel = rest)
     }
 }

@@ -16,9 +16,11 @@ mod progression;
 mod textures;
 mod warp;
 
-use relume_ir::spirv::Decoration as Kind;
-use relume_ir::{Builder, Decoration, Error, Function, Module, Op, Result, Value};
-use relume_lift::{Tracer, replace_private_ops};
+use relume_ir::{Builder, Error, Function, Module, Result, Type, Value};
+use relume_lift::control::replace_private_ops;
+use relume_lift::memory::{Binding, Sharing};
+use relume_lift::stage::{self, StripAction};
+use relume_lift::trace::Tracer;
 use relume_target::{Lifted, Origin, Recorder};
 use smallvec::SmallVec;
 
@@ -38,6 +40,7 @@ struct Binder<'a, 'g> {
     memory: memory::Memory,
     handles: handles::Handles,
     interface: interface::Interface,
+    outputs: outputs::Outputs,
 }
 
 pub fn bind(
@@ -47,9 +50,18 @@ pub fn bind(
     requests: &Requests,
     guest: &mut Recorder,
 ) -> Result<Lifted<Resource>> {
-    let (lifted, banks, memory, handles, interface) = Default::default();
-    let mut binder =
-        Binder { shader, guest, lifted, binding_count: 0, is_coherent: false, banks, memory, handles, interface };
+    let mut binder = Binder {
+        shader,
+        guest,
+        lifted: Lifted::default(),
+        binding_count: 0,
+        is_coherent: false,
+        banks: banks::Banks::default(),
+        memory: memory::Memory::default(),
+        handles: handles::Handles::default(),
+        interface: interface::Interface::new(stage::Interface::new(module.entry_points[0].model, Type::I32)),
+        outputs: outputs::Outputs::default(),
+    };
     binder.survey(module, function, requests)?;
     binder.keep_lockstep(module, function, requests);
     binder.declare_outputs(module, function)?;
@@ -59,6 +71,7 @@ pub fn bind(
         }
         None => Ok(bank_read(builder, value).map(|(bank, offset)| binder.read_bank(builder, bank, offset))),
     })?;
+    binder.interface.stage.finish(&mut module.entry_points[0]);
     Ok(binder.lifted)
 }
 
@@ -105,7 +118,10 @@ impl Binder<'_, '_> {
             Request::Ballot => self.ballot(builder, ids[0]),
             Request::Shuffle(mode) => self.shuffle(builder, mode, ids[0], ids[1], ids[2]),
             Request::SwizzledAdd { lanes } => self.swizzled_add(builder, lanes, ids[0], ids[1]),
-            _ => return self.replace_effect(builder, request, &ids).map(|()| None),
+            _ => {
+                self.replace_effect(builder, request, &ids)?;
+                return Ok(None);
+            }
         };
         Ok(Some(result))
     }
@@ -115,8 +131,8 @@ impl Binder<'_, '_> {
             Request::Fence { is_device_wide } => atomics::fence(builder, is_device_wide),
             Request::StoreAttribute { is_patch } => self.store_attribute(builder, is_patch, ids[0], ids[1])?,
             Request::Flush => self.flush(builder)?,
-            Request::Emit => self.end_vertex(builder, [Op::EmitVertex, Op::EmitStreamVertex], ids[0])?,
-            Request::Cut => self.end_vertex(builder, [Op::EndPrimitive, Op::EndStreamPrimitive], ids[0])?,
+            Request::Emit => self.end_vertex(builder, StripAction::Emit, ids[0])?,
+            Request::Cut => self.end_vertex(builder, StripAction::Cut, ids[0])?,
             Request::StoreTarget(_) | Request::StoreDepth | Request::StoreSampleMask => {
                 self.store_fragment(builder, request, ids)
             }
@@ -125,18 +141,16 @@ impl Binder<'_, '_> {
         Ok(())
     }
 
-    /// The decorations of the next binding.
-    fn next_binding(&mut self) -> Vec<Decoration> {
+    /// Takes the next binding.
+    fn next_binding(&mut self) -> Binding {
         let state = self.shader.state;
+        let number = state.first_binding.wrapping_add(self.binding_count);
         self.binding_count += 1;
-        relume_lift::binding(state.descriptor_set, state.first_binding.wrapping_add(self.binding_count - 1)).into()
+        Binding { set: state.descriptor_set, number }
     }
 
-    /// The decorations of the next binding, which holds storage.
-    fn next_storage_binding(&mut self, is_written: bool) -> Vec<Decoration> {
-        let mut decorations = self.next_binding();
-        decorations.extend((!is_written).then_some(Decoration::flag(Kind::NonWritable)));
-        decorations.extend(self.is_coherent.then_some(Decoration::flag(Kind::Coherent)));
-        decorations
+    /// Who else may touch a storage buffer or a storage image.
+    fn sharing(&self, is_written: bool) -> Sharing {
+        Sharing { is_read_only: !is_written, is_aliased: false, is_coherent: self.is_coherent }
     }
 }

@@ -29,8 +29,9 @@ pub struct Program<'a> {
 
 /// Whether the bytes say that they are Maxwell code.
 pub fn detect(bytes: &[u8]) -> bool {
-    let machine = bytes.get(ELF_MACHINE_OFFSET..).filter(|_| bytes.starts_with(ELF_MAGIC));
-    bytes.starts_with(DKSH_MAGIC) || machine.is_some_and(|rest| rest.starts_with(&ELF_MACHINE_CUDA.to_le_bytes()))
+    let is_for_cuda =
+        bytes.get(ELF_MACHINE_OFFSET..).is_some_and(|rest| rest.starts_with(&ELF_MACHINE_CUDA.to_le_bytes()));
+    bytes.starts_with(DKSH_MAGIC) || (bytes.starts_with(ELF_MAGIC) && is_for_cuda)
 }
 
 impl<'a> Program<'a> {
@@ -41,7 +42,11 @@ impl<'a> Program<'a> {
         } else if detect(bytes) {
             Self::cubin(bytes)?
         } else {
-            Self::raw(bytes, stage.map_or_else(|| Header::read(bytes).is_ok(), |stage| stage != Stage::Compute))?
+            let has_header = match stage {
+                Some(stage) => stage != Stage::Compute,
+                None => Header::read(bytes).is_ok(),
+            };
+            Self::raw(bytes, has_header)?
         };
         match (program.header.stage(), stage) {
             (own, Some(given)) if own != given => Err(Error::new(
@@ -84,8 +89,10 @@ impl<'a> Program<'a> {
         let entry = word(record, 1)?;
         let raw = part(code_start, code_size)?.get(entry..).ok_or_else(|| cut_short(record))?;
         let literals = part(code_start.saturating_add(word(record, 3)?), word(record, 4)?)?;
-        let banks =
-            Vec::from_iter((!literals.is_empty()).then_some(EmbeddedBank { bank: LITERAL_BANK, bytes: literals }));
+        let mut banks = Vec::new();
+        if !literals.is_empty() {
+            banks.push(EmbeddedBank { bank: LITERAL_BANK, bytes: literals });
+        }
         Ok(Self { banks, literal_bank: Some(LITERAL_BANK), ..Self::raw(raw, kind != COMPUTE)? })
     }
 

@@ -99,6 +99,7 @@ static ROW_OF_OPCODE: [u16; 1 << (16 - UNUSED_OPCODE_BITS)] = {
     let mut rows = [u16::MAX; _];
     let mut index = 0;
     while index < ROWS.len() {
+        // A row stands for every choice of the bits outside its mask, and this steps through them all.
         let free = !ROWS[index].mask >> UNUSED_OPCODE_BITS;
         let mut subset = 0u16;
         loop {
@@ -147,10 +148,12 @@ impl Instruction {
         }
     }
 
-    /// Decodes the instruction at an address of the code.
+    /// Decodes the instruction at an address, if the code has one there.
     pub fn fetch(code: &[u8], address: u32) -> Option<Result<Self>> {
-        let bytes =
-            code.get(address as usize..)?.first_chunk().filter(|_| address.is_multiple_of(INSTRUCTION_BYTES))?;
+        if !address.is_multiple_of(INSTRUCTION_BYTES) {
+            return None;
+        }
+        let bytes = code.get(address as usize..)?.first_chunk()?;
         Some(Self::decode(address, u64::from_le_bytes(*bytes)))
     }
 
@@ -194,6 +197,11 @@ impl Instruction {
 
     pub fn choice<T: Choice>(&self, field: Field) -> T {
         T::from_field(self.get(field))
+    }
+
+    /// The named value of a field, if this form has it.
+    pub fn find_choice<T: Choice>(&self, field: Field) -> Option<T> {
+        self.find(field).map(T::from_field)
     }
 
     /// The address that a branch names. An indirect branch adds its register to it.

@@ -2,7 +2,7 @@
 
 use relume_ir::spirv::{ExecutionMode as Mode, ExecutionModel as Model};
 use relume_ir::{EntryPoint, Error, ErrorKind, Module, Result};
-use relume_target::Feature;
+use relume_lift::floats::FloatMode;
 
 use crate::api::{Domain, InputPrimitive, Spacing, Stage, TessellationOutput};
 use crate::decode::{Field, Mnemonic};
@@ -31,13 +31,9 @@ pub fn declare(module: &mut Module, shader: Shader, graph: &Graph) -> Result<()>
         Stage::Fragment => fragment(&mut entry, shader),
         Stage::Compute => compute(&mut entry, shader)?,
     }
-    if shader.target.has(Feature::PreserveInfNan) {
-        entry.add_mode(Mode::SignedZeroInfNanPreserve, &[32]);
-    }
-    match flushes_denormals(graph) {
-        Some(true) if shader.target.has(Feature::FlushDenormals) => entry.add_mode(Mode::DenormFlushToZero, &[32]),
-        Some(false) if shader.target.has(Feature::PreserveDenormals) => entry.add_mode(Mode::DenormPreserve, &[32]),
-        _ => {}
+    FloatMode::PreserveInfNan.declare(&mut entry, shader.target);
+    if let Some(mode) = denormal_mode(graph) {
+        mode.declare(&mut entry, shader.target);
     }
     module.entry_points.push(entry);
     module.update_float_controls();
@@ -45,12 +41,23 @@ pub fn declare(module: &mut Module, shader: Shader, graph: &Graph) -> Result<()>
 }
 
 /// The guest chooses for each instruction and a host for the whole shader, so most of the arithmetic decides.
-fn flushes_denormals(graph: &Graph) -> Option<bool> {
+fn denormal_mode(graph: &Graph) -> Option<FloatMode> {
     use Mnemonic::*;
-    let arithmetic =
-        graph.insts().filter(|inst| matches!(inst.mnemonic(), FADD | FADD32I | FMUL | FMUL32I | FFMA | FFMA32I));
-    let votes = arithmetic.map(|inst| if inst.is(Field::Ftz) || inst.is(Field::Fmz) { 1 } else { -1 });
-    votes.reduce(|sum: i32, vote| sum + vote).map(|sum| sum > 0)
+    let mut flushing = 0;
+    let mut preserving = 0;
+    for inst in graph.insts().filter(|inst| matches!(inst.mnemonic(), FADD | FADD32I | FMUL | FMUL32I | FFMA | FFMA32I))
+    {
+        if inst.is(Field::Ftz) || inst.is(Field::Fmz) {
+            flushing += 1;
+        } else {
+            preserving += 1;
+        }
+    }
+    match (flushing, preserving) {
+        (0, 0) => None,
+        _ if flushing > preserving => Some(FloatMode::FlushDenormals),
+        _ => Some(FloatMode::PreserveDenormals),
+    }
 }
 
 fn compute(entry: &mut EntryPoint, shader: Shader) -> Result<()> {
@@ -67,9 +74,6 @@ fn fragment(entry: &mut EntryPoint, shader: Shader) {
     entry.add_mode(Mode::OriginUpperLeft, &[]);
     if shader.state.early_fragment_tests {
         entry.add_mode(Mode::EarlyFragmentTests, &[]);
-    }
-    if shader.program.header.writes_depth() {
-        entry.add_mode(Mode::DepthReplacing, &[]);
     }
 }
 
@@ -96,8 +100,12 @@ fn evaluation(entry: &mut EntryPoint, shader: Shader) -> Result<()> {
     };
     let is_clockwise = settings.output == TessellationOutput::TrianglesCw;
     let order = if is_clockwise { Mode::VertexOrderCw } else { Mode::VertexOrderCcw };
-    let points = (settings.output == TessellationOutput::Points).then_some(Mode::PointMode);
-    [domain, spacing, order].into_iter().chain(points).for_each(|mode| entry.add_mode(mode, &[]));
+    for mode in [domain, spacing, order] {
+        entry.add_mode(mode, &[]);
+    }
+    if settings.output == TessellationOutput::Points {
+        entry.add_mode(Mode::PointMode, &[]);
+    }
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! Finding the targets of indirect branches, from the values that their registers can have in SSA form.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use relume_ir::analysis::Cfg;
 use relume_ir::eval::evaluate;
@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::container::Program;
 use crate::lift::Lifting;
 use crate::request::bank_read;
+use crate::walk::Targets;
 
 /// The most entries of one table.
 const MAX_ENTRIES: usize = 4096;
@@ -22,16 +23,16 @@ const MAX_DEPTH: u32 = 16;
 
 type Set = BTreeSet<u32>;
 
-/// The values that the register of each indirect branch is known to take, by the branch's address.
+/// What the rounds of lifting so far have shown of the indirect branches.
 #[derive(Default)]
 pub struct JumpTables {
-    values: BTreeMap<u32, Set>,
+    targets: Targets,
     rounds: u32,
 }
 
 impl JumpTables {
-    pub fn values_at(&self, address: u32) -> impl Iterator<Item = u32> {
-        self.values.get(&address).into_iter().flatten().copied()
+    pub fn targets(&self) -> &Targets {
+        &self.targets
     }
 
     /// Learns from a lifted shader. Tells whether that had all targets already.
@@ -46,14 +47,14 @@ impl JumpTables {
         let mut slicer = Slicer { module, program, guest, incoming: incoming(&lifting.function), steps: 0 };
         let mut is_complete = true;
         for &(inst, block) in &lifting.indirect_branches {
-            let Terminator::Switch(switch) = &mut lifting.function[block].terminator else { continue };
+            let Terminator::Switch(switch) = &lifting.function[block].terminator else { continue };
             let unbounded = || inst.blame(Error::unsupported("cannot find the table of targets and its bound"));
             let values = slicer.start(switch.selector).ok_or_else(unbounded)?;
-            let known = self.values.entry(inst.address).or_default();
+            let known = self.targets.entry(inst.address).or_default();
             is_complete &= values.is_subset(known);
             known.extend(values);
-            if is_complete {
-                slicer.bypass_table(switch);
+            if is_complete && let Some(direct) = slicer.without_table(switch) {
+                lifting.function[block].terminator = direct;
             }
         }
         self.rounds += 1;
@@ -66,6 +67,7 @@ impl JumpTables {
     }
 }
 
+/// The arguments that each parameter gets.
 fn incoming(function: &Function) -> FxHashMap<Value, Vec<Value>> {
     let cfg = Cfg::of(function);
     let arguments = |block: Block, slot: usize| {
@@ -95,8 +97,8 @@ impl Slicer<'_, '_> {
         self.program.literal(bank, offset).or_else(|| self.guest.read(&Origin::Bank { bank, offset }, u32::MAX).ok())
     }
 
-    /// Switches on the position in the table instead of the entry, so that the shader need not load it.
-    fn bypass_table(&mut self, switch: &mut relume_ir::Switch) -> Option<()> {
+    /// A switch on the position in the table instead of the entry, so that the shader need not load it.
+    fn without_table(&mut self, switch: &relume_ir::Switch) -> Option<Terminator> {
         let (bank, position) = bank_read(self.module, switch.selector)?;
         self.steps = MAX_STEPS;
         let positions = self.values(position, MAX_DEPTH - 1, false)?;
@@ -107,29 +109,31 @@ impl Slicer<'_, '_> {
             cases.push((position.into(), edges.get(&entry).copied().unwrap_or(&switch.edges[0]).clone()));
         }
         let (_, default) = cases.pop()?;
-        if let Terminator::Switch(direct) = Terminator::switch(position, default, cases) {
-            *switch = direct;
-        }
-        Some(())
+        Some(Terminator::switch(position, default, cases))
     }
 
     /// A superset of what a value can be. The words of a bank count as known only where they are the table.
     fn values(&mut self, value: Value, depth: u32, is_entry: bool) -> Option<Set> {
         let module = self.module;
         let depth = depth.checked_sub(1)?;
-        self.steps = self.steps.checked_sub(1).filter(|_| module.values.ty(value) == Type::U32)?;
+        if module.values.ty(value) != Type::U32 {
+            return None;
+        }
+        self.steps = self.steps.checked_sub(1)?;
         if let Some(bits) = module.values.bits(value) {
             return Some([bits as u32].into());
         }
-        if let Some((bank, offset)) = bank_read(module, value).filter(|_| is_entry) {
+        if is_entry && let Some((bank, offset)) = bank_read(module, value) {
             return self.values(offset, depth, false)?.into_iter().map(|offset| self.entry(bank, offset)).collect();
         }
         let set = match (module.values.op(value), module.values.ids(value)) {
             (Op::Select, &[_, a, b]) => &self.values(a, depth, is_entry)? | &self.values(b, depth, is_entry)?,
             (Op::Parameter, _) => {
-                let arguments = self.incoming.get(&value)?.clone();
-                let mut sets = arguments.into_iter().map(|argument| self.values(argument, depth, is_entry));
-                sets.try_fold(Set::new(), |all, set| Some(&all | &set?))?
+                let mut all = Set::new();
+                for argument in self.incoming.get(&value)?.clone() {
+                    all.extend(self.values(argument, depth, is_entry)?);
+                }
+                all
             }
             (Op::BitFieldUExtract, &[_, _, count]) => up_to((1 << module.values.bits(count)?.min(32)) - 1)?,
             (op, &[a, b]) => {
@@ -139,9 +143,10 @@ impl Slicer<'_, '_> {
             }
             _ => return None,
         };
-        (set.len() <= MAX_ENTRIES).then_some(set)
+        if set.len() <= MAX_ENTRIES { Some(set) } else { None }
     }
 
+    /// What `op(operand, constant)` can be. An operation that bounds its result needs to know nothing of the operand.
     fn with_constant(&mut self, op: Op, operand: Value, constant: u64, depth: u32, is_entry: bool) -> Option<Set> {
         const WORD: Scalar = Scalar { kind: ScalarKind::Int, bits: 32 };
         let values = &self.module.values;
@@ -163,5 +168,5 @@ impl Slicer<'_, '_> {
 }
 
 fn up_to(highest: u64) -> Option<Set> {
-    (highest < MAX_ENTRIES as u64).then(|| (0..=highest as u32).collect())
+    if highest < MAX_ENTRIES as u64 { Some((0..=highest as u32).collect()) } else { None }
 }

@@ -57,11 +57,12 @@ pub fn translate(
     // The targets of an indirect branch show only in SSA form, so code that has any is lifted again with them.
     let mut tables = JumpTables::default();
     let (mut function, mut requests) = loop {
-        let graph = walk::walk(shader.program.code, &tables)?;
+        let graph = walk::walk(shader.program.code, tables.targets())?;
         module.clear();
         entry_point::declare(module, shader, &graph)?;
         let mut lifting = lift::lift(module, shader, &graph)?;
-        if tables.resolve(module, &mut lifting, shader.program, guest)? {
+        let had_all_targets = tables.resolve(module, &mut lifting, shader.program, guest)?;
+        if had_all_targets {
             break (lifting.function, lifting.requests);
         }
     };

@@ -54,10 +54,16 @@ pub fn lift(module: &mut Module, shader: Shader, graph: &Graph) -> Result<Liftin
     let mut function = Function::new(module.symbols.add("main"), Type::VOID, Form::Free);
     let mut builder = Builder::new(module, &mut function, Block::ENTRY);
     builder.float_flags = Flags::PRECISE;
-    let (variables, registers, requests) = Default::default();
-    let inst = graph.nodes[0].inst;
-    let traits = control::Traits::of(graph, shader.program);
-    let mut lifter = Lifter { builder, shader, inst, variables, registers, write_condition: None, requests, traits };
+    let mut lifter = Lifter {
+        builder,
+        shader,
+        inst: graph.nodes[0].inst,
+        variables: Variables::default(),
+        registers: registers::Registers::default(),
+        write_condition: None,
+        requests: Requests::default(),
+        traits: control::Traits::of(graph, shader.program),
+    };
     let indirect_branches = lifter.graph(graph)?;
     let Lifter { mut variables, requests, .. } = lifter;
     variables.finish(module, &mut function)?;

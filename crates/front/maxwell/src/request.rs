@@ -142,9 +142,11 @@ pub struct TextureOperands {
 
 impl TextureOperands {
     pub fn to_ids(self) -> [Value; 15] {
-        let Self { handle, coordinates: [u, v, w], layer, lod, offsets: [first, second], reference, gradients: g } =
-            self;
-        [handle, u, v, w, layer, lod, first, second, reference, g[0], g[1], g[2], g[3], g[4], g[5]]
+        let [u, v, w] = self.coordinates;
+        let [offsets, more_offsets] = self.offsets;
+        let [du_dx, du_dy, dv_dx, dv_dy, dw_dx, dw_dy] = self.gradients;
+        let Self { handle, layer, lod, reference, .. } = self;
+        [handle, u, v, w, layer, lod, offsets, more_offsets, reference, du_dx, du_dy, dv_dx, dv_dy, dw_dx, dw_dy]
     }
 
     pub fn from_ids(ids: &[Value]) -> Self {

@@ -4,17 +4,21 @@
 //! visits pairs of an address and a stack. Code that is reached with several stacks, as a subroutine is, appears once
 //! for each.
 
-use relume_ir::{Error, Result};
+use std::collections::{BTreeMap, BTreeSet};
+
+use relume_ir::{Error, Place, Result};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::decode::choices::FlagTest;
 use crate::decode::{Field, Guard, INSTRUCTION_BYTES, Instruction, Mnemonic, skip_scheduling_word};
-use crate::jump_tables::JumpTables;
 
 /// The most instructions of a shader, with those of a subroutine counted for each call.
 const MAX_INSTRUCTIONS: usize = 1 << 18;
 /// The most tokens on the stack.
 const MAX_TOKENS: u32 = 256;
+
+/// The values that the register of each indirect branch is known to take, by the branch's address.
+pub type Targets = BTreeMap<u32, BTreeSet<u32>>;
 
 /// The index of a [`Node`]. The entry is 0.
 pub type NodeId = usize;
@@ -85,21 +89,20 @@ struct Token {
 
 struct Walker<'a> {
     code: &'a [u8],
-    tables: &'a JumpTables,
+    targets: &'a Targets,
     nodes: Vec<Node>,
     node_ids: FxHashMap<(u32, StackId), NodeId>,
     tokens: Vec<Token>,
     token_ids: FxHashMap<Token, u32>,
 }
 
-pub fn walk(code: &[u8], tables: &JumpTables) -> Result<Graph> {
+pub fn walk(code: &[u8], targets: &Targets) -> Result<Graph> {
     /// Raw code may run far past the end of its shader.
     const MOST_EXPECTED: usize = 4096;
     let expected = MOST_EXPECTED.min(code.len() / INSTRUCTION_BYTES as usize);
     let nodes = Vec::with_capacity(expected);
     let node_ids = FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher);
-    let (tokens, token_ids) = Default::default();
-    let mut walker = Walker { code, tables, nodes, node_ids, tokens, token_ids };
+    let mut walker = Walker { code, targets, nodes, node_ids, tokens: Vec::new(), token_ids: FxHashMap::default() };
     walker.node(0, None, true)?;
     let mut id = 0;
     while let Some(&Node { inst, stack, .. }) = walker.nodes.get(id) {
@@ -118,6 +121,7 @@ pub fn walk(code: &[u8], tables: &JumpTables) -> Result<Graph> {
 }
 
 impl Walker<'_> {
+    /// The node of an address with a stack. A new one is followed later.
     fn node(&mut self, address: u32, stack: StackId, is_target: bool) -> Result<NodeId> {
         let address = skip_scheduling_word(address);
         if let Some(&id) = self.node_ids.get(&(address, stack)) {
@@ -127,16 +131,19 @@ impl Walker<'_> {
         if self.nodes.len() == MAX_INSTRUCTIONS {
             return Err(Error::limit(format!("the shader has more than {MAX_INSTRUCTIONS} instructions")));
         }
-        let outside = || Error::malformed(format!("control goes to {address:#x}, which is no instruction of the code"));
-        let inst = Instruction::fetch(self.code, address).ok_or_else(outside)??;
+        let Some(decoded) = Instruction::fetch(self.code, address) else {
+            return Err(Error::malformed(format!("control goes to {address:#x}, which is no instruction of the code")));
+        };
+        let inst = decoded?;
         self.node_ids.insert((address, stack), self.nodes.len());
         self.nodes.push(Node { inst, stack, next: None, branch: None, join: None, starts_block: is_target });
         Ok(self.nodes.len() - 1)
     }
 
+    /// The successors of an instruction: the one that control falls into, and its branch.
     fn follow(&mut self, inst: Instruction, stack: StackId) -> Result<(Option<NodeId>, Option<Branch>)> {
         // An instruction that cannot be decoded has a place of its own.
-        let blame = |error: Error| if error.place() == relume_ir::Place::Whole { inst.blame(error) } else { error };
+        let blame = |error: Error| if error.place() == Place::Whole { inst.blame(error) } else { error };
         let test: FlagTest = inst.choice(Field::Test);
         let is_never = inst.guard() == Guard::NEVER || inst.find(Field::Test).is_some() && is_never_true(test);
         let is_always = inst.guard() == Guard::ALWAYS && (test == FlagTest::T || inst.find(Field::Test).is_none());
@@ -193,10 +200,11 @@ impl Walker<'_> {
         let kind = match inst.mnemonic() {
             BRA | JMP | CAL | JCAL => return Ok(Some(Branch::To(self.node(inst.target(), stack, true)?))),
             BRX | JMX => {
-                let entries = self.tables.values_at(inst.address).map(|value| {
-                    self.node(inst.target().wrapping_add(value), stack, true).map(|target| (value, target))
-                });
-                return Ok(Some(Branch::Table(entries.collect::<Result<_>>()?)));
+                let mut entries = Vec::new();
+                for &value in self.targets.get(&inst.address).into_iter().flatten() {
+                    entries.push((value, self.node(inst.target().wrapping_add(value), stack, true)?));
+                }
+                return Ok(Some(Branch::Table(entries)));
             }
             SYNC => TokenKind::Sync,
             BRK => TokenKind::Break,

@@ -97,8 +97,11 @@ pub(super) fn columns(element: &Element) -> Mask {
 }
 
 pub(super) fn stream(operand: &Operand) -> Result<usize> {
-    let number = Some(operand.number() as usize).filter(|&number| operand.file == File::Stream && number < STREAMS);
-    number.ok_or_else(|| Error::malformed(format!("{} is not a stream", operand.name())))
+    let number = operand.number() as usize;
+    if operand.file != File::Stream || number >= STREAMS {
+        return Err(Error::malformed(format!("{} is not a stream", operand.name())));
+    }
+    Ok(number)
 }
 
 pub(super) fn register_count(count: u32) -> Result<u32> {
@@ -120,10 +123,19 @@ fn class(operand: &Operand) -> Result<Class> {
 
 fn dimension(number: u32) -> Result<ResourceKind> {
     use ResourceKind::*;
-    let plain = [TypedBuffer, Texture1D, Texture2D, Texture2DMs, Texture3D, TextureCube];
-    let mut kinds = plain.into_iter().chain([Texture1DArray, Texture2DArray, Texture2DMsArray, TextureCubeArray]);
-    let kind = (number as usize).checked_sub(1).and_then(|position| kinds.nth(position));
-    kind.ok_or_else(|| Error::unsupported(format!("resource dimension {number} is unknown")))
+    Ok(match number {
+        1 => TypedBuffer,
+        2 => Texture1D,
+        3 => Texture2D,
+        4 => Texture2DMs,
+        5 => Texture3D,
+        6 => TextureCube,
+        7 => Texture1DArray,
+        8 => Texture2DArray,
+        9 => Texture2DMsArray,
+        10 => TextureCubeArray,
+        _ => return Err(Error::unsupported(format!("resource dimension {number} is unknown"))),
+    })
 }
 
 fn texel_type(return_types: u32) -> Result<Type> {
@@ -144,9 +156,12 @@ impl Phase {
 
 impl Declarations {
     pub(super) fn collect(program: &Program, signatures: Signatures) -> Result<Self> {
-        let stage = Stage::from_kind(program.kind).filter(|_| program.kind <= 5);
-        let stage =
-            stage.ok_or_else(|| Error::unsupported(format!("DXBC program type {} is unknown", program.kind)))?;
+        /// The stages after compute exist only in DXIL.
+        const LAST_KIND: u32 = 5;
+        let stage = match Stage::from_kind(program.kind) {
+            Some(stage) if program.kind <= LAST_KIND => stage,
+            _ => return Err(Error::unsupported(format!("DXBC program type {} is unknown", program.kind))),
+        };
         let Signatures { inputs, outputs, patch } = signatures;
         let mut declarations = Self {
             shader: Shader { name: "main".to_owned(), stage, inputs, outputs, patch, ..Shader::default() },
@@ -162,9 +177,9 @@ impl Declarations {
         };
         let mut phase = Phase::starting_at(0, PhaseKind::Main);
         for (next, instruction) in (1..).zip(program.instructions()) {
-            let outcome = declarations.divide(&mut phase, &instruction, next);
-            let outcome = outcome.and_then(|()| declarations.declare(program, &phase, &instruction));
-            outcome.map_err(|error| error.at(instruction.place()))?;
+            let place = |error: Error| error.at(instruction.place());
+            declarations.divide(&mut phase, &instruction, next).map_err(place)?;
+            declarations.declare(program, &phase, &instruction).map_err(place)?;
         }
         declarations.phases.push(phase);
         Ok(declarations)
@@ -195,7 +210,10 @@ impl Declarations {
             DclHsForkPhaseInstanceCount | DclHsJoinPhaseInstanceCount => phase.instances = instruction.word(0)?,
             _ => {}
         }
-        phase.subroutines.last_mut().map_or(&mut phase.body, |(_, code)| code).end = next;
+        match phase.subroutines.last_mut() {
+            Some((_, subroutine)) => subroutine.end = next,
+            None => phase.body.end = next,
+        }
         Ok(())
     }
 
@@ -260,9 +278,11 @@ impl Declarations {
     }
 
     fn declare_output(&mut self, phase: &Phase, operand: &Operand) -> Result<()> {
-        let numbered = Some(operand.number()).filter(|&row| operand.file == File::Output && row < VARYING_REGISTERS);
-        let row = special_output_row(operand.file).or(numbered);
-        let row = row.ok_or_else(|| Error::malformed(format!("{} is not an output", operand.name())))?;
+        let row = match special_output_row(operand.file) {
+            Some(row) => row,
+            None if operand.file == File::Output && operand.number() < VARYING_REGISTERS => operand.number(),
+            None => return Err(Error::malformed(format!("{} is not an output", operand.name()))),
+        };
         let (masks, elements) = match phase.kind {
             PhaseKind::Patch => (&mut self.patch_outputs, &self.shader.patch),
             _ => (&mut self.outputs[self.stream], &self.shader.outputs),
@@ -285,7 +305,8 @@ impl Declarations {
         if bytes > MAX_SHARED_BYTES {
             return Err(Error::limit(format!("{} has more than {MAX_SHARED_BYTES} bytes", operand.name())));
         }
-        let block = SharedBlock { stride: is_structured.then_some(size / 4), length: (bytes / 4) as u32 };
+        let stride = if is_structured { Some(size / 4) } else { None };
+        let block = SharedBlock { stride, length: (bytes / 4) as u32 };
         self.shared.insert(operand.number(), block);
         Ok(())
     }
@@ -315,7 +336,8 @@ impl Declarations {
             }
         };
         if class == Class::Uav {
-            (view.is_coherent, view.is_rasterizer_ordered) = (instruction.flag(16), instruction.flag(17));
+            view.is_coherent = instruction.flag(16);
+            view.is_rasterizer_ordered = instruction.flag(17);
         }
         let range = if has_ranges {
             let count = if last == u32::MAX { UNBOUNDED } else { (last + 1).saturating_sub(first) };

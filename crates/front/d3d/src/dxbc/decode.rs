@@ -217,6 +217,7 @@ impl<'a> Program<'a> {
         while token & EXTENDED != 0 {
             token = tokens.next()?;
             if field(token, 0, 6) == TEXEL_OFFSET {
+                // Each is a signed field of four bits.
                 texel_offset = [9, 13, 17].map(|first| (field(token, first, 4) as i8) << 4 >> 4);
             }
         }

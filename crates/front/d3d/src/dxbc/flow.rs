@@ -5,7 +5,6 @@
 use relume_ir::limits::MAX_NESTING;
 use relume_ir::{Block, Builder, Error, Merge, Result, Terminator, Value};
 
-use super::quads::Quad;
 use super::registers::Registers;
 
 enum Construct {
@@ -35,7 +34,6 @@ struct Exits {
 #[derive(Default)]
 pub(super) struct Nesting {
     open: Vec<(Construct, Exits)>,
-    pub(super) quad: Quad,
 }
 
 /// What control flow acts on.
@@ -67,12 +65,6 @@ impl Nesting {
 }
 
 impl Flow<'_, '_> {
-    /// Completes the block before a construct.
-    fn prepare(&mut self, condition: Option<Value>) {
-        self.registers.flush(self.builder);
-        self.nesting.quad.enter(self.builder, self.nesting.open.len(), condition);
-    }
-
     fn open(&mut self, construct: Construct, exits: Exits) -> Result<()> {
         if self.nesting.open.len() >= MAX_NESTING as usize {
             return Err(Error::limit(format!("control flow nests deeper than {MAX_NESTING}")));
@@ -98,12 +90,12 @@ impl Flow<'_, '_> {
 
     fn close(&mut self, target: Block, merge: Block) {
         self.jump(target, merge);
-        self.nesting.quad.leave(self.nesting.open.len());
+
         self.registers.close_scope();
     }
 
     pub(super) fn begin_if(&mut self, condition: Value) -> Result<()> {
-        self.prepare(Some(condition));
+        self.registers.flush(self.builder);
         let header = self.builder.block;
         let merge = self.builder.begin_if(condition);
         self.open(Construct::If { header, merge, has_else: false }, self.nesting.exits())
@@ -129,7 +121,7 @@ impl Flow<'_, '_> {
     }
 
     pub(super) fn begin_loop(&mut self) -> Result<()> {
-        self.prepare(None);
+        self.registers.flush(self.builder);
         let [header, body, latch, merge] = [(); 4].map(|()| self.builder.add_block());
         self.jump(header, header);
         self.builder.function[header].merge = Merge::plain_loop(merge, latch);
@@ -149,7 +141,7 @@ impl Flow<'_, '_> {
     }
 
     pub(super) fn begin_switch(&mut self, selector: Value) -> Result<()> {
-        self.prepare(None);
+        self.registers.flush(self.builder);
         let header = self.builder.block;
         let merge = self.builder.add_block();
         self.builder.block = self.builder.add_block();
@@ -209,7 +201,6 @@ impl Flow<'_, '_> {
     }
 
     pub(super) fn leave_function(&mut self) {
-        self.nesting.quad.note_return();
         self.registers.flush_shared(self.builder);
         self.builder.terminate(Terminator::Return(None));
         self.builder.block = self.builder.add_block();

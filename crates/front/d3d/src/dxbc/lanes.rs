@@ -88,10 +88,14 @@ impl Lanes {
             return only.scalar(builder, component);
         }
         let common = self.common_type(builder).unwrap_or(component);
-        let vector = self.whole_vector(builder).or_else(|| self.shuffle(builder, common)).unwrap_or_else(|| {
+        let vector = if let Some(whole) = self.whole_vector(builder) {
+            whole
+        } else if let Some(shuffled) = self.shuffle(builder, common) {
+            shuffled
+        } else {
             let scalars: ValueList = self.iter().map(|lane| lane.scalar(builder, common)).collect();
             builder.vector(&scalars)
-        });
+        };
         convert(builder, vector, component)
     }
 
@@ -136,7 +140,8 @@ impl Lanes {
     fn whole_vector(&self, builder: &Builder) -> Option<Value> {
         let Lane::Of(vector, _) = self[0] else { return None };
         let is_in_order = (0..).zip(self.iter()).all(|(index, &lane)| lane == Lane::Of(vector, index));
-        (is_in_order && builder.types.lanes(builder.ty(vector)) as usize == self.count).then_some(vector)
+        let is_complete = builder.types.lanes(builder.ty(vector)) as usize == self.count;
+        if is_in_order && is_complete { Some(vector) } else { None }
     }
 
     /// The type that all the lanes can have without a conversion.
@@ -146,7 +151,7 @@ impl Lanes {
             Lane::Bits(bits) => ty != Type::BOOL || matches!(bits, 0 | TRUE),
             _ => lane.own_type(builder) == Some(ty),
         };
-        self.iter().all(fits).then_some(ty)
+        if self.iter().all(fits) { Some(ty) } else { None }
     }
 
     /// The lanes as a shuffle, if they all come from one vector.
@@ -175,7 +180,9 @@ impl std::ops::Deref for Lanes {
 impl FromIterator<Lane> for Lanes {
     fn from_iter<I: IntoIterator<Item = Lane>>(source: I) -> Self {
         let mut lanes = Lanes::EMPTY;
-        source.into_iter().for_each(|lane| lanes.push(lane));
+        for lane in source {
+            lanes.push(lane);
+        }
         lanes
     }
 }

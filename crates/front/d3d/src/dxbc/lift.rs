@@ -5,7 +5,7 @@
 
 mod arithmetic;
 mod arrays;
-mod derivatives;
+
 mod doubles;
 mod memory;
 mod operands;
@@ -24,7 +24,7 @@ use super::lanes::Lane;
 use super::opcode::Opcode;
 use super::operand::{File, Operand};
 use super::registers::{Bank, Registers};
-use crate::emit::{Barrier, Context, Emitter};
+use crate::emit::{Barrier, Context, Emitter, Sources};
 use crate::shader::{Signature, Stage};
 
 /// The most instructions that are lifted, with each instance of a phase counted.
@@ -96,7 +96,9 @@ pub(super) fn lift_program(
     let patch = reserve_function(module)?;
     let role = Role { phase: PhaseKind::Patch, is_subroutine: false };
     state.define(context, module, patch, role, |lifter| {
-        instances.into_iter().for_each(|instance| lifter.emitter.call(instance));
+        for instance in instances {
+            lifter.emitter.call(instance);
+        }
         lifter.store_outputs(Signature::Patch, 0)
     })?;
     context.hull_main(module, control_points, patch)
@@ -150,7 +152,9 @@ impl<'p> State<'p> {
         self.subroutines.clear();
         self.arrays.forget_temporaries();
         for &(label, _) in &phase.subroutines {
-            if self.subroutines.insert(label, reserve_function(module)?).is_some() {
+            let subroutine = reserve_function(module)?;
+            let earlier = self.subroutines.insert(label, subroutine);
+            if earlier.is_some() {
                 return Err(Error::malformed(format!("label {label} is defined twice")));
             }
         }
@@ -183,6 +187,7 @@ impl<'p> State<'p> {
         body(&mut lifter)?;
         lifter.flow().leave_function();
         lifter.state.registers.finish(&mut lifter.emitter)?;
+        context.steady_derivatives(module, &mut function, Sources::Registers);
         module.functions[id] = function;
         Ok(())
     }
@@ -218,8 +223,8 @@ impl<'a> Lifter<'a, '_, '_> {
             self.emitter.location = self.emitter.add_location(Source::Offset(instruction.offset));
             let is_precise = !self.state.declarations.allows_refactoring || !instruction.precise().is_empty();
             self.emitter.float_flags = if is_precise { Flags::PRECISE } else { Flags::empty() };
-            let outcome = self.instruction(&instruction).and_then(|()| self.emitter.check_size());
-            outcome.map_err(|error| error.at(instruction.place()))?;
+            self.instruction(&instruction).map_err(|error| error.at(instruction.place()))?;
+            self.emitter.check_size().map_err(|error| error.at(instruction.place()))?;
         }
         if !self.nesting.is_empty() {
             return Err(Error::malformed("an if, a loop or a switch has no end"));
@@ -240,7 +245,10 @@ impl<'a> Lifter<'a, '_, '_> {
             Endif => self.flow().end_if(),
             Loop => self.flow().begin_loop(),
             Endloop => self.flow().end_loop(),
-            Switch => self.scalar(&operands[0], Type::U32).and_then(|selector| self.flow().begin_switch(selector)),
+            Switch => {
+                let selector = self.scalar(&operands[0], Type::U32)?;
+                self.flow().begin_switch(selector)
+            }
             Case if operands[0].file == File::Immediate => self.flow().begin_case(Some(operands[0].immediate[0])),
             Case => Err(Error::malformed("a case is not a constant")),
             Default => self.flow().begin_case(None),
@@ -262,6 +270,7 @@ impl<'a> Lifter<'a, '_, '_> {
             EvalSnapped | EvalSampleIndex | EvalCentroid => self.evaluate(instruction),
             Nop => Ok(()),
             _ if opcode.is_declaration() => Ok(()),
+            // The letters are those of the opcode table: a sampler, a resource and a double.
             _ if opcode.has_operand(b's') => self.sampling(instruction),
             _ if opcode.has_operand(b't') => self.resource_access(instruction),
             _ if opcode.has_operand(b'd') => self.doubles(instruction),

@@ -22,7 +22,7 @@ pub(super) struct Bank {
 
 impl Bank {
     pub(super) fn slot(self, register: u32, component: usize) -> Option<Slot> {
-        (register < self.count).then(|| Slot(self.first + 4 * register as usize + component))
+        if register < self.count { Some(Slot(self.first + 4 * register as usize + component)) } else { None }
     }
 }
 
@@ -93,7 +93,9 @@ impl Registers {
 
     pub(super) fn write(&mut self, slot: Slot, lane: Lane) {
         self.cache(slot, lane);
-        if !std::mem::replace(&mut self.components[slot.0].is_dirty, true) {
+        let component = &mut self.components[slot.0];
+        if !component.is_dirty {
+            component.is_dirty = true;
             self.dirty.push(slot);
         }
     }

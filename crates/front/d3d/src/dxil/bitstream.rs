@@ -11,6 +11,13 @@ use crate::container::Part;
 
 pub(super) const MAGIC: &[u8; 4] = b"BC\xc0\xde";
 
+// The ids that start an entry. Those from the last on name abbreviations.
+const END_BLOCK: u64 = 0;
+const ENTER_BLOCK: u64 = 1;
+const DEFINE_ABBREVIATION: u64 = 2;
+const PLAIN_RECORD: u64 = 3;
+const FIRST_ABBREVIATION: u64 = 4;
+
 const BLOCK_INFO: u64 = 0;
 const SET_BLOCK: u32 = 1;
 /// LLVM's own have about ten operands. The limits keep the work linear in the input.
@@ -99,20 +106,20 @@ impl<'a> Bitstream<'a> {
         loop {
             self.entry_start = self.bits.position;
             let entry = match self.bits.fixed(self.width) {
-                0 => self.leave()?,
-                1 => match self.bits.variable(8) {
+                END_BLOCK => self.leave()?,
+                ENTER_BLOCK => match self.bits.variable(8) {
                     BLOCK_INFO if self.scopes.len() <= 1 => {
                         self.read_block_info()?;
                         continue;
                     }
                     block => Entry::Block(block),
                 },
-                2 => {
+                DEFINE_ABBREVIATION => {
                     self.define_abbreviation()?;
                     continue;
                 }
-                3 => self.plain_record()?,
-                id => self.abbreviated_record(id as usize - 4)?,
+                PLAIN_RECORD => self.plain_record()?,
+                id => self.abbreviated_record((id - FIRST_ABBREVIATION) as usize)?,
             };
             self.expect_bits(0)?;
             return Ok(entry);
@@ -139,7 +146,8 @@ impl<'a> Bitstream<'a> {
     }
 
     pub fn skip(&mut self) -> Result<()> {
-        self.bits.position += self.block_header().map(|(_, length)| length)?;
+        let (_, length) = self.block_header()?;
+        self.bits.position += length;
         Ok(())
     }
 
@@ -150,7 +158,8 @@ impl<'a> Bitstream<'a> {
             return Err(Error::malformed(format!("abbreviation ids of {width} bits")));
         }
         self.scopes.push(Scope { outer_width: self.width, outer_first: self.first_abbreviation });
-        (self.width, self.first_abbreviation) = (width as u32, self.abbreviations.len());
+        self.width = width as u32;
+        self.first_abbreviation = self.abbreviations.len();
         self.abbreviations
             .extend(self.shared.iter().filter(|(owner, _)| *owner == block).map(|(_, span)| span.clone()));
         Ok(length / 8)
@@ -160,7 +169,8 @@ impl<'a> Bitstream<'a> {
         let scope = self.scopes.pop().ok_or_else(|| Error::malformed("the bitcode holds no module"))?;
         self.bits.align();
         self.abbreviations.truncate(self.first_abbreviation);
-        (self.width, self.first_abbreviation) = (scope.outer_width, scope.outer_first);
+        self.width = scope.outer_width;
+        self.first_abbreviation = scope.outer_first;
         Ok(Entry::End)
     }
 
@@ -190,21 +200,29 @@ impl<'a> Bitstream<'a> {
             Some(block) => self.shared.push((block, span)),
             None => self.abbreviations.push(span),
         }
-        self.expect_bits(0).map(drop)
+        self.expect_bits(0)?;
+        Ok(())
     }
 
     fn encoding(&mut self) -> Result<Encoding> {
-        if self.bits.fixed(1) == 1 {
+        const FIXED: u64 = 1;
+        const VARIABLE: u64 = 2;
+        const ARRAY: u64 = 3;
+        const CHARACTER: u64 = 4;
+        const BLOB: u64 = 5;
+        let is_literal = self.bits.fixed(1) == 1;
+        if is_literal {
             return Ok(Encoding::Literal(self.bits.variable(8)));
         }
         let kind = self.bits.fixed(3);
-        Ok(match (kind, if matches!(kind, 1 | 2) { self.bits.variable(5) } else { 0 }) {
-            (1 | 2, 0) => Encoding::Literal(0),
-            (1, width @ ..=32) => Encoding::Fixed(width as u32),
-            (2, width @ 2..=32) => Encoding::Variable(width as u32),
-            (3, _) => Encoding::Array,
-            (4, _) => Encoding::Char6,
-            (5, _) => Encoding::Blob,
+        let width = if let FIXED | VARIABLE = kind { self.bits.variable(5) } else { 0 };
+        Ok(match (kind, width) {
+            (FIXED | VARIABLE, 0) => Encoding::Literal(0),
+            (FIXED, ..=32) => Encoding::Fixed(width as u32),
+            (VARIABLE, 2..=32) => Encoding::Variable(width as u32),
+            (ARRAY, _) => Encoding::Array,
+            (CHARACTER, _) => Encoding::Char6,
+            (BLOB, _) => Encoding::Blob,
             _ => return Err(Error::malformed("an abbreviation has an unknown encoding")),
         })
     }

@@ -10,7 +10,7 @@ mod fields;
 mod flow;
 mod math;
 mod memory;
-mod quads;
+
 mod queries;
 mod rays;
 mod resources;
@@ -26,7 +26,7 @@ use super::metadata::{Declarations, Entry};
 use super::opcode::Opcode;
 use super::program::{Body, Instruction, Operation, Program, Span, ValueId};
 use crate::api::{Class, Resource, Stage};
-use crate::emit::{Context, Emitter, Handle, Port, Setup};
+use crate::emit::{Context, Emitter, Handle, Port, Setup, Sources};
 
 /// The entry points of a library each lift the functions that they share, and each has tables as large as the module.
 const MAX_WORK: usize = 64 << 20;
@@ -134,6 +134,7 @@ impl Unit<'_> {
             let mut function = Function::new(module.symbols.add(name), Type::VOID, Form::Free);
             let emitter = context.emitter(module, &mut function);
             Lifter::new(emitter, self, body, &mut state).function(source, is_entry)?;
+            context.steady_derivatives(module, &mut function, Sources::Inputs);
             module.functions[id] = function;
         }
         let main = match (entry.shader.stage, main, patch) {
@@ -147,24 +148,27 @@ impl Unit<'_> {
     /// Finds the uses that decide how a variable is declared.
     fn survey(self, entry: &mut Entry, state: &mut State, budget: &mut Budget) -> Result<()> {
         let program = self.program;
-        let is_declared =
-            |name: &[u8]| program.functions.iter().any(|function| program.text(function.name).starts_with(name));
         let matters = match entry.shader.stage {
-            Stage::Pixel => budget.spend(program.functions.len()).map(|()| is_declared(b"dx.op.attributeAtVertex"))?,
+            Stage::Pixel => {
+                budget.spend(program.functions.len())?;
+                program
+                    .functions
+                    .iter()
+                    .any(|function| program.text(function.name).starts_with(b"dx.op.attributeAtVertex"))
+            }
             stage => stage == Stage::Amplification,
         };
-        let body = entry.function.and_then(|index| program.functions[index].body.as_ref());
-        let Some(body) = body.filter(|_| matters) else { return Ok(()) };
+        if !matters {
+            return Ok(());
+        }
+        let Some(body) = entry.function.and_then(|index| program.functions[index].body.as_ref()) else { return Ok(()) };
         for instruction in &body.instructions {
             match (self.opcode(body, instruction).and_then(Opcode::from_number), program.list(instruction.operands)) {
                 (Some(Opcode::AttributeAtVertex), &[_, element, ..]) => {
                     let index = program.literal(Some(body), element).unwrap_or(u64::MAX);
-                    entry
-                        .shader
-                        .inputs
-                        .get_mut(index as usize)
-                        .into_iter()
-                        .for_each(|input| input.is_per_vertex = true);
+                    if let Some(input) = entry.shader.inputs.get_mut(index as usize) {
+                        input.is_per_vertex = true;
+                    }
                 }
                 (Some(Opcode::DispatchMesh), &[.., payload]) => state.task_payload = Some(payload),
                 _ => {}
@@ -176,8 +180,11 @@ impl Unit<'_> {
     /// The number of the operation, if the instruction calls one.
     fn opcode(self, body: &Body, instruction: &Instruction) -> Option<u64> {
         let Operation::Call(callee) = instruction.operation else { return None };
-        let is_operation = self.program.text(self.program.functions[callee as usize].name).starts_with(b"dx.op.");
-        self.program.literal(Some(body), *self.program.list(instruction.operands).first().filter(|_| is_operation)?)
+        if !self.program.text(self.program.functions[callee as usize].name).starts_with(b"dx.op.") {
+            return None;
+        }
+        let &number = self.program.list(instruction.operands).first()?;
+        self.program.literal(Some(body), number)
     }
 }
 
@@ -192,7 +199,7 @@ struct Lifter<'a, 's> {
     used_fields: fields::UsedFields,
     /// Stores to outputs that wait for the other columns of their row.
     pending_outputs: Vec<(Port, [Option<Value>; 4])>,
-    divergence: quads::Divergence,
+
     queries: queries::Queries,
 }
 
@@ -210,6 +217,7 @@ impl std::ops::DerefMut for Lifter<'_, '_> {
     }
 }
 
+/// What LLVM's fast-math bits permit. DXC marks precise arithmetic by leaving out the first.
 fn float_flags(fast_math: u8) -> Flags {
     const UNSAFE_ALGEBRA: u8 = 1;
     const PERMISSIONS: [(u8, Flags); 4] =
@@ -230,8 +238,16 @@ impl<'a, 's> Lifter<'a, 's> {
         state.slots.truncate(program.values.len());
         state.slots.resize(program.values.len() + body.values.len(), Slot::Pending);
         let used_fields = fields::UsedFields::of(program, body);
-        let (pending_outputs, divergence, queries) = Default::default();
-        Self { emitter, unit, program, body, state, used_fields, pending_outputs, divergence, queries }
+        Self {
+            emitter,
+            unit,
+            program,
+            body,
+            state,
+            used_fields,
+            pending_outputs: Vec::new(),
+            queries: Default::default(),
+        }
     }
 
     /// Runs `lift` at the place of an instruction, and keeps its result.
@@ -259,7 +275,8 @@ impl<'a, 's> Lifter<'a, 's> {
                 self.insert_value(aggregate, part, program.list(path))
             }
             (Operation::ExtractElement, &[vector, index]) => {
-                self.value(vector).and_then(|vector| self.extract_element(vector, index))
+                let vector = self.value(vector)?;
+                self.extract_element(vector, index)
             }
             (Operation::InsertElement, &[vector, part, index]) => self.insert_element(vector, part, index),
             (Operation::Shuffle, &[a, b, mask]) => self.shuffle(a, b, mask),
@@ -289,7 +306,7 @@ impl<'a, 's> Lifter<'a, 's> {
     /// A scalar or a vector.
     fn number(&mut self, id: ValueId) -> Result<Value> {
         let value = self.value(id)?;
-        self.types.shape(self.ty(value)).map(|_| value).ok_or_else(|| wrong_type(id))
+        if self.types.shape(self.ty(value)).is_some() { Ok(value) } else { Err(wrong_type(id)) }
     }
 
     fn fields(&mut self, values: &[Value]) -> Slot {

@@ -211,11 +211,13 @@ impl Listing<'_> {
             Operation::Call(callee) => {
                 let callee = &program.functions[callee as usize];
                 write!(out, "call {} @{}({operands})", self.ty(callee.result), self.name(callee.name))?;
-                let number = ids.first().filter(|_| program.text(callee.name).starts_with(b"dx.op."));
-                let opcode = number.and_then(|&id| Opcode::from_number(program.literal(Some(body), id)?));
-                opcode.map_or(Ok(()), |opcode| {
-                    write!(out, "  ; {opcode:?}{}", if instruction.fast_math == 0 { ", precise" } else { "" })
-                })
+                if program.text(callee.name).starts_with(b"dx.op.")
+                    && let Some(&number) = ids.first()
+                    && let Some(opcode) = program.literal(Some(body), number).and_then(Opcode::from_number)
+                {
+                    write!(out, "  ; {opcode:?}{}", if instruction.fast_math == 0 { ", precise" } else { "" })?;
+                }
+                Ok(())
             }
         }
     }

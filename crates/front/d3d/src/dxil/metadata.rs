@@ -14,6 +14,14 @@ const MAX_NAME_BYTES: usize = 4096;
 /// DXIL's order of the classes, in the metadata and in handles.
 pub(super) const CLASSES: [Class; 4] = [Class::Srv, Class::Uav, Class::Cbv, Class::Sampler];
 
+// The fields of an entry point's node.
+const ENTRY_FUNCTION: usize = 0;
+const ENTRY_NAME: usize = 1;
+const ENTRY_SIGNATURES: usize = 2;
+const ENTRY_RESOURCES: usize = 3;
+const ENTRY_PROPERTIES: usize = 4;
+
+// The flags among its properties.
 const EARLY_DEPTH_TEST: u64 = 1 << 3;
 const NATIVE_16_BIT_TYPES: u64 = 1 << 23;
 
@@ -156,12 +164,12 @@ pub(super) fn read(program: &Program) -> Result<(Declarations, Entries<'_>)> {
         has_native_16_bits: flags(first) & NATIVE_16_BIT_TYPES != 0,
         ..Declarations::default()
     };
-    for (class, list) in CLASSES.into_iter().zip(first.at(3).items()) {
+    for (class, list) in CLASSES.into_iter().zip(first.at(ENTRY_RESOURCES).items()) {
         list.items().try_for_each(|node| declarations.add_resource(class, node))?;
     }
     match stage {
         Some(_) => nodes.truncate(1),
-        None => nodes.retain(|node| node.at(0).function().is_some()),
+        None => nodes.retain(|node| node.at(ENTRY_FUNCTION).function().is_some()),
     }
     match nodes.len() {
         0 => Err(Error::unsupported("the library has no entry point, only functions to link")),
@@ -171,10 +179,13 @@ pub(super) fn read(program: &Program) -> Result<(Declarations, Entries<'_>)> {
 }
 
 fn flags(entry: Node) -> u64 {
-    entry.at(4).tag(0).and_then(Node::bits).unwrap_or(0)
+    const FLAGS: u64 = 0;
+    entry.at(ENTRY_PROPERTIES).tag(FLAGS).and_then(Node::bits).unwrap_or(0)
 }
 
 impl Declarations {
+    /// The fields of a resource are its id, symbol, name, space, first register and count. Those of its class follow,
+    /// and then a list of tags.
     fn add_resource(&mut self, class: Class, node: Node) -> Result<()> {
         const ELEMENT_TYPE: u64 = 0;
         const STRIDE: u64 = 1;
@@ -188,24 +199,28 @@ impl Declarations {
         };
         if class == Class::Uav {
             let [is_coherent, _, is_ordered] = node.numbers(7)?;
-            (view.is_coherent, view.is_rasterizer_ordered) = (is_coherent != 0, is_ordered != 0);
+            view.is_coherent = is_coherent != 0;
+            view.is_rasterizer_ordered = is_ordered != 0;
         }
         for (tag, value) in node.at(if class == Class::Uav { 10 } else { 8 }).tags() {
             match tag {
                 Some(ELEMENT_TYPE) => view.component = component_type(value.number()?),
                 Some(STRIDE) => view.size = value.number()?,
-                Some(HAS_WIDE_ATOMICS) if value.number()? != 0 => _ = self.wide_ranges.insert(range),
+                Some(HAS_WIDE_ATOMICS) if value.number()? != 0 => {
+                    self.wide_ranges.insert(range);
+                }
                 _ => {}
             }
         }
         let key = (class, node.at(0).number()?);
         self.resources.insert(key, Resource { range, view });
         if let Some(symbol) = node.at(1).value() {
-            match node.program.value(None, symbol)?.definition {
-                Definition::Variable { .. } => _ = self.symbols.insert(symbol, key),
-                Definition::Cast(variable) => _ = self.symbols.insert(variable, key),
-                _ => {}
-            }
+            let variable = match node.program.value(None, symbol)?.definition {
+                Definition::Variable { .. } => symbol,
+                Definition::Cast(variable) => variable,
+                _ => return Ok(()),
+            };
+            self.symbols.insert(variable, key);
         }
         Ok(())
     }
@@ -235,31 +250,35 @@ pub(super) fn component_type(code: u32) -> Type {
 
 impl Entries<'_> {
     pub fn describe(&self, node: Node) -> Result<Entry> {
-        const SHADER_KIND: u64 = 8;
-        const NODE_KIND: u32 = 15;
         let (name, stage) = match self.stage {
             Some(stage) => ("main".to_owned(), stage),
-            None => match node.at(4).tag(SHADER_KIND).map_or(Ok(u32::MAX), Node::number)? {
-                NODE_KIND => return Err(Error::unsupported("work graphs are not supported")),
-                kind => {
-                    let stage =
-                        Stage::from_kind(kind).ok_or_else(|| Error::malformed("an entry point has no stage"))?;
-                    (unmangled(&node.at(1).name()?).to_owned(), stage)
-                }
-            },
+            None => (unmangled(&node.at(ENTRY_NAME).name()?).to_owned(), stage_of_export(node)?),
         };
-        let [inputs, outputs, patch] = [0, 1, 2].map(|index| signature(node.at(2).at(index)));
+        let [inputs, outputs, patch] = [0, 1, 2].map(|index| signature(node.at(ENTRY_SIGNATURES).at(index)));
         let properties = Properties { early_depth_test: flags(node) & EARLY_DEPTH_TEST != 0, ..Properties::default() };
         let shader = Shader { name, stage, properties, inputs: inputs?, outputs: outputs?, patch: patch? };
-        let mut entry = Entry { shader, function: node.at(0).function(), patch_function: None };
-        node.at(4).tags().try_for_each(|(tag, value)| entry.add_property(tag, value))?;
+        let mut entry = Entry { shader, function: node.at(ENTRY_FUNCTION).function(), patch_function: None };
+        for (tag, value) in node.at(ENTRY_PROPERTIES).tags() {
+            entry.add_property(tag, value)?;
+        }
         if let Some(function) = entry.function {
             let attributes = node.program.functions[function].attributes;
             let properties = &mut entry.shader.properties;
-            (properties.denormals, properties.waves_include_helpers) =
-                (attributes.denormals, attributes.waves_include_helpers);
+            properties.denormals = attributes.denormals;
+            properties.waves_include_helpers = attributes.waves_include_helpers;
         }
         Ok(entry)
+    }
+}
+
+/// The stage of an entry point of a library.
+fn stage_of_export(entry: Node) -> Result<Stage> {
+    const SHADER_KIND: u64 = 8;
+    const NODE_KIND: u32 = 15;
+    let no_stage = || Error::malformed("an entry point has no stage");
+    match entry.at(ENTRY_PROPERTIES).tag(SHADER_KIND).ok_or_else(no_stage)?.number()? {
+        NODE_KIND => Err(Error::unsupported("work graphs are not supported")),
+        kind => Stage::from_kind(kind).ok_or_else(no_stage),
     }
 }
 
@@ -313,6 +332,8 @@ fn signature(list: Node) -> Result<Vec<Element>> {
     list.items().map(element).collect()
 }
 
+/// The fields of an element are its id, name, component type, semantic kind, semantic indices, interpolation, rows,
+/// columns, register, first column and a list of tags.
 fn element(node: Node) -> Result<Element> {
     use SystemValue::*;
     #[rustfmt::skip]

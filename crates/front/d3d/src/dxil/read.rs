@@ -143,7 +143,9 @@ impl Reader<'_> {
         };
         let attributes = self.attribute_lists.get((attributes as usize).wrapping_sub(1)).copied().unwrap_or_default();
         let index = self.program.functions.len();
-        self.awaited_bodies.extend((is_declaration == 0).then_some(index));
+        if is_declaration == 0 {
+            self.awaited_bodies.push_back(index);
+        }
         self.program.functions.push(Function { result, parameters, attributes, ..Function::default() });
         self.program.values.push(ValueData { ty: u32::MAX, definition: Definition::Function(index as u32) });
         Ok(())
@@ -154,11 +156,13 @@ impl Reader<'_> {
         while self.stream.next_record()?.is_some() {
             let [group, _, entries @ ..] = &self.stream.operands[..] else { return Err(short_record()) };
             let holds = |text: &[u8]| entries.windows(text.len()).any(|run| characters(run).eq(text.iter().copied()));
-            let modes = [
-                (&b"fp32-denorm-mode\0ftz\0"[..], Denormals::Flush),
-                (b"fp32-denorm-mode\0preserve\0", Denormals::Preserve),
-            ];
-            let denormals = modes.into_iter().find(|(text, _)| holds(text)).map_or(Denormals::Any, |(_, mode)| mode);
+            let denormals = if holds(b"fp32-denorm-mode\0ftz\0") {
+                Denormals::Flush
+            } else if holds(b"fp32-denorm-mode\0preserve\0") {
+                Denormals::Preserve
+            } else {
+                Denormals::Any
+            };
             let waves_include_helpers = holds(b"waveops-include-helper-lanes\0");
             if waves_include_helpers || denormals != Denormals::Any {
                 self.attribute_groups.insert(*group, Attributes { denormals, waves_include_helpers });

@@ -50,13 +50,7 @@ impl Emitter<'_, '_> {
 
     /// 0xffffffff for true, and 0 for false.
     pub fn bool_to_mask(&mut self, condition: Value) -> Value {
-        let [all, none] = [u32::MAX, 0].map(|bits| self.u32(bits));
-        self.select(condition, all, none)
-    }
-
-    pub fn add_constant(&mut self, a: Value, b: u32) -> Value {
-        let b = self.u32(b);
-        self.add(a, b)
+        self.select(condition, u32::MAX, 0)
     }
 
     pub fn scale(&mut self, a: Value, factor: u32) -> Value {
@@ -120,7 +114,7 @@ impl Emitter<'_, '_> {
     }
 
     /// The offset and the width of a bit field: five bits of each, cut off at the top of the word.
-    fn bit_field(&mut self, width: Value, offset: Value) -> [Value; 2] {
+    fn field_bounds(&mut self, width: Value, offset: Value) -> [Value; 2] {
         let [width, offset] = [width, offset].map(|operand| self.binary_with(Op::BitwiseAnd, operand, 31));
         let word = self.u32(u32::BITS);
         let room = self.binary(Op::ISub, word, offset);
@@ -129,14 +123,14 @@ impl Emitter<'_, '_> {
 
     /// `ubfe` and `ibfe`.
     pub fn extract_bits(&mut self, width: Value, offset: Value, value: Value, is_signed: bool) -> Value {
-        let [offset, width] = self.bit_field(width, offset);
+        let [offset, width] = self.field_bounds(width, offset);
         let op = if is_signed { Op::BitFieldSExtract } else { Op::BitFieldUExtract };
         self.emit(op, Type::U32, &[value, offset, width])
     }
 
     /// `bfi`.
     pub fn insert_bits(&mut self, width: Value, offset: Value, field: Value, base: Value) -> Value {
-        let [offset, width] = self.bit_field(width, offset);
+        let [offset, width] = self.field_bounds(width, offset);
         self.emit(Op::BitFieldInsert, Type::U32, &[base, field, offset, width])
     }
 
@@ -167,6 +161,7 @@ impl Emitter<'_, '_> {
     pub fn first_bit_low(&mut self, value: Value) -> Value {
         if self.bits_of(value) == 64 {
             let [low, high] = self.halves(value).map(|word| self.unary(Op::FindILsb, word));
+            // A word without a bit gives -1, which the OR keeps, and which is the largest as an unsigned number.
             let high = self.binary_with(Op::BitwiseOr, high, 32);
             return self.binary(Op::UMin, low, high);
         }

@@ -1,11 +1,15 @@
 //! Atomic operations and the counters of unordered access views. All are relaxed, and give the old value.
 
-use relume_ir::spirv::{Scope, StorageClass};
+use relume_ir::spirv::StorageClass;
 use relume_ir::{Error, Op, Result, Type, TypeKind, Value};
+use relume_lift::atomics::Atomic;
+use relume_lift::image;
 use relume_target::Feature;
 
+use super::Emitter;
+use super::buffers::Address;
 use super::handles::{Handle, Model};
-use super::{Address, Emitter};
+use super::textures::used_coordinates;
 use crate::shader::{Class, ResourceKind, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,22 +24,20 @@ impl Emitter<'_, '_> {
     /// An atomic operation through a pointer, such as one to group-shared memory.
     pub fn atomic(&mut self, pointer: Value, op: AtomicOp, value: Value) -> Result<Value> {
         let pointee = self.types.pointee(self.ty(pointer));
-        let Some((class, ty @ (Type::U32 | Type::I32 | Type::U64 | Type::I64))) = pointee else {
+        let Some((_, ty @ (Type::U32 | Type::I32 | Type::U64 | Type::I64))) = pointee else {
             return Err(Error::malformed("an atomic operation needs an integer of 32 or 64 bits"));
         };
         if self.bits_of(value) == 64 {
             self.context.require(Feature::Int64Atomics, "a 64-bit atomic operation")?;
         }
-        let is_shared = matches!(class, StorageClass::Workgroup | StorageClass::TaskPayloadWorkgroupEXT);
-        let scope = self.u32(if is_shared { Scope::Workgroup } else { Scope::Device } as u32);
-        let relaxed = self.u32(0);
+
         let result = self.ty(value);
         let value = self.adapt(value, ty);
         let old = match op {
-            AtomicOp::Plain(op) => self.emit(op, ty, &[pointer, scope, relaxed, value]),
+            AtomicOp::Plain(op) => Atomic::Host(op).emit(self, pointer, &[value]),
             AtomicOp::CompareExchange(expected) => {
                 let expected = self.adapt(expected, ty);
-                self.emit(Op::AtomicCompareExchange, ty, &[pointer, scope, relaxed, relaxed, value, expected])
+                Atomic::CompareSwap.emit(self, pointer, &[value, expected])
             }
         };
         Ok(self.adapt(old, result))
@@ -66,26 +68,22 @@ impl Emitter<'_, '_> {
             }
         };
         self.check_access(handle, address, ty)?;
-        let pointer = match self.is_texel_backed(handle) {
-            true if is_wide => return Err(Error::unsupported("a 64-bit atomic operation needs a storage buffer")),
-            true => {
-                let index = self.word_index(handle, address);
-                self.texel_pointer(handle, &[index], false)?
-            }
-            false => self.scalar_pointer(handle, address, ty)?,
+        let pointer = if !self.is_texel_backed(handle) {
+            self.scalar_pointer(handle, address, ty)?
+        } else if is_wide {
+            return Err(Error::unsupported("a 64-bit atomic operation needs a storage buffer"));
+        } else {
+            let index = self.word_index(handle, address);
+            self.texel_pointer(handle, &[index], false)?
         };
         self.atomic(pointer, op, value)
     }
 
-    pub(super) fn texel_pointer(&mut self, handle: &Handle, coordinates: &[Value], is_counter: bool) -> Result<Value> {
-        let image = self.image_type(handle, true)?;
-        let component = image.component;
-        let ty = self.types.intern(TypeKind::Image(image));
-        let variable = self.descriptor(handle, StorageClass::UniformConstant, ty, is_counter)?;
-        let coordinate = self.coordinate(handle, coordinates)?;
-        let sample = self.u32(0);
-        let ty = self.types.pointer(StorageClass::Image, component);
-        let pointer = self.emit(Op::ImageTexelPointer, ty, &[variable, coordinate, sample]);
+    fn texel_pointer(&mut self, handle: &Handle, coordinates: &[Value], is_counter: bool) -> Result<Value> {
+        let kind = TypeKind::Image(self.image_type(handle, true)?);
+        let ty = self.types.intern(kind);
+        let descriptor = self.descriptor(handle, StorageClass::UniformConstant, ty, is_counter)?;
+        let pointer = image::texel_pointer(self, descriptor, used_coordinates(handle, coordinates)?, None);
         Ok(self.mark(handle, pointer))
     }
 
@@ -94,22 +92,26 @@ impl Emitter<'_, '_> {
         if handle.view.class != Class::Uav {
             return Err(handle.misuse("a counter"));
         }
-        let block = self.block_of(Type::U32);
-        let zero = self.u32(0);
-        let address = if handle.model == Model::Heap { self.device_address(handle)? } else { None };
-        let pointer = if let Some(address) = address {
-            let block = self.physical_pointer(block, address)?;
-            self.access_chain(block, &[zero])
-        } else if handle.model == Model::Heap {
-            let texels = Handle { view: View::new(Class::Uav, ResourceKind::TypedBuffer), ..*handle };
-            self.texel_pointer(&texels, &[zero], true)?
-        } else {
-            let block = self.descriptor(handle, StorageClass::StorageBuffer, block, true)?;
-            let pointer = self.access_chain(block, &[zero]);
-            self.mark(handle, pointer)
-        };
+        let pointer = self.counter_pointer(handle)?;
         let step = self.u32(if is_increment { 1 } else { u32::MAX });
         let old = self.atomic(pointer, AtomicOp::Plain(Op::AtomicIAdd), step)?;
         Ok(if is_increment { old } else { self.binary(Op::IAdd, old, step) })
+    }
+
+    /// A counter is a storage buffer of its own. In a heap it lies at a device address, or else in a texel buffer.
+    fn counter_pointer(&mut self, handle: &Handle) -> Result<Value> {
+        let block = self.block_of(Type::U32);
+        let zero = self.u32(0);
+        if handle.model != Model::Heap {
+            let buffer = self.descriptor(handle, StorageClass::StorageBuffer, block, true)?;
+            let pointer = self.access_chain(buffer, &[zero]);
+            return Ok(self.mark(handle, pointer));
+        }
+        if let Some(address) = self.device_address(handle)? {
+            let buffer = self.physical_pointer(block, address)?;
+            return Ok(self.access_chain(buffer, &[zero]));
+        }
+        let texels = Handle { view: View::new(Class::Uav, ResourceKind::TypedBuffer), ..*handle };
+        self.texel_pointer(&texels, &[zero], true)
     }
 }

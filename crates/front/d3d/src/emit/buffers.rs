@@ -5,6 +5,8 @@
 
 use relume_ir::spirv::{BuiltIn, MemoryAccess};
 use relume_ir::{Error, Op, Result, Type, Value};
+use relume_lift::image::queries;
+use relume_lift::memory::{self, strided_array};
 use relume_target::Feature;
 use smallvec::SmallVec;
 
@@ -57,7 +59,9 @@ impl Emitter<'_, '_> {
         for run in self.runs(handle, address, bytes, mask) {
             let pointer = self.run_pointer(handle, address, ty, run)?;
             let loaded = self.load_memory(handle, pointer, bytes);
-            (0..run.count).for_each(|lane| components[(run.first + lane) as usize] = self.extract(loaded, lane));
+            for lane in 0..run.count {
+                components[(run.first + lane) as usize] = self.extract(loaded, lane);
+            }
         }
         Ok(components)
     }
@@ -71,7 +75,8 @@ impl Emitter<'_, '_> {
         let bytes = self.check_access(handle, address, ty)?;
         let values = values.map(|value| value.map(|value| self.adapt(value, ty)));
         if self.goes_by_words(handle, address, bytes) {
-            for (index, value) in (0..).zip(values).filter_map(|(index, value)| Some((index, value?))) {
+            for (index, value) in (0..).zip(values) {
+                let Some(value) = value else { continue };
                 let words = if bytes == 8 { self.halves(value) } else { [self.bitcast(Type::U32, value); 2] };
                 for (half, word) in (0..bytes / 4).zip(words) {
                     self.store_word(handle, address, index * bytes + 4 * half, word)?;
@@ -116,7 +121,7 @@ impl Emitter<'_, '_> {
     }
 
     fn word_status(&mut self, handle: &Handle, address: Address, extra: u32) -> Result<Value> {
-        let address = Address { offset: self.add_constant(address.offset, extra), ..address };
+        let address = Address { offset: self.add(address.offset, extra), ..address };
         let index = self.word_index(handle, address);
         Ok(self.load_texel(handle, &[index], None, &[], true)?.status.expect("the status was asked for"))
     }
@@ -125,16 +130,17 @@ impl Emitter<'_, '_> {
     pub fn buffer_size(&mut self, handle: &Handle) -> Result<Value> {
         let stride = if handle.view.kind == ResourceKind::StructuredBuffer { stride_of(handle)? } else { 4 };
         let items = if handle.view.kind == ResourceKind::TypedBuffer || self.is_texel_backed(handle) {
-            let image = self.image(handle, false)?;
-            let texels = self.emit(Op::ImageQuerySize, Type::U32, &[image]);
+            let image = self.image(handle)?;
+            let level = self.u32(0);
+            let texels = queries::size(self, image, level);
             if stride > 4 { self.binary_with(Op::UDiv, texels, (stride / 4).into()) } else { texels }
         } else if matches!(handle.model, Model::Address(_)) {
             return Err(handle.bad_mapping("has an address, which has no size, for"));
         } else if handle.view.kind.is_untyped_buffer() {
             let unit = if stride % 4 == 0 { Type::U32 } else { Type::U16 };
-            let array = self.strided_array(unit, None, stride);
+            let array = strided_array(self, unit, None, stride);
             let block = self.block_pointer(handle, array)?;
-            self.emit_with(Op::ArrayLength, Type::U32, &[block], &[0])
+            memory::element_count(self, block)
         } else {
             return Err(handle.misuse("a query for the size of a buffer"));
         };
@@ -165,7 +171,7 @@ impl Emitter<'_, '_> {
     }
 
     fn load_word(&mut self, handle: &Handle, address: Address, extra: u32) -> Result<Value> {
-        let address = Address { offset: self.add_constant(address.offset, extra), ..address };
+        let address = Address { offset: self.add(address.offset, extra), ..address };
         if !self.is_texel_backed(handle) {
             let pointer = self.scalar_pointer(handle, address, Type::U32)?;
             return Ok(self.load_memory(handle, pointer, 4));
@@ -176,7 +182,7 @@ impl Emitter<'_, '_> {
     }
 
     fn store_word(&mut self, handle: &Handle, address: Address, extra: u32, word: Value) -> Result<()> {
-        let address = Address { offset: self.add_constant(address.offset, extra), ..address };
+        let address = Address { offset: self.add(address.offset, extra), ..address };
         if self.is_texel_backed(handle) {
             let index = self.word_index(handle, address);
             return self.store_texel(handle, &[index], None, [word; 4]);
@@ -211,6 +217,7 @@ impl Emitter<'_, '_> {
         self.binary_with(Op::UMin, index, highest.into())
     }
 
+    /// A number that an unsigned integer does not exceed.
     fn upper_bound(&self, value: Value, depth: u32) -> u64 {
         const ANY: u64 = u32::MAX as u64;
         let bound = |operand| if depth == 0 { ANY } else { self.upper_bound(operand, depth - 1) };
@@ -251,23 +258,24 @@ impl Emitter<'_, '_> {
 
     /// Whether `extra` bytes past an address is known to be a multiple of `size`, as is the buffer's stride.
     fn is_aligned(&self, handle: &Handle, address: Address, extra: u32, size: u32) -> bool {
-        let stride_fits = address.element.is_none() || handle.view.size.is_multiple_of(size);
-        stride_fits
-            && match self.values.bits(address.offset) {
-                Some(offset) => (offset + u64::from(extra)).is_multiple_of(size.into()),
-                None => {
-                    (1u32 << self.trailing_zeros(address.offset, MAX_TRACE) | extra).is_multiple_of(size)
-                        && size.is_power_of_two()
-                }
-            }
+        if address.element.is_some() && !handle.view.size.is_multiple_of(size) {
+            return false;
+        }
+        if let Some(offset) = self.values.bits(address.offset) {
+            return (offset + u64::from(extra)).is_multiple_of(size.into());
+        }
+        let alignment = 1u32 << self.trailing_zeros(address.offset, MAX_TRACE);
+        size.is_power_of_two() && alignment.is_multiple_of(size) && extra.is_multiple_of(size)
     }
 
+    /// Groups the components that `mask` selects into the widest vectors that the alignment allows.
     fn runs(&self, handle: &Handle, address: Address, bytes: u32, mask: u8) -> SmallVec<[Run; 4]> {
         let can_pack = address.element.is_some() && self.context.target.has(Feature::ScalarBlockLayout);
         let mut runs = SmallVec::new();
         let mut first = 0;
         while first < 4 {
             let wanted = ((mask & 0xf) >> first).trailing_ones();
+            // A vector of three has the room of four, unless the target can pack it.
             let fits = |&(count, room): &(u32, u32)| {
                 count <= wanted
                     && (room != 3 || can_pack)
@@ -293,7 +301,7 @@ impl Emitter<'_, '_> {
             Some(offset) => self.u32(((offset + u64::from(extra)) / u64::from(run.stride)) as u32),
             None => {
                 let start = self.binary_with(Op::ShiftRightLogical, address.offset, run.stride.ilog2().into());
-                self.add_constant(start, extra / run.stride)
+                self.add(start, extra / run.stride)
             }
         };
         if !run.stride.is_power_of_two() {
@@ -308,11 +316,12 @@ impl Emitter<'_, '_> {
             }
             path[1] = self.bounded_element(handle, element);
             if handle.view.size > stride {
-                (item, stride) = (self.strided_array(item, Some(handle.view.size / stride), stride), handle.view.size);
+                item = strided_array(self, item, Some(handle.view.size / stride), stride);
+                stride = handle.view.size;
                 path.push(index);
             }
         }
-        let array = self.strided_array(item, None, stride);
+        let array = strided_array(self, item, None, stride);
         let block = self.block_pointer(handle, array)?;
         let pointer = self.access_chain(block, &path);
         Ok(self.mark(handle, pointer))
@@ -330,7 +339,7 @@ impl Emitter<'_, '_> {
 
     pub(super) fn load_memory(&mut self, handle: &Handle, pointer: Value, alignment: u32) -> Value {
         self.mark(handle, pointer);
-        let ty = self.types.pointee(self.ty(pointer)).map_or(Type::U32, |(_, pointee)| pointee);
+        let (_, ty) = memory::pointee(self, pointer);
         self.emit_with(Op::Load, ty, &[pointer], &Self::memory_operands(handle, alignment))
     }
 

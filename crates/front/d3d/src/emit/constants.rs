@@ -1,8 +1,9 @@
 //! Constant buffers, in a uniform buffer, behind an address or in the root block.
 
 use relume_ir::{Op, Result, Type, Value};
+use relume_lift::memory::strided_array;
 
-use super::handles::{Handle, Model};
+use super::handles::{Handle, Model, RootWord};
 use super::{Emitter, width};
 use crate::shader::ResourceKind;
 
@@ -23,7 +24,9 @@ impl Emitter<'_, '_> {
             return Ok(components);
         }
         let whole = self.load_from_row(handle, &[row], ty)?;
-        selected.for_each(|index| components[index as usize] = self.extract(whole, index));
+        for index in selected {
+            components[index as usize] = self.extract(whole, index);
+        }
         Ok(components)
     }
 
@@ -36,21 +39,21 @@ impl Emitter<'_, '_> {
         let row = self.scale(row, ROW_BYTES / 4);
         let column = self.scale(column, 1 + u32::from(is_wide));
         let start = self.add(row, column);
-        let mut load = |extra| -> Result<Value> {
-            // Words outside the parameter belong to other parameters, or lie outside the push constants.
-            let offset = self.add_constant(start, extra);
-            let zero = self.u32(0);
-            let is_inside = self.compare_with(Op::ULessThan, offset, words.into());
-            let offset = self.select(is_inside, offset, zero);
-            let word = self.load_root(first, Some(offset))?;
-            Ok(self.select(is_inside, word, zero))
-        };
-        let low = load(0)?;
-        if is_wide {
-            let high = load(1)?;
-            return Ok(self.join(ty, [low, high]));
+        let low = self.load_root_constant(first, words, start)?;
+        if !is_wide {
+            return Ok(self.bitcast(ty, low));
         }
-        Ok(self.bitcast(ty, low))
+        let next = self.add(start, 1);
+        let high = self.load_root_constant(first, words, next)?;
+        Ok(self.join(ty, [low, high]))
+    }
+
+    /// One of the `count` words of a parameter. Those outside it belong to other parameters, and read as zero.
+    fn load_root_constant(&mut self, first: RootWord, count: u32, offset: Value) -> Result<Value> {
+        let is_inside = self.compare(Op::ULessThan, offset, count);
+        let offset = self.select(is_inside, offset, 0);
+        let word = self.load_root(first, Some(offset))?;
+        Ok(self.select(is_inside, word, 0))
     }
 
     fn load_from_row(&mut self, handle: &Handle, path: &[Value], ty: Type) -> Result<Value> {
@@ -62,7 +65,7 @@ impl Emitter<'_, '_> {
         // What is bound decides the bounds, so a row past the declared size is still a row of the array.
         let declared = handle.view.size.div_ceil(ROW_BYTES).min(MAX_ROWS);
         let is_declared = self.values.bits(path[0]).map_or(declared > 0, |row| row < declared.into());
-        let rows = self.strided_array(row, Some(if is_declared { declared } else { MAX_ROWS }), ROW_BYTES);
+        let rows = strided_array(self, row, Some(if is_declared { declared } else { MAX_ROWS }), ROW_BYTES);
         let block = self.block_pointer(handle, rows)?;
         let member = self.u32(0);
         let pointer = match *path {

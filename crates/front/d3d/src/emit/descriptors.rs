@@ -2,19 +2,20 @@
 //!
 //! A resource gets one variable for each type that it is accessed with, all on one binding. That spares the casts.
 
-use relume_ir::spirv::Decoration::{self as Kind, ArrayStride, Binding, DescriptorSet, Offset};
 use relume_ir::spirv::{Dim, StorageClass};
-use relume_ir::{Decoration, Error, ErrorKind, Flags, Member, Module, Op, Result, Symbol, Type, TypeKind, Value};
+use relume_ir::{Error, ErrorKind, Flags, Module, Op, Result, Symbol, Type, TypeKind, Value};
+use relume_lift::memory::{self, Binding, Sharing, strided_array};
 use relume_target::Feature;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::handles::{Handle, Model, RootWord};
-use super::{Context, Emitter, flag};
+use super::{Context, Emitter};
 use crate::api::{Heaps, Resource, Slot};
 use crate::shader::{Class, Range, ResourceKind, UNBOUNDED};
 
 /// The most words in a root block or a shader record. Direct3D has 64 and 1,024.
 const MAX_ROOT_WORDS: u32 = 16384;
+const READ_ONLY: Sharing = Sharing { is_read_only: true, is_aliased: false, is_coherent: false };
 
 #[derive(Default)]
 pub(super) struct Descriptors {
@@ -43,14 +44,11 @@ impl Context<'_> {
     pub(super) fn finish_descriptors(&mut self, module: &mut Module) {
         self.descriptors.writable.sort_by_key(|(slot, _)| (slot.set, slot.binding));
         for aliases in self.descriptors.writable.chunk_by(|a, b| a.0 == b.0) {
+            // In Direct3D a fence makes any view coherent within the group.
+            let sharing =
+                Sharing { is_read_only: false, is_aliased: aliases.len() > 1, is_coherent: self.has_uav_fence };
             for &(_, variable) in aliases {
-                if aliases.len() > 1 {
-                    module.decorate(variable, flag(Kind::Aliased));
-                }
-                // In Direct3D a fence makes any view coherent within the group.
-                if self.has_uav_fence {
-                    module.decorate(variable, flag(Kind::Coherent));
-                }
+                sharing.decorate(module, variable);
             }
         }
     }
@@ -78,23 +76,15 @@ impl Context<'_> {
 }
 
 impl Emitter<'_, '_> {
-    /// An array with a stride. It has no length if none is given.
-    pub(super) fn strided_array(&mut self, element: Type, length: Option<u32>, stride: u32) -> Type {
-        let attrs = self.attrs(&[Decoration::word(ArrayStride, stride)]);
-        let kind = match length {
-            Some(length) => TypeKind::Array { element, length: self.u32(length) },
-            None => TypeKind::RuntimeArray { element },
-        };
-        self.types.decorated(kind, attrs)
-    }
-
     /// The block whose only member has this type.
     pub(super) fn block_of(&mut self, member: Type) -> Type {
         let module = &mut *self.builder.module;
-        *self.context.descriptors.blocks.entry(member).or_insert_with(|| {
-            let attrs = module.attrs(&[flag(Kind::Block), Decoration::word(Offset, 0).on_member(0)]);
-            module.types.add_struct([Member { ty: member, name: Symbol::NONE }], attrs)
-        })
+        *self
+            .context
+            .descriptors
+            .blocks
+            .entry(member)
+            .or_insert_with(|| memory::add_block(module, member, Symbol::NONE))
     }
 
     /// A pointer to the descriptor of a handle, or of its counter, seen as `ty`.
@@ -121,10 +111,12 @@ impl Emitter<'_, '_> {
             Some(variable) => variable,
             None => self.declare_descriptor(handle, class, key, is_counter)?,
         };
-        if (known.is_none() || handle.model == Model::Heap)
-            && self.context.descriptors.reported.insert((variable, handle.range))
-        {
-            self.context.lifted.resources.push((variable, reflect(handle, is_counter)));
+        // A heap's variable serves many ranges, and each is reported once.
+        if known.is_none() || handle.model == Model::Heap {
+            let is_new = self.context.descriptors.reported.insert((variable, handle.range));
+            if is_new {
+                self.context.lifted.resources.push((variable, reflect(handle, is_counter)));
+            }
         }
         if count == 1 {
             return Ok(variable);
@@ -156,19 +148,16 @@ impl Emitter<'_, '_> {
         let variable = self.bound_variable(class, ty, &name, key.slot);
         if key.class == Class::Uav {
             self.context.descriptors.writable.push((key.slot, variable));
-            if key.is_coherent {
-                self.decorate(variable, flag(Kind::Coherent));
-            }
+            Sharing { is_coherent: key.is_coherent, ..Sharing::default() }.decorate(self, variable);
         } else if class == StorageClass::StorageBuffer {
-            self.decorate(variable, flag(Kind::NonWritable));
+            READ_ONLY.decorate(self, variable);
         }
         self.context.descriptors.variables.insert(key, variable);
         Ok(variable)
     }
 
     fn bound_variable(&mut self, class: StorageClass, ty: Type, name: &str, slot: Slot) -> Value {
-        let place = [Decoration::word(DescriptorSet, slot.set), Decoration::word(Binding, slot.binding)];
-        self.add_global(class, ty, name, &place)
+        Binding { set: slot.set, number: slot.binding }.add_variable(self, class, ty, name)
     }
 
     /// Flags what is derived from a non-uniform handle.
@@ -196,18 +185,13 @@ impl Emitter<'_, '_> {
             return self.physical_pointer(block, address);
         }
         let is_constant = handle.view.kind == ResourceKind::ConstantBuffer;
-        self.descriptor(
-            handle,
-            if is_constant { StorageClass::Uniform } else { StorageClass::StorageBuffer },
-            block,
-            false,
-        )
+        let class = if is_constant { StorageClass::Uniform } else { StorageClass::StorageBuffer };
+        self.descriptor(handle, class, block, false)
     }
 
     pub(super) fn physical_pointer(&mut self, block: Type, address: Value) -> Result<Value> {
         self.context.require(Feature::BufferDeviceAddress, "a buffer behind a device address")?;
-        let ty = self.types.pointer(StorageClass::PhysicalStorageBuffer, block);
-        Ok(self.emit(Op::Bitcast, ty, &[address]))
+        Ok(memory::device_pointer(self, address, block))
     }
 
     /// The side buffer that holds an address for each heap element.
@@ -215,10 +199,10 @@ impl Emitter<'_, '_> {
         if let Some(table) = self.context.descriptors.address_table {
             return table;
         }
-        let array = self.strided_array(address, None, 8);
+        let array = strided_array(self, address, None, 8);
         let block = self.block_of(array);
         let table = self.bound_variable(StorageClass::StorageBuffer, block, "heap_addresses", slot);
-        self.decorate(table, flag(Kind::NonWritable));
+        READ_ONLY.decorate(self, table);
         *self.context.descriptors.address_table.insert(table)
     }
 
@@ -229,11 +213,12 @@ impl Emitter<'_, '_> {
             None => self.declare_root(first.is_local)?,
         };
         let member = self.u32(0);
-        let word = self.add_constant(offset.unwrap_or(member), first.index);
+        let word = self.add(offset.unwrap_or(member), first.index);
         let pointer = if self.storage_class(block) == Some(StorageClass::Uniform) {
-            let path =
-                [member, self.binary_with(Op::ShiftRightLogical, word, 2), self.binary_with(Op::BitwiseAnd, word, 3)];
-            self.access_chain(block, &path)
+            // A uniform buffer has rows of four words.
+            let row = self.shr(word, 2);
+            let column = self.and(word, 3);
+            self.access_chain(block, &[member, row, column])
         } else {
             self.access_chain(block, &[member, word])
         };
@@ -249,17 +234,18 @@ impl Emitter<'_, '_> {
         if is_local && !self.context.shader.stage.is_ray_tracing() {
             return Err(Error::new(ErrorKind::Options, "only a ray-tracing stage has a local root signature"));
         }
-        let variable = if let Some(slot) = layout.and_then(|layout| layout.root_buffer).filter(|_| !is_local) {
+        let variable = if !is_local && let Some(slot) = layout.and_then(|layout| layout.root_buffer) {
             let row = self.types.vector(Type::U32, 4);
-            let rows = self.strided_array(row, Some(words.div_ceil(4)), 16);
+            let rows = strided_array(self, row, Some(words.div_ceil(4)), 16);
             let block = self.block_of(rows);
             self.bound_variable(StorageClass::Uniform, block, "root", slot)
         } else {
-            let array = self.strided_array(Type::U32, Some(words), 4);
+            let array = strided_array(self, Type::U32, Some(words), 4);
             let block = self.block_of(array);
-            match is_local {
-                true => self.add_global(StorageClass::ShaderRecordBufferKHR, block, "record", &[]),
-                false => self.add_global(StorageClass::PushConstant, block, "root", &[]),
+            if is_local {
+                self.add_global(StorageClass::ShaderRecordBufferKHR, block, "record", &[])
+            } else {
+                self.add_global(StorageClass::PushConstant, block, "root", &[])
             }
         };
         Ok(*self.context.descriptors.roots[usize::from(is_local)].insert(variable))

@@ -1,11 +1,14 @@
 //! The entry point: its execution modes, and the code that Vulkan needs around Direct3D's functions.
 
-use relume_ir::spirv::{BuiltIn, ExecutionMode as Mode, ExecutionModel, MemorySemantics, Scope, StorageClass};
+use relume_ir::spirv::{BuiltIn, ExecutionMode as Mode, ExecutionModel, StorageClass};
 use relume_ir::{EntityRef, EntryPoint, Error, ErrorKind, Flags, Form, Function, FunctionId, Module, Op, Result};
 use relume_ir::{Terminator, Type};
+use relume_lift::barriers::Barrier;
+use relume_lift::floats::FloatMode;
 use relume_target::{Feature, Lifted};
 
-use super::{Context, Emitter, Port};
+use super::varyings::Port;
+use super::{Context, Emitter};
 use crate::api::{Resource, StreamOutput};
 use crate::shader::interpolation::{LINEAR_SAMPLE, SAMPLE};
 use crate::shader::primitive::*;
@@ -62,9 +65,7 @@ impl Context<'_> {
                 None if emitter.context.shader.properties.output_points > 0 => emitter.pass_control_point()?,
                 None => {}
             }
-            let words = [Scope::Workgroup as u32, Scope::Invocation as u32, MemorySemantics::empty().bits()];
-            let ids = words.map(|word| emitter.u32(word));
-            emitter.effect(Op::ControlBarrier, &ids);
+            Barrier::PATCH.emit(emitter);
             let point = emitter.system_value(SystemValue::OutputControlPointId, 0)?;
             let is_first = emitter.compare_with(Op::IEqual, point, 0);
             let merge = emitter.begin_if(is_first);
@@ -84,28 +85,32 @@ impl Context<'_> {
         if self.options.pipeline.invariant_position && self.writes_position() {
             make_precise(module);
         }
-        let mut entry = EntryPoint::new(module.symbols.add(&self.shader.name), self.execution_model()?, main);
+        self.require_stage_features()?;
+        let mut entry =
+            EntryPoint::new(module.symbols.add(&self.shader.name), execution_model(self.shader.stage), main);
         self.add_stage_modes(&mut entry)?;
-        self.modes.iter().for_each(|&mode| entry.add_mode(mode, &[]));
-        match self.shader.properties.denormals {
-            Denormals::Preserve if self.target.has(Feature::PreserveDenormals) => {
-                entry.add_mode(Mode::DenormPreserve, &[32])
-            }
-            Denormals::Flush if self.target.has(Feature::FlushDenormals) => {
-                entry.add_mode(Mode::DenormFlushToZero, &[32])
-            }
-            Denormals::Any => {}
-            _ => self
-                .lifted
-                .notice("the shader asks for a denormal mode that the target lacks, so the device's own applies"),
-        }
-        self.interface.sort_unstable();
-        self.interface.dedup();
-        entry.interface = self.interface;
+        self.interface.finish(&mut entry);
+        self.add_denormal_mode(&mut entry);
+        self.kept_variables.sort_unstable();
+        self.kept_variables.dedup();
+        entry.interface = self.kept_variables;
         module.entry_points.push(entry);
         module.update_float_controls();
         self.lifted.subgroup_sizes = self.shader.properties.wave_sizes.map(|(least, greatest)| least..=greatest);
         Ok(self.lifted)
+    }
+
+    fn add_denormal_mode(&mut self, entry: &mut EntryPoint) {
+        let mode = match self.shader.properties.denormals {
+            Denormals::Any => return,
+            Denormals::Preserve => FloatMode::PreserveDenormals,
+            Denormals::Flush => FloatMode::FlushDenormals,
+        };
+        mode.declare(entry, self.target);
+        if !mode.is_available(self.target) {
+            self.lifted
+                .notice("the shader asks for a denormal mode that the target lacks, so the device's own applies");
+        }
     }
 
     fn writes_position(&self) -> bool {
@@ -123,8 +128,9 @@ impl Context<'_> {
         let shader = self.shader;
         if shader.stage == Stage::Pixel {
             if self.runs_per_sample() {
-                let sample = self.built_in(module, BuiltIn::SampleId, StorageClass::Input, Type::U32);
-                self.interface.push(sample);
+                // Having this input makes the shader run for each sample.
+                let sample = self.interface.built_in(module, BuiltIn::SampleId, StorageClass::Input);
+                self.kept_variables.push(sample);
             }
             return Ok(());
         }
@@ -136,13 +142,17 @@ impl Context<'_> {
             }
         }
         if matches!(shader.stage, Stage::Vertex | Stage::Domain | Stage::Geometry) {
-            for output in &self.options.pipeline.stream_outputs {
-                let StreamOutput { semantic, index, stream, .. } = output;
-                if !shader.outputs.iter().any(|element| element.has_row(semantic, *index) && element.stream == *stream)
-                {
-                    let cause = format!("stream output names {semantic}{index}, which is no output of stream {stream}");
-                    return Err(Error::new(ErrorKind::Options, cause));
-                }
+            self.check_stream_outputs()?;
+        }
+        Ok(())
+    }
+
+    fn check_stream_outputs(&self) -> Result<()> {
+        for StreamOutput { semantic, index, stream, .. } in &self.options.pipeline.stream_outputs {
+            let mut outputs = self.shader.outputs.iter();
+            if !outputs.any(|element| element.has_row(semantic, *index) && element.stream == *stream) {
+                let cause = format!("stream output names {semantic}{index}, which is no output of stream {stream}");
+                return Err(Error::new(ErrorKind::Options, cause));
             }
         }
         Ok(())
@@ -151,11 +161,9 @@ impl Context<'_> {
     /// Vulkan wants one critical section, outside all control flow, so it spans the shader.
     fn interlocked(&mut self, module: &mut Module, main: FunctionId) -> Result<FunctionId> {
         self.require(Feature::Interlock, "a rasterizer-ordered view")?;
-        self.add_mode(if self.runs_per_sample() {
-            Mode::SampleInterlockOrderedEXT
-        } else {
-            Mode::PixelInterlockOrderedEXT
-        });
+        let mode =
+            if self.runs_per_sample() { Mode::SampleInterlockOrderedEXT } else { Mode::PixelInterlockOrderedEXT };
+        self.interface.add_mode(mode);
         self.add_function(module, |emitter| {
             emitter.effect(Op::BeginInvocationInterlockEXT, &[]);
             emitter.call(main);
@@ -164,29 +172,12 @@ impl Context<'_> {
         })
     }
 
-    fn execution_model(&self) -> Result<ExecutionModel> {
-        let stage = self.shader.stage;
-        if stage.is_ray_tracing() {
-            self.require(Feature::RayTracing, "a ray-tracing stage")?;
-        } else if matches!(stage, Stage::Mesh | Stage::Amplification) {
-            self.require(Feature::MeshShaders, "a mesh or amplification shader")?;
+    fn require_stage_features(&self) -> Result<()> {
+        match self.shader.stage {
+            Stage::Mesh | Stage::Amplification => self.require(Feature::MeshShaders, "a mesh or amplification shader"),
+            stage if stage.is_ray_tracing() => self.require(Feature::RayTracing, "a ray-tracing stage"),
+            _ => Ok(()),
         }
-        Ok(match stage {
-            Stage::Pixel => ExecutionModel::Fragment,
-            Stage::Vertex => ExecutionModel::Vertex,
-            Stage::Geometry => ExecutionModel::Geometry,
-            Stage::Hull => ExecutionModel::TessellationControl,
-            Stage::Domain => ExecutionModel::TessellationEvaluation,
-            Stage::Compute => ExecutionModel::GLCompute,
-            Stage::RayGeneration => ExecutionModel::RayGenerationKHR,
-            Stage::Intersection => ExecutionModel::IntersectionKHR,
-            Stage::AnyHit => ExecutionModel::AnyHitKHR,
-            Stage::ClosestHit => ExecutionModel::ClosestHitKHR,
-            Stage::Miss => ExecutionModel::MissKHR,
-            Stage::Callable => ExecutionModel::CallableKHR,
-            Stage::Mesh => ExecutionModel::MeshEXT,
-            Stage::Amplification => ExecutionModel::TaskEXT,
-        })
     }
 
     fn add_stage_modes(&self, entry: &mut EntryPoint) -> Result<()> {
@@ -199,9 +190,11 @@ impl Context<'_> {
             entry.add_mode(Mode::LocalSize, &properties.threads);
         }
         let mut choose = |what: &str, number: u32, modes: &[(u32, Mode)]| {
-            let mode = modes.iter().find(|(known, _)| *known == number);
-            let unknown = || Error::unsupported(format!("Vulkan has no {what} like Direct3D's number {number}"));
-            mode.map(|&(_, mode)| entry.add_mode(mode, &[])).ok_or_else(unknown)
+            let Some(&(_, mode)) = modes.iter().find(|(known, _)| *known == number) else {
+                return Err(Error::unsupported(format!("Vulkan has no {what} like Direct3D's number {number}")));
+            };
+            entry.add_mode(mode, &[]);
+            Ok(())
         };
         match stage {
             Stage::Pixel => {
@@ -226,11 +219,7 @@ impl Context<'_> {
             }
             Stage::Domain => choose("domain", properties.domain, DOMAINS)?,
             Stage::Mesh => {
-                choose(
-                    "output topology",
-                    properties.topology,
-                    &[(1, Mode::OutputLinesEXT), (2, Mode::OutputTrianglesEXT)],
-                )?;
+                choose("output topology", properties.topology, MESH_OUTPUTS)?;
                 entry.add_mode(Mode::OutputVertices, &[properties.max_vertices.max(1)]);
                 entry.add_mode(Mode::OutputPrimitivesEXT, &[properties.max_primitives.max(1)]);
             }
@@ -240,6 +229,26 @@ impl Context<'_> {
     }
 }
 
+pub(super) fn execution_model(stage: Stage) -> ExecutionModel {
+    match stage {
+        Stage::Pixel => ExecutionModel::Fragment,
+        Stage::Vertex => ExecutionModel::Vertex,
+        Stage::Geometry => ExecutionModel::Geometry,
+        Stage::Hull => ExecutionModel::TessellationControl,
+        Stage::Domain => ExecutionModel::TessellationEvaluation,
+        Stage::Compute => ExecutionModel::GLCompute,
+        Stage::RayGeneration => ExecutionModel::RayGenerationKHR,
+        Stage::Intersection => ExecutionModel::IntersectionKHR,
+        Stage::AnyHit => ExecutionModel::AnyHitKHR,
+        Stage::ClosestHit => ExecutionModel::ClosestHitKHR,
+        Stage::Miss => ExecutionModel::MissKHR,
+        Stage::Callable => ExecutionModel::CallableKHR,
+        Stage::Mesh => ExecutionModel::MeshEXT,
+        Stage::Amplification => ExecutionModel::TaskEXT,
+    }
+}
+
+const MESH_OUTPUTS: &[(u32, Mode)] = &[(1, Mode::OutputLinesEXT), (2, Mode::OutputTrianglesEXT)];
 const GEOMETRY_INPUTS: &[(u32, Mode)] = &[
     (1, Mode::InputPoints),
     (2, Mode::InputLines),

@@ -6,7 +6,10 @@
 
 use relume_ir::{Edge, Op, Result, Type, Value};
 
-use super::{AtomicOp, Emitter, Handle, Level, Sampling};
+use super::atomics::AtomicOp;
+use super::handles::Handle;
+use super::sampling::Sampling;
+use super::{Emitter, Level};
 use crate::shader::{Class, ResourceKind};
 
 const MAX_ANISOTROPY: f64 = 16.0;
@@ -90,7 +93,10 @@ impl Emitter<'_, '_> {
         };
         let level_count = self.level_count(&sampling.texture)?;
         let [finest, coarsest] = [(finest, Op::Floor), (coarsest, Op::Ceil)].map(|(level, rounding)| {
-            let level = sampling.clamp.map_or(level, |clamp| self.binary(Op::NMax, level, clamp));
+            let level = match sampling.clamp {
+                Some(clamp) => self.binary(Op::NMax, level, clamp),
+                None => level,
+            };
             self.rounded_index(rounding, level, level_count)
         });
         let one = self.u32(1);
@@ -149,7 +155,7 @@ impl Emitter<'_, '_> {
         let header = self.add_block();
         let done = self.add_block();
         let index = self.add_parameter(header, Type::U32);
-        self.jump(Edge { target: header, arguments: [first][..].into() });
+        self.jump(Edge::with(header, &[first]));
         self.block = header;
         let place = [Op::UMod, Op::UDiv].map(|op| self.binary(op, index, columns));
         let place = self.vector(&place);
@@ -158,7 +164,7 @@ impl Emitter<'_, '_> {
         body(self, point)?;
         let next = self.binary_with(Op::IAdd, index, 1);
         let goes_on = self.compare(Op::ULessThan, next, count);
-        self.branch(goes_on, Edge { target: header, arguments: [next][..].into() }, done);
+        self.branch(goes_on, Edge::with(header, &[next]), done);
         self.block = done;
         Ok(())
     }
@@ -167,7 +173,8 @@ impl Emitter<'_, '_> {
         let region = self.regions_in(point, grid);
         let region = self.binary(Op::UMin, region, grid.last_region);
         let [x, y] = [0, 1].map(|axis| self.extract(region, axis));
-        self.atomic_on_view(map, [x, y, footprint.layer], AtomicOp::Plain(Op::AtomicOr), footprint.levels).map(drop)
+        self.atomic_on_view(map, [x, y, footprint.layer], AtomicOp::Plain(Op::AtomicOr), footprint.levels)?;
+        Ok(())
     }
 
     /// How many whole regions fit in a distance in texture coordinates.

@@ -76,6 +76,7 @@ impl Context<'_> {
     }
 
     fn implied_mapping(&self, range: Range) -> Result<Mapping> {
+        // The columns are the four classes, and then the counters.
         let binding = |column: usize| match self.options.shifts {
             Some(shifts) => range.first.checked_add([shifts.b, shifts.t, shifts.s, shifts.u, shifts.counter][column]),
             None => {
@@ -120,7 +121,7 @@ impl Emitter<'_, '_> {
             }
             Source::Table { word, offset } => {
                 let table = self.load_root(root(word), None)?;
-                let in_table = self.add_constant(index, offset.wrapping_add(skipped));
+                let in_table = self.add(index, offset.wrapping_add(skipped));
                 index = self.add(table, in_table);
                 // Invocations that run together may come from different shader records.
                 is_non_uniform |= mapping.local;
@@ -157,7 +158,7 @@ impl Emitter<'_, '_> {
     fn relative_register(&mut self, register: Value, first: u32) -> Value {
         match self.values.operands_of(register, Op::IAdd) {
             Some([index, added]) if self.values.bits(added) == Some(first.into()) => index,
-            _ => self.add_constant(register, first.wrapping_neg()),
+            _ => self.add(register, first.wrapping_neg()),
         }
     }
 
@@ -197,6 +198,7 @@ impl Emitter<'_, '_> {
     pub(super) fn is_texel_backed(&self, handle: &Handle) -> bool {
         const RAW_VIEW_ALIGNMENT: u32 = 16;
         let alignment = match handle.view.kind {
+            // A view starts at a multiple of the stride, so it is aligned to the lowest bit of that.
             ResourceKind::StructuredBuffer => (handle.view.size & handle.view.size.wrapping_neg()).max(4),
             ResourceKind::RawBuffer => RAW_VIEW_ALIGNMENT,
             _ => return false,

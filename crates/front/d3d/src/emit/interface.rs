@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use relume_ir::spirv::Decoration::{self as Kind, Centroid, Flat, NoPerspective, Sample};
-use relume_ir::spirv::{BuiltIn, ExecutionMode, StorageClass};
+use relume_ir::spirv::{BuiltIn, Decoration as Kind, ExecutionMode, StorageClass};
 use relume_ir::{Decoration, Error, ErrorKind, Module, Result, Type, Value};
+use relume_lift::stage::{self, Capture, Interpolation, Point};
 use relume_target::Feature;
 
-use super::{Context, flag};
+use super::Context;
 use crate::api::StreamOutput;
 use crate::shader::interpolation::*;
 use crate::shader::primitive::*;
@@ -17,6 +17,7 @@ use crate::shader::{Element, Signature, Stage, SystemValue};
 const MAX_DISTANCES: u32 = 32;
 const MAX_POINTS: u32 = 1024;
 
+/// Where a signature element lies in a variable.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Varying {
     pub variable: Value,
@@ -36,7 +37,17 @@ pub(super) enum Shape {
     Scalars { first: u32 },
 }
 
-impl<'s> Context<'s> {
+/// Where the variable of an element that is no built-in goes.
+struct Place {
+    location: u32,
+    component: u32,
+    /// The components of the variable, and the one among them at which the element starts.
+    lanes: u32,
+    first_lane: u32,
+    decoration: Option<Decoration>,
+}
+
+impl Context<'_> {
     pub(super) fn element(&self, signature: Signature, index: usize) -> Result<&Element> {
         let missing = || Error::malformed(format!("the {signature:?} signature has no element {index}"));
         self.shader.elements(signature).get(index).ok_or_else(missing)
@@ -62,7 +73,7 @@ impl<'s> Context<'s> {
                     && (element.rows, element.columns) == (1, 1) =>
             {
                 let twin = self.declare_located(module, signature, element)?.variable;
-                self.interface.push(twin);
+                self.kept_variables.push(twin);
                 Varying { twin: Some(twin), ..self.declare_built_in(module, signature, index, built_in)? }
             }
             Some(built_in) => self.declare_built_in(module, signature, index, built_in)?,
@@ -70,7 +81,7 @@ impl<'s> Context<'s> {
         };
         self.decorate_varying(module, signature, element, varying)?;
         self.varyings[signature as usize][index] = Some(varying);
-        self.interface.push(varying.variable);
+        self.kept_variables.push(varying.variable);
         Ok(varying)
     }
 
@@ -131,17 +142,16 @@ impl<'s> Context<'s> {
             }
             Coverage if writes_pixel => BuiltIn::SampleMask,
             Depth | DepthLessEqual | DepthGreaterEqual if writes_pixel => {
-                self.add_mode(ExecutionMode::DepthReplacing);
                 match element.system {
-                    DepthLessEqual => self.add_mode(ExecutionMode::DepthLess),
-                    DepthGreaterEqual => self.add_mode(ExecutionMode::DepthGreater),
+                    DepthLessEqual => self.interface.add_mode(ExecutionMode::DepthLess),
+                    DepthGreaterEqual => self.interface.add_mode(ExecutionMode::DepthGreater),
                     _ => {}
                 }
                 BuiltIn::FragDepth
             }
             StencilRef if writes_pixel => {
                 self.require(Feature::StencilExport, "SV_StencilRef")?;
-                self.add_mode(ExecutionMode::StencilRefReplacingEXT);
+
                 BuiltIn::FragStencilRefEXT
             }
             _ => return Ok(Option::None),
@@ -155,43 +165,33 @@ impl<'s> Context<'s> {
         index: usize,
         built_in: BuiltIn,
     ) -> Result<Varying> {
-        let element = &self.shader.elements(signature)[index];
-        let row = |component, lanes| (component, lanes, Shape::Rows { is_array: false, lanes, first: 0 });
-        let (component, length, shape) = match built_in {
-            BuiltIn::Position => row(Type::F32, 4),
-            BuiltIn::BaryCoordKHR | BuiltIn::BaryCoordNoPerspKHR => row(Type::F32, 3),
-            BuiltIn::FragDepth => row(Type::F32, 1),
-            BuiltIn::CullPrimitiveEXT => row(Type::BOOL, 1),
-            BuiltIn::SampleMask => (Type::U32, 1, Shape::Scalars { first: 0 }),
-            BuiltIn::TessLevelOuter => (Type::F32, 4, Shape::Scalars { first: element.semantic_index.min(3) }),
-            BuiltIn::TessLevelInner => (Type::F32, 2, Shape::Scalars { first: element.semantic_index.min(1) }),
+        let elements = self.shader.elements(signature);
+        let element = &elements[index];
+        let mut ty = self.interface.type_of(module, built_in);
+        let component = module.types.component(module.types.innermost_element(ty));
+        let shape = match built_in {
+            BuiltIn::SampleMask => Shape::Scalars { first: 0 },
+            BuiltIn::TessLevelOuter => Shape::Scalars { first: element.semantic_index.min(3) },
+            BuiltIn::TessLevelInner => Shape::Scalars { first: element.semantic_index.min(1) },
             BuiltIn::ClipDistance | BuiltIn::CullDistance => {
-                let total = |elements: &[Element]| -> u32 {
-                    let is_alike = |other: &&Element| (other.system, other.stream) == (element.system, element.stream);
-                    elements.iter().filter(is_alike).map(|other| other.rows * other.columns).sum()
-                };
-                let elements = self.shader.elements(signature);
-                if total(elements) > MAX_DISTANCES {
+                let total = count_distances(elements, element);
+                if total > MAX_DISTANCES {
                     return Err(Error::limit(format!("there are more than {MAX_DISTANCES} clip or cull distances")));
                 }
-                (Type::F32, total(elements), Shape::Scalars { first: total(&elements[..index]) })
+                ty = module.array_type(ty, total);
+                Shape::Scalars { first: count_distances(&elements[..index], element) }
             }
-            _ => row(Type::U32, 1),
-        };
-        let mut ty = match shape {
-            Shape::Rows { .. } => module.types.vector(component, length),
-            Shape::Scalars { .. } => module.array_type(component, length),
+            _ => Shape::Rows { is_array: false, lanes: module.types.lanes(ty), first: 0 },
         };
         let vertices = self.array_length(signature, element)?;
-        if let Some(vertices) = vertices {
-            ty = module.array_type(ty, vertices);
-        }
-        let variable = self.built_in(module, built_in, self.storage(signature), ty);
+        let ty = stage::per_vertex(module, ty, vertices);
+        let class = self.storage(signature);
+        let variable = self.interface.built_in_as(module, built_in, class, ty);
         if module.types.pointee(module.values.ty(variable)).map(|(_, pointee)| pointee) != Some(ty) {
             return Err(Error::malformed(format!("two signature elements disagree about {built_in:?}")));
         }
         if built_in == BuiltIn::Position && signature == Signature::Output && self.options.pipeline.invariant_position {
-            module.decorate(variable, flag(Kind::Invariant));
+            module.decorate(variable, Decoration::flag(Kind::Invariant));
         }
         Ok(Varying { variable, component, is_arrayed: vertices.is_some(), shape, twin: None })
     }
@@ -200,49 +200,68 @@ impl<'s> Context<'s> {
         if element.register == u32::MAX {
             return Err(Error::malformed(format!("the signature element {} has no register", element.name)));
         }
-        let stage = self.shader.stage;
-        let pipeline = &self.options.pipeline;
-        let mut location = element.register.saturating_add(self.first_location(signature, element));
-        let mut first_component = element.first_column;
-        let mut shape = (element.columns, 0);
-        let mut decorations = Vec::new();
-        let moved = pipeline.input_locations.iter().find(|input| element.has_semantic(&input.semantic, input.index));
-        if let Some(input) = moved.filter(|_| signature == Signature::Input) {
-            (location, first_component) = (input.location, input.component);
-            if first_component.saturating_add(element.columns) > 4 {
+        let place = if (self.shader.stage, signature) == (Stage::Pixel, Signature::Output) {
+            self.place_target(element)?
+        } else {
+            self.place_varying(signature, element)?
+        };
+        let is_array = element.rows > 1;
+        let row = module.types.vector(element.ty, place.lanes);
+        let ty = if is_array { module.array_type(row, element.rows) } else { row };
+        let vertices = self.array_length(signature, element)?;
+        let class = self.storage(signature);
+        let varying = stage::Varying { class, location: place.location, component: place.component, ty, vertices };
+        let variable = varying.declare(module, &format!("{}{}", element.name, element.semantic_index));
+        if let Some(decoration) = place.decoration {
+            module.decorate(variable, decoration);
+        }
+        let shape = Shape::Rows { is_array, lanes: place.lanes, first: place.first_lane };
+        Ok(Varying { variable, component: element.ty, is_arrayed: vertices.is_some(), shape, twin: None })
+    }
+
+    /// A varying lies where its registers do, unless the pipeline moves it.
+    fn place_varying(&mut self, signature: Signature, element: &Element) -> Result<Place> {
+        let mut place = Place {
+            location: element.register.saturating_add(self.first_location(signature, element)),
+            component: element.first_column,
+            lanes: element.columns,
+            first_lane: 0,
+            decoration: None,
+        };
+        let mut moved_inputs = self.options.pipeline.input_locations.iter();
+        if signature == Signature::Input
+            && let Some(moved) = moved_inputs.find(|input| element.has_semantic(&input.semantic, input.index))
+        {
+            if moved.component.saturating_add(element.columns) > 4 {
                 return Err(Error::new(ErrorKind::Options, format!("{} does not fit in its location", element.name)));
             }
-            decorations.extend(input.per_primitive.then_some(flag(Kind::PerPrimitiveEXT)));
-        }
-        let is_target = (stage, signature) == (Stage::Pixel, Signature::Output);
-        let components = if is_target { 0..4 } else { first_component..first_component + element.columns };
-        self.take_components(signature, element, location, components)?;
-        if is_target {
-            if pipeline.dual_source_blending && location == 1 {
-                location = 0;
-                decorations.push(Decoration::word(Kind::Index, 1));
-                self.lifted.require("dualSrcBlend");
+            place.location = moved.location;
+            place.component = moved.component;
+            if moved.per_primitive {
+                place.decoration = Some(Decoration::flag(Kind::PerPrimitiveEXT));
             }
-            let is_swizzled = self.target_swizzle(signature, element).is_some();
-            shape = (if is_swizzled { 4 } else { element.first_column + element.columns }, element.first_column);
-            first_component = 0;
         }
-        decorations.push(Decoration::word(Kind::Location, location));
-        decorations.extend((first_component != 0).then_some(Decoration::word(Kind::Component, first_component)));
-        let (lanes, first) = shape;
-        let mut ty = module.types.vector(element.ty, lanes);
-        let vertices = self.array_length(signature, element)?;
-        for length in [Some(element.rows).filter(|&rows| rows > 1), vertices].into_iter().flatten() {
-            ty = module.array_type(ty, length);
+        self.take_components(signature, element, place.location, place.component..place.component + place.lanes)?;
+        Ok(place)
+    }
+
+    /// A render target has its location to itself, and its variable starts at the first component.
+    fn place_target(&mut self, element: &Element) -> Result<Place> {
+        self.take_components(Signature::Output, element, element.register, 0..4)?;
+        let is_swizzled = self.target_swizzle(Signature::Output, element).is_some();
+        let mut place = Place {
+            location: element.register,
+            component: 0,
+            lanes: if is_swizzled { 4 } else { element.first_column + element.columns },
+            first_lane: element.first_column,
+            decoration: None,
+        };
+        if self.options.pipeline.dual_source_blending && place.location == 1 {
+            place.location = 0;
+            place.decoration = Some(Decoration::word(Kind::Index, 1));
+            self.lifted.require("dualSrcBlend");
         }
-        let name = format!("{}{}", element.name, element.semantic_index);
-        Ok(Varying {
-            variable: module.add_global(self.storage(signature), ty, &name, &decorations),
-            component: element.ty,
-            is_arrayed: vertices.is_some(),
-            shape: Shape::Rows { is_array: element.rows > 1, lanes, first },
-            twin: None,
-        })
+        Ok(place)
     }
 
     fn take_components(
@@ -254,11 +273,12 @@ impl<'s> Context<'s> {
     ) -> Result<()> {
         let taken = &mut self.taken_components[signature as usize];
         for location in location..location.saturating_add(element.rows) {
-            if !components.clone().all(|component| taken.insert((location, component))) {
-                return Err(Error::malformed(format!(
-                    "{} shares location {location} with another element",
-                    element.name
-                )));
+            for component in components.clone() {
+                let was_free = taken.insert((location, component));
+                if !was_free {
+                    let cause = format!("{} shares location {location} with another element", element.name);
+                    return Err(Error::malformed(cause));
+                }
             }
         }
         Ok(())
@@ -266,11 +286,12 @@ impl<'s> Context<'s> {
 
     /// The swizzle of a render target, unless it changes nothing.
     pub(super) fn target_swizzle(&self, signature: Signature, element: &Element) -> Option<[u8; 4]> {
-        let is_target =
-            (self.shader.stage, signature, element.system) == (Stage::Pixel, Signature::Output, SystemValue::Target);
+        if (self.shader.stage, signature, element.system) != (Stage::Pixel, Signature::Output, SystemValue::Target) {
+            return None;
+        }
         let pipeline = &self.options.pipeline;
         let target = if pipeline.dual_source_blending { 0 } else { element.register as usize };
-        pipeline.target_swizzles.get(target).copied().filter(|&swizzle| is_target && swizzle != [0, 1, 2, 3])
+        pipeline.target_swizzles.get(target).copied().filter(|&swizzle| swizzle != [0, 1, 2, 3])
     }
 
     /// Patch constants, primitives and streams reuse register numbers, but need locations of their own.
@@ -286,6 +307,7 @@ impl<'s> Context<'s> {
                 self.options.pipeline.first_patch_location.unwrap_or_else(|| end(points, 0))
             }
             Signature::Output if shader.stage == Stage::Geometry => {
+                // The stream that is rasterized comes first, so that the pixel shader finds its registers.
                 let order = |stream| (stream != self.options.pipeline.rasterized_stream, stream);
                 (0..4)
                     .filter(|&stream| order(stream) < order(element.stream))
@@ -303,74 +325,78 @@ impl<'s> Context<'s> {
         element: &Element,
         varying: Varying,
     ) -> Result<()> {
-        let is_barycentric = element.system == SystemValue::Barycentrics;
-        let flags: &[Kind] = match (self.shader.stage, signature, element.interpolation) {
-            (Stage::Mesh, Signature::Patch, _) => &[Kind::PerPrimitiveEXT],
-            (_, Signature::Patch, _) => &[Kind::Patch],
-            (Stage::Pixel, Signature::Input, _) if element.is_per_vertex => {
-                self.require(Feature::Barycentrics, "GetAttributeAtVertex")?;
-                &[Kind::PerVertexKHR]
+        let variable = varying.variable;
+        match (self.shader.stage, signature) {
+            (Stage::Mesh, Signature::Patch) => module.decorate(variable, Decoration::flag(Kind::PerPrimitiveEXT)),
+            (_, Signature::Patch) => module.decorate(variable, Decoration::flag(Kind::Patch)),
+            (Stage::Pixel, Signature::Input) => {
+                if element.is_per_vertex {
+                    self.require(Feature::Barycentrics, "GetAttributeAtVertex")?;
+                }
+                interpolation_of(element, varying.component).decorate(module, variable);
             }
-            (Stage::Pixel, Signature::Input, mode) => match mode {
-                _ if varying.component != Type::F32 => &[Flat],
-                CENTROID | LINEAR_CENTROID if is_barycentric => &[Centroid],
-                SAMPLE | LINEAR_SAMPLE if is_barycentric => &[Sample],
-                _ if is_barycentric => &[],
-                FLAT => &[Flat],
-                CENTROID => &[Centroid],
-                LINEAR => &[NoPerspective],
-                LINEAR_CENTROID => &[NoPerspective, Centroid],
-                SAMPLE => &[Sample],
-                LINEAR_SAMPLE => &[NoPerspective, Sample],
-                _ => &[],
-            },
-            _ => &[],
-        };
-        flags.iter().for_each(|&kind| module.decorate(varying.variable, flag(kind)));
-        if signature == Signature::Output {
-            self.decorate_stream(module, element, varying.variable)?;
+            (_, Signature::Input) => {}
+            (_, Signature::Output) => self.decorate_stream(module, element, variable)?,
         }
         Ok(())
     }
 
     fn decorate_stream(&mut self, module: &mut Module, element: &Element, variable: Value) -> Result<()> {
-        if element.stream != 0 {
-            self.require(Feature::TransformFeedback, "a geometry stream")?;
-            module.decorate(variable, Decoration::word(Kind::Stream, element.stream));
-        }
+        stage::assign_stream(module, variable, element.stream, self.target)?;
         if !matches!(self.shader.stage, Stage::Vertex | Stage::Domain | Stage::Geometry) {
             return Ok(());
         }
         let Some(capture) = self.capture_of(element)? else { return Ok(()) };
         self.require(Feature::TransformFeedback, "stream output")?;
-        self.add_mode(ExecutionMode::Xfb);
-        let words =
-            [(Kind::XfbBuffer, capture.buffer), (Kind::XfbStride, capture.stride), (Kind::Offset, capture.offset)];
-        words.into_iter().for_each(|(kind, word)| module.decorate(variable, Decoration::word(kind, word)));
+        self.interface.capture(module, variable, capture);
         Ok(())
     }
 
     /// Where the first row of an element goes. Vulkan captures whole variables, so the other rows have to follow it.
-    fn capture_of(&self, element: &Element) -> Result<Option<&'s StreamOutput>> {
-        let row_of = |output: &StreamOutput| output.index.wrapping_sub(element.semantic_index);
-        let mut rows =
-            Vec::from_iter(
-                self.options.pipeline.stream_outputs.iter().filter(|output| {
-                    element.has_row(&output.semantic, output.index) && output.stream == element.stream
-                }),
-            );
+    fn capture_of(&self, element: &Element) -> Result<Option<Capture>> {
+        let is_own_row =
+            |output: &&StreamOutput| element.has_row(&output.semantic, output.index) && output.stream == element.stream;
+        let mut rows: Vec<_> = self.options.pipeline.stream_outputs.iter().filter(is_own_row).collect();
         rows.sort_by_key(|output| output.index);
         let Some(&first) = rows.first() else { return Ok(None) };
-        let follows = |(row, output): (u32, &&StreamOutput)| {
-            let offset = first.offset.wrapping_add(row * 4 * element.columns);
-            (row_of(output), output.buffer, output.offset) == (row, first.buffer, offset)
+
+        let follows_first = |(row, output): (u32, &&StreamOutput)| {
+            output.index.wrapping_sub(element.semantic_index) == row
+                && output.buffer == first.buffer
+                && output.offset == first.offset.wrapping_add(row * 4 * element.columns)
         };
+        let is_whole = rows.len() == element.rows as usize && (0..).zip(&rows).all(follows_first);
         let is_distance = matches!(element.system, SystemValue::ClipDistance | SystemValue::CullDistance);
-        let is_alike = |other: &&Element| (other.system, other.stream) == (element.system, element.stream);
-        let shares_variable = is_distance && self.shader.outputs.iter().filter(is_alike).count() > 1;
-        if shares_variable || rows.len() != element.rows as usize || !(0..).zip(&rows).all(follows) {
+        let shares_variable =
+            is_distance && count_distances(&self.shader.outputs, element) > element.rows * element.columns;
+        if shares_variable || !is_whole {
             return Err(Error::unsupported(format!("stream output takes {} once and as a whole", element.name)));
         }
-        Ok(Some(first))
+        Ok(Some(Capture { buffer: first.buffer, stride: first.stride, offset: first.offset }))
     }
+}
+
+/// How many clip or cull distances some elements put in the array that `element` is in.
+fn count_distances(elements: &[Element], element: &Element) -> u32 {
+    let alike = elements.iter().filter(|other| other.system == element.system && other.stream == element.stream);
+    alike.map(|other| other.rows * other.columns).sum()
+}
+
+/// How an input of a pixel shader varies, given the type of its variable's components.
+fn interpolation_of(element: &Element, component: Type) -> Interpolation {
+    // Barycentrics say by their built-in whether they are linear, and are never flat.
+    let is_barycentric = element.system == SystemValue::Barycentrics;
+    if element.is_per_vertex {
+        return Interpolation::PerVertex;
+    }
+    if component != Type::F32 || (element.interpolation == FLAT && !is_barycentric) {
+        return Interpolation::Flat;
+    }
+    let is_linear = !is_barycentric && matches!(element.interpolation, LINEAR | LINEAR_CENTROID | LINEAR_SAMPLE);
+    let point = match element.interpolation {
+        CENTROID | LINEAR_CENTROID => Point::Centroid,
+        SAMPLE | LINEAR_SAMPLE => Point::Sample,
+        _ => Point::Center,
+    };
+    Interpolation::Smooth { is_linear, point }
 }

@@ -1,11 +1,12 @@
 //! Textures and typed buffers without a sampler: loads, stores and queries.
 
-use relume_ir::spirv::{self, Dim, ImageFormat, ImageOperands, StorageClass};
+use relume_ir::spirv::{self, Dim, ImageFormat, StorageClass};
 use relume_ir::{Decoration, Flags, ImageType, Inst, Op, Result, Type, TypeKind, Value};
+use relume_lift::image::{self, Texel, TexelAccess, queries};
 use relume_target::Feature;
-use smallvec::SmallVec;
 
-use super::{Emitter, Handle};
+use super::Emitter;
+use super::handles::Handle;
 use crate::shader::{Class, ResourceKind};
 
 /// Direct3D's standard sample patterns for 1, 2, 4, 8 and 16 samples, in sixteenths of a pixel from its centre.
@@ -18,32 +19,6 @@ const SAMPLE_POSITIONS: [[i8; 2]; 31] = [
     [1, 1], [-1, -3], [-3, 2], [4, -1], [-5, -2], [2, 5], [5, 3], [3, -5],
     [-2, 6], [0, -7], [-4, -6], [-6, 4], [-8, 0], [7, -4], [6, 7], [-7, -8],
 ];
-
-/// What a read of an image gives.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Texel {
-    /// A vector of four, or the scalar result of a comparison.
-    pub value: Value,
-    /// The residency code as a `U32`, if it was asked for.
-    pub status: Option<Value>,
-}
-
-/// The operands of an image instruction. Those of the mask are added in the order of their bits.
-pub(super) struct Operands {
-    ids: SmallVec<[Value; 8]>,
-    mask: ImageOperands,
-}
-
-impl Operands {
-    pub fn new(ids: &[Value]) -> Self {
-        Self { ids: ids.into(), mask: ImageOperands::NONE }
-    }
-
-    pub fn add(&mut self, operand: ImageOperands, ids: &[Value]) {
-        self.mask |= operand;
-        self.ids.extend_from_slice(ids);
-    }
-}
 
 impl Emitter<'_, '_> {
     /// The image type of a texture, a typed buffer, or an untyped buffer that is made of texels.
@@ -73,41 +48,24 @@ impl Emitter<'_, '_> {
         };
         let arrayed = view.kind.is_arrayed();
         let multisampled = view.kind.is_multisampled();
-        Ok(ImageType { component, dim, depth: 0, arrayed, multisampled, sampled: 1 + u8::from(is_storage), format })
+        let sampled = if is_storage { image::STORAGE } else { image::SAMPLED };
+        Ok(ImageType { component, dim, depth: 0, arrayed, multisampled, sampled, format })
     }
 
-    pub(super) fn image(&mut self, handle: &Handle, is_accessed: bool) -> Result<Value> {
-        let image = self.image_type(handle, false)?;
-        if is_accessed && handle.view.class == Class::Uav && image.format == ImageFormat::Unknown {
-            self.context.require(Feature::FormatlessImages, "a typed unordered access view")?;
-        }
-        let ty = self.types.intern(TypeKind::Image(image));
+    /// Loads the descriptor of an image.
+    pub(super) fn image(&mut self, handle: &Handle) -> Result<Value> {
+        let kind = TypeKind::Image(self.image_type(handle, false)?);
+        let ty = self.types.intern(kind);
         self.load_descriptor(handle, ty)
     }
 
-    /// The vector of as many coordinates as the resource has.
-    pub(super) fn coordinate(&mut self, handle: &Handle, coordinates: &[Value]) -> Result<Value> {
-        let used = coordinates.get(..handle.view.kind.coordinates());
-        Ok(self.vector(used.ok_or_else(|| handle.misuse("an access with so few coordinates"))?))
-    }
-
-    /// Emits an instruction that reads an image, or its sparse twin.
-    pub(super) fn read_image(
-        &mut self,
-        ops: [Op; 2],
-        ty: Type,
-        operands: Operands,
-        wants_status: bool,
-    ) -> Result<Texel> {
-        let mask = [operands.mask.bits()];
-        let literals = if operands.mask.is_empty() { &[][..] } else { &mask };
-        if !wants_status {
-            return Ok(Texel { value: self.emit_with(ops[0], ty, &operands.ids, literals), status: None });
+    /// An access to the texel at as many of these coordinates as the resource has.
+    fn texel_access(&mut self, handle: &Handle, coordinates: &[Value]) -> Result<TexelAccess> {
+        let loaded = self.image(handle)?;
+        if handle.view.class == Class::Uav && image::type_of(self, loaded).format == ImageFormat::Unknown {
+            self.context.require(Feature::FormatlessImages, "a typed unordered access view")?;
         }
-        self.context.require(Feature::SparseResidency, "the residency status of a read")?;
-        let pair = self.types.pair([Type::U32, ty]);
-        let both = self.emit_with(ops[1], pair, &operands.ids, literals);
-        Ok(Texel { value: self.extract(both, 1), status: Some(self.extract(both, 0)) })
+        Ok(TexelAccess::new(loaded, used_coordinates(handle, coordinates)?))
     }
 
     /// One component of a texel as a scalar of `ty`.
@@ -132,45 +90,17 @@ impl Emitter<'_, '_> {
         wants_status: bool,
     ) -> Result<Texel> {
         let kind = handle.view.kind;
-        let image = self.image_type(handle, false)?;
         if kind.is_cube() {
             return Err(handle.misuse("a load"));
         }
-        let mut moved = SmallVec::<[Value; 4]>::from_slice(coordinates);
-        let offset = self.texel_offset(handle, offsets).filter(|&offset| self.values.is_constant(offset));
-        let offset = offset.filter(|_| handle.view.class == Class::Srv && image.dim != Dim::DimBuffer);
-        if offset.is_none() {
-            for (coordinate, &offset) in moved.iter_mut().zip(offsets).take(kind.dimensions()) {
-                *coordinate = self.add(*coordinate, offset);
-            }
-        }
-        let mut operands = Operands::new(&[self.image(handle, true)?, self.coordinate(handle, &moved)?]);
-        let level = level.unwrap_or_else(|| self.u32(0));
-        if has_levels(handle) {
-            operands.add(ImageOperands::LOD, &[level]);
-        }
-        if let Some(offset) = offset {
-            operands.add(ImageOperands::CONST_OFFSET, &[offset]);
-        }
-        if kind.is_multisampled() {
-            operands.add(ImageOperands::SAMPLE, &[level]);
-        }
-        let ops = match handle.view.class {
-            Class::Uav => [Op::ImageRead, Op::ImageSparseRead],
-            _ => [Op::ImageFetch, Op::ImageSparseFetch],
+        let access = TexelAccess {
+            offsets: offsets.get(..kind.dimensions()).unwrap_or_default().into(),
+            level,
+            sample: level,
+            wants_status,
+            ..self.texel_access(handle, coordinates)?
         };
-        let ty = self.types.vector(image.component, 4);
-        self.read_image(ops, ty, operands, wants_status)
-    }
-
-    /// The signed vector of the offsets, unless all are zero.
-    pub(super) fn texel_offset(&mut self, handle: &Handle, offsets: &[Value]) -> Option<Value> {
-        let offsets = offsets.get(..handle.view.kind.dimensions()).filter(|_| !handle.view.kind.is_cube())?;
-        if offsets.iter().all(|&offset| self.values.bits(offset) == Some(0)) {
-            return None;
-        }
-        let signed: SmallVec<[Value; 3]> = offsets.iter().map(|&offset| self.bitcast(Type::I32, offset)).collect();
-        Some(self.vector(&signed))
+        access.load(&mut self.builder, self.context.target)
     }
 
     /// Stores to a texture or a typed buffer.
@@ -185,50 +115,40 @@ impl Emitter<'_, '_> {
             return Err(handle.misuse("a store"));
         }
         let component = self.image_type(handle, false)?.component;
-        let values = values.map(|value| self.adapt(value, component));
-        let mut operands =
-            Operands::new(&[self.image(handle, true)?, self.coordinate(handle, coordinates)?, self.vector(&values)]);
-        if handle.view.kind.is_multisampled() {
-            operands.add(ImageOperands::SAMPLE, &[sample.unwrap_or_else(|| self.u32(0))]);
-        }
-        let mask = [operands.mask.bits()];
-        self.emit_with(Op::ImageWrite, Type::VOID, &operands.ids, if operands.mask.is_empty() { &[] } else { &mask });
+        let channels = values.map(|value| self.adapt(value, component));
+        let access = TexelAccess { sample, ..self.texel_access(handle, coordinates)? };
+        access.store(self, channels);
         Ok(())
     }
 
     /// The sizes of a level and then the number of layers, filled up with zeros. A level that does not exist has none.
     pub fn texture_size(&mut self, handle: &Handle, level: Value) -> Result<[Value; 3]> {
-        let kind = handle.view.kind;
-        let count = kind.coordinates() as u32 - u32::from(kind.is_cube());
-        let image = self.image(handle, false)?;
-        let ty = self.types.vector(Type::U32, count);
-        let mut sizes = match has_levels(handle) {
-            true => self.emit(Op::ImageQuerySizeLod, ty, &[image, level]),
-            false => self.emit(Op::ImageQuerySize, ty, &[image]),
-        };
+        let loaded = self.image(handle)?;
+        let mut size = queries::size(self, loaded, level);
         if has_levels(handle) && self.values.bits(level) != Some(0) {
-            let levels = self.level_count(handle)?;
-            let none = self.zero(ty);
-            let exists = self.compare(Op::ULessThan, level, levels);
-            sizes = self.select(exists, sizes, none);
+            let count = queries::level_count(self, loaded);
+            let exists = self.compare(Op::ULessThan, level, count);
+            let ty = self.ty(size);
+            let zeros = self.zero(ty);
+            size = self.select(exists, size, zeros);
         }
-        Ok([0, 1, 2].map(|index| if index < count { self.extract(sizes, index) } else { self.u32(0) }))
+        Ok(queries::padded(self, size, 0))
     }
 
     pub fn level_count(&mut self, handle: &Handle) -> Result<Value> {
-        self.count_of(handle, Op::ImageQueryLevels, has_levels(handle))
+        if !has_levels(handle) {
+            return Ok(self.u32(1));
+        }
+        let loaded = self.image(handle)?;
+        Ok(queries::level_count(self, loaded))
     }
 
     pub fn sample_count(&mut self, handle: &Handle) -> Result<Value> {
-        self.count_of(handle, Op::ImageQuerySamples, handle.view.kind.is_multisampled())
-    }
-
-    fn count_of(&mut self, handle: &Handle, query: Op, applies: bool) -> Result<Value> {
-        if !applies {
+        if !handle.view.kind.is_multisampled() {
             return Ok(self.u32(1));
         }
-        let image = self.image(handle, false)?;
-        Ok(self.emit(query, Type::U32, &[image]))
+        let loaded = self.image(handle)?;
+        Ok(queries::sample_count(self, loaded))
     }
 
     /// The count from the pipeline state, or else a specialization constant.
@@ -236,6 +156,7 @@ impl Emitter<'_, '_> {
         if let Some(samples) = self.context.options.pipeline.sample_count {
             return self.u32(samples);
         }
+        // The entry points of a library share the constant.
         let is_count = |&global: &Value| self.values.op(global) == Op::SpecConstant;
         if let Some(known) = self.context.sample_count.or_else(|| self.globals.iter().copied().find(is_count)) {
             return *self.context.sample_count.insert(known);
@@ -278,8 +199,13 @@ impl Emitter<'_, '_> {
     }
 }
 
+/// As many of the coordinates as the resource has.
+pub(super) fn used_coordinates<'c>(handle: &Handle, coordinates: &'c [Value]) -> Result<&'c [Value]> {
+    let used = coordinates.get(..handle.view.kind.coordinates());
+    used.ok_or_else(|| handle.misuse("an access with so few coordinates"))
+}
+
 fn has_levels(handle: &Handle) -> bool {
     let kind = handle.view.kind;
-    let is_buffer = kind == ResourceKind::TypedBuffer || kind.is_untyped_buffer();
-    handle.view.class == Class::Srv && !kind.is_multisampled() && !is_buffer
+    handle.view.class == Class::Srv && !kind.is_multisampled() && !kind.is_buffer()
 }

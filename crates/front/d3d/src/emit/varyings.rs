@@ -2,6 +2,7 @@
 
 use relume_ir::spirv::StorageClass;
 use relume_ir::{Error, Op, Result, Type, Value, ValueList};
+use relume_lift::stage;
 
 use super::Emitter;
 use super::interface::{Shape, Varying};
@@ -76,13 +77,8 @@ impl Emitter<'_, '_> {
         let mut varying = self.context.varying(self.builder.module, port.signature, port.element)?;
         for value in values.iter_mut().flatten() {
             *value = self.adapt(*value, varying.component);
-            if let Some(limit) = self.context.shader.properties.max_tess_factor.filter(|&limit| limit < MAX_TESS_FACTOR)
-                && matches!(system, SystemValue::TessFactor | SystemValue::InsideTessFactor)
-            {
-                // A NaN culls the patch, so it has to stay.
-                let limit = self.f32(limit);
-                let is_above = self.compare(Op::FOrdGreaterThan, *value, limit);
-                *value = self.select(is_above, limit, *value);
+            if let SystemValue::TessFactor | SystemValue::InsideTessFactor = system {
+                *value = self.limit_tess_factor(*value);
             }
         }
         if let (Some(twin), Some(value)) = (varying.twin, values[0]) {
@@ -90,8 +86,12 @@ impl Emitter<'_, '_> {
             self.store(twin, value);
         }
         if let (Some(swizzle), Shape::Rows { first, .. }) = (swizzle, &mut varying.shape) {
-            let skipped = std::mem::take(first) as usize;
-            values = swizzle.map(|source| *values.get(usize::from(source).checked_sub(skipped)?)?);
+            // A swizzle counts the components of the register, and `values` the columns of the element.
+            let first_column = std::mem::take(first) as usize;
+            values = swizzle.map(|source| {
+                let column = usize::from(source).checked_sub(first_column)?;
+                values.get(column).copied().flatten()
+            });
         }
         if let Shape::Rows { lanes, first: 0, .. } = varying.shape
             && let Some(row) = values[..lanes as usize].iter().copied().collect::<Option<ValueList>>()
@@ -101,11 +101,23 @@ impl Emitter<'_, '_> {
             self.store(pointer, row);
             return Ok(());
         }
-        for (column, value) in (0..).zip(values).filter_map(|(column, value)| Some((column, value?))) {
+        for (column, value) in (0..).zip(values) {
+            let Some(value) = value else { continue };
             let pointer = self.component_pointer(port, varying, column)?;
             self.store(pointer, value);
         }
         Ok(())
+    }
+
+    /// Applies the bound that a hull shader declares. A NaN culls the patch, so it has to stay.
+    fn limit_tess_factor(&mut self, factor: Value) -> Value {
+        match self.context.shader.properties.max_tess_factor {
+            Some(limit) if limit < MAX_TESS_FACTOR => {
+                let is_above = self.compare(Op::FOrdGreaterThan, factor, limit);
+                self.select(is_above, limit, factor)
+            }
+            _ => factor,
+        }
     }
 
     /// Interpolates one component of a pixel shader's input anew.
@@ -122,23 +134,17 @@ impl Emitter<'_, '_> {
             Shape::Rows { lanes, .. } if column < lanes => (self.row_pointer(port, varying)?, column),
             _ => (self.component_pointer(port, varying, column)?, 0),
         };
-        let ty = self.types.pointee(self.ty(pointer)).map_or(Type::F32, |(_, pointee)| pointee);
-        let value = match at {
-            Evaluation::Centroid => self.emit(Op::InterpolateAtCentroid, ty, &[pointer]),
-            Evaluation::Sample(sample) => self.emit(Op::InterpolateAtSample, ty, &[pointer, sample]),
+        let evaluation = match at {
+            Evaluation::Centroid => stage::Evaluation::Centroid,
+            Evaluation::Sample(sample) => stage::Evaluation::Sample(sample),
             Evaluation::Snapped(offsets) => {
-                let start = self.u32(0);
-                let bits = self.u32(4);
-                let step = self.f32(1.0 / 16.0);
-                let offsets = offsets.map(|offset| {
-                    let signed = self.emit(Op::BitFieldSExtract, Type::U32, &[offset, start, bits]);
-                    let sixteenths = self.emit(Op::ConvertSToF, Type::F32, &[signed]);
-                    self.binary(Op::FMul, sixteenths, step)
-                });
-                let offset = self.vector(&offsets);
-                self.emit(Op::InterpolateAtOffset, ty, &[pointer, offset])
+                let [first_bit, width] = [0, 4].map(|number| self.u32(number));
+                let steps =
+                    offsets.map(|offset| self.emit(Op::BitFieldSExtract, Type::U32, &[offset, first_bit, width]));
+                stage::Evaluation::Offset { steps, steps_per_pixel: 16.0 }
             }
         };
+        let value = evaluation.read(self, pointer);
         Ok(self.extract(value, lane))
     }
 
@@ -173,7 +179,7 @@ impl Emitter<'_, '_> {
             Shape::Rows { lanes, first, .. } if first + column < lanes => path.push(self.u32(first + column)),
             Shape::Scalars { first } if column < columns => {
                 let row = self.scale(port.row, columns);
-                path.push(self.add_constant(row, first + column));
+                path.push(self.add(row, first + column));
             }
             _ => return Err(Error::malformed(format!("a signature element has no column {column}"))),
         }

@@ -3,12 +3,13 @@
 //! Where the guest interpolates with a pair (i, j) as the hardware supplied it, the host interpolates. Anything else
 //! needs the values at the three vertices, and barycentrics.
 
-use relume_ir::spirv::{BuiltIn, Decoration as Kind, StorageClass};
-use relume_ir::{Builder, Decoration, Error, Op, PrivateOp, Result, Type, Value, Values};
+use relume_ir::spirv::{BuiltIn, StorageClass};
+use relume_ir::{Builder, Error, Op, PrivateOp, Result, Type, Value, Values};
+use relume_lift::stage::{Evaluation, Interpolation, Point, Varying};
 use relume_target::Feature;
 
 use super::Binder;
-use crate::api::{Attribute, PixelInput, SamplePoint, Stage, State};
+use crate::api::{Attribute, PixelInput, State};
 use crate::private::Private;
 
 /// The literals of [`Private::Coefficient`].
@@ -16,53 +17,51 @@ const P10: u32 = 0;
 const P20: u32 = 1;
 const P0: u32 = 2;
 
-/// How a parameter is declared.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Declaration {
-    Flat,
-    Smooth { is_linear: bool, point: SamplePoint },
-    PerVertex,
-}
-
 #[derive(Default)]
 pub struct Attributes {
-    declarations: [Option<Declaration>; 32],
+    declarations: [Option<Interpolation>; 32],
     variables: [Option<Value>; 32],
     /// Whether barycentrics are more than what a register held before some of its lanes were written.
     reads_barycentrics: bool,
 }
 
 /// Whether a pair is linear, and where it is taken.
-fn pair_of(input: u32) -> Option<(bool, SamplePoint)> {
+fn pair_of(input: u32) -> Option<(bool, Point)> {
     use PixelInput::*;
     Some(match PixelInput::LAYOUT[input as usize].0 {
-        input @ (PerspSample | LinearSample) => (input == LinearSample, SamplePoint::Sample),
-        input @ (PerspCenter | LinearCenter) => (input == LinearCenter, SamplePoint::Center),
-        input @ (PerspCentroid | LinearCentroid) => (input == LinearCentroid, SamplePoint::Centroid),
+        input @ (PerspSample | LinearSample) => (input == LinearSample, Point::Sample),
+        input @ (PerspCenter | LinearCenter) => (input == LinearCenter, Point::Center),
+        input @ (PerspCentroid | LinearCentroid) => (input == LinearCentroid, Point::Centroid),
         _ => return None,
     })
 }
 
 /// Turns the second step of an interpolation into one operation for both, if they use a pair of the hardware.
 pub fn join_steps(values: &mut Values, op: Value) {
-    let joined = Private::InterpolateJ.literals(values, op).and_then(|place| {
-        let [first, j] = [0, 1].map(|slot| values.uncast(values.ids(op)[slot]));
-        Private::InterpolateI.literals(values, first).filter(|&same| same == place)?;
-        let [i, j] = [values.uncast(values.ids(first)[0]), j].map(|word| Private::Barycentric.literals(values, word));
-        let (&[input, 0], &[same, 1]) = (i?, j?) else { return None };
-        (input == same && pair_of(input).is_some()).then_some([place[0], place[1], input])
-    });
-    if let Some(literals) = joined {
+    if let Some(literals) = joined_steps(values, op) {
         Private::Interpolated.rewrite(values, op, &[], &literals);
     }
+}
+
+/// The literals of the [`Private::Interpolated`] that an operation amounts to.
+fn joined_steps(values: &Values, second_step: Value) -> Option<[u32; 3]> {
+    let place = Private::InterpolateJ.literals(values, second_step)?;
+    let [first_step, j] = [0, 1].map(|slot| values.uncast(values.ids(second_step)[slot]));
+    if Private::InterpolateI.literals(values, first_step)? != place {
+        return None;
+    }
+    let i = values.uncast(values.ids(first_step)[0]);
+    let &[input, 0] = Private::Barycentric.literals(values, i)? else { return None };
+    let is_pair = Private::Barycentric.literals(values, j)? == [input, 1] && pair_of(input).is_some();
+    if is_pair { Some([place[0], place[1], input]) } else { None }
 }
 
 impl Attributes {
     /// Finds for each parameter the one declaration that serves all its uses.
     pub fn survey(&mut self, state: &State, values: &Values, live: impl Iterator<Item = Value>) {
-        use Declaration::*;
+        use Interpolation::*;
         use Private::*;
-        for op in live.filter(|_| state.stage == Stage::Fragment) {
+        for op in live {
             let operands = match values.op(op) {
                 Op::Select | Op::Bitcast => &[],
                 _ => values.ids(op),
@@ -78,7 +77,8 @@ impl Attributes {
             else {
                 continue;
             };
-            let wanted = match (private == Interpolated).then(|| pair_of(literals[3])).flatten() {
+            let pair = if private == Interpolated { pair_of(literals[3]) } else { None };
+            let wanted = match pair {
                 _ if flat => Flat,
                 Some((is_linear, point)) => Smooth { is_linear, point },
                 None => PerVertex,
@@ -87,7 +87,7 @@ impl Attributes {
             *declaration = Some(match (declaration.unwrap_or(wanted), wanted) {
                 (known, _) if known == wanted => known,
                 (Smooth { is_linear, .. }, Smooth { is_linear: other, .. }) if is_linear == other => {
-                    Smooth { is_linear, point: SamplePoint::Center }
+                    Smooth { is_linear, point: Point::Center }
                 }
                 _ => PerVertex,
             });
@@ -96,140 +96,135 @@ impl Attributes {
 }
 
 impl Binder<'_, '_> {
-    pub(super) fn interpolate(&mut self, b: &mut Builder, private: Private, op: Value) -> Result<Value> {
-        let ids = b.values.copy_ids(op);
-        let literals = smallvec::SmallVec::<[u32; 4]>::from_slice(b.values.literals(op));
+    pub(super) fn interpolate(&mut self, builder: &mut Builder, private: Private, op: Value) -> Result<Value> {
+        let ids = builder.values.copy_ids(op);
+        let literals = smallvec::SmallVec::<[u32; 4]>::from_slice(builder.values.literals(op));
         if private == Private::Barycentric {
             if !self.attributes.reads_barycentrics && !self.shader.target.has(Feature::Barycentrics) {
                 self.lifted.notice("the target has no barycentrics, so a register that still holds one reads as zero");
-                return Ok(b.f32(0.0));
+                return Ok(builder.f32(0.0));
             }
-            return self.barycentric(b, literals[1], literals[2]);
+            return self.barycentric(builder, literals[1], literals[2]);
         }
         let attribute = self.shader.state.inputs[literals[1] as usize];
         let channel = literals[2];
         let is_constant = attribute.flat || attribute.param.is_none() || (attribute.point_coord && channel >= 2);
         match private {
-            Private::Coefficient => self.coefficient(b, attribute, channel, literals[3]),
+            Private::Coefficient => self.coefficient(builder, attribute, channel, literals[3]),
             Private::Interpolated if attribute.point_coord && channel < 2 => {
-                Ok(self.interface.read(b, Stage::Fragment, BuiltIn::PointCoord, channel))
+                Ok(self.interface.read(builder, BuiltIn::PointCoord, channel))
             }
             Private::InterpolateJ if is_constant => Ok(ids[0]),
-            _ if is_constant => self.coefficient(b, attribute, channel, P0),
-            Private::Interpolated => self.interpolated(b, attribute, channel, literals[3]),
-            Private::InterpolateJ => self.step(b, attribute, channel, ids[0], ids[1], P20),
-            _ => self
-                .coefficient(b, attribute, channel, P0)
-                .and_then(|start| self.step(b, attribute, channel, start, ids[0], P10)),
+            _ if is_constant => self.coefficient(builder, attribute, channel, P0),
+            Private::Interpolated => self.interpolated(builder, attribute, channel, literals[3]),
+            Private::InterpolateJ => self.step(builder, attribute, channel, ids[0], ids[1], P20),
+            _ => {
+                let start = self.coefficient(builder, attribute, channel, P0)?;
+                self.step(builder, attribute, channel, start, ids[0], P10)
+            }
         }
     }
 
+    /// `start + weight * slope`, where the slope is the coefficient `P10` or `P20`.
     fn step(
         &mut self,
-        b: &mut Builder,
+        builder: &mut Builder,
         attribute: Attribute,
         channel: u32,
         start: Value,
         weight: Value,
         slope: u32,
     ) -> Result<Value> {
-        let slope = self.coefficient(b, attribute, channel, slope)?;
-        Ok(b.emit(Op::Fma, Type::F32, &[weight, slope, start]))
+        let slope = self.coefficient(builder, attribute, channel, slope)?;
+        Ok(builder.emit(Op::Fma, Type::F32, &[weight, slope, start]))
     }
 
-    fn parameter(&mut self, b: &mut Builder, attribute: Attribute) -> Result<(Value, Declaration)> {
+    fn parameter(&mut self, builder: &mut Builder, attribute: Attribute) -> Result<(Value, Interpolation)> {
         let param = attribute.param.unwrap_or(0);
-        let declaration = self.attributes.declarations[param as usize].unwrap_or(Declaration::Flat);
-        if declaration == Declaration::PerVertex {
+        let declaration = self.attributes.declarations[param as usize].unwrap_or(Interpolation::Flat);
+        if declaration == Interpolation::PerVertex {
             self.shader.target.require(Feature::Barycentrics, "interpolating with computed weights")?;
         }
         let variable = *self.attributes.variables[param as usize].get_or_insert_with(|| {
-            let mut ty = b.types.vector(Type::F32, 4);
-            let mut kinds = Vec::new();
-            match declaration {
-                Declaration::Flat => kinds.push(Kind::Flat),
-                Declaration::PerVertex => (ty, kinds) = (b.array_type(ty, 3), vec![Kind::PerVertexKHR]),
-                Declaration::Smooth { is_linear, point } => {
-                    kinds.extend(is_linear.then_some(Kind::NoPerspective));
-                    kinds.extend((point == SamplePoint::Centroid).then_some(Kind::Centroid));
-                    kinds.extend((point == SamplePoint::Sample).then_some(Kind::Sample));
-                }
-            }
-            let decorations: Vec<_> =
-                kinds.into_iter().map(Decoration::flag).chain([Decoration::word(Kind::Location, param)]).collect();
-            b.add_global(StorageClass::Input, ty, &format!("param{param}"), &decorations)
+            let ty = builder.types.vector(Type::F32, 4);
+            let vertices = if declaration == Interpolation::PerVertex { Some(3) } else { None };
+            let variable = Varying { vertices, ..Varying::new(StorageClass::Input, param, ty) }
+                .declare(builder, &format!("param{param}"));
+            declaration.decorate(builder, variable);
+            variable
         });
         Ok((variable, declaration))
     }
 
-    fn coefficient(&mut self, b: &mut Builder, attribute: Attribute, channel: u32, which: u32) -> Result<Value> {
+    fn coefficient(&mut self, builder: &mut Builder, attribute: Attribute, channel: u32, which: u32) -> Result<Value> {
         if attribute.point_coord && channel < 2 {
             return Err(Error::unsupported("a point coordinate can only be interpolated with a pair of the hardware"));
         }
         if attribute.param.is_none() || attribute.point_coord {
             let default = attribute.default.unwrap_or(attribute.point_coord.into());
-            let is_one = which == P0 && default & if channel == 3 { 1 } else { 2 } != 0;
-            return Ok(b.f32(if is_one { 1.0 } else { 0.0 }));
+            // Bit 0 of the default is the value of w, and bit 1 that of x, y and z.
+            let bit = if channel == 3 { 1 } else { 2 };
+            let is_one = which == P0 && default & bit != 0;
+            return Ok(builder.f32(if is_one { 1.0 } else { 0.0 }));
         }
-        let (variable, declaration) = self.parameter(b, attribute)?;
-        let at_vertex = |b: &mut Builder, vertex| {
-            let vertex = (declaration == Declaration::PerVertex).then(|| b.u32(vertex));
-            let pointer = b.access_chain(variable, vertex.as_slice());
-            let vector = b.load(pointer);
-            b.extract(vector, channel)
+        let (variable, declaration) = self.parameter(builder, attribute)?;
+        let at_vertex = |builder: &mut Builder, vertex| {
+            let vertex = if declaration == Interpolation::PerVertex { Some(builder.u32(vertex)) } else { None };
+            let pointer = builder.access_chain(variable, vertex.as_slice());
+            let vector = builder.load(pointer);
+            builder.extract(vector, channel)
         };
         Ok(match which {
-            P0 => at_vertex(b, 0),
-            _ if attribute.flat => b.f32(0.0),
+            P0 => at_vertex(builder, 0),
+            _ if attribute.flat => builder.f32(0.0),
             _ => {
-                let there = at_vertex(b, which + 1);
-                let origin = at_vertex(b, 0);
-                b.binary(Op::FSub, there, origin)
+                let there = at_vertex(builder, which + 1);
+                let origin = at_vertex(builder, 0);
+                builder.binary(Op::FSub, there, origin)
             }
         })
     }
 
-    fn interpolated(&mut self, b: &mut Builder, attribute: Attribute, channel: u32, input: u32) -> Result<Value> {
-        if let ((variable, Declaration::Smooth { point: declared, .. }), Some((_, point))) =
-            (self.parameter(b, attribute)?, pair_of(input))
+    fn interpolated(&mut self, builder: &mut Builder, attribute: Attribute, channel: u32, input: u32) -> Result<Value> {
+        let (variable, declaration) = self.parameter(builder, attribute)?;
+        if let Interpolation::Smooth { point: declared, .. } = declaration
+            && let Some((_, point)) = pair_of(input)
         {
-            let vector = self.read_at(b, variable, if point == declared { SamplePoint::Center } else { point });
-            return Ok(b.extract(vector, channel));
+            let vector = self.read_at(builder, variable, if point == declared { Point::Center } else { point });
+            return Ok(builder.extract(vector, channel));
         }
-        let start = self.coefficient(b, attribute, channel, P0)?;
-        [P10, P20].into_iter().try_fold(start, |sum, slope| {
-            let weight = self.barycentric(b, input, slope)?;
-            self.step(b, attribute, channel, sum, weight, slope)
-        })
+        let mut sum = self.coefficient(builder, attribute, channel, P0)?;
+        for slope in [P10, P20] {
+            let weight = self.barycentric(builder, input, slope)?;
+            sum = self.step(builder, attribute, channel, sum, weight, slope)?;
+        }
+        Ok(sum)
     }
 
-    fn read_at(&mut self, b: &mut Builder, variable: Value, point: SamplePoint) -> Value {
-        let as_declared = b.load(variable);
-        let ty = b.ty(as_declared);
-        match point {
-            SamplePoint::Center => as_declared,
-            SamplePoint::Centroid => b.emit(Op::InterpolateAtCentroid, ty, &[variable]),
-            SamplePoint::Sample => {
-                let sample = self.interface.read(b, Stage::Fragment, BuiltIn::SampleId, 0);
-                b.emit(Op::InterpolateAtSample, ty, &[variable, sample])
-            }
-        }
+    /// Reads an input that is declared at the centre, or at the point that is asked for as `Center`.
+    fn read_at(&mut self, builder: &mut Builder, variable: Value, point: Point) -> Value {
+        let evaluation = match point {
+            Point::Center => Evaluation::AsDeclared,
+            Point::Centroid => Evaluation::Centroid,
+            Point::Sample => Evaluation::Sample(self.interface.read(builder, BuiltIn::SampleId, 0)),
+        };
+        evaluation.read(builder, variable)
     }
 
-    fn barycentric(&mut self, b: &mut Builder, input: u32, component: u32) -> Result<Value> {
+    fn barycentric(&mut self, builder: &mut Builder, input: u32, component: u32) -> Result<Value> {
         if input == PixelInput::LineStipple as u32 {
             return Err(Error::unsupported("the line stipple input is not supported"));
         }
         self.shader.target.require(Feature::Barycentrics, "computing with barycentrics")?;
-        let (is_linear, point) = pair_of(input).unwrap_or((false, SamplePoint::Center));
+        let (is_linear, point) = pair_of(input).unwrap_or((false, Point::Center));
         let built_in = if is_linear { BuiltIn::BaryCoordNoPerspKHR } else { BuiltIn::BaryCoordKHR };
-        let variable = self.interface.input(b, Stage::Fragment, built_in);
-        let weights = self.read_at(b, variable, point);
-        let weight = if component < 2 { b.extract(weights, component + 1) } else { b.f32(1.0) };
+        let variable = self.interface.built_in(builder, built_in, StorageClass::Input);
+        let weights = self.read_at(builder, variable, point);
+        let weight = if component < 2 { builder.extract(weights, component + 1) } else { builder.f32(1.0) };
         if input != PixelInput::PerspPullModel as u32 {
             return Ok(weight);
         }
-        let inverse_w = self.interface.read(b, Stage::Fragment, BuiltIn::FragCoord, 3);
-        Ok(b.binary(Op::FMul, weight, inverse_w))
+        let inverse_w = self.interface.read(builder, BuiltIn::FragCoord, 3);
+        Ok(builder.binary(Op::FMul, weight, inverse_w))
     }
 }

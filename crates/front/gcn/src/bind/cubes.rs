@@ -14,75 +14,91 @@ const MAJOR: u32 = 3;
 /// What a projected coordinate is offset by.
 const CENTER: f32 = 1.5;
 
-pub fn lower(b: &mut Builder, op: Value) -> Value {
-    let ids = b.values.copy_ids(op);
-    let part = b.values.literals(op)[1];
+pub fn lower(builder: &mut Builder, op: Value) -> Value {
+    let ids = builder.values.copy_ids(op);
+    let part = builder.values.literals(op)[1];
     let [x, y, z] = [ids[0], ids[1], ids[2]];
-    let [size_x, size_y, size_z] = [x, y, z].map(|axis| b.unary(Op::FAbs, axis));
-    let [minus_x, minus_y, minus_z] = [x, y, z].map(|axis| b.unary(Op::FNegate, axis));
+    let [size_x, size_y, size_z] = [x, y, z].map(|axis| builder.unary(Op::FAbs, axis));
+    let [minus_x, minus_y, minus_z] = [x, y, z].map(|axis| builder.unary(Op::FNegate, axis));
     // For each major axis, the result on its positive and on its negative face.
     let faces = match part {
-        FACE => [0.0, 2.0, 4.0].map(|face| [b.f32(face), b.f32(face + 1.0)]),
+        FACE => [0.0, 2.0, 4.0].map(|face| [builder.f32(face), builder.f32(face + 1.0)]),
         S => [[minus_z, z], [x, x], [x, minus_x]],
         T => [[minus_y, minus_y], [z, minus_z], [minus_y, minus_y]],
-        _ => [x, y, z].map(|axis| [b.binary(Op::FMul, axis, 2.0); 2]),
+        _ => [x, y, z].map(|axis| [builder.binary(Op::FMul, axis, 2.0); 2]),
     };
     let [on_x, on_y, on_z] = [0, 1, 2].map(|axis| {
-        let is_negative = b.compare(Op::FOrdLessThan, ids[axis], 0.0);
-        b.choose(is_negative, faces[axis][1], faces[axis][0])
+        let is_negative = builder.compare(Op::FOrdLessThan, ids[axis], 0.0);
+        builder.choose(is_negative, faces[axis][1], faces[axis][0])
     });
-    let others = b.binary(Op::NMax, size_x, size_y);
-    let is_y = b.compare(Op::FOrdGreaterThanEqual, size_y, size_x);
-    let is_z = b.compare(Op::FOrdGreaterThanEqual, size_z, others);
-    let otherwise = b.choose(is_y, on_y, on_x);
-    b.choose(is_z, on_z, otherwise)
+    let others = builder.binary(Op::NMax, size_x, size_y);
+    let is_y = builder.compare(Op::FOrdGreaterThanEqual, size_y, size_x);
+    let is_z = builder.compare(Op::FOrdGreaterThanEqual, size_z, others);
+    let otherwise = builder.choose(is_y, on_y, on_x);
+    builder.choose(is_z, on_z, otherwise)
 }
 
-/// The direction that was projected, if the coordinates show it.
+/// The direction that was projected, if the coordinates show it. Compilers make each of the two as
+/// `coordinate / |major| + 1.5`.
 pub fn original_direction(values: &Values, [s, t, face]: [Value; 3]) -> Option<[Value; 3]> {
-    let direction = |value, part| -> Option<[Value; 3]> {
-        let value = values.uncast(value);
-        (Private::Cube.literals(values, value)? == [part]).then(|| values.ids(value).try_into().ok())?
+    let direction = operands_of_part(values, face, FACE)?;
+    let is_original = is_projection(values, s, S, direction) && is_projection(values, t, T, direction);
+    if is_original { Some(direction) } else { None }
+}
+
+/// The direction, if a value is this result of [`Private::Cube`].
+fn operands_of_part(values: &Values, value: Value, part: u32) -> Option<[Value; 3]> {
+    let value = values.uncast(value);
+    if Private::Cube.literals(values, value)? == [part] { values.ids(value).try_into().ok() } else { None }
+}
+
+fn is_float(values: &Values, value: Value, number: f32) -> bool {
+    values.bits(value) == Some(number.to_bits().into())
+}
+
+fn is_projection(values: &Values, coordinate: Value, part: u32, direction: [Value; 3]) -> bool {
+    let Some([left, right, center]) = multiply_add_operands(values, values.uncast(coordinate)) else { return false };
+    let is_product = |along, scale| {
+        operands_of_part(values, along, part) == Some(direction) && is_inverse_major(values, scale, direction)
     };
-    let is = |value, number: f32| values.bits(value) == Some(number.to_bits().into());
-    let major = |scale| {
-        let [_, size] = values.operands_of(values.uncast(scale), Op::FDiv).filter(|&[one, _]| is(one, 1.0))?;
-        direction(values.operands_of::<1>(size, Op::FAbs)?[0], MAJOR)
-    };
-    let projected = |coordinate, part| {
-        let coordinate = values.uncast(coordinate);
-        let [x, y, _] = values
-            .operands_of(coordinate, Op::Fma)
-            .or_else(|| {
-                let [product, center] = values.operands_of(coordinate, Op::FAdd)?;
-                values.operands_of(product, Op::FMul).map(|[x, y]| [x, y, center])
-            })
-            .filter(|&[_, _, center]| is(center, CENTER))?;
-        [(x, y), (y, x)]
-            .into_iter()
-            .find_map(|(along, scale)| direction(along, part).filter(|&axes| major(scale) == Some(axes)))
-    };
-    direction(face, FACE).filter(|&axes| projected(s, S) == Some(axes) && projected(t, T) == Some(axes))
+    is_float(values, center, CENTER) && (is_product(left, right) || is_product(right, left))
+}
+
+/// The two factors and the addend of a multiply-add, fused or not.
+fn multiply_add_operands(values: &Values, sum: Value) -> Option<[Value; 3]> {
+    if let Some(operands) = values.operands_of(sum, Op::Fma) {
+        return Some(operands);
+    }
+    let [product, addend] = values.operands_of(sum, Op::FAdd)?;
+    let [left, right] = values.operands_of(product, Op::FMul)?;
+    Some([left, right, addend])
+}
+
+/// Whether a value is `1 / |major|` of a direction.
+fn is_inverse_major(values: &Values, scale: Value, direction: [Value; 3]) -> bool {
+    let Some([one, size]) = values.operands_of(values.uncast(scale), Op::FDiv) else { return false };
+    let Some([major]) = values.operands_of(size, Op::FAbs) else { return false };
+    is_float(values, one, 1.0) && operands_of_part(values, major, MAJOR) == Some(direction)
 }
 
 /// The layer and the face, 0 to 5, that a third coordinate holds.
-pub fn split_face(b: &mut Builder, coordinate: Value) -> (Value, Value) {
-    let eighths = b.binary(Op::FMul, coordinate, 0.125);
-    let layer = b.unary(Op::Floor, eighths);
-    let first = b.binary(Op::FMul, layer, 8.0);
-    (layer, b.binary(Op::FSub, coordinate, first))
+pub fn split_face(builder: &mut Builder, coordinate: Value) -> (Value, Value) {
+    let eighths = builder.binary(Op::FMul, coordinate, 0.125);
+    let layer = builder.unary(Op::Floor, eighths);
+    let first = builder.binary(Op::FMul, layer, 8.0);
+    (layer, builder.binary(Op::FSub, coordinate, first))
 }
 
 /// The direction to a point of a face, on a cube of size 1.
-pub fn direction(b: &mut Builder, s: Value, t: Value, face: Value) -> [Value; 3] {
-    let [s, t] = [s, t].map(|coordinate| b.binary(Op::FSub, coordinate, CENTER));
-    on_face(b, s, t, 0.5, face)
+pub fn direction(builder: &mut Builder, s: Value, t: Value, face: Value) -> [Value; 3] {
+    let [s, t] = [s, t].map(|coordinate| builder.binary(Op::FSub, coordinate, CENTER));
+    on_face(builder, s, t, 0.5, face)
 }
 
 /// The vector with these components along a face and towards it.
-pub fn on_face(b: &mut Builder, s: Value, t: Value, height: f32, face: Value) -> [Value; 3] {
-    let [minus_s, minus_t] = [s, t].map(|axis| b.unary(Op::FNegate, axis));
-    let [up, down] = [height, -height].map(|x| b.f32(x));
+pub fn on_face(builder: &mut Builder, s: Value, t: Value, height: f32, face: Value) -> [Value; 3] {
+    let [minus_s, minus_t] = [s, t].map(|axis| builder.unary(Op::FNegate, axis));
+    let [up, down] = [height, -height].map(|x| builder.f32(x));
     let faces = [
         [up, minus_t, minus_s],
         [down, minus_t, s],
@@ -91,8 +107,10 @@ pub fn on_face(b: &mut Builder, s: Value, t: Value, height: f32, face: Value) ->
         [s, minus_t, up],
         [minus_s, minus_t, down],
     ];
-    (1..6).fold(faces[0], |lower, number| {
-        let is_reached = b.compare(Op::FOrdGreaterThanEqual, face, number as f32 - 0.5);
-        [0, 1, 2].map(|axis| b.choose(is_reached, faces[number][axis], lower[axis]))
-    })
+    let mut vector = faces[0];
+    for (number, on_this_face) in faces.into_iter().enumerate().skip(1) {
+        let is_reached = builder.compare(Op::FOrdGreaterThanEqual, face, number as f32 - 0.5);
+        vector = [0, 1, 2].map(|axis| builder.choose(is_reached, on_this_face[axis], vector[axis]));
+    }
+    vector
 }

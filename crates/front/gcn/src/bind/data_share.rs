@@ -1,18 +1,20 @@
 //! The local and the global data share.
 
-use relume_ir::spirv::StorageClass;
+use relume_lift::atomics::Atomic;
+use relume_lift::control::only_if;
+use relume_lift::memory::{Contents, add_local_array, add_shared_array};
+
 use relume_ir::{Builder, Error, ErrorKind, Op, PrivateOp, Result, Type, Value, ValueList};
 use relume_target::Feature;
 
 use super::Binder;
-use super::memory::{Address, Memory};
-use super::resources::{Usage, View, private_array};
-use crate::access::{Action, Atomic, data_share_offsets, reads_operand_from_memory};
+use super::memory::{Address, Memory, loaded_vector};
+use super::resources::{Usage, View};
+use crate::access::{Action, data_share_offsets, reads_operand_from_memory};
 use crate::api::Stage;
 use crate::decode::{Instruction, Opcode};
 use crate::private::{Private, slot};
-use crate::wave::Mode;
-use crate::words::Words;
+use crate::shader::Mode;
 
 /// The size of either data share. Outside compute the state may give none.
 const MAX_BYTES: u32 = 64 << 10;
@@ -29,87 +31,106 @@ struct Window {
 }
 
 impl Window {
-    fn access(self, b: &mut Builder, at: Value, offset: u32, action: Action, data: &[Value]) -> Result<ValueList> {
-        let within = b.add(at, offset);
+    fn access(
+        self,
+        builder: &mut Builder,
+        start: Value,
+        offset: u32,
+        action: Action,
+        data: &[Value],
+    ) -> Result<ValueList> {
+        let within = builder.add(start, offset);
         let count = action.results(true);
-        let is_inside = if let Some(size) = self.size { b.compare(Op::ULessThan, within, size) } else { b.bool(true) };
-        let ty = if count == 0 { Type::VOID } else { b.types.vector(Type::U32, count) };
-        let words = b.only_if(is_inside, ty, |b| {
-            let at = b.add(at, self.start);
-            let address = Address::new(b, at, offset);
-            self.memory.access(b, address, action, data).map(|words| (count > 0).then(|| b.vector(&words)))
+        let is_inside =
+            if let Some(size) = self.size { builder.compare(Op::ULessThan, within, size) } else { builder.bool(true) };
+        let ty = if count == 0 { Type::VOID } else { builder.types.vector(Type::U32, count) };
+        let words = only_if(builder, is_inside, ty, |builder| {
+            let start = builder.add(start, self.start);
+            let address = Address::new(builder, start, offset);
+            let words = self.memory.access(builder, address, action, data)?;
+            Ok(loaded_vector(builder, ty, &words))
         })?;
-        Ok(words.map(|words| (0..count).map(|index| b.extract(words, index)).collect()).unwrap_or_default())
+        Ok(words.map(|words| (0..count).map(|index| builder.extract(words, index)).collect()).unwrap_or_default())
     }
 }
 
 impl Binder<'_, '_> {
-    pub(super) fn data_share(&mut self, b: &mut Builder, op: Value, inst: &Instruction) -> Result<Option<Value>> {
+    pub(super) fn data_share(&mut self, builder: &mut Builder, op: Value, inst: &Instruction) -> Result<Option<Value>> {
         let action = Action::of(inst)?;
-        let ids = b.values.copy_ids(op);
-        let ty = b.ty(op);
-        let window = self.window(b, inst, action, ids[slot::SCALAR_OFFSET])?;
-        let mut at = ids[slot::OFFSET];
+        let ids = builder.values.copy_ids(op);
+        let ty = builder.ty(op);
+        let window = self.window(builder, inst, action, ids[slot::SCALAR_OFFSET])?;
+        let mut start = ids[slot::OFFSET];
         let mut data = ValueList::from_slice(&ids[slot::DATA..]);
         match action {
-            Action::Count(step) => return self.count(b, inst, window, &ids, step),
+            Action::Count(step) => return self.count(builder, inst, window, &ids, step),
             // The comparand comes first here.
             Action::Atomic { atomic: Atomic::CompareSwap | Atomic::FloatCompareSwap, words } => {
                 data.rotate_left(words as usize)
             }
             _ if inst.opcode == Opcode::ds_condxchg32_rtn_b64 => {
-                let first = b.add(at, inst.share_offset());
-                let aligned = b.and(first, 0xfff8);
-                at = b.binary(Op::ISub, aligned, inst.share_offset());
+                let first = builder.add(start, inst.share_offset());
+                let aligned = builder.and(first, 0xfff8);
+                start = builder.binary(Op::ISub, aligned, inst.share_offset());
             }
             _ if reads_operand_from_memory(inst.opcode) => {
-                return self.with_operand_in_memory(b, inst, window, &ids, action).map(|()| None);
+                self.with_operand_in_memory(builder, inst, window, &ids, action)?;
+                return Ok(None);
             }
             _ => {}
         }
-        b.only_if(ids[slot::EXEC], ty, |b| {
+        only_if(builder, ids[slot::EXEC], ty, |builder| {
             let mut words = ValueList::new();
             let offsets = data_share_offsets(inst);
             let share = data.len() / offsets.len();
             for (part, &offset) in offsets.iter().enumerate() {
-                words.extend(window.access(b, at, offset, action, &data[part * share..][..share])?);
+                words.extend(window.access(builder, start, offset, action, &data[part * share..][..share])?);
             }
-            Ok((ty != Type::VOID).then(|| b.vector(&words)))
+            Ok(loaded_vector(builder, ty, &words))
         })
     }
 
-    pub(super) fn write_data_share(&mut self, b: &mut Builder, op: Value) -> Result<Option<Value>> {
-        let ids = b.values.copy_ids(op);
-        let memory = self.local_data_share(b)?;
-        let address = Address::new(b, ids[1], 0);
-        b.only_if(ids[0], Type::VOID, |b| memory.store(b, address, 4, ids[2]).map(|()| None))
+    pub(super) fn write_data_share(&mut self, builder: &mut Builder, op: Value) -> Result<Option<Value>> {
+        let ids = builder.values.copy_ids(op);
+        let memory = self.local_data_share(builder)?;
+        let address = Address::new(builder, ids[1], 0);
+        only_if(builder, ids[0], Type::VOID, |builder| {
+            memory.store(builder, address, 4, ids[2])?;
+            Ok(None)
+        })
     }
 
     /// The `src2` forms. All lanes read before any writes.
     fn with_operand_in_memory(
         &mut self,
-        b: &mut Builder,
+        builder: &mut Builder,
         inst: &Instruction,
         window: Window,
         ids: &[Value],
         action: Action,
     ) -> Result<()> {
         let register = ids[slot::OFFSET];
-        let offset = b.u32(inst.share_offset());
-        let (at, distance) = match inst.flag(PACKED_DISTANCE) {
-            true => (b.and(register, 0x1_ffff), b.bit_field(register, 17, 15, true)),
-            false => (register, b.bit_field(offset, 0, 15, true)),
+        let offset = builder.u32(inst.share_offset());
+        let (start, distance) = if inst.flag(PACKED_DISTANCE) {
+            (builder.and(register, 0x1_ffff), builder.bit_field(register, 17, 15, true))
+        } else {
+            (register, builder.bit_field(offset, 0, 15, true))
         };
-        let bytes = b.shl(distance, 2);
-        let source = b.add(at, bytes);
-        let operand = window.access(b, source, 0, Action::Load { bytes: action.bytes(), is_signed: false }, &[])?;
+        let bytes = builder.shl(distance, 2);
+        let source = builder.add(start, bytes);
+        let operand =
+            window.access(builder, source, 0, Action::Load { bytes: action.bytes(), is_signed: false }, &[])?;
         if self.shader.mode.is_full() {
-            Private::WaveBarrier.emit(b, Type::VOID, &[], &[]);
+            Private::WaveBarrier.emit(builder, Type::VOID, &[], &[]);
         }
-        b.only_if(ids[slot::EXEC], Type::VOID, |b| window.access(b, at, 0, action, &operand).map(|_| None)).map(drop)
+        only_if(builder, ids[slot::EXEC], Type::VOID, |builder| {
+            window.access(builder, start, 0, action, &operand)?;
+            Ok(None)
+        })?;
+        Ok(())
     }
 
-    fn window(&mut self, b: &mut Builder, inst: &Instruction, action: Action, m0: Value) -> Result<Window> {
+    fn window(&mut self, builder: &mut Builder, inst: &Instruction, action: Action, m0: Value) -> Result<Window> {
         let is_wide = matches!(action, Action::Atomic { words: 2, .. });
         if is_wide {
             self.shader.target.require(Feature::Int64Atomics, "a 64-bit atomic")?;
@@ -117,15 +138,15 @@ impl Binder<'_, '_> {
         if inst.is_global_data_share() {
             let usage = Usage { is_written: true, sees_writes: true, is_coherent: true };
             let view = View::GlobalDataShare { element: if is_wide { Type::U64 } else { Type::U32 } };
-            let memory = Memory::Buffer { variable: self.variable(b, view, usage), element: None };
-            return Ok(Window { memory, start: b.shr(m0, 16), size: Some(b.and(m0, 0xffff)) });
+            let memory = Memory::Buffer { variable: self.variable(builder, view, usage), element: None };
+            return Ok(Window { memory, start: builder.shr(m0, 16), size: Some(builder.and(m0, 0xffff)) });
         }
-        let memory = self.local_data_share(b)?;
+        let memory = self.local_data_share(builder)?;
         if matches!(action, Action::Count(_)) {
-            return Ok(Window { memory, start: b.and(m0, 0xffff), size: None });
+            return Ok(Window { memory, start: builder.and(m0, 0xffff), size: None });
         }
-        let is_open = b.values.bits(m0).is_some_and(|size| size >= self.local_bytes().into());
-        Ok(Window { memory, start: b.u32(0), size: (!is_open).then_some(m0) })
+        let is_open = builder.values.bits(m0).is_some_and(|size| size >= self.local_bytes().into());
+        Ok(Window { memory, start: builder.u32(0), size: if is_open { None } else { Some(m0) } })
     }
 
     fn local_bytes(&self) -> u32 {
@@ -133,14 +154,15 @@ impl Binder<'_, '_> {
         if state.stage == Stage::Compute || state.lds_bytes > 0 { state.lds_bytes } else { MAX_BYTES }
     }
 
-    fn local_data_share(&mut self, b: &mut Builder) -> Result<Memory> {
+    fn local_data_share(&mut self, builder: &mut Builder) -> Result<Memory> {
         let bytes = self.local_bytes();
         let is_wide = self.shader.program.uses.wide_local_atomics;
         let (element, count) = if is_wide { (Type::U64, bytes.div_ceil(8)) } else { (Type::U32, bytes.div_ceil(4)) };
         let is_private = self.shader.state.stage != Stage::Compute;
         if bytes == 0 {
             return Err(Error::new(ErrorKind::Guest, "lds_bytes is 0"));
-        } else if is_private {
+        }
+        if is_private {
             self.lifted.notice("each vertex or pixel has an LDS of its own");
         }
         if is_wide && !is_private {
@@ -148,17 +170,15 @@ impl Binder<'_, '_> {
         }
         let variable = *self.resources.local_data_share.get_or_insert_with(|| {
             if is_private {
-                return private_array(b, "lds", element, count);
+                return add_local_array(builder, "lds", element, count, Contents::Undefined);
             }
-            let ty = b.array_type(element, count);
-            let variable = b.add_global(StorageClass::Workgroup, ty, "lds", &[]);
-            if is_wide {
-                // Changing half of an undefined pair would leave all of it undefined.
-                let zeros = b.zero(ty);
-                let literals = b.values.literals(variable).to_vec();
-                b.values.rewrite(variable, Op::Variable, &[zeros], &literals);
-            }
-            variable
+            add_shared_array(
+                builder,
+                "lds",
+                element,
+                count,
+                if is_wide { Contents::Zeros } else { Contents::Undefined },
+            )
         });
         Ok(Memory::Array { variable, words: bytes.div_ceil(4), is_wide })
     }
@@ -166,33 +186,33 @@ impl Binder<'_, '_> {
     /// `ds_append` and `ds_consume` add the number of active lanes, and give all of them the old value.
     fn count(
         &mut self,
-        b: &mut Builder,
+        builder: &mut Builder,
         inst: &Instruction,
         window: Window,
         ids: &[Value],
         step: i32,
     ) -> Result<Option<Value>> {
         let exec = ids[slot::EXEC];
-        let zero = b.u32(0);
-        let add = |b: &mut Builder, lanes| {
+        let zero = builder.u32(0);
+        let add = |builder: &mut Builder, lanes| {
             let action = Action::Atomic { atomic: Atomic::Host(Op::AtomicIAdd), words: 1 };
-            let amount = b.binary(Op::IMul, lanes, step as u32);
-            window.access(b, zero, inst.share_offset(), action, &[amount]).map(|old| old.first().copied())
+            let amount = builder.binary(Op::IMul, lanes, step as u32);
+            window.access(builder, zero, inst.share_offset(), action, &[amount]).map(|old| old.first().copied())
         };
         if self.shader.state.stage == Stage::Vertex {
-            let one = b.u32(1);
-            return b.only_if(exec, Type::U32, |b| add(b, one));
+            let one = builder.u32(1);
+            return only_if(builder, exec, Type::U32, |builder| add(builder, one));
         }
         self.needs_wave |= self.shader.mode == Mode::Lane;
         let [low, high] = [0, 1].map(|half| {
-            let bits = Private::Ballot.emit(b, Type::U32, &[exec], &[half]);
-            b.unary(Op::BitCount, bits)
+            let bits = Private::Ballot.emit(builder, Type::U32, &[exec], &[half]);
+            builder.unary(Op::BitCount, bits)
         });
-        let lanes = b.add(low, high);
-        let own = Private::Lane.emit(b, Type::U32, &[], &[]);
-        let first = Private::FirstLane.emit(b, Type::U32, &[own, exec], &[]);
-        let is_first = b.compare(Op::IEqual, own, first);
-        let old = b.only_if(is_first, Type::U32, |b| add(b, lanes))?;
-        Ok(old.map(|old| Private::ReadLane.emit(b, Type::U32, &[old, first], &[])))
+        let lanes = builder.add(low, high);
+        let own = Private::Lane.emit(builder, Type::U32, &[], &[]);
+        let first = Private::FirstLane.emit(builder, Type::U32, &[own, exec], &[]);
+        let is_first = builder.compare(Op::IEqual, own, first);
+        let old = only_if(builder, is_first, Type::U32, |builder| add(builder, lanes))?;
+        Ok(old.map(|old| Private::ReadLane.emit(builder, Type::U32, &[old, first], &[])))
     }
 }

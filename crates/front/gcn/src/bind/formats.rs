@@ -57,24 +57,32 @@ impl Format {
     }
 
     /// The invalid data format, which an unbound buffer has, gives zeros.
-    pub fn load(self, b: &mut Builder, memory: Memory, address: Address, channels: u32) -> Result<ValueList> {
+    pub fn load(self, builder: &mut Builder, memory: Memory, address: Address, channels: u32) -> Result<ValueList> {
         let one = if self.number == Number::Integer { 1 } else { 1f32.to_bits() };
-        let channel = |index: u32| match (self.selects >> (3 * index) & 7) as usize {
-            _ if self.widths.is_empty() => Ok(b.u32(0)),
-            select @ 4.. if select - 4 < self.widths.len() => {
-                let (offset, bytes, bit) = self.place(select - 4);
-                let width = self.widths[select - 4];
-                let mut bits = memory.load(b, address.plus(offset), bytes, self.is_signed)?;
-                if width < 8 * bytes {
-                    bits = b.bit_field(bits, bit, width, self.is_signed);
+        let mut words = ValueList::new();
+        for index in 0..channels {
+            words.push(match (self.selects >> (3 * index) & 7) as usize {
+                _ if self.widths.is_empty() => builder.u32(0),
+                select @ 4.. if select - 4 < self.widths.len() => {
+                    self.load_channel(builder, memory, address, select - 4)?
                 }
-                let value = self.decode(b, bits, width);
-                Ok(b.bitcast(Type::U32, value))
-            }
-            1 | 7 => Ok(b.u32(one)),
-            _ => Ok(b.u32(0)),
-        };
-        (0..channels).map(channel).collect()
+                // The constant 1, or the alpha of a format that has none.
+                1 | 7 => builder.u32(one),
+                _ => builder.u32(0),
+            });
+        }
+        Ok(words)
+    }
+
+    fn load_channel(self, builder: &mut Builder, memory: Memory, address: Address, channel: usize) -> Result<Value> {
+        let (offset, bytes, bit) = self.place(channel);
+        let width = self.widths[channel];
+        let mut bits = memory.load(builder, address.plus(offset), bytes, self.is_signed)?;
+        if width < 8 * bytes {
+            bits = builder.bit_field(bits, bit, width, self.is_signed);
+        }
+        let value = self.decode(builder, bits, width);
+        Ok(builder.bitcast(Type::U32, value))
     }
 
     /// The largest integer of a channel.
@@ -82,77 +90,77 @@ impl Format {
         u32::MAX >> (32 - width + u32::from(self.is_signed))
     }
 
-    fn decode(self, b: &mut Builder, bits: Value, width: u32) -> Value {
+    fn decode(self, builder: &mut Builder, bits: Value, width: u32) -> Value {
         let convert = if self.is_signed { Op::ConvertSToF } else { Op::ConvertUToF };
         match (self.number, width) {
             (Number::Integer, _) | (Number::Float, 32) => bits,
             // The small floats have the exponent of a half, and no sign.
             (Number::Float, _) => {
-                let half = b.shl(bits, 15u32.saturating_sub(width));
-                b.unpack_half(half)
+                let half = builder.shl(bits, 15u32.saturating_sub(width));
+                builder.unpack_half(half)
             }
-            (Number::Scaled, _) => b.emit(convert, Type::F32, &[bits]),
+            (Number::Scaled, _) => builder.emit(convert, Type::F32, &[bits]),
             (Number::Normalized, _) => {
-                let number = b.emit(convert, Type::F32, &[bits]);
-                let fraction = b.binary(Op::FDiv, number, self.highest(width) as f32);
-                if self.is_signed { b.binary(Op::NMax, fraction, -1.0) } else { fraction }
+                let number = builder.emit(convert, Type::F32, &[bits]);
+                let fraction = builder.binary(Op::FDiv, number, self.highest(width) as f32);
+                if self.is_signed { builder.binary(Op::NMax, fraction, -1.0) } else { fraction }
             }
         }
     }
 
     /// Each channel of memory takes the register that a load would put it in, or zero.
-    pub fn store(self, b: &mut Builder, memory: Memory, address: Address, data: &[Value]) -> Result<()> {
-        let mut packed = b.u32(0);
+    pub fn store(self, builder: &mut Builder, memory: Memory, address: Address, data: &[Value]) -> Result<()> {
+        let mut packed = builder.u32(0);
         for (channel, &width) in self.widths.iter().enumerate() {
             let source = (0..data.len()).find(|index| self.selects >> (3 * index) & 7 == 4 + channel as u32);
             let bits = match source {
-                Some(index) => self.encode(b, data[index], width),
-                None => b.u32(0),
+                Some(index) => self.encode(builder, data[index], width),
+                None => builder.u32(0),
             };
             let (offset, bytes, bit) = self.place(channel);
             // Whole words are stored at once where the record is known to start at one.
             let is_packed =
                 width < 8 * bytes || (self.bytes() >= 4 && address.unit_bits == 2 && address.bytes.is_multiple_of(4));
             if !is_packed {
-                memory.store(b, address.plus(offset), bytes, bits)?;
+                memory.store(builder, address.plus(offset), bytes, bits)?;
                 continue;
             }
             let bit = bit + offset % 4 * 8;
-            let bits = b.bit_field(bits, 0, width, false);
-            let placed = b.shl(bits, bit);
-            packed = b.or(packed, placed);
+            let bits = builder.bit_field(bits, 0, width, false);
+            let placed = builder.shl(bits, bit);
+            packed = builder.or(packed, placed);
             if bit + width == 32 {
-                memory.store(b, address.plus(offset & !3), 4, packed)?;
-                packed = b.u32(0);
+                memory.store(builder, address.plus(offset & !3), 4, packed)?;
+                packed = builder.u32(0);
             }
         }
         Ok(())
     }
 
-    fn encode(self, b: &mut Builder, word: Value, width: u32) -> Value {
-        let number = b.bitcast(Type::F32, word);
+    fn encode(self, builder: &mut Builder, word: Value, width: u32) -> Value {
+        let number = builder.bitcast(Type::F32, word);
         let highest = self.highest(width);
         let convert = if self.is_signed { Op::ConvertFToSSat } else { Op::ConvertFToUSat };
         let integer = match (self.number, width) {
             (Number::Integer | Number::Float, 32) => return word,
             (Number::Float, _) => {
-                let number = if width == 16 { number } else { b.binary(Op::NMax, number, 0.0) };
-                let halves = b.pack_halves([number; 2]);
-                return b.shr(halves, 15u32.saturating_sub(width));
+                let number = if width == 16 { number } else { builder.binary(Op::NMax, number, 0.0) };
+                let halves = builder.pack_halves([number; 2]);
+                return builder.shr(halves, 15u32.saturating_sub(width));
             }
             (Number::Integer, _) => word,
-            (Number::Scaled, _) => b.emit(convert, Type::U32, &[number]),
+            (Number::Scaled, _) => builder.emit(convert, Type::U32, &[number]),
             (Number::Normalized, _) => {
-                let fraction = b.clamp_float(number, if self.is_signed { -1.0 } else { 0.0 }, 1.0);
-                let scaled = b.binary(Op::FMul, fraction, highest as f32);
-                let rounded = b.unary(Op::RoundEven, scaled);
-                return b.emit(convert, Type::U32, &[rounded]);
+                let fraction = builder.clamp_float(number, if self.is_signed { -1.0 } else { 0.0 }, 1.0);
+                let scaled = builder.binary(Op::FMul, fraction, highest as f32);
+                let rounded = builder.unary(Op::RoundEven, scaled);
+                return builder.emit(convert, Type::U32, &[rounded]);
             }
         };
         if !self.is_signed {
-            return b.binary(Op::UMin, integer, highest);
+            return builder.binary(Op::UMin, integer, highest);
         }
-        let capped = b.binary(Op::SMin, integer, highest);
-        b.binary(Op::SMax, capped, !highest)
+        let capped = builder.binary(Op::SMin, integer, highest);
+        builder.binary(Op::SMax, capped, !highest)
     }
 }

@@ -3,21 +3,24 @@
 use indexmap::IndexSet;
 use relume_ir::analysis::Flow;
 use relume_ir::{Block, Function, Module, Op, PrivateOp, Value, ValueList, Values};
-use relume_lift::{Trace, Tracer};
+use relume_lift::trace::{Trace, Tracer};
 use relume_target::Origin;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::access::{Action, ImageAction};
 use crate::api::Descriptor;
 use crate::decode::Encoding;
-use crate::lift::Shader;
+
 use crate::liveness::live_values;
 use crate::private::{Private, slot};
 use crate::program::load;
-use crate::wave::Mode;
+use crate::shader::{Mode, Shader};
 
 /// Descriptors lie at multiples of this, so it serves as the stride of an array whose own does not show.
 const DESCRIPTOR_ALIGNMENT: u32 = 16;
+
+/// The handle of words that an operation does not have.
+const NO_HANDLE: usize = 0;
 
 /// An index into [`Handles::descriptors`].
 pub type DescriptorId = usize;
@@ -37,6 +40,7 @@ pub struct Handle {
 #[derive(Default)]
 pub struct Handles {
     pub descriptors: IndexSet<Descriptor, FxBuildHasher>,
+    /// The first is [`NO_HANDLE`].
     handles: Vec<Handle>,
     by_words: FxHashMap<ValueList, usize>,
     /// The handle of each operation, and that of its sampler or of its 64-bit vector address.
@@ -67,7 +71,7 @@ impl Handles {
         function[Block::ENTRY].insts.retain(|&inst| is_live[inst]);
         let is_subtle = |inst| {
             Private::of(&module.values, inst)
-                .is_some_and(|it| it.crosses_lanes() || matches!(it, Private::Cube | Private::LaneBit))
+                .is_some_and(|private| private.crosses_lanes() || matches!(private, Private::Cube | Private::LaneBit))
         };
         if function.insts().any(is_subtle) {
             return None;
@@ -75,7 +79,7 @@ impl Handles {
         let handles = Self::trace(shader, module, function);
         let is_direct =
             |handle: &Handle| handle.options.len() == 1 && handle.choice.is_none() && handle.offset.is_none();
-        handles.handles[1..].iter().all(is_direct).then_some(handles)
+        if handles.handles[1..].iter().all(is_direct) { Some(handles) } else { None }
     }
 
     pub fn trace(shader: Shader, module: &mut Module, function: &mut Function) -> Self {
@@ -104,8 +108,9 @@ impl Handles {
     /// The values that a scalar load needs at run time, if this is one.
     #[inline]
     pub fn needs(&self, values: &Values, load: Value) -> Option<ValueList> {
-        Private::of(values, load)
-            .filter(|private| matches!(private, Private::ScalarLoad | Private::ScalarBufferLoad))?;
+        if !is_scalar_load(values, load) {
+            return None;
+        }
         let [handle, _] = self.of(load);
         let ids = values.ids(load);
         let used = if handle.options.is_empty() { ids } else { &ids[ids.len() - 1..] };
@@ -113,7 +118,12 @@ impl Handles {
     }
 }
 
-fn leaves(module: &Module, value: Value, of: &mut dyn FnMut(Value) -> Option<Origin>) -> Option<Origin> {
+fn is_scalar_load(values: &Values, value: Value) -> bool {
+    matches!(Private::of(values, value), Some(Private::ScalarLoad | Private::ScalarBufferLoad))
+}
+
+/// The origin of a word of user data, or of one that is loaded from a fixed offset of a traced pointer.
+fn leaves(module: &Module, value: Value, origin_of: &mut dyn FnMut(Value) -> Option<Origin>) -> Option<Origin> {
     let ids = module.values.ids(value);
     let literals = module.values.literals(value);
     match Private::of(&module.values, value)? {
@@ -124,9 +134,9 @@ fn leaves(module: &Module, value: Value, of: &mut dyn FnMut(Value) -> Option<Ori
             let high = ids[1];
             let (low, high, more) = match split_sum(&module.values, [low, high]) {
                 Some((high, [low, more])) if module.values.is_constant(more) => {
-                    (of(low)?, high.origin(of)?, module.values.bits(more)?)
+                    (origin_of(low)?, high.origin(origin_of)?, module.values.bits(more)?)
                 }
-                _ => (of(low)?, of(high)?, 0),
+                _ => (origin_of(low)?, origin_of(high)?, 0),
             };
             Some(load(&[low, high], i64::from(offset) + more as i64))
         }
@@ -141,9 +151,9 @@ enum High {
 }
 
 impl High {
-    fn origin(&self, of: &mut dyn FnMut(Value) -> Option<Origin>) -> Option<Origin> {
+    fn origin(&self, origin_of: &mut dyn FnMut(Value) -> Option<Origin>) -> Option<Origin> {
         match *self {
-            High::Word(word) => of(word),
+            High::Word(word) => origin_of(word),
             High::Constant(word) => Some(Origin::Constant(word)),
         }
     }
@@ -157,7 +167,8 @@ fn split_sum(values: &Values, [low, high]: [Value; 2]) -> Option<(High, [Value; 
         let [condition, above, below] = values.operands_of(word, Op::Select)?;
         let [sum, term] = values.operands_of(condition, Op::ULessThan)?;
         let base = values.bits(below)?;
-        (sum == low && terms.contains(&term) && values.bits(above)? == base + 1).then_some(base as u32)
+        let is_carry = sum == low && terms.contains(&term) && values.bits(above)? == base + 1;
+        if is_carry { Some(base as u32) } else { None }
     };
     let high = match values.operands_of(high, Op::IAdd) {
         Some([word, carry]) if carried(carry) == Some(0) => High::Word(word),
@@ -170,20 +181,22 @@ impl Search<'_> {
     fn operation(&mut self, op: Value) -> [usize; 2] {
         let ids: smallvec::SmallVec<[Value; 32]> = self.module.values.ids(op).into();
         let inst = match Private::of(&self.module.values, op) {
-            Some(Private::ScalarLoad | Private::ScalarBufferLoad) => return [self.handle(&ids[..ids.len() - 1]), 0],
+            Some(Private::ScalarLoad | Private::ScalarBufferLoad) => {
+                return [self.handle(&ids[..ids.len() - 1]), NO_HANDLE];
+            }
             _ => self.shader.instruction_of(&self.module.values, op),
         };
         let address = slot::INDEX..slot::OFFSET + 1;
         match inst.encoding {
-            Encoding::Ds => [0, 0],
-            Encoding::Flat => [0, self.handle(&ids[address])],
+            Encoding::Ds => [NO_HANDLE; 2],
+            Encoding::Flat => [NO_HANDLE, self.handle(&ids[address])],
             Encoding::Mimg => {
                 let image = self.handle(&ids[slot::IMAGE][..if inst.is_r128() { 4 } else { 8 }]);
                 let action = ImageAction::of(inst).unwrap_or(ImageAction::Size);
                 if action.writes() {
                     self.handles.written_images.extend(&self.handles.handles[image].options);
                 }
-                [image, if action.has_sampler() { self.handle_of(&ids[slot::SAMPLER], true) } else { 0 }]
+                [image, if action.has_sampler() { self.handle_of(&ids[slot::SAMPLER], true) } else { NO_HANDLE }]
             }
             _ if inst.is_addr64() => [self.handle(&ids[slot::BUFFER][..2]), self.handle(&ids[address])],
             _ => {
@@ -193,7 +206,7 @@ impl Search<'_> {
                 if self.handles.handles[handle].options.is_empty() {
                     self.handles.formats.extend(self.tracer.origin(self.module, last).map(|origin| (op, origin)));
                 }
-                [handle, 0]
+                [handle, NO_HANDLE]
             }
         }
     }
@@ -224,25 +237,32 @@ impl Search<'_> {
         self.handles.descriptors.insert_full(Descriptor { words, stride }).0
     }
 
+    /// The origin of one of the two terms of a sum, and the other term.
+    fn traced_term(&self, [first, second]: [Value; 2]) -> Option<(Origin, Value)> {
+        match self.tracer.origin(self.module, first) {
+            Some(origin) => Some((origin, second)),
+            None => Some((self.tracer.origin(self.module, second)?, first)),
+        }
+    }
+
     /// A traced pointer and the computed offset that was added to it.
     fn split_pointer(&self, [low, high]: [Value; 2]) -> Option<([Origin; 2], Option<Value>)> {
-        let mut of = |word| self.tracer.origin(self.module, word);
-        if let [Some(low), Some(high)] = [low, high].map(of) {
+        let mut origin_of = |word| self.tracer.origin(self.module, word);
+        if let [Some(low), Some(high)] = [low, high].map(origin_of) {
             return Some(([low, high], None));
         }
         let Some((high, [x, y])) = split_sum(&self.module.values, [low, high]) else {
             return self.split_narrow_pointer(low, self.module.values.bits(high)? as u32);
         };
-        let (base, offset) = of(x).map(|base| (base, y)).or_else(|| Some((of(y)?, x)))?;
-        Some(([base, high.origin(&mut of)?], Some(offset)))
+        let (base, offset) = self.traced_term([x, y])?;
+        Some(([base, high.origin(&mut origin_of)?], Some(offset)))
     }
 
     /// The same for a pointer of 32 bits, whose high word is a constant that no carry reaches.
     fn split_narrow_pointer(&self, low: Value, high: u32) -> Option<([Origin; 2], Option<Value>)> {
         let (low, fixed) = without_constant(&self.module.values, low);
         let [x, y] = self.module.values.operands_of(low, Op::IAdd)?;
-        let of = |word| self.tracer.origin(self.module, word);
-        let (base, offset) = of(x).map(|base| (base, y)).or_else(|| Some((of(y)?, x)))?;
+        let (base, offset) = self.traced_term([x, y])?;
         let base = if fixed == 0 { base } else { Origin::Add(base.into(), Origin::Constant(fixed).into()) };
         Some(([base, Origin::Constant(high)], Some(offset)))
     }
@@ -250,15 +270,15 @@ impl Search<'_> {
     /// A table and a sign-extended offset into it. An index into an array of descriptors is not negative.
     fn split_table_pointer(&self, [low, high]: [Value; 2]) -> Option<([Origin; 2], Option<Value>)> {
         let values = &self.module.values;
-        let of = |word| self.tracer.origin(self.module, word);
+        let origin_of = |word| self.tracer.origin(self.module, word);
         let (High::Word(high), terms) = split_sum(values, [low, high])? else { return None };
         let (table_high, signs) = match values.operands_of(high, Op::IAdd) {
-            Some([x, y]) => of(x).map(|origin| (origin, y)).or_else(|| Some((of(y)?, x)))?,
+            Some(terms) => self.traced_term(terms)?,
             None => (Origin::Constant(0), high),
         };
         let offset = extended_word(values, signs)?;
         let position = terms.iter().position(|&term| term == offset)?;
-        Some(([of(terms[1 - position])?, table_high], Some(offset)))
+        Some(([origin_of(terms[1 - position])?, table_high], Some(offset)))
     }
 
     fn displaced_pointer(&mut self, words: [Value; 2]) -> Option<Handle> {
@@ -268,30 +288,25 @@ impl Search<'_> {
 
     /// Words that are loaded from a traced table at a computed offset.
     fn array(&mut self, words: &[Value], is_sampler: bool) -> Option<Handle> {
-        let values = &self.module.values;
-        let loads = words.iter().enumerate().map(|(position, &word)| {
-            // A compiler may clear filter bits of a sampler by a word of its image. The host needs none of that.
-            let masked = values.operands_of::<2>(word, Op::BitwiseAnd).filter(|_| is_sampler && position == 0);
-            masked
-                .map_or(vec![word], Vec::from)
-                .into_iter()
-                .filter_map(|word| self.table_load(word))
-                .collect::<Vec<_>>()
-        });
-        let loads: Vec<_> = loads.collect();
-        let (base, computed, last) = loads.last().filter(|loads| loads.len() == 1)?[0].clone();
-        let offsets = (0..words.len() as i64).rev().map(|back| last - 4 * back);
-        let mut expected = offsets.clone().map(|offset| (base.clone(), computed, offset));
-        if !loads.iter().all(|loads| expected.next().is_some_and(|load| loads.contains(&load))) {
-            return None;
+        let (table, computed, last_offset) = self.table_load(*words.last()?)?;
+        let mut origins = Vec::new();
+        for (position, &word) in words.iter().enumerate() {
+            let offset = last_offset - 4 * (words.len() - 1 - position) as i64;
+            let expected = Some((table.clone(), computed, offset));
+            let is_expected = |word| self.table_load(word) == expected;
+            let follows = match self.module.values.operands_of::<2>(word, Op::BitwiseAnd) {
+                // A compiler may clear filter bits of a sampler by a word of its image. The host needs none of that.
+                Some(operands) if is_sampler && position == 0 => operands.into_iter().any(is_expected),
+                _ => is_expected(word),
+            };
+            if !follows {
+                return None;
+            }
+            origins.push(load(&table, offset));
         }
-        let factor = |op| values.operands_of(computed, op).and_then(|[_, factor]| values.bits(factor));
-        let stride = factor(Op::IMul).or(factor(Op::ShiftLeftLogical).and_then(|count| 1u64.checked_shl(count as u32)));
-        let stride =
-            stride.and_then(|stride| u32::try_from(stride).ok()).filter(|&stride| stride >= 4 && stride % 4 == 0);
-        let stride = stride.unwrap_or(DESCRIPTOR_ALIGNMENT);
-        let id = self.intern(offsets.map(|offset| load(&base, offset)).collect(), Some(stride));
-        Some(Handle { options: vec![id], choice: Some(computed), divisor: stride, offset: None })
+        let stride = stride_of(&self.module.values, computed).unwrap_or(DESCRIPTOR_ALIGNMENT);
+        let descriptor = self.intern(origins, Some(stride));
+        Some(Handle { options: vec![descriptor], choice: Some(computed), divisor: stride, offset: None })
     }
 
     /// The table, the computed offset and the fixed offset of a loaded word.
@@ -301,8 +316,9 @@ impl Search<'_> {
         if values.op(word) == Op::CompositeExtract {
             return self.vector_table_load(values.ids(word)[0], values.literals(word)[0]);
         }
-        Private::of(values, word)
-            .filter(|private| matches!(private, Private::ScalarLoad | Private::ScalarBufferLoad))?;
+        if !is_scalar_load(values, word) {
+            return None;
+        }
         let ids = values.ids(word);
         let mut fixed = values.literals(word)[1];
         let pointer = self.split_pointer([ids[0], ids[1]]).or_else(|| self.split_table_pointer([ids[0], ids[1]]))?;
@@ -339,6 +355,18 @@ impl Search<'_> {
     }
 }
 
+/// The constant number of bytes that an offset is a multiple of, if it shows and is one of whole words.
+fn stride_of(values: &Values, offset: Value) -> Option<u32> {
+    let [_, constant] = *values.ids(offset) else { return None };
+    let constant = values.bits(constant)?;
+    let stride = match values.op(offset) {
+        Op::IMul => constant,
+        Op::ShiftLeftLogical => 1u64.checked_shl(constant as u32)?,
+        _ => return None,
+    };
+    u32::try_from(stride).ok().filter(|&stride| stride >= 4 && stride.is_multiple_of(4))
+}
+
 /// A sum without its constant term, and that term.
 fn without_constant(values: &Values, sum: Value) -> (Value, u32) {
     let parts = values.operands_of(sum, Op::IAdd).and_then(|[rest, term]| Some((rest, values.bits(term)? as u32)));
@@ -348,5 +376,5 @@ fn without_constant(values: &Values, sum: Value) -> (Value, u32) {
 /// The word whose sign fills this one.
 fn extended_word(values: &Values, signs: Value) -> Option<Value> {
     let [word, count] = values.operands_of(signs, Op::ShiftRightArithmetic)?;
-    (values.bits(count) == Some(31)).then_some(word)
+    if values.bits(count) == Some(31) { Some(word) } else { None }
 }

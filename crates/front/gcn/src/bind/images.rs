@@ -1,19 +1,20 @@
 //! Image instructions: the view that a T# needs, and the accesses that take no sampler.
 
-use relume_ir::spirv::{Dim, ImageFormat, ImageOperands, Scope, StorageClass};
+use relume_ir::spirv::{Dim, ImageFormat};
 use relume_ir::{Builder, Error, ErrorKind, ImageType, Op, Result, Type, Value, ValueList};
-use relume_lift::branch_over;
+use relume_lift::atomics::Atomic;
+use relume_lift::control::{branch_over, only_if};
+use relume_lift::image::{self, SAMPLED, STORAGE, TexelAccess, queries};
 use relume_target::Feature;
 
 use super::Binder;
-use super::atomics::update;
 use super::formats::PLAIN_SELECTS;
 use super::handles::{DescriptorId, Handle};
+use super::memory::atomic_operands;
 use super::resources::{Usage, View};
-use crate::access::{Atomic, ImageAction, Level, Sampling, Texel};
+use crate::access::{ImageAction, Level, Sampling, Texel};
 use crate::decode::Instruction;
 use crate::private::slot;
-use crate::words::Words;
 
 /// The fields of the second word of a T#, and of the fourth.
 const DATA_FORMAT: u32 = 0x3f << 20;
@@ -26,9 +27,6 @@ const TYPE: u32 = 0xf << 28;
 const FMASK_FORMATS: std::ops::RangeInclusive<u32> = 44..=56;
 const PLAIN_FMASK: [u32; 4] = [0x7654_3210, 0xfedc_ba98, 0, 0];
 
-/// What [`ImageType::sampled`] is for a storage image.
-const STORAGE: u8 = 2;
-
 /// One image instruction with one T#.
 pub struct Access<'a> {
     pub inst: &'a Instruction,
@@ -36,54 +34,30 @@ pub struct Access<'a> {
     pub descriptor: DescriptorId,
     /// The variable, or the element of it.
     pub pointer: Value,
-    pub is_indexed: bool,
+
     pub addresses: &'a [Value],
 }
 
 impl Access<'_> {
-    /// The number of coordinates without the layer.
-    pub fn axes(&self) -> usize {
-        self.coordinates() - usize::from(self.image.arrayed)
+    /// The coordinates of a texel, and the word that follows them: its level or its sample. GLSL wants them signed.
+    fn texel_address(&self, builder: &mut Builder) -> (ValueList, Value) {
+        let (coordinates, rest) = self.addresses.split_at(coordinates_of(self.image));
+        (coordinates.iter().map(|&word| builder.bitcast(Type::I32, word)).collect(), rest[0])
     }
 
-    fn coordinates(&self) -> usize {
-        coordinates_of(self.image)
-    }
-
-    pub fn gathered_channel(&self) -> u32 {
-        self.inst.channel_mask().trailing_zeros() % 4
-    }
-
-    pub fn load_image(&self, b: &mut Builder) -> Value {
-        let image = b.load(self.pointer);
-        if self.is_indexed {
-            b.mark_non_uniform(image);
-        }
-        image
-    }
-
-    pub fn last_level(&self, b: &mut Builder) -> Value {
-        let image = self.load_image(b);
-        let count = b.emit(Op::ImageQueryLevels, Type::U32, &[image]);
-        b.binary(Op::ISub, count, 1)
-    }
-
-    /// The extent of a level, and then the layers.
-    pub fn size(&self, b: &mut Builder, level: Value) -> Value {
-        let image = self.load_image(b);
-        let ty = b.types.vector(Type::U32, self.coordinates() as u32);
-        match self.image.multisampled {
-            true => b.emit(Op::ImageQuerySize, ty, &[image]),
-            false => b.emit(Op::ImageQuerySizeLod, ty, &[image, level]),
-        }
+    fn texel(&self, builder: &mut Builder, has_level: bool) -> TexelAccess {
+        let loaded = image::load_descriptor(builder, self.pointer);
+        let (coordinates, last) = self.texel_address(builder);
+        let last = if has_level || self.image.multisampled { builder.bitcast(Type::I32, last) } else { builder.i32(0) };
+        TexelAccess { level: Some(last), sample: Some(last), ..TexelAccess::new(loaded, &coordinates) }
     }
 }
 
 impl Binder<'_, '_> {
-    pub(super) fn image(&mut self, b: &mut Builder, op: Value, inst: &Instruction) -> Result<Option<Value>> {
+    pub(super) fn image(&mut self, builder: &mut Builder, op: Value, inst: &Instruction) -> Result<Option<Value>> {
         let action = ImageAction::of(inst)?;
-        let ids = b.values.ids(op).to_vec();
-        let ty = b.ty(op);
+        let ids = builder.values.ids(op).to_vec();
+        let ty = builder.ty(op);
         let [image, sampler] = self.handles.of(op);
         // Inactive lanes take part in derivatives.
         let has_derivatives = matches!(
@@ -91,22 +65,17 @@ impl Binder<'_, '_> {
             ImageAction::Sample(Sampling { level: Level::Implicit | Level::Biased, .. }) | ImageAction::QueryLevel
         );
         let is_needed = if has_derivatives && image.choice.is_none() && sampler.choice.is_none() {
-            b.bool(true)
+            builder.bool(true)
         } else {
             ids[slot::EXEC]
         };
-        b.only_if(is_needed, ty, |b| {
-            self.for_options(b, image, ty, |this, b, id| {
-                let channels = this.image_channels(b, inst, action, [image, sampler], id, &ids)?;
+        only_if(builder, is_needed, ty, |builder| {
+            self.for_options(builder, image, ty, |binder, builder, id| {
+                let channels = binder.image_channels(builder, inst, action, [image, sampler], id, &ids)?;
                 if ty == Type::VOID {
                     return Ok(None);
                 }
-                let is_whole =
-                    matches!(action, ImageAction::Sample(Sampling { gathers: true, .. }) | ImageAction::Atomic { .. });
-                let enabled =
-                    channels.into_iter().zip(0..).filter(|&(_, channel)| is_whole || inst.has_channel(channel));
-                let words: ValueList = enabled.map(|(channel, _)| b.bitcast(Type::U32, channel)).collect();
-                Ok(Some(b.vector(&words[..b.types.lanes(ty) as usize])))
+                Ok(Some(result_registers(builder, inst, action, channels, ty)))
             })
         })
     }
@@ -114,49 +83,50 @@ impl Binder<'_, '_> {
     /// The four channels of the result. A null T# gives zeros and drops stores.
     fn image_channels(
         &mut self,
-        b: &mut Builder,
+        builder: &mut Builder,
         inst: &Instruction,
         action: ImageAction,
         [handle, sampler]: [&Handle; 2],
         descriptor: DescriptorId,
         ids: &[Value],
     ) -> Result<[Value; 4]> {
-        let Some(image) = self.image_type(descriptor, action, inst)? else { return Ok([b.u32(0); 4]) };
+        let Some(image) = self.image_type(descriptor, action, inst)? else { return Ok([builder.u32(0); 4]) };
         let is_load = matches!(action, ImageAction::Load { .. });
         if is_load && !image.multisampled && FMASK_FORMATS.contains(&(self.field(descriptor, 1, DATA_FORMAT)? >> 20)) {
-            return Ok(PLAIN_FMASK.map(|word| b.u32(word)));
+            return Ok(PLAIN_FMASK.map(|word| builder.u32(word)));
         }
-        let element = self.element(b, handle)?;
+        let element = self.element(builder, handle)?;
         let addresses = &ids[slot::IMAGE_DATA.end..];
         let usage = Usage { is_written: action.writes(), sees_writes: true, is_coherent: is_load && inst.is_glc() };
         if !action.has_sampler() && action != ImageAction::Size {
             self.lifted.require("robustImageAccess2");
         }
         let is_raw = action.is_packed() || matches!(action, ImageAction::Atomic { .. });
-        let at_level = |this: &mut Self, b: &mut Builder, level| {
-            let variable = this.variable(b, View::Image { descriptor, image, level, is_raw }, usage);
-            let pointer = b.access_chain(variable, element.as_slice());
-            b.mark_non_uniform(pointer);
-            let access = Access { inst, image, descriptor, pointer, is_indexed: element.is_some(), addresses };
-            this.perform(b, &access, action, sampler, &ids[slot::IMAGE_DATA])
+        let at_level = |binder: &mut Self, builder: &mut Builder, level| {
+            let variable = binder.variable(builder, View::Image { descriptor, image, level, is_raw }, usage);
+            let pointer = builder.access_chain(variable, element.as_slice());
+            builder.mark_non_uniform(pointer);
+            let access = Access { inst, image, descriptor, pointer, addresses };
+            binder.perform(builder, &access, action, sampler, &ids[slot::IMAGE_DATA])
         };
         if image.sampled != STORAGE || image.multisampled || !action.has_level() {
-            return at_level(self, b, 0);
+            return at_level(self, builder, 0);
         }
         // A storage image has one level, so each gets a binding.
         let level = addresses[coordinates_of(image)];
         let count = self.levels(descriptor)?;
-        let is_inside = b.compare(Op::ULessThan, level, count);
-        let ty = b.types.vector(Type::U32, 4);
-        let known = b.values.bits(level).map(|level| level.min(u64::from(count) - 1) as u32);
-        let texel = b.only_if(is_inside, ty, |b| {
-            branch_over(b, level, if known.is_some() { 1 } else { count as usize }, ty, |b, arm| {
-                let words =
-                    at_level(self, b, known.unwrap_or(arm as u32))?.map(|channel| b.bitcast(Type::U32, channel));
-                Ok(Some(b.vector(&words)))
+        let is_inside = builder.compare(Op::ULessThan, level, count);
+        let ty = builder.types.vector(Type::U32, 4);
+        let known = builder.values.bits(level).map(|level| level.min(u64::from(count) - 1) as u32);
+        let arms = if known.is_some() { 1 } else { count as usize };
+        let texel = only_if(builder, is_inside, ty, |builder| {
+            branch_over(builder, level, arms, ty, |builder, arm| {
+                let words = at_level(self, builder, known.unwrap_or(arm as u32))?
+                    .map(|channel| builder.bitcast(Type::U32, channel));
+                Ok(Some(builder.vector(&words)))
             })
         })?;
-        channels_of(b, texel)
+        channels_of(builder, texel)
     }
 
     /// The number of levels of a T#.
@@ -167,22 +137,26 @@ impl Binder<'_, '_> {
 
     fn perform(
         &mut self,
-        b: &mut Builder,
+        builder: &mut Builder,
         access: &Access,
         action: ImageAction,
         sampler: &Handle,
         data: &[Value],
     ) -> Result<[Value; 4]> {
         match action {
-            ImageAction::Load { has_level, texel } => self.load_texel(b, access, has_level, texel),
-            ImageAction::Store { texel, .. } => self.store_texel(b, access, texel, data),
-            ImageAction::Atomic { atomic, words } => Ok(texel_atomic(b, access, atomic, words as usize, data)),
-            ImageAction::Size => Ok(sizes(b, access)),
+            ImageAction::Load { has_level, texel } => self.load_texel(builder, access, has_level, texel),
+            ImageAction::Store { texel, .. } => self.store_texel(builder, access, texel, data),
+            ImageAction::Atomic { atomic, words } => Ok(texel_atomic(builder, access, atomic, words as usize, data)),
+            ImageAction::Size => {
+                let loaded = image::load_descriptor(builder, access.pointer);
+                Ok(queries::dimensions(builder, loaded, access.addresses[0]))
+            }
             ImageAction::Sample(_) | ImageAction::QueryLevel => {
-                let ty = b.types.vector(access.image.component, 4);
-                let texel = self
-                    .for_options(b, sampler, ty, |this, b, id| this.sample(b, access, action, sampler, id).map(Some))?;
-                channels_of(b, texel)
+                let ty = builder.types.vector(access.image.component, 4);
+                let texel = self.for_options(builder, sampler, ty, |binder, builder, id| {
+                    binder.sample(builder, access, action, sampler, id).map(Some)
+                })?;
+                channels_of(builder, texel)
             }
         }
     }
@@ -193,22 +167,8 @@ impl Binder<'_, '_> {
         action: ImageAction,
         inst: &Instruction,
     ) -> Result<Option<ImageType>> {
-        let (dim, arrayed, multisampled) = match self.field(descriptor, 3, TYPE)? >> 28 {
-            0 if self.handles.descriptors[descriptor].stride.is_none() => return Ok(None),
-            0 => {
-                self.lifted.notice("an array of images starts with a null T#, so its elements are taken to be 2D");
-                (Dim::Dim2D, inst.is_arrayed(), false)
-            }
-            8 => (Dim::Dim1D, false, false),
-            9 => (Dim::Dim2D, false, false),
-            10 => (Dim::Dim3D, false, false),
-            11 if action.has_sampler() => (Dim::DimCube, self.is_cube_array(descriptor)?, false),
-            12 => (Dim::Dim1D, true, false),
-            11 | 13 => (Dim::Dim2D, true, false),
-            14 => (Dim::Dim2D, false, true),
-            15 => (Dim::Dim2D, true, true),
-            other => return Err(Error::new(ErrorKind::Guest, format!("its T# has type {other}, which is no image"))),
-        };
+        let Some((dim, arrayed, multisampled)) = self.image_shape(descriptor, action, inst)? else { return Ok(None) };
+        // Number format 4 is unsigned, and 5 is signed.
         let component = match (action, self.field(descriptor, 1, NUMBER_FORMAT)? >> 26) {
             (ImageAction::Atomic { words: 2, .. }, _) => Type::U64,
             (ImageAction::Atomic { .. }, _) | (_, 4) => Type::U32,
@@ -222,7 +182,8 @@ impl Binder<'_, '_> {
         let format = match action {
             ImageAction::Atomic { words: 1, .. } => ImageFormat::R32ui,
             ImageAction::Atomic { .. } => {
-                self.shader.target.require(Feature::Int64Atomics, "a 64-bit atomic").map(|()| ImageFormat::R64ui)?
+                self.shader.target.require(Feature::Int64Atomics, "a 64-bit atomic")?;
+                ImageFormat::R64ui
             }
             _ => ImageFormat::Unknown,
         };
@@ -230,7 +191,34 @@ impl Binder<'_, '_> {
             self.shader.target.require(Feature::FormatlessImages, "a storage image")?;
         }
         let depth = matches!(action, ImageAction::Sample(Sampling { compares: true, .. })).into();
-        Ok(Some(ImageType { component, dim, depth, arrayed, multisampled, sampled: 1 + u8::from(is_storage), format }))
+        let sampled = if is_storage { STORAGE } else { SAMPLED };
+        Ok(Some(ImageType { component, dim, depth, arrayed, multisampled, sampled, format }))
+    }
+
+    /// The dimensions of a T#, and whether it is arrayed and multisampled. A null T# has none.
+    fn image_shape(
+        &mut self,
+        descriptor: DescriptorId,
+        action: ImageAction,
+        inst: &Instruction,
+    ) -> Result<Option<(Dim, bool, bool)>> {
+        Ok(Some(match self.field(descriptor, 3, TYPE)? >> 28 {
+            0 if self.handles.descriptors[descriptor].stride.is_none() => return Ok(None),
+            0 => {
+                self.lifted.notice("an array of images starts with a null T#, so its elements are taken to be 2D");
+                (Dim::Dim2D, inst.is_arrayed(), false)
+            }
+            8 => (Dim::Dim1D, false, false),
+            9 => (Dim::Dim2D, false, false),
+            10 => (Dim::Dim3D, false, false),
+            11 if action.has_sampler() => (Dim::DimCube, self.is_cube_array(descriptor)?, false),
+            12 => (Dim::Dim1D, true, false),
+            // Without a sampler, the faces of a cube are layers.
+            11 | 13 => (Dim::Dim2D, true, false),
+            14 => (Dim::Dim2D, false, true),
+            15 => (Dim::Dim2D, true, true),
+            other => return Err(Error::new(ErrorKind::Guest, format!("its T# has type {other}, which is no image"))),
+        }))
     }
 
     /// Whether a cube T# has more than six layers.
@@ -238,8 +226,13 @@ impl Binder<'_, '_> {
         if self.handles.descriptors[descriptor].words.len() < 8 {
             return Ok(false);
         }
-        let layers = self.field(descriptor, 5, (1 << 26) - 1)?;
-        Ok(self.field(descriptor, 4, 0x1fff)? > 0 && (layers >> 13).saturating_sub(layers & 0x1fff) >= 6)
+        const LAYER_BITS: u32 = 13;
+        const LAYER: u32 = (1 << LAYER_BITS) - 1;
+        let layers = self.field(descriptor, 5, LAYER << LAYER_BITS | LAYER)?;
+        let depth = self.field(descriptor, 4, LAYER)?;
+        let first_layer = layers & LAYER;
+        let last_layer = layers >> LAYER_BITS;
+        Ok(depth > 0 && last_layer.saturating_sub(first_layer) >= 6)
     }
 
     /// The selects that the shader has to apply, since the view of a storage image has none.
@@ -261,108 +254,86 @@ impl Binder<'_, '_> {
         })
     }
 
-    fn load_texel(&mut self, b: &mut Builder, access: &Access, has_level: bool, form: Texel) -> Result<[Value; 4]> {
-        let (ids, literals) = texel_operands(b, access, has_level);
-        let op = if access.image.sampled == STORAGE { Op::ImageRead } else { Op::ImageFetch };
+    fn load_texel(
+        &mut self,
+        builder: &mut Builder,
+        access: &Access,
+        has_level: bool,
+        form: Texel,
+    ) -> Result<[Value; 4]> {
         let ty = access.image.component;
-        let texel_type = b.types.vector(access.image.component, 4);
-        let texel = b.emit_with(op, texel_type, &ids, literals.as_slice());
+        let texel = access.texel(builder, has_level).load(builder, self.shader.target)?.value;
         if let Texel::Packed { is_signed } = form {
             let bytes = self.texel_size(access.descriptor)?;
             return Ok([0, 1, 2, 3].map(|index| {
-                let word = if 4 * index < bytes { b.extract(texel, index) } else { b.u32(0) };
-                b.bit_field(word, 0, 8 * bytes.min(4), is_signed)
+                let word = if 4 * index < bytes { builder.extract(texel, index) } else { builder.u32(0) };
+                builder.bit_field(word, 0, 8 * bytes.min(4), is_signed)
             }));
         }
+        // A select is 0 or 1 for that constant, or 4 to 7 for a channel.
         Ok(self.own_selects(access, form)?.map(|select| match select {
-            4.. => b.extract(texel, select - 4),
-            1 if ty == Type::F32 => b.f32(1.0),
-            _ => b.u32((select == 1).into()),
+            4.. => builder.extract(texel, select - 4),
+            1 if ty == Type::F32 => builder.f32(1.0),
+            _ => builder.u32((select == 1).into()),
         }))
     }
 
-    fn store_texel(&mut self, b: &mut Builder, access: &Access, form: Texel, data: &[Value]) -> Result<[Value; 4]> {
-        let mut data = data.iter().copied();
-        let zero = b.u32(0);
-        let mut registers =
-            [0, 1, 2, 3].map(|channel| access.inst.has_channel(channel).then(|| data.next()).flatten().unwrap_or(zero));
+    fn store_texel(
+        &mut self,
+        builder: &mut Builder,
+        access: &Access,
+        form: Texel,
+        data: &[Value],
+    ) -> Result<[Value; 4]> {
+        let zero = builder.u32(0);
+        let mut registers = [zero; 4];
+        let enabled = (0..4).filter(|&channel| access.inst.has_channel(channel));
+        for (channel, &word) in enabled.zip(data) {
+            registers[channel as usize] = word;
+        }
         if form != Texel::Converted {
-            registers[0] = b.bit_field(registers[0], 0, 8 * self.texel_size(access.descriptor)?.min(4), false);
+            registers[0] = builder.bit_field(registers[0], 0, 8 * self.texel_size(access.descriptor)?.min(4), false);
         }
         let selects = self.own_selects(access, form)?;
         let channels = [4, 5, 6, 7].map(|channel| {
             let word = selects.iter().position(|&select| select == channel).map_or(zero, |index| registers[index]);
-            b.bitcast(access.image.component, word)
+            builder.bitcast(access.image.component, word)
         });
-        let (mut ids, literals) = texel_operands(b, access, false);
-        ids.insert(2, b.vector(&channels));
-        b.emit_with(Op::ImageWrite, Type::VOID, &ids, literals.as_slice());
+        access.texel(builder, false).store(builder, channels);
         Ok([zero; 4])
     }
 }
 
 /// The number of coordinates with the layer.
 fn coordinates_of(image: ImageType) -> usize {
-    let axes = match image.dim {
-        Dim::Dim1D => 1,
-        Dim::Dim3D => 3,
-        _ => 2,
-    };
-    axes + usize::from(image.arrayed)
+    queries::sized_axes(image) + usize::from(image.arrayed)
 }
 
-fn channels_of(b: &mut Builder, texel: Option<Value>) -> Result<[Value; 4]> {
+/// The words that an instruction writes: the channels of its mask, or all that a gather or an atomic gives.
+fn result_registers(
+    builder: &mut Builder,
+    inst: &Instruction,
+    action: ImageAction,
+    channels: [Value; 4],
+    ty: Type,
+) -> Value {
+    let is_whole = matches!(action, ImageAction::Sample(Sampling { gathers: true, .. }) | ImageAction::Atomic { .. });
+    let enabled = (0..4).filter(|&channel| is_whole || inst.has_channel(channel));
+    let words: ValueList = enabled.map(|channel| builder.bitcast(Type::U32, channels[channel as usize])).collect();
+    builder.vector(&words[..builder.types.lanes(ty) as usize])
+}
+
+fn channels_of(builder: &mut Builder, texel: Option<Value>) -> Result<[Value; 4]> {
     let texel = texel.ok_or_else(|| Error::internal("a texel without a value"))?;
-    Ok([0, 1, 2, 3].map(|channel| b.extract(texel, channel)))
+    Ok([0, 1, 2, 3].map(|channel| builder.extract(texel, channel)))
 }
 
-/// Integer coordinates, which GLSL wants signed.
-fn signed(b: &mut Builder, words: &[Value]) -> Value {
-    let words: ValueList = words.iter().map(|&word| b.bitcast(Type::I32, word)).collect();
-    b.vector(&words)
-}
-
-/// The image, the coordinates and perhaps a level or sample, with the mask that says which.
-fn texel_operands(b: &mut Builder, access: &Access, has_level: bool) -> (ValueList, Option<u32>) {
-    let (coordinates, rest) = access.addresses.split_at(access.coordinates());
-    let mut ids = ValueList::from_slice(&[access.load_image(b), signed(b, coordinates)]);
-    let zero = b.u32(0);
-    let (operand, word) = match (access.image.multisampled, access.image.sampled) {
-        (true, _) => (ImageOperands::SAMPLE, rest[0]),
-        (false, STORAGE) => return (ids, None),
-        _ => (ImageOperands::LOD, if has_level { rest[0] } else { zero }),
-    };
-    ids.push(signed(b, &[word]));
-    (ids, Some(operand.bits()))
-}
-
-fn texel_atomic(b: &mut Builder, access: &Access, atomic: Atomic, words: usize, data: &[Value]) -> [Value; 4] {
-    let (coordinates, rest) = access.addresses.split_at(access.coordinates());
-    let sample = if access.image.multisampled { rest[0] } else { b.u32(0) };
-    let operands = [access.pointer, signed(b, coordinates), sample];
-    let ty = b.types.pointer(StorageClass::Image, access.image.component);
-    let pointer = b.emit(Op::ImageTexelPointer, ty, &operands);
-    if access.is_indexed {
-        b.mark_non_uniform(pointer);
-    }
-    let operand = |words: &[Value]| if let [low, high] = *words { b.join(Type::U64, [low, high]) } else { words[0] };
-    let operands: ValueList =
-        data[..access.inst.channel_mask().count_ones() as usize].chunks(words).map(operand).collect();
-    let old = update(b, pointer, Scope::Device, atomic, &operands);
-    let [low, high] = if words == 2 { b.halves(old) } else { [old; 2] };
+fn texel_atomic(builder: &mut Builder, access: &Access, atomic: Atomic, words: usize, data: &[Value]) -> [Value; 4] {
+    let (coordinates, last) = access.texel_address(builder);
+    let sample = if access.image.multisampled { Some(last) } else { None };
+    let pointer = image::texel_pointer(builder, access.pointer, &coordinates, sample);
+    let operands = atomic_operands(builder, &data[..access.inst.channel_mask().count_ones() as usize], words);
+    let old = atomic.emit(builder, pointer, &operands);
+    let [low, high] = if words == 2 { builder.halves(old) } else { [old; 2] };
     [low, high, low, high]
-}
-
-/// Width, height, depth or layers, and levels.
-fn sizes(b: &mut Builder, access: &Access) -> [Value; 4] {
-    let size = access.size(b, access.addresses[0]);
-    let mut channels = [b.u32(1); 4];
-    for (axis, channel) in (0..).zip(&mut channels[..access.coordinates()]) {
-        *channel = b.extract(size, axis);
-    }
-    if !access.image.multisampled {
-        let image = access.load_image(b);
-        channels[3] = b.emit(Op::ImageQueryLevels, Type::U32, &[image]);
-    }
-    channels
 }

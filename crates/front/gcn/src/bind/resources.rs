@@ -2,7 +2,9 @@
 
 use relume_ir::spirv::{Decoration as Kind, StorageClass};
 use relume_ir::{Builder, Decoration, ImageType, Member, Module, Op, Result, Type, TypeKind, Value};
-use relume_lift::{add_buffer, binding};
+use relume_lift::control::branch_over;
+use relume_lift::image::STORAGE;
+use relume_lift::memory::{Binding, Sharing};
 use relume_target::{Feature, Lifted};
 use rustc_hash::FxHashMap;
 
@@ -54,31 +56,20 @@ pub struct Resources {
 }
 
 impl Resources {
-    pub fn user_data(&mut self, b: &mut Builder, state: &State, register: u32) -> Value {
-        let (variable, _) = *self.user_data.get_or_insert_with(|| {
-            let offset = if state.stage == Stage::Fragment { PIXEL_USER_DATA_OFFSET } else { 0 };
-            let count = state.user_data_count;
-            let member = |register| Member { ty: Type::U32, name: b.symbols.add(&format!("s{register}")) };
-            let members: Vec<_> = (0..count).map(member).collect();
-            let offsets =
-                (0..count).map(|member| Decoration::word(Kind::Offset, offset + 4 * member).on_member(member as u16));
-            let layout = b.attrs(&offsets.chain([Decoration::flag(Kind::Block)]).collect::<Vec<_>>());
-            let block = b.types.add_struct(members, layout);
-            (b.add_global(StorageClass::PushConstant, block, "user_data", &[]), Resource::UserData { offset, count })
-        });
-        let member = b.u32(register);
-        let pointer = b.access_chain(variable, &[member]);
-        b.load(pointer)
+    pub fn user_data(&mut self, builder: &mut Builder, state: &State, register: u32) -> Value {
+        let (variable, _) = *self.user_data.get_or_insert_with(|| declare_user_data(builder, state));
+        let member = builder.u32(register);
+        let pointer = builder.access_chain(variable, &[member]);
+        builder.load(pointer)
     }
 
     pub fn finish(self, module: &mut Module, lifted: &mut Lifted<Resource>) {
         let writes = self.writes_anywhere || self.declared.iter().any(|declared| declared.usage.is_written);
         for Declared { variable, mut resource, usage, is_memory } in self.declared {
             let may_change = usage.is_written || (usage.sees_writes && writes);
-            let decorations =
-                [(Kind::NonWritable, !may_change), (Kind::Aliased, may_change), (Kind::Coherent, usage.is_coherent)];
-            for (kind, _) in decorations.into_iter().filter(|&(_, applies)| applies && is_memory) {
-                module.decorate(variable, Decoration::flag(kind));
+            if is_memory {
+                Sharing { is_read_only: !may_change, is_aliased: may_change, is_coherent: usage.is_coherent }
+                    .decorate(module, variable);
             }
             if let Resource::Buffer { is_written, .. } | Resource::Image { is_written, .. } = &mut resource {
                 *is_written = usage.is_written;
@@ -90,6 +81,22 @@ impl Resources {
         }
         lifted.resources.extend(self.user_data);
     }
+}
+
+/// The push constants that hold the user data, with a member for each register.
+fn declare_user_data(module: &mut Module, state: &State) -> (Value, Resource) {
+    let offset = if state.stage == Stage::Fragment { PIXEL_USER_DATA_OFFSET } else { 0 };
+    let count = state.user_data_count;
+    let mut members = Vec::new();
+    let mut layout = Vec::new();
+    for register in 0..count {
+        members.push(Member { ty: Type::U32, name: module.symbols.add(&format!("s{register}")) });
+        layout.push(Decoration::word(Kind::Offset, offset + 4 * register).on_member(register as u16));
+    }
+    layout.push(Decoration::flag(Kind::Block));
+    let layout = module.attrs(&layout);
+    let block = module.types.add_struct(members, layout);
+    (module.add_global(StorageClass::PushConstant, block, "user_data", &[]), Resource::UserData { offset, count })
 }
 
 impl Binder<'_, '_> {
@@ -121,10 +128,10 @@ impl Binder<'_, '_> {
     fn declare(&self, module: &mut Module, view: View) -> Declared {
         let state = self.shader.state;
         let number = self.resources.declared.len() as u32;
-        let place = binding(state.descriptor_set.unwrap_or((state.stage == Stage::Fragment).into()), number);
+        let binding = Binding { set: state.descriptor_set.unwrap_or((state.stage == Stage::Fragment).into()), number };
         let described = |id: DescriptorId| self.handles.descriptors[id].clone();
         let mut buffer = |name: &str, element| {
-            add_buffer(module, StorageClass::StorageBuffer, element, None, &format!("{name}{number}"), &place)
+            binding.add_view(module, StorageClass::StorageBuffer, element, None, &format!("{name}{number}"))
         };
         let (variable, resource) = match view {
             View::Buffer { descriptor, is_sized, element } => {
@@ -137,17 +144,19 @@ impl Binder<'_, '_> {
             View::Image { descriptor, image, level, is_raw } => {
                 let ty = module.types.intern(TypeKind::Image(image));
                 let is_flattened = image.dim != relume_ir::spirv::Dim::DimCube;
-                let variable = module.add_global(StorageClass::UniformConstant, ty, &format!("image{number}"), &place);
+                let variable =
+                    binding.add_variable(module, StorageClass::UniformConstant, ty, &format!("image{number}"));
                 let descriptor = described(descriptor);
                 (variable, Resource::Image { descriptor, is_flattened, is_raw, level, is_written: false })
             }
             View::Sampler { descriptor, compares } => {
                 let ty = module.types.intern(TypeKind::Sampler);
                 let variable =
-                    module.add_global(StorageClass::UniformConstant, ty, &format!("sampler{number}"), &place);
+                    binding.add_variable(module, StorageClass::UniformConstant, ty, &format!("sampler{number}"));
                 (variable, Resource::Sampler { descriptor: described(descriptor), compares })
             }
         };
+        // A descriptor that has a stride is the first of an array.
         if let Resource::Buffer { descriptor, .. }
         | Resource::Image { descriptor, .. }
         | Resource::Sampler { descriptor, .. } = &resource
@@ -157,43 +166,41 @@ impl Binder<'_, '_> {
             let array = module.types.intern(TypeKind::RuntimeArray { element });
             module.values[variable].ty = module.types.pointer(class, array);
         }
-        let is_memory = !matches!(view, View::Sampler { .. } | View::Image { image: ImageType { sampled: 1, .. }, .. });
+        let is_memory = match view {
+            View::Sampler { .. } => false,
+            View::Image { image, .. } => image.sampled == STORAGE,
+            _ => true,
+        };
         Declared { variable, resource, usage: Usage::default(), is_memory }
     }
 
     /// The index into a descriptor array, if the handle is in one.
-    pub(super) fn element(&self, b: &mut Builder, handle: &Handle) -> Result<Option<Value>> {
-        let Some(offset) = handle.choice.filter(|_| handle.divisor != 0) else { return Ok(None) };
+    pub(super) fn element(&self, builder: &mut Builder, handle: &Handle) -> Result<Option<Value>> {
+        let (Some(offset), 1..) = (handle.choice, handle.divisor) else { return Ok(None) };
         self.shader.target.require(Feature::DescriptorIndexing, "a descriptor at a computed offset")?;
-        let offset = b.values.resolve(offset);
-        let element = b.binary(Op::UDiv, offset, handle.divisor);
-        b.mark_non_uniform(element);
+        let offset = builder.values.resolve(offset);
+        let element = builder.binary(Op::UDiv, offset, handle.divisor);
+        builder.mark_non_uniform(element);
         Ok(Some(element))
     }
 
     /// Runs `access` for the descriptor that a traced handle stands for.
     pub(super) fn for_options(
         &mut self,
-        b: &mut Builder,
+        builder: &mut Builder,
         handle: &Handle,
         ty: Type,
         mut access: impl FnMut(&mut Self, &mut Builder, DescriptorId) -> Result<Option<Value>>,
     ) -> Result<Option<Value>> {
         match (handle.choice, &handle.options[..]) {
-            (_, &[only]) => access(self, b, only),
+            (_, &[only]) => access(self, builder, only),
             (Some(selector), options @ [_, ..]) => {
-                let selector = b.values.resolve(selector);
-                relume_lift::branch_over(b, selector, options.len(), ty, |b, option| access(self, b, options[option]))
+                let selector = builder.values.resolve(selector);
+                branch_over(builder, selector, options.len(), ty, |builder, option| {
+                    access(self, builder, options[option])
+                })
             }
             _ => Err(relume_ir::Error::unsupported("its descriptor cannot be traced to user data")),
         }
     }
-}
-
-/// An array in the invocation's own memory.
-pub fn private_array(b: &mut Builder, name: &str, element: Type, count: u32) -> Value {
-    let ty = b.array_type(element, count);
-    let variable = b.add_local(ty, None);
-    b.name(variable, name);
-    variable
 }

@@ -15,9 +15,9 @@ use smallvec::SmallVec;
 
 use crate::access::{Action, data_share_offsets, is_coherent_load, reads_operand_from_memory};
 use crate::decode::{Encoding, Instruction};
-use crate::lift::Shader;
+
 use crate::private::{Private, slot};
-use crate::wave::WAVE_SIZE;
+use crate::shader::{Shader, WAVE_SIZE};
 
 /// How many operations deep an address or a condition is worked out.
 const MAX_DEPTH: u32 = 16;
@@ -60,15 +60,15 @@ struct Lanes<'a> {
 
 /// Whether a compute shader, lifted one lane at a time and simplified, needs its lanes to run in step.
 pub fn relies_on_lockstep(shader: Shader, module: &Module, function: &Function, flow: &mut Flow) -> bool {
-    if shader.state.invocations() == 1 || !(shader.program.uses.local_data_share || shader.program.uses.shares_memory())
-    {
+    let uses = &shader.program.uses;
+    if shader.state.invocations() == 1 || !(uses.local_data_share || uses.shares_memory()) {
         return false;
     }
     flow.compute(function);
     let mut accesses = accesses(shader, module, function, flow);
     accesses.sort_by_key(|access| (access.phase, access.is_local));
     let mut lanes = Lanes { shader, module, function, flow, known: FxHashMap::default() };
-    accesses.chunk_by(|a, b| (a.phase, a.is_local) == (b.phase, b.is_local)).any(|phase| {
+    accesses.chunk_by(|one, next| one.phase == next.phase && one.is_local == next.is_local).any(|phase| {
         let writes = phase.iter().any(|access| access.writes);
         let may_conflict = writes && phase.len() > 1 && !phase.iter().all(|access| access.is_atomic);
         may_conflict && lanes.meet(phase).unwrap_or_else(|| phase.iter().any(Access::loads))
@@ -106,14 +106,18 @@ fn accesses<'a>(shader: Shader<'a>, module: &Module, function: &Function, flow: 
     }
     for &block in flow.cfg.order() {
         for edge in function[block].terminator.edges() {
-            let [from, to] = [last_phases[block], flow.cfg.rank(edge.target) as usize].map(|it| root(&mut parents, it));
+            let from = root(&mut parents, last_phases[block]);
+            let to = root(&mut parents, flow.cfg.rank(edge.target) as usize);
             parents[to] = from;
         }
     }
-    accesses.iter_mut().for_each(|access| access.phase = root(&mut parents, access.phase));
+    for access in &mut accesses {
+        access.phase = root(&mut parents, access.phase);
+    }
     accesses
 }
 
+/// The representative of a set in a union-find forest.
 fn root(parents: &mut [usize], mut member: usize) -> usize {
     while parents[member] != member {
         parents[member] = parents[parents[member]];
@@ -131,11 +135,13 @@ impl Access<'_> {
 impl Lanes<'_> {
     /// Whether two lanes of a wave meet at a word, if all addresses are known.
     fn meet(&mut self, phase: &[Access]) -> Option<bool> {
-        let addresses = phase.iter().map(|access| {
-            let is_plain = access.is_local && !reads_operand_from_memory(access.inst.opcode);
-            is_plain.then(|| self.evaluate(self.module.values.ids(access.op)[slot::OFFSET], MAX_DEPTH))?
-        });
-        let addresses: Vec<_> = addresses.collect::<Option<_>>()?;
+        let mut addresses = Vec::new();
+        for access in phase {
+            if !access.is_local || reads_operand_from_memory(access.inst.opcode) {
+                return None;
+            }
+            addresses.push(self.evaluate(self.module.values.ids(access.op)[slot::OFFSET], MAX_DEPTH)?);
+        }
         let mut words = FxHashMap::default();
         for (access, addresses) in phase.iter().zip(addresses) {
             let offsets = data_share_offsets(access.inst);
@@ -145,7 +151,8 @@ impl Lanes<'_> {
                 let starts = offsets.iter().map(|&offset| address.wrapping_add(offset) / 4);
                 for word in starts.flat_map(|start| start..start + bytes.div_ceil(4)) {
                     let visitors = words.entry((lane / WAVE_SIZE, word)).or_insert(Visitors::new(lane, access.op));
-                    if visitors.admit(lane, access) {
+                    visitors.admit(lane, access);
+                    if visitors.need_order() {
                         return Some(true);
                     }
                 }
@@ -173,9 +180,17 @@ impl Lanes<'_> {
     fn narrow(&mut self, is_active: &mut [bool], condition: Value, truth: bool, depth: u32) {
         let values = &self.module.values;
         if let Some(lanes) = self.evaluate(condition, MAX_DEPTH) {
-            is_active.iter_mut().zip(lanes.iter()).for_each(|(is_active, &bit)| *is_active &= (bit == 1) == truth);
-        } else if depth > 0 && values.op(condition) == if truth { Op::LogicalAnd } else { Op::LogicalOr } {
-            values.ids(condition).iter().for_each(|&part| self.narrow(is_active, part, truth, depth / 2));
+            for (is_active, &bit) in is_active.iter_mut().zip(lanes.iter()) {
+                *is_active &= (bit == 1) == truth;
+            }
+            return;
+        }
+        // Each part of a true AND is true, and each part of a false OR is false.
+        let splitting_op = if truth { Op::LogicalAnd } else { Op::LogicalOr };
+        if depth > 0 && values.op(condition) == splitting_op {
+            for &part in values.ids(condition) {
+                self.narrow(is_active, part, truth, depth / 2);
+            }
         }
     }
 
@@ -183,8 +198,10 @@ impl Lanes<'_> {
         if let Some(known) = self.known.get(&value) {
             return known.clone();
         }
-        let depth = depth.checked_sub(1).filter(|_| self.known.len() < MAX_EVALUATIONS)?;
-        let lanes = self.place(value).or_else(|| self.compute(value, depth));
+        if depth == 0 || self.known.len() >= MAX_EVALUATIONS {
+            return None;
+        }
+        let lanes = self.place(value).or_else(|| self.compute(value, depth - 1));
         self.known.insert(value, lanes.clone());
         lanes
     }
@@ -210,9 +227,12 @@ impl Lanes<'_> {
 
     fn compute(&mut self, value: Value, depth: u32) -> Option<PerLane> {
         let Module { values, types, .. } = self.module;
-        let scalar = |value| types.shape(values.ty(value)).filter(|it| it.lanes == 1 && it.scalar.bits <= 32);
+        let scalar = |value| types.shape(values.ty(value)).filter(|shape| shape.lanes == 1 && shape.scalar.bits <= 32);
         let op = values.op(value);
-        let result = scalar(value).filter(|_| !values.ids(value).is_empty())?.scalar;
+        if values.ids(value).is_empty() {
+            return None;
+        }
+        let result = scalar(value)?.scalar;
         let operands = values.ids(value).iter().map(|&id| Some((scalar(id)?.scalar, self.evaluate(id, depth)?)));
         let operands: SmallVec<[_; 3]> = operands.collect::<Option<_>>()?;
         let of_lane = |lane: usize| match (op, &operands[..]) {
@@ -233,12 +253,14 @@ impl Visitors {
         Self { lane, op, has_other_lane: false, has_other_op: false, is_written: false, are_all_atomic: true }
     }
 
-    /// Tells whether the order of the visits now matters.
-    fn admit(&mut self, lane: u32, access: &Access) -> bool {
+    fn admit(&mut self, lane: u32, access: &Access) {
         self.has_other_lane |= lane != self.lane;
         self.has_other_op |= access.op != self.op;
         self.is_written |= access.writes;
         self.are_all_atomic &= access.is_atomic;
+    }
+
+    fn need_order(&self) -> bool {
         self.has_other_lane && self.has_other_op && self.is_written && !self.are_all_atomic
     }
 }

@@ -23,7 +23,7 @@ const TRUE: Known = Known::Bits(1);
 
 /// One trip of an active lane that differs from the first.
 struct Trip<'a> {
-    subject: &'a Subject<'a>,
+    subject: Subject<'a>,
     first: Value,
     header: Block,
     known: FxHashMap<Value, Known>,
@@ -31,15 +31,37 @@ struct Trip<'a> {
     pending: std::collections::BTreeMap<u32, Block>,
 }
 
-/// Succeeds if `first`, a `FirstLane` in `block`, heads a waterfall.
-pub fn check(subject: &Subject, first: Value, block: Block) -> Option<()> {
-    let header = subject.loops.innermost(block)?;
-    let mut trip = Trip { subject, first, header, known: FxHashMap::default(), pending: [(0, header)].into() };
-    trip.known.insert(subject.values.ids(first)[1], TRUE);
-    while let Some((_, block)) = trip.pending.pop_first() {
-        trip.run(block)?;
+/// Recognizes the waterfalls of one function.
+pub(super) struct Waterfalls<'a> {
+    subject: Subject<'a>,
+    /// How many more values all trips together may look at. A shader that needs more keeps its wave.
+    steps_left: usize,
+}
+
+impl<'a> Waterfalls<'a> {
+    pub fn new(subject: Subject<'a>) -> Self {
+        const STEPS_PER_VALUE: usize = 64;
+        Self { subject, steps_left: STEPS_PER_VALUE * subject.values.count() }
     }
-    Some(())
+
+    /// Whether `first`, a `FirstLane` in `block`, heads a waterfall.
+    pub fn is_headed_by(&mut self, first: Value, block: Block) -> bool {
+        let subject = self.subject;
+        let Some(header) = subject.loops.innermost(block) else { return false };
+        let mut trip = Trip { subject, first, header, known: FxHashMap::default(), pending: [(0, header)].into() };
+        let exec = subject.values.ids(first)[1];
+        trip.known.insert(exec, TRUE);
+        while let Some((_, block)) = trip.pending.pop_first() {
+            let steps = 1 + subject.function[block].definitions().count();
+            let Some(steps_left) = self.steps_left.checked_sub(steps) else { return false };
+            self.steps_left = steps_left;
+            let is_idle = trip.run(block);
+            if !is_idle {
+                return false;
+            }
+        }
+        true
+    }
 }
 
 impl Trip<'_> {
@@ -49,25 +71,27 @@ impl Trip<'_> {
         known.unwrap_or_else(|| Known::Value(values.uncast(value)))
     }
 
-    fn run(&mut self, block: Block) -> Option<()> {
-        let data = &self.subject.function[block];
-        self.subject.spend(1 + data.parameters.len() + data.insts.len())?;
-        for &inst in data.insts.iter().filter(|&&inst| self.subject.is_live[inst]) {
+    /// Takes the lane through a block. Tells whether the trip still does nothing.
+    fn run(&mut self, block: Block) -> bool {
+        let Subject { function, is_live, .. } = self.subject;
+        for &inst in function[block].insts.iter().filter(|&&inst| is_live[inst]) {
             if self.has_effect(inst) {
-                return None;
+                return false;
             }
             if let Some(known) = self.evaluate(inst) {
                 self.known.entry(inst).or_insert(known);
             }
         }
-        match &data.terminator {
-            Terminator::Jump(edge) => self.take(block, edge),
+        let edges = match &function[block].terminator {
+            Terminator::Jump(edge) => std::slice::from_ref(edge),
             Terminator::Branch(condition, edges) => match self.get(*condition) {
-                Known::Bits(truth) => self.take(block, &edges[usize::from(truth == 0)]),
-                Known::Value(_) => edges.iter().try_for_each(|edge| self.take(block, edge)),
+                FALSE => &edges[1..],
+                Known::Bits(_) => &edges[..1],
+                Known::Value(_) => &edges[..],
             },
-            _ => None,
-        }
+            _ => return false,
+        };
+        edges.iter().all(|edge| self.take(block, edge))
     }
 
     fn has_effect(&self, inst: Value) -> bool {
@@ -81,7 +105,7 @@ impl Trip<'_> {
     fn evaluate(&self, inst: Value) -> Option<Known> {
         let values = self.subject.values;
         if Private::of(values, inst) == Some(Private::IsFirstLane) {
-            return (values.ids(inst)[0] == self.first).then_some(FALSE);
+            return if values.ids(inst)[0] == self.first { Some(FALSE) } else { None };
         }
         let operands: smallvec::SmallVec<[Known; 3]> = values.ids(inst).iter().map(|&id| self.get(id)).collect();
         Some(match (values.op(inst), &operands[..]) {
@@ -98,15 +122,16 @@ impl Trip<'_> {
         })
     }
 
-    fn take(&mut self, from: Block, edge: &Edge) -> Option<()> {
+    /// Takes the lane over an edge. Tells whether it stays in the loop, and repeats it with the same registers.
+    fn take(&mut self, from: Block, edge: &Edge) -> bool {
         let Subject { function, flow, loops, is_live, .. } = self.subject;
         let parameters = function[edge.target].parameters.iter().copied();
         let mut passed = parameters.zip(&edge.arguments).filter(|&(parameter, _)| is_live[parameter]);
         if edge.target == self.header {
-            return passed.all(|(parameter, &argument)| self.get(parameter) == self.get(argument)).then_some(());
+            return passed.all(|(parameter, &argument)| self.get(parameter) == self.get(argument));
         }
         if flow.cfg.is_retreating(from, edge.target) || !loops.contains(self.header, edge.target) {
-            return None;
+            return false;
         }
         let is_first = self.pending.insert(flow.cfg.rank(edge.target), edge.target).is_none();
         for (parameter, &argument) in passed {
@@ -114,6 +139,6 @@ impl Trip<'_> {
             let agrees = is_first || known == self.get(parameter);
             self.known.insert(parameter, if agrees { known } else { Known::Value(parameter) });
         }
-        Some(())
+        true
     }
 }

@@ -30,21 +30,25 @@ impl Lifter<'_> {
         let number = self.inst.row().number;
         let truth = match (number, number % 16) {
             (..FIRST_INTEGER, test @ 0..8) => self.float_test(test)?,
-            (..FIRST_INTEGER, test) => self.float_test(15 - test).map(|opposite| self.b.not(opposite))?,
+            (..FIRST_INTEGER, test) => {
+                let opposite = self.float_test(15 - test)?;
+                self.builder.not(opposite)
+            }
             (_, CLASS) => {
                 let x = self.float(0)?;
                 let classes = self.operand(self.inst.source(1))?;
-                is_in_class(&mut self.b, x, classes)
+                is_in_class(&mut self.builder, x, classes)
             }
             (_, test @ (EQUAL | NOT_EQUAL)) if let Some(is_equal) = self.compare_with_first_lane()? => {
-                if test == EQUAL { is_equal } else { self.b.not(is_equal) }
+                if test == EQUAL { is_equal } else { self.builder.not(is_equal) }
             }
             (_, test @ 1..=6) => {
                 let x = self.integer(0)?;
                 let y = self.integer(1)?;
-                self.b.compare(TESTS[test as usize - 1][if number < FIRST_UNSIGNED { 1 } else { 2 }], x, y)
+                let [_, signed, unsigned] = TESTS[test as usize - 1];
+                self.builder.compare(if number < FIRST_UNSIGNED { signed } else { unsigned }, x, y)
             }
-            (_, test) => self.b.bool(test != 0),
+            (_, test) => self.builder.bool(test != 0),
         };
         let mask = self.set_lanes(self.inst.destination(), truth)?;
         if number & WRITES_EXEC != 0 { self.set_mask(operand::EXEC, mask) } else { Ok(()) }
@@ -53,39 +57,42 @@ impl Lifter<'_> {
     fn float_test(&mut self, test: u32) -> Result<Value> {
         let [x, y] = self.floats()?;
         Ok(match test {
-            0 => self.b.bool(false),
+            0 => self.builder.bool(false),
             7 => {
-                let [first, second] = [x, y].map(|number| self.b.emit(Op::IsNan, Type::BOOL, &[number]));
-                let is_unordered = self.b.either(first, second);
-                self.b.not(is_unordered)
+                let [first, second] = [x, y].map(|number| self.builder.emit(Op::IsNan, Type::BOOL, &[number]));
+                let is_unordered = self.builder.either(first, second);
+                self.builder.not(is_unordered)
             }
-            _ => self.b.compare(TESTS[test as usize - 1][0], x, y),
+            _ => self.builder.compare(TESTS[test as usize - 1][0], x, y),
         })
     }
 }
 
-fn is_in_class(b: &mut Builder, number: Value, classes: Value) -> Value {
+/// The classes are the bits 0 to 9: signalling and quiet NaN, and then the numbers from minus to plus infinity.
+fn is_in_class(builder: &mut Builder, number: Value, classes: Value) -> Value {
     // The high word of a double, with one more bit for the whole of its low word, orders as the double does.
-    let (word, smallest_normal, infinity) = if b.ty(number) == Type::F64 {
-        let [low, high] = b.halves(number);
-        let sticky = b.binary(Op::UMin, low, 1);
-        (b.or(high, sticky), 0x0010_0000, 0x7ff0_0000)
+    let (word, smallest_normal, infinity) = if builder.ty(number) == Type::F64 {
+        let [low, high] = builder.halves(number);
+        let sticky = builder.binary(Op::UMin, low, 1);
+        (builder.or(high, sticky), 0x0010_0000, 0x7ff0_0000)
     } else {
-        (b.bitcast(Type::U32, number), 0x0080_0000, 0x7f80_0000)
+        (builder.bitcast(Type::U32, number), 0x0080_0000, 0x7f80_0000)
     };
-    let magnitude = b.and(word, 0x7fff_ffff);
-    let rank = [1, smallest_normal, infinity].into_iter().zip(1..).fold(b.u32(0), |rank, (bound, next): (u32, u32)| {
-        let is_reached = b.compare(Op::UGreaterThanEqual, magnitude, bound);
-        b.choose(is_reached, next, rank)
-    });
-    let is_negative = b.compare(Op::SLessThan, word, 0);
-    let negative = b.binary(Op::ISub, 5, rank);
-    let positive = b.add(rank, 6);
-    let is_quiet = b.compare(Op::UGreaterThanEqual, magnitude, infinity + smallest_normal / 2);
-    let of_nan = b.choose(is_quiet, 1, 0);
-    let of_number = b.choose(is_negative, negative, positive);
-    let is_nan = b.compare(Op::UGreaterThan, magnitude, infinity);
-    let class = b.choose(is_nan, of_nan, of_number);
-    let bit = b.bit_field(classes, class, 1, false);
-    b.compare(Op::INotEqual, bit, 0)
+    let magnitude = builder.and(word, 0x7fff_ffff);
+    // The rank is 0 for zero, 1 for a denormal, 2 for a normal number and 3 for infinity.
+    let mut rank = builder.u32(0);
+    for (next, bound) in (1u32..).zip([1u32, smallest_normal, infinity]) {
+        let is_reached = builder.compare(Op::UGreaterThanEqual, magnitude, bound);
+        rank = builder.choose(is_reached, next, rank);
+    }
+    let is_negative = builder.compare(Op::SLessThan, word, 0);
+    let negative = builder.binary(Op::ISub, 5, rank);
+    let positive = builder.add(rank, 6);
+    let is_quiet = builder.compare(Op::UGreaterThanEqual, magnitude, infinity + smallest_normal / 2);
+    let of_nan = builder.choose(is_quiet, 1, 0);
+    let of_number = builder.choose(is_negative, negative, positive);
+    let is_nan = builder.compare(Op::UGreaterThan, magnitude, infinity);
+    let class = builder.choose(is_nan, of_nan, of_number);
+    let bit = builder.bit_field(classes, class, 1, false);
+    builder.compare(Op::INotEqual, bit, 0)
 }

@@ -9,7 +9,7 @@ use crate::api::{PixelInput, SamplePoint, Stage};
 use crate::decode::Opcode;
 use crate::decode::operand::{EXEC, V0};
 use crate::private::Private;
-use crate::wave::{Mode, WAVE_SIZE};
+use crate::shader::{Mode, WAVE_SIZE};
 use crate::words::Words;
 
 impl Lifter<'_> {
@@ -17,7 +17,7 @@ impl Lifter<'_> {
     pub(super) fn load_inputs(&mut self) -> Result<()> {
         let state = self.shader.state;
         for register in 0..state.user_data_count {
-            let word = Private::UserData.emit(&mut self.b, Type::U32, &[], &[register]);
+            let word = Private::UserData.emit(&mut self.builder, Type::U32, &[], &[register]);
             self.set_scalars(register, &[word])?;
         }
         let exec = match state.stage {
@@ -26,39 +26,45 @@ impl Lifter<'_> {
             _ => self.pixel_inputs(),
         };
         let is_sparse = self.shader.mode == Mode::Sparse;
-        let exec = if is_sparse { Private::Covered.emit(&mut self.b, Type::BOOL, &[], &[]) } else { exec };
+        let exec = if is_sparse { Private::Covered.emit(&mut self.builder, Type::BOOL, &[], &[]) } else { exec };
         self.set_mask(EXEC, exec)
     }
 
     fn built_in(&mut self, built_in: BuiltIn, ty: Type, component: u32) -> Value {
-        Private::BuiltIn.emit(&mut self.b, ty, &[], &[built_in as u32, component])
+        Private::BuiltIn.emit(&mut self.builder, ty, &[], &[built_in as u32, component])
     }
 
     fn compute_inputs(&mut self) -> Result<Value> {
         let state = self.shader.state;
-        let index = Private::LocalIndex.emit(&mut self.b, Type::U32, &[], &[]);
+        let index = Private::LocalIndex.emit(&mut self.builder, Type::U32, &[], &[]);
         let enabled = (0..3).filter(|&axis| state.workgroup_id_enable[axis as usize]);
         let mut system: Vec<_> = enabled.map(|axis| self.built_in(BuiltIn::WorkgroupId, Type::U32, axis)).collect();
         if state.workgroup_info_enable {
-            let wave = Private::WaveStart.emit(&mut self.b, Type::U32, &[], &[]);
-            let is_first = self.b.compare(Op::IEqual, wave, 0);
-            let rest = self.b.choose(is_first, 1u32 << 31, wave);
-            system.push(self.b.or(rest, state.invocations().div_ceil(WAVE_SIZE)));
+            let wave = Private::WaveStart.emit(&mut self.builder, Type::U32, &[], &[]);
+            let is_first = self.builder.compare(Op::IEqual, wave, 0);
+            let rest = self.builder.choose(is_first, 1u32 << 31, wave);
+            system.push(self.builder.or(rest, state.invocations().div_ceil(WAVE_SIZE)));
         }
-        (state.user_data_count..).zip(system).try_for_each(|(register, word)| self.set_scalars(register, &[word]))?;
+        for (register, word) in (state.user_data_count..).zip(system) {
+            self.set_scalars(register, &[word])?;
+        }
         let mut rest = index;
         for (axis, size) in (0..state.thread_id_components).zip(state.workgroup_size) {
             let id = match self.shader.mode {
-                _ if size == 1 => self.b.u32(0),
+                _ if size == 1 => self.builder.u32(0),
                 Mode::Lane => self.built_in(BuiltIn::LocalInvocationId, Type::U32, axis),
-                _ => self.b.binary(Op::UMod, rest, size),
+                _ => self.builder.binary(Op::UMod, rest, size),
             };
             self.registers.set_whole_vector(axis, id);
-            rest = self.b.binary(Op::UDiv, rest, size);
+            rest = self.builder.binary(Op::UDiv, rest, size);
         }
         // A kept wave is filled up with lanes that do not exist.
         let is_full = self.shader.mode == Mode::Lane || state.invocations().is_multiple_of(WAVE_SIZE);
-        Ok(if is_full { self.b.bool(true) } else { self.b.compare(Op::ULessThan, index, state.invocations()) })
+        Ok(if is_full {
+            self.builder.bool(true)
+        } else {
+            self.builder.compare(Op::ULessThan, index, state.invocations())
+        })
     }
 
     fn vertex_inputs(&mut self) -> Value {
@@ -71,29 +77,34 @@ impl Lifter<'_> {
             let mut word = self.built_in(index, Type::U32, 0);
             if self.shader.target.has(Feature::DrawParameters) {
                 let base = self.built_in(base, Type::U32, 0);
-                word = self.b.binary(Op::ISub, word, base);
+                word = self.builder.binary(Op::ISub, word, base);
             }
-            let word = if rate == 0 { self.b.u32(0) } else { self.b.binary(Op::UDiv, word, rate) };
+            let word = if rate == 0 { self.builder.u32(0) } else { self.builder.binary(Op::UDiv, word, rate) };
             self.registers.set_whole_vector(register, word);
         }
-        self.b.bool(true)
+        self.builder.bool(true)
     }
 
     fn pixel_inputs(&mut self) -> Value {
         let state = self.shader.state;
         let mut register = 0;
         for (input, count) in PixelInput::LAYOUT.into_iter().filter(|(input, _)| state.input_layout.contains(input)) {
-            for component in (0..count).filter(|_| state.input_enable.contains(&input)) {
-                let value = self.pixel_input(input, component);
-                self.registers.set_whole_vector(register + component, value);
+            if state.input_enable.contains(&input) {
+                for component in 0..count {
+                    let value = self.pixel_input(input, component);
+                    self.registers.set_whole_vector(register + component, value);
+                }
             }
             register += count;
         }
         // The host drops the stores of helpers, so they can count as covered, unless they might wait for an atomic.
         let has_atomics = self.shader.program.uses.atomics;
-        let is_helper =
-            if has_atomics { self.built_in(BuiltIn::HelperInvocation, Type::BOOL, 0) } else { self.b.bool(false) };
-        self.b.not(is_helper)
+        let is_helper = if has_atomics {
+            self.built_in(BuiltIn::HelperInvocation, Type::BOOL, 0)
+        } else {
+            self.builder.bool(false)
+        };
+        self.builder.not(is_helper)
     }
 
     fn pixel_input(&mut self, input: PixelInput, component: u32) -> Value {
@@ -106,38 +117,39 @@ impl Lifter<'_> {
                     return position;
                 }
                 let within = self.built_in(BuiltIn::SamplePosition, Type::F32, axis);
-                let corner = self.b.unary(Op::Floor, position);
-                self.b.binary(Op::FAdd, corner, within)
+                let corner = self.builder.unary(Op::Floor, position);
+                self.builder.binary(Op::FAdd, corner, within)
             }
             PosZ => self.built_in(BuiltIn::FragCoord, Type::F32, 2),
             PosW => {
                 let inverse = self.built_in(BuiltIn::FragCoord, Type::F32, 3);
-                self.b.binary(Op::FDiv, 1.0, inverse)
+                self.builder.binary(Op::FDiv, 1.0, inverse)
             }
             FrontFace => {
                 let is_front = self.built_in(BuiltIn::FrontFacing, Type::BOOL, 0);
-                match self.shader.state.front_face_all_bits {
-                    true => self.b.choose(is_front, 1, 0),
-                    false => self.b.choose(is_front, 1.0, -1.0),
+                if self.shader.state.front_face_all_bits {
+                    self.builder.choose(is_front, 1, 0)
+                } else {
+                    self.builder.choose(is_front, 1.0, -1.0)
                 }
             }
             Ancillary => {
                 let [sample, layer] = [BuiltIn::SampleId, BuiltIn::Layer].map(|part| self.built_in(part, Type::U32, 0));
-                let sample = self.b.and(sample, 0xf);
-                let layer = self.b.shl(layer, 16);
-                let sample = self.b.shl(sample, 8);
-                self.b.or(sample, layer)
+                let sample = self.builder.and(sample, 0xf);
+                let layer = self.builder.shl(layer, 16);
+                let sample = self.builder.shl(sample, 8);
+                self.builder.or(sample, layer)
             }
             SampleCoverage => self.built_in(BuiltIn::SampleMask, Type::U32, 0),
             PosFixed => {
                 let [x, y] = [0, 1].map(|axis| {
                     let position = self.built_in(BuiltIn::FragCoord, Type::F32, axis);
-                    self.b.emit(Op::ConvertFToU, Type::U32, &[position])
+                    self.builder.emit(Op::ConvertFToU, Type::U32, &[position])
                 });
-                let y = self.b.shl(y, 16);
-                self.b.or(x, y)
+                let y = self.builder.shl(y, 16);
+                self.builder.or(x, y)
             }
-            _ => Private::Barycentric.emit(&mut self.b, Type::F32, &[], &[input as u32, component]),
+            _ => Private::Barycentric.emit(&mut self.builder, Type::F32, &[], &[input as u32, component]),
         }
     }
 
@@ -156,10 +168,14 @@ impl Lifter<'_> {
             _ if source < 3 => (Private::Coefficient, &[]),
             _ => return Err(Error::malformed(format!("there is no parameter {source}"))),
         };
-        let float = |register: &u32| self.untyped(V0 + register).map(|value| self.b.bitcast(Type::F32, value));
-        let operands = registers.iter().map(float).collect::<Result<ValueList>>()?;
-        let literals = &[attribute, channel, source][..if operands.is_empty() { 3 } else { 2 }];
-        let result = private.emit(&mut self.b, Type::F32, &operands, literals);
+        let mut operands = ValueList::new();
+        for register in registers {
+            let value = self.untyped(V0 + register)?;
+            operands.push(self.builder.bitcast(Type::F32, value));
+        }
+        let literals: &[u32] =
+            if private == Private::Coefficient { &[attribute, channel, source] } else { &[attribute, channel] };
+        let result = private.emit(&mut self.builder, Type::F32, &operands, literals);
         self.set_vectors(inst.destination(), &[result])
     }
 }

@@ -1,14 +1,15 @@
 //! Exports, which become stores to the stage's outputs, and the kill that the last export of a pixel implies.
 
-use relume_ir::spirv::BuiltIn;
+use relume_ir::spirv::{BuiltIn, StorageClass};
 use relume_ir::{Builder, Error, ErrorKind, Op, Result, Type, Value};
+use relume_lift::control::{demote_if, kill_if, only_if};
+use relume_lift::stage::Varying;
 use relume_target::Feature;
 
 use super::Lifter;
 use crate::api::{ColorFormat, ColorType, DepthExport, MiscExport, Stage};
 use crate::decode::Opcode;
 use crate::decode::operand::V0;
-use crate::words::Words;
 
 /// The bits of the instruction.
 const COMPRESSED: u32 = 10;
@@ -19,8 +20,13 @@ const NULL_TARGET: u32 = 9;
 const FIRST_POSITION: u32 = 12;
 const FIRST_PARAMETER: u32 = 32;
 
-/// A variable, an element if that is an array, and the value that goes there.
-type Store = (Value, Option<u32>, Value);
+/// A value on its way to an output.
+struct Store {
+    variable: Value,
+    /// The element, if the variable is an array.
+    element: Option<u32>,
+    value: Value,
+}
 
 impl Lifter<'_> {
     pub(super) fn export(&mut self) -> Result<()> {
@@ -34,26 +40,44 @@ impl Lifter<'_> {
             (Stage::Vertex, FIRST_POSITION..16) => self.export_position(target - FIRST_POSITION)?,
             (Stage::Vertex, FIRST_PARAMETER..) => {
                 let value = self.exported_vector(Type::F32)?;
-                vec![(self.interface.output(&mut self.b, "param", target - FIRST_PARAMETER, Type::F32), None, value)]
+                vec![self.location_store("param", target - FIRST_PARAMETER, value)]
             }
             _ => return Err(Error::new(ErrorKind::Guest, format!("a {stage:?} shader has no export target {target}"))),
         };
         let mut exec = self.exec();
-        if stage == Stage::Fragment && self.decides_survival() && self.b.values.bits(exec) != Some(1) {
+        if stage == Stage::Fragment && self.decides_survival() && self.builder.values.bits(exec) != Some(1) {
             self.kill_unless(exec);
-            exec = self.b.bool(true);
+            exec = self.builder.bool(true);
         }
-        let stored = self.b.only_if(exec, Type::VOID, |b| {
-            for (variable, element, value) in stores {
-                let element = element.map(|element| b.u32(element));
-                let pointer = b.access_chain(variable, element.as_slice());
-                b.store(pointer, value);
+        only_if(&mut self.builder, exec, Type::VOID, |builder| {
+            for Store { variable, element, value } in stores {
+                let element = element.map(|element| builder.u32(element));
+                let pointer = builder.access_chain(variable, element.as_slice());
+                builder.store(pointer, value);
             }
             Ok(None)
-        });
-        stored.map(drop)
+        })?;
+        Ok(())
     }
 
+    /// The store of a vector to the output at a location, which is declared at its first export.
+    fn location_store(&mut self, name: &str, location: u32, value: Value) -> Store {
+        if let Some(&(_, variable)) = self.outputs.iter().find(|&&(known, _)| known == location) {
+            return Store { variable, element: None, value };
+        }
+        let varying = Varying::new(StorageClass::Output, location, self.builder.ty(value));
+        let variable = varying.declare(&mut self.builder, &format!("{name}{location}"));
+        self.outputs.push((location, variable));
+        Store { variable, element: None, value }
+    }
+
+    fn built_in_store(&mut self, built_in: BuiltIn, value: Value) -> Store {
+        let variable = self.interface.built_in(&mut self.builder, built_in, StorageClass::Output);
+        let element = if built_in == BuiltIn::SampleMask { Some(0) } else { None };
+        Store { variable, element, value }
+    }
+
+    /// Whether this is the last export of its run to say which pixels are valid, which the hardware goes by.
     fn decides_survival(&self) -> bool {
         let mut later = self.shader.program.instructions[self.index + 1..self.run_end].iter();
         self.shader.state.kill_enable
@@ -62,21 +86,19 @@ impl Lifter<'_> {
     }
 
     fn kill_unless(&mut self, survives: Value) {
-        let is_killed = self.b.not(survives);
-        let join = self.b.begin_if(is_killed);
+        let is_killed = self.builder.not(survives);
         if self.shader.target.has(Feature::Demote) {
-            self.b.effect(Op::DemoteToHelperInvocation, &[]);
-            return self.b.end_if(join);
+            demote_if(&mut self.builder, is_killed);
+        } else {
+            kill_if(&mut self.builder, is_killed);
         }
-        self.b.exit(Op::Kill, &[]);
-        self.b.block = join;
     }
 
     /// One register of the export, or zero if it is disabled.
     fn exported(&mut self, index: u32, is_enabled: bool, ty: Type) -> Result<Value> {
         let register = V0 + self.inst.field(39 + 8 * index, 32 + 8 * index);
-        let value = if is_enabled { self.untyped(register)? } else { self.b.u32(0) };
-        Ok(self.b.bitcast(ty, value))
+        let value = if is_enabled { self.untyped(register)? } else { self.builder.u32(0) };
+        Ok(self.builder.bitcast(ty, value))
     }
 
     fn exported_channel(&mut self, channel: u32, ty: Type) -> Result<Value> {
@@ -88,7 +110,7 @@ impl Lifter<'_> {
 
     fn exported_vector(&mut self, ty: Type) -> Result<Value> {
         let channels = (0..4).map(|channel| self.exported_channel(channel, ty)).collect::<Result<Vec<_>>>()?;
-        Ok(self.b.vector(&channels))
+        Ok(self.builder.vector(&channels))
     }
 
     fn export_color(&mut self, target: u32) -> Result<Vec<Store>> {
@@ -104,11 +126,11 @@ impl Lifter<'_> {
         let value = if self.inst.flag(COMPRESSED) && !matches!(format, R32 | Gr32 | Ar32 | Abgr32) {
             let low = self.exported(0, self.inst.field(1, 0) != 0, Type::U32)?;
             let high = self.exported(1, self.inst.field(3, 2) != 0, Type::U32)?;
-            expand(&mut self.b, format, [low, high], ty)
+            expand(&mut self.builder, format, [low, high], ty)
         } else {
             self.exported_vector(ty)?
         };
-        Ok(vec![(self.interface.output(&mut self.b, "color", target, ty), None, value)])
+        Ok(vec![self.location_store("color", target, value)])
     }
 
     fn export_depth(&mut self) -> Result<Vec<Store>> {
@@ -128,13 +150,12 @@ impl Lifter<'_> {
             let value = if self.inst.flag(COMPRESSED) && export != DepthExport::Depth {
                 // Without depth there are 16 bits for each channel.
                 let word = self.exported(channel / 2, true, Type::U32)?;
-                let half = self.b.bit_field(word, channel % 2 * 16, 16, false);
-                self.b.bitcast(ty, half)
+                let half = self.builder.bit_field(word, channel % 2 * 16, 16, false);
+                self.builder.bitcast(ty, half)
             } else {
                 self.exported_channel(channel, ty)?
             };
-            let length = (export == DepthExport::SampleMask).then_some(1);
-            stores.push((self.interface.built_in_output(&mut self.b, built_in, ty, length), length.map(|_| 0), value));
+            stores.push(self.built_in_store(built_in, value));
         }
         Ok(stores)
     }
@@ -142,12 +163,12 @@ impl Lifter<'_> {
     fn export_position(&mut self, index: u32) -> Result<Vec<Store>> {
         let state = self.shader.state;
         let distances = state.clip_distance_mask | state.cull_distance_mask;
+        // Of the four vectors, those that the state enables are exported one after the other.
         let present = [true, !state.misc_exports.is_empty(), distances & 0xf != 0, distances >> 4 != 0];
         match (0..4).filter(|&vector| present[vector as usize]).nth(index as usize) {
             Some(0) => {
                 let value = self.exported_vector(Type::F32)?;
-                let ty = self.b.ty(value);
-                Ok(vec![(self.interface.built_in_output(&mut self.b, BuiltIn::Position, ty, None), None, value)])
+                Ok(vec![self.built_in_store(BuiltIn::Position, value)])
             }
             Some(1) => self.export_miscellany(),
             Some(vector) => self.export_distances(4 * (vector - 2)),
@@ -163,12 +184,14 @@ impl Lifter<'_> {
             (MiscExport::Layer, 2, BuiltIn::Layer, Type::I32),
             (MiscExport::Viewport, 3, BuiltIn::ViewportIndex, Type::I32),
         ];
-        let enabled = &self.shader.state.misc_exports;
-        let store = |(_, channel, built_in, ty)| {
-            let value = self.exported_channel(channel, ty)?;
-            Ok((self.interface.built_in_output(&mut self.b, built_in, ty, None), None, value))
-        };
-        channels.into_iter().filter(|(export, ..)| enabled.contains(export)).map(store).collect()
+        let mut stores = Vec::new();
+        for (export, channel, built_in, ty) in channels {
+            if self.shader.state.misc_exports.contains(&export) {
+                let value = self.exported_channel(channel, ty)?;
+                stores.push(self.built_in_store(built_in, value));
+            }
+        }
+        Ok(stores)
     }
 
     fn export_distances(&mut self, first: u32) -> Result<Vec<Store>> {
@@ -179,8 +202,10 @@ impl Lifter<'_> {
         for (mask, built_in) in [(clip, BuiltIn::ClipDistance), (cull & !clip, BuiltIn::CullDistance)] {
             for distance in (first..first + 4).filter(|distance| mask >> distance & 1 == 1) {
                 let value = self.exported_channel(distance - first, Type::F32)?;
-                let array = self.interface.built_in_output(&mut self.b, built_in, Type::F32, Some(mask.count_ones()));
-                stores.push((array, Some((mask & ((1 << distance) - 1)).count_ones()), value));
+                let ty = self.builder.array_type(Type::F32, mask.count_ones());
+                let variable = self.interface.built_in_as(&mut self.builder, built_in, StorageClass::Output, ty);
+                let lower_distances = mask & ((1 << distance) - 1);
+                stores.push(Store { variable, element: Some(lower_distances.count_ones()), value });
             }
         }
         Ok(stores)
@@ -188,12 +213,12 @@ impl Lifter<'_> {
 }
 
 /// The four channels that two words of a 16-bit format hold.
-fn expand(b: &mut Builder, format: ColorFormat, words: [Value; 2], ty: Type) -> Value {
+fn expand(builder: &mut Builder, format: ColorFormat, words: [Value; 2], ty: Type) -> Value {
     let unpack = match format {
-        ColorFormat::Fp16Abgr => match words.map(|word| packed_halves(b, word)) {
+        ColorFormat::Fp16Abgr => match words.map(|word| packed_halves(builder, word)) {
             [Some([x, y]), Some([z, w])] => {
-                let channels = b.vector(&[x, y, z, w]);
-                return round_to_halves(b, channels);
+                let channels = builder.vector(&[x, y, z, w]);
+                return round_to_halves(builder, channels);
             }
             _ => Op::UnpackHalf2x16,
         },
@@ -201,57 +226,61 @@ fn expand(b: &mut Builder, format: ColorFormat, words: [Value; 2], ty: Type) -> 
         ColorFormat::Snorm16Abgr => Op::UnpackSnorm2x16,
         _ => {
             let channels = [0, 1, 2, 3].map(|channel: u32| {
-                let half = b.bit_field(words[channel as usize / 2], channel % 2 * 16, 16, ty == Type::I32);
-                b.bitcast(ty, half)
+                let half = builder.bit_field(words[channel as usize / 2], channel % 2 * 16, 16, ty == Type::I32);
+                builder.bitcast(ty, half)
             });
-            return b.vector(&channels);
+            return builder.vector(&channels);
         }
     };
-    let pair = b.types.vector(ty, 2);
-    let all = b.types.vector(ty, 4);
-    let pairs = words.map(|word| b.emit(unpack, pair, &[word]));
-    b.emit(Op::CompositeConstruct, all, &pairs)
+    let pair = builder.types.vector(ty, 2);
+    let all = builder.types.vector(ty, 4);
+    let pairs = words.map(|word| builder.emit(unpack, pair, &[word]));
+    builder.emit(Op::CompositeConstruct, all, &pairs)
 }
 
 /// The floats that `v_cvt_pkrtz_f16_f32` made a word of, if that shows.
-fn packed_halves(b: &mut Builder, word: Value) -> Option<[Value; 2]> {
-    let (low, high) = match b.values.operands_of(word, Op::BitwiseOr) {
+fn packed_halves(builder: &mut Builder, word: Value) -> Option<[Value; 2]> {
+    let (low, high) = match builder.values.operands_of(word, Op::BitwiseOr) {
         Some([low, high]) => (low, high),
-        None if b.values.op(word) == Op::ShiftLeftLogical => (b.u32(0), word),
-        None if b.values.is_constant(word) => (b.and(word, 0xffff), b.and(word, 0xffff_0000)),
-        None => (word, b.u32(0)),
+        None if builder.values.op(word) == Op::ShiftLeftLogical => (builder.u32(0), word),
+        None if builder.values.is_constant(word) => (builder.and(word, 0xffff), builder.and(word, 0xffff_0000)),
+        None => (word, builder.u32(0)),
     };
-    let high = match b.values.operands_of(high, Op::ShiftLeftLogical) {
-        Some([half, count]) if b.values.bits(count) == Some(16) => half,
-        _ => b.values.bits(high).filter(|bits| bits & 0xffff == 0).map(|bits| b.u32(bits as u32 >> 16))?,
+    let high = match builder.values.operands_of(high, Op::ShiftLeftLogical) {
+        Some([half, count]) if builder.values.bits(count) == Some(16) => half,
+        _ => builder.values.bits(high).filter(|bits| bits & 0xffff == 0).map(|bits| builder.u32(bits as u32 >> 16))?,
     };
-    let mut source = |half| match b.values.operands_of(half, Op::PackHalfTowardZero) {
-        Some([number]) => Some(number),
-        None => b.values.bits(half).filter(|&bits| bits <= 0xffff).map(|_| b.unpack_half(half)),
-    };
-    Some([source(low)?, source(high)?])
+    Some([source_of_half(builder, low)?, source_of_half(builder, high)?])
+}
+
+/// The float that the half in the low bits of a word was rounded from, or that a constant half is.
+fn source_of_half(builder: &mut Builder, half: Value) -> Option<Value> {
+    if let Some([number]) = builder.values.operands_of(half, Op::PackHalfTowardZero) {
+        return Some(number);
+    }
+    if builder.values.bits(half)? <= 0xffff { Some(builder.unpack_half(half)) } else { None }
 }
 
 /// Rounds four floats toward zero to values that halves hold, which is shorter than packing and unpacking each.
-fn round_to_halves(b: &mut Builder, numbers: Value) -> Value {
+fn round_to_halves(builder: &mut Builder, numbers: Value) -> Value {
     const LARGEST: f64 = 65504.0;
     const STEPS_PER_UNIT: f64 = (1 << 24) as f64;
     const SMALLEST_NORMAL: f64 = 1024.0 / STEPS_PER_UNIT;
-    let ty = b.ty(numbers);
+    let ty = builder.ty(numbers);
     let [lowest, largest, up, down, smallest, infinity] =
         [-LARGEST, LARGEST, STEPS_PER_UNIT, 1.0 / STEPS_PER_UNIT, SMALLEST_NORMAL, f64::INFINITY]
-            .map(|x| b.float(ty, x));
-    let words = b.types.vector(Type::U32, 4);
-    let clamped = b.emit(Op::NClamp, ty, &[numbers, lowest, largest]);
-    let bits = b.bitcast(words, clamped);
-    let cut = b.binary_with(Op::BitwiseAnd, bits, 0xffff_e000);
-    let normal = b.bitcast(ty, cut);
-    let steps = b.binary(Op::FMul, numbers, up);
-    let whole_steps = b.unary(Op::Trunc, steps);
-    let magnitude = b.unary(Op::FAbs, numbers);
-    let denormal = b.binary(Op::FMul, whole_steps, down);
-    let is_denormal = b.compare(Op::FOrdLessThan, magnitude, smallest);
-    let finite = b.select(is_denormal, denormal, normal);
-    let is_finite = b.compare(Op::FOrdLessThan, magnitude, infinity);
-    b.select(is_finite, finite, numbers)
+            .map(|x| builder.float(ty, x));
+    let words = builder.types.vector(Type::U32, 4);
+    let clamped = builder.emit(Op::NClamp, ty, &[numbers, lowest, largest]);
+    let bits = builder.bitcast(words, clamped);
+    let cut = builder.binary_with(Op::BitwiseAnd, bits, 0xffff_e000);
+    let normal = builder.bitcast(ty, cut);
+    let steps = builder.binary(Op::FMul, numbers, up);
+    let whole_steps = builder.unary(Op::Trunc, steps);
+    let magnitude = builder.unary(Op::FAbs, numbers);
+    let denormal = builder.binary(Op::FMul, whole_steps, down);
+    let is_denormal = builder.compare(Op::FOrdLessThan, magnitude, smallest);
+    let finite = builder.select(is_denormal, denormal, normal);
+    let is_finite = builder.compare(Op::FOrdLessThan, magnitude, infinity);
+    builder.select(is_finite, finite, numbers)
 }

@@ -6,13 +6,16 @@ use super::Lifter;
 use crate::decode::Opcode;
 use crate::decode::operand::{self, M0, V0};
 use crate::private::Private;
-use crate::wave::Mode;
+use crate::shader::Mode;
 use crate::words::Words;
 
 impl Lifter<'_> {
     pub(super) fn lanes(&mut self) -> Result<()> {
         let word = match self.inst.opcode {
-            Opcode::v_readlane_b32 => self.operand(self.inst.source(1)).and_then(|lane| self.read_lane(lane))?,
+            Opcode::v_readlane_b32 => {
+                let lane = self.operand(self.inst.source(1))?;
+                self.read_lane(lane)?
+            }
             Opcode::v_readfirstlane_b32 => self.read_first_lane()?,
             Opcode::v_writelane_b32 => return self.write_lane(),
             _ => return self.count_lower_lanes(),
@@ -24,31 +27,33 @@ impl Lifter<'_> {
         let source = self.inst.source(0);
         let exec = self.exec();
         let word = match source.checked_sub(V0) {
-            Some(register) if self.shader.mode != Mode::Lane => self.registers.whole_vector(&mut self.b, register),
+            Some(register) if self.shader.mode != Mode::Lane => {
+                self.registers.whole_vector(&mut self.builder, register)
+            }
             Some(_) if self.shader.needs_proof() => self.operand(source)?,
             _ => return self.operand(source),
         };
         self.claims.are_in_doubt |= self.shader.needs_proof();
-        Ok(Private::FirstLane.emit(&mut self.b, Type::U32, &[word, exec], &[]))
+        Ok(Private::FirstLane.emit(&mut self.builder, Type::U32, &[word, exec], &[]))
     }
 
     /// The result of a test for equality, if it compares registers with their own first lanes, as a waterfall does.
     pub(super) fn compare_with_first_lane(&mut self) -> Result<Option<Value>> {
-        let mut is_equal = self.b.bool(true);
+        let mut is_equal = self.builder.bool(true);
         for half in 0..self.inst.row().sources[0] {
             let [x, y] = [0, 1].map(|index| self.inst.source(index));
             if [x, y].iter().any(|source| (operand::ZERO..V0).contains(source)) {
                 return Ok(None);
             }
-            let words = [self.untyped(x + half)?, self.untyped(y + half)?].map(|word| self.b.values.uncast(word));
+            let words = [self.untyped(x + half)?, self.untyped(y + half)?].map(|word| self.builder.values.uncast(word));
             let is_first_of = |&[first, own]: &[Value; 2]| {
-                let values = &self.b.values;
+                let values = &self.builder.values;
                 Private::of(values, first) == Some(Private::FirstLane) && values.uncast(values.ids(first)[0]) == own
             };
             match [words, [words[1], words[0]]].into_iter().find(is_first_of) {
                 Some(operands) if self.shader.needs_proof() => {
-                    let is_first = Private::IsFirstLane.emit(&mut self.b, Type::BOOL, &operands, &[]);
-                    is_equal = self.b.both(is_equal, is_first);
+                    let is_first = Private::IsFirstLane.emit(&mut self.builder, Type::BOOL, &operands, &[]);
+                    is_equal = self.builder.both(is_equal, is_first);
                 }
                 _ if words[0] == words[1] => {}
                 _ => return Ok(None),
@@ -59,44 +64,51 @@ impl Lifter<'_> {
 
     fn read_lane(&mut self, lane: Value) -> Result<Value> {
         let Some(register) = self.inst.source(0).checked_sub(V0) else { return self.operand(self.inst.source(0)) };
-        let lane = self.b.and(lane, 63);
-        let spilled =
-            self.b.values.bits(lane).and_then(|lane| self.registers.spill(&mut self.b, register, lane as u32));
-        Ok(spilled.unwrap_or_else(|| {
-            let word = self.registers.whole_vector(&mut self.b, register);
-            Private::ReadLane.emit(&mut self.b, Type::U32, &[word, lane], &[])
-        }))
+        let lane = self.builder.and(lane, 63);
+        if let Some(lane) = self.builder.values.bits(lane)
+            && let Some(spilled) = self.registers.spill(&mut self.builder, register, lane as u32)
+        {
+            return Ok(spilled);
+        }
+        let word = self.registers.whole_vector(&mut self.builder, register);
+        Ok(Private::ReadLane.emit(&mut self.builder, Type::U32, &[word, lane], &[]))
     }
 
     fn write_lane(&mut self) -> Result<()> {
         let [word, lane] = self.words()?;
         let register = self.inst.destination();
-        let lane = self.b.and(lane, 63);
-        let own = Private::Lane.emit(&mut self.b, Type::U32, &[], &[]);
-        let is_chosen = self.b.compare(Op::IEqual, own, lane);
-        let old = self.registers.whole_vector(&mut self.b, register);
-        self.registers.set_whole_vector(register, self.b.choose(is_chosen, word, old));
-        if !self.b.values.bits(lane).is_some_and(|lane| self.registers.set_spill(register, lane as u32, word)) {
-            self.registers.refresh_spills(&mut self.b, register);
+        let lane = self.builder.and(lane, 63);
+        let own = Private::Lane.emit(&mut self.builder, Type::U32, &[], &[]);
+        let is_chosen = self.builder.compare(Op::IEqual, own, lane);
+        let old = self.registers.whole_vector(&mut self.builder, register);
+        self.registers.set_whole_vector(register, self.builder.choose(is_chosen, word, old));
+        let slot = self.builder.values.bits(lane).and_then(|lane| self.registers.spill_slot(register, lane as u32));
+        match slot {
+            Some(slot) => self.registers.set_spill(slot, word),
+            None => self.registers.refresh_spills(&mut self.builder, register),
         }
         Ok(())
     }
 
+    /// `v_mbcnt`: adds the bits of one half of a mask that belong to lanes below this one.
     fn count_lower_lanes(&mut self) -> Result<()> {
         let [mask, start] = self.words()?;
-        let b = &mut self.b;
-        let lane = Private::Lane.emit(b, Type::U32, &[], &[]);
-        let in_low = b.binary(Op::UMin, lane, 32);
-        let lower =
-            if self.inst.opcode == Opcode::v_mbcnt_lo_u32_b32 { in_low } else { b.binary(Op::ISub, lane, in_low) };
-        let count = if b.values.bits(mask) == Some(u32::MAX.into()) {
+        let builder = &mut self.builder;
+        let lane = Private::Lane.emit(builder, Type::U32, &[], &[]);
+        let in_low = builder.binary(Op::UMin, lane, 32);
+        let lower = if self.inst.opcode == Opcode::v_mbcnt_lo_u32_b32 {
+            in_low
+        } else {
+            builder.binary(Op::ISub, lane, in_low)
+        };
+        let count = if builder.values.bits(mask) == Some(u32::MAX.into()) {
             lower
         } else {
-            let operands = [mask, b.u32(0), lower];
-            let bits = b.emit(Op::BitFieldUExtract, Type::U32, &operands);
-            b.unary(Op::BitCount, bits)
+            let operands = [mask, builder.u32(0), lower];
+            let bits = builder.emit(Op::BitFieldUExtract, Type::U32, &operands);
+            builder.unary(Op::BitCount, bits)
         };
-        let sum = b.add(count, start);
+        let sum = builder.add(count, start);
         self.set_result(sum)
     }
 
@@ -104,9 +116,9 @@ impl Lifter<'_> {
     pub(super) fn swizzle(&mut self) -> Result<()> {
         let exec = self.exec();
         let value = self.untyped(V0 + self.inst.address_register())?;
-        let ty = self.b.ty(value);
-        let offered = self.b.choose(exec, value, 0);
-        let result = Private::Swizzle.emit(&mut self.b, ty, &[offered], &[self.inst.share_offset()]);
+        let ty = self.builder.ty(value);
+        let offered = self.builder.choose(exec, value, 0);
+        let result = Private::Swizzle.emit(&mut self.builder, ty, &[offered], &[self.inst.share_offset()]);
         self.set_vectors(self.inst.result_register(), &[result])
     }
 
@@ -114,7 +126,7 @@ impl Lifter<'_> {
     fn relative_range(&mut self, first: u32, end: u32) -> Result<(Value, std::ops::Range<u32>)> {
         let index = self.operand(M0)?;
         let count = end.saturating_sub(first);
-        let values = &self.b.values;
+        let values = &self.builder.values;
         let bound = |op| values.operands_of::<2>(index, op)?.into_iter().find_map(|operand| values.bits(operand));
         let highest = values.bits(index).or(bound(Op::BitwiseAnd)).or(bound(Op::UMin)).unwrap_or(u64::MAX);
         let lowest = values.bits(index).unwrap_or(0) as u32;
@@ -123,27 +135,29 @@ impl Lifter<'_> {
 
     /// The register `first + M0`. Past `end` that is register 0 of its file.
     fn read_relative(&mut self, first: u32, end: u32) -> Result<Value> {
-        let (index, mut range) = self.relative_range(first, end)?;
-        let beyond = self.operand(if first >= V0 { V0 } else { 0 })?;
-        range.try_fold(beyond, |others, distance| {
-            let is_chosen = self.b.compare(Op::IEqual, index, distance);
+        let (index, distances) = self.relative_range(first, end)?;
+        let mut result = self.operand(if first >= V0 { V0 } else { 0 })?;
+        for distance in distances {
+            let is_chosen = self.builder.compare(Op::IEqual, index, distance);
             let word = self.operand(first + distance)?;
-            Ok(self.b.choose(is_chosen, word, others))
-        })
+            result = self.builder.choose(is_chosen, word, result);
+        }
+        Ok(result)
     }
 
     /// Writes the register `first + M0`, unless that is past `end`.
     fn write_relative(&mut self, first: u32, end: u32, word: Value) -> Result<()> {
-        let (index, mut range) = self.relative_range(first, end)?;
-        range.try_for_each(|distance| {
-            let is_chosen = self.b.compare(Op::IEqual, index, distance);
+        let (index, distances) = self.relative_range(first, end)?;
+        for distance in distances {
+            let is_chosen = self.builder.compare(Op::IEqual, index, distance);
             let old = self.operand(first + distance)?;
-            let new = [self.b.choose(is_chosen, word, old)];
+            let new = self.builder.choose(is_chosen, word, old);
             match (first + distance).checked_sub(V0) {
-                Some(register) => self.set_vectors(register, &new),
-                None => self.set_scalars(first + distance, &new),
+                Some(register) => self.set_vectors(register, &[new])?,
+                None => self.set_scalars(first + distance, &[new])?,
             }
-        })
+        }
+        Ok(())
     }
 
     pub(super) fn vector_relative_move(&mut self) -> Result<()> {
@@ -167,6 +181,9 @@ impl Lifter<'_> {
             return self.set_scalars(destination, &words);
         }
         let words = if count == 2 { self.pair(source)?.to_vec() } else { vec![self.operand(source)?] };
-        (destination..).zip(words).try_for_each(|(first, word)| self.write_relative(first, end, word))
+        for (first, word) in (destination..).zip(words) {
+            self.write_relative(first, end, word)?;
+        }
+        Ok(())
     }
 }

@@ -39,27 +39,30 @@ impl Lifter<'_> {
             _ => return Ok(()),
         };
         let mut fixed = 0;
-        let mut computed = self.b.u32(0);
+        let mut computed = self.builder.u32(0);
         match inst.scalar_offset() {
             ScalarOffset::Bytes(bytes) => fixed = bytes,
             ScalarOffset::Register(register) => computed = self.operand(register)?,
         }
         operands.push(computed);
         let words: Operands = (0..inst.row().result)
-            .map(|word| private.emit(&mut self.b, Type::U32, &operands, &[fixed.wrapping_add(4 * word)]))
+            .map(|word| private.emit(&mut self.builder, Type::U32, &operands, &[fixed.wrapping_add(4 * word)]))
             .collect();
         self.set_scalars(inst.destination(), &words)
     }
 
     /// EXEC, and zero in every other slot before `end`.
     fn start_operands(&mut self, end: usize) -> Operands {
-        let mut operands = Operands::from_elem(self.b.u32(0), end);
+        let mut operands = Operands::from_elem(self.builder.u32(0), end);
         operands[slot::EXEC] = self.exec();
         operands
     }
 
     fn push_vectors(&mut self, operands: &mut Operands, first: u32, count: u32) -> Result<()> {
-        (first..first + count).try_for_each(|register| self.operand(V0 + register).map(|word| operands.push(word)))
+        for register in first..first + count {
+            operands.push(self.operand(V0 + register)?);
+        }
+        Ok(())
     }
 
     pub(super) fn buffer(&mut self) -> Result<()> {
@@ -82,7 +85,9 @@ impl Lifter<'_> {
             operands[slot::OFFSET] = self.operand(address + u32::from(has_index))?;
         }
         operands[slot::SCALAR_OFFSET] = self.operand(inst.offset_operand())?;
-        self.push_vectors(&mut operands, data, if action.writes() { inst.row().result } else { 0 })?;
+        if action.writes() {
+            self.push_vectors(&mut operands, data, inst.row().result)?;
+        }
         if inst.loads_into_data_share() {
             return self.load_into_data_share(&operands, action);
         }
@@ -96,14 +101,14 @@ impl Lifter<'_> {
         }
         self.keep_order(true);
         let m0 = self.operand(M0)?;
-        let lane = Private::Lane.emit(&mut self.b, Type::U32, &[], &[]);
-        let b = &mut self.b;
-        let start = b.and(m0, 0xffff);
-        let distance = b.shl(lane, 2);
-        let start = b.add(start, self.inst.fixed_offset());
-        let address = b.add(start, distance);
-        let word = Private::Read.emit(b, Type::U32, operands, &[self.index as u32]);
-        Private::WriteDataShare.emit(b, Type::VOID, &[operands[slot::EXEC], address, word], &[]);
+        let lane = Private::Lane.emit(&mut self.builder, Type::U32, &[], &[]);
+        let builder = &mut self.builder;
+        let start = builder.and(m0, 0xffff);
+        let distance = builder.shl(lane, 2);
+        let start = builder.add(start, self.inst.fixed_offset());
+        let address = builder.add(start, distance);
+        let word = Private::Read.emit(builder, Type::U32, operands, &[self.index as u32]);
+        Private::WriteDataShare.emit(builder, Type::VOID, &[operands[slot::EXEC], address, word], &[]);
         Ok(())
     }
 
@@ -145,20 +150,23 @@ impl Lifter<'_> {
         let data = inst.data_register();
         let channels = inst.channel_mask().count_ones();
         let mut operands = self.start_operands(slot::IMAGE_DATA.start);
-        match inst.is_r128() {
-            true => operands[slot::IMAGE][..4].copy_from_slice(&self.operands::<4>(image)?),
-            false => operands[slot::IMAGE].copy_from_slice(&self.operands::<8>(image)?),
+        if inst.is_r128() {
+            operands[slot::IMAGE][..4].copy_from_slice(&self.operands::<4>(image)?);
+        } else {
+            operands[slot::IMAGE].copy_from_slice(&self.operands::<8>(image)?);
         }
         if action.has_sampler() {
             operands[slot::SAMPLER].copy_from_slice(&self.operands::<4>(inst.sampler_register())?);
         }
-        self.push_vectors(&mut operands, data, if action.writes() { channels } else { 0 })?;
-        operands.resize(slot::IMAGE_DATA.end, self.b.u32(0));
+        if action.writes() {
+            self.push_vectors(&mut operands, data, channels)?;
+        }
+        operands.resize(slot::IMAGE_DATA.end, self.builder.u32(0));
         // Only the descriptor tells how many of these are used.
         let address = inst.address_register();
         let most = action.address_words(3, 3);
         self.push_vectors(&mut operands, address, most.min(V0 - address))?;
-        operands.resize(slot::IMAGE_DATA.end + most as usize, self.b.u32(0));
+        operands.resize(slot::IMAGE_DATA.end + most as usize, self.builder.u32(0));
         self.access(&operands, action.writes(), data, action.results(inst))
     }
 
@@ -166,13 +174,13 @@ impl Lifter<'_> {
         if self.inst.encoding == Encoding::Ds || self.shader.program.uses.shares_memory() {
             self.keep_order(writes);
         }
-        let ty = if results == 0 { Type::VOID } else { self.b.types.vector(Type::U32, results) };
+        let ty = if results == 0 { Type::VOID } else { self.builder.types.vector(Type::U32, results) };
         let private = if writes { Private::Write } else { Private::Read };
-        let result = private.emit(&mut self.b, ty, operands, &[self.index as u32]);
-        let mut words: Operands = (0..results).map(|index| self.b.extract(result, index)).collect();
+        let result = private.emit(&mut self.builder, ty, operands, &[self.index as u32]);
+        let mut words: Operands = (0..results).map(|index| self.builder.extract(result, index)).collect();
         if self.inst.reports_status() && !writes {
             // All that the host binds is resident.
-            words.push(self.b.u32(0));
+            words.push(self.builder.u32(0));
         }
         self.set_vectors(destination, &words)
     }
@@ -181,7 +189,7 @@ impl Lifter<'_> {
     fn keep_order(&mut self, writes: bool) {
         let is_hazard = self.hazards.has_written || (writes && self.hazards.has_read);
         if is_hazard && self.shader.mode.is_full() {
-            Private::WaveBarrier.emit(&mut self.b, Type::VOID, &[], &[]);
+            Private::WaveBarrier.emit(&mut self.builder, Type::VOID, &[], &[]);
             self.hazards = Hazards::default();
         }
         self.hazards = self.hazards.union(Hazards { has_read: !writes, has_written: writes });

@@ -12,10 +12,11 @@ use crate::words::Words;
 /// Refuses a run of scalar registers that do not all exist.
 fn check_scalars(first: u32, count: u32) -> Result<()> {
     let exists = |register| register < VCC + 2 || register == M0 || (EXEC..ZERO).contains(&register);
-    match (first..first + count).all(exists) && (count == 1 || first.is_multiple_of(2)) {
-        true => Ok(()),
-        false => Err(Error::malformed(format!("operand {first} names no {count} scalar registers"))),
+    let is_aligned = count == 1 || first.is_multiple_of(2);
+    if !is_aligned || !(first..first + count).all(exists) {
+        return Err(Error::malformed(format!("operand {first} names no {count} scalar registers")));
     }
+    Ok(())
 }
 
 fn check_vector(register: u32) -> Result<()> {
@@ -24,64 +25,71 @@ fn check_vector(register: u32) -> Result<()> {
 
 impl Lifter<'_> {
     pub(super) fn exec(&mut self) -> Value {
-        self.registers.mask(&mut self.b, EXEC)
+        self.registers.mask(&mut self.builder, EXEC)
     }
 
     pub(super) fn scc(&mut self) -> Value {
-        let truth = self.registers.scc(&mut self.b);
+        let truth = self.registers.scc(&mut self.builder);
         self.claim(truth)
     }
 
     /// Notes that all lanes must agree on a scalar here.
     pub(super) fn claim(&mut self, scalar: Value) -> Value {
-        if self.shader.needs_proof() && !self.b.values.is_constant(scalar) {
-            self.claims.scalars.push((scalar, self.b.block));
+        if self.shader.needs_proof() && !self.builder.values.is_constant(scalar) {
+            self.claims.scalars.push((scalar, self.builder.block));
         }
         scalar
     }
 
     /// The lanes that must agree on a mask for each to test it on its own, unless the test is the mask itself.
     pub(super) fn voters(&mut self, mask: Value) -> Option<Value> {
-        if self.shader.is_alone() || self.b.values.is_constant(mask) {
+        if self.shader.is_alone() || self.builder.values.is_constant(mask) {
             return None;
         }
         self.claims.are_in_doubt |= self.shader.needs_proof();
         let exec = self.exec();
-        Some(if self.shader.needs_proof() && exec != mask { exec } else { self.b.bool(true) })
+        Some(if self.shader.needs_proof() && exec != mask { exec } else { self.builder.bool(true) })
     }
 
     /// Whether EXEC or VCC has any bit set.
     pub(super) fn is_not_zero(&mut self, pair: u32) -> Value {
         if pair == VCC && self.registers.written_view(pair) == Some(false) {
-            let [low, high] = [0, 1].map(|half| self.registers.word(&mut self.b, pair + half));
-            let bits = self.b.or(low, high);
-            let some = self.b.compare(Op::INotEqual, bits, 0);
+            let [low, high] = [0, 1].map(|half| self.registers.word(&mut self.builder, pair + half));
+            let bits = self.builder.or(low, high);
+            let some = self.builder.compare(Op::INotEqual, bits, 0);
             return self.claim(some);
         }
-        let mask = self.registers.mask(&mut self.b, pair);
-        self.voters(mask).map_or(mask, |voters| Private::AnyLane.emit(&mut self.b, Type::BOOL, &[mask, voters], &[]))
+        let mask = self.registers.mask(&mut self.builder, pair);
+        match self.voters(mask) {
+            Some(voters) => Private::AnyLane.emit(&mut self.builder, Type::BOOL, &[mask, voters], &[]),
+            None => mask,
+        }
     }
 
     /// A 32-bit operand, as a `u32` or an `f32`.
     pub(super) fn untyped(&mut self, number: u32) -> Result<Value> {
         Ok(match number {
             ..ZERO => {
-                let word = check_scalars(number, 1).map(|()| self.registers.word(&mut self.b, number))?;
+                check_scalars(number, 1)?;
+                let word = self.registers.word(&mut self.builder, number);
                 if self.inst.obeys_exec() { self.claim(word) } else { word }
             }
-            V0.. => check_vector(number - V0).map(|()| self.registers.vector(&mut self.b, number - V0))?,
-            operand::LITERAL if self.has_literal() => self.b.u32(self.inst.literal()),
+            V0.. => {
+                check_vector(number - V0)?;
+                self.registers.vector(&mut self.builder, number - V0)
+            }
+            operand::LITERAL if self.has_literal() => self.builder.u32(self.inst.literal()),
             operand::SCC => {
                 let scc = self.scc();
-                self.b.choose(scc, 1, 0)
+                self.builder.choose(scc, 1, 0)
             }
             operand::VCCZ | operand::EXECZ => {
                 let some = self.is_not_zero(if number == operand::VCCZ { VCC } else { EXEC });
-                self.b.choose(some, 0, 1)
+                self.builder.choose(some, 0, 1)
             }
             _ => match (operand::integer(number), operand::float(number)) {
-                (Some(integer), _) => self.b.u32(integer as u32),
-                (_, Some(float)) => self.b.u32(float.to_bits()),
+                (Some(integer), _) => self.builder.u32(integer as u32),
+                (_, Some(float)) => self.builder.u32(float.to_bits()),
                 _ => return Err(Error::unsupported(format!("operand {number} is not supported here"))),
             },
         })
@@ -94,7 +102,7 @@ impl Lifter<'_> {
 
     pub(super) fn operand(&mut self, number: u32) -> Result<Value> {
         let value = self.untyped(number)?;
-        Ok(self.b.bitcast(Type::U32, value))
+        Ok(self.builder.bitcast(Type::U32, value))
     }
 
     /// Consecutive registers.
@@ -111,20 +119,21 @@ impl Lifter<'_> {
             return self.operands(number);
         }
         if let Some(float) = operand::float(number) {
-            let double = self.b.float(Type::F64, float.into());
-            return Ok(self.b.halves(double));
+            let double = self.builder.float(Type::F64, float.into());
+            return Ok(self.builder.halves(double));
         }
         let is_negative = operand::integer(number).is_some_and(|integer| integer < 0);
-        Ok([self.operand(number)?, self.b.u32(if is_negative { u32::MAX } else { 0 })])
+        Ok([self.operand(number)?, self.builder.u32(if is_negative { u32::MAX } else { 0 })])
     }
 
     /// This lane's bit of a 64-bit operand.
     pub(super) fn mask(&mut self, number: u32) -> Result<Value> {
         if number < ZERO {
-            return check_scalars(number, 2).map(|()| self.registers.mask(&mut self.b, number));
+            check_scalars(number, 2)?;
+            return Ok(self.registers.mask(&mut self.builder, number));
         }
         let words = self.pair(number)?;
-        Ok(lane_bit(&mut self.b, words))
+        Ok(lane_bit(&mut self.builder, words))
     }
 
     /// The first sources as words.
@@ -143,7 +152,7 @@ impl Lifter<'_> {
 
     pub(super) fn long(&mut self, words: [Value; 2]) -> Result<Value> {
         self.shader.target.require(Feature::Int64, "a 64-bit integer")?;
-        Ok(self.b.join(Type::U64, words))
+        Ok(self.builder.join(Type::U64, words))
     }
 
     /// A source as an `f32` or an `f64`, whichever the table says, with its modifiers.
@@ -153,19 +162,20 @@ impl Lifter<'_> {
             self.shader.target.require(Feature::Float64, "a 64-bit float")?;
             let mut words = self.pair(number)?;
             if number == operand::LITERAL {
+                // A literal is the high word of a double.
                 words.reverse();
             }
-            self.b.join(Type::F64, words)
+            self.builder.join(Type::F64, words)
         } else {
             let value = self.untyped(number)?;
-            self.b.bitcast(Type::F32, value)
+            self.builder.bitcast(Type::F32, value)
         };
         Ok(self.modified(index, value))
     }
 
     pub(super) fn modified(&mut self, index: usize, value: Value) -> Value {
-        let value = if self.inst.is_absolute(index) { self.b.unary(Op::FAbs, value) } else { value };
-        if self.inst.is_negated(index) { self.b.unary(Op::FNegate, value) } else { value }
+        let value = if self.inst.is_absolute(index) { self.builder.unary(Op::FAbs, value) } else { value };
+        if self.inst.is_negated(index) { self.builder.unary(Op::FNegate, value) } else { value }
     }
 
     pub(super) fn floats<const N: usize>(&mut self) -> Result<[Value; N]> {
@@ -175,53 +185,70 @@ impl Lifter<'_> {
     pub(super) fn set_scalars(&mut self, first: u32, words: &[Value]) -> Result<()> {
         check_scalars(first, words.len() as u32)?;
         if first >= EXEC {
-            words.iter().for_each(|&word| _ = self.claim(word));
+            for &word in words {
+                self.claim(word);
+            }
         }
-        (first..).zip(words).for_each(|(register, &word)| self.registers.set_word(&mut self.b, register, word));
+        for (register, &word) in (first..).zip(words) {
+            self.registers.set_word(&mut self.builder, register, word);
+        }
         Ok(())
     }
 
     pub(super) fn set_mask(&mut self, pair: u32, mask: Value) -> Result<()> {
-        check_scalars(pair, 2).map(|()| self.registers.set_mask(&mut self.b, pair, mask))
+        check_scalars(pair, 2)?;
+        self.registers.set_mask(&mut self.builder, pair, mask);
+        Ok(())
     }
 
     pub(super) fn set_views(&mut self, pair: u32, words: [Value; 2], mask: Value, is_mask: bool) -> Result<()> {
-        check_scalars(pair, 2).map(|()| self.registers.set_pair(&mut self.b, pair, words, mask, is_mask))
+        check_scalars(pair, 2)?;
+        self.registers.set_pair(&mut self.builder, pair, words, mask, is_mask);
+        Ok(())
     }
 
     /// Writes a mask that a vector instruction computed, with zero for the inactive lanes.
     pub(super) fn set_lanes(&mut self, pair: u32, mask: Value) -> Result<Value> {
         let exec = self.exec();
-        let mask = self.b.both(exec, mask);
-        self.set_mask(pair, mask).map(|()| mask)
+        let mask = self.builder.both(exec, mask);
+        self.set_mask(pair, mask)?;
+        Ok(mask)
     }
 
     pub(super) fn set_vectors(&mut self, first: u32, values: &[Value]) -> Result<()> {
-        (first..).zip(values).try_for_each(|(register, &value)| {
-            check_vector(register).map(|()| self.registers.set_vector(&mut self.b, register, value))
-        })
+        for (register, &value) in (first..).zip(values) {
+            check_vector(register)?;
+            self.registers.set_vector(&mut self.builder, register, value);
+        }
+        Ok(())
     }
 
     /// Applies the output modifiers, if the value is a float.
     pub(super) fn with_output_modifiers(&mut self, mut value: Value) -> Value {
-        let ty = self.b.ty(value);
-        if let Some(scale) = self.inst.output_scale().filter(|_| matches!(ty, Type::F32 | Type::F64)) {
-            let scale = self.b.float(ty, scale);
-            value = self.b.binary(Op::FMul, value, scale);
+        let ty = self.builder.ty(value);
+        if !matches!(ty, Type::F32 | Type::F64) {
+            return value;
         }
-        if self.inst.is_clamped() && matches!(ty, Type::F32 | Type::F64) {
-            let clamped = self.b.unary(Op::Saturate, value);
-            let keeps_nan = (!self.shader.state.dx10_clamp).then(|| self.b.emit(Op::IsNan, Type::BOOL, &[value]));
-            value = keeps_nan.map_or(clamped, |is_nan| self.b.select(is_nan, value, clamped));
+        if let Some(scale) = self.inst.output_scale() {
+            let scale = self.builder.float(ty, scale);
+            value = self.builder.binary(Op::FMul, value, scale);
         }
-        value
+        if !self.inst.is_clamped() {
+            return value;
+        }
+        let clamped = self.builder.unary(Op::Saturate, value);
+        if self.shader.state.dx10_clamp {
+            return clamped;
+        }
+        let is_nan = self.builder.emit(Op::IsNan, Type::BOOL, &[value]);
+        self.builder.select(is_nan, value, clamped)
     }
 
     /// Writes the result of a vector instruction.
     pub(super) fn set_result(&mut self, value: Value) -> Result<()> {
         let value = self.with_output_modifiers(value);
-        if matches!(self.b.ty(value), Type::U64 | Type::F64) {
-            let words = self.b.halves(value);
+        if matches!(self.builder.ty(value), Type::U64 | Type::F64) {
+            let words = self.builder.halves(value);
             return self.set_vectors(self.inst.destination(), &words);
         }
         self.set_vectors(self.inst.destination(), &[value])

@@ -77,9 +77,11 @@ impl Registers {
     }
 
     fn hold(&mut self, slot: u32, content: Content) {
-        if let Content::Unread = std::mem::replace(&mut self.slots[slot as usize].content, content) {
+        let held = &mut self.slots[slot as usize].content;
+        if let Content::Unread = held {
             self.touched.push(slot);
         }
+        *held = content;
     }
 
     fn write(&mut self, slot: u32, content: Content) {
@@ -87,19 +89,19 @@ impl Registers {
         self.slots[slot as usize].is_written = true;
     }
 
-    fn read(&mut self, b: &mut Builder, slot: u32) -> Value {
+    fn read(&mut self, builder: &mut Builder, slot: u32) -> Value {
         let value = match self.slots[slot as usize].content {
             Content::Known(value) => return value,
             Content::Unread => {
                 let variable = self.variable(slot);
-                self.variables.read(&mut b.module.values, b.block, variable)
+                self.variables.read(&mut builder.module.values, builder.block, variable)
             }
-            Content::HalfOf(mask) if b.values.bits(mask) == Some(0) => b.u32(0),
-            Content::HalfOf(mask) => Private::Ballot.emit(b, Type::U32, &[mask], &[slot % 2]),
-            Content::AnyOf { mask, voters, .. } => Private::AnyLane.emit(b, Type::BOOL, &[mask, voters], &[]),
+            Content::HalfOf(mask) if builder.values.bits(mask) == Some(0) => builder.u32(0),
+            Content::HalfOf(mask) => Private::Ballot.emit(builder, Type::U32, &[mask], &[slot % 2]),
+            Content::AnyOf { mask, voters, .. } => Private::AnyLane.emit(builder, Type::BOOL, &[mask, voters], &[]),
             Content::BitOfWords => {
-                let words = [0, 1].map(|half| self.word(b, 2 * (slot - MASKS) + half));
-                lane_bit(b, words)
+                let words = [0, 1].map(|half| self.word(builder, 2 * (slot - MASKS) + half));
+                lane_bit(builder, words)
             }
         };
         self.hold(slot, Content::Known(value));
@@ -107,24 +109,24 @@ impl Registers {
     }
 
     /// A scalar register.
-    pub fn word(&mut self, b: &mut Builder, register: u32) -> Value {
-        self.read(b, register)
+    pub fn word(&mut self, builder: &mut Builder, register: u32) -> Value {
+        self.read(builder, register)
     }
 
-    pub fn set_word(&mut self, b: &mut Builder, register: u32, word: Value) {
-        self.before_scalar_write(b, register);
+    pub fn set_word(&mut self, builder: &mut Builder, register: u32, word: Value) {
+        self.before_scalar_write(builder, register);
         self.write(register, Content::Known(word));
         self.write(MASKS + register / 2, Content::BitOfWords);
         self.masks &= !(1 << (register / 2));
     }
 
     /// This lane's bit of an aligned pair.
-    pub fn mask(&mut self, b: &mut Builder, pair: u32) -> Value {
-        self.read(b, MASKS + pair / 2)
+    pub fn mask(&mut self, builder: &mut Builder, pair: u32) -> Value {
+        self.read(builder, MASKS + pair / 2)
     }
 
-    pub fn set_mask(&mut self, b: &mut Builder, pair: u32, mask: Value) {
-        self.before_scalar_write(b, pair);
+    pub fn set_mask(&mut self, builder: &mut Builder, pair: u32, mask: Value) {
+        self.before_scalar_write(builder, pair);
         self.write(pair & !1, Content::HalfOf(mask));
         self.write(pair | 1, Content::HalfOf(mask));
         self.write(MASKS + pair / 2, Content::Known(mask));
@@ -132,9 +134,9 @@ impl Registers {
     }
 
     /// Sets both views of a pair.
-    pub fn set_pair(&mut self, b: &mut Builder, pair: u32, words: [Value; 2], mask: Value, is_mask: bool) {
-        self.set_word(b, pair, words[0]);
-        self.set_word(b, pair + 1, words[1]);
+    pub fn set_pair(&mut self, builder: &mut Builder, pair: u32, words: [Value; 2], mask: Value, is_mask: bool) {
+        self.set_word(builder, pair, words[0]);
+        self.set_word(builder, pair + 1, words[1]);
         self.write(MASKS + pair / 2, Content::Known(mask));
         self.masks |= u64::from(is_mask) << (pair / 2);
     }
@@ -157,8 +159,8 @@ impl Registers {
         self.hold(MASKS + operand::EXEC / 2, Content::Known(exec));
     }
 
-    pub fn scc(&mut self, b: &mut Builder) -> Value {
-        self.read(b, SCC)
+    pub fn scc(&mut self, builder: &mut Builder) -> Value {
+        self.read(builder, SCC)
     }
 
     pub fn set_scc(&mut self, truth: Value) {
@@ -179,24 +181,27 @@ impl Registers {
     }
 
     /// A vector register in the active lanes, as a `u32` or an `f32`.
-    pub fn vector(&mut self, b: &mut Builder, register: u32) -> Value {
-        self.slots[(operand::V0 + register) as usize].pending.unwrap_or_else(|| self.read(b, operand::V0 + register))
+    pub fn vector(&mut self, builder: &mut Builder, register: u32) -> Value {
+        self.slots[(operand::V0 + register) as usize]
+            .pending
+            .unwrap_or_else(|| self.read(builder, operand::V0 + register))
     }
 
     /// A vector register in every lane.
-    pub fn whole_vector(&mut self, b: &mut Builder, register: u32) -> Value {
-        self.commit(b);
-        let value = self.read(b, operand::V0 + register);
-        b.bitcast(Type::U32, value)
+    pub fn whole_vector(&mut self, builder: &mut Builder, register: u32) -> Value {
+        self.commit(builder);
+        let value = self.read(builder, operand::V0 + register);
+        builder.bitcast(Type::U32, value)
     }
 
     /// Writes the active lanes of a vector register.
-    pub fn set_vector(&mut self, b: &mut Builder, register: u32, value: Value) {
-        if self.slots[(operand::V0 + register) as usize].pending.replace(value).is_none() {
+    pub fn set_vector(&mut self, builder: &mut Builder, register: u32, value: Value) {
+        let earlier = self.slots[(operand::V0 + register) as usize].pending.replace(value);
+        if earlier.is_none() {
             self.pending.push(register);
         }
         if self.spills_in(register).next().is_some() {
-            self.commit(b);
+            self.commit(builder);
         }
     }
 
@@ -211,61 +216,63 @@ impl Registers {
         (SPILLS + first as u32..).zip(lanes.map(|&(_, lane)| lane))
     }
 
-    fn spill_slot(&self, register: u32, lane: u32) -> Option<u32> {
+    /// The slot of one lane of a vector register, if the shader uses it as a scalar.
+    pub fn spill_slot(&self, register: u32, lane: u32) -> Option<u32> {
         self.spills.binary_search(&(register, lane)).ok().map(|index| SPILLS + index as u32)
     }
 
     /// One lane of a vector register, if the shader uses it as a scalar.
-    pub fn spill(&mut self, b: &mut Builder, register: u32, lane: u32) -> Option<Value> {
-        self.spill_slot(register, lane).map(|slot| self.read(b, slot))
+    pub fn spill(&mut self, builder: &mut Builder, register: u32, lane: u32) -> Option<Value> {
+        self.spill_slot(register, lane).map(|slot| self.read(builder, slot))
     }
 
-    /// Tells whether the lane has a slot.
-    pub fn set_spill(&mut self, register: u32, lane: u32, word: Value) -> bool {
-        self.spill_slot(register, lane).map(|slot| self.write(slot, Content::Known(word))).is_some()
+    /// Writes a [`spill_slot`](Self::spill_slot).
+    pub fn set_spill(&mut self, slot: u32, word: Value) {
+        self.write(slot, Content::Known(word));
     }
 
     /// Makes the spill slots of a register follow its lanes.
-    pub fn refresh_spills(&mut self, b: &mut Builder, register: u32) {
+    pub fn refresh_spills(&mut self, builder: &mut Builder, register: u32) {
         for (slot, lane) in self.spills_in(register).collect::<Vec<_>>() {
-            let value = self.read(b, operand::V0 + register);
-            let operands = [b.bitcast(Type::U32, value), b.u32(lane)];
-            self.write(slot, Content::Known(Private::ReadLane.emit(b, Type::U32, &operands, &[])));
+            let value = self.read(builder, operand::V0 + register);
+            let operands = [builder.bitcast(Type::U32, value), builder.u32(lane)];
+            self.write(slot, Content::Known(Private::ReadLane.emit(builder, Type::U32, &operands, &[])));
         }
     }
 
-    fn before_scalar_write(&mut self, b: &mut Builder, register: u32) {
+    /// The pending values belong to the lanes that are active before EXEC changes.
+    fn before_scalar_write(&mut self, builder: &mut Builder, register: u32) {
         if register >= operand::EXEC {
-            self.commit(b);
+            self.commit(builder);
         }
     }
 
     /// Merges the pending values with those of the inactive lanes.
-    fn commit(&mut self, b: &mut Builder) {
+    fn commit(&mut self, builder: &mut Builder) {
         while let Some(register) = self.pending.pop() {
             let slot = operand::V0 + register;
-            let exec = self.mask(b, operand::EXEC);
+            let exec = self.mask(builder, operand::EXEC);
             let Some(mut value) = self.slots[slot as usize].pending.take() else { continue };
-            if b.values.bits(exec) != Some(1) {
-                let old = self.read(b, slot);
-                value = b.choose(exec, value, old);
+            if builder.values.bits(exec) != Some(1) {
+                let old = self.read(builder, slot);
+                value = builder.choose(exec, value, old);
             }
             self.write(slot, Content::Known(value));
-            self.refresh_spills(b, register);
+            self.refresh_spills(builder, register);
         }
     }
 
     /// Writes what the block changed to the variables.
-    pub fn flush(&mut self, b: &mut Builder) {
-        self.commit(b);
+    pub fn flush(&mut self, builder: &mut Builder) {
+        self.commit(builder);
         // Deriving a view may touch more slots, which are then unwritten.
         for position in 0..self.touched.len() {
             let slot = self.touched[position];
             if self.slots[slot as usize].is_written {
-                let value = self.read(b, slot);
+                let value = self.read(builder, slot);
                 let variable = self.variable(slot);
-                let value = b.bitcast(self.variables.ty(variable), value);
-                self.variables.write(b.block, variable, value);
+                let value = builder.bitcast(self.variables.ty(variable), value);
+                self.variables.write(builder.block, variable, value);
             }
         }
         self.forget();
@@ -281,10 +288,10 @@ impl Registers {
 }
 
 /// This lane's bit of two words.
-pub fn lane_bit(b: &mut Builder, words: [Value; 2]) -> Value {
-    match LaneBit::of(&b.values, words) {
-        LaneBit::Constant(truth) => b.bool(truth),
+pub fn lane_bit(builder: &mut Builder, words: [Value; 2]) -> Value {
+    match LaneBit::of(&builder.values, words) {
+        LaneBit::Constant(truth) => builder.bool(truth),
         LaneBit::Mask(mask) => mask,
-        LaneBit::Unknown => Private::LaneBit.emit(b, Type::BOOL, &words, &[]),
+        LaneBit::Unknown => Private::LaneBit.emit(builder, Type::BOOL, &words, &[]),
     }
 }

@@ -7,7 +7,7 @@ use super::{Lifter, refused};
 use crate::api::Stage;
 use crate::decode::{Encoding, Opcode, operand};
 use crate::private::Private;
-use crate::wave::Mode;
+use crate::shader::Mode;
 use crate::words::Words;
 
 /// A bitwise function of two operands.
@@ -19,6 +19,9 @@ struct Logic {
 }
 
 impl Logic {
+    const OR: u32 = 1;
+    const AND_NOT: u32 = 3;
+    const NOR: u32 = 6;
     /// In the order of the opcodes: and, or, xor, andn2, orn2, nand, nor, xnor.
     fn numbered(number: u32) -> Self {
         use Op::{BitwiseAnd as And, BitwiseOr as Or, BitwiseXor as Xor};
@@ -26,20 +29,20 @@ impl Logic {
         Self { op, inverts_second: matches!(number, 3 | 4), inverts_result: number >= 5 }
     }
 
-    fn on_words(self, b: &mut Builder, x: Value, y: Value) -> Value {
-        let y = if self.inverts_second { b.unary(Op::Not, y) } else { y };
-        let result = b.binary(self.op, x, y);
-        if self.inverts_result { b.unary(Op::Not, result) } else { result }
+    fn on_words(self, builder: &mut Builder, x: Value, y: Value) -> Value {
+        let y = if self.inverts_second { builder.unary(Op::Not, y) } else { y };
+        let result = builder.binary(self.op, x, y);
+        if self.inverts_result { builder.unary(Op::Not, result) } else { result }
     }
 
-    fn on_masks(self, b: &mut Builder, x: Value, y: Value) -> Value {
-        let y = if self.inverts_second { b.opposite(y) } else { y };
+    fn on_masks(self, builder: &mut Builder, x: Value, y: Value) -> Value {
+        let y = if self.inverts_second { builder.opposite(y) } else { y };
         let result = match self.op {
-            Op::BitwiseAnd => b.both(x, y),
-            Op::BitwiseOr => b.either(x, y),
-            _ => b.differ(x, y),
+            Op::BitwiseAnd => builder.both(x, y),
+            Op::BitwiseOr => builder.either(x, y),
+            _ => builder.differ(x, y),
         };
-        if self.inverts_result { b.opposite(result) } else { result }
+        if self.inverts_result { builder.opposite(result) } else { result }
     }
 }
 
@@ -63,7 +66,7 @@ impl Lifter<'_> {
             }
             (Encoding::Sop1, 36..=43, _) => self.save_exec(Logic::numbered(number - 36)),
             // not x = x nor 0
-            (.., s_not_b32 | s_not_b64) => self.logic(Logic::numbered(6), [inst.source(0), operand::ZERO]),
+            (.., s_not_b32 | s_not_b64) => self.logic(Logic::numbered(Logic::NOR), [inst.source(0), operand::ZERO]),
             (.., s_mov_b64) => self.move_pair(inst.destination(), inst.source(0)),
             (.., s_cselect_b64) => self.select_pair(inst.source(0), inst.source(1)),
             (.., s_cmov_b64) => self.select_pair(inst.source(0), inst.destination()),
@@ -72,18 +75,21 @@ impl Lifter<'_> {
             }
             (.., s_getpc_b64 | s_swappc_b64) => {
                 let address = self.shader.state.code_address.wrapping_add(inst.end().into());
-                let words = [address as u32, (address >> 32) as u32].map(|word| self.b.u32(word));
+                let words = [address as u32, (address >> 32) as u32].map(|word| self.builder.u32(word));
                 self.set_scalars(inst.destination(), &words)
             }
             (.., s_setpc_b64) => Ok(()),
             (.., s_movrels_b32 | s_movrels_b64 | s_movreld_b32 | s_movreld_b64) => self.scalar_relative_move(),
-            _ => self.scalar_arithmetic().and_then(|result| self.set_scalar_result(result)),
+            _ => {
+                let result = self.scalar_arithmetic()?;
+                self.set_scalar_result(result)
+            }
         }
     }
 
     fn set_scalar_result(&mut self, result: Value) -> Result<()> {
-        if self.b.ty(result) == Type::U64 {
-            let words = self.b.halves(result);
+        if self.builder.ty(result) == Type::U64 {
+            let words = self.builder.halves(result);
             return self.set_scalars(self.inst.destination(), &words);
         }
         self.set_scalars(self.inst.destination(), &[result])
@@ -108,12 +114,12 @@ impl Lifter<'_> {
             s_cselect_b32 | s_cmov_b32 => {
                 let other = if opcode == s_cmov_b32 { self.operand(self.inst.destination())? } else { y };
                 let scc = self.scc();
-                self.b.choose(scc, x, other)
+                self.builder.choose(scc, x, other)
             }
             s_add_u32 | s_sub_u32 | s_addc_u32 | s_subb_u32 => {
-                let carry = matches!(opcode, s_addc_u32 | s_subb_u32).then(|| self.scc());
+                let carry = if let s_addc_u32 | s_subb_u32 = opcode { Some(self.scc()) } else { None };
                 let op = if matches!(opcode, s_add_u32 | s_addc_u32) { Op::IAdd } else { Op::ISub };
-                let (result, carry) = self.b.with_carry(op, x, y, carry);
+                let (result, carry) = self.builder.with_carry(op, x, y, carry);
                 self.registers.set_scc(carry);
                 result
             }
@@ -123,23 +129,23 @@ impl Lifter<'_> {
             s_min_u32 => self.contest(Op::UMin, Op::ULessThan, x, y),
             s_max_i32 => self.contest(Op::SMax, Op::SGreaterThan, x, y),
             s_max_u32 => self.contest(Op::UMax, Op::UGreaterThan, x, y),
-            s_mul_i32 => self.b.binary(Op::IMul, x, y),
-            s_bfm_b32 => field_mask(&mut self.b, Type::U32, x, y),
-            s_bfm_b64 => field_mask(&mut self.b, Type::U64, x, y),
-            s_brev_b32 => self.b.unary(Op::BitReverse, x),
-            s_ff1_i32_b32 => self.b.unary(Op::FindILsb, x),
+            s_mul_i32 => self.builder.binary(Op::IMul, x, y),
+            s_bfm_b32 => field_mask(&mut self.builder, Type::U32, x, y),
+            s_bfm_b64 => field_mask(&mut self.builder, Type::U64, x, y),
+            s_brev_b32 => self.builder.unary(Op::BitReverse, x),
+            s_ff1_i32_b32 => self.builder.unary(Op::FindILsb, x),
             s_ff0_i32_b32 => {
-                let zeros = self.b.unary(Op::Not, x);
-                self.b.unary(Op::FindILsb, zeros)
+                let zeros = self.builder.unary(Op::Not, x);
+                self.builder.unary(Op::FindILsb, zeros)
             }
-            s_flbit_i32_b32 => leading_bits(&mut self.b, Op::FindUMsb, x),
-            s_flbit_i32 => leading_bits(&mut self.b, Op::FindSMsb, x),
-            s_sext_i32_i8 => self.b.bit_field(x, 0, 8, true),
-            s_sext_i32_i16 => self.b.bit_field(x, 0, 16, true),
+            s_flbit_i32_b32 => leading_bits(&mut self.builder, Op::FindUMsb, x),
+            s_flbit_i32 => leading_bits(&mut self.builder, Op::FindSMsb, x),
+            s_sext_i32_i8 => self.builder.bit_field(x, 0, 8, true),
+            s_sext_i32_i16 => self.builder.bit_field(x, 0, 16, true),
             s_bitset0_b32 | s_bitset1_b32 | s_bitset0_b64 | s_bitset1_b64 => self.set_bit(x)?,
             _ => {
                 let result = self.tested_arithmetic(x, y)?;
-                self.registers.set_scc(self.b.compare_with(Op::INotEqual, result, 0));
+                self.registers.set_scc(self.builder.compare_with(Op::INotEqual, result, 0));
                 result
             }
         })
@@ -148,40 +154,31 @@ impl Lifter<'_> {
     /// The operations after which SCC says that the result is not zero.
     fn tested_arithmetic(&mut self, x: Value, y: Value) -> Result<Value> {
         use Opcode::*;
-        let b = &mut self.b;
+        let builder = &mut self.builder;
         let opcode = self.inst.opcode;
         Ok(match opcode {
-            s_lshl_b32 | s_lshl_b64 => b.wrapping_shift(Op::ShiftLeftLogical, x, y),
-            s_lshr_b32 | s_lshr_b64 => b.wrapping_shift(Op::ShiftRightLogical, x, y),
-            s_ashr_i32 | s_ashr_i64 => b.wrapping_shift(Op::ShiftRightArithmetic, x, y),
+            s_lshl_b32 | s_lshl_b64 => builder.wrapping_shift(Op::ShiftLeftLogical, x, y),
+            s_lshr_b32 | s_lshr_b64 => builder.wrapping_shift(Op::ShiftRightLogical, x, y),
+            s_ashr_i32 | s_ashr_i64 => builder.wrapping_shift(Op::ShiftRightArithmetic, x, y),
             s_bfe_u32 | s_bfe_i32 | s_bfe_u64 | s_bfe_i64 => {
-                let width = b.bit_field(y, 16, 7, false);
-                extract_field(b, x, y, width, matches!(opcode, s_bfe_i32 | s_bfe_i64))
+                let width = builder.bit_field(y, 16, 7, false);
+                extract_field(builder, x, y, width, matches!(opcode, s_bfe_i32 | s_bfe_i64))
             }
-            s_abs_i32 => b.unary(Op::SAbs, x),
+            s_abs_i32 => builder.unary(Op::SAbs, x),
             s_absdiff_i32 => {
-                let difference = b.binary(Op::ISub, x, y);
-                b.unary(Op::SAbs, difference)
+                let difference = builder.binary(Op::ISub, x, y);
+                builder.unary(Op::SAbs, difference)
             }
-            s_bcnt1_i32_b32 => b.unary(Op::BitCount, x),
+            s_bcnt1_i32_b32 => builder.unary(Op::BitCount, x),
             s_bcnt0_i32_b32 => {
-                let zeros = b.unary(Op::Not, x);
-                b.unary(Op::BitCount, zeros)
+                let zeros = builder.unary(Op::Not, x);
+                builder.unary(Op::BitCount, zeros)
             }
             s_wqm_b32 | s_wqm_b64 => {
-                let quads = occupied_quads(b, x);
-                b.binary_with(Op::IMul, quads, 0xf)
+                let quads = occupied_quads(builder, x);
+                builder.binary_with(Op::IMul, quads, 0xf)
             }
-            s_quadmask_b32 | s_quadmask_b64 => {
-                // Each step joins neighbouring groups of bits.
-                let steps =
-                    [(3, 0x0303_0303_0303_0303), (6, 0x000f_000f_000f_000f), (12, 0xff_0000_00ff), (24, 0xffff)];
-                steps.into_iter().fold(occupied_quads(b, x), |bits, (distance, keep): (u32, u64)| {
-                    let moved = b.shr(bits, distance);
-                    let merged = b.or(bits, moved);
-                    b.binary_with(Op::BitwiseAnd, merged, keep)
-                })
-            }
+            s_quadmask_b32 | s_quadmask_b64 => quad_mask(builder, x),
             _ => return Err(refused()),
         })
     }
@@ -191,56 +188,60 @@ impl Lifter<'_> {
         use Opcode::*;
         let opcode = self.inst.opcode;
         let mut words = self.pair(self.inst.source(0))?;
-        let b = &mut self.b;
+        let builder = &mut self.builder;
         if matches!(opcode, s_bcnt0_i32_b64 | s_ff0_i32_b64) {
-            words = words.map(|word| b.unary(Op::Not, word));
+            words = words.map(|word| builder.unary(Op::Not, word));
         } else if opcode == s_flbit_i32_i64 {
-            let signs = b.binary(Op::ShiftRightArithmetic, words[1], 31);
-            words = words.map(|word| b.binary(Op::BitwiseXor, word, signs));
+            let signs = builder.binary(Op::ShiftRightArithmetic, words[1], 31);
+            words = words.map(|word| builder.binary(Op::BitwiseXor, word, signs));
         }
         let [near, far] = match opcode {
             s_brev_b64 => {
-                let [high, low] = words.map(|word| b.unary(Op::BitReverse, word));
+                let [high, low] = words.map(|word| builder.unary(Op::BitReverse, word));
                 return self.long([low, high]);
             }
             s_bcnt0_i32_b64 | s_bcnt1_i32_b64 => {
-                let [low, high] = words.map(|word| b.unary(Op::BitCount, word));
-                let count = b.add(low, high);
-                self.registers.set_scc(b.compare(Op::INotEqual, count, 0));
+                let [low, high] = words.map(|word| builder.unary(Op::BitCount, word));
+                let count = builder.add(low, high);
+                self.registers.set_scc(builder.compare(Op::INotEqual, count, 0));
                 return Ok(count);
             }
-            s_ff0_i32_b64 | s_ff1_i32_b64 => words.map(|word| b.unary(Op::FindILsb, word)),
-            _ => [words[1], words[0]].map(|word| leading_bits(b, Op::FindUMsb, word)),
+            s_ff0_i32_b64 | s_ff1_i32_b64 => words.map(|word| builder.unary(Op::FindILsb, word)),
+            _ => [words[1], words[0]].map(|word| leading_bits(builder, Op::FindUMsb, word)),
         };
         // A word without a bit gives -1, which is the largest.
-        let far = b.or(far, 32);
-        Ok(b.binary(Op::UMin, near, far))
+        let far = builder.or(far, 32);
+        Ok(builder.binary(Op::UMin, near, far))
     }
 
     fn set_bit(&mut self, position: Value) -> Result<Value> {
         let old = match self.inst.row().result {
             1 => self.operand(self.inst.destination())?,
-            _ => self.pair(self.inst.destination()).and_then(|words| self.long(words))?,
+            _ => {
+                let words = self.pair(self.inst.destination())?;
+                self.long(words)?
+            }
         };
-        let ty = self.b.ty(old);
-        let one = self.b.constant(ty, 1);
-        let bit = self.b.wrapping_shift(Op::ShiftLeftLogical, one, position);
+        let ty = self.builder.ty(old);
+        let one = self.builder.constant(ty, 1);
+        let bit = self.builder.wrapping_shift(Op::ShiftLeftLogical, one, position);
         let sets = matches!(self.inst.opcode, Opcode::s_bitset1_b32 | Opcode::s_bitset1_b64);
-        Ok(Logic::numbered(if sets { 1 } else { 3 }).on_words(&mut self.b, old, bit))
+        Ok(Logic::numbered(if sets { Logic::OR } else { Logic::AND_NOT }).on_words(&mut self.builder, old, bit))
     }
 
     fn with_overflow(&mut self, op: Op, x: Value, y: Value) -> Value {
         // The result lies on the other side of x than the sign of y says.
-        let result = self.b.binary(op, x, y);
-        let moved = self.b.compare(if op == Op::IAdd { Op::SLessThan } else { Op::SGreaterThan }, result, x);
-        let is_negative = self.b.compare(Op::SLessThan, y, 0);
-        self.registers.set_scc(self.b.binary(Op::LogicalNotEqual, moved, is_negative));
+        let result = self.builder.binary(op, x, y);
+        let moved = self.builder.compare(if op == Op::IAdd { Op::SLessThan } else { Op::SGreaterThan }, result, x);
+        let is_negative = self.builder.compare(Op::SLessThan, y, 0);
+        self.registers.set_scc(self.builder.binary(Op::LogicalNotEqual, moved, is_negative));
         result
     }
 
+    /// A minimum or a maximum. SCC says whether it is the first operand.
     fn contest(&mut self, op: Op, first_wins: Op, x: Value, y: Value) -> Value {
-        self.registers.set_scc(self.b.compare(first_wins, x, y));
-        self.b.binary(op, x, y)
+        self.registers.set_scc(self.builder.compare(first_wins, x, y));
+        self.builder.binary(op, x, y)
     }
 
     fn logic(&mut self, logic: Logic, [first, second]: [u32; 2]) -> Result<()> {
@@ -248,22 +249,23 @@ impl Lifter<'_> {
         let bits = if self.inst.row().result == 1 {
             let x = self.operand(first)?;
             let y = self.operand(second)?;
-            let word = logic.on_words(&mut self.b, x, y);
-            self.set_scalars(destination, &[word]).map(|()| word)?
+            let word = logic.on_words(&mut self.builder, x, y);
+            self.set_scalars(destination, &[word])?;
+            word
         } else {
             let x = self.mask(first)?;
             let y = self.mask(second)?;
-            let mask = logic.on_masks(&mut self.b, x, y);
+            let mask = logic.on_masks(&mut self.builder, x, y);
             if self.registers.may_be_mask(first) || self.registers.may_be_mask(second) {
                 return self.set_tested_mask(destination, mask);
             }
             let x = self.pair(first)?;
             let y = self.pair(second)?;
-            let words = [0, 1].map(|half| logic.on_words(&mut self.b, x[half], y[half]));
+            let words = [0, 1].map(|half| logic.on_words(&mut self.builder, x[half], y[half]));
             self.set_views(destination, words, mask, false)?;
-            self.b.or(words[0], words[1])
+            self.builder.or(words[0], words[1])
         };
-        self.registers.set_scc(self.b.compare(Op::INotEqual, bits, 0));
+        self.registers.set_scc(self.builder.compare(Op::INotEqual, bits, 0));
         Ok(())
     }
 
@@ -278,7 +280,7 @@ impl Lifter<'_> {
     fn save_exec(&mut self, logic: Logic) -> Result<()> {
         let source = self.mask(self.inst.source(0))?;
         let exec = self.exec();
-        let mask = logic.on_masks(&mut self.b, source, exec);
+        let mask = logic.on_masks(&mut self.builder, source, exec);
         self.set_mask(self.inst.destination(), exec)?;
         self.set_tested_mask(operand::EXEC, mask)
     }
@@ -292,12 +294,13 @@ impl Lifter<'_> {
         let mut mask = self.mask(self.inst.source(0))?;
         // In a pixel shader, the lanes that this adds matter only to what needs the quad.
         let matters = self.needs_quad || self.shader.state.stage == Stage::Compute || self.shader.mode == Mode::Sparse;
-        if matters && !self.b.values.is_constant(mask) {
-            mask = Private::WholeQuad.emit(&mut self.b, Type::BOOL, &[mask], &[]);
+        if matters && !self.builder.values.is_constant(mask) {
+            mask = Private::WholeQuad.emit(&mut self.builder, Type::BOOL, &[mask], &[]);
         }
         self.set_tested_mask(self.inst.destination(), mask)
     }
 
+    /// Copies the view that this block wrote, or both views of a pair that came from another block.
     fn move_pair(&mut self, destination: u32, source: u32) -> Result<()> {
         let view = if source + 1 < operand::ZERO { self.registers.written_view(source) } else { Some(false) };
         if view == Some(false) {
@@ -317,10 +320,10 @@ impl Lifter<'_> {
         let scc = self.scc();
         let x = self.pair(first)?;
         let y = self.pair(second)?;
-        let words = [0, 1].map(|half| self.b.choose(scc, x[half], y[half]));
+        let words = [0, 1].map(|half| self.builder.choose(scc, x[half], y[half]));
         let x = self.mask(first)?;
         let y = self.mask(second)?;
-        let mask = self.b.choose(scc, x, y);
+        let mask = self.builder.choose(scc, x, y);
         let is_mask = self.registers.may_be_mask(first) || self.registers.may_be_mask(second);
         self.set_views(self.inst.destination(), words, mask, is_mask)
     }
@@ -330,22 +333,23 @@ impl Lifter<'_> {
         let number = self.inst.row().number;
         let register = self.inst.destination();
         let is_unsigned = matches!(number, 9..=14);
-        let k = self.b.u32(if is_unsigned { self.inst.field(15, 0) } else { self.inst.immediate() as u32 });
+        let immediate =
+            self.builder.u32(if is_unsigned { self.inst.field(15, 0) } else { self.inst.immediate() as u32 });
         if self.inst.opcode == s_movk_i32 {
-            return self.set_scalars(register, &[k]);
+            return self.set_scalars(register, &[immediate]);
         }
         let old = self.operand(register)?;
         let result = match (self.inst.opcode, number) {
             (_, 3..=14) => {
-                self.registers.set_scc(self.b.compare(COMPARISONS[number as usize - 3], old, k));
+                self.registers.set_scc(self.builder.compare(COMPARISONS[number as usize - 3], old, immediate));
                 return Ok(());
             }
             (s_cmovk_i32, _) => {
                 let scc = self.scc();
-                self.b.choose(scc, k, old)
+                self.builder.choose(scc, immediate, old)
             }
-            (s_addk_i32, _) => self.with_overflow(Op::IAdd, old, k),
-            (s_mulk_i32, _) => self.b.binary(Op::IMul, old, k),
+            (s_addk_i32, _) => self.with_overflow(Op::IAdd, old, immediate),
+            (s_mulk_i32, _) => self.builder.binary(Op::IMul, old, immediate),
             _ => return Err(refused()),
         };
         self.set_scalars(register, &[result])
@@ -356,11 +360,11 @@ impl Lifter<'_> {
         let y = self.integer(1)?;
         let number = self.inst.row().number;
         let truth = match number {
-            0..12 => self.b.compare(COMPARISONS[number as usize], x, y),
+            0..12 => self.builder.compare(COMPARISONS[number as usize], x, y),
             12..16 => {
-                let shifted = self.b.wrapping_shift(Op::ShiftRightLogical, x, y);
-                let bit = self.b.binary_with(Op::BitwiseAnd, shifted, 1);
-                self.b.compare_with(Op::IEqual, bit, (number % 2).into())
+                let shifted = self.builder.wrapping_shift(Op::ShiftRightLogical, x, y);
+                let bit = self.builder.binary_with(Op::BitwiseAnd, shifted, 1);
+                self.builder.compare_with(Op::IEqual, bit, (number % 2).into())
             }
             _ => return Err(refused()),
         };
@@ -370,10 +374,24 @@ impl Lifter<'_> {
 }
 
 /// The lowest bit of each group of four that has any bit set.
-fn occupied_quads(b: &mut Builder, bits: Value) -> Value {
-    let any = [1, 2].into_iter().fold(bits, |bits, distance: u32| {
-        let moved = b.shr(bits, distance);
-        b.or(bits, moved)
-    });
-    b.binary_with(Op::BitwiseAnd, any, 0x1111_1111_1111_1111)
+fn occupied_quads(builder: &mut Builder, mut bits: Value) -> Value {
+    for distance in [1, 2] {
+        let moved = builder.shr(bits, distance);
+        bits = builder.or(bits, moved);
+    }
+    builder.binary_with(Op::BitwiseAnd, bits, 0x1111_1111_1111_1111)
+}
+
+/// One bit for each group of four, side by side.
+fn quad_mask(builder: &mut Builder, mask: Value) -> Value {
+    /// Each step joins neighbouring groups of bits: how far it shifts, and which bits it keeps.
+    const STEPS: [(u32, u64); 4] =
+        [(3, 0x0303_0303_0303_0303), (6, 0x000f_000f_000f_000f), (12, 0xff_0000_00ff), (24, 0xffff)];
+    let mut bits = occupied_quads(builder, mask);
+    for (distance, kept) in STEPS {
+        let moved = builder.shr(bits, distance);
+        let merged = builder.or(bits, moved);
+        bits = builder.binary_with(Op::BitwiseAnd, merged, kept);
+    }
+    bits
 }

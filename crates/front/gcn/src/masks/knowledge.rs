@@ -83,7 +83,9 @@ impl Knowledge {
     }
 
     pub fn forget_since(&mut self, mark: usize) {
-        self.trail.drain(mark..).for_each(|value| self.truths[value] = None);
+        for value in self.trail.drain(mark..) {
+            self.truths[value] = None;
+        }
     }
 
     pub fn set(&mut self, value: Value, truth: bool) {
@@ -98,6 +100,7 @@ impl Knowledge {
         let condition = values.resolve(condition);
         if let Some((table, unknowns)) = self.table(values, condition) {
             let possible = if truth { table } else { !table };
+            // An unknown is decided if it has the same value in all rows that are still possible.
             for (unknown, column) in unknowns.into_iter().zip(COLUMNS) {
                 if possible & column == 0 || possible & !column == 0 {
                     self.set(unknown, possible & column != 0);
@@ -115,7 +118,8 @@ impl Knowledge {
         match (values.op(value), truth, values.ids(value)) {
             (Op::LogicalNot, _, &[x]) => self.learn(values, x, !truth, depth),
             (Op::LogicalAnd, true, &[x, y]) | (Op::LogicalOr, false, &[x, y]) => {
-                [x, y].into_iter().for_each(|part| self.learn(values, part, truth, depth));
+                self.learn(values, x, truth, depth);
+                self.learn(values, y, truth, depth);
             }
             (Op::LogicalAnd | Op::LogicalOr, _, &[x, y]) => match [x, y].map(|part| self.known(values, part)) {
                 [Some(other), None] if other != truth => self.learn(values, y, truth, depth),
@@ -134,6 +138,7 @@ impl Knowledge {
         values.bits(value).map(|bits| bits == 1).or(*self.truths.get(value).unwrap_or(&None))
     }
 
+    /// The two values that a select or a gated parameter chooses between.
     pub fn choice(&self, values: &Values, value: Value) -> Option<Gate> {
         match values.op(value) {
             Op::Parameter => self.gates.get(&value).copied(),
@@ -148,6 +153,7 @@ impl Knowledge {
         }
     }
 
+    /// The simplest form that a boolean has here.
     pub fn form(&self, values: &Values, value: Value) -> Form {
         if let Some(truth) = self.known(values, value) {
             return Form::Constant(truth);
@@ -187,6 +193,7 @@ impl<'a> Expansion<'a> {
         Self { knowledge, values, unknowns: SmallVec::new(), steps: MAX_STEPS, opens_conditions, has_skipped: false }
     }
 
+    /// The truth table of a boolean, unless it has too many unknowns or takes too many steps.
     fn table(&mut self, value: Value, depth: u32) -> Option<u64> {
         let values = self.values;
         let filled = |truth: bool| Some(0u64.wrapping_sub(truth.into()));
@@ -229,6 +236,7 @@ impl<'a> Expansion<'a> {
         }
     }
 
+    /// The column of a value that is not taken apart, if one is left.
     fn unknown(&mut self, value: Value) -> Option<u64> {
         let position = self.unknowns.iter().position(|&known| known == value).unwrap_or(self.unknowns.len());
         let column = *COLUMNS.get(position)?;

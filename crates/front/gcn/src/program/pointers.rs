@@ -36,11 +36,18 @@ pub fn trace(piece: &[Instruction], jump: &Instruction, state: &State) -> Option
     let first = window.get(start).unwrap_or(jump).offset;
     let mut registers = Registers { words: vec![None; operand::ZERO as usize], carry: None, loads: 0 };
     let is_entry = is_call && first == 0;
-    for register in (0..state.user_data_count).filter(|_| is_entry) {
-        registers.words[register as usize] = Some(Origin::UserData(register));
+    if is_entry {
+        for register in 0..state.user_data_count {
+            registers.words[register as usize] = Some(Origin::UserData(register));
+        }
     }
-    window[start..].iter().for_each(|inst| registers.step(inst, state));
-    Some((registers.pair(jump, jump.source(0))?, first + u32::from(!is_entry)..jump.offset + 1))
+    for inst in &window[start..] {
+        registers.step(inst, state);
+    }
+    let target = registers.pair(jump, jump.source(0))?;
+    // A branch to the first instruction is harmless, unless that counts on the user data being there.
+    let sealed_from = if is_entry { first } else { first + 1 };
+    Some((target, sealed_from..jump.offset + 1))
 }
 
 impl Registers {
@@ -53,14 +60,19 @@ impl Registers {
     }
 
     fn pair(&self, inst: &Instruction, number: u32) -> Option<[Origin; 2]> {
-        Some([self.word(inst, number)?, self.word(inst, number + 1)?]).filter(|_| number + 1 < operand::ZERO)
+        if number + 1 >= operand::ZERO {
+            return None;
+        }
+        Some([self.word(inst, number)?, self.word(inst, number + 1)?])
     }
 
     fn step(&mut self, inst: &Instruction, state: &State) {
         let carry = self.carry.take();
         let mut results = self.results(inst, carry, state).unwrap_or_default().into_iter();
         let written = inst.written_scalars();
-        self.words.iter_mut().skip(written.start as usize).take(written.len()).for_each(|word| *word = results.next());
+        for word in self.words.iter_mut().skip(written.start as usize).take(written.len()) {
+            *word = results.next();
+        }
     }
 
     fn results(&mut self, inst: &Instruction, carry: Option<bool>, state: &State) -> Option<Vec<Origin>> {
@@ -73,13 +85,12 @@ impl Registers {
                 vec![Origin::Constant(address as u32), Origin::Constant((address >> 32) as u32)]
             }
             s_add_u32 | s_addc_u32 | s_sub_u32 | s_subb_u32 => {
-                let [Some(Origin::Constant(a)), Some(Origin::Constant(b))] =
-                    [0, 1].map(|index| self.word(inst, inst.source(index)))
-                else {
-                    return None;
-                };
-                let b = i64::from(b) + i64::from(matches!(inst.opcode, s_addc_u32 | s_subb_u32) && carry?);
-                let sum = i64::from(a) + if matches!(inst.opcode, s_add_u32 | s_addc_u32) { b } else { -b };
+                let Origin::Constant(left) = self.word(inst, inst.source(0))? else { return None };
+                let Origin::Constant(right) = self.word(inst, inst.source(1))? else { return None };
+                let carry = if let s_addc_u32 | s_subb_u32 = inst.opcode { carry? } else { false };
+                let term = i64::from(right) + i64::from(carry);
+                let is_addition = matches!(inst.opcode, s_add_u32 | s_addc_u32);
+                let sum = if is_addition { i64::from(left) + term } else { i64::from(left) - term };
                 self.carry = Some(u32::try_from(sum).is_err());
                 vec![Origin::Constant(sum as u32)]
             }

@@ -56,7 +56,8 @@ impl Derivation {
             s_or_b64 | s_xor_b64 | s_cselect_b64 | s_or_saveexec_b64 | s_xor_saveexec_b64 => Self::Among(sources),
             s_not_b64 => Self::Inverted([sources[0]; 2]),
             s_orn2_b64 | s_nand_b64 | s_nor_b64 | s_xnor_b64 => Self::Inverted(sources),
-            _ => return saves_exec(inst).then_some(Self::Inverted(sources)),
+            _ if saves_exec(inst) => Self::Inverted(sources),
+            _ => return None,
         })
     }
 
@@ -98,15 +99,21 @@ impl Program {
     pub fn steering_masks(&self) -> Vec<Pairs> {
         let mut at_ends = vec![Pairs::of(EXEC); self.runs.len()];
         let mut at_starts = at_ends.clone();
-        let mut has_changed = self.runs.len() > 1;
+        if self.runs.len() == 1 {
+            return at_ends;
+        }
         for _ in 0..MAX_ROUNDS {
-            if !std::mem::take(&mut has_changed) {
-                break;
-            }
+            let mut has_changed = false;
             for &run in self.order.iter().rev() {
-                self.runs[run].successors().for_each(|successor| at_ends[run].0 |= at_starts[successor].0);
+                for successor in self.runs[run].successors() {
+                    at_ends[run].0 |= at_starts[successor].0;
+                }
                 let at_start = self.body(run).iter().rev().fold(at_ends[run], steering_before);
-                has_changed |= std::mem::replace(&mut at_starts[run], at_start) != at_start;
+                has_changed |= at_starts[run] != at_start;
+                at_starts[run] = at_start;
+            }
+            if !has_changed {
+                break;
             }
         }
         at_ends
@@ -121,9 +128,11 @@ impl Program {
     /// Whether a run sets or clears all bits of a pair that the next one selects by.
     fn leaves_flag(&self, run: usize) -> bool {
         let mut flags = Pairs::default();
-        for (inst, pair) in self.body(run).iter().flat_map(|inst| written_pairs(inst).map(move |pair| (inst, pair))) {
-            let is_constant = matches!(operand::integer(inst.source(0)), Some(0 | -1));
-            flags.set(pair, inst.opcode == Opcode::s_mov_b64 && is_constant);
+        for inst in self.body(run) {
+            let is_flag = inst.opcode == Opcode::s_mov_b64 && matches!(operand::integer(inst.source(0)), Some(0 | -1));
+            for pair in written_pairs(inst) {
+                flags.set(pair, is_flag);
+            }
         }
         flags.0 & self.read_as_masks(self.runs[run].next).0 != 0
     }
@@ -138,11 +147,14 @@ impl Program {
     fn wakes_lanes(&self, run: usize, stage: Stage) -> bool {
         let mut lacking = Pairs::of(EXEC);
         let mut counts_in_scc = false;
-        self.body(run).iter().take(MAX_SCANNED).any(|inst| {
+        for inst in self.body(run).iter().take(MAX_SCANNED) {
             let selects = matches!(inst.opcode, Opcode::s_cselect_b32 | Opcode::s_cselect_b64);
             let is_woken = (inst.obeys_exec() && !lacking.contains(EXEC))
                 || inst.opcode == Opcode::s_barrier
                 || (selects && counts_in_scc);
+            if is_woken {
+                return true;
+            }
             // The host wakes the other pixels of a quad by itself.
             let fills_quads = inst.opcode == Opcode::s_wqm_b64 && stage != Stage::Fragment;
             let derived = Derivation::of(inst).map(|derivation| !fills_quads && derivation.lacks_lane(lacking));
@@ -154,18 +166,25 @@ impl Program {
                 lacking.set(EXEC, derived == Some(true));
             } else {
                 let is_lane_mask = inst.obeys_exec() && inst.opcode != Opcode::v_readfirstlane_b32;
-                written_pairs(inst).for_each(|pair| lacking.set(pair, derived.unwrap_or(is_lane_mask)));
+                for pair in written_pairs(inst) {
+                    lacking.set(pair, derived.unwrap_or(is_lane_mask));
+                }
             }
-            is_woken
-        })
+        }
+        false
     }
 }
 
+/// The pairs that steer before an instruction, given those that do after it.
 fn steering_before(mut steering: Pairs, inst: &Instruction) -> Pairs {
     let steers = written_pairs(inst).any(|pair| steering.contains(pair)) || saves_exec(inst);
-    written_pairs(inst).for_each(|pair| steering.set(pair, pair & !1 == EXEC));
-    for source in Derivation::of(inst).filter(|_| steers).iter().flat_map(Derivation::sources) {
-        steering.set(source, true);
+    for pair in written_pairs(inst) {
+        steering.set(pair, pair & !1 == EXEC);
+    }
+    if steers && let Some(derivation) = Derivation::of(inst) {
+        for source in derivation.sources() {
+            steering.set(source, true);
+        }
     }
     steering
 }

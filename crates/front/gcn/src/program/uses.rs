@@ -19,7 +19,9 @@ pub struct Uses {
 impl Uses {
     pub fn of(instructions: &[Instruction]) -> Self {
         let mut uses = Self::default();
-        instructions.iter().for_each(|inst| uses.add(inst));
+        for inst in instructions {
+            uses.add(inst);
+        }
         uses
     }
 
@@ -31,12 +33,18 @@ impl Uses {
                 self.wide_local_atomics |= matches!(Action::of(inst), Ok(Action::Atomic { words: 2, .. }));
                 return;
             }
-            Encoding::Ds | Encoding::Mubuf | Encoding::Mtbuf | Encoding::Flat => Action::of(inst)
-                .map_or((false, false), |it| (it.writes(), matches!(it, Action::Atomic { .. } | Action::Count(_)))),
-            Encoding::Mimg => ImageAction::of(inst)
-                .map_or((false, false), |it| (it.writes(), matches!(it, ImageAction::Atomic { .. }))),
+            Encoding::Ds | Encoding::Mubuf | Encoding::Mtbuf | Encoding::Flat => match Action::of(inst) {
+                Ok(action) => (action.writes(), matches!(action, Action::Atomic { .. } | Action::Count(_))),
+                // An invalidation of the cache has no action, and counts as a coherent load.
+                Err(_) => (false, false),
+            },
+            Encoding::Mimg => match ImageAction::of(inst) {
+                Ok(action) => (action.writes(), matches!(action, ImageAction::Atomic { .. })),
+                Err(_) => (false, false),
+            },
             Encoding::Sop1 | Encoding::Sop2 => {
-                return self.flat_scratch |= inst.row().result > 0 && inst.destination() & !1 == FLAT_SCRATCH;
+                self.flat_scratch |= inst.row().result > 0 && inst.destination() & !1 == FLAT_SCRATCH;
+                return;
             }
             _ => return,
         };

@@ -17,39 +17,39 @@ pub fn narrow(module: &mut Module, function: &mut Function, cfg: &Cfg) {
         return;
     }
     for &block in cfg.order() {
-        let mut b = Builder::new(module, function, block);
-        for inst in std::mem::take(&mut b.function[block].insts) {
-            if !is_first_lane(&b.values, inst) {
-                b.function[block].insts.push(inst);
+        let mut builder = Builder::new(module, function, block);
+        for inst in std::mem::take(&mut builder.function[block].insts) {
+            if !is_first_lane(&builder.values, inst) {
+                builder.function[block].insts.push(inst);
                 continue;
             }
-            b.location = b.values[inst].location;
-            let [word, exec] = [0, 1].map(|slot| b.values.resolve(b.values.ids(inst)[slot]));
-            let narrowed = first_lane(&mut b, word, exec, MAX_DEPTH);
-            b.values.replace(inst, narrowed);
+            builder.location = builder.values[inst].location;
+            let [word, exec] = [0, 1].map(|slot| builder.values.resolve(builder.values.ids(inst)[slot]));
+            let narrowed = first_lane(&mut builder, word, exec, MAX_DEPTH);
+            builder.values.replace(inst, narrowed);
         }
     }
     function.resolve_aliases(&mut module.values);
 }
 
-fn first_lane(b: &mut Builder, word: Value, exec: Value, depth: u32) -> Value {
-    let word = b.values.uncast(word);
-    let op = b.values.op(word);
-    let ids = b.values.copy_ids(word);
+fn first_lane(builder: &mut Builder, word: Value, exec: Value, depth: u32) -> Value {
+    let word = builder.values.uncast(word);
+    let op = builder.values.op(word);
+    let ids = builder.values.copy_ids(word);
     match (op, &ids[..]) {
-        _ if is_scalar(&b.values, word, MAX_DEPTH) => b.bitcast(Type::U32, word),
-        (Op::Select, &[mask, written, _]) if depth > 0 && b.values.resolve(mask) == exec => {
-            first_lane(b, written, exec, depth - 1)
+        _ if is_scalar(&builder.values, word, MAX_DEPTH) => builder.bitcast(Type::U32, word),
+        (Op::Select, &[mask, written, _]) if depth > 0 && builder.values.resolve(mask) == exec => {
+            first_lane(builder, written, exec, depth - 1)
         }
         (Op::IAdd | Op::IMul | Op::ShiftLeftLogical, &[x, y])
-            if depth > 0 && [x, y].iter().any(|&term| is_scalar(&b.values, term, MAX_DEPTH)) =>
+            if depth > 0 && [x, y].iter().any(|&term| is_scalar(&builder.values, term, MAX_DEPTH)) =>
         {
-            let [x, y] = [x, y].map(|term| first_lane(b, term, exec, depth - 1));
-            b.binary(op, x, y)
+            let [x, y] = [x, y].map(|term| first_lane(builder, term, exec, depth - 1));
+            builder.binary(op, x, y)
         }
         _ => {
-            let word = b.bitcast(Type::U32, word);
-            Private::FirstLane.emit(b, Type::U32, &[word, exec], &[])
+            let word = builder.bitcast(Type::U32, word);
+            Private::FirstLane.emit(builder, Type::U32, &[word, exec], &[])
         }
     }
 }

@@ -2,11 +2,12 @@
 
 use relume_ir::spirv::{BuiltIn, Scope};
 use relume_ir::{Builder, Error, Op, Result, Type, Value};
+use relume_lift::stage::Interface;
 
-use super::{QUAD_SIZE, WAVE_SIZE, barrier, swizzled_lane};
+use super::{QUAD_SIZE, barrier, swizzled_lane};
 use crate::api::Stage;
-use crate::interface::Interface;
 use crate::private::Private;
+use crate::shader::WAVE_SIZE;
 use crate::words::Words;
 
 /// The directions of `GroupNonUniformQuadSwap` that together reach the whole quad.
@@ -17,45 +18,45 @@ pub struct SmallWave {
 }
 
 impl SmallWave {
-    pub fn lane(&self, b: &mut Builder, interface: &mut Interface) -> Value {
+    pub fn lane(&self, builder: &mut Builder, interface: &mut Interface) -> Value {
         let (built_in, count) = match self.stage {
             Stage::Compute => (BuiltIn::LocalInvocationIndex, WAVE_SIZE),
             Stage::Fragment => (BuiltIn::SubgroupLocalInvocationId, QUAD_SIZE),
-            _ => return b.u32(0),
+            _ => return builder.u32(0),
         };
-        let index = interface.read(b, self.stage, built_in, 0);
-        b.and(index, count - 1)
+        let index = interface.read(builder, built_in, 0);
+        builder.and(index, count - 1)
     }
 
     pub fn lower(
         &self,
-        b: &mut Builder,
+        builder: &mut Builder,
         interface: &mut Interface,
         private: Private,
         op: Value,
     ) -> Result<Option<Value>> {
-        let ids = b.values.copy_ids(op);
-        let literal = b.values.literals(op).get(1).copied().unwrap_or(0);
+        let ids = builder.values.copy_ids(op);
+        let literal = builder.values.literals(op).get(1).copied().unwrap_or(0);
         Ok(Some(match private {
             Private::GroupBarrier => {
-                barrier(b, Scope::Workgroup);
+                barrier(builder, Scope::Workgroup);
                 return Ok(None);
             }
-            Private::LocalIndex => interface.read(b, self.stage, BuiltIn::LocalInvocationIndex, 0),
+            Private::LocalIndex => interface.read(builder, BuiltIn::LocalInvocationIndex, 0),
             Private::WaveStart => {
-                let index = interface.read(b, self.stage, BuiltIn::LocalInvocationIndex, 0);
-                b.and(index, !(WAVE_SIZE - 1))
+                let index = interface.read(builder, BuiltIn::LocalInvocationIndex, 0);
+                builder.and(index, !(WAVE_SIZE - 1))
             }
-            Private::Ballot if literal == 1 => b.u32(0),
-            Private::Ballot => self.ballot(b, interface, ids[0]),
-            Private::WholeQuad | Private::AnyLane => gather(b, Op::LogicalOr, ids[0]),
-            Private::Swizzle => self.swizzle(b, interface, ids[0], literal),
-            Private::ReadLane => self.read_lane(b, interface, ids[0], ids[1]),
+            Private::Ballot if literal == 1 => builder.u32(0),
+            Private::Ballot => self.ballot(builder, interface, ids[0]),
+            Private::WholeQuad | Private::AnyLane => gather(builder, Op::LogicalOr, ids[0]),
+            Private::Swizzle => self.swizzle(builder, interface, ids[0], literal),
+            Private::ReadLane => self.read_lane(builder, interface, ids[0], ids[1]),
             Private::FirstLane => {
-                let bits = self.ballot(b, interface, ids[1]);
-                let first = b.unary(Op::FindILsb, bits);
-                let lane = b.binary(Op::SMax, first, 0);
-                self.read_lane(b, interface, ids[0], lane)
+                let bits = self.ballot(builder, interface, ids[1]);
+                let first = builder.unary(Op::FindILsb, bits);
+                let lane = builder.binary(Op::SMax, first, 0);
+                self.read_lane(builder, interface, ids[0], lane)
             }
             Private::Unknowable => {
                 return Err(Error::unsupported(
@@ -66,59 +67,61 @@ impl SmallWave {
         }))
     }
 
-    fn ballot(&self, b: &mut Builder, interface: &mut Interface, mask: Value) -> Value {
-        let bit = b.choose(mask, 1, 0);
-        let lane = self.lane(b, interface);
-        let own = b.shl(bit, lane);
-        if self.stage == Stage::Fragment { gather(b, Op::BitwiseOr, own) } else { own }
+    fn ballot(&self, builder: &mut Builder, interface: &mut Interface, mask: Value) -> Value {
+        let bit = builder.choose(mask, 1, 0);
+        let lane = self.lane(builder, interface);
+        let own = builder.shl(bit, lane);
+        if self.stage == Stage::Fragment { gather(builder, Op::BitwiseOr, own) } else { own }
     }
 
-    fn read_lane(&self, b: &mut Builder, interface: &mut Interface, value: Value, lane: Value) -> Value {
-        if let Some(lane) = b.values.bits(lane) {
-            return in_quad(b, Op::GroupNonUniformQuadBroadcast, value, lane as u32 % QUAD_SIZE);
+    fn read_lane(&self, builder: &mut Builder, interface: &mut Interface, value: Value, lane: Value) -> Value {
+        if let Some(lane) = builder.values.bits(lane) {
+            return in_quad(builder, Op::GroupNonUniformQuadBroadcast, value, lane as u32 % QUAD_SIZE);
         }
         // The index of a broadcast would have to be the same in the whole subgroup.
-        let own = self.lane(b, interface);
-        let word = b.bitcast(Type::U32, value);
-        let is_read = b.compare(Op::IEqual, own, lane);
-        let offered = b.choose(is_read, word, 0);
-        let ty = b.ty(value);
-        let word = gather(b, Op::BitwiseOr, offered);
-        b.bitcast(ty, word)
+        let own = self.lane(builder, interface);
+        let word = builder.bitcast(Type::U32, value);
+        let is_read = builder.compare(Op::IEqual, own, lane);
+        let offered = builder.choose(is_read, word, 0);
+        let ty = builder.ty(value);
+        let word = gather(builder, Op::BitwiseOr, offered);
+        builder.bitcast(ty, word)
     }
 
-    fn swizzle(&self, b: &mut Builder, interface: &mut Interface, value: Value, pattern: u32) -> Value {
+    fn swizzle(&self, builder: &mut Builder, interface: &mut Interface, value: Value, pattern: u32) -> Value {
         let sources = [0, 1, 2, 3].map(|lane| {
-            let lane = b.u32(lane);
-            let source = swizzled_lane(b, lane, pattern);
-            b.values.bits(source).unwrap_or(0) as u32
+            let lane = builder.u32(lane);
+            let source = swizzled_lane(builder, lane, pattern);
+            builder.values.bits(source).unwrap_or(0) as u32
         });
+        // A pattern that flips the same bits of each lane is a swap.
         if sources[0] != 0 && sources == [0, 1, 2, 3].map(|lane| lane ^ sources[0]) {
-            return in_quad(b, Op::GroupNonUniformQuadSwap, value, sources[0] - 1);
+            return in_quad(builder, Op::GroupNonUniformQuadSwap, value, sources[0] - 1);
         }
-        let mut result = in_quad(b, Op::GroupNonUniformQuadBroadcast, value, sources[0]);
+        let mut result = in_quad(builder, Op::GroupNonUniformQuadBroadcast, value, sources[0]);
         for source in (0..QUAD_SIZE).filter(|source| *source != sources[0] && sources.contains(source)) {
             let readers =
                 (0..4).filter(|&lane| sources[lane] == source).fold(0u32, |readers, lane| readers | 1 << lane);
-            let words = [readers, 0].map(|word| b.u32(word));
-            let lane = self.lane(b, interface);
-            let is_reader = super::bit_of_lane(b, words, lane);
-            let read = in_quad(b, Op::GroupNonUniformQuadBroadcast, value, source);
-            result = b.choose(is_reader, read, result);
+            let words = [readers, 0].map(|word| builder.u32(word));
+            let lane = self.lane(builder, interface);
+            let is_reader = super::bit_of_lane(builder, words, lane);
+            let read = in_quad(builder, Op::GroupNonUniformQuadBroadcast, value, source);
+            result = builder.choose(is_reader, read, result);
         }
         result
     }
 }
 
-fn in_quad(b: &mut Builder, op: Op, value: Value, index: u32) -> Value {
-    let operands = [b.u32(Scope::Subgroup as u32), value, b.u32(index)];
-    b.emit(op, b.ty(value), &operands)
+fn in_quad(builder: &mut Builder, op: Op, value: Value, index: u32) -> Value {
+    let operands = [builder.u32(Scope::Subgroup as u32), value, builder.u32(index)];
+    builder.emit(op, builder.ty(value), &operands)
 }
 
 /// Combines the values of the whole quad.
-fn gather(b: &mut Builder, op: Op, value: Value) -> Value {
-    AXES.into_iter().fold(value, |value, axis| {
-        let other = in_quad(b, Op::GroupNonUniformQuadSwap, value, axis);
-        b.binary(op, value, other)
-    })
+fn gather(builder: &mut Builder, op: Op, mut value: Value) -> Value {
+    for axis in AXES {
+        let other = in_quad(builder, Op::GroupNonUniformQuadSwap, value, axis);
+        value = builder.binary(op, value, other);
+    }
+    value
 }

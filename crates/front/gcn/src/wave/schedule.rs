@@ -7,11 +7,12 @@
 use relume_ir::analysis::{Cfg, Table};
 use relume_ir::spirv::{BuiltIn, Scope};
 use relume_ir::{Block, Builder, Edge, Function, Initial, Module, Op, Result, Terminator, Type, Value, Variables};
+use relume_lift::atomics::Atomic;
+use relume_lift::memory::{Contents, add_shared_array};
+use relume_lift::stage::Interface;
 
-use super::exchange::shared_words;
-use super::{WAVE_SIZE, barrier};
-use crate::api::Stage;
-use crate::interface::Interface;
+use super::barrier;
+use crate::shader::WAVE_SIZE;
 
 /// What a wave waits for. It goes on when no other wave waits for less.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,10 +35,11 @@ pub struct Schedule {
 
 impl Schedule {
     /// Ends the block at a wait, and goes on in a new one.
-    pub fn pause(&mut self, b: &mut Builder, wait: Wait) {
-        let after = b.add_block();
-        b.jump(after);
-        self.pauses.push(Pause { before: std::mem::replace(&mut b.block, after), after, wait });
+    pub fn pause(&mut self, builder: &mut Builder, wait: Wait) {
+        let after = builder.add_block();
+        builder.jump(after);
+        self.pauses.push(Pause { before: builder.block, after, wait });
+        builder.block = after;
     }
 
     pub fn finish(
@@ -53,56 +55,60 @@ impl Schedule {
         // The entry goes through the hub too, so that the hub is the only way into the loop.
         let start = function.add_block();
         function[start] = std::mem::take(&mut function[Block::ENTRY]);
-        let pauses = self.pauses.iter().map(|pause| if pause.before == Block::ENTRY { start } else { pause.before });
+        // Each block that leads to the hub, with the place at which its wave goes on and what it waits for.
         let ends = function.blocks.iter().filter(|(_, data)| data.terminator == Terminator::Return(None));
         let mut arrivals: Vec<_> = ends.map(|(block, _)| (block, 0, Wait::End)).collect();
-        arrivals.extend(pauses.zip(1..).zip(&self.pauses).map(|((block, place), pause)| (block, place, pause.wait)));
+        for (place, pause) in (1..).zip(&self.pauses) {
+            let block = if pause.before == Block::ENTRY { start } else { pause.before };
+            arrivals.push((block, place, pause.wait));
+        }
         arrivals.push((Block::ENTRY, 0, Wait::Wave));
 
         let hub = function.add_block();
-        let mut b = Builder::new(module, function, hub);
+        let mut builder = Builder::new(module, function, hub);
         let resumptions = (1..).zip(self.pauses.iter().map(|pause| pause.after.into()));
-        let resume = build_hub(&mut b, interface, waves);
-        b.terminate(Terminator::switch(resume, start.into(), resumptions));
+        let resume = build_hub(&mut builder, interface, waves);
+        builder.terminate(Terminator::switch(resume, start.into(), resumptions));
         for (block, place, wait) in arrivals {
-            b.block = block;
-            let arguments = [b.u32(place), b.u32(wait as u32)];
-            b.jump(Edge::with(hub, &arguments));
+            builder.block = block;
+            let arguments = [builder.u32(place), builder.u32(wait as u32)];
+            builder.jump(Edge::with(hub, &arguments));
         }
         carry_values(module, function)
     }
 }
 
 /// Fills the hub, whose parameters are a place and a wait. It gives the place, in the block where the wave goes on.
-fn build_hub(b: &mut Builder, interface: &mut Interface, waves: u32) -> Value {
-    let hub = b.block;
-    let zero = b.u32(0);
-    let [place, wait] = [(); 2].map(|()| b.add_parameter(hub, Type::U32));
-    let waits = shared_words(b, "wave_waits", 2 * waves);
-    let turn = b.add_local(Type::U32, Some(zero));
-    let last = b.load(turn);
-    let index = interface.read(b, Stage::Compute, BuiltIn::LocalInvocationIndex, 0);
-    let area = b.binary(Op::ISub, waves, last);
-    let wave = b.binary(Op::UDiv, index, WAVE_SIZE);
-    b.store(turn, area);
-    let own = b.add(area, wave);
-    let operands = [b.access_chain(waits, &[own]), b.u32(Scope::Workgroup as u32), zero, wait];
-    b.emit(Op::AtomicExchange, Type::U32, &operands);
-    barrier(b, Scope::Workgroup);
-    let least = (0..waves).fold(wait, |least, wave| {
-        let slot = b.add(area, wave);
-        let pointer = b.access_chain(waits, &[slot]);
-        let other = b.load(pointer);
-        b.binary(Op::UMin, least, other)
-    });
-    let [exit, running, resumed] = [(); 3].map(|()| b.add_block());
-    let all_have_ended = b.compare(Op::IEqual, least, Wait::End as u32);
-    b.branch(all_have_ended, exit, running);
-    b.function[exit].terminator = Terminator::Return(None);
-    b.block = running;
-    let may_go_on = b.compare(Op::IEqual, wait, least);
-    b.branch(may_go_on, resumed, Edge::with(hub, &[place, wait]));
-    b.block = resumed;
+fn build_hub(builder: &mut Builder, interface: &mut Interface, waves: u32) -> Value {
+    let hub = builder.block;
+    let zero = builder.u32(0);
+    let [place, wait] = [(); 2].map(|()| builder.add_parameter(hub, Type::U32));
+    let waits = add_shared_array(builder, "wave_waits", Type::U32, 2 * waves, Contents::Undefined);
+    let turn = builder.add_local(Type::U32, Some(zero));
+    let last = builder.load(turn);
+    let index = interface.read(builder, BuiltIn::LocalInvocationIndex, 0);
+    let area = builder.binary(Op::ISub, waves, last);
+    let wave = builder.binary(Op::UDiv, index, WAVE_SIZE);
+    builder.store(turn, area);
+    let own = builder.add(area, wave);
+    let pointer = builder.access_chain(waits, &[own]);
+    Atomic::Host(Op::AtomicExchange).emit(builder, pointer, &[wait]);
+    barrier(builder, Scope::Workgroup);
+    let mut least = wait;
+    for wave in 0..waves {
+        let slot = builder.add(area, wave);
+        let pointer = builder.access_chain(waits, &[slot]);
+        let other = builder.load(pointer);
+        least = builder.binary(Op::UMin, least, other);
+    }
+    let [exit, running, resumed] = [(); 3].map(|()| builder.add_block());
+    let all_have_ended = builder.compare(Op::IEqual, least, Wait::End as u32);
+    builder.branch(all_have_ended, exit, running);
+    builder.function[exit].terminator = Terminator::Return(None);
+    builder.block = running;
+    let may_go_on = builder.compare(Op::IEqual, wait, least);
+    builder.branch(may_go_on, resumed, Edge::with(hub, &[place, wait]));
+    builder.block = resumed;
     place
 }
 
@@ -111,7 +117,9 @@ fn carry_values(module: &mut Module, function: &mut Function) -> Result<()> {
     let cfg = Cfg::of(function);
     let mut homes = Table::<Value, Option<Block>>::filled(module.values.count(), None);
     for &block in cfg.order() {
-        function[block].definitions().for_each(|value| homes[value] = Some(block));
+        for value in function[block].definitions() {
+            homes[value] = Some(block);
+        }
     }
     let mut variables = Variables::default();
     let mut carriers = Table::filled(module.values.count(), None);

@@ -10,10 +10,11 @@ use relume_ir::spirv::BuiltIn;
 use relume_ir::{Builder, Function, Module, Op, PrivateOp, Result, Type, Value, ValueList, Values};
 use rustc_hash::FxHashMap;
 
-use super::{QUAD_SIZE, WAVE_SIZE, bit_of_lane, swizzled_lane};
+use super::{QUAD_SIZE, bit_of_lane, swizzled_lane};
 use crate::api::Stage;
 use crate::liveness::live_values;
 use crate::private::Private;
+use crate::shader::WAVE_SIZE;
 use crate::words::Words;
 
 /// How long a chain of operations an absent lane may compute.
@@ -49,30 +50,34 @@ pub fn confine(stage: Stage, module: &mut Module, function: &mut Function, flow:
     let is_live = live_values(&module.values, function, &flow.cfg, |_| None);
     let present = if stage == Stage::Fragment { QUAD_SIZE } else { 1 };
     let absent = survey(&module.values, function, flow);
-    let mut this = Confinement { present, absent, computed: FxHashMap::default(), operations: MAX_OPERATIONS };
+    let mut confinement = Confinement { present, absent, computed: FxHashMap::default(), operations: MAX_OPERATIONS };
     // Later operations look through earlier ones, so all stay as they are until the end.
     let mut replacements = Vec::new();
     for &block in flow.cfg.order() {
-        let mut b = Builder::new(module, function, block);
-        this.computed = FxHashMap::default();
-        for inst in std::mem::take(&mut b.function[block].insts) {
-            b.location = b.values[inst].location;
-            let private = Private::of(&b.values, inst).filter(|&private| is_live[inst] || private == Private::Covered);
-            if let Some(private) = private.filter(|private| private.crosses_lanes() || *private == Private::Covered) {
-                let ty = b.ty(inst);
-                let lowered = this.lower(&mut b, private, inst);
-                replacements.push((inst, lowered.unwrap_or_else(|| Private::Unknowable.emit(&mut b, ty, &[], &[]))));
-            } else {
-                b.function[block].insts.push(inst);
+        let mut builder = Builder::new(module, function, block);
+        confinement.computed = FxHashMap::default();
+        for inst in std::mem::take(&mut builder.function[block].insts) {
+            builder.location = builder.values[inst].location;
+            match Private::of(&builder.values, inst) {
+                Some(private) if private == Private::Covered || (private.crosses_lanes() && is_live[inst]) => {
+                    let ty = builder.ty(inst);
+                    let lowered = confinement.lower(&mut builder, private, inst);
+                    let lowered = lowered.unwrap_or_else(|| Private::Unknowable.emit(&mut builder, ty, &[], &[]));
+                    replacements.push((inst, lowered));
+                }
+                _ => builder.function[block].insts.push(inst),
             }
         }
-        b.check_size()?;
+        builder.check_size()?;
     }
-    replacements.into_iter().for_each(|(old, new)| module.values.replace(old, new));
+    for (old, new) in replacements {
+        module.values.replace(old, new);
+    }
     function.resolve_aliases(&mut module.values);
     Ok(())
 }
 
+/// Finds what absent lanes hold of each value. It starts from the best guess, and corrects that round the loops.
 fn survey(values: &Values, function: &Function, flow: &Flow) -> Table<Value, Absent> {
     let mut table = Table::filled(values.count(), Absent { is_common: true, is_zero: true });
     for sweep in 0.. {
@@ -81,10 +86,16 @@ fn survey(values: &Values, function: &Function, flow: &Flow) -> Table<Value, Abs
             for (slot, &parameter) in function[block].parameters.iter().enumerate() {
                 let arguments = flow.cfg.predecessors(block).iter().map(|from| from.edge(function).arguments[slot]);
                 let met = arguments.map(|argument| look_up(values, &table, argument)).reduce(Absent::meet);
-                let met = met.filter(|_| sweep < MAX_SWEEPS).unwrap_or(VARYING);
-                has_changed |= std::mem::replace(&mut table[parameter], met) != met;
+                let met = match met {
+                    Some(met) if sweep < MAX_SWEEPS => met,
+                    _ => VARYING,
+                };
+                has_changed |= table[parameter] != met;
+                table[parameter] = met;
             }
-            function[block].insts.iter().for_each(|&inst| table[inst] = transfer(values, &table, inst));
+            for &inst in &function[block].insts {
+                table[inst] = transfer(values, &table, inst);
+            }
         }
         if !has_changed && sweep > 0 {
             break;
@@ -122,138 +133,143 @@ fn transfer(values: &Values, table: &Table<Value, Absent>, inst: Value) -> Absen
 
 impl Confinement {
     /// It gives `None` if the result depends on something that an absent lane cannot be said to hold.
-    fn lower(&mut self, b: &mut Builder, private: Private, op: Value) -> Option<Value> {
-        let ids = b.values.copy_ids(op);
-        let literal = b.values.literals(op).get(1).copied().unwrap_or(0);
+    fn lower(&mut self, builder: &mut Builder, private: Private, op: Value) -> Option<Value> {
+        let ids = builder.values.copy_ids(op);
+        let literal = builder.values.literals(op).get(1).copied().unwrap_or(0);
         if private == Private::Covered {
-            return Some(self.covered(b));
+            return Some(self.covered(builder));
         }
-        let absent = look_up(&b.values, &self.absent, ids[0]);
+        let absent = look_up(&builder.values, &self.absent, ids[0]);
         Some(match private {
-            Private::WholeQuad if Private::of(&b.values, ids[0]) == Some(Private::Covered) => b.bool(true),
-            Private::WholeQuad => self.among_present(b, private, &ids),
+            Private::WholeQuad if Private::of(&builder.values, ids[0]) == Some(Private::Covered) => builder.bool(true),
+            Private::WholeQuad => self.among_present(builder, private, &ids),
             Private::AnyLane | Private::FirstLane | Private::ReadLane if absent.is_common => ids[0],
             Private::AnyLane => {
-                let [low, high] = [self.absent_bits(b, ids[0], 0)?, self.absent_bits(b, ids[0], 1)?];
-                let bits = b.or(low, high);
-                let present = self.among_present(b, private, &ids);
-                let has_absent = b.compare(Op::INotEqual, bits, 0);
-                b.either(present, has_absent)
+                let [low, high] = [self.absent_bits(builder, ids[0], 0)?, self.absent_bits(builder, ids[0], 1)?];
+                let bits = builder.or(low, high);
+                let present = self.among_present(builder, private, &ids);
+                let has_absent = builder.compare(Op::INotEqual, bits, 0);
+                builder.either(present, has_absent)
             }
             Private::Ballot => {
-                let present = private.emit(b, Type::U32, &ids, &[literal]);
-                let absent = self.absent_bits(b, ids[0], literal)?;
-                b.or(present, absent)
+                let present = private.emit(builder, Type::U32, &ids, &[literal]);
+                let absent = self.absent_bits(builder, ids[0], literal)?;
+                builder.or(present, absent)
             }
-            Private::FirstLane if look_up(&b.values, &self.absent, ids[1]).is_zero || b.values.is_constant(ids[1]) => {
-                self.among_present(b, private, &ids)
+            Private::FirstLane
+                if look_up(&builder.values, &self.absent, ids[1]).is_zero || builder.values.is_constant(ids[1]) =>
+            {
+                self.among_present(builder, private, &ids)
             }
-            Private::ReadLane => self.in_lane(b, ids[0], ids[1], MAX_DEPTH)?,
-            Private::Swizzle => self.swizzle(b, ids[0], literal)?,
+            Private::ReadLane => self.in_lane(builder, ids[0], ids[1], MAX_DEPTH)?,
+            Private::Swizzle => self.swizzle(builder, ids[0], literal)?,
             _ => return None,
         })
     }
 
-    fn covered(&self, b: &mut Builder) -> Value {
+    fn covered(&self, builder: &mut Builder) -> Value {
         if self.present == 1 {
-            return b.bool(true);
+            return builder.bool(true);
         }
-        let is_helper = Private::BuiltIn.emit(b, Type::BOOL, &[], &[BuiltIn::HelperInvocation as u32, 0]);
-        b.not(is_helper)
+        let is_helper = Private::BuiltIn.emit(builder, Type::BOOL, &[], &[BuiltIn::HelperInvocation as u32, 0]);
+        builder.not(is_helper)
     }
 
     /// An operation that gives its first operand in a wave of one lane.
-    fn among_present(&self, b: &mut Builder, private: Private, ids: &[Value]) -> Value {
-        if self.present == 1 { ids[0] } else { private.emit(b, b.ty(ids[0]), ids, &[]) }
+    fn among_present(&self, builder: &mut Builder, private: Private, ids: &[Value]) -> Value {
+        if self.present == 1 { ids[0] } else { private.emit(builder, builder.ty(ids[0]), ids, &[]) }
     }
 
     /// The bits of the absent lanes in one half of a mask.
-    fn absent_bits(&mut self, b: &mut Builder, mask: Value, half: u32) -> Option<Value> {
-        let absent = look_up(&b.values, &self.absent, mask);
+    fn absent_bits(&mut self, builder: &mut Builder, mask: Value, half: u32) -> Option<Value> {
+        let absent = look_up(&builder.values, &self.absent, mask);
         let first = if half == 0 { self.present } else { 0 };
         if absent.is_zero {
-            return Some(b.u32(0));
+            return Some(builder.u32(0));
         } else if absent.is_common {
-            return Some(b.choose(mask, u32::MAX << first, 0));
+            return Some(builder.choose(mask, u32::MAX << first, 0));
         }
-        (first..WAVE_SIZE / 2).try_fold(b.u32(0), |bits, bit| {
-            let lane = b.u32(32 * half + bit);
-            let is_set = self.in_absent_lane(b, mask, lane, MAX_DEPTH)?;
-            let bit = b.choose(is_set, 1u32 << bit, 0);
-            Some(b.or(bits, bit))
-        })
+        let mut bits = builder.u32(0);
+        for position in first..WAVE_SIZE / 2 {
+            let lane = builder.u32(32 * half + position);
+            let is_set = self.in_absent_lane(builder, mask, lane, MAX_DEPTH)?;
+            let bit = builder.choose(is_set, 1u32 << position, 0);
+            bits = builder.or(bits, bit);
+        }
+        Some(bits)
     }
 
-    fn swizzle(&mut self, b: &mut Builder, word: Value, pattern: u32) -> Option<Value> {
+    fn swizzle(&mut self, builder: &mut Builder, word: Value, pattern: u32) -> Option<Value> {
         let source = |lane| {
-            let lane = b.u32(lane);
-            swizzled_lane(b, lane, pattern)
+            let lane = builder.u32(lane);
+            swizzled_lane(builder, lane, pattern)
         };
         let sources: ValueList = (0..self.present).map(source).collect();
-        if self.present == QUAD_SIZE && sources.iter().all(|&lane| b.values.bits(lane) < Some(QUAD_SIZE.into())) {
-            return Some(Private::Swizzle.emit(b, b.ty(word), &[word], &[pattern]));
+        if self.present == QUAD_SIZE && sources.iter().all(|&lane| builder.values.bits(lane) < Some(QUAD_SIZE.into())) {
+            return Some(Private::Swizzle.emit(builder, builder.ty(word), &[word], &[pattern]));
         }
-        let own = Private::Lane.emit(b, Type::U32, &[], &[]);
-        let first = self.in_lane(b, word, sources[0], MAX_DEPTH)?;
-        (1..self.present).try_fold(first, |others, lane| {
-            let read = self.in_lane(b, word, sources[lane as usize], MAX_DEPTH)?;
-            let is_reader = b.compare(Op::IEqual, own, lane);
-            Some(b.choose(is_reader, read, others))
-        })
+        let own = Private::Lane.emit(builder, Type::U32, &[], &[]);
+        let mut result = self.in_lane(builder, word, sources[0], MAX_DEPTH)?;
+        for lane in 1..self.present {
+            let read = self.in_lane(builder, word, sources[lane as usize], MAX_DEPTH)?;
+            let is_reader = builder.compare(Op::IEqual, own, lane);
+            result = builder.choose(is_reader, read, result);
+        }
+        Some(result)
     }
 
     /// What any lane holds of a value. All present lanes agree on `lane`.
-    fn in_lane(&mut self, b: &mut Builder, value: Value, lane: Value, depth: u32) -> Option<Value> {
-        let is_present = b.compare(Op::ULessThan, lane, self.present);
-        let present = |b: &mut Builder| self.among_present(b, Private::ReadLane, &[value, lane]);
-        match b.values.bits(is_present) {
-            Some(1) => Some(present(b)),
-            Some(_) => self.in_absent_lane(b, value, lane, depth),
+    fn in_lane(&mut self, builder: &mut Builder, value: Value, lane: Value, depth: u32) -> Option<Value> {
+        let is_present = builder.compare(Op::ULessThan, lane, self.present);
+        let present = |builder: &mut Builder| self.among_present(builder, Private::ReadLane, &[value, lane]);
+        match builder.values.bits(is_present) {
+            Some(1) => Some(present(builder)),
+            Some(_) => self.in_absent_lane(builder, value, lane, depth),
             None => {
-                let present = present(b);
-                let absent = self.in_absent_lane(b, value, lane, depth)?;
-                Some(b.choose(is_present, present, absent))
+                let present = present(builder);
+                let absent = self.in_absent_lane(builder, value, lane, depth)?;
+                Some(builder.choose(is_present, present, absent))
             }
         }
     }
 
-    fn in_absent_lane(&mut self, b: &mut Builder, value: Value, lane: Value, depth: u32) -> Option<Value> {
-        let absent = look_up(&b.values, &self.absent, value);
-        let ty = b.ty(value);
+    fn in_absent_lane(&mut self, builder: &mut Builder, value: Value, lane: Value, depth: u32) -> Option<Value> {
+        let absent = look_up(&builder.values, &self.absent, value);
+        let ty = builder.ty(value);
         if absent.is_zero {
-            return Some(b.zero(ty));
+            return Some(builder.zero(ty));
         } else if absent.is_common {
             return Some(value);
         } else if let Some(&known) = self.computed.get(&(value, lane)) {
             return known;
         }
         self.operations = self.operations.checked_sub(1)?;
-        let computed = self.recompute(b, value, lane, depth.checked_sub(1)?);
+        let computed = self.recompute(builder, value, lane, depth.checked_sub(1)?);
         self.computed.insert((value, lane), computed);
         computed
     }
 
-    fn recompute(&mut self, b: &mut Builder, value: Value, lane: Value, depth: u32) -> Option<Value> {
-        let inst = b.values[value];
-        let mut ids = b.values.copy_ids(value);
-        let literals = b.values.literals(value).to_vec();
-        match Private::of(&b.values, value) {
+    fn recompute(&mut self, builder: &mut Builder, value: Value, lane: Value, depth: u32) -> Option<Value> {
+        let inst = builder.values[value];
+        let mut ids = builder.values.copy_ids(value);
+        let literals = builder.values.literals(value).to_vec();
+        match Private::of(&builder.values, value) {
             Some(Private::Lane) => return Some(lane),
-            Some(Private::LaneBit) => return Some(bit_of_lane(b, [ids[0], ids[1]], lane)),
+            Some(Private::LaneBit) => return Some(bit_of_lane(builder, [ids[0], ids[1]], lane)),
             Some(Private::Swizzle) => {
-                let source = swizzled_lane(b, lane, literals[1]);
-                return self.in_lane(b, ids[0], source, depth);
+                let source = swizzled_lane(builder, lane, literals[1]);
+                return self.in_lane(builder, ids[0], source, depth);
             }
             Some(_) => return None,
             None if inst.op == Op::Parameter => return None,
             None => {}
         }
         for slot in 0..ids.len() {
-            ids[slot] = self.in_absent_lane(b, ids[slot], lane, depth)?;
-            if let (Op::Select, 0, Some(truth)) = (inst.op, slot, b.values.bits(ids[0])) {
-                return self.in_absent_lane(b, ids[2 - truth as usize], lane, depth);
+            ids[slot] = self.in_absent_lane(builder, ids[slot], lane, depth)?;
+            if let (Op::Select, 0, Some(truth)) = (inst.op, slot, builder.values.bits(ids[0])) {
+                return self.in_absent_lane(builder, ids[2 - truth as usize], lane, depth);
             }
         }
-        Some(b.append(inst, &ids, &literals))
+        Some(builder.append(inst, &ids, &literals))
     }
 }

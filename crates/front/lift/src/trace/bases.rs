@@ -34,6 +34,7 @@ impl Tracer {
         self.bases[&word].clone()
     }
 
+    /// The terms that a word is made of, itself first. There are none if the fuel runs out.
     fn slice(&mut self, module: &Module, word: Value) -> Option<Vec<Term>> {
         const USUAL_TERMS: usize = 14;
         let mut values = SmallVec::<[Value; 16]>::from_slice(&[module.values.uncast(word)]);
@@ -41,11 +42,11 @@ impl Tracer {
         numbers.insert(values[0], 0);
         let mut terms = Vec::with_capacity(USUAL_TERMS);
         while let Some(&value) = values.get(terms.len()) {
-            self.spend()?;
+            self.fuel = self.fuel.checked_sub(1)?;
             let (mut parts, is_choice) = self.parts(module, value);
             // Zero is what a register holds on a path that does not use it.
             parts.retain(|part| !is_choice || module.values.bits(*part) != Some(0));
-            let origin = parts.is_empty().then(|| self.leaf(module, value)).flatten();
+            let origin = if parts.is_empty() { self.leaf(module, value) } else { None };
             let support = if is_choice { parts.len().min(1) } else { parts.len() + usize::from(origin.is_some()) };
             let number = |part| {
                 *numbers.entry(module.values.uncast(part)).or_insert_with_key(|&part| {
@@ -76,7 +77,10 @@ impl Tracer {
             // Aligning an address, or setting low bits of an aligned one.
             Op::BitwiseAnd | Op::BitwiseOr if module.values.is_constant(ids[1]) => (ids[..1].into(), false),
             Op::Select => (ids[1..].into(), true),
-            _ => (self.incoming.get(&value).cloned().unwrap_or_default(), self.incoming.contains_key(&value)),
+            _ => match self.incoming.get(&value) {
+                Some(arguments) => (arguments.clone(), true),
+                None => (ValueList::new(), false),
+            },
         }
     }
 }
@@ -94,7 +98,7 @@ fn without_term(builder: &mut Builder, sum: Value, is_base: &dyn Fn(Value) -> bo
     }
     let op = builder.values.op(sum);
     let depth = depth.checked_sub(1)?;
-    let [a, b] = builder.values.operands_of(sum, op).filter(|_| matches!(op, Op::IAdd | Op::ISub))?;
+    let (Op::IAdd | Op::ISub, &[a, b]) = (op, builder.values.ids(sum)) else { return None };
     let (rest, other) = match without_term(builder, a, is_base, depth) {
         Some(rest) => (rest, b),
         None if op == Op::IAdd => (without_term(builder, b, is_base, depth)?, a),
@@ -114,17 +118,21 @@ fn supported_origins(mut terms: Vec<Term>) -> Option<Vec<Origin>> {
     let mut baseless: SmallVec<[usize; 16]> = (0..terms.len()).filter(|&term| terms[term].support == 0).collect();
     while let Some(term) = baseless.pop() {
         for user in std::mem::take(&mut terms[term].users) {
-            baseless.extend((terms[user].support == 1).then_some(user));
+            if terms[user].support == 1 {
+                baseless.push(user);
+            }
             terms[user].support = terms[user].support.saturating_sub(1);
         }
     }
     let mut origins = Vec::new();
     let mut stack = SmallVec::<[usize; 16]>::from_slice(&[0]);
     while let Some(term) = stack.pop() {
-        if std::mem::take(&mut terms[term].support) > 0 {
+        if terms[term].support > 0 {
+            // Without support, it is not visited again.
+            terms[term].support = 0;
             origins.extend(terms[term].origin.take());
             stack.extend(terms[term].parts.iter().rev().copied());
         }
     }
-    (!origins.is_empty()).then_some(origins)
+    if origins.is_empty() { None } else { Some(origins) }
 }

@@ -49,10 +49,14 @@ impl Graph {
         if !self.nodes.is_empty() && origins.iter().all(|origin| *origin == Origin::Constant(0)) {
             return Some(Node::Unset);
         }
-        let known = self.options.iter().position(|known| *known == origins);
-        let index = known.unwrap_or(self.options.len());
-        self.options.extend(known.is_none().then_some(origins));
-        (index < MAX_OPTIONS).then_some(Node::Option(index))
+        if let Some(known) = self.options.iter().position(|known| *known == origins) {
+            return Some(Node::Option(known));
+        }
+        if self.options.len() == MAX_OPTIONS {
+            return None;
+        }
+        self.options.push(origins);
+        Some(Node::Option(self.options.len() - 1))
     }
 }
 
@@ -81,7 +85,7 @@ impl Tracer {
         let mut graph = Graph::default();
         graph.number(module, words.iter().copied());
         while let Some(words) = graph.lists.get(graph.nodes.len()).cloned() {
-            self.spend()?;
+            self.fuel = self.fuel.checked_sub(1)?;
             let origins: Vec<_> = words.iter().map(|&word| self.origin(module, word)).collect();
             let open = words.iter().zip(&origins).filter(|(_, origin)| origin.is_none());
             let node = match open.map(|(&word, _)| word).max_by_key(|&word| self.sites.get(word).copied()) {
@@ -93,6 +97,7 @@ impl Tracer {
         Some(graph)
     }
 
+    /// Splits a list of words at the select or the parameter among them that is defined last.
     fn split(&self, module: &Module, graph: &mut Graph, words: &[Value], latest: Value) -> Option<Node> {
         let select = |word| module.values.operands_of::<3>(word, Op::Select);
         if let Some([condition, ..]) = select(latest) {

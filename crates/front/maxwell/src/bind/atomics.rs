@@ -1,64 +1,45 @@
-//! Atomics and fences. An operation that SPIR-V lacks becomes a loop around compare and swap.
+//! Atomics and fences, in the terms that all front ends share.
 
-use relume_ir::spirv::{MemorySemantics, Scope};
-use relume_ir::{Builder, Flags, Op, Type, Value};
+use relume_ir::spirv::{ExecutionModel, Scope};
+use relume_ir::{Builder, Op, Value};
+use relume_lift::atomics::Atomic as Update;
+use relume_lift::barriers::{self, Barrier};
 
 use crate::decode::choices::AtomicOp;
 use crate::request::{Atomic, Number};
 
 pub(super) fn fence(builder: &mut Builder, is_device_wide: bool) {
-    let ordered = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
-    let is_compute = builder.entry_points[0].model == relume_ir::spirv::ExecutionModel::GLCompute;
-    let semantics = if is_compute { ordered | MemorySemantics::WORKGROUP_MEMORY } else { ordered };
-    let scope = if is_device_wide { Scope::Device } else { Scope::Workgroup };
-    let ids = [scope as u32, semantics.bits()].map(|word| builder.u32(word));
-    builder.effect(Op::MemoryBarrier, &ids);
+    let mut memory = barriers::RESOURCES;
+    if builder.entry_points[0].model == ExecutionModel::GLCompute {
+        memory |= barriers::SHARED_MEMORY;
+    }
+    Barrier::fence(if is_device_wide { Scope::Device } else { Scope::Workgroup }, memory).emit(builder);
 }
 
 /// Gives the old value.
-pub(super) fn update(builder: &mut Builder, pointer: Value, scope: Scope, atomic: Atomic, operands: &[Value]) -> Value {
-    let is_signed = matches!(atomic.number, Number::S32 | Number::S64);
-    let op = match (atomic.op, atomic.number) {
-        (None, _) => Op::AtomicCompareExchange,
-        (Some(AtomicOp::Exch), _) => Op::AtomicExchange,
-        (Some(op), Number::F32 | Number::F16x2) | (Some(op @ (AtomicOp::Inc | AtomicOp::Dec)), _) => {
-            let update = |builder: &mut Builder, old| updated(builder, op, atomic.number, old, operands[0]);
-            return relume_lift::swap_loop(builder, pointer, scope, Type::U32, update);
-        }
-        (Some(AtomicOp::Add | AtomicOp::Safeadd), _) => Op::AtomicIAdd,
-        (Some(AtomicOp::Min), _) if is_signed => Op::AtomicSMin,
-        (Some(AtomicOp::Max), _) if is_signed => Op::AtomicSMax,
-        (Some(AtomicOp::Min), _) => Op::AtomicUMin,
-        (Some(AtomicOp::Max), _) => Op::AtomicUMax,
-        (Some(AtomicOp::And), _) => Op::AtomicAnd,
-        (Some(AtomicOp::Or), _) => Op::AtomicOr,
-        (Some(AtomicOp::Xor), _) => Op::AtomicXor,
-    };
-    relume_lift::atomic(builder, op, pointer, scope, operands)
+pub(super) fn update(builder: &mut Builder, pointer: Value, atomic: Atomic, operands: &[Value]) -> Value {
+    update_of(atomic).emit(builder, pointer, operands)
 }
 
-fn updated(builder: &mut Builder, op: AtomicOp, number: Number, old: Value, operand: Value) -> Value {
+fn update_of(Atomic { op, number }: Atomic) -> Update {
+    let Some(op) = op else { return Update::CompareSwap };
+    let is_signed = matches!(number, Number::S32 | Number::S64);
     let float_op = match op {
-        AtomicOp::Inc => {
-            let wraps = builder.compare(Op::UGreaterThanEqual, old, operand);
-            let zero = builder.u32(0);
-            let next = builder.binary_with(Op::IAdd, old, 1);
-            return builder.select(wraps, zero, next);
-        }
-        AtomicOp::Dec => {
-            let previous = builder.binary_with(Op::ISub, old, 1);
-            return builder.binary(Op::UMin, previous, operand);
-        }
         AtomicOp::Min => Op::NMin,
         AtomicOp::Max => Op::NMax,
         _ => Op::FAdd,
     };
-    let (ty, unpack, pack) = match number {
-        Number::F32 => (Type::F32, Op::Bitcast, Op::Bitcast),
-        _ => (builder.types.vector(Type::F32, 2), Op::UnpackHalf2x16, Op::PackHalf2x16),
-    };
-    builder.float_flags = Flags::PRECISE;
-    let [a, b] = [old, operand].map(|word| builder.emit(unpack, ty, &[word]));
-    let result = builder.binary(float_op, a, b);
-    builder.emit(pack, Type::U32, &[result])
+    match op {
+        AtomicOp::Exch => Update::Host(Op::AtomicExchange),
+        AtomicOp::Inc => Update::Increment,
+        AtomicOp::Dec => Update::Decrement,
+        _ if number == Number::F32 => Update::Float(float_op),
+        _ if number == Number::F16x2 => Update::Halves(float_op),
+        AtomicOp::Add | AtomicOp::Safeadd => Update::Host(Op::AtomicIAdd),
+        AtomicOp::Min => Update::Host(if is_signed { Op::AtomicSMin } else { Op::AtomicUMin }),
+        AtomicOp::Max => Update::Host(if is_signed { Op::AtomicSMax } else { Op::AtomicUMax }),
+        AtomicOp::And => Update::Host(Op::AtomicAnd),
+        AtomicOp::Or => Update::Host(Op::AtomicOr),
+        AtomicOp::Xor => Update::Host(Op::AtomicXor),
+    }
 }

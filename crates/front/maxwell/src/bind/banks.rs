@@ -2,7 +2,7 @@
 
 use relume_ir::spirv::StorageClass;
 use relume_ir::{Builder, Error, Op, Result, Type, Value};
-use relume_lift::{add_buffer, element_pointer};
+use relume_lift::memory::element_pointer;
 use rustc_hash::FxHashMap;
 
 use super::{Binder, Progression};
@@ -46,25 +46,25 @@ impl Banks {
 impl Binder<'_, '_> {
     fn bank_variable(&mut self, builder: &mut Builder, bank: u32) -> Value {
         let Bank { rows, variable } = self.banks.banks[bank as usize];
-        variable.unwrap_or_else(|| {
-            let row = builder.types.vector(Type::U32, 4);
-            let binding = self.next_binding();
-            let variable = add_buffer(builder, StorageClass::Uniform, row, Some(rows), &format!("c{bank}"), &binding);
-            self.lifted.resources.push((variable, Resource::ConstantBank { bank, bytes: rows * ROW_BYTES }));
-            *self.banks.banks[bank as usize].variable.insert(variable)
-        })
+        if let Some(known) = variable {
+            return known;
+        }
+        let row = builder.types.vector(Type::U32, 4);
+        let variable =
+            self.next_binding().add_view(builder, StorageClass::Uniform, row, Some(rows), &format!("c{bank}"));
+        self.lifted.resources.push((variable, Resource::ConstantBank { bank, bytes: rows * ROW_BYTES }));
+        self.banks.banks[bank as usize].variable = Some(variable);
+        variable
     }
 
     /// Reads a word that the survey has seen.
     pub(super) fn read_bank(&mut self, builder: &mut Builder, bank: u32, offset: Value) -> Value {
         let fixed = builder.values.bits(offset).map(|offset| offset as u32 & !3);
-        if let Some(word) =
-            fixed.and_then(|offset| self.shader.program.literal(bank, offset).or((offset >= BANK_BYTES).then_some(0)))
-        {
-            return builder.u32(word);
-        }
-        if fixed.is_none() {
-            self.lifted.require("robustBufferAccess");
+        match fixed {
+            Some(offset) if let Some(word) = self.shader.program.literal(bank, offset) => return builder.u32(word),
+            Some(BANK_BYTES..) => return builder.u32(0),
+            Some(_) => {}
+            None => self.lifted.require("robustBufferAccess"),
         }
         let variable = self.bank_variable(builder, bank);
         let known = Progression::of(builder, offset);
@@ -82,7 +82,9 @@ impl Binder<'_, '_> {
             let pointer = builder.access_chain(variable, &indices);
             builder.load(pointer)
         };
-        self.banks.places.extend(fixed.map(|offset| (word, (bank, offset))));
+        if let Some(offset) = fixed {
+            self.banks.places.insert(word, (bank, offset));
+        }
         word
     }
 }

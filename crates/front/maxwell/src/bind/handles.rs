@@ -1,8 +1,10 @@
 //! Tracing the handles of textures and images, and declaring what they name.
 
-use relume_ir::spirv::StorageClass;
+use relume_ir::spirv::{ImageFormat, StorageClass};
 use relume_ir::{Builder, Error, ErrorKind, Function, ImageType, Module, Op, Result, Type, TypeKind, Value};
-use relume_lift::{Trace, Tracer, branch_over};
+use relume_lift::control::branch_over;
+use relume_lift::image::SAMPLED;
+use relume_lift::trace::{Trace, Tracer};
 use relume_target::Origin;
 use rustc_hash::FxHashMap;
 
@@ -40,17 +42,14 @@ fn describe(handle: &Origin) -> String {
 }
 
 pub(super) fn image_type(kind: TextureKind, component: Type) -> ImageType {
-    let dim = kind.dim();
-    let arrayed = kind.is_array();
-    let multisampled = kind.is_multisample();
     ImageType {
         component,
-        dim,
+        dim: kind.dim(),
         depth: 0,
-        arrayed,
-        multisampled,
-        sampled: 1,
-        format: relume_ir::spirv::ImageFormat::Unknown,
+        arrayed: kind.is_array(),
+        multisampled: kind.is_multisample(),
+        sampled: SAMPLED,
+        format: ImageFormat::Unknown,
     }
 }
 
@@ -76,8 +75,8 @@ impl Binder<'_, '_> {
         };
         if let Request::Image(access) = request {
             for handle in &options {
-                self.handles.images.entry(handle.clone()).or_insert((access, false)).1 |=
-                    access.action != ImageAction::Load;
+                let (_, is_written) = self.handles.images.entry(handle.clone()).or_insert((access, false));
+                *is_written |= access.action != ImageAction::Load;
             }
         }
         self.handles.choices.insert(value, (selector, options));
@@ -90,10 +89,12 @@ impl Binder<'_, '_> {
         let mut handles = Vec::new();
         let mut first_kind = None;
         for handle in offsets.map(|offset| Origin::Bank { bank, offset }) {
-            let kind = self.find_header(&handle, TextureHeader::KIND_BITS)?.map(|header| header.kind);
-            if kind.is_none() || *first_kind.get_or_insert(kind) != kind {
+            let Some(header) = self.find_header(&handle, TextureHeader::KIND_BITS)? else { break };
+            if first_kind.is_some_and(|first| first != header.kind) {
                 break;
-            } else if handles.len() == MAX_ARRAY_LENGTH as usize {
+            }
+            first_kind = Some(header.kind);
+            if handles.len() == MAX_ARRAY_LENGTH as usize {
                 return Err(Error::limit(format!("an indexed array has more than {MAX_ARRAY_LENGTH} handles")));
             }
             handles.push(handle);
@@ -147,20 +148,20 @@ impl Binder<'_, '_> {
             return known;
         }
         let mut ty = module.types.intern(TypeKind::Image(image));
-        let (name, decorations) = match &resource {
-            Resource::Image { handle, is_written, format, .. } => (
-                format!("image_{}_{format:?}", describe(handle)).to_lowercase(),
-                self.next_storage_binding(*is_written),
-            ),
-            Resource::Texture { handle, kind, compares } => {
-                if *kind != TextureKind::Buffer {
-                    ty = module.types.intern(TypeKind::SampledImage { image: ty });
-                }
-                (format!("{}_{}", if *compares { "shadow" } else { "texture" }, describe(handle)), self.next_binding())
-            }
-            _ => (String::new(), self.next_binding()),
+        let name = match &resource {
+            Resource::Image { handle, format, .. } => format!("image_{}_{format:?}", describe(handle)).to_lowercase(),
+            Resource::Texture { handle, compares: true, .. } => format!("shadow_{}", describe(handle)),
+            Resource::Texture { handle, .. } => format!("texture_{}", describe(handle)),
+            _ => String::new(),
         };
-        let variable = module.add_global(StorageClass::UniformConstant, ty, &name, &decorations);
+        // A handle names a texture together with its sampler.
+        if matches!(resource, Resource::Texture { kind, .. } if kind != TextureKind::Buffer) {
+            ty = module.types.intern(TypeKind::SampledImage { image: ty });
+        }
+        let variable = self.next_binding().add_variable(module, StorageClass::UniformConstant, ty, &name);
+        if let Resource::Image { is_written, .. } = resource {
+            self.sharing(is_written).decorate(module, variable);
+        }
         self.lifted.resources.push((variable, resource.clone()));
         self.handles.variables.insert(resource, variable);
         variable

@@ -1,12 +1,12 @@
 //! Storage images. Raw bits go through the image's own format if its channels are words, else through an integer view.
 
-use relume_ir::spirv::{Scope, StorageClass};
-use relume_ir::{Builder, Error, ErrorKind, ImageType, Op, Result, Type, Value};
+use relume_ir::{Builder, Error, ErrorKind, ImageType, Op, Result, Type, Value, ValueList};
+use relume_lift::image::{self, STORAGE, TexelAccess, queries};
 use relume_target::Origin;
 
 use super::Binder;
 use super::handles::image_type;
-use super::textures::{dimensions, size_of, texel_coordinates};
+use super::textures::texel_coordinates;
 use crate::api::{ComponentType, ImageFormat, Resource, TextureHeader, TextureKind};
 use crate::request::{ImageAccess, ImageAction, Number};
 
@@ -18,7 +18,11 @@ struct View {
 
 fn view_format(format: ImageFormat, access: ImageAccess) -> Result<ImageFormat> {
     let is_atomic = matches!(access.action, ImageAction::Atomic(_));
-    let Some(bytes) = access.raw.map(|size| size.bytes()).or(is_atomic.then_some(4)) else { return Ok(format) };
+    let bytes = match access.raw {
+        Some(size) => size.bytes(),
+        None if is_atomic => 4,
+        None => return Ok(format),
+    };
     let has_words =
         format.bytes() == 4 * format.channels() && !(is_atomic && format.component() == ComponentType::Float);
     Ok(match bytes {
@@ -46,7 +50,8 @@ impl Binder<'_, '_> {
         let kind = if header.kind.is_cube() { TextureKind::D2Array } else { header.kind };
         let format = view_format(header.format.unwrap_or(ImageFormat::R32ui), access)?;
         let is_written = self.handles.images.get(handle).is_some_and(|&(_, is_written)| is_written);
-        let image = ImageType { sampled: 2, format: format.spirv(), ..image_type(kind, format.component().scalar()) };
+        let image =
+            ImageType { sampled: STORAGE, format: format.spirv(), ..image_type(kind, format.component().scalar()) };
         let variable =
             self.opaque_variable(builder, Resource::Image { handle: handle.clone(), kind, format, is_written }, image);
         Ok(View { variable, kind, format })
@@ -60,8 +65,9 @@ impl Binder<'_, '_> {
     ) -> Result<Value> {
         let view = self.view(builder, handle, first_use)?;
         let image = builder.load(view.variable);
-        let size = size_of(builder, image, view.kind, None);
-        Ok(dimensions(builder, size, None))
+        let level = builder.u32(0);
+        let dimensions = queries::dimensions(builder, image, level);
+        Ok(builder.vector(&dimensions))
     }
 
     pub(super) fn access_image(
@@ -74,43 +80,47 @@ impl Binder<'_, '_> {
         let axes = &ids[1..4];
         let layer = ids[4];
         let data = &ids[5..];
-        self.for_each_handle(builder, value, |this, builder, handle| {
-            let View { variable, kind, format } = this.view(builder, handle, access)?;
-            this.lifted.require(if kind == TextureKind::Buffer { "robustBufferAccess" } else { "robustImageAccess" });
-            let image = builder.load(variable);
+        self.for_each_handle(builder, value, |binder, builder, handle| {
+            let View { variable, kind, format } = binder.view(builder, handle, access)?;
+            binder.lifted.require(if kind == TextureKind::Buffer { "robustBufferAccess" } else { "robustImageAccess" });
+            let loaded = builder.load(variable);
             let scalar = format.component().scalar();
             let mut coordinates = texel_coordinates(builder, kind, axes, layer);
             if access.clamps {
-                let size = size_of(builder, image, kind, None);
-                let last = builder.binary_with(Op::ISub, size, 1);
-                let raised = builder.binary_with(Op::SMax, coordinates, 0);
-                coordinates = builder.binary(Op::SMin, raised, last);
+                coordinates = clamp_to_image(builder, loaded, &coordinates);
             }
             Ok(match access.action {
                 ImageAction::Load => {
-                    let ty = builder.types.vector(scalar, 4);
-                    let texel = builder.emit(Op::ImageRead, ty, &[image, coordinates]);
-                    Some(builder.bitcast(builder.ty(value), texel))
+                    let texel = TexelAccess::new(loaded, &coordinates).load(builder, binder.shader.target)?;
+                    Some(builder.bitcast(builder.ty(value), texel.value))
                 }
                 ImageAction::Store => {
-                    let components = [0, 1, 2, 3].map(|index| match data.get(index) {
+                    let channels = [0, 1, 2, 3].map(|index| match data.get(index) {
                         Some(&word) => builder.bitcast(scalar, word),
                         None => builder.zero(scalar),
                     });
-                    let texel = builder.vector(&components);
-                    builder.effect(Op::ImageWrite, &[image, coordinates, texel]);
+                    TexelAccess::new(loaded, &coordinates).store(builder, channels);
                     None
                 }
                 ImageAction::Atomic(mut atomic) => {
                     if access.raw.is_none() && scalar == Type::I32 {
                         atomic.number = Number::S32;
                     }
-                    let ty = builder.types.pointer(StorageClass::Image, scalar);
-                    let sample = builder.u32(0);
-                    let pointer = builder.emit(Op::ImageTexelPointer, ty, &[variable, coordinates, sample]);
-                    Some(super::atomics::update(builder, pointer, Scope::Device, atomic, data))
+                    let pointer = image::texel_pointer(builder, variable, &coordinates, None);
+                    Some(super::atomics::update(builder, pointer, atomic, data))
                 }
             })
         })
     }
+}
+
+/// The coordinates of the nearest texel that an image has.
+fn clamp_to_image(builder: &mut Builder, image: Value, coordinates: &[Value]) -> ValueList {
+    let level = builder.u32(0);
+    let size = queries::size(builder, image, level);
+    let last = builder.binary_with(Op::ISub, size, 1);
+    let position = builder.vector(coordinates);
+    let raised = builder.binary_with(Op::SMax, position, 0);
+    let clamped = builder.binary(Op::SMin, raised, last);
+    (0..coordinates.len() as u32).map(|axis| builder.extract(clamped, axis)).collect()
 }

@@ -2,6 +2,8 @@
 
 use relume_ir::spirv::BuiltIn;
 use relume_ir::{Builder, Error, Op, Result, Type, Value};
+use relume_lift::memory::pointee;
+use relume_lift::stage::Evaluation;
 use relume_target::Feature;
 
 use super::Binder;
@@ -26,9 +28,8 @@ impl Binder<'_, '_> {
         vertex: Value,
     ) -> Value {
         let whole = self.pointer(builder, side, varying, vertex, None);
-        if !side.is_output
-            && builder.types.pointee(builder.ty(whole)).is_some_and(|(_, ty)| builder.types.is_vector(ty))
-        {
+        let (_, ty) = pointee(builder, whole);
+        if !side.is_output && builder.types.is_vector(ty) {
             let vector = builder.load(whole);
             return builder.extract(vector, component);
         }
@@ -80,8 +81,8 @@ impl Binder<'_, '_> {
         vertex: Value,
     ) -> Result<Value> {
         let side = Side { is_patch, is_output };
-        self.read_indexed(builder, side, address, |this, builder, address| {
-            this.load_word(builder, side, address, vertex)
+        self.read_indexed(builder, side, address, |binder, builder, address| {
+            binder.load_word(builder, side, address, vertex)
         })
     }
 
@@ -92,23 +93,22 @@ impl Binder<'_, '_> {
         if side.is_output && stage != Stage::TessControl {
             return Ok(self.stored_word(builder, address));
         }
-        if matches!(varying, Varying::Location(_)) && side == Side::INPUT && !self.shader.program.header.reads(address)
-            || !self.is_in_use(side, address)
-        {
+        let is_generic_input = matches!(varying, Varying::Location(_)) && side == Side::INPUT;
+        let is_undeclared = is_generic_input && !self.shader.program.header.reads(address);
+        if is_undeclared || !self.is_in_use(side, address) {
             return Ok(builder.f32(default_of(address)));
         }
         let mut value = self.load_component(builder, side, place, vertex);
         match varying {
             Varying::BuiltIn(BuiltIn::FrontFacing) => {
-                let [ones, zero] = [u32::MAX, 0].map(|bits| builder.u32(bits));
-                value = builder.select(value, ones, zero);
+                value = builder.select(value, u32::MAX, 0);
             }
             Varying::BuiltIn(BuiltIn::InstanceIndex) => {
                 self.shader.target.require(Feature::DrawParameters, "the instance id")?;
                 let base = self.built_in(builder, BuiltIn::BaseInstance, 0);
                 value = builder.binary(Op::ISub, value, base);
             }
-            _ if side.is_patch && side.is_output => self.interface.outputs.note_patch_load(value, address),
+            _ if side.is_patch && side.is_output => self.outputs.note_patch_load(value, address),
             _ => {}
         }
         Ok(builder.bitcast(Type::F32, value))
@@ -123,20 +123,20 @@ impl Binder<'_, '_> {
         address: Value,
         offset: Value,
     ) -> Result<Value> {
-        self.read_indexed(builder, Side::INPUT, address, |this, builder, address| {
-            let (varying, component) = this.varying_at(Side::INPUT, address)?;
-            let mode = this.shader.program.header.interpolation(address);
+        self.read_indexed(builder, Side::INPUT, address, |binder, builder, address| {
+            let (varying, component) = binder.varying_at(Side::INPUT, address)?;
+            let mode = binder.shader.program.header.interpolation(address);
             let value = match (varying, mode) {
-                (Varying::Location(location), Some(_)) if mode != this.location_interpolation(location) => {
+                (Varying::Location(location), Some(_)) if mode != binder.location_interpolation(location) => {
                     return Err(Error::unsupported(format!(
                         "the components of location {location} vary in different ways"
                     )));
                 }
                 (Varying::Location(location), Some(Interpolation::Perspective | Interpolation::ScreenLinear)) => {
-                    let vector = this.interpolate_location(builder, location, at, offset);
+                    let vector = binder.interpolate_location(builder, location, at, offset);
                     builder.extract(vector, component)
                 }
-                _ => this.load_word(builder, Side::INPUT, address, offset)?,
+                _ => binder.load_word(builder, Side::INPUT, address, offset)?,
             };
             let is_perspective = mode == Some(Interpolation::Perspective)
                 || varying == Varying::BuiltIn(BuiltIn::ClipDistance)
@@ -144,7 +144,7 @@ impl Binder<'_, '_> {
             if is_perspective == is_divided {
                 return Ok(value);
             }
-            let inverse_w = this.built_in(builder, BuiltIn::FragCoord, 3);
+            let inverse_w = binder.built_in(builder, BuiltIn::FragCoord, 3);
             Ok(builder.binary(if is_perspective { Op::FMul } else { Op::FDiv }, value, inverse_w))
         })
     }
@@ -153,25 +153,18 @@ impl Binder<'_, '_> {
         /// An offset counts in these parts of a pixel.
         const OFFSET_UNITS: f32 = 4096.0;
         let variable = self.variable(builder, Side::INPUT, Varying::Location(location));
-        let ty = builder.types.vector(Type::F32, 4);
-        match at {
-            SamplePoint::Center => builder.load(variable),
-            SamplePoint::Centroid if self.interface.is_always_centroid(location) => builder.load(variable),
+        let evaluation = match at {
+            SamplePoint::Center => Evaluation::AsDeclared,
+            SamplePoint::Centroid if self.interface.is_always_centroid(location) => Evaluation::AsDeclared,
             SamplePoint::Centroid if self.shader.state.per_sample => {
-                let sample = self.built_in(builder, BuiltIn::SampleId, 0);
-                builder.emit(Op::InterpolateAtSample, ty, &[variable, sample])
+                Evaluation::Sample(self.built_in(builder, BuiltIn::SampleId, 0))
             }
-            SamplePoint::Centroid => builder.emit(Op::InterpolateAtCentroid, ty, &[variable]),
+            SamplePoint::Centroid => Evaluation::Centroid,
             SamplePoint::Offset => {
-                let unit = builder.f32(1.0 / OFFSET_UNITS);
-                let axes = [builder.binary_with(Op::ShiftLeftLogical, offset, 16), offset].map(|top| {
-                    let units = builder.binary_with(Op::ShiftRightArithmetic, top, 16);
-                    let units = builder.emit(Op::ConvertSToF, Type::F32, &[units]);
-                    builder.binary(Op::FMul, units, unit)
-                });
-                let offset = builder.vector(&axes);
-                builder.emit(Op::InterpolateAtOffset, ty, &[variable, offset])
+                let steps = [0, 16].map(|first_bit| builder.bit_field(offset, first_bit, 16, true));
+                Evaluation::Offset { steps, steps_per_pixel: OFFSET_UNITS }
             }
-        }
+        };
+        evaluation.read(builder, variable)
     }
 }

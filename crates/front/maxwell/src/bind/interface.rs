@@ -5,6 +5,7 @@
 
 use relume_ir::spirv::{BuiltIn, Decoration as Kind, StorageClass};
 use relume_ir::{Builder, Decoration, Error, Module, Op, Result, Type, Value, ValueList};
+use relume_lift::stage::{self, Point};
 use rustc_hash::FxHashMap;
 
 use super::{Binder, Progression};
@@ -41,8 +42,8 @@ pub(super) enum Varying {
     Location(u32),
 }
 
-#[derive(Default)]
 pub(super) struct Interface {
+    pub stage: stage::Interface,
     variables: FxHashMap<(Side, Varying), Value>,
     /// How many instructions access each fixed address. For outputs, only stores count.
     accesses: FxHashMap<(Side, u32), u32>,
@@ -50,10 +51,23 @@ pub(super) struct Interface {
     pub has_indexed_stores: bool,
     /// A bit for each slot that is interpolated anywhere but at the centroid.
     off_centroid: u64,
-    pub outputs: super::outputs::Outputs,
+    /// The index of the vertex that a control shader is storing to.
+    pub own_vertex: Option<Value>,
 }
 
 impl Interface {
+    pub fn new(stage: stage::Interface) -> Self {
+        Self {
+            stage,
+            variables: FxHashMap::default(),
+            accesses: FxHashMap::default(),
+            has_indexed_stores: false,
+            off_centroid: 0,
+            own_vertex: None,
+        }
+    }
+
+    /// Counts a request, if it names an attribute.
     pub fn note(&mut self, module: &Module, value: Value, request: Request) {
         let side = match request {
             Request::LoadAttribute { is_patch, is_output: false } => Side { is_patch, is_output: false },
@@ -67,7 +81,11 @@ impl Interface {
             None => self.has_indexed_stores |= side.is_output,
         }
         if !matches!(request, Request::Interpolate { at: SamplePoint::Centroid, .. }) && side == Side::INPUT {
-            self.off_centroid |= address.map_or(u64::MAX, |address| slot_of(address).map_or(0, |(slot, _)| 1 << slot));
+            self.off_centroid |= match address.map(slot_of) {
+                Some(Some((slot, _))) => 1 << slot,
+                Some(None) => 0,
+                None => u64::MAX,
+            };
         }
     }
 
@@ -91,6 +109,7 @@ impl Binder<'_, '_> {
         let stage = self.shader.state.stage;
         let is_output = side.is_output;
         let has_vertices = matches!(stage, TessControl | TessEval | Geometry);
+        let patch_stage = if is_output { TessControl } else { TessEval };
         let is_before_raster = matches!(stage, Vertex | TessEval | Geometry);
         let built_in = |built_in, start: u32| Ok((Varying::BuiltIn(built_in), (address - start) / 4));
         let location = |start: u32| Ok((Varying::Location((address - start) / 16), address % 16 / 4));
@@ -103,7 +122,7 @@ impl Binder<'_, '_> {
         };
         match address {
             _ if stage == Compute || stage == Fragment && is_output => absent(),
-            _ if side.is_patch && stage != if is_output { TessControl } else { TessEval } => absent(),
+            _ if side.is_patch && stage != patch_stage => absent(),
             0..INNER_LEVELS if side.is_patch => built_in(BuiltIn::TessLevelOuter, 0),
             INNER_LEVELS..INNER_LEVELS_END if side.is_patch => built_in(BuiltIn::TessLevelInner, INNER_LEVELS),
             PATCH_GENERIC..PATCH_END if side.is_patch => location(PATCH_GENERIC),
@@ -132,6 +151,7 @@ impl Binder<'_, '_> {
         }
     }
 
+    /// A colour or a texture coordinate of the old pipeline borrows a location that no generic attribute uses.
     fn fixed_function(&self, side: Side, address: u32) -> Result<(Varying, u32)> {
         let is_free = |&(slot, _): &(u32, u32)| !addresses_of(location_of(slot)).any(|own| self.is_in_use(side, own));
         let taken = || Error::unsupported(format!("a generic attribute has the location of the one at {address:#x}"));
@@ -186,49 +206,38 @@ impl Binder<'_, '_> {
         }
     }
 
+    /// The type of a variable for one vertex.
     fn varying_type(&self, module: &mut Module, side: Side, varying: Varying) -> Type {
-        use BuiltIn::*;
         let state = self.shader.state;
-        let built_in = match (varying, state.stage, side.is_output) {
-            (Varying::BuiltIn(built_in), ..) => built_in,
-            (Varying::Location(at), Stage::Vertex, false) => {
-                return module.types.vector(component_type(&state.integer_attributes, at), 4);
-            }
-            (Varying::Location(at), Stage::Fragment, true) => {
-                return module.types.vector(component_type(&state.integer_targets, at), 4);
-            }
-            (Varying::Location(_), ..) => return module.types.vector(Type::F32, 4),
-        };
-        match built_in {
-            Position | FragCoord => module.types.vector(Type::F32, 4),
-            TessCoord => module.types.vector(Type::F32, 3),
-            PointCoord => module.types.vector(Type::F32, 2),
-            LocalInvocationId | WorkgroupId => module.types.vector(Type::U32, 3),
-            PointSize | FragDepth => Type::F32,
-            FrontFacing => Type::BOOL,
-            SubgroupLocalInvocationId => Type::U32,
-            SampleMask => module.array_type(Type::I32, 1),
-            TessLevelOuter => module.array_type(Type::F32, 4),
-            TessLevelInner => module.array_type(Type::F32, 2),
-            ClipDistance => {
+        match varying {
+            Varying::BuiltIn(BuiltIn::ClipDistance) => {
                 let last = (CLIP_DISTANCE..POINT_COORD).step_by(4).rposition(|address| self.is_in_use(side, address));
                 module.array_type(Type::F32, last.unwrap_or(0) as u32 + 1)
             }
-            _ => Type::I32,
+            Varying::BuiltIn(built_in) => self.interface.stage.type_of(module, built_in),
+            Varying::Location(location) => {
+                let component = match (state.stage, side.is_output) {
+                    (Stage::Vertex, false) => component_type(&state.integer_attributes, location),
+                    (Stage::Fragment, true) => component_type(&state.integer_targets, location),
+                    _ => Type::F32,
+                };
+                module.types.vector(component, 4)
+            }
         }
     }
 
-    /// The decoration that says how a fragment input varies, if it needs one.
-    fn interpolation_of(&self, varying: Varying, ty: Type) -> Vec<Kind> {
-        let Varying::Location(location) = varying else {
-            return Vec::from_iter(matches!(ty, Type::I32 | Type::U32).then_some(Kind::Flat));
+    /// How the fragment input at a location varies. The guest's centroid is the sample where each has its own invocation.
+    fn interpolation_of(&self, location: u32) -> stage::Interpolation {
+        let point = if !self.interface.is_always_centroid(location) {
+            Point::Center
+        } else if self.shader.state.per_sample {
+            Point::Sample
+        } else {
+            Point::Centroid
         };
-        let point = if self.shader.state.per_sample { Kind::Sample } else { Kind::Centroid };
-        let point = self.interface.is_always_centroid(location).then_some(point);
         match self.location_interpolation(location) {
-            Some(Interpolation::Constant) => vec![Kind::Flat],
-            Some(Interpolation::ScreenLinear) => std::iter::once(Kind::NoPerspective).chain(point).collect(),
-            _ => Vec::from_iter(point),
+            Some(Interpolation::Constant) => stage::Interpolation::Flat,
+            mode => stage::Interpolation::Smooth { is_linear: mode == Some(Interpolation::ScreenLinear), point },
         }
     }
 
@@ -246,31 +255,42 @@ impl Binder<'_, '_> {
         if let Some(&known) = self.interface.variables.get(&(side, varying)) {
             return known;
         }
-        let mut ty = self.varying_type(module, side, varying);
-        let (name, place) = match varying {
-            Varying::BuiltIn(built_in) => (format!("gl_{built_in:?}"), Decoration::built_in(built_in)),
-            Varying::Location(location) => {
-                let space = if side.is_patch { "patch_" } else { "" };
-                let role = if side.is_output { "out" } else { "in" };
-                let host = self.host_location(side, location);
-                let number = if side.is_patch { location } else { host };
-                (format!("{space}{role}_{number}"), Decoration::word(Kind::Location, host))
+        let ty = self.varying_type(module, side, varying);
+        let vertices = self.vertex_count(side, varying);
+        let variable = match varying {
+            Varying::BuiltIn(built_in) => {
+                let ty = stage::per_vertex(module, ty, vertices);
+                self.interface.stage.built_in_as(module, built_in, side.class(), ty)
             }
+            Varying::Location(location) => self.declare_located(module, side, location, ty, vertices),
         };
-        let mut flags = if self.shader.state.stage == Stage::Fragment && !side.is_output {
-            self.interpolation_of(varying, ty)
-        } else {
-            Vec::new()
-        };
-        flags.extend(side.is_patch.then_some(Kind::Patch));
-        // The guest computes the same position in each pass that has the same code for it.
-        flags.extend((side.is_output && varying == Varying::BuiltIn(BuiltIn::Position)).then_some(Kind::Invariant));
-        if let Some(count) = self.vertex_count(side, varying) {
-            ty = module.array_type(ty, count);
+        if side.is_patch {
+            module.decorate(variable, Decoration::flag(Kind::Patch));
         }
-        let decorations: Vec<_> = std::iter::once(place).chain(flags.into_iter().map(Decoration::flag)).collect();
-        let variable = module.add_global(side.class(), ty, &name, &decorations);
+        if side.is_output && varying == Varying::BuiltIn(BuiltIn::Position) {
+            // The guest computes the same position in each pass that has the same code for it.
+            module.decorate(variable, Decoration::flag(Kind::Invariant));
+        }
         self.interface.variables.insert((side, varying), variable);
+        variable
+    }
+
+    fn declare_located(
+        &self,
+        module: &mut Module,
+        side: Side,
+        location: u32,
+        ty: Type,
+        vertices: Option<u32>,
+    ) -> Value {
+        let host_location = self.host_location(side, location);
+        let role = if side.is_output { "out" } else { "in" };
+        let name = if side.is_patch { format!("patch_{role}_{location}") } else { format!("{role}_{host_location}") };
+        let variable =
+            stage::Varying { vertices, ..stage::Varying::new(side.class(), host_location, ty) }.declare(module, &name);
+        if self.shader.state.stage == Stage::Fragment && !side.is_output {
+            self.interpolation_of(location).decorate(module, variable);
+        }
         variable
     }
 
@@ -286,12 +306,16 @@ impl Binder<'_, '_> {
         let variable = self.variable(builder, side, varying);
         let mut indices = ValueList::new();
         if let Some(count) = self.vertex_count(side, varying) {
-            let is_own = self.interface.outputs.own_vertex == Some(vertex);
+            // Vulkan lets a control shader store only at its `InvocationId` itself, so that is not clamped.
+            let is_own = self.interface.own_vertex == Some(vertex);
             indices.push(if is_own { vertex } else { builder.binary_with(Op::UMin, vertex, (count - 1).into()) });
         }
         let ty = self.varying_type(builder, side, varying);
-        indices
-            .extend(component.filter(|_| builder.types.part(ty, 0).is_some()).map(|component| builder.u32(component)));
+        if let Some(component) = component
+            && builder.types.part(ty, 0).is_some()
+        {
+            indices.push(builder.u32(component));
+        }
         builder.access_chain(variable, &indices)
     }
 }

@@ -4,11 +4,12 @@
 //! the shader still computes. Among several such pairs, the buffer whose range holds the address wins. Any other
 //! address is used as a device address.
 
-use relume_ir::spirv::{Decoration as Kind, Scope, StorageClass};
-use relume_ir::{Builder, Decoration, Error, ErrorKind, Module, Op, Result, Type, TypeKind, Value};
-use relume_lift::{
-    Tracer, add_buffer, branch_over, device_pointer, element_pointer, load_from_device, offset_from, store_to_device,
-};
+use relume_ir::spirv::StorageClass;
+use relume_ir::{Builder, Error, ErrorKind, Module, Op, Result, Type, Value};
+use relume_lift::atomics::{self as shared_atomics, SubWord};
+use relume_lift::control::branch_over;
+use relume_lift::memory::{self, Binding, Contents, Sharing, device_pointer, element_count, element_pointer};
+use relume_lift::trace::{Tracer, offset_from};
 use relume_target::{Feature, Origin};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -29,8 +30,8 @@ type Base = (u32, u32);
 #[derive(Default)]
 struct Buffer {
     is_written: bool,
-    /// The decorations of its binding, once it has one.
-    binding: Vec<Decoration>,
+
+    binding: Option<Binding>,
     words: Option<Value>,
     wide_words: Option<Value>,
 }
@@ -51,13 +52,19 @@ fn trace(module: &Module, tracer: &mut Tracer, [low, high]: [Value; 2]) -> Optio
     let mut highs = tracer.bases(module, high)?;
     let lows = tracer.bases(module, low)?;
     highs.dedup();
-    let base = |high: &Origin| match *high {
-        Origin::Bank { bank, offset: end @ 4..BANK_BYTES } => {
-            lows.contains(&Origin::Bank { bank, offset: end - 4 }).then_some((bank, end - 4))
+    if highs.len() > MAX_CANDIDATES {
+        return None;
+    }
+    let mut bases = SmallVec::new();
+    for high in highs {
+        let Origin::Bank { bank, offset: high_offset @ 4..BANK_BYTES } = high else { return None };
+        let offset = high_offset - 4;
+        if !lows.contains(&Origin::Bank { bank, offset }) {
+            return None;
         }
-        _ => None,
-    };
-    (highs.len() <= MAX_CANDIDATES).then(|| highs.iter().map(base).collect())?
+        bases.push((bank, offset));
+    }
+    Some(bases)
 }
 
 impl Binder<'_, '_> {
@@ -70,7 +77,9 @@ impl Binder<'_, '_> {
         access: MemoryAccess,
     ) {
         if space != Space::Global {
-            self.memory.partly_written.extend(matches!(access, MemoryAccess::Store { bytes: 1 | 2 }).then_some(space));
+            if let MemoryAccess::Store { bytes: 1 | 2 } = access {
+                self.memory.partly_written.insert(space);
+            }
             return;
         }
         self.is_coherent |= access == MemoryAccess::Load { is_volatile: true };
@@ -101,13 +110,13 @@ impl Binder<'_, '_> {
                 return Err(Error::unsupported("64-bit atomics on shared memory are not supported"));
             }
             let pointer = self.window_pointer(builder, space, address[0])?;
-            return Ok(self.access_word(builder, pointer, access, ids));
+            return Ok(access_word(builder, pointer, access, ids));
         }
         self.lifted.require("robustBufferAccess");
         let candidates = self.memory.candidates.remove(&value).unwrap_or_default();
         let Some((_, others)) = candidates.split_last() else {
             let pointer = self.untraced_pointer(builder, address, element)?;
-            return Ok(self.access_word(builder, pointer, access, ids));
+            return Ok(access_word(builder, pointer, access, ids));
         };
         let mut selector = builder.u32(others.len() as u32);
         for (index, &base) in others.iter().enumerate().rev() {
@@ -120,7 +129,7 @@ impl Binder<'_, '_> {
             let offset = self.offset_in(builder, candidates[index], address[0]);
             let index = builder.binary_with(Op::ShiftRightLogical, offset, if element == Type::U64 { 3 } else { 2 });
             let pointer = element_pointer(builder, buffer, index);
-            Ok(self.access_word(builder, pointer, access, ids))
+            Ok(access_word(builder, pointer, access, ids))
         })
     }
 
@@ -138,26 +147,25 @@ impl Binder<'_, '_> {
         } else if bytes > limit {
             return Err(Error::new(ErrorKind::Guest, format!("`{key}` is {bytes}, and the most is {limit}")));
         }
-        if space == Space::Shared && self.memory.partly_written.contains(&space) {
+        let is_partly_written = self.memory.partly_written.contains(&space);
+        if space == Space::Shared && is_partly_written {
             self.lifted.require("shaderZeroInitializeWorkgroupMemory");
         }
-        let known = if space == Space::Local { &mut self.memory.local } else { &mut self.memory.shared };
-        let variable = *known.get_or_insert_with(|| {
-            let kind = TypeKind::Array { element: Type::U32, length: builder.u32(bytes.div_ceil(4)) };
-            let ty = builder.types.intern(kind);
-            let initial = self.memory.partly_written.contains(&space).then(|| builder.zero(ty));
-            let variable = if space == Space::Local {
-                builder.add_local(ty, initial)
-            } else {
-                let variable = builder.new_variable(StorageClass::Workgroup, ty, initial);
-                builder.globals.push(variable);
-                variable
-            };
-            builder.name(variable, key.trim_end_matches("_bytes"));
-            variable
-        });
+        let contents = if is_partly_written { Contents::Zeros } else { Contents::Undefined };
+        let words = bytes.div_ceil(4);
+        let variable = if space == Space::Local {
+            *self
+                .memory
+                .local
+                .get_or_insert_with(|| memory::add_local_array(builder, "local_memory", Type::U32, words, contents))
+        } else {
+            *self
+                .memory
+                .shared
+                .get_or_insert_with(|| memory::add_shared_array(builder, "shared_memory", Type::U32, words, contents))
+        };
         let index = builder.binary_with(Op::ShiftRightLogical, address, 2);
-        let index = builder.binary_with(Op::UMin, index, (bytes.div_ceil(4) - 1).into());
+        let index = builder.binary_with(Op::UMin, index, (words - 1).into());
         Ok(builder.access_chain(variable, &[index]))
     }
 
@@ -167,26 +175,29 @@ impl Binder<'_, '_> {
             .require(Feature::BufferDeviceAddress, "an address that does not come from a constant bank")?;
         self.lifted.notice("an address does not come from a constant bank, so the shader uses it as a device address");
         let aligned = builder.binary_with(Op::BitwiseAnd, low, !3);
-        Ok(device_pointer(builder, [aligned, high], element))
+        let address = builder.vector(&[aligned, high]);
+        Ok(device_pointer(builder, address, element))
     }
 
+    /// The view of a buffer as words, or as pairs of them for 64-bit atomics. Both lie on one binding.
     fn buffer(&mut self, builder: &mut Builder, base @ (bank, offset): Base, element: Type) -> Value {
         let mut buffer = self.memory.buffers.remove(&base).unwrap_or_default();
-        if buffer.binding.is_empty() {
-            buffer.binding = self.next_storage_binding(buffer.is_written);
-        }
+        let binding = *buffer.binding.get_or_insert_with(|| self.next_binding());
         let (view, suffix) =
             if element == Type::U64 { (&mut buffer.wide_words, "_wide") } else { (&mut buffer.words, "") };
         let variable = *view.get_or_insert_with(|| {
             let name = format!("buffer_c{bank}_{offset:x}{suffix}");
-            let variable = add_buffer(builder, StorageClass::StorageBuffer, element, None, &name, &buffer.binding);
+            let variable = binding.add_view(builder, StorageClass::StorageBuffer, element, None, &name);
+            self.sharing(buffer.is_written).decorate(builder, variable);
             self.lifted
                 .resources
                 .push((variable, Resource::StorageBuffer { bank, offset, is_written: buffer.is_written }));
             variable
         });
         if let (Some(words), Some(wide_words)) = (buffer.words, buffer.wide_words) {
-            [words, wide_words].into_iter().for_each(|view| builder.decorate(view, Decoration::flag(Kind::Aliased)));
+            for view in [words, wide_words] {
+                Sharing { is_aliased: true, ..Sharing::default() }.decorate(builder, view);
+            }
         }
         self.memory.buffers.insert(base, buffer);
         variable
@@ -202,20 +213,25 @@ impl Binder<'_, '_> {
         let alignment = self.shader.target.storage_buffer_alignment();
         let from_base = offset_from(builder, low, &|term| self.banks.is_word(term, bank, offset));
         // The binding starts at the base itself if that is aligned, which then becomes an assumption.
-        let mut is_aligned = || self.guest.read(&Origin::Bank { bank, offset }, alignment - 1) == Ok(0);
-        if let Some(from_base) = from_base.filter(|_| alignment == 4 && is_aligned()) {
-            return from_base;
+        if let Some(from_base) = from_base
+            && alignment == 4
+        {
+            let low_bits = self.guest.read(&Origin::Bank { bank, offset }, alignment - 1);
+            if low_bits == Ok(0) {
+                return from_base;
+            }
         }
         let base = self.base_word(builder, bank, offset);
         let start = builder.binary_with(Op::BitwiseAnd, base, (!(alignment - 1)).into());
         builder.binary(Op::ISub, low, start)
     }
 
+    /// Whether an address lies in what is bound for a buffer.
     fn holds(&mut self, builder: &mut Builder, base @ (bank, offset): Base, [low, high]: [Value; 2]) -> Value {
         let buffer = self.buffer(builder, base, Type::U32);
         let byte = self.offset_in(builder, base, low);
         let index = builder.binary_with(Op::ShiftRightLogical, byte, 2);
-        let length = builder.emit_with(Op::ArrayLength, Type::U32, &[buffer], &[0]);
+        let length = element_count(builder, buffer);
         let [base_low, base_high] = [offset, offset + 4].map(|offset| self.base_word(builder, bank, offset));
         let has_wrapped = builder.compare(Op::ULessThan, low, base_low);
         let next_high = builder.binary_with(Op::IAdd, base_high, 1);
@@ -224,46 +240,23 @@ impl Binder<'_, '_> {
         let is_short = builder.compare(Op::ULessThan, index, length);
         builder.binary(Op::LogicalAnd, is_near, is_short)
     }
+}
 
-    fn access_word(
-        &mut self,
-        builder: &mut Builder,
-        pointer: Value,
-        access: MemoryAccess,
-        ids: &[Value],
-    ) -> Option<Value> {
-        let class = builder.types.pointee(builder.ty(pointer)).map(|(class, _)| class);
-        let is_device = class == Some(StorageClass::PhysicalStorageBuffer);
-        let scope = if class == Some(StorageClass::Workgroup) { Scope::Workgroup } else { Scope::Device };
-        match access {
-            MemoryAccess::Load { is_volatile: true } if class != Some(StorageClass::Function) => {
-                return Some(relume_lift::atomic(builder, Op::AtomicLoad, pointer, scope, &[]));
-            }
-            MemoryAccess::Load { .. } if is_device => return Some(load_from_device(builder, pointer)),
-            MemoryAccess::Load { .. } => return Some(builder.load(pointer)),
-            MemoryAccess::Atomic(atomic) => return Some(atomics::update(builder, pointer, scope, atomic, &ids[2..])),
-            MemoryAccess::Store { bytes: 4 } if is_device => store_to_device(builder, pointer, ids[2]),
-            MemoryAccess::Store { bytes: 4 } => builder.store(pointer, ids[2]),
-            MemoryAccess::Store { bytes } => {
-                let byte = builder.binary_with(Op::BitwiseAnd, ids[0], (4 - bytes).into());
-                let field = [builder.binary_with(Op::ShiftLeftLogical, byte, 3), builder.u32(8 * bytes)];
-                let insert = |builder: &mut Builder, word| {
-                    builder.emit(Op::BitFieldInsert, Type::U32, &[word, ids[2], field[0], field[1]])
-                };
-                if class == Some(StorageClass::Function) {
-                    let old = builder.load(pointer);
-                    let new = insert(builder, old);
-                    builder.store(pointer, new);
-                } else {
-                    // Other threads may be writing the rest of the word.
-                    for (op, rest) in [(Op::AtomicAnd, u32::MAX), (Op::AtomicOr, 0)] {
-                        let rest = builder.u32(rest);
-                        let operand = insert(builder, rest);
-                        relume_lift::atomic(builder, op, pointer, scope, &[operand]);
-                    }
-                }
-            }
+/// Does an access through a pointer to its word. `ids` are the two words of the address, and then the data.
+fn access_word(builder: &mut Builder, pointer: Value, access: MemoryAccess, ids: &[Value]) -> Option<Value> {
+    let data = &ids[2..];
+    match access {
+        MemoryAccess::Load { is_volatile: true } => Some(shared_atomics::load(builder, pointer)),
+        MemoryAccess::Load { is_volatile: false } => Some(memory::load(builder, pointer)),
+        MemoryAccess::Atomic(atomic) => Some(atomics::update(builder, pointer, atomic, data)),
+        MemoryAccess::Store { bytes: 4 } => {
+            memory::store(builder, pointer, data[0]);
+            None
         }
-        None
+        MemoryAccess::Store { bytes } => {
+            let byte = builder.and(ids[0], 4 - bytes);
+            SubWord { first_bit: builder.shl(byte, 3), bytes }.store(builder, pointer, data[0]);
+            None
+        }
     }
 }

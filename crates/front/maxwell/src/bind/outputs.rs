@@ -3,10 +3,12 @@
 //! Stores go to variables of the function, which become SSA values, and each output is written whole when a vertex is
 //! complete. Only a control shader writes at once, since the other threads of its patch read the outputs.
 
+use relume_lift::memory::pointee;
+use relume_lift::stage::{self, Capture, StripAction};
 use std::collections::BTreeMap;
 
-use relume_ir::spirv::{BuiltIn, Decoration as Kind, ExecutionMode, StorageClass};
-use relume_ir::{Block, Builder, Decoration, Error, ErrorKind, Function, Module, Op, Result, Type, Value, ValueList};
+use relume_ir::spirv::{BuiltIn, StorageClass};
+use relume_ir::{Block, Builder, Error, ErrorKind, Function, Module, Op, Result, Type, Value, ValueList};
 use relume_target::Feature;
 use rustc_hash::FxHashMap;
 
@@ -28,8 +30,6 @@ pub(super) struct Outputs {
     captures: Vec<(Value, Vec<u32>)>,
     /// The address of each load of a patch output.
     patch_loads: FxHashMap<Value, u32>,
-    /// The index of the vertex that a control shader is storing to.
-    pub own_vertex: Option<Value>,
 }
 
 impl Outputs {
@@ -57,10 +57,14 @@ impl Binder<'_, '_> {
                 self.variable(&mut builder, Side::OUTPUT, varying);
                 if stage != Stage::TessControl {
                     let initial = builder.f32(default_of(address));
-                    self.interface.outputs.pending.insert(address, builder.add_local(Type::F32, Some(initial)));
+                    self.outputs.pending.insert(address, builder.add_local(Type::F32, Some(initial)));
                 }
             }
         }
+        self.declare_feedback(module)
+    }
+
+    fn declare_feedback(&mut self, module: &mut Module) -> Result<()> {
         let buffers = &self.shader.state.transform_feedback;
         if buffers.is_empty() {
             return Ok(());
@@ -82,24 +86,22 @@ impl Binder<'_, '_> {
         } else if !buffer.stride.is_multiple_of(4) || buffer.attributes.len() > buffer.stride as usize / 4 {
             return Err(refuse("the stride is not a whole number of words that holds the attributes"));
         }
-        module.entry_points[0].add_mode(ExecutionMode::Xfb, &[]);
+
         let mut offset = 0;
+        // Attribute 0 stands for a word that is skipped.
         for run in buffer.attributes.chunk_by(|&a, &b| (a == 0) == (b == 0)).flat_map(|run| run.chunks(4)) {
             if run[0] != 0 {
                 let location = free.pop().ok_or_else(|| refuse("the shader leaves too few locations free"))?;
-                let words = [
-                    (Kind::Location, location),
-                    (Kind::XfbBuffer, buffer.buffer),
-                    (Kind::XfbStride, buffer.stride),
-                    (Kind::Offset, offset),
-                ];
-                let stream = (buffer.stream != 0).then_some((Kind::Stream, buffer.stream));
-                let decorations: Vec<_> =
-                    words.into_iter().chain(stream).map(|(kind, word)| Decoration::word(kind, word)).collect();
                 let ty = module.types.vector(Type::F32, run.len() as u32);
                 let name = format!("feedback_{}_{offset}", buffer.buffer);
-                let variable = module.add_global(StorageClass::Output, ty, &name, &decorations);
-                self.interface.outputs.captures.push((variable, run.iter().map(|&word| 4 * u32::from(word)).collect()));
+                let variable = stage::Varying::new(StorageClass::Output, location, ty).declare(module, &name);
+                self.interface.stage.capture(
+                    module,
+                    variable,
+                    Capture { buffer: buffer.buffer, stride: buffer.stride, offset },
+                );
+                stage::assign_stream(module, variable, buffer.stream, self.shader.target)?;
+                self.outputs.captures.push((variable, run.iter().map(|&word| 4 * u32::from(word)).collect()));
             }
             offset += 4 * run.len() as u32;
         }
@@ -108,7 +110,7 @@ impl Binder<'_, '_> {
 
     /// What the shader has stored to an attribute of the current vertex.
     pub(super) fn stored_word(&mut self, builder: &mut Builder, address: u32) -> Value {
-        match self.interface.outputs.pending.get(&address) {
+        match self.outputs.pending.get(&address) {
             Some(&variable) => builder.load(variable),
             None => builder.f32(default_of(address)),
         }
@@ -124,26 +126,28 @@ impl Binder<'_, '_> {
         let side = Side { is_patch, is_output: true };
         for candidate in self.candidates(builder, side, address) {
             let (varying, component) = self.varying_at(side, candidate)?;
-            let (condition, value) = match builder.values.is_constant(address) {
-                true if is_patch => self.without_write_back(builder, candidate, value),
-                true => (None, value),
-                false => {
-                    let aligned = builder.binary_with(Op::BitwiseAnd, address, !3);
-                    (Some(builder.compare_with(Op::IEqual, aligned, candidate.into())), value)
-                }
+            let (condition, value) = if !builder.values.is_constant(address) {
+                let aligned = builder.binary_with(Op::BitwiseAnd, address, !3);
+                (Some(builder.compare_with(Op::IEqual, aligned, candidate.into())), value)
+            } else if is_patch {
+                self.without_write_back(builder, candidate, value)
+            } else {
+                (None, value)
             };
             let end = condition.map(|condition| builder.begin_if(condition));
-            let pointer = match self.interface.outputs.pending.get(&candidate) {
+            let pointer = match self.outputs.pending.get(&candidate) {
                 Some(&variable) => variable,
                 None => {
                     let vertex =
                         if is_patch { builder.u32(0) } else { self.built_in(builder, BuiltIn::InvocationId, 0) };
-                    self.interface.outputs.own_vertex = Some(vertex);
+                    self.interface.own_vertex = Some(vertex);
                     self.pointer(builder, side, varying, vertex, Some(component))
                 }
             };
             builder.store(pointer, value);
-            end.into_iter().for_each(|end| builder.end_if(end));
+            if let Some(end) = end {
+                builder.end_if(end);
+            }
         }
         Ok(())
     }
@@ -153,12 +157,13 @@ impl Binder<'_, '_> {
     fn without_write_back(&self, builder: &mut Builder, address: u32, value: Value) -> (Option<Value>, Value) {
         let is_only_store = self.interface.access_count(Side { is_patch: true, is_output: true }, address) == 1
             && !self.interface.has_indexed_stores;
-        let Some([condition, a, b]) =
-            builder.values.operands_of(builder.values.uncast(value), Op::Select).filter(|_| is_only_store)
-        else {
+        if !is_only_store {
+            return (None, value);
+        }
+        let Some([condition, a, b]) = builder.values.operands_of(builder.values.uncast(value), Op::Select) else {
             return (None, value);
         };
-        let is_loaded = |arm| self.interface.outputs.patch_loads.get(&builder.values.uncast(arm)) == Some(&address);
+        let is_loaded = |arm| self.outputs.patch_loads.get(&builder.values.uncast(arm)) == Some(&address);
         match (is_loaded(a), is_loaded(b)) {
             (false, true) => (Some(condition), builder.bitcast(Type::F32, a)),
             (true, false) => (Some(builder.unary(Op::LogicalNot, condition)), builder.bitcast(Type::F32, b)),
@@ -166,19 +171,21 @@ impl Binder<'_, '_> {
         }
     }
 
+    /// Writes each output whole, from the attributes that were stored.
     pub(super) fn flush(&mut self, builder: &mut Builder) -> Result<()> {
-        let mut done = 0;
+        let mut last_start = None;
         let no_vertex = builder.u32(0);
-        for address in self.interface.outputs.pending.keys().copied().collect::<Vec<_>>() {
+        for address in self.outputs.pending.keys().copied().collect::<Vec<_>>() {
             let (varying, component) = self.varying_at(Side::OUTPUT, address)?;
             let start = address - 4 * component;
-            if std::mem::replace(&mut done, start) == start {
+            if last_start == Some(start) {
                 continue;
             }
+            last_start = Some(start);
             let pointer = self.pointer(builder, Side::OUTPUT, varying, no_vertex, None);
             self.store_words(builder, pointer, (start..).step_by(4));
         }
-        for (variable, addresses) in self.interface.outputs.captures.clone() {
+        for (variable, addresses) in self.outputs.captures.clone() {
             self.store_words(builder, variable, addresses.into_iter());
         }
         Ok(())
@@ -186,7 +193,7 @@ impl Binder<'_, '_> {
 
     /// Fills an output with as many of the attributes as it has components.
     fn store_words(&mut self, builder: &mut Builder, pointer: Value, addresses: impl Iterator<Item = u32>) {
-        let ty = builder.types.pointee(builder.ty(pointer)).map_or(Type::F32, |(_, ty)| ty);
+        let (_, ty) = pointee(builder, pointer);
         let count = builder.part_count(ty);
         let words: ValueList =
             addresses.take(count.unwrap_or(1) as usize).map(|address| self.stored_word(builder, address)).collect();
@@ -198,23 +205,14 @@ impl Binder<'_, '_> {
         builder.store(pointer, value);
     }
 
-    /// Emits a vertex or ends a strip, with the operation for stream 0 or the one for any.
-    pub(super) fn end_vertex(
-        &mut self,
-        builder: &mut Builder,
-        [plain, with_stream]: [Op; 2],
-        stream: Value,
-    ) -> Result<()> {
+    /// Emits a vertex or ends a strip.
+    pub(super) fn end_vertex(&mut self, builder: &mut Builder, action: StripAction, stream: Value) -> Result<()> {
         let number = builder.values.bits(stream).ok_or_else(|| Error::unsupported("the stream is not a constant"))?;
-        match number as u32 % STREAM_COUNT {
-            0 => builder.effect(plain, &[]),
-            number => {
-                self.shader.target.require(Feature::TransformFeedback, "a geometry stream")?;
-                let stream = builder.u32(number);
-                builder.effect(with_stream, &[stream])
-            }
+        let stream = match number as u32 % STREAM_COUNT {
+            0 => None,
+            number => Some(number),
         };
-        Ok(())
+        action.emit(builder, stream, self.shader.target)
     }
 
     pub(super) fn store_fragment(&mut self, builder: &mut Builder, request: Request, words: &[Value]) {

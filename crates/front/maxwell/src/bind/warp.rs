@@ -29,8 +29,11 @@ impl Binder<'_, '_> {
         let threads = state.workgroup_size.map_or(1, |size| size.into_iter().fold(1, u32::saturating_mul));
         if state.stage == Stage::TessControl {
             lockstep::patch::insert_barriers(module, function, requests);
-        } else if threads > 1 && lockstep::shared::insert_barriers(module, function, requests) {
-            self.require_lanes(threads.clamp(QUAD, WARP).next_power_of_two());
+        } else if threads > 1 {
+            let relies_on_lockstep = lockstep::shared::insert_barriers(module, function, requests);
+            if relies_on_lockstep {
+                self.require_lanes(threads.clamp(QUAD, WARP).next_power_of_two());
+            }
         }
     }
 

@@ -117,7 +117,9 @@ impl Lifter<'_> {
     /// Hands over the outputs at the end of the shader.
     pub(super) fn epilogue(&mut self) {
         match self.stage() {
-            Stage::Vertex | Stage::TessEval => _ = self.request(Request::Flush, Type::VOID, &[]),
+            Stage::Vertex | Stage::TessEval => {
+                self.request(Request::Flush, Type::VOID, &[]);
+            }
             Stage::Fragment => self.fragment_outputs(),
             _ => {}
         }

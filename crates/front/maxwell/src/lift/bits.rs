@@ -230,11 +230,14 @@ impl Lifter<'_> {
             PermuteMode::Ecr => Some([0x1110_0000, 0x3210_2210]),
             PermuteMode::Rc16 => Some([0x3232_1010; 2]),
         };
-        let selector = selectors.map_or(b, |words| {
-            let words = words.map(|word| self.u32(word));
-            let index = self.shl(b, 1);
-            self.shifted_to_byte(words, index)
-        });
+        let selector = match selectors {
+            None => b,
+            Some(words) => {
+                let words = words.map(|word| self.u32(word));
+                let index = self.shl(b, 1);
+                self.shifted_to_byte(words, index)
+            }
+        };
         let mut result = self.u32(0);
         for position in 0..4 {
             let nibble = self.bit_field(selector, 4 * position, 4, false);
@@ -275,20 +278,21 @@ fn shortest_formulas() -> &'static [Formula; 256] {
     FORMULAS.get_or_init(|| {
         const OPERANDS: [u8; 3] = [0xf0, 0xcc, 0xaa];
         let mut known = [None; 256];
-        (known[0], known[255]) = (Some(Formula::Constant), Some(Formula::Constant));
-        OPERANDS
-            .iter()
-            .enumerate()
-            .for_each(|(index, &table)| known[usize::from(table)] = Some(Formula::Operand(index)));
+        known[0] = Some(Formula::Constant);
+        known[255] = Some(Formula::Constant);
+        for (index, table) in OPERANDS.into_iter().enumerate() {
+            known[usize::from(table)] = Some(Formula::Operand(index));
+        }
         let mut by_length = vec![OPERANDS.to_vec()];
         while known.iter().any(Option::is_none) {
             let mut found = Vec::new();
             let mut offer = |table: u8, formula| {
-                known[usize::from(table)].get_or_insert_with(|| {
+                if known[usize::from(table)].is_none() {
+                    known[usize::from(table)] = Some(formula);
                     found.push(table);
-                    formula
-                });
+                }
             };
+            // Pairs of formulas whose lengths add up to the longest so far.
             for (lefts, rights) in by_length.iter().zip(by_length.iter().rev()).take(by_length.len().div_ceil(2)) {
                 for (left, right) in lefts.iter().flat_map(|&left| rights.iter().map(move |&right| (left, right))) {
                     offer(left & right, Formula::Binary(Op::BitwiseAnd, [left, right]));
@@ -296,7 +300,9 @@ fn shortest_formulas() -> &'static [Formula; 256] {
                     offer(left ^ right, Formula::Binary(Op::BitwiseXor, [left, right]));
                 }
             }
-            by_length[by_length.len() - 1].iter().for_each(|&table| offer(!table, Formula::Not));
+            for &table in &by_length[by_length.len() - 1] {
+                offer(!table, Formula::Not);
+            }
             by_length.push(found);
         }
         known.map(|formula| formula.unwrap_or(Formula::Constant))

@@ -142,7 +142,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn cset(&mut self) -> Result<()> {
-        self.test_flags(self.inst.choice(F::Test)).map(|test| self.set_test(test))
+        let test = self.test_flags(self.inst.choice(F::Test))?;
+        self.set_test(test);
+        Ok(())
     }
 
     fn flag_truth(&mut self, flag: Flag) -> Value {
@@ -156,7 +158,7 @@ impl Lifter<'_> {
             return Ok(self.bool(test == T));
         }
         let [zero, sign, carry, overflow] = FLAGS.map(|flag| self.flag_truth(flag));
-        let differs = |this: &mut Self, a, b| this.binary(Op::LogicalNotEqual, a, b);
+        let differs = |lifter: &mut Self, a, b| lifter.binary(Op::LogicalNotEqual, a, b);
         let not_zero = self.not(zero);
         let not_sign = self.not(sign);
         // Each test comes with its complement.
@@ -229,14 +231,17 @@ impl Lifter<'_> {
             });
             let old = self.movable(index);
             let truth = self.select(is_moved, new, old);
-            match FLAGS.get(index as usize).filter(|_| self.inst.is(F::Flags)) {
-                Some(Flag::Carry) => {
-                    let carry = self.select(truth, 1, 0);
-                    self.set_flag(Flag::Carry, carry);
-                }
-                Some(&flag) => self.set_flag(flag, truth),
-                None => self.set_predicate(index, truth),
-            }
+            self.set_movable(index, truth);
         }
+    }
+
+    fn set_movable(&mut self, index: u32, truth: Value) {
+        if !self.inst.is(F::Flags) {
+            self.set_predicate(index, truth);
+            return;
+        }
+        let flag = FLAGS[index as usize];
+        let value = if matches!(flag, Flag::Carry) { self.select(truth, 1, 0) } else { truth };
+        self.set_flag(flag, value);
     }
 }

@@ -1,6 +1,7 @@
 //! Blocks, guards and branches.
 
-use relume_ir::{Block, Edge, Merge, Op, Result, Source, Terminator, Value};
+use relume_ir::{Block, Edge, Merge, Result, Source, Terminator, Value};
+use relume_lift::control::{demote_if, kill_if};
 use relume_target::Feature;
 
 use super::Lifter;
@@ -51,8 +52,12 @@ fn quad_follows_discard(graph: &Graph) -> bool {
             TEX if matches!(node.inst.choice(F::Lod), LodMode::Auto | LodMode::Lb | LodMode::Lba) => return true,
             _ => {}
         }
-        let unseen = node.successors().filter(|&next| !std::mem::replace(&mut is_seen[next], true));
-        stack.extend(unseen.map(|next| &graph.nodes[next]));
+        for next in node.successors() {
+            if !is_seen[next] {
+                is_seen[next] = true;
+                stack.push(&graph.nodes[next]);
+            }
+        }
     }
     false
 }
@@ -63,6 +68,12 @@ fn only_computes(inst: Instruction) -> bool {
     let has_address = [F::Size, F::Offset, F::OffsetWords, F::Addr].iter().any(|&field| inst.find(field).is_some());
     let is_texture = inst.find(F::Nodep).is_some() || inst.find(F::Clamp).is_some();
     !(has_address || is_texture || matches!(inst.mnemonic(), VOTE | SHFL | FSWZADD | BAR | MEMBAR | OUT | KIL))
+}
+
+fn may_write_predicate(inst: Instruction, predicate: u32) -> bool {
+    [F::Pd, F::Pq].iter().any(|&field| inst.find(field) == Some(predicate))
+        || inst.mnemonic() == Mnemonic::R2P
+        || inst.is(F::PdInverted)
 }
 
 /// The `if` that consecutive instructions under one guard share.
@@ -87,7 +98,8 @@ impl Blocks {
 impl Lifter<'_> {
     /// Lifts all instructions. Gives the indirect branches.
     pub(super) fn graph(&mut self, graph: &Graph) -> Result<Vec<(Instruction, Block)>> {
-        let of_node = graph.nodes.iter().map(|node| node.starts_block.then(|| self.add_block())).collect();
+        let of_node =
+            graph.nodes.iter().map(|node| if node.starts_block { Some(self.add_block()) } else { None }).collect();
         let mut blocks = Blocks { of_node, exit: self.add_block(), indirect_branches: Vec::new() };
         self.jump(blocks.at(0));
         for (first, _) in graph.nodes.iter().enumerate().filter(|(_, node)| node.starts_block) {
@@ -125,6 +137,8 @@ impl Lifter<'_> {
         self.check_size()
     }
 
+    /// Lifts the current instruction under its guard. One that only computes and is alone under it selects its
+    /// results. Others open an `if`, or join the one that is open.
     fn guarded(&mut self, run: &mut Option<GuardedRun>, following: Option<&Node>) -> Result<()> {
         let inst = self.inst;
         let guard = self.inst.guard();
@@ -144,12 +158,10 @@ impl Lifter<'_> {
         }
         self.instruction()?;
         self.write_condition = None;
-        let changes_guard = |_: &mut GuardedRun| {
-            [F::Pd, F::Pq].iter().any(|&field| inst.find(field) == Some(guard.predicate))
-                || inst.mnemonic() == Mnemonic::R2P
-                || inst.is(F::PdInverted)
-        };
-        if let Some(ended) = run.take_if(changes_guard) {
+        if run.is_some()
+            && may_write_predicate(inst, guard.predicate)
+            && let Some(ended) = run.take()
+        {
             self.end_if(ended.end);
         }
         Ok(())
@@ -157,8 +169,8 @@ impl Lifter<'_> {
 
     /// The test of the flags that a branch or a discard has besides its guard.
     fn second_condition(&mut self) -> Result<Value> {
-        match self.inst.find(F::Test) {
-            Some(_) => self.test_flags(self.inst.choice(F::Test)),
+        match self.inst.find_choice(F::Test) {
+            Some(test) => self.test_flags(test),
             None => Ok(self.bool(true)),
         }
     }
@@ -211,15 +223,12 @@ impl Lifter<'_> {
             return Ok(());
         }
         let condition = self.second_condition()?;
-        let end = self.begin_if(condition);
         if self.traits.needs_helpers {
             self.shader.target.require(Feature::Demote, "a discard that derivatives follow")?;
-            self.effect(Op::DemoteToHelperInvocation, &[]);
-            self.jump(end);
+            demote_if(self, condition);
         } else {
-            self.exit(Op::Kill, &[]);
+            kill_if(self, condition);
         }
-        self.block = end;
         Ok(())
     }
 }

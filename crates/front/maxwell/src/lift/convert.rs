@@ -71,7 +71,8 @@ impl Lifter<'_> {
         let mut mode = self.inst.choice(F::Rnd);
         let to = self.inst.choice(F::To);
         if self.inst.is(F::Integral) {
-            (value, mode) = (self.whole_number(value), Rounding::Rn);
+            value = self.whole_number(value);
+            mode = Rounding::Rn;
         }
         let value = match (self.ty(value), to) {
             (Type::F32, FloatType::F64) => self.precise_conversion(Type::F64, value),
@@ -139,7 +140,8 @@ impl Lifter<'_> {
                     (1 << 31) + u64::from(is_signed),
                 );
             }
-            (word, is_signed) = (self.unary(Op::SNegate, word), true);
+            word = self.unary(Op::SNegate, word);
+            is_signed = true;
         }
         let result = if saturates {
             self.clamp_to(to, word, is_signed)
@@ -155,6 +157,7 @@ impl Lifter<'_> {
         let to = self.inst.choice::<FloatType>(F::To);
         let ty = if to == FloatType::F64 { Type::F64 } else { Type::F32 };
         let is_negated = self.inst.is(F::NegB);
+        // The negation comes after the conversion here, so up and down change places.
         let mode = match self.inst.choice(F::Rnd) {
             Rounding::Rm if is_negated => Rounding::Rp,
             Rounding::Rp if is_negated => Rounding::Rm,

@@ -62,7 +62,10 @@ impl Lifter<'_> {
     }
 
     fn directed_mode(&self) -> Option<Rounding> {
-        Some(self.inst.choice(F::Rnd)).filter(|&mode| mode != Rounding::Rn)
+        match self.inst.choice(F::Rnd) {
+            Rounding::Rn => None,
+            mode => Some(mode),
+        }
     }
 
     pub(super) fn has_legacy_zero(&self) -> bool {

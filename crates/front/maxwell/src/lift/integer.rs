@@ -51,15 +51,23 @@ impl Lifter<'_> {
         let adds_one = negates_a && negates_b;
         let (a, b) = if negates_a && !adds_one { (b, a) } else { (a, b) };
         let subtracts = negates_a != negates_b;
-        let carry_in = if is_extended { Some(self.flag(Flag::Carry)) } else { adds_one.then(|| self.u32(1)) };
+        let carry_in = if is_extended {
+            Some(self.flag(Flag::Carry))
+        } else if adds_one {
+            Some(self.u32(1))
+        } else {
+            None
+        };
         let writes_flags = self.inst.is(F::Cc);
         let saturates = self.inst.is(F::Sat);
         let needs_overflow = saturates || writes_flags && self.traits.reads_all_flags;
         let addend = self.unary_if(subtracts && (is_extended || needs_overflow), Op::Not, b);
         let (sum, carry) = match (carry_in, writes_flags) {
-            (None, _) if subtracts => {
-                let no_borrow = writes_flags.then(|| self.compare(Op::UGreaterThanEqual, a, b));
-                (self.binary(Op::ISub, a, b), no_borrow.map(|no_borrow| self.select(no_borrow, 1, 0)))
+            (None, false) if subtracts => (self.binary(Op::ISub, a, b), None),
+            // The carry of a subtraction says that it did not borrow.
+            (None, true) if subtracts => {
+                let no_borrow = self.compare(Op::UGreaterThanEqual, a, b);
+                (self.binary(Op::ISub, a, b), Some(self.select(no_borrow, 1, 0)))
             }
             (None, false) => (self.add(a, b), None),
             (None, true) => {
@@ -76,14 +84,19 @@ impl Lifter<'_> {
                 (sum, Some(self.add(first, second)))
             }
         };
-        let overflow = needs_overflow.then(|| self.overflows(a, addend, sum));
+        let overflow = if needs_overflow { Some(self.overflows(a, addend, sum)) } else { None };
         if let Some(carry) = carry {
             self.set_sum_flags(sum, carry, overflow);
         }
-        let Some(overflow) = overflow.filter(|_| saturates) else { return sum };
-        let sign = self.shr(a, 31);
-        let bound = self.add(sign, i32::MAX as u32);
-        self.select(overflow, bound, sum)
+        match overflow {
+            Some(overflow) if saturates => {
+                // A sum overflows in the direction of its terms' sign.
+                let sign = self.shr(a, 31);
+                let bound = self.add(sign, i32::MAX as u32);
+                self.select(overflow, bound, sum)
+            }
+            _ => sum,
+        }
     }
 
     fn overflows(&mut self, a: Value, b: Value, sum: Value) -> Value {
@@ -132,8 +145,15 @@ impl Lifter<'_> {
             let [a, b, c] = [a, b, c].map(|(word, is_negated)| self.unary_if(is_negated, Op::SNegate, word));
             let partial = self.add(a, b);
             let sum = self.add(partial, c);
-            return self.set_d(sum);
+            self.set_d(sum);
+        } else {
+            let sum = self.sum_of_three([a, b, c], shift);
+            self.set_d(sum);
         }
+    }
+
+    /// `IADD3` in full: the sum of the first two may be shifted, and the carry is a number up to 2.
+    fn sum_of_three(&mut self, [a, b, c]: [Term; 3], shift: SumShift) -> Value {
         let mut sum = self.u32(0);
         let mut carry = self.u32(0);
         for term in [a, b] {
@@ -141,11 +161,15 @@ impl Lifter<'_> {
         }
         match shift {
             SumShift::None => {}
-            SumShift::Ls => (sum, carry) = (self.shl(sum, 16), self.u32(0)),
+            SumShift::Ls => {
+                sum = self.shl(sum, 16);
+                carry = self.u32(0);
+            }
             SumShift::Rs => {
                 let low = self.shr(sum, 16);
                 let high = self.shl(carry, 16);
-                (sum, carry) = (self.binary(Op::BitwiseOr, low, high), self.u32(0));
+                sum = self.or(low, high);
+                carry = self.u32(0);
             }
         }
         let partial = sum;
@@ -155,22 +179,24 @@ impl Lifter<'_> {
             self.accumulate(&mut sum, &mut carry, (carry_in, false));
         }
         if self.inst.is(F::Cc) {
-            let addend = self.unary_if(c.1, Op::Not, c.0);
-            let overflow = self.traits.reads_all_flags.then(|| self.overflows(partial, addend, sum));
+            let (last, is_negated) = c;
+            let addend = self.unary_if(is_negated, Op::Not, last);
+            let overflow = if self.traits.reads_all_flags { Some(self.overflows(partial, addend, sum)) } else { None };
             self.set_sum_flags(sum, carry, overflow);
         }
-        self.set_d(sum);
+        sum
     }
 
     /// Negation is the complement plus 1. With `.X`, that 1 came in with the low word.
     fn accumulate(&mut self, sum: &mut Value, carry: &mut Value, (word, is_negated): Term) {
-        let one = (is_negated && !self.inst.is(F::X)).then(|| self.u32(1));
+        let one = if is_negated && !self.inst.is(F::X) { Some(self.u32(1)) } else { None };
         for addend in std::iter::once(self.unary_if(is_negated, Op::Not, word)).chain(one) {
             if self.values.bits(*sum) == Some(0) {
                 *sum = addend;
             } else {
                 let (next, wrapped) = self.add_with_carry(*sum, addend);
-                (*sum, *carry) = (next, self.add(*carry, wrapped));
+                *sum = next;
+                *carry = self.add(*carry, wrapped);
             }
         }
     }
@@ -228,14 +254,10 @@ impl Lifter<'_> {
                 let raised = self.shl(b, 16);
                 self.add(c, raised)
             }
-            Addend::Csfu => [(x, b), (y, a)].into_iter().fold(c, |addend, (half, other)| {
-                let is_negative = self.compare_with(Op::SLessThan, half, 0);
-                let low = self.half_of(other, false, false);
-                let has_low = self.compare_with(Op::INotEqual, low, 0);
-                let borrows = self.both(is_negative, has_low);
-                let borrow = self.select(borrows, 0x1_0000, 0);
-                self.binary(Op::ISub, addend, borrow)
-            }),
+            Addend::Csfu => {
+                let partial = self.sign_fixup(c, x, b);
+                self.sign_fixup(partial, y, a)
+            }
         };
         let mut result = self.adder((product, false), (addend, false));
         if inst.is(F::Mrg) {
@@ -244,6 +266,16 @@ impl Lifter<'_> {
             result = self.binary(Op::BitwiseOr, low, high);
         }
         self.set_d(result);
+    }
+
+    /// `.CSFU` takes 65536 from the addend for a negative factor, unless the low half of the other operand is zero.
+    fn sign_fixup(&mut self, addend: Value, factor: Value, other: Value) -> Value {
+        let is_negative = self.compare_with(Op::SLessThan, factor, 0);
+        let low = self.half_of(other, false, false);
+        let has_low = self.compare_with(Op::INotEqual, low, 0);
+        let borrows = self.both(is_negative, has_low);
+        let borrow = self.select(borrows, 0x1_0000, 0);
+        self.binary(Op::ISub, addend, borrow)
     }
 
     /// Picks the first of two operations where `ps` holds, and else the second.
@@ -275,7 +307,8 @@ impl Lifter<'_> {
         if part != WidePart::Xhi {
             let was_open = self.flag(Flag::Zero);
             let took_a = self.flag(Flag::Sign);
-            (is_open, takes_a) = (self.both(was_open, is_open), self.select(was_open, takes_a, took_a));
+            is_open = self.both(was_open, is_open);
+            takes_a = self.select(was_open, takes_a, took_a);
             result = self.select(takes_a, a, b);
         }
         if self.inst.is(F::Cc) {

@@ -67,19 +67,22 @@ impl Lifter<'_> {
             _ => self.add(a, offset),
         };
         let (chooser, address) = match self.inst.choice(F::Mode) {
-            BankMode::None => return self.load_sized(address, |this, address| Ok(this.bank_word(bank, address))),
+            BankMode::None => return self.load_sized(address, |lifter, address| Ok(lifter.bank_word(bank, address))),
             BankMode::Il => (address, self.and(address, 0xffff)),
             BankMode::Is | BankMode::Isl => (a, self.and(address, 0xffff)),
         };
+        // The upper half of the chooser is added to the number of the bank.
         const COMPUTE_BANKS: u32 = 8;
         let step = self.shr(chooser, 16);
         let last = if self.stage() == Stage::Compute { COMPUTE_BANKS } else { BANK_COUNT };
-        self.load_sized(address, |this, address| {
-            Ok((bank..last).fold(this.u32(0), |others, candidate| {
-                let is_chosen = this.compare_with(Op::IEqual, step, (candidate - bank).into());
-                let word = this.bank_word(candidate, address);
-                this.select(is_chosen, word, others)
-            }))
+        self.load_sized(address, |lifter, address| {
+            let mut chosen = lifter.u32(0);
+            for candidate in bank..last {
+                let is_chosen = lifter.compare_with(Op::IEqual, step, (candidate - bank).into());
+                let word = lifter.bank_word(candidate, address);
+                chosen = lifter.select(is_chosen, word, chosen);
+            }
+            Ok(chosen)
         })
     }
 
@@ -88,8 +91,8 @@ impl Lifter<'_> {
         const COHERENT: [u32; 2] = [1, 3];
         let [low, high] = self.address();
         let is_volatile = self.inst.mnemonic() != Mnemonic::LDL && COHERENT.contains(&self.inst.get(F::Cache));
-        self.load_sized(low, |this, low| {
-            this.access_memory(MemoryAccess::Load { is_volatile }, Type::U32, &[low, high])
+        self.load_sized(low, |lifter, low| {
+            lifter.access_memory(MemoryAccess::Load { is_volatile }, Type::U32, &[low, high])
         })
     }
 
@@ -105,15 +108,17 @@ impl Lifter<'_> {
 
     /// The operation, unless the instruction compares and swaps.
     pub(super) fn atomic(&self, number: Number) -> Result<Atomic> {
-        let op = self.inst.find(F::Op).map(|_| self.inst.choice(F::Op));
+        let op = self.inst.find_choice(F::Op);
         let is_known = match (op, number) {
             (Some(AtomicOp::Safeadd), _) => false,
             (Some(AtomicOp::Inc | AtomicOp::Dec), _) => matches!(number, Number::U32 | Number::S32),
             (Some(AtomicOp::And | AtomicOp::Or | AtomicOp::Xor), Number::F32 | Number::F16x2) => false,
             _ => true,
         };
-        let unknown = || Error::unsupported(format!("this operation is not supported on {number:?}"));
-        is_known.then_some(Atomic { op, number }).ok_or_else(unknown)
+        if !is_known {
+            return Err(Error::unsupported(format!("lifter operation is not supported on {number:?}")));
+        }
+        Ok(Atomic { op, number })
     }
 
     /// The value to combine or to store, and for compare and swap then the expected one.

@@ -68,7 +68,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn set_run(&mut self, field: F, words: &[Value]) {
-        (self.inst.get(field)..).zip(words).for_each(|(number, &word)| self.set_register(number, word));
+        for (number, &word) in (self.inst.get(field)..).zip(words) {
+            self.set_register(number, word);
+        }
     }
 
     pub(super) fn set_d(&mut self, value: Value) {
@@ -84,6 +86,7 @@ impl Lifter<'_> {
         self.predicate(Guard { predicate: self.inst.get(field), is_negated: self.inst.is(not) })
     }
 
+    /// The source predicate.
     pub(super) fn ps(&mut self) -> Value {
         self.predicate_in(F::Ps, F::PsNot)
     }
@@ -115,11 +118,10 @@ impl Lifter<'_> {
         }
         let no_carry = self.u32(0);
         let no_overflow = self.bool(false);
-        for (flag, value) in
-            [(Flag::Zero, zero), (Flag::Sign, sign), (Flag::Carry, no_carry), (Flag::Overflow, no_overflow)]
-        {
-            self.set_flag(flag, value);
-        }
+        self.set_flag(Flag::Zero, zero);
+        self.set_flag(Flag::Sign, sign);
+        self.set_flag(Flag::Carry, no_carry);
+        self.set_flag(Flag::Overflow, no_overflow);
     }
 
     pub(super) fn set_integer_flags(&mut self, result: Value) {
@@ -149,10 +151,12 @@ impl Lifter<'_> {
         self.bank_word(self.inst.get(F::CbBank), offset)
     }
 
+    /// Operand A. The sources are called A, B and C, and the destination D, as in the encoding table.
     pub(super) fn a(&mut self) -> Value {
         self.register(self.inst.get(F::A))
     }
 
+    /// Operand B: a register, a word of a bank or an immediate. A float immediate holds the top 20 bits.
     pub(super) fn b(&mut self) -> Value {
         let inst = self.inst;
         let immediate = match inst.row.form {

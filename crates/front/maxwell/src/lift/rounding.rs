@@ -65,8 +65,10 @@ impl Lifter<'_> {
     pub(super) fn narrow(&mut self, mode: Rounding, wide: Value, rest: Option<Value>) -> Value {
         let nearest = self.precise_conversion(Type::F32, wide);
         let widened = self.precise_conversion(Type::F64, nearest);
-        let error = self.binary(Op::FSub, wide, widened);
-        let error = rest.map_or(error, |rest| self.binary(Op::FAdd, error, rest));
+        let mut error = self.binary(Op::FSub, wide, widened);
+        if let Some(rest) = rest {
+            error = self.binary(Op::FAdd, error, rest);
+        }
         self.redirect(mode, nearest, error)
     }
 
@@ -96,8 +98,8 @@ impl Lifter<'_> {
         let (small, smallest) = self.exact_sum(c, product_rest);
         let (large, large_rest) = self.exact_sum(product, small);
         let difference = self.binary(Op::FSub, large, nearest);
-        let error =
-            [large_rest, smallest].into_iter().fold(difference, |error, rest| self.binary(Op::FAdd, error, rest));
+        let partial = self.binary(Op::FAdd, difference, large_rest);
+        let error = self.binary(Op::FAdd, partial, smallest);
         self.redirect(mode, nearest, error)
     }
 }

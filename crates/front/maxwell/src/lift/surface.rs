@@ -15,7 +15,10 @@ impl Lifter<'_> {
         let handle = if inst.row.form == Form::Bindless { self.c() } else { self.slot_handle()? };
         let [mut x, second, third] = self.run(F::A);
         let zero = self.u32(0);
-        if let Some(size) = raw.filter(|_| inst.is(F::Ba)) {
+        // With `.BA`, x counts bytes.
+        if inst.is(F::Ba)
+            && let Some(size) = raw
+        {
             x = self.shr(x, size.bytes().ilog2());
         }
         let [y, z, layer] = match inst.choice(F::Dim) {
@@ -32,7 +35,7 @@ impl Lifter<'_> {
     /// SULD and SUST.
     pub(super) fn surface_transfer(&mut self) -> Result<()> {
         let inst = self.inst;
-        let raw = inst.find(F::Size).map(|_| inst.choice::<Size>(F::Size));
+        let raw = inst.find_choice::<Size>(F::Size);
         let mask = raw.map_or(inst.get(F::Mask), |size| (1 << size.words()) - 1);
         if matches!(inst.mnemonic(), Mnemonic::SUST_P | Mnemonic::SUST_D) {
             if !(mask + 1).is_power_of_two() || mask == 0 {
@@ -59,7 +62,7 @@ impl Lifter<'_> {
 
     pub(super) fn surface_atomic(&mut self) -> Result<()> {
         // Without a type of its own, an atomic takes the sign of the image.
-        let (number, raw) = match self.inst.find(F::Type).map(|_| self.inst.choice(F::Type)) {
+        let (number, raw) = match self.inst.find_choice(F::Type) {
             None | Some(SurfaceType::Sd32) => (Number::U32, None),
             Some(SurfaceType::U32) => (Number::U32, Some(Size::B32)),
             Some(SurfaceType::S32) => (Number::S32, Some(Size::B32)),

@@ -30,7 +30,7 @@ type Items = smallvec::SmallVec<[Item; 6]>;
 
 /// The items that are present, in order.
 fn present<const N: usize>(items: [(Item, bool); N]) -> Items {
-    items.into_iter().filter_map(|(item, is_present)| is_present.then_some(item)).collect()
+    items.into_iter().filter(|&(_, is_present)| is_present).map(|(item, _)| item).collect()
 }
 
 impl Lifter<'_> {
@@ -49,9 +49,8 @@ impl Lifter<'_> {
         Ok(())
     }
 
-    /// Makes the request, with `items` in the registers from `a` and from `b`. Gives the four results.
-    fn access(&mut self, mut action: TextureAction, is_cube: bool, items: [&[Item]; 2]) -> Result<[Value; 4]> {
-        self.refuse_residency()?;
+    /// Reads the registers from A and from B, which hold these items.
+    fn texture_operands(&mut self, items: [&[Item]; 2]) -> Result<TextureOperands> {
         let zero = self.u32(0);
         let mut operands = TextureOperands::from_ids(&[zero; 15]);
         if self.inst.row.form != Form::Bindless {
@@ -79,6 +78,13 @@ impl Lifter<'_> {
                 }
             }
         }
+        Ok(operands)
+    }
+
+    /// Makes the request, and gives its four results.
+    fn access(&mut self, mut action: TextureAction, is_cube: bool, items: [&[Item]; 2]) -> Result<[Value; 4]> {
+        self.refuse_residency()?;
+        let operands = self.texture_operands(items)?;
         match action {
             _ if self.stage() == Stage::Fragment => {}
             // Without quads the level is 0, plus any bias.
@@ -143,7 +149,9 @@ impl Lifter<'_> {
             ]);
             [present([(Layer, is_array), (U, true), (V, axes > 1), (W, axes > 2)]), b]
         };
-        self.access(action, is_cube, [&a, &b]).map(|texel| self.set_masked(texel))
+        let texel = self.access(action, is_cube, [&a, &b])?;
+        self.set_masked(texel);
+        Ok(())
     }
 
     pub(super) fn txq(&mut self) -> Result<()> {
@@ -153,7 +161,9 @@ impl Lifter<'_> {
             query => return Err(Error::unsupported(format!("this query of {query:?} is not supported"))),
         };
         let items = present([(Item::Handle, self.inst.row.form == Form::Bindless), (Item::Lod, true)]);
-        self.access(action, false, [&items, &[]]).map(|answer| self.set_masked(answer))
+        let answer = self.access(action, false, [&items, &[]])?;
+        self.set_masked(answer);
+        Ok(())
     }
 
     /// TEXS, TLDS and TLD4S.
@@ -191,6 +201,7 @@ impl Lifter<'_> {
         Ok(())
     }
 
+    /// The components that a short form selects. Its second destination says whether they are more than two.
     fn short_mask(&self) -> Result<u32> {
         const UP_TO_TWO: &[u32] = &[0b0001, 0b0010, 0b0100, 0b1000, 0b0011, 0b1001, 0b1010, 0b1100];
         const MORE: &[u32] = &[0b0111, 0b1011, 0b1101, 0b1110, 0b1111];

@@ -30,17 +30,12 @@ impl Lifter<'_> {
         let inst = self.inst;
         let is_whole = |select| inst.choice::<VideoSelect>(select) == VideoSelect::Whole;
         let is_narrow = !(is_whole(F::SelA) || inst.is(F::BIsReg) && is_whole(F::SelB));
-        let orders = inst.is(F::Sat)
-            || inst.find(F::Op2).is_some() && matches!(inst.choice(F::Op2), VideoOp::Min | VideoOp::Max);
+        let orders = inst.is(F::Sat) || matches!(inst.find_choice(F::Op2), Some(VideoOp::Min | VideoOp::Max));
+        let has_one_sign = inst.is(F::SignedA) == inst.is(F::SignedB) && inst.is(F::SignedA) == inst.is(F::SignedD);
         match inst.mnemonic() {
             Mnemonic::VMAD => !inst.is(F::Sat) && !inst.is(F::Shift),
             Mnemonic::VADD | Mnemonic::VSHL => !orders,
-            Mnemonic::VMNMX
-                if !inst.is(F::Sat)
-                    && [F::SignedB, F::SignedD].map(|sign| inst.is(sign)) == [inst.is(F::SignedA); 2] =>
-            {
-                true
-            }
+            Mnemonic::VMNMX if !inst.is(F::Sat) && has_one_sign => true,
             _ => is_narrow && !orders,
         }
     }
@@ -60,7 +55,7 @@ impl Lifter<'_> {
         };
         let c = self.c();
         let c = self.widen(ty, c, is_signed);
-        let mut result = match inst.mnemonic() {
+        let result = match inst.mnemonic() {
             Mnemonic::VMAD => self.vmad(a, b, c),
             Mnemonic::VADD => self.video_sum([(a, F::NegA), (b, F::NegB)]),
             Mnemonic::VMNMX => self.binary(extremes[usize::from(inst.is(F::Max))], a, b),
@@ -78,7 +73,14 @@ impl Lifter<'_> {
                 self.widen(ty, truth, false)
             }
         };
-        let op = inst.find(F::Op2).map_or(VideoOp::None, |_| inst.choice(F::Op2));
+        let word = self.video_second_step(result, c, is_signed, extremes);
+        self.set_integer(word);
+    }
+
+    /// Saturates a result, and then accumulates it, compares it with C or merges it into C.
+    fn video_second_step(&mut self, mut result: Value, c: Value, is_signed: bool, extremes: [Op; 2]) -> Value {
+        let inst = self.inst;
+        let op = inst.find_choice(F::Op2).unwrap_or(VideoOp::None);
         let (low, width) = match op {
             VideoOp::Mrg16h => (16, 16),
             VideoOp::Mrg16l => (0, 16),
@@ -96,14 +98,14 @@ impl Lifter<'_> {
             VideoOp::Min | VideoOp::Max => self.binary(extremes[usize::from(op == VideoOp::Max)], result, c),
             _ => result,
         };
-        if ty == Type::U64 {
+        if self.ty(result) == Type::U64 {
             result = self.emit(Op::UConvert, Type::U32, &[result]);
         }
         if width < 32 {
             let ids = [self.c(), result, self.u32(low), self.u32(width)];
             result = self.emit(Op::BitFieldInsert, Type::U32, &ids);
         }
-        self.set_integer(result);
+        result
     }
 
     /// Both negations together mean "plus one".

@@ -1,7 +1,8 @@
 //! Special registers, barriers, and the instructions that cross lanes.
 
-use relume_ir::spirv::{BuiltIn, MemorySemantics, Scope};
+use relume_ir::spirv::{BuiltIn, Scope};
 use relume_ir::{Error, Op, Result, Type, Value};
+use relume_lift::barriers::{self, Barrier};
 
 use super::Lifter;
 use super::windows::WINDOW_BYTES;
@@ -30,18 +31,17 @@ impl Lifter<'_> {
             (Laneid, _) => self.lane(),
             (Eqmask | Ltmask | Lemask | Gtmask | Gemask, _) => self.lane_mask(register),
             (TidX | TidY | TidZ, Stage::Compute) => self.thread_id(register as u32 - TidX as u32),
-            (Tid, Stage::Compute) => [(1, 16), (2, 26)].into_iter().fold(self.thread_id(0), |packed, (axis, low)| {
-                let id = self.thread_id(axis);
-                let placed = self.shl(id, low);
-                self.binary(Op::BitwiseOr, packed, placed)
-            }),
+            (Tid, Stage::Compute) => self.packed_thread_id(),
             (CtaidX | CtaidY | CtaidZ, Stage::Compute) => {
                 self.built_in(BuiltIn::WorkgroupId, register as u32 - CtaidX as u32)
             }
             (InvocationId, Stage::TessControl | Stage::Geometry) => self.built_in(BuiltIn::InvocationId, 0),
             (PrimType | InvocationInfo, Stage::TessControl | Stage::TessEval | Stage::Geometry) => {
                 let count = match stage {
-                    Stage::Geometry => input_primitive(self.shader).map(|(_, count)| self.u32(count))?,
+                    Stage::Geometry => {
+                        let (_, vertices) = input_primitive(self.shader)?;
+                        self.u32(vertices)
+                    }
                     _ => self.built_in(BuiltIn::PatchVertices, 0),
                 };
                 self.shl(count, if register == PrimType { 8 } else { 16 })
@@ -77,6 +77,17 @@ impl Lifter<'_> {
         }
     }
 
+    fn packed_thread_id(&mut self) -> Value {
+        let mut packed = self.thread_id(0);
+        for (axis, first_bit) in [(1, 16), (2, 26)] {
+            let id = self.thread_id(axis);
+            let placed = self.shl(id, first_bit);
+            packed = self.or(packed, placed);
+        }
+        packed
+    }
+
+    /// The lanes that equal this one, or lie above or below it. Those below are the complement of those above.
     fn lane_mask(&mut self, register: Special) -> Value {
         let pattern = match register {
             Special::Eqmask => 1,
@@ -134,18 +145,16 @@ impl Lifter<'_> {
             return Err(self.wrong_stage());
         }
         let threads: u32 = self.shader.state.workgroup_size.map_or(0, |size| size.iter().product());
-        let count = if inst.is(F::BIsImm) { Some(inst.get(F::Imm12)) } else { (inst.get(F::B) == RZ).then_some(0) };
-        if inst.choice::<BarrierMode>(F::Mode) != BarrierMode::Sync
-            || count.is_none_or(|count| (1..threads).contains(&count))
-        {
+        // A count of 0 means all threads.
+        let waits_for_all =
+            if inst.is(F::BIsImm) { !(1..threads).contains(&inst.get(F::Imm12)) } else { inst.get(F::B) == RZ };
+        if inst.choice::<BarrierMode>(F::Mode) != BarrierMode::Sync || !waits_for_all {
             return Err(Error::unsupported("only a barrier at which all threads wait is supported"));
         }
-        let semantics =
-            MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::UNIFORM_MEMORY;
-        let ids = [Scope::Workgroup as u32, Scope::Workgroup as u32, semantics.bits()].map(|word| self.u32(word));
+
         // A control shader gets its barriers from its accesses to the outputs.
         if self.stage() == Stage::Compute {
-            self.effect(Op::ControlBarrier, &ids);
+            Barrier::meeting(Scope::Workgroup, barriers::SHARED_MEMORY | barriers::BUFFERS).emit(self);
         }
         Ok(())
     }

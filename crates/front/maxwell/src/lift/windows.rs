@@ -1,7 +1,7 @@
 //! Generic addresses. Two windows in the low 4 GiB lead to shared and local memory, and all else is global.
 
 use relume_ir::{Op, PrivateOp, Result, Type, Value, ValueList};
-use relume_lift::branch_over;
+use relume_lift::control::branch_over;
 use smallvec::{SmallVec, smallvec};
 
 use super::Lifter;

@@ -133,7 +133,8 @@ impl Lifter<'_, '_, '_> {
             return false;
         }
         let gathering: usize = sources.iter().map(|(lanes, _)| lanes.gather_cost(&self.emitter)).sum();
-        gathering < distinct + sources.iter().map(|(lanes, _)| lanes.scatter_cost()).sum::<usize>()
+        let scattering: usize = sources.iter().map(|(lanes, _)| lanes.scatter_cost()).sum();
+        gathering < distinct + scattering
     }
 
     fn sources<const N: usize>(&mut self, instruction: &Instruction, mask: Mask) -> Result<[Source; N]> {
@@ -146,6 +147,7 @@ impl Lifter<'_, '_, '_> {
         Ok(sources)
     }
 
+    /// Applies an operation that works on scalars and on vectors alike to the sources of an instruction.
     fn vectors<const N: usize>(
         &mut self,
         instruction: &Instruction,
@@ -156,6 +158,7 @@ impl Lifter<'_, '_, '_> {
         Ok(self.map(sources, operation))
     }
 
+    /// Applies an operation that works on scalars only to the sources of an instruction.
     fn each<const N: usize>(
         &mut self,
         instruction: &Instruction,
@@ -247,7 +250,10 @@ impl Lifter<'_, '_, '_> {
                 let ty = emitter.types.with_component(source, component);
                 emitter.emit(op, ty, &[a])
             }),
-            Direct::Derivative(op) => self.derivative(op, &instruction.operands[1], mask),
+            Direct::Derivative(op) => {
+                self.emitter.require_quads()?;
+                self.direct(instruction, mask, Direct::Unary(op))
+            }
         }
     }
 

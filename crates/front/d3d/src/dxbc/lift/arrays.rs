@@ -3,6 +3,7 @@
 //! Every computed index is bounded. Direct3D allows undefined data out of bounds, but no fault. An indexable temporary
 //! has two spare rows: one of zeros that such reads get, and one that takes such writes.
 
+use relume_lift::memory::{Contents, add_shared_array};
 use std::collections::BTreeMap;
 
 use relume_ir::spirv::StorageClass;
@@ -95,10 +96,11 @@ impl Lifter<'_, '_, '_> {
             self.emitter.store(pointer, whole);
             return Ok(());
         }
-        // Nothing can read a component that the array lacks.
-        for (component, lane) in
-            mask.components().zip(lanes.iter()).filter(|&(component, _)| component < array.components)
-        {
+        for (component, lane) in mask.components().zip(lanes.iter()) {
+            if component >= array.components {
+                // Nothing can read a component that the array lacks.
+                break;
+            }
             let path = [self.emitter.u32(component as u32)];
             let part = self.emitter.access_chain(pointer, if array.components == 1 { &[] } else { &path });
             let value = lane.scalar(&mut self.emitter, Type::U32);
@@ -122,6 +124,7 @@ impl Lifter<'_, '_, '_> {
     }
 
     fn declare_immediate_constants(&mut self, rows: &[[u32; 4]]) -> Array {
+        // The type only spares casts. A table that may hold integers stays one of integers, since drivers flush denormals.
         let are_floats = rows.as_flattened().iter().all(|&word| word == 0 || f32::from_bits(word).is_normal());
         let component = if are_floats { Type::F32 } else { Type::U32 };
         let constant = |row: &[u32; 4]| Lanes::from_iter(row.map(Lane::Bits)).gather(&mut self.emitter, component);
@@ -146,8 +149,7 @@ impl Lifter<'_, '_, '_> {
         let block = self.state.declarations.shared_block(operand)?;
         let emitter = &mut self.emitter;
         let variable = *self.state.arrays.shared.entry(operand.number()).or_insert_with(|| {
-            let ty = emitter.module.array_type(Type::U32, block.length);
-            emitter.add_global(StorageClass::Workgroup, ty, &operand.name(), &[])
+            add_shared_array(emitter, &operand.name(), Type::U32, block.length, Contents::Undefined)
         });
         let start = match (address.element, block.stride) {
             (Some(element), Some(stride)) => emitter.scale(element, stride),
@@ -160,9 +162,11 @@ impl Lifter<'_, '_, '_> {
         let highest = block.length.checked_sub(reach);
         let highest = highest.ok_or_else(|| Error::malformed(format!("an access is wider than {}", operand.name())))?;
         let first = emitter.binary_with(Op::UMin, first, highest.into());
-        Ok(std::array::from_fn(|component| {
-            let index = mask.contains(component).then(|| emitter.add_constant(first, component as u32))?;
-            Some(emitter.access_chain(variable, &[index]))
-        }))
+        let mut pointers = [None; 4];
+        for component in mask.components() {
+            let index = emitter.add(first, component as u32);
+            pointers[component] = Some(emitter.access_chain(variable, &[index]));
+        }
+        Ok(pointers)
     }
 }

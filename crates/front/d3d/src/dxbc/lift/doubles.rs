@@ -17,32 +17,45 @@ fn pair(index: usize) -> Mask {
 impl Lifter<'_, '_, '_> {
     pub(super) fn doubles(&mut self, instruction: &Instruction) -> Result<()> {
         self.emitter.context.require_type(Type::F64)?;
+        let gives_doubles = instruction.opcode.operands()[0] == b'D';
+        let result = if gives_doubles { self.double_results(instruction)? } else { self.word_results(instruction)? };
+        self.write(instruction, 0, result)
+    }
+
+    /// The words of the one or two doubles that an instruction gives.
+    fn double_results(&mut self, instruction: &Instruction) -> Result<Lanes> {
         let opcode = instruction.opcode;
         let mask = instruction.operands[0].mask();
-        let gives_doubles = opcode.operands()[0] == b'D';
+        if ![0, 0b0011, 0b1100, 0b1111].contains(&mask.0) {
+            return Err(Error::malformed(format!("{} writes half a double", opcode.name())));
+        }
+        // A conversion reads its source from x on, whichever doubles it writes.
+        let is_conversion = matches!(opcode, Opcode::Ftod | Opcode::Itod | Opcode::Utod);
         let mut result = Lanes::EMPTY;
-        if gives_doubles {
-            if ![0, 0b0011, 0b1100, 0b1111].contains(&mask.0) {
-                return Err(Error::malformed(format!("{} writes half a double", opcode.name())));
+        for (position, index) in (0..2).filter(|&index| mask.contains(2 * index)).enumerate() {
+            let mut double = self.one_double(instruction, if is_conversion { position } else { index })?;
+            if instruction.saturates() {
+                double = self.emitter.unary(Op::Saturate, double);
             }
-            let is_conversion = matches!(opcode, Opcode::Ftod | Opcode::Itod | Opcode::Utod);
-            for (position, index) in (0..2).filter(|&index| mask.contains(2 * index)).enumerate() {
-                let double = self.one_double(instruction, if is_conversion { position } else { index })?;
-                let double = if instruction.saturates() { self.emitter.unary(Op::Saturate, double) } else { double };
-                for word in self.emitter.halves(double) {
-                    result.push(Lane::of(&self.emitter, word, 0));
-                }
-            }
-        } else {
-            if mask.components().count() > 2 {
-                return Err(Error::malformed(format!("{} writes more than two components", opcode.name())));
-            }
-            for index in 0..mask.components().count() {
-                let value = self.one_double(instruction, index)?;
-                result.push(Lane::of(&self.emitter, value, 0));
+            for word in self.emitter.halves(double) {
+                result.push(Lane::of(&self.emitter, word, 0));
             }
         }
-        self.write(instruction, 0, result)
+        Ok(result)
+    }
+
+    /// The 32-bit results of a comparison of doubles, or of a conversion from them.
+    fn word_results(&mut self, instruction: &Instruction) -> Result<Lanes> {
+        let count = instruction.operands[0].mask().components().count();
+        if count > 2 {
+            return Err(Error::malformed(format!("{} writes more than two components", instruction.opcode.name())));
+        }
+        let mut result = Lanes::EMPTY;
+        for index in 0..count {
+            let value = self.one_double(instruction, index)?;
+            result.push(Lane::of(&self.emitter, value, 0));
+        }
+        Ok(result)
     }
 
     fn double_source(&mut self, operand: &Operand, index: usize) -> Result<Value> {

@@ -76,7 +76,7 @@ impl Lifter<'_, '_, '_> {
     pub(super) fn index(&mut self, index: Index) -> Result<Value> {
         let Some(relative) = self.state.program.relative(index) else { return Ok(self.emitter.u32(index.offset)) };
         let base = self.scalar(relative, Type::U32)?;
-        Ok(self.emitter.add_constant(base, index.offset))
+        Ok(self.emitter.add(base, index.offset))
     }
 
     /// The value of an index, if it is known, and otherwise the code that computes it.

@@ -16,44 +16,43 @@ use crate::shader::{Class, ResourceKind};
 const RECIPROCAL_SIZES: u32 = 1;
 const INTEGER_SIZES: u32 = 2;
 
+/// The sources of an instruction that takes a sampler.
+struct SamplingOperands<'a> {
+    coordinates: &'a Operand,
+    offsets: Option<&'a Operand>,
+    resource: &'a Operand,
+    sampler: &'a Operand,
+    /// A reference, a level, a bias or gradients, and then perhaps a clamp.
+    extras: &'a [Operand],
+}
+
+impl<'a> SamplingOperands<'a> {
+    fn of(instruction: &Instruction<'a>) -> Self {
+        use Opcode::*;
+        let sources = instruction.sources();
+        let (offsets, rest) = match instruction.opcode {
+            Gather4Po | Gather4PoC | Gather4PoS | Gather4PoCS => (Some(&sources[1]), &sources[2..]),
+            _ => (None, &sources[1..]),
+        };
+        Self { coordinates: &sources[0], offsets, resource: &rest[0], sampler: &rest[1], extras: &rest[2..] }
+    }
+}
+
 impl Lifter<'_, '_, '_> {
     /// The instructions that take a sampler.
     pub(super) fn sampling(&mut self, instruction: &Instruction) -> Result<()> {
         use Opcode::*;
-        let opcode = instruction.opcode;
-        let sources = instruction.sources();
-        let has_offset_operand = matches!(opcode, Gather4Po | Gather4PoC | Gather4PoS | Gather4PoCS);
-        let rest = &sources[1 + usize::from(has_offset_operand)..];
-        let resource = &rest[0];
-        let sampler = &rest[1];
-        let extras = &rest[2..];
-        let texture = self.handle(resource)?;
-        let kind = texture.view.kind;
-        let count = if opcode == Lod { kind.dimensions() } else { kind.coordinates() };
-        let mut sampling = Sampling::new(texture, self.handle(sampler)?, self.scalars(&sources[0], count, Type::F32)?);
-        sampling.wants_status = instruction.wants_status();
-        sampling.offsets = if has_offset_operand {
-            Some(self.scalars(&sources[1], 2, Type::U32)?)
-        } else {
-            self.texel_offset(instruction)
-        };
-        if matches!(
-            opcode,
-            SampleC | SampleCLz | SampleCLzS | SampleCClS | Gather4C | Gather4CS | Gather4PoC | Gather4PoCS
-        ) {
-            sampling.reference = Some(self.scalar(&extras[0], Type::F32)?);
-        }
-        if let (SampleClS | SampleBClS | SampleDClS | SampleCClS, Some(clamp)) = (opcode, extras.last()) {
-            sampling.clamp = Some(self.scalar(clamp, Type::F32)?);
-        }
-        let level = match opcode {
+        let operands = SamplingOperands::of(instruction);
+        let sampling = self.read_sampling(instruction, &operands)?;
+        let SamplingOperands { resource, sampler, extras, .. } = operands;
+        let level = match instruction.opcode {
             Sample | SampleClS | SampleC | SampleCClS => Level::Implicit,
             SampleB | SampleBClS => Level::Bias(self.scalar(&extras[0], Type::F32)?),
             SampleL | SampleLS => Level::Explicit(self.scalar(&extras[0], Type::F32)?),
             SampleCLz | SampleCLzS => Level::Explicit(self.emitter.f32(0.0)),
             SampleD | SampleDClS => {
-                let mut gradient = |position: usize| self.scalars(&extras[position], kind.dimensions(), Type::F32);
-                Level::Gradients(gradient(0)?, gradient(1)?)
+                let axes = sampling.texture.view.kind.dimensions();
+                Level::Gradients(self.scalars(&extras[0], axes, Type::F32)?, self.scalars(&extras[1], axes, Type::F32)?)
             }
             Lod => {
                 let levels = self.emitter.level_of_detail(&sampling)?;
@@ -64,9 +63,32 @@ impl Lifter<'_, '_, '_> {
                 return self.write_texel(instruction, resource, texel);
             }
         };
-        let level = self.steady_level(level, &sources[0], kind.dimensions())?;
         let texel = self.emitter.sample(&sampling, level)?;
         self.write_texel(instruction, resource, texel)
+    }
+
+    /// Reads all operands but those that choose the level of detail.
+    fn read_sampling(&mut self, instruction: &Instruction, operands: &SamplingOperands) -> Result<Sampling> {
+        use Opcode::*;
+        let opcode = instruction.opcode;
+        let texture = self.handle(operands.resource)?;
+        let sampler = self.handle(operands.sampler)?;
+        let kind = texture.view.kind;
+        let count = if opcode == Lod { kind.dimensions() } else { kind.coordinates() };
+        let mut sampling = Sampling::new(texture, sampler, self.scalars(operands.coordinates, count, Type::F32)?);
+        sampling.wants_status = instruction.wants_status();
+        sampling.offsets = match operands.offsets {
+            Some(offsets) => Some(self.scalars(offsets, 2, Type::U32)?),
+            None => self.texel_offset(instruction),
+        };
+        if let SampleC | SampleCLz | SampleCLzS | SampleCClS | Gather4C | Gather4CS | Gather4PoC | Gather4PoCS = opcode
+        {
+            sampling.reference = Some(self.scalar(&operands.extras[0], Type::F32)?);
+        }
+        if let (SampleClS | SampleBClS | SampleDClS | SampleCClS, Some(clamp)) = (opcode, operands.extras.last()) {
+            sampling.clamp = Some(self.scalar(clamp, Type::F32)?);
+        }
+        Ok(sampling)
     }
 
     /// The instructions on textures that take no sampler.
@@ -80,8 +102,10 @@ impl Lifter<'_, '_, '_> {
     }
 
     fn texel_offset(&mut self, instruction: &Instruction) -> Option<[Value; 3]> {
-        let offset = Some(instruction.texel_offset).filter(|&offset| offset != [0; 3])?;
-        Some(offset.map(|texels| self.emitter.u32(i32::from(texels) as u32)))
+        if instruction.texel_offset == [0; 3] {
+            return None;
+        }
+        Some(instruction.texel_offset.map(|texels| self.emitter.u32(i32::from(texels) as u32)))
     }
 
     fn write_texel(&mut self, instruction: &Instruction, resource: &Operand, texel: Texel) -> Result<()> {

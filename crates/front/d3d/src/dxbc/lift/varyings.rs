@@ -58,7 +58,10 @@ impl<'p> Lifter<'_, '_, 'p> {
         let mut chosen = None;
         for register in self.indexable(signature) {
             let Some(lane) = read(self, register)? else { continue };
-            chosen = Some(chosen.map_or(lane, |other| self.select_if_row(row, register, lane, other)));
+            chosen = Some(match chosen {
+                Some(other) => self.select_if_row(row, register, lane, other),
+                None => lane,
+            });
         }
         chosen.ok_or_else(|| Error::malformed("no register in an index range has the component that is read"))
     }
@@ -122,9 +125,9 @@ impl<'p> Lifter<'_, '_, 'p> {
         let row = self.row(register_index(operand))?;
         let mut lanes = [Lane::Bits(0); 4];
         for component in needed.components() {
-            let mut read_register = |lifter: &mut Self, register| {
-                let found = lifter.locate(signature, register, component);
-                found.map(|(port, element, column)| read(lifter, port, element, column)).transpose()
+            let mut read_register = |lifter: &mut Self, register| match lifter.locate(signature, register, component) {
+                Some((port, element, column)) => read(lifter, port, element, column).map(Some),
+                None => Ok(None),
             };
             lanes[component] = match row {
                 Row::Known(row) => {
@@ -191,7 +194,10 @@ impl<'p> Lifter<'_, '_, 'p> {
             _ => (self.state.outputs, &declarations.outputs[stream]),
         };
         for (position, element) in declarations.shader.elements(signature).iter().enumerate() {
-            let Some(row) = output_row(element).filter(|_| element.stream as usize == stream) else { continue };
+            if element.stream as usize != stream {
+                continue;
+            }
+            let Some(row) = output_row(element) else { continue };
             let mask = Mask(declared[row as usize].0 & columns(element).0);
             let slots = mask.components().filter_map(|component| bank.slot(row, component));
             let lanes: Lanes = slots.map(|slot| self.state.registers.read(&mut self.emitter, slot)).collect();

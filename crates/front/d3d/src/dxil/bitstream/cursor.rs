@@ -38,7 +38,8 @@ impl<'a> Cursor<'a> {
         let mut number = chunk & (more - 1);
         let mut shift = 0u32;
         while chunk & more != 0 {
-            (chunk, shift) = (self.fixed(width), shift.saturating_add(width - 1));
+            chunk = self.fixed(width);
+            shift = shift.saturating_add(width - 1);
             number |= (chunk & (more - 1)).unbounded_shl(shift);
         }
         number

@@ -60,14 +60,17 @@ impl Lifter<'_, '_> {
     fn number_pair(&mut self, a: ValueId, b: ValueId) -> Result<(Value, Value, ScalarKind)> {
         let first = self.value(a)?;
         let second = self.value(b)?;
-        let kind = self.kind_of(self.ty(first)).filter(|_| self.ty(first) == self.ty(second));
-        Ok((first, second, kind.ok_or_else(|| wrong_type(b))?))
+        match self.kind_of(self.ty(first)) {
+            Some(kind) if self.ty(first) == self.ty(second) => Ok((first, second, kind)),
+            _ => Err(wrong_type(b)),
+        }
     }
 
     pub(super) fn binary_operator(&mut self, operator: u32, a: ValueId, b: ValueId) -> Result<Value> {
         use ScalarKind::{Bool, Float, Int};
         let (a, b, kind) = self.number_pair(a, b)?;
         let op = match (kind, operator) {
+            // LLVM 3.7 spells a negation as -0 - x.
             (Float, SUB) if self.values.splat_bits(a) == Some(1 << (self.bits_of(a) - 1)) => {
                 return Ok(self.unary(Op::FNegate, b));
             }
@@ -115,10 +118,10 @@ impl Lifter<'_, '_> {
             (ScalarKind::Float, _) => UNORDERED_PREDICATES.get((predicate - UNORDERED - 1) as usize),
             _ => INTEGER_PREDICATES.get(predicate.wrapping_sub(FIRST_INTEGER_PREDICATE) as usize),
         };
-        let op = match (
-            kind,
-            *op.ok_or_else(|| Error::malformed(format!("predicate {predicate} does not apply to {kind:?}")))?,
-        ) {
+        let Some(&op) = op else {
+            return Err(Error::malformed(format!("predicate {predicate} does not apply to {kind:?}")));
+        };
+        let op = match (kind, op) {
             (ScalarKind::Bool, Op::IEqual) => Op::LogicalEqual,
             (ScalarKind::Bool, Op::INotEqual) => Op::LogicalNotEqual,
             (ScalarKind::Bool, op) => {
@@ -186,14 +189,24 @@ impl Lifter<'_, '_> {
     pub(super) fn extract_value(&mut self, id: ValueId, path: &[u32]) -> Result<Slot> {
         let part = match (self.slot(id)?, path) {
             (Slot::Fields(fields), &[index]) => self.state.fields[fields.range()].get(index as usize).copied(),
-            (Slot::Value(whole), _) => path.iter().try_fold(whole, |whole, &index| {
-                (index < self.part_count(self.ty(whole))?).then(|| self.extract(whole, index))
-            }),
+            (Slot::Value(whole), _) => self.part_at(whole, path),
             // A library wraps a handle in the struct of its resource.
             (slot @ (Slot::Handle(_) | Slot::Symbol { .. }), [0]) => return Ok(slot),
             _ => None,
         };
         part.map(Slot::Value).ok_or_else(|| Error::malformed(format!("%{id} has no such member")))
+    }
+
+    /// The part of a composite that a path leads to, if there is one.
+    fn part_at(&mut self, whole: Value, path: &[u32]) -> Option<Value> {
+        let mut part = whole;
+        for &index in path {
+            if index >= self.part_count(self.ty(part))? {
+                return None;
+            }
+            part = self.extract(part, index);
+        }
+        Some(part)
     }
 
     pub(super) fn insert_value(&mut self, id: ValueId, part: ValueId, path: &[u32]) -> Result<Slot> {
@@ -233,7 +246,10 @@ impl Lifter<'_, '_> {
         Ok(Slot::Value(match self.lane(vector, index)? {
             _ if ty == self.ty(part) => part,
             Some(lane) => self.emit_with(Op::CompositeInsert, ty, &[part, vector], &[lane]),
-            None => self.value(index).map(|index| self.emit(Op::VectorInsertDynamic, ty, &[vector, part, index]))?,
+            None => {
+                let index = self.value(index)?;
+                self.emit(Op::VectorInsertDynamic, ty, &[vector, part, index])
+            }
         }))
     }
 

@@ -2,6 +2,7 @@
 
 use relume_ir::spirv::StorageClass;
 use relume_ir::{EntityRef, Error, Op, Result, Type, Value, ValueList};
+use relume_lift::memory::pointee as pointee_of;
 
 use super::{Lifter, NOTHING, Slot, wrong_type};
 use crate::dxil::opcode::Opcode;
@@ -70,8 +71,10 @@ impl<'a> Lifter<'a, '_> {
             let copy = self.add_local(ty, None);
             self.copy(copy, original);
             values.push(copy);
-            let class = self.types.pointee(self.ty(original)).map(|(class, _)| class);
-            copies.extend((class != Some(StorageClass::HitAttributeKHR)).then_some((original, copy)));
+            // The attributes of a hit cannot be written.
+            if pointee_of(self, original).0 != StorageClass::HitAttributeKHR {
+                copies.push((original, copy));
+            }
         }
         let result = if matches!(self.program.ty(function.result)?, Ty::Void) {
             Type::VOID
@@ -80,7 +83,9 @@ impl<'a> Lifter<'a, '_> {
         };
         let id = self.state.function_id(self.emitter.builder.module, callee);
         let returned = self.emit_with(Op::FunctionCall, result, &values, &[id.index() as u32]);
-        copies.into_iter().for_each(|(original, copy)| self.copy(original, copy));
+        for (original, copy) in copies {
+            self.copy(original, copy);
+        }
         Ok(returned.into())
     }
 
@@ -148,7 +153,10 @@ impl<'a> Lifter<'a, '_> {
     pub(super) fn scalar(&mut self, call: Call, index: usize) -> Result<Value> {
         let id = call.id(index)?;
         let value = self.value(id)?;
-        self.types.shape(self.ty(value)).filter(|shape| shape.lanes == 1).map(|_| value).ok_or_else(|| wrong_type(id))
+        match self.types.shape(self.ty(value)) {
+            Some(shape) if shape.lanes == 1 => Ok(value),
+            _ => Err(wrong_type(id)),
+        }
     }
 
     /// `N` scalar arguments of one type.
@@ -163,7 +171,8 @@ impl<'a> Lifter<'a, '_> {
 
     pub(super) fn typed(&mut self, call: Call, index: usize, ty: Type) -> Result<Value> {
         let id = call.id(index)?;
-        self.value(id).and_then(|value| if self.ty(value) == ty { Ok(value) } else { Err(wrong_type(id)) })
+        let value = self.value(id)?;
+        if self.ty(value) == ty { Ok(value) } else { Err(wrong_type(id)) }
     }
 
     /// A 32-bit integer. One that is left out is 0.

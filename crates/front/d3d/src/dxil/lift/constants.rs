@@ -73,8 +73,14 @@ impl Lifter<'_, '_> {
             known => return Ok(known),
         }
         let slot = match data.definition {
-            Definition::Undef => self.lift_type(data.ty).map(|ty| self.undef(ty))?.into(),
-            Definition::Zero => self.lift_type(data.ty).map(|ty| self.zero(ty))?.into(),
+            Definition::Undef => {
+                let ty = self.lift_type(data.ty)?;
+                self.undef(ty).into()
+            }
+            Definition::Zero => {
+                let ty = self.lift_type(data.ty)?;
+                self.zero(ty).into()
+            }
             Definition::Scalar(bits) => self.scalar_constant(data.ty, bits)?.into(),
             Definition::Aggregate(parts) => {
                 let parts = self.program.list(parts).iter().map(|&part| self.nested_value(part, depth));
@@ -147,7 +153,10 @@ impl Lifter<'_, '_> {
                 _ => return Err(wrong_type(base)),
             },
         };
-        indices.iter().try_for_each(|&index| self.nested_value(index, depth).map(drop))?;
+        // Lifting the indices here keeps count of the depth.
+        for &index in indices {
+            self.nested_value(index, depth)?;
+        }
         let base = self.nested_constant(base, depth + 1)?;
         self.element_pointer(base, pointee, indices)
     }

@@ -38,7 +38,9 @@ impl UsedFields {
         }
         let mut results = merges().filter_map(|merge| merge.result);
         let has_merged_status = results.any(|result| masks[result as usize - first_value] & STATUS_FIELD != 0);
-        merges().for_each(|merge| mark(&mut masks, merge.operands, EVERY_FIELD));
+        for merge in merges() {
+            mark(&mut masks, merge.operands, EVERY_FIELD);
+        }
         Self { masks, first_value, has_merged_status }
     }
 

@@ -8,23 +8,19 @@ use relume_ir::spirv::StorageClass;
 use relume_ir::{Block, Edge, EntityRef, Error, Result, Terminator, Type, Value, ValueList};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::quads::Divergence;
 use super::{Lifter, NOTHING, Slot, wrong_type};
 use crate::dxil::program::{Definition, Function, Instruction, Operation, Ty, TypeId, ValueId};
-use crate::shader::Stage;
 
 impl<'a> Lifter<'a, '_> {
     pub(super) fn function(mut self, source: &Function, is_entry: bool) -> Result<()> {
         self.signature(source, is_entry)?;
         let blocks = self.body.blocks.len();
-        (1..blocks).for_each(|_| _ = self.add_block());
-        let mut ends = vec![None; blocks];
-        if self.context.shader.stage == Stage::Pixel && blocks > 1 {
-            self.divergence = Divergence::new(blocks);
+        for _ in 1..blocks {
+            self.add_block();
         }
-        for (block, is_loop_header) in self.block_order()? {
+        let mut ends = vec![None; blocks];
+        for block in self.block_order()? {
             self.block = block;
-            self.divergence.enter(block, is_loop_header);
             for instruction in self.instructions(block) {
                 self.at(instruction, |lifter| match instruction.operation {
                     Operation::Phi(ty, _) => lifter.phi(block, ty, instruction),
@@ -61,7 +57,10 @@ impl<'a> Lifter<'a, '_> {
                     self.pointer_to(variable, pointee, false)
                 }
                 _ if is_entry => return Err(Error::malformed("an entry point takes a value")),
-                _ => self.lift_type(ty).map(|ty| self.add_parameter(Block::ENTRY, ty))?.into(),
+                _ => {
+                    let ty = self.lift_type(ty)?;
+                    self.add_parameter(Block::ENTRY, ty).into()
+                }
             };
         }
         Ok(())
@@ -71,8 +70,8 @@ impl<'a> Lifter<'a, '_> {
         &self.body.instructions[self.body.blocks[block.index()].range()]
     }
 
-    /// Gives each block its edges for now, so that the core can order them and find the loop headers.
-    fn block_order(&mut self) -> Result<Vec<(Block, bool)>> {
+    /// Gives each block its edges for now, so that the core can put them in reverse postorder.
+    fn block_order(&mut self) -> Result<Vec<Block>> {
         let count = self.body.blocks.len();
         let unknown = self.undef(Type::BOOL);
         for block in (0..count).map(Block::new) {
@@ -91,11 +90,13 @@ impl<'a> Lifter<'a, '_> {
             };
         }
         if count == 1 {
-            return Ok(vec![(Block::ENTRY, false)]);
+            return Ok(vec![Block::ENTRY]);
         }
         let cfg = Cfg::of(self.function);
-        self.function.blocks.values_mut().for_each(|block| block.terminator = Terminator::Unreachable);
-        Ok(cfg.order().iter().map(|&block| (block, cfg.is_loop_header(block))).collect())
+        for block in self.function.blocks.values_mut() {
+            block.terminator = Terminator::Unreachable;
+        }
+        Ok(cfg.order().to_vec())
     }
 
     fn terminator(&mut self, instruction: &Instruction) -> Result<Slot> {
@@ -113,8 +114,7 @@ impl<'a> Lifter<'a, '_> {
             }
             _ => Terminator::Unreachable,
         };
-        let condition = program.list(instruction.operands).first().map(|&id| self.value(id)).transpose()?;
-        self.note_branch(&terminator, condition);
+
         self.terminate(terminator);
         Ok(NOTHING)
     }
@@ -128,11 +128,13 @@ impl<'a> Lifter<'a, '_> {
         let mut seen = FxHashSet::default();
         let mut edges = Vec::with_capacity(cases.len());
         for (&case, &target) in cases.iter().zip(&targets[1..]) {
-            let bits = self.literal(case).map(|bits| bits & mask).filter(|&bits| seen.insert(bits));
-            edges.push((
-                bits.ok_or_else(|| Error::malformed("the cases of a switch are not distinct constants"))?,
-                edge(target),
-            ));
+            let not_distinct = || Error::malformed("the cases of a switch are not distinct constants");
+            let bits = self.literal(case).ok_or_else(not_distinct)? & mask;
+            let is_new = seen.insert(bits);
+            if !is_new {
+                return Err(not_distinct());
+            }
+            edges.push((bits, edge(target)));
         }
         Ok(Terminator::switch(selector, edge(targets[0]), edges))
     }
@@ -141,17 +143,9 @@ impl<'a> Lifter<'a, '_> {
         if block == Block::ENTRY {
             return Err(Error::malformed("the first block has a phi"));
         }
-        let mut model = None;
-        for &operand in self.program.list(instruction.operands) {
-            let is_known = !matches!(self.state.slots.get(operand as usize), Some(Slot::Pending));
-            let is_pointer = matches!(self.program.ty(ty)?, Ty::Pointer { .. }) && !self.is_local_or_undef(operand);
-            if (is_known || is_pointer) && !matches!(self.slot(operand)?, Slot::Value(_)) {
-                model = Some(self.slot(operand)?);
-                break;
-            }
-        }
-        let Some(model) = model else {
-            return Ok(self.lift_type(ty).map(|ty| self.add_parameter(block, ty))?.into());
+        let Some(model) = self.model_of_phi(ty, instruction)? else {
+            let ty = self.lift_type(ty)?;
+            return Ok(self.add_parameter(block, ty).into());
         };
         let mut parts = self.varying_parts(model);
         for part in &mut parts {
@@ -159,6 +153,22 @@ impl<'a> Lifter<'a, '_> {
             *part = self.add_parameter(block, ty);
         }
         Ok(self.with_parts(model, &parts))
+    }
+
+    /// An operand that shows what a phi chooses between, unless that is plain data. Later operands are not lifted yet.
+    fn model_of_phi(&mut self, ty: TypeId, instruction: &Instruction) -> Result<Option<Slot>> {
+        for &operand in self.program.list(instruction.operands) {
+            let is_lifted = !matches!(self.state.slots.get(operand as usize), Some(Slot::Pending));
+            let is_global_pointer =
+                matches!(self.program.ty(ty)?, Ty::Pointer { .. }) && !self.is_local_or_undef(operand);
+            if is_lifted || is_global_pointer {
+                let slot = self.slot(operand)?;
+                if !matches!(slot, Slot::Value(_)) {
+                    return Ok(Some(slot));
+                }
+            }
+        }
+        Ok(None)
     }
 
     fn is_local_or_undef(&self, id: ValueId) -> bool {
@@ -183,14 +193,18 @@ impl<'a> Lifter<'a, '_> {
                 {
                     let Some(&Some(end)) = ends.get(source as usize) else { continue };
                     let (served, list) = arguments.entry((end, target)).or_default();
-                    if served.replace(result) != Some(result) {
+                    if *served != Some(result) {
+                        *served = Some(result);
                         let place = relume_ir::Place::Offset(instruction.offset.into());
                         list.extend(self.parts_like(phi, operand).map_err(|error| error.at(place))?);
                     }
                 }
             }
         }
-        for &end in ends.iter().flatten().filter(|_| !arguments.is_empty()) {
+        if arguments.is_empty() {
+            return Ok(());
+        }
+        for &end in ends.iter().flatten() {
             for edge in self.function[end].terminator.edges_mut() {
                 edge.arguments = arguments.get(&(end, edge.target)).map(|(_, list)| list.clone()).unwrap_or_default();
             }
@@ -230,7 +244,8 @@ impl<'a> Lifter<'a, '_> {
             }
             Slot::Handle(handle) => {
                 let mut handle = self.state.handles[handle as usize];
-                (handle.index, handle.is_non_uniform) = (parts[0], true);
+                handle.index = parts[0];
+                handle.is_non_uniform = true;
                 self.keep_handle(handle)
             }
             Slot::Pending => model,

@@ -75,35 +75,21 @@ impl Lifter<'_, '_> {
     fn with_one_result(&mut self, call: Call, ty: Type) -> Result<Value> {
         Ok(match call.opcode {
             IsNaN | IsInf | IsFinite | IsNormal => {
-                self.of_kind(call, 0, ScalarKind::Float).map(|value| self.classify(call.opcode, value))?
+                let value = self.of_kind(call, 0, ScalarKind::Float)?;
+                self.classify(call.opcode, value)
             }
-            Bfrev | Countbits | FirstbitLo | FirstbitHi | FirstbitSHi => {
-                let value = self.of_kind(call, 0, ScalarKind::Int)?;
-                match call.opcode {
-                    Bfrev => self.reverse_bits(value),
-                    Countbits => self.count_bits(value),
-                    FirstbitLo => self.first_bit_low(value),
-                    opcode => self.first_bit_high(value, opcode == FirstbitSHi),
-                }
+            FMad => {
+                let [a, b, c] = self.scalars(call, 0)?;
+                self.mad(a, b, c)
             }
-            FMad => self.scalars(call, 0).map(|[a, b, c]| self.mad(a, b, c))?,
             IMad | UMad => {
                 let [a, b, c] = self.scalars(call, 0)?;
                 let product = self.binary(Op::IMul, a, b);
                 self.binary(Op::IAdd, product, c)
             }
-            Msad => self
-                .words(call, 0)
-                .map(|[reference, source, sum]| self.masked_difference_sum(reference, source, sum))?,
-            Ibfe | Ubfe => self
-                .words(call, 0)
-                .map(|[width, offset, value]| self.extract_bits(width, offset, value, call.opcode == Ibfe))?,
-            Bfi => {
-                self.words(call, 0).map(|[width, offset, field, base]| self.insert_bits(width, offset, field, base))?
-            }
-            Dot2 => self.scalars::<4>(call, 0).map(|lanes| self.dot(&lanes[..2], &lanes[2..]))?,
-            Dot3 => self.scalars::<6>(call, 0).map(|lanes| self.dot(&lanes[..3], &lanes[3..]))?,
-            Dot4 => self.scalars::<8>(call, 0).map(|lanes| self.dot(&lanes[..4], &lanes[4..]))?,
+            Dot2 => self.dot_of_arguments::<4>(call)?,
+            Dot3 => self.dot_of_arguments::<6>(call)?,
+            Dot4 => self.dot_of_arguments::<8>(call)?,
             Dot2AddHalf => {
                 let sum = self.typed(call, 0, Type::F32)?;
                 let lanes = self.scalars::<4>(call, 1)?;
@@ -112,35 +98,80 @@ impl Lifter<'_, '_> {
                 self.binary(Op::FAdd, sum, product)
             }
             Dot4AddI8Packed | Dot4AddU8Packed => {
-                self.words(call, 0).map(|words| self.packed_dot(words, call.opcode == Dot4AddI8Packed))?
-            }
-            Pack4x8 => self.pack_bytes(call)?,
-            MakeDouble => self.words(call, 0).map(|words| self.join(ty, words))?,
-            BitcastI16toF16 | BitcastF16toI16 | BitcastI32toF32 | BitcastF32toI32 | BitcastI64toF64
-            | BitcastF64toI64 => self.scalar(call, 0).map(|value| self.bitcast(ty, value))?,
-            LegacyF32ToF16 => {
-                self.floats::<1>(call, 0).map(|value| self.emit(Op::PackHalfTowardZero, Type::U32, &value))?
-            }
-            LegacyF16ToF32 => self.word(call, 0).map(|word| self.unpack_half(word))?,
-            LegacyDoubleToFloat => self.scalars::<1>(call, 0).map(|value| self.emit(Op::FConvert, ty, &value))?,
-            LegacyDoubleToSInt32 => {
-                self.scalars::<1>(call, 0).map(|value| self.emit(Op::ConvertFToSSat, ty, &value))?
-            }
-            LegacyDoubleToUInt32 => {
-                self.scalars::<1>(call, 0).map(|value| self.emit(Op::ConvertFToUSat, ty, &value))?
+                let words = self.words(call, 0)?;
+                self.packed_dot(words, call.opcode == Dot4AddI8Packed)
             }
             DerivCoarseX | DerivCoarseY | DerivFineX | DerivFineY => {
                 let ops = [Op::DPdxCoarse, Op::DPdyCoarse, Op::DPdxFine, Op::DPdyFine];
                 let value = self.of_kind(call, 0, ScalarKind::Float)?;
-                self.steady_derivative(ops[call.opcode as usize - DerivCoarseX as usize], value)?
+                self.derivative(ops[call.opcode as usize - DerivCoarseX as usize], value)?
             }
-            _ => return Err(call.unsupported()),
+            Bfrev | Countbits | FirstbitLo | FirstbitHi | FirstbitSHi => self.scan_bits(call)?,
+            Msad => {
+                let [reference, source, sum] = self.words(call, 0)?;
+                self.masked_difference_sum(reference, source, sum)
+            }
+            Ibfe | Ubfe => {
+                let [width, offset, value] = self.words(call, 0)?;
+                self.extract_bits(width, offset, value, call.opcode == Ibfe)
+            }
+            Bfi => {
+                let [width, offset, field, base] = self.words(call, 0)?;
+                self.insert_bits(width, offset, field, base)
+            }
+            Pack4x8 => self.pack_bytes(call)?,
+            _ => self.conversion(call, ty)?,
         })
+    }
+
+    /// The dot product of the first half of `N` arguments with the second.
+    fn dot_of_arguments<const N: usize>(&mut self, call: Call) -> Result<Value> {
+        let lanes = self.scalars::<N>(call, 0)?;
+        Ok(self.dot(&lanes[..N / 2], &lanes[N / 2..]))
+    }
+
+    fn scan_bits(&mut self, call: Call) -> Result<Value> {
+        let value = self.of_kind(call, 0, ScalarKind::Int)?;
+        Ok(match call.opcode {
+            Bfrev => self.reverse_bits(value),
+            Countbits => self.count_bits(value),
+            FirstbitLo => self.first_bit_low(value),
+            opcode => self.first_bit_high(value, opcode == FirstbitSHi),
+        })
+    }
+
+    fn conversion(&mut self, call: Call, ty: Type) -> Result<Value> {
+        let op = match call.opcode {
+            MakeDouble => {
+                let words = self.words(call, 0)?;
+                return Ok(self.join(ty, words));
+            }
+            BitcastI16toF16 | BitcastF16toI16 | BitcastI32toF32 | BitcastF32toI32 | BitcastI64toF64
+            | BitcastF64toI64 => {
+                let value = self.scalar(call, 0)?;
+                return Ok(self.bitcast(ty, value));
+            }
+            LegacyF32ToF16 => {
+                let value = self.typed(call, 0, Type::F32)?;
+                return Ok(self.emit(Op::PackHalfTowardZero, Type::U32, &[value]));
+            }
+            LegacyF16ToF32 => {
+                let word = self.word(call, 0)?;
+                return Ok(self.unpack_half(word));
+            }
+            LegacyDoubleToFloat => Op::FConvert,
+            LegacyDoubleToSInt32 => Op::ConvertFToSSat,
+            LegacyDoubleToUInt32 => Op::ConvertFToUSat,
+            _ => return Err(call.unsupported()),
+        };
+        let double = self.scalar(call, 0)?;
+        Ok(self.emit(op, ty, &[double]))
     }
 
     fn with_two_results(&mut self, call: Call) -> Result<Slot> {
         if call.opcode == SplitDouble {
-            let words = self.typed(call, 0, Type::F64).map(|value| self.halves(value))?;
+            let double = self.typed(call, 0, Type::F64)?;
+            let words = self.halves(double);
             return Ok(self.fields(&words));
         }
         let [a, b] = self.words(call, 0)?;
@@ -185,17 +216,18 @@ impl Lifter<'_, '_> {
         })
     }
 
-    fn packed_dot(&mut self, [sum, a, b]: [Value; 3], is_signed: bool) -> Value {
+    fn packed_dot(&mut self, [mut sum, a, b]: [Value; 3], is_signed: bool) -> Value {
         if self.context.target.has(Feature::IntegerDotProduct) {
             let format = PackedVectorFormat::PackedVectorFormat4x8Bit as u32;
             let product = self.emit_with(if is_signed { Op::SDot } else { Op::UDot }, Type::U32, &[a, b], &[format]);
             return self.add(sum, product);
         }
         let [a, b] = [a, b].map(|word| self.bytes_of(word, is_signed));
-        a.into_iter().zip(b).fold(sum, |sum, (a, b)| {
+        for (a, b) in a.into_iter().zip(b) {
             let product = self.binary(Op::IMul, a, b);
-            self.add(sum, product)
-        })
+            sum = self.add(sum, product);
+        }
+        sum
     }
 
     fn unpack_bytes(&mut self, call: Call, ty: Type) -> Result<Slot> {
@@ -211,16 +243,19 @@ impl Lifter<'_, '_> {
     fn pack_bytes(&mut self, call: Call) -> Result<Value> {
         let bounds = self.choice(call, 0, &[None, Some([0, 255]), Some([-128, 127])])?;
         self.of_kind(call, 1, ScalarKind::Int)?;
-        let [low, rest @ ..] = self.scalars::<4>(call, 1)?.map(|lane| {
-            let lane = self.resize(lane, Type::U32, true);
-            let Some([least, greatest]) = bounds.map(|bounds| bounds.map(|bound: i32| self.u32(bound as u32))) else {
-                return lane;
-            };
-            self.emit(Op::SClamp, Type::U32, &[lane, least, greatest])
-        });
-        Ok([8, 16, 24].into_iter().zip(rest).fold(low, |packed, (offset, lane)| {
-            let [width, offset] = [8, offset].map(|number| self.u32(number));
-            self.insert_bits(width, offset, lane, packed)
-        }))
+        let mut lanes = self.scalars::<4>(call, 1)?;
+        for lane in &mut lanes {
+            *lane = self.resize(*lane, Type::U32, true);
+            if let Some(bounds) = bounds {
+                let [least, greatest] = bounds.map(|bound: i32| self.u32(bound as u32));
+                *lane = self.emit(Op::SClamp, Type::U32, &[*lane, least, greatest]);
+            }
+        }
+        let mut packed = lanes[0];
+        for byte in 1..4 {
+            let [width, offset] = [8, 8 * byte].map(|number| self.u32(number));
+            packed = self.insert_bits(width, offset, lanes[byte as usize], packed);
+        }
+        Ok(packed)
     }
 }

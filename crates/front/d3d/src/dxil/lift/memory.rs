@@ -34,18 +34,16 @@ impl Pointer {
 
     pub fn with_array_indices(&self, indices: &[Value]) -> Pointer {
         let mut pointer = self.clone();
-        pointer
-            .path
-            .iter_mut()
-            .filter(|step| step.length.is_some())
-            .zip(indices)
-            .for_each(|(step, &index)| step.index = index);
+        let array_steps = pointer.path.iter_mut().filter(|step| step.length.is_some());
+        for (step, &index) in array_steps.zip(indices) {
+            step.index = index;
+        }
         pointer
     }
 
     /// Whether only indices into arrays tell the two apart.
     pub fn is_like(&self, other: &Pointer) -> bool {
-        let members = |step: &Step| step.length.is_none().then_some(step.index);
+        let members = |step: &Step| if step.length.is_none() { Some(step.index) } else { None };
         self.root == other.root && self.path.iter().map(members).eq(other.path.iter().map(members))
     }
 }
@@ -93,7 +91,8 @@ impl Lifter<'_, '_> {
         let member = if is_struct { self.values.bits(index) } else { Some(0) };
         let part =
             member.and_then(|member| self.types.part(pointer.pointee, member as u32)).ok_or_else(reinterpreted)?;
-        pointer.path.push(Step { index, length: self.part_count(pointer.pointee).filter(|_| !is_struct) });
+        let length = if is_struct { None } else { self.part_count(pointer.pointee) };
+        pointer.path.push(Step { index, length });
         pointer.pointee = part;
         Ok(())
     }
@@ -105,11 +104,10 @@ impl Lifter<'_, '_> {
             (TypeKind::Array { element: a, length }, TypeKind::Array { element: b, length: other }) => {
                 length == other && self.is_alike(a, b)
             }
-            _ => self
-                .types
-                .shape(a)
-                .zip(self.types.shape(b))
-                .is_some_and(|(a, b)| (a.scalar.bits, a.lanes) == (b.scalar.bits, b.lanes)),
+            _ => match (self.types.shape(a), self.types.shape(b)) {
+                (Some(a), Some(b)) => a.scalar.bits == b.scalar.bits && a.lanes == b.lanes,
+                _ => false,
+            },
         }
     }
 
@@ -143,11 +141,13 @@ impl Lifter<'_, '_> {
             }
             _ => return Err(Error::malformed("getelementptr is applied to something that is not a pointer")),
         };
-        let (ty, Some((&first, mut rest))) = (self.lift_type(source)?, indices.split_first()) else { return Ok(base) };
-        if self.settle(&mut pointer, ty) {
+        let ty = self.lift_type(source)?;
+        let Some((&first, rest)) = indices.split_first() else { return Ok(base) };
+        let has_type = self.settle(&mut pointer, ty);
+        if has_type {
             let distance = self.index(first)?;
             self.advance(&mut pointer, distance)?;
-            while let Some(&index) = rest.split_off_first() {
+            for &index in rest {
                 let index = self.index(index)?;
                 // A vector of one is its scalar.
                 if self.types.part(pointer.pointee, 0).is_some() || self.values.bits(index) != Some(0) {
@@ -155,6 +155,7 @@ impl Lifter<'_, '_> {
                 }
             }
         } else if self.is_alike(pointer.pointee, self.types.component(self.types.innermost_element(ty))) {
+            // The source sees a flat array of scalars as nested arrays.
             let distance = self.flat_distance(source, indices)?;
             self.advance(&mut pointer, distance)?;
         } else {
@@ -175,7 +176,8 @@ impl Lifter<'_, '_> {
             let (Ty::Array { element, count } | Ty::Vector { element, count }) = self.program.ty(ty)? else {
                 return Ok(distance);
             };
-            (distance, ty) = (self.scale(distance, count), element);
+            distance = self.scale(distance, count);
+            ty = element;
         }
     }
 
@@ -195,8 +197,11 @@ impl Lifter<'_, '_> {
     /// The address of what a pointer points to, and its type.
     pub(super) fn whole_object(&mut self, id: ValueId, ty: Option<Type>) -> Result<(Value, Type)> {
         let mut pointer = self.pointer(id)?;
-        if ty.is_some_and(|ty| !self.settle(&mut pointer, ty)) {
-            return Err(reinterpreted());
+        if let Some(ty) = ty {
+            let has_type = self.settle(&mut pointer, ty);
+            if !has_type {
+                return Err(reinterpreted());
+            }
         }
         Ok((self.address(&pointer), pointer.pointee))
     }
@@ -206,22 +211,17 @@ impl Lifter<'_, '_> {
         let total = width(self.module, ty) * self.types.lanes(ty);
         let piece = width(self.module, pointer.pointee);
         let is_bool = |ty| self.kind_of(ty) == Some(ScalarKind::Bool);
-        if piece == 0
-            || !total.is_multiple_of(piece)
-            || !(2..=4).contains(&(total / piece))
-            || is_bool(ty)
-            || is_bool(pointer.pointee)
-        {
+        let divides = piece != 0 && total.is_multiple_of(piece) && (2..=4).contains(&(total / piece));
+        if !divides || is_bool(ty) || is_bool(pointer.pointee) {
             return Err(reinterpreted());
         }
         let one = self.u32(1);
-        let address = |index| {
-            if index > 0 {
-                self.advance(&mut pointer, one)?;
-            }
-            Ok(self.address(&pointer))
-        };
-        (0..total / piece).map(address).collect()
+        let mut addresses = ValueList::from_slice(&[self.address(&pointer)]);
+        for _ in 1..total / piece {
+            self.advance(&mut pointer, one)?;
+            addresses.push(self.address(&pointer));
+        }
+        Ok(addresses)
     }
 
     pub(super) fn load_through(&mut self, id: ValueId, source: TypeId) -> Result<Slot> {
@@ -234,7 +234,8 @@ impl Lifter<'_, '_> {
             let zero = self.zero(ty);
             return Ok(self.emit(Op::Pinned, ty, &[zero]).into());
         }
-        let loaded = if self.settle(&mut pointer, ty) {
+        let has_type = self.settle(&mut pointer, ty);
+        let loaded = if has_type {
             let address = self.address(&pointer);
             self.load(address)
         } else {
@@ -252,7 +253,8 @@ impl Lifter<'_, '_> {
         };
         let mut pointer = self.pointer(pointer)?;
         let ty = self.ty(value);
-        if self.settle(&mut pointer, ty) {
+        let has_type = self.settle(&mut pointer, ty);
+        if has_type {
             let address = self.address(&pointer);
             let value = self.recast(value, pointer.pointee)?;
             self.store(address, value);

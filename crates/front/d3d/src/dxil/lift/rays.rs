@@ -93,7 +93,10 @@ impl Lifter<'_, '_> {
         let vector = match shape {
             Shape::Scalar(_) => return Ok(property.into()),
             Shape::Vector(..) => property,
-            Shape::Transform => self.column(call, first + 1).map(|column| self.extract(property, column))?,
+            Shape::Transform => {
+                let column = self.column(call, first + 1)?;
+                self.extract(property, column)
+            }
         };
         self.extract_element(vector, call.id(first)?)
     }
@@ -117,6 +120,11 @@ impl Lifter<'_, '_> {
         Ok((variable, original))
     }
 
+    fn scene(&mut self, call: Call, index: usize) -> Result<Value> {
+        let handle = self.resource(call, index)?;
+        self.acceleration_structure(&handle)
+    }
+
     /// The origin, the least distance, the direction and the greatest distance.
     fn ray(&mut self, call: Call, first: usize) -> Result<[Value; 4]> {
         let floats = self.floats::<8>(call, first)?;
@@ -136,19 +144,17 @@ impl Lifter<'_, '_> {
         }
         if let Some((built_in, shape)) = built_in(call.opcode) {
             let ty = self.shape_type(shape);
-            let property = self.load_built_in(built_in, ty, 1);
+            let property = self.load_built_in(built_in, ty);
             return self.pick(call, 0, property, shape);
         }
         match call.opcode {
             IgnoreHit | AcceptHitAndEndSearch => {
                 self.require_stage(Stage::AnyHit, "ending a hit")?;
-                self.end_invocation(
-                    if call.opcode == IgnoreHit { Op::IgnoreIntersectionKHR } else { Op::TerminateRayKHR },
-                    &[],
-                );
+                let op = if call.opcode == IgnoreHit { Op::IgnoreIntersectionKHR } else { Op::TerminateRayKHR };
+                self.end_invocation(op, &[]);
             }
             TraceRay => {
-                let scene = self.resource(call, 0).and_then(|handle| self.acceleration_structure(&handle))?;
+                let scene = self.scene(call, 0)?;
                 let [flags, mask, offset, stride, miss] = self.words(call, 1)?;
                 let [origin, near, direction, far] = self.ray(call, 6)?;
                 let (payload, original) = self.hand_over(call, 14, StorageClass::RayPayloadKHR)?;
@@ -177,19 +183,25 @@ impl Lifter<'_, '_> {
 
     pub(super) fn query_operation(&mut self, call: Call) -> Result<Slot> {
         if let AllocateRayQuery | AllocateRayQuery2 = call.opcode {
-            return self.immediate(call, 0).and_then(|flags| self.allocate_query(flags)).map(Slot::Value);
+            let flags = self.immediate(call, 0)?;
+            return self.allocate_query(flags).map(Slot::Value);
         }
         let name = self.word(call, 0)?;
         let query = self.query(name)?;
         if let Some((op, shape, is_committed)) = query_property(call.opcode) {
             let ty = self.shape_type(shape);
-            let ids = [query, self.u32(is_committed.unwrap_or(false).into())];
-            let property = self.emit(op, ty, &ids[..1 + usize::from(is_committed.is_some())]);
+            let property = match is_committed {
+                Some(is_committed) => {
+                    let hit = self.u32(is_committed.into());
+                    self.emit(op, ty, &[query, hit])
+                }
+                None => self.emit(op, ty, &[query]),
+            };
             return self.pick(call, 1, property, shape);
         }
         match call.opcode {
             RayQueryTraceRayInline => {
-                let scene = self.resource(call, 1).and_then(|handle| self.acceleration_structure(&handle))?;
+                let scene = self.scene(call, 1)?;
                 let [flags, mask] = self.words(call, 2)?;
                 let [origin, near, direction, far] = self.ray(call, 4)?;
                 let declared = self.declared_flags(name);

@@ -74,7 +74,7 @@ impl Lifter<'_, '_> {
 
     fn symbol_handle(&mut self, class: Class, id: u32, index: Value) -> Result<Handle> {
         let resource = self.declared(class, id)?;
-        let register = self.add_constant(index, resource.range.first);
+        let register = self.add(index, resource.range.first);
         self.checked_handle(resource.range, resource.view, register, true)
     }
 
@@ -82,23 +82,27 @@ impl Lifter<'_, '_> {
     fn constant_members<const N: usize>(&self, id: ValueId) -> Result<[u32; N]> {
         let members = match self.program.value(Some(self.body), id)?.definition {
             Definition::Zero => return Ok([0; N]),
-            Definition::Aggregate(members) => <[ValueId; N]>::try_from(self.program.list(members)).ok(),
-            _ => None,
+            Definition::Aggregate(members) if members.range().len() == N => self.program.list(members),
+            _ => return Err(wrong_type(id)),
         };
-        let members = members
-            .map(|members| members.map(|member| self.literal(member)))
-            .filter(|members| !members.contains(&None));
-        members.map(|members| members.map(|bits| bits.unwrap_or(0) as u32)).ok_or_else(|| wrong_type(id))
+        let mut numbers = [0; N];
+        for (number, &member) in numbers.iter_mut().zip(members) {
+            *number = self.literal(member).ok_or_else(|| wrong_type(id))? as u32;
+        }
+        Ok(numbers)
+    }
+
+    /// Whether a flag is set, or is no constant.
+    fn may_be_set(&self, call: Call, index: usize) -> Result<bool> {
+        Ok(self.literal(call.id(index)?) != Some(0))
     }
 
     pub(super) fn handle_operation(&mut self, call: Call) -> Result<Slot> {
-        // A flag that is not constant may be set.
-        let is_non_uniform = |lifter: &Self, index| Ok::<_, Error>(lifter.literal(call.id(index)?) != Some(0));
         let handle = match call.opcode {
             CreateHandle => {
                 let resource = self.declared(self.choice(call, 0, &CLASSES)?, self.immediate(call, 1)?)?;
                 let register = self.word(call, 2)?;
-                let is_non_uniform = is_non_uniform(self, 3)?;
+                let is_non_uniform = self.may_be_set(call, 3)?;
                 self.checked_handle(resource.range, resource.view, register, is_non_uniform)?
             }
             CreateHandleFromBinding => {
@@ -106,12 +110,12 @@ impl Lifter<'_, '_> {
                 let &class = CLASSES.get(class as usize).ok_or_else(|| call.unknown("class", class))?;
                 let count = if last == u32::MAX { last } else { (last + 1).saturating_sub(first) };
                 let register = self.word(call, 1)?;
-                let is_non_uniform = is_non_uniform(self, 2)?;
+                let is_non_uniform = self.may_be_set(call, 2)?;
                 self.checked_handle(Range { class, space, first, count }, blank(class), register, is_non_uniform)?
             }
             CreateHandleFromHeap => {
                 let index = self.word(call, 0)?;
-                self.heap_handle(blank(Class::Srv), index, is_non_uniform(self, 2)?)
+                self.heap_handle(blank(Class::Srv), index, self.may_be_set(call, 2)?)
             }
             AnnotateHandle => {
                 let mut handle = self.resource(call, 0)?;
@@ -139,7 +143,8 @@ impl Lifter<'_, '_> {
             BufferStore | RawBufferStore if handle.view.kind == ResourceKind::TypedBuffer => {
                 let index = self.word(call, 1)?;
                 let values = self.texel_values(call, &handle, 3)?;
-                self.store_texel(&handle, &[index], None, values).map(|()| NOTHING)
+                self.store_texel(&handle, &[index], None, values)?;
+                Ok(NOTHING)
             }
             BufferLoad | RawBufferLoad => self.untyped_load(call, &handle),
             BufferStore | RawBufferStore => self.untyped_store(call, &handle),
@@ -147,15 +152,16 @@ impl Lifter<'_, '_> {
                 let is_increment = self.immediate(call, 1)? as i8 > 0;
                 self.update_counter(&handle, is_increment).map(Slot::Value)
             }
-            _ => {
-                let (op, first, value) = match call.opcode {
-                    AtomicBinOp => (AtomicOp::Plain(self.choice(call, 1, &ATOMICS)?), 2, self.scalar(call, 5)?),
-                    _ => self
-                        .scalars(call, 4)
-                        .map(|[expected, value]| (AtomicOp::CompareExchange(expected), 1, value))?,
-                };
-                let coordinates = self.words(call, first)?;
+            AtomicBinOp => {
+                let op = AtomicOp::Plain(self.choice(call, 1, &ATOMICS)?);
+                let value = self.scalar(call, 5)?;
+                let coordinates = self.words(call, 2)?;
                 self.atomic_on_view(&handle, coordinates, op, value).map(Slot::Value)
+            }
+            _ => {
+                let [expected, value] = self.scalars(call, 4)?;
+                let coordinates = self.words(call, 1)?;
+                self.atomic_on_view(&handle, coordinates, AtomicOp::CompareExchange(expected), value).map(Slot::Value)
             }
         }
     }
@@ -180,6 +186,7 @@ impl Lifter<'_, '_> {
                 self.load_constants(handle, row, stored, call.used & 0xf)?.map(|value| self.adapt(value, ty));
             return Ok(self.fields(&components));
         }
+        // A row of 16-bit scalars has two in each word.
         let mask = (0..4).map(|word| u8::from(call.used >> (2 * word) & 3 != 0) << word).sum();
         let words = self.load_constants(handle, row, Type::U32, mask)?;
         let pair = self.types.vector(ty, 2);
@@ -224,9 +231,10 @@ impl Lifter<'_, '_> {
             self.load_buffer(handle, address, stored, call.used & 0xf)?.map(|value| self.adapt(value, ty));
         // A status makes a texel buffer of the resource, so it is not fetched on suspicion.
         let may_be_read = call.used != EVERY_FIELD || self.used_fields.has_merged_status;
-        let status = match call.used & STATUS_FIELD != 0 && may_be_read {
-            true => self.buffer_status(handle, address, stored, call.used & 0xf)?,
-            false => self.undef(Type::U32),
+        let status = if call.used & STATUS_FIELD != 0 && may_be_read {
+            self.buffer_status(handle, address, stored, call.used & 0xf)?
+        } else {
+            self.undef(Type::U32)
         };
         Ok(self.fields(&[x, y, z, w, status]))
     }
@@ -236,8 +244,12 @@ impl Lifter<'_, '_> {
         let values = self.scalars::<4>(call, 3)?;
         let mask = self.immediate(call, 7)?;
         let stored = self.stored_type(self.ty(values[0]));
-        let values = std::array::from_fn(|index| (mask >> index & 1 != 0).then(|| self.adapt(values[index], stored)));
-        self.store_buffer(handle, address, values).map(|()| NOTHING)
+        let mut written = [None; 4];
+        for index in (0..4).filter(|index| mask >> index & 1 != 0) {
+            written[index] = Some(self.adapt(values[index], stored));
+        }
+        self.store_buffer(handle, address, written)?;
+        Ok(NOTHING)
     }
 }
 
@@ -259,11 +271,15 @@ fn annotated_view([basic, detail]: [u32; 2]) -> Result<View> {
         _ => Class::Srv,
     };
     let mut view = View::new(class, kind);
-    (view.is_coherent, view.is_rasterizer_ordered) = (basic & IS_COHERENT != 0, basic & IS_RASTERIZER_ORDERED != 0);
+    view.is_coherent = basic & IS_COHERENT != 0;
+    view.is_rasterizer_ordered = basic & IS_RASTERIZER_ORDERED != 0;
     match kind {
         ResourceKind::ConstantBuffer | ResourceKind::StructuredBuffer => view.size = detail,
         _ if basic & 0xff == TBUFFER => {}
-        _ => (view.component, view.components) = (component_type(detail & 0xff), (detail >> 8) as u8),
+        _ => {
+            view.component = component_type(detail & 0xff);
+            view.components = (detail >> 8) as u8;
+        }
     }
     Ok(view)
 }

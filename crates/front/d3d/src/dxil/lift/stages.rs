@@ -12,6 +12,9 @@ use crate::shader::{Signature, Stage, SystemValue};
 
 /// How far back a store looks for the row that it belongs to.
 const MAX_OPEN_ROWS: usize = 8;
+/// The argument that names the vertex or the primitive, in a load and in a store.
+const LOADED_VERTEX: usize = 3;
+const STORED_VERTEX: usize = 4;
 
 /// The system value that an operation reads, and whether an argument picks its component.
 fn system_value(opcode: Opcode) -> Option<(SystemValue, bool)> {
@@ -41,44 +44,67 @@ impl Lifter<'_, '_> {
             return self.system_value(system, column).map(Slot::Value);
         }
         match call.opcode {
-            LoadInput => return self.load_element(call, Signature::Input, true),
-            StoreOutput => return self.store_element(call, Signature::Output, false),
-            StoreVertexOutput => return self.store_element(call, Signature::Output, true),
-            StorePatchConstant => return self.store_element(call, Signature::Patch, false),
-            StorePrimitiveOutput => return self.store_element(call, Signature::Patch, true),
-            _ => self.flush_outputs()?,
+            LoadInput => return self.load_element(call, Signature::Input, Some(LOADED_VERTEX)),
+            StoreOutput => return self.store_element(call, Signature::Output, None),
+            StoreVertexOutput => return self.store_element(call, Signature::Output, Some(STORED_VERTEX)),
+            StorePatchConstant => return self.store_element(call, Signature::Patch, None),
+            StorePrimitiveOutput => return self.store_element(call, Signature::Patch, Some(STORED_VERTEX)),
+            _ => {}
         }
+        // All other operations may depend on the outputs.
+        self.flush_outputs()?;
         match call.opcode {
-            AttributeAtVertex => return self.load_element(call, Signature::Input, true),
-            LoadOutputControlPoint => return self.load_element(call, Signature::Output, true),
-            LoadPatchConstant => return self.load_element(call, Signature::Patch, false),
-            EvalCentroid | EvalSampleIndex | EvalSnapped => return self.evaluate(call).map(Slot::Value),
-            GetMeshPayload => return self.mesh_payload(call),
-            Discard => self.typed(call, 0, Type::BOOL).and_then(|condition| self.discard(condition)),
-            Barrier | BarrierByMemoryType | BarrierByMemoryHandle => {
-                self.barrier_of(call).and_then(|barrier| self.barrier(barrier))
+            AttributeAtVertex => self.load_element(call, Signature::Input, Some(LOADED_VERTEX)),
+            LoadOutputControlPoint => self.load_element(call, Signature::Output, Some(LOADED_VERTEX)),
+            LoadPatchConstant => self.load_element(call, Signature::Patch, None),
+            EvalCentroid | EvalSampleIndex | EvalSnapped => self.evaluate(call).map(Slot::Value),
+            GetMeshPayload => self.mesh_payload(call),
+            _ => {
+                self.stage_effect(call)?;
+                Ok(NOTHING)
             }
-            EmitStream => self.column(call, 0).and_then(|stream| self.emit_vertex(stream)),
-            CutStream => self.column(call, 0).and_then(|stream| self.cut_strip(stream)),
-            EmitThenCutStream => {
-                self.column(call, 0).and_then(|stream| self.emit_vertex(stream).and_then(|()| self.cut_strip(stream)))
+        }
+    }
+
+    /// The operations that have no result.
+    fn stage_effect(&mut self, call: Call) -> Result<()> {
+        match call.opcode {
+            Discard => {
+                let condition = self.typed(call, 0, Type::BOOL)?;
+                self.discard(condition)
+            }
+            Barrier | BarrierByMemoryType | BarrierByMemoryHandle => {
+                let barrier = self.barrier_of(call)?;
+                self.barrier(barrier)
+            }
+            EmitStream | CutStream | EmitThenCutStream => {
+                let stream = self.column(call, 0)?;
+                if call.opcode != CutStream {
+                    self.emit_vertex(stream)?;
+                }
+                if call.opcode != EmitStream {
+                    self.cut_strip(stream)?;
+                }
+                Ok(())
             }
             SetMeshOutputCounts => {
                 self.require_stage(Stage::Mesh, "SetMeshOutputCounts")?;
-                self.words::<2>(call, 0).map(|counts| _ = self.effect(Op::SetMeshOutputsEXT, &counts))
+                let counts = self.words::<2>(call, 0)?;
+                self.effect(Op::SetMeshOutputsEXT, &counts);
+                Ok(())
             }
             EmitIndices => self.emit_indices(call),
             DispatchMesh => self.dispatch_mesh(call),
             _ => Err(call.unsupported()),
         }
-        .map(|()| NOTHING)
     }
 
     /// The element and the row in the first two arguments, and the column in the third.
     fn port(&mut self, call: Call, signature: Signature, vertex: Option<usize>) -> Result<(Port, u32)> {
         let vertex = match vertex {
             Some(index) if !self.is_absent(call, index)? => {
-                Some(self.scalar(call, index).map(|vertex| self.adapt(vertex, Type::U32))?)
+                let vertex = self.scalar(call, index)?;
+                Some(self.adapt(vertex, Type::U32))
             }
             _ => None,
         };
@@ -86,22 +112,24 @@ impl Lifter<'_, '_> {
         Ok((port, self.column(call, 2)?))
     }
 
-    fn load_element(&mut self, call: Call, signature: Signature, has_vertex: bool) -> Result<Slot> {
-        let (port, column) = self.port(call, signature, has_vertex.then_some(3))?;
+    fn load_element(&mut self, call: Call, signature: Signature, vertex: Option<usize>) -> Result<Slot> {
+        let (port, column) = self.port(call, signature, vertex)?;
         let ty = self.overload(call)?;
         self.load_varying(port, column, ty).map(Slot::Value)
     }
 
     /// DXIL stores one component at a time. They are gathered, so that a row takes one store.
-    fn store_element(&mut self, call: Call, signature: Signature, has_vertex: bool) -> Result<Slot> {
-        let (port, column) = self.port(call, signature, has_vertex.then_some(4))?;
+    fn store_element(&mut self, call: Call, signature: Signature, vertex: Option<usize>) -> Result<Slot> {
+        let (port, column) = self.port(call, signature, vertex)?;
         let value = self.scalar(call, 3)?;
         let mut recent = self.pending_outputs.iter_mut().rev().take(MAX_OPEN_ROWS);
         match recent.find(|(open, _)| (open.signature, open.element) == (signature, port.element)) {
             Some((open, values)) if *open == port => values[column as usize] = Some(value),
-            _ => self
-                .pending_outputs
-                .push((port, std::array::from_fn(|index| (index == column as usize).then_some(value)))),
+            _ => {
+                let mut values = [None; 4];
+                values[column as usize] = Some(value);
+                self.pending_outputs.push((port, values));
+            }
         }
         Ok(NOTHING)
     }
@@ -118,7 +146,8 @@ impl Lifter<'_, '_> {
             EvalSnapped => Evaluation::Snapped(self.words(call, 3)?),
             _ => Evaluation::Centroid,
         };
-        self.evaluate_input(port, column, at).map(|value| self.adapt(value, ty))
+        let value = self.evaluate_input(port, column, at)?;
+        Ok(self.adapt(value, ty))
     }
 
     fn barrier_of(&self, call: Call) -> Result<emit::Barrier> {
@@ -175,7 +204,8 @@ impl Lifter<'_, '_> {
         }
         // GLSL tells outgoing data apart by location.
         let location = Decoration::word(spirv::Decoration::Location, self.state.payloads.len() as u32);
-        let variable = self.add_global(class, ty, "payload", is_outgoing.then_some(location).as_slice());
+        let decorations: &[Decoration] = if is_outgoing { &[location] } else { &[] };
+        let variable = self.add_global(class, ty, "payload", decorations);
         self.state.payloads.insert((class, ty), variable);
         Ok(variable)
     }

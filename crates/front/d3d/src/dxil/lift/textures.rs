@@ -6,7 +6,6 @@ use super::calls::Call;
 use super::{Lifter, NOTHING, Slot};
 use crate::dxil::opcode::Opcode::*;
 use crate::emit::{Handle, Level, Sampling, Texel, width};
-use crate::shader::ResourceKind;
 
 /// The member of a result that holds the residency status.
 pub(super) const STATUS_FIELD: u8 = 1 << 4;
@@ -27,9 +26,10 @@ impl Lifter<'_, '_> {
             TextureStore | TextureStoreSample => {
                 let handle = self.resource(call, 0)?;
                 let coordinates = self.words::<3>(call, 1)?;
-                let sample = (call.opcode == TextureStoreSample).then(|| self.word(call, 9)).transpose()?;
+                let sample = if call.opcode == TextureStoreSample { Some(self.word(call, 9)?) } else { None };
                 let values = self.texel_values(call, &handle, 4)?;
-                self.store_texel(&handle, &coordinates, sample, values).map(|()| NOTHING)
+                self.store_texel(&handle, &coordinates, sample, values)?;
+                Ok(NOTHING)
             }
             TextureGather | TextureGatherCmp | TextureGatherRaw => self.gather_operation(call),
             CalculateLOD => {
@@ -39,14 +39,22 @@ impl Lifter<'_, '_> {
                 let is_clamped = self.typed(call, 5, Type::BOOL)?;
                 Ok(self.select(is_clamped, clamped, free).into())
             }
-            CheckAccessFullyMapped => self.word(call, 0).map(|status| self.is_fully_mapped(status).into()),
+            CheckAccessFullyMapped => {
+                let status = self.word(call, 0)?;
+                Ok(self.is_fully_mapped(status).into())
+            }
             GetDimensions => self.dimensions(call),
             RenderTargetGetSampleCount => Ok(self.rasterizer_sample_count().into()),
-            RenderTargetGetSamplePosition | Texture2DMSGetSamplePosition => {
-                let (count, sample) = match call.opcode {
-                    RenderTargetGetSamplePosition => (self.rasterizer_sample_count(), self.word(call, 0)?),
-                    _ => (self.resource(call, 0).and_then(|handle| self.sample_count(&handle))?, self.word(call, 1)?),
-                };
+            RenderTargetGetSamplePosition => {
+                let count = self.rasterizer_sample_count();
+                let sample = self.word(call, 0)?;
+                let position = self.sample_position(count, sample);
+                Ok(self.fields(&position))
+            }
+            Texture2DMSGetSamplePosition => {
+                let handle = self.resource(call, 0)?;
+                let count = self.sample_count(&handle)?;
+                let sample = self.word(call, 1)?;
                 let position = self.sample_position(count, sample);
                 Ok(self.fields(&position))
             }
@@ -63,10 +71,12 @@ impl Lifter<'_, '_> {
         let mut sampling = Sampling { offsets: Some(self.words(call, 6)?), ..self.sampling(call)? };
         let compares =
             matches!(call.opcode, SampleCmp | SampleCmpLevelZero | SampleCmpLevel | SampleCmpGrad | SampleCmpBias);
-        sampling.reference = compares.then(|| self.typed(call, AFTER_OFFSETS, Type::F32)).transpose()?;
+        if compares {
+            sampling.reference = Some(self.typed(call, AFTER_OFFSETS, Type::F32)?);
+        }
         let next = AFTER_OFFSETS + usize::from(compares);
         let level = self.level_arguments(call, next, &mut sampling)?;
-        let level = self.steady_level(level, &sampling)?;
+
         let texel = self.sample(&sampling, level)?;
         self.texel_fields(call, texel)
     }
@@ -75,7 +85,8 @@ impl Lifter<'_, '_> {
         let mut sampling = Sampling::new(self.resource(call, 1)?, self.resource(call, 2)?, self.floats(call, 3)?);
         let map = self.resource(call, 0)?;
         let level = self.level_arguments(call, 7, &mut sampling)?;
-        self.write_feedback(&map, &sampling, level).map(|()| NOTHING)
+        self.write_feedback(&map, &sampling, level)?;
+        Ok(NOTHING)
     }
 
     /// Reads the arguments from `first` on, which choose the level of detail and may clamp it.
@@ -100,7 +111,9 @@ impl Lifter<'_, '_> {
     fn gather_operation(&mut self, call: Call) -> Result<Slot> {
         let [x, y] = self.words(call, 6)?;
         let mut sampling = Sampling { offsets: Some([x, y, y]), ..self.sampling(call)? };
-        sampling.reference = (call.opcode == TextureGatherCmp).then(|| self.typed(call, 9, Type::F32)).transpose()?;
+        if call.opcode == TextureGatherCmp {
+            sampling.reference = Some(self.typed(call, 9, Type::F32)?);
+        }
         let channel = if call.opcode == TextureGather { self.column(call, 8)? } else { 0 };
         if call.opcode == TextureGatherRaw {
             sampling.texture.view.component = Type::U32;
@@ -109,6 +122,7 @@ impl Lifter<'_, '_> {
         if self.overload(call)? != Type::U64 {
             return self.texel_fields(call, texel);
         }
+        // A raw texel of 64 bits is two channels.
         let high = self.gather(&Sampling { wants_status: false, ..sampling }, 1)?;
         let [x, y, z, w] = [0, 1, 2, 3].map(|index| {
             let words = [texel, high].map(|half| self.texel_component(half, index, Type::U32));
@@ -147,7 +161,7 @@ impl Lifter<'_, '_> {
         let level = self.word(call, 1)?;
         let kind = handle.view.kind;
         let mut fields = [self.u32(0); 4];
-        if kind == ResourceKind::TypedBuffer || kind.is_untyped_buffer() {
+        if kind.is_buffer() {
             fields[0] = self.buffer_size(&handle)?;
             return Ok(self.fields(&fields));
         }

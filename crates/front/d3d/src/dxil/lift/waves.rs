@@ -28,18 +28,29 @@ impl Lifter<'_, '_> {
         use Reduction::*;
         let result = match call.opcode {
             WaveGetLaneIndex => self.lane_index(),
-            WaveGetLaneCount => self.load_built_in(BuiltIn::SubgroupSize, Type::U32, 1),
+            WaveGetLaneCount => self.load_built_in(BuiltIn::SubgroupSize, Type::U32),
             IsHelperLane if self.context.shader.stage == Stage::Pixel => self.is_helper()?,
             IsHelperLane => self.bool(false),
             WaveIsFirstLane => match self.counting_lanes()? {
                 Some(lanes) => self.is_first_of(lanes),
                 None => self.group(Op::GroupNonUniformElect, Type::BOOL, &[]),
             },
-            WaveAnyTrue => self.vote(call).map(|vote| self.group(Op::GroupNonUniformAny, Type::BOOL, &[vote]))?,
-            WaveAllTrue => self.typed(call, 0, Type::BOOL).and_then(|vote| self.all(vote))?,
-            WaveActiveAllEqual => self.scalar(call, 0).and_then(|value| self.all_equal(value))?,
+            WaveAnyTrue => {
+                let vote = self.vote(call)?;
+                self.group(Op::GroupNonUniformAny, Type::BOOL, &[vote])
+            }
+            WaveAllTrue => {
+                let vote = self.typed(call, 0, Type::BOOL)?;
+                self.all(vote)?
+            }
+            WaveActiveAllEqual => {
+                let value = self.scalar(call, 0)?;
+                self.all_equal(value)?
+            }
             WaveActiveBallot => {
-                return self.vote(call).map(|vote| self.ballot(vote)).map(|ballot| self.mask_fields(ballot));
+                let vote = self.vote(call)?;
+                let ballot = self.ballot(vote);
+                return Ok(self.mask_fields(ballot));
             }
             WaveAllBitCount | WavePrefixBitCount | WaveMultiPrefixBitCount => self.count_votes(call)?,
             WaveReadLaneAt => {
@@ -47,7 +58,10 @@ impl Lifter<'_, '_> {
                 let lane = self.word(call, 1)?;
                 self.read_lane(Op::GroupNonUniformShuffle, value, lane)
             }
-            WaveReadLaneFirst => self.scalar(call, 0).and_then(|value| self.read_first(value))?,
+            WaveReadLaneFirst => {
+                let value = self.scalar(call, 0)?;
+                self.read_first(value)?
+            }
             WaveActiveOp | WavePrefixOp => {
                 let value = self.scalar(call, 0)?;
                 let reduction = self.choice(call, 1, &[Sum, Product, Min, Max])?;
@@ -60,8 +74,8 @@ impl Lifter<'_, '_> {
             WaveActiveBit => {
                 let value = self.scalar(call, 0)?;
                 let reduction = self.choice(call, 1, &[And, Or, Xor])?;
-                self.counts()
-                    .map(|takes_part| self.reduce(value, reduction, false, GroupOperation::Reduce, takes_part))?
+                let takes_part = self.counts()?;
+                self.reduce(value, reduction, false, GroupOperation::Reduce, takes_part)
             }
             WaveMatch => return self.match_lanes(call),
             WaveMultiPrefixOp => self.multi_prefix(call)?,
@@ -81,7 +95,7 @@ impl Lifter<'_, '_> {
     }
 
     fn lane_index(&mut self) -> Value {
-        self.load_built_in(BuiltIn::SubgroupLocalInvocationId, Type::U32, 1)
+        self.load_built_in(BuiltIn::SubgroupLocalInvocationId, Type::U32)
     }
 
     fn read_lane(&mut self, op: Op, value: Value, lane: Value) -> Value {
@@ -115,7 +129,8 @@ impl Lifter<'_, '_> {
         if shader.stage != Stage::Pixel || shader.properties.waves_include_helpers {
             return Ok(None);
         }
-        self.is_helper().map(|is_helper| Some(self.unary(Op::LogicalNot, is_helper)))
+        let is_helper = self.is_helper()?;
+        Ok(Some(self.not(is_helper)))
     }
 
     fn counting_lanes(&mut self) -> Result<Option<Value>> {
@@ -123,11 +138,21 @@ impl Lifter<'_, '_> {
     }
 
     fn if_counted(&mut self, condition: Value) -> Result<Value> {
-        Ok(self.counts()?.map_or(condition, |counts| self.binary(Op::LogicalAnd, condition, counts)))
+        Ok(match self.counts()? {
+            Some(counts) => self.binary(Op::LogicalAnd, condition, counts),
+            None => condition,
+        })
     }
 
     fn vote(&mut self, call: Call) -> Result<Value> {
-        self.typed(call, 0, Type::BOOL).and_then(|vote| self.if_counted(vote))
+        let vote = self.typed(call, 0, Type::BOOL)?;
+        self.if_counted(vote)
+    }
+
+    /// The mask of a multi-prefix operation, which names the lanes that share a scan.
+    fn partition(&mut self, call: Call) -> Result<Value> {
+        let words = self.words::<4>(call, 1)?;
+        Ok(self.vector(&words))
     }
 
     fn is_first_of(&mut self, lanes: Value) -> Value {
@@ -163,9 +188,10 @@ impl Lifter<'_, '_> {
     }
 
     fn count_votes(&mut self, call: Call) -> Result<Value> {
-        let mut votes = self.vote(call).map(|vote| self.ballot(vote))?;
+        let vote = self.vote(call)?;
+        let mut votes = self.ballot(vote);
         if call.opcode == WaveMultiPrefixBitCount {
-            let partition = self.words::<4>(call, 1).map(|words| self.vector(&words))?;
+            let partition = self.partition(call)?;
             votes = self.binary(Op::BitwiseAnd, votes, partition);
         }
         let scan = if call.opcode == WaveAllBitCount { GroupOperation::Reduce } else { GroupOperation::ExclusiveScan };
@@ -201,7 +227,10 @@ impl Lifter<'_, '_> {
             (_, Or) => (Op::GroupNonUniformBitwiseOr, self.zero(ty)),
             (_, Xor) => (Op::GroupNonUniformBitwiseXor, self.zero(ty)),
         };
-        let value = takes_part.map_or(value, |takes_part| self.select(takes_part, value, identity));
+        let value = match takes_part {
+            Some(takes_part) => self.select(takes_part, value, identity),
+            None => value,
+        };
         self.group_with(op, ty, &[value], &[scan as u32])
     }
 
@@ -217,7 +246,8 @@ impl Lifter<'_, '_> {
         if self.types.is_vector(self.ty(key)) {
             is_mine = self.emit(Op::All, Type::BOOL, &[is_mine]);
         }
-        let result = self.if_counted(is_mine).map(|takes_part| body(self, takes_part))?;
+        let takes_part = self.if_counted(is_mine)?;
+        let result = body(self, takes_part);
         self.branch(is_mine, done, round);
         self.block = done;
         Ok(result)
@@ -227,17 +257,19 @@ impl Lifter<'_, '_> {
         let value = self.scalar(call, 0)?;
         let ty = Type::int(self.bits_of(value), false).unwrap_or(Type::U32);
         let key = self.adapt(value, ty);
-        self.for_each_key(key, Self::ballot).map(|lanes| self.mask_fields(lanes))
+        let lanes = self.for_each_key(key, Self::ballot)?;
+        Ok(self.mask_fields(lanes))
     }
 
     fn multi_prefix(&mut self, call: Call) -> Result<Value> {
         use Reduction::*;
         let value = self.scalar(call, 0)?;
         let reduction = self.choice(call, 5, &[Sum, And, Or, Xor, Product])?;
-        let partition = self.words::<4>(call, 1).map(|words| self.vector(&words))?;
+        let partition = self.partition(call)?;
         let always = self.bool(true);
         // The bits of lanes that do not take part may differ within a partition.
-        let present = self.if_counted(always).map(|counts| self.ballot(counts))?;
+        let counts = self.if_counted(always)?;
+        let present = self.ballot(counts);
         let key = self.binary(Op::BitwiseAnd, partition, present);
         self.for_each_key(key, |lifter, takes_part| {
             lifter.reduce(value, reduction, false, GroupOperation::ExclusiveScan, Some(takes_part))
@@ -253,19 +285,23 @@ impl Lifter<'_, '_> {
         }
         Ok(match call.opcode {
             QuadOp => {
-                let direction = self.choice(call, 1, &[0, 1, 2]).map(|direction| self.u32(direction))?;
+                let direction = self.choice(call, 1, &[0, 1, 2])?;
+                let direction = self.u32(direction);
                 self.read_lane(Op::GroupNonUniformQuadSwap, value, direction)
             }
             QuadVote => {
                 let op = self.choice(call, 1, &[Op::LogicalOr, Op::LogicalAnd])?;
-                [0, 1].into_iter().fold(value, |vote, direction| {
+                let mut vote = value;
+                for direction in [0, 1] {
                     let direction = self.u32(direction);
                     let neighbour = self.read_lane(Op::GroupNonUniformQuadSwap, vote, direction);
-                    self.binary(op, vote, neighbour)
-                })
+                    vote = self.binary(op, vote, neighbour);
+                }
+                vote
             }
             _ => {
-                let corner = self.word(call, 1).map(|corner| self.binary_with(Op::BitwiseAnd, corner, 3))?;
+                let lane = self.word(call, 1)?;
+                let corner = self.and(lane, 3);
                 if self.values.is_constant(corner) {
                     return Ok(self.read_lane(Op::GroupNonUniformQuadBroadcast, value, corner));
                 }

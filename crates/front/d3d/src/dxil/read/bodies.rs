@@ -57,7 +57,8 @@ impl Reader<'_> {
                 Entry::Record(BLOCK_COUNT | DEBUG_LOCATION | SAME_DEBUG_LOCATION) => {}
                 Entry::Record(code) => self.instruction(code, &mut body)?,
                 Entry::Block(block::CONSTANTS) => {
-                    self.stream.enter(block::CONSTANTS).and_then(|_| self.constants(&mut body.values))?
+                    self.stream.enter(block::CONSTANTS)?;
+                    self.constants(&mut body.values)?;
                 }
                 Entry::Block(block::ATTACHMENTS) if self.precise_kind.is_some() => self.attachments(&mut body)?,
                 Entry::Block(_) => self.stream.skip()?,
@@ -101,10 +102,11 @@ impl Reader<'_> {
             _ => !operation.is_terminator(),
         };
         self.program.has_atomics |= matches!(operation, Operation::Atomic(_) | Operation::CompareExchange);
+        let mut result = None;
         if has_result {
             body.values.push(ValueData { ty: u32::MAX, definition: Definition::Local });
+            result = Some(next);
         }
-        let result = has_result.then_some(next);
         let offset = self.stream.offset();
         body.instructions.push(Instruction { operation, operands, result, fast_math, offset });
         if operation.is_terminator() {
@@ -187,8 +189,14 @@ impl Record<'_> {
                 self.fast_math = ALL_FAST_MATH;
                 Operation::Compare(self.number()?)
             }
-            SELECT => self.typed_value().map(|()| Operation::Select)?,
-            INSERT_ELEMENT => self.typed_value().map(|()| Operation::InsertElement)?,
+            SELECT => {
+                self.typed_value()?;
+                Operation::Select
+            }
+            INSERT_ELEMENT => {
+                self.typed_value()?;
+                Operation::InsertElement
+            }
             EXTRACT_ELEMENT => Operation::ExtractElement,
             SHUFFLE => Operation::Shuffle,
             EXTRACT_VALUE => Operation::ExtractValue(self.list(self.rest.iter().copied())),
@@ -233,6 +241,7 @@ impl Record<'_> {
         const HAS_FAST_MATH: u32 = 1 << 17;
         let _attributes = self.number()?;
         let convention = self.number()?;
+        // Each of the two flags announces a word that does not matter here.
         for _ in 0..(convention & (HAS_FAST_MATH | HAS_EXPLICIT_TYPE)).count_ones() {
             self.number()?;
         }
@@ -249,7 +258,9 @@ impl Record<'_> {
     fn phi(&mut self) -> Result<Operation> {
         let ty = self.number()?;
         let (pairs, _) = self.rest.as_chunks();
-        pairs.iter().for_each(|&[distance, _]| self.push(self.next.wrapping_sub(signed(distance) as u32)));
+        for &[distance, _] in pairs {
+            self.push(self.next.wrapping_sub(signed(distance) as u32));
+        }
         Ok(Operation::Phi(ty, self.list(pairs.iter().map(|&[_, block]| block))))
     }
 
@@ -266,10 +277,12 @@ impl Record<'_> {
 
     fn switch(&mut self) -> Result<Operation> {
         let _ty = self.number()?;
-        let () = self.value()?;
+        self.value()?;
         let default = self.number()?;
         let (cases, _) = self.rest.as_chunks();
-        cases.iter().for_each(|&[case, _]| self.push(id(case)));
+        for &[case, _] in cases {
+            self.push(id(case));
+        }
         Ok(Operation::Switch(self.list(std::iter::once(default.into()).chain(cases.iter().map(|&[_, block]| block)))))
     }
 }

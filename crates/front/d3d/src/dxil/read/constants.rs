@@ -52,6 +52,7 @@ impl Reader<'_> {
                 (DATA | STRING, _) => Definition::Data(Span::of(&mut program.numbers, operands.iter().copied())),
                 (CAST, &[_, _, value]) => Definition::Cast(id(value)),
                 (ELEMENT_POINTER | IN_BOUNDS_ELEMENT_POINTER, _) => {
+                    // Pairs of a type and a value, perhaps after the type of the pointee.
                     let values = operands[operands.len() % 2..].as_chunks().0.iter().map(|&[_, value]| id(value));
                     Definition::ElementPointer(Span::of(&mut program.ids, values))
                 }

@@ -3,7 +3,7 @@
 use relume_ir::{Error, Result};
 
 use super::{Reader, characters, id, short_record};
-use crate::dxil::program::{Span, Ty};
+use crate::dxil::program::{Program, Span, Ty};
 
 /// Code may recurse over the parts of a type.
 const MAX_DEPTH: u8 = 32;
@@ -59,16 +59,7 @@ impl Reader<'_> {
                 }
                 _ => Ty::Opaque,
             };
-            let parts = match &ty {
-                Ty::Array { element, .. } | Ty::Vector { element, .. } => std::slice::from_ref(element),
-                Ty::Struct { members, .. } => program.list(*members),
-                _ => &[],
-            };
-            let deepest = parts.iter().try_fold(0, |deepest, &part| Some(*depths.get(part as usize)?.max(&deepest)));
-            match deepest.ok_or_else(|| Error::malformed("a type holds one that is not defined yet"))? {
-                MAX_DEPTH.. => return Err(Error::limit(format!("types nest deeper than {MAX_DEPTH}"))),
-                deepest => depths.push(deepest + 1),
-            }
+            depths.push(depth_of(program, &ty, &depths)?);
             if matches!(ty, Ty::Int(32)) {
                 self.word_type = program.types.len() as u32;
             }
@@ -76,4 +67,24 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
+
+/// How deeply a type nests, given that of each type before it.
+fn depth_of(program: &Program, ty: &Ty, depths: &[u8]) -> Result<u8> {
+    let parts = match ty {
+        Ty::Array { element, .. } | Ty::Vector { element, .. } => std::slice::from_ref(element),
+        Ty::Struct { members, .. } => program.list(*members),
+        _ => &[],
+    };
+    let mut deepest = 0;
+    for &part in parts {
+        let Some(&depth) = depths.get(part as usize) else {
+            return Err(Error::malformed("a type holds one that is not defined yet"));
+        };
+        deepest = deepest.max(depth);
+    }
+    if deepest >= MAX_DEPTH {
+        return Err(Error::limit(format!("types nest deeper than {MAX_DEPTH}")));
+    }
+    Ok(deepest + 1)
 }

@@ -2,7 +2,7 @@
 
 use relume_ir::{Builder, Op, Type, Value};
 
-use super::float::scale;
+use super::scale;
 
 /// The 1,201 bits after the point that the hardware has, and zeros for all that lies beyond.
 #[rustfmt::skip]
@@ -20,47 +20,47 @@ const SKIPPING_EXPONENT: u32 = 1077;
 const SCALING_EXPONENT: u32 = 1968;
 
 /// The segment of that number for an argument, at its place value.
-pub fn segment(b: &mut Builder, argument: Value, number: Value) -> Value {
-    let [_, high] = b.halves(argument);
-    let exponent = b.bit_field(high, 20, 11, false);
-    let number = b.and(number, 31);
-    let raised = b.binary(Op::UMax, exponent, SKIPPING_EXPONENT);
-    let start = b.binary(Op::IMul, number, SEGMENT_BITS);
-    let skipped = b.binary(Op::ISub, raised, SKIPPING_EXPONENT);
-    let start = b.add(start, skipped);
+pub fn segment(builder: &mut Builder, argument: Value, number: Value) -> Value {
+    let [_, high] = builder.halves(argument);
+    let exponent = builder.bit_field(high, 20, 11, false);
+    let number = builder.and(number, 31);
+    let raised = builder.binary(Op::UMax, exponent, SKIPPING_EXPONENT);
+    let start = builder.binary(Op::IMul, number, SEGMENT_BITS);
+    let skipped = builder.binary(Op::ISub, raised, SKIPPING_EXPONENT);
+    let start = builder.add(start, skipped);
 
-    let ty = b.array_type(Type::U32, BITS.len() as u32);
-    let words = BITS.map(|word| b.u32(word));
-    let words = b.composite(ty, &words);
-    let table = b.add_local(ty, Some(words));
-    let low_start = b.add(start, SEGMENT_BITS - 32);
-    let high = word_at(b, table, start);
-    let low = word_at(b, table, low_start);
-    let high = b.shr(high, 64 - SEGMENT_BITS);
-    let [high, low] = [high, low].map(|word| b.emit(Op::ConvertUToF, Type::F64, &[word]));
-    let unit = b.float(Type::F64, 2f64.powi(32));
-    let bits = b.emit(Op::Fma, Type::F64, &[high, unit, low]);
+    let ty = builder.array_type(Type::U32, BITS.len() as u32);
+    let words = BITS.map(|word| builder.u32(word));
+    let words = builder.composite(ty, &words);
+    let table = builder.add_local(ty, Some(words));
+    let low_start = builder.add(start, SEGMENT_BITS - 32);
+    let high = word_at(builder, table, start);
+    let low = word_at(builder, table, low_start);
+    let high = builder.shr(high, 64 - SEGMENT_BITS);
+    let [high, low] = [high, low].map(|word| builder.emit(Op::ConvertUToF, Type::F64, &[word]));
+    let unit = builder.float(Type::F64, 2f64.powi(32));
+    let bits = builder.emit(Op::Fma, Type::F64, &[high, unit, low]);
 
-    let is_huge = b.compare(Op::UGreaterThanEqual, exponent, SCALING_EXPONENT);
-    let place = b.select(is_huge, 128 - SEGMENT_BITS, SEGMENT_BITS.wrapping_neg());
-    let place = b.binary(Op::ISub, place, start);
-    scale(b, bits, place)
+    let is_huge = builder.compare(Op::UGreaterThanEqual, exponent, SCALING_EXPONENT);
+    let place = builder.select(is_huge, 128 - SEGMENT_BITS, SEGMENT_BITS.wrapping_neg());
+    let place = builder.binary(Op::ISub, place, start);
+    scale(builder, bits, place)
 }
 
 /// The 32 bits from a position on.
-fn word_at(b: &mut Builder, table: Value, position: Value) -> Value {
-    let index = b.shr(position, 5);
-    let within = b.and(position, 31);
+fn word_at(builder: &mut Builder, table: Value, position: Value) -> Value {
+    let index = builder.shr(position, 5);
+    let within = builder.and(position, 31);
     let [first, second] = [0, 1].map(|distance: u32| {
-        let index = b.add(index, distance);
-        let index = b.binary(Op::UMin, index, BITS.len() as u32 - 1);
-        let pointer = b.access_chain(table, &[index]);
-        b.load(pointer)
+        let index = builder.add(index, distance);
+        let index = builder.binary(Op::UMin, index, BITS.len() as u32 - 1);
+        let pointer = builder.access_chain(table, &[index]);
+        builder.load(pointer)
     });
     // Two shifts, so that neither is by 32.
-    let halved = b.shr(second, 1);
-    let rest = b.binary(Op::BitwiseXor, within, 31);
-    let upper = b.shl(first, within);
-    let lower = b.shr(halved, rest);
-    b.or(upper, lower)
+    let halved = builder.shr(second, 1);
+    let rest = builder.binary(Op::BitwiseXor, within, 31);
+    let upper = builder.shl(first, within);
+    let lower = builder.shr(halved, rest);
+    builder.or(upper, lower)
 }

@@ -5,8 +5,8 @@
 //! as one, at its start. The source language allowed barriers nowhere else either.
 
 use relume_ir::analysis::{Flow, Loops};
-use relume_ir::spirv::Scope;
-use relume_ir::{Block, Function, Inst, Module, Op, Terminator, Type, Value};
+use relume_ir::{Block, Function, Module, Terminator, Value};
+use relume_lift::barriers::Barrier;
 
 use super::Accesses;
 use crate::request::{Request, Requests};
@@ -27,18 +27,23 @@ pub fn insert_barriers(module: &mut Module, function: &mut Function, requests: &
             updates: false,
         }
     };
-    let ids = [Scope::Workgroup as u32, Scope::Invocation as u32, 0].map(|word| module.u32(word));
-    let barrier = |module: &mut Module| module.values.add(Inst::new(Op::ControlBarrier, Type::VOID), &ids, &[]);
+
     let mut pending = Accesses::default();
     for blocks in order.chunk_by(|_, &next| !is_passed_once(next)) {
         let mut insts = Vec::new();
         for inst in std::mem::take(&mut function[blocks[0]].insts) {
-            insts.extend(pending.follow_with(accesses(module, inst)).then(|| barrier(module)));
+            let needs_barrier = pending.follow_with(accesses(module, inst));
+            if needs_barrier {
+                insts.push(Barrier::PATCH.instruction(module));
+            }
             insts.push(inst);
         }
         let nested = blocks[1..].iter().flat_map(|&block| &function[block].insts);
         let nested = nested.fold(Accesses::default(), |all, &inst| all.and(accesses(module, inst)));
-        insts.extend(pending.follow_with(nested).then(|| barrier(module)));
+        let needs_barrier = pending.follow_with(nested);
+        if needs_barrier {
+            insts.push(Barrier::PATCH.instruction(module));
+        }
         function[blocks[0]].insts = insts;
     }
 }
