@@ -3,6 +3,9 @@
 //! A missing program fails the test that needs it.
 
 pub mod aarch64;
+pub mod dxbc;
+pub mod dxil;
+pub mod maxwell;
 
 use std::fmt::Display;
 use std::io::Write;

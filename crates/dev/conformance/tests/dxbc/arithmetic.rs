@@ -9,7 +9,7 @@ const NAN: &str = "0x7fc00000";
 ///
 /// It does so twice: with sources that come from memory, and with sources that the optimizer knows.
 fn check(rows: &[(&str, &[&str], &[&str])]) {
-    let words = |list: &str| Vec::from_iter(list.split(',').map(crate::assembler::word));
+    let words = |list: &str| Vec::from_iter(list.split(',').map(relume_testkit::dxbc::word));
     for are_known in [false, true] {
         let mut body = String::new();
         let mut input = Vec::new();

@@ -6,8 +6,7 @@ use relume::direct3d::{self, Class, Shifts};
 use relume::{Compiler, Level, Options};
 use relume_device::{Device, Shader};
 use relume_plan::{Outcome, Plan, Resource, Stage, Work};
-
-use crate::assembler::{assemble, bytes};
+use relume_testkit::dxbc::{assemble, bytes};
 
 // The binding of register 0 of each class. That of constant buffers is 0.
 pub const TEXTURES: u32 = 8;

@@ -2,8 +2,7 @@
 
 use relume::{Compiler, Options, Output, Result};
 use relume_testkit::assert_limit;
-
-use crate::assembler::assemble;
+use relume_testkit::dxbc::assemble;
 
 fn compute(code: &str) -> Result<Output> {
     Compiler::new().compile(&assemble(&format!("cs_5_0; dcl_thread_group 1 1 1; {code}")), &Options::new())

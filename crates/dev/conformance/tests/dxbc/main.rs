@@ -1,7 +1,6 @@
 //! DXBC that is assembled here, translated, validated, and run on a Vulkan device.
 
 mod arithmetic;
-mod assembler;
 mod control;
 mod device;
 mod limits;

@@ -1,8 +1,8 @@
 //! Buffers, shared memory, atomics and textures.
 
 use relume_plan::{Backing, Compare, Format, Plan, Resource, Sampler, Texture, Work};
+use relume_testkit::dxbc::bytes;
 
-use crate::assembler::bytes;
 use crate::device::{self, COUNTERS, SAMPLERS, TEXTURES, UAVS, compute, compute_with};
 
 fn floats(numbers: &[f32]) -> Vec<u32> {

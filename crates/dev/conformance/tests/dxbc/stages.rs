@@ -1,8 +1,8 @@
 //! Draws through every graphics stage. Each checks the pixels of a small target.
 
 use relume_plan::{Dimension, Draw, Format, Plan, Primitives, Resource, Sampler, Texture, Topology, Work};
+use relume_testkit::dxbc::bytes;
 
-use crate::assembler::bytes;
 use crate::device::{self, SAMPLERS, TEXTURES};
 
 type Pixel = [f32; 4];

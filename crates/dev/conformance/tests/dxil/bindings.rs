@@ -2,8 +2,8 @@
 
 use relume::direct3d::{Class, Heaps, Layout, Mapping, Options, Slot, Source};
 use relume_plan::{BlockRange, Format, Plan, Relocation, Resource, Sampler, Stage, Texture, Work};
+use relume_testkit::dxil::*;
 
-use crate::assembler::*;
 use crate::device::*;
 
 const CONSTANTS: [u32; 2] = [13, 16];
@@ -143,16 +143,6 @@ fn a_json_layout_with_root_descriptors() {
     scene.check(&Options::default().with_layout(relume_target::parse_json(layout).unwrap()), false);
 }
 
-/// Version 1.1: a table of `t0` and then `u1` at offset 2, two root constants at `b0`, and a root descriptor `u0`.
-#[rustfmt::skip]
-pub const ROOT_SIGNATURE: [u32; 35] = [
-    2, 3, 24, 0, 0, 0,
-    0, 0, 60,  1, 0, 116,  4, 0, 128,
-    2, 68,  0, 1, 0, 0, 0, u32::MAX,  1, 1, 1, 0, 0, 2,
-    0, 0, 2,
-    0, 0, 0,
-];
-
 #[test]
 fn a_root_signature_with_a_table_constants_and_a_descriptor() {
     let layout = Layout::default().with_root_signature(&bytes(&ROOT_SIGNATURE)).unwrap();
@@ -187,19 +177,6 @@ fn a_static_sampler_with_a_texture_from_a_table() {
     scene.plan.bind(1, 0, Resource::Sampler(Sampler::default()));
     let outcome = run(&scene.plan, &Options::default().with_layout(layout), &[(Stage::Compute, p.compute(main, 1))]);
     assert_eq!(floats(outcome.block("results").unwrap())[0], 9.0);
-}
-
-#[test]
-fn static_samplers_grow_by_their_flags_in_version_1_2() {
-    const PIXEL: u32 = 5;
-    let samplers = [[4, 0, 0], [7, 2, PIXEL]];
-    let [older, newer] = [(2, &[][..]), (3, &[1])].map(|(version, flags)| {
-        let samplers = samplers.map(|place| [&[0; 10][..], &place, flags].concat()).concat();
-        Layout::default().with_root_signature(&bytes(&[&[version, 0, 0, 2, 24, 0][..], &samplers].concat())).unwrap()
-    });
-    let second = Mapping::new(Class::Sampler, 2, 7, Source::Fixed { set: 1, binding: 1, counter: None });
-    assert_eq!(newer.mappings[1], second.with_stage(relume::direct3d::Stage::Pixel));
-    assert_eq!(older, newer);
 }
 
 #[test]

@@ -6,8 +6,8 @@ use relume_plan::{
     Backing, BlockRange, Dimension, Draw, Filter, Format, HitGroup, Outcome, Plan, Resource, Sampler, Stage, Texture,
     TraceRays, Work,
 };
+use relume_testkit::dxil::*;
 
-use crate::assembler::{NO_WORD, Program, WORD, WORDS};
 use crate::device::*;
 
 const TEXTURES: u32 = 8;

@@ -5,46 +5,9 @@ use relume::{Compiler, Options};
 use relume_device::{Device, Shader};
 use relume_plan::{BlockRange, Outcome, Plan, Stage};
 
-use crate::assembler::*;
-pub(crate) use crate::opcode::Opcode::*;
-
-pub const SRV: u32 = 0;
-pub const UAV: u32 = 1;
-pub const CBV: u32 = 2;
-pub const SAMPLER: u32 = 3;
-
-/// The annotation of a writable raw buffer.
-pub const RAW_UAV: [u32; 2] = [0x100b, 0];
-
 /// Makes the binding of `u` its register, and that of `t` the register plus 8.
 pub fn shifted() -> direct3d::Options {
     direct3d::Options::default().with_shifts(Shifts::default().with_class(Class::Srv, 8))
-}
-
-impl Program {
-    pub fn annotate(&mut self, handle: Value, annotation: [u32; 2]) -> Value {
-        let annotation = self.words(&annotation);
-        op!(self, AnnotateHandle, HANDLE; handle, annotation)
-    }
-
-    pub fn handle(&mut self, class: u32, register: u32, annotation: [u32; 2]) -> Value {
-        let range = self.words(&[register, register, 0, class]);
-        let handle = op!(self, CreateHandleFromBinding, HANDLE; range, register, false);
-        self.annotate(handle, annotation)
-    }
-
-    /// Writes one word of `u0`.
-    pub fn write(&mut self, index: impl Into<Operand>, value: Value) {
-        let results = self.handle(UAV, 0, RAW_UAV);
-        let offset = self.binary(MUL, index, 4);
-        op!(self, RawBufferStore, VOID; results, offset, NO_WORD, value, value, value, value, 1u8, 4);
-    }
-
-    /// Ends `main` as a compute shader.
-    pub fn compute(mut self, main: Value, threads: u32) -> Vec<u8> {
-        self.ret();
-        self.finish("cs", &[node![main, "main", (), (), node![4, node![threads, 1, 1]]]])
-    }
 }
 
 pub fn try_compile(bitcode: &[u8], options: &direct3d::Options) -> Result<relume::Output, relume::Error> {

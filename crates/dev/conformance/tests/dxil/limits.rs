@@ -2,8 +2,8 @@
 
 use relume::{Output, Result};
 use relume_testkit::assert_limit;
+use relume_testkit::dxil::*;
 
-use crate::assembler::*;
 use crate::device::*;
 
 /// A shader that has a variable of this type.

@@ -1,14 +1,9 @@
 //! DXIL on lavapipe: the cases that DXC compiled, and small programs that the tests assemble themselves.
 
-#[macro_use]
-mod assembler;
 mod bindings;
 mod compiled;
 mod device;
 mod limits;
-#[allow(dead_code, reason = "the tests use the numbers only")]
-#[path = "../../../../front/d3d/src/dxil/opcode.rs"]
-mod opcode;
 mod operations;
 mod rays;
 mod refusals;

@@ -1,8 +1,8 @@
 //! Arithmetic at its edges, memory, calls and waves.
 
 use relume_plan::{Plan, Resource, Stage, Work};
+use relume_testkit::dxil::*;
 
-use crate::assembler::*;
 use crate::device::*;
 
 /// Runs the threads, each of which writes the values that `body` gives, and gives all of them thread by thread.

@@ -3,8 +3,8 @@
 use relume::direct3d::{Class, Layout, Mapping, Options, Source};
 use relume_device::{Device, Shader};
 use relume_plan::{HitGroup, Plan, Resource, Stage, TraceRays, Work};
+use relume_testkit::dxil::*;
 
-use crate::assembler::*;
 use crate::device::*;
 
 const SCENE: [u32; 2] = [16, 0];

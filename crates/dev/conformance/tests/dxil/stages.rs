@@ -2,8 +2,8 @@
 
 use relume::direct3d::{InputLocation, Options, Pipeline, StreamOutput};
 use relume_plan::{Draw, Plan, Primitives, Stage, Topology, Work};
+use relume_testkit::dxil::*;
 
-use crate::assembler::*;
 use crate::device::*;
 
 const POSITION: u32 = 3;
@@ -29,22 +29,20 @@ fn patch() -> Node {
     ]
 }
 
-impl Program {
-    fn write_vertex(&mut self, [x, y]: [Value; 2], value: Value, mesh_vertex: Option<u32>) {
-        let z = self.value(0.0);
-        let w = self.value(1.0);
-        for (element, column, value) in [(0, 0u8, x), (0, 1, y), (0, 2, z), (0, 3, w), (1, 0, value)] {
-            match mesh_vertex {
-                Some(vertex) => op!(self, StoreVertexOutput, VOID; element, 0, column, value, vertex),
-                None => op!(self, StoreOutput, VOID; element, 0, column, value),
-            };
-        }
+fn write_vertex(p: &mut Program, [x, y]: [Value; 2], value: Value, mesh_vertex: Option<u32>) {
+    let z = p.value(0.0);
+    let w = p.value(1.0);
+    for (element, column, value) in [(0, 0u8, x), (0, 1, y), (0, 2, z), (0, 3, w), (1, 0, value)] {
+        match mesh_vertex {
+            Some(vertex) => op!(p, StoreVertexOutput, VOID; element, 0, column, value, vertex),
+            None => op!(p, StoreOutput, VOID; element, 0, column, value),
+        };
     }
+}
 
-    fn end(mut self, model: &'static str, main: impl Into<Node>, signatures: Node, properties: Node) -> Vec<u8> {
-        self.ret();
-        self.finish(model, &[node![main.into(), "main", signatures, (), properties]])
-    }
+fn end(mut p: Program, model: &'static str, main: impl Into<Node>, signatures: Node, properties: Node) -> Vec<u8> {
+    p.ret();
+    p.finish(model, &[node![main.into(), "main", signatures, (), properties]])
 }
 
 /// Vertex `n` is corner `n`, and has the value `n + 1`.
@@ -58,9 +56,9 @@ fn vertex_shader() -> (Stage, Vec<u8>) {
     });
     let number = p.binary(ADD, id, 1);
     let value = p.float_of(number);
-    p.write_vertex(position, value, None);
+    write_vertex(&mut p, position, value, None);
     let inputs = node![node![0, "SV_VertexID", 5, 1, node![0], 0, 1, 1, 0, 0, ()]];
-    (Stage::Vertex, p.end("vs", main, node![inputs, vertex(), ()], node![]))
+    (Stage::Vertex, end(p, "vs", main, node![inputs, vertex(), ()], node![]))
 }
 
 /// Writes the value at a register, the number of lanes in the wave, 30 and 40, to each of its targets.
@@ -73,7 +71,7 @@ fn pixel_shader(register: u32, targets: u32) -> (Stage, Vec<u8>) {
         (0u8..).zip(color).for_each(|(column, value)| _ = op!(p, StoreOutput, VOID; target, 0, column, value));
     }
     let outputs = Node::List((0..targets).map(|target| element("SV_Target", TARGET, target, [1, 4])).collect());
-    (Stage::Fragment, p.end("ps", main, node![node![element("VALUE", 0, register, [1, 1])], outputs, ()], node![]))
+    (Stage::Fragment, end(p, "ps", main, node![node![element("VALUE", 0, register, [1, 1])], outputs, ()], node![]))
 }
 
 fn draw(primitives: Primitives, pipeline: Pipeline, stages: &[(Stage, Vec<u8>)]) -> Vec<f32> {
@@ -123,11 +121,11 @@ fn a_geometry_shader_reads_its_vertices_and_emits() {
     let product = p.binary(MUL, second, third);
     for vertex in 0..3 {
         let position = [0u8, 1].map(|column| op!(p, LoadInput, FLOAT; 0, 0, column, vertex));
-        p.write_vertex(position, product, None);
+        write_vertex(&mut p, position, product, None);
         op!(p, EmitStream, VOID; 0u8);
     }
     op!(p, CutStream, VOID; 0u8);
-    let geometry = p.end("gs", main, node![vertex(), vertex(), ()], node![1, node![3, 3, 1, 5, 1]]);
+    let geometry = end(p, "gs", main, node![vertex(), vertex(), ()], node![1, node![3, 3, 1, 5, 1]]);
     let stages = [vertex_shader(), (Stage::Geometry, geometry), pixel_shader(1, 1)];
     assert_eq!(draw(triangle(), Pipeline::default(), &stages)[0], 6.0);
 }
@@ -142,7 +140,7 @@ fn hull_shader(passes_through: bool) -> Vec<u8> {
         let [x, y, value] =
             [(0, 0u8), (0, 1), (1, 0)].map(|(element, column)| op!(p, LoadInput, FLOAT; element, 0, column, point));
         let scaled = p.binary(MUL, value, 10.0);
-        p.write_vertex([x, y], scaled, None);
+        write_vertex(&mut p, [x, y], scaled, None);
         p.ret();
     }
     let (constants, []) = p.function([]);
@@ -152,7 +150,7 @@ fn hull_shader(passes_through: bool) -> Vec<u8> {
         op!(p, StorePatchConstant, VOID; element, row, 0u8, 1.0);
     }
     op!(p, StorePatchConstant, VOID; 2, 0, 0u8, sum);
-    p.end("hs", main, node![vertex(), vertex(), patch()], node![3, node![constants, 3, 3, 2, 1, 3, 64f32.to_bits()]])
+    end(p, "hs", main, node![vertex(), vertex(), patch()], node![3, node![constants, 3, 3, 2, 1, 3, 64f32.to_bits()]])
 }
 
 #[test]
@@ -167,8 +165,8 @@ fn hull_and_domain_shaders_pass_points_and_patch_constants() {
     let sum = op!(p, LoadPatchConstant, FLOAT; 2, 0, 0u8);
     let first = op!(p, LoadInput, FLOAT; 1, 0, 0u8, 0);
     let total = p.binary(ADD, sum, first);
-    p.write_vertex(position, total, None);
-    let domain = p.end("ds", main, node![vertex(), vertex(), patch()], node![2, node![2, 3]]);
+    write_vertex(&mut p, position, total, None);
+    let domain = end(p, "ds", main, node![vertex(), vertex(), patch()], node![2, node![2, 3]]);
     for (passes_through, expected) in [(false, 60.0), (true, 6.0)] {
         let hull = (Stage::TessControl, hull_shader(passes_through));
         let stages = [vertex_shader(), hull, (Stage::TessEval, domain.clone()), pixel_shader(1, 1)];
@@ -184,7 +182,7 @@ fn amplification_shader(is_shared: bool) -> Vec<u8> {
     let member = p.part(payload, 1, FLOAT);
     p.store(member, 8.5);
     op!(p, DispatchMesh, VOID; 1, 1, 1, payload);
-    p.end("as", main, node![], node![10, node![node![1, 1, 1], 8]])
+    end(p, "as", main, node![], node![10, node![node![1, 1, 1], 8]])
 }
 
 #[test]
@@ -200,11 +198,34 @@ fn an_amplification_shader_hands_its_payload_to_a_mesh_shader() {
     op!(p, EmitIndices, VOID; 0, 0, 1, 2);
     for (vertex, corner) in (0..).zip(CORNERS) {
         let position = corner.map(|axis| p.value(axis));
-        p.write_vertex(position, value, Some(vertex));
+        write_vertex(&mut p, position, value, Some(vertex));
     }
-    let mesh = p.end("ms", main, node![(), vertex(), ()], node![9, node![node![1, 1, 1], 3, 1, 2, 8]]);
+    let mesh = end(p, "ms", main, node![(), vertex(), ()], node![9, node![node![1, 1, 1], 3, 1, 2, 8]]);
     for is_shared in [false, true] {
         let stages = [(Stage::Task, amplification_shader(is_shared)), (Stage::Mesh, mesh.clone()), pixel_shader(1, 1)];
         assert_eq!(draw(Primitives::MeshTasks([1; 3]), Pipeline::default(), &stages)[0], 8.5);
     }
+}
+
+#[test]
+fn the_derivative_of_an_element_of_an_input_array_leaves_a_divergent_branch() {
+    const LINEAR: u32 = 2;
+    let mut p = Program::new();
+    let (main, []) = p.function([]);
+    let first = op!(p, LoadInput, FLOAT; 0, 0, 0u8, NO_WORD);
+    let bits = p.cast(BITCAST, first, WORD);
+    let is_zero = p.equals(bits, 0);
+    p.branch(is_zero, 1, 2);
+    let second = op!(p, LoadInput, FLOAT; 0, 1, 0u8, NO_WORD);
+    let slope = op!(p, DerivFineX, FLOAT; second);
+    op!(p, StoreOutput, VOID; 0, 0, 0u8, slope);
+    p.jump(2);
+    let inputs = node![node![0, "VALUES", 9, 0, node![0, 1], LINEAR, 2, 1, 0, 0, ()]];
+    let outputs = node![element("SV_Target", TARGET, 0, [1, 1])];
+    let shader = end(p, "ps", main, node![inputs, outputs, ()], node![]);
+
+    let options = relume::Options::new().with_language(relume::Language::Ir).with_level(relume::Level::None);
+    let output = relume::Compiler::new().compile(&shader, &options).unwrap();
+    let text = output.code.text().unwrap();
+    assert!(text.rfind("DPdxFine").unwrap() < text.find("branch").unwrap(), "{text}");
 }

@@ -9,8 +9,8 @@ mod programs;
 mod skipped_lanes;
 mod waves;
 
-use relume::gcn::{Env, Stage, State};
-use relume::{Compiler, ErrorKind, Format, Guest, GuestLocation, Input, Options, Place, Unmapped};
+use relume::gcn::Env;
+use relume::{Compiler, Format, Guest, GuestLocation, Input, Options, Unmapped};
 use relume_conformance::cases;
 
 #[test]
@@ -50,26 +50,4 @@ fn an_output_that_is_still_valid_is_what_compiling_again_gives() {
     for changed in valid {
         assert_eq!(compile(&changed).unwrap().code.bytes(), output.code.bytes(), "{:?}", changed.at);
     }
-}
-
-#[test]
-fn bad_code_is_refused_at_its_address() {
-    const NOP: u32 = 0xbf80_0000;
-    const END: u32 = 0xbf81_0000;
-    let env = Env::parse(r#"{"stage": "compute", "code_address": "0x1000"}"#).unwrap();
-    let refusal = |words: &[u32], state: &State| {
-        let code: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-        Compiler::new().compile(Input::gcn(&code, state, &env), &Options::new()).map(drop).unwrap_err()
-    };
-    let faults: [(&[u32], _); 4] = [
-        (&[NOP], "off its end"),
-        (&[NOP, u32::MAX], "no GCN"),
-        (&[NOP, 0xbf92_0000, END], "s_trap"),
-        (&[NOP, 0xbf82_0100], "s_branch"),
-    ];
-    for (words, cause) in faults {
-        let error = refusal(words, env.state());
-        assert!(error.place() == Place::Address(0x1004) && error.cause().contains(cause), "{error}");
-    }
-    assert_eq!(refusal(&[END], &State::new(Stage::Geometry)).kind(), ErrorKind::Unsupported);
 }

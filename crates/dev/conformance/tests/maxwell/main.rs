@@ -2,7 +2,6 @@
 
 mod attributes;
 mod damage;
-mod encodings;
 mod limits;
 mod resources;
 mod stages;
@@ -15,6 +14,7 @@ use relume::{Format, Level, Options};
 use relume_conformance::cases;
 use relume_device::Device;
 use relume_job::{Backend, Job};
+use relume_testkit::maxwell::bundled;
 
 fn fixture(name: &str) -> PathBuf {
     relume_testkit::fixtures().join("maxwell").join(name)
@@ -27,11 +27,6 @@ fn fixtures(folder: &str, extension: &str) -> Vec<PathBuf> {
     assert!(!paths.is_empty(), "{folder} has no {extension} file");
     paths.sort();
     paths
-}
-
-/// Raw code from instruction words, with the scheduling words put in.
-fn bundled(words: &[u64]) -> Vec<u8> {
-    words.chunks(3).flat_map(|bundle| [&[0], bundle].concat()).flat_map(u64::to_le_bytes).collect()
 }
 
 fn words(bytes: &[u8]) -> Vec<u32> {

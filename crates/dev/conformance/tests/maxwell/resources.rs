@@ -132,11 +132,7 @@ fn a_rounding_mode_that_needs_doubles_names_them() {
 fn errors_name_the_address_and_the_mnemonic_or_the_key() {
     let env = env_text(9, "float");
     let computed_handle = [THREAD_ID, 0x5c98_0780_0007_0001, FETCH];
-    let faults: [(&[u64], ErrorKind, u64, &str); 6] = [
-        (&[THREAD_ID, u64::MAX], ErrorKind::Malformed, 0x10, "unknown instruction"),
-        (&[0xe240_0001_0007_000f], ErrorKind::Malformed, 0x8, "BRA: control goes to 0x1010"),
-        (&[0xf0f8_0000_0007_000f], ErrorKind::Malformed, 0x8, "SYNC: the stack holds no token"),
-        (&[0xe260_0fff_ff80_0040], ErrorKind::Limit, 0x8, "CAL: the stack grows"),
+    let faults: [(&[u64], ErrorKind, u64, &str); 2] = [
         (&computed_handle, ErrorKind::Unsupported, 0x18, "TLD: cannot trace the handle"),
         (&[0xdc38_0000_a017_ff04], ErrorKind::Guest, 0x8, "TLD: the state of the stage lacks `texture_bank`"),
     ];
@@ -147,17 +143,6 @@ fn errors_name_the_address_and_the_mnemonic_or_the_key() {
     }
     assert!(compile(&[EXIT], r#"{"stage": "compute"}"#).unwrap_err().cause().contains("`workgroup_size`"));
     assert!(compile(&[EXIT], r#"{"stage": "compute", "workgroup": 1}"#).unwrap_err().cause().contains("`workgroup`"));
-}
-
-#[test]
-fn any_number_of_an_env_may_be_a_string() {
-    let typed = Env::parse(r#"{"stage": "compute", "workgroup_size": ["0x40", "1", 1], "texture_bank": "2"}"#).unwrap();
-    assert_eq!((typed.state().workgroup_size, typed.state().texture_bank), (Some([64, 1, 1]), Some(2)));
-    for (number, cause) in [("\"2k\"", "expected a whole number"), ("\"0x100000000\"", "expected u32"), ("-1", "-1")] {
-        let error = Env::parse(&format!("{{\"stage\": \"compute\",\n\"texture_bank\": {number}}}")).unwrap_err();
-        assert_eq!(error.place(), Place::Line(2));
-        assert!(error.cause().starts_with("texture_bank: ") && error.cause().contains(cause), "{error}");
-    }
 }
 
 #[test]

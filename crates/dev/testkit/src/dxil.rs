@@ -1,7 +1,16 @@
 //! Writes DXIL as bare bitcode, without abbreviations.
+#![allow(missing_docs, reason = "the items have the names that LLVM and DXIL give them")]
+
+mod operations;
+mod shaders;
+
+pub use self::operations::Operation::{self, *};
+pub use self::shaders::*;
+pub use crate::{dxil_node as node, dxil_op as op};
 
 /// `op!(program, opcode, result type; arguments)` calls an operation.
-macro_rules! op {
+#[macro_export]
+macro_rules! dxil_op {
     ($program:ident, $opcode:expr, $result:expr $(; $($argument:expr),*)?) => {{
         let arguments = [$program.value($opcode as u32) $($(, $program.value($argument))*)?];
         $program.call_operation($result, &arguments)
@@ -9,8 +18,9 @@ macro_rules! op {
 }
 
 /// `node![items]` is a metadata node. `()` is null.
-macro_rules! node {
-    ($($item:expr),*) => { $crate::assembler::Node::List(vec![$($crate::assembler::Node::from($item)),*]) };
+#[macro_export]
+macro_rules! dxil_node {
+    ($($item:expr),*) => { $crate::dxil::Node::List(vec![$($crate::dxil::Node::from($item)),*]) };
 }
 
 pub type Type = u64;
@@ -106,7 +116,7 @@ pub enum Field {
     Signed(Value),
 }
 
-use Field::{Absolute, Literal, Relative};
+use self::Field::{Absolute, Literal, Relative};
 
 type Record = (u64, Vec<u64>);
 
@@ -328,7 +338,9 @@ impl Program {
             }
             out.records(15, &self.metadata);
             out.records(14, &self.symbols);
-            self.bodies.iter().for_each(|body| out.records(12, &body.records(self.globals.len() as u64)));
+            for body in &self.bodies {
+                out.records(12, &body.records(self.globals.len() as u64));
+            }
         });
         out.0.chunks(8).map(|bits| bits.iter().rev().fold(0, |byte, &bit| byte << 1 | u8::from(bit))).collect()
     }
@@ -376,7 +388,11 @@ impl Bits {
 
     fn record(&mut self, (code, operands): &Record) {
         self.fixed(3, 2);
-        [*code, operands.len() as u64].iter().chain(operands).for_each(|&number| self.variable(number, 6));
+        self.variable(*code, 6);
+        self.variable(operands.len() as u64, 6);
+        for &operand in operands {
+            self.variable(operand, 6);
+        }
     }
 
     fn block(&mut self, id: u64, write: impl FnOnce(&mut Bits)) {

@@ -9,7 +9,7 @@
 //! - A mnemonic and its operands. `_sat` and `_nz` or `_z` may follow the mnemonic, then `:N` for the bits of the
 //!   opcode token from bit 11, then `@u,v,w` for a texel offset. Operands have no spaces in them.
 
-const OPCODES: &str = include_str!("opcodes.tsv");
+const OPCODES: &str = include_str!("dxbc/opcodes.tsv");
 
 /// Each register type's prefix and number, and whether its registers have four components.
 const FILES: [(&str, u32, bool); 31] = [
@@ -48,10 +48,25 @@ const FILES: [(&str, u32, bool); 31] = [
 
 const EXTENDED: u32 = 1 << 31;
 
+/// A pixel shader that uses each kind of field of an instruction and of an operand.
+pub const EVERY_FIELD: &str = "ps_5_0
+    .in A 0 0 f32 0.xy; .out SV_Target 0 0 f32 0.xyzw; .icb 1.5 2 -3 0x7fc00000
+    dcl_global_flags:1; dcl_constantbuffer:1 cb2[4]; dcl_sampler s0; dcl_resource:3 t0, 0x5555
+    dcl_input_ps:3 v0.xy; dcl_output o0; dcl_temps 1; dcl_indexable_temp 0 2 4
+    sample@-1,2,0 r0, v0.xyxx, t0.zyxw, s0
+    loop
+      mad_sat x0[r0.y+1].xz, -|r0.xxyy|, cb2[r0.w+3].x, l(0.5,1.0,2.0,3.0)
+      switch r0.x; case l(3); dadd r0.xy, r0, d(0.25); break; endswitch
+      breakc_z r0.z
+    endloop
+    iadd o0, x0[1].wzyx, l(-2); ret";
+
+/// Words in little-endian order.
 pub fn bytes(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
+/// The bits of a decimal or hexadecimal integer, or of a float if the text has a point.
 pub fn word(text: &str) -> u32 {
     match text.strip_prefix("0x") {
         Some(hex) => u32::from_str_radix(hex, 16).unwrap(),
@@ -71,7 +86,7 @@ fn mask(letters: &str) -> u32 {
 /// Splits `[a][b].xy` into its indices and what follows them.
 fn split_indices(mut text: &str) -> (Vec<&str>, &str) {
     let digits = text.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(text.len());
-    let mut indices = Vec::from_iter((digits > 0).then_some(&text[..digits]));
+    let mut indices = if digits > 0 { vec![&text[..digits]] } else { Vec::new() };
     text = &text[digits..];
     while text.starts_with('[') {
         let mut depth = 0;
@@ -189,6 +204,7 @@ fn container(parts: &[(&str, Vec<u8>)]) -> Vec<u8> {
     [b"DXBC".to_vec(), bytes(&header), bytes(&offsets), body].concat()
 }
 
+/// The container of a program.
 pub fn assemble(text: &str) -> Vec<u8> {
     let statements = text.split(['\n', ';']).map(|statement| Vec::from_iter(statement.split_whitespace()));
     let mut statements = statements.filter(|statement| !statement.is_empty());

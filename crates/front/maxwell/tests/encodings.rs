@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use relume::{Format, Input};
-
-use crate::{bundled, fixture};
+use relume_testkit::maxwell::bundled;
 
 /// The guard and the first part of the mnemonic.
 fn head(text: &str) -> &str {
@@ -25,11 +23,11 @@ fn operands(text: &str) -> BTreeSet<String> {
 
 #[test]
 fn mnemonics_guards_and_operands_are_those_of_nvdisasm() {
-    let table = std::fs::read_to_string(fixture("nvdisasm.tsv")).unwrap();
+    let table = std::fs::read_to_string(relume_testkit::fixtures().join("maxwell/nvdisasm.tsv")).unwrap();
     assert!(table.lines().count() > 500);
     for (word, theirs) in table.lines().map(|line| line.split_once('\t').unwrap()) {
         let code = bundled(&[u64::from_str_radix(word, 16).unwrap()]);
-        let listing = relume::disassemble(Input::new(&code).with_format(Format::Maxwell)).unwrap();
+        let listing = relume_maxwell::disassemble(&code).unwrap();
         let (_, ours) = listing.trim_end().split_once(&format!("{word}  ")).unwrap();
         assert_eq!(head(ours), head(theirs), "{word}");
         // nvdisasm leaves out the operands that a mode does not use.
