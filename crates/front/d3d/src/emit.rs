@@ -39,7 +39,7 @@ pub(crate) use stages::Barrier;
 pub(crate) use varyings::{Evaluation, Port};
 
 use crate::api::{Options, Resource};
-use crate::shader::{Element, Range, Shader, View};
+use crate::shader::{Range, Shader, View};
 
 /// What holds for all entry points of a module.
 pub(crate) struct Setup<'s> {
@@ -85,7 +85,9 @@ pub(crate) struct Context<'s> {
 impl<'s> Context<'s> {
     pub fn new(shader: &'s Shader, setup: &'s Setup) -> Result<Self> {
         let signatures = [&shader.inputs, &shader.outputs, &shader.patch];
-        signatures.into_iter().flatten().try_for_each(Element::check)?;
+        for element in signatures.into_iter().flatten() {
+            element.check()?;
+        }
         Ok(Self {
             shader,
             options: setup.options,

@@ -57,7 +57,7 @@ impl Action {
         let row = inst.row();
         // The `src2` opcodes are numbered from 128 for one word, and from 192 for two.
         let words = if reads_operand_from_memory(inst.opcode) { row.number / 64 - 1 } else { row.sources[0] };
-        let each = |words| 4 * words / if has_two_addresses(inst.opcode) { 2 } else { 1 };
+        let each = |words| 4 * words / if inst.has_two_addresses() { 2 } else { 1 };
         let atomic = match (inst.opcode, row.number % 32) {
             (ds_write_b8, _) => return Some(Action::Store { bytes: 1 }),
             (ds_write_b16, _) => return Some(Action::Store { bytes: 2 }),
@@ -121,11 +121,6 @@ impl Action {
     }
 }
 
-/// Whether an LDS instruction has two offsets, which count elements.
-pub fn has_two_addresses(opcode: Opcode) -> bool {
-    opcode.row().number < 128 && matches!(opcode.row().number % 64, 14 | 15 | 46 | 47 | 55 | 56)
-}
-
 /// Whether an LDS instruction is one of the `src2` forms, whose operand is at a second address.
 pub fn reads_operand_from_memory(opcode: Opcode) -> bool {
     matches!(opcode.row().number, 128..=211)
@@ -135,7 +130,7 @@ pub fn reads_operand_from_memory(opcode: Opcode) -> bool {
 pub fn data_share_offsets(inst: &Instruction) -> SmallVec<[u32; 2]> {
     if inst.opcode == Opcode::ds_condxchg32_rtn_b64 {
         return smallvec![inst.share_offset(), inst.share_offset() + 4];
-    } else if !has_two_addresses(inst.opcode) {
+    } else if !inst.has_two_addresses() {
         return smallvec![inst.share_offset()];
     }
     let element_bytes = if inst.row().number < 64 { 4 } else { 8 };

@@ -5,12 +5,16 @@
 
 mod env;
 mod resource;
+mod snapshot;
 mod state;
 mod texture;
 
 pub use env::Env;
-pub use resource::{EmbeddedBank, Resource, embedded_banks};
+pub use resource::Resource;
 pub use state::{
-    Domain, FeedbackBuffer, InputPrimitive, IntegerLocation, Spacing, Stage, State, Tessellation, TessellationOutput,
+    Domain, FeedbackBuffer, InputPrimitive, IntegerLocation, Spacing, State, Tessellation, TessellationOutput,
 };
 pub use texture::{ComponentType, ImageFormat, TextureHeader, TextureKind};
+
+pub use crate::container::{EmbeddedBank, embedded_banks};
+pub use crate::header::Stage;

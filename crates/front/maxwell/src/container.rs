@@ -5,8 +5,7 @@ use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, SectionHeader};
 use relume_ir::{Error, ErrorKind, Place, Result};
 
-use crate::api::{EmbeddedBank, Stage};
-use crate::header::Header;
+use crate::header::{Header, Stage};
 
 const DKSH_MAGIC: &[u8] = b"DKSH";
 const ELF_MAGIC: &[u8] = b"\x7fELF";
@@ -134,4 +133,19 @@ fn bank_of_section(name: &[u8]) -> Option<u32> {
 
 fn word_at(bytes: &[u8], offset: usize) -> Option<u32> {
     bytes.get(offset..)?.first_chunk().map(|word| u32::from_le_bytes(*word))
+}
+
+/// The content that a container gives to the start of a constant bank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EmbeddedBank<'a> {
+    /// The number of the bank.
+    pub bank: u32,
+    /// Its content.
+    pub bytes: &'a [u8],
+}
+
+/// The banks that a DKSH or cubin file fills. Raw code fills none.
+pub fn embedded_banks(file: &[u8]) -> Result<Vec<EmbeddedBank<'_>>> {
+    if detect(file) { Ok(Program::read(file, None)?.banks) } else { Ok(Vec::new()) }
 }

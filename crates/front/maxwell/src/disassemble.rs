@@ -43,7 +43,8 @@ impl Instruction {
         format!("{}{}{text}", if self.is(neg) { "-" } else { "" }, if self.is(not) { "~" } else { "" })
     }
 
-    /// The position and the text of a field that is an operand.
+    /// The position and the text of a field that is an operand. The order is: two predicate results, the register
+    /// result, the sources A, B and C, predicate sources, and named fields.
     fn operand(&self, slot: &Slot) -> Option<(u8, String)> {
         let value = slot.read(self.word);
         let b = |text| (4, self.modified(text, [F::AbsB, F::NegB, F::NotB]));

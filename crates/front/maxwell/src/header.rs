@@ -3,8 +3,21 @@
 pub mod attribute;
 
 use relume_ir::{Error, Result};
+use serde::{Deserialize, Serialize};
 
-use crate::api::Stage;
+/// A stage of the pipeline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Stage {
+    Vertex,
+    TessControl,
+    TessEval,
+    Geometry,
+    Fragment,
+    Compute,
+}
 
 /// How a fragment input varies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,11 +108,16 @@ impl Header {
         let (byte, start) = match address {
             GENERIC..BACK_COLORS => (24, GENERIC),
             TEXTURE_COORDS..TEXTURE_COORDS_END => (60, TEXTURE_COORDS),
-            FOG => return self.reads(FOG).then_some(Interpolation::Perspective),
+            FOG if self.reads(FOG) => return Some(Interpolation::Perspective),
             _ => return None,
         };
-        let modes = [Interpolation::Constant, Interpolation::Perspective, Interpolation::ScreenLinear];
-        Some(modes[self.bits(byte, (address - start) / 2, 2).checked_sub(1)? as usize])
+        // Each word of the attribute space has two bits.
+        match self.bits(byte, (address - start) / 2, 2) {
+            0 => None,
+            1 => Some(Interpolation::Constant),
+            2 => Some(Interpolation::Perspective),
+            _ => Some(Interpolation::ScreenLinear),
+        }
     }
 
     /// The components that a fragment shader writes to a target.

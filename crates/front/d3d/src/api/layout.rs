@@ -38,21 +38,6 @@ impl Layout {
         self
     }
 
-    /// Appends the mappings of a serialized root signature of version 1.0 to 1.2: a bare one, or a container that
-    /// holds one, such as a shader.
-    ///
-    /// The root block gets the addresses of the root descriptors, then the root constants, then one word for each
-    /// table, each in the order of the parameters. Static sampler `n` is binding `n` of set 1.
-    pub fn with_root_signature(self, bytes: &[u8]) -> relume_ir::Result<Self> {
-        crate::root_signature::read(bytes, self, false)
-    }
-
-    /// Like [`with_root_signature`](Self::with_root_signature), for the shader record. The parameters lie as in
-    /// Direct3D, and the low word of a table's handle is its heap index. Static samplers go to set 2.
-    pub fn with_local_root_signature(self, bytes: &[u8]) -> relume_ir::Result<Self> {
-        crate::root_signature::read(bytes, self, true)
-    }
-
     /// Sets [`heaps`](Self::heaps).
     #[must_use]
     pub fn with_heaps(self, heaps: Heaps) -> Self {

@@ -122,7 +122,10 @@ impl Flow<'_, '_> {
 
     pub(super) fn begin_loop(&mut self) -> Result<()> {
         self.registers.flush(self.builder);
-        let [header, body, latch, merge] = [(); 4].map(|()| self.builder.add_block());
+        let header = self.builder.add_block();
+        let body = self.builder.add_block();
+        let latch = self.builder.add_block();
+        let merge = self.builder.add_block();
         self.jump(header, header);
         self.builder.function[header].merge = Merge::plain_loop(merge, latch);
         self.jump(body, body);

@@ -49,9 +49,12 @@ impl Display for Named {
 }
 
 fn flags(out: &mut Formatter, separator: char, names: &'static str, bits: u32) -> fmt::Result {
-    (0..u32::BITS)
-        .filter(|bit| bits >> bit & 1 != 0)
-        .try_for_each(|bit| write!(out, "{separator}{}", Named(names, bit)))
+    for bit in 0..u32::BITS {
+        if bits >> bit & 1 != 0 {
+            write!(out, "{separator}{}", Named(names, bit))?;
+        }
+    }
+    Ok(())
 }
 
 fn components(out: &mut Formatter, mask: Mask) -> fmt::Result {
@@ -63,10 +66,13 @@ fn list<T>(
     items: impl IntoIterator<Item = T>,
     mut write: impl FnMut(&mut Formatter, T) -> fmt::Result,
 ) -> fmt::Result {
-    items.into_iter().enumerate().try_for_each(|(position, item)| {
-        out.write_str(if position == 0 { "" } else { ", " })?;
-        write(out, item)
-    })
+    for (position, item) in items.into_iter().enumerate() {
+        if position > 0 {
+            out.write_str(", ")?;
+        }
+        write(out, item)?;
+    }
+    Ok(())
 }
 
 /// Writes a word as the type that the letter of its operand gives it. Without one, the likelier reading is taken.
@@ -89,12 +95,16 @@ impl Display for Program<'_> {
         let mut depth = 0usize;
         for instruction in self.instructions() {
             let opcode = instruction.opcode;
-            depth = depth.saturating_sub(matches!(opcode, Endif | Endloop | Endswitch).into());
-            let indent = depth.saturating_sub(matches!(opcode, Else | Case | Default).into());
+            if matches!(opcode, Endif | Endloop | Endswitch) {
+                depth = depth.saturating_sub(1);
+            }
+            let indent = if matches!(opcode, Else | Case | Default) { depth.saturating_sub(1) } else { depth };
             write!(out, "{:06x}  {:width$}", instruction.offset, "", width = 2 * indent.min(MAX_INDENT))?;
             self.write_instruction(out, &instruction)?;
             out.write_char('\n')?;
-            depth += usize::from(matches!(opcode, If | Loop | Switch));
+            if matches!(opcode, If | Loop | Switch) {
+                depth += 1;
+            }
         }
         Ok(())
     }
@@ -109,13 +119,15 @@ impl Program<'_> {
         write_controls(out, instruction)?;
         let mut separator = " ";
         for (operand, &letter) in instruction.operands.iter().zip(instruction.opcode.operands()) {
-            out.write_str(std::mem::replace(&mut separator, ", "))?;
+            out.write_str(separator)?;
+            separator = ", ";
             self.write_operand(out, operand, letter)?;
         }
         // Only declarations have plain words that mean something.
         if instruction.opcode.is_declaration() || instruction.opcode == Opcode::Fcall {
             for (position, bits) in instruction.words().enumerate() {
-                out.write_str(std::mem::replace(&mut separator, ", "))?;
+                out.write_str(separator)?;
+                separator = ", ";
                 write_plain_word(out, instruction.opcode, position, bits)?;
             }
         }
@@ -193,10 +205,11 @@ fn write_custom_data(out: &mut Formatter, instruction: &Instruction) -> fmt::Res
         return write!(out, "customdata {class}, {} words", instruction.words().len());
     }
     out.write_str("dcl_immediate_constant_buffer")?;
-    instruction.words().enumerate().try_for_each(|(position, bits)| {
+    for (position, bits) in instruction.words().enumerate() {
         out.write_str(if position % 4 == 0 { "\n          " } else { ", " })?;
-        word(out, b'x', bits)
-    })
+        word(out, b'x', bits)?;
+    }
+    Ok(())
 }
 
 /// Writes what the opcode token says besides the opcode.

@@ -24,10 +24,11 @@ fn mnemonic(names: &'static str, index: u32) -> &'static str {
 
 fn joined<T: Copy, D: Display>(items: &[T], show: impl Fn(T) -> D) -> impl Display {
     from_fn(move |out| {
-        items
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, &item)| write!(out, "{}{}", if index > 0 { ", " } else { "" }, show(item)))
+        for (index, &item) in items.iter().enumerate() {
+            let separator = if index > 0 { ", " } else { "" };
+            write!(out, "{separator}{}", show(item))?;
+        }
+        Ok(())
     })
 }
 
@@ -44,8 +45,12 @@ impl Display for Listing<'_> {
                 )?;
             }
         }
-        (0..program.values.len() as u32).try_for_each(|id| self.definition(out, None, id))?;
-        program.functions.iter().try_for_each(|function| self.function(out, function))?;
+        for id in 0..program.values.len() as u32 {
+            self.definition(out, None, id)?;
+        }
+        for function in &program.functions {
+            self.function(out, function)?;
+        }
         writeln!(out)?;
         for &(name, nodes) in &program.named_metadata {
             writeln!(out, "!{} = !{{{}}}", self.name(name), joined(program.list(nodes), |id| format!("!{id}")))?;
@@ -158,7 +163,9 @@ impl Listing<'_> {
         let ids: Vec<u32> = (first..).take(count).collect();
         let parameters = joined(&ids, |id| format!("{} %{id}", self.ty(body.values[(id - first) as usize].ty)));
         writeln!(out, "\ndefine {} @{}({parameters}) {{", self.ty(function.result), self.name(function.name))?;
-        (first..).take(body.values.len()).try_for_each(|id| self.definition(out, Some(body), id))?;
+        for id in (first..).take(body.values.len()) {
+            self.definition(out, Some(body), id)?;
+        }
         for (index, block) in body.blocks.iter().enumerate() {
             writeln!(out, "block{index}:")?;
             for instruction in &body.instructions[block.range()] {

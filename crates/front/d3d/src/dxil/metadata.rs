@@ -165,7 +165,9 @@ pub(super) fn read(program: &Program) -> Result<(Declarations, Entries<'_>)> {
         ..Declarations::default()
     };
     for (class, list) in CLASSES.into_iter().zip(first.at(ENTRY_RESOURCES).items()) {
-        list.items().try_for_each(|node| declarations.add_resource(class, node))?;
+        for node in list.items() {
+            declarations.add_resource(class, node)?;
+        }
     }
     match stage {
         Some(_) => nodes.truncate(1),

@@ -2,16 +2,8 @@
 
 use relume_ir::Result;
 use relume_target::{Guest, GuestLocation, Unmapped, parse_json};
-use serde::Deserialize;
 
-use super::state::{EnvFile, State};
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Region {
-    address: u64,
-    words: Vec<u32>,
-}
+use super::state::{EnvFile, Region, State};
 
 /// An env file: a stage's state with a snapshot of the guest.
 #[derive(Clone, Debug)]

@@ -104,10 +104,11 @@ impl Resource {
         let base = u64::from(high & 0xffff) << 32 | u64::from(low);
         let lead = base.checked_rem(alignment.into())?;
         let stride = u64::from(high >> 16 & 0x3fff);
-        let bytes = words.get(2).filter(|_| is_sized).map(|&records| u64::from(records) * stride.max(1));
-        Some(Range {
-            address: base - lead,
-            size: bytes.map(|bytes| if bytes == 0 { 0 } else { (lead + bytes).next_multiple_of(4) }),
-        })
+        let size = match words.get(2) {
+            Some(0) if is_sized => Some(0),
+            Some(&records) if is_sized => Some((lead + u64::from(records) * stride.max(1)).next_multiple_of(4)),
+            _ => None,
+        };
+        Some(Range { address: base - lead, size })
     }
 }

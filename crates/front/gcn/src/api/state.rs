@@ -3,7 +3,13 @@
 use relume_ir::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
-use super::env::Region;
+/// A run of guest memory in an env file.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Region {
+    pub address: u64,
+    pub words: Vec<u32>,
+}
 
 /// Declares [`State`] and the env file, which has the same keys and a snapshot of the guest besides.
 macro_rules! define_state {

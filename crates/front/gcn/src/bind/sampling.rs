@@ -37,7 +37,9 @@ fn read_addresses(builder: &mut Builder, access: &Access, form: Sampling, textur
         sampling.reference = Some(next());
     }
     if form.level == access::Level::Gradients {
-        let [by_x, by_y] = [(); 2].map(|()| std::array::from_fn(|axis| if axis < axes { next() } else { zero }));
+        let mut next_gradient = || std::array::from_fn(|axis| if axis < axes { next() } else { zero });
+        let by_x = next_gradient();
+        let by_y = next_gradient();
         level = Level::Gradients(by_x, by_y);
     }
     // A cube has its face where an array has its layer.

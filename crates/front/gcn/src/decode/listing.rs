@@ -6,7 +6,6 @@ use std::fmt::Write;
 use relume_ir::{Place, Result};
 
 use super::{Encoding, Instruction, Opcode, decode_at, operand};
-use crate::access::has_two_addresses;
 
 /// Lists the code up to the last instruction that a branch reaches, and what follows as data.
 pub fn list(code: &[u8]) -> Result<String> {
@@ -128,7 +127,7 @@ fn export_target(target: u32) -> String {
 
 fn modifiers(inst: &Instruction) -> Vec<String> {
     let fields: &[(&str, u32, u32)] = match inst.encoding {
-        Encoding::Ds if has_two_addresses(inst.opcode) => &[("offset0", 7, 0), ("offset1", 15, 8), ("gds", 17, 17)],
+        Encoding::Ds if inst.has_two_addresses() => &[("offset0", 7, 0), ("offset1", 15, 8), ("gds", 17, 17)],
         Encoding::Ds => &[("offset", 15, 0), ("gds", 17, 17)],
         Encoding::Flat => &[("glc", 16, 16), ("slc", 17, 17), ("tfe", 55, 55)],
         Encoding::Mubuf | Encoding::Mtbuf => &[
@@ -153,29 +152,35 @@ fn modifiers(inst: &Instruction) -> Vec<String> {
         Encoding::Exp => &[("done", 11, 11), ("compr", 10, 10), ("vm", 12, 12)],
         _ => &[],
     };
-    let set = fields.iter().filter(|&&(_, high, low)| inst.field(high, low) != 0);
-    let mut words: Vec<_> = set
-        .map(
-            |&(name, high, low)| {
-                if high == low { name.to_owned() } else { format!("{name}:{}", inst.field(high, low)) }
-            },
-        )
-        .collect();
-    words.extend((inst.encoding == Encoding::Mubuf && inst.flag(16)).then(|| "lds".to_owned()));
-    words.extend(inst.is_clamped().then(|| "clamp".to_owned()));
-    words
-        .extend(inst.output_scale().map(|scale| if scale < 1.0 { "div:2".to_owned() } else { format!("mul:{scale}") }));
+    let mut words = Vec::new();
+    for &(name, high, low) in fields {
+        match inst.field(high, low) {
+            0 => {}
+            _ if high == low => words.push(name.to_owned()),
+            number => words.push(format!("{name}:{number}")),
+        }
+    }
+    if inst.encoding == Encoding::Mubuf && inst.flag(16) {
+        words.push("lds".to_owned());
+    }
+    if inst.is_clamped() {
+        words.push("clamp".to_owned());
+    }
+    if let Some(scale) = inst.output_scale() {
+        words.push(if scale < 1.0 { "div:2".to_owned() } else { format!("mul:{scale}") });
+    }
     words
 }
 
 fn source(inst: &Instruction, index: usize, width: u32) -> String {
     let text = value(inst, inst.source(index), width);
     let text = if inst.is_absolute(index) { format!("|{text}|") } else { text };
-    match inst.is_negated(index) {
-        true if (operand::ZERO..operand::V0).contains(&inst.source(index)) => format!("neg({text})"),
-        true => format!("-{text}"),
-        false => text,
+    if !inst.is_negated(index) {
+        return text;
     }
+    // With a minus sign, a constant would read as another constant.
+    let is_constant = (operand::ZERO..operand::V0).contains(&inst.source(index));
+    if is_constant { format!("neg({text})") } else { format!("-{text}") }
 }
 
 fn value(inst: &Instruction, number: u32, width: u32) -> String {

@@ -32,6 +32,11 @@ impl Instruction {
         [self.field(7, 0), self.field(15, 8)]
     }
 
+    /// Whether a data share instruction has two offsets, which count elements.
+    pub fn has_two_addresses(&self) -> bool {
+        self.row().number < 128 && matches!(self.row().number % 64, 14 | 15 | 46 | 47 | 55 | 56)
+    }
+
     /// The first vector register of the address.
     pub fn address_register(&self) -> u32 {
         self.field(39, 32)

@@ -82,7 +82,8 @@ impl Schedule {
 fn build_hub(builder: &mut Builder, interface: &mut Interface, waves: u32) -> Value {
     let hub = builder.block;
     let zero = builder.u32(0);
-    let [place, wait] = [(); 2].map(|()| builder.add_parameter(hub, Type::U32));
+    let place = builder.add_parameter(hub, Type::U32);
+    let wait = builder.add_parameter(hub, Type::U32);
     let waits = add_shared_array(builder, "wave_waits", Type::U32, 2 * waves, Contents::Undefined);
     let turn = builder.add_local(Type::U32, Some(zero));
     let last = builder.load(turn);
@@ -101,7 +102,9 @@ fn build_hub(builder: &mut Builder, interface: &mut Interface, waves: u32) -> Va
         let other = builder.load(pointer);
         least = builder.binary(Op::UMin, least, other);
     }
-    let [exit, running, resumed] = [(); 3].map(|()| builder.add_block());
+    let exit = builder.add_block();
+    let running = builder.add_block();
+    let resumed = builder.add_block();
     let all_have_ended = builder.compare(Op::IEqual, least, Wait::End as u32);
     builder.branch(all_have_ended, exit, running);
     builder.function[exit].terminator = Terminator::Return(None);

@@ -4,37 +4,11 @@ use std::collections::BTreeMap;
 
 use relume_ir::{Error, Result};
 use relume_target::{Guest, GuestLocation, Unmapped, parse_json};
-use serde::Deserialize;
 
+use super::snapshot::{Constants, Image, Texture};
 use super::state::EnvFile;
-use super::{ComponentType, ImageFormat, State, TextureHeader, TextureKind};
+use super::{State, TextureHeader};
 use crate::request::{BANK_BYTES, BANK_COUNT};
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Constants {
-    bank: u32,
-    offset: u32,
-    words: Vec<u32>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Texture {
-    handle: u32,
-    kind: TextureKind,
-    #[serde(rename = "type")]
-    component: ComponentType,
-    normalized: Option<bool>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Image {
-    handle: u32,
-    kind: TextureKind,
-    format: ImageFormat,
-}
 
 /// An env file: a stage's state with a snapshot of the guest. Words of a bank that it does not list read 0.
 #[derive(Clone, Debug)]
@@ -48,7 +22,8 @@ pub struct Env {
 impl Env {
     /// Reads the text of an env file.
     pub fn parse(text: &str) -> Result<Self> {
-        parse_json::<EnvFile>(text)?.into_env()
+        let (state, constants, textures, images) = parse_json::<EnvFile>(text)?.into_parts();
+        Self::from_parts(state, &constants, &textures, &images)
     }
 
     /// The state of the stage.
@@ -61,7 +36,7 @@ impl Env {
         self.constants.iter().map(|(&(bank, offset), &word)| (bank, offset, word))
     }
 
-    pub(super) fn from_parts(state: State, runs: &[Constants], textures: &[Texture], images: &[Image]) -> Result<Self> {
+    fn from_parts(state: State, runs: &[Constants], textures: &[Texture], images: &[Image]) -> Result<Self> {
         let mut env = Self { state, constants: BTreeMap::new(), headers: BTreeMap::new() };
         for (index, &Constants { bank, offset, ref words }) in runs.iter().enumerate() {
             let end = u64::from(offset) + 4 * words.len() as u64;

@@ -1,11 +1,9 @@
 //! What to bind.
 
-use relume_ir::Result;
 use relume_target::Origin;
 use serde::{Deserialize, Serialize};
 
 use super::{ImageFormat, TextureKind};
-use crate::container::{Program, detect};
 
 /// The guest resource behind a binding. It is named by where the guest keeps it, so it holds for every draw.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -53,19 +51,4 @@ pub enum Resource {
         /// Whether the shader may change the image.
         is_written: bool,
     },
-}
-
-/// The content that a container gives to the start of a constant bank.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct EmbeddedBank<'a> {
-    /// The number of the bank.
-    pub bank: u32,
-    /// Its content.
-    pub bytes: &'a [u8],
-}
-
-/// The banks that a DKSH or cubin file fills. Raw code fills none.
-pub fn embedded_banks(file: &[u8]) -> Result<Vec<EmbeddedBank<'_>>> {
-    if detect(file) { Ok(Program::read(file, None)?.banks) } else { Ok(Vec::new()) }
 }

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ComponentType;
+use super::snapshot::{Constants, Image, Texture};
+use super::{ComponentType, Stage};
 
 macro_rules! keywords {
     ($($(#[$doc:meta])* $set:ident { $($name:ident,)* })*) => {$(
@@ -16,8 +17,6 @@ macro_rules! keywords {
 }
 
 keywords! {
-    /// A stage of the pipeline.
-    Stage { Vertex, TessControl, TessEval, Geometry, Fragment, Compute, }
     /// What a geometry shader receives.
     InputPrimitive { Points, Lines, LinesAdjacency, Triangles, TrianglesAdjacency, }
     /// What the tessellator divides.
@@ -108,17 +107,17 @@ macro_rules! state {
             stage: Stage,
             $(#[serde(default)] $field: $ty,)*
             #[serde(default)]
-            constants: Vec<super::env::Constants>,
+            constants: Vec<Constants>,
             #[serde(default)]
-            textures: Vec<super::env::Texture>,
+            textures: Vec<Texture>,
             #[serde(default)]
-            images: Vec<super::env::Image>,
+            images: Vec<Image>,
         }
 
         impl EnvFile {
-            pub(super) fn into_env(self) -> relume_ir::Result<super::Env> {
+            pub(super) fn into_parts(self) -> (State, Vec<Constants>, Vec<Texture>, Vec<Image>) {
                 let state = State { stage: self.stage, $($field: self.$field,)* };
-                super::Env::from_parts(state, &self.constants, &self.textures, &self.images)
+                (state, self.constants, self.textures, self.images)
             }
         }
     };

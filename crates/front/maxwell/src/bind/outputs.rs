@@ -72,7 +72,10 @@ impl Binder<'_, '_> {
         let taken: Vec<u32> =
             self.addresses_in_use(Side::OUTPUT).filter_map(slot_of).map(|(slot, _)| location_of(slot)).collect();
         let mut free: Vec<u32> = (0..GENERIC_SLOTS).rev().filter(|location| !taken.contains(location)).collect();
-        buffers.iter().try_for_each(|buffer| self.declare_captures(module, buffer, &mut free))
+        for buffer in buffers {
+            self.declare_captures(module, buffer, &mut free)?;
+        }
+        Ok(())
     }
 
     /// Each run of up to four captured words gets an output of its own, at a location that the shader leaves free.

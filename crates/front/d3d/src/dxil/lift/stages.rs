@@ -135,7 +135,10 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn flush_outputs(&mut self) -> Result<()> {
-        self.pending_outputs.drain(..).try_for_each(|(port, values)| self.emitter.store_varying(port, values))
+        for (port, values) in self.pending_outputs.drain(..) {
+            self.emitter.store_varying(port, values)?;
+        }
+        Ok(())
     }
 
     fn evaluate(&mut self, call: Call) -> Result<Value> {

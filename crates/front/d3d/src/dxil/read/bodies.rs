@@ -155,8 +155,13 @@ impl Record<'_> {
 
     /// Reads `typed` values that may have a type, and then `plain` that never do.
     fn values(&mut self, typed: usize, plain: usize) -> Result<()> {
-        (0..typed).try_for_each(|_| self.typed_value())?;
-        (0..plain).try_for_each(|_| self.value())
+        for _ in 0..typed {
+            self.typed_value()?;
+        }
+        for _ in 0..plain {
+            self.value()?;
+        }
+        Ok(())
     }
 
     fn list(&mut self, numbers: impl IntoIterator<Item = u64>) -> Span {
