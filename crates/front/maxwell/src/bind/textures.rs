@@ -142,13 +142,8 @@ impl Access<'_, '_> {
 
     /// A signed field of `width` bits for each axis. They lie `stride` bits apart in a word, from `first_bit` on.
     fn offsets(&mut self, word: Value, first_bit: u32, width: u32, stride: u32) -> ValueList {
-        let word = self.builder.bitcast(Type::I32, word);
-        let mut offsets = ValueList::new();
-        for axis in 0..self.header.kind.axes() as u32 {
-            let at_top = self.builder.shl(word, u32::BITS - width - first_bit - axis * stride);
-            offsets.push(self.builder.binary(Op::ShiftRightArithmetic, at_top, u32::BITS - width));
-        }
-        offsets
+        let axes = 0..self.header.kind.axes() as u32;
+        axes.map(|axis| self.builder.bit_field(word, first_bit + axis * stride, width, true)).collect()
     }
 
     /// The offsets of a sample or a fetch, which have four bits each.
