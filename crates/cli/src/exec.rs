@@ -5,25 +5,32 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-/// Runs a statically linked AArch64 Linux program, and exits with its status
+/// Runs an AArch64 Linux program, and exits with its status
 #[derive(clap::Args)]
 #[command(after_help = "\
 The program runs with your rights, and can do all that you can: this is no sandbox.
 
 Examples:
   relume exec ./hello
+  relume exec --prefix /usr/aarch64-linux-gnu ./dynamic
   relume exec --argv0 sha256sum ./busybox FILE")]
 pub struct Arguments {
     /// The name that the program sees as its own [default: PROGRAM]
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     argv0: Option<OsString>,
+    /// The folder in which the loader and other absolute paths are looked up first [default: $QEMU_LD_PREFIX]
+    #[arg(long, value_name = "FOLDER")]
+    prefix: Option<OsString>,
+    /// How a guest hands its limits on memory to the next, since they must not bind the JIT
+    #[arg(long, hide = true)]
+    limit: Vec<String>,
     /// The program, and its arguments
     #[arg(value_names = ["PROGRAM", "ARG"], required = true, num_args = 1.., trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub fn main(Arguments { argv0, command: mut arguments }: Arguments) -> Result<ExitCode> {
+pub fn main(Arguments { argv0, prefix, limit, command: mut arguments }: Arguments) -> Result<ExitCode> {
     use anyhow::Context;
 
     let program = std::path::PathBuf::from(&arguments[0]);
@@ -31,8 +38,10 @@ pub fn main(Arguments { argv0, command: mut arguments }: Arguments) -> Result<Ex
         arguments[0] = name;
     }
     let environment = std::env::vars_os().map(|(name, value)| [name, value].join("=".as_ref())).collect();
-    let relaunch = ["/proc/self/exe", "exec", "--argv0"].map(OsString::from).into();
-    let launch = relume_linux::Launch { program: program.clone(), arguments, environment, relaunch };
+    let relaunch = ["/proc/self/exe", "exec"].map(OsString::from).into();
+    let prefix = prefix.or_else(|| std::env::var_os("QEMU_LD_PREFIX")).map(Into::into);
+    let limits = limit.iter().map(|text| text.parse()).collect::<Result<_, _>>().map_err(anyhow::Error::msg)?;
+    let launch = relume_linux::Launch { program: program.clone(), arguments, environment, prefix, limits, relaunch };
     match relume_linux::exec(launch).with_context(|| program.display().to_string())? {}
 }
 

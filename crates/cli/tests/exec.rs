@@ -5,14 +5,14 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Output};
 
-use relume_testkit::aarch64::{compile, qemu};
+use relume_testkit::aarch64::{compile, prefix, qemu};
 
 const PROGRAMS: [&str; 8] =
     ["atomics", "format", "hash", "interpreter", "nbody", "recursion", "simd_integer", "strings"];
 
 fn exec(program: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_relume"));
-    command.arg("exec").arg(program);
+    command.env_remove("QEMU_LD_PREFIX").arg("exec").arg(program);
     command
 }
 
@@ -54,6 +54,16 @@ fn system_calls_and_signals_act_as_under_qemu() {
 }
 
 #[test]
+fn runtimes_get_what_linux_gives_them_whether_static_or_dynamic() {
+    let folder = tempfile::tempdir().unwrap();
+    for linking in ["-static", "-pie"] {
+        let program = compile("kernel", &["-O1", "-fPIE", "-Wl,-z,execstack", linking], folder.path());
+        let outcome = exec(&program).env("QEMU_LD_PREFIX", prefix()).current_dir(&folder).output().unwrap();
+        assert_eq!((text(&outcome.stderr), text(&outcome.stdout)), ("", "38 passed\n"), "{linking}");
+    }
+}
+
+#[test]
 fn a_program_ends_with_its_status_or_its_signal() {
     let folder = tempfile::tempdir().unwrap();
     let program = compile("system", &["-O2", "-static"], folder.path());
@@ -77,7 +87,8 @@ fn other_files_are_refused() {
         assert_eq!(outcome.status.code(), Some(1));
         String::from_utf8(outcome.stderr).unwrap()
     };
-    assert!(refusal(&compile("threads", &[], folder.path())).contains("dynamically linked"));
+    let without_loader = compile("threads", &["-Wl,--dynamic-linker=/absent/ld.so"], folder.path());
+    assert!(refusal(&without_loader).contains("its loader /absent/ld.so: No such file"));
     assert!(refusal(Path::new(env!("CARGO_BIN_EXE_relume"))).contains("not an AArch64 Linux program"));
     assert!(refusal(&folder.path().join("absent")).contains("absent: No such file"));
     let program = compile("threads", &["-static"], folder.path());

@@ -1,13 +1,10 @@
 //! What emulators see.
 
 mod cpu;
-mod error;
 mod machine;
-mod options;
 mod stop;
 
-pub use cpu::{Cpu, Interrupter};
-pub use error::Error;
-pub use machine::{Machine, Protection, Sharing, Statistics};
-pub use options::Options;
-pub use stop::{Fault, FaultKind, Handler, Stop};
+pub use cpu::{Cpu, Handler};
+pub use machine::Machine;
+pub use relume_jit::{Backing, Error, Fault, FaultKind, Interrupter, Options, Protection, Sharing, Statistics};
+pub use stop::Stop;

@@ -20,18 +20,20 @@ impl Instruction {
     /// The instruction, if a Cortex-A57 has one with this pattern.
     pub fn decode(address: u64, word: u32) -> Option<Self> {
         let definition = disarm64::decoder::decode(word)?.definition();
-        let is_present = matches!(
+        let is_in_core = matches!(
             definition.feature_set,
             Feature::V8 | Feature::FP | Feature::SIMD | Feature::CRC | Feature::AES | Feature::SHA2
         );
         // The decoder takes every conversion with a fixed point for one of halves.
-        let is_present = is_present
-            || (definition.feature_set == Feature::SIMD_F16
-                && matches!(definition.class, Class::ASIMDSHF | Class::ASISDSHF));
+        let is_fixed_conversion = definition.feature_set == Feature::SIMD_F16
+            && matches!(definition.class, Class::ASIMDSHF | Class::ASISDSHF);
         // Later extensions give names to some hints and barriers, which run as such on a core without them.
         let is_system = word >> 22 == 0b11_0101_0100;
+        if !(is_in_core || is_fixed_conversion || is_system) {
+            return None;
+        }
         let class = if is_system { Class::IC_SYSTEM } else { definition.class };
-        (is_present || is_system).then_some(Self { address, word, class, mnemonic: definition.mnemonic })
+        Some(Self { address, word, class, mnemonic: definition.mnemonic })
     }
 
     /// The bits from `high` down to `low`.

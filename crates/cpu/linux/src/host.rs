@@ -1,27 +1,20 @@
-//! The host's kernel: system calls that a signal can call off, and the handler that catches the guest's signals.
-//!
-//! The handler only notes a signal, interrupts the guest, and blocks all others until the task has delivered it.
-//! A system call must not start after that, or it might wait forever. So [`call`] tests for a noted signal, and
-//! the handler sends a thread that is between the test and the call back to the test. `SA_RESTART` leaves a thread
-//! in just that place, so the guest's handler runs before a call is restarted, as it should.
+//! The host's kernel: system calls that a caught signal can call off, and what else the process needs of it.
 #![allow(unsafe_code)]
 
+mod runtime;
+mod signals;
+
 use std::arch::naked_asm;
-use std::cell::Cell;
-use std::ffi::{c_int, c_long, c_void};
-use std::os::fd::{BorrowedFd, FromRawFd, OwnedFd};
+use std::ffi::{CString, OsStr, c_int, c_long, c_void};
+use std::fs::File;
+use std::os::fd::{BorrowedFd, FromRawFd, IntoRawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
 use std::ptr;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::SeqCst;
 
-use relume_arm::Interrupter;
-
-/// The signals that the JIT needs for itself. They are never blocked, and keep its handler.
-pub const FAULT_SIGNALS: [c_int; 3] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL];
-pub const MASK_BYTES: u64 = 8;
-const SA_RESTORER: u64 = 0x0400_0000;
-/// The length of the test and the call in `call_unless`.
-const WINDOW_BYTES: usize = 7;
+pub use runtime::undo_runtime;
+pub use signals::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Errno(pub c_int);
@@ -33,47 +26,9 @@ impl Errno {
 
 pub type Outcome<T = u64> = Result<T, Errno>;
 
-/// The kernel's `struct sigaction`, which is the same for host and guest.
-#[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub struct Action {
-    pub handler: u64,
-    pub flags: u64,
-    pub restorer: u64,
-    pub mask: u64,
-}
-
-impl Action {
-    pub fn has(self, flag: c_int) -> bool {
-        self.flags & u64::from(flag as u32) != 0
-    }
-
-    pub fn is_handler(self) -> bool {
-        self.handler > libc::SIG_IGN as u64
-    }
-}
-
-/// A signal that waits for its delivery.
-#[derive(Clone, Copy)]
-pub struct Caught {
-    /// A `siginfo_t`, which starts with the number.
-    pub info: [c_int; 32],
-    /// What was blocked before.
-    pub mask: u64,
-}
-
 thread_local! {
+    /// Whether a signal waits for its delivery.
     static HAS_CAUGHT: AtomicBool = const { AtomicBool::new(false) };
-    static CAUGHT: Cell<Option<Caught>> = const { Cell::new(None) };
-    static INTERRUPTER: Cell<*const Interrupter> = const { Cell::new(ptr::null()) };
-}
-
-pub fn bit_of(signal: c_int) -> u64 {
-    1 << (signal - 1)
-}
-
-fn blockable(mask: u64) -> u64 {
-    FAULT_SIGNALS.iter().fold(mask, |mask, &signal| mask & !bit_of(signal))
 }
 
 fn outcome_of(result: i64) -> Outcome {
@@ -121,7 +76,7 @@ pub unsafe fn call(number: c_long, arguments: &[u64]) -> Outcome {
 ///
 /// # Safety
 /// As for [`call`].
-unsafe fn call_now(number: c_long, arguments: &[u64]) -> Outcome {
+pub unsafe fn call_now(number: c_long, arguments: &[u64]) -> Outcome {
     // SAFETY: the caller vouches for the arguments.
     outcome_of(unsafe { system_call(number, &padded(arguments), &false) })
 }
@@ -129,103 +84,6 @@ unsafe fn call_now(number: c_long, arguments: &[u64]) -> Outcome {
 /// The address of something that the kernel is to read or write.
 pub fn address_of<T: ?Sized>(place: &mut T) -> u64 {
     ptr::from_mut(place).cast::<u8>().expose_provenance() as u64
-}
-
-extern "C" fn catch(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    // SAFETY: the kernel passes both to a handler with `SA_SIGINFO`. The interrupter is set only while it is alive.
-    unsafe {
-        if FAULT_SIGNALS.contains(&signal) && (*info).si_code > 0 {
-            // The fault is the host's own, and ends the process when its instruction runs again.
-            _ = exchange_action(signal, Some(Action::default()));
-            return;
-        }
-        let context = &mut *context.cast::<libc::ucontext_t>();
-        let mask = (&raw mut context.uc_sigmask).cast::<u64>().replace(blockable(u64::MAX));
-        CAUGHT.set(Some(Caught { info: info.cast::<[c_int; 32]>().read(), mask }));
-        HAS_CAUGHT.with(|flag| flag.store(true, SeqCst));
-        INTERRUPTER.get().as_ref().inspect(|interrupter| interrupter.interrupt());
-        let instruction = &mut context.uc_mcontext.gregs[libc::REG_RIP as usize];
-        let test = call_unless as *const () as usize;
-        if (*instruction as usize).wrapping_sub(test) < WINDOW_BYTES {
-            *instruction = test as i64;
-        }
-    }
-}
-
-// SAFETY: the kernel returns to it from a handler, with the signal frame on the stack.
-#[unsafe(naked)]
-unsafe extern "sysv64" fn restore() {
-    naked_asm!("mov eax, {number}; syscall", number = const libc::SYS_rt_sigreturn)
-}
-
-/// Lets signals interrupt a guest thread while it runs on this one.
-pub fn catching_for<T>(interrupter: &Interrupter, run: impl FnOnce() -> T) -> T {
-    struct Reset;
-    impl Drop for Reset {
-        fn drop(&mut self) {
-            INTERRUPTER.set(ptr::null());
-        }
-    }
-    let _reset = Reset;
-    INTERRUPTER.set(interrupter);
-    run()
-}
-
-/// All signals stay blocked until the caller sets a mask.
-pub fn take_caught() -> Option<Caught> {
-    HAS_CAUGHT.with(|flag| flag.swap(false, SeqCst)).then(|| CAUGHT.take())?
-}
-
-fn exchange_action(signal: c_int, mut new: Option<Action>) -> Outcome<Action> {
-    let mut old = Action::default();
-    let arguments = [signal as u64, new.as_mut().map_or(0, address_of), address_of(&mut old), MASK_BYTES];
-    // SAFETY: both are actions, and the callers' handlers are valid.
-    unsafe { call_now(libc::SYS_rt_sigaction, &arguments) }.map(|_| old)
-}
-
-pub fn is_ignored(signal: c_int) -> bool {
-    exchange_action(signal, None).is_ok_and(|action| action.handler == libc::SIG_IGN as u64)
-}
-
-/// Makes the host catch a signal if the guest's action is a handler, and else do what the action says.
-pub fn follow_action(signal: c_int, guest: Action) -> Outcome<()> {
-    let shared_flags = (libc::SA_RESTART | libc::SA_NOCLDSTOP | libc::SA_NOCLDWAIT) as u64;
-    let action = Action {
-        handler: if guest.is_handler() { catch as *const () as u64 } else { guest.handler },
-        flags: guest.flags & shared_flags | libc::SA_SIGINFO as u64 | SA_RESTORER,
-        restorer: restore as *const () as u64,
-        mask: blockable(u64::MAX),
-    };
-    exchange_action(signal, Some(action)).map(drop)
-}
-
-fn change_mask(how: c_int, mut mask: u64, is_urgent: bool) -> Outcome {
-    let mut old = 0;
-    let arguments = [how as u64, address_of(&mut mask), address_of(&mut old), MASK_BYTES];
-    // SAFETY: both are masks.
-    unsafe { (if is_urgent { call_now } else { call })(libc::SYS_rt_sigprocmask, &arguments) }.map(|_| old)
-}
-
-/// `sigprocmask`, unless a signal waits. Gives the old mask.
-pub fn update_mask(how: c_int, mask: u64) -> Outcome {
-    change_mask(how, blockable(mask), false)
-}
-
-/// Ends a time in which all signals were blocked.
-pub fn set_mask(mask: u64) {
-    _ = change_mask(libc::SIG_SETMASK, blockable(mask), true);
-}
-
-/// Ends the process as a signal does by default. A core file would be the JIT's and not the guest's, so there is none.
-pub fn die_of(signal: c_int) -> ! {
-    _ = follow_action(signal, Action::default());
-    set_mask(!bit_of(signal));
-    // SAFETY: these take no pointers.
-    unsafe {
-        libc::prctl(libc::PR_SET_DUMPABLE, 0);
-        libc::raise(signal);
-    }
-    exit_process(128 + signal)
 }
 
 pub fn exit_process(status: c_int) -> ! {
@@ -266,21 +124,71 @@ pub fn fork() -> Outcome {
     u64::try_from(child).map_err(|_| std::io::Error::last_os_error().into())
 }
 
-/// Zeroed memory that a child process shares.
-pub fn shared_memory(length: u64) -> Outcome<OwnedFd> {
+/// Runs a function as a child process in this one's memory, and waits until that ends or starts another program.
+///
+/// All signals must be blocked. The function's result is the child's status.
+pub fn vfork(mut child: impl FnMut() -> c_int) -> Outcome {
+    const STACK_BYTES: usize = 1 << 20;
+    extern "C" fn start(child: *mut c_void) -> c_int {
+        // SAFETY: it is what `vfork` passes, whose frame stays while the child runs.
+        exit_process(unsafe { (*child.cast::<&mut dyn FnMut() -> c_int>())() })
+    }
+    let mut child: &mut dyn FnMut() -> c_int = &mut child;
+    let mut stack = Vec::<u128>::with_capacity(STACK_BYTES / size_of::<u128>());
+    let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
+    let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
+    // SAFETY: this thread stands still meanwhile, so the child is like it, on another stack.
+    let id = signals::lending_thread(|| unsafe { libc::clone(start, top.cast(), flags, (&raw mut child).cast()) });
+    u64::try_from(id).map_err(|_| std::io::Error::last_os_error().into())
+}
+
+/// A new descriptor from which these bytes can be read.
+pub fn file_of(contents: &[u8], closes_on_exec: bool) -> Outcome {
+    let flags = if closes_on_exec { libc::MFD_CLOEXEC } else { 0 };
     // SAFETY: the name is a string, and the descriptor is new.
     let file = unsafe {
-        let descriptor = call_now(libc::SYS_memfd_create, &[c"guest".as_ptr() as u64, libc::MFD_CLOEXEC.into()])?;
-        std::fs::File::from_raw_fd(descriptor as c_int)
+        File::from_raw_fd(call_now(libc::SYS_memfd_create, &[c"guest".as_ptr() as u64, flags.into()])? as c_int)
     };
-    file.set_len(length)?;
-    Ok(file.into())
+    file.write_all_at(contents, 0)?;
+    Ok(file.into_raw_fd() as u64)
+}
+
+/// Gives the soft and the hard limit that this process had.
+pub fn exchange_limit(resource: u32, mut new: Option<[u64; 2]>) -> Outcome<[u64; 2]> {
+    let mut old = [0; 2];
+    let arguments = [0, resource.into(), new.as_mut().map_or(0, address_of), address_of(&mut old)];
+    // SAFETY: both are limits.
+    unsafe { call_now(libc::SYS_prlimit64, &arguments) }?;
+    Ok(old)
+}
+
+/// The C library reads most clocks without a system call.
+pub fn time(clock: c_int) -> Outcome<[i64; 2]> {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes only the time.
+    if unsafe { libc::clock_gettime(clock, &mut time) } != 0 {
+        return Err(std::io::Error::last_os_error().into());
+    }
+    Ok([time.tv_sec, time.tv_nsec])
+}
+
+pub fn is_superuser() -> bool {
+    identity()[1] == 0
+}
+
+pub fn set_thread_name(name: &OsStr) {
+    let name = CString::new(name.as_bytes()).unwrap_or_default();
+    // SAFETY: the name is a string.
+    unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
 }
 
 /// One of the guest's descriptors, for the kernel to look at.
 pub fn descriptor(number: c_int) -> Outcome<BorrowedFd<'static>> {
+    if number < 0 {
+        return Err(Errno(libc::EBADF));
+    }
     // SAFETY: it is not -1, and the kernel refuses it if it is not open.
-    (number >= 0).then(|| unsafe { BorrowedFd::borrow_raw(number) }).ok_or(Errno(libc::EBADF))
+    Ok(unsafe { BorrowedFd::borrow_raw(number) })
 }
 
 impl From<std::io::Error> for Errno {

@@ -1,26 +1,29 @@
-//! Runs a static AArch64 Linux program in this process. **Internal:** it has no stable API; use `relume exec`.
+//! Runs an AArch64 Linux program in this process. **Internal:** it has no stable API; use `relume exec`.
 //!
-//! `image` and `start` load the program. Each guest thread is a host thread, a `task`, whose system `calls` mostly
-//! go to the host's kernel with their pointers translated. `signals` runs the guest's handlers. All `unsafe` is in
-//! `host`, and in the calls that pass pointers to it.
+//! `image` and `start` load the program into its `memory`. Each guest thread is a host thread, a `task`, whose system
+//! calls mostly go to the `host`'s kernel with their pointers translated. All `unsafe` is in `host`, and in the calls
+//! that pass pointers to it.
 //!
 //! The crate is empty on hosts other than x86-64 Linux.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
-mod calls;
 mod host;
 mod image;
-mod signals;
+mod limits;
+mod memory;
+mod prefix;
 mod start;
 mod task;
 
 use std::convert::Infallible;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
 
+pub use limits::Limit;
 use relume_arm::{Cpu, Machine, Options};
 
+use crate::limits::Limits;
+use crate::prefix::Prefix;
 use crate::task::{Process, Task};
 
 /// Why a program could not be started.
@@ -31,8 +34,8 @@ pub enum Error {
     Unreadable(#[from] std::io::Error),
     #[error("not an AArch64 Linux program")]
     Foreign,
-    #[error("dynamically linked programs are not supported: link it with -static")]
-    Dynamic,
+    #[error("its loader {}: {cause}. Name the folder of the guest's libraries in QEMU_LD_PREFIX", path.display())]
+    Loader { path: PathBuf, cause: Box<Error> },
     #[error("malformed program: {0}")]
     Malformed(&'static str),
     #[error("the arguments and the environment do not fit the stack")]
@@ -50,24 +53,34 @@ pub struct Launch {
     pub arguments: Vec<OsString>,
     /// Its environment, as `NAME=VALUE`.
     pub environment: Vec<OsString>,
-    /// The host command that starts another guest. Its name, `--`, its file and its other arguments are appended.
+    /// The folder in which absolute paths are looked up first.
+    pub prefix: Option<PathBuf>,
+    /// The limits on memory that it has in place of this process's.
+    pub limits: Vec<Limit>,
+    /// The host command that starts another guest. It is given `--prefix FOLDER`, any `--limit LIMIT`, `--argv0 NAME`,
+    /// `--`, the file, and the other arguments.
     pub relaunch: Vec<OsString>,
 }
 
 /// Turns this process into the program, which ends it. The calling thread must be the only one.
 pub fn exec(launch: Launch) -> Result<Infallible, Error> {
-    let actions = signals::take_over();
+    host::undo_runtime();
+    let inherited_signals = task::take_over_signals();
+    let limits = Limits::take_over(&launch.limits);
+    let prefix = Prefix::new(launch.prefix.as_deref())?;
     // They become exact if the guest asks to handle them.
     let machine = Machine::new(&Options::new().with_exact_faults(false))?;
-    let image = image::load(&machine, &launch.program)?;
+    let program = image::load(&machine, &launch.program, &prefix)?;
     let mut cpu = Cpu::new(&machine)?;
-    let layout = start::prepare(&mut cpu, &image, &launch)?;
+    let memory = memory::Memory::new(&machine, &program, limits.stack())?;
+    let start = start::prepare(&mut cpu, &memory, &program, &launch)?;
+    host::set_thread_name(launch.program.file_name().unwrap_or_default());
     let process = Process {
         program: launch.program.canonicalize()?,
+        prefix,
         relaunch: launch.relaunch,
-        heap: Mutex::new(image.end..image.end),
-        actions: Mutex::new(actions),
-        layout,
+        start,
+        memory: memory.into(),
     };
-    host::exit_thread(Task::new(Arc::new(process), cpu).run())
+    host::exit_thread(Task::first(process, cpu, inherited_signals, limits).run())
 }

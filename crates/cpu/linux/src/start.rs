@@ -6,12 +6,10 @@ use std::os::unix::ffi::OsStrExt;
 
 use relume_arm::{Cpu, Machine, Protection};
 
-use crate::image::Image;
+use crate::image::Program;
+use crate::memory::Memory;
 use crate::{Error, Launch, host};
 
-const STACK_BYTES: u64 = 64 << 20;
-/// Left unmapped below the stack.
-const STACK_GAP_BYTES: u64 = 1 << 20;
 const STACK_ALIGNMENT: u64 = 16;
 
 /// FP, ASIMD, AES, PMULL, SHA1, SHA2 and CRC32.
@@ -22,11 +20,14 @@ const PROGRAM_HEADER_BYTES: u64 = 56;
 /// `mov x8, #139; svc #0`. Unwinders know a signal frame by these words.
 const SIGNAL_RETURN: [u32; 2] = [0xd280_1168, 0xd400_0001];
 
-pub struct Layout {
-    /// Where `mmap` looks for room.
-    pub mappable: Range<u64>,
+/// What the process may ask about its start later.
+pub struct Start {
     /// The code that a signal handler returns to.
     pub signal_return: u64,
+    /// The strings of the arguments.
+    pub arguments: Range<u64>,
+    pub auxiliary: Vec<[u64; 2]>,
+    pub stack_pointer: u64,
 }
 
 struct Stack<'a> {
@@ -37,7 +38,8 @@ struct Stack<'a> {
 impl Stack<'_> {
     fn push(&mut self, bytes: &[u8]) -> Result<u64, Error> {
         self.pointer = self.pointer.saturating_sub(bytes.len() as u64);
-        self.machine.write(self.pointer, bytes).map(|()| self.pointer).map_err(|_| Error::TooManyArguments)
+        self.machine.write(self.pointer, bytes).map_err(|_| Error::TooManyArguments)?;
+        Ok(self.pointer)
     }
 
     fn push_string(&mut self, text: &[u8]) -> Result<u64, Error> {
@@ -54,28 +56,33 @@ impl Stack<'_> {
     }
 }
 
-pub fn prepare(cpu: &mut Cpu, image: &Image, launch: &Launch) -> Result<Layout, Error> {
-    let machine = &cpu.machine().clone();
-    let signal_return = machine.address_range().end - Machine::PAGE_SIZE;
-    let bottom = signal_return - STACK_BYTES;
-    machine.map(bottom, STACK_BYTES + Machine::PAGE_SIZE, Protection::READ | Protection::WRITE)?;
-    Stack { machine, pointer: signal_return + size_of_val(&SIGNAL_RETURN) as u64 }
-        .push(bytemuck::bytes_of(&SIGNAL_RETURN))?;
-    machine.protect(signal_return, Machine::PAGE_SIZE, Protection::READ | Protection::EXECUTE)?;
+fn map_signal_return(machine: &Machine, page: u64) -> Result<(), Error> {
+    machine.map(page, Machine::PAGE_SIZE, Protection::WRITE)?;
+    machine.write(page, bytemuck::bytes_of(&SIGNAL_RETURN)).expect("the page is writable");
+    Ok(machine.protect(page, Machine::PAGE_SIZE, Protection::READ | Protection::EXECUTE)?)
+}
 
-    let mut stack = Stack { machine, pointer: signal_return };
+pub fn prepare(cpu: &mut Cpu, memory: &Memory, program: &Program, launch: &Launch) -> Result<Start, Error> {
+    let machine = &cpu.machine().clone();
+    let signal_return = memory.stack.end;
+    map_signal_return(machine, signal_return)?;
+
+    let Program { image, loader, .. } = program;
+    let mut stack = Stack { machine, pointer: memory.stack.end };
     let file_name = stack.push_string(launch.program.as_os_str().as_bytes())?;
     let environment = stack.push_strings(&launch.environment)?;
+    let arguments_end = stack.pointer;
     let arguments = stack.push_strings(&launch.arguments)?;
+    let arguments_start = stack.pointer;
     let [user, effective_user, group, effective_group] = host::identity();
     let auxiliary = [
         [libc::AT_HWCAP, HARDWARE_CAPABILITIES],
         [libc::AT_PAGESZ, Machine::PAGE_SIZE],
         [libc::AT_CLKTCK, CLOCK_TICKS_PER_SECOND],
-        [libc::AT_PHDR, image.headers.0],
+        [libc::AT_PHDR, image.headers],
         [libc::AT_PHENT, PROGRAM_HEADER_BYTES],
-        [libc::AT_PHNUM, image.headers.1],
-        [libc::AT_BASE, 0],
+        [libc::AT_PHNUM, image.header_count],
+        [libc::AT_BASE, loader.as_ref().map_or(0, |loader| loader.bias)],
         [libc::AT_FLAGS, 0],
         [libc::AT_ENTRY, image.entry],
         [libc::AT_UID, user],
@@ -91,7 +98,8 @@ pub fn prepare(cpu: &mut Cpu, image: &Image, launch: &Launch) -> Result<Layout, 
     ];
     let words = [&[launch.arguments.len() as u64][..], &arguments, &environment, auxiliary.as_flattened()].concat();
     stack.pointer -= stack.pointer.wrapping_sub(size_of_val(&words[..]) as u64) % STACK_ALIGNMENT;
-    cpu.set_sp(stack.push(bytemuck::cast_slice(&words))?);
-    cpu.set_pc(image.entry);
-    Ok(Layout { mappable: image.end..bottom - STACK_GAP_BYTES, signal_return })
+    let stack_pointer = stack.push(bytemuck::cast_slice(&words))?;
+    cpu.set_sp(stack_pointer);
+    cpu.set_pc(loader.as_ref().unwrap_or(image).entry);
+    Ok(Start { signal_return, arguments: arguments_start..arguments_end, auxiliary: auxiliary.into(), stack_pointer })
 }

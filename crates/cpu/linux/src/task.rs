@@ -1,51 +1,66 @@
 //! A guest process and its threads.
 
+mod calls;
+mod proc;
+mod signals;
+
 use std::ffi::{CString, OsString, c_int};
-use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytemuck::Pod;
 use relume_arm::{Cpu, Machine, Stop};
+use signals::Signals;
+pub use signals::take_over as take_over_signals;
 
 use crate::host::{self, Errno, Outcome};
-use crate::signals::{Actions, AlternateStack};
-use crate::start::Layout;
+use crate::limits::Limits;
+use crate::memory::Memory;
+use crate::prefix::Prefix;
+use crate::start::Start;
 
 /// Linux's limit on one argument of `execve`. Paths are shorter.
 const MAX_STRING_BYTES: usize = 128 << 10;
-pub const INSTRUCTION_BYTES: u64 = 4;
+const INSTRUCTION_BYTES: u64 = 4;
 
+/// What goes with an address space.
 pub struct Process {
     pub program: PathBuf,
+    pub prefix: Prefix,
     pub relaunch: Vec<OsString>,
-    pub layout: Layout,
-    /// What `brk` manages. Its lock also keeps other threads from mapping.
-    pub heap: Mutex<Range<u64>>,
-    pub actions: Mutex<Actions>,
+    pub start: Start,
+    /// Its lock also keeps other threads from mapping.
+    pub memory: Mutex<Memory>,
 }
 
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub struct Task {
-    pub process: Arc<Process>,
-    pub cpu: Cpu,
+    process: Arc<Process>,
+    cpu: Cpu,
+    signals: Signals,
+    limits: Arc<Mutex<Limits>>,
     /// The word that is cleared when the thread ends, or 0.
-    pub clear_on_exit: u64,
-    pub alternate_stack: AlternateStack,
+    clear_on_exit: u64,
+    /// What `execve` was last given. The child of a `vfork` leaves it for its parent to free.
+    command: calls::Command,
     /// Set by `exit`.
-    pub status: Option<c_int>,
+    status: Option<c_int>,
 }
 
 impl Task {
-    pub fn new(process: Arc<Process>, cpu: Cpu) -> Self {
-        Self { process, cpu, clear_on_exit: 0, alternate_stack: AlternateStack::DISABLED, status: None }
+    pub fn first(process: Process, cpu: Cpu, signals: Signals, limits: Limits) -> Self {
+        Self::new(process.into(), cpu, signals, Arc::new(limits.into()))
+    }
+
+    fn new(process: Arc<Process>, cpu: Cpu, signals: Signals, limits: Arc<Mutex<Limits>>) -> Self {
+        Self { process, cpu, signals, limits, clear_on_exit: 0, command: calls::Command::default(), status: None }
     }
 
     /// Runs until the thread exits.
-    pub fn run(mut self) -> c_int {
+    pub fn run(&mut self) -> c_int {
         host::catching_for(&self.cpu.interrupter(), || {
             loop {
                 self.deliver_caught();
@@ -70,45 +85,64 @@ impl Task {
         }
     }
 
-    pub fn machine(&self) -> &Machine {
+    fn machine(&self) -> &Machine {
         self.cpu.machine()
     }
 
-    pub fn read<T: Pod>(&self, address: u64) -> Outcome<T> {
+    fn read<T: Pod>(&self, address: u64) -> Outcome<T> {
         let mut value = T::zeroed();
         self.machine().read(address, bytemuck::bytes_of_mut(&mut value))?;
         Ok(value)
     }
 
-    pub fn read_unless_null<T: Pod>(&self, address: u64) -> Outcome<Option<T>> {
-        (address != 0).then(|| self.read(address)).transpose()
+    fn read_unless_null<T: Pod>(&self, address: u64) -> Outcome<Option<T>> {
+        if address == 0 { Ok(None) } else { self.read(address).map(Some) }
     }
 
-    pub fn write<T: Pod>(&self, address: u64, value: &T) -> Outcome<()> {
+    fn write<T: Pod>(&self, address: u64, value: &T) -> Outcome<()> {
         Ok(self.machine().write(address, bytemuck::bytes_of(value))?)
     }
 
-    pub fn write_unless_null<T: Pod>(&self, address: u64, value: &T) -> Outcome<()> {
+    fn write_unless_null<T: Pod>(&self, address: u64, value: &T) -> Outcome<()> {
         if address == 0 { Ok(()) } else { self.write(address, value) }
     }
 
-    pub fn read_string(&self, address: u64) -> Outcome<CString> {
+    fn read_string(&self, address: u64) -> Outcome<CString> {
+        // An aligned chunk lies in one page, so nothing behind the string's last page is read.
+        const CHUNK_BYTES: u64 = 256;
         let mut bytes = Vec::new();
         while bytes.len() < MAX_STRING_BYTES {
-            match std::num::NonZeroU8::new(self.read(address.wrapping_add(bytes.len() as u64))?) {
-                Some(byte) => bytes.push(byte),
-                None => return Ok(bytes.into()),
+            let done = bytes.len();
+            let next = address.wrapping_add(done as u64);
+            bytes.resize(done + (CHUNK_BYTES - next % CHUNK_BYTES) as usize, 0);
+            self.machine().read(next, &mut bytes[done..])?;
+            if let Some(length) = bytes[done..].iter().position(|&byte| byte == 0) {
+                bytes.truncate(done + length);
+                return Ok(CString::new(bytes).expect("it ends before the first zero"));
             }
         }
         Err(Errno(libc::ENAMETOOLONG))
     }
 
     /// The host's address of a range of guest memory, for the kernel. Null stays null.
-    pub fn translate(&self, address: u64, length: u64) -> Outcome {
-        match self.machine().host_address(address, length) {
-            _ if address == 0 => Ok(0),
-            Some(place) => Ok(place.as_ptr() as u64),
-            None => Err(Errno(libc::EFAULT)),
+    fn translate(&self, address: u64, length: u64) -> Outcome {
+        if address == 0 {
+            return Ok(0);
         }
+        let place = self.machine().host_address(address, length).ok_or(Errno(libc::EFAULT))?;
+        Ok(place.as_ptr() as u64)
+    }
+
+    /// The host's form of a list of buffers.
+    fn translate_buffers(&self, address: u64, count: u64) -> Outcome<Vec<[u64; 2]>> {
+        if count > libc::UIO_MAXIOV as u64 {
+            return Err(Errno(libc::EINVAL));
+        }
+        let mut buffers = vec![[0u64; 2]; count as usize];
+        self.machine().read(address, bytemuck::cast_slice_mut(&mut buffers))?;
+        for [start, length] in &mut buffers {
+            *start = self.translate(*start, *length)?;
+        }
+        Ok(buffers)
     }
 }

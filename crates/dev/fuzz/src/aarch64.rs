@@ -1,4 +1,4 @@
-//! Runs the same code in the JIT's interpreter and as compiled code. Both must end alike.
+//! Runs the same code in the JIT's two tiers. Both must end alike.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
@@ -12,7 +12,7 @@ const DATA: u64 = 0x2_0000;
 const DATA_BYTES: u64 = 0x2000;
 /// Longer code is never reached, since most words stop the guest.
 const MAX_CODE_BYTES: usize = 256;
-/// Code that runs for longer than this in the interpreter is taken for an endless loop.
+/// Code that runs for longer than this in the baseline tier is taken for an endless loop.
 const PATIENCE: Duration = Duration::from_millis(20);
 
 /// What a guest left behind.
@@ -30,6 +30,7 @@ struct State {
     v: [u128; 32],
     sp: u64,
     nzcv: u32,
+    fpsr: u32,
     data: Vec<u8>,
 }
 
@@ -39,10 +40,10 @@ pub fn aarch64(data: &[u8]) {
     if code.as_chunks().0.iter().any(|&word| reads_the_clock(u32::from_le_bytes(word))) {
         return;
     }
-    let interpreted = run(code, u32::MAX, PATIENCE);
-    let is_endless = interpreted.stop == Stop::Interrupted;
-    let compiled = run(code, 0, if is_endless { PATIENCE } else { Duration::MAX });
-    assert!(is_endless || interpreted == compiled, "{interpreted:x?}\n{compiled:x?}");
+    let baseline = run(code, u32::MAX, PATIENCE);
+    let is_endless = baseline.stop == Stop::Interrupted;
+    let optimized = run(code, 0, if is_endless { PATIENCE } else { Duration::MAX });
+    assert!(is_endless || baseline == optimized, "{baseline:x?}\n{optimized:x?}");
 }
 
 fn reads_the_clock(word: u32) -> bool {
@@ -64,8 +65,8 @@ fn run(code: &[u8], compile_after: u32, patience: Duration) -> Outcome {
     assert_eq!(cpu.machine().statistics().failed_units, 0, "the code does not compile");
     let mut data = vec![0; DATA_BYTES as usize];
     cpu.machine().read(DATA, &mut data).expect("the data is mapped");
-    let state = State { x: *cpu.x(), v: *cpu.v(), sp: cpu.sp(), nzcv: cpu.nzcv(), data };
-    Outcome { stop, pc: cpu.pc(), state: (!matches!(stop, Stop::Fault(_))).then_some(state) }
+    let state = State { x: *cpu.x(), v: *cpu.v(), sp: cpu.sp(), nzcv: cpu.nzcv(), fpsr: cpu.fpsr(), data };
+    Outcome { stop, pc: cpu.pc(), state: if matches!(stop, Stop::Fault(_)) { None } else { Some(state) } }
 }
 
 /// A thread at the start of the code. Half of its general registers point at data, and all else is random.

@@ -23,6 +23,14 @@ pub fn compile(name: &str, flags: &[&str], folder: &Path) -> PathBuf {
     program
 }
 
+/// The folder that holds the cross compiler's loader and libraries, for dynamic programs.
+pub fn prefix() -> PathBuf {
+    let ask = |compiler| Command::new(compiler).arg("-print-file-name=ld-linux-aarch64.so.1").output().ok();
+    let answer = COMPILERS.into_iter().find_map(ask).expect("cannot run aarch64-linux-gnu-gcc");
+    let loader = PathBuf::from(String::from_utf8(answer.stdout).unwrap().trim());
+    loader.parent().unwrap().canonicalize().unwrap().parent().unwrap().to_owned()
+}
+
 /// The command that runs a program on qemu's Cortex-A57.
 pub fn qemu(program: &Path) -> Command {
     let emulator = EMULATORS.into_iter().find(|name| Command::new(name).arg("--version").output().is_ok());

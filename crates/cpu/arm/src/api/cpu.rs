@@ -1,48 +1,94 @@
 //! A guest thread.
 
 use std::fmt;
-use std::sync::Arc;
+use std::ops::ControlFlow;
 
-use super::{Error, Handler, Machine, Stop};
-use crate::runtime::{Context, Dispatcher, Request};
-use crate::semantics::{Exceptions, flags};
-use crate::state::Register;
+use relume_jit::float::Exceptions;
+use relume_jit::state::Register;
+use relume_jit::{Dispatcher, Error, Interrupter, Outcome, bits, flags};
+
+use super::machine::Machine;
+use super::stop::Stop;
+use crate::CACHE_LINE_BYTES;
+use crate::decode::INSTRUCTION_BYTES;
+use crate::registers::{self, FLAGS_POSITION, MONITOR, SATURATED, SP, TPIDR, TPIDRRO};
+use crate::semantics::float;
+use crate::trap::Trap;
 
 /// The registers of one guest thread, and the means to run it. All start at zero.
 ///
 /// It can move between host threads. It runs on a stack of its own, however deep the guest's calls go.
-pub struct Cpu(Dispatcher);
+pub struct Cpu {
+    machine: Machine,
+    dispatcher: Dispatcher,
+}
 
-/// Stops a [`Cpu`] from another thread, or from a signal handler.
-#[derive(Clone)]
-pub struct Interrupter(Arc<Context>);
+/// The callbacks of [`Cpu::run_with`]. Each says whether the guest goes on. By default it does not.
+pub trait Handler {
+    /// Serves an `SVC`. The program counter is behind it.
+    fn supervisor_call(&mut self, cpu: &mut Cpu, immediate: u16) -> ControlFlow<()> {
+        let _ = (cpu, immediate);
+        ControlFlow::Break(())
+    }
 
-impl Interrupter {
-    /// Makes the current or else the next run return [`Stop::Interrupted`], within one call or loop iteration.
-    pub fn interrupt(&self) {
-        self.0.request(Request::INTERRUPT);
+    /// Sees an undefined instruction. The program counter is at it, so a handler that emulates it moves that on.
+    fn undefined(&mut self, cpu: &mut Cpu, word: u32) -> ControlFlow<()> {
+        let _ = (cpu, word);
+        ControlFlow::Break(())
     }
 }
 
 impl Cpu {
     /// A new thread in a machine.
     pub fn new(machine: &Machine) -> Result<Self, Error> {
-        Dispatcher::new(machine.clone()).map(Self)
+        Ok(Self { machine: machine.clone(), dispatcher: Dispatcher::new(machine.engine().clone())? })
     }
 
     /// The machine that it runs in.
     pub fn machine(&self) -> &Machine {
-        &self.0.machine
+        &self.machine
     }
 
     /// A handle that interrupts it.
     pub fn interrupter(&self) -> Interrupter {
-        Interrupter(self.0.thread.context().clone())
+        self.dispatcher.interrupter()
     }
 
     /// Runs from the program counter until the guest needs the host.
     pub fn run(&mut self) -> Stop {
-        self.0.run()
+        let stop = loop {
+            let flow = match self.dispatcher.run() {
+                Outcome::Trap(packed) => self.carry_out(Trap::unpack(packed)),
+                Outcome::Fault(fault) => ControlFlow::Break(Stop::Fault(fault)),
+                Outcome::Interrupted => ControlFlow::Break(Stop::Interrupted),
+            };
+            if let ControlFlow::Break(stop) = flow {
+                break stop;
+            }
+        };
+        // The host may switch to another guest thread now, so this counts as an exception.
+        self.set(MONITOR, 0);
+        stop
+    }
+
+    fn carry_out(&mut self, (trap, word): (Trap, u32)) -> ControlFlow<Stop> {
+        let address = bits::untagged(self.pc());
+        let immediate = (word >> 5) as u16;
+        let operand = self.x().get(word as usize % 32).copied().unwrap_or(0);
+        match trap {
+            Trap::Undefined => return ControlFlow::Break(Stop::Undefined { address, word }),
+            Trap::Breakpoint => return ControlFlow::Break(Stop::Breakpoint(immediate)),
+            Trap::InvalidateLine => {
+                self.machine.invalidate(bits::untagged(operand) & !(CACHE_LINE_BYTES - 1), CACHE_LINE_BYTES);
+            }
+            Trap::SetFloatMode => self.set_fpcr(operand as u32),
+            Trap::Synchronize | Trap::SupervisorCall => {}
+        }
+        self.set_pc(address + INSTRUCTION_BYTES);
+        if trap == Trap::SupervisorCall {
+            return ControlFlow::Break(Stop::SupervisorCall(immediate));
+        }
+        ControlFlow::Continue(())
     }
 
     /// Like [`run`](Self::run), but returns only what the handler does not deal with.
@@ -61,103 +107,103 @@ impl Cpu {
     }
 
     fn get(&self, register: Register) -> u64 {
-        self.0.thread.state().get(register) as u64
+        self.dispatcher.state().get(register) as u64
     }
 
     fn set(&mut self, register: Register, value: u64) {
-        self.0.thread.state_mut().set(register, value.into());
+        self.dispatcher.state_mut().set(register, value.into());
     }
 
     /// The program counter.
     pub fn pc(&self) -> u64 {
-        self.0.pc
+        self.dispatcher.pc
     }
 
     /// Sets the program counter.
     pub fn set_pc(&mut self, pc: u64) {
-        self.0.pc = pc;
+        self.dispatcher.pc = pc;
     }
 
     /// X0 to X30.
     pub fn x(&self) -> &[u64; 31] {
-        self.0.thread.state().scalars.first_chunk().expect("the general registers come first")
+        self.dispatcher.state().scalars[registers::x(0).index()..].first_chunk().expect("there are so many")
     }
 
     /// X0 to X30, to be changed.
     pub fn x_mut(&mut self) -> &mut [u64; 31] {
-        self.0.thread.state_mut().scalars.first_chunk_mut().expect("the general registers come first")
+        self.dispatcher.state_mut().scalars[registers::x(0).index()..].first_chunk_mut().expect("there are so many")
     }
 
     /// V0 to V31.
     pub fn v(&self) -> &[u128; 32] {
-        self.0.thread.state().vectors.first_chunk().expect("the vector registers come first")
+        self.dispatcher.state().vectors.first_chunk().expect("the vector registers come first")
     }
 
     /// V0 to V31, to be changed.
     pub fn v_mut(&mut self) -> &mut [u128; 32] {
-        self.0.thread.state_mut().vectors.first_chunk_mut().expect("the vector registers come first")
+        self.dispatcher.state_mut().vectors.first_chunk_mut().expect("the vector registers come first")
     }
 
     /// The stack pointer.
     pub fn sp(&self) -> u64 {
-        self.get(Register::SP)
+        self.get(SP)
     }
 
     /// Sets the stack pointer.
     pub fn set_sp(&mut self, sp: u64) {
-        self.set(Register::SP, sp);
+        self.set(SP, sp);
     }
 
     /// The condition flags, in bits 31 to 28.
     pub fn nzcv(&self) -> u32 {
-        (flags::evaluate(Register::FLAGS.map(|part| self.get(part))) as u32) << flags::POSITION
+        (flags::evaluate(Register::FLAGS.map(|part| self.get(part))) as u32) << FLAGS_POSITION
     }
 
     /// Sets the condition flags from bits 31 to 28.
     pub fn set_nzcv(&mut self, nzcv: u32) {
-        self.set(Register::FLAGS[0], (nzcv >> flags::POSITION).into());
+        self.set(Register::FLAGS[0], (nzcv >> FLAGS_POSITION).into());
     }
 
     /// The floating-point control register.
     pub fn fpcr(&self) -> u32 {
-        self.0.thread.state().float.fpcr()
+        self.dispatcher.state().float.control
     }
 
     /// Sets the floating-point control register. Bits that a Cortex-A57 lacks stay zero.
     pub fn set_fpcr(&mut self, fpcr: u32) {
-        self.0.thread.state_mut().float.set_fpcr(fpcr);
+        float::set_fpcr(&mut self.dispatcher.state_mut().float, fpcr);
     }
 
     /// The floating-point status register.
     pub fn fpsr(&self) -> u32 {
-        let state = self.0.thread.state();
-        state.float.fpsr(state.get(Register::SATURATED) != 0)
+        let state = self.dispatcher.state();
+        float::fpsr(&state.float, state.get(SATURATED) != 0)
     }
 
     /// Sets the floating-point status register.
     pub fn set_fpsr(&mut self, fpsr: u32) {
-        self.0.thread.state_mut().float.set_fpsr(fpsr);
-        self.set(Register::SATURATED, (fpsr & Exceptions::SATURATION.bits()).into());
+        float::set_fpsr(&mut self.dispatcher.state_mut().float, fpsr);
+        self.set(SATURATED, (fpsr & Exceptions::SATURATION.bits()).into());
     }
 
     /// `TPIDR_EL0`, the thread pointer.
     pub fn tpidr(&self) -> u64 {
-        self.get(Register::TPIDR)
+        self.get(TPIDR)
     }
 
     /// Sets `TPIDR_EL0`.
     pub fn set_tpidr(&mut self, value: u64) {
-        self.set(Register::TPIDR, value);
+        self.set(TPIDR, value);
     }
 
     /// `TPIDRRO_EL0`, the thread pointer that the guest can only read.
     pub fn tpidrro(&self) -> u64 {
-        self.get(Register::TPIDRRO)
+        self.get(TPIDRRO)
     }
 
     /// Sets `TPIDRRO_EL0`.
     pub fn set_tpidrro(&mut self, value: u64) {
-        self.set(Register::TPIDRRO, value);
+        self.set(TPIDRRO, value);
     }
 }
 
@@ -168,11 +214,5 @@ impl fmt::Debug for Cpu {
             .field("sp", &self.sp())
             .field("x", self.x())
             .finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for Interrupter {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_struct("Interrupter").finish_non_exhaustive()
     }
 }

@@ -5,49 +5,10 @@ use std::ops::Range;
 use std::os::fd::BorrowedFd;
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
-use super::{Error, Fault, Options};
-use crate::runtime::{self, Shared};
+use relume_jit::{Backing, Engine, Error, Fault, Options, PAGE_BYTES, Protection, Sharing, Statistics};
 
-bitflags::bitflags! {
-    /// What the guest may do with a page. Any of these implies reading.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    pub struct Protection: u8 {
-        /// Read data.
-        const READ = 1;
-        /// Write data.
-        const WRITE = 2;
-        /// Fetch instructions.
-        const EXECUTE = 4;
-    }
-}
-
-/// Who sees the writes to a mapped file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Sharing {
-    /// Only this mapping.
-    Private,
-    /// The file, and every other shared mapping of it.
-    Shared,
-}
-
-/// What a machine's translations amount to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Statistics {
-    /// The guest instructions that were lifted for the interpreter so far.
-    pub lifted_instructions: u64,
-    /// The guest instructions that were compiled so far, repeats included.
-    pub compiled_instructions: u64,
-    /// The units that were compiled so far.
-    pub compiled_units: u64,
-    /// The units that could not be compiled, for want of memory say. Their code is interpreted.
-    pub failed_units: u64,
-    /// The memory that host code occupies now, in bytes.
-    pub code_bytes: u64,
-}
+use crate::lift::A64;
 
 /// An address space and the code translated from it, which any number of [`Cpu`](super::Cpu)s share.
 ///
@@ -56,25 +17,25 @@ pub struct Statistics {
 /// The first machine installs handlers for `SIGSEGV`, `SIGBUS` and `SIGILL`, which pass on what is not a guest's
 /// fault. A handler that is installed later must do the same, and threads that use a machine must not block them.
 #[derive(Clone)]
-pub struct Machine(pub(crate) Arc<Shared>);
+pub struct Machine(Arc<Engine>);
 
 impl Machine {
     /// The unit of mapping, in bytes.
-    pub const PAGE_SIZE: u64 = runtime::PAGE_BYTES;
+    pub const PAGE_SIZE: u64 = PAGE_BYTES;
 
     /// A machine with nothing mapped.
     pub fn new(options: &Options) -> Result<Self, Error> {
-        Ok(Self(Arc::new(Shared::new(options.clone())?)))
+        Ok(Self(Arc::new(Engine::new(&A64, options.clone())?)))
     }
 
     /// The addresses that can be mapped. The first 64 KiB never can.
     pub fn address_range(&self) -> Range<u64> {
-        self.0.space.range()
+        self.0.space().range()
     }
 
     /// Maps zeroed pages, in place of what was there.
     pub fn map(&self, address: u64, length: u64, protection: Protection) -> Result<(), Error> {
-        self.0.space.map(address, length, protection, None).map(|()| self.invalidate(address, length))
+        self.0.map(address, length, protection, Backing::Zeros)
     }
 
     /// Maps a part of a file, in place of what was there. Shared mappings of one `memfd` mirror each other.
@@ -87,79 +48,68 @@ impl Machine {
         offset: u64,
         sharing: Sharing,
     ) -> Result<(), Error> {
-        let backing = Some((file, offset, sharing));
-        self.0.space.map(address, length, protection, backing).map(|()| self.invalidate(address, length))
+        self.0.map(address, length, protection, Backing::File(file, offset, sharing))
     }
 
     /// Unmaps whatever lies in a range of pages.
     pub fn unmap(&self, address: u64, length: u64) -> Result<(), Error> {
-        self.0.space.unmap(address, length).map(|()| self.invalidate(address, length))
+        self.0.unmap(address, length)
     }
 
     /// Changes the protection of pages that are all mapped.
     pub fn protect(&self, address: u64, length: u64, protection: Protection) -> Result<(), Error> {
-        self.0.space.protect(address, length, protection).map(|()| self.invalidate(address, length))
+        self.0.protect(address, length, protection)
     }
 
     /// The longest run of pages around an address that are mapped with one protection.
     pub fn mapping(&self, address: u64) -> Option<(Range<u64>, Protection)> {
-        self.0.space.mapping(address)
+        self.0.space().mapping(address)
     }
 
     /// The highest place within a range where `length` bytes of whole pages are not mapped.
     pub fn find_unmapped(&self, within: Range<u64>, length: u64) -> Option<u64> {
-        self.0.space.find_unmapped(within, length)
+        self.0.space().find_unmapped(within, length)
     }
 
     /// Reads as the guest would. An aligned access of 1, 2, 4 or 8 bytes is atomic.
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), Fault> {
-        self.0.space.read(address, bytes)
+        self.0.space().read(address, bytes)
     }
 
     /// Writes as the guest would. Bytes before a fault may be written. New code needs [`invalidate`](Self::invalidate).
     pub fn write(&self, address: u64, bytes: &[u8]) -> Result<(), Fault> {
-        self.0.space.write(address, bytes)
+        self.0.space().write(address, bytes)
     }
 
     /// Where a range lies in the host's memory, if it is within the address space.
     ///
     /// The place never changes. The host may access it as far as the guest may, and the guest may at the same time.
     pub fn host_address(&self, address: u64, length: u64) -> Option<NonNull<u8>> {
-        NonNull::new(self.0.space.locate(address, length)?)
+        NonNull::new(self.0.space().locate(address, length)?)
     }
 
-    /// Forgets and frees the translations of a range, because its instructions changed.
+    /// Forgets the translations of a range, because its instructions changed.
     ///
     /// Mapping, unmapping, protecting and the guest's `IC IVAU` do this themselves. A running thread leaves the old
     /// code at its next call, loop iteration or `ISB`.
     pub fn invalidate(&self, address: u64, length: u64) {
-        self.0.cache().invalidate(address..address.saturating_add(length));
+        self.0.invalidate(address, length);
     }
 
     /// What the translations amount to.
     pub fn statistics(&self) -> Statistics {
-        self.0.cache().statistics()
+        self.0.statistics()
     }
 
-    /// Switches [exact faults](Options::with_exact_faults) on from now.
+    /// What `relume exec` needs beyond the stable API.
     #[doc(hidden)]
-    pub fn require_exact_faults(&self) {
-        let mut cache = self.0.cache();
-        if !self.0.exact_faults.swap(true, Ordering::Relaxed) {
-            cache.invalidate(0..u64::MAX);
-        }
-    }
-
-    /// Runs `fork` while no other thread holds a lock of the machine, so that a child process can use its copy.
-    #[doc(hidden)]
-    pub fn while_locked<T>(&self, fork: impl FnOnce() -> T) -> T {
-        let _cache = self.0.cache();
-        self.0.space.while_locked(fork)
+    pub fn engine(&self) -> &Arc<Engine> {
+        &self.0
     }
 }
 
 impl fmt::Debug for Machine {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_struct("Machine").field("options", &self.0.options).finish_non_exhaustive()
+        out.debug_struct("Machine").field("options", self.0.options()).finish_non_exhaustive()
     }
 }

@@ -1,11 +1,10 @@
-//! Why a guest thread stops, and the callbacks that may let it go on.
+//! Why a guest thread stops.
 
 use std::fmt;
-use std::ops::ControlFlow;
 
-use super::Cpu;
+use relume_jit::Fault;
 
-/// Why [`Cpu::run`] returned. Running again goes on at [`Cpu::pc`].
+/// Why [`Cpu::run`](crate::Cpu::run) returned. Running again goes on at [`Cpu::pc`](crate::Cpu::pc).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Stop {
@@ -25,63 +24,6 @@ pub enum Stop {
     Fault(Fault),
     /// An [`Interrupter`](super::Interrupter) asked for it.
     Interrupted,
-}
-
-/// An access to guest memory that is not allowed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub struct Fault {
-    /// What was tried.
-    pub kind: FaultKind,
-    /// The first byte that cannot be accessed. It is always known with [exact faults](super::Options::with_exact_faults).
-    pub address: Option<u64>,
-}
-
-/// What a [`Fault`] tried.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum FaultKind {
-    /// To read data.
-    Read,
-    /// To write data.
-    Write,
-    /// To fetch an instruction.
-    Fetch,
-    /// To fetch, or to make an exclusive or ordered access, at an address that is no multiple of the size.
-    Misaligned,
-}
-
-/// The callbacks of [`Cpu::run_with`]. Each says whether the guest goes on. By default it does not.
-pub trait Handler {
-    /// Serves an `SVC`. The program counter is behind it.
-    fn supervisor_call(&mut self, cpu: &mut Cpu, immediate: u16) -> ControlFlow<()> {
-        let _ = (cpu, immediate);
-        ControlFlow::Break(())
-    }
-
-    /// Sees an undefined instruction. The program counter is at it, so a handler that emulates it moves that on.
-    fn undefined(&mut self, cpu: &mut Cpu, word: u32) -> ControlFlow<()> {
-        let _ = (cpu, word);
-        ControlFlow::Break(())
-    }
-}
-
-impl Fault {
-    pub(crate) fn new(kind: FaultKind, address: u64) -> Self {
-        Self { kind, address: Some(address) }
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self.kind {
-            FaultKind::Read => "invalid read",
-            FaultKind::Write => "invalid write",
-            FaultKind::Fetch => "invalid instruction fetch",
-            FaultKind::Misaligned => "misaligned access",
-        })?;
-        self.address.map_or(Ok(()), |address| write!(out, " at {address:#x}"))
-    }
 }
 
 impl fmt::Display for Stop {

@@ -4,13 +4,12 @@
 //! tell that a location changed and changed back. Every load of the host acquires, and every store releases.
 
 use relume_ir::{Op, Type, Value};
+use relume_jit::front::Pointer;
+use relume_jit::intrinsic::Kind;
 
-use super::memory::{Pointer, fault_kind};
 use super::{Lifted, Lifter, int};
-use crate::FaultKind;
 use crate::decode::Instruction;
-use crate::intrinsic::Kind;
-use crate::state::Register;
+use crate::registers::{MONITOR, MONITORED};
 
 impl Lifter<'_, '_> {
     pub(super) fn exclusive_or_ordered(&mut self, i: Instruction) -> Lifted {
@@ -19,11 +18,8 @@ impl Lifter<'_, '_> {
         let is_pair = i.bit(21);
         let bits = 8 << i.field(31, 30) << u32::from(is_pair);
         let address = self.x_or_sp(i.rn(), 64);
-        if bits > 8 {
-            self.may_fault(FaultKind::Misaligned);
-            Kind::Aligned.on(bits, 1).emit(self.ir, Type::VOID, &[address]);
-        }
-        let pointer = self.pointer(fault_kind(is_load), address, 0);
+        self.recorder.require_aligned(self.ir, address, bits);
+        let pointer = self.pointer(is_load, address, 0);
         let watched = self.ir.binary_with(Op::IAdd, address, 1);
         match (is_ordered, is_load) {
             (true, true) => {
@@ -36,10 +32,10 @@ impl Lifter<'_, '_> {
             }
             (false, true) => {
                 self.load_exclusive(i, pointer, bits);
-                self.write(Register::MONITOR, watched);
+                self.write(MONITOR, watched);
             }
             (false, false) => {
-                let monitor = self.read(Register::MONITOR);
+                let monitor = self.read(MONITOR);
                 let is_watched = self.ir.compare(Op::IEqual, monitor, watched);
                 self.store_exclusive(i, pointer, bits, is_watched);
                 self.clear_monitor();
@@ -50,18 +46,18 @@ impl Lifter<'_, '_> {
 
     pub(super) fn clear_monitor(&mut self) {
         let zero = self.constant(64, 0);
-        self.write(Register::MONITOR, zero);
+        self.write(MONITOR, zero);
     }
 
     fn load_exclusive(&mut self, i: Instruction, pointer: Pointer, bits: u32) {
         let low = self.load(pointer, bits.min(64), Type::U64, false);
-        self.write(Register::MONITORED[0], low);
+        self.write(MONITORED[0], low);
         let (first, second) = match (i.bit(21), bits) {
             (false, _) => return self.set_x(i.rd(), low),
             (true, 64) => (self.resize(low, 32, false), self.shift_right(low, 32, false)),
             (true, _) => {
                 let high = self.load(pointer.plus(8), 64, Type::U64, false);
-                self.write(Register::MONITORED[1], high);
+                self.write(MONITORED[1], high);
                 (low, high)
             }
         };
@@ -70,7 +66,7 @@ impl Lifter<'_, '_> {
     }
 
     fn store_exclusive(&mut self, i: Instruction, pointer: Pointer, bits: u32, is_watched: Value) {
-        let low = self.read(Register::MONITORED[0]);
+        let low = self.read(MONITORED[0]);
         let (expected, new) = match (i.bit(21), bits) {
             (false, _) => (self.resize(low, bits, false), self.x(i.rd(), bits)),
             (true, 64) => {
@@ -80,7 +76,7 @@ impl Lifter<'_, '_> {
                 (low, self.ir.binary(Op::BitwiseOr, first, second))
             }
             (true, _) => {
-                let high = self.read(Register::MONITORED[1]);
+                let high = self.read(MONITORED[1]);
                 let pair = [i.rd(), i.ra()].map(|rt| self.x(rt, 64));
                 (self.ir.vector(&[low, high]), self.ir.vector(&pair))
             }

@@ -1,23 +1,35 @@
 //! Floating point: the scalar classes, and the operations that they share with the SIMD classes.
 
 use relume_ir::{Op, Type, Value};
+use relume_jit::bits::ones;
+use relume_jit::flags::Operation;
+use relume_jit::float::Rounding;
+use relume_jit::front::Flags;
+use relume_jit::intrinsic::{Intrinsic, Kind};
 
-use super::conditions::Flags;
 use super::vector::Lanes;
 use super::{Lifted, Lifter, Trap, bits_of, int, require};
 use crate::decode::{Class, Instruction};
-use crate::intrinsic::{Intrinsic, Kind, Rounding};
-use crate::semantics::flags::Operation;
-use crate::semantics::ones;
+use crate::helper::Helper;
+use crate::semantics::float::{Estimate, PREFERS_NUMBER};
 
 /// Halves are only ever converted, so their bits will do.
 pub(super) fn float(bits: u32) -> Type {
-    Type::float(bits).filter(|_| bits > 16).unwrap_or(Type::U16)
+    match bits {
+        64 => Type::F64,
+        32 => Type::F32,
+        _ => Type::U16,
+    }
 }
 
 /// The width that a `type` or `opc` field names.
 fn precision(field: u32) -> Lifted<u32> {
-    [Some(32), Some(64), None, Some(16)][field as usize].ok_or(Trap::Undefined)
+    match field {
+        0 => Ok(32),
+        1 => Ok(64),
+        3 => Ok(16),
+        _ => Err(Trap::Undefined),
+    }
 }
 
 /// The manual's `VFPExpandImm`.
@@ -25,7 +37,9 @@ pub(super) fn expand_immediate(imm8: u32, bits: u32) -> u64 {
     let imm8 = u64::from(imm8);
     let repeated = if bits == 64 { 8 } else { 5 };
     let exponent = if imm8 & 0x40 != 0 { ones(repeated) } else { 1 << repeated };
-    ((imm8 >> 7 << (repeated + 1) | exponent) << 6 | imm8 & 0x3f) << (bits - repeated - 8)
+    let sign = imm8 >> 7;
+    let leading_bits = (sign << (repeated + 1) | exponent) << 6 | imm8 & 0x3f;
+    leading_bits << (bits - repeated - 8)
 }
 
 /// The rounding that a letter of `FRINTx` or `FCVTxS` names.
@@ -96,9 +110,9 @@ impl Lifter<'_, '_> {
             "fabs" => self.ir.unary(Op::FAbs, a),
             "fneg" => self.ir.unary(Op::FNegate, a),
             "fsqrt" => self.float_op(Kind::Fsqrt, &[a]),
-            "frecpe" => self.float_op(Kind::Frecpe, &[a]),
-            "frecpx" => self.float_op(Kind::Frecpx, &[a]),
-            "frsqrte" => self.float_op(Kind::Frsqrte, &[a]),
+            "frecpe" => self.estimate(Estimate::Reciprocal, a),
+            "frecpx" => self.estimate(Estimate::ReciprocalExponent, a),
+            "frsqrte" => self.estimate(Estimate::ReciprocalRoot, a),
             _ => {
                 let letter = mnemonic.strip_prefix("frint").ok_or(Trap::Undefined)?.as_bytes()[0];
                 let frint = self.on_lanes_of(Kind::Frint, a).rounding(rounding_of(letter)).with(letter == b'x');
@@ -107,25 +121,44 @@ impl Lifter<'_, '_> {
         })
     }
 
+    fn estimate(&mut self, estimate: Estimate, a: Value) -> Value {
+        let ty = self.ir.ty(a);
+        let lanes = self.ir.types.lanes(ty);
+        let call = Helper::Estimate.on(bits_of(self.ir, a), lanes, estimate as u8);
+        if lanes > 1 {
+            return self.intrinsic(call, &[a]);
+        }
+        let vector = self.scalar_to_vector(a);
+        let estimates = self.intrinsic(call, &[vector]);
+        self.element(estimates, ty, 0)
+    }
+
     pub(super) fn float_binary(&mut self, mnemonic: &str, a: Value, b: Value) -> Lifted<Value> {
-        let (kind, then) = match mnemonic {
-            "fadd" => (Kind::Fadd, None),
-            "fsub" => (Kind::Fsub, None),
-            "fabd" => (Kind::Fsub, Some(Op::FAbs)),
-            "fmul" => (Kind::Fmul, None),
-            "fnmul" => (Kind::Fmul, Some(Op::FNegate)),
-            "fmulx" => (Kind::Fmulx, None),
-            "fdiv" => (Kind::Fdiv, None),
-            "fmax" => (Kind::Fmax, None),
-            "fmin" => (Kind::Fmin, None),
-            "fmaxnm" => (Kind::Fmaxnm, None),
-            "fminnm" => (Kind::Fminnm, None),
-            "frecps" => (Kind::Frecps, None),
-            "frsqrts" => (Kind::Frsqrts, None),
+        let (kind, immediate) = match mnemonic {
+            "fadd" => (Kind::Fadd, 0),
+            "fsub" | "fabd" => (Kind::Fsub, 0),
+            "fmul" | "fnmul" => (Kind::Fmul, 0),
+            "fdiv" => (Kind::Fdiv, 0),
+            "fmax" => (Kind::Fmax, 0),
+            "fmin" => (Kind::Fmin, 0),
+            "fmaxnm" => (Kind::Fmax, PREFERS_NUMBER),
+            "fminnm" => (Kind::Fmin, PREFERS_NUMBER),
+            "fmulx" => (Kind::Fstep, 0),
+            "frecps" => (Kind::Fstep, 2),
+            "frsqrts" => (Kind::Fstep, 3),
             _ => return Err(Trap::Undefined),
         };
-        let result = self.float_op(kind, &[a, b]);
-        Ok(then.map_or(result, |op| self.ir.unary(op, result)))
+        let result = self.intrinsic(self.on_lanes_of(kind, a).with(immediate), &[a, b]);
+        Ok(match mnemonic {
+            "fabd" => self.ir.unary(Op::FAbs, result),
+            "fnmul" => self.ir.unary(Op::FNegate, result),
+            _ => result,
+        })
+    }
+
+    /// The first lanes of a vector at another precision, and zeros behind them. The host lacks these conversions.
+    pub(super) fn convert_by_helper(&mut self, source: Value, from: Lanes, to_bits: u32, rounding: Rounding) -> Value {
+        self.intrinsic(Helper::Convert.on(from.bits, from.count, 0).giving(to_bits).rounding(rounding), &[source])
     }
 
     pub(super) fn negated_if(&mut self, is_negated: bool, value: Value) -> Value {
@@ -179,12 +212,8 @@ impl Lifter<'_, '_> {
             let passes = self.condition(i.field(15, 12));
             let b = self.float_operand(i.rm(), lanes);
             let [a, b] = [a, b].map(|operand| self.ir.select(passes, operand, zero));
-            Flags::Conditional(
-                passes,
-                Operation::CompareFloats,
-                [self.comparand(a, b, i.bit(4)), b],
-                i.field(3, 0).into(),
-            )
+            let operands = [self.comparand(a, b, i.bit(4)), b];
+            Flags::Conditional(passes, Operation::CompareFloats, operands, i.field(3, 0).into())
         };
         self.set_flags(flags);
     }
@@ -192,6 +221,12 @@ impl Lifter<'_, '_> {
     fn fcvt(&mut self, i: Instruction, from: Lanes) -> Lifted {
         let to = Lanes::scalar(precision(i.field(16, 15))?);
         require(to.bits != from.bits)?;
+        if from.bits == 16 || to.bits == 16 {
+            let source = self.v(i.rn(), 64);
+            let result = self.convert_by_helper(source, from, to.bits, Rounding::Current);
+            self.set_whole_v(i.rd(), result);
+            return Ok(());
+        }
         let source = self.float_operand(i.rn(), from);
         let result = Kind::Fcvt.on(from.bits, 1).giving(to.bits).emit(self.ir, float(to.bits), &[source]);
         self.set_result(i.rd(), result, to);
@@ -208,8 +243,8 @@ impl Lifter<'_, '_> {
         let conversion = conversion.with(fraction_bits);
         if conversion.kind == Kind::ToFixed {
             let source = self.float_operand(i.rn(), lanes);
-            let result =
-                Intrinsic { bits: lanes.bits as u8, ..conversion }.giving(bits).emit(self.ir, int(bits), &[source]);
+            let conversion = Intrinsic { bits: lanes.bits as u8, ..conversion };
+            let result = conversion.giving(bits).emit(self.ir, int(bits), &[source]);
             self.set_x(i.rd(), result);
         } else {
             let source = self.x(i.rn(), bits);

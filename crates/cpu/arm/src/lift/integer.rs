@@ -1,25 +1,29 @@
 //! Data processing on the general registers.
 
 use relume_ir::{Op, Type, Value};
+use relume_jit::bits::ones;
+use relume_jit::flags::{Operation, Test};
+use relume_jit::front::Flags;
+use relume_jit::intrinsic::Kind;
 
-use super::conditions::Flags;
 use super::{Lifted, Lifter, Trap, ZR, bits_of, require};
 use crate::decode::{Class, Instruction};
-use crate::intrinsic::Kind;
-use crate::semantics::flags::Operation;
-use crate::semantics::ones;
+use crate::helper::Helper;
 
 const ROR: u32 = 3;
 
 /// The manual's `DecodeBitMasks`: a rotated run of ones, repeated.
-fn logical_immediate(i: Instruction) -> Option<u64> {
+fn logical_immediate(i: Instruction) -> Lifted<u64> {
     let immr = i.field(21, 16);
     let imms = i.field(15, 10);
-    let size = 1 << (i.field(22, 22) << 6 | !imms & 0x3f).checked_ilog2()?;
+    let size_code = i.field(22, 22) << 6 | !imms & 0x3f;
+    let size = 1 << size_code.checked_ilog2().ok_or(Trap::Undefined)?;
     let length = imms % size + 1;
+    require(length < size && size <= i.width())?;
     let rotation = immr % size;
     let element = (ones(length) >> rotation | ones(length).unbounded_shl(size - rotation)) & ones(size);
-    (length < size && size <= i.width()).then(|| element * (u64::MAX / ones(size)))
+    // The factor has a one at the start of each element.
+    Ok(element * (u64::MAX / ones(size)))
 }
 
 impl Lifter<'_, '_> {
@@ -106,8 +110,10 @@ impl Lifter<'_, '_> {
 
     /// Adding a small positive constant sets the flags as subtracting its negative does, which is cheaper to test.
     fn comparison(&mut self, subtracts: bool, a: Value, b: Value) -> (Operation, [Value; 2]) {
+        if subtracts {
+            return (Operation::Subtract, [a, b]);
+        }
         match self.ir.values.bits(b) {
-            _ if subtracts => (Operation::Subtract, [a, b]),
             Some(1..0x8000_0000) => (Operation::Subtract, [a, self.ir.unary(Op::SNegate, b)]),
             _ => (Operation::Add, [a, b]),
         }
@@ -116,18 +122,28 @@ impl Lifter<'_, '_> {
     pub(super) fn add_with_carry(&mut self, i: Instruction) -> Lifted {
         let [a, b] = [i.rn(), i.rm()].map(|number| self.x(number, i.width()));
         let b = if i.bit(30) { self.ir.unary(Op::Not, b) } else { b };
-        let sum = self.sum_with_carry(a, b, i.bit(29));
+        let sum = self.sum_with_carry(a, b);
+        if i.bit(29) {
+            let flags = Flags::of_sum_with_carry(self.ir, a, b, sum);
+            self.set_flags(flags);
+        }
         self.set_x(i.rd(), sum);
         Ok(())
+    }
+
+    /// `a + b + C`
+    fn sum_with_carry(&mut self, a: Value, b: Value) -> Value {
+        let carries = self.test(Test::Cs);
+        let [one, zero] = [1, 0].map(|bit| self.constant(bits_of(self.ir, a), bit));
+        let carry = self.ir.select(carries, one, zero);
+        let partial = self.ir.binary(Op::IAdd, a, b);
+        self.ir.binary(Op::IAdd, partial, carry)
     }
 
     pub(super) fn logical(&mut self, i: Instruction) -> Lifted {
         let bits = i.width();
         let has_immediate = i.class == Class::LOG_IMM;
-        let b = match has_immediate {
-            true => self.constant(bits, logical_immediate(i).ok_or(Trap::Undefined)?),
-            false => self.shifted_register(i)?,
-        };
+        let b = if has_immediate { self.constant(bits, logical_immediate(i)?) } else { self.shifted_register(i)? };
         let b = if !has_immediate && i.bit(21) { self.ir.unary(Op::Not, b) } else { b };
         let a = self.x(i.rn(), bits);
         let result = match i.mnemonic {
@@ -151,12 +167,15 @@ impl Lifter<'_, '_> {
         let immr = i.field(21, 16);
         let imms = i.field(15, 10);
         require(i.bit(22) == i.bit(31) && immr < bits && imms < bits)?;
-        let (from, length, to) = if imms >= immr { (immr, imms - immr + 1, 0) } else { (0, imms + 1, bits - immr) };
+        // A field either comes down to bit 0, or goes up from there.
+        let is_extraction = imms >= immr;
+        let from = if is_extraction { immr } else { 0 };
+        let to = if is_extraction { 0 } else { bits - immr };
+        let length = imms + 1 - from;
         let source = self.x(i.rn(), bits);
-        let field = match to + length == bits && from == 0 {
-            true => source,
-            false => self.extract_field(source, from, length, i.mnemonic == "sbfm"),
-        };
+        let is_plain_shift = from == 0 && to + length == bits;
+        let field =
+            if is_plain_shift { source } else { self.extract_field(source, from, length, i.mnemonic == "sbfm") };
         let mut result = self.shift_left(field, to);
         if i.mnemonic == "bfm" {
             let old = self.x(i.rd(), bits);
@@ -233,9 +252,9 @@ impl Lifter<'_, '_> {
             // The guest counts trailing zeros with `RBIT`, which is slow on the host.
             "clz" => match self.ir.values.operands_of(a, Op::BitReverse) {
                 Some([original]) => self.intrinsic(Kind::TrailingZeros.on(bits, 1), &[original]),
-                None => self.intrinsic(Kind::LeadingZeros.on(bits, 1), &[a]),
+                None => self.leading_zeros(a),
             },
-            "cls" => self.leading_sign_bits(a, 1),
+            "cls" => self.leading_sign_bits(a),
             "rev16" => self.swap_fields(a, 8, LOW_BYTES),
             "rev" => self.intrinsic(Kind::ByteSwap.on(bits, 1), &[a]),
             "rev32" => {
@@ -248,10 +267,20 @@ impl Lifter<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn leading_sign_bits(&mut self, value: Value, lanes: u32) -> Value {
+    /// Of a scalar, or of each lane.
+    pub(super) fn leading_zeros(&mut self, value: Value) -> Value {
+        let bits = bits_of(self.ir, value);
+        let count = match self.ir.types.lanes(self.ir.ty(value)) {
+            1 => Kind::LeadingZeros.on(bits, 1),
+            lanes => Helper::LeadingZeros.on(bits, lanes, 0),
+        };
+        self.intrinsic(count, &[value])
+    }
+
+    pub(super) fn leading_sign_bits(&mut self, value: Value) -> Value {
         let neighbours = self.shift_right(value, 1, true);
         let changes = self.ir.binary(Op::BitwiseXor, value, neighbours);
-        let zeros = self.intrinsic(Kind::LeadingZeros.on(bits_of(self.ir, value), lanes), &[changes]);
+        let zeros = self.leading_zeros(changes);
         self.ir.binary_with(Op::ISub, zeros, 1)
     }
 
@@ -277,12 +306,18 @@ impl Lifter<'_, '_> {
                 let data_bits = 8 << i.field(11, 10);
                 let checksum = self.x(i.rn(), 32);
                 require((data_bits == 64) == (bits == 64))?;
-                Kind::Crc32.on(data_bits, 1).with(i.bit(12)).emit(self.ir, Type::U32, &[checksum, b])
+                self.crc32(checksum, b, data_bits, i.bit(12))
             }
             _ => return Err(Trap::Undefined),
         };
         self.set_x(i.rd(), result);
         Ok(())
+    }
+
+    fn crc32(&mut self, checksum: Value, data: Value, bits: u32, is_castagnoli: bool) -> Value {
+        let operands = [checksum, data].map(|scalar| self.scalar_to_vector(scalar));
+        let updated = self.intrinsic(Helper::Crc32.on(bits, 1, is_castagnoli.into()), &operands);
+        self.element(updated, Type::U32, 0)
     }
 
     /// The IR must not see a divisor of 0, or of -1 with a sign. For both, the result is `a * b`.

@@ -2,44 +2,13 @@
 //!
 //! An instruction changes no register before its last access, so one that faults can run again.
 
-use relume_ir::{Location, Module, Op, Source, Type, Value};
+use relume_ir::{Op, Type, Value};
+use relume_jit::FaultKind;
+use relume_jit::front::Pointer;
+use relume_jit::intrinsic::Kind;
 
 use super::{Lifted, Lifter, Trap, int, require};
-use crate::FaultKind;
-use crate::decode::{Class, INSTRUCTION_BYTES, Instruction};
-use crate::intrinsic::Kind;
-
-/// Offsets below this go into the access, where the guard pages cover them. Up to a cache line may be added.
-const MAX_OFFSET: i64 = 0x7f00;
-
-/// An instruction that may fault. The IR's location holds it as its address, with the kind in the two spare bits.
-#[derive(Clone, Copy, Debug)]
-pub struct Site {
-    pub pc: u64,
-    pub kind: FaultKind,
-}
-
-impl Site {
-    const KINDS: [FaultKind; 4] = [FaultKind::Read, FaultKind::Write, FaultKind::Fetch, FaultKind::Misaligned];
-
-    pub fn at(module: &Module, location: Location) -> Option<Self> {
-        let Source::Address(packed) = module.source(location) else { return None };
-        Some(Self { pc: packed - packed % INSTRUCTION_BYTES, kind: Self::KINDS[(packed % INSTRUCTION_BYTES) as usize] })
-    }
-}
-
-/// A guest address that is ready for access.
-#[derive(Clone, Copy)]
-pub(super) struct Pointer {
-    pub base: Value,
-    offset: i64,
-}
-
-impl Pointer {
-    pub fn plus(self, bytes: u32) -> Self {
-        Self { offset: self.offset + i64::from(bytes), ..self }
-    }
-}
+use crate::decode::{Class, Instruction};
 
 /// What an instruction moves to or from one register.
 #[derive(Clone, Copy)]
@@ -69,28 +38,9 @@ impl Indexing {
     }
 }
 
-pub(super) fn fault_kind(is_load: bool) -> FaultKind {
-    if is_load { FaultKind::Read } else { FaultKind::Write }
-}
-
 impl Lifter<'_, '_> {
-    /// Makes what follows a place where the current instruction may fault.
-    pub(super) fn may_fault(&mut self, kind: FaultKind) {
-        if self.style.exact_faults {
-            self.store_all();
-        }
-        self.ir.location = self.ir.add_location(Source::Address(self.address | kind as u64));
-    }
-
-    pub(super) fn pointer(&mut self, kind: FaultKind, mut base: Value, mut offset: i64) -> Pointer {
-        if offset >= MAX_OFFSET {
-            base = self.ir.binary_with(Op::IAdd, base, std::mem::take(&mut offset) as u64);
-        }
-        self.may_fault(kind);
-        if self.style.is_in_unit {
-            base = self.intrinsic(Kind::Bounded.into(), &[base]);
-        }
-        Pointer { base, offset }
+    pub(super) fn pointer(&mut self, is_load: bool, base: Value, offset: i64) -> Pointer {
+        self.recorder.pointer(self.ir, if is_load { FaultKind::Read } else { FaultKind::Write }, base, offset)
     }
 
     /// An integer type may be wider than what is read.
@@ -109,7 +59,12 @@ impl Lifter<'_, '_> {
             let ty = self.vector_type(Type::U64);
             return self.load(pointer, bits, ty, false);
         }
-        let scalar = self.load(pointer, bits, Type::float(bits).filter(|_| bits >= 32).unwrap_or(Type::U32), false);
+        let ty = match bits {
+            64 => Type::F64,
+            32 => Type::F32,
+            _ => Type::U32,
+        };
+        let scalar = self.load(pointer, bits, ty, false);
         self.scalar_to_vector(scalar)
     }
 
@@ -127,8 +82,8 @@ impl Lifter<'_, '_> {
     /// Moves registers to or from consecutive addresses.
     fn transfer(&mut self, transfer: Transfer, base: Value, offset: i64, registers: &[u32]) {
         let Transfer { bits, is_load, is_vector, signed_to } = transfer;
-        let first = self.pointer(fault_kind(is_load), base, offset);
-        // With exact faults, these writes reach the state only before the next instruction's access.
+        let first = self.pointer(is_load, base, offset);
+        // These writes reach the state only once the instruction is done.
         for (index, &number) in (0..).zip(registers) {
             let pointer = first.plus(index * bits / 8);
             match (is_load, is_vector) {
@@ -154,12 +109,12 @@ impl Lifter<'_, '_> {
 
     fn transfer_indexed(&mut self, transfer: Transfer, rn: u32, offset: i64, indexing: Indexing, registers: &[u32]) {
         let base = self.x_or_sp(rn, 64);
+        self.transfer(transfer, base, if indexing == Indexing::Post { 0 } else { offset }, registers);
         if indexing == Indexing::Offset {
-            return self.transfer(transfer, base, offset, registers);
+            return;
         }
-        // Accesses go through the new base where they can, since the next instructions will check that one too.
         let moved = self.ir.binary_with(Op::IAdd, base, offset as u64);
-        self.transfer(transfer, if indexing == Indexing::Pre { moved } else { base }, 0, registers);
+        self.recorder.note_nearby(moved);
         self.set_x_or_sp(rn, moved);
     }
 
@@ -200,8 +155,13 @@ impl Lifter<'_, '_> {
         let is_vector = i.bit(26);
         require(opc != 3)?;
         let is_signed = !is_vector && opc == signed_word;
-        let bits = if is_vector { 32 << opc } else { 32 << u32::from(opc != 0 && !is_signed) };
-        Ok(Transfer { bits, is_load, is_vector, signed_to: is_signed.then_some(64) })
+        let bits = match opc {
+            _ if is_vector => 32 << opc,
+            0 => 32,
+            _ if is_signed => 32,
+            _ => 64,
+        };
+        Ok(Transfer { bits, is_load, is_vector, signed_to: if is_signed { Some(64) } else { None } })
     }
 
     pub(super) fn load_literal(&mut self, i: Instruction) -> Lifted {

@@ -1,8 +1,8 @@
 //! `LD1` to `LD4` and `ST1` to `ST4`. Whole registers move to and from memory, and shuffles sort their elements.
 
 use relume_ir::{Op, Value, ValueList};
+use relume_jit::front::Pointer;
 
-use super::memory::{Pointer, fault_kind};
 use super::vector::Lanes;
 use super::{Lifted, Lifter, Trap, ZR, int, require};
 use crate::decode::Instruction;
@@ -10,6 +10,16 @@ use crate::decode::Instruction;
 /// The number of the register that lies `step` behind another. The numbers wrap.
 pub(super) fn following(number: u32, step: u32) -> u32 {
     (number + step) % 32
+}
+
+/// How the lanes of consecutive registers lie in memory.
+#[derive(Clone, Copy)]
+struct Layout {
+    first: u32,
+    registers: u32,
+    lanes: Lanes,
+    /// Whether the first lanes of all come first, or else all lanes of the first.
+    is_interleaved: bool,
 }
 
 impl Lifter<'_, '_> {
@@ -28,29 +38,39 @@ impl Lifter<'_, '_> {
         require(!i.bit(21) && (lanes.count > 1 || !is_interleaved))?;
         let pointer = self.structure_pointer(i)?;
         let bytes = lanes.width() / 8;
+        let layout = Layout { first: i.rd(), registers, lanes, is_interleaved };
         if i.bit(22) {
-            let chunks: ValueList =
-                (0..registers).map(|chunk| self.load_vector(pointer.plus(chunk * bytes), lanes.width())).collect();
-            for register in 0..registers {
-                let value = self.gather(&chunks, lanes, |lane| {
-                    let element =
-                        if is_interleaved { lane * registers + register } else { register * lanes.count + lane };
-                    (element / lanes.count, element % lanes.count)
-                });
-                self.set_v(following(i.rd(), register), value, lanes);
-            }
+            self.load_structures(pointer, layout);
         } else {
-            let values: ValueList = (0..registers).map(|register| self.v(following(i.rd(), register), 8)).collect();
-            for chunk in 0..registers {
-                let value = self.gather(&values, lanes, |lane| {
-                    let element = chunk * lanes.count + lane;
-                    if is_interleaved { (element % registers, element / registers) } else { (chunk, lane) }
-                });
-                self.store_vector(pointer.plus(chunk * bytes), lanes.width(), value);
-            }
+            self.store_structures(pointer, layout);
         }
         self.post_index(i, registers * bytes);
         Ok(())
+    }
+
+    fn load_structures(&mut self, pointer: Pointer, Layout { first, registers, lanes, is_interleaved }: Layout) {
+        let bytes = lanes.width() / 8;
+        let chunks: ValueList =
+            (0..registers).map(|chunk| self.load_vector(pointer.plus(chunk * bytes), lanes.width())).collect();
+        for register in 0..registers {
+            let value = self.gather(&chunks, lanes, |lane| {
+                let element = if is_interleaved { lane * registers + register } else { register * lanes.count + lane };
+                (element / lanes.count, element % lanes.count)
+            });
+            self.set_v(following(first, register), value, lanes);
+        }
+    }
+
+    fn store_structures(&mut self, pointer: Pointer, Layout { first, registers, lanes, is_interleaved }: Layout) {
+        let bytes = lanes.width() / 8;
+        let values: ValueList = (0..registers).map(|register| self.v(following(first, register), 8)).collect();
+        for chunk in 0..registers {
+            let value = self.gather(&values, lanes, |lane| {
+                let element = chunk * lanes.count + lane;
+                if is_interleaved { (element % registers, element / registers) } else { (chunk, lane) }
+            });
+            self.store_vector(pointer.plus(chunk * bytes), lanes.width(), value);
+        }
     }
 
     pub(super) fn single_structure(&mut self, i: Instruction) -> Lifted {
@@ -95,7 +115,7 @@ impl Lifter<'_, '_> {
     fn structure_pointer(&mut self, i: Instruction) -> Lifted<Pointer> {
         require(i.bit(23) || i.rm() == 0)?;
         let base = self.x_or_sp(i.rn(), 64);
-        Ok(self.pointer(fault_kind(i.bit(22)), base, 0))
+        Ok(self.pointer(i.bit(22), base, 0))
     }
 
     fn post_index(&mut self, i: Instruction, bytes: u32) {

@@ -1,15 +1,17 @@
 //! Exceptions, hints, barriers, cache maintenance, and the system registers that user mode sees.
 
 use relume_ir::{Type, Value};
+use relume_jit::flags::Test;
+use relume_jit::float::Exceptions;
+use relume_jit::front::Flags;
+use relume_jit::intrinsic::{Intrinsic, Kind};
 
-use super::conditions::Flags;
 use super::{Lifted, Lifter, Trap, ZR, require};
+use crate::CACHE_LINE_BYTES;
 use crate::decode::Instruction;
-use crate::intrinsic::{Intrinsic, Kind};
-use crate::semantics::flags::{self, Test};
-use crate::semantics::{COUNTER_HERTZ, Exceptions};
-use crate::state::Register;
-use crate::{CACHE_LINE_BYTES, FaultKind};
+use crate::helper::Helper;
+use crate::registers::{FLAGS_POSITION, SATURATED, TPIDR, TPIDRRO};
+use crate::semantics::COUNTER_HERTZ;
 
 /// Bits 20 to 5 of a system instruction: `op0`, `op1`, `CRn`, `CRm` and `op2`.
 const fn name(op0: u32, op1: u32, crn: u32, crm: u32, op2: u32) -> u32 {
@@ -41,16 +43,20 @@ const CACHE_TYPE: u64 = 0x8444_c004;
 
 pub(super) fn exception(i: Instruction) -> Trap {
     match i.mnemonic {
-        "svc" => Trap::SupervisorCall(i.field(20, 5) as u16),
-        "brk" => Trap::Breakpoint(i.field(20, 5) as u16),
+        "svc" => Trap::SupervisorCall,
+        "brk" => Trap::Breakpoint,
         _ => Trap::Undefined,
     }
 }
 
 impl Lifter<'_, '_> {
     pub(super) fn system(&mut self, i: Instruction) -> Lifted {
+        if i.bit(21) {
+            let value = self.mrs(i.field(20, 5))?;
+            self.set_x(i.rd(), value);
+            return Ok(());
+        }
         match i.field(20, 12) {
-            _ if i.bit(21) => self.mrs(i.field(20, 5)).map(|value| self.set_x(i.rd(), value)),
             // Every hint may do nothing, those that wait included.
             HINTS => require(i.rd() == ZR),
             BARRIERS if i.rd() == ZR => self.barrier(i),
@@ -67,7 +73,7 @@ impl Lifter<'_, '_> {
         let is_full = i.bit(9) == i.bit(8);
         match i.field(7, 5) {
             CLREX => self.clear_monitor(),
-            DSB | DMB if is_full => _ = Intrinsic::from(Kind::Fence).emit(self.ir, Type::VOID, &[]),
+            DSB | DMB if is_full => self.fence(),
             DSB | DMB => {}
             ISB => return Err(Trap::Synchronize),
             _ => return Err(Trap::Undefined),
@@ -75,23 +81,36 @@ impl Lifter<'_, '_> {
         Ok(())
     }
 
+    fn fence(&mut self) {
+        Intrinsic::from(Kind::Fence).emit(self.ir, Type::VOID, &[]);
+    }
+
+    /// The scalar that a helper gives for a vector.
+    fn ask(&mut self, helper: Helper, operand: Value) -> Value {
+        let answer = self.intrinsic(helper.with(0), &[operand]);
+        self.element(answer, Type::U64, 0)
+    }
+
     fn mrs(&mut self, name: u32) -> Lifted<Value> {
         Ok(match name {
             CTR_EL0 => self.constant(64, CACHE_TYPE),
             DCZID_EL0 => self.constant(64, (CACHE_LINE_BYTES / 4).ilog2().into()),
             CNTFRQ_EL0 => self.constant(64, COUNTER_HERTZ),
-            CNTPCT_EL0 | CNTVCT_EL0 => Intrinsic::from(Kind::ReadCounter).emit(self.ir, Type::U64, &[]),
-            TPIDR_EL0 => self.read(Register::TPIDR),
-            TPIDRRO_EL0 => self.read(Register::TPIDRRO),
-            FPCR => Intrinsic::from(Kind::ReadFpcr).emit(self.ir, Type::U32, &[]),
+            CNTPCT_EL0 | CNTVCT_EL0 => {
+                let nothing = self.vector_constant(0);
+                self.ask(Helper::ReadCounter, nothing)
+            }
+            TPIDR_EL0 => self.read(TPIDR),
+            TPIDRRO_EL0 => self.read(TPIDRRO),
+            FPCR => Intrinsic::from(Kind::FloatControl).emit(self.ir, Type::U32, &[]),
             FPSR => {
-                let saturated = self.read(Register::SATURATED);
-                Intrinsic::from(Kind::ReadFpsr).emit(self.ir, Type::U32, &[saturated])
+                let saturated = self.read(SATURATED);
+                self.ask(Helper::ReadFpsr, saturated)
             }
             NZCV => {
                 let truths = [Test::Mi, Test::Eq, Test::Cs, Test::Vs].map(|test| self.test(test));
-                let nzcv = self.pack_flags(truths);
-                self.shift_left(nzcv, flags::POSITION)
+                let nzcv = Flags::pack(self.ir, truths);
+                self.shift_left(nzcv, FLAGS_POSITION)
             }
             _ => return Err(Trap::Undefined),
         })
@@ -100,27 +119,30 @@ impl Lifter<'_, '_> {
     fn msr_or_sys(&mut self, name: u32, rt: u32) -> Lifted {
         let value = self.x(rt, 64);
         match name {
-            TPIDR_EL0 => self.write(Register::TPIDR, value),
-            FPCR => _ = Intrinsic::from(Kind::WriteFpcr).emit(self.ir, Type::VOID, &[value]),
+            TPIDR_EL0 => self.write(TPIDR, value),
+            FPCR => return Err(Trap::SetFloatMode),
             FPSR => {
-                Intrinsic::from(Kind::WriteFpsr).emit(self.ir, Type::VOID, &[value]);
+                let fpsr = self.scalar_to_vector(value);
+                self.ask(Helper::WriteFpsr, fpsr);
                 let saturated = self.mask(value, Exceptions::SATURATION.bits().into());
                 let saturated = self.scalar_to_vector(saturated);
-                self.write(Register::SATURATED, saturated);
+                self.write(SATURATED, saturated);
             }
             NZCV => {
-                let shifted = self.shift_right(value, flags::POSITION, false);
+                let shifted = self.shift_right(value, FLAGS_POSITION, false);
                 let nzcv = self.mask(shifted, 0xf);
                 self.set_flags(Flags::Literal(nzcv));
             }
-            IC_IVAU => return Err(Trap::InvalidateLine(rt)),
+            IC_IVAU => return Err(Trap::InvalidateLine),
             // The host's data caches are coherent, so there is nothing to clean.
             DC_CVAC | DC_CVAU | DC_CIVAC => {}
             DC_ZVA => {
                 let line = self.mask(value, !(CACHE_LINE_BYTES - 1));
-                let pointer = self.pointer(FaultKind::Write, line, 0);
+                let pointer = self.pointer(false, line, 0);
                 let zero = self.vector_constant(0);
-                (0..CACHE_LINE_BYTES as u32).step_by(16).for_each(|offset| self.store(pointer.plus(offset), 128, zero));
+                for offset in (0..CACHE_LINE_BYTES as u32).step_by(16) {
+                    self.store(pointer.plus(offset), 128, zero);
+                }
             }
             _ => return Err(Trap::Undefined),
         }

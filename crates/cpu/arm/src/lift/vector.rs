@@ -4,11 +4,11 @@
 //! it writes. Every shuffle is one of bytes.
 
 use relume_ir::{Op, Type, Value, ValueList};
+use relume_jit::bits::ones;
+use relume_jit::intrinsic::Kind;
 
 use super::{Lifter, bits_of, int};
-use crate::intrinsic::Kind;
-use crate::semantics::ones;
-use crate::state::Register;
+use crate::registers::{self, SATURATED};
 
 const VECTOR_BITS: u32 = 128;
 const VECTOR_BYTES: u32 = 16;
@@ -22,7 +22,8 @@ pub(super) struct Lanes {
 
 impl Lanes {
     pub fn vector(bits: u32, is_full: bool) -> Self {
-        Self { bits, count: if is_full { VECTOR_BITS } else { VECTOR_BITS / 2 } / bits }
+        let width = if is_full { VECTOR_BITS } else { VECTOR_BITS / 2 };
+        Self { bits, count: width / bits }
     }
 
     pub fn full(bits: u32) -> Self {
@@ -71,13 +72,13 @@ impl Lifter<'_, '_> {
 
     /// A register as integer lanes.
     pub(super) fn v(&mut self, number: u32, bits: u32) -> Value {
-        let whole = self.read(Register::v(number));
+        let whole = self.read(registers::v(number));
         self.view(whole, bits)
     }
 
     pub(super) fn set_whole_v(&mut self, number: u32, vector: Value) {
         let whole = self.view(vector, 64);
-        self.write(Register::v(number), whole);
+        self.write(registers::v(number), whole);
     }
 
     pub(super) fn set_v(&mut self, number: u32, vector: Value, lanes: Lanes) {
@@ -107,10 +108,10 @@ impl Lifter<'_, '_> {
 
     /// Sets FPSR.QC if any bit of these lanes is set.
     pub(super) fn note_saturation(&mut self, evidence: Value, lanes: Lanes) {
-        let old = self.read(Register::SATURATED);
+        let old = self.read(SATURATED);
         let new = self.keep(evidence, lanes);
         let saturated = self.ir.binary(Op::BitwiseOr, old, new);
-        self.write(Register::SATURATED, saturated);
+        self.write(SATURATED, saturated);
     }
 
     pub(super) fn element(&mut self, vector: Value, ty: Type, index: u32) -> Value {
@@ -119,12 +120,12 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn v_element(&mut self, number: u32, ty: Type, index: u32) -> Value {
-        let whole = self.read(Register::v(number));
+        let whole = self.read(registers::v(number));
         self.element(whole, ty, index)
     }
 
     pub(super) fn set_v_element(&mut self, number: u32, index: u32, element: Value) {
-        let whole = self.read(Register::v(number));
+        let whole = self.read(registers::v(number));
         let old = self.view_as(whole, self.ir.ty(element));
         let new = self.ir.emit_with(Op::CompositeInsert, self.ir.ty(old), &[element, old], &[index]);
         self.set_whole_v(number, new);
@@ -162,6 +163,7 @@ impl Lifter<'_, '_> {
     pub(super) fn gather(&mut self, sources: &[Value], lanes: Lanes, pick: impl Fn(u32) -> (u32, u32)) -> Value {
         let pick = |lane| pick(lane % lanes.count);
         let total = Lanes::full(lanes.bits).count;
+        // It starts from the source of the first lane, and merges each other source in.
         let first = pick(0).0;
         let mut gathered = sources[first as usize];
         let mut is_in_place = (0..lanes.count).all(|lane| pick(lane) == (first, lane));

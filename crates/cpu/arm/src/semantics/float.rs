@@ -1,11 +1,15 @@
 //! Arm's floating-point operations with their special cases, under FPCR and into FPSR.
 
-use std::cmp::Ordering;
-use std::mem::offset_of;
+mod estimate;
+mod soft;
 
-use super::soft_float::{Exceptions, Format, Number};
-use super::{estimate, ones, sign_extend};
-use crate::intrinsic::{Intrinsic, Kind, Rounding};
+use std::cmp::Ordering;
+
+use bytemuck::{CheckedBitPattern, NoUninit};
+use relume_jit::bits::{from_lanes, lane, ones, sign_extend};
+use relume_jit::float::{Exceptions, FloatUnit, Rounding};
+use relume_jit::intrinsic::{Intrinsic, Kind};
+use soft::{Format, Number};
 
 const ROUNDING_POSITION: u32 = 22;
 const ROUNDING_MODE: u32 = 3 << ROUNDING_POSITION;
@@ -15,106 +19,156 @@ const ALTERNATIVE_HALF: u32 = 1 << 26;
 /// AArch32's `Len` and `Stride`, which FPCR holds without giving them a meaning.
 const SHORT_VECTORS: u32 = 0x37 << 16;
 
-/// FPCR and FPSR.
-///
-/// Generated code tests each host result for NaN by comparing it with a *veto*. That is zero, or all ones, a NaN of
-/// any width, while the host's instruction must not be trusted. So one test sends both cases to the definitions here.
-#[derive(Clone, Debug)]
-#[repr(C)]
-pub struct FloatUnit {
-    /// Set in the modes that the host does not run in.
-    veto: u128,
-    /// Also set until FPSR.IXC is, for host instructions that signal inexact where Arm's do not.
-    exact_veto: u128,
-    control: u32,
-    status: Exceptions,
+/// The immediate of an `Fmax` or an `Fmin` for which a quiet NaN loses against a number.
+pub const PREFERS_NUMBER: u8 = 1;
+
+/// The instructions that estimate.
+#[derive(Clone, Copy, NoUninit, CheckedBitPattern)]
+#[repr(u8)]
+pub enum Estimate {
+    Reciprocal,
+    ReciprocalRoot,
+    ReciprocalExponent,
 }
 
-impl FloatUnit {
-    pub const VETO: usize = offset_of!(Self, veto);
-    pub const EXACT_VETO: usize = offset_of!(Self, exact_veto);
-    pub const CONTROL: usize = offset_of!(Self, control);
+/// FPCR is the unit's control word. Bits that a Cortex-A57 lacks stay zero.
+pub fn set_fpcr(unit: &mut FloatUnit, fpcr: u32) {
+    const MODES: [Rounding; 4] = [Rounding::TiesEven, Rounding::Up, Rounding::Down, Rounding::Zero];
+    unit.control = fpcr & (ROUNDING_MODE | FLUSH_TO_ZERO | DEFAULT_NAN | ALTERNATIVE_HALF | SHORT_VECTORS);
+    unit.set_mode(MODES[((fpcr & ROUNDING_MODE) >> ROUNDING_POSITION) as usize], fpcr & FLUSH_TO_ZERO != 0);
+}
 
-    pub fn fpcr(&self) -> u32 {
-        self.control
-    }
+/// Generated code records saturation in a register, so the caller tells of that.
+pub fn fpsr(unit: &FloatUnit, has_saturated: bool) -> u32 {
+    unit.status().bits() | if has_saturated { Exceptions::SATURATION.bits() } else { 0 }
+}
 
-    pub fn set_fpcr(&mut self, fpcr: u32) {
-        self.control = fpcr & (ROUNDING_MODE | FLUSH_TO_ZERO | DEFAULT_NAN | ALTERNATIVE_HALF | SHORT_VECTORS);
-        self.update_vetoes();
-    }
+pub fn set_fpsr(unit: &mut FloatUnit, fpsr: u32) {
+    /// AArch32's comparison flags.
+    const NZCV: u32 = 0xf << 28;
+    unit.set_status(Exceptions::from_bits_retain(fpsr & (Exceptions::all().bits() | NZCV)));
+}
 
-    /// Generated code records saturation in a register, so the caller tells of that.
-    pub fn fpsr(&self, has_saturated: bool) -> u32 {
-        self.status.bits() | if has_saturated { Exceptions::SATURATION.bits() } else { 0 }
-    }
+/// Runs an operation on each lane, and raises what it signals.
+#[inline(always)]
+fn each_lane(
+    unit: &mut FloatUnit,
+    intrinsic: Intrinsic,
+    operands: [u128; 3],
+    run: impl Fn(&mut Operation, [u64; 3]) -> u64,
+) -> u128 {
+    let mut operation = Operation::new(unit, intrinsic);
+    let result = from_lanes(intrinsic.result_bits.into(), intrinsic.lanes.into(), |index| {
+        run(&mut operation, operands.map(|operand| lane(operand, intrinsic.bits.into(), index)))
+    });
+    unit.raise(operation.raised);
+    result
+}
 
-    /// Gives what FPSR then reads as.
-    pub fn set_fpsr(&mut self, fpsr: u32) -> u32 {
-        /// AArch32's comparison flags.
-        const NZCV: u32 = 0xf << 28;
-        self.status = Exceptions::from_bits_retain(fpsr & (Exceptions::all().bits() | NZCV));
-        self.update_vetoes();
-        self.status.bits()
-    }
+/// One of the JIT's own float operations.
+pub fn define(unit: &mut FloatUnit, intrinsic: Intrinsic, operands: [u128; 3]) -> u128 {
+    // Once the unit knows of an inexact result, generated code has fewer doubts.
+    unit.collect();
+    each_lane(unit, intrinsic, operands, |operation, lanes| operation.run(intrinsic, lanes))
+}
 
-    pub fn raise(&mut self, exceptions: Exceptions) {
-        self.status |= exceptions;
-        self.update_vetoes();
-    }
-
-    /// Takes over what the host's instructions raised, unless their results were vetoed.
-    pub fn raise_from_host(&mut self, exceptions: Exceptions) {
-        if self.veto == 0 {
-            self.raise(exceptions);
+pub fn estimate(unit: &mut FloatUnit, intrinsic: Intrinsic, operands: [u128; 3]) -> u128 {
+    each_lane(unit, intrinsic, operands, |operation, [a, ..]| {
+        let a = operation.flush(a);
+        if operation.format.is_nan(a) {
+            return operation.propagate(&[a]);
         }
-    }
-
-    fn update_vetoes(&mut self) {
-        let veto_if = |is_vetoed| if is_vetoed { u128::MAX } else { 0 };
-        self.veto = veto_if(self.control & (ROUNDING_MODE | FLUSH_TO_ZERO) != 0);
-        self.exact_veto = self.veto | veto_if(!self.status.contains(Exceptions::INEXACT));
-    }
-
-    fn format(&self, bits: u8) -> Format {
-        let flushes = bits != 16 && self.control & FLUSH_TO_ZERO != 0;
-        Format {
-            flushes,
-            is_alternative: bits == 16 && self.control & ALTERNATIVE_HALF != 0,
-            ..Format::of(bits.into())
+        match bytemuck::checked::cast(intrinsic.option()) {
+            Estimate::Reciprocal => estimate::reciprocal(operation, a),
+            Estimate::ReciprocalRoot => estimate::reciprocal_root(operation, a),
+            Estimate::ReciprocalExponent => estimate::reciprocal_exponent(operation.format, a),
         }
-    }
+    })
+}
 
-    /// One lane of a floating-point intrinsic. Spare operands repeat the last, or are zero.
-    pub(super) fn compute(&mut self, intrinsic: Intrinsic, operands: [u64; 3]) -> u64 {
-        const MODES: [Rounding; 4] = [Rounding::TiesEven, Rounding::Up, Rounding::Down, Rounding::Zero];
-        let rounding = match intrinsic.rounding {
-            Rounding::Current => MODES[((self.control & ROUNDING_MODE) >> ROUNDING_POSITION) as usize],
-            fixed => fixed,
-        };
-        let mut operation = Operation {
-            format: self.format(intrinsic.bits),
-            result: self.format(intrinsic.result_bits),
-            rounding,
-            uses_default_nan: self.control & DEFAULT_NAN != 0,
-            raised: Exceptions::empty(),
-        };
-        let result = operation.run(intrinsic, operands);
-        self.raise(operation.raised);
-        result
+/// `URECPE`, or with the option, `URSQRTE`.
+pub fn unsigned_estimate(intrinsic: Intrinsic, a: u128) -> u128 {
+    let estimate =
+        if intrinsic.option() == 1 { estimate::unsigned_reciprocal_root } else { estimate::unsigned_reciprocal };
+    from_lanes(32, intrinsic.lanes.into(), |index| estimate(lane(a, 32, index)))
+}
+
+/// A change of precision.
+pub fn convert(unit: &mut FloatUnit, intrinsic: Intrinsic, operands: [u128; 3]) -> u128 {
+    let rounds_to_nearest = unit.rounding() == Rounding::TiesEven && intrinsic.rounding == Rounding::Current;
+    let quick = match (intrinsic.bits, intrinsic.result_bits) {
+        (16, 32) => convert_ordinary::<16, 32>(operands[0], intrinsic.lanes),
+        (16, 64) => convert_ordinary::<16, 64>(operands[0], intrinsic.lanes),
+        (32, 16) if rounds_to_nearest => convert_ordinary::<32, 16>(operands[0], intrinsic.lanes),
+        (64, 16) if rounds_to_nearest => convert_ordinary::<64, 16>(operands[0], intrinsic.lanes),
+        _ => None,
+    };
+    if let Some((result, exceptions)) = quick {
+        unit.raise(exceptions);
+        return result;
     }
+    let as_fcvt = Intrinsic { kind: Kind::Fcvt, ..intrinsic };
+    each_lane(unit, intrinsic, operands, |operation, [a, ..]| operation.run(as_fcvt, [a; 3]))
+}
+
+/// Converts lanes that are all zero or in the range of normal halves, where only the bias and the length change.
+fn convert_ordinary<const FROM: u32, const TO: u32>(vector: u128, lanes: u8) -> Option<(u128, Exceptions)> {
+    let from = Format::of(FROM);
+    let to = Format::of(TO);
+    let half_bias = Format::of(16).bias();
+    let power_of_two = |power: i32| ((power + from.bias()) as u64) << from.fraction_bits;
+    // The last power of two is left out, since its numbers may round up to infinity.
+    let ordinary = power_of_two(1 - half_bias)..power_of_two(half_bias);
+    let dropped_bits = from.fraction_bits.saturating_sub(to.fraction_bits);
+    let mut are_ordinary = true;
+    let mut dropped = 0;
+    let result = from_lanes(TO, lanes.into(), |index| {
+        let number = lane(vector, FROM, index);
+        let magnitude = from.magnitude(number);
+        let sign = to.sign(from.is_negative(number));
+        if magnitude == 0 {
+            return sign;
+        }
+        are_ordinary &= ordinary.contains(&magnitude);
+        dropped |= magnitude & ones(dropped_bits);
+        let resized = if dropped_bits == 0 {
+            magnitude << to.fraction_bits.saturating_sub(from.fraction_bits)
+        } else {
+            let is_odd = magnitude >> dropped_bits & 1;
+            (magnitude + ones(dropped_bits - 1) + is_odd) >> dropped_bits
+        };
+        sign | resized.wrapping_add_signed(i64::from(to.bias() - from.bias()) << to.fraction_bits)
+    });
+    let exceptions = if dropped == 0 { Exceptions::empty() } else { Exceptions::INEXACT };
+    if are_ordinary { Some((result, exceptions)) } else { None }
 }
 
 /// One operation in progress.
-pub(super) struct Operation {
-    pub format: Format,
+struct Operation {
+    format: Format,
     result: Format,
-    pub rounding: Rounding,
+    rounding: Rounding,
     uses_default_nan: bool,
     raised: Exceptions,
 }
 
 impl Operation {
+    fn new(unit: &FloatUnit, intrinsic: Intrinsic) -> Self {
+        let format = |bits: u8| Format {
+            flushes: bits != 16 && unit.flushes(),
+            is_alternative: bits == 16 && unit.control & ALTERNATIVE_HALF != 0,
+            ..Format::of(bits.into())
+        };
+        Self {
+            format: format(intrinsic.bits),
+            result: format(intrinsic.result_bits),
+            rounding: if intrinsic.rounding == Rounding::Current { unit.rounding() } else { intrinsic.rounding },
+            uses_default_nan: unit.control & DEFAULT_NAN != 0,
+            raised: Exceptions::empty(),
+        }
+    }
+
+    /// One lane. Spare operands repeat the first.
     fn run(&mut self, intrinsic: Intrinsic, operands: [u64; 3]) -> u64 {
         let format = self.format;
         let Intrinsic { kind, signed, immediate, .. } = intrinsic;
@@ -124,40 +178,37 @@ impl Operation {
         }
         let [a, b, c] = operands.map(|operand| self.flush(operand));
         let negated = |bits| bits ^ format.sign(true);
+        let prefers_number = immediate == PREFERS_NUMBER.into();
         match kind {
             Kind::ToFixed => self.fixed(a, immediate.into(), signed),
             Kind::Comparand => self.comparand([a, b], operands, immediate == 1),
             Kind::Fmadd => self.multiply_add(a, b, c),
-            Kind::Fmaxnm => self.prefer_number(a, b, Ordering::Greater),
-            Kind::Fminnm => self.prefer_number(a, b, Ordering::Less),
-            Kind::Frecps => self.step(negated(a), b, 2, 0),
-            Kind::Frsqrts => self.step(negated(a), b, 3, -1),
+            Kind::Fmax if prefers_number => self.prefer_number(a, b, Ordering::Greater),
+            Kind::Fmin if prefers_number => self.prefer_number(a, b, Ordering::Less),
+            Kind::Fstep if immediate != 0 => self.step(negated(a), b, immediate.into(), 2 - i32::from(immediate)),
             _ if format.is_nan(a) || format.is_nan(b) => self.propagate(&[a, b]),
             Kind::Fadd => self.add(a, b),
             Kind::Fsub => self.add(a, negated(b)),
-            Kind::Fmulx if self.is_zero_times_infinity(a, b) => {
+            Kind::Fstep if self.is_zero_times_infinity(a, b) => {
                 self.round(Number { is_negative: format.is_negative(a ^ b), ..Number::integer(2) })
             }
-            Kind::Fmul | Kind::Fmulx => self.multiply(a, b),
+            Kind::Fmul | Kind::Fstep => self.multiply(a, b),
             Kind::Fdiv => self.divide(a, b),
             Kind::Fsqrt => self.square_root(a),
             Kind::Fmax => self.extreme(a, b, Ordering::Greater),
             Kind::Fmin => self.extreme(a, b, Ordering::Less),
             Kind::Frint => self.integral(a, immediate == 1),
             Kind::Fcvt => self.convert(a),
-            Kind::Frecpe => estimate::reciprocal(self, a),
-            Kind::Frsqrte => estimate::reciprocal_root(self, a),
-            Kind::Frecpx => estimate::reciprocal_exponent(format, a),
             _ => unreachable!("{kind:?} is not a floating-point intrinsic"),
         }
     }
 
-    pub fn signal(&mut self, (bits, exceptions): (u64, Exceptions)) -> u64 {
+    fn signal(&mut self, (bits, exceptions): (u64, Exceptions)) -> u64 {
         self.raised |= exceptions;
         bits
     }
 
-    pub fn invalid(&mut self) -> u64 {
+    fn invalid(&mut self) -> u64 {
         self.signal((self.result.default_nan(), Exceptions::INVALID))
     }
 
@@ -182,10 +233,13 @@ impl Operation {
             self.raised |= Exceptions::INVALID;
         }
         let payload = nan << (64 - from.fraction_bits) >> (64 - to.fraction_bits);
-        match to.sign(from.is_negative(nan)) {
-            sign if to.is_alternative => sign,
-            _ if self.uses_default_nan => to.default_nan(),
-            sign => sign | to.default_nan() | payload,
+        let sign = to.sign(from.is_negative(nan));
+        if to.is_alternative {
+            sign
+        } else if self.uses_default_nan {
+            to.default_nan()
+        } else {
+            sign | to.default_nan() | payload
         }
     }
 
@@ -196,7 +250,8 @@ impl Operation {
 
     fn infinite_product(&self, a: u64, b: u64) -> Option<u64> {
         let format = self.format;
-        (format.is_infinite(a) || format.is_infinite(b)).then(|| (a ^ b) & format.sign(true) | format.infinity())
+        let is_infinite = format.is_infinite(a) || format.is_infinite(b);
+        if is_infinite { Some((a ^ b) & format.sign(true) | format.infinity()) } else { None }
     }
 
     fn add(&mut self, a: u64, b: u64) -> u64 {
@@ -263,10 +318,13 @@ impl Operation {
     }
 
     fn square_root(&mut self, a: u64) -> u64 {
-        match self.format {
-            format if format.is_zero(a) || a == format.infinity() => a,
-            format if format.is_negative(a) => self.invalid(),
-            format => self.round(format.unpack(a).square_root()),
+        let format = self.format;
+        if format.is_zero(a) || a == format.infinity() {
+            a
+        } else if format.is_negative(a) {
+            self.invalid()
+        } else {
+            self.round(format.unpack(a).square_root())
         }
     }
 
@@ -292,7 +350,8 @@ impl Operation {
         if format.is_signaling(a) || format.is_signaling(b) || (order.is_none() && quiet_nan_signals) {
             self.raised |= Exceptions::INVALID;
         }
-        unflushed[usize::from(order == Some(Ordering::Equal))]
+        // Flushing may have made the two equal, and the host is to find them so.
+        if order == Some(Ordering::Equal) { unflushed[1] } else { unflushed[0] }
     }
 
     fn integral(&mut self, a: u64, signals_inexact: bool) -> u64 {
@@ -310,10 +369,12 @@ impl Operation {
     fn convert(&mut self, a: u64) -> u64 {
         let to = self.result;
         let sign = self.result.sign(self.format.is_negative(a));
-        match self.format.is_infinite(a) {
-            true if to.is_alternative => self.signal((sign | ones(to.bits - 1), Exceptions::INVALID)),
-            true => sign | to.infinity(),
-            false => self.round(self.format.unpack(a)),
+        if !self.format.is_infinite(a) {
+            self.round(self.format.unpack(a))
+        } else if to.is_alternative {
+            self.signal((sign | ones(to.bits - 1), Exceptions::INVALID))
+        } else {
+            sign | to.infinity()
         }
     }
 
@@ -327,7 +388,7 @@ impl Operation {
         let (magnitude, is_inexact) =
             Number { exponent: number.exponent.min(HUGE), ..number }.in_units_of(0, self.rounding);
         let value = if number.is_negative { -(magnitude as i128) } else { magnitude as i128 };
-        let clamped = super::integer::clamp(value, self.result.bits, signed);
+        let clamped = super::clamp(value, self.result.bits, signed);
         if clamped != value {
             self.raised |= Exceptions::INVALID;
         } else if is_inexact {

@@ -7,7 +7,7 @@ use relume_arm::Options;
 
 use crate::case::{Case, DATA, DATA_BYTES, ENTRY, Jit, SIGILL, State, run_on_qemu};
 use crate::encodings::*;
-use crate::operands::{self, Operands, UNDERFLOW};
+use crate::operands::{self, Operands};
 
 const CASES_PER_CLASS: usize = 40;
 const PROGRAMS: usize = 40;
@@ -17,50 +17,43 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect("a number"))
 }
 
-/// The host tells underflow after rounding, so compiled code misses it where a result rounds up to a normal number.
-fn may_miss_underflow(state: &State) -> bool {
-    let singles: [u32; 128] = bytemuck::cast(state.v);
-    let doubles: [u64; 64] = bytemuck::cast(state.v);
-    singles.iter().any(|&bits| f32::from_bits(bits).abs() == f32::MIN_POSITIVE)
-        || doubles.iter().any(|&bits| f64::from_bits(bits).abs() == f64::MIN_POSITIVE)
-}
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Tier {
-    Interpreted,
-    Compiled,
-    CompiledWithoutExactFaults,
+    Baseline,
+    Optimized,
+    OptimizedWithoutExactFaults,
 }
 
 impl Tier {
     fn jit(self) -> Jit {
-        let options = Options::new().with_compile_after(if self == Tier::Interpreted { u32::MAX } else { 0 });
-        Jit::new(&options.with_exact_faults(self != Tier::CompiledWithoutExactFaults))
+        let options = Options::new().with_compile_after(if self == Tier::Baseline { u32::MAX } else { 0 });
+        Jit::new(&options.with_exact_faults(self != Tier::OptimizedWithoutExactFaults))
     }
 
     /// What was found, with those parts taken from qemu that this tier does not promise.
     fn promised(self, mut found: State, expected: &State) -> State {
-        if self != Tier::Interpreted && may_miss_underflow(expected) {
-            found.fpsr |= expected.fpsr & UNDERFLOW;
-        }
-        // Linux ignores the top byte of an address, and hosts do not tell of addresses beyond their own.
+        // qemu's host does not tell of addresses beyond its own.
         if expected.has_faulted() && found.address >> 47 != 0 {
-            (found.address, found.pc) = (expected.address, if found.pc >> 47 != 0 { expected.pc } else { found.pc });
+            found.address = expected.address;
+        }
+        // The tag of a branch's target stays in the program counter until an instruction there has run.
+        if expected.has_faulted() && found.pc >> 47 != 0 {
+            found.pc = expected.pc;
         }
         // qemu looks for the page of a misaligned program counter first.
         if expected.has_faulted() && found.has_faulted() && !found.pc.is_multiple_of(4) {
             found.signal = expected.signal;
         }
-        if self == Tier::CompiledWithoutExactFaults && expected.has_faulted() && found.pc >> 12 == ENTRY >> 12 {
+        if self == Tier::OptimizedWithoutExactFaults && expected.has_faulted() && found.pc >> 12 == ENTRY >> 12 {
             found = State { pc: found.pc, signal: found.signal, memory: found.memory, ..*expected };
         }
         found
     }
 }
 
-/// A program runs several times, so that its units grow to hold all its paths.
+/// A program runs several times, so that it also runs with its blocks linked.
 fn compare(runs: usize, generate: impl Fn(&mut Rng) -> Vec<Case>) {
-    let mut jits = [Tier::Interpreted, Tier::Compiled, Tier::CompiledWithoutExactFaults].map(|tier| (tier, tier.jit()));
+    let mut jits = [Tier::Baseline, Tier::Optimized, Tier::OptimizedWithoutExactFaults].map(|tier| (tier, tier.jit()));
     let mut rng = Rng::with_seed(setting("RELUME_SEED", 1));
     let mut reports = Vec::new();
     let mut completed = 0;
@@ -88,11 +81,7 @@ fn compare(runs: usize, generate: impl Fn(&mut Rng) -> Vec<Case>) {
     assert!(completed > 0, "no case ran to its end");
     for (tier, jit) in jits {
         let statistics = jit.machine().statistics();
-        assert_eq!(
-            (statistics.compiled_units > 0, statistics.failed_units),
-            (tier != Tier::Interpreted, 0),
-            "{tier:?}"
-        );
+        assert_eq!((statistics.compiled_units > 0, statistics.failed_units), (tier != Tier::Baseline, 0), "{tier:?}");
     }
 }
 
@@ -154,6 +143,39 @@ fn cryptography() {
 #[test]
 fn unallocated_encodings() {
     compare_classes(UNALLOCATED, Operands::Integers);
+}
+
+/// The host tells underflow after rounding and flushes in its own way, so results near the smallest normal number count.
+#[test]
+fn tiny_results_in_every_mode() {
+    const OPERATIONS: [&str; 6] = [
+        "000 11110 0. 1 00001 00.. 10 00000 00011", // FMUL, FDIV, FADD and FSUB
+        "000 11111 0. . 00001 . 00010 00000 00011", // FMADD and its kin
+        "0.1 01110 0. 1 00001 11.11 1 00000 00011", // FMUL and FDIV of vectors
+        "0.0 01110 0. 1 00001 11011 1 00000 00011", // FMULX
+        "000 11110 01 1 000100 10000 00100 00011",  // FCVT to a single
+        "0.0 01110 01 10000 10110 10 00100 00011",  // FCVTN
+    ];
+    compare(1, |rng| {
+        let case = |pattern: &&str| {
+            let word = word(rng, pattern);
+            let mut state = operands::state(rng, Operands::Floats, word);
+            let is_double = word >> 22 & 1 == 1;
+            let mut near = |single: f32, double: f64, is_double: bool| {
+                let step = rng.i32(-2..=2);
+                let as_single = u64::from(single.to_bits().saturating_add_signed(step)) * (1 << 32 | 1);
+                let half = if is_double { double.to_bits().saturating_add_signed(step.into()) } else { as_single };
+                u128::from(half) * (1 << 64 | 1)
+            };
+            state.v[0] = near(f32::MIN_POSITIVE, f64::MIN_POSITIVE, is_double);
+            state.v[1] = near(1.0, 1.0, is_double);
+            state.v[2] = near(0.0, 0.0, is_double);
+            state.v[4] = near(0.0, f32::MIN_POSITIVE.into(), true);
+            state.fpcr = rng.u64(..8) << 22;
+            Case::new(state, &[word])
+        };
+        OPERATIONS.iter().cycle().take(OPERATIONS.len() * 2 * CASES_PER_CLASS).map(case).collect()
+    });
 }
 
 /// The lifter joins `RBIT` and `CLZ`.
@@ -267,7 +289,7 @@ impl Programmer<'_> {
 
 fn compare_programs(classes: &[&[&str]], operands: Operands) {
     compare(3, |rng| {
-        let mut programmer = Programmer { rng, classes, probe: Tier::Interpreted.jit() };
+        let mut programmer = Programmer { rng, classes, probe: Tier::Baseline.jit() };
         (0..PROGRAMS).map(|_| programmer.program(operands)).collect()
     });
 }

@@ -11,9 +11,9 @@ const PAGE: u64 = Machine::PAGE_SIZE;
 const SVC: u32 = 0xd400_0001;
 const DONE: Stop = Stop::SupervisorCall(0);
 
-/// Interpreted, compiled at once, and compiled when it is hot.
+/// Never optimized, optimized at once, and optimized in the background soon.
 fn tiers() -> [Options; 3] {
-    [Options::new().with_compile_after(u32::MAX), Options::new().with_compile_after(0), Options::new()]
+    [u32::MAX, 0, 16].map(|laps| Options::new().with_compile_after(laps))
 }
 
 fn machine_with(options: &Options, words: &[u32]) -> Machine {
@@ -76,11 +76,11 @@ fn no_address_reaches_the_hosts_memory() {
         let base = machine.host_address(0, 0).unwrap().as_ptr() as u64;
         let end = machine.address_range().end;
         let mut cpu = start(&machine, &[]);
-        for address in [0, DATA + PAGE, end, end + DATA, DATA | 1 << 56, host, host.wrapping_sub(base), u64::MAX - 7] {
+        for address in [0, DATA + PAGE, end, end + DATA, DATA | 1 << 55, host, host.wrapping_sub(base), u64::MAX - 7] {
             cpu.x_mut()[0] = address.wrapping_sub(8);
             let Stop::Fault(fault) = cpu.run() else { panic!("{address:#x} was written") };
             assert_eq!((fault.kind, cpu.pc()), (FaultKind::Write, CODE));
-            assert!(fault.address.is_none_or(|reported| reported == address));
+            assert!(fault.address.is_none_or(|reported| reported << 8 == address << 8));
             assert!(machine.write(address, &[1; 8]).is_err());
         }
     }
@@ -104,6 +104,71 @@ fn a_guest_goes_on_after_its_fault_is_mended() {
         }
         assert_eq!((faults, word_at(&machine, DATA + 20 * PAGE - 8)), (19, 20 * PAGE / 8));
     }
+}
+
+#[test]
+fn the_top_byte_of_an_address_is_ignored() {
+    for options in tiers().into_iter().flat_map(|options| [options.clone(), options.with_exact_faults(false)]) {
+        // loop: ldr x2, [x0]; add x2, x2, #1; str x2, [x0]; add x0, x0, x3; subs x1, x1, #1; b.ne loop; br x4
+        let words = [0xf940_0002, 0x9100_0442, 0xf900_0002, 0x8b03_0000, 0xf100_0421, 0x54ff_ff61, 0xd61f_0080, SVC];
+        let machine = machine_with(&options, &words);
+        let mut cpu = start(&machine, &[DATA, 1000, 0, 1 << 56, 0xa5 << 56 | (CODE + 28)]);
+        assert_eq!((cpu.run(), cpu.pc(), word_at(&machine, DATA)), (DONE, CODE + 32, 1000));
+    }
+}
+
+#[test]
+fn a_long_loop_is_optimized_in_the_background_and_other_code_leaves_it_be() {
+    const STUB: u64 = CODE + 0x800;
+    // loop: add x0, x0, x1; subs x1, x1, #1; b.ne loop
+    let words = [0x8b01_0000, 0xf100_0421, 0x54ff_ffc1, SVC];
+    let machine = machine_with(&Options::new().with_compile_after(1000), &words);
+    machine.write(STUB, &SVC.to_le_bytes()).unwrap();
+    let mut cpu = start(&machine, &[]);
+    let mut run = |pc| {
+        cpu.x_mut()[..2].copy_from_slice(&[0, 1000]);
+        cpu.set_pc(pc);
+        assert_eq!(cpu.run(), DONE);
+        cpu.x()[0]
+    };
+    let mut rounds_since = 0;
+    while rounds_since < 100 {
+        assert_eq!(run(CODE), 500_500);
+        run(STUB);
+        machine.invalidate(STUB, 4);
+        rounds_since += machine.statistics().compiled_units;
+    }
+    assert_eq!(machine.statistics().compiled_units, 1);
+
+    // The unit dies with any of its instructions: sub x0, x0, x1
+    machine.write(CODE, &0xcb01_0000_u32.to_le_bytes()).unwrap();
+    machine.invalidate(CODE, 4);
+    assert_eq!(run(CODE), 500_500u64.wrapping_neg());
+}
+
+#[test]
+fn targets_that_share_a_place_in_the_table_are_told_apart() {
+    const DISTANCE: u64 = 1 << 20;
+    // loop: blr x2; blr x3; blr x4; subs x1, x1, #1; b.ne loop
+    let machine =
+        machine_with(&Options::new(), &[0xd63f_0040, 0xd63f_0060, 0xd63f_0080, 0xf100_0421, 0x54ff_ff81, SVC]);
+    let functions = [4, 5, 6].map(|number| number * DISTANCE);
+    let define = |function, addend: u32| {
+        machine.map(function, PAGE, Protection::all()).unwrap();
+        // add x0, x0, #addend; ret
+        machine.write(function, bytemuck::bytes_of(&[0x9100_0000 | addend << 10, 0xd65f_03c0])).unwrap();
+    };
+    let run = || {
+        let mut cpu = start(&machine, &[0, 3, functions[0], functions[1], functions[2]]);
+        assert_eq!(cpu.run(), DONE);
+        cpu.x()[0]
+    };
+    for (function, addend) in functions.into_iter().zip([1, 10, 100]) {
+        define(function, addend);
+    }
+    assert_eq!(run(), 333);
+    define(functions[1], 20);
+    assert_eq!(run(), 363);
 }
 
 #[test]
@@ -140,7 +205,7 @@ fn shared_mappings_mirror_each_other_and_fault_beyond_their_file() {
     machine.write(DATA, &[42]).unwrap();
     let mut cpu = start(&machine, &[2 * DATA]);
     assert_eq!((cpu.run(), cpu.x()[0]), (DONE, 42));
-    assert!(matches!(start(&machine, &[DATA + PAGE]).run(), Stop::Fault(_)));
+    assert!(matches!(start(&machine, &[DATA + PAGE]).run(), Stop::Fault(fault) if fault.is_beyond_file));
 }
 
 #[test]
@@ -185,13 +250,16 @@ fn invalidation_frees_code_and_shows_the_new() {
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
     assert!(!maps.contains(" rwx"), "a page is writable and executable");
 
+    let before = machine.statistics().code_bytes;
     machine.invalidate(CODE + 8, PAGE);
-    assert!(machine.statistics().code_bytes > 0);
+    assert_eq!(machine.statistics().code_bytes, before);
     machine.write(CODE, &mov(2).to_le_bytes()).unwrap();
     machine.invalidate(CODE + 3, 1);
-    assert_eq!(machine.statistics().code_bytes, 0);
+    assert!(machine.statistics().code_bytes < before);
     cpu.set_pc(CODE);
     assert_eq!((cpu.run(), cpu.x()[0]), (DONE, 2));
+    machine.invalidate(CODE, PAGE);
+    assert_eq!(machine.statistics().code_bytes, 0);
 }
 
 #[test]
@@ -200,7 +268,7 @@ fn invalidation_reaches_a_running_thread() {
     let machine = machine_with(&Options::new().with_compile_after(0), &[0xf900_0000, 0x1400_0000]);
     let mut cpu = start(&machine, &[DATA]);
     let running = std::thread::spawn(move || cpu.run());
-    while machine.statistics().compiled_units < 2 {
+    while machine.statistics().compiled_units == 0 || word_at(&machine, DATA) == 0 {
         std::thread::yield_now();
     }
     machine.write(CODE + 4, &SVC.to_le_bytes()).unwrap();

@@ -5,7 +5,6 @@ use fastrand::Rng;
 
 use crate::case::{DATA, DATA_BYTES, ENTRY, State};
 
-pub const UNDERFLOW: u64 = 1 << 3;
 const INEXACT: u64 = 1 << 4;
 const SATURATION: u64 = 1 << 27;
 

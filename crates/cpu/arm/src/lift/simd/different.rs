@@ -4,7 +4,7 @@ use relume_ir::{Op, Value};
 
 use super::{half_of, without_sign};
 use crate::decode::Instruction;
-use crate::intrinsic::Kind;
+use crate::helper::Helper;
 use crate::lift::vector::Lanes;
 use crate::lift::{Lifted, Lifter, Trap, int, require};
 
@@ -76,7 +76,7 @@ impl Lifter<'_, '_> {
             self.shuffle([vector; 2], 64, |_| i.q().into())
         });
         let ty = self.vector_type(int(64));
-        let product = Kind::PolynomialMultiply.on(bits, 64 / bits).giving(2 * bits).emit(self.ir, ty, &operands);
+        let product = Helper::PolynomialMultiply.on(bits, 64 / bits, 0).giving(2 * bits).emit(self.ir, ty, &operands);
         self.set_whole_v(i.rd(), product);
         Ok(())
     }

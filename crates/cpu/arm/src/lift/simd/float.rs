@@ -1,11 +1,12 @@
 //! The floating-point instructions of the SIMD classes.
 
 use relume_ir::{Op, Value};
+use relume_jit::float::Rounding;
+use relume_jit::intrinsic::{Intrinsic, Kind};
 
 use super::shift::Amount;
 use super::{half_of, lanes_of};
 use crate::decode::{Class, Instruction};
-use crate::intrinsic::{Intrinsic, Kind, Rounding};
 use crate::lift::float::{fixed_conversion, float};
 use crate::lift::vector::Lanes;
 use crate::lift::{Lifted, Lifter, Trap, int, require};
@@ -20,10 +21,11 @@ impl Lifter<'_, '_> {
         if let Some(conversion) = fixed_conversion(i.mnemonic) {
             return self.convert_lanes(i, conversion);
         }
-        match i.class {
-            Class::ASIMDALL | Class::ASISDPAIR => return self.float_across_lanes(i),
-            _ if i.mnemonic.starts_with("fcvt") => return self.change_precision(i),
-            _ => {}
+        if matches!(i.class, Class::ASIMDALL | Class::ASISDPAIR) {
+            return self.float_across_lanes(i);
+        }
+        if i.mnemonic.starts_with("fcvt") {
+            return self.change_precision(i);
         }
         let lanes = lanes_of(i, precision(i))?;
         let ty = float(precision(i));
@@ -112,12 +114,21 @@ impl Lifter<'_, '_> {
         let lanes = lanes_of(i, bits)?;
         let (from, to) =
             if conversion.kind == Kind::ToFixed { (float(bits), int(bits)) } else { (int(bits), float(bits)) };
-        let source = self.operand(i.rn(), from, lanes);
-        let like = self.ir.ty(source);
-        let ty = self.ir.types.with_component(like, to);
-        let count = self.ir.types.lanes(like);
-        let shaped = conversion.kind.on(bits, count).signed(conversion.signed).rounding(conversion.rounding);
-        let result = shaped.with(fraction_bits).emit(self.ir, ty, &[source]);
+        let shaped =
+            |count| Intrinsic { bits: bits as u8, lanes: count, ..conversion }.giving(bits).with(fraction_bits);
+        let result = if bits == 64 && lanes.count == 2 {
+            // The host converts doubles only one at a time.
+            let halves = [0, 1].map(|lane| {
+                let source = self.v_element(i.rn(), from, lane);
+                shaped(1).emit(self.ir, to, &[source])
+            });
+            self.ir.vector(&halves)
+        } else {
+            let source = self.operand(i.rn(), from, lanes);
+            let like = self.ir.ty(source);
+            let ty = self.ir.types.with_component(like, to);
+            shaped(self.ir.types.lanes(like) as u8).emit(self.ir, ty, &[source])
+        };
         self.set_result(i.rd(), result, lanes);
         Ok(())
     }
@@ -126,22 +137,27 @@ impl Lifter<'_, '_> {
     fn change_precision(&mut self, i: Instruction) -> Lifted {
         let (narrow, is_high) = half_of(i, precision(i) / 2)?;
         let wide = narrow.widened();
+        let source = self.v(i.rn(), 64);
         if i.stem() == "fcvtl" {
-            let source = self.v(i.rn(), 64);
             let half = self.shuffle([source; 2], 64, |_| is_high.into());
-            let half = self.view_as(half, float(narrow.bits));
-            let ty = self.vector_type(float(wide.bits));
-            let result = Kind::Fcvt.on(narrow.bits, narrow.count).giving(wide.bits).emit(self.ir, ty, &[half]);
+            let result = self.convert_vector(half, narrow, wide.bits, Rounding::Current);
             self.set_whole_v(i.rd(), result);
             return Ok(());
         }
         let rounding = if i.stem() == "fcvtxn" { Rounding::Odd } else { Rounding::Current };
         require(rounding != Rounding::Odd || wide.bits == 64)?;
-        let source = self.float_operand(i.rn(), wide);
-        let ty = self.vector_type(float(narrow.bits));
-        let result =
-            Kind::Fcvt.on(wide.bits, wide.count).giving(narrow.bits).rounding(rounding).emit(self.ir, ty, &[source]);
+        let result = self.convert_vector(source, wide, narrow.bits, rounding);
         self.set_v_half(i.rd(), result, narrow, is_high);
         Ok(())
+    }
+
+    /// The first lanes of a vector at another precision.
+    fn convert_vector(&mut self, source: Value, from: Lanes, to_bits: u32, rounding: Rounding) -> Value {
+        if from.bits == 16 || to_bits == 16 || rounding == Rounding::Odd {
+            return self.convert_by_helper(source, from, to_bits, rounding);
+        }
+        let source = self.view_as(source, float(from.bits));
+        let ty = self.vector_type(float(to_bits));
+        Kind::Fcvt.on(from.bits, from.count).giving(to_bits).emit(self.ir, ty, &[source])
     }
 }

@@ -5,7 +5,7 @@ use relume_ir::{Op, Value};
 use super::same::{maximum, minimum};
 use super::{half_of, lanes_of};
 use crate::decode::Instruction;
-use crate::intrinsic::Kind;
+use crate::helper::Helper;
 use crate::lift::vector::Lanes;
 use crate::lift::{Lifted, Lifter, Trap, bits_of, require};
 
@@ -29,24 +29,24 @@ impl Lifter<'_, '_> {
         let lanes = lanes_of(i, if i.mnemonic == "rbit" { 8 } else { i.lane_bits() })?;
         require(has_width(i, lanes.bits))?;
         let a = self.v(i.rn(), lanes.bits);
-        let on_lanes = |kind: Kind| kind.on(lanes.bits, lanes.count);
+        let on_lanes = |helper: Helper, option| helper.on(lanes.bits, lanes.count, option);
         let result = match i.mnemonic {
             "abs" | "sqabs" => self.ir.unary(Op::SAbs, a),
             "neg" | "sqneg" => self.ir.unary(Op::SNegate, a),
             "not" => self.ir.unary(Op::Not, a),
             "cnt" => self.ir.unary(Op::BitCount, a),
-            "clz" => self.intrinsic(on_lanes(Kind::LeadingZeros), &[a]),
-            "cls" => self.leading_sign_bits(a, lanes.count),
-            "rbit" => [(4, 0x0f), (2, 0x33), (1, 0x55)].iter().fold(a, |a, &(by, mask)| self.swap_fields(a, by, mask)),
+            "clz" => self.leading_zeros(a),
+            "cls" => self.leading_sign_bits(a),
+            "rbit" => self.reverse_within_bytes(a),
             "rev16" => self.reverse_within(a, 16),
             "rev32" => self.reverse_within(a, 32),
             "rev64" => self.reverse_within(a, 64),
-            "urecpe" => self.intrinsic(on_lanes(Kind::UnsignedReciprocal), &[a]),
-            "ursqrte" => self.intrinsic(on_lanes(Kind::UnsignedReciprocalRoot), &[a]),
+            "urecpe" => self.intrinsic(on_lanes(Helper::UnsignedEstimate, 0), &[a]),
+            "ursqrte" => self.intrinsic(on_lanes(Helper::UnsignedEstimate, 1), &[a]),
             "saddlp" | "uaddlp" | "sadalp" | "uadalp" => self.add_pairs_long(a, !i.u()),
             "suqadd" | "usqadd" => {
                 let old = self.v(i.rd(), lanes.bits);
-                self.intrinsic(on_lanes(Kind::AddMixed).signed(!i.u()), &[old, a])
+                self.intrinsic(on_lanes(Helper::AddMixed, 0).signed(!i.u()), &[old, a])
             }
             comparison => self.compare_with_zero(comparison, a)?,
         };
@@ -71,6 +71,12 @@ impl Lifter<'_, '_> {
         let ty = self.ir.ty(a);
         let zero = self.ir.zero(ty);
         Ok(self.comparison_mask(op, a, zero))
+    }
+
+    fn reverse_within_bytes(&mut self, vector: Value) -> Value {
+        let nibbles_swapped = self.swap_fields(vector, 4, 0x0f);
+        let pairs_swapped = self.swap_fields(nibbles_swapped, 2, 0x33);
+        self.swap_fields(pairs_swapped, 1, 0x55)
     }
 
     fn reverse_within(&mut self, vector: Value, container_bits: u32) -> Value {
@@ -116,7 +122,9 @@ impl Lifter<'_, '_> {
             "smaxv" | "umaxv" => maximum(!i.u()),
             "sminv" | "uminv" => minimum(!i.u()),
             "saddlv" | "uaddlv" => {
-                (vector, bits, count) = (self.add_pairs_long(vector, !i.u()), bits * 2, count / 2);
+                vector = self.add_pairs_long(vector, !i.u());
+                bits *= 2;
+                count /= 2;
                 Op::IAdd
             }
             _ => Op::IAdd,

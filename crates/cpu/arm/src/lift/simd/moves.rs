@@ -1,15 +1,15 @@
 //! Immediates, and the instructions that only move lanes about.
 
-use relume_ir::Op;
+use relume_ir::{Op, Value};
+use relume_jit::bits::{from_lanes, ones};
+use relume_jit::intrinsic::Kind;
 
 use super::lanes_of;
 use crate::decode::Instruction;
-use crate::intrinsic::Kind;
-use crate::lift::float::expand_immediate;
+use crate::lift::float::{expand_immediate, float};
 use crate::lift::structures::following;
 use crate::lift::vector::Lanes;
-use crate::lift::{Lifted, Lifter, Trap, int, require};
-use crate::semantics::{from_lanes, ones};
+use crate::lift::{Lifted, Lifter, int, require};
 
 const TABLE_BYTES: u32 = 16;
 
@@ -58,7 +58,7 @@ impl Lifter<'_, '_> {
             }
             "ins" => {
                 // Floats stay in the host's vector registers on the way.
-                let ty = if bits >= 32 { crate::lift::float::float(bits) } else { int(bits) };
+                let ty = if bits >= 32 { float(bits) } else { int(bits) };
                 let element =
                     if i.u() { self.v_element(i.rn(), ty, i.field(14, 11) >> size) } else { self.x(i.rn(), bits) };
                 self.set_v_element(i.rd(), index, element);
@@ -102,21 +102,26 @@ impl Lifter<'_, '_> {
     pub(super) fn table_lookup(&mut self, i: Instruction) -> Lifted {
         let registers = i.field(14, 13) + 1;
         let indices = self.v(i.rm(), 8);
-        let parts = (0..registers).map(|register| {
-            let table = self.v(following(i.rn(), register), 8);
-            let own_indices = self.unless_zero(Op::ISub, indices, (register * TABLE_BYTES).into());
-            self.intrinsic(Kind::Lookup.on(8, TABLE_BYTES), &[table, own_indices])
-        });
-        let mut parts: relume_ir::ValueList = parts.collect();
+        let mut result = self.look_up(i.rn(), indices);
+        for register in 1..registers {
+            let own_indices = self.ir.binary_with(Op::ISub, indices, (register * TABLE_BYTES).into());
+            let part = self.look_up(following(i.rn(), register), own_indices);
+            result = self.ir.binary(Op::BitwiseOr, result, part);
+        }
         if i.mnemonic == "tbx" {
             let ty = self.ir.ty(indices);
             let old = self.v(i.rd(), 8);
             let size = self.ir.constant(ty, (registers * TABLE_BYTES).into());
             let is_outside = self.comparison_mask(Op::UGreaterThanEqual, indices, size);
-            parts.push(self.ir.binary(Op::BitwiseAnd, old, is_outside));
+            let kept = self.ir.binary(Op::BitwiseAnd, old, is_outside);
+            result = self.ir.binary(Op::BitwiseOr, result, kept);
         }
-        let result = parts.into_iter().reduce(|a, b| self.ir.binary(Op::BitwiseOr, a, b)).ok_or(Trap::Undefined)?;
         self.set_v(i.rd(), result, Lanes::vector(8, i.q()));
         Ok(())
+    }
+
+    fn look_up(&mut self, table: u32, indices: Value) -> Value {
+        let table = self.v(table, 8);
+        self.intrinsic(Kind::Lookup.on(8, TABLE_BYTES), &[table, indices])
     }
 }

@@ -1,13 +1,14 @@
 //! Integer operations on three registers with lanes of one width.
 
 use relume_ir::{Op, Value};
+use relume_jit::bits::ones;
+use relume_jit::intrinsic::Kind;
 
 use super::{lanes_of, without_sign};
 use crate::decode::Instruction;
-use crate::intrinsic::Kind;
+use crate::helper::Helper;
 use crate::lift::vector::Lanes;
-use crate::lift::{Lifted, Lifter, Trap, require};
-use crate::semantics::ones;
+use crate::lift::{Lifted, Lifter, Trap, bits_of, require};
 
 pub(super) fn maximum(signed: bool) -> Op {
     if signed { Op::SMax } else { Op::UMax }
@@ -42,7 +43,7 @@ impl Lifter<'_, '_> {
             "add" => self.ir.binary(Op::IAdd, a, b),
             "sub" => self.ir.binary(Op::ISub, a, b),
             "mul" | "mla" | "mls" => self.ir.binary(Op::IMul, a, b),
-            "pmul" => self.intrinsic(Kind::PolynomialMultiply.on(lanes.bits, lanes.count), &[a, b]),
+            "pmul" => self.intrinsic(Helper::PolynomialMultiply.on(lanes.bits, lanes.count, 0), &[a, b]),
             "sqdmulh" | "sqrdmulh" => self.doubled_high_product(a, b, lanes, i.mnemonic == "sqrdmulh"),
             "cmeq" => self.comparison_mask(Op::IEqual, a, b),
             "cmge" => self.comparison_mask(Op::SGreaterThanEqual, a, b),
@@ -84,7 +85,8 @@ impl Lifter<'_, '_> {
 
     /// The operations that come in both kinds, by their mnemonic without the first letter.
     fn signed_or_unsigned(&mut self, name: &str, [a, b]: [Value; 2], lanes: Lanes, signed: bool) -> Lifted<Value> {
-        let shift = |kind: Kind| kind.on(lanes.bits, lanes.count).signed(signed).with(name.ends_with("rshl"));
+        let rounds = name.ends_with("rshl");
+        let shift = |helper: Helper| helper.on(lanes.bits, lanes.count, rounds.into()).signed(signed);
         let [a, b] = if name.ends_with('p') { self.pairs(a, b, lanes) } else { [a, b] };
         let [a, b] = [a, b].map(|operand| self.view(operand, lanes.bits));
         Ok(match name {
@@ -98,15 +100,15 @@ impl Lifter<'_, '_> {
             "hadd" | "rhadd" | "hsub" => self.halving(name, a, b, signed),
             "qadd" => self.saturating(Op::IAdd, [a, b], lanes, signed),
             "qsub" => self.saturating(Op::ISub, [a, b], lanes, signed),
-            "shl" | "rshl" => self.intrinsic(shift(Kind::Shift), &[a, b]),
-            "qshl" | "qrshl" => self.intrinsic(shift(Kind::ShiftSaturating), &[a, b]),
+            "shl" | "rshl" => self.intrinsic(shift(Helper::Shift), &[a, b]),
+            "qshl" | "qrshl" => self.intrinsic(shift(Helper::ShiftSaturating), &[a, b]),
             _ => return Err(Trap::Undefined),
         })
     }
 
     /// Adds to a register's lanes, or subtracts from them.
     pub(super) fn accumulate(&mut self, op: Op, number: u32, value: Value) -> Value {
-        let old = self.v(number, crate::lift::bits_of(self.ir, value));
+        let old = self.v(number, bits_of(self.ir, value));
         self.ir.binary(op, old, value)
     }
 
@@ -119,12 +121,20 @@ impl Lifter<'_, '_> {
     fn halving(&mut self, name: &str, a: Value, b: Value, signed: bool) -> Value {
         let differing = self.ir.binary(Op::BitwiseXor, a, b);
         let half = self.shift_right(differing, 1, signed);
-        let (op, first, second) = match name {
-            "hadd" => (Op::IAdd, self.ir.binary(Op::BitwiseAnd, a, b), half),
-            "rhadd" => (Op::ISub, self.ir.binary(Op::BitwiseOr, a, b), half),
-            _ => (Op::ISub, half, self.ir.binary(Op::BitwiseAnd, differing, b)),
-        };
-        self.ir.binary(op, first, second)
+        match name {
+            "hadd" => {
+                let common = self.ir.binary(Op::BitwiseAnd, a, b);
+                self.ir.binary(Op::IAdd, common, half)
+            }
+            "rhadd" => {
+                let either = self.ir.binary(Op::BitwiseOr, a, b);
+                self.ir.binary(Op::ISub, either, half)
+            }
+            _ => {
+                let borrows = self.ir.binary(Op::BitwiseAnd, differing, b);
+                self.ir.binary(Op::ISub, half, borrows)
+            }
+        }
     }
 
     /// A sum or a difference that saturates.

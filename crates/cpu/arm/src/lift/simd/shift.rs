@@ -1,12 +1,12 @@
 //! Shifts by an immediate.
 
 use relume_ir::{Op, Value};
+use relume_jit::bits::ones;
 
 use super::{half_of, lanes_of};
 use crate::decode::Instruction;
 use crate::lift::vector::Lanes;
 use crate::lift::{Lifted, Lifter, Trap, require};
-use crate::semantics::ones;
 
 /// What `immh:immb` says.
 pub(super) struct Amount {
@@ -88,9 +88,10 @@ impl Lifter<'_, '_> {
         }
         let source = self.v(i.rn(), 2 * bits);
         let signed = i.mnemonic.starts_with("sq");
-        let shifted = match i.mnemonic.contains("rshr") {
-            true => self.shift_right_rounding(source, right, signed),
-            false => self.shift_right(source, right, signed),
+        let shifted = if i.mnemonic.contains("rshr") {
+            self.shift_right_rounding(source, right, signed)
+        } else {
+            self.shift_right(source, right, signed)
         };
         let narrowed = match i.stem() {
             "shrn" | "rshrn" => self.narrow(shifted),

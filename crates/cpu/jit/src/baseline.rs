@@ -1,0 +1,112 @@
+//! The baseline tier: compiles a block in one pass, with a template for each operation.
+//!
+//! A block has one entry. It runs on through conditional branches and calls, so it may have many exits. The busiest
+//! guest registers live in host registers, the others in the context, and all are up to date wherever the block may be
+//! left or may fault. A guest call is a host call, so that the processor predicts its return.
+//!
+//! `plan` finds out how long each value lives, and `emitter` writes the code.
+
+mod emitter;
+mod plan;
+
+use relume_ir::{Block, Builder, Form, Function, Module, Symbol, Type};
+
+use emitter::{Buffers, Emitter};
+use plan::{Departure, Plan, Way};
+
+use crate::code::{Placement, Translation};
+use crate::front::{Branch, InstructionSet, MAX_INSTRUCTION_BYTES, Recorder, Style};
+
+const MAX_BLOCK_INSTRUCTIONS: u32 = 64;
+
+/// The guest code that a block starts with.
+pub struct Source<'a> {
+    pub set: &'static dyn InstructionSet,
+    pub style: Style,
+    pub pc: u64,
+    pub code: &'a [u8],
+    /// What the base of an access must be below.
+    pub bound: u64,
+    /// Whether a block starts at a program counter. This one then ends there, and does not repeat it.
+    pub is_known: &'a dyn Fn(u64) -> bool,
+}
+
+/// Keeps its buffers from one block to the next.
+pub struct Compiler {
+    module: Module,
+    function: Function,
+    departures: Vec<Departure>,
+    plan: Plan,
+    buffers: Buffers,
+}
+
+impl Default for Compiler {
+    fn default() -> Self {
+        Self {
+            module: Module::default(),
+            function: Function::new(Symbol::NONE, Type::VOID, Form::Free),
+            departures: Vec::new(),
+            plan: Plan::default(),
+            buffers: Buffers::default(),
+        }
+    }
+}
+
+impl Compiler {
+    pub fn compile(&mut self, source: &Source, placement: Placement) -> Translation<'_> {
+        let (guest_bytes, instructions) = self.lift(source);
+        self.plan.make(&self.module, &self.function[Block::ENTRY].insts, &self.departures);
+        Emitter::new(&mut self.buffers, &self.module, &self.plan, source, placement).block(&self.departures);
+        self.buffers.translation(guest_bytes, instructions)
+    }
+
+    /// Gives the length of the block, in bytes and in instructions.
+    fn lift(&mut self, source: &Source) -> (u32, u32) {
+        let Self { module, function, departures, .. } = self;
+        module.clear();
+        function[Block::ENTRY].insts.clear();
+        departures.clear();
+        let ir = &mut Builder::new(module, function, Block::ENTRY);
+        let mut depart = |ir: &Builder, from: u64, way: Way| {
+            departures.push(Departure { position: ir.function[Block::ENTRY].insts.len(), from, way });
+        };
+
+        let set = source.set;
+        let start = set.address(source.pc);
+        let mut recorder = Recorder::new(source.style);
+        let mut pc = source.pc;
+        let mut offset = 0;
+        for count in 1.. {
+            let lifted = match recorder.lift(set, ir, pc, &source.code[offset..]) {
+                Ok(lifted) => lifted,
+                Err(trap) => {
+                    depart(ir, pc, Way::Trap(trap));
+                    return (source.code.len().min(offset + MAX_INSTRUCTION_BYTES) as u32, count);
+                }
+            };
+            let from = std::mem::replace(&mut pc, lifted.next);
+            offset = set.address(pc).wrapping_sub(start) as usize;
+            let size = (offset as u32, count);
+            match lifted.branch {
+                Some(branch @ (Branch::Goto(_) | Branch::Jump(_) | Branch::Return(_))) => {
+                    depart(ir, from, Way::Branch(branch));
+                    return size;
+                }
+                Some(call @ (Branch::Call(_) | Branch::CallIndirect(_))) => {
+                    let link = ir.constant(Type::U64, pc);
+                    depart(ir, from, Way::Call(call, link));
+                    recorder = Recorder::new(source.style);
+                }
+                Some(branch) => depart(ir, from, Way::Branch(branch)),
+                None => {}
+            }
+            let is_full =
+                count == MAX_BLOCK_INSTRUCTIONS || !set.is_whole(pc, source.code.get(offset..).unwrap_or(&[]));
+            if is_full || (lifted.branch.is_some() && (source.is_known)(pc)) {
+                depart(ir, from, Way::Branch(Branch::Goto(pc)));
+                return size;
+            }
+        }
+        unreachable!("a block ends within its limit")
+    }
+}

@@ -1,0 +1,97 @@
+//! The templates for the ways out of a block.
+//!
+//! Every cycle and every call passes a poll, which compares the stack pointer with its limit. A call pushes the
+//! program counter that it expects to return to. A return that finds another there drops all frames, and is a jump.
+
+use super::Emitter;
+use crate::baseline::plan::{Departure, Node, Way};
+use crate::code::{Stub, Thunk, look_up};
+use crate::context::{Routine, at};
+use crate::front::{Branch, Trap};
+use crate::x64::{Arithmetic, Condition, Operand, RAX, RDX, RSP, Transfer, context};
+
+/// `RET 8`, which also removes the expected program counter.
+const RETURN: [u8; 3] = [0xc2, 8, 0];
+
+impl Emitter<'_> {
+    pub(super) fn depart(&mut self, node: &Node, Departure { from, way, .. }: Departure) {
+        let operand = node.operands[0];
+        match way {
+            Way::Branch(Branch::Goto(target)) => self.goto(from, target),
+            Way::Branch(Branch::If(_, target)) => {
+                let condition = self.condition(operand);
+                if target > from {
+                    return self.link(Transfer::If(condition), target);
+                }
+                let skip = self.asm.skip_if(condition.opposite());
+                self.goto(from, target);
+                self.asm.end_skip(skip);
+            }
+            Way::Branch(Branch::Return(_)) => {
+                self.claim(RAX, operand);
+                self.asm.arithmetic(Arithmetic::Compare, 64, RAX, Operand::Memory(RSP, 8));
+                self.asm.transfer(Transfer::If(Condition::NOT_EQUAL), Thunk::Unwind.offset());
+                self.asm.bytes(&RETURN);
+            }
+            Way::Branch(_) => {
+                self.claim(RAX, operand);
+                self.poll(Thunk::Miss.offset());
+                let entry = look_up(self.asm);
+                self.asm.jump_through(entry);
+            }
+            Way::Call(Branch::Call(target), _) => {
+                let stub = self.add_stub(Stub::Poll { target, latch_distance: None });
+                self.poll(stub);
+                self.push_link(node);
+                self.link(Transfer::Call, target);
+                self.forget_all();
+            }
+            Way::Call(..) => {
+                self.claim(RAX, operand);
+                self.poll(Thunk::Miss.offset());
+                self.push_link(node);
+                let entry = look_up(self.asm);
+                self.asm.call_through(entry);
+                self.forget_all();
+            }
+            Way::Trap(Trap(trap)) => {
+                self.asm.load_constant(RAX, from);
+                self.asm.load_constant(RDX, trap);
+                self.asm.jump_through(context(at::routine(Routine::Trap)));
+            }
+        }
+    }
+
+    fn poll(&mut self, way_out: u32) {
+        self.asm.arithmetic(Arithmetic::Compare, 64, RSP, context(at::STACK_LIMIT));
+        self.asm.transfer(Transfer::If(Condition::BELOW), way_out);
+    }
+
+    /// A jump back also counts down to the next sample of where the time goes.
+    fn goto(&mut self, from: u64, target: u64) {
+        if target <= from {
+            let stub = self.add_stub(Stub::Poll { target, latch_distance: u32::try_from(from - target).ok() });
+            self.poll(stub);
+            self.asm.arithmetic_with(Arithmetic::Subtract, 32, context(at::COUNTDOWN), 1);
+            self.asm.transfer(Transfer::If(Condition::SIGN), stub);
+        }
+        self.link(Transfer::Jump, target);
+    }
+
+    /// A transfer to a stub, until it is linked to the target's code.
+    fn link(&mut self, transfer: Transfer, target: u64) {
+        let field = self.asm.patchable(transfer, self.placement.stub(self.stubs.len()));
+        self.add_stub(Stub::link(target, field));
+    }
+
+    fn push_link(&mut self, node: &Node) {
+        let link = node.operands[1];
+        match self.immediate(link, 64) {
+            Some(immediate) => self.asm.push_constant(immediate),
+            None => {
+                let link = self.register(link);
+                self.asm.push(link);
+            }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The small pieces of code that join blocks: thunks, gates, and the way into a unit.
+
+use crate::context::{Routine, at};
+use crate::state::Register;
+use crate::x64::opcodes::{LOAD, STORE};
+use crate::x64::{Arithmetic, Assembler, CONTEXT, Condition, Operand, PINNED, RAX, RCX, RDI, RDX, RSP};
+use crate::x64::{Transfer, context};
+
+pub const TABLE_ENTRIES: usize = 1 << 14;
+/// The low bits of a program counter that the table passes over.
+const IGNORED_BITS: u32 = 2;
+const THUNK_BYTES: u32 = 64;
+
+/// Code at the start of each arena, within reach of a direct jump.
+#[derive(Clone, Copy)]
+pub enum Thunk {
+    /// What the stubs call.
+    Stub,
+    /// Leaves to the dispatcher, with the program counter in `rax`.
+    Miss,
+    /// Goes on at the program counter in `rax`.
+    Jump,
+    /// The same, after dropping all frames.
+    Unwind,
+}
+
+impl Thunk {
+    pub fn offset(self) -> u32 {
+        self as u32 * THUNK_BYTES
+    }
+}
+
+pub fn table_index(pc: u64) -> usize {
+    (pc >> IGNORED_BITS) as usize % TABLE_ENTRIES
+}
+
+/// The table's entry for the program counter in `rax`. It changes `rcx` and `rdx`.
+pub fn look_up(asm: &mut Assembler) -> Operand {
+    asm.sized(LOAD, 32, RCX, RAX);
+    asm.copy(RDX, context(at::TABLE));
+    asm.arithmetic_with(Arithmetic::And, 32, RCX, (TABLE_ENTRIES as i32 - 1) << IGNORED_BITS);
+    let scale = size_of::<usize>().ilog2() - IGNORED_BITS;
+    Operand::Indexed { base: RDX, index: RCX, scale: scale as u8, displacement: 0 }
+}
+
+fn jump(asm: &mut Assembler) {
+    asm.arithmetic(Arithmetic::Compare, 64, RSP, context(at::STACK_LIMIT));
+    asm.transfer(Transfer::If(Condition::BELOW), Thunk::Miss.offset());
+    let entry = look_up(asm);
+    asm.jump_through(entry);
+}
+
+/// Writes the thunks in their order.
+pub fn thunks(asm: &mut Assembler) {
+    asm.start(0);
+    for routine in [Routine::Stub, Routine::Miss] {
+        asm.jump_through(context(at::routine(routine)));
+        asm.align(THUNK_BYTES);
+    }
+    jump(asm);
+    asm.align(THUNK_BYTES);
+    asm.copy(RSP, context(at::STACK_BOTTOM));
+    jump(asm);
+    asm.align(THUNK_BYTES);
+}
+
+/// Falls through if `rax` holds a program counter. Gives the displacement of the jump that is taken otherwise.
+pub fn gate(asm: &mut Assembler, pc: u64) -> u32 {
+    match i32::try_from(pc) {
+        Ok(small) => asm.arithmetic_with(Arithmetic::Compare, 64, RAX, small),
+        Err(_) => {
+            asm.load_constant(RCX, pc);
+            asm.arithmetic(Arithmetic::Compare, 64, RAX, RCX);
+        }
+    }
+    asm.patchable(Transfer::If(Condition::NOT_EQUAL), Thunk::Miss.offset())
+}
+
+/// Runs a unit, which keeps all guest registers in the context, and goes on where that ends.
+pub fn call_unit(asm: &mut Assembler, unit: u32, busiest: &[Register]) {
+    for (&guest, host) in busiest.iter().zip(PINNED) {
+        asm.sized(STORE, 64, host, context(at::register(guest)));
+    }
+    asm.copy(RDI, CONTEXT);
+    asm.transfer(Transfer::Call, unit);
+    for (&guest, host) in busiest.iter().zip(PINNED) {
+        asm.copy(host, context(at::register(guest)));
+    }
+    jump(asm);
+}

@@ -1,0 +1,28 @@
+//! What can go wrong on the host's side.
+
+/// Why the host could not do what was asked. What the guest does wrong is a `Stop` instead.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The processor lacks an extension that generated code needs.
+    #[error("the JIT needs a processor with {0}")]
+    UnsupportedHost(&'static str),
+    /// [`Options::with_address_bits`](crate::Options::with_address_bits) is out of range.
+    #[error("an address space cannot have {0} bits")]
+    AddressBits(u32),
+    /// The range is empty, is not made of whole pages, or lies outside the address space.
+    #[error("{length:#x} bytes at {address:#x} are not whole pages of the address space")]
+    #[non_exhaustive]
+    InvalidRange {
+        /// Where it starts.
+        address: u64,
+        /// Its size in bytes.
+        length: u64,
+    },
+    /// Nothing is mapped at this address.
+    #[error("nothing is mapped at {0:#x}")]
+    Unmapped(u64),
+    /// The operating system refused.
+    #[error("the host refused memory: {0}")]
+    Host(std::io::Error),
+}

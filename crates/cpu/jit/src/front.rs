@@ -1,0 +1,127 @@
+//! What an instruction set gives the JIT, and what it lifts with.
+//!
+//! A *program counter* here is an address together with whatever else decides how the code there is decoded, such as
+//! a bit for a second encoding. The instruction set packs both into 64 bits, and all code is keyed by that.
+
+mod conditions;
+mod fetched;
+mod recorder;
+
+use relume_ir::{Builder, Op, Type, Value};
+
+pub use conditions::Flags;
+pub(crate) use fetched::{Fetched, MAX_INSTRUCTION_BYTES};
+pub use recorder::{Pointer, Recorder};
+pub(crate) use recorder::{Summaries, Summary, Write};
+
+use crate::intrinsic::{Helper, Intrinsic, Kind};
+use crate::state::Register;
+
+/// An instruction set, as the JIT needs to know it.
+pub trait InstructionSet: Sync {
+    /// The scalars that are used most, with the busiest first. The baseline tier keeps some in host registers.
+    fn busiest_registers(&self) -> &'static [Register];
+
+    /// What [`Kind::Helper`] and [`Kind::PureHelper`] call.
+    fn helpers(&self) -> &'static [Helper];
+
+    /// Where the instruction at a program counter lies.
+    fn address(&self, pc: u64) -> u64;
+
+    /// What that address must be a multiple of.
+    fn alignment(&self, pc: u64) -> u64;
+
+    /// Whether `code` starts with all the bytes of the instruction at `pc`.
+    fn is_whole(&self, pc: u64, code: &[u8]) -> bool;
+
+    /// Lifts the first instruction of `code`, which is whole and lies at `pc`.
+    ///
+    /// It changes no register and no flag before its last access, so that it can run again after a fault.
+    fn lift(&self, ir: &mut Builder, recorder: &mut Recorder, pc: u64, code: &[u8]) -> Result<Lifted, Trap>;
+}
+
+/// An instruction that is not lifted, because the instruction set carries it out between two runs. The number is its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trap(pub u64);
+
+/// What an instruction means for the flow of control.
+#[derive(Clone, Copy, Debug)]
+pub struct Lifted {
+    /// The program counter behind it.
+    pub next: u64,
+    /// Where it goes, if it is a branch.
+    pub branch: Option<Branch>,
+}
+
+/// A transfer of control. A call is expected to return to the program counter behind it.
+#[derive(Clone, Copy, Debug)]
+pub enum Branch {
+    /// Always, to a known place.
+    Goto(u64),
+    /// If a boolean is true.
+    If(Value, u64),
+    /// To a known function.
+    Call(u64),
+    /// To a computed one.
+    CallIndirect(Value),
+    /// To a computed place.
+    Jump(Value),
+    /// To a computed place, which is likely to be where the last call returns to.
+    Return(Value),
+}
+
+/// How code is to be translated.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Style {
+    /// The block will be a part of a unit, which decides itself when registers are loaded and stored.
+    pub is_in_unit: bool,
+    /// The state is up to date before each instruction that may fault. The baseline tier keeps it so anyway.
+    pub exact_faults: bool,
+    /// Accesses clear the tags of their addresses. Without that, a tagged address faults.
+    pub clears_tags: bool,
+    /// The code runs only while denormals are flushed.
+    pub flushes: bool,
+}
+
+/// The unsigned integer type of a width.
+#[inline]
+pub fn int(bits: u32) -> Type {
+    Type::int(bits, false).expect("a width is 8, 16, 32 or 64")
+}
+
+/// The width of a scalar, or of the lanes of a vector.
+#[inline]
+pub fn bits_of(ir: &Builder, value: Value) -> u32 {
+    ir.types.shape(ir.ty(value)).map_or(0, |shape| shape.scalar.bits.into())
+}
+
+/// Truncates or extends a scalar integer.
+pub fn resize(ir: &mut Builder, mut value: Value, bits: u32, signed: bool) -> Value {
+    // Reading back the low part of a register undoes the extension that writing it made.
+    if let Some([source]) = ir.values.operands_of(value, Op::UConvert)
+        && bits <= bits_of(ir, source).min(bits_of(ir, value))
+    {
+        value = source;
+    }
+    let from = bits_of(ir, value);
+    if from == bits {
+        return value;
+    }
+    let op = if signed && from < bits { Op::SConvert } else { Op::UConvert };
+    ir.emit(op, int(bits), &[value])
+}
+
+/// Loads a register from the state.
+pub(crate) fn get(ir: &mut Builder, register: Register) -> Value {
+    let ty = type_of(ir, register);
+    Intrinsic::from(Kind::Get).with(register.index() as u8).emit(ir, ty, &[])
+}
+
+/// Stores a register into the state.
+pub(crate) fn put(ir: &mut Builder, register: Register, value: Value) {
+    Intrinsic::from(Kind::Put).with(register.index() as u8).emit(ir, Type::VOID, &[value]);
+}
+
+pub(crate) fn type_of(ir: &mut Builder, register: Register) -> Type {
+    if register.is_vector() { ir.types.vector(Type::U64, 2) } else { Type::U64 }
+}

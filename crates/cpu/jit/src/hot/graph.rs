@@ -1,0 +1,105 @@
+//! Lifts the pieces of a region, and joins them with the exits and polls that make a unit.
+
+use std::collections::BTreeMap;
+
+use relume_ir::analysis::Cfg;
+use relume_ir::{Block, Builder, Edge, Error, Form, Function, Module, Result, Symbol, Terminator, Type};
+
+use super::region::{Piece, Region};
+use crate::front::{Branch, InstructionSet, Recorder, Style, Summaries};
+use crate::intrinsic::{Intrinsic, Kind};
+
+struct Graph<'a> {
+    ir: Builder<'a>,
+    set: &'a dyn InstructionSet,
+    style: Style,
+    /// The block of each piece.
+    blocks: BTreeMap<u64, Block>,
+    /// Returns its parameter.
+    exit: Block,
+    summaries: Summaries,
+}
+
+/// The function gives the program counter at which baseline code goes on.
+pub fn build(set: &dyn InstructionSet, module: &mut Module, region: &Region) -> Result<(Function, Summaries)> {
+    let mut function = Function::new(Symbol::NONE, Type::U64, Form::Free);
+    let blocks: BTreeMap<_, _> = region.pieces.keys().map(|&pc| (pc, function.add_block())).collect();
+    let exit = function.add_block();
+    let mut ir = Builder::new(module, &mut function, Block::ENTRY);
+    ir.jump(blocks[&region.entry]);
+    ir.block = exit;
+    let pc = ir.add_parameter(exit, Type::U64);
+    ir.terminate(Terminator::Return(Some(pc)));
+
+    let mut graph = Graph { ir, set, style: region.style, blocks, exit, summaries: Summaries::new() };
+    for (&start, piece) in &region.pieces {
+        graph.lift(start, piece)?;
+    }
+    graph.add_polls();
+    let summaries = graph.summaries;
+    Ok((function, summaries))
+}
+
+impl Graph<'_> {
+    /// Lifts a piece, up to where another starts.
+    fn lift(&mut self, start: u64, piece: &Piece) -> Result<()> {
+        let block = self.blocks[&start];
+        self.ir.block = block;
+        let mut recorder = Recorder::new(self.style);
+        let mut pc = start;
+        let mut branch = None;
+        for _ in 0..piece.instructions {
+            let offset = (self.set.address(pc) - self.set.address(start)) as usize;
+            let lifted = recorder.lift(self.set, &mut self.ir, pc, &piece.code[offset..]);
+            let lifted = lifted.map_err(|trap| Error::internal(format!("a piece holds {trap:?}")))?;
+            pc = lifted.next;
+            branch = lifted.branch;
+            if self.blocks.contains_key(&pc) {
+                break;
+            }
+        }
+        self.summaries[block] = Some(recorder.finish(&mut self.ir));
+        let terminator = match branch {
+            Some(Branch::Goto(target)) => Terminator::Jump(self.block_for(target).into()),
+            Some(Branch::If(condition, target)) => {
+                Terminator::Branch(condition, [target, pc].map(|pc| self.block_for(pc).into()))
+            }
+            _ => Terminator::Jump(self.block_for(pc).into()),
+        };
+        self.ir.terminate(terminator);
+        Ok(())
+    }
+
+    fn leave_to(&mut self, pc: u64) -> Edge {
+        Edge::with(self.exit, &[self.ir.constant(Type::U64, pc)])
+    }
+
+    /// The block that goes on at a program counter, inside the unit or not.
+    fn block_for(&mut self, pc: u64) -> Block {
+        if let Some(&block) = self.blocks.get(&pc) {
+            return block;
+        }
+        let block = self.ir.add_block();
+        self.ir.function[block].terminator = Terminator::Jump(self.leave_to(pc));
+        block
+    }
+
+    /// Every cycle has a retreating edge, so a poll on each bounds the time to an interrupt.
+    fn add_polls(&mut self) {
+        let cfg = Cfg::of(self.ir.function);
+        for (pc, header) in std::mem::take(&mut self.blocks) {
+            let is_latch = |from: Block| cfg.is_retreating(from, header);
+            if !cfg.predecessors(header).iter().any(|from| is_latch(from.block)) {
+                continue;
+            }
+            let poll = self.ir.add_block();
+            self.ir.block = poll;
+            let must_leave = Intrinsic::from(Kind::Interrupted).emit(&mut self.ir, Type::BOOL, &[]);
+            let leave = self.leave_to(pc);
+            self.ir.branch(must_leave, leave, header);
+            for latch in cfg.predecessors(header).iter().filter(|from| is_latch(from.block)) {
+                latch.edge_mut(self.ir.function).target = poll;
+            }
+        }
+    }
+}

@@ -1,0 +1,388 @@
+//! The guest's address space: one reservation of the host's, in which the host's MMU enforces the guest's mappings.
+//!
+//! ```text
+//! | guard | never mapped | mappable ... | guard | guard |
+//!         0              64 KiB         size    bound
+//! ```
+//!
+//! Generated code compares only the base of an access with the bound, and leaves its offset to the guards. A base
+//! that it refuses cannot reach a mappable page with any offset, so no valid access is refused.
+#![allow(unsafe_code)]
+
+mod gaps;
+pub(crate) mod guarded;
+
+use std::ffi::{c_int, c_void};
+use std::io;
+use std::ops::Range;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::ptr::null_mut;
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use gaps::Gaps;
+use rangemap::RangeMap;
+
+use crate::bits::untagged;
+use crate::error::Error;
+use crate::fault::{Fault, FaultKind};
+
+/// The unit of mapping.
+pub const PAGE_BYTES: u64 = 4096;
+/// More than the offset of any access.
+const GUARD_BYTES: u64 = 1 << 16;
+const ADDRESS_BITS: std::ops::RangeInclusive<u32> = 20..=44;
+
+const ANONYMOUS: c_int = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+const RESERVED: c_int = ANONYMOUS | libc::MAP_NORESERVE;
+
+bitflags::bitflags! {
+    /// What the guest may do with a page. Any of these implies reading.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Protection: u8 {
+        /// Read data.
+        const READ = 1;
+        /// Write data.
+        const WRITE = 2;
+        /// Fetch instructions.
+        const EXECUTE = 4;
+    }
+}
+
+/// Who sees the writes to a mapped file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Sharing {
+    /// Only this mapping.
+    Private,
+    /// The file, and every other shared mapping of it.
+    Shared,
+}
+
+/// What a mapping holds.
+#[derive(Clone, Copy, Debug)]
+pub enum Backing<'a> {
+    /// Zeros.
+    Zeros,
+    /// Zeros for which the host sets no memory aside, so that there may be more of them than it has.
+    SparseZeros,
+    /// Zeros that a child process shares.
+    SharedZeros,
+    /// A file, from an offset on.
+    File(BorrowedFd<'a>, u64, Sharing),
+}
+
+/// How many bytes an address space has in use.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    /// With any protection.
+    pub mapped: u64,
+    /// With the right to write.
+    pub writable: u64,
+}
+
+#[derive(Default)]
+struct Layout {
+    mappings: RangeMap<u64, Protection>,
+    gaps: Gaps,
+    usage: Usage,
+}
+
+impl Layout {
+    fn insert(&mut self, range: Range<u64>, protection: Protection) {
+        self.discount(&range);
+        self.usage.mapped += range.end - range.start;
+        if protection.contains(Protection::WRITE) {
+            self.usage.writable += range.end - range.start;
+        }
+        self.gaps.occupy(range.clone());
+        self.mappings.insert(range, protection);
+    }
+
+    fn remove(&mut self, range: Range<u64>) {
+        self.discount(&range);
+        self.gaps.free(range.clone());
+        self.mappings.remove(range);
+    }
+
+    /// Takes what is mapped in a range out of the usage.
+    fn discount(&mut self, range: &Range<u64>) {
+        for (old, protection) in self.mappings.overlapping(range) {
+            let length = old.end.min(range.end) - old.start.max(range.start);
+            self.usage.mapped -= length;
+            if protection.contains(Protection::WRITE) {
+                self.usage.writable -= length;
+            }
+        }
+    }
+}
+
+/// The guest's memory. Changing it invalidates no code.
+pub struct AddressSpace {
+    /// The host address of guest address 0.
+    base: usize,
+    size: u64,
+    layout: RwLock<Layout>,
+}
+
+/// Guest code is only ever data to the host.
+fn host_protection(protection: Protection) -> c_int {
+    if protection.contains(Protection::WRITE) {
+        libc::PROT_READ | libc::PROT_WRITE
+    } else if protection.is_empty() {
+        libc::PROT_NONE
+    } else {
+        libc::PROT_READ
+    }
+}
+
+fn mapped(result: *mut c_void) -> Result<*mut c_void, Error> {
+    if result == libc::MAP_FAILED { Err(Error::Host(io::Error::last_os_error())) } else { Ok(result) }
+}
+
+/// Moves a mapping of the host's, and may resize it.
+///
+/// # Safety
+/// Rust holds no reference to either range.
+unsafe fn relocate(from: *mut c_void, old: u64, to: *mut c_void, new: u64) -> Result<*mut c_void, Error> {
+    // SAFETY: the caller vouches for the ranges.
+    mapped(unsafe { libc::mremap(from, old as usize, new as usize, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED, to) })
+}
+
+/// Reserves a range again, if a failed call has left a hole there.
+fn plug(start: *mut c_void, length: u64) {
+    // SAFETY: it replaces nothing.
+    unsafe { libc::mmap(start, length as usize, libc::PROT_NONE, RESERVED | libc::MAP_FIXED_NOREPLACE, -1, 0) };
+}
+
+impl AddressSpace {
+    pub(crate) fn new(bits: u32) -> Result<Self, Error> {
+        if !ADDRESS_BITS.contains(&bits) {
+            return Err(Error::AddressBits(bits));
+        }
+        let size = 1 << bits;
+        let length = (size + 3 * GUARD_BYTES) as usize;
+        // SAFETY: the kernel chooses a place that nothing else uses.
+        let start = mapped(unsafe { libc::mmap(null_mut(), length, libc::PROT_NONE, RESERVED, -1, 0) })?;
+        let mut layout = Layout::default();
+        layout.gaps.free(GUARD_BYTES..size);
+        Ok(Self { base: start as usize + GUARD_BYTES as usize, size, layout: layout.into() })
+    }
+
+    fn layout(&self) -> RwLockReadGuard<'_, Layout> {
+        self.layout.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn layout_mut(&self) -> RwLockWriteGuard<'_, Layout> {
+        self.layout.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn base(&self) -> usize {
+        self.base
+    }
+
+    /// What generated code requires the base of an access to be below.
+    pub(crate) fn bound(&self) -> u64 {
+        self.size + GUARD_BYTES
+    }
+
+    /// The host addresses that belong to the space, with its guards.
+    pub(crate) fn reservation(&self) -> Range<usize> {
+        self.base - GUARD_BYTES as usize..self.base + (self.bound() + GUARD_BYTES) as usize
+    }
+
+    /// The addresses that can be mapped.
+    pub fn range(&self) -> Range<u64> {
+        GUARD_BYTES..self.size
+    }
+
+    /// Where a range lies in the host's memory, if it is within the space. The address may have a tag.
+    pub fn locate(&self, address: u64, length: u64) -> Option<*mut u8> {
+        let address = untagged(address);
+        if address.checked_add(length)? <= self.size { Some((self.base + address as usize) as *mut u8) } else { None }
+    }
+
+    /// The host's address of whole pages that can be mapped.
+    fn pages(&self, address: u64, length: u64) -> Result<*mut c_void, Error> {
+        let is_whole = length > 0 && (address | length).is_multiple_of(PAGE_BYTES);
+        match self.locate(address, length) {
+            Some(start) if is_whole && self.range().contains(&address) => Ok(start.cast()),
+            _ => Err(Error::InvalidRange { address, length }),
+        }
+    }
+
+    pub(crate) fn map(&self, address: u64, length: u64, protection: Protection, backing: Backing) -> Result<(), Error> {
+        let start = self.pages(address, length)?;
+        let (flags, descriptor, offset) = match backing {
+            Backing::Zeros => (ANONYMOUS, -1, 0),
+            Backing::SparseZeros => (RESERVED, -1, 0),
+            Backing::SharedZeros => (libc::MAP_SHARED | libc::MAP_ANONYMOUS, -1, 0),
+            Backing::File(file, offset, Sharing::Shared) => (libc::MAP_SHARED, file.as_raw_fd(), offset as i64),
+            Backing::File(file, offset, Sharing::Private) => (libc::MAP_PRIVATE, file.as_raw_fd(), offset as i64),
+        };
+        let rights = host_protection(protection);
+        let mut layout = self.layout_mut();
+        // A fixed `mmap` that fails may leave a hole, which the host could then fill with memory of its own.
+        // So the mapping is made elsewhere, and moved in once it exists.
+        // SAFETY: the first place is the kernel's choice, and the second lies in the reservation.
+        unsafe {
+            let staged = mapped(libc::mmap(null_mut(), length as usize, rights, flags, descriptor, offset))?;
+            if let Err(error) = relocate(staged, length, start, length) {
+                libc::munmap(staged, length as usize);
+                plug(start, length);
+                return Err(error);
+            }
+        }
+        layout.insert(address..address + length, protection);
+        Ok(())
+    }
+
+    pub(crate) fn unmap(&self, address: u64, length: u64) -> Result<(), Error> {
+        let start = self.pages(address, length)?;
+        let mut layout = self.layout_mut();
+        // SAFETY: the pages lie in the reservation, to which Rust holds no reference, and stay reserved.
+        mapped(unsafe { libc::mmap(start, length as usize, libc::PROT_NONE, RESERVED | libc::MAP_FIXED, -1, 0) })?;
+        layout.remove(address..address + length);
+        Ok(())
+    }
+
+    /// Moves one mapping, and lets it grow or shrink. The two ranges start at the same address, or do not overlap.
+    pub(crate) fn remap(&self, from: u64, old: u64, to: u64, new: u64) -> Result<(), Error> {
+        let source = self.pages(from, old)?;
+        let destination = self.pages(to, new)?;
+        let mut layout = self.layout_mut();
+        let protection = match layout.mappings.get_key_value(&from) {
+            Some((range, &protection)) if from + old <= range.end => protection,
+            Some((range, _)) => return Err(Error::Unmapped(range.end)),
+            None => return Err(Error::Unmapped(from)),
+        };
+        // The pages go by way of a place outside, and leave their old mapping behind, so no hole ever opens.
+        // SAFETY: the places outside are the kernel's choice, and the others lie in the reservation.
+        unsafe {
+            let keeping = libc::MREMAP_MAYMOVE | libc::MREMAP_DONTUNMAP;
+            let staged = mapped(libc::mremap(source, old as usize, old as usize, keeping, null_mut::<c_void>()))?;
+            if let Err(error) = relocate(staged, old, destination, new) {
+                plug(destination, new);
+                relocate(staged, old, source, old)?;
+                return Err(error);
+            }
+            let left_behind = if from == to { new.min(old) } else { 0 };
+            if left_behind < old {
+                let start = source.byte_add(left_behind as usize);
+                libc::mmap(start, (old - left_behind) as usize, libc::PROT_NONE, RESERVED | libc::MAP_FIXED, -1, 0);
+            }
+        }
+        layout.remove(from..from + old);
+        layout.insert(to..to + new, protection);
+        Ok(())
+    }
+
+    pub(crate) fn protect(&self, address: u64, length: u64, protection: Protection) -> Result<(), Error> {
+        let start = self.pages(address, length)?;
+        let range = address..address + length;
+        let mut layout = self.layout_mut();
+        if let Some(gap) = layout.mappings.gaps(&range).next() {
+            return Err(Error::Unmapped(gap.start));
+        }
+        // SAFETY: the pages lie in the reservation, to which Rust holds no reference.
+        if unsafe { libc::mprotect(start, length as usize, host_protection(protection)) } != 0 {
+            let error = io::Error::last_os_error();
+            // The kernel may have changed the first mappings before it failed.
+            for (old, &protection) in layout.mappings.overlapping(&range) {
+                let length = old.end - old.start;
+                // SAFETY: as above.
+                unsafe { libc::mprotect(self.pages(old.start, length)?, length as usize, host_protection(protection)) };
+            }
+            return Err(Error::Host(error));
+        }
+        layout.insert(range, protection);
+        Ok(())
+    }
+
+    /// The longest run of pages around an address that are mapped with one protection.
+    pub fn mapping(&self, address: u64) -> Option<(Range<u64>, Protection)> {
+        self.layout().mappings.get_key_value(&address).map(|(range, &protection)| (range.clone(), protection))
+    }
+
+    /// The runs of pages with one protection within a range, cut to it.
+    pub fn mappings_in(&self, within: Range<u64>) -> Vec<(Range<u64>, Protection)> {
+        if within.is_empty() {
+            return Vec::new();
+        }
+        let cut = |range: &Range<u64>| range.start.max(within.start)..range.end.min(within.end);
+        self.layout().mappings.overlapping(&within).map(|(range, &protection)| (cut(range), protection)).collect()
+    }
+
+    /// How much is mapped.
+    pub fn usage(&self) -> Usage {
+        self.layout().usage
+    }
+
+    /// The highest place within a range where `length` bytes of whole pages are not mapped.
+    pub fn find_unmapped(&self, within: Range<u64>, length: u64) -> Option<u64> {
+        let length = length.checked_next_multiple_of(PAGE_BYTES)?;
+        let start = within.start.checked_next_multiple_of(PAGE_BYTES)?;
+        self.layout().gaps.highest(start..within.end / PAGE_BYTES * PAGE_BYTES, length)
+    }
+
+    pub(crate) fn while_locked<T>(&self, action: impl FnOnce() -> T) -> T {
+        let _layout = self.layout_mut();
+        action()
+    }
+
+    /// Blames the first byte of an access that its mapping does not allow. If all allow it, a file must have ended.
+    #[cold]
+    fn fault(&self, kind: FaultKind, address: u64, length: usize) -> Fault {
+        let needed = match kind {
+            FaultKind::Write => Protection::WRITE,
+            FaultKind::Fetch => Protection::EXECUTE,
+            _ => Protection::all(),
+        };
+        let address = untagged(address);
+        let mut allowed = address;
+        while allowed - address < length as u64 {
+            match self.mapping(allowed) {
+                Some((range, protection)) if protection.intersects(needed) => allowed = range.end,
+                _ => return Fault::new(kind, allowed),
+            }
+        }
+        Fault { is_beyond_file: length > 0, ..Fault::new(kind, address) }
+    }
+
+    /// Reads as the guest would.
+    pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), Fault> {
+        let length = bytes.len();
+        match self.locate(address, length as u64) {
+            // SAFETY: one range is a slice, and the other lies in the reservation.
+            Some(from) if unsafe { guarded::copy(bytes.as_mut_ptr(), from, length) } => Ok(()),
+            _ => Err(self.fault(FaultKind::Read, address, length)),
+        }
+    }
+
+    /// Writes as the guest would.
+    pub fn write(&self, address: u64, bytes: &[u8]) -> Result<(), Fault> {
+        match self.locate(address, bytes.len() as u64) {
+            // SAFETY: one range is a slice, and the other lies in the reservation.
+            Some(to) if unsafe { guarded::copy(to, bytes.as_ptr(), bytes.len()) } => Ok(()),
+            _ => Err(self.fault(FaultKind::Write, address, bytes.len())),
+        }
+    }
+
+    /// Reads instructions, as many bytes as fit and lie in one page. Gives their number.
+    pub(crate) fn fetch(&self, address: u64, bytes: &mut [u8]) -> Result<usize, Fault> {
+        let is_executable =
+            self.mapping(address).is_some_and(|(_, protection)| protection.contains(Protection::EXECUTE));
+        let count = bytes.len().min((PAGE_BYTES - address % PAGE_BYTES) as usize);
+        if !is_executable || self.read(address, &mut bytes[..count]).is_err() {
+            return Err(self.fault(FaultKind::Fetch, address, count));
+        }
+        Ok(count)
+    }
+}
+
+impl Drop for AddressSpace {
+    fn drop(&mut self) {
+        let reservation = self.reservation();
+        // SAFETY: every thread that could run in the space keeps it alive.
+        unsafe { libc::munmap(reservation.start as *mut _, reservation.len()) };
+    }
+}

@@ -1,0 +1,157 @@
+//! Runs a guest thread: enters generated code, and serves it each time that it leaves.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::Arc;
+
+use super::engine::{Arrival, Engine};
+use super::profile::Profiler;
+use super::thread::{Interrupter, Thread};
+use crate::bits::untagged;
+use crate::code::{Entry, Location, Stub};
+use crate::context::{Exit, Request};
+use crate::error::Error;
+use crate::fault::{Fault, FaultKind};
+use crate::front::Trap;
+use crate::state::State;
+use crate::x64::{RAX, RDX};
+
+/// Why a run ended. The program counter is at the instruction that comes next, or that trapped or faulted.
+#[derive(Clone, Copy, Debug)]
+pub enum Outcome {
+    /// The instruction set is to carry an instruction out.
+    Trap(Trap),
+    /// An access failed.
+    Fault(Fault),
+    /// An [`Interrupter`] asked for it.
+    Interrupted,
+}
+
+/// Where to go on, if not by looking the program counter up.
+type Step = ControlFlow<Outcome, Option<Entry>>;
+
+/// A guest thread.
+pub struct Dispatcher {
+    engine: Arc<Engine>,
+    thread: Thread,
+    profiler: Profiler,
+    /// The program counter, in the instruction set's form.
+    pub pc: u64,
+}
+
+impl Dispatcher {
+    /// A thread whose registers are all zero.
+    pub fn new(engine: Arc<Engine>) -> Result<Self, Error> {
+        let thread = engine.new_thread()?;
+        let profiler = Profiler::new(engine.options(), &thread);
+        Ok(Self { engine, thread, profiler, pc: 0 })
+    }
+
+    /// The registers.
+    pub fn state(&self) -> &State {
+        self.thread.state()
+    }
+
+    /// The registers, to be changed.
+    pub fn state_mut(&mut self) -> &mut State {
+        self.thread.state_mut()
+    }
+
+    /// A handle that interrupts it.
+    pub fn interrupter(&self) -> Interrupter {
+        self.thread.interrupter()
+    }
+
+    /// Runs from the program counter.
+    pub fn run(&mut self) -> Outcome {
+        let mut entry = None;
+        loop {
+            match self.step(entry) {
+                Continue(next) => entry = next,
+                Break(outcome) => return outcome,
+            }
+        }
+    }
+
+    fn step(&mut self, mut entry: Option<Entry>) -> Step {
+        let requests = self.thread.take_requests();
+        if requests.contains(Request::FORGET_CODE) {
+            self.thread.adopt(self.engine.generation());
+            entry = None;
+        }
+        if requests.contains(Request::INTERRUPT) {
+            return Break(Outcome::Interrupted);
+        }
+        let exit = self.thread.enter(self.engine.space(), entry, self.pc);
+        if exit != Exit::Fault {
+            self.thread.store_pinned();
+        }
+        match exit {
+            Exit::Miss => self.reach(self.thread.host_register(RAX), Arrival::Lookup),
+            Exit::Trap => {
+                self.pc = self.thread.host_register(RAX);
+                Break(Outcome::Trap(Trap(self.thread.host_register(RDX))))
+            }
+            Exit::Stub => self.serve_stub(),
+            Exit::Fault => self.serve_fault(),
+        }
+    }
+
+    fn location(&self) -> Location {
+        Location { pc: self.pc, flushes: self.state().float.flushes() }
+    }
+
+    fn reach(&mut self, pc: u64, arrival: Arrival) -> Step {
+        self.pc = pc;
+        match self.engine.reach(self.thread.generation(), self.location(), arrival) {
+            Ok(entry) => Continue(entry),
+            Err(fault) => Break(Outcome::Fault(fault)),
+        }
+    }
+
+    fn serve_stub(&mut self) -> Step {
+        let (index, stub) = self.thread.generation().edit().stub_before(self.thread.stub());
+        match stub {
+            Stub::Link { target, .. } => self.reach(target, Arrival::Link(index)),
+            Stub::Poll { target, latch_distance } => {
+                self.pc = target;
+                if let Some(distance) = latch_distance
+                    && self.thread.is_sample_due()
+                {
+                    let header = self.location();
+                    self.profiler.sample(&self.engine, &mut self.thread, header, target + u64::from(distance));
+                }
+                Continue(None)
+            }
+            Stub::Refusal { pc, kind, base, offset } => {
+                self.pc = pc;
+                self.refuse(kind, self.thread.host_register(base), offset)
+            }
+        }
+    }
+
+    /// The first tagged address is refused too. All code is then made anew, and the access runs again.
+    fn refuse(&mut self, kind: FaultKind, base: u64, offset: i16) -> Step {
+        let is_tagged = kind != FaultKind::Misaligned && untagged(base) < self.engine.space().bound();
+        if is_tagged && self.engine.clear_tags().is_ok() {
+            return Continue(None);
+        }
+        Break(Outcome::Fault(Fault::new(kind, untagged(base.wrapping_add_signed(offset.into())))))
+    }
+
+    fn serve_fault(&mut self) -> Step {
+        let host = self.thread.fault;
+        let site = self.thread.generation().edit().site_at(host.instruction);
+        let site = site.expect("generated code faults only at its sites");
+        self.pc = site.pc;
+        if site.is_in_unit {
+            self.thread.drop_frames();
+            if self.thread.generation().style.exact_faults {
+                return self.reach(site.pc, Arrival::Retry);
+            }
+        } else {
+            self.thread.store_pinned();
+        }
+        let address = host.address.map(|host| host.wrapping_sub(self.engine.space().base()) as u64);
+        Break(Outcome::Fault(Fault { kind: site.kind, address, is_beyond_file: host.is_bus_error }))
+    }
+}

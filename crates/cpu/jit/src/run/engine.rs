@@ -1,0 +1,342 @@
+//! What the threads of a machine share: the address space, the code, and the queue of the optimizing thread.
+//!
+//! Whoever takes several locks takes them in this order: the engine's, a generation's, and the address space's. They
+//! are the standard library's, because those survive `fork`.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use super::signals;
+use super::thread::Thread;
+use crate::baseline::{self, Source};
+use crate::code::{BlockId, Editor, Entry, Generation, Location};
+use crate::context::{Context, Request};
+use crate::error::Error;
+use crate::fault::{Fault, FaultKind};
+use crate::front::{Fetched, InstructionSet, Style};
+use crate::hot::{self, Extent, Region};
+use crate::memory::{AddressSpace, Backing, Protection};
+use crate::options::Options;
+
+/// Optimizing may take one part in so many of the time since the machine was made.
+const BUDGET_SHARE: u32 = 8;
+/// The most loops that wait to be optimized.
+const MAX_QUEUED: usize = 4;
+
+/// What a machine's translations amount to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Statistics {
+    /// The guest instructions that the baseline compiler has translated so far, repeats included.
+    pub lifted_instructions: u64,
+    /// The guest instructions that were optimized so far, repeats included.
+    pub compiled_instructions: u64,
+    /// The units that were optimized so far. A unit is a loop, with the loops around and within it.
+    pub compiled_units: u64,
+    /// The units that could not be optimized. Their baseline code runs on.
+    pub failed_units: u64,
+    /// The memory that valid host code occupies now, in bytes.
+    pub code_bytes: u64,
+}
+
+/// How a thread came to a block.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arrival {
+    /// Through the stub of a direct branch, which is to be linked.
+    Link(u32),
+    /// Through the table, which is to list the block.
+    Lookup,
+    /// A unit has faulted there, and the baseline code is to tell why.
+    Retry,
+}
+
+struct Shared {
+    generation: Arc<Generation>,
+    /// The process that the generation and the optimizing thread belong to.
+    process: u32,
+    threads: Vec<Weak<Context>>,
+    baseline: baseline::Compiler,
+    /// Absent while it is in use.
+    optimizer: Option<Box<hot::Compiler>>,
+    queue: VecDeque<(Arc<Generation>, Region)>,
+    has_optimizing_thread: bool,
+    time_spent_optimizing: Duration,
+    counts: Statistics,
+}
+
+/// An address space with the code that is translated from it.
+pub struct Engine {
+    pub(super) set: &'static dyn InstructionSet,
+    options: Options,
+    space: AddressSpace,
+    birth: Instant,
+    shared: Mutex<Shared>,
+}
+
+impl Engine {
+    /// An engine with nothing mapped.
+    pub fn new(set: &'static dyn InstructionSet, options: Options) -> Result<Self, Error> {
+        if !is_x86_feature_detected!("sse4.2") || !is_x86_feature_detected!("cmpxchg16b") {
+            return Err(Error::UnsupportedHost("SSE 4.2 and CMPXCHG16B"));
+        }
+        signals::install();
+        let space = AddressSpace::new(options.address_bits)?;
+        let style = Style { exact_faults: options.exact_faults, ..Style::default() };
+        let shared = Shared {
+            generation: Generation::new(style, set.busiest_registers()).map_err(Error::Host)?.into(),
+            process: std::process::id(),
+            threads: Vec::new(),
+            baseline: baseline::Compiler::default(),
+            optimizer: None,
+            queue: VecDeque::new(),
+            has_optimizing_thread: false,
+            time_spent_optimizing: Duration::ZERO,
+            counts: Statistics::default(),
+        };
+        Ok(Self { set, options, space, birth: Instant::now(), shared: shared.into() })
+    }
+
+    /// One thread's panic does not stop the others.
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// What it was made with.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// The guest's memory.
+    pub fn space(&self) -> &AddressSpace {
+        &self.space
+    }
+
+    /// What the translations amount to.
+    pub fn statistics(&self) -> Statistics {
+        let shared = self.shared();
+        Statistics { code_bytes: shared.generation.edit().living_bytes(), ..shared.counts }
+    }
+
+    /// Maps pages, in place of what was there.
+    pub fn map(&self, address: u64, length: u64, protection: Protection, backing: Backing) -> Result<(), Error> {
+        self.space.map(address, length, protection, backing)?;
+        self.invalidate(address, length);
+        Ok(())
+    }
+
+    /// Unmaps whatever lies in a range of pages.
+    pub fn unmap(&self, address: u64, length: u64) -> Result<(), Error> {
+        self.space.unmap(address, length)?;
+        self.invalidate(address, length);
+        Ok(())
+    }
+
+    /// Moves one mapping, and lets it grow or shrink. The two ranges start at the same address, or do not overlap.
+    pub fn remap(&self, from: u64, old_length: u64, to: u64, new_length: u64) -> Result<(), Error> {
+        self.space.remap(from, old_length, to, new_length)?;
+        self.invalidate(from, old_length);
+        self.invalidate(to, new_length);
+        Ok(())
+    }
+
+    /// Changes the protection of pages that are all mapped.
+    pub fn protect(&self, address: u64, length: u64, protection: Protection) -> Result<(), Error> {
+        self.space.protect(address, length, protection)?;
+        self.invalidate(address, length);
+        Ok(())
+    }
+
+    /// Forgets the translations of a range.
+    pub fn invalidate(&self, address: u64, length: u64) {
+        let shared = self.shared();
+        let has_killed = shared.generation.edit().invalidate(address..address.saturating_add(length));
+        if has_killed {
+            shared.recall_threads();
+        }
+    }
+
+    /// Switches [exact faults](Options::with_exact_faults) on from now.
+    pub fn require_exact_faults(&self) -> Result<(), Error> {
+        let mut shared = self.shared();
+        let style = shared.generation.style;
+        if style.exact_faults {
+            return Ok(());
+        }
+        self.renew(&mut shared, Style { exact_faults: true, ..style })
+    }
+
+    /// Makes accesses clear their tags from now. Until a guest uses one, code is spared that.
+    pub(super) fn clear_tags(&self) -> Result<(), Error> {
+        let mut shared = self.shared();
+        let style = shared.generation.style;
+        if style.clears_tags {
+            return Ok(());
+        }
+        self.renew(&mut shared, Style { clears_tags: true, ..style })
+    }
+
+    /// Runs `fork` while no other thread holds a lock, so that a child process can use its copy of the engine.
+    ///
+    /// The child starts without translations, since their memory is shared with the parent. If that fails, it must end.
+    pub fn fork<T>(&self, fork: impl FnOnce() -> T) -> Result<T, Error> {
+        let mut shared = self.shared();
+        let parent = std::process::id();
+        let result = self.space.while_locked(fork);
+        if std::process::id() != parent {
+            shared.process = std::process::id();
+            shared.has_optimizing_thread = false;
+            // Freeing the records would only make the kernel copy their pages.
+            std::mem::forget(shared.generation.clone());
+            let style = shared.generation.style;
+            self.renew(&mut shared, style)?;
+        }
+        Ok(result)
+    }
+
+    /// Drops all translations.
+    fn renew(&self, shared: &mut Shared, style: Style) -> Result<(), Error> {
+        shared.generation = Generation::new(style, self.set.busiest_registers()).map_err(Error::Host)?.into();
+        shared.queue.clear();
+        shared.recall_threads();
+        Ok(())
+    }
+
+    pub(super) fn generation(&self) -> Arc<Generation> {
+        self.shared().generation.clone()
+    }
+
+    pub(super) fn new_thread(&self) -> Result<Thread, Error> {
+        let mut shared = self.shared();
+        let thread = Thread::new(self.set, shared.generation.clone()).map_err(Error::Host)?;
+        shared.threads.retain(|context| context.strong_count() > 0);
+        shared.threads.push(Arc::downgrade(thread.context()));
+        Ok(thread)
+    }
+
+    /// The code for a location, which is translated if there is none. Gives nothing if the thread's generation is over.
+    pub(super) fn reach(
+        &self,
+        own: &Arc<Generation>,
+        location: Location,
+        arrival: Arrival,
+    ) -> Result<Option<Entry>, Fault> {
+        let mut shared = self.shared();
+        if !Arc::ptr_eq(own, &shared.generation) {
+            return Ok(None);
+        }
+        let mut code = own.edit();
+        let block = match code.find(location) {
+            Some(block) => block,
+            None if code.is_spent() => {
+                let address = self.set.address(location.pc);
+                return self
+                    .renew(&mut shared, own.style)
+                    .map(|()| None)
+                    .map_err(|_| Fault::new(FaultKind::Fetch, address));
+            }
+            None => self.translate(&mut shared, &mut code, location, arrival == Arrival::Lookup)?,
+        };
+        match arrival {
+            Arrival::Link(stub) => code.link(stub, block),
+            Arrival::Lookup => code.list(block),
+            Arrival::Retry => return Ok(Some(code.body(block))),
+        }
+        Ok(Some(code.entry(block)))
+    }
+
+    fn translate(
+        &self,
+        shared: &mut Shared,
+        code: &mut Editor,
+        location: Location,
+        is_gated: bool,
+    ) -> Result<BlockId, Fault> {
+        let Location { pc, flushes } = location;
+        let set = self.set;
+        let fetched = Fetched::at(set, &self.space, pc)?;
+        let style = Style { flushes, ..shared.generation.style };
+        let compiler = &mut shared.baseline;
+        let (block, instructions) = code.add_block(location, set.address(pc), is_gated, |placement, is_known| {
+            let source = Source { set, style, pc, code: fetched.bytes(), bound: self.space.bound(), is_known };
+            compiler.compile(&source, placement)
+        });
+        shared.counts.lifted_instructions += u64::from(instructions);
+        if self.options.compile_after == 0
+            && let Some(region) = Region::at(set, &self.space, style, pc, Extent::Everything)
+        {
+            let unit = shared.optimizer.get_or_insert_default().compile(set, &region, self.space.bound());
+            self.install(&mut shared.counts, code, &region, unit);
+        }
+        Ok(block)
+    }
+
+    /// Queues a loop for the optimizing thread, and starts that. Tells whether the budget allowed it.
+    pub(super) fn submit(self: &Arc<Self>, generation: &Arc<Generation>, region: Region) -> bool {
+        let mut shared = self.shared();
+        let is_affordable = shared.time_spent_optimizing * BUDGET_SHARE <= self.birth.elapsed();
+        // The child of a `vfork` shares the engine, but a thread that it started would die with it.
+        if !is_affordable || shared.queue.len() >= MAX_QUEUED || shared.process != std::process::id() {
+            return false;
+        }
+        if !shared.has_optimizing_thread {
+            let engine = self.clone();
+            let builder = std::thread::Builder::new().name("relume-jit".into());
+            if signals::while_blocked(|| builder.spawn(move || engine.optimize_queue())).is_err() {
+                return false;
+            }
+            shared.has_optimizing_thread = true;
+        }
+        shared.queue.push_back((generation.clone(), region));
+        true
+    }
+
+    /// The optimizing thread, which ends when it has nothing to do.
+    fn optimize_queue(&self) {
+        let mut shared = self.shared();
+        while let Some((generation, region)) = shared.queue.pop_front() {
+            let optimizer = shared.optimizer.take();
+            drop(shared);
+            let start = Instant::now();
+            let mut optimizer = optimizer.unwrap_or_default();
+            let unit = optimizer.compile(self.set, &region, self.space.bound());
+            shared = self.shared();
+            shared.optimizer = Some(optimizer);
+            shared.time_spent_optimizing += start.elapsed();
+            self.install(&mut shared.counts, &mut generation.edit(), &region, unit);
+        }
+        shared.has_optimizing_thread = false;
+    }
+
+    /// Puts a unit into service, unless its guest code has changed meanwhile.
+    fn install(
+        &self,
+        counts: &mut Statistics,
+        code: &mut Editor,
+        region: &Region,
+        unit: relume_ir::Result<crate::code::Unit>,
+    ) {
+        debug_assert!(unit.is_ok(), "the unit at {:#x} did not compile: {unit:?}", region.entry);
+        let Ok(unit) = unit else {
+            counts.failed_units += 1;
+            return;
+        };
+        counts.compiled_units += 1;
+        counts.compiled_instructions += u64::from(region.instructions());
+        if let Some(header) = code.find(Location { pc: region.entry, flushes: region.style.flushes })
+            && !code.is_spent()
+            && region.is_current(self.set, &self.space)
+        {
+            code.add_unit(header, &unit, region.sources(self.set));
+        }
+    }
+}
+
+impl Shared {
+    /// Makes each thread leave its code at the next poll, and not return into it.
+    fn recall_threads(&self) {
+        for context in self.threads.iter().filter_map(Weak::upgrade) {
+            context.request(Request::FORGET_CODE);
+        }
+    }
+}

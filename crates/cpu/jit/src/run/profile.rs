@@ -1,0 +1,135 @@
+//! Picks the loops that are worth optimizing.
+//!
+//! Baseline code counts its jumps back, and every few thousandth is a *sample*, which credits the laps since the last
+//! one to its target. A loop is due when optimizing it would by now have saved what that costs. But a unit holds no
+//! calls, and entering one is not free. So a *probe* first watches a row of consecutive jumps back, and the loop is
+//! optimized only if most of them stay within the unit.
+
+use std::sync::Arc;
+
+use super::engine::Engine;
+use super::thread::Thread;
+use crate::code::Location;
+use crate::front::Style;
+use crate::hot::{Extent, Region};
+use crate::options::Options;
+
+/// The samples that a loop takes to become due, unless that would put them further apart than the longest period.
+const SAMPLES_UNTIL_DUE: u32 = 16;
+const LONGEST_PERIOD: u32 = 8192;
+/// What optimizing a unit costs apart from its instructions, in instructions.
+const UNIT_OVERHEAD: u64 = 24;
+const PROBED_LAPS: usize = 64;
+/// The most laps of a probe that may have left the unit.
+const TOLERATED_BREAKS: usize = PROBED_LAPS / 8;
+/// A loop that was turned down is looked at again when it has made this many times its laps.
+const BACKOFF: u32 = 4;
+
+/// One jump back.
+struct Lap {
+    latch: u64,
+    target: u64,
+    /// Whether there was a call or a return since the last one.
+    has_called: bool,
+}
+
+struct Probe {
+    header: Location,
+    stack_pointer: usize,
+    laps: Vec<Lap>,
+}
+
+pub struct Profiler {
+    compile_after: u32,
+    period: u32,
+    /// Varies the period, so that it does not fall in step with the guest.
+    jitter: u32,
+    probe: Option<Probe>,
+}
+
+impl Profiler {
+    pub fn new(options: &Options, thread: &Thread) -> Self {
+        let compile_after = options.compile_after;
+        let period = (compile_after / SAMPLES_UNTIL_DUE).clamp(1, LONGEST_PERIOD);
+        let mut profiler = Self { compile_after, period, jitter: 0, probe: None };
+        profiler.wait_for_sample(thread);
+        profiler
+    }
+
+    fn is_off(&self) -> bool {
+        matches!(self.compile_after, 0 | u32::MAX)
+    }
+
+    fn wait_for_sample(&mut self, thread: &Thread) {
+        const GOLDEN_RATIO: u32 = 0x9e37_79b9;
+        self.jitter = self.jitter.wrapping_add(GOLDEN_RATIO);
+        let laps = self.period / 2 + (self.jitter >> 16) % self.period;
+        thread.set_countdown(if self.is_off() { i32::MAX } else { laps as i32 });
+    }
+
+    /// Takes note of a jump back from `latch`, and sets the countdown to the next.
+    pub fn sample(&mut self, engine: &Arc<Engine>, thread: &mut Thread, target: Location, latch: u64) {
+        let has_called = thread.take_trace_of_call();
+        let stack_pointer = thread.stack_pointer();
+        match &mut self.probe {
+            Some(probe) => {
+                let has_called = has_called || stack_pointer != probe.stack_pointer;
+                probe.stack_pointer = stack_pointer;
+                probe.laps.push(Lap { latch, target: target.pc, has_called });
+            }
+            None => {
+                let is_due = self.credit(thread, target);
+                if is_due {
+                    self.probe = Some(Probe { header: target, stack_pointer, laps: Vec::with_capacity(PROBED_LAPS) });
+                }
+            }
+        }
+        if let Some(probe) = self.probe.take_if(|probe| probe.laps.len() == PROBED_LAPS) {
+            self.judge(engine, thread, &probe);
+        }
+        if self.probe.is_some() {
+            thread.set_countdown(0);
+        } else {
+            self.wait_for_sample(thread);
+        }
+    }
+
+    /// Tells whether the loop is due.
+    fn credit(&self, thread: &Thread, header: Location) -> bool {
+        let mut code = thread.generation().edit();
+        let Some(block) = code.find(header) else { return false };
+        let heat = code.heat(block);
+        heat.laps = heat.laps.saturating_add(self.period).min(u32::MAX - 1);
+        !self.is_off() && heat.laps >= heat.due.max(self.compile_after)
+    }
+
+    fn judge(&self, engine: &Arc<Engine>, thread: &Thread, probe: &Probe) {
+        let generation = thread.generation();
+        let mut code = generation.edit();
+        let Some(block) = code.find(probe.header) else { return };
+        let heat = code.heat(block);
+        let laps = heat.laps;
+        heat.due = laps.saturating_mul(BACKOFF).min(u32::MAX - 1).max(laps + 1);
+        if probe.laps.iter().filter(|lap| lap.has_called).count() > TOLERATED_BREAKS {
+            return;
+        }
+        let has_run = |pc| code.find(Location { pc, ..probe.header }).is_some();
+        let style = Style { flushes: probe.header.flushes, ..generation.style };
+        let region = Region::at(engine.set, engine.space(), style, probe.header.pc, Extent::Loop(&has_run));
+        let Some(region) = region else { return };
+        let is_break = |lap: &&Lap| lap.has_called || !region.has_jump(lap.latch, lap.target);
+        if probe.laps.iter().filter(is_break).count() > TOLERATED_BREAKS {
+            return;
+        }
+        // A lap of a large loop takes longer, so the fixed cost of a unit weighs less.
+        let instructions = u64::from(region.instructions());
+        let price = u64::from(self.compile_after) * (instructions + UNIT_OVERHEAD) / instructions;
+        if u64::from(laps) < price {
+            code.heat(block).due = price.min(u64::from(u32::MAX) - 1) as u32;
+            return;
+        }
+        drop(code);
+        let is_queued = engine.submit(generation, region);
+        generation.edit().heat(block).due = if is_queued { u32::MAX } else { laps.saturating_add(laps / 2) };
+    }
+}

@@ -1,0 +1,346 @@
+//! The guest's signal actions, and the frames in which its handlers run.
+//!
+//! The host's kernel keeps the masks, apart from the signals of faults. The JIT needs those, so they are never blocked
+//! on the host, and each task keeps their bits itself.
+
+use std::ffi::c_int;
+use std::io::Write;
+use std::mem::offset_of;
+use std::sync::{Arc, Mutex};
+
+use bytemuck::{Pod, Zeroable};
+use relume_arm::{FaultKind, Stop};
+
+use super::{Task, lock};
+use crate::host::{self, Action, Caught, Errno, FAULT_SIGNALS, MASK_BYTES, Outcome};
+
+const SIGNALS: usize = 64;
+const SA_RESTORER: c_int = 0x0400_0000;
+const MIN_STACK_BYTES: u64 = 5120;
+const FPSIMD_MAGIC: u32 = 0x4650_8001;
+
+/// By signal number. The first is not used.
+type Actions = [Action; SIGNALS + 1];
+
+/// `stack_t`
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct AlternateStack {
+    start: u64,
+    flags: c_int,
+    padding: u32,
+    size: u64,
+}
+
+impl AlternateStack {
+    const DISABLED: Self = Self { start: 0, flags: libc::SS_DISABLE, padding: 0, size: 0 };
+
+    fn contains(self, sp: u64) -> bool {
+        sp > self.start && sp - self.start <= self.size
+    }
+
+    fn seen_from(self, sp: u64) -> Self {
+        if self.contains(sp) { Self { flags: libc::SS_ONSTACK, ..self } } else { self }
+    }
+}
+
+/// The kernel's `rt_sigframe`, and the frame record that it puts above.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Frame {
+    info: [c_int; 32],
+    /// Here starts the `ucontext_t`.
+    flags_and_link: [u64; 2],
+    stack: AlternateStack,
+    mask: [u64; 17],
+    fault_address: u64,
+    x: [u64; 31],
+    sp: u64,
+    pc: u64,
+    pstate: u64,
+    padding: u64,
+    fpsimd_header: [u32; 2],
+    fpsr: u32,
+    fpcr: u32,
+    v: [u128; 32],
+    reserved: [u8; 3568],
+    record: [u64; 2],
+}
+
+/// What a task knows of signals.
+pub struct Signals {
+    pub(super) actions: Arc<Mutex<Actions>>,
+    alternate_stack: AlternateStack,
+    /// The part of the mask that the host does not keep.
+    blocked_faults: u64,
+    /// Those of them that were sent while they were blocked.
+    held: Vec<[c_int; 32]>,
+    /// The mask of the call that a signal has just interrupted, if that had one of its own.
+    temporary_mask: Option<u64>,
+}
+
+impl Signals {
+    fn new(actions: Arc<Mutex<Actions>>, blocked_faults: u64) -> Self {
+        Self {
+            actions,
+            alternate_stack: AlternateStack::DISABLED,
+            blocked_faults,
+            held: Vec::new(),
+            temporary_mask: None,
+        }
+    }
+
+    pub(super) fn for_thread(&self) -> Self {
+        Self::new(self.actions.clone(), self.blocked_faults)
+    }
+
+    pub(super) fn for_process(&self) -> Self {
+        let actions = *lock(&self.actions);
+        Self { alternate_stack: self.alternate_stack, ..Self::new(Arc::new(actions.into()), self.blocked_faults) }
+    }
+}
+
+fn faults_of(mask: u64) -> u64 {
+    mask & !host::blockable(mask)
+}
+
+/// Gives what the guest inherits from this process.
+pub fn take_over() -> Signals {
+    let actions: Actions =
+        std::array::from_fn(|signal| Action { handler: host::is_ignored(signal as c_int).into(), ..Action::default() });
+    // The JIT passes on those of its signals that another process or the guest sent.
+    for signal in FAULT_SIGNALS {
+        _ = host::follow_action(signal, Action { handler: u64::MAX, ..Action::default() });
+    }
+    let mask = host::update_mask(libc::SIG_BLOCK, 0).unwrap_or(0);
+    host::set_mask(mask);
+    Signals::new(Arc::new(actions.into()), faults_of(mask))
+}
+
+fn follow(signal: c_int, action: Action) -> Outcome<()> {
+    if FAULT_SIGNALS.contains(&signal) { Ok(()) } else { host::follow_action(signal, action) }
+}
+
+impl Task {
+    pub fn rt_sigaction(&mut self, [signal, new, old, size, ..]: [u64; 6]) -> Outcome {
+        let signal = signal as c_int;
+        let new = self.read_unless_null::<Action>(new)?;
+        if !(1..=SIGNALS as c_int).contains(&signal) || size != MASK_BYTES {
+            return Err(Errno(libc::EINVAL));
+        }
+        let mut actions = lock(&self.signals.actions);
+        let action = &mut actions[signal as usize];
+        let previous = *action;
+        if let Some(new) = new {
+            follow(signal, new)?;
+            *action = new;
+            if new.is_handler() && matches!(signal, libc::SIGSEGV | libc::SIGBUS) {
+                self.machine().engine().require_exact_faults()?;
+            }
+        }
+        self.write_unless_null(old, &previous).map(|()| 0)
+    }
+
+    /// The host's C library claims a signal when its first thread starts, as the guest's has just done.
+    pub fn reclaim_signals(&self) {
+        const SIGSETXID: usize = 33;
+        _ = follow(SIGSETXID as c_int, lock(&self.signals.actions)[SIGSETXID]);
+    }
+
+    /// `sigprocmask`, unless a signal waits. Gives the old mask.
+    fn update_mask(&mut self, how: c_int, mask: u64) -> Outcome {
+        let blocked = self.signals.blocked_faults;
+        let previous = host::update_mask(how, mask)? | blocked;
+        self.signals.blocked_faults = match how {
+            libc::SIG_BLOCK => blocked | faults_of(mask),
+            libc::SIG_UNBLOCK => blocked & !mask,
+            _ => faults_of(mask),
+        };
+        Ok(previous)
+    }
+
+    /// Makes a call that waits under a mask of its own, if the guest gives one. The call is told the host's form of it.
+    pub fn with_temporary_mask(
+        &mut self,
+        address: u64,
+        size: u64,
+        call: impl FnOnce(&Self, u64) -> Outcome,
+    ) -> Outcome {
+        let Some(mask) = self.read_unless_null::<u64>(address)? else { return call(self, 0) };
+        if size != MASK_BYTES {
+            return Err(Errno(libc::EINVAL));
+        }
+        let mut blockable = host::blockable(mask);
+        let outcome = call(self, host::address_of(&mut blockable));
+        if outcome == Err(Errno(libc::EINTR)) {
+            self.signals.temporary_mask = Some(mask);
+        }
+        outcome
+    }
+
+    pub fn rt_sigprocmask(&mut self, [how, new, old, size, ..]: [u64; 6]) -> Outcome {
+        if size != MASK_BYTES {
+            return Err(Errno(libc::EINVAL));
+        }
+        let previous = match self.read_unless_null(new)? {
+            Some(mask) => self.update_mask(how as c_int, mask)?,
+            None => self.update_mask(libc::SIG_BLOCK, 0)?,
+        };
+        self.write_unless_null(old, &previous).map(|()| 0)
+    }
+
+    pub fn sigaltstack(&mut self, [new, old, ..]: [u64; 6]) -> Outcome {
+        let previous = self.signals.alternate_stack.seen_from(self.cpu.sp());
+        if let Some(new) = self.read_unless_null(new)? {
+            self.set_alternate_stack(new)?;
+        }
+        self.write_unless_null(old, &previous).map(|()| 0)
+    }
+
+    fn set_alternate_stack(&mut self, new: AlternateStack) -> Outcome<()> {
+        if self.signals.alternate_stack.contains(self.cpu.sp()) {
+            return Err(Errno(libc::EPERM));
+        }
+        self.signals.alternate_stack = match new.flags {
+            libc::SS_DISABLE => AlternateStack::DISABLED,
+            0 | libc::SS_ONSTACK if new.size < MIN_STACK_BYTES => return Err(Errno(libc::ENOMEM)),
+            0 | libc::SS_ONSTACK => AlternateStack { flags: 0, ..new },
+            _ => return Err(Errno(libc::EINVAL)),
+        };
+        Ok(())
+    }
+
+    pub fn rt_sigreturn(&mut self) -> Outcome {
+        let Ok(frame) = self.read::<Frame>(self.cpu.sp()) else { self.die(libc::SIGSEGV, "the signal frame is gone") };
+        self.update_mask(libc::SIG_SETMASK, frame.mask[0])?;
+        *self.cpu.x_mut() = frame.x;
+        *self.cpu.v_mut() = frame.v;
+        self.cpu.set_sp(frame.sp);
+        self.cpu.set_pc(frame.pc);
+        self.cpu.set_nzcv(frame.pstate as u32);
+        self.cpu.set_fpsr(frame.fpsr);
+        self.cpu.set_fpcr(frame.fpcr);
+        // Linux keeps the present stack if this one cannot be set.
+        _ = self.set_alternate_stack(frame.stack);
+        Ok(frame.x[0])
+    }
+
+    fn die(&self, signal: c_int, cause: impl std::fmt::Display) -> ! {
+        _ = writeln!(std::io::stderr(), "{}: pc {:#x}: {cause}", self.process.program.display(), self.cpu.pc());
+        host::die_of(signal)
+    }
+
+    /// Delivers the signals that the host has caught for this thread, and those held that are no longer blocked.
+    pub fn deliver_caught(&mut self) {
+        while let Some(caught) = host::take_caught().or_else(|| self.release_held()) {
+            self.deliver(caught);
+        }
+        self.signals.temporary_mask = None;
+    }
+
+    fn release_held(&mut self) -> Option<Caught> {
+        let blocked = self.signals.blocked_faults;
+        let index = self.signals.held.iter().position(|info| blocked & host::bit_of(info[0]) == 0)?;
+        match host::update_mask(libc::SIG_BLOCK, u64::MAX) {
+            Ok(mask) => Some(Caught { info: self.signals.held.remove(index), mask }),
+            Err(_) => host::take_caught(),
+        }
+    }
+
+    fn deliver(&mut self, caught: Caught) {
+        let signal = caught.info[0];
+        if self.signals.blocked_faults & host::bit_of(signal) != 0 {
+            self.signals.held.retain(|info| info[0] != signal);
+            self.signals.held.push(caught.info);
+            return host::set_mask(caught.mask);
+        }
+        let action = lock(&self.signals.actions)[signal as usize];
+        let is_harmless = matches!(signal, libc::SIGCHLD | libc::SIGURG | libc::SIGWINCH | libc::SIGCONT);
+        match action.handler as usize {
+            libc::SIG_DFL if !is_harmless => host::die_of(signal),
+            libc::SIG_DFL | libc::SIG_IGN => host::set_mask(caught.mask),
+            _ => self.enter_handler(action, caught, 0),
+        }
+    }
+
+    /// The signal for something that the guest did wrong, with its code and its address.
+    fn signal_for(&self, stop: Stop) -> (c_int, c_int, u64) {
+        const ILL_ILLOPC: c_int = 1;
+        const SEGV_MAPERR: c_int = 1;
+        const SEGV_ACCERR: c_int = 2;
+        let fault = match stop {
+            Stop::Fault(fault) => fault,
+            Stop::Breakpoint(_) => return (libc::SIGTRAP, libc::TRAP_BRKPT, self.cpu.pc()),
+            _ => return (libc::SIGILL, ILL_ILLOPC, self.cpu.pc()),
+        };
+        let address = fault.address.unwrap_or(0);
+        if fault.kind == FaultKind::Misaligned {
+            (libc::SIGBUS, libc::BUS_ADRALN, address)
+        } else if fault.is_beyond_file {
+            (libc::SIGBUS, libc::BUS_ADRERR, address)
+        } else if self.machine().mapping(address).is_some() {
+            (libc::SIGSEGV, SEGV_ACCERR, address)
+        } else {
+            (libc::SIGSEGV, SEGV_MAPERR, address)
+        }
+    }
+
+    /// Delivers the signal for something that the guest did wrong, or dies of it.
+    pub fn deliver_exception(&mut self, stop: Stop) {
+        let (signal, code, address) = self.signal_for(stop);
+        // If another signal came first, the instruction fails again after its handler.
+        let Ok(mask) = host::update_mask(libc::SIG_BLOCK, u64::MAX) else { return };
+        let action = lock(&self.signals.actions)[signal as usize];
+        if !action.is_handler() || (mask | self.signals.blocked_faults) & host::bit_of(signal) != 0 {
+            self.die(signal, stop);
+        }
+        let mut info = [0; _];
+        info[..6].copy_from_slice(&[signal, 0, code, 0, address as c_int, (address >> 32) as c_int]);
+        self.enter_handler(action, Caught { info, mask }, address);
+    }
+
+    fn enter_handler(&mut self, action: Action, Caught { info, mask }: Caught, fault_address: u64) {
+        let signal = info[0];
+        let mask = mask | self.signals.blocked_faults;
+        let stack = self.signals.alternate_stack;
+        let sp = self.cpu.sp();
+        let switches = action.has(libc::SA_ONSTACK) && stack.size > 0 && !stack.contains(sp);
+        let top = if switches { stack.start.wrapping_add(stack.size) } else { sp };
+        let address = top.wrapping_sub(size_of::<Frame>() as u64) & !(align_of::<Frame>() as u64 - 1);
+        if self.write(address, &Frame { info, fault_address, ..self.frame(mask) }).is_err() {
+            self.die(libc::SIGSEGV, "the stack has no room for a signal frame");
+        }
+        let x = self.cpu.x_mut();
+        x[..3].copy_from_slice(&[signal as u64, address, address + offset_of!(Frame, flags_and_link) as u64]);
+        x[29] = address + offset_of!(Frame, record) as u64;
+        x[30] = if action.has(SA_RESTORER) { action.restorer } else { self.process.start.signal_return };
+        self.cpu.set_sp(address);
+        self.cpu.set_pc(action.handler);
+        if action.has(libc::SA_RESETHAND) {
+            lock(&self.signals.actions)[signal as usize] = Action::default();
+            _ = follow(signal, Action::default());
+        }
+        let itself = if action.has(libc::SA_NODEFER) { 0 } else { host::bit_of(signal) };
+        let in_handler = self.signals.temporary_mask.take().unwrap_or(mask) | action.mask | itself;
+        self.signals.blocked_faults = faults_of(in_handler);
+        host::set_mask(in_handler);
+    }
+
+    fn frame(&self, mask: u64) -> Frame {
+        let cpu = &self.cpu;
+        Frame {
+            stack: self.signals.alternate_stack.seen_from(cpu.sp()),
+            mask: std::array::from_fn(|word| if word == 0 { mask } else { 0 }),
+            x: *cpu.x(),
+            sp: cpu.sp(),
+            pc: cpu.pc(),
+            pstate: cpu.nzcv().into(),
+            fpsimd_header: [FPSIMD_MAGIC, (offset_of!(Frame, reserved) - offset_of!(Frame, fpsimd_header)) as u32],
+            fpsr: cpu.fpsr(),
+            fpcr: cpu.fpcr(),
+            v: *cpu.v(),
+            record: [cpu.x()[29], cpu.x()[30]],
+            ..Frame::zeroed()
+        }
+    }
+}
