@@ -2,15 +2,20 @@
 
 use relume::glsl::{Dialect, Options};
 
+const VERSIONS: [&str; 11] = ["330", "400", "410", "420", "430", "440", "450", "460", "300es", "310es", "320es"];
+
 #[derive(clap::Args)]
 #[group(id = "glsl")]
-#[command(next_help_heading = "GLSL")]
+#[command(next_help_heading = "GLSL", group = clap::ArgGroup::new("for_opengl").multiple(true))]
 pub struct Flags {
     /// Write GLSL for OpenGL 4.6: combined samplers and no descriptor sets
-    #[arg(long)]
+    #[arg(long, group = "for_opengl")]
     opengl: bool,
-    /// With --opengl, the binding of a resource is its set times N, plus its binding [default: 16]
-    #[arg(long, value_name = "N", requires = "opengl")]
+    /// Write GLSL for this version of OpenGL or OpenGL ES
+    #[arg(long, value_name = "VERSION", value_parser = VERSIONS, group = "for_opengl")]
+    glsl_version: Option<String>,
+    /// For OpenGL, the binding of a resource is its set times N, plus its binding [default: 16]
+    #[arg(long, value_name = "N", requires = "for_opengl")]
     bindings_per_set: Option<u32>,
     /// Write one statement for each instruction, with its guest address as a comment
     #[arg(long)]
@@ -19,15 +24,21 @@ pub struct Flags {
 
 impl Flags {
     pub fn are_given(&self) -> bool {
-        self.opengl || self.glsl_debug
+        self.opengl || self.glsl_version.is_some() || self.glsl_debug
     }
 
     pub fn options(&self) -> anyhow::Result<Options> {
-        let dialect = if self.opengl { Dialect::OpenGl } else { Dialect::Vulkan };
-        let options = Options::new().with_dialect(dialect).with_debug(self.glsl_debug);
-        Ok(match self.bindings_per_set {
-            Some(count) => options.with_bindings_per_set(count),
-            None => options,
-        })
+        let mut options = Options::new().with_debug(self.glsl_debug);
+        if self.opengl {
+            options = options.with_dialect(Dialect::OpenGl);
+        }
+        if let Some(version) = &self.glsl_version {
+            let dialect = if version.ends_with("es") { Dialect::OpenGlEs } else { Dialect::OpenGl };
+            options = options.with_dialect(dialect).with_version(version.trim_end_matches("es").parse()?);
+        }
+        if let Some(count) = self.bindings_per_set {
+            options = options.with_bindings_per_set(count);
+        }
+        Ok(options)
     }
 }

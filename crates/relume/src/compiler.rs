@@ -11,7 +11,7 @@ use relume_spirv::{DebugInfo, Reader, Writer};
 use relume_target::{Assumption, Feature, Lifted, Recorder};
 
 use crate::input::Console;
-use crate::{Code, Format, GuestResource, Input, Language, Options, Output, reflection};
+use crate::{Code, Format, GuestResource, Input, Language, Options, Output, glsl_text, reflection};
 
 /// Compiles shaders, one at a time. It keeps its buffers from one to the next, so use one for each thread.
 #[derive(Debug, Default)]
@@ -213,7 +213,9 @@ impl Compiler {
         }
         let code = match options.language {
             Language::Spirv => Code::Spirv(self.writer.write_with(module, &self.declarations)?),
-            Language::Glsl => Code::Text(write_glsl(module, options)?),
+            Language::Glsl => {
+                Code::Text(glsl_text::write(module, &mut self.optimizer, options, &mut findings.lifted.notices)?)
+            }
             Language::Ir => Code::Text(text::print(module)),
             Language::Dot => Code::Text(text::to_dot(module)),
         };
@@ -270,22 +272,4 @@ fn settings(options: &Options) -> Settings {
 fn keeps_debug_info(options: &Options) -> bool {
     let is_whole = options.entry_point.is_none() && !options.strips_debug && !options.strips_non_semantic;
     is_whole && options.level == Level::None && options.language != Language::Glsl
-}
-
-#[cfg(feature = "glsl")]
-fn write_glsl(module: &Module, options: &Options) -> Result<String> {
-    if module.entry_points.len() != 1 {
-        let names: Vec<_> = module.entry_points.iter().map(|entry| &module.symbols[entry.name]).collect();
-        return Err(Error::new(ErrorKind::Options, format!("GLSL has one entry point; choose among {names:?}")));
-    }
-    if let Some(&number) = module.newer_capabilities.first() {
-        let name = relume_spirv::capability_name(number).map_or_else(|| number.to_string(), str::to_owned);
-        return Err(Error::unsupported(format!("the capability {name} cannot be written as GLSL")));
-    }
-    relume_glsl::write(module, &options.glsl)
-}
-
-#[cfg(not(feature = "glsl"))]
-fn write_glsl(_: &Module, _: &Options) -> Result<String> {
-    Err(Error::unsupported("this build of relume lacks the feature for GLSL output"))
 }

@@ -36,6 +36,7 @@ mod cache;
 #[cfg(feature = "check")]
 pub mod check;
 mod compiler;
+mod glsl_text;
 mod input;
 mod options;
 mod output;

@@ -9,8 +9,10 @@ pub enum Dialect {
     /// Vulkan GLSL 4.60, with the sets, bindings and locations of the SPIR-V output.
     #[default]
     Vulkan,
-    /// OpenGL 4.6: samplers are combined, there are no sets, and specialization constants have their defaults.
+    /// OpenGL: samplers are combined, there are no sets, and specialization constants have their defaults.
     OpenGl,
+    /// OpenGL ES, which is written as OpenGL is, and keeps relaxed precision as `mediump`.
+    OpenGlEs,
 }
 
 /// How GLSL is written.
@@ -19,13 +21,15 @@ pub enum Dialect {
 #[non_exhaustive]
 pub struct Options {
     pub(crate) dialect: Dialect,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) version: Option<u32>,
     pub(crate) bindings_per_set: u32,
     pub(crate) is_debug: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { dialect: Dialect::Vulkan, bindings_per_set: 16, is_debug: false }
+        Self { dialect: Dialect::Vulkan, version: None, bindings_per_set: 16, is_debug: false }
     }
 }
 
@@ -39,6 +43,13 @@ impl Options {
     #[must_use]
     pub fn with_dialect(self, dialect: Dialect) -> Self {
         Self { dialect, ..self }
+    }
+
+    /// Chooses the number after `#version`: 330 or 400 to 460 for OpenGL, and 300, 310 or 320 for OpenGL ES. The
+    /// default is the newest of the dialect. With a version that the dialect lacks, compiling gives an error.
+    #[must_use]
+    pub fn with_version(self, version: u32) -> Self {
+        Self { version: Some(version), ..self }
     }
 
     /// In OpenGL, a resource is bound at its set times this count, plus its binding. The default is 16.

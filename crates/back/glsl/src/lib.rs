@@ -2,27 +2,60 @@
 //!
 //! `lower` declares the module's globals and turns each function into a `syntax` tree with one statement for each
 //! instruction. `tidy` rewrites the trees into what a person would write, and `print` makes text of them.
+//! `ledger` says what becomes of each decoration, mode and operand, and `profile` what each version of GLSL has.
 #![forbid(unsafe_code)]
 
 pub mod api;
+mod ledger;
 mod lower;
 mod names;
 mod print;
+mod profile;
 mod syntax;
 mod tidy;
 
-use relume_ir::{Module, Result};
+use relume_ir::{Error, Module};
 
 /// A digest of this crate's source, for cache keys.
 pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");
 
-/// The source text of a structured module that has exactly one entry point.
-pub fn write(module: &Module, options: &api::Options) -> Result<String> {
-    let lower::Shader { mut extensions, declarations: mut text, routines, mut names } = lower::lower(module, options)?;
-    for mut routine in routines {
-        tidy::tidy(&mut routine, options.is_debug)?;
-        print::routine(&routine, &mut names, &mut extensions, &mut text);
+/// A shader as GLSL.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// The text.
+    pub text: String,
+    /// What the host must know in order to use it.
+    pub notices: Vec<String>,
+}
+
+/// Why there is no GLSL for a module.
+#[derive(Debug)]
+pub struct Refusal {
+    /// The cause.
+    pub error: Error,
+    /// Whether the cause lies in a call or a variable that inlining and full optimization may remove.
+    pub may_yield_to_inlining: bool,
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self { error, may_yield_to_inlining: false }
     }
-    text.insert_str(0, &print::directives(&extensions));
-    Ok(text)
+}
+
+/// The source of a structured module that has exactly one entry point.
+pub fn write(module: &Module, options: &api::Options) -> Result<Source, Refusal> {
+    let mut shader = lower::lower(module, options)?;
+    for routine in &mut shader.routines {
+        tidy::tidy(routine, options.is_debug)?;
+        shader.header.admit(routine)?;
+    }
+    shader.keep_sample_shading();
+
+    let mut text = shader.declarations;
+    for routine in &shader.routines {
+        print::routine(routine, &mut shader.names, &mut shader.header, &mut text);
+    }
+    text.insert_str(0, &shader.header.text()?);
+    Ok(Source { text, notices: shader.notices })
 }

@@ -49,7 +49,8 @@ pub struct Names {
 impl Names {
     /// Takes a legal name, with a number appended if it is taken.
     pub fn claim(&mut self, wish: &str) -> Name {
-        if self.try_claim(wish) { wish.into() } else { self.claim_numbered(wish.trim_end_matches('_'), "_") }
+        let was_free = self.taken.insert(wish.into());
+        if was_free { wish.into() } else { self.claim_numbered(wish.trim_end_matches('_'), "_") }
     }
 
     /// Takes the name that is closest to one from the shader, or else the legal fallback.
@@ -61,17 +62,14 @@ impl Names {
         self.taken.contains(name)
     }
 
-    pub fn try_claim(&mut self, name: &str) -> bool {
-        self.taken.insert(name.into())
-    }
-
     /// Takes a stem with the next number appended.
     pub fn claim_numbered(&mut self, stem: &str, separator: &str) -> Name {
         let number = self.numbers.entry(stem.into()).or_default();
         loop {
             *number += 1;
             let name = format_smolstr!("{stem}{separator}{number}");
-            if self.taken.insert(name.clone()) {
+            let was_free = self.taken.insert(name.clone());
+            if was_free {
                 return name;
             }
         }

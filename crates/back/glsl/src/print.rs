@@ -4,14 +4,12 @@ mod expression;
 mod naming;
 mod number;
 mod placement;
-mod purpose;
-
-use std::collections::BTreeSet;
 
 use expression::Writer;
 use placement::Placement;
 
 use crate::names::Names;
+use crate::profile::Header;
 use crate::syntax::{Body, Case, Expr, Local, Loop, Name, Routine, Stmt};
 
 const INDENT: &str = "    ";
@@ -33,14 +31,8 @@ pub fn definition(mut declaration: String, value: &Expr) -> String {
     declaration + ";"
 }
 
-/// The lines that a shader starts with.
-pub fn directives(extensions: &BTreeSet<&str>) -> String {
-    let lines = extensions.iter().flat_map(|extension| ["#extension ", extension, " : require\n"]);
-    std::iter::once("#version 460\n").chain(lines).collect()
-}
-
 /// Appends the definition of a function, and adds the extensions that its statements need.
-pub fn routine(routine: &Routine, names: &mut Names, extensions: &mut BTreeSet<&'static str>, text: &mut String) {
+pub fn routine(routine: &Routine, names: &mut Names, header: &mut Header, text: &mut String) {
     names.restart_numbers();
     let mut printer = Printer {
         routine,
@@ -52,7 +44,7 @@ pub fn routine(routine: &Routine, names: &mut Names, extensions: &mut BTreeSet<&
         comment: None,
         depth: 0,
         names,
-        extensions,
+        header,
         text,
     };
     printer.signature();
@@ -79,7 +71,7 @@ struct Printer<'a> {
     routine: &'a Routine,
     placement: Placement,
     names: &'a mut Names,
-    extensions: &'a mut BTreeSet<&'static str>,
+    header: &'a mut Header,
     suggestions: naming::Suggestions<'a>,
     locals: Vec<Name>,
     visible: Vec<Local>,
@@ -105,7 +97,9 @@ impl<'a> Printer<'a> {
         match task {
             Task::Statements(body, index) => self.statement(body, index),
             Task::Release(count) => {
-                self.visible.drain(count..).for_each(|local| self.names.release(&self.locals[local.0]));
+                for local in self.visible.drain(count..) {
+                    self.names.release(&self.locals[local.0]);
+                }
             }
             Task::Else(body) => self.otherwise(body),
             Task::Cases(cases) => self.cases(cases),
@@ -127,7 +121,7 @@ impl<'a> Printer<'a> {
     /// Writes the keyword of a statement, after its attribute if it has one.
     fn keyword(&mut self, keyword: &str, body: Option<Body>) {
         if let Some(attribute) = body.and_then(|body| self.routine.hints.get(&body)) {
-            self.extensions.insert("GL_EXT_control_flow_attributes");
+            self.header.require("GL_EXT_control_flow_attributes");
             self.text.push_str(attribute);
         }
         self.text.push_str(keyword);
@@ -166,7 +160,8 @@ impl<'a> Printer<'a> {
         let data = &self.routine[local];
         let name = self.suggestions.claim(self.names, local, role);
         let precise = if data.is_precise { "precise " } else { "" };
-        self.text.extend([precise, &data.ty.base, " ", &name, &data.ty.dimensions]);
+        let precision = if data.is_relaxed { "mediump " } else { "" };
+        self.text.extend([precise, precision, &data.ty.base, " ", &name, &data.ty.dimensions]);
         self.locals[local.0] = name;
         self.visible.push(local);
     }
@@ -174,6 +169,7 @@ impl<'a> Printer<'a> {
     fn statement(&mut self, body: Body, index: usize) {
         let Some(statement) = self.routine[body].get(index) else { return };
         self.tasks.push(Task::Statements(body, index + 1));
+        // A local that this statement assigns is declared with it, and the others before it.
         let mut initialized = None;
         while let Some(local) = self.placement.next_declared_at(body, index) {
             match statement.definition() {
@@ -187,7 +183,7 @@ impl<'a> Printer<'a> {
                 }
             }
         }
-        let Some((local, value)) = initialized else { return self.undeclaring(statement) };
+        let Some((local, value)) = initialized else { return self.plain_statement(statement) };
         self.begin("");
         self.declare(local, naming::Role::Value(value));
         self.text.push_str(" = ");
@@ -195,7 +191,7 @@ impl<'a> Printer<'a> {
         self.end(";");
     }
 
-    fn undeclaring(&mut self, statement: &'a Stmt) {
+    fn plain_statement(&mut self, statement: &'a Stmt) {
         match statement {
             Stmt::Assign(target, value) => {
                 self.begin("");
@@ -274,7 +270,9 @@ impl<'a> Printer<'a> {
 
     fn repeat(&mut self, repeat: &'a Loop) {
         self.begin("");
-        if let (Some(test), true) = (&repeat.test, repeat.tests_last) {
+        if let Some(test) = &repeat.test
+            && repeat.tests_last
+        {
             self.keyword("do", Some(repeat.body));
             return self.open(" {", repeat.body, Task::CloseWithTest(test));
         }

@@ -17,7 +17,7 @@ use smallvec::{SmallVec, smallvec};
 pub type Name = smol_str::SmolStr;
 
 /// A variable or parameter of a function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Local(pub usize);
 
 /// A list of statements.
@@ -68,6 +68,10 @@ pub struct LocalData {
     pub name: Option<Name>,
     /// Whether the arithmetic that computes it must not be contracted.
     pub is_precise: bool,
+    /// Whether it is `mediump`.
+    pub is_relaxed: bool,
+    /// Whether its value must not be moved to its uses, where it would have another precision.
+    pub is_pinned: bool,
     /// Whether some path may read it before any assignment.
     pub may_be_unset: bool,
 }
@@ -175,6 +179,21 @@ impl Stmt {
         }
     }
 
+    /// Calls `visit` for each part of the [`parts`](Self::parts), and of the clauses of a loop.
+    fn visit_expressions(&self, visit: &mut impl FnMut(&Expr)) {
+        let (target, value) = self.parts();
+        for expr in target.into_iter().chain(value) {
+            expr.visit(visit);
+        }
+        let Stmt::Loop(repeat) = self else { return };
+        for expr in repeat.start.iter().map(|(_, value)| value).chain(&repeat.test) {
+            expr.visit(visit);
+        }
+        for step in &repeat.steps {
+            step.visit_expressions(visit);
+        }
+    }
+
     /// The local that is assigned as a whole, and its value.
     pub fn definition(&self) -> Option<(Local, &Expr)> {
         match self {
@@ -235,6 +254,13 @@ impl Routine {
     /// Takes the statements out of a body.
     pub fn take(&mut self, body: Body) -> Vec<Stmt> {
         std::mem::take(&mut self[body])
+    }
+
+    /// Calls `visit` for each part of each expression.
+    pub fn visit_expressions(&self, visit: &mut impl FnMut(&Expr)) {
+        for statement in self.bodies.iter().flatten() {
+            statement.visit_expressions(visit);
+        }
     }
 
     /// The bodies that are part of the tree, each before those in it.
@@ -303,8 +329,9 @@ impl Walk {
     pub fn next(&mut self, routine: &Routine) -> Option<Step> {
         let top = self.0.last_mut()?;
         let step = *top;
-        let from =
-            |body: Body, index| if index < routine[body].len() { Step::At(body, index) } else { Step::Leave(body) };
+        let from = |body: Body, index| {
+            if index < routine[body].len() { Step::At(body, index) } else { Step::Leave(body) }
+        };
         match step {
             Step::Enter(body) => *top = from(body, 0),
             Step::At(body, index) => {
@@ -313,7 +340,9 @@ impl Walk {
                     self.0.extend(routine[body][index].bodies().into_iter().rev().map(Step::Enter));
                 }
             }
-            Step::Leave(_) => drop(self.0.pop()),
+            Step::Leave(_) => {
+                self.0.pop();
+            }
         }
         Some(step)
     }

@@ -10,7 +10,6 @@ mod scopes;
 mod stores;
 mod updates;
 mod usage;
-mod vectors;
 
 use relume_ir::Result;
 
@@ -38,8 +37,10 @@ pub fn tidy(routine: &mut Routine, keeps_statements: bool) -> Result<()> {
 fn simplify(routine: &mut Routine) -> Vec<usage::Usage> {
     let mut usage = usage::sweep(routine);
     for _ in 0..MAX_ROUNDS {
-        let may_gain =
-            inline::run(routine, &mut usage) | updates::run(routine) | branches::run(routine) | stores::run(routine);
+        let mut may_gain = inline::run(routine, &mut usage);
+        may_gain |= updates::run(routine);
+        may_gain |= branches::run(routine);
+        may_gain |= stores::run(routine);
         let assumed = std::mem::replace(&mut usage, usage::sweep(routine));
         // Idioms and dead code take reads away, which may leave a value with just one.
         let is_freed = usage.iter().zip(assumed).any(|(now, then)| now.reads == 1 && then.reads > 1);

@@ -68,6 +68,13 @@ pub fn assemble(environment: &str, text: &str) -> Vec<u8> {
         .unwrap_or_else(|complaint| panic!("{complaint}"))
 }
 
+/// The listing that spirv-dis gives for a module.
+#[track_caller]
+pub fn disassemble(module: &[u8]) -> String {
+    let listing = run("spirv-dis", &[], module, true).unwrap_or_else(|complaint| panic!("{complaint}"));
+    String::from_utf8_lossy(&listing).into_owned()
+}
+
 /// What spirv-opt makes of a module with these flags.
 #[track_caller]
 pub fn spirv_opt(flags: &[&str], module: &[u8]) -> Vec<u8> {

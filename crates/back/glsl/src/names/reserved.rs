@@ -9,7 +9,7 @@ const KEYWORDS: &str = "
     nonprivate nontemporal noperspective out output packed partition patch precise precision public queuefamilycoherent
     readonly resource restrict return sample sampler samplerShadow shadercallcoherent shared short sizeof smooth static
     struct subgroupcoherent subroutine superp switch template this true typedef uint uniform union unsigned using
-    varying void volatile while workgroupcoherent writeonly VULKAN";
+    terminateInvocation varying vector void volatile while workgroupcoherent writeonly VULKAN";
 
 const FUNCTIONS: &str = "
     abs acos acosh all allInvocations allInvocationsEqual any anyInvocation asin asinh atan atanh atomicAdd atomicAnd
@@ -31,7 +31,10 @@ const FUNCTIONS: &str = "
     unpackHalf2x16 unpackSnorm2x16 unpackSnorm4x8 unpackUnorm2x16 unpackUnorm4x8 usubBorrow";
 
 /// What follows these in a built-in function starts with a capital, or is nothing.
-const FUNCTION_FAMILIES: [&str; 3] = ["subgroup", "imageAtomic", "memoryBarrier"];
+const FUNCTION_FAMILIES: [&str; 4] = ["subgroup", "imageAtomic", "memoryBarrier", "atomicCounter"];
+/// What follows these in a built-in function ends in a size such as `2x16`.
+const PACKING_FAMILIES: [&str; 2] = ["pack", "unpack"];
+const PACKING_SIZES: [&str; 4] = ["2x16", "4x16", "2x32", "4x8"];
 const VENDORS: [&str; 8] = ["EXT", "KHR", "ARB", "NV", "AMD", "OES", "ARM", "QCOM"];
 /// What the name of a type may start with, before a number of bits.
 const TYPE_PREFIXES: [char; 6] = ['b', 'i', 'u', 'd', 'h', 'f'];
@@ -57,22 +60,32 @@ pub fn has_reserved_prefix(name: &str) -> bool {
 }
 
 pub fn is_reserved(name: &str) -> bool {
-    let continues_family = |rest: &str| !rest.starts_with(|next: char| !next.is_ascii_uppercase());
-    WORDS.binary_search(&name).is_ok()
-        || name.ends_with("_t")
-        || is_type(name)
-        || (name.ends_with(char::is_uppercase) && VENDORS.iter().any(|vendor| name.ends_with(vendor)))
-        || FUNCTION_FAMILIES.iter().filter_map(|family| name.strip_prefix(family)).any(continues_family)
+    WORDS.binary_search(&name).is_ok() || is_type(name) || is_of_vendor(name) || is_of_function_family(name)
+}
+
+fn is_of_vendor(name: &str) -> bool {
+    name.ends_with(char::is_uppercase) && VENDORS.iter().any(|vendor| name.ends_with(vendor))
+}
+
+fn is_of_function_family(name: &str) -> bool {
+    let continues_family = |rest: &str| rest.is_empty() || rest.starts_with(char::is_uppercase);
+    let is_packing = PACKING_FAMILIES.iter().any(|family| name.starts_with(family))
+        && PACKING_SIZES.iter().any(|size| name.ends_with(size));
+    is_packing || FUNCTION_FAMILIES.iter().filter_map(|family| name.strip_prefix(family)).any(continues_family)
 }
 
 fn is_type(name: &str) -> bool {
-    let unprefixed =
-        name.strip_prefix(TYPE_PREFIXES).map(|rest| rest.trim_start_matches(|it: char| it.is_ascii_digit()));
-    std::iter::once(name).chain(unprefixed).any(|rest| {
-        let after = |stems: &[&str]| stems.iter().find_map(|stem| rest.strip_prefix(stem));
-        after(&["vec", "mat"]).is_some_and(|size| SIZES.contains(&size))
-            || after(&["subpassInput"]).is_some()
-            || after(&["sampler", "texture", "image"])
-                .is_some_and(|shape| SHAPES.contains(&shape.trim_end_matches("Shadow")))
-    })
+    if name.ends_with("_t") || is_unprefixed_type(name) {
+        return true;
+    }
+    let Some(rest) = name.strip_prefix(TYPE_PREFIXES) else { return false };
+    is_unprefixed_type(rest.trim_start_matches(|letter: char| letter.is_ascii_digit()))
+}
+
+fn is_unprefixed_type(name: &str) -> bool {
+    let after = |stems: &[&str]| stems.iter().find_map(|stem| name.strip_prefix(stem));
+    let is_vector_or_matrix = after(&["vec", "mat"]).is_some_and(|size| SIZES.contains(&size));
+    let is_image =
+        after(&["sampler", "texture", "image"]).is_some_and(|shape| SHAPES.contains(&shape.trim_end_matches("Shadow")));
+    is_vector_or_matrix || is_image || name.starts_with("subpassInput")
 }

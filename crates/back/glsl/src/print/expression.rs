@@ -207,6 +207,7 @@ impl Writer<'_> {
 
     fn binary(&mut self, operator: Operator, left: &Expr, right: &Expr) {
         let (symbol, own) = spell(operator);
+        // Operators that readers tend to misjudge get parentheses around any other operator.
         let tighter = match own {
             Precedence::Or | Precedence::And => Precedence::Compare,
             Precedence::Sum => Precedence::Product,
@@ -241,5 +242,5 @@ fn compound<'a>(target: &Expr, value: &'a Expr) -> Option<(Operator, &'a Expr)> 
         _ if right == target && commutes => left,
         _ => return None,
     };
-    (value.effect() < Effect::Writes).then_some((operator, operand))
+    if value.effect() < Effect::Writes { Some((operator, operand)) } else { None }
 }

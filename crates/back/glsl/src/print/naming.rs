@@ -1,8 +1,9 @@
 //! Names for the locals that have none in the source.
 
+mod purpose;
+
 use rustc_hash::FxHashSet;
 
-use super::purpose;
 use crate::names::Names;
 use crate::syntax::{Expr, Kind, Local, LocalData, Name, Routine};
 
@@ -82,15 +83,17 @@ impl<'a> Suggestions<'a> {
 }
 
 fn claim_counter(names: &mut Names, wish: &str) -> Name {
-    match std::iter::once(wish).chain(COUNTERS).find(|counter| names.try_claim(counter)) {
-        Some(counter) => counter.into(),
+    let is_free = |counter: &&str| !names.is_taken(counter);
+    match std::iter::once(wish).chain(COUNTERS).find(is_free) {
+        Some(counter) => names.claim(counter),
         None => names.claim_numbered(wish, ""),
     }
 }
 
 /// The name of a field, unless it is one such as `m0` or `data` that says nothing, or one that a local cannot have.
-pub fn telling(field: &str) -> Option<&str> {
-    (field.len() > 4 && !field.starts_with("gl_") && !field.contains('(')).then_some(field)
+fn telling(field: &str) -> Option<&str> {
+    let is_legal = !field.starts_with("gl_") && !field.contains('(');
+    if field.len() > 4 && is_legal { Some(field) } else { None }
 }
 
 fn describe(value: &Expr) -> Option<&str> {

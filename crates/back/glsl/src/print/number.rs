@@ -13,6 +13,7 @@ const FIRST_HEXADECIMAL: u64 = 1 << 16;
 pub fn write(text: &mut String, ty: Numeric, bits: u64, is_mask: bool) {
     // Writing to a string cannot fail.
     let _ = match (ty.family, ty.bits) {
+        _ if ty.is_signalling_nan(bits) => signalling_nan(text, ty.bits, bits),
         (Family::Bool, _) => write!(text, "{}", bits != 0),
         (Family::Float, 16) => half(text, f16::from_bits(bits as u16)),
         (Family::Float, 32) => single(text, f32::from_bits(bits as u32)),
@@ -48,20 +49,30 @@ fn signed(text: &mut String, bits: u64, width: u8, is_mask: bool) -> std::fmt::R
     }
 }
 
-// Infinities and NaNs have no literals, and a compiler may flush one that is subnormal.
+/// A compiler would fold the cast of a literal by way of a double, which makes the NaN a quiet one. It folds no comma.
+fn signalling_nan(text: &mut String, width: u8, bits: u64) -> std::fmt::Result {
+    match width {
+        16 => write!(text, "unpackFloat2x16((0, {bits:#x}u)).x"),
+        32 => write!(text, "uintBitsToFloat((0, {bits:#x}u))"),
+        _ => write!(text, "packDouble2x32((0, uvec2({:#x}u, {:#x}u)))", bits as u32, bits >> 32),
+    }
+}
+
+// Infinities and NaNs have no literals. They are casts of a float, which a compiler folds and which need no other type.
 
 fn half(text: &mut String, number: f16) -> std::fmt::Result {
-    let wide = number.to_f64();
-    if !number.is_normal() && wide != 0.0 {
-        return write!(text, "uint16BitsToFloat16(uint16_t({:#x}))", number.to_bits());
+    if !number.is_finite() {
+        return write!(text, "float16_t(uintBitsToFloat({:#x}u))", number.to_f32().to_bits());
     }
-    let rounded = (0..5).filter_map(|digits| format!("{wide:.digits$e}").parse::<f64>().ok());
+    let wide = number.to_f64();
+    let candidates = (0..5).filter_map(|digits| format!("{wide:.digits$e}").parse::<f64>().ok());
     // Some compilers cut off the digits that a half has no room for, so the text must not lie below the number.
-    let mut exact = rounded.filter(|&short| f16::from_f64(short) == number && short.abs() >= wide.abs());
+    let mut exact = candidates.filter(|&short| f16::from_f64(short) == number && short.abs() >= wide.abs());
     write!(text, "{:?}hf", exact.next().unwrap_or(wide))
 }
 
 fn single(text: &mut String, number: f32) -> std::fmt::Result {
+    // A compiler may flush the literal of a subnormal number.
     if !number.is_normal() && number != 0.0 {
         return write!(text, "uintBitsToFloat({:#x}u)", number.to_bits());
     }
@@ -76,8 +87,12 @@ fn single(text: &mut String, number: f32) -> std::fmt::Result {
 }
 
 fn double(text: &mut String, number: f64) -> std::fmt::Result {
-    if number.is_normal() || number == 0.0 {
+    if number.is_finite() {
         return write!(text, "{number:?}lf");
+    }
+    let narrow = number as f32;
+    if f64::from(narrow).to_bits() == number.to_bits() {
+        return write!(text, "double(uintBitsToFloat({:#x}u))", narrow.to_bits());
     }
     let bits = number.to_bits();
     write!(text, "packDouble2x32(uvec2({:#x}u, {:#x}u))", bits as u32, bits >> 32)

@@ -14,6 +14,12 @@ struct Home {
     counted_loop: Option<Body>,
 }
 
+impl Home {
+    fn body(&self) -> Body {
+        self.position.0
+    }
+}
+
 pub struct Placement {
     /// For each body, the locals to declare with the index to declare them at, last first.
     declarations: Vec<Vec<(usize, Local)>>,
@@ -22,22 +28,29 @@ pub struct Placement {
 
 struct Finder {
     homes: Vec<Option<Home>>,
+    /// For each body, the statement that it belongs to.
     parents: Vec<Position>,
     /// For each body, the outermost loop around it.
     outermost_loops: Vec<Option<Position>>,
+    /// For each body, whether the walk is in it.
     is_open: Vec<bool>,
 }
 
 impl Placement {
     pub fn of(routine: &Routine) -> Self {
         let Finder { mut homes, outermost_loops, .. } = Finder::search(routine);
-        routine.parameters.iter().for_each(|parameter| homes[parameter.local.0] = None);
+        for parameter in &routine.parameters {
+            homes[parameter.local.0] = None;
+        }
         let mut declarations = vec![Vec::new(); routine.bodies.len()];
         for (index, home) in homes.iter().enumerate() {
-            let Some(home) = home.filter(|home| home.counted_loop.is_none()) else { continue };
+            let Some(home @ Home { counted_loop: None, .. }) = *home else { continue };
             // Such a local may carry a value from one iteration to the next.
             let may_be_carried = routine.locals[index].may_be_unset && !home.is_assigned_first;
-            let (body, at) = outermost_loops[home.position.0.0].filter(|_| may_be_carried).unwrap_or(home.position);
+            let (body, at) = match outermost_loops[home.body().0] {
+                Some(outermost) if may_be_carried => outermost,
+                _ => home.position,
+            };
             declarations[body.0].push((at, Local(index)));
         }
         for list in &mut declarations {
@@ -86,10 +99,11 @@ impl Finder {
         statement.visit_locals(&mut |local, is_written| {
             self.mention(local, position, is_written && assigned == Some(local))
         });
-        let own_loop = matches!(statement, Stmt::Loop(_)).then_some(position);
+        let (parent, _) = position;
+        let own_loop = if matches!(statement, Stmt::Loop(_)) { Some(position) } else { None };
         for child in statement.bodies() {
             self.parents[child.0] = position;
-            self.outermost_loops[child.0] = self.outermost_loops[position.0.0].or(own_loop);
+            self.outermost_loops[child.0] = self.outermost_loops[parent.0].or(own_loop);
         }
         if let Stmt::Loop(repeat) = statement {
             self.visit_clauses(repeat, position);
@@ -105,15 +119,20 @@ impl Finder {
             self.mention(*counter, position, true);
         }
         let mut mention = |local, _| self.mention(local, position, false);
-        repeat.test.iter().for_each(|test| test.visit_locals(&mut mention));
-        repeat.steps.iter().for_each(|step| step.visit_locals(&mut mention));
+        if let Some(test) = &repeat.test {
+            test.visit_locals(&mut mention);
+        }
+        for step in &repeat.steps {
+            step.visit_locals(&mut mention);
+        }
     }
 
+    /// Widens the scope of a local until it holds a position.
     fn mention(&mut self, local: Local, position: Position, is_assigned_first: bool) {
         let home = self.homes[local.0].get_or_insert(Home { position, is_assigned_first, counted_loop: None });
         home.counted_loop = home.counted_loop.filter(|body| self.is_open[body.0]);
-        while !self.is_open[home.position.0.0] {
-            home.position = self.parents[home.position.0.0];
+        while !self.is_open[home.body().0] {
+            home.position = self.parents[home.body().0];
             home.is_assigned_first = false;
         }
     }

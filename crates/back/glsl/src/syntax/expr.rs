@@ -1,6 +1,7 @@
 //! Expressions, and what evaluating them does.
 
-use super::{Family, Local, Name, Numeric};
+use super::numeric::{Family, Numeric};
+use super::{Local, Name};
 
 /// What an expression does besides computing. Each level may also do what those before it do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -197,6 +198,27 @@ impl Expr {
         Self::new(Kind::Binary(operator), [self, right])
     }
 
+    /// A comparison of two operands of a type, component by component.
+    pub fn compare(relation: Relation, ty: Numeric, left: Expr, right: Expr) -> Self {
+        if ty.lanes == 1 {
+            return Self::new(Kind::Compare(relation, ty.family), [left, right]);
+        }
+        let function = match relation {
+            Relation::Less => "lessThan",
+            Relation::LessEqual => "lessThanEqual",
+            Relation::Greater => "greaterThan",
+            Relation::GreaterEqual => "greaterThanEqual",
+            Relation::Equal => "equal",
+            Relation::NotEqual => "notEqual",
+        };
+        Self::call(function, [left, right])
+    }
+
+    /// Puts a read into parentheses with the effect of a write, which keeps tidying from moving, merging or dropping it.
+    pub fn in_order(self) -> Self {
+        Self::call_with(Effect::Writes, "", [self])
+    }
+
     pub fn field(self, name: impl Into<Name>) -> Self {
         self.wrap(Kind::Field(name.into()))
     }
@@ -209,7 +231,9 @@ impl Expr {
     pub fn swizzle(mut self, width: u8, lanes: impl IntoIterator<Item = u8>) -> Self {
         let mut swizzle = Swizzle { lanes: lanes.into_iter().collect(), width, component: None };
         if let Kind::Swizzle(inner) = &self.kind {
-            swizzle.lanes.iter_mut().for_each(|lane| *lane = inner.lanes[usize::from(*lane)]);
+            for lane in &mut swizzle.lanes {
+                *lane = inner.lanes[usize::from(*lane)];
+            }
             swizzle.width = inner.width;
             self = self.into_operand();
         }
@@ -295,6 +319,11 @@ impl Expr {
             && self.operands.iter().all(Self::is_constant)
     }
 
+    /// Whether it names no variable, so that a compiler works it out itself.
+    pub fn is_folded(&self) -> bool {
+        !self.any(&|part| matches!(part.kind, Kind::Local(_) | Kind::Global(..)))
+    }
+
     /// Whether it picks a part of its first operand.
     pub fn is_access(&self) -> bool {
         matches!(self.kind, Kind::Field(_) | Kind::Swizzle(_) | Kind::Index)
@@ -307,6 +336,14 @@ impl Expr {
 
     pub fn root_mut(&mut self) -> &mut Self {
         if self.is_access() { self.operands[0].root_mut() } else { self }
+    }
+
+    /// Calls `visit` for the expression and for each part of it.
+    pub fn visit(&self, visit: &mut impl FnMut(&Self)) {
+        visit(self);
+        for operand in &self.operands {
+            operand.visit(visit);
+        }
     }
 
     pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
@@ -327,9 +364,12 @@ impl Expr {
             Kind::Local(local) => visit(local, false),
             Kind::Out => {
                 self.operands[0].visit_locals(visit);
-                self.operands[0].root().as_local().into_iter().for_each(|local| visit(local, true));
+                if let Some(local) = self.operands[0].root().as_local() {
+                    visit(local, true);
+                }
             }
             _ => {
+                // Most operands are leaves, which are spared a call.
                 for operand in &self.operands {
                     match operand.kind {
                         Kind::Local(local) => visit(local, false),
@@ -346,7 +386,9 @@ impl Expr {
         match self.kind {
             Kind::Local(local) => visit(local, true),
             _ if self.is_access() => {
-                self.operands[1..].iter().for_each(|index| index.visit_locals(visit));
+                for index in &self.operands[1..] {
+                    index.visit_locals(visit);
+                }
                 self.operands[0].visit_target(visit);
             }
             _ => self.visit_locals(visit),
@@ -360,9 +402,15 @@ impl Expr {
 
     /// Its width and its effect, in one walk.
     pub fn measure(&self) -> (usize, Effect) {
-        let own = |part: &Self| (part.own_width(), part.kind.effect());
-        let parts = self.operands.iter().map(|part| if part.operands.is_empty() { own(part) } else { part.measure() });
-        parts.fold(own(self), |(width, effect), part| (width + part.0, effect.max(part.1)))
+        let mut width = self.own_width();
+        let mut effect = self.kind.effect();
+        for part in &self.operands {
+            let (part_width, part_effect) =
+                if part.operands.is_empty() { (part.own_width(), part.kind.effect()) } else { part.measure() };
+            width += part_width;
+            effect = effect.max(part_effect);
+        }
+        (width, effect)
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use super::Name;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Family {
     Bool,
     Int,
@@ -10,8 +10,14 @@ pub enum Family {
     Float,
 }
 
+impl Family {
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::Int | Self::Uint)
+    }
+}
+
 /// A scalar, or a vector of up to four.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Numeric {
     pub family: Family,
     pub bits: u8,
@@ -42,11 +48,27 @@ impl Numeric {
     }
 
     pub fn is_integer(self) -> bool {
-        matches!(self.family, Family::Int | Family::Uint)
+        self.family.is_integer()
     }
 
-    /// The name of a component, and what the names of its vectors and matrices start with.
-    pub fn spellings(self) -> (&'static str, &'static str) {
+    /// Whether some bits are a NaN that a conversion would change, by setting the top bit of its fraction.
+    pub fn is_signalling_nan(self, bits: u64) -> bool {
+        let (is_nan, quiet_bit) = match (self.family, self.bits) {
+            (Family::Float, 16) => (half::f16::from_bits(bits as u16).is_nan(), 9),
+            (Family::Float, 32) => (f32::from_bits(bits as u32).is_nan(), 22),
+            (Family::Float, _) => (f64::from_bits(bits).is_nan(), 51),
+            _ => return false,
+        };
+        is_nan && bits >> quiet_bit & 1 == 0
+    }
+
+    /// What the names of its vectors and matrices start with.
+    pub fn prefix(self) -> &'static str {
+        self.spellings().1
+    }
+
+    /// The name of a component, and its [`prefix`](Self::prefix).
+    fn spellings(self) -> (&'static str, &'static str) {
         match (self.family, self.bits) {
             (Family::Bool, _) => ("bool", "b"),
             (Family::Int, 8) => ("int8_t", "i8"),

@@ -1,7 +1,7 @@
 //! Reshapes `if` statements: guards instead of `else`, and `&&`, `||` and `?:` instead of small branches.
 
 use super::{MAX_WIDTH, idioms};
-use crate::syntax::{Body, Case, Effect, Expr, Kind, Local, Operator, Routine, Stmt, Unary};
+use crate::syntax::{Body, Case, Effect, Expr, Kind, Label, Local, Operator, Routine, Stmt, Unary};
 
 /// Applies every rewrite, and tells whether one of them may let more be inlined.
 pub fn run(routine: &mut Routine) -> bool {
@@ -28,13 +28,11 @@ pub fn run(routine: &mut Routine) -> bool {
 
 /// Makes sure that no `if` has only an `else`, and that a chain of them reads as `else if`.
 pub fn normalize(routine: &mut Routine) {
-    let is_lone_if = |statements: &Vec<Stmt>| matches!(statements[..], [Stmt::If(..)]);
     for body in routine.inside_out() {
         for index in 0..routine[body].len() {
-            let Stmt::If(ref condition, [yes, no]) = routine[body][index] else { continue };
-            let is_negative = condition.kind == Kind::Unary(Unary::Not) && !is_lone_if(&routine[no]);
-            let is_swapped = routine[yes].is_empty() || (is_negative && !routine[no].is_empty());
-            if let (true, Stmt::If(condition, arms)) = (is_swapped, &mut routine[body][index]) {
+            if reads_better_swapped(routine, &routine[body][index])
+                && let Stmt::If(condition, arms) = &mut routine[body][index]
+            {
                 *condition = std::mem::take(condition).negated();
                 arms.reverse();
             }
@@ -42,31 +40,47 @@ pub fn normalize(routine: &mut Routine) {
     }
 }
 
-fn drop_idle_default(routine: &Routine, cases: &mut Vec<Case>, exit: crate::syntax::Label) {
+fn reads_better_swapped(routine: &Routine, statement: &Stmt) -> bool {
+    let &Stmt::If(ref condition, [yes, no]) = statement else { return false };
+    let has_plain_else = !matches!(routine[no][..], [] | [Stmt::If(..)]);
+    routine[yes].is_empty() || (condition.kind == Kind::Unary(Unary::Not) && has_plain_else)
+}
+
+/// Whether a body ends in a jump.
+fn leaves(routine: &Routine, body: Body) -> bool {
+    routine[body].last().is_some_and(Stmt::is_jump)
+}
+
+/// Removes a `default` that only breaks.
+fn drop_idle_default(routine: &Routine, cases: &mut Vec<Case>, exit: Label) {
     let Some(index) = cases.iter().position(|case| case.is_default) else { return };
     let is_idle = matches!(routine[cases[index].body][..], [Stmt::Goto(label)] if label == exit);
-    let is_fallen_into = index > 0 && !routine[cases[index - 1].body].last().is_some_and(Stmt::is_jump);
+    let is_fallen_into = index > 0 && !leaves(routine, cases[index - 1].body);
     if is_idle && !is_fallen_into && cases.len() > 1 {
         cases.remove(index);
     }
 }
 
+/// Adds an `if` to `done` in its best shape, and tells whether that may let more be inlined.
 fn reshape(routine: &mut Routine, mut condition: Expr, [mut yes, mut no]: [Body; 2], done: &mut Vec<Stmt>) -> bool {
-    let leaves = |routine: &Routine, arm: Body| routine[arm].last().is_some_and(Stmt::is_jump);
     let guards_better = leaves(routine, no) && (!leaves(routine, yes) || routine[no].len() < routine[yes].len());
     if routine[yes].is_empty() || guards_better {
         condition = condition.negated();
         (yes, no) = (no, yes);
     }
     if routine[yes].is_empty() {
-        done.extend((condition.effect() == Effect::Writes).then_some(Stmt::Eval(condition)));
+        if condition.effect() == Effect::Writes {
+            done.push(Stmt::Eval(condition));
+        }
         return true;
     }
     if let Some(assignment) = as_choice(routine, &mut condition, [yes, no], done) {
         done.push(assignment);
         return true;
     }
+    // After an arm that leaves, the other needs no `else`.
     let rest = if leaves(routine, yes) { routine.take(no) } else { Vec::new() };
+    // `if (a) { if (b) .. }` is `if (a && b) ..`.
     if let [Stmt::If(inner, [inner_yes, inner_no])] = &routine[yes][..]
         && routine[no].is_empty()
         && routine[*inner_no].is_empty()
@@ -90,8 +104,8 @@ fn as_choice(routine: &Routine, condition: &mut Expr, [yes, no]: [Body; 2], done
         [] => done.last()?,
         _ => return None,
     };
-    let (_, otherwise) = other.definition().filter(|&(assigned, _)| assigned == local)?;
-    if condition.width() + chosen.width() + otherwise.width() > MAX_WIDTH {
+    let (assigned, otherwise) = other.definition()?;
+    if assigned != local || condition.width() + chosen.width() + otherwise.width() > MAX_WIDTH {
         return None;
     }
     let mut value = if routine[no].is_empty() {
@@ -117,6 +131,8 @@ fn overwrite(local: Local, condition: &Expr, second: &Expr, first: &Expr) -> Opt
         return Some(first.clone().binary(Operator::Or, second.clone()));
     }
     let is_independent = first.effect() == Effect::None && condition.effect() < Effect::Writes;
-    (is_independent && !condition.mentions(local))
-        .then(|| Expr::new(Kind::Select, [condition.clone(), second.clone(), first.clone()]))
+    if !is_independent || condition.mentions(local) {
+        return None;
+    }
+    Some(Expr::new(Kind::Select, [condition.clone(), second.clone(), first.clone()]))
 }

@@ -7,8 +7,12 @@ use super::scopes::Labels;
 use super::usage::Usage;
 use crate::syntax::{Body, Label, Local, Loop, Routine, Stmt};
 
-/// For each local, a label and how often the local is assigned right before a jump there.
-type Partings = Vec<Option<(Label, u32)>>;
+/// How often a local is assigned right before a jump to one label.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Parting {
+    label: Label,
+    count: u32,
+}
 
 pub fn hoist_defaults(routine: &mut Routine, labels: &mut Labels, usage: &[Usage]) {
     let has_loop = |routine: &Routine, body: Body| routine[body].iter().any(|it| matches!(it, Stmt::Loop(_)));
@@ -21,7 +25,9 @@ pub fn hoist_defaults(routine: &mut Routine, labels: &mut Labels, usage: &[Usage
         for statement in routine.take(body) {
             if let Stmt::Loop(repeat) = &statement {
                 // A value that only the ways out assign is dead before the loop and in it.
-                let is_free = |local: Local| partings[local.0] == Some((repeat.exit, usage[local.0].writes));
+                let is_free = |local: Local| {
+                    partings[local.0] == Some(Parting { label: repeat.exit, count: usage[local.0].writes })
+                };
                 let defaults = take_defaults(routine, labels, repeat, is_free);
                 routine[body].extend(defaults);
             }
@@ -30,14 +36,17 @@ pub fn hoist_defaults(routine: &mut Routine, labels: &mut Labels, usage: &[Usage
     }
 }
 
-fn find_partings(routine: &Routine, labels: &mut Labels) -> Partings {
+/// For each local, the partings at the first label that it has one at.
+fn find_partings(routine: &Routine, labels: &mut Labels) -> Vec<Option<Parting>> {
     let mut partings = vec![None; routine.locals.len()];
     for statements in &routine.bodies {
         let Some((&Stmt::Goto(label), rest)) = statements.split_last() else { continue };
         let label = labels.resolve(label);
         for (local, _) in rest.iter().rev().map_while(Stmt::definition) {
-            let (first, count) = partings[local.0].get_or_insert((label, 0));
-            *count += u32::from(*first == label);
+            let parting = partings[local.0].get_or_insert(Parting { label, count: 0 });
+            if parting.label == label {
+                parting.count += 1;
+            }
         }
     }
     partings

@@ -1,10 +1,14 @@
 //! Local rewrites of an expression whose operands are final. None changes a bit of the result.
 
-use super::vectors;
+mod vectors;
+
+use std::mem::take;
+
+pub use vectors::gather;
+
 use crate::syntax::{Effect, Expr, Family, Kind, Numeric, Operator, Unary};
 
 pub fn rewrite(expr: &mut Expr) {
-    let take = std::mem::take::<Expr>;
     match expr.kind {
         Kind::Unary(Unary::Not) => *expr = take(&mut expr.operands[0]).negated(),
         Kind::Cast { from, to } => *expr = take(&mut expr.operands[0]).cast(from, to),
@@ -40,19 +44,14 @@ pub fn rewrite_index(expr: &mut Expr) {
     if let (Kind::Index, [_, index]) = (&expr.kind, &mut expr.operands[..])
         && matches!(index.kind, Kind::Cast { from, .. } if from.is_integer())
     {
-        *index = std::mem::take(index).into_operand();
+        *index = take(index).into_operand();
     }
 }
 
 /// `c ? x : false` is `c && x`, and so on.
 fn choose_by_logic(expr: &mut Expr) {
     let [condition, yes, no] = &mut expr.operands[..] else { return };
-    let truth = |arm: &Expr, if_same| match arm.kind {
-        Kind::Literal(Numeric::BOOL, bits) => Some(bits != 0),
-        _ => (arm == condition && arm.effect() == Effect::None).then_some(if_same),
-    };
-    let truths = (truth(yes, true), truth(no, false));
-    let take = std::mem::take::<Expr>;
+    let truths = (known_truth(yes, condition, true), known_truth(no, condition, false));
     *expr = match truths {
         (Some(true), Some(false)) => take(condition),
         (Some(false), Some(true)) => take(condition).negated(),
@@ -72,11 +71,20 @@ fn choose_by_logic(expr: &mut Expr) {
     };
 }
 
+/// The value of an arm that is a boolean literal or the condition itself. `outcome` is what picks that arm.
+fn known_truth(arm: &Expr, condition: &Expr, outcome: bool) -> Option<bool> {
+    match arm.kind {
+        Kind::Literal(Numeric::BOOL, bits) => Some(bits != 0),
+        _ if arm == condition && arm.effect() == Effect::None => Some(outcome),
+        _ => None,
+    }
+}
+
 /// `a + -1` is `a - 1`, and `a + -b` is `a - b`.
 fn subtract_negative(expr: &mut Expr) {
     let (Kind::Binary(Operator::Add), [_, right]) = (&expr.kind, &mut expr.operands[..]) else { return };
     match right.kind {
-        Kind::Unary(Unary::Negate) => *right = std::mem::take(right).into_operand(),
+        Kind::Unary(Unary::Negate) => *right = take(right).into_operand(),
         Kind::Literal(ty, bits) if ty.bits == 32 && (bits as i32) < 0 => {
             let magnitude = match ty.family {
                 Family::Float if f32::from_bits(bits as u32).is_normal() => bits as u32 & (u32::MAX >> 1),
@@ -96,7 +104,7 @@ fn drop_splat(expr: &mut Expr) {
     let is_shift = matches!(operator, Operator::ShiftLeft | Operator::ShiftRight);
     let candidates = &mut expr.operands[usize::from(is_shift)..];
     if let Some(splat) = candidates.iter_mut().rev().find(|operand| matches!(operand.kind, Kind::Splat(_))) {
-        *splat = std::mem::take(splat).into_operand();
+        *splat = take(splat).into_operand();
         expr.kind = Kind::Mixed(operator);
     }
 }
@@ -108,6 +116,8 @@ fn is_float_splat(expr: &Expr) -> bool {
 /// `clamp(v, vec3(0.0), vec3(1.0))` is `clamp(v, 0.0, 1.0)`.
 fn drop_splats(bounds: &mut [Expr]) {
     if bounds.iter().all(|bound| matches!(bound.kind, Kind::Splat(_))) {
-        bounds.iter_mut().for_each(|bound| *bound = std::mem::take(bound).into_operand());
+        for bound in bounds {
+            *bound = take(bound).into_operand();
+        }
     }
 }

@@ -4,6 +4,8 @@
 //! crosses a write to something that it reads. A convergent one crosses no control flow and enters no `?:`, `&&` or
 //! `||`. Statements are numbered in the order of the text, so each of these tests compares two numbers.
 
+use rustc_hash::FxHashMap;
+
 use super::usage::{Usage, bury, tombstone};
 use super::{MAX_WIDTH, idioms};
 use crate::syntax::{Body, Effect, Expr, Kind, Local, Operator, Routine, Step, Stmt, Unary, Walk};
@@ -39,6 +41,15 @@ struct Site {
     writes_early: bool,
     /// Whether the part that is being filled in is an index. GLSL refuses a constant one that is out of bounds.
     is_in_index: bool,
+}
+
+impl Site {
+    fn has_room_for(&self, definition: Definition, value: &Expr) -> bool {
+        let limit = if definition.is_cheap { 2 * MAX_WIDTH } else { MAX_WIDTH };
+        let is_short_leaf = definition.is_cheap && definition.width <= MAX_CHEAP_WIDTH / 4 && value.operands.is_empty();
+        let stays_on_its_own = self.is_bare && definition.width <= 4 * MAX_WIDTH;
+        self.width + definition.width <= limit || stays_on_its_own || is_short_leaf
+    }
 }
 
 struct Inliner<'a> {
@@ -94,9 +105,14 @@ pub fn run(routine: &mut Routine, usage: &mut [Usage]) -> bool {
 }
 
 fn find_versions(routine: &Routine, usage: &[Usage]) -> Vec<bool> {
-    let mut counts = rustc_hash::FxHashMap::<&str, usize>::default();
-    let live = routine.locals.iter().zip(usage).filter(|(_, usage)| usage.writes > 0);
-    live.filter_map(|(local, _)| local.name.as_deref()).for_each(|name| *counts.entry(name).or_default() += 1);
+    let mut counts = FxHashMap::<&str, usize>::default();
+    for (local, usage) in routine.locals.iter().zip(usage) {
+        if let Some(name) = &local.name
+            && usage.writes > 0
+        {
+            *counts.entry(name).or_default() += 1;
+        }
+    }
     let is_shared = |name| counts.get(name).is_some_and(|&count| count > 1);
     routine.locals.iter().map(|local| !local.may_be_unset && local.name.as_deref().is_some_and(is_shared)).collect()
 }
@@ -140,40 +156,49 @@ impl Inliner<'_> {
 
     /// Notes what a statement writes. `effect` is that of all that it evaluates.
     fn record(&mut self, statement: &Stmt, effect: Effect, body: Body, index: usize) {
-        let root = statement.parts().0.map(|target| target.root().as_local());
-        if effect == Effect::Writes || root == Some(None) {
+        let (target, _) = statement.parts();
+        let assigned = target.and_then(|target| target.root().as_local());
+        let stores_to_memory = target.is_some() && assigned.is_none();
+        if effect == Effect::Writes || stores_to_memory {
             self.last_memory_write = self.now;
         }
         if effect == Effect::Writes {
             statement.visit_locals(&mut |local, is_written| {
                 if is_written {
-                    (self.last_writes[local.0], self.last_reassignment) = (self.now, self.now);
+                    self.last_writes[local.0] = self.now;
+                    self.last_reassignment = self.now;
                 }
             });
         }
         if let Stmt::Loop(repeat) = statement {
             self.open_loops.push(repeat.body);
         }
-        let Some(local) = root.flatten() else { return };
+        let Some(local) = assigned else { return };
         self.last_writes[local.0] = self.now;
-        let definition = statement.definition().filter(|_| self.usage[local.0].writes == 1);
-        if definition.is_none() || self.routine[local].may_be_unset {
-            self.last_reassignment = self.now;
+        match statement.definition() {
+            Some((_, value)) if self.usage[local.0].writes == 1 => {
+                self.definitions[local.0] = Some(self.define(value, effect, body, index));
+                if self.routine[local].may_be_unset {
+                    self.last_reassignment = self.now;
+                }
+            }
+            _ => self.last_reassignment = self.now,
         }
-        if let Some((_, value)) = definition {
-            let time = self.now;
-            let loop_depth = self.open_loops.len();
-            let width = value.width();
-            let is_cheap = effect == Effect::None && width <= MAX_CHEAP_WIDTH && is_cheap(value);
-            self.definitions[local.0] = Some(Definition { body, index, time, loop_depth, effect, width, is_cheap });
-        }
+    }
+
+    fn define(&self, value: &Expr, effect: Effect, body: Body, index: usize) -> Definition {
+        let width = value.width();
+        let is_cheap = effect == Effect::None && width <= MAX_CHEAP_WIDTH && is_cheap(value);
+        Definition { body, index, time: self.now, loop_depth: self.open_loops.len(), effect, width, is_cheap }
     }
 
     /// Fills in the indices of a place that is written, and leaves its root.
     fn fill_target(&mut self, target: &mut Expr, site: &mut Site) {
         if target.is_access() {
             self.fill_target(&mut target.operands[0], site);
-            target.operands[1..].iter_mut().for_each(|index| self.fill_index(index, site, false));
+            for index in &mut target.operands[1..] {
+                self.fill_index(index, site, false);
+            }
             idioms::rewrite_index(target);
         } else if target.as_local().is_none() {
             self.fill(target, site, false);
@@ -211,25 +236,24 @@ impl Inliner<'_> {
 
     /// The value of a local, if it may stand at the site instead.
     fn fetch(&mut self, local: Local, site: &mut Site, is_conditional: bool) -> Option<Expr> {
-        let definition = self.definitions[local.0].filter(|definition| self.is_open[definition.body.0])?;
-        let (_, value) = self.routine[definition.body][definition.index].definition()?;
-        let data = &self.routine[local];
-        let is_moved = self.usage[local.0].reads == 1 && (definition.body == site.body || definition.is_cheap);
-        // A name from the source says more than the expression, unless that is a name too.
-        let is_wanted = match &data.name {
-            Some(name) => (is_alias_of(value, name) || self.is_version[local.0]) && (is_moved || definition.is_cheap),
-            None => is_moved || definition.is_cheap,
-        };
-        let limit = if definition.is_cheap { 2 * MAX_WIDTH } else { MAX_WIDTH };
-        let is_short = definition.width <= MAX_CHEAP_WIDTH / 4 && definition.is_cheap;
-        let fits = site.width + definition.width <= limit
-            || (site.is_bare && definition.width <= 4 * MAX_WIDTH)
-            || (is_short && value.operands.is_empty());
-        let keeps_precision = !data.is_precise || site.is_precise || definition.is_cheap;
-        let is_variable = |part: &Expr| matches!(part.kind, Kind::Local(_) | Kind::Global(..));
-        if !(is_wanted && fits) || (site.is_in_index && !value.any(&is_variable)) {
+        let definition = self.definitions[local.0]?;
+        if !self.is_open[definition.body.0] || self.routine[local].is_pinned {
             return None;
         }
+        let (_, value) = self.routine[definition.body][definition.index].definition()?;
+        let is_moved = self.usage[local.0].reads == 1 && (definition.body == site.body || definition.is_cheap);
+        if !(is_moved || definition.is_cheap)
+            || !self.reads_better_inlined(local, value)
+            || !site.has_room_for(definition, value)
+        {
+            return None;
+        }
+        // A compiler folds what has no variable. It refuses such an index if it is out of bounds, and it rounds such
+        // floats once at the end and not at each step.
+        if value.is_folded() && (site.is_in_index || !value.is_constant()) {
+            return None;
+        }
+        let keeps_precision = !self.routine[local].is_precise || site.is_precise || definition.is_cheap;
         if !(keeps_precision && self.may_move(definition, value, site, is_conditional)) {
             self.has_waiting_value |= definition.effect == Effect::Writes || !keeps_precision;
             return None;
@@ -244,6 +268,14 @@ impl Inliner<'_> {
         }
         let mut statement = std::mem::replace(&mut self.routine[definition.body][definition.index], tombstone());
         statement.parts_mut().1.map(std::mem::take)
+    }
+
+    /// A name from the source says more than the expression, unless that is a name too.
+    fn reads_better_inlined(&self, local: Local, value: &Expr) -> bool {
+        match &self.routine[local].name {
+            Some(name) => is_alias_of(value, name) || self.is_version[local.0],
+            None => true,
+        }
     }
 
     /// Whether no local that a value reads is written between its definition and the site.

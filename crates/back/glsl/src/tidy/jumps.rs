@@ -4,7 +4,7 @@
 use relume_ir::{Error, Result};
 
 use super::scopes::Labels;
-use crate::syntax::{Expr, Label, Local, LocalData, Routine, Stmt, TypeName};
+use crate::syntax::{Body, Expr, Label, Local, LocalData, Routine, Stmt, TypeName};
 
 /// The most tests of flags in one function. Valid SPIR-V needs at most three for each construct.
 const MAX_FLAG_TESTS: usize = 1 << 20;
@@ -17,6 +17,7 @@ struct Targets {
 }
 
 struct Legalizer {
+    /// The flag of each label that has needed one.
     flags: Vec<Option<Local>>,
     /// By the label at the end of a statement: the other labels that jumps from within it are bound for.
     escapes: Vec<Vec<Label>>,
@@ -25,13 +26,7 @@ struct Legalizer {
 
 pub fn legalize(routine: &mut Routine, labels: &mut Labels) -> Result<()> {
     let order = routine.outside_in();
-    let mut targets = vec![Targets::default(); routine.bodies.len()];
-    for &body in &order {
-        for statement in &routine[body] {
-            let inner = targets_in(statement, targets[body.0]);
-            statement.bodies().iter().for_each(|child| targets[child.0] = inner);
-        }
-    }
+    let targets = find_targets(routine, &order);
     let count = routine.label_count;
     let mut legalizer = Legalizer { flags: vec![None; count], escapes: vec![Vec::new(); count], flag_tests: 0 };
     for &body in order.iter().rev() {
@@ -48,6 +43,20 @@ pub fn legalize(routine: &mut Routine, labels: &mut Labels) -> Result<()> {
         routine[body] = done;
     }
     Ok(())
+}
+
+/// The targets in each body, given the bodies from the outside in.
+fn find_targets(routine: &Routine, order: &[Body]) -> Vec<Targets> {
+    let mut targets = vec![Targets::default(); routine.bodies.len()];
+    for &body in order {
+        for statement in &routine[body] {
+            let inner = targets_in(statement, targets[body.0]);
+            for child in statement.bodies() {
+                targets[child.0] = inner;
+            }
+        }
+    }
+    targets
 }
 
 fn targets_in(statement: &Stmt, outer: Targets) -> Targets {
@@ -90,8 +99,10 @@ impl Legalizer {
         targets: Targets,
         done: &mut Vec<Stmt>,
     ) -> Result<()> {
-        let own_exit = targets_in(&statement, Targets::default()).exit;
-        let mut escapes = own_exit.map_or(Vec::new(), |exit| std::mem::take(&mut self.escapes[exit.0]));
+        let mut escapes = match targets_in(&statement, Targets::default()).exit {
+            Some(own_exit) => std::mem::take(&mut self.escapes[own_exit.0]),
+            None => Vec::new(),
+        };
         escapes.sort_unstable();
         escapes.dedup();
         let mut tests = Vec::new();
@@ -99,6 +110,7 @@ impl Legalizer {
             let flag = self.flag(routine, label);
             let jump = match targets.direct_jump(label) {
                 Some(jump) => {
+                    // The jump ends here, so this is the outermost statement that may set the flag.
                     done.push(Stmt::Assign(flag.into(), Expr::bool(false)));
                     jump
                 }

@@ -43,7 +43,8 @@ fn open_continue_scope(routine: &mut Routine, labels: &mut Labels, repeat: &mut 
         && let Some(test) = as_test(routine, labels, last, repeat)
     {
         routine[repeat.body].pop();
-        (repeat.test, repeat.tests_last) = (Some(test), true);
+        repeat.test = Some(test);
+        repeat.tests_last = true;
         labels.redirect(end, repeat.head);
     } else {
         labels.absorb_early_exits(routine, inner, end);
@@ -58,9 +59,10 @@ fn open_continue_scope(routine: &mut Routine, labels: &mut Labels, repeat: &mut 
 fn as_test(routine: &Routine, labels: &mut Labels, statement: &Stmt, repeat: &Loop) -> Option<Expr> {
     let Stmt::If(condition, [yes, no]) = statement else { return None };
     let only_breaks = routine[*yes].len() == 1 && labels.ends_in_jump(&routine[*yes], repeat.exit);
-    (only_breaks && routine[*no].is_empty()).then(|| condition.clone().negated())
+    if only_breaks && routine[*no].is_empty() { Some(condition.clone().negated()) } else { None }
 }
 
+/// Takes an `if (..) break;` from the start or the end of the body.
 fn find_test(routine: &mut Routine, labels: &mut Labels, repeat: &mut Loop) {
     if repeat.test.is_some() {
         return;
@@ -74,7 +76,8 @@ fn find_test(routine: &mut Routine, labels: &mut Labels, repeat: &mut Loop) {
         && let Some(test) = statements.last().and_then(|last| as_test(routine, labels, last, repeat))
     {
         routine[repeat.body].pop();
-        (repeat.test, repeat.tests_last) = (Some(test), true);
+        repeat.test = Some(test);
+        repeat.tests_last = true;
     }
 }
 
@@ -93,6 +96,7 @@ fn find_step(routine: &mut Routine, labels: &Labels, repeat: &mut Loop) {
     repeat.steps.extend(take_last_definition(statements, is_update));
 }
 
+/// Takes the first value of a stepped variable from the statements before the loop.
 fn find_start(repeat: &mut Loop, before: &mut Vec<Stmt>) {
     let stepped = || repeat.steps.iter().filter_map(Stmt::definition).map(|(local, _)| local);
     let tested = stepped().find(|&local| repeat.test.as_ref().is_some_and(|test| test.mentions(local)));
@@ -110,5 +114,8 @@ fn take_last_definition(statements: &mut Vec<Stmt>, is_wanted: impl Fn(Local, &E
         other != local && !value.mentions(other) && !its_value.mentions(local) && its_value.effect() < Effect::Writes
     };
     let is_movable = value.effect() <= Effect::Reads && tail.take(distance).all(commutes);
-    is_movable.then(|| statements.remove(statements.len() - 1 - distance))
+    if !is_movable {
+        return None;
+    }
+    Some(statements.remove(statements.len() - 1 - distance))
 }

@@ -25,6 +25,7 @@ impl Labels {
         Self { jumps, aliases: (0..routine.label_count).map(Label).collect() }
     }
 
+    /// The label that one stands for. Each step halves the path for the next time.
     pub fn resolve(&mut self, mut label: Label) -> Label {
         while self.aliases[label.0] != label {
             self.aliases[label.0] = self.aliases[self.aliases[label.0].0];
@@ -51,7 +52,10 @@ impl Labels {
     /// Removes the jumps to `label` from the ends of a body, which that label follows.
     fn absorb(&mut self, routine: &mut Routine, body: Body, label: Label, may_nest: bool) {
         let mut tails = vec![body];
-        while let Some(tail) = tails.pop().filter(|_| self.is_used(label)) {
+        while let Some(tail) = tails.pop() {
+            if !self.is_used(label) {
+                return;
+            }
             if may_nest {
                 self.nest_rest(routine, tail, label);
             }
@@ -123,6 +127,7 @@ fn dissolve_in(routine: &mut Routine, labels: &mut Labels, body: Body, is_loop_b
             Stmt::Loop(repeat) => labels.absorb(routine, repeat.body, repeat.head, false),
             &Stmt::Scope { body: inner, end } => {
                 labels.absorb(routine, inner, end, false);
+                // The scope at the start of a loop is left to the pass that finds the clauses of a `for`.
                 let may_be_continue = is_loop_body && routine[body].is_empty() && may_be_steps(rest.as_slice());
                 match rest.as_slice().first() {
                     Some(&Stmt::Goto(next)) => labels.redirect(end, next),

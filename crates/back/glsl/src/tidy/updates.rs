@@ -16,11 +16,11 @@ pub fn run(routine: &mut Routine) -> bool {
 
 /// The condition of `x = c ? a : x` or `x = c ? x : a`, and the arm that holds `a`.
 fn as_update(statement: &Stmt) -> Option<(&Expr, usize)> {
-    let (local, value) = statement.definition().filter(|(_, value)| value.kind == Kind::Select)?;
-    let (condition, arms) = value.operands.split_first()?;
+    let (local, value) = statement.definition()?;
+    let (Kind::Select, [condition, arms @ ..]) = (&value.kind, &value.operands[..]) else { return None };
     let kept = arms.iter().position(|arm| arm.as_local() == Some(local))?;
     let is_steady = condition.effect() == Effect::None && !condition.mentions(local) && value.effect() < Effect::Writes;
-    is_steady.then_some((condition, 1 - kept))
+    if is_steady { Some((condition, 1 - kept)) } else { None }
 }
 
 fn go_together(one: &Stmt, next: &Stmt) -> bool {
@@ -32,23 +32,23 @@ fn join_runs(routine: &mut Routine, body: Body) {
     let mut rest = routine.take(body).into_iter();
     for length in lengths {
         let run: Vec<_> = rest.by_ref().take(length).collect();
-        match as_update(&run[0]).filter(|_| length > 1) {
-            Some((condition, _)) => {
-                let branch = Stmt::If(condition.clone(), sort_into_arms(run).map(|arm| routine.add_body(arm)));
-                routine[body].push(branch);
+        match as_update(&run[0]) {
+            Some((condition, _)) if length > 1 => {
+                let condition = condition.clone();
+                let arms = sort_into_arms(run).map(|arm| routine.add_body(arm));
+                routine[body].push(Stmt::If(condition, arms));
             }
-            None => routine[body].extend(run),
+            _ => routine[body].extend(run),
         }
     }
 }
 
 fn sort_into_arms(updates: Vec<Stmt>) -> [Vec<Stmt>; 2] {
     let mut arms = [Vec::new(), Vec::new()];
-    for mut update in updates {
-        let arm = as_update(&update).map(|(_, arm)| arm);
-        if let (Some(arm), (_, Some(value))) = (arm, update.parts_mut()) {
-            *value = value.operands.swap_remove(1 + arm);
-            arms[arm].push(update);
+    for update in updates {
+        let Some((_, arm)) = as_update(&update) else { continue };
+        if let Stmt::Assign(target, mut choice) = update {
+            arms[arm].push(Stmt::Assign(target, choice.operands.swap_remove(1 + arm)));
         }
     }
     arms

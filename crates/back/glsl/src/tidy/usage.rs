@@ -1,6 +1,6 @@
 //! Counts how each local is used, and drops the assignments that nothing reads.
 
-use crate::syntax::{Effect, Local, Routine, Step, Stmt, Walk};
+use crate::syntax::{Body, Effect, Local, Routine, Step, Stmt, Walk};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
@@ -21,14 +21,19 @@ pub fn sweep(routine: &mut Routine) -> Vec<Usage> {
     for &(body, index) in positions.iter().rev() {
         let statement = &mut routine[body][index];
         let Stmt::Assign(target, value) = statement else { continue };
-        if target.root().as_local().is_none_or(|local| usage[local.0].reads > 0) || target.effect() == Effect::Writes {
+        let is_dead = target.root().as_local().is_some_and(|local| usage[local.0].reads == 0);
+        if !is_dead || target.effect() == Effect::Writes {
             continue;
         }
         has_dropped = true;
         if value.effect() == Effect::Writes {
             *statement = Stmt::Eval(std::mem::take(value));
         } else {
-            statement.visit_locals(&mut |local, is_written| usage[local.0].reads -= u32::from(!is_written));
+            statement.visit_locals(&mut |local, is_written| {
+                if !is_written {
+                    usage[local.0].reads -= 1;
+                }
+            });
             *statement = tombstone();
         }
     }
@@ -50,7 +55,8 @@ pub fn bury(routine: &mut Routine) {
     }
 }
 
-fn count(routine: &Routine) -> (Vec<Usage>, Vec<(crate::syntax::Body, usize)>) {
+/// The usage of each local, and where each statement is, in the order of the text.
+fn count(routine: &Routine) -> (Vec<Usage>, Vec<(Body, usize)>) {
     let mut usage = vec![Usage::default(); routine.locals.len()];
     for parameter in &routine.parameters {
         // The caller writes it, and may read it.

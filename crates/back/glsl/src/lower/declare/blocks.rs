@@ -1,128 +1,110 @@
 //! Uniform, storage and push constant blocks, and buffer references.
 
-use std::rc::Rc;
+use std::ops::Range;
 
-use relume_ir::analysis::Volatility;
-use relume_ir::spirv::{Decoration, ImageOperands, MemoryAccess, MemoryModel, StorageClass};
-use relume_ir::{Attrs, Error, Op, Result, Type, TypeKind, Value};
+use relume_ir::spirv::{Decoration, StorageClass};
+use relume_ir::{Error, Result, Type, Value};
 
-use super::layout::{BlockLayout, Packing};
+use super::memory_qualifiers::MemoryQualifiers;
 use super::{Section, layout_qualifier};
-use crate::lower::places::{Form, Place};
+use crate::lower::addresses::REFERENT;
+use crate::lower::layout::{BlockLayout, Packing, VEC4_BYTES, WORD_BYTES};
+use crate::lower::place::{Form, Place};
 use crate::lower::{Lowering, inexpressible};
 use crate::names::legal;
+use crate::profile::features;
 use crate::syntax::{Effect, Expr, Name};
 
-/// The only member of a buffer reference to something other than a struct.
-pub const REFERENT: &str = "value";
-
-const MEMORY_QUALIFIERS: [(Decoration, &str); 5] = [
-    (Decoration::Coherent, "coherent "),
-    (Decoration::Volatile, "volatile "),
-    (Decoration::Restrict, "restrict "),
-    (Decoration::NonWritable, "readonly "),
-    (Decoration::NonReadable, "writeonly "),
-];
-
-/// A set of [`MEMORY_QUALIFIERS`].
-#[derive(Clone, Copy, Default)]
-pub struct Qualifiers([bool; MEMORY_QUALIFIERS.len()]);
-
-impl Qualifiers {
-    fn combine(self, other: Self, how: impl Fn(bool, bool) -> bool) -> Self {
-        Self(std::array::from_fn(|index| how(self.0[index], other.0[index])))
-    }
-
-    pub fn text(self) -> String {
-        MEMORY_QUALIFIERS.iter().zip(self.0).filter(|(_, is_set)| *is_set).map(|((_, word), _)| *word).collect()
-    }
+/// How the code names a block and its members.
+struct Naming {
+    /// What follows the closing brace, with a space before it.
+    instance: String,
+    fields: Vec<Name>,
+    place: Place,
 }
 
 impl Lowering<'_> {
-    pub(super) fn qualifiers(&self, attrs: Attrs, member: Option<u16>) -> Qualifiers {
-        Qualifiers(MEMORY_QUALIFIERS.map(|(kind, _)| {
-            (kind == Decoration::Coherent && self.globals.is_all_coherent)
-                || (kind == Decoration::Volatile && self.globals.is_all_volatile)
-                || self.module.find_decoration(attrs, member, kind).is_some()
-        }))
+    pub(in crate::lower) fn is_block(&self, ty: Type) -> bool {
+        self.module.find_decoration(self.module.types.attrs(ty), None, Decoration::Block).is_some()
     }
 
-    pub(super) fn survey_accesses(&mut self) {
-        self.globals.volatility = Volatility::of(self.module);
-        self.globals.is_all_volatile = self.has_access(MemoryAccess::VOLATILE, ImageOperands::VOLATILE_TEXEL);
-        self.globals.is_all_coherent = self.globals.is_all_volatile
-            || self.has_access(MemoryAccess::NON_PRIVATE_POINTER, ImageOperands::NON_PRIVATE_TEXEL);
-    }
-
-    /// Whether an access to a buffer or an image has such a bit, under the Vulkan memory model.
-    fn has_access(&self, of_memory: MemoryAccess, of_images: ImageOperands) -> bool {
-        let values = &self.module.values;
-        let has_bit = |inst: Value| {
-            let mask = match values.op(inst) {
-                Op::Load | Op::Store | Op::CopyMemory => of_memory.bits(),
-                Op::ImageRead | Op::ImageWrite => of_images.bits(),
-                _ => return false,
-            };
-            let class = values.ids(inst).first().and_then(|&pointer| self.module.types.pointee(values.ty(pointer)));
-            values.literals(inst).first().is_some_and(|&given| given & mask != 0)
-                && class.is_none_or(|(class, _)| class != StorageClass::Workgroup)
-        };
-        self.module.memory_model == MemoryModel::Vulkan
-            && self.module.defined_functions().any(|(_, function)| function.insts().any(has_bit))
-    }
-
-    pub(super) fn is_uniform_buffer(&self, block: Type, class: StorageClass) -> bool {
-        let is_storage =
-            self.module.find_decoration(self.module.types.attrs(block), None, Decoration::BufferBlock).is_some();
-        (class == StorageClass::Uniform && !is_storage) || (class == StorageClass::PushConstant && self.is_opengl())
+    pub(in crate::lower) fn is_uniform_buffer(&self, block: Type, class: StorageClass) -> bool {
+        match class {
+            StorageClass::Uniform => {
+                self.module.find_decoration(self.module.types.attrs(block), None, Decoration::BufferBlock).is_none()
+            }
+            StorageClass::PushConstant => self.is_opengl(),
+            _ => false,
+        }
     }
 
     pub(super) fn declare_block(&mut self, variable: Value, class: StorageClass) -> Result<()> {
-        let module = self.module;
-        let ty = self.pointee(variable)?;
-        let block = module.types.innermost_element(ty);
-        if module.types.members(block).is_empty() {
-            return Err(inexpressible("a buffer that is not a struct with members"));
+        let block = self.module.types.innermost_element(self.pointee(variable)?);
+        if self.module.types.members(block).is_empty() {
+            return Err(self.inexpressible_until_inlined("a buffer that is not a struct with members"));
         }
+        self.admit_decorations(self.module.types.attrs(block))?;
         let is_uniform = self.is_uniform_buffer(block, class);
         let is_constant = is_uniform || class == StorageClass::PushConstant;
-        let layout = self.block_layout(block, is_uniform)?;
-        let mut entries = match class {
-            StorageClass::PushConstant if self.is_opengl() => {
-                vec![format!("binding = {}", self.spare_binding(variable)?)]
-            }
-            StorageClass::PushConstant => vec!["push_constant".to_owned()],
-            StorageClass::ShaderRecordBufferKHR => vec![self.ray_name("shaderRecord").into()],
-            _ => self.binding(variable)?,
-        };
-        entries.extend(self.packing_entry(layout.packing, is_uniform));
         let is_storage = !is_constant && class != StorageClass::ShaderRecordBufferKHR;
-        let access = is_storage.then(|| self.block_qualifiers(block, module.values[variable].attrs));
-        let effect = if is_storage { Effect::Reads } else { Effect::None };
+        let layout = self.block_layout(block, is_uniform)?;
+        let qualifier = self.block_qualifier(variable, class, layout.packing, is_uniform)?;
 
-        let has_named_members =
-            module.types.members(block).iter().all(|member| legal(&module.symbols[member.name]).is_some());
-        let is_anonymous = ty == block && has_named_members && legal(module.name_of(variable)).is_none();
-        let mut fields = self.field_names(block);
-        let (instance, place) = if is_anonymous {
-            fields = fields.iter().map(|field| self.names.claim(field)).collect();
-            (
-                String::new(),
-                Place::new(variable, Expr::default(), ty).with_form(Form::Anonymous(fields.clone(), effect)),
-            )
-        } else {
-            let name = self.instance_name(variable, block, if is_storage { "buffer" } else { "uniforms" });
-            let instance = format!(" {name}{}", self.descriptor_dimensions(ty)?);
-            (instance, Place::new(variable, Expr::global(name, effect), ty).with_form(Form::Parted))
-        };
+        let mut access = None;
+        if is_storage {
+            self.need(features::STORAGE_BUFFERS)?;
+            access = Some(self.variable_qualifiers(variable) | self.common_qualifiers(block));
+        }
+        let Naming { instance, fields, place } = self.name_block(variable, block, is_storage)?;
         let members = self.block_members(block, &layout, &fields, access)?;
-        let title = self.block_title(block, &instance);
+        let title = self.resource_block_title(block, &instance);
         let access = access.unwrap_or_default().text();
         let keyword = if is_constant { "uniform" } else { "buffer" };
-        let text = format!("{}{access}{keyword} {title} {{\n{members}}}{instance};", layout_qualifier(&entries));
+        let text = format!("{qualifier}{access}{keyword} {title} {{\n{members}}}{instance};");
         self.declare_sorted(Section::Blocks, self.binding_order(variable), text);
         self.places.insert(variable, place);
         Ok(())
+    }
+
+    fn block_qualifier(
+        &mut self,
+        variable: Value,
+        class: StorageClass,
+        packing: Packing,
+        is_uniform: bool,
+    ) -> Result<String> {
+        let mut entries = Vec::from_iter(self.packing_entry(packing, is_uniform));
+        match class {
+            StorageClass::PushConstant if !self.is_opengl() => entries.insert(0, "push_constant".to_owned()),
+            StorageClass::ShaderRecordBufferKHR => entries.insert(0, self.ray_name("shaderRecord").into()),
+            _ => return self.resource_layout(variable, entries),
+        }
+        Ok(layout_qualifier(&entries))
+    }
+
+    fn name_block(&mut self, variable: Value, block: Type, is_storage: bool) -> Result<Naming> {
+        let module = self.module;
+        let ty = self.pointee(variable)?;
+        let effect = if is_storage { Effect::Reads } else { Effect::None };
+        let members = module.types.members(block);
+        let has_named_members = members.iter().all(|member| legal(&module.symbols[member.name]).is_some());
+        // In OpenGL, the members of a block without an instance would clash with those of another stage.
+        let is_anonymous =
+            ty == block && has_named_members && legal(module.name_of(variable)).is_none() && !self.is_opengl();
+        if is_anonymous {
+            let fields: Vec<Name> = self.field_names(block).iter().map(|field| self.names.claim(field)).collect();
+            let mut parts = Vec::new();
+            for (field, member) in fields.iter().zip(members) {
+                parts.push(Place::new(variable, Expr::global(field.clone(), effect), member.ty));
+            }
+            return Ok(Naming { instance: String::new(), fields, place: Place::scattered(variable, parts, ty) });
+        }
+        let name = self.instance_name(variable, block, if is_storage { "buffer" } else { "uniforms" });
+        Ok(Naming {
+            instance: format!(" {name}{}", self.descriptor_dimensions(ty)?),
+            fields: self.field_names(block).to_vec(),
+            place: Place::new(variable, Expr::global(name, effect), ty).with_form(Form::Parted),
+        })
     }
 
     /// Several views of one buffer have one name. The later ones are told apart by what they hold, as in `u1_vec4`.
@@ -138,6 +120,15 @@ impl Lowering<'_> {
         self.names.claim(&name)
     }
 
+    /// OpenGL takes blocks of one name in two stages to be the same, so there the name ends in that of the stage.
+    fn resource_block_title(&mut self, block: Type, instance: &str) -> Name {
+        let title = self.block_title(block, instance);
+        match self.linked_stage_name() {
+            Some(stage) => self.names.claim(&format!("{}_{stage}", title.trim_end_matches('_'))),
+            None => title,
+        }
+    }
+
     /// The name of a block, which is not that of its instance.
     pub(super) fn block_title(&mut self, block: Type, instance: &str) -> Name {
         let instance = instance.split('[').next().unwrap_or_default().trim().trim_end_matches('_');
@@ -148,39 +139,45 @@ impl Lowering<'_> {
         }
     }
 
+    /// The word for a packing, unless it goes without saying.
     fn packing_entry(&mut self, packing: Packing, is_uniform: bool) -> Option<String> {
         if packing == Packing::Scalar || (packing == Packing::Std430 && is_uniform) {
             self.require("GL_EXT_scalar_block_layout");
         }
-        let is_default = !self.is_opengl() && packing == if is_uniform { Packing::Std140 } else { Packing::Std430 };
-        (!is_default).then(|| format!("{packing:?}").to_lowercase())
+        let usual = if is_uniform { Packing::Std140 } else { Packing::Std430 };
+        if packing == usual && !self.is_opengl() {
+            return None;
+        }
+        Some(format!("{packing:?}").to_lowercase())
     }
 
-    /// The qualifiers of a variable, with those that all members of its block have.
-    fn block_qualifiers(&self, block: Type, variable: Attrs) -> Qualifiers {
-        let types = &self.module.types;
-        let members =
-            (0..types.members(block).len()).map(|index| self.qualifiers(types.attrs(block), Some(index as u16)));
-        let common = members.reduce(|all, member| all.combine(member, |a, b| a && b)).unwrap_or_default();
-        common.combine(self.qualifiers(variable, None), |a, b| a || b)
-    }
-
+    /// `access` is what the block as a whole has, if it is one that takes memory qualifiers.
     fn block_members(
         &mut self,
         block: Type,
         layout: &BlockLayout,
-        fields: &Rc<[Name]>,
-        access: Option<Qualifiers>,
+        fields: &[Name],
+        access: Option<MemoryQualifiers>,
     ) -> Result<String> {
-        let types = &self.module.types;
+        let members = self.module.types.members(block);
         let mut text = String::new();
         for member in &layout.members {
-            let mut entries = Vec::from_iter(member.offset.map(|offset| format!("offset = {offset}")));
-            entries.extend(member.is_row_major.then(|| "row_major".to_owned()));
-            let own = self.qualifiers(types.attrs(block), Some(member.index as u16));
-            let own = access.map(|all| own.combine(all, |own, all| own && !all)).unwrap_or_default();
-            let declaration = self.type_name(types.members(block)[member.index].ty)?.declare(&fields[member.index]);
-            text.extend(["    ", &layout_qualifier(&entries), &own.text(), &declaration, ";\n"]);
+            let mut entries = Vec::new();
+            match &member.gap {
+                Some(gap) if self.has(features::MEMBER_OFFSETS) => entries.push(format!("offset = {}", gap.end)),
+                Some(gap) => fill_gap(gap.clone(), &mut text),
+                None => {}
+            }
+            if member.is_row_major {
+                entries.push("row_major".to_owned());
+            }
+            let own_access = match access {
+                Some(common) => self.member_qualifiers(block, member.index).difference(common).text(),
+                None => String::new(),
+            };
+            let precision = self.member_precision(block, member.index);
+            let declaration = self.type_name(members[member.index].ty)?.declare(&fields[member.index]);
+            text.extend(["    ", &layout_qualifier(&entries), &own_access, precision, &declaration, ";\n"]);
         }
         Ok(text)
     }
@@ -194,9 +191,8 @@ impl Lowering<'_> {
         if let Some(known) = self.globals.types.references.get(&pointee) {
             return Ok(known.clone());
         }
-        let is_block = self.module.find_decoration(self.module.types.attrs(pointee), None, Decoration::Block).is_some();
         let wish = match (self.source_name(pointee), self.numeric(pointee)) {
-            (Some(name), _) if is_block => name.to_string(),
+            (Some(name), _) if self.is_block(pointee) => name.to_string(),
             (Some(name), _) => format!("{}_ref", name.trim_end_matches('_')),
             (None, Ok(numeric)) => format!("{}_ref", numeric.name()),
             (None, Err(_)) => "Reference".to_owned(),
@@ -210,20 +206,46 @@ impl Lowering<'_> {
 
     pub(super) fn define_references(&mut self) -> Result<()> {
         while let Some((pointee, name)) = self.globals.types.undefined_references.pop() {
-            let layout = self.block_layout(pointee, false)?;
-            let mut entries =
-                vec!["buffer_reference".to_owned(), format!("buffer_reference_align = {}", layout.scalar_size)];
-            entries.extend(self.packing_entry(layout.packing, false));
-            let access = self.block_qualifiers(pointee, Attrs::NONE);
-            let members = if matches!(self.module.types.kind(pointee), TypeKind::Struct { .. }) {
-                let fields = self.field_names(pointee);
-                self.block_members(pointee, &layout, &fields, Some(access))?
-            } else {
-                format!("    {};\n", self.type_name(pointee)?.declare(REFERENT))
-            };
-            let text = format!("{}{}buffer {name} {{\n{members}}};", layout_qualifier(&entries), access.text());
-            self.declare(Section::References, text);
+            self.define_reference(pointee, &name)?;
         }
         Ok(())
+    }
+
+    fn define_reference(&mut self, pointee: Type, name: &str) -> Result<()> {
+        self.admit_decorations(self.module.types.attrs(pointee))?;
+        let layout = self.block_layout(pointee, false)?;
+        let mut entries =
+            vec!["buffer_reference".to_owned(), format!("buffer_reference_align = {}", layout.scalar_size)];
+        entries.extend(self.packing_entry(layout.packing, false));
+        let mut access = MemoryQualifiers::for_accesses(self.survey.accesses_in(StorageClass::PhysicalStorageBuffer));
+        let members = if self.is_struct(pointee) {
+            access |= self.common_qualifiers(pointee);
+            let fields = self.field_names(pointee);
+            self.block_members(pointee, &layout, &fields, Some(access))?
+        } else {
+            access |= self.nested_qualifiers(pointee);
+            format!("    {};\n", self.type_name(pointee)?.declare(REFERENT))
+        };
+        if members.is_empty() {
+            return Err(inexpressible("a buffer reference to a struct without members"));
+        }
+        let text = format!("{}{}buffer {name} {{\n{members}}};", layout_qualifier(&entries), access.text());
+        self.declare(Section::References, text);
+        Ok(())
+    }
+}
+
+/// Declares members that take up some bytes of a block: single words at the ends, and an array of rows between.
+fn fill_gap(gap: Range<u64>, text: &mut String) {
+    let mut offset = gap.start.next_multiple_of(WORD_BYTES);
+    while offset < gap.end {
+        let rows = (gap.end - offset) / VEC4_BYTES;
+        if rows > 0 && offset.is_multiple_of(VEC4_BYTES) {
+            text.push_str(&format!("    uvec4 _pad{offset}[{rows}];\n"));
+            offset += rows * VEC4_BYTES;
+        } else {
+            text.push_str(&format!("    uint _pad{offset};\n"));
+            offset += WORD_BYTES;
+        }
     }
 }

@@ -1,124 +1,26 @@
-//! Built-in variables: their names, their types and the extensions that they need.
+//! Built-in variables as places, with what their decorations ask for.
 
-use std::collections::BTreeMap;
-
-use relume_ir::spirv::{BuiltIn, Decoration, ExecutionModel as Model, StorageClass};
-use relume_ir::{Result, Type, TypeKind, Value};
+use relume_ir::spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel as Model};
+use relume_ir::{Error, Result, Type, Value};
 
 use super::Section;
-use crate::lower::places::{Form, Place};
+use super::built_in_names::{Source, spelling};
+use super::per_vertex::is_per_vertex;
+use super::varying_traits::Traits;
+use crate::ledger;
+use crate::lower::place::{Form, Interpolation, Place};
 use crate::lower::{Lowering, inexpressible};
-use crate::syntax::Family::{Bool, Float, Int, Uint};
-use crate::syntax::{Effect, Expr, Family, Kind, Name, Operator};
+use crate::profile::features;
+use crate::syntax::{Effect, Expr, Kind, Name, Operator};
 
-/// The members of `gl_PerVertex` that are used, for input and for output. A block that has a distance or is invariant
-/// must be declared again.
-#[derive(Default)]
-pub struct Redeclarations([BTreeMap<u32, PerVertex>; 2]);
-
-struct PerVertex {
+/// A variable that is a built-in, or one member of a block of them.
+#[derive(Clone, Copy)]
+struct Declared {
+    variable: Value,
     built_in: BuiltIn,
-    dimensions: Name,
-    is_invariant: bool,
-}
-
-const BASIC: &str = "GL_KHR_shader_subgroup_basic";
-const BALLOT: &str = "GL_KHR_shader_subgroup_ballot";
-const BARYCENTRIC: &str = "GL_EXT_fragment_shader_barycentric";
-const SHADING_RATE: &str = "GL_EXT_fragment_shading_rate";
-
-/// The name, the family of the components, and the extension or nothing.
-fn describe(built_in: BuiltIn) -> Option<(&'static str, Family, &'static str)> {
-    use BuiltIn::*;
-    Some(match built_in {
-        Position => ("gl_Position", Float, ""),
-        PointSize => ("gl_PointSize", Float, ""),
-        ClipDistance => ("gl_ClipDistance", Float, ""),
-        CullDistance => ("gl_CullDistance", Float, ""),
-        VertexIndex => ("gl_VertexIndex", Int, ""),
-        InstanceIndex => ("gl_InstanceIndex", Int, ""),
-        InstanceId => ("gl_InstanceID", Int, ""),
-        BaseVertex => ("gl_BaseVertex", Int, ""),
-        BaseInstance => ("gl_BaseInstance", Int, ""),
-        DrawIndex => ("gl_DrawID", Int, ""),
-        PrimitiveId => ("gl_PrimitiveID", Int, ""),
-        InvocationId => ("gl_InvocationID", Int, ""),
-        Layer => ("gl_Layer", Int, ""),
-        ViewportIndex => ("gl_ViewportIndex", Int, ""),
-        TessLevelOuter => ("gl_TessLevelOuter", Float, ""),
-        TessLevelInner => ("gl_TessLevelInner", Float, ""),
-        TessCoord => ("gl_TessCoord", Float, ""),
-        PatchVertices => ("gl_PatchVerticesIn", Int, ""),
-        FragCoord => ("gl_FragCoord", Float, ""),
-        PointCoord => ("gl_PointCoord", Float, ""),
-        FrontFacing => ("gl_FrontFacing", Bool, ""),
-        SampleId => ("gl_SampleID", Int, ""),
-        SamplePosition => ("gl_SamplePosition", Float, ""),
-        SampleMask => ("gl_SampleMask", Int, ""),
-        FragDepth => ("gl_FragDepth", Float, ""),
-        HelperInvocation => ("gl_HelperInvocation", Bool, ""),
-        NumWorkgroups => ("gl_NumWorkGroups", Uint, ""),
-        WorkgroupSize => ("gl_WorkGroupSize", Uint, ""),
-        WorkgroupId => ("gl_WorkGroupID", Uint, ""),
-        LocalInvocationId => ("gl_LocalInvocationID", Uint, ""),
-        GlobalInvocationId => ("gl_GlobalInvocationID", Uint, ""),
-        LocalInvocationIndex => ("gl_LocalInvocationIndex", Uint, ""),
-        SubgroupSize => ("gl_SubgroupSize", Uint, BASIC),
-        NumSubgroups => ("gl_NumSubgroups", Uint, BASIC),
-        SubgroupId => ("gl_SubgroupID", Uint, BASIC),
-        SubgroupLocalInvocationId => ("gl_SubgroupInvocationID", Uint, BASIC),
-        SubgroupEqMask => ("gl_SubgroupEqMask", Uint, BALLOT),
-        SubgroupGeMask => ("gl_SubgroupGeMask", Uint, BALLOT),
-        SubgroupGtMask => ("gl_SubgroupGtMask", Uint, BALLOT),
-        SubgroupLeMask => ("gl_SubgroupLeMask", Uint, BALLOT),
-        SubgroupLtMask => ("gl_SubgroupLtMask", Uint, BALLOT),
-        DeviceIndex => ("gl_DeviceIndex", Int, "GL_EXT_device_group"),
-        ViewIndex => ("gl_ViewIndex", Int, "GL_EXT_multiview"),
-        PrimitiveShadingRateKHR => ("gl_PrimitiveShadingRateEXT", Int, SHADING_RATE),
-        ShadingRateKHR => ("gl_ShadingRateEXT", Int, SHADING_RATE),
-        FragStencilRefEXT => ("gl_FragStencilRefARB", Int, "GL_ARB_shader_stencil_export"),
-        FullyCoveredEXT => ("gl_FragFullyCoveredNV", Bool, "GL_NV_conservative_raster_underestimation"),
-        BaryCoordKHR => ("gl_BaryCoordEXT", Float, BARYCENTRIC),
-        BaryCoordNoPerspKHR => ("gl_BaryCoordNoPerspEXT", Float, BARYCENTRIC),
-        FragSizeEXT => ("gl_FragSizeEXT", Int, "GL_EXT_fragment_invocation_density"),
-        FragInvocationCountEXT => ("gl_FragInvocationCountEXT", Int, "GL_EXT_fragment_invocation_density"),
-        PrimitivePointIndicesEXT => ("gl_PrimitivePointIndicesEXT", Uint, ""),
-        PrimitiveLineIndicesEXT => ("gl_PrimitiveLineIndicesEXT", Uint, ""),
-        PrimitiveTriangleIndicesEXT => ("gl_PrimitiveTriangleIndicesEXT", Uint, ""),
-        CullPrimitiveEXT => ("gl_CullPrimitiveEXT", Bool, ""),
-        RayGeometryIndexKHR => ("gl_GeometryIndexEXT", Int, ""),
-        CullMaskKHR => ("gl_CullMaskEXT", Uint, "GL_EXT_ray_cull_mask"),
-        HitTNV => ("gl_HitTNV", Float, ""),
-        HitTriangleVertexPositionsKHR => {
-            ("gl_HitTriangleVertexPositionsEXT", Float, "GL_EXT_ray_tracing_position_fetch")
-        }
-        _ => return None,
-    })
-}
-
-/// The built-ins whose names end in that of the ray tracing extension.
-fn describe_ray(built_in: BuiltIn) -> Option<(&'static str, Family)> {
-    use BuiltIn::*;
-    Some(match built_in {
-        LaunchIdKHR => ("gl_LaunchID", Uint),
-        LaunchSizeKHR => ("gl_LaunchSize", Uint),
-        WorldRayOriginKHR => ("gl_WorldRayOrigin", Float),
-        WorldRayDirectionKHR => ("gl_WorldRayDirection", Float),
-        ObjectRayOriginKHR => ("gl_ObjectRayOrigin", Float),
-        ObjectRayDirectionKHR => ("gl_ObjectRayDirection", Float),
-        RayTminKHR => ("gl_RayTmin", Float),
-        RayTmaxKHR => ("gl_RayTmax", Float),
-        InstanceCustomIndexKHR => ("gl_InstanceCustomIndex", Int),
-        ObjectToWorldKHR => ("gl_ObjectToWorld", Float),
-        WorldToObjectKHR => ("gl_WorldToObject", Float),
-        HitKindKHR => ("gl_HitKind", Uint),
-        IncomingRayFlagsKHR => ("gl_IncomingRayFlags", Uint),
-        _ => return None,
-    })
-}
-
-fn is_per_vertex(built_in: BuiltIn) -> bool {
-    matches!(built_in, BuiltIn::Position | BuiltIn::PointSize | BuiltIn::ClipDistance | BuiltIn::CullDistance)
+    /// Its type for one vertex or primitive.
+    ty: Type,
+    traits: Traits,
 }
 
 impl Lowering<'_> {
@@ -127,7 +29,7 @@ impl Lowering<'_> {
     }
 
     /// The array that holds a built-in for each vertex or primitive, if the stage has one.
-    fn holder(&self, built_in: BuiltIn, is_input: bool) -> Option<&'static str> {
+    pub(super) fn holder(&self, built_in: BuiltIn, is_input: bool) -> Option<&'static str> {
         use BuiltIn::*;
         let is_per_primitive =
             matches!(built_in, PrimitiveId | Layer | ViewportIndex | CullPrimitiveEXT | PrimitiveShadingRateKHR);
@@ -141,28 +43,86 @@ impl Lowering<'_> {
         }
     }
 
-    fn is_input(&self, variable: Value) -> bool {
-        self.module.storage_class(variable) == Some(StorageClass::Input)
+    fn declared_variable(&self, variable: Value, built_in: BuiltIn) -> Result<Declared> {
+        let mut ty = self.pointee(variable)?;
+        if self.holder(built_in, self.is_input(variable)).is_some() {
+            ty = self.module.types.part(ty, 0).unwrap_or(ty);
+        }
+        let traits = self.effective(Traits::of_variable(self.module, variable), variable);
+        Ok(Declared { variable, built_in, ty, traits })
+    }
+
+    fn declared_member(&self, variable: Value, block: Type, member: u32) -> Result<Declared> {
+        let module = self.module;
+        let built_in =
+            self.member_built_in(block, member).ok_or_else(|| inexpressible("a block that is partly built in"))?;
+        let traits = Traits::of_member(module, block, member as usize).within(Traits::of_variable(module, variable));
+        let ty = module.types.members(block)[member as usize].ty;
+        Ok(Declared { variable, built_in, ty, traits: self.effective(traits, variable) })
+    }
+
+    /// Declares what the built-ins of a variable do even if no code uses them.
+    pub(super) fn declare_built_ins(&mut self, variable: Value) -> Result<()> {
+        if let Some(built_in) = self.module.built_in(variable) {
+            return self.declare_built_in(self.declared_variable(variable, built_in)?);
+        }
+        let block = self.module.types.innermost_element(self.pointee(variable)?);
+        for member in 0..self.module.types.members(block).len() as u32 {
+            self.declare_built_in(self.declared_member(variable, block, member)?)?;
+        }
+        Ok(())
+    }
+
+    fn declare_built_in(&mut self, declared: Declared) -> Result<()> {
+        let Declared { variable, built_in, traits, .. } = declared;
+        if self.is_input(variable) {
+            let is_of_sample = matches!(built_in, BuiltIn::SampleId | BuiltIn::SamplePosition) || traits.is_per_sample;
+            if is_of_sample && self.entry.model == Model::Fragment {
+                self.need(features::SAMPLE_VARIABLES)?;
+                self.globals.runs_per_sample = true;
+            }
+            return Ok(());
+        }
+        let is_captured = traits.capture_offset.is_some();
+        if is_per_vertex(built_in) {
+            if is_captured {
+                self.built_in(declared)?;
+            }
+            return Ok(());
+        }
+        if is_captured {
+            return Err(inexpressible(format_args!("transform feedback of the built-in {built_in:?}")));
+        }
+        if traits.is_invariant {
+            if self.holder(built_in, false).is_some() {
+                return Err(inexpressible(format_args!("an invariant {built_in:?} of a mesh")));
+            }
+            let name = self.built_in_name(built_in, false)?;
+            self.declare_sorted(Section::Outputs, u64::MAX, format!("invariant {name};"));
+        }
+        Ok(())
     }
 
     /// The place of a variable that is a built-in, or a block of them.
     pub(in crate::lower) fn built_in_variable(&mut self, variable: Value) -> Result<Place> {
-        let module = self.module;
         let ty = self.pointee(variable)?;
         let is_input = self.is_input(variable);
+        let own = self.module.built_in(variable);
+        let first = own.or(self.member_built_in(self.module.types.innermost_element(ty), 0));
+        let holder = self.holder(first.ok_or_else(|| inexpressible("this variable"))?, is_input);
+        if holder.is_some() && !self.is_array(ty) {
+            return Err(self.inexpressible_until_inlined("a built-in of each vertex that is not an array"));
+        }
         let effect = if is_input { Effect::None } else { Effect::Reads };
-        let own = module.built_in(variable);
-        let any = own.or(self.member_built_in(module.types.innermost_element(ty), 0));
-        let holder = self.holder(any.ok_or_else(|| inexpressible("this variable"))?, is_input);
         let array = Place::new(variable, Expr::global(holder.unwrap_or_default(), effect), ty);
         let Some(built_in) = own else { return Ok(array.with_form(Form::BuiltIns { is_arrayed: holder.is_some() })) };
-        let is_invariant = module.is_decorated(variable, Decoration::Invariant);
-        let own_type = if holder.is_some() { module.types.part(ty, 0).unwrap_or(ty) } else { ty };
-        let place = self.built_in(variable, built_in, own_type, is_invariant)?;
-        Ok(match (holder, place.expr.kind.clone()) {
-            (Some(_), Kind::Global(name, _)) => Place { family: place.family, ..array.with_form(Form::Column(name)) },
-            _ => place,
-        })
+        let place = self.built_in(self.declared_variable(variable, built_in)?)?;
+        match &place.expr.kind {
+            Kind::Global(name, _) if holder.is_some() => {
+                Ok(Place { family: place.family, ..array.with_form(Form::Column(name.clone())) })
+            }
+            _ => Ok(place),
+        }
     }
 
     /// The place of a member of a block of built-ins, which may be an element of an array.
@@ -173,86 +133,135 @@ impl Lowering<'_> {
         member: u32,
         element: Option<Expr>,
     ) -> Result<Place> {
-        let module = self.module;
-        let built_in =
-            self.member_built_in(block, member).ok_or_else(|| inexpressible("a block that is partly built in"))?;
-        let is_invariant =
-            module.find_decoration(module.types.attrs(block), Some(member as u16), Decoration::Invariant).is_some();
-        let mut place =
-            self.built_in(variable, built_in, module.types.members(block)[member as usize].ty, is_invariant)?;
+        let mut place = self.built_in(self.declared_member(variable, block, member)?)?;
         if let (Some(element), Kind::Global(name, _)) = (element, &place.expr.kind) {
             place.expr = element.field(name.clone());
         }
         Ok(place)
     }
 
-    fn built_in(&mut self, variable: Value, built_in: BuiltIn, ty: Type, is_invariant: bool) -> Result<Place> {
-        let model = self.entry.model;
+    fn built_in(&mut self, declared: Declared) -> Result<Place> {
+        let Declared { variable, built_in, ty, traits } = declared;
         let is_input = self.is_input(variable);
-        let (mut name, family, extension) = match (describe(built_in), describe_ray(built_in)) {
-            (Some((name, family, extension)), _) => (Name::new_static(name), family, extension),
-            (_, Some((stem, family))) => (self.ray_name(stem), family, ""),
-            _ => return Err(inexpressible(format_args!("the built-in {built_in:?}"))),
+        let name = self.built_in_name(built_in, is_input)?;
+        if is_per_vertex(built_in) {
+            self.note_per_vertex(built_in, is_input, ty, traits)?;
+        }
+        let effect = if self.can_change(built_in, is_input) { Effect::Reads } else { Effect::None };
+        let expr = match built_in {
+            BuiltIn::InstanceIndex | BuiltIn::BaseInstance if self.is_opengl() => self.opengl_instance(built_in)?,
+            BuiltIn::BaseVertex if self.is_opengl() => self.opengl_base_vertex(name),
+            _ => Expr::global(name, effect),
         };
-        if !extension.is_empty() {
-            self.require(extension);
+        let mut place = Place::new(variable, expr, ty);
+        place.family = spelling(built_in).map(|spelling| spelling.family).filter(|family| family.is_integer());
+        place.interpolation = self.built_in_interpolation(declared)?;
+        if self.is_array(ty) {
+            place.form = Form::Parted;
         }
-        match built_in {
-            BuiltIn::PrimitiveId if is_input && model == Model::Geometry => name = "gl_PrimitiveIDIn".into(),
-            BuiltIn::SampleMask if is_input => name = "gl_SampleMaskIn".into(),
-            BuiltIn::VertexIndex if self.is_opengl() => name = "gl_VertexID".into(),
-            BuiltIn::ViewIndex | BuiltIn::DeviceIndex => {
-                self.require_vulkan(format_args!("the built-in {built_in:?}"))?
-            }
-            BuiltIn::Layer | BuiltIn::ViewportIndex
-                if matches!(model, Model::Vertex | Model::TessellationEvaluation) =>
-            {
-                self.require("GL_ARB_shader_viewport_layer_array");
-            }
-            _ if is_per_vertex(built_in) => {
-                let used = PerVertex { built_in, dimensions: self.dimensions(ty)?, is_invariant };
-                self.globals.built_ins.0[usize::from(!is_input)].insert(built_in as u32, used);
-            }
-            _ => {}
-        }
-        let can_change = !is_input
-            || matches!(built_in, BuiltIn::HelperInvocation)
-            || (self.is_ray_stage() && (!extension.is_empty() || built_in == BuiltIn::RayTmaxKHR));
-        let mut expr = Expr::global(name, if can_change { Effect::Reads } else { Effect::None });
-        if built_in == BuiltIn::InstanceIndex && self.is_opengl() {
-            expr = Expr::global("gl_InstanceID", Effect::None)
-                .binary(Operator::Add, Expr::global("gl_BaseInstance", Effect::None));
-        }
-        let is_array = matches!(self.module.types.kind(ty), TypeKind::Array { .. });
-        let place = Place {
-            family: Some(family).filter(|family| matches!(family, Int | Uint)),
-            ..Place::new(variable, expr, ty)
-        };
-        Ok(place.with_form(if is_array { Form::Parted } else { Form::Plain }))
+        Ok(place)
     }
 
-    pub(super) fn redeclare_built_ins(&mut self) -> Result<()> {
-        for (used, is_input) in std::mem::take(&mut self.globals.built_ins.0).into_iter().zip([true, false]) {
-            if used.values().all(|member| member.dimensions.is_empty() && !member.is_invariant) {
-                continue;
-            }
-            let declare = |member: &PerVertex| {
-                let ty = if member.built_in == BuiltIn::Position { "vec4" } else { "float" };
-                let invariant = if member.is_invariant && !is_input { "invariant " } else { "" };
-                format!("{invariant}{ty} gl_{:?}{};", member.built_in, member.dimensions)
-            };
-            let (section, direction) = if is_input { (Section::Inputs, "in") } else { (Section::Outputs, "out") };
-            if self.entry.model == Model::Fragment {
-                used.values()
-                    .for_each(|member| self.declare_sorted(section, u64::MAX, format!("in {}", declare(member))));
-                continue;
-            }
-            let members: String = used.values().map(|member| format!("    {}\n", declare(member))).collect();
-            let title = if self.entry.model == Model::MeshEXT { "gl_MeshPerVertexEXT" } else { "gl_PerVertex" };
-            let instance =
-                self.holder(BuiltIn::Position, is_input).map_or(String::new(), |array| format!(" {array}[]"));
-            self.declare_sorted(section, u64::MAX, format!("{direction} {title} {{\n{members}}}{instance};"));
+    /// The name of a built-in in this stage and dialect, with whatever it needs.
+    fn built_in_name(&mut self, built_in: BuiltIn, is_input: bool) -> Result<Name> {
+        ledger::BUILT_INS.admit(built_in)?;
+        let spelling = spelling(built_in).ok_or_else(|| Error::internal(format!("{built_in:?} has no name")))?;
+        match spelling.source {
+            Source::Stage => {}
+            Source::RayTracing => return Ok(self.ray_name(spelling.name)),
+            Source::Extension(extension) => self.require(extension),
         }
-        Ok(())
+        self.need_for_built_in(built_in)?;
+        let has_draw_parameters = self.has(features::DRAW_PARAMETERS);
+        Ok(Name::new_static(match built_in {
+            BuiltIn::PrimitiveId if is_input && self.entry.model == Model::Geometry => "gl_PrimitiveIDIn",
+            BuiltIn::SampleMask if is_input => "gl_SampleMaskIn",
+            BuiltIn::VertexIndex if self.is_opengl() => "gl_VertexID",
+            BuiltIn::BaseVertex if !has_draw_parameters => "gl_BaseVertexARB",
+            BuiltIn::DrawIndex if !has_draw_parameters => "gl_DrawIDARB",
+            _ => spelling.name,
+        }))
+    }
+
+    fn need_for_built_in(&mut self, built_in: BuiltIn) -> Result<()> {
+        use BuiltIn::*;
+        let feature = match (built_in, self.entry.model) {
+            (ViewIndex | DeviceIndex, _) => return self.require_vulkan(format_args!("the built-in {built_in:?}")),
+            (VertexId | InstanceId, Model::Vertex) if !self.is_opengl() => {
+                return Err(self.profile().lacks(format_args!("OpenGL's built-in {built_in:?}")));
+            }
+            (Layer | ViewportIndex, Model::Vertex | Model::TessellationEvaluation) => {
+                self.require("GL_ARB_shader_viewport_layer_array");
+                return Ok(());
+            }
+            (BaseVertex, _) if !self.has(features::BASE_VERTEX) => return Ok(()),
+            (BaseVertex | DrawIndex, _) => features::DRAW_PARAMETERS,
+            (ClipDistance, _) => features::CLIP_DISTANCES,
+            (CullDistance, _) => features::CULL_DISTANCES,
+            (PointSize, Model::Geometry) => features::GEOMETRY_POINT_SIZE,
+            (PointSize, Model::TessellationControl | Model::TessellationEvaluation) => {
+                features::TESSELLATION_POINT_SIZE
+            }
+            (PrimitiveId, Model::Fragment) => features::PRIMITIVE_ID,
+            (Layer, Model::Fragment) => features::FRAGMENT_LAYER,
+            (ViewportIndex, Model::Fragment) => features::FRAGMENT_VIEWPORT,
+            (FragDepth, _)
+                if self.profile().is_embedded() && self.entry.mode(ExecutionMode::EarlyFragmentTests).is_some() =>
+            {
+                return Err(self.profile().lacks("a depth that is written after early tests"));
+            }
+            (InvocationId, Model::Geometry) => features::INVOCATIONS,
+            _ => return Ok(()),
+        };
+        self.need(feature)
+    }
+
+    fn can_change(&self, built_in: BuiltIn, is_input: bool) -> bool {
+        // A ray's invocation may move to another subgroup or core at each call of another shader.
+        let is_from_extension = spelling(built_in).is_some_and(|it| matches!(it.source, Source::Extension(_)));
+        let changes_in_ray_stage = is_from_extension || built_in == BuiltIn::RayTmaxKHR;
+        !is_input || built_in == BuiltIn::HelperInvocation || (self.is_ray_stage() && changes_in_ray_stage)
+    }
+
+    /// OpenGL counts instances from 0, and Vulkan from the base. A version whose API has no base needs none added.
+    fn opengl_instance(&mut self, built_in: BuiltIn) -> Result<Expr> {
+        let from_zero = Expr::global("gl_InstanceID", Effect::None);
+        if !self.has(features::BASE_INSTANCE) {
+            return Ok(if built_in == BuiltIn::InstanceIndex { from_zero } else { Expr::int(0) });
+        }
+        self.need(features::DRAW_PARAMETERS)?;
+        let name = if self.has(features::DRAW_PARAMETERS) { "gl_BaseInstance" } else { "gl_BaseInstanceARB" };
+        let base = Expr::global(name, Effect::None);
+        Ok(if built_in == BuiltIn::InstanceIndex { from_zero.binary(Operator::Add, base) } else { base })
+    }
+
+    fn opengl_base_vertex(&mut self, name: Name) -> Expr {
+        const NOTICE: &str = "draw from vertex 0 unless the draw has indices: OpenGL's base vertex is 0 there";
+        if !self.notices.iter().any(|notice| notice == NOTICE) {
+            self.notices.push(NOTICE.to_owned());
+        }
+        if self.has(features::BASE_VERTEX) { Expr::global(name, Effect::None) } else { Expr::int(0) }
+    }
+
+    /// A built-in cannot be declared with an interpolation, so each read of it asks for the place.
+    fn built_in_interpolation(&self, declared: Declared) -> Result<Option<Interpolation>> {
+        use BuiltIn::*;
+        let Declared { variable, built_in, traits, .. } = declared;
+        let is_interpolated =
+            matches!(built_in, BaryCoordKHR | BaryCoordNoPerspKHR | ClipDistance | CullDistance | PointCoord);
+        if !is_interpolated || !self.is_input(variable) || self.entry.model != Model::Fragment {
+            return Ok(None);
+        }
+        let is_distance = matches!(built_in, ClipDistance | CullDistance);
+        if is_distance && (traits.is_flat || traits.is_linear) {
+            return Err(inexpressible(format_args!("a {built_in:?} that is flat or has no perspective")));
+        }
+        Ok(if traits.is_per_sample {
+            Some(Interpolation::Sample)
+        } else if traits.is_centroid {
+            Some(Interpolation::Centroid)
+        } else {
+            None
+        })
     }
 }

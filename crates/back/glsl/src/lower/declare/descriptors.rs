@@ -1,18 +1,18 @@
-//! Images, samplers and acceleration structures, and the bindings of all resources.
+//! Images, samplers and acceleration structures.
 //!
 //! The type of a GLSL sampler says whether it compares, and in OpenGL which image it goes with. SPIR-V says so only at
 //! each use. So a variable is declared once for each way in which it is used, and Vulkan's share its binding.
 
-use relume_ir::spirv::{Decoration, ImageFormat, StorageClass};
-use relume_ir::{Error, ErrorKind, Result, Type, TypeKind, Value};
+use relume_ir::spirv::{Decoration, Dim, ImageFormat, StorageClass};
+use relume_ir::{ImageType, Op, Result, Type, TypeKind, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
-use smol_str::format_smolstr;
 
-use super::{Section, layout_qualifier};
-use crate::lower::places::Place;
+use super::Section;
+use super::memory_qualifiers::MemoryQualifiers;
+use crate::lower::access::{NON_UNIFORM, is_non_uniform};
+use crate::lower::place::Place;
 use crate::lower::{Lowering, inexpressible};
-use crate::names::legal;
-use crate::syntax::{Effect, Expr, Kind, Name};
+use crate::syntax::{Effect, Expr, Family, Name};
 
 /// What an operation does with an image.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,80 +41,30 @@ pub struct Descriptors {
     /// The first name of each variable, which is taken before any local's.
     names: FxHashMap<Value, Name>,
     declared: FxHashSet<Value>,
-    /// In OpenGL, the first binding that is known to be free: of textures, and of uniform blocks.
-    spare_bindings: [Option<u32>; 2],
 }
 
 impl Lowering<'_> {
+    fn element_kind(&self, ty: Type) -> TypeKind {
+        self.module.types.kind(self.module.types.innermost_element(ty))
+    }
+
     /// Whether a type is an image, a sampler or an acceleration structure, or an array of them.
     pub(in crate::lower) fn is_descriptor(&self, ty: Type) -> bool {
-        let types = &self.module.types;
-        let kind = types.kind(types.innermost_element(ty));
-        matches!(
-            kind,
-            TypeKind::Image(_) | TypeKind::Sampler | TypeKind::SampledImage { .. } | TypeKind::AccelerationStructure
-        )
+        use TypeKind::*;
+        matches!(self.element_kind(ty), Image(_) | Sampler | SampledImage { .. } | AccelerationStructure)
     }
 
-    fn set_and_binding(&self, variable: Value) -> [u32; 2] {
-        [Decoration::DescriptorSet, Decoration::Binding].map(|kind| self.module.decoration(variable, kind).unwrap_or(0))
+    pub(super) fn is_sampler(&self, ty: Type) -> bool {
+        self.element_kind(ty) == TypeKind::Sampler
     }
 
-    pub(super) fn binding_order(&self, variable: Value) -> u64 {
-        let [set, binding] = self.set_and_binding(variable);
-        u64::from(set) << 32 | u64::from(binding)
+    pub(in crate::lower) fn is_combined(&self, ty: Type) -> bool {
+        matches!(self.element_kind(ty), TypeKind::SampledImage { .. })
     }
 
-    /// The entries of a layout qualifier that say where a resource is bound.
-    pub(super) fn binding(&self, variable: Value) -> Result<Vec<String>> {
-        let [set, binding] = self.set_and_binding(variable);
-        if !self.is_opengl() {
-            return Ok(vec![format!("set = {set}"), format!("binding = {binding}")]);
-        }
-        Ok(vec![format!("binding = {}", self.opengl_binding(variable)?)])
-    }
-
-    fn opengl_binding(&self, variable: Value) -> Result<u32> {
-        let [set, binding] = self.set_and_binding(variable);
-        let per_set = self.options.bindings_per_set;
-        let has_later_set = || self.module.global_variables().any(|(other, _)| self.set_and_binding(other)[0] > set);
-        let flat = set.checked_mul(per_set).and_then(|first| first.checked_add(binding));
-        flat.filter(|_| binding < per_set || !has_later_set()).ok_or_else(|| {
-            Error::new(
-                ErrorKind::Options,
-                format!("binding {binding} of set {set} does not fit {per_set} bindings for each set"),
-            )
-        })
-    }
-
-    /// The next OpenGL binding after those of all textures, or of all blocks.
-    pub(super) fn spare_binding(&mut self, variable: Value) -> Result<u32> {
-        let is_texture = |class| class == Some(StorageClass::UniformConstant);
-        let kind = usize::from(is_texture(self.module.storage_class(variable)));
-        let length = |this: &Self, variable| {
-            let ty = this.pointee(variable).ok().filter(|&ty| this.module.types.innermost_element(ty) != ty);
-            ty.and_then(|ty| this.module.part_count(ty)).unwrap_or(1)
-        };
-        let mut spare = self.globals.descriptors.spare_bindings[kind].unwrap_or(0);
-        if self.globals.descriptors.spare_bindings[kind].is_none() {
-            for (other, class) in self.module.global_variables() {
-                if self.module.is_decorated(other, Decoration::Binding) && usize::from(is_texture(Some(class))) == kind
-                {
-                    spare = spare.max(self.opengl_binding(other)?.saturating_add(length(self, other)));
-                }
-            }
-        }
-        self.globals.descriptors.spare_bindings[kind] = Some(spare.saturating_add(length(self, variable)));
-        Ok(spare)
-    }
-
-    /// The name of a resource in the source, or else one that tells its binding.
-    pub(super) fn resource_name(&self, variable: Value, kind: &str) -> Name {
-        legal(self.module.name_of(variable)).unwrap_or_else(|| match self.set_and_binding(variable) {
-            _ if !self.module.is_decorated(variable, Decoration::Binding) => "constants".into(),
-            [0, binding] => format_smolstr!("{kind}{binding}"),
-            [set, binding] => format_smolstr!("{kind}{set}_{binding}"),
-        })
+    pub(super) fn is_declared_shadow(&self, ty: Type) -> bool {
+        let image = self.image_type(self.module.types.innermost_element(ty));
+        self.is_combined(ty) && image.is_ok_and(|image| image.depth == 1 && can_compare(image))
     }
 
     pub(super) fn descriptor_dimensions(&mut self, ty: Type) -> Result<Name> {
@@ -127,7 +77,7 @@ impl Lowering<'_> {
 
     pub(super) fn declare_descriptor(&mut self, variable: Value) -> Result<()> {
         let ty = self.pointee(variable)?;
-        let kind = match self.module.types.kind(self.module.types.innermost_element(ty)) {
+        let kind = match self.element_kind(ty) {
             TypeKind::Image(image) if image.sampled == 2 => "image",
             TypeKind::Image(_) | TypeKind::SampledImage { .. } => "texture",
             TypeKind::Sampler => "sampler",
@@ -145,18 +95,12 @@ impl Lowering<'_> {
             if class != StorageClass::UniformConstant || self.globals.descriptors.declared.contains(&variable) {
                 continue;
             }
-            let element = self.module.types.innermost_element(self.pointee(variable)?);
-            if !(self.is_opengl() && self.module.types.kind(element) == TypeKind::Sampler) {
-                self.variant(Variant { variable, sampler: None, is_shadow: self.is_declared_shadow(element) })?;
+            let ty = self.pointee(variable)?;
+            if !(self.is_opengl() && self.is_sampler(ty)) {
+                self.variant(Variant { variable, sampler: None, is_shadow: self.is_declared_shadow(ty) })?;
             }
         }
         Ok(())
-    }
-
-    fn is_declared_shadow(&self, ty: Type) -> bool {
-        let element = self.module.types.innermost_element(ty);
-        matches!(self.module.types.kind(element), TypeKind::SampledImage { .. })
-            && self.image_type(element).is_ok_and(|image| image.depth == 1)
     }
 
     /// The name of a variant, which is declared when it is first asked for.
@@ -164,47 +108,117 @@ impl Lowering<'_> {
         if let Some(known) = self.globals.descriptors.variants.get(&variant) {
             return Ok(known.clone());
         }
-        let module = self.module;
         let variable = variant.variable;
-        let is_first = self.globals.descriptors.declared.insert(variable);
-        let own_name =
-            |this: &Self, variable| this.globals.descriptors.names.get(&variable).cloned().unwrap_or_default();
-        let first_name = own_name(self, variable);
-        let suffix = if variant.is_shadow { "shadow" } else { "plain" };
-        let name = match variant.sampler.map(|sampler| own_name(self, sampler)) {
-            Some(sampler) => self.names.claim_or(&format!("{first_name}_{sampler}"), "combined"),
-            None if is_first => first_name,
-            None => self.names.claim_or(&format!("{first_name}_{suffix}"), suffix),
-        };
-        let mut entries = if self.is_opengl() && !is_first {
-            vec![format!("binding = {}", self.spare_binding(variable)?)]
-        } else {
-            self.binding(variable)?
-        };
         let ty = self.pointee(variable)?;
-        let element = module.types.innermost_element(ty);
-        let mut access = String::new();
+        let element = self.module.types.innermost_element(ty);
+        let name = self.name_variant(variant);
+        let mut entries = Vec::new();
+        let mut access = MemoryQualifiers::empty();
         let base = match self.image_type(element) {
             Ok(image) => {
-                if let Some(index) = module.decoration(variable, Decoration::InputAttachmentIndex) {
+                if image.dim == Dim::DimSubpassData {
+                    let index = self.module.decoration(variable, Decoration::InputAttachmentIndex).unwrap_or(0);
                     entries.push(format!("input_attachment_index = {index}"));
                 } else if image.sampled == 2 {
-                    access = self.qualifiers(module.values[variable].attrs, None).text();
+                    self.check_format(image)?;
+                    access = self.storage_image_access(variable, image.format)?;
                     entries.extend(format_name(image.format));
-                    if image.format == ImageFormat::Unknown && !access.contains("writeonly") {
-                        self.require("GL_EXT_shader_image_load_formatted");
-                    }
                 }
-                let is_combined = matches!(module.types.kind(element), TypeKind::SampledImage { .. });
-                self.image_name(image, is_combined, variant.is_shadow)?
+                self.image_name(image, self.is_combined(ty), variant.is_shadow)?
             }
             Err(_) => self.type_name(element)?.base,
         };
-        let text =
-            format!("{}uniform {access}{base} {name}{};", layout_qualifier(&entries), self.descriptor_dimensions(ty)?);
+        let layout = self.resource_layout(variable, entries)?;
+        let precision = self.precision_of(variable, ty);
+        let dimensions = self.descriptor_dimensions(ty)?;
+        let text = format!("{layout}uniform {}{precision}{base} {name}{dimensions};", access.text());
         self.declare_sorted(Section::Descriptors, self.binding_order(variable), text);
         self.globals.descriptors.variants.insert(variant, name.clone());
         Ok(name)
+    }
+
+    fn name_variant(&mut self, variant: Variant) -> Name {
+        let descriptors = &mut self.globals.descriptors;
+        let is_first = descriptors.declared.insert(variant.variable);
+        let name_of = |variable| descriptors.names.get(&variable).cloned().unwrap_or_default();
+        let own = name_of(variant.variable);
+        if let Some(sampler) = variant.sampler {
+            return self.names.claim_or(&format!("{own}_{}", name_of(sampler)), "combined");
+        }
+        if is_first {
+            return own;
+        }
+        let suffix = if variant.is_shadow { "shadow" } else { "plain" };
+        self.names.claim_or(&format!("{own}_{suffix}"), suffix)
+    }
+
+    fn check_format(&mut self, image: ImageType) -> Result<()> {
+        let Some(name) = format_name(image.format) else { return Ok(()) };
+        let family = match name.strip_suffix('i') {
+            Some(stem) if stem.ends_with('u') => Family::Uint,
+            Some(_) => Family::Int,
+            None => Family::Float,
+        };
+        let component = self.numeric(image.component)?;
+        if component.family != family || (component.bits == 64) != name.starts_with("r64") {
+            return Err(inexpressible(format_args!("an image of {} with the format {name}", component.name())));
+        }
+        Ok(())
+    }
+
+    fn storage_image_access(&mut self, variable: Value, format: ImageFormat) -> Result<MemoryQualifiers> {
+        use ImageFormat::*;
+        let mut access = self.variable_qualifiers(variable);
+        if !self.profile().is_embedded() {
+            if format == Unknown && !access.contains(MemoryQualifiers::WRITE_ONLY) {
+                self.require("GL_EXT_shader_image_load_formatted");
+            }
+            return Ok(access);
+        }
+        match format {
+            R32f | R32i | R32ui => return Ok(access),
+            Rgba32f | Rgba16f | Rgba8 | Rgba8Snorm | Rgba32i | Rgba16i | Rgba8i | Rgba32ui | Rgba16ui | Rgba8ui => {}
+            _ => return Err(self.profile().lacks(format_args!("a storage image of the format {format:?}"))),
+        }
+        // GLSL ES lets a shader either read such an image or write it.
+        let accesses = self.survey.accesses_to(self.module, variable);
+        if !accesses.writes_texels {
+            access |= MemoryQualifiers::READ_ONLY;
+        } else if !accesses.reads_texels {
+            access |= MemoryQualifiers::WRITE_ONLY;
+        } else {
+            return Err(self
+                .profile()
+                .lacks(format_args!("an image of the format {format:?} that is read and written")));
+        }
+        Ok(access)
+    }
+
+    /// Refuses the resources that a function cannot take.
+    pub(in crate::lower) fn check_resource_parameter(&self, ty: Type) -> Result<()> {
+        let what = match self.element_kind(ty) {
+            // Its format and its qualifiers would have to be those of every argument, and it can have no format.
+            TypeKind::Image(image) if image.sampled == 2 => "a storage image as a parameter",
+            TypeKind::Image(_) | TypeKind::Sampler if self.is_opengl() => "a separate image or sampler as a parameter",
+            TypeKind::Struct { .. } if self.is_block(self.module.types.innermost_element(ty)) => {
+                "a block as a parameter"
+            }
+            _ if self.has_runtime_length(ty) => "an array without a length as a parameter",
+            _ if self.module.types.holds_handle(ty)
+                && !self.is_descriptor(ty)
+                && self.element_kind(ty) != TypeKind::RayQuery =>
+            {
+                "a parameter that holds pointers or resources"
+            }
+            _ => return Ok(()),
+        };
+        Err(self.inexpressible_until_inlined(what))
+    }
+
+    fn has_runtime_length(&self, ty: Type) -> bool {
+        let types = &self.module.types;
+        let last = types.members(ty).last().map_or(ty, |member| member.ty);
+        matches!(types.kind(last), TypeKind::RuntimeArray { .. })
     }
 
     /// A place as an expression that starts with one variant of its variable.
@@ -213,27 +227,21 @@ impl Lowering<'_> {
         if self.globals.descriptors.names.contains_key(&place.root) {
             let name = self.variant(Variant { variable: place.root, sampler, is_shadow })?;
             *expr.root_mut() = Expr::global(name, Effect::None);
-        } else if self.module.values.op(place.root) == relume_ir::Op::Parameter
-            && is_shadow
-                != self.is_declared_shadow(self.pointee(place.root).unwrap_or(self.module.values.ty(place.root)))
-        {
-            return Err(inexpressible(
-                "a parameter that is sampled against its declared depth; -O2 inlines such calls",
-            ));
+            return Ok(expr);
+        }
+        let is_parameter = self.module.values.op(place.root) == Op::Parameter;
+        if is_parameter && is_shadow != self.is_declared_shadow(self.root_type(place)) {
+            return Err(self.inexpressible_until_inlined("a parameter that is sampled against its declared depth"));
         }
         Ok(expr)
     }
 
     /// A resource as the argument of a function.
     pub(in crate::lower) fn descriptor_argument(&mut self, place: &Place) -> Result<Expr> {
-        let is_combined = |ty| {
-            matches!(self.module.types.kind(self.module.types.innermost_element(ty)), TypeKind::SampledImage { .. })
-        };
-        let root = self.pointee(place.root).unwrap_or(self.module.values.ty(place.root));
-        if place.sampler.is_some() || is_combined(root) != is_combined(place.ty) {
-            return Err(inexpressible(
-                "an argument that is combined with a sampler or parted from one; -O2 inlines such calls",
-            ));
+        if place.sampler.is_some() || self.is_combined(self.root_type(place)) != self.is_combined(place.ty) {
+            return Err(
+                self.inexpressible_until_inlined("an argument that is combined with a sampler or parted from one")
+            );
         }
         self.as_variant(place, None, self.is_declared_shadow(place.ty))
     }
@@ -241,30 +249,35 @@ impl Lowering<'_> {
     /// An image as the first argument of a built-in function.
     pub(in crate::lower) fn image_argument(&mut self, place: &Place, usage: Usage) -> Result<Expr> {
         let image = self.image_type(place.ty)?;
-        let root = self.pointee(place.root).unwrap_or(self.module.values.ty(place.root));
-        let is_shadow = usage == Usage::Compare || (usage == Usage::Query && self.is_declared_shadow(root));
-        let is_combined =
-            matches!(self.module.types.kind(self.module.types.innermost_element(root)), TypeKind::SampledImage { .. });
+        let whole = self.root_type(place);
+        let is_shadow = usage == Usage::Compare || (usage == Usage::Query && self.is_declared_shadow(whole));
+        if is_shadow && !can_compare(image) {
+            return Err(inexpressible("a depth comparison on this kind of image"));
+        }
         let Some(sampler) = &place.sampler else {
-            if !is_combined && image.sampled != 2 && !self.is_opengl() {
+            if !self.is_combined(whole) && image.sampled != 2 && !self.is_opengl() {
                 self.require("GL_EXT_samplerless_texture_functions");
             }
             return self.as_variant(place, None, is_shadow);
         };
-        if is_combined {
+        if self.is_combined(whole) {
             return Err(inexpressible("a combined image with another sampler"));
         }
         if self.is_opengl() {
-            if sampler.expr.is_access() || self.module.storage_class(place.root).is_none() {
-                self.require_vulkan("an array of samplers, or a separate image as a parameter")?;
+            if sampler.expr.is_access() {
+                return Err(self.profile().lacks("an array of samplers"));
             }
             return self.as_variant(place, Some(sampler.root), is_shadow);
         }
         let parts = [self.as_variant(place, None, false)?, self.as_variant(sampler, None, false)?];
         let combined = Expr::call(self.image_name(image, true, is_shadow)?, parts);
-        let is_non_uniform = combined.any(&|part| matches!(&part.kind, Kind::Call(name, _) if name == "nonuniformEXT"));
-        Ok(if is_non_uniform { Expr::call("nonuniformEXT", [combined]) } else { combined })
+        Ok(if combined.any(&is_non_uniform) { Expr::call(NON_UNIFORM, [combined]) } else { combined })
     }
+}
+
+/// Whether GLSL has a shadow sampler for an image.
+fn can_compare(image: ImageType) -> bool {
+    image.component == Type::F32 && !image.multisampled && !matches!(image.dim, Dim::Dim3D | Dim::DimBuffer)
 }
 
 fn format_name(format: ImageFormat) -> Option<String> {

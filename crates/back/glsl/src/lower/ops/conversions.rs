@@ -1,12 +1,16 @@
 //! Conversions of values, and of their bits.
 
-use relume_ir::{Flags, Op, Result, Value};
+use relume_ir::spirv::{Decoration, FPRoundingMode};
+use relume_ir::{Error, Flags, Op, Result, Value};
 
-use super::Operation;
 use crate::lower::declare::Helper;
+use crate::lower::operation::Operation;
 use crate::lower::{Lowering, inexpressible};
 use crate::syntax::Family::{Float, Int, Uint};
 use crate::syntax::{Expr, Kind, Numeric, Relation};
+
+/// An address as two words.
+const HALVES: Numeric = Numeric { lanes: 2, ..Numeric::UINT };
 
 impl Lowering<'_> {
     pub(super) fn conversion(&mut self, operation: Operation) -> Result<Option<Expr>> {
@@ -26,82 +30,89 @@ impl Lowering<'_> {
             }
             _ => return Ok(None),
         };
-        let rounding = self.module.decoration(operation.value, relume_ir::spirv::Decoration::FPRoundingMode);
-        if rounding.is_some_and(|mode| mode != relume_ir::spirv::FPRoundingMode::RTE as u32) {
-            return Err(inexpressible("a conversion with a rounding mode of its own"));
-        }
-        let operand = self.value_as(operation.id(0)?, from)?;
+        let source = operation.id(0)?;
+        let operand = self.value_as(source, from)?;
         let ty = self.numeric(operation.ty)?;
+        let narrows_to_half = operation.op == Op::FConvert && self.numeric_of(source)?.bits == 32 && ty.bits == 16;
+        let rounding = self.module.decoration(operation.value, Decoration::FPRoundingMode);
+        if let Some(mode) = rounding.and_then(FPRoundingMode::from_u32) {
+            if !narrows_to_half {
+                return Err(inexpressible("a rounding mode on another conversion than from 32 to 16 bits"));
+            }
+            return Ok(Some(self.call_helper_by_lane(Helper::Round(mode), ty, operand)));
+        }
         // glslang passes `precise` on to arithmetic only.
-        let is_precise = self.module.values[operation.value].flags.contains(Flags::PRECISE);
-        if is_precise && operation.op == Op::FConvert && (self.numeric_of(operation.id(0)?)?.bits, ty.bits) == (32, 16)
-        {
+        if narrows_to_half && self.module.values[operation.value].flags.contains(Flags::PRECISE) {
             return Ok(Some(self.call_helper_by_lane(Helper::Narrow, ty, operand)));
         }
         self.result_from(operation, to, Expr::call(ty.with_family(to).name(), [operand])).map(Some)
     }
 
     fn address(&mut self, pointer: Value) -> Result<Expr> {
-        self.value(pointer).map(|reference| self.address_of(reference))
+        let reference = self.value(pointer)?;
+        Ok(self.address_of(reference))
     }
 
     /// A conversion of bits between numbers and buffer references.
     fn reinterpret(&mut self, operation: Operation) -> Result<Expr> {
-        const HALVES: Numeric = Numeric { lanes: 2, ..Numeric::UINT };
         let types = &self.module.types;
         let source = operation.id(0)?;
-        let is_pointer = |ty| types.pointee(ty).is_some();
         let value = self.value(source)?;
-        match (is_pointer(self.module.values.ty(source)), is_pointer(operation.ty)) {
-            (false, false) => {
-                let from = self.numeric_of(source)?;
-                let to = self.numeric(operation.ty)?;
-                self.regroup(value, from, to)
-            }
-            (true, true) => Ok(Expr::call(self.type_name(operation.ty)?.base, [value])),
-            (false, true) => {
-                let from = self.numeric_of(source)?;
-                let address = if from.lanes > 1 {
-                    self.require("GL_EXT_buffer_reference_uvec2");
-                    self.regroup(value, from, HALVES)?
-                } else {
-                    let unsigned = value.cast(from, from.with_family(Uint));
-                    if from.bits == 64 { unsigned } else { self.address_of(unsigned) }
-                };
-                Ok(Expr::call(self.type_name(operation.ty)?.base, [address]))
-            }
-            (true, false) => {
-                let to = self.numeric(operation.ty)?;
-                if to.lanes > 1 {
-                    self.require("GL_EXT_buffer_reference_uvec2");
-                    return self.regroup(Expr::call(HALVES.name(), [value]), HALVES, to);
-                }
-                let address = self.address_of(value);
-                Ok(if to.bits == 64 { address.cast(Numeric::UINT64, to) } else { Expr::call(to.name(), [address]) })
-            }
+        let is_from_pointer = types.pointee(self.module.values.ty(source)).is_some();
+        if types.pointee(operation.ty).is_some() {
+            let address = if is_from_pointer { value } else { self.number_as_address(source, value)? };
+            return Ok(Expr::call(self.type_name(operation.ty)?.base, [address]));
         }
+        let to = self.numeric(operation.ty)?;
+        if is_from_pointer {
+            return self.reference_as_number(value, to);
+        }
+        let from = self.numeric_of(source)?;
+        self.regroup(value, from, to)
+    }
+
+    /// A number as one of the types that a reference is made from.
+    fn number_as_address(&mut self, source: Value, value: Expr) -> Result<Expr> {
+        let from = self.numeric_of(source)?;
+        if from.lanes > 1 {
+            self.require("GL_EXT_buffer_reference_uvec2");
+            return self.regroup(value, from, HALVES);
+        }
+        let unsigned = value.cast(from, from.with_family(Uint));
+        Ok(if from.bits == 64 { unsigned } else { self.address_of(unsigned) })
+    }
+
+    fn reference_as_number(&mut self, reference: Expr, to: Numeric) -> Result<Expr> {
+        if to.lanes > 1 {
+            self.require("GL_EXT_buffer_reference_uvec2");
+            return self.regroup(Expr::call(HALVES.name(), [reference]), HALVES, to);
+        }
+        let address = self.address_of(reference);
+        Ok(if to.bits == 64 { address.cast(Numeric::UINT64, to) } else { Expr::call(to.name(), [address]) })
     }
 
     /// The same bits as a type that may have another number of components.
     fn regroup(&mut self, value: Expr, from: Numeric, to: Numeric) -> Result<Expr> {
         let size = |ty: Numeric| u32::from(ty.bits) * u32::from(ty.lanes);
         if size(from) != size(to) {
-            return Err(relume_ir::Error::malformed("a cast changes the number of bits"));
+            return Err(Error::malformed("a cast changes the number of bits"));
         }
         if from.lanes == to.lanes {
-            [from, to].into_iter().for_each(|ty| self.require_type(ty));
+            self.require_type(from);
+            self.require_type(to);
             return Ok(value.cast(from, to));
         }
         let (wide, narrow) = if from.bits > to.bits { (from, to) } else { (to, from) };
         let group = narrow.with_lanes(wide.bits / narrow.bits);
         let mut parts = Vec::new();
         for lane in 0..wide.lanes {
-            parts.push(if from == wide {
+            let part = if from == wide {
                 self.unpack(value.clone().swizzle(wide.lanes, [lane]), wide.scalar(), group)
             } else {
                 let lanes = lane * group.lanes..(lane + 1) * group.lanes;
                 self.pack(value.clone().swizzle(narrow.lanes, lanes), group, wide.scalar())
-            });
+            };
+            parts.push(part);
         }
         Ok(if parts.len() == 1 { parts.swap_remove(0) } else { Expr::new(Kind::Vector(to), parts) })
     }

@@ -1,395 +1,304 @@
-//! Sampling, fetching, reading and writing texels, and queries.
+//! Fetching, reading and writing texels, queries, and the results of all lookups.
 
-use relume_ir::spirv::{Dim, ImageOperands as Mask};
-use relume_ir::{Error, ImageType, Op, Result, TypeKind, Value};
+use relume_ir::spirv::{Capability, Dim, ImageFormat, ImageOperands as Mask};
+use relume_ir::{Error, ImageType, Op, Result, Value};
 
-use super::{Lowered, Operation, command};
-use crate::lower::declare::Usage;
-use crate::lower::places::Place;
+use super::lookup::{Action, Extras, Form, Lookup, TextureCall, axes, has_levels};
+use super::{Lowered, command};
+use crate::lower::declare::{Intrinsic, Usage};
+use crate::lower::operation::Operation;
+use crate::lower::place::Place;
 use crate::lower::{Lowering, inexpressible};
-use crate::syntax::Family::{Float, Int};
-use crate::syntax::{Effect, Expr, Kind, LocalData, Numeric, TypeName};
+use crate::syntax::Family::{Float, Int, Uint};
+use crate::syntax::{Effect, Expr, Kind, LocalData, Name, Numeric, Operator, TypeName};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Action {
-    Sample,
-    Gather,
-    Fetch,
-    Read,
-}
-
-/// What the name of an operation that gives a texel says.
-#[derive(Clone, Copy)]
-struct Lookup {
-    action: Action,
-    compares: bool,
-    is_projective: bool,
-    is_sparse: bool,
-}
-
-impl Lookup {
-    fn of(op: Op) -> Option<Self> {
-        use Op::*;
-        let (action, compares, is_projective) = match op {
-            ImageSampleImplicitLod | ImageSampleExplicitLod => (Action::Sample, false, false),
-            ImageSparseSampleImplicitLod | ImageSparseSampleExplicitLod => (Action::Sample, false, false),
-            ImageSampleDrefImplicitLod | ImageSampleDrefExplicitLod => (Action::Sample, true, false),
-            ImageSparseSampleDrefImplicitLod | ImageSparseSampleDrefExplicitLod => (Action::Sample, true, false),
-            ImageSampleProjImplicitLod | ImageSampleProjExplicitLod => (Action::Sample, false, true),
-            ImageSampleProjDrefImplicitLod | ImageSampleProjDrefExplicitLod => (Action::Sample, true, true),
-            ImageGather | ImageSparseGather => (Action::Gather, false, false),
-            ImageDrefGather | ImageSparseDrefGather => (Action::Gather, true, false),
-            ImageFetch | ImageSparseFetch => (Action::Fetch, false, false),
-            ImageRead | ImageSparseRead => (Action::Read, false, false),
-            _ => return None,
-        };
-        Some(Self { action, compares, is_projective, is_sparse: op.name().starts_with("ImageSparse") })
-    }
-}
-
-/// The optional operands of an image instruction.
-#[derive(Default)]
-struct Extras {
-    bias: Option<Value>,
-    lod: Option<Value>,
-    gradients: Option<[Value; 2]>,
-    offset: Option<Value>,
-    offsets: Option<Value>,
-    sample: Option<Value>,
-    min_lod: Option<Value>,
-}
-
-impl Extras {
-    /// Reads those that follow `required` operands.
-    fn of(operation: Operation, required: usize) -> Result<Self> {
-        let mask = Mask::from_bits_retain(operation.literals.first().copied().unwrap_or(0));
-        let mut next = required;
-        let mut take = |flag: Mask| {
-            next += usize::from(mask.intersects(flag));
-            mask.intersects(flag).then(|| operation.id(next - 1)).transpose()
-        };
-        let bias = take(Mask::BIAS)?;
-        let lod = take(Mask::LOD)?;
-        let gradients = take(Mask::GRAD)?.zip(take(Mask::GRAD)?).map(Into::into);
-        let offset = take(Mask::CONST_OFFSET | Mask::OFFSET)?;
-        let offsets = take(Mask::CONST_OFFSETS)?;
-        if mask.contains(Mask::OFFSETS) {
-            return Err(inexpressible("a gather with four offsets that are not constant"));
-        }
-        Ok(Self { bias, lod, gradients, offset, offsets, sample: take(Mask::SAMPLE)?, min_lod: take(Mask::MIN_LOD)? })
-    }
-}
-
-/// The number of coordinates within one layer.
-fn axes(image: ImageType) -> u8 {
-    match image.dim {
-        Dim::Dim1D | Dim::DimBuffer => 1,
-        Dim::Dim3D | Dim::DimCube => 3,
-        _ => 2,
-    }
-}
-
-fn has_levels(image: ImageType) -> bool {
-    !image.multisampled && image.sampled != 2 && !matches!(image.dim, Dim::DimBuffer | Dim::DimRect)
-}
-
-/// A call of a texture function while it is put together.
-#[derive(Default)]
-struct TextureCall {
-    name: String,
-    arguments: Vec<Expr>,
-    /// The argument that follows the texel of a sparse function.
-    last: Option<Expr>,
-}
+const SPARSE: &str = "GL_ARB_sparse_texture2";
 
 impl Lowering<'_> {
     pub(super) fn image_operation(&mut self, operation: Operation) -> Result<Option<Lowered>> {
-        if let Some(lookup) = Lookup::of(operation.op) {
-            return self.look_up(operation, lookup).map(Some);
+        if let Some(form) = Form::of(operation.op) {
+            return self.look_up(operation, form).map(Some);
         }
-        Ok(Some(match operation.op {
-            Op::ImageWrite => Lowered::Effect(self.image_write(operation)?),
+        let value = match operation.op {
             Op::ImageQuerySize | Op::ImageQuerySizeLod | Op::ImageQueryLevels | Op::ImageQuerySamples => {
-                Lowered::Value(self.image_query(operation)?)
+                self.image_query(operation)?
             }
             Op::ImageQueryLod => {
                 let place = self.place(operation.id(0)?)?;
                 let coordinate = self.leading(operation.id(1)?, axes(self.image_type(place.ty)?))?;
                 let arguments = [self.image_argument(&place, Usage::Query)?, coordinate];
-                Lowered::Value(Expr::call_with(Effect::Convergent, "textureQueryLod", arguments))
+                Expr::call_with(Effect::Convergent, "textureQueryLod", arguments)
             }
             Op::ImageSparseTexelsResident => {
-                self.require("GL_ARB_sparse_texture2");
-                Lowered::Value(Expr::call("sparseTexelsResidentARB", [self.word_as(operation.id(0)?, Int)?]))
+                self.require(SPARSE);
+                Expr::call("sparseTexelsResidentARB", [self.word_as(operation.id(0)?, Int)?])
             }
             _ => return Ok(None),
-        }))
+        };
+        Ok(Some(Lowered::Value(value)))
     }
 
     /// The first components of a coordinate, as `int` or `float`. SPIR-V allows spare ones.
-    fn leading(&mut self, coordinate: Value, count: u8) -> Result<Expr> {
-        let ty = self.numeric_of(coordinate)?;
-        if ty.lanes < count {
+    pub(super) fn leading(&mut self, coordinate: Value, count: u8) -> Result<Expr> {
+        let whole = self.numeric_of(coordinate)?;
+        if whole.lanes < count {
             return Err(Error::malformed("a coordinate has too few components for its image"));
         }
-        let value = self.value(coordinate)?.swizzle(ty.lanes, 0..count);
-        let ty = ty.with_lanes(count);
+        let ty = whole.with_lanes(count);
         let wanted = if ty.is_integer() { ty.with_family(Int) } else { ty };
-        let value = value.cast(ty, wanted);
+        let value = self.value(coordinate)?.swizzle(whole.lanes, 0..count).cast(ty, wanted);
         Ok(if ty.bits == 32 { value } else { Expr::call(wanted.with_bits(32).name(), [value]) })
     }
 
+    /// The layer and the face of a cube array are one number here.
     pub(super) fn texel_coordinate(&mut self, coordinate: Value, image: ImageType) -> Result<Expr> {
-        self.leading(coordinate, axes(image) + u8::from(image.arrayed && image.dim != Dim::DimCube))
+        let has_layer = image.arrayed && image.dim != Dim::DimCube;
+        self.leading(coordinate, axes(image) + u8::from(has_layer))
     }
 
-    fn look_up(&mut self, operation: Operation, lookup: Lookup) -> Result<Lowered> {
+    fn look_up(&mut self, operation: Operation, form: Form) -> Result<Lowered> {
         let place = self.place(operation.id(0)?)?;
-        let image = self.image_type(place.ty)?;
-        let extras = Extras::of(operation, 2 + usize::from(lookup.compares || lookup.action == Action::Gather))?;
-        let usage = match lookup.action {
-            _ if lookup.compares => Usage::Compare,
-            Action::Sample | Action::Gather => Usage::Sample,
-            Action::Fetch | Action::Read => Usage::Fetch,
-        };
-        let mut call = TextureCall { arguments: vec![self.image_argument(&place, usage)?], ..TextureCall::default() };
-        match lookup.action {
-            Action::Sample => self.sample(operation, lookup, image, &extras, &mut call)?,
-            Action::Gather => self.gather(operation, lookup, image, &extras, &mut call)?,
-            Action::Fetch | Action::Read => self.fetch(operation, image, &extras, &mut call)?,
+        let lookup =
+            Lookup { operation, image: self.image_type(place.ty)?, form, extras: Extras::of(operation, form)? };
+        self.check_extension(lookup)?;
+        match form.action {
+            Action::Sample | Action::Gather => self.sample_or_gather(lookup, &place),
+            Action::Fetch | Action::Read if form.is_sparse && axes(lookup.image) == 1 => {
+                self.fetch_by_intrinsic(lookup, &place)
+            }
+            Action::Fetch | Action::Read => {
+                let call = self.fetch(lookup, &place)?;
+                self.finish_lookup(lookup, call)
+            }
+            Action::Write => self.image_write(lookup, &place).map(Lowered::Effect),
         }
-        let effect = match lookup.action {
-            Action::Read => Effect::Reads,
-            _ if operation.op.effects().convergent => Effect::Convergent,
-            _ => Effect::None,
-        };
-        let lanes = if lookup.compares && lookup.action == Action::Sample { 1 } else { 4 };
-        let native = self.numeric(image.component)?.with_lanes(lanes);
-        if lookup.is_sparse {
-            self.require("GL_ARB_sparse_texture2");
-            let halves = match image.dim {
-                Dim::Dim1D => return Err(inexpressible("the residency of a texel in a one-dimensional image")),
-                Dim::DimBuffer => self.read_sparse_buffer(&place, call, effect, native)?,
-                _ => self.look_up_sparse(call, effect, native),
-            };
-            return self.sparse_result(operation, halves, native);
-        }
-        call.arguments.extend(call.last);
-        let declared = self.numeric(operation.ty)?;
-        Ok(Lowered::Value(convert_texel(Expr::call_with(effect, call.name, call.arguments), native, declared)?))
     }
 
-    /// Gives the residency code and the texel.
-    fn look_up_sparse(&mut self, mut call: TextureCall, effect: Effect, native: Numeric) -> [Expr; 2] {
-        let locals = [Numeric::INT, native].map(|ty| self.numeric_temporary(ty));
-        call.arguments.push(Expr::from(locals[1]).wrap(Kind::Out));
-        call.arguments.extend(call.last);
-        let name = format!("sparse{}{}ARB", call.name[..1].to_uppercase(), call.name[1..].trim_end_matches("ARB"));
-        self.assign(locals[0], Expr::call_with(effect, name, call.arguments));
-        locals.map(Expr::from)
+    /// GLSL extends a narrow texel by the sign of the image's type.
+    fn check_extension(&mut self, lookup: Lookup) -> Result<()> {
+        let contradicting = match self.numeric(lookup.image.component)?.family {
+            Int => Mask::ZERO_EXTEND,
+            Uint => Mask::SIGN_EXTEND,
+            _ => return Ok(()),
+        };
+        if lookup.extras.mask.contains(contradicting) {
+            return Err(inexpressible("a texel that is extended against the sign of its image"));
+        }
+        Ok(())
     }
 
-    fn read_sparse_buffer(
+    /// The type of the texel that GLSL's function gives.
+    pub(super) fn native_texel(&mut self, lookup: Lookup) -> Result<Numeric> {
+        let is_one_depth = lookup.form.compares && lookup.form.action == Action::Sample;
+        Ok(self.numeric(lookup.image.component)?.with_lanes(if is_one_depth { 1 } else { 4 }))
+    }
+
+    /// Makes the call, and gives its result the type of the instruction.
+    pub(super) fn finish_lookup(&mut self, lookup: Lookup, mut call: TextureCall) -> Result<Lowered> {
+        let effect = effect_of(lookup);
+        if !lookup.form.is_sparse {
+            call.arguments.append(&mut call.trailing);
+            return self.plain_result(lookup, Expr::call_with(effect, call.name + call.suffix, call.arguments));
+        }
+        self.require(SPARSE);
+        let native = self.native_texel(lookup)?;
+        let texel = Expr::from(self.numeric_temporary(native));
+        call.arguments.push(texel.clone().wrap(Kind::Out));
+        call.arguments.append(&mut call.trailing);
+        let (initial, rest) = call.name.split_at(1);
+        let suffix = if call.suffix.is_empty() { "ARB" } else { call.suffix };
+        let name = format!("sparse{}{rest}{suffix}", initial.to_uppercase());
+        let code = self.hold(Numeric::INT, Expr::call_with(effect, name, call.arguments));
+        self.sparse_result(lookup, code, texel)
+    }
+
+    /// Names the instruction itself, where GLSL has no function for it.
+    pub(super) fn finish_by_intrinsic(
         &mut self,
-        buffer: &Place,
-        call: TextureCall,
-        effect: Effect,
-        native: Numeric,
-    ) -> Result<[Expr; 2]> {
-        self.require_vulkan("the residency of a texel in a buffer")?;
-        let types = &self.module.types;
-        let variable = self.pointee(buffer.root).unwrap_or(self.module.values.ty(buffer.root));
-        if buffer.sampler.is_some() || !matches!(types.kind(types.innermost_element(variable)), TypeKind::Image(_)) {
-            return Err(inexpressible("the residency of a texel in a buffer that is combined with a sampler"));
+        lookup: Lookup,
+        mut capabilities: Vec<Capability>,
+        operands: Vec<(String, Expr)>,
+    ) -> Result<Lowered> {
+        let native = self.native_texel(lookup)?;
+        let mut result: Name = native.name();
+        if lookup.form.is_sparse {
+            capabilities.push(Capability::SparseResidency);
+            result = self.sparse_result_type(native);
         }
-        let [name, result] = self.sparse_buffer_read(buffer.ty, native)?;
+        let (parameters, arguments): (Vec<_>, Vec<_>) = operands.into_iter().unzip();
+        let name =
+            self.intrinsic(Intrinsic { op: lookup.operation.op, capabilities, result: result.clone(), parameters })?;
+        let call = Expr::call_with(effect_of(lookup), name, arguments);
+        if !lookup.form.is_sparse {
+            return self.plain_result(lookup, call);
+        }
         let both = self.routine.add_local(LocalData { ty: TypeName::plain(result), ..LocalData::default() });
-        self.assign(both, Expr::call_with(effect, name, call.arguments));
-        Ok(["code", "texel"].map(|field| Expr::from(both).field(field)))
+        self.assign(both, call);
+        self.sparse_result(lookup, Expr::from(both).field("code"), Expr::from(both).field("texel"))
     }
 
-    fn sparse_result(&mut self, operation: Operation, [code, texel]: [Expr; 2], native: Numeric) -> Result<Lowered> {
-        let [code_member, texel_member] = self.module.types.members(operation.ty) else {
+    pub(super) fn plain_result(&mut self, lookup: Lookup, texel: Expr) -> Result<Lowered> {
+        let declared = self.numeric(lookup.operation.ty)?;
+        Ok(Lowered::Value(convert_texel(texel, self.native_texel(lookup)?, declared)?))
+    }
+
+    fn sparse_result(&mut self, lookup: Lookup, code: Expr, texel: Expr) -> Result<Lowered> {
+        let [code_member, texel_member] = self.module.types.members(lookup.operation.ty) else {
             return Err(Error::malformed("a sparse lookup does not give a pair"));
         };
         let code = code.cast(Numeric::INT, self.numeric(code_member.ty)?);
-        let texel = convert_texel(texel, native, self.numeric(texel_member.ty)?)?;
-        self.pair(operation, [code, texel])
+        let texel = convert_texel(texel, self.native_texel(lookup)?, self.numeric(texel_member.ty)?)?;
+        self.pair(lookup.operation, [code, texel])
     }
 
-    fn sample(
-        &mut self,
-        operation: Operation,
-        lookup: Lookup,
-        image: ImageType,
-        extras: &Extras,
-        call: &mut TextureCall,
-    ) -> Result<()> {
-        call.name.push_str(if lookup.is_projective { "textureProj" } else { "texture" });
-        self.sample_coordinate(operation, lookup, image, call)?;
-        // Core GLSL gives these samplers no level and no bias.
-        let is_limited = lookup.compares && (image.dim == Dim::DimCube || (image.dim == Dim::Dim2D && image.arrayed));
-        let needs_extension =
-            extras.lod.is_some() || (image.arrayed && (extras.bias.is_some() || extras.offset.is_some()));
-        if is_limited && needs_extension {
-            self.require("GL_EXT_texture_shadow_lod");
-        }
-        if let Some(lod) = extras.lod.filter(|_| image.dim != Dim::DimRect) {
-            call.name.push_str("Lod");
-            call.arguments.push(self.leading(lod, 1)?);
-        }
-        if let Some(gradients) = extras.gradients {
-            call.name.push_str("Grad");
-            for gradient in gradients {
-                call.arguments.push(self.leading(gradient, axes(image))?);
-            }
-        }
-        self.offset(image, extras, call)?;
-        if let Some(min_lod) = extras.min_lod {
-            self.require("GL_ARB_sparse_texture_clamp");
-            call.name.push_str("ClampARB");
-            call.arguments.push(self.leading(min_lod, 1)?);
-        }
-        call.last = extras.bias.map(|bias| self.leading(bias, 1)).transpose()?;
-        Ok(())
-    }
-
-    /// GLSL puts the depth to compare with into the coordinate, third or later, if there is room.
-    fn sample_coordinate(
-        &mut self,
-        operation: Operation,
-        lookup: Lookup,
-        image: ImageType,
-        call: &mut TextureCall,
-    ) -> Result<()> {
-        let coordinate = operation.id(1)?;
-        let count = axes(image) + u8::from(image.arrayed);
-        let whole = self.leading(coordinate, count + u8::from(lookup.is_projective))?;
-        if !lookup.compares {
-            call.arguments.push(whole);
-            return Ok(());
-        }
-        let depth = self.leading(operation.id(2)?, 1)?;
-        if count + u8::from(lookup.is_projective) >= 4 {
-            call.arguments.extend([whole, depth]);
-            return Ok(());
-        }
-        let mut parts = vec![self.leading(coordinate, count)?];
-        parts.extend((count == 1).then(|| Expr::literal(Numeric::FLOAT, 0)));
-        parts.push(depth);
-        parts.extend(lookup.is_projective.then(|| whole.swizzle(count + 1, [count])));
-        let lanes = count.max(2) + 1 + u8::from(lookup.is_projective);
-        call.arguments.push(Expr::new(Kind::Vector(Numeric::FLOAT.with_lanes(lanes)), parts));
-        Ok(())
-    }
-
-    fn offset(&mut self, image: ImageType, extras: &Extras, call: &mut TextureCall) -> Result<()> {
-        let Some(offset) = extras.offset else { return Ok(()) };
-        if !self.module.values[offset].is_global() && !call.name.contains("Gather") {
-            self.require("GL_EXT_texture_offset_non_const");
-        }
-        call.name.push_str("Offset");
-        call.arguments.push(self.leading(offset, axes(image))?);
-        Ok(())
-    }
-
-    fn gather(
-        &mut self,
-        operation: Operation,
-        lookup: Lookup,
-        image: ImageType,
-        extras: &Extras,
-        call: &mut TextureCall,
-    ) -> Result<()> {
-        if extras.lod.or(extras.bias).or(extras.min_lod).is_some() {
-            return Err(inexpressible("a gather with a level or a bias"));
-        }
-        call.name.push_str("textureGather");
-        call.arguments.push(self.leading(operation.id(1)?, axes(image) + u8::from(image.arrayed))?);
-        let third = self.leading(operation.id(2)?, 1)?;
-        if lookup.compares {
-            call.arguments.push(third);
-        } else if third.as_literal() != Some(0) {
-            call.last = Some(third);
-        }
-        if let Some(offsets) = extras.offsets {
-            call.name.push_str("Offsets");
-            let offsets = self.module.values.ids(offsets).iter().map(|&offset| self.leading(offset, 2));
-            let mut offsets = offsets.collect::<Result<Vec<_>>>()?;
-            offsets.resize(4, Expr::literal(Numeric::INT.with_lanes(2), 0));
-            call.arguments.push(Expr::call("ivec2[4]", offsets));
-        }
-        self.offset(image, extras, call)
-    }
-
-    fn fetch(&mut self, operation: Operation, image: ImageType, extras: &Extras, call: &mut TextureCall) -> Result<()> {
-        if image.dim == Dim::DimSubpassData {
-            call.name.push_str("subpassLoad");
-        } else {
-            call.name.push_str(if image.sampled == 2 { "imageLoad" } else { "texelFetch" });
-            call.arguments.push(self.texel_coordinate(operation.id(1)?, image)?);
+    fn fetch(&mut self, lookup: Lookup, place: &Place) -> Result<TextureCall> {
+        let Lookup { image, extras, .. } = lookup;
+        let name = match image.dim {
+            Dim::DimSubpassData => "subpassLoad",
+            _ if image.sampled == 2 => "imageLoad",
+            _ => "texelFetch",
+        };
+        let mut call = TextureCall::new(name, self.image_argument(place, Usage::Fetch)?);
+        // Any other offset is added to the coordinate.
+        let literal_offset = extras.offset.filter(|&offset| has_levels(image) && self.is_small_offset(offset));
+        if image.dim != Dim::DimSubpassData {
+            let added_offset = if literal_offset.is_some() { None } else { extras.offset };
+            call.arguments.push(self.moved_coordinate(lookup, added_offset)?);
+        } else if extras.offset.is_some() {
+            return Err(inexpressible("an offset into an input attachment"));
         }
         if has_levels(image) {
-            call.arguments.push(extras.lod.map_or(Ok(Expr::int(0)), |lod| self.leading(lod, 1))?);
-        } else if extras.lod.is_some_and(|lod| self.module.values.bits(lod) != Some(0)) {
-            return Err(inexpressible("a level of an image that has none"));
+            call.arguments.push(self.level_or_zero(extras.lod)?);
+        } else {
+            self.add_storage_level(lookup, &mut call)?;
         }
         if let Some(sample) = extras.sample {
             call.arguments.push(self.leading(sample, 1)?);
         }
-        let Some(offset) = extras.offset else { return Ok(()) };
-        if has_levels(image) && self.module.values[offset].is_global() {
-            return self.offset(image, extras, call);
+        if let Some(offset) = literal_offset {
+            call.name.push_str("Offset");
+            call.arguments.push(self.leading(offset, axes(image))?);
         }
-        let mut offset = self.leading(offset, axes(image))?;
-        if image.arrayed {
-            offset = Expr::new(Kind::Vector(Numeric::INT.with_lanes(axes(image) + 1)), [offset, Expr::int(0)]);
+        Ok(call)
+    }
+
+    fn level_or_zero(&mut self, level: Option<Value>) -> Result<Expr> {
+        match level {
+            Some(level) => self.leading(level, 1),
+            None => Ok(Expr::int(0)),
         }
-        let coordinate =
-            call.arguments.get_mut(1).ok_or_else(|| inexpressible("an offset into an input attachment"))?;
-        *coordinate = std::mem::take(coordinate).binary(crate::syntax::Operator::Add, offset);
+    }
+
+    /// Only AMD's functions take a level of a storage image.
+    fn add_storage_level(&mut self, lookup: Lookup, call: &mut TextureCall) -> Result<()> {
+        let Some(level) = lookup.extras.lod else { return Ok(()) };
+        if self.module.values.bits(level) == Some(0) {
+            return Ok(());
+        }
+        if !has_levels(ImageType { sampled: 1, ..lookup.image }) || lookup.image.dim == Dim::DimSubpassData {
+            return Err(inexpressible("a level of an image that has none"));
+        }
+        self.require("GL_AMD_shader_image_load_store_lod");
+        call.name.push_str("Lod");
+        call.suffix = "AMD";
+        call.arguments.push(self.leading(level, 1)?);
         Ok(())
     }
 
-    fn image_write(&mut self, operation: Operation) -> Result<Expr> {
-        let place = self.place(operation.id(0)?)?;
-        let extras = Extras::of(operation, 3)?;
-        let image = self.image_type(place.ty)?;
-        if extras.offset.is_some() || extras.lod.is_some_and(|lod| self.module.values.bits(lod) != Some(0)) {
-            return Err(inexpressible("a write to an image with a level or an offset"));
+    fn moved_coordinate(&mut self, lookup: Lookup, offset: Option<Value>) -> Result<Expr> {
+        let image = lookup.image;
+        let coordinate = self.texel_coordinate(lookup.operation.id(1)?, image)?;
+        let Some(offset) = offset else { return Ok(coordinate) };
+        let mut offset = self.leading(offset, axes(image))?;
+        if image.arrayed && image.dim != Dim::DimCube {
+            offset = Expr::new(Kind::Vector(Numeric::INT.with_lanes(axes(image) + 1)), [offset, Expr::int(0)]);
         }
-        let mut arguments =
-            vec![self.image_argument(&place, Usage::Fetch)?, self.texel_coordinate(operation.id(1)?, image)?];
-        if let Some(sample) = extras.sample {
-            arguments.push(self.leading(sample, 1)?);
+        Ok(coordinate.binary(Operator::Add, offset))
+    }
+
+    /// GLSL has no function for the residency of a texel in a buffer or a one-dimensional image.
+    fn fetch_by_intrinsic(&mut self, lookup: Lookup, place: &Place) -> Result<Lowered> {
+        let image = lookup.image;
+        self.require_vulkan("the residency of a texel in one dimension")?;
+        if place.sampler.is_some() || self.is_combined(self.root_type(place)) {
+            return Err(inexpressible("the residency of a fetch in one dimension, through a sampler"));
         }
-        let texel = operation.id(2)?;
-        let native = self.numeric(image.component)?.with_lanes(4);
+        let mut capabilities = Vec::new();
+        let mut image_parameter = self.image_name(image, false, false)?.to_string();
+        if image.sampled == 2 {
+            // An argument may lose no qualifier.
+            image_parameter.insert_str(0, "coherent volatile readonly writeonly ");
+            if image.format == ImageFormat::Unknown {
+                capabilities.push(Capability::StorageImageReadWithoutFormat);
+            }
+        }
+        let coordinate_type = Numeric::INT.with_lanes(1 + u8::from(image.arrayed)).name();
+        let mut operands = vec![
+            (image_parameter + " texels", self.image_argument(place, Usage::Fetch)?),
+            (format!("{coordinate_type} index"), self.moved_coordinate(lookup, lookup.extras.offset)?),
+        ];
+        if has_levels(image) {
+            operands.push(("spirv_literal int mask".to_owned(), Expr::int(Mask::LOD.bits())));
+            operands.push(("int level".to_owned(), self.level_or_zero(lookup.extras.lod)?));
+        } else if lookup.extras.lod.is_some() {
+            return Err(inexpressible("the residency of a level of a one-dimensional storage image"));
+        }
+        self.finish_by_intrinsic(lookup, capabilities, operands)
+    }
+
+    fn image_write(&mut self, lookup: Lookup, place: &Place) -> Result<Expr> {
+        let mut call = TextureCall::new("imageStore", self.image_argument(place, Usage::Fetch)?);
+        call.arguments.push(self.moved_coordinate(lookup, lookup.extras.offset)?);
+        self.add_storage_level(lookup, &mut call)?;
+        if let Some(sample) = lookup.extras.sample {
+            call.arguments.push(self.leading(sample, 1)?);
+        }
+        let texel = lookup.operation.id(2)?;
+        let native = self.native_texel(lookup)?;
         let given = self.numeric_of(texel)?;
-        let value = self.value_as(texel, native.family)?;
-        let zeros = std::iter::repeat_n(Expr::literal(native.scalar(), 0), usize::from(4 - given.lanes));
-        arguments.push(match given.bits == native.bits {
-            true if given.lanes == 4 => value,
-            _ => Expr::call(native.name(), std::iter::once(value).chain(zeros).collect::<Vec<_>>()),
-        });
-        Ok(command("imageStore", arguments))
+        let mut value = self.value_as(texel, native.family)?;
+        if given.bits != native.bits || given.lanes != native.lanes {
+            let mut parts = vec![value];
+            parts.extend((given.lanes..native.lanes).map(|_| Expr::literal(native.scalar(), 0)));
+            value = Expr::call(native.name(), parts);
+        }
+        call.arguments.push(value);
+        Ok(command(call.name + call.suffix, call.arguments))
     }
 
     fn image_query(&mut self, operation: Operation) -> Result<Expr> {
         let place = self.place(operation.id(0)?)?;
         let image = self.image_type(place.ty)?;
+        let is_storage = image.sampled == 2;
+        let level = operation.ids.get(1).copied();
+        let asks_of_levels = operation.op == Op::ImageQueryLevels
+            || level.is_some_and(|level| self.module.values.bits(level) != Some(0));
+        if asks_of_levels && !has_levels(image) {
+            return Err(inexpressible("a query about the levels of an image that has none"));
+        }
         let mut arguments = vec![self.image_argument(&place, Usage::Query)?];
-        let name = match (operation.op, image.sampled == 2) {
-            (Op::ImageQueryLevels, _) => "textureQueryLevels",
-            (Op::ImageQuerySamples, true) => "imageSamples",
-            (Op::ImageQuerySamples, false) => "textureSamples",
-            (_, true) => "imageSize",
-            (_, false) => "textureSize",
+        let name = match operation.op {
+            Op::ImageQueryLevels => "textureQueryLevels",
+            Op::ImageQuerySamples if is_storage => "imageSamples",
+            Op::ImageQuerySamples => "textureSamples",
+            _ if is_storage => "imageSize",
+            _ => "textureSize",
         };
         if name == "textureSize" && has_levels(image) {
-            arguments.push(operation.ids.get(1).map_or(Ok(Expr::int(0)), |&lod| self.leading(lod, 1))?);
+            arguments.push(self.level_or_zero(level)?);
         }
         self.result_from_word(operation, Int, Expr::call(name, arguments))
+    }
+}
+
+fn effect_of(lookup: Lookup) -> Effect {
+    let is_biased_gather = lookup.form.action == Action::Gather && lookup.extras.bias.is_some();
+    if lookup.form.action == Action::Read {
+        Effect::Reads
+    } else if lookup.operation.op.effects().convergent || is_biased_gather {
+        Effect::Convergent
+    } else {
+        Effect::None
     }
 }
 
@@ -399,8 +308,8 @@ fn convert_texel(texel: Expr, native: Numeric, declared: Numeric) -> Result<Expr
         return Err(Error::malformed("a result does not fit the texels of its image"));
     }
     let texel = texel.swizzle(native.lanes, 0..declared.lanes);
-    Ok(match declared.bits == native.bits {
-        true => texel.cast(native.with_lanes(declared.lanes), declared),
-        false => Expr::call(declared.name(), [texel]),
-    })
+    if declared.bits != native.bits {
+        return Ok(Expr::call(declared.name(), [texel]));
+    }
+    Ok(texel.cast(native.with_lanes(declared.lanes), declared))
 }

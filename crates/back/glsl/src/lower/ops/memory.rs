@@ -1,11 +1,13 @@
 //! Loads, stores, calls, and the instructions that make pointers and handles.
 
-use relume_ir::{Op, Result, TypeKind};
+use relume_ir::{Op, Result};
 
-use super::{Lowered, Operation};
-use crate::lower::places::{Form, Place};
-use crate::lower::{Lowering, inexpressible};
-use crate::syntax::{Effect, Expr, Family, Operator};
+use super::Lowered;
+use crate::lower::Lowering;
+use crate::lower::layout::spacing;
+use crate::lower::operation::Operation;
+use crate::lower::place::Place;
+use crate::syntax::{Expr, Family, Operator};
 
 impl Lowering<'_> {
     pub(super) fn memory_operation(&mut self, operation: Operation) -> Result<Option<Lowered>> {
@@ -14,30 +16,38 @@ impl Lowering<'_> {
             self.places.insert(operation.value, place);
             return Ok(Some(Lowered::Done));
         }
-        let value = match operation.op {
-            Op::Load => {
-                let mut place = self.place(operation.id(0)?)?;
-                self.mark_non_uniform(&mut place, operation.value);
-                let loaded = self.load(place)?;
-                // Parentheses with the effect of a write keep tidying from moving, merging or dropping the load.
-                let is_volatile = self.globals.volatility.applies_to(self.module, operation.value);
-                if is_volatile { Expr::call_with(Effect::Writes, "", [loaded]) } else { loaded }
+        Ok(Some(match operation.op {
+            Op::Load => Lowered::Value(self.read(operation)?),
+            Op::Store | Op::CopyMemory => {
+                self.write(operation)?;
+                Lowered::Done
             }
-            Op::Store | Op::CopyMemory => return self.write(operation).map(|()| Some(Lowered::Done)),
-            Op::ArrayLength => {
-                let block = self.place(operation.id(0)?)?;
-                let array = self.part(block, Expr::int(operation.literals.first().copied().unwrap_or(0)))?;
-                let length = match crate::lower::declare::spacing(self.module, array.ty) {
-                    1 => array.expr.field("length()"),
-                    spacing => array.expr.field("length()").binary(Operator::Divide, Expr::int(spacing)),
-                };
-                self.result_from_word(operation, Family::Int, length)?
-            }
-            Op::FunctionCall => self.call(operation.value)?,
-            Op::Nop | Op::AssumeTrueKHR => return Ok(Some(Lowered::Done)),
+            Op::ArrayLength => Lowered::Value(self.array_length(operation)?),
+            Op::FunctionCall => Lowered::Value(self.call(operation.value)?),
+            Op::Nop | Op::AssumeTrueKHR => Lowered::Done,
             _ => return Ok(None),
-        };
-        Ok(Some(Lowered::Value(value)))
+        }))
+    }
+
+    fn read(&mut self, operation: Operation) -> Result<Expr> {
+        let mut place = self.place(operation.id(0)?)?;
+        self.mark_non_uniform(&mut place, operation.value);
+        let loaded = self.load(place)?;
+        let is_volatile = self.survey.volatility.applies_to(self.module, operation.value);
+        // A copy in a loop keeps its place as it is.
+        Ok(if is_volatile && !self.has_specialized_length(operation.ty) { loaded.in_order() } else { loaded })
+    }
+
+    fn array_length(&mut self, operation: Operation) -> Result<Expr> {
+        let block = self.place(operation.id(0)?)?;
+        let member = operation.literals.first().copied().unwrap_or(0);
+        let array = self.part(block, Expr::int(member))?;
+        let mut length = array.expr.field("length()");
+        let spacing = spacing(self.module, array.ty);
+        if spacing > 1 {
+            length = length.binary(Operator::Divide, Expr::int(spacing));
+        }
+        self.result_from_word(operation, Family::Int, length)
     }
 
     fn derived_place(&mut self, operation: Operation) -> Result<Option<Place>> {
@@ -47,9 +57,9 @@ impl Lowering<'_> {
             Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain => self.access_chain(operation.value)?,
             _ if !is_handle => return Ok(None),
             Op::Load if !self.is_descriptor(operation.ty) => {
-                return Err(inexpressible(
-                    "a variable that holds a pointer or a struct of resources; -O2 removes most",
-                ));
+                return Err(
+                    self.inexpressible_until_inlined("a variable that holds a pointer or a struct of resources")
+                );
             }
             Op::Load | Op::CopyObject => self.place(operation.id(0)?)?,
             Op::Image => Place { sampler: None, ..retyped(self.place(operation.id(0)?)?) },
@@ -58,8 +68,11 @@ impl Lowering<'_> {
                 Place { sampler, ..retyped(self.place(operation.id(0)?)?) }
             }
             Op::CompositeExtract => {
-                let whole = self.place(operation.id(0)?)?;
-                operation.literals.iter().try_fold(whole, |place, &index| self.part(place, Expr::int(index)))?
+                let mut place = self.place(operation.id(0)?)?;
+                for &index in operation.literals {
+                    place = self.part(place, Expr::int(index))?;
+                }
+                place
             }
             Op::ImageTexelPointer => {
                 let image = self.place(operation.id(0)?)?;
@@ -74,28 +87,32 @@ impl Lowering<'_> {
                 let address = self.value_as(operation.id(0)?, Family::Uint)?;
                 Place::new(operation.value, Expr::call(self.type_name(operation.ty)?.base, [address]), operation.ty)
             }
-            op => return Err(inexpressible(format_args!("{op} that gives a pointer, an image or a sampler"))),
+            op => {
+                return Err(
+                    self.inexpressible_until_inlined(format_args!("{op} that gives a pointer, an image or a sampler"))
+                );
+            }
         }))
     }
 
     fn write(&mut self, operation: Operation) -> Result<()> {
         let target = self.place(operation.id(0)?)?;
         let source = operation.id(1)?;
-        if matches!(self.module.types.kind(target.ty), TypeKind::Pointer { .. })
-            && self.module.types.holds_handle(target.ty)
-        {
-            return Err(inexpressible("a variable that holds a pointer; -O2 removes most"));
+        if self.module.types.holds_handle(target.ty) {
+            return Err(self.inexpressible_until_inlined("a variable that holds a pointer, an image or a sampler"));
         }
         if operation.op == Op::Store {
             let value = self.value(source)?;
             return self.store(target, value);
         }
         let source = self.place(source)?;
-        let mut value = self.load_converted(source, target.ty)?;
-        if target.form != Form::Plain {
-            let copy = self.temporary(target.ty)?;
-            self.assign(copy, std::mem::replace(&mut value, copy.into()));
+        let value = self.load_converted(source, target.ty)?;
+        if self.is_stored_whole(&target) {
+            return self.store(target, value);
         }
-        self.store(target, value)
+        // The source may overlap the target, so all of it is read first.
+        let copy = self.temporary(target.ty)?;
+        self.store_to_variable(copy, target.ty, value)?;
+        self.store(target, copy.into())
     }
 }

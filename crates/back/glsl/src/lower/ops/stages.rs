@@ -1,34 +1,26 @@
-//! The operations of single stages: fragments, geometry, meshes and rays.
+//! The operations of fragment, geometry and mesh shaders, the ways to end an invocation, clocks and printing.
 
 use relume_ir::spirv::Scope;
-use relume_ir::{Op, Result, Value};
+use relume_ir::{Op, Result};
 
-use super::{Lowered, Operation, command};
+use super::{Lowered, command};
+use crate::lower::declare::Intrinsic;
+use crate::lower::operation::Operation;
 use crate::lower::{Lowering, inexpressible};
-use crate::syntax::Family::{Bool, Float, Int, Uint};
-use crate::syntax::{Effect, Expr, Family, Kind, Stmt};
+use crate::syntax::Family::{Int, Uint};
+use crate::syntax::{Effect, Expr, Kind, Operator, Stmt};
 
-/// The name of a ray query's getter between `rayQueryGet` and `EXT`, and the family of its result.
-fn ray_query_getter(op: Op) -> Option<(&'static str, Family)> {
-    use Op::*;
-    let family = match op {
-        RayQueryGetIntersectionTypeKHR | RayQueryGetRayFlagsKHR => Uint,
-        RayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR => Uint,
-        RayQueryGetIntersectionInstanceCustomIndexKHR | RayQueryGetIntersectionInstanceIdKHR => Int,
-        RayQueryGetIntersectionGeometryIndexKHR | RayQueryGetIntersectionPrimitiveIndexKHR => Int,
-        RayQueryGetIntersectionTriangleVertexPositionsKHR => return None,
-        _ => Float,
-    };
-    Some((op.name().strip_prefix("RayQueryGet")?.strip_suffix("KHR")?, family))
+const DEMOTE: &str = "GL_EXT_demote_to_helper_invocation";
+
+fn keyword(word: &str) -> Expr {
+    Expr::global(word, Effect::Writes)
 }
 
 impl Lowering<'_> {
     pub(super) fn stage_operation(&mut self, operation: Operation) -> Result<Option<Lowered>> {
         use Op::*;
-        const DEMOTE: &str = "GL_EXT_demote_to_helper_invocation";
-        let keyword = |word: &str| Expr::global(word, Effect::Writes);
         let expr = match operation.op {
-            Kill | TerminateInvocation => keyword("discard"),
+            Kill | TerminateInvocation => self.termination(operation.op),
             IgnoreIntersectionKHR => keyword("ignoreIntersectionEXT"),
             TerminateRayKHR => keyword("terminateRayEXT"),
             IgnoreIntersectionNV => command("ignoreIntersectionNV", []),
@@ -39,26 +31,18 @@ impl Lowering<'_> {
                 command(operation.op.name(), self.values_as(operation.ids, Int)?)
             }
             DemoteToHelperInvocation => {
-                self.require(DEMOTE);
-                keyword("demote")
+                self.demote();
+                return Ok(Some(Lowered::Done));
             }
-            IsHelperInvocationEXT => {
-                self.require(DEMOTE);
-                Expr::call_with(Effect::Convergent, "helperInvocationEXT", [])
-            }
-            BeginInvocationInterlockEXT => command("beginInvocationInterlockARB", []),
-            EndInvocationInterlockEXT => command("endInvocationInterlockARB", []),
-            InterpolateAtCentroid | InterpolateAtSample | InterpolateAtOffset => {
-                let mut arguments = vec![self.place(operation.id(0)?)?.into_variable()?];
-                arguments.extend(self.values_as(&operation.ids[1..], Int)?);
-                Expr::call_with(Effect::Convergent, operation.op.name().replacen('I', "i", 1), arguments)
-            }
+            IsHelperInvocationEXT => self.is_helper(),
+            BeginInvocationInterlockEXT => self.interlock(operation.op, "beginInvocationInterlockARB")?,
+            EndInvocationInterlockEXT => self.interlock(operation.op, "endInvocationInterlockARB")?,
+            InterpolateAtCentroid => self.interpolate(operation, "interpolateAtCentroid")?,
+            InterpolateAtSample => self.interpolate(operation, "interpolateAtSample")?,
+            InterpolateAtOffset => self.interpolate(operation, "interpolateAtOffset")?,
             ReadClockKHR => self.clock(operation)?,
             ExtInst => return self.extended_instruction(operation).map(Some),
-            _ => match self.ray_operation(operation)? {
-                Some(expr) => expr,
-                None => return Ok(None),
-            },
+            _ => return Ok(None),
         };
         if operation.op.is_exit() {
             self.emit(Stmt::Exit(expr));
@@ -67,9 +51,88 @@ impl Lowering<'_> {
         Ok(Some(Lowered::Value(expr)))
     }
 
+    /// In OpenGL, `discard` ends the invocation. For Vulkan a compiler may make it a demotion, after which the code
+    /// runs on. That is harmless only in some shaders, and only `Kill` leaves the choice open.
+    fn termination(&mut self, op: Op) -> Expr {
+        if self.is_opengl() || (op == Op::Kill && !self.survey.has_hazard_for_helpers) {
+            return keyword("discard");
+        }
+        self.require("GL_EXT_terminate_invocation");
+        keyword("terminateInvocation")
+    }
+
+    fn demote(&mut self) {
+        if let Some(flag) = self.globals.demoted.clone() {
+            self.assign(Expr::global(flag, Effect::Reads), Expr::bool(true));
+        } else if self.demotes_by_discarding() {
+            self.emit(Stmt::Eval(keyword("discard")));
+        } else {
+            self.require(DEMOTE);
+            self.emit(Stmt::Eval(keyword("demote")));
+        }
+    }
+
+    /// A helper that no other invocation looks at may as well end, which spares OpenGL an extension.
+    fn demotes_by_discarding(&self) -> bool {
+        self.is_opengl() && !self.survey.has_derivatives && !self.survey.has_subgroup_operations
+    }
+
+    fn is_helper(&mut self) -> Expr {
+        let from_the_start = Expr::global("gl_HelperInvocation", Effect::None);
+        if let Some(flag) = self.globals.demoted.clone() {
+            return Expr::global(flag, Effect::Reads).binary(Operator::Or, from_the_start);
+        }
+        if self.demotes_by_discarding() {
+            return from_the_start;
+        }
+        self.require(DEMOTE);
+        Expr::call_with(Effect::Convergent, "helperInvocationEXT", [])
+    }
+
+    /// Ends `main` in a shader that only remembers its demotion.
+    pub(in crate::lower) fn discard_if_demoted(&mut self) {
+        if let Some(flag) = self.globals.demoted.clone() {
+            let discard = self.routine.guard(Expr::global(flag, Effect::Reads), vec![Stmt::Exit(keyword("discard"))]);
+            self.emit(discard);
+        }
+    }
+
+    /// GLSL takes each of its two functions once, in order, outside of all control flow.
+    fn interlock(&mut self, op: Op, name: &str) -> Result<Expr> {
+        if self.survey.has_plain_interlock {
+            return Ok(command(name, []));
+        }
+        self.check_intrinsic_for("an interlock in a branch, a loop or a function")?;
+        let name =
+            self.intrinsic(Intrinsic { op, capabilities: Vec::new(), result: "void".into(), parameters: Vec::new() })?;
+        Ok(command(name, []))
+    }
+
+    fn interpolate(&mut self, operation: Operation, name: &str) -> Result<Expr> {
+        let place = self.place(operation.id(0)?)?;
+        if !self.module.values[place.root].is_global() {
+            return Err(self.inexpressible_until_inlined("the interpolation of a parameter or a local variable"));
+        }
+        // Most versions interpolate only whole vectors.
+        let mut interpolant = place.into_variable()?;
+        let mut component = None;
+        if matches!(interpolant.kind, Kind::Swizzle(_)) {
+            component = Some(interpolant.kind.clone());
+            interpolant = interpolant.into_operand();
+        }
+        let mut arguments = vec![interpolant];
+        arguments.extend(self.values_as(&operation.ids[1..], Int)?);
+        let call = Expr::call_with(Effect::Convergent, name, arguments);
+        Ok(match component {
+            Some(swizzle) => call.wrap(swizzle),
+            None => call,
+        })
+    }
+
     fn clock(&mut self, operation: Operation) -> Result<Expr> {
         let is_vector = self.module.types.is_vector(operation.ty);
-        let (extension, name) = match (self.number(operation.id(0)?)? == Scope::Subgroup as u32, is_vector) {
+        let is_of_subgroup = self.number(operation.id(0)?)? == Scope::Subgroup as u32;
+        let (extension, name) = match (is_of_subgroup, is_vector) {
             (true, true) => ("GL_ARB_shader_clock", "clock2x32ARB"),
             (true, false) => ("GL_ARB_shader_clock", "clockARB"),
             (false, true) => ("GL_EXT_shader_realtime_clock", "clockRealtime2x32EXT"),
@@ -91,73 +154,10 @@ impl Lowering<'_> {
                 arguments.extend(self.values(&operation.ids[1..])?);
                 Ok(Lowered::Effect(command("debugPrintfEXT", arguments)))
             }
+            "SPV_AMD_shader_trinary_minmax" => self.choice_among_three(operation).map(Lowered::Value),
             // By their definition, these can be left out.
             name if name.starts_with("NonSemantic.") => Ok(Lowered::Done),
             name => Err(inexpressible(format_args!("the instruction set {name:?}"))),
-        }
-    }
-
-    fn ray_operation(&mut self, operation: Operation) -> Result<Option<Expr>> {
-        use Op::*;
-        let ids = operation.ids;
-        let (name, arguments) = match (operation.op, ids) {
-            (TraceRayKHR | TraceNV, [scene, rest @ .., payload]) => {
-                let mut arguments = vec![self.scene(*scene)?];
-                arguments.extend(self.values_as(rest, Uint)?);
-                arguments.push(self.payload(*payload)?);
-                (if operation.op == TraceNV { "traceNV".into() } else { "traceRayEXT".into() }, arguments)
-            }
-            (ExecuteCallableKHR | ExecuteCallableNV, &[index, data]) => {
-                (self.ray_name("executeCallable"), vec![self.value_as(index, Uint)?, self.payload(data)?])
-            }
-            (ReportIntersectionKHR, _) => (self.ray_name("reportIntersection"), self.values_as(ids, Uint)?),
-            (RayQueryInitializeKHR, [query, scene, rest @ ..]) => {
-                let mut arguments = vec![self.ray_query(*query)?.wrap(Kind::Out), self.scene(*scene)?];
-                arguments.extend(self.values_as(rest, Uint)?);
-                ("rayQueryInitializeEXT".into(), arguments)
-            }
-            (
-                RayQueryProceedKHR
-                | RayQueryTerminateKHR
-                | RayQueryConfirmIntersectionKHR
-                | RayQueryGenerateIntersectionKHR,
-                [query, rest @ ..],
-            ) => {
-                let mut arguments = vec![self.ray_query(*query)?.wrap(Kind::Out)];
-                arguments.extend(self.values(rest)?);
-                (operation.op.name().replacen('R', "r", 1).replace("KHR", "EXT").into(), arguments)
-            }
-            _ => return self.ray_query_result(operation),
-        };
-        Ok(Some(command(name, arguments)))
-    }
-
-    fn ray_query_result(&mut self, operation: Operation) -> Result<Option<Expr>> {
-        let Some((name, family)) = ray_query_getter(operation.op) else { return Ok(None) };
-        let mut arguments = vec![self.ray_query(operation.id(0)?)?];
-        if let Some(&intersection) = operation.ids.get(1) {
-            arguments.push(Expr::bool(self.number(intersection)? != 0));
-        }
-        let call = Expr::call_with(Effect::Reads, format!("rayQueryGet{name}EXT"), arguments);
-        Ok(Some(if matches!(family, Float | Bool) { call } else { self.result_from(operation, family, call)? }))
-    }
-
-    fn ray_query(&mut self, query: Value) -> Result<Expr> {
-        self.place(query)?.into_variable()
-    }
-
-    fn scene(&mut self, scene: Value) -> Result<Expr> {
-        let place = self.place(scene)?;
-        self.descriptor_argument(&place)
-    }
-
-    /// GLSL names a payload by its location.
-    fn payload(&mut self, payload: Value) -> Result<Expr> {
-        let root = self.places.get(&payload).filter(|place| !place.expr.is_access()).map(|place| place.root);
-        match root.and_then(|variable| self.globals.payloads.get(&variable)) {
-            Some(&location) => Ok(Expr::int(location)),
-            None if self.uses_nv_ray_tracing() => self.value_as(payload, Int),
-            None => Err(inexpressible("a payload that is not a whole global variable")),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What the uses of a local say about it, for those that have no name in the source.
 
-use super::naming::telling;
+use super::telling;
 use crate::syntax::{Expr, Family, Kind, Local, Operator, Routine, Stmt};
 
 /// What the argument at a position is called, by how the name of the function starts.
@@ -25,7 +25,9 @@ struct Purposes<'a>(Vec<Option<&'a str>>);
 pub fn find(routine: &Routine) -> Vec<Option<&str>> {
     let mut purposes = Purposes(vec![None; routine.locals.len()]);
     for statements in &routine.bodies {
-        statements.iter().for_each(|statement| purposes.statement(statement));
+        for statement in statements {
+            purposes.statement(statement);
+        }
         if let [before @ .., Stmt::Break] = &statements[..] {
             purposes.flags(before);
         }
@@ -50,7 +52,9 @@ impl<'a> Purposes<'a> {
             _ => {}
         }
         let (target, value) = statement.parts();
-        target.into_iter().chain(value).for_each(|expr| self.expression(expr));
+        for expr in target.into_iter().chain(value) {
+            self.expression(expr);
+        }
     }
 
     /// Finds the booleans that are set on the way out of a loop or a switch.
@@ -89,17 +93,18 @@ impl<'a> Purposes<'a> {
             (Kind::Call(function, _), arguments) => self.arguments(function, arguments),
             _ => {}
         }
-        expr.operands
-            .iter()
-            .filter(|operand| !operand.operands.is_empty())
-            .for_each(|operand| self.expression(operand));
+        for operand in expr.operands.iter().filter(|operand| !operand.operands.is_empty()) {
+            self.expression(operand);
+        }
     }
 
     fn arguments(&mut self, function: &str, arguments: &[Expr]) {
         // What follows the start in another built-in function of its family begins with a capital.
         let is_of = |start| function.strip_prefix(start).is_some_and(|rest| !rest.starts_with(char::is_lowercase));
         for (start, position, purpose) in ARGUMENTS {
-            if let Some(argument) = arguments.get(position).filter(|_| is_of(start)) {
+            if is_of(start)
+                && let Some(argument) = arguments.get(position)
+            {
                 self.note(argument, purpose);
             }
         }

@@ -1,6 +1,5 @@
 //! Shortens the constructors of vectors, which scalar front ends fill component by component.
 
-use super::idioms;
 use crate::syntax::{Effect, Expr, Kind, Numeric, Operator, Unary};
 
 /// The built-in functions that work on each component, and whose arguments all have the type of their result.
@@ -26,15 +25,19 @@ const COMPONENTWISE: [&str; 16] = [
 pub fn shorten(expr: &mut Expr, ty: Numeric) {
     gather(expr, ty);
     if expr.kind == Kind::Vector(ty)
-        && let Some(whole) = as_one_operation(&expr.operands, ty).filter(|whole| whole.width() < expr.width())
+        && let Some(whole) = as_one_operation(&expr.operands, ty)
+        && whole.width() < expr.width()
     {
         *expr = whole;
     }
 }
 
+fn is_repeatable(part: &Expr) -> bool {
+    part.effect() <= Effect::Reads
+}
+
 /// `vec4(v.x, v.y, vec2(a, b))` is `vec4(v.xy, a, b)`, and `vec3(a, a, a)` is `vec3(a)`.
 pub fn gather(expr: &mut Expr, ty: Numeric) {
-    let is_repeatable = |part: &Expr| part.effect() <= Effect::Reads;
     let first = &expr.operands[0];
     let is_uniform = expr.operands.len() == ty.lanes.into() && expr.operands[1..].iter().all(|part| part == first);
     if is_uniform && is_repeatable(first) {
@@ -45,8 +48,19 @@ pub fn gather(expr: &mut Expr, ty: Numeric) {
     if !expr.operands.iter().any(|part| matches!(part.kind, Kind::Swizzle(_) | Kind::Vector(_))) {
         return;
     }
+    let mut parts = join_neighbours(std::mem::take(&mut expr.operands));
+    for part in &mut parts {
+        if matches!(&part.kind, Kind::Swizzle(swizzle) if swizzle.lanes.iter().copied().eq(0..swizzle.width)) {
+            *part = std::mem::take(part).into_operand();
+        }
+    }
+    *expr = if parts.len() == 1 { parts.swap_remove(0) } else { Expr::new(Kind::Vector(ty), parts) };
+}
+
+/// Opens inner constructors, and makes one swizzle of those in a row that pick from the same vector.
+fn join_neighbours(operands: Vec<Expr>) -> Vec<Expr> {
     let mut parts: Vec<Expr> = Vec::new();
-    for part in std::mem::take(&mut expr.operands) {
+    for part in operands {
         match (parts.last_mut(), &part.kind) {
             (_, Kind::Vector(_)) => parts.extend(part.operands),
             (Some(Expr { kind: Kind::Swizzle(last), operands }), Kind::Swizzle(next))
@@ -57,29 +71,25 @@ pub fn gather(expr: &mut Expr, ty: Numeric) {
             _ => parts.push(part),
         }
     }
-    for part in &mut parts {
-        if matches!(&part.kind, Kind::Swizzle(swizzle) if swizzle.lanes.iter().copied().eq(0..swizzle.width)) {
-            *part = std::mem::take(part).into_operand();
-        }
-    }
-    *expr = if parts.len() == 1 { parts.swap_remove(0) } else { Expr::new(Kind::Vector(ty), parts) };
+    parts
 }
 
 /// `vec2(s * v.x, s * v.y)` is `s * v.xy`.
 fn as_one_operation(components: &[Expr], ty: Numeric) -> Option<Expr> {
-    let first =
-        components.first().filter(|first| components.len() == ty.lanes.into() && is_componentwise(&first.kind))?;
-    if !components.iter().all(|other| other.kind == first.kind && other.effect() <= Effect::Reads) {
+    let first = components.first()?;
+    let is_alike = |other: &Expr| other.kind == first.kind && is_repeatable(other);
+    if components.len() != ty.lanes.into() || !is_componentwise(&first.kind) || !components.iter().all(is_alike) {
         return None;
     }
-    let operand = |position: usize| {
+    let mut operands = Vec::new();
+    for position in 0..first.operands.len() {
         let column: Vec<_> = components.iter().map(|component| component.operands[position].clone()).collect();
         let mut vector = Expr::new(Kind::Vector(ty), column);
         shorten(&mut vector, ty);
-        vector
-    };
-    let mut whole = Expr::new(first.kind.clone(), Vec::from_iter((0..first.operands.len()).map(operand)));
-    idioms::rewrite(&mut whole);
+        operands.push(vector);
+    }
+    let mut whole = Expr::new(first.kind.clone(), operands);
+    super::rewrite(&mut whole);
     Some(whole)
 }
 
