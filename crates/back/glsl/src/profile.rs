@@ -78,6 +78,17 @@ impl Profile {
         self.support(feature).core.is_some_and(|first| self.version >= first)
     }
 
+    /// The extension that brings a feature to this version.
+    fn extension_for(self, feature: Feature) -> Option<&'static str> {
+        let (extension, first) = self.support(feature).extension?;
+        if self.version >= first { Some(extension) } else { None }
+    }
+
+    /// Whether it has a feature, with an extension or without.
+    pub fn can_have(self, feature: Feature) -> bool {
+        self.has(feature) || self.extension_for(feature).is_some()
+    }
+
     fn support(self, feature: Feature) -> Support {
         if self.is_embedded() { feature.embedded } else { feature.desktop }
     }
@@ -132,13 +143,9 @@ impl Header {
         if self.profile.has(feature) {
             return Ok(());
         }
-        match self.profile.support(feature).extension {
-            Some((extension, first)) if self.profile.version >= first => {
-                self.extensions.insert(extension);
-                Ok(())
-            }
-            _ => Err(self.profile.lacks(feature.name)),
-        }
+        let extension = self.profile.extension_for(feature).ok_or_else(|| self.profile.lacks(feature.name))?;
+        self.extensions.insert(extension);
+        Ok(())
     }
 
     pub fn note_opaque_type(&mut self, name: &Name) {

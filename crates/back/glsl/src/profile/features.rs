@@ -74,7 +74,6 @@ pub const VARYING_BLOCKS: Feature = feature(
 );
 pub const DYNAMIC_COLOR_INDEX: Feature =
     feature("a colour output that is chosen by a computed index", since(330), NEVER);
-pub const BASE_VERTEX: Feature = feature("a base vertex", since(330), since(320));
 pub const ENHANCED_LAYOUTS: Feature =
     feature("a component of a location, or transform feedback", since(440).or("GL_ARB_enhanced_layouts", 410), NEVER);
 pub const SECOND_SOURCE: Feature =

@@ -194,7 +194,7 @@ impl Lowering<'_> {
                 self.require("GL_ARB_shader_viewport_layer_array");
                 return Ok(());
             }
-            (BaseVertex, _) if !self.has(features::BASE_VERTEX) => return Ok(()),
+            (BaseVertex, _) if !self.profile().can_have(features::DRAW_PARAMETERS) => return Ok(()),
             (BaseVertex | DrawIndex, _) => features::DRAW_PARAMETERS,
             (ClipDistance, _) => features::CLIP_DISTANCES,
             (CullDistance, _) => features::CULL_DISTANCES,
@@ -236,11 +236,18 @@ impl Lowering<'_> {
     }
 
     fn opengl_base_vertex(&mut self, name: Name) -> Expr {
-        const NOTICE: &str = "draw from vertex 0 unless the draw has indices: OpenGL's base vertex is 0 there";
-        if !self.notices.iter().any(|notice| notice == NOTICE) {
-            self.notices.push(NOTICE.to_owned());
+        let (base, notice) = if self.profile().can_have(features::DRAW_PARAMETERS) {
+            (
+                Expr::global(name, Effect::None),
+                "start a draw without indices at vertex 0: OpenGL's base vertex is 0 there",
+            )
+        } else {
+            (Expr::int(0), "draw with a first vertex and a base vertex of 0: this version cannot tell them to a shader")
+        };
+        if !self.notices.iter().any(|given| given == notice) {
+            self.notices.push(notice.to_owned());
         }
-        if self.has(features::BASE_VERTEX) { Expr::global(name, Effect::None) } else { Expr::int(0) }
+        base
     }
 
     /// A built-in cannot be declared with an interpolation, so each read of it asks for the place.

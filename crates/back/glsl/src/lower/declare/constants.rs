@@ -4,7 +4,7 @@
 //! variables, which `main` assigns before anything else.
 
 use relume_ir::spirv::{BuiltIn, Decoration};
-use relume_ir::{Error, Op, Origin, Result, Type, TypeKind, Value};
+use relume_ir::{Error, Op, Origin, Result, ScalarKind, Type, TypeKind, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Section;
@@ -168,9 +168,13 @@ impl Lowering<'_> {
     /// Declares a constant, or a variable that stands in for it.
     fn define(&mut self, name: Name, ty: Type, value: Expr) -> Result<Expr> {
         let is_specialized = self.is_specialized(&value);
-        let is_numeric = self.module.types.shape(ty).is_some();
+        // glslang derives no aggregate from specialization constants, and no vector of halves or doubles.
+        let can_be_derived =
+            self.module.types.shape(ty).is_some_and(|shape| {
+                shape.lanes == 1 || shape.scalar.kind != ScalarKind::Float || shape.scalar.bits == 32
+            });
         let is_reference = self.module.types.pointee(self.module.types.innermost_element(ty)).is_some();
-        if !self.is_constant_expression(&value) || (is_specialized && !is_numeric) || is_reference {
+        if !self.is_constant_expression(&value) || (is_specialized && !can_be_derived) || is_reference {
             return self.define_computed(Computation { name, ty, value: Some(value) });
         }
         let declaration = format!("const {}", self.type_name(ty)?.declare(&name));
