@@ -54,8 +54,8 @@ impl InstructionSet for A64 {
         INSTRUCTION_BYTES
     }
 
-    fn is_whole(&self, _: u64, code: &[u8]) -> bool {
-        code.len() >= INSTRUCTION_BYTES as usize
+    fn length(&self, _: u64, _: &[u8]) -> Option<usize> {
+        Some(INSTRUCTION_BYTES as usize)
     }
 
     fn lift(

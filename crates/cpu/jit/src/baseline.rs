@@ -18,6 +18,8 @@ use crate::code::{Placement, Translation};
 use crate::front::{Branch, InstructionSet, MAX_INSTRUCTION_BYTES, Recorder, Style};
 
 const MAX_BLOCK_INSTRUCTIONS: u32 = 64;
+/// A longer block ends at its next branch. What lies behind many branches seldom runs, and would be compiled in vain.
+const SPECULATED_INSTRUCTIONS: u32 = 16;
 
 /// The guest code that a block starts with.
 pub struct Source<'a> {
@@ -102,7 +104,8 @@ impl Compiler {
             }
             let is_full =
                 count == MAX_BLOCK_INSTRUCTIONS || !set.is_whole(pc, source.code.get(offset..).unwrap_or(&[]));
-            if is_full || (lifted.branch.is_some() && (source.is_known)(pc)) {
+            let is_long = count >= SPECULATED_INSTRUCTIONS;
+            if is_full || (lifted.branch.is_some() && (is_long || (source.is_known)(pc))) {
                 depart(ir, from, Way::Branch(Branch::Goto(pc)));
                 return size;
             }

@@ -31,8 +31,13 @@ pub trait InstructionSet: Sync {
     /// What that address must be a multiple of.
     fn alignment(&self, pc: u64) -> u64;
 
-    /// Whether `code` starts with all the bytes of the instruction at `pc`.
-    fn is_whole(&self, pc: u64, code: &[u8]) -> bool;
+    /// The length of the instruction at `pc`, if the start of `code` tells it.
+    fn length(&self, pc: u64, code: &[u8]) -> Option<usize>;
+
+    /// Whether `code` starts with all the bytes of that instruction.
+    fn is_whole(&self, pc: u64, code: &[u8]) -> bool {
+        self.length(pc, code).is_some_and(|length| length <= code.len())
+    }
 
     /// Lifts the first instruction of `code`, which is whole and lies at `pc`.
     ///
@@ -47,7 +52,7 @@ pub struct Trap(pub u64);
 /// What an instruction means for the flow of control.
 #[derive(Clone, Copy, Debug)]
 pub struct Lifted {
-    /// The program counter behind it.
+    /// The program counter behind it. After a conditional branch, that may be a second step of the same instruction.
     pub next: u64,
     /// Where it goes, if it is a branch.
     pub branch: Option<Branch>,
@@ -71,7 +76,7 @@ pub enum Branch {
 }
 
 /// How code is to be translated.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Style {
     /// The block will be a part of a unit, which decides itself when registers are loaded and stored.
     pub is_in_unit: bool,
@@ -79,6 +84,8 @@ pub(crate) struct Style {
     pub exact_faults: bool,
     /// Accesses clear the tags of their addresses. Without that, a tagged address faults.
     pub clears_tags: bool,
+    /// No other thread or process touches the memory, so accesses need no order and no lock.
+    pub is_alone: bool,
     /// The code runs only while denormals are flushed.
     pub flushes: bool,
 }

@@ -1,8 +1,8 @@
 //! The optimizing tier: a loop that runs long, with the loops around and within it, as one *unit*.
 //!
 //! `region` chooses the guest code, `graph` lifts and joins it, and `placement` decides where guest registers are
-//! loaded and stored. The shared passes simplify the result, and `codegen` hands it to Cranelift. A unit holds no call,
-//! return or indirect branch. At one of those, and at any path that it lacks, it leaves to baseline code.
+//! loaded and stored. The shared passes simplify the result, and `codegen` hands it to Cranelift. Small functions
+//! are inlined. At any other call, return or indirect branch, and at a path that it lacks, a unit leaves to baseline code.
 
 mod codegen;
 mod graph;

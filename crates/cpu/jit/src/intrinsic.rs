@@ -24,7 +24,7 @@ relume_ir::private_ops! {
 
         /// Its operand, which faults if it lies too far outside the address space for the guard pages to catch.
         Bounded: PrivatePure,
-        /// Faults unless an address is a multiple of the width.
+        /// Faults if an address has a bit of the immediate set.
         Aligned: PrivateEffect,
         /// Reads guest memory at an address plus the immediate.
         Load: PrivateEffect,
@@ -34,6 +34,8 @@ relume_ir::private_ops! {
         StoreRelease: PrivateEffect,
         /// `(address, expected, new, enabled)`: whether it was enabled and stored.
         CompareExchange: PrivateEffect,
+        /// The same, though not as one step to other threads.
+        PlainExchange: PrivateEffect,
         /// Keeps later loads behind earlier stores.
         Fence: PrivateEffect,
 
@@ -138,7 +140,7 @@ impl Kind {
     }
 
     pub(crate) fn may_fault(self) -> bool {
-        (Kind::Bounded as u8..=Kind::CompareExchange as u8).contains(&(self as u8))
+        (Kind::Bounded as u8..=Kind::PlainExchange as u8).contains(&(self as u8))
     }
 }
 

@@ -7,11 +7,12 @@ pub struct Options {
     pub(crate) address_bits: u32,
     pub(crate) exact_faults: bool,
     pub(crate) compile_after: u32,
+    pub(crate) is_alone: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { address_bits: 39, exact_faults: true, compile_after: 100_000 }
+        Self { address_bits: 39, exact_faults: true, compile_after: 100_000, is_alone: false }
     }
 }
 
@@ -42,5 +43,11 @@ impl Options {
     /// optimized and no thread starts. With 0 all code is optimized before it runs, which is slow and meant for tests.
     pub fn with_compile_after(self, executions: u32) -> Self {
         Self { compile_after: executions, ..self }
+    }
+
+    /// Promises that one thread alone touches the memory, until [`Engine::expect_company`](crate::Engine::expect_company).
+    #[doc(hidden)]
+    pub fn alone(self) -> Self {
+        Self { is_alone: true, ..self }
     }
 }

@@ -68,8 +68,8 @@ pub fn exec(launch: Launch) -> Result<Infallible, Error> {
     let inherited_signals = task::take_over_signals();
     let limits = Limits::take_over(&launch.limits);
     let prefix = Prefix::new(launch.prefix.as_deref())?;
-    // They become exact if the guest asks to handle them.
-    let machine = Machine::new(&Options::new().with_exact_faults(false))?;
+    // Faults become exact when the guest asks to handle them, and accesses atomic when it first shares memory.
+    let machine = Machine::new(&Options::new().with_exact_faults(false).alone())?;
     let program = image::load(&machine, &launch.program, &prefix)?;
     let mut cpu = Cpu::new(&machine)?;
     let memory = memory::Memory::new(&machine, &program, limits.stack())?;

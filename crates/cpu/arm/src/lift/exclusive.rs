@@ -1,13 +1,13 @@
-//! Exclusive and ordered accesses.
+//! Exclusive and ordered accesses, and barriers.
 //!
 //! An exclusive load notes its address and what it read. The store is a compare-and-swap against that, so it cannot
 //! tell that a location changed and changed back. Every load of the host acquires, and every store releases.
 
 use relume_ir::{Op, Type, Value};
 use relume_jit::front::Pointer;
-use relume_jit::intrinsic::Kind;
+use relume_jit::intrinsic::{Intrinsic, Kind};
 
-use super::{Lifted, Lifter, int};
+use super::{Lifted, Lifter};
 use crate::decode::Instruction;
 use crate::registers::{MONITOR, MONITORED};
 
@@ -18,9 +18,7 @@ impl Lifter<'_, '_> {
         let is_pair = i.bit(21);
         let bits = 8 << i.field(31, 30) << u32::from(is_pair);
         let address = self.x_or_sp(i.rn(), 64);
-        self.recorder.require_aligned(self.ir, address, bits);
-        let pointer = self.pointer(is_load, address, 0);
-        let watched = self.ir.binary_with(Op::IAdd, address, 1);
+        let pointer = self.atomic_pointer(is_load, address, bits);
         match (is_ordered, is_load) {
             (true, true) => {
                 let value = self.load(pointer, bits, Type::U64, false);
@@ -28,20 +26,55 @@ impl Lifter<'_, '_> {
             }
             (true, false) => {
                 let value = self.x(i.rd(), bits);
-                Kind::StoreRelease.on(bits, 1).emit(self.ir, Type::VOID, &[pointer.base, value]);
+                self.store_release(pointer, bits, value);
             }
             (false, true) => {
-                self.load_exclusive(i, pointer, bits);
-                self.write(MONITOR, watched);
+                let [mut first, mut second] = self.load_exclusive(address, pointer, bits);
+                if is_pair && bits == 64 {
+                    second = self.shift_right(first, 32, false);
+                    first = self.resize(first, 32, false);
+                }
+                self.set_x(i.rd(), first);
+                if is_pair {
+                    self.set_x(i.ra(), second);
+                }
             }
             (false, false) => {
-                let monitor = self.read(MONITOR);
-                let is_watched = self.ir.compare(Op::IEqual, monitor, watched);
-                self.store_exclusive(i, pointer, bits, is_watched);
-                self.clear_monitor();
+                let value = if is_pair { self.joined_pair(i, bits) } else { self.x(i.rd(), bits) };
+                let has_failed = self.store_exclusive(address, pointer, bits, value);
+                self.set_x(i.rm(), has_failed);
             }
         }
         Ok(())
+    }
+
+    /// `Rt` and `Rt2` as one integer, or as a vector of two.
+    fn joined_pair(&mut self, i: Instruction, bits: u32) -> Value {
+        let [first, second] = [i.rd(), i.ra()].map(|number| self.x(number, 64));
+        if bits == 128 {
+            return self.ir.vector(&[first, second]);
+        }
+        let first = self.mask(first, u32::MAX.into());
+        let second = self.shift_left(second, 32);
+        self.ir.binary(Op::BitwiseOr, first, second)
+    }
+
+    pub(super) fn atomic_pointer(&mut self, is_load: bool, address: Value, bits: u32) -> Pointer {
+        self.recorder.require_aligned(self.ir, address, bits / 8);
+        self.pointer(is_load, address, 0)
+    }
+
+    /// `DMB` or `DSB`. The host keeps every order but that of a store before a load, which only full ones ask for.
+    pub(super) fn barrier_with(&mut self, option: u32) {
+        let is_full = matches!(option % 4, 0 | 3);
+        if is_full && self.recorder.has_company() {
+            Intrinsic::from(Kind::Fence).emit(self.ir, Type::VOID, &[]);
+        }
+    }
+
+    pub(super) fn store_release(&mut self, pointer: Pointer, bits: u32, value: Value) {
+        let kind = if self.recorder.has_company() { Kind::StoreRelease } else { Kind::Store };
+        kind.on(bits, 1).emit(self.ir, Type::VOID, &[pointer.base, value]);
     }
 
     pub(super) fn clear_monitor(&mut self) {
@@ -49,42 +82,31 @@ impl Lifter<'_, '_> {
         self.write(MONITOR, zero);
     }
 
-    fn load_exclusive(&mut self, i: Instruction, pointer: Pointer, bits: u32) {
+    /// Gives the lower 64 bits and the upper ones. Without upper ones, it gives the lower twice.
+    pub(super) fn load_exclusive(&mut self, address: Value, pointer: Pointer, bits: u32) -> [Value; 2] {
         let low = self.load(pointer, bits.min(64), Type::U64, false);
         self.write(MONITORED[0], low);
-        let (first, second) = match (i.bit(21), bits) {
-            (false, _) => return self.set_x(i.rd(), low),
-            (true, 64) => (self.resize(low, 32, false), self.shift_right(low, 32, false)),
-            (true, _) => {
-                let high = self.load(pointer.plus(8), 64, Type::U64, false);
-                self.write(MONITORED[1], high);
-                (low, high)
-            }
-        };
-        self.set_x(i.rd(), first);
-        self.set_x(i.ra(), second);
+        let mut high = low;
+        if bits == 128 {
+            high = self.load(pointer.plus(8), 64, Type::U64, false);
+            self.write(MONITORED[1], high);
+        }
+        let watched = self.ir.binary_with(Op::IAdd, address, 1);
+        self.write(MONITOR, watched);
+        [low, high]
     }
 
-    fn store_exclusive(&mut self, i: Instruction, pointer: Pointer, bits: u32, is_watched: Value) {
-        let low = self.read(MONITORED[0]);
-        let (expected, new) = match (i.bit(21), bits) {
-            (false, _) => (self.resize(low, bits, false), self.x(i.rd(), bits)),
-            (true, 64) => {
-                let [first, second] = [i.rd(), i.ra()].map(|number| self.x(number, 64));
-                let first = self.mask(first, u32::MAX.into());
-                let second = self.shift_left(second, 32);
-                (low, self.ir.binary(Op::BitwiseOr, first, second))
-            }
-            (true, _) => {
-                let high = self.read(MONITORED[1]);
-                let pair = [i.rd(), i.ra()].map(|rt| self.x(rt, 64));
-                (self.ir.vector(&[low, high]), self.ir.vector(&pair))
-            }
-        };
-        let operands = [pointer.base, expected, new, is_watched];
-        let has_stored = Kind::CompareExchange.on(bits, 1).emit(self.ir, Type::BOOL, &operands);
-        let [success, failure] = [0, 1].map(|status| self.ir.constant(int(32), status));
-        let status = self.ir.select(has_stored, success, failure);
-        self.set_x(i.rm(), status);
+    /// Gives 1 if it has failed, and else 0.
+    pub(super) fn store_exclusive(&mut self, address: Value, pointer: Pointer, bits: u32, new: Value) -> Value {
+        let monitor = self.read(MONITOR);
+        let watched = self.ir.binary_with(Op::IAdd, address, 1);
+        let is_watched = self.ir.compare(Op::IEqual, monitor, watched);
+        let [low, high] = MONITORED.map(|register| self.read(register));
+        let expected = if bits == 128 { self.ir.vector(&[low, high]) } else { self.resize(low, bits, false) };
+        let kind = if self.recorder.has_company() { Kind::CompareExchange } else { Kind::PlainExchange };
+        let has_stored = kind.on(bits, 1).emit(self.ir, Type::BOOL, &[pointer.base, expected, new, is_watched]);
+        self.clear_monitor();
+        let [success, failure] = [0, 1].map(|status| self.constant(32, status));
+        self.ir.select(has_stored, success, failure)
     }
 }

@@ -69,20 +69,13 @@ impl Lifter<'_, '_> {
         const DSB: u32 = 4;
         const DMB: u32 = 5;
         const ISB: u32 = 6;
-        // The host keeps every order but that of a store before a load, which only the full barriers ask for.
-        let is_full = i.bit(9) == i.bit(8);
         match i.field(7, 5) {
             CLREX => self.clear_monitor(),
-            DSB | DMB if is_full => self.fence(),
-            DSB | DMB => {}
+            DSB | DMB => self.barrier_with(i.field(11, 8)),
             ISB => return Err(Trap::Synchronize),
             _ => return Err(Trap::Undefined),
         }
         Ok(())
-    }
-
-    fn fence(&mut self) {
-        Intrinsic::from(Kind::Fence).emit(self.ir, Type::VOID, &[]);
     }
 
     /// The scalar that a helper gives for a vector.
@@ -91,22 +84,30 @@ impl Lifter<'_, '_> {
         self.element(answer, Type::U64, 0)
     }
 
+    pub(super) fn counter(&mut self) -> Value {
+        let nothing = self.vector_constant(0);
+        self.ask(Helper::ReadCounter, nothing)
+    }
+
+    pub(super) fn fpcr(&mut self) -> Value {
+        Intrinsic::from(Kind::FloatControl).emit(self.ir, Type::U32, &[])
+    }
+
+    pub(super) fn fpsr(&mut self) -> Value {
+        let saturated = self.read(SATURATED);
+        self.ask(Helper::ReadFpsr, saturated)
+    }
+
     fn mrs(&mut self, name: u32) -> Lifted<Value> {
         Ok(match name {
             CTR_EL0 => self.constant(64, CACHE_TYPE),
             DCZID_EL0 => self.constant(64, (CACHE_LINE_BYTES / 4).ilog2().into()),
             CNTFRQ_EL0 => self.constant(64, COUNTER_HERTZ),
-            CNTPCT_EL0 | CNTVCT_EL0 => {
-                let nothing = self.vector_constant(0);
-                self.ask(Helper::ReadCounter, nothing)
-            }
+            CNTPCT_EL0 | CNTVCT_EL0 => self.counter(),
             TPIDR_EL0 => self.read(TPIDR),
             TPIDRRO_EL0 => self.read(TPIDRRO),
-            FPCR => Intrinsic::from(Kind::FloatControl).emit(self.ir, Type::U32, &[]),
-            FPSR => {
-                let saturated = self.read(SATURATED);
-                self.ask(Helper::ReadFpsr, saturated)
-            }
+            FPCR => self.fpcr(),
+            FPSR => self.fpsr(),
             NZCV => {
                 let truths = [Test::Mi, Test::Eq, Test::Cs, Test::Vs].map(|test| self.test(test));
                 let nzcv = Flags::pack(self.ir, truths);

@@ -14,7 +14,6 @@ type Words = [u32; 4];
 /// The instructions of AES.
 #[derive(Clone, Copy, Debug, PartialEq, NoUninit, CheckedBitPattern)]
 #[repr(u8)]
-#[expect(clippy::enum_variant_names, reason = "they are the mnemonics")]
 pub enum Aes {
     Aese,
     Aesd,
@@ -25,6 +24,7 @@ pub enum Aes {
 /// The instructions of SHA, but for `SHA1H`, which is a rotation.
 #[derive(Clone, Copy, Debug, PartialEq, NoUninit, CheckedBitPattern)]
 #[repr(u8)]
+#[expect(clippy::enum_variant_names, reason = "they are the mnemonics")]
 pub enum Sha {
     Sha1c,
     Sha1p,

@@ -27,7 +27,12 @@ enum Tier {
 impl Tier {
     fn jit(self) -> Jit {
         let options = Options::new().with_compile_after(if self == Tier::Baseline { u32::MAX } else { 0 });
-        Jit::new(&options.with_exact_faults(self != Tier::OptimizedWithoutExactFaults))
+        // The last is as `relume exec` starts.
+        Jit::new(&if self == Tier::OptimizedWithoutExactFaults {
+            options.with_exact_faults(false).alone()
+        } else {
+            options
+        })
     }
 
     /// What was found, with those parts taken from qemu that this tier does not promise.

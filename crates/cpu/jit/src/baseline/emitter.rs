@@ -15,6 +15,7 @@ use super::Source;
 use super::plan::{Action, Departure, Id, Node, Plan};
 use crate::code::{AccessSite, Placement, Stub, Translation};
 use crate::context::{Routine, at};
+use crate::front::{InstructionSet, Style};
 use crate::intrinsic::{Intrinsic, Kind};
 use crate::x64::{Assembler, context};
 
@@ -40,6 +41,7 @@ pub struct Emitter<'a> {
     module: &'a Module,
     plan: &'a Plan,
     placement: Placement,
+    set: &'static dyn InstructionSet,
     bound: u64,
     flushes: bool,
     /// The node that is being written.
@@ -67,9 +69,22 @@ impl<'a> Emitter<'a> {
         stubs.clear();
         sites.clear();
         let allocation = Allocation::new(source.set.busiest_registers());
-        let bound = source.bound;
-        let flushes = source.style.flushes;
-        Self { asm, module, plan, placement, bound, flushes, now: 0, allocation, whereabouts, stubs, sites, fallbacks }
+        let &Source { set, bound, style: Style { flushes, .. }, .. } = source;
+        Self {
+            asm,
+            module,
+            plan,
+            placement,
+            set,
+            bound,
+            flushes,
+            now: 0,
+            allocation,
+            whereabouts,
+            stubs,
+            sites,
+            fallbacks,
+        }
     }
 
     pub fn block(mut self, departures: &[Departure]) {

@@ -154,6 +154,7 @@ impl Plan {
         self.find_uses();
     }
 
+    #[inline(always)]
     fn push(&mut self, node: Node) -> Id {
         self.nodes.push(node);
         (self.nodes.len() - 1) as Id
@@ -177,8 +178,9 @@ impl Plan {
         {
             node.operands[0] = self.id_of(module, value);
         }
+        // It comes last, whether there is a target before it or not.
         if let Way::Call(_, link) = way {
-            node.operands[1] = self.id_of(module, link);
+            node.operands[usize::from(node.operands[0] != NOBODY)] = self.id_of(module, link);
         }
         self.push(node);
     }
@@ -186,6 +188,22 @@ impl Plan {
     /// Gives the node that holds its bits.
     fn add_instruction(&mut self, module: &Module, inst: Value) -> Id {
         let ids = module.values.ids(inst);
+        let intrinsic = Intrinsic::of(&module.values, inst);
+        // Half of all instructions only move a register.
+        match intrinsic {
+            Some(Intrinsic { kind: Kind::Get, immediate, .. }) => {
+                let register = Register::from_index(immediate as usize);
+                let is_vector = register.is_vector();
+                return self.push(Node { is_vector, is_in_xmm: is_vector, ..Node::new(Action::Get(register), inst) });
+            }
+            Some(Intrinsic { kind: Kind::Put, immediate, .. }) => {
+                let action = Action::Put(Register::from_index(immediate as usize));
+                let value = self.id_of(module, ids[0]);
+                self.nodes[usize::from(value)].is_put = true;
+                return self.push(Node { operands: [value, NOBODY, NOBODY, NOBODY], ..Node::new(action, inst) });
+            }
+            _ => {}
+        }
         let mut node = Node::of(module, Action::Op(module.values.op(inst)), inst);
         for (operand, &id) in node.operands.iter_mut().zip(ids) {
             *operand = self.id_of(module, id);
@@ -193,21 +211,15 @@ impl Plan {
         if let Some(&first) = ids.first() {
             node.operand_bits = module.types.shape(module.values.ty(first)).map_or(0, |shape| shape.scalar.bits);
         }
-        match Intrinsic::of(&module.values, inst) {
+        match intrinsic {
             Some(intrinsic) => self.add_intrinsic(node, intrinsic),
             None => self.add_operation(module, node),
         }
     }
 
     fn add_intrinsic(&mut self, mut node: Node, intrinsic: Intrinsic) -> Id {
-        let register = Register::from_index(intrinsic.immediate as usize);
         node.action = Action::Intrinsic(intrinsic);
         match intrinsic.kind {
-            Kind::Get => node.action = Action::Get(register),
-            Kind::Put => {
-                node.action = Action::Put(register);
-                self.nodes[usize::from(node.operands[0])].is_put = true;
-            }
             Kind::Bounded => {
                 self.push(node);
                 return node.operands[0];
@@ -314,14 +326,20 @@ impl Plan {
         }
     }
 
+    #[inline]
     fn use_operands(&mut self, id: Id, when: Id) {
-        for operand in self[id].operands {
+        for operand in self[id].operands.into_iter().take_while(|&operand| operand != NOBODY) {
             let node = &mut self.nodes[usize::from(operand)];
             if node.is_lazy {
-                self.use_operands(operand, when);
-            } else {
-                node.last_use = node.last_use.max(when);
+                self.use_lazy(operand, when);
+            } else if node.last_use == NOBODY {
+                node.last_use = when;
             }
         }
+    }
+
+    #[inline(never)]
+    fn use_lazy(&mut self, id: Id, when: Id) {
+        self.use_operands(id, when);
     }
 }

@@ -3,6 +3,8 @@
 
 use std::io;
 use std::ptr::null_mut;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub struct Arena {
     writable: usize,
@@ -40,6 +42,26 @@ impl Arena {
         assert!(offset as usize + bytes.len() <= self.length);
         // SAFETY: the range lies in the mapping, to which Rust holds no reference.
         unsafe { bytes.as_ptr().copy_to_nonoverlapping((self.writable + offset as usize) as *mut u8, bytes.len()) };
+    }
+
+    /// Has the kernel provide and map a range at once, which costs far less than two faults for each page.
+    pub fn populate(&self, range: std::ops::Range<u32>) {
+        assert!(range.end as usize <= self.length);
+        for (view, advice) in [(self.writable, libc::MADV_POPULATE_WRITE), (self.executable, libc::MADV_POPULATE_READ)]
+        {
+            // SAFETY: it changes no contents. An older kernel refuses, and the pages then come one by one.
+            unsafe { libc::madvise((view + range.start as usize) as *mut _, range.len(), advice) };
+        }
+    }
+
+    /// Changes one byte of code that threads may be running, if it has a certain value.
+    pub fn exchange_byte(&self, offset: u32, old: u8, new: u8) {
+        assert!((offset as usize) < self.length);
+        // SAFETY: the byte lies in the mapping, and only the holder of the records' lock writes there.
+        let byte = unsafe { AtomicU8::from_ptr((self.writable + offset as usize) as *mut u8) };
+        if byte.load(Relaxed) == old {
+            byte.store(new, Relaxed);
+        }
     }
 
     /// Gives a patchable transfer another target. Threads that run it see either that or the old one.

@@ -18,6 +18,12 @@ const MARGIN_BYTES: u32 = 4 << 20;
 /// Less dead code than this is not worth a new generation.
 const TOLERATED_BYTES: u64 = 8 << 20;
 const UNIT_ALIGNMENT: u32 = 64;
+/// The arena is populated in steps of this size, once the code has outgrown the first.
+const POPULATED_BYTES: u32 = 64 << 10;
+
+/// The opcodes of `JMP`, and of `TEST EAX`, which is as long and does nothing that matters.
+const JUMP: u8 = 0xe9;
+const FALL_THROUGH: u8 = 0xa9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BlockId(u32);
@@ -187,6 +193,7 @@ impl<'a> Editor<'a> {
         let first_stub = self.records.stubs.len() as u32;
         let is_known = |pc| self.find(Location { pc, ..location }).is_some();
         let translation = compile(Placement { code: body, first_stub }, &is_known);
+        self.populate(body, translation.code.len());
         self.generation.arena.write(body, translation.code);
         self.add_stubs(translation.stubs);
 
@@ -223,9 +230,18 @@ impl<'a> Editor<'a> {
         (id, translation.instructions)
     }
 
+    /// Prepares the next step of the arena, if some new bytes reach into it.
+    fn populate(&self, offset: u32, length: usize) {
+        let step = offset.next_multiple_of(POPULATED_BYTES);
+        if offset + length as u32 > step {
+            self.generation.arena.populate(step..step + POPULATED_BYTES);
+        }
+    }
+
     fn add_stubs(&mut self, stubs: &[Stub]) {
+        let offset = stub_offset(self.records.stubs.len() as u32);
+        self.populate(offset, stubs.len() * JUMP_BYTES as usize);
         let records = &mut *self.records;
-        let offset = stub_offset(records.stubs.len() as u32);
         records.assembler.start(offset);
         for _ in stubs {
             records.assembler.transfer(Transfer::Call, Thunk::Stub.offset());
@@ -240,7 +256,12 @@ impl<'a> Editor<'a> {
         let block = &mut blocks[target.0 as usize];
         if let Stub::Link { field, next: next @ None, .. } = &mut stubs[stub as usize] {
             *next = Some(block.incoming.replace(stub).unwrap_or(stub));
-            self.generation.arena.patch(*field, block.entry);
+            let arena = &self.generation.arena;
+            // Blocks are made in the order in which they first run, so many a jump goes to the very next byte.
+            arena.patch(*field, block.entry);
+            if block.entry == *field + 4 {
+                arena.exchange_byte(*field - 1, JUMP, FALL_THROUGH);
+            }
         }
     }
 
@@ -278,6 +299,7 @@ impl<'a> Editor<'a> {
                 unreachable!("only links are linked");
             };
             arena.patch(*field, stub_offset(index));
+            arena.exchange_byte(*field - 1, FALL_THROUGH, JUMP);
             incoming = next.take().filter(|&next| next != index);
         }
         let Block { location, is_listed, .. } = *self.block(id);

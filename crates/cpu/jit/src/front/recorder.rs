@@ -232,11 +232,11 @@ impl Recorder {
         ir.location = ir.add_location(Site { pc: self.pc, kind }.as_source());
     }
 
-    /// Faults unless an address is a multiple of the size of an access.
-    pub fn require_aligned(&mut self, ir: &mut Builder, address: Value, bits: u32) {
-        if bits > 8 {
+    /// Faults unless an address is a multiple of a power of two.
+    pub fn require_aligned(&mut self, ir: &mut Builder, address: Value, bytes: u32) {
+        if bytes > 1 {
             self.may_fault(ir, FaultKind::Misaligned);
-            Kind::Aligned.on(bits, 1).emit(ir, Type::VOID, &[address]);
+            Intrinsic::from(Kind::Aligned).with(bytes - 1).emit(ir, Type::VOID, &[address]);
         }
     }
 
@@ -257,6 +257,11 @@ impl Recorder {
         let checked = Intrinsic::from(Kind::Bounded).with(reported_offset).emit(ir, Type::U64, &[untagged]);
         self.remember(base, checked);
         Pointer { base: checked, offset }
+    }
+
+    /// Whether other threads or processes may touch the guest's memory, so that barriers and atomicity matter.
+    pub fn has_company(&self) -> bool {
+        !self.style.is_alone
     }
 
     /// Tells that an address lies within a few hundred bytes of one that has just been accessed.

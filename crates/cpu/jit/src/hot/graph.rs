@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use relume_ir::analysis::Cfg;
-use relume_ir::{Block, Builder, Edge, Error, Form, Function, Module, Result, Symbol, Terminator, Type};
+use relume_ir::{Block, Builder, Edge, Error, Form, Function, Module, Op, Result, Symbol, Terminator, Type};
 
-use super::region::{Piece, Region};
+use super::region::{Piece, Place, Region};
 use crate::front::{Branch, InstructionSet, Recorder, Style, Summaries};
 use crate::intrinsic::{Intrinsic, Kind};
 
@@ -14,7 +14,7 @@ struct Graph<'a> {
     set: &'a dyn InstructionSet,
     style: Style,
     /// The block of each piece.
-    blocks: BTreeMap<u64, Block>,
+    blocks: BTreeMap<Place, Block>,
     /// Returns its parameter.
     exit: Block,
     summaries: Summaries,
@@ -23,10 +23,10 @@ struct Graph<'a> {
 /// The function gives the program counter at which baseline code goes on.
 pub fn build(set: &dyn InstructionSet, module: &mut Module, region: &Region) -> Result<(Function, Summaries)> {
     let mut function = Function::new(Symbol::NONE, Type::U64, Form::Free);
-    let blocks: BTreeMap<_, _> = region.pieces.keys().map(|&pc| (pc, function.add_block())).collect();
+    let blocks: BTreeMap<_, _> = region.pieces.keys().map(|&place| (place, function.add_block())).collect();
     let exit = function.add_block();
     let mut ir = Builder::new(module, &mut function, Block::ENTRY);
-    ir.jump(blocks[&region.entry]);
+    ir.jump(blocks[&Place::outermost(region.entry)]);
     ir.block = exit;
     let pc = ir.add_parameter(exit, Type::U64);
     ir.terminate(Terminator::Return(Some(pc)));
@@ -42,29 +42,37 @@ pub fn build(set: &dyn InstructionSet, module: &mut Module, region: &Region) -> 
 
 impl Graph<'_> {
     /// Lifts a piece, up to where another starts.
-    fn lift(&mut self, start: u64, piece: &Piece) -> Result<()> {
+    fn lift(&mut self, start: Place, piece: &Piece) -> Result<()> {
         let block = self.blocks[&start];
         self.ir.block = block;
         let mut recorder = Recorder::new(self.style);
-        let mut pc = start;
+        let mut pc = start.pc;
         let mut branch = None;
         for _ in 0..piece.instructions {
-            let offset = (self.set.address(pc) - self.set.address(start)) as usize;
+            let offset = (self.set.address(pc) - self.set.address(start.pc)) as usize;
             let lifted = recorder.lift(self.set, &mut self.ir, pc, &piece.code[offset..]);
             let lifted = lifted.map_err(|trap| Error::internal(format!("a piece holds {trap:?}")))?;
             pc = lifted.next;
             branch = lifted.branch;
-            if self.blocks.contains_key(&pc) {
+            if self.blocks.contains_key(&start.at(pc)) {
                 break;
             }
         }
         self.summaries[block] = Some(recorder.finish(&mut self.ir));
-        let terminator = match branch {
-            Some(Branch::Goto(target)) => Terminator::Jump(self.block_for(target).into()),
-            Some(Branch::If(condition, target)) => {
-                Terminator::Branch(condition, [target, pc].map(|pc| self.block_for(pc).into()))
+        let terminator = match (branch, start.caller) {
+            (Some(Branch::Goto(target)), _) => Terminator::Jump(self.block_for(start.at(target)).into()),
+            (Some(Branch::If(condition, target)), _) => {
+                Terminator::Branch(condition, [target, pc].map(|pc| self.block_for(start.at(pc)).into()))
             }
-            _ => Terminator::Jump(self.block_for(pc).into()),
+            (Some(Branch::Call(callee)), _) => {
+                Terminator::Jump(self.block_for(Place { caller: Some(pc), pc: callee }).into())
+            }
+            (Some(Branch::Return(target)), Some(caller)) => {
+                let is_expected = self.ir.compare_with(Op::IEqual, target, caller);
+                let back = self.block_for(Place::outermost(caller));
+                Terminator::Branch(is_expected, [back.into(), Edge::with(self.exit, &[target])])
+            }
+            _ => Terminator::Jump(self.block_for(start.at(pc)).into()),
         };
         self.ir.terminate(terminator);
         Ok(())
@@ -74,20 +82,20 @@ impl Graph<'_> {
         Edge::with(self.exit, &[self.ir.constant(Type::U64, pc)])
     }
 
-    /// The block that goes on at a program counter, inside the unit or not.
-    fn block_for(&mut self, pc: u64) -> Block {
-        if let Some(&block) = self.blocks.get(&pc) {
+    /// The block that goes on at a place, inside the unit or not.
+    fn block_for(&mut self, place: Place) -> Block {
+        if let Some(&block) = self.blocks.get(&place) {
             return block;
         }
         let block = self.ir.add_block();
-        self.ir.function[block].terminator = Terminator::Jump(self.leave_to(pc));
+        self.ir.function[block].terminator = Terminator::Jump(self.leave_to(place.pc));
         block
     }
 
     /// Every cycle has a retreating edge, so a poll on each bounds the time to an interrupt.
     fn add_polls(&mut self) {
         let cfg = Cfg::of(self.ir.function);
-        for (pc, header) in std::mem::take(&mut self.blocks) {
+        for (place, header) in std::mem::take(&mut self.blocks) {
             let is_latch = |from: Block| cfg.is_retreating(from, header);
             if !cfg.predecessors(header).iter().any(|from| is_latch(from.block)) {
                 continue;
@@ -95,7 +103,7 @@ impl Graph<'_> {
             let poll = self.ir.add_block();
             self.ir.block = poll;
             let must_leave = Intrinsic::from(Kind::Interrupted).emit(&mut self.ir, Type::BOOL, &[]);
-            let leave = self.leave_to(pc);
+            let leave = self.leave_to(place.pc);
             self.ir.branch(must_leave, leave, header);
             for latch in cfg.predecessors(header).iter().filter(|from| is_latch(from.block)) {
                 latch.edge_mut(self.ir.function).target = poll;

@@ -118,7 +118,7 @@ impl Dispatcher {
                     && self.thread.is_sample_due()
                 {
                     let header = self.location();
-                    self.profiler.sample(&self.engine, &mut self.thread, header, target + u64::from(distance));
+                    self.profiler.sample(&self.engine, &mut self.thread, header, distance);
                 }
                 Continue(None)
             }

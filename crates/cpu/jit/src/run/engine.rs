@@ -82,7 +82,7 @@ impl Engine {
         }
         signals::install();
         let space = AddressSpace::new(options.address_bits)?;
-        let style = Style { exact_faults: options.exact_faults, ..Style::default() };
+        let style = Style { exact_faults: options.exact_faults, is_alone: options.is_alone, ..Style::default() };
         let shared = Shared {
             generation: Generation::new(style, set.busiest_registers()).map_err(Error::Host)?.into(),
             process: std::process::id(),
@@ -158,22 +158,25 @@ impl Engine {
 
     /// Switches [exact faults](Options::with_exact_faults) on from now.
     pub fn require_exact_faults(&self) -> Result<(), Error> {
-        let mut shared = self.shared();
-        let style = shared.generation.style;
-        if style.exact_faults {
-            return Ok(());
-        }
-        self.renew(&mut shared, Style { exact_faults: true, ..style })
+        self.restyle(|style| style.exact_faults = true)
+    }
+
+    /// Takes back the promise of [`Options::alone`]. The one thread must not be running.
+    pub fn expect_company(&self) -> Result<(), Error> {
+        self.restyle(|style| style.is_alone = false)
     }
 
     /// Makes accesses clear their tags from now. Until a guest uses one, code is spared that.
     pub(super) fn clear_tags(&self) -> Result<(), Error> {
+        self.restyle(|style| style.clears_tags = true)
+    }
+
+    /// Drops all translations, if a change makes their style another.
+    fn restyle(&self, change: impl FnOnce(&mut Style)) -> Result<(), Error> {
         let mut shared = self.shared();
-        let style = shared.generation.style;
-        if style.clears_tags {
-            return Ok(());
-        }
-        self.renew(&mut shared, Style { clears_tags: true, ..style })
+        let mut style = shared.generation.style;
+        change(&mut style);
+        if style == shared.generation.style { Ok(()) } else { self.renew(&mut shared, style) }
     }
 
     /// Runs `fork` while no other thread holds a lock, so that a child process can use its copy of the engine.

@@ -1,9 +1,9 @@
 //! Picks the loops that are worth optimizing.
 //!
 //! Baseline code counts its jumps back, and every few thousandth is a *sample*, which credits the laps since the last
-//! one to its target. A loop is due when optimizing it would by now have saved what that costs. But a unit holds no
+//! one to its target. A loop is due when optimizing it would by now have saved what that costs. But a unit holds few
 //! calls, and entering one is not free. So a *probe* first watches a row of consecutive jumps back, and the loop is
-//! optimized only if most of them stay within the unit.
+//! optimized only if they show much work between one exit from the unit and the next.
 
 use std::sync::Arc;
 
@@ -20,16 +20,21 @@ const LONGEST_PERIOD: u32 = 8192;
 /// What optimizing a unit costs apart from its instructions, in instructions.
 const UNIT_OVERHEAD: u64 = 24;
 const PROBED_LAPS: usize = 64;
-/// The most laps of a probe that may have left the unit.
-const TOLERATED_BREAKS: usize = PROBED_LAPS / 8;
+/// The guest code, in bytes, that must run in a unit each time that it is entered.
+const WORTHWHILE_STAY: u64 = 320;
+/// A lap that spans more code than this is not taken to run it all.
+const LONGEST_LAP: u64 = 160;
 /// A loop that was turned down is looked at again when it has made this many times its laps.
 const BACKOFF: u32 = 4;
 
 /// One jump back.
 struct Lap {
-    latch: u64,
     target: u64,
-    /// Whether there was a call or a return since the last one.
+    /// How far back it went, in bytes.
+    distance: u32,
+    /// Whether it is in another call than the last one.
+    is_elsewhere: bool,
+    /// Whether a call has come and gone since the last one.
     has_called: bool,
 }
 
@@ -37,6 +42,25 @@ struct Probe {
     header: Location,
     stack_pointer: usize,
     laps: Vec<Lap>,
+}
+
+impl Probe {
+    /// Whether a unit would pay, given which laps it holds.
+    fn shows_long_stays(&self, holds: impl Fn(&Lap) -> bool) -> bool {
+        let stays = |lap: &&Lap| holds(lap);
+        let work: u64 = self.laps.iter().filter(stays).map(|lap| LONGEST_LAP.min(u64::from(lap.distance) + 4)).sum();
+        let exits = self.laps.len() - self.laps.iter().filter(stays).count();
+        work >= WORTHWHILE_STAY * exits as u64
+    }
+
+    /// The loop's own header, and those in the same call.
+    fn headers(&self) -> Vec<u64> {
+        let mut headers: Vec<u64> = self.laps.iter().filter(|lap| !lap.is_elsewhere).map(|lap| lap.target).collect();
+        headers.push(self.header.pc);
+        headers.sort_unstable();
+        headers.dedup();
+        headers
+    }
 }
 
 pub struct Profiler {
@@ -67,15 +91,15 @@ impl Profiler {
         thread.set_countdown(if self.is_off() { i32::MAX } else { laps as i32 });
     }
 
-    /// Takes note of a jump back from `latch`, and sets the countdown to the next.
-    pub fn sample(&mut self, engine: &Arc<Engine>, thread: &mut Thread, target: Location, latch: u64) {
+    /// Takes note of a jump back by some distance, and sets the countdown to the next.
+    pub fn sample(&mut self, engine: &Arc<Engine>, thread: &mut Thread, target: Location, distance: u32) {
         let has_called = thread.take_trace_of_call();
         let stack_pointer = thread.stack_pointer();
         match &mut self.probe {
             Some(probe) => {
-                let has_called = has_called || stack_pointer != probe.stack_pointer;
+                let is_elsewhere = stack_pointer != probe.stack_pointer;
                 probe.stack_pointer = stack_pointer;
-                probe.laps.push(Lap { latch, target: target.pc, has_called });
+                probe.laps.push(Lap { target: target.pc, distance, is_elsewhere, has_called });
             }
             None => {
                 let is_due = self.credit(thread, target);
@@ -110,15 +134,19 @@ impl Profiler {
         let heat = code.heat(block);
         let laps = heat.laps;
         heat.due = laps.saturating_mul(BACKOFF).min(u32::MAX - 1).max(laps + 1);
-        if probe.laps.iter().filter(|lap| lap.has_called).count() > TOLERATED_BREAKS {
+        if !probe.shows_long_stays(|lap| !lap.is_elsewhere) {
             return;
         }
         let has_run = |pc| code.find(Location { pc, ..probe.header }).is_some();
         let style = Style { flushes: probe.header.flushes, ..generation.style };
-        let region = Region::at(engine.set, engine.space(), style, probe.header.pc, Extent::Loop(&has_run));
-        let Some(region) = region else { return };
-        let is_break = |lap: &&Lap| lap.has_called || !region.has_jump(lap.latch, lap.target);
-        if probe.laps.iter().filter(is_break).count() > TOLERATED_BREAKS {
+        let extent = Extent::Loops { headers: &probe.headers(), has_run: &has_run };
+        let Some(region) = Region::at(engine.set, engine.space(), style, probe.header.pc, extent) else { return };
+        // A probe cannot tell which function was called, so where some are inlined, it is taken to be one of those.
+        let holds = |lap: &Lap| {
+            let has_left = lap.is_elsewhere || (lap.has_called && !region.has_calls());
+            !has_left && region.has_jump_back(engine.set, lap.target, lap.distance)
+        };
+        if !probe.shows_long_stays(holds) {
             return;
         }
         // A lap of a large loop takes longer, so the fixed cost of a unit weighs less.

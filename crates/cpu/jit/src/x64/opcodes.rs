@@ -64,6 +64,7 @@ pub const XCHG: Opcode = Opcode::plain(0x87);
 pub const IMUL: Opcode = Opcode::escaped(0xaf);
 pub const BSF: Opcode = Opcode::escaped(0xbc);
 pub const BSR: Opcode = Opcode::escaped(0xbd);
+pub const CMPXCHG: Opcode = Opcode::escaped(0xb1);
 pub const LOCK_CMPXCHG: Opcode = Opcode { prefix: 0xf0, escape: 0x0f, byte: 0xb1 };
 /// With 1 for its register.
 pub const LOCK_CMPXCHG16B: Opcode = Opcode { prefix: 0xf0, escape: 0x0f, byte: 0xc7 };

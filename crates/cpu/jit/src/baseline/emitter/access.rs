@@ -18,7 +18,7 @@ impl Emitter<'_> {
             Kind::Bounded => self.check_bound(node, intrinsic.immediate),
             Kind::Aligned => {
                 let address = self.register(node.operands[0]);
-                self.asm.test_with(8, address, i32::from(intrinsic.bits / 8) - 1);
+                self.asm.test_with(8, address, intrinsic.immediate.into());
                 self.refuse_if(Condition::NOT_EQUAL, node, address, 0);
             }
             Kind::Load => self.load(node, intrinsic),
@@ -115,7 +115,8 @@ impl Emitter<'_> {
         self.asm.load_constant(result, 0);
         let skip = self.asm.skip_if(is_enabled.opposite());
         self.mark_site(node);
-        self.asm.sized(LOCK_CMPXCHG.for_width(intrinsic.bits), intrinsic.bits, new, memory);
+        let opcode = if intrinsic.kind == Kind::CompareExchange { LOCK_CMPXCHG } else { CMPXCHG };
+        self.asm.sized(opcode.for_width(intrinsic.bits), intrinsic.bits, new, memory);
         self.asm.set_if(Condition::EQUAL, result);
         self.asm.end_skip(skip);
         self.result_is(result);

@@ -4,7 +4,7 @@
 //! program counter that it expects to return to. A return that finds another there drops all frames, and is a jump.
 
 use super::Emitter;
-use crate::baseline::plan::{Departure, Node, Way};
+use crate::baseline::plan::{Departure, Id, Node, Way};
 use crate::code::{Stub, Thunk, look_up};
 use crate::context::{Routine, at};
 use crate::front::{Branch, Trap};
@@ -20,7 +20,7 @@ impl Emitter<'_> {
             Way::Branch(Branch::Goto(target)) => self.goto(from, target),
             Way::Branch(Branch::If(_, target)) => {
                 let condition = self.condition(operand);
-                if target > from {
+                if self.distance_back(from, target).is_none() {
                     return self.link(Transfer::If(condition), target);
                 }
                 let skip = self.asm.skip_if(condition.opposite());
@@ -42,14 +42,14 @@ impl Emitter<'_> {
             Way::Call(Branch::Call(target), _) => {
                 let stub = self.add_stub(Stub::Poll { target, latch_distance: None });
                 self.poll(stub);
-                self.push_link(node);
+                self.push_link(operand);
                 self.link(Transfer::Call, target);
                 self.forget_all();
             }
             Way::Call(..) => {
                 self.claim(RAX, operand);
                 self.poll(Thunk::Miss.offset());
-                self.push_link(node);
+                self.push_link(node.operands[1]);
                 let entry = look_up(self.asm);
                 self.asm.call_through(entry);
                 self.forget_all();
@@ -67,10 +67,14 @@ impl Emitter<'_> {
         self.asm.transfer(Transfer::If(Condition::BELOW), way_out);
     }
 
+    fn distance_back(&self, from: u64, target: u64) -> Option<u64> {
+        self.set.address(from).checked_sub(self.set.address(target))
+    }
+
     /// A jump back also counts down to the next sample of where the time goes.
     fn goto(&mut self, from: u64, target: u64) {
-        if target <= from {
-            let stub = self.add_stub(Stub::Poll { target, latch_distance: u32::try_from(from - target).ok() });
+        if let Some(distance) = self.distance_back(from, target) {
+            let stub = self.add_stub(Stub::Poll { target, latch_distance: u32::try_from(distance).ok() });
             self.poll(stub);
             self.asm.arithmetic_with(Arithmetic::Subtract, 32, context(at::COUNTDOWN), 1);
             self.asm.transfer(Transfer::If(Condition::SIGN), stub);
@@ -84,8 +88,7 @@ impl Emitter<'_> {
         self.add_stub(Stub::link(target, field));
     }
 
-    fn push_link(&mut self, node: &Node) {
-        let link = node.operands[1];
+    fn push_link(&mut self, link: Id) {
         match self.immediate(link, 64) {
             Some(immediate) => self.asm.push_constant(immediate),
             None => {

@@ -202,6 +202,10 @@ impl Emitter<'_> {
         if let Some(register) = temporary {
             return Some(register.into());
         }
+        // A scalar constant is quicker to make again than to load.
+        if self.plan[id].constant().is_some() {
+            return None;
+        }
         match homes.first() {
             Some(home) => Some(context(at::register(home))),
             None => spill.map(spill_slot),

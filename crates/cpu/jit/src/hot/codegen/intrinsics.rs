@@ -32,7 +32,7 @@ impl Emitter<'_> {
         match (intrinsic.kind, &operands[..]) {
             (Kind::Put, &[value]) => self.store_context(value, slot(intrinsic)),
             (Kind::Aligned, &[address]) => {
-                let mask = self.word(u64::from(intrinsic.bits / 8) - 1);
+                let mask = self.word(intrinsic.immediate as u64);
                 let excess = self.ins().band(address, mask);
                 self.ins().trapnz(excess, GUEST_FAULT);
             }
@@ -80,8 +80,8 @@ impl Emitter<'_> {
                 address
             }
             (Kind::Load, _) => self.load(intrinsic, ids[0], ty),
-            (Kind::CompareExchange, &[_, expected, new, is_enabled]) => {
-                self.compare_exchange(ids[0], [expected, new], is_enabled)
+            (Kind::CompareExchange | Kind::PlainExchange, &[_, expected, new, is_enabled]) => {
+                self.compare_exchange(intrinsic, ids[0], [expected, new], is_enabled)
             }
             (Kind::Helper | Kind::PureHelper, _) => self.call_helper(intrinsic, ty, operands),
             (Kind::RotateRight, &[value, _]) => {
@@ -203,7 +203,13 @@ impl Emitter<'_> {
         self.ins().iconcat(low, high)
     }
 
-    fn compare_exchange(&mut self, base: Value, values: [clif::Value; 2], is_enabled: clif::Value) -> clif::Value {
+    fn compare_exchange(
+        &mut self,
+        intrinsic: Intrinsic,
+        base: Value,
+        values: [clif::Value; 2],
+        is_enabled: clif::Value,
+    ) -> clif::Value {
         let attempt = self.new_block();
         let done = self.new_block();
         let no = self.constant(types::I8, 0);
@@ -211,7 +217,15 @@ impl Emitter<'_> {
         self.start(attempt, false);
         let [expected, new] = values.map(|value| self.as_integer(value));
         let place = self.host_address(base);
-        let old = self.ins().atomic_cas(MemFlagsData::new(), place, expected, new);
+        let old = if intrinsic.kind == Kind::PlainExchange && intrinsic.bits <= 64 {
+            let old = self.ins().load(int_type(intrinsic.bits), MemFlagsData::new(), place, 0);
+            let is_expected = self.ins().icmp(IntCC::Equal, old, expected);
+            let chosen = self.ins().select(is_expected, new, old);
+            self.ins().store(MemFlagsData::new(), chosen, place, 0);
+            old
+        } else {
+            self.ins().atomic_cas(MemFlagsData::new(), place, expected, new)
+        };
         let has_stored = self.ins().icmp(IntCC::Equal, old, expected);
         self.ins().jump(done, &[has_stored.into()]);
         self.start(done, false);

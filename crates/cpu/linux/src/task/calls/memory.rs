@@ -1,6 +1,7 @@
 //! The calls that map memory.
 
 use std::ffi::c_int;
+use std::os::fd::AsRawFd;
 
 use relume_arm::{Backing, Machine, Protection, Sharing};
 
@@ -37,6 +38,14 @@ fn backing_of(flags: c_int, descriptor: u64, offset: u64) -> Outcome<Backing<'st
     } else {
         Backing::Zeros
     })
+}
+
+/// Whether the file was opened only for reading, so that no shared mapping of it can ever be written.
+fn is_read_only_file(backing: Backing) -> bool {
+    let Backing::File(file, ..) = backing else { return false };
+    // SAFETY: it takes no pointers.
+    let flags = unsafe { libc::fcntl(file.as_raw_fd(), libc::F_GETFL) };
+    flags & libc::O_ACCMODE == libc::O_RDONLY
 }
 
 impl Task {
@@ -95,6 +104,10 @@ impl Task {
         let address =
             if is_fixed || is_free { hint } else { memory.find_room(length, self.cpu.pc()).ok_or(NO_ROOM)? };
         self.machine().engine().map(address, length, protection, backing)?;
+        // The host keeps loads in their order, so a mapping that is only read needs nothing.
+        if flags & libc::MAP_TYPE != libc::MAP_PRIVATE && !is_read_only_file(backing) {
+            self.machine().engine().expect_company()?;
+        }
         Ok(address)
     }
 

@@ -79,6 +79,7 @@ impl Task {
     }
 
     fn spawn(&self, birth: Birth, mask: u64) -> Outcome {
+        self.machine().engine().expect_company()?;
         let mut child =
             Task::new(self.process.clone(), self.copy_cpu()?, self.signals.for_thread(), self.limits.clone());
         let (sender, receiver) = mpsc::channel();
