@@ -66,7 +66,7 @@ pub struct Globals {
     /// The variables that are left out.
     strays: FxHashSet<Value>,
     /// The widths of floats that the shader has the mode `SignedZeroInfNanPreserve` for.
-    preserving_widths: Vec<u32>,
+    pub preserving_widths: Vec<u32>,
     /// The location of each ray payload and callable's data.
     pub payloads: FxHashMap<Value, u32>,
     /// Whether a built-in makes the shader run once for each sample.

@@ -27,3 +27,7 @@ impl<'m> Operation<'m> {
         self.ids.get(index).copied().ok_or_else(|| Error::malformed(format!("{} lacks an operand", self.op)))
     }
 }
+
+pub fn is_float_comparison(op: Op) -> bool {
+    op.name().starts_with("FOrd") || op.name().starts_with("FUnord")
+}

@@ -17,9 +17,9 @@ mod sampling;
 mod stages;
 mod subgroups;
 
-use relume_ir::{Attrs, Location, Result, Source, Type, Value};
+use relume_ir::{Attrs, Location, Op, Result, Source, Type, Value};
 
-use super::operation::Operation;
+use super::operation::{Operation, is_float_comparison};
 use super::variables::is_place;
 use super::{Lowering, inexpressible};
 use crate::syntax::{Effect, Expr, Family, Name, Stmt};
@@ -44,6 +44,7 @@ impl Lowering<'_> {
             self.comment(inst.location);
         }
         let widened = self.widen_operands(operation)?;
+        let held = self.hold_constant_operand(operation)?;
         match self.operation(operation)?.ok_or_else(|| inexpressible(operation.op))? {
             Lowered::Value(expr) if operation.ty != Type::VOID => {
                 let local = self.local(value)?;
@@ -53,8 +54,32 @@ impl Lowering<'_> {
             Lowered::Value(expr) | Lowered::Effect(expr) => self.emit(Stmt::Eval(expr)),
             Lowered::Done => {}
         }
+        if let Some(constant) = held {
+            self.locals[constant] = None;
+        }
         self.restore_operands(widened);
         Ok(())
+    }
+
+    /// Lets a local stand in for one operand of an instruction that a compiler would fold wrongly, and gives that
+    /// operand. glslang folds floats as doubles, orders NaNs, and takes a component that a specialization constant picks for another
+    /// such constant.
+    fn hold_constant_operand(&mut self, operation: Operation) -> Result<Option<Value>> {
+        use Op::*;
+        let values = &self.module.values;
+        let is_plain = |&id: &Value| values.is_constant(id) || values.is_undef(id);
+        let operand = match (operation.op, operation.ids) {
+            (VectorExtractDynamic, &[_, index]) if values[index].is_global() && !is_plain(&index) => index,
+            (FAdd | FSub | FMul | FDiv | VectorTimesScalar, ids @ &[first, _]) if ids.iter().all(is_plain) => first,
+            (op, ids @ &[first, _]) if ids.iter().all(is_plain) && is_float_comparison(op) => first,
+            (FConvert | ConvertSToF | ConvertUToF | ConvertFToS | ConvertFToU, &[only]) if is_plain(&only) => only,
+            _ => return Ok(None),
+        };
+        let constant = self.value(operand)?;
+        let local = self.temporary(values.ty(operand))?;
+        self.assign(local, constant);
+        self.locals[operand] = Some(local);
+        Ok(Some(operand))
     }
 
     fn operation(&mut self, operation: Operation) -> Result<Option<Lowered>> {

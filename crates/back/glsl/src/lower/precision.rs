@@ -8,7 +8,7 @@ use relume_ir::spirv::{Decoration, FPFastMathMode as Permissions};
 use relume_ir::{Flags, Op, Result, ScalarKind, Type, TypeKind, Value};
 
 use super::Lowering;
-use super::operation::Operation;
+use super::operation::{Operation, is_float_comparison};
 use super::place::Place;
 use crate::profile::features;
 use crate::syntax::Local;
@@ -35,7 +35,14 @@ impl Lowering<'_> {
         if is_precise {
             self.need(features::PRECISE)?;
         }
-        Ok(is_precise)
+        Ok(is_precise || self.must_see_nan(value))
+    }
+
+    /// OpenGL has no mode that keeps NaNs. Its drivers rearrange comparisons as if there were none, unless the
+    /// outcome is `precise`.
+    fn must_see_nan(&self, value: Value) -> bool {
+        let is_unpromised = self.is_opengl() && !self.globals.preserving_widths.is_empty();
+        is_unpromised && self.has(features::PRECISE) && is_float_comparison(self.module.values.op(value))
     }
 
     /// The width of the floats that an instruction works on, and what the module says may be done with them.
@@ -179,6 +186,5 @@ impl Lowering<'_> {
 /// Whether the function that an operation becomes has a precision that does not follow from its arguments.
 fn has_precision_of_its_own(op: Op) -> bool {
     use Op::*;
-    matches!(op, FunctionCall | BitCount | FindILsb | FindSMsb | FindUMsb)
-        || matches!(op, UnpackHalf2x16 | UnpackUnorm4x8 | UnpackSnorm4x8)
+    matches!(op, FunctionCall | UnpackHalf2x16 | UnpackUnorm4x8 | UnpackSnorm4x8)
 }

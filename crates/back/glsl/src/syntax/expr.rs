@@ -98,6 +98,8 @@ pub enum Kind {
     Local(Local),
     /// A global, with the effect of reading it, or a keyword such as `demote`.
     Global(Name, Effect),
+    /// A constant whose value a pipeline may change.
+    Specialized(Name),
     /// A scalar, with its bits zero-extended.
     Literal(Numeric, u64),
     Unary(Unary),
@@ -165,6 +167,10 @@ impl Expr {
 
     pub fn global(name: impl Into<Name>, effect: Effect) -> Self {
         Self::new(Kind::Global(name.into(), effect), [])
+    }
+
+    pub fn specialized(name: Name) -> Self {
+        Self::new(Kind::Specialized(name), [])
     }
 
     /// A scalar, or a vector of it.
@@ -319,6 +325,10 @@ impl Expr {
             && self.operands.iter().all(Self::is_constant)
     }
 
+    pub fn is_specialized(&self) -> bool {
+        self.any(&|part| matches!(part.kind, Kind::Specialized(_)))
+    }
+
     /// Whether it names no variable, so that a compiler works it out itself.
     pub fn is_folded(&self) -> bool {
         !self.any(&|part| matches!(part.kind, Kind::Local(_) | Kind::Global(..)))
@@ -417,7 +427,7 @@ impl Expr {
     fn own_width(&self) -> usize {
         match &self.kind {
             Kind::Local(_) | Kind::Literal(..) | Kind::Select | Kind::Splat(_) => 5,
-            Kind::Global(name, _) | Kind::Field(name) => name.len().min(16) + 1,
+            Kind::Global(name, _) | Kind::Specialized(name) | Kind::Field(name) => name.len().min(16) + 1,
             Kind::Call(name, _) => name.len() + 2 * self.operands.len(),
             Kind::Vector(_) => 4 + 2 * self.operands.len(),
             Kind::Cast { from, to } if from.is_integer() && to.is_integer() => 5,

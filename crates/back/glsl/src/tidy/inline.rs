@@ -23,6 +23,7 @@ struct Definition {
     effect: Effect,
     width: usize,
     is_cheap: bool,
+    is_constant: bool,
 }
 
 /// What is known of the statement that expressions move into.
@@ -39,8 +40,8 @@ struct Site {
     has_plain_target: bool,
     /// Whether it writes something before all of it is evaluated.
     writes_early: bool,
-    /// Whether the part that is being filled in is an index. GLSL refuses a constant one that is out of bounds.
-    is_in_index: bool,
+    /// Whether the part that is being filled in must not become a constant.
+    needs_variable: bool,
 }
 
 impl Site {
@@ -146,7 +147,7 @@ impl Inliner<'_> {
             is_precise: target.and_then(Expr::as_local).is_some_and(|local| self.routine[local].is_precise),
             effect,
             width: width + target.map_or(0, |target| target.width() / 2),
-            is_in_index: false,
+            needs_variable: false,
             is_bare: inner.as_local().is_some(),
             has_plain_target: target.is_none_or(|target| target.as_local().is_some()),
             writes_early: effect == Effect::Writes
@@ -189,7 +190,16 @@ impl Inliner<'_> {
     fn define(&self, value: &Expr, effect: Effect, body: Body, index: usize) -> Definition {
         let width = value.width();
         let is_cheap = effect == Effect::None && width <= MAX_CHEAP_WIDTH && is_cheap(value);
-        Definition { body, index, time: self.now, loop_depth: self.open_loops.len(), effect, width, is_cheap }
+        Definition {
+            body,
+            index,
+            time: self.now,
+            loop_depth: self.open_loops.len(),
+            effect,
+            width,
+            is_cheap,
+            is_constant: value.is_constant(),
+        }
     }
 
     /// Fills in the indices of a place that is written, and leaves its root.
@@ -197,7 +207,7 @@ impl Inliner<'_> {
         if target.is_access() {
             self.fill_target(&mut target.operands[0], site);
             for index in &mut target.operands[1..] {
-                self.fill_index(index, site, false);
+                self.fill_variable(index, site, false);
             }
             idioms::rewrite_index(target);
         } else if target.as_local().is_none() {
@@ -217,10 +227,13 @@ impl Inliner<'_> {
             _ if expr.operands.is_empty() => {}
             _ => {
                 let short_circuits = matches!(expr.kind, Kind::Select | Kind::Binary(Operator::And | Operator::Or));
+                let would_be_folded = self.would_be_folded(expr);
                 for (position, operand) in expr.operands.iter_mut().enumerate() {
-                    match expr.kind {
-                        Kind::Index if position > 0 => self.fill_index(operand, site, is_conditional),
-                        _ => self.fill(operand, site, is_conditional || (short_circuits && position > 0)),
+                    let is_conditional = is_conditional || (short_circuits && position > 0);
+                    if would_be_folded || (expr.kind == Kind::Index && position > 0) {
+                        self.fill_variable(operand, site, is_conditional);
+                    } else {
+                        self.fill(operand, site, is_conditional);
                     }
                 }
                 idioms::rewrite(expr);
@@ -228,10 +241,21 @@ impl Inliner<'_> {
         }
     }
 
-    fn fill_index(&mut self, index: &mut Expr, site: &mut Site, is_conditional: bool) {
-        let was_in_index = std::mem::replace(&mut site.is_in_index, true);
-        self.fill(index, site, is_conditional);
-        site.is_in_index = was_in_index;
+    /// Fills in an operand, and keeps it from becoming a constant.
+    fn fill_variable(&mut self, operand: &mut Expr, site: &mut Site, is_conditional: bool) {
+        let outer_need = std::mem::replace(&mut site.needs_variable, true);
+        self.fill(operand, site, is_conditional);
+        site.needs_variable = outer_need;
+    }
+
+    /// Whether an operator or a function would have only constants for operands.
+    fn would_be_folded(&self, expr: &Expr) -> bool {
+        let computes = matches!(expr.kind, Kind::Binary(_) | Kind::Mixed(_) | Kind::Compare(..) | Kind::Call(..));
+        let is_constant = |operand: &Expr| match operand.as_local() {
+            Some(local) => self.definitions[local.0].is_some_and(|definition| definition.is_constant),
+            None => operand.is_constant(),
+        };
+        computes && expr.operands.iter().all(is_constant)
     }
 
     /// The value of a local, if it may stand at the site instead.
@@ -248,9 +272,10 @@ impl Inliner<'_> {
         {
             return None;
         }
-        // A compiler folds what has no variable. It refuses such an index if it is out of bounds, and it rounds such
-        // floats once at the end and not at each step.
-        if value.is_folded() && (site.is_in_index || !value.is_constant()) {
+        // A compiler folds what has no variable, and not as a device would: it refuses an index that is out of bounds,
+        // rounds floats late, and mistakes what may be derived from a specialization constant. So nothing grows so.
+        let is_leaf = value.is_constant() || value.operands.is_empty();
+        if value.is_folded() && (site.needs_variable || !is_leaf) {
             return None;
         }
         let keeps_precision = !self.routine[local].is_precise || site.is_precise || definition.is_cheap;

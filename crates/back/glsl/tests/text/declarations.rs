@@ -88,3 +88,18 @@ fn opengl_keeps_a_non_uniform_index() {
         layout(location = 0) out vec4 color; void main() { color = texture(maps[nonuniformEXT(which)], vec2(0.5)); }";
     assert_has(&for_opengl("frag", &compile_glsl("frag", source)), &["maps[nonuniformEXT(which)]"]);
 }
+
+#[test]
+fn what_glslang_cannot_derive_from_a_specialization_constant_is_computed() {
+    let module = Assembly {
+        needs: "OpCapability Float64",
+        head: "OpEntryPoint Fragment %main \"main\" %out\nOpExecutionMode %main OriginUpperLeft
+            OpDecorate %out Location 0\nOpDecorate %lane SpecId 0\nOpDecorate %scale SpecId 1",
+        globals: "%out = OpVariable %out_float Output\n%double = OpTypeFloat 64\n%dvec2 = OpTypeVector %double 2
+            %uvec2 = OpTypeVector %uint 2\n%lane = OpSpecConstant %uint 1\n%scale = OpSpecConstant %double 2
+            %scales = OpSpecConstantComposite %dvec2 %scale %scale\n%steps = OpConstantComposite %uvec2 %u1 %u0",
+        body: "%step = OpVectorExtractDynamic %uint %steps %lane\n%next = OpBitwiseXor %uint %step %u1
+            %wide = OpVectorExtractDynamic %double %scales %next\n%y = OpFConvert %float %wide\nOpStore %out %y",
+    };
+    assert_has(&rebuilt("frag", &module.module()), &["SpecId 0", "SpecId 1", "OpBitwiseXor"]);
+}

@@ -69,3 +69,12 @@ fn a_signalling_nan_is_not_folded() {
     let module = fragment("", "", "%y = OpConstant %float -0x1.00818p+128", "");
     assert_has(&rebuilt("frag", &module), &[&format!("OpBitcast %float %uint_{}", 0xff80_40c0_u32)]);
 }
+
+#[test]
+fn glslang_gets_no_floats_to_fold() {
+    let constants = "%double = OpTypeFloat 64\n%tenth = OpConstant %float 0.1\n%nan = OpConstant %float 0x1.8p+128";
+    let body = "%wide = OpFConvert %double %tenth\n%back = OpFConvert %float %wide
+        %above = OpFOrdGreaterThanEqual %bool %nan %f1\n%y = OpSelect %float %above %back %x";
+    let listing = rebuilt("frag", &fragment("OpCapability Float64", "", constants, body));
+    assert_has(&listing, &["OpFConvert %double", "OpFOrdGreaterThanEqual"]);
+}

@@ -23,8 +23,6 @@ const MAX_REPEATED_WIDTH: usize = 80;
 pub struct Constants {
     values: FxHashMap<Value, Expr>,
     zeros: FxHashMap<Type, Expr>,
-    /// The names of the constants that a pipeline can change.
-    specialized: FxHashSet<Name>,
     /// The names of the computed constants.
     computed: FxHashSet<Name>,
     /// What `main` has to assign, in order.
@@ -48,13 +46,11 @@ impl Lowering<'_> {
             let scalar = module.types.shape(module.values.ty(constant)).map(|shape| shape.scalar);
             (module.decoration(constant, Decoration::SpecId), scalar, module.values.literal_bits(constant))
         };
-        let name = Name::new_static("gl_WorkGroupSize");
-        let component = Expr::global(name.clone(), Effect::None).swizzle(3, [lane]);
+        let component = Expr::specialized("gl_WorkGroupSize".into()).swizzle(3, [lane]);
         for &constant in module.globals.iter().filter(|&&global| identity(global) == identity(size)) {
             let value = component.clone().cast(Numeric::UINT, self.numeric_of(constant)?);
             self.globals.constants.values.insert(constant, value);
         }
-        self.globals.constants.specialized.insert(name);
         Ok(())
     }
 
@@ -96,8 +92,7 @@ impl Lowering<'_> {
         }
         let declaration = format!("layout(constant_id = {id}) const {}", self.type_name(ty)?.declare(&name));
         self.declare(Section::Definitions, print::definition(declaration, &default));
-        self.globals.constants.specialized.insert(name.clone());
-        Ok(Expr::global(name, Effect::None))
+        Ok(Expr::specialized(name))
     }
 
     /// GLSL gives an id to one constant only, so another with that id must be the same bits.
@@ -151,7 +146,7 @@ impl Lowering<'_> {
             &Kind::Literal(ty, bits) => !ty.is_signalling_nan(bits),
             Kind::Cast { from, to } => from.is_integer() && to.is_integer(),
             // A specialization constant may be converted or made a vector, and passed to nothing else.
-            Kind::Call(name, _) if self.is_specialized(expr) => is_numeric_constructor(name),
+            Kind::Call(name, _) if expr.is_specialized() => is_numeric_constructor(name),
             // glslang does not fold every `mix`.
             Kind::Call(name, _) => name != "mix" && !self.globals.helpers.has_name(name),
             _ => true,
@@ -159,15 +154,9 @@ impl Lowering<'_> {
         is_own_part_constant && expr.operands.iter().all(|operand| self.is_constant_expression(operand))
     }
 
-    fn is_specialized(&self, expr: &Expr) -> bool {
-        expr.any(
-            &|part| matches!(&part.kind, Kind::Global(name, _) if self.globals.constants.specialized.contains(name)),
-        )
-    }
-
     /// Declares a constant, or a variable that stands in for it.
     fn define(&mut self, name: Name, ty: Type, value: Expr) -> Result<Expr> {
-        let is_specialized = self.is_specialized(&value);
+        let is_specialized = value.is_specialized();
         // glslang derives no aggregate from specialization constants, and no vector of halves or doubles.
         let can_be_derived =
             self.module.types.shape(ty).is_some_and(|shape| {
@@ -179,10 +168,7 @@ impl Lowering<'_> {
         }
         let declaration = format!("const {}", self.type_name(ty)?.declare(&name));
         self.declare(Section::Definitions, print::definition(declaration, &value));
-        if is_specialized {
-            self.globals.constants.specialized.insert(name.clone());
-        }
-        Ok(Expr::global(name, Effect::None))
+        Ok(if is_specialized { Expr::specialized(name) } else { Expr::global(name, Effect::None) })
     }
 
     fn define_computed(&mut self, computation: Computation) -> Result<Expr> {

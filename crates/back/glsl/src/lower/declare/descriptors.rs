@@ -129,7 +129,11 @@ impl Lowering<'_> {
             Err(_) => self.type_name(element)?.base,
         };
         let layout = self.resource_layout(variable, entries)?;
-        let precision = self.precision_of(variable, ty);
+        let mut precision = self.precision_of(variable, ty);
+        // Mesa forgets the default precision of some types that an extension brings.
+        if precision.is_empty() && self.profile().is_embedded() {
+            precision = "highp ";
+        }
         let dimensions = self.descriptor_dimensions(ty)?;
         let text = format!("{layout}uniform {}{precision}{base} {name}{dimensions};", access.text());
         self.declare_sorted(Section::Descriptors, self.binding_order(variable), text);

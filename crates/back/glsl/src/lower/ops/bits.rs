@@ -73,7 +73,14 @@ impl Lowering<'_> {
             let signs = value.clone().binary(Operator::ShiftRight, Expr::literal(ty, 31));
             value = value.binary(Operator::BitXor, signs);
         }
-        let call = self.built_in_or_helper(name, helper, ty, vec![value]);
+        let mut call = self.built_in_or_helper(name, helper, ty, vec![value]);
+        if self.profile().is_embedded() {
+            // The result is `lowp`, and a -1 would lose its upper bits in a cast.
+            let widened = self.numeric_temporary(ty.with_family(Int));
+            self.routine[widened].is_pinned = true;
+            self.assign(widened, call);
+            call = widened.into();
+        }
         let result = self.numeric(operation.ty)?;
         if ty.bits == 32 && result.bits == 32 {
             return Ok(call.cast(result.with_family(Int), result));
