@@ -1,14 +1,18 @@
-//! Seeded property tests of the core.
+//! Seeded property tests of the core and the back ends.
 //!
 //! They are quick by default. `RELUME_SEEDS=0..100000` runs a test on those seeds instead, which is the long mode
 //! and also how to repeat a failure.
 
 mod arithmetic;
+mod both_ways;
+mod built_ins;
 mod graphs;
 mod pitfalls;
 mod programs;
 mod rules;
 mod runs;
+mod sampling;
+mod typed;
 
 use std::ops::Range;
 
