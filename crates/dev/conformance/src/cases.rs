@@ -31,12 +31,28 @@ pub fn assert_all_right(format: Format, backend: Backend, options: &Options, sub
 /// Fails the test unless `run` gives the right outcome for every job of the format.
 #[track_caller]
 pub fn assert_all_right_with(format: Format, mut run: impl FnMut(&Job) -> Result<Outcome>) {
+    let count = assert_right_where_run(format, |job| run(job).map(Some));
+    assert!(count > 0, "there is no {format:?} job");
+}
+
+/// Fails the test if `run` gives a wrong outcome for a job of the format. Counts the jobs that it gives one for.
+#[track_caller]
+pub fn assert_right_where_run(format: Format, mut run: impl FnMut(&Job) -> Result<Option<Outcome>>) -> usize {
     let paths = job_files(format);
-    assert!(!paths.is_empty(), "there is no {format:?} job");
-    let mut judge = |path: &Path| compare(&run(&Job::load(path)?)?, path.ancestors().nth(2).unwrap());
-    let failures: Vec<_> =
-        paths.iter().filter_map(|path| Some(format!("{}: {:#}", path.display(), judge(path).err()?))).collect();
+    let mut count = 0;
+    let mut judge = |path: &Path| {
+        let Some(outcome) = run(&Job::load(path)?)? else { return Ok(()) };
+        count += 1;
+        compare(&outcome, path.ancestors().nth(2).unwrap())
+    };
+    let mut failures = Vec::new();
+    for path in &paths {
+        if let Err(error) = judge(path) {
+            failures.push(format!("{}: {error:#}", path.display()));
+        }
+    }
     assert!(failures.is_empty(), "{} of {} are wrong:\n{}", failures.len(), paths.len(), failures.join("\n"));
+    count
 }
 
 /// The job files of a format. The name of a variant's folder starts with that of its format.

@@ -10,8 +10,15 @@ use std::process::Command;
 
 use anyhow::{Result, bail};
 
-const PACKAGES: [&str; 5] =
-    ["spirv-tools=2026.4", "glslang=16.6", "mesa-lavapipe=26.2", "libvulkan-loader", "vulkan-validation-layers"];
+const PACKAGES: [&str; 7] = [
+    "spirv-tools=2026.4",
+    "glslang=16.6",
+    "mesa-lavapipe=26.2",
+    "mesa-llvmpipe=26.2",
+    "libegl",
+    "libvulkan-loader",
+    "vulkan-validation-layers",
+];
 /// The test of the C API needs these too. Each comes from the package of its name, and any version will do.
 const BUILD_TOOLS: [&str; 3] = ["cmake", "pkg-config", "valgrind"];
 const PROGRAMS: [&str; 5] = ["spirv-val", "spirv-as", "spirv-dis", "spirv-opt", "glslang"];
@@ -49,6 +56,9 @@ pub fn provide() -> Result<Vec<(&'static str, OsString)>> {
         ("VK_DRIVER_FILES", driver.clone().into()),
         ("VK_ICD_FILENAMES", driver.into()),
         ("VK_ADD_LAYER_PATH", prefix.join("share/vulkan/explicit_layer.d").into()),
+        ("RELUME_EGL", prefix.join("lib/libEGL.so.1").into()),
+        ("__EGL_VENDOR_LIBRARY_DIRS", prefix.join("share/glvnd/egl_vendor.d").into()),
+        ("LIBGL_ALWAYS_SOFTWARE", "1".into()),
     ])
 }
 
@@ -75,8 +85,8 @@ fn use_system() -> Result<Vec<(&'static str, OsString)>> {
     if !missing.is_empty() {
         bail!(
             "the tests need {}.\nEither put micromamba on the path, and this command installs them into the build folder,\n\
-             or install them yourself: from conda-forge, {};\nor on Debian or Ubuntu, spirv-tools glslang-tools mesa-vulkan-drivers libvulkan1 vulkan-validationlayers cmake pkg-config valgrind \
-             qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross.",
+             or install them yourself: from conda-forge, {};\nor on Debian or Ubuntu, spirv-tools glslang-tools mesa-vulkan-drivers libvulkan1 vulkan-validationlayers \
+             libegl1 libegl-mesa0 cmake pkg-config valgrind qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross.",
             missing.join(", "),
             PACKAGES
                 .into_iter()

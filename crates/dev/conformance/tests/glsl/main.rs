@@ -1,6 +1,8 @@
 //! The GLSL that relume writes compiles with glslang, and reads as it should.
 
 mod cases;
+mod mesa;
+mod opengl;
 mod results;
 
 use relume::glsl::{self, Dialect};
