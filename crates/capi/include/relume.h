@@ -181,7 +181,7 @@ typedef struct RelumeCacheKey {
 // Remove the descriptors that the optimized code does not use.
 #define RELUME_FLAG_REMOVE_UNUSED_BINDINGS 2
 
-// Inline every call, which makes the raw output of HLSL compilers legal at RELUME_LEVEL_FULL.
+// Make the raw output of HLSL compilers legal, or fail. This inlines every call, and needs RELUME_LEVEL_FULL.
 #define RELUME_FLAG_LEGALIZE 3
 
 // Remove names, lines and source text.
@@ -198,6 +198,9 @@ typedef struct RelumeCacheKey {
 
 // Leave out the reflection, which saves a little time.
 #define RELUME_FLAG_SKIP_REFLECTION 8
+
+// Give a translated shader debug information, with its listing as the source.
+#define RELUME_FLAG_DEBUG_INFO 9
 
 #ifdef __cplusplus
 extern "C" {
@@ -282,6 +285,13 @@ RelumeStatus relume_options_set_flag(struct RelumeOptions *options,
                                      RelumeFlag flag,
                                      bool is_on,
                                      struct RelumeError **error);
+
+// Sets what a list of spirv-opt's flags asks for, such as "-O" and "--strip-debug". As there, nothing is optimized unless
+// a pass is named.
+RelumeStatus relume_options_set_spirv_opt_flags(struct RelumeOptions *options,
+                                                const char *const *flags,
+                                                size_t count,
+                                                struct RelumeError **error);
 
 // Keeps only the entry points with this name.
 RelumeStatus relume_options_set_entry_point(struct RelumeOptions *options,

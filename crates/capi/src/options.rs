@@ -34,7 +34,7 @@ pub const RELUME_FLAG_RELAX_FLOATS: RelumeFlag = 0;
 pub const RELUME_FLAG_FREEZE_SPEC_CONSTANTS: RelumeFlag = 1;
 /// Remove the descriptors that the optimized code does not use.
 pub const RELUME_FLAG_REMOVE_UNUSED_BINDINGS: RelumeFlag = 2;
-/// Inline every call, which makes the raw output of HLSL compilers legal at RELUME_LEVEL_FULL.
+/// Make the raw output of HLSL compilers legal, or fail. This inlines every call, and needs RELUME_LEVEL_FULL.
 pub const RELUME_FLAG_LEGALIZE: RelumeFlag = 3;
 /// Remove names, lines and source text.
 pub const RELUME_FLAG_STRIP_DEBUG: RelumeFlag = 4;
@@ -46,6 +46,9 @@ pub const RELUME_FLAG_STRIP_REFLECT: RelumeFlag = 6;
 pub const RELUME_FLAG_TRIM_CAPABILITIES: RelumeFlag = 7;
 /// Leave out the reflection, which saves a little time.
 pub const RELUME_FLAG_SKIP_REFLECTION: RelumeFlag = 8;
+
+/// Give a translated shader debug information, with its listing as the source.
+pub const RELUME_FLAG_DEBUG_INFO: RelumeFlag = 9;
 
 /// How to compile. A setter that fails changes nothing.
 #[derive(Clone, Default)]
@@ -149,8 +152,31 @@ fn builder_method(flag: RelumeFlag) -> Result<fn(Options, bool) -> Options> {
         RELUME_FLAG_STRIP_REFLECT => Options::with_reflect_stripped,
         RELUME_FLAG_TRIM_CAPABILITIES => Options::with_trimmed_capabilities,
         RELUME_FLAG_SKIP_REFLECTION => |options, is_on| options.with_reflection(!is_on),
+        RELUME_FLAG_DEBUG_INFO => Options::with_debug_info,
         _ => return Err(RelumeError::unknown(flag, "RelumeFlag")),
     })
+}
+
+/// Sets what a list of spirv-opt's flags asks for, such as "-O" and "--strip-debug". As there, nothing is optimized unless
+/// a pass is named.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn relume_options_set_spirv_opt_flags(
+    options: *mut RelumeOptions,
+    flags: *const *const c_char,
+    count: usize,
+    error: *mut *mut RelumeError,
+) -> RelumeStatus {
+    unsafe {
+        guard(error, || {
+            let options = &mut borrow_mut(options, "options")?.inner;
+            if flags.is_null() && count > 0 {
+                return Err(RelumeError::argument("flags is NULL".to_owned()));
+            }
+            let flags = (0..count).map(|index| text(*flags.add(index), "a flag")).collect::<Result<Vec<_>>>()?;
+            *options = options.clone().with_spirv_opt_flags(flags)?;
+            Ok(())
+        })
+    }
 }
 
 /// Keeps only the entry points with this name.

@@ -69,6 +69,15 @@ static void make_variants(const char *path) {
         relume_output_free(output);
     }
 
+    RelumeOptions *listed = relume_options_new();
+    const char *flags[] = {"--set-spec-const-default-value", "0:7", "--freeze-spec-const", "-O", "--nonsense"};
+    FAILS(relume_options_set_spirv_opt_flags(listed, flags, 5, &error), RELUME_ERROR_OPTIONS, "--nonsense");
+    SUCCEEDS(relume_options_set_spirv_opt_flags(listed, flags, 4, &error));
+    SUCCEEDS(relume_compile(compiler, &input, listed, &output, &error));
+    CHECK(has_word(output, 7000));
+    relume_output_free(output);
+    relume_options_free(listed);
+
     RelumeOptions *copy = relume_options_clone(options);
     relume_options_free(options);
     SUCCEEDS(relume_options_set_spec_default(copy, 9, 1, &error));

@@ -73,6 +73,9 @@ pub struct Arguments {
     /// Remove names, lines and source text
     #[arg(long)]
     strip_debug: bool,
+    /// Give a translated shader debug information, with its listing as the source
+    #[arg(long, conflicts_with = "strip_debug")]
+    debug_info: bool,
     /// A JSON file that describes the device
     #[arg(long, value_name = "FILE")]
     target: Option<PathBuf>,
@@ -107,6 +110,11 @@ pub fn main(arguments: &Arguments) -> Result<ExitCode> {
     let path = &arguments.input;
     let shader = arguments.source.load_single(path)?;
     arguments.direct3d.check_applies_to(shader.format());
+    if arguments.debug_info && shader.format() == Format::Spirv {
+        crate::wrong_command_line(
+            "--debug-info does not apply to SPIR-V input, which keeps the debug information that it has",
+        );
+    }
     let destination = Destination {
         code: arguments.output.clone(),
         reflection: arguments.reflect.clone(),
@@ -146,6 +154,8 @@ impl Arguments {
         let reflects_to_stream = self.reflect.as_deref().is_some_and(is_stream);
         if self.glsl.are_given() && self.language() != Language::Glsl {
             Some("the flags for GLSL need --to glsl")
+        } else if self.debug_info && self.language() != Language::Spirv {
+            Some("--debug-info needs --to spirv")
         } else if self.input.is_dir() && (is_stream(&self.output) || reflects_to_stream) {
             Some("a folder cannot go to standard output")
         } else if is_stream(&self.output) && reflects_to_stream && self.language() == Language::Spirv {
@@ -180,6 +190,7 @@ impl Arguments {
             .with_frozen_spec_constants(self.freeze)
             .with_unused_bindings_removed(self.remove_unused_bindings)
             .with_debug_stripped(self.strip_debug)
+            .with_debug_info(self.debug_info)
             .with_target(target.clone())
             .with_direct3d(self.direct3d.options()?)
             .with_glsl(self.glsl.options()?);

@@ -97,8 +97,8 @@ fn a_failure_names_its_cause_and_writes_nothing() {
     let module = compile_glsl("comp", SHADER);
     let failures = [
         ("--no-such-pass", "not a flag"),
-        ("--graphics-robust-access", "not implemented"),
-        ("--switch-descriptorset=0:1", "not implemented"),
+        ("--switch-descriptorset=0", "FROM:TO"),
+        ("--struct-packing=Absent:std140", "Absent"),
         ("--strip-debug=1", "takes no value"),
         ("--scalar-replacement=many", "takes a number"),
         ("other.spv", "more than one input"),
@@ -119,12 +119,24 @@ fn a_failure_names_its_cause_and_writes_nothing() {
 }
 
 #[test]
-fn spreading_volatile_is_refused_where_it_has_work() {
-    let line = "--spread-volatile-semantics in.spv -o out.spv";
-    assert!(run(line, &compile_glsl("comp", SHADER)).is_ok());
-    let source =
-        "#version 460\nlayout(location = 0) out float color; void main() { color = float(gl_HelperInvocation); }";
-    assert!(run(line, &compile_glsl("frag", source)).unwrap_err().contains("HelperInvocation"));
+fn canonical_ids_do_not_depend_on_those_of_the_input() {
+    let module = compile_glsl("comp", SHADER);
+    let renumbered = relume_testkit::spirv_opt(&["--canonicalize-ids"], &module);
+    assert_ne!(module, renumbered);
+    let line = "--canonicalize-ids in.spv -o out.spv";
+    assert_eq!(run(line, &module), run(line, &renumbered));
+}
+
+#[test]
+fn reports_go_to_standard_error() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("in.spv"), compile_glsl("comp", SHADER)).unwrap();
+    for (flag, expected) in [("--print-all", "function @"), ("--time-report", " ms")] {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_relume-opt"));
+        let outcome = command.args([flag, "-O", "in.spv", "-o", "-"]).current_dir(&folder).output().unwrap();
+        relume_testkit::assert_valid(&words(&outcome.stdout));
+        assert!(String::from_utf8(outcome.stderr).unwrap().contains(expected), "{flag}");
+    }
 }
 
 #[track_caller]
@@ -152,6 +164,73 @@ fn resources_in_variables_structs_and_parameters_become_legal() {
     assert_legalized(
         &glslang(&["-V", "-D", "-Od", "--auto-map-bindings", "-e", "main", "-S", "frag"], source).unwrap(),
     );
+}
+
+fn raw_hlsl(stage: &str, source: &str) -> Vec<u8> {
+    glslang(&["-V", "-D", "-Od", "--auto-map-bindings", "-e", "main", "-S", stage], source).unwrap()
+}
+
+#[test]
+fn offsets_interpolants_and_image_atomics_become_legal() {
+    let offset = "Texture2D image; SamplerState state;
+        float4 shifted(int2 by) { return image.Sample(state, float2(0, 0), by); }
+        float4 main() : SV_Target { return shifted(int2(1, -2)); }";
+    assert!(listing("--legalize-hlsl", &raw_hlsl("frag", offset)).contains("ConstOffset"));
+
+    let interpolant =
+        "float4 main(float4 shade : COLOR) : SV_Target { return EvaluateAttributeAtCentroid(shade.yxzw); }";
+    assert_legalized(&raw_hlsl("frag", interpolant));
+
+    let atomic = "RWTexture2D<uint> counts;
+        void count(RWTexture2D<uint> image) { InterlockedAdd(image[int2(0, 0)], 1); }
+        void main() { RWTexture2D<uint> copy = counts; count(copy); }";
+    assert_legalized(&raw_hlsl("frag", atomic));
+}
+
+#[test]
+fn what_stays_illegal_is_an_error() {
+    let source = "Texture2D first, second;
+        float4 main(float4 at : SV_Position) : SV_Target {
+            Texture2D images[2]; images[0] = second; images[1] = first;
+            return images[uint(at.x)].Load(int3(0, 0, 0));
+        }";
+    let complaint = run("--legalize-hlsl in.spv -o out.spv", &raw_hlsl("frag", source)).unwrap_err();
+    assert!(complaint.contains("cannot be made legal"), "{complaint}");
+}
+
+#[test]
+fn interlock_sections_are_joined() {
+    let module = assemble(
+        "vulkan1.1",
+        r#"OpCapability Shader
+        OpCapability FragmentShaderPixelInterlockEXT
+        OpExtension "SPV_EXT_fragment_shader_interlock"
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint Fragment %main "main"
+        OpExecutionMode %main OriginUpperLeft
+        OpExecutionMode %main PixelInterlockOrderedEXT
+        %void = OpTypeVoid
+        %bool = OpTypeBool
+        %unknown = OpSpecConstantTrue %bool
+        %plain = OpTypeFunction %void
+        %main = OpFunction %void None %plain
+        %start = OpLabel
+        OpBeginInvocationInterlockEXT
+        OpEndInvocationInterlockEXT
+        OpSelectionMerge %end None
+        OpBranchConditional %unknown %again %end
+        %again = OpLabel
+        OpBeginInvocationInterlockEXT
+        OpEndInvocationInterlockEXT
+        OpBranch %end
+        %end = OpLabel
+        OpReturn
+        OpFunctionEnd"#,
+    );
+    let listing = listing("--legalize-hlsl", &module);
+    assert_eq!(listing.matches("OpBeginInvocationInterlockEXT").count(), 1, "{listing}");
+    let end = listing.find("OpEndInvocationInterlockEXT").unwrap();
+    assert!(listing.find("OpBeginInvocationInterlockEXT").unwrap() < end, "{listing}");
 }
 
 /// A compute shader as DXC writes it, with a structured buffer `%buffer` and a group-shared `%shared`.

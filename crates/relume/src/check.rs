@@ -97,6 +97,7 @@ impl Compiler {
         let fit = |size: u32, sizes: std::ops::RangeInclusive<u32>| size.max(*sizes.start()).min(*sizes.end());
         let subgroup_size = sizes.into_iter().flatten().fold(settings.trials.subgroup_size, fit);
         let mut module = self.module().clone();
+        module.drop_debug_info();
         if interp::needs_structure(&module) {
             self.finish(findings, &options.clone().with_level(Level::None), &mut |pass, structured| {
                 if pass == Pass::Structurize {

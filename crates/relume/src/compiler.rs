@@ -6,12 +6,12 @@ use relume_ir::analysis::Declarations;
 use relume_ir::limits::MAX_INPUT_BYTES;
 use relume_ir::verify::Verifier;
 use relume_ir::{Error, ErrorKind, Module, Result, text};
-use relume_opt::{Level, Observer, Optimizer, Settings, strip};
-use relume_spirv::{DebugInfo, Reader, Writer};
+use relume_opt::{Observer, Optimizer, Settings, Transform, strip};
+use relume_spirv::{Reader, Style, Typing, Writer};
 use relume_target::{Assumption, Feature, Lifted, Recorder};
 
 use crate::input::Console;
-use crate::{Code, Format, GuestResource, Input, Language, Options, Output, glsl_text, reflection};
+use crate::{Code, Format, GuestResource, Input, Language, Options, Output, glsl_text, listing, reflection};
 
 /// Compiles shaders, one at a time. It keeps its buffers from one to the next, so use one for each thread.
 #[derive(Debug, Default)]
@@ -40,8 +40,7 @@ pub(crate) struct Findings {
     pub assumptions: Vec<Assumption>,
     /// Whether the module still has to declare its capabilities and interfaces.
     pub is_translated: bool,
-    /// Whether the module holds instructions of debug information.
-    pub has_debug_info: bool,
+
     /// Whether carry pairs are to become 64-bit arithmetic.
     pub widens: bool,
 }
@@ -58,7 +57,7 @@ impl Compiler {
     }
 
     /// Reads and verifies a shader, to compile it several times. The options that a front end consults take effect
-    /// here: the target and Direct3D's. Debug information is kept only if these options would keep it.
+    /// here: the target, Direct3D's, legalization and debug information.
     pub fn read<'a>(&mut self, input: impl Into<Input<'a>>, options: &Options) -> Result<Program> {
         let findings = self.guarded(|this| this.lift(input.into(), options, &mut |_, _| {}))?;
         Ok(Program { module: self.module.clone(), findings, options: options.clone() })
@@ -124,16 +123,20 @@ impl Compiler {
         self.module.clear();
         let findings = self.translate(format, input, options, observe)?;
         verify_translation(&mut self.verifier, &self.module, format)?;
+        if options.adds_debug_info {
+            listing::describe(&mut self.module, input, format)?;
+        }
         Ok(findings)
     }
 
     fn read_spirv(&mut self, bytes: &[u8], options: &Options) -> Result<Findings> {
-        let is_kept = keeps_debug_info(options);
-        let summary =
-            self.reader.read(bytes, if is_kept { DebugInfo::Keep } else { DebugInfo::Drop }, &mut self.module)?;
-        let mut findings = Findings { has_debug_info: summary.has_debug_info && is_kept, ..Findings::default() };
-        if summary.has_debug_info && !is_kept && !options.strips_debug && !options.strips_non_semantic {
-            findings.lifted.notices.push("debug information other than names and lines was dropped".to_owned());
+        let typing = if options.legalizes || options.inlines_all { Typing::Loose } else { Typing::Strict };
+        let summary = self.reader.read(bytes, typing, &mut self.module)?;
+        let mut findings = Findings::default();
+        if summary.has_dropped_debug_info && !options.strips_debug && !options.strips_non_semantic {
+            findings
+                .lifted
+                .notice("OpenCL's debug information was dropped, since Vulkan takes only the non-semantic kind");
         }
         Ok(findings)
     }
@@ -174,36 +177,43 @@ impl Compiler {
             lifted,
             assumptions: recorder.map(Recorder::finish).unwrap_or_default(),
             is_translated: true,
-            has_debug_info: false,
+
             widens: format == Format::Maxwell && target.has(Feature::Int64),
         })
     }
 
     /// Optimizes and writes the module.
     pub(crate) fn finish(&mut self, mut findings: Findings, options: &Options, observe: Observer) -> Result<Output> {
-        if findings.has_debug_info && !keeps_debug_info(options) {
-            return Err(Error::new(
-                ErrorKind::Options,
-                "the program was read with its debug information, which these options cannot keep",
-            ));
-        }
-        self.narrow(options, &mut findings.lifted.notices)?;
-        let module = &mut self.module;
+        let notices = &mut findings.lifted.notices;
+        self.narrow(options, notices)?;
         self.optimizer.configure(Settings { widens: findings.widens, ..settings(options) });
-        self.optimizer.optimize(module, observe)?;
+        self.optimizer.optimize_and_transform(&mut self.module, &options.transforms, notices, observe)?;
         if options.removes_unused_bindings {
-            strip::unused_bindings(module);
+            strip::unused_bindings(&mut self.module);
         }
         if options.strips_debug {
-            module.strip_debug();
+            self.module.strip_debug();
         }
+        self.declare(&findings, options)?;
+        let code = self.write(options, &mut findings.lifted.notices)?;
+        let reflection =
+            if options.skips_reflection { None } else { Some(reflection::reflect(&self.module, &findings.lifted)?) };
+        Ok(Output { code, reflection, assumptions: findings.assumptions, notices: findings.lifted.notices })
+    }
+
+    /// Fits the optimized module to its target, and declares what it needs.
+    fn declare(&mut self, findings: &Findings, options: &Options) -> Result<()> {
+        let module = &mut self.module;
         if findings.is_translated {
             if !options.target.has(Feature::Demote) {
                 relume_spirv::read_helper_built_in(module)?;
             }
             relume_spirv::downgrade(module)?;
             relume_spirv::complete_interfaces(module)?;
+        } else if options.legalizes || options.inlines_all {
+            relume_spirv::expand_logical_copies(module)?;
         }
+        relume_spirv::debug::write_out(module);
         self.declarations.compute(module);
         if findings.is_translated {
             relume_spirv::declare_needs(module, &self.declarations);
@@ -211,22 +221,34 @@ impl Compiler {
         } else if options.trims_capabilities {
             relume_spirv::trim_capabilities(module, &self.declarations);
         }
-        let code = match options.language {
-            Language::Spirv => Code::Spirv(self.writer.write_with(module, &self.declarations)?),
-            Language::Glsl => {
-                Code::Text(glsl_text::write(module, &mut self.optimizer, options, &mut findings.lifted.notices)?)
+        match options.newest_version {
+            Some(newest) if module.version > newest => {
+                let cause =
+                    format!("the module is SPIR-V 1.{}, and the environment takes at most 1.{newest}", module.version);
+                Err(Error::new(ErrorKind::Options, cause))
             }
+            _ => Ok(()),
+        }
+    }
+
+    fn write(&mut self, options: &Options, notices: &mut Vec<String>) -> Result<Code> {
+        let module = &mut self.module;
+        let breaks_when_unreachable = options.transforms.contains(&Transform::BreakWhenUnreachable);
+        self.writer.style = Style { has_canonical_ids: options.has_canonical_ids, breaks_when_unreachable };
+        Ok(match options.language {
+            Language::Spirv => Code::Spirv(self.writer.write_with(module, &self.declarations)?),
+            Language::Glsl => Code::Text(glsl_text::write(module, &mut self.optimizer, options, notices)?),
             Language::Ir => Code::Text(text::print(module)),
             Language::Dot => Code::Text(text::to_dot(module)),
-        };
-        let reflection =
-            if options.skips_reflection { None } else { Some(reflection::reflect(module, &findings.lifted)?) };
-        Ok(Output { code, reflection, assumptions: findings.assumptions, notices: findings.lifted.notices })
+        })
     }
 
     /// Applies the options that choose among what the module holds.
     fn narrow(&mut self, options: &Options, notices: &mut Vec<String>) -> Result<()> {
         let module = &mut self.module;
+        if options.strips_debug || options.language != Language::Spirv {
+            module.drop_debug_info();
+        }
         if let Some(name) = &options.entry_point {
             relume_opt::keep_entry_point(module, name)?;
         }
@@ -262,14 +284,9 @@ fn settings(options: &Options) -> Settings {
     Settings {
         level: options.level,
         floats: options.floats,
+        inlines_all: options.inlines_all || options.legalizes,
         legalize: options.legalizes,
         is_specialized,
         widens: false,
     }
-}
-
-/// Debug information names every function and variable, so it lasts only while all of them do.
-fn keeps_debug_info(options: &Options) -> bool {
-    let is_whole = options.entry_point.is_none() && !options.strips_debug && !options.strips_non_semantic;
-    is_whole && options.level == Level::None && options.language != Language::Glsl
 }

@@ -38,6 +38,7 @@ pub mod check;
 mod compiler;
 mod glsl_text;
 mod input;
+mod listing;
 mod options;
 mod output;
 mod reflection;

@@ -1,7 +1,10 @@
 //! What to make of a shader.
 
+mod flag_table;
+mod flags;
+
 use relume_ir::fold::FloatRules;
-use relume_opt::{Level, SpecValue, Specialization};
+use relume_opt::{Level, SpecValue, Specialization, Transform};
 use relume_target::Target;
 
 use crate::cache::to_json;
@@ -32,6 +35,12 @@ pub struct Options {
     pub(crate) specialization: Specialization,
     pub(crate) skips_reflection: bool,
     pub(crate) legalizes: bool,
+    pub(crate) inlines_all: bool,
+    pub(crate) transforms: Vec<Transform>,
+    pub(crate) has_canonical_ids: bool,
+    /// The minor version of SPIR-V that the output may have at most.
+    pub(crate) newest_version: Option<u8>,
+    pub(crate) adds_debug_info: bool,
     pub(crate) strips_debug: bool,
     pub(crate) strips_non_semantic: bool,
     pub(crate) strips_reflect: bool,
@@ -111,14 +120,21 @@ impl Options {
         Self { removes_unused_bindings: is_wanted, ..self }
     }
 
-    /// Sets whether every call is inlined, whatever its cost or hint. HLSL compilers emit resources in variables,
-    /// structs and parameters, which are legal SPIR-V only after that and [`Level::Full`].
+    /// Sets whether the raw output of HLSL compilers is made legal, or else refused. It has resources in variables, structs
+    /// and parameters, and more that Vulkan forbids. This inlines every call, and needs [`Level::Full`].
     #[must_use]
     pub fn with_legalization(self, is_wanted: bool) -> Self {
         Self { legalizes: is_wanted, ..self }
     }
 
-    /// Sets whether names, lines and source text are removed.
+    /// Sets whether a translated shader gets debug information, with its listing as the source. A debugger such as RenderDoc
+    /// then steps through the guest's instructions. SPIR-V input keeps the debug information that it has.
+    #[must_use]
+    pub fn with_debug_info(self, is_wanted: bool) -> Self {
+        Self { adds_debug_info: is_wanted, ..self }
+    }
+
+    /// Sets whether names, lines, source text and debug information are removed.
     #[must_use]
     pub fn with_debug_stripped(self, is_wanted: bool) -> Self {
         Self { strips_debug: is_wanted, ..self }
@@ -180,6 +196,14 @@ impl Options {
         let changes = [*freezes_all, self.legalizes, self.trims_capabilities, self.removes_unused_bindings];
         let parts = [
             format!("{:?} {:?} {:?}", self.language, self.level, self.floats),
+            format!(
+                "{:?}",
+                (
+                    &self.transforms,
+                    self.newest_version,
+                    [self.inlines_all, self.has_canonical_ids, self.adds_debug_info]
+                )
+            ),
             to_json(&(&self.target, &self.entry_point, fixed, defaults, strips, changes)),
             #[cfg(feature = "direct3d")]
             unless_default(&self.direct3d),

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use relume_ir::debug::DebugOp;
 use relume_ir::eval::float_from_bits;
 use relume_ir::{Op, Result};
 use rustc_hash::FxHashMap;
@@ -24,6 +25,7 @@ struct Lister<'a> {
     /// How to print a literal of each numeric type, and of the type of each such value.
     numbers: FxHashMap<u32, Number>,
     glsl_set: Option<u32>,
+    debug_set: Option<u32>,
 }
 
 /// Lists a module, one instruction on each line. The module need not be valid beyond the shape of its instructions.
@@ -80,6 +82,9 @@ impl<'a> Lister<'a> {
         if op == Op::ExtInstImport && split_text(self.words)?.0 == GLSL_SET {
             self.glsl_set = Some(id);
         }
+        if op == Op::ExtInstImport && split_text(self.words)?.0.starts_with("NonSemantic.Shader.DebugInfo") {
+            self.debug_set = Some(id);
+        }
         Ok(())
     }
 
@@ -99,6 +104,15 @@ impl<'a> Lister<'a> {
                 self.id()?;
                 let op = grammar::glsl_op(self.take()?)?;
                 self.put(op);
+                grammar::walk(&[(Kind::Id, Count::Any)], self)
+            }
+            (Op::ExtInst, &[set, number, ..])
+                if Some(set) == self.debug_set
+                    && let Some(op) = DebugOp::from_u32(number) =>
+            {
+                self.id()?;
+                self.take()?;
+                self.put(format_args!("{op:?}"));
                 grammar::walk(&[(Kind::Id, Count::Any)], self)
             }
             (Op::SpecConstantOp, _) => {

@@ -2,7 +2,7 @@
 //! [`declare_needs`](crate::declare_needs) declares it.
 
 use relume_ir::spirv::{BuiltIn, Decoration as Kind, ExecutionModel, ImageOperands, StorageClass};
-use relume_ir::{Builder, Decoration, Error, Module, Op, Result, Type, Value, ValueList};
+use relume_ir::{Builder, Decoration, Error, Module, Op, Result, Type, Value};
 
 use crate::grammar::{self, Enumeration};
 
@@ -19,33 +19,48 @@ pub fn downgrade(module: &mut Module) -> Result<()> {
     if module.version < COMPOSITES_VERSION {
         check_stages(module)?;
     }
-    rewrite_instructions(module, |builder, inst| {
-        let version = builder.version;
-        match builder.values.op(inst) {
-            // Without an extension, ending an invocation is `OpKill`.
-            Op::TerminateInvocation => builder.values.rewrite(inst, Op::Kill, &[], &[]),
-            Op::Select if version < COMPOSITES_VERSION => return Ok(select_of_parts(builder, inst)),
-            Op::CopyLogical if version < COMPOSITES_VERSION => {
-                return Ok(copy_parts(builder, builder.ty(inst), builder.values.ids(inst)[0]));
-            }
-            Op::GroupNonUniformBroadcast if version < DYNAMIC_BROADCAST_VERSION => shuffle_if_dynamic(builder, inst),
-            Op::GroupNonUniformQuadBroadcast if version < DYNAMIC_BROADCAST_VERSION => {
-                return Ok(quad_broadcasts(builder, inst));
-            }
-            Op::RayQueryInitializeKHR if version < COMPOSITES_VERSION => {
-                return Err(needs_newer("a ray query").at(builder.place_of(inst)));
-            }
-            _ => drop_image_hints(builder, inst),
+    module.rewrite_instructions(|builder, inst| downgrade_instruction(builder, inst).map(Some))
+}
+
+fn downgrade_instruction(builder: &mut Builder, inst: Value) -> Result<Value> {
+    let lacks_composites = builder.version < COMPOSITES_VERSION;
+    let lacks_dynamic_lanes = builder.version < DYNAMIC_BROADCAST_VERSION;
+    match (builder.values.op(inst), builder.values.copy_ids(inst).as_slice()) {
+        // Without an extension, ending an invocation is `OpKill`.
+        (Op::TerminateInvocation, _) => builder.values.rewrite(inst, Op::Kill, &[], &[]),
+        (Op::Select, &[condition, if_true, if_false])
+            if lacks_composites
+                && builder.ty(condition) == Type::BOOL
+                && builder.part_count(builder.ty(inst)).is_some() =>
+        {
+            return builder.select_parts(condition, if_true, if_false);
         }
-        Ok(inst)
+        (Op::CopyLogical, &[source]) if lacks_composites => return builder.copy_parts(builder.ty(inst), source),
+        (Op::GroupNonUniformBroadcast, _) if lacks_dynamic_lanes => shuffle_if_dynamic(builder, inst),
+        (Op::GroupNonUniformQuadBroadcast, _) if lacks_dynamic_lanes => return quad_broadcasts(builder, inst),
+        (Op::RayQueryInitializeKHR, _) if lacks_composites => {
+            return Err(needs_newer("a ray query").at(builder.place_of(inst)));
+        }
+        _ => drop_image_hints(builder, inst),
+    }
+    Ok(inst)
+}
+
+/// Spells out the logical copies that loose typing brought into a module which is too old for them.
+pub fn expand_logical_copies(module: &mut Module) -> Result<()> {
+    if module.version >= COMPOSITES_VERSION {
+        return Ok(());
+    }
+    module.rewrite_instructions(|builder, inst| match builder.values.operands_of(inst, Op::CopyLogical) {
+        Some([source]) => builder.copy_parts(builder.ty(inst), source).map(Some),
+        None => Ok(Some(inst)),
     })
 }
 
 /// Reads the built-in in place of `OpIsHelperInvocationEXT`, which needs the feature for demoting. In a module that
 /// never demotes the two are the same.
 pub fn read_helper_built_in(module: &mut Module) -> Result<()> {
-    let has =
-        |op| module.functions.values().flat_map(|function| function.insts()).any(|inst| module.values.op(inst) == op);
+    let has = |op| module.insts().any(|inst| module.values.op(inst) == op);
     if !has(Op::IsHelperInvocationEXT) || has(Op::DemoteToHelperInvocation) {
         return Ok(());
     }
@@ -55,31 +70,9 @@ pub fn read_helper_built_in(module: &mut Module) -> Result<()> {
         let decorations = [Decoration::built_in(BuiltIn::HelperInvocation), Decoration::flag(Kind::Volatile)];
         module.add_global(StorageClass::Input, Type::BOOL, "", &decorations)
     });
-    rewrite_instructions(module, |builder, inst| {
+    module.rewrite_instructions(|builder, inst| {
         let asks = builder.values.op(inst) == Op::IsHelperInvocationEXT;
-        Ok(if asks { builder.load(variable) } else { inst })
-    })
-}
-
-/// Puts what `rewrite` builds and gives in the place of each instruction. It may give the instruction itself.
-fn rewrite_instructions(module: &mut Module, rewrite: impl Fn(&mut Builder, Value) -> Result<Value>) -> Result<()> {
-    module.edit_each(|module, function| {
-        for block in function.blocks.keys() {
-            let mut builder = Builder::new(module, function, block);
-            for inst in std::mem::take(&mut builder.function[block].insts) {
-                builder.values.resolve_ids(inst);
-                builder.location = builder.values[inst].location;
-                let replacement = rewrite(&mut builder, inst)?;
-                if replacement == inst {
-                    builder.function[block].insts.push(inst);
-                } else {
-                    builder.values.replace(inst, replacement);
-                }
-                builder.check_size()?;
-            }
-        }
-        function.resolve_aliases(&mut module.values);
-        Ok(())
+        Ok(Some(if asks { builder.load(variable) } else { inst }))
     })
 }
 
@@ -98,41 +91,6 @@ fn check_stages(module: &Module) -> Result<()> {
     }
 }
 
-fn select_of_parts(builder: &mut Builder, select: Value) -> Value {
-    let Some([condition, if_true, if_false]) = builder.values.operands_of(select, Op::Select) else { return select };
-    let is_whole = builder.ty(condition) == Type::BOOL && builder.part_count(builder.ty(select)).is_some();
-    if is_whole { choose(builder, condition, if_true, if_false) } else { select }
-}
-
-fn choose(builder: &mut Builder, condition: Value, if_true: Value, if_false: Value) -> Value {
-    let ty = builder.ty(if_true);
-    let Some(count) = builder.part_count(ty) else { return builder.select(condition, if_true, if_false) };
-    if builder.types.is_vector(ty) {
-        let conditions = builder.vector(&ValueList::from_elem(condition, count as usize));
-        return builder.select(conditions, if_true, if_false);
-    }
-    let mut parts = ValueList::new();
-    for index in 0..count {
-        let [if_true, if_false] = [if_true, if_false].map(|whole| builder.extract(whole, index));
-        parts.push(choose(builder, condition, if_true, if_false));
-    }
-    builder.emit(Op::CompositeConstruct, ty, &parts)
-}
-
-/// The same values as a type with another layout.
-fn copy_parts(builder: &mut Builder, ty: Type, source: Value) -> Value {
-    if builder.ty(source) == ty {
-        return source;
-    }
-    let mut parts = ValueList::new();
-    for index in 0..builder.part_count(ty).unwrap_or(0) {
-        let part_type = builder.types.part(ty, index).expect("the index is below the count");
-        let part = builder.extract(source, index);
-        parts.push(copy_parts(builder, part_type, part));
-    }
-    builder.emit(Op::CompositeConstruct, ty, &parts)
-}
-
 fn shuffle_if_dynamic(builder: &mut Builder, broadcast: Value) {
     let ids = builder.values.copy_ids(broadcast);
     if !builder.values.is_constant(ids[2]) {
@@ -141,12 +99,12 @@ fn shuffle_if_dynamic(builder: &mut Builder, broadcast: Value) {
 }
 
 /// Reads all four lanes of the quad, and chooses among them.
-fn quad_broadcasts(builder: &mut Builder, broadcast: Value) -> Value {
+fn quad_broadcasts(builder: &mut Builder, broadcast: Value) -> Result<Value> {
     let Some([scope, value, lane]) = builder.values.operands_of(broadcast, Op::GroupNonUniformQuadBroadcast) else {
-        return broadcast;
+        return Ok(broadcast);
     };
     if builder.values.is_constant(lane) {
-        return broadcast;
+        return Ok(broadcast);
     }
     let lanes = [0, 1, 2, 3].map(|index| {
         let index = builder.u32(index);
@@ -155,9 +113,9 @@ fn quad_broadcasts(builder: &mut Builder, broadcast: Value) -> Value {
     let mut chosen = lanes[0];
     for (index, &other) in (1..).zip(&lanes[1..]) {
         let is_chosen = builder.compare_with(Op::IEqual, lane, index);
-        chosen = choose(builder, is_chosen, other, chosen);
+        chosen = builder.select_parts(is_chosen, other, chosen)?;
     }
-    chosen
+    Ok(chosen)
 }
 
 /// Without these operands, texels are extended as the image's type says, and cached as usual.

@@ -3,6 +3,7 @@
 //! Both are driven by the Khronos grammar, so an instruction that no pass knows still makes the round trip.
 #![forbid(unsafe_code)]
 
+pub mod debug;
 mod disassemble;
 mod downgrade;
 mod grammar;
@@ -11,10 +12,10 @@ mod read;
 mod write;
 
 pub use disassemble::disassemble;
-pub use downgrade::{downgrade, read_helper_built_in};
+pub use downgrade::{downgrade, expand_logical_copies, read_helper_built_in};
 pub use needs::{capabilities_of, capability_name, complete_interfaces, declare_needs, trim_capabilities};
-pub use read::{DebugInfo, Reader, Summary, has_magic};
-pub use write::Writer;
+pub use read::{Reader, Summary, Typing, has_magic};
+pub use write::{Style, Writer};
 
 /// A digest of this crate's source, for cache keys.
 pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");

@@ -5,9 +5,11 @@
 //! only well-formed IR.
 
 mod annotations;
+mod debug;
 mod functions;
 mod globals;
 mod ids;
+mod loose_types;
 pub(crate) mod stream;
 mod types;
 
@@ -20,20 +22,20 @@ use ids::{Entry, Ids};
 pub use stream::has_magic;
 use stream::{Instruction, Stream};
 
-/// What to do with `NonSemantic.Shader.DebugInfo` and its predecessors.
+/// How strictly a module is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DebugInfo {
-    /// Keep its instructions, which the optimizer would treat as effects.
-    Keep,
-    /// Drop them, and keep the lines that they give.
-    Drop,
+pub enum Typing {
+    /// Its types must fit.
+    Strict,
+    /// The types of pointers and aggregates may be as HLSL compilers leave them before legalization.
+    Loose,
 }
 
 /// What the caller may want to tell the user about a module that was read.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Summary {
-    /// Whether it had debug information.
-    pub has_debug_info: bool,
+    /// Whether it had debug information in one of the sets from before Vulkan had one, which was dropped.
+    pub has_dropped_debug_info: bool,
 }
 
 /// The reader, which keeps its buffers from one module to the next.
@@ -66,9 +68,8 @@ struct Reading<'a> {
     module: &'a mut Module,
     stream: Stream<'a>,
     buffers: &'a mut Buffers,
-    debug_info: DebugInfo,
     summary: Summary,
-    /// What the last `OpLine` said.
+    /// The line and the scope that are in force.
     location: Location,
     /// The permissions that float arithmetic has unless it is decorated.
     float_flags: Flags,
@@ -76,7 +77,7 @@ struct Reading<'a> {
 
 impl Reader {
     /// Reads and verifies a module of either byte order, into a cleared `module`.
-    pub fn read(&mut self, bytes: &[u8], debug_info: DebugInfo, module: &mut Module) -> Result<Summary> {
+    pub fn read(&mut self, bytes: &[u8], typing: Typing, module: &mut Module) -> Result<Summary> {
         let header = stream::load(bytes, &mut self.words)?;
         module.clear();
         module.version = header.minor_version;
@@ -85,13 +86,15 @@ impl Reader {
             module,
             stream: Stream::new(&self.words),
             buffers: &mut self.buffers,
-            debug_info,
             summary: Summary::default(),
             location: Location::NONE,
             float_flags: Flags::FAST_MATH,
         };
         reading.module()?;
         let summary = reading.summary;
+        if typing == Typing::Loose {
+            loose_types::mend(module)?;
+        }
         self.verifier.verify(module).map_err(|fault| fault.error.at(self.buffers.place_of(fault.subject)))?;
         Ok(summary)
     }

@@ -3,14 +3,15 @@
 //! Each section of the output has a buffer, so one walk fills them all. Ids are handed out at first mention, which
 //! makes them dense and the output a pure function of the IR.
 
+mod canonical;
 mod functions;
 mod globals;
 mod section;
 
 use relume_ir::analysis::{Cfg, Constructs, Declarations, Table};
 use relume_ir::limits::MAX_ID_BOUND;
-use relume_ir::{Block, Error, FunctionId, Module, Op, Result, Type, Value};
-use rustc_hash::FxHashMap;
+use relume_ir::{Block, Error, FunctionId, Module, Op, Result, Symbol, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::{GLSL_SET, MAGIC};
@@ -19,9 +20,20 @@ use section::Section;
 /// Khronos reserves this for tools that have not registered a number.
 const GENERATOR: u32 = 0;
 
+/// Choices that do not change what a module means.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Style {
+    /// Equal declarations get equal ids in all modules, so that an archive of them compresses better.
+    pub has_canonical_ids: bool,
+    /// A block in a loop that nothing reaches breaks out of it, since some drivers fail on `OpUnreachable` there.
+    pub breaks_when_unreachable: bool,
+}
+
 /// The writer, which keeps its buffers from one module to the next.
 #[derive(Debug, Default)]
 pub struct Writer {
+    /// How later calls write.
+    pub style: Style,
     ids: Ids,
     sections: Sections,
     cfg: Cfg,
@@ -59,6 +71,8 @@ struct Ids {
     glsl_set: u32,
     signatures: FxHashMap<SmallVec<[u32; 8]>, u32>,
     undefined: FxHashMap<Type, u32>,
+    /// The names that a value in a function has got. Every value of a variable has its name, and one of them is enough.
+    names: FxHashSet<Symbol>,
 }
 
 #[inline]
@@ -81,6 +95,7 @@ impl Ids {
         self.sets.resize(module.instruction_sets.len(), 0);
         self.signatures.clear();
         self.undefined.clear();
+        self.names.clear();
     }
 
     fn fresh(&mut self) -> u32 {
@@ -108,6 +123,7 @@ impl Ids {
 
 /// The state while one module is written.
 struct Writing<'a> {
+    style: Style,
     module: &'a Module,
     ids: &'a mut Ids,
     sections: &'a mut Sections,
@@ -125,8 +141,12 @@ impl Writer {
     /// Like [`write`](Self::write), for a caller that has the declarations.
     pub fn write_with(&mut self, module: &Module, declarations: &Declarations) -> Result<Vec<u32>> {
         self.ids.reset(module);
+        if self.style.has_canonical_ids {
+            canonical::number(module, declarations, &mut self.ids);
+        }
         self.sections.in_order().into_iter().for_each(Section::clear);
         let mut writing = Writing {
+            style: self.style,
             module,
             ids: &mut self.ids,
             sections: &mut self.sections,

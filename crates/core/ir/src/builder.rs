@@ -1,5 +1,6 @@
 //! Appending instructions to blocks, folding as it goes, so that most of a lifter's noise is never allocated.
 
+mod rewriting;
 mod shorthands;
 mod words;
 

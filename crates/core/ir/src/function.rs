@@ -237,14 +237,6 @@ impl BlockData {
     pub fn definitions(&self) -> impl Iterator<Item = Value> {
         self.parameters.iter().chain(&self.insts).copied()
     }
-
-    /// The edge of a block that does nothing but jump.
-    pub fn forwarded_edge(&self) -> Option<&Edge> {
-        match &self.terminator {
-            Terminator::Jump(edge) if self.insts.is_empty() && self.parameters.is_empty() => Some(edge),
-            _ => None,
-        }
-    }
 }
 
 /// A function. Its parameters are those of [`Block::ENTRY`].

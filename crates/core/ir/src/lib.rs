@@ -11,6 +11,7 @@
 pub mod analysis;
 mod builder;
 mod constants;
+pub mod debug;
 mod decorations;
 mod entity;
 mod error;

@@ -4,6 +4,7 @@ use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 use spirv::{AddressingModel, Capability, ExecutionModel, MemoryModel, StorageClass};
 
+use crate::debug::DebugInfo;
 use crate::interner::SliceInterner;
 use crate::limits::MAX_VALUES;
 use crate::private::PrivateNames;
@@ -113,6 +114,8 @@ pub struct Module {
     pub globals: Vec<Value>,
     /// `OpSource`, `OpSourceExtension`, `OpModuleProcessed` and their like, in order.
     pub notes: Vec<Value>,
+    /// What a debugger knows.
+    pub debug: DebugInfo,
     /// The minor version of SPIR-V, 0 to 6, whose rules the module obeys.
     pub version: u8,
     /// The declared capabilities.
@@ -148,6 +151,7 @@ impl Default for Module {
             entry_points: Vec::new(),
             globals: Vec::new(),
             notes: Vec::new(),
+            debug: DebugInfo::default(),
             version: Self::LATEST_VERSION,
             capabilities: Vec::new(),
             newer_capabilities: Vec::new(),
@@ -179,6 +183,7 @@ impl Module {
         self.entry_points.clear();
         self.globals.clear();
         self.notes.clear();
+        self.debug = DebugInfo::default();
         self.storage_only.clear();
         self.capabilities.clear();
         self.newer_capabilities.clear();
@@ -200,6 +205,7 @@ impl Module {
 
     /// Removes the names, the lines and the notes on the source.
     pub fn strip_debug(&mut self) {
+        self.drop_debug_info();
         self.values.clear_names();
         self.types.clear_names();
         for function in self.functions.values_mut() {
@@ -248,6 +254,21 @@ impl Module {
             pointer = self.values.resolve(self.values.ids(pointer)[0]);
         }
         pointer
+    }
+
+    /// The storage class and the type of what a value points to, if it is a typed pointer.
+    pub fn pointee_of(&self, pointer: Value) -> Option<(StorageClass, Type)> {
+        self.types.pointee(self.values.ty(pointer))
+    }
+
+    /// Every instruction of every function.
+    pub fn insts(&self) -> impl Iterator<Item = Value> {
+        self.functions.values().flat_map(Function::insts)
+    }
+
+    /// Takes back the declarations of some extensions.
+    pub fn drop_extensions(&mut self, names: &[&str]) {
+        self.extensions.retain(|&extension| !names.contains(&&self.symbols[extension]));
     }
 
     /// Declares an extension.

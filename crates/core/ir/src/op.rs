@@ -77,6 +77,11 @@ define_ops_with_khronos! {
     /// Its operand, hidden from folding until the function is structured. DXC's `dx.break` is such a condition.
     Pinned = (Own, Typed, 1),
 
+    /// From here on a variable of the source has a value. See [`debug`](crate::debug).
+    DebugValue = (Own, Typed, 2),
+    /// A variable of the source lives in some memory. See [`debug`](crate::debug).
+    DebugDeclare = (Own, Typed, 2),
+
     /// `a * b`, except that zero times anything, infinity and NaN included, is +0.
     FMulLegacy = (Own, Typed, 2),
     /// Clamps to 0..=1. NaN gives 0.

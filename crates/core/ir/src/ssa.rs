@@ -19,7 +19,7 @@ use crate::analysis::Flow;
 use crate::{Block, Flags, Function, Inst, Module, Op, Result, Symbol, Type, Value, Values};
 
 /// A mutable variable of one function.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Variable(u32);
 entity_impl!(Variable, "variable");
 
@@ -71,6 +71,11 @@ impl Variables {
     pub fn clear(&mut self) {
         self.variables.clear();
         self.events.clear();
+    }
+
+    /// The parameters that were made when the variables were last completed, each with its block and its variable.
+    pub fn parameters(&self) -> &[(Block, Value, Variable)] {
+        &self.resolver.parameters
     }
 
     /// Declares a variable.
@@ -162,11 +167,13 @@ impl Variables {
     ) -> Result<()> {
         let Self { variables, events, resolver } = self;
         resolver.start(flow, budget);
-        let outcome = variables.values().filter(|variable| variable.has_placeholders).try_for_each(|variable| {
-            let first = variable.events.map(|(first, _)| events[first as usize]);
-            let history = std::iter::successors(first, |event| Some(events[event.next? as usize]));
-            resolver.resolve(module, function, flow, variable, history)
-        });
+        let outcome =
+            variables.iter().filter(|(_, variable)| variable.has_placeholders).try_for_each(|(id, variable)| {
+                resolver.current = id;
+                let first = variable.events.map(|(first, _)| events[first as usize]);
+                let history = std::iter::successors(first, |event| Some(events[event.next? as usize]));
+                resolver.resolve(module, function, flow, variable, history)
+            });
         resolver.finish(function);
         self.clear();
         outcome

@@ -360,6 +360,12 @@ impl Types {
         self.data[ty].attrs
     }
 
+    /// Gives a struct other decorations.
+    pub fn redecorate_struct(&mut self, ty: Type, attrs: Attrs) {
+        assert!(matches!(self.kind(ty), TypeKind::Struct { .. }), "other types are interned with their decorations");
+        self.data[ty].attrs = attrs;
+    }
+
     /// The name of a type in the source, or [`Symbol::NONE`].
     pub fn name(&self, ty: Type) -> Symbol {
         self.data[ty].name

@@ -43,6 +43,12 @@ impl Cloner {
     pub fn copy_value(&mut self, values: &mut Values, original: Value) -> Value {
         let copy = values.duplicate(original);
         values.map_ids(copy, |_, id| self.value(id));
+        if values.op(copy).is_marker() {
+            let subject = values.literals(copy)[0];
+            let subject = self.value(values.resolve(Value::from_u32(subject)));
+            let description = values.copy_ids(copy);
+            values.rewrite(copy, values.op(copy), &description, &[subject.as_u32()]);
+        }
         self.map_value(original, copy);
         copy
     }

@@ -117,7 +117,7 @@ impl Sweeper {
         }
         let mut has_aliases = false;
         for block in function.blocks.values_mut() {
-            block.insts.retain(|&inst| self.is_live(inst));
+            block.insts.retain(|&inst| self.is_live(inst) || module.values.op(inst).is_marker());
             for &inst in block.insts.iter() {
                 has_aliases |= self.drop_dead_operands(module, inst);
             }

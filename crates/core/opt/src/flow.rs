@@ -119,6 +119,27 @@ impl Graph<'_> {
         self.nodes[block].incoming == 1 && self.nodes[block].owner.is_none()
     }
 
+    /// Moves instructions from an arm of a branch to the end of its block.
+    fn hoist(&mut self, header: Block, insts: Vec<relume_ir::Value>) {
+        for &inst in &insts {
+            if self.module.values.op(inst).is_marker() {
+                crate::debug::speculate(self.module, inst, self.function[header].location);
+            }
+        }
+        self.function[header].insts.extend(insts);
+    }
+
+    /// The edge of a block that does nothing but jump.
+    fn forwarded_edge(&self, block: Block) -> Option<&Edge> {
+        let data = &self.function[block];
+        match &data.terminator {
+            relume_ir::Terminator::Jump(edge) if data.parameters.is_empty() && self.module.code_size(data) == 0 => {
+                Some(edge)
+            }
+            _ => None,
+        }
+    }
+
     /// Empties the target of the only edge to it, and gives what it held. Its parameters become the arguments.
     fn take_target(&mut self, edge: &Edge) -> relume_ir::BlockData {
         let data = std::mem::take(&mut self.function[edge.target]);

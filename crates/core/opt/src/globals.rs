@@ -82,6 +82,9 @@ fn localize_in(module: &mut Module, function: &mut Function, is_movable: &Table<
             module.values.ids_mut(inst)[slot] = local;
         }
     }
+    if module.has_debug_info() && !locals.is_empty() {
+        crate::debug::declare_localized(module, function, &locals);
+    }
 }
 
 /// A variable of a function with the type, the initializer, the name and the precision of a private one.

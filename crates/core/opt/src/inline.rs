@@ -8,11 +8,12 @@ mod plan;
 mod returns;
 
 use relume_ir::analysis::{CallGraph, Cfg, Flow, Table};
-use relume_ir::{
-    Block, BlockData, Builder, EntityRef, Function, FunctionId, Merge, Module, Op, Result, Terminator, Value,
-};
+use relume_ir::{Block, Builder, EntityRef, Function, FunctionId, Module, Op, Result, Terminator, Value};
+
+pub(crate) use returns::unify as unify_returns;
 
 use crate::cloner::Cloner;
+use crate::debug::CallSite;
 use crate::repair::Repairer;
 
 /// A function that is ready to be copied: it returns at most once, outside every construct.
@@ -77,29 +78,16 @@ impl Expander {
     }
 
     fn expand_block(&mut self, module: &mut Module, function: &mut Function, block: Block) -> Result<()> {
-        let parameters = std::mem::take(&mut function[block].parameters);
-        let mut old = std::mem::replace(&mut function[block], BlockData { parameters, ..BlockData::default() });
         let mut builder = Builder::new(module, function, block);
-        if let Merge::Loop { merge, continue_target, control } = old.merge {
-            // The loop still starts here, and the code moves into it.
-            let body = builder.add_block();
-            let continue_target = if continue_target == block { body } else { continue_target };
-            builder.function[block].merge = Merge::Loop { merge, continue_target, control };
-            builder.jump(body);
-            builder.block = body;
-            old.merge = Merge::None;
-        }
-        for inst in old.insts {
+        let old = builder.reopen_block();
+        for &inst in &old.insts {
             match self.template_for(builder.module, inst) {
                 Some(callee) => self.expand_call(&mut builder, inst, callee),
                 None => builder.function[builder.block].insts.push(inst),
             }
             builder.check_size()?;
         }
-        let last = &mut builder.function[builder.block];
-        last.terminator = old.terminator;
-        last.merge = old.merge;
-        last.location = old.location;
+        builder.close_like(old);
         Ok(())
     }
 
@@ -108,6 +96,7 @@ impl Expander {
         let Some(Template { function: callee, layout }) = &self.templates[callee] else { return };
         let cloner = &mut self.cloner;
         cloner.clear();
+        let mut site = CallSite::of(builder.module, call);
         for (&parameter, &argument) in callee.parameters().iter().zip(builder.values.ids(call)) {
             cloner.map_value(parameter, argument);
         }
@@ -127,6 +116,9 @@ impl Expander {
         builder.block = builder.add_block();
         for &block in layout {
             let mut copy = cloner.copy_block(&mut builder.values, &callee[block]);
+            if let Some(site) = &mut site {
+                site.adopt(builder.module, &mut copy);
+            }
             if let Terminator::Return(result) = copy.terminator {
                 if let Some(result) = result {
                     builder.values.replace(call, result);

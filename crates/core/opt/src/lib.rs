@@ -6,10 +6,12 @@
 
 mod cloner;
 mod dce;
+mod debug;
 mod entry_points;
 mod flow;
 mod globals;
 mod inline;
+mod legalize;
 mod lower;
 mod pipeline;
 mod promote;
@@ -19,12 +21,14 @@ mod simplify;
 mod specialize;
 pub mod strip;
 mod structurize;
+mod transform;
 mod unroll;
 mod widen;
 
 pub use entry_points::keep_entry_point;
 pub use pipeline::{Level, Observer, Optimizer, Pass, Settings};
 pub use specialize::{SpecValue, Specialization};
+pub use transform::{Packing, Transform};
 
 /// A digest of this crate's source, for cache keys.
 pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");

@@ -4,7 +4,10 @@ use relume_ir::{Builder, Error, Function, Module, Op, Origin, Result, Type, Valu
 
 /// Tells whether there were any.
 pub fn run(module: &mut Module, function: &mut Function) -> Result<bool> {
-    let is_own = |module: &Module, inst: Value| module.values.op(inst).origin() == Origin::Own;
+    let is_own = |module: &Module, inst: Value| {
+        let op = module.values.op(inst);
+        op.origin() == Origin::Own && !op.is_marker()
+    };
     let mut changed = false;
     for block in function.blocks.keys() {
         if !function[block].insts.iter().any(|&inst| is_own(module, inst)) {

@@ -5,8 +5,9 @@ use relume_ir::fold::FloatRules;
 use relume_ir::spirv::ExecutionMode;
 use relume_ir::{Error, Form, Function, Module, Result, verify};
 
+use crate::Transform;
 use crate::repair::Repairer;
-use crate::{dce, flow, globals, inline, lower, promote, retype, simplify, structurize, unroll, widen};
+use crate::{dce, flow, globals, inline, legalize, lower, promote, retype, simplify, structurize, unroll, widen};
 
 /// How often the passes that feed each other are repeated at most. Nested loops that are unrolled need a round each.
 const MAX_ROUNDS: usize = 4;
@@ -31,7 +32,9 @@ pub struct Settings {
     pub level: Level,
     /// How much freedom it has with floats.
     pub floats: FloatRules,
-    /// Inline whatever the cost and the hints, since resources in parameters are legal only afterwards.
+    /// Inline whatever the cost and the hints.
+    pub inlines_all: bool,
+    /// Make legal what HLSL compilers emit, or fail. This needs `inlines_all`.
     pub legalize: bool,
     /// Specialization has fixed constants: drop dead code early, and unroll short loops that are not marked.
     pub is_specialized: bool,
@@ -117,6 +120,53 @@ impl Optimizer {
         Self::finish(run, true, level)
     }
 
+    /// Like [`optimize`](Self::optimize), with legalization if the settings ask for it, and with some transforms.
+    pub fn optimize_and_transform(
+        &mut self,
+        module: &mut Module,
+        transforms: &[Transform],
+        notices: &mut Vec<String>,
+        observe: Observer,
+    ) -> Result<()> {
+        let legalizes = self.settings.legalize && self.settings.level == Level::Full;
+        let (early, late): (Vec<_>, Vec<_>) = transforms.iter().partition(|transform| transform.comes_first());
+        for transform in early {
+            transform.apply(module, &mut self.flow, &mut self.repairer, notices)?;
+        }
+        if legalizes {
+            legalize::before(module)?;
+        }
+        self.optimize(module, observe)?;
+        if legalizes || late.iter().any(|transform| transform.needs_inlining()) {
+            legalize::trace_resource_arrays(module)?;
+        }
+        if legalizes {
+            legalize::after(module, &mut self.flow, &mut self.repairer)?;
+        }
+        if legalizes || !late.is_empty() {
+            self.tidy(module, observe)?;
+        }
+        for transform in late {
+            transform.apply(module, &mut self.flow, &mut self.repairer, notices)?;
+            self.tidy(module, observe)?;
+        }
+        if legalizes {
+            legalize::finish(module)?;
+        }
+        Ok(())
+    }
+
+    fn tidy(&mut self, module: &mut Module, observe: Observer) -> Result<()> {
+        if self.settings.level == Level::None {
+            return Ok(());
+        }
+        for pass in [Pass::Simplify, Pass::Dce] {
+            self.run(pass, module)?;
+            observe(pass, module);
+        }
+        Ok(())
+    }
+
     /// Lowers the exact operations, last, so that known operands make them cheap.
     fn finish(mut run: impl FnMut(Pass) -> Result<bool>, is_untidy: bool, level: Level) -> Result<()> {
         let has_lowered = run(Pass::Lower)?;
@@ -139,7 +189,7 @@ impl Optimizer {
                 Ok(is_free)
             })?,
             Pass::Inline => {
-                inline::run(module, settings.legalize, flow, repairer)?;
+                inline::run(module, settings.inlines_all, flow, repairer)?;
                 globals::localize(module)?
             }
             Pass::Promote => each_function(module, |module, function| promoter.run(module, function, flow))?,

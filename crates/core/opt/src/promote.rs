@@ -5,6 +5,7 @@
 //! a variable of the SSA constructor. Vectors are never split.
 
 mod parts;
+mod watchers;
 
 use relume_ir::analysis::Flow;
 use relume_ir::spirv::StorageClass;
@@ -13,6 +14,7 @@ use relume_ir::{
 };
 
 use parts::{Home, PartId, Parts, Place};
+use watchers::Watchers;
 
 /// The edges of a function may carry this many arguments, plus a multiple of its instructions. Beyond that, variables
 /// that meet on many edges stay in memory.
@@ -23,6 +25,7 @@ const ARGUMENTS_PER_INST: usize = 4;
 pub struct Promoter {
     parts: Parts,
     variables: Variables,
+    watchers: Watchers,
 }
 
 impl Promoter {
@@ -38,11 +41,12 @@ impl Promoter {
         if !has_work {
             return Ok(false);
         }
-        let budget = spare_arguments(function);
+        let budget = spare_arguments(module, function);
         self.variables.clear();
         for (root, local) in std::mem::take(&mut function.locals).into_iter().enumerate() {
             self.settle(module, function, local, root as PartId, module.values.ids(local).first().copied());
         }
+        self.watchers = Watchers::collect(module, function, &self.parts);
         let mut builder = Builder::new(module, function, relume_ir::Block::ENTRY);
         for &block in flow.cfg.order() {
             builder.block = block;
@@ -54,6 +58,7 @@ impl Promoter {
             builder.check_size()?;
         }
         self.variables.place_parameters_within(module, function, flow, budget)?;
+        self.watchers.mark_joins(module, function, self.variables.parameters());
         Ok(true)
     }
 
@@ -183,6 +188,10 @@ impl Promoter {
         match part.home {
             Home::Register(variable, name) => {
                 self.variables.write(builder.block, variable, value);
+                if !self.watchers.is_empty() {
+                    let markers = self.watchers.markers(builder.module, variable, value);
+                    builder.function[builder.block].insts.extend(markers);
+                }
                 if !builder.values[value].is_global()
                     && builder.values.name(value) == Symbol::NONE
                     && is_meaningful(builder, name)
@@ -201,11 +210,11 @@ impl Promoter {
     }
 }
 
-fn spare_arguments(function: &Function) -> usize {
+fn spare_arguments(module: &Module, function: &Function) -> usize {
     let mut allowed = FREE_ARGUMENTS;
     let mut present = 0;
     for block in function.blocks.values() {
-        allowed += ARGUMENTS_PER_INST * block.insts.len();
+        allowed += ARGUMENTS_PER_INST * module.code_size(block);
         present += block.terminator.edges().iter().map(|edge| edge.arguments.len()).sum::<usize>();
     }
     allowed.saturating_sub(present)

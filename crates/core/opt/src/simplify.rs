@@ -112,6 +112,10 @@ impl Sweep<'_> {
         if self.current.op == Op::Alias {
             return;
         }
+        if self.current.op.is_marker() {
+            self.state.output.push(inst);
+            return;
+        }
         let mut operands = self.module.values.copy_operands(inst);
         let (ids, literals) = operands.split();
         for (slot, id) in ids.iter_mut().enumerate() {

@@ -5,22 +5,19 @@ use relume_ir::spirv::{Decoration, StorageClass};
 use relume_ir::{DecorationOperand, Function, FunctionId, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
-fn drop_extensions(module: &mut Module, names: &[&str]) {
-    module.extensions.retain(|&extension| !names.contains(&&module.symbols[extension]));
-}
-
 /// Removes the decorations that only describe the HLSL source.
 pub fn reflection(module: &mut Module) {
     module.retain_decorations(|kind| {
         !matches!(kind, Decoration::UserSemantic | Decoration::UserTypeGOOGLE | Decoration::CounterBuffer)
     });
-    drop_extensions(module, &["SPV_GOOGLE_hlsl_functionality1", "SPV_GOOGLE_user_type"]);
+    module.drop_extensions(&["SPV_GOOGLE_hlsl_functionality1", "SPV_GOOGLE_user_type"]);
 }
 
 /// Removes the instructions of the non-semantic sets, `DebugPrintf` among them.
 pub fn non_semantic(module: &mut Module) {
+    module.drop_debug_info();
     remove_instructions(module, Module::is_non_semantic);
-    drop_extensions(module, &["SPV_KHR_non_semantic_info", "SPV_KHR_relaxed_extended_instruction"]);
+    module.drop_extensions(&["SPV_KHR_non_semantic_info", "SPV_KHR_relaxed_extended_instruction"]);
 }
 
 fn remove_instructions(module: &mut Module, is_removed: impl Fn(&Module, Value) -> bool) {

@@ -55,7 +55,8 @@ pub fn run(module: &mut Module, unroll_short: bool, cfg: &mut Cfg) -> Result<boo
                 continue;
             };
             let Some(trips) = candidate.count_trips(module, function, cfg, limit) else { continue };
-            let size = trips * candidate.blocks.iter().map(|&block| 1 + function[block].insts.len()).sum::<usize>();
+            let size =
+                trips * candidate.blocks.iter().map(|&block| 1 + module.code_size(&function[block])).sum::<usize>();
             let fits = size <= budget && (limit == MAX_REQUESTED_TRIPS || size <= MAX_SHORT_SIZE);
             if fits && candidate.keeps_dominance(function, cfg, &last_uses) {
                 candidate.unroll(module, function, cfg, &mut cloner, trips);

@@ -49,9 +49,7 @@ impl Features {
         }
         finder.variables();
         finder.layouts(shapes);
-        for inst in
-            module.functions.values().flat_map(|function| function.insts()).chain(module.globals.iter().copied())
-        {
+        for inst in module.insts().chain(module.globals.iter().copied()) {
             finder.cause = Some(inst);
             finder.instruction(inst);
         }
@@ -73,8 +71,7 @@ impl Features {
                 let capabilities = relume_spirv::capabilities_of(module, inst);
                 capabilities.iter().any(|&capability| choices_for(capability as u32).contains(&name.as_str()))
             };
-            let cause =
-                cause.or_else(|| module.functions.values().flat_map(|function| function.insts()).find(needs_it));
+            let cause = cause.or_else(|| module.insts().find(needs_it));
             let error = Error::unsupported(format!(
                 "the shader needs the feature {feature:?} ({name}), which the target lacks"
             ));
@@ -174,6 +171,7 @@ impl Finder<'_> {
         use ExecutionModel::*;
         let module = self.module;
         let mut has_writable = false;
+        let narrow_widths = narrow_widths(module);
         for (variable, class) in module.global_variables() {
             has_writable |= is_writable(module, variable);
             let Some((_, pointee)) = module.types.pointee(module.values.ty(variable)) else { continue };
@@ -195,6 +193,7 @@ impl Finder<'_> {
                 }
                 _ => {}
             }
+            self.narrow_storage(class, narrow_widths[pointee]);
             let is_buffer = matches!(class, StorageClass::Uniform | StorageClass::StorageBuffer);
             if self.relies_on_robustness && is_buffer {
                 self.need("robustBufferAccess2");
@@ -212,6 +211,23 @@ impl Finder<'_> {
                 }
                 _ => {}
             }
+        }
+    }
+
+    /// The rule goes by the storage class, though an old storage buffer has that of a uniform one and the capability
+    /// of its own kind.
+    fn narrow_storage(&mut self, class: StorageClass, widths: u8) {
+        let (for_bytes, for_halves) = match class {
+            StorageClass::Uniform => ("uniformAndStorageBuffer8BitAccess", "uniformAndStorageBuffer16BitAccess"),
+            StorageClass::StorageBuffer => ("storageBuffer8BitAccess", "storageBuffer16BitAccess"),
+            StorageClass::PushConstant => ("storagePushConstant8", "storagePushConstant16"),
+            _ => return,
+        };
+        if widths & 8 != 0 {
+            self.need(for_bytes);
+        }
+        if widths & 16 != 0 {
+            self.need(for_halves);
         }
     }
 
@@ -317,6 +333,18 @@ impl Finder<'_> {
             self.need(if is_buffer { "robustBufferAccess2" } else { "robustImageAccess2" });
         }
     }
+}
+
+/// For each type, the widths of the scalars in it, or-ed together.
+fn narrow_widths(module: &Module) -> relume_ir::analysis::Table<Type, u8> {
+    let types = &module.types;
+    let mut widths = relume_ir::analysis::Table::filled(types.count(), 0);
+    for ty in types.all().filter(|&ty| types.pointee(ty).is_none()) {
+        let mut own = types.shape(ty).map_or(0, |shape| shape.scalar.bits);
+        types.visit_parts(types.kind(ty), |part| own |= widths[part]);
+        widths[ty] = own;
+    }
+    widths
 }
 
 fn choices_for(capability: u32) -> &'static [&'static str] {

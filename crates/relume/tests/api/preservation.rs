@@ -52,27 +52,23 @@ fn decorations_survive_inlining_and_merging() {
 }
 
 #[test]
-fn debug_information_lasts_unoptimized_and_never_changes_the_code() {
+fn debug_information_lasts_and_never_changes_the_code() {
     let source = compute_source(CALLS.0, CALLS.1);
     let [plain, with_lines, with_info] =
         ["-V", "-g", "-gVS"].map(|flag| glslang(&["-V", flag, "-S", "comp"], &source).unwrap());
-    let kept = listing(&with_info, &Options::new().with_level(Level::None));
-    assert_eq!(
-        kept.matches("OpExtInst ").count(),
-        relume::disassemble(&with_info).unwrap().matches("OpExtInst ").count()
-    );
-
     let code_of = |module: &[u8]| {
         let text =
             Compiler::new().compile(module, &Options::new().with_language(Language::Ir).with_debug_stripped(true));
         text.unwrap().code.text().unwrap().split_once("function").unwrap().1.to_owned()
     };
-    for module in [&with_lines, &with_info] {
-        let text = listing(module, &Options::new());
-        assert!(text.contains("OpLine") && text.contains("\"total\"") && !text.contains("DebugInfo.100\""), "{text}");
+    for (module, line) in [(&with_lines, "OpLine"), (&with_info, "DebugLine")] {
+        for level in [Level::None, Level::Full] {
+            let text = listing(module, &Options::new().with_level(level));
+            assert!(text.contains(line) && text.contains("\"total\""), "{text}");
+        }
         assert_eq!(code_of(module), code_of(&plain));
     }
-    assert_eq!(compile(&with_info, &Options::new()).notices.len(), 1);
+    assert!(compile(&with_info, &Options::new()).notices.is_empty());
 }
 
 #[test]

@@ -69,7 +69,7 @@ impl Device {
     fn open_with(instance: Instance, is_wanted: impl Fn(&str) -> bool) -> Result<Self> {
         let (physical, queue_family) = instance.choose_device()?;
         let mut features = Features::of(&instance.api, physical)?;
-        features.names.retain(|name| is_wanted(name));
+        features.retain(is_wanted);
         let properties = Properties::of(&instance.api, physical, &features);
         let extensions: Vec<*const c_char> = features.extensions.iter().map(|name| name.as_ptr()).collect();
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];

@@ -9,13 +9,14 @@ use ash::vk;
 use structures::{STRUCTURES, Structure};
 
 /// Extensions that have no features to enable.
-const PLAIN_EXTENSIONS: [&CStr; 11] = [
+const PLAIN_EXTENSIONS: [&CStr; 12] = [
     c"VK_AMD_shader_trinary_minmax",
     c"VK_EXT_conservative_rasterization",
     c"VK_EXT_post_depth_coverage",
     c"VK_EXT_shader_stencil_export",
     c"VK_EXT_shader_subgroup_ballot",
     c"VK_EXT_shader_subgroup_vote",
+    c"VK_EXT_shader_viewport_index_layer",
     c"VK_GOOGLE_decorate_string",
     c"VK_GOOGLE_hlsl_functionality1",
     c"VK_GOOGLE_user_type",
@@ -70,6 +71,14 @@ impl Features {
         }
         features.names = names;
         Ok(features)
+    }
+
+    /// Keeps the features that are wanted, and the extensions that can be enabled with only those.
+    pub fn retain(&mut self, is_wanted: impl Fn(&str) -> bool) {
+        self.names.retain(|name| is_wanted(name));
+        if !self.has("shaderOutputViewportIndex") || !self.has("shaderOutputLayer") {
+            self.extensions.retain(|&name| name != c"VK_EXT_shader_viewport_index_layer");
+        }
     }
 
     /// Whether a feature such as `shaderFloat64`, or an extension, is among these.

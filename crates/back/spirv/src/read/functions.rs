@@ -54,7 +54,7 @@ impl Reading<'_> {
             (_, Some(block)) => self.block_level(body, block, instruction),
             // spirv-opt ends a scope of debug information behind the terminator, where the block has ended it already.
             (Op::ExtInst, None) if self.is_debug_info(instruction)? => {
-                self.buffers.ids.define(instruction.word(1)?, Entry::Nothing)
+                self.debug_instruction(instruction, Some(body.id)).map(drop)
             }
             (_, None) => Err(Error::malformed("it is in no block")),
         }
@@ -74,6 +74,11 @@ impl Reading<'_> {
                 self.terminator(body, instruction).map(|terminator| self.close(body, block, terminator, instruction))
             }
             Undef => self.constant(instruction),
+            ExtInst | ExtInstWithForwardRefsKHR if self.is_debug_info(instruction)? => {
+                let marker = self.debug_instruction(instruction, Some(body.id))?;
+                body.function[block].insts.extend(marker);
+                Ok(())
+            }
             Label | Function | FunctionParameter => Err(Error::malformed("the block before it has no terminator")),
             Name
             | MemberName
@@ -115,7 +120,7 @@ impl Reading<'_> {
     fn operation(&mut self, body: &mut Body, block: Block, instruction: Instruction) -> Result<()> {
         let op = instruction.op;
         let value = if op.has_result() {
-            let Some(inst) = self.computation(instruction)? else { return Ok(()) };
+            let inst = self.computation(instruction)?;
             self.add_value(instruction, inst)?
         } else {
             self.read_operands(op, instruction.operands)?;
@@ -134,7 +139,7 @@ impl Reading<'_> {
 
     /// Reads the operands of an instruction that has a result into the buffers.
     #[inline]
-    fn computation(&mut self, instruction: Instruction) -> Result<Option<Inst>> {
+    fn computation(&mut self, instruction: Instruction) -> Result<Inst> {
         let mut op = instruction.op;
         let ty = self.buffers.ids.ty(instruction.word(0)?)?;
         match op {
@@ -151,7 +156,7 @@ impl Reading<'_> {
         if is_copy && self.module.values.ty(self.buffers.operands[0]) == ty {
             op = Op::CopyObject;
         }
-        Ok(Some(Inst::new(op, ty)))
+        Ok(Inst::new(op, ty))
     }
 
     fn parameter(&mut self, body: &mut Body, block: Block, instruction: Instruction) -> Result<()> {

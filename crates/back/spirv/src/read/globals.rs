@@ -1,13 +1,14 @@
 //! What lies outside functions, types aside: requirements, notes, entry points, constants and variables.
 
+use relume_ir::debug::DebugPlace;
 use relume_ir::spirv::{self, AddressingModel, Capability, ExecutionModel, MemoryModel, StorageClass};
 use relume_ir::{
     Attrs, EntryPoint, Error, ExecutionMode, Flags, Inst, Location, Op, Result, Source, Symbol, Type, Value,
 };
 
+use super::Reading;
 use super::ids::{Entry, Set, not_a};
 use super::stream::Instruction;
-use super::{DebugInfo, Reading};
 use crate::GLSL_SET;
 use crate::grammar::{self, Enumeration, unknown};
 
@@ -51,17 +52,21 @@ impl Reading<'_> {
     }
 
     fn instruction_set(&mut self, name: &str) -> Set {
-        let has_lines = name.starts_with("NonSemantic.Shader.DebugInfo");
-        let is_debug_info = has_lines || matches!(name, "DebugInfo" | "OpenCL.DebugInfo.100");
+        let is_debug_info = name.starts_with("NonSemantic.Shader.DebugInfo");
         if name == GLSL_SET {
             return Set::Glsl;
         }
-        self.summary.has_debug_info |= is_debug_info;
-        if is_debug_info && self.debug_info == DebugInfo::Drop {
-            return Set::Dropped { has_lines };
+        if matches!(name, "DebugInfo" | "OpenCL.DebugInfo.100") {
+            self.summary.has_dropped_debug_info = true;
+            return Set::Dropped;
         }
+        let index = self.module.instruction_sets.len() as u16;
         self.module.instruction_sets.push(self.module.symbols.add(name));
-        Set::Kept(self.module.instruction_sets.len() as u16 - 1)
+        if is_debug_info {
+            self.module.debug.set.get_or_insert(index.into());
+            return Set::DebugInfo;
+        }
+        Set::Kept(index)
     }
 
     pub(super) fn note(&mut self, instruction: Instruction) -> Result<()> {
@@ -77,14 +82,15 @@ impl Reading<'_> {
     }
 
     pub(super) fn line(&mut self, instruction: Instruction) -> Result<()> {
+        let place = self.module.debug.places[self.location];
         self.location = Location::NONE;
         if instruction.op == Op::Line {
             let file = self.string(instruction.word(0)?)?;
-            self.location = self.module.add_location(Source::Line {
-                file,
-                line: instruction.word(1)?,
-                column: instruction.word(2)?,
-            });
+            let source = Source::Line { file, line: instruction.word(1)?, column: instruction.word(2)? };
+            self.location = self.module.add_location(source);
+        }
+        if place != DebugPlace::default() {
+            self.location = self.module.add_debug_location(self.location, place);
         }
         Ok(())
     }
@@ -251,18 +257,20 @@ impl Reading<'_> {
     }
 
     pub(super) fn global_extended(&mut self, instruction: Instruction) -> Result<()> {
-        if let Some(inst) = self.extended(instruction)? {
-            if !matches!(inst.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR) {
-                return Err(Error::malformed("it cannot be outside a function"));
-            }
-            let value = self.add_value(instruction, inst.with_flags(Flags::GLOBAL))?;
-            self.module.globals.push(value);
+        if self.is_debug_info(instruction)? {
+            return self.debug_instruction(instruction, None).map(drop);
         }
+        let inst = self.extended(instruction)?;
+        if !matches!(inst.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR) {
+            return Err(Error::malformed("it cannot be outside a function"));
+        }
+        let value = self.add_value(instruction, inst.with_flags(Flags::GLOBAL))?;
+        self.module.globals.push(value);
         Ok(())
     }
 
-    /// Reads the operands of an extended instruction into the buffers, unless it is dropped.
-    pub(super) fn extended(&mut self, instruction: Instruction) -> Result<Option<Inst>> {
+    /// Reads the operands of an extended instruction into the buffers.
+    pub(super) fn extended(&mut self, instruction: Instruction) -> Result<Inst> {
         let ty = self.buffers.ids.ty(instruction.word(0)?)?;
         let set = instruction.word(2)?;
         let number = instruction.word(3)?;
@@ -273,7 +281,7 @@ impl Reading<'_> {
                 self.read_operands(op, words).map(|()| op)?
             }
             Entry::Set(Set::Kept(index)) => {
-                // The older sets of debug information mix literals among their ids, by a grammar that we lack.
+                // Only these sets are known to have nothing but ids as operands.
                 let name = &self.module.symbols[self.module.instruction_sets[usize::from(index)]];
                 if !name.starts_with("NonSemantic.") && !name.starts_with("SPV_AMD_") {
                     return Err(Error::unsupported(format!("the instruction set {name:?} is not one that Vulkan has")));
@@ -282,42 +290,10 @@ impl Reading<'_> {
                 self.buffers.literals.extend([index.into(), number]);
                 instruction.op
             }
-            Entry::Set(Set::Dropped { has_lines }) => return self.dropped(instruction, has_lines).map(|()| None),
+
             _ => return Err(not_a("set of instructions", set)),
         };
-        Ok(Some(Inst::new(op, ty)))
-    }
-
-    /// Whether an extended instruction is one of debug information.
-    pub(super) fn is_debug_info(&self, instruction: Instruction) -> Result<bool> {
-        Ok(match self.buffers.ids.get(instruction.word(2)?) {
-            Entry::Set(Set::Dropped { .. }) => true,
-            Entry::Set(Set::Kept(index)) => {
-                self.module.symbols[self.module.instruction_sets[usize::from(index)]].contains("DebugInfo")
-            }
-            _ => false,
-        })
-    }
-
-    /// Keeps the lines of debug information, and nothing else of it.
-    fn dropped(&mut self, instruction: Instruction, has_lines: bool) -> Result<()> {
-        use spirv::NonsemanticShaderDebuginfo100Op as Debug;
-        let mut entry = Entry::Nothing;
-        let op = if has_lines { Debug::from_u32(instruction.word(3)?) } else { None };
-        match (op, instruction.words_from(4)?) {
-            (Some(Debug::DebugSource), &[file, ..]) => entry = Entry::SourceFile(self.string(file)?),
-            (Some(Debug::DebugNoLine), _) => self.location = Location::NONE,
-            (Some(Debug::DebugLine), &[source, line, _, column, ..]) => {
-                let Entry::SourceFile(file) = self.buffers.ids.get(source) else {
-                    return Err(not_a("DebugSource", source));
-                };
-                let mut number = |id| self.value(id).map(|value| self.module.values.bits(value).unwrap_or(0) as u32);
-                let source = Source::Line { file, line: number(line)?, column: number(column)? };
-                self.location = self.module.add_location(source);
-            }
-            _ => {}
-        }
-        self.buffers.ids.define(instruction.word(1)?, entry)
+        Ok(Inst::new(op, ty))
     }
 
     /// Makes the value of an instruction with a result type and id, from the operands in the buffers.

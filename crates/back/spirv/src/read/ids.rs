@@ -10,10 +10,10 @@ use crate::grammar::{self, Kind, Mover, Operand};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Set {
     Glsl,
-    /// Debug information that is being dropped. It has lines if it is the non-semantic kind.
-    Dropped {
-        has_lines: bool,
-    },
+    /// `NonSemantic.Shader.DebugInfo`.
+    DebugInfo,
+    /// An older set of debug information. Those mix literals among their ids, by a grammar that we lack.
+    Dropped,
     /// An index into the module's instruction sets.
     Kept(u16),
 }
@@ -32,8 +32,7 @@ pub enum Entry {
     Block(Block, bool),
     Function(FunctionId),
     Set(Set),
-    /// A dropped `DebugSource`, with its file name.
-    SourceFile(Value),
+
     /// Something that no operand of the IR can name, such as a function type.
     Nothing,
 }

@@ -7,7 +7,7 @@ use relume_ir::{Source, Terminator, Type, Value};
 use smallvec::SmallVec;
 
 use super::globals::number_words;
-use super::{Ids, Section, Writing, mention};
+use super::{Ids, Section, Style, Writing, mention};
 use crate::grammar::{self, Kind, Mover};
 
 /// SPIR-V's universal limit on the cases of one `OpSwitch`.
@@ -40,15 +40,16 @@ impl Writing<'_> {
         if cfg.layout().len() > cfg.order().len() {
             constructs.compute(function, cfg);
             let dead = cfg.layout().iter().filter(|&&block| !cfg.is_reachable(block));
-            body.dead_edges
-                .extend(dead.filter_map(|&block| Some((dead_successor(function, constructs, block)?, block))));
+            body.dead_edges.extend(
+                dead.filter_map(|&block| Some((dead_successor(function, constructs, block, self.style)?, block))),
+            );
             body.dead_edges.sort_unstable();
         }
         for &block in cfg.layout() {
             self.block(&mut body, block)?;
             if cfg.is_reachable(block) {
                 self.terminator(&mut body, &function[block])?;
-            } else if let Some(target) = dead_successor(function, constructs, block) {
+            } else if let Some(target) = dead_successor(function, constructs, block, self.style) {
                 self.sections.code.emit(Op::Branch, &[self.ids.block(target)]);
             } else {
                 self.sections.code.emit(Op::Unreachable, &[]);
@@ -85,7 +86,8 @@ impl Writing<'_> {
     fn annotate_parameter(&mut self, parameter: Value) {
         let inst = &self.module.values[parameter];
         let id = self.ids.value(parameter);
-        self.annotate(id, self.module.values.name(parameter), inst.flags - relume_ir::Flags::PRECISE, inst.attrs);
+        let name = self.unused_name(parameter);
+        self.annotate(id, name, inst.flags - relume_ir::Flags::PRECISE, inst.attrs);
     }
 
     fn block(&mut self, body: &mut Body, block: Block) -> Result<()> {
@@ -217,8 +219,11 @@ impl Writing<'_> {
 
 /// Where an unreachable block of a continue construct goes. SPIR-V wants every path through that construct, taken or
 /// not, to end in the loop's back edge.
-fn dead_successor(function: &Function, constructs: &Constructs, block: Block) -> Option<Block> {
+fn dead_successor(function: &Function, constructs: &Constructs, block: Block, style: Style) -> Option<Block> {
     let nest = constructs.outside(block);
+    if !nest.under_continue && style.breaks_when_unreachable {
+        return function[nest.enclosing_loop?].merge.merge_block();
+    }
     if !nest.under_continue {
         return None;
     }

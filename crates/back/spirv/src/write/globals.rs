@@ -149,7 +149,7 @@ impl Writing<'_> {
     #[inline]
     pub(super) fn annotate_value(&mut self, value: Value) {
         let inst = &self.module.values[value];
-        let name = self.module.values.name(value);
+        let name = self.unused_name(value);
         let mut flags = inst.flags & (Flags::PRECISE | Flags::NON_UNIFORM | Flags::RELAXED_PRECISION);
         if (name != Symbol::NONE || inst.attrs != Attrs::NONE || !flags.is_empty()) && inst.op.has_result() {
             // A rewrite may have left the flag on what is no arithmetic.
@@ -159,6 +159,18 @@ impl Writing<'_> {
             let id = self.ids.value(value);
             self.annotate(id, name, flags, inst.attrs);
         }
+    }
+
+    /// The name of a value, unless another value of the same variable has been written with it.
+    #[inline]
+    pub(super) fn unused_name(&mut self, value: Value) -> Symbol {
+        let name = self.module.values.name(value);
+        let inst = &self.module.values[value];
+        if name == Symbol::NONE || inst.is_global() || inst.op.is_variable() {
+            return name;
+        }
+        let is_new = self.ids.names.insert(name);
+        if is_new { name } else { Symbol::NONE }
     }
 
     pub(super) fn annotate(&mut self, id: u32, name: Symbol, flags: Flags, attrs: Attrs) {

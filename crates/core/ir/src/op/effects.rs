@@ -75,7 +75,7 @@ const fn effects_of(op: Op) -> Effects {
         _ if signature_of(op).is_some() => Effects::PURE,
 
         Nop | Alias | Parameter | Placeholder | TypeRef | FunctionRef | Undef | Constant | ConstantComposite | ConstantNull
-        | CopyObject | CopyLogical | Select | Bitcast | Any | All
+        | DebugValue | DebugDeclare | CopyObject | CopyLogical | Select | Bitcast | Any | All
         | VectorShuffle | CompositeConstruct | CompositeConstructReplicateEXT | CompositeExtract | CompositeInsert
         | VectorTimesScalar | MatrixTimesScalar | VectorTimesMatrix | MatrixTimesVector | MatrixTimesMatrix
         | OuterProduct | Dot | Transpose | Determinant | MatrixInverse

@@ -2,7 +2,7 @@
 
 use super::frontiers::{Frontiers, check_work};
 use super::spill::Spills;
-use super::{Event, Initial, VariableData};
+use super::{Event, Initial, Variable, VariableData};
 use crate::analysis::{Flow, Table};
 use crate::{Block, Function, Module, Result, Value};
 
@@ -24,6 +24,9 @@ struct Mark {
 
 #[derive(Debug, Default)]
 pub(super) struct Resolver {
+    /// The variable at hand.
+    pub current: Variable,
+    pub parameters: Vec<(Block, Value, Variable)>,
     frontiers: Frontiers,
     has_frontiers: bool,
     work: usize,
@@ -49,6 +52,7 @@ impl Resolver {
         self.has_frontiers = false;
         self.work = 0;
         self.budget = budget;
+        self.parameters.clear();
     }
 
     pub fn finish(&mut self, function: &mut Function) {
@@ -253,6 +257,7 @@ impl Resolver {
             let parameter = function.add_parameter(&mut module.values, join, variable.ty);
             module.values[parameter].flags = variable.flags;
             module.values.set_name(parameter, variable.name);
+            self.parameters.push((join, parameter, self.current));
             parameter
         })
     }

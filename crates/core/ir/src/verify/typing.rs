@@ -167,6 +167,10 @@ impl Typing<'_> {
                 };
                 callee.result == result && parameters.len() == arguments.len() && parameters.zip(arguments).all(fits)
             }
+            (Op::DebugValue | Op::DebugDeclare, _) => {
+                matches!(self.literals, &[subject] if (subject as usize) < self.module.values.count())
+                    && self.module.has_debug_info()
+            }
             (Op::FunctionRef, _) => self.module.functions.is_valid(self.module.values.callee(self.value)?),
             (Op::SampledImage, &[image, sampler]) => {
                 matches!((types.kind(result), types.kind(image)), (TypeKind::SampledImage { .. }, TypeKind::Image(_)))

@@ -26,7 +26,9 @@ impl Graph<'_> {
             }
             let mut skipped = std::mem::replace(&mut self.function[block].terminator.edges_mut()[index], shortcut);
             while self.is_plain(skipped.target) {
-                skipped = self.take_target(&skipped).terminator.edges()[0].clone();
+                let empty = self.take_target(&skipped);
+                self.hoist(block, empty.insts);
+                skipped = empty.terminator.edges()[0].clone();
             }
             direct = direct.or(Some(index));
         }
@@ -59,7 +61,7 @@ impl Graph<'_> {
     fn shortcut<'s>(&'s self, block: Block, mut edge: &'s Edge) -> Option<Edge> {
         let first = edge.target;
         while self.is_plain(edge.target) && self.function[edge.target].merge == Merge::None {
-            edge = self.function[edge.target].forwarded_edge()?;
+            edge = self.forwarded_edge(edge.target)?;
         }
         if edge.target == first {
             return None;

@@ -74,7 +74,7 @@ impl Graph<'_> {
         let mut length = 0;
         while edge.target != merge {
             let data = &self.function[edge.target];
-            length += 1 + data.insts.len();
+            length += 1 + self.module.code_size(data);
             let (Terminator::Jump(next), Merge::None) = (&data.terminator, data.merge) else { return None };
             if !self.is_plain(edge.target) || length > MAX_ARM_LENGTH {
                 return None;
@@ -89,7 +89,7 @@ impl Graph<'_> {
     fn hoist_arm(&mut self, header: Block, mut edge: Edge, merge: Block) -> ValueList {
         while edge.target != merge {
             let data = self.take_target(&edge);
-            self.function[header].insts.extend(data.insts);
+            self.hoist(header, data.insts);
             edge = data.terminator.edges()[0].clone();
         }
         edge.arguments.iter().map(|&argument| self.module.values.resolve(argument)).collect()
@@ -108,6 +108,7 @@ fn speculation_cost(module: &Module, inst: Value) -> Option<u32> {
         // A promise such as `NoSignedWrap` may hold only under the condition.
         _ if values[inst].attrs != relume_ir::Attrs::NONE => None,
         CompositeExtract | CompositeConstruct | CompositeInsert | VectorShuffle | Bitcast | FNegate | FAbs => Some(0),
+        DebugValue | DebugDeclare => Some(0),
         UDiv | UMod | SDiv | SRem | SMod => has_safe_divisor().map(|_| COSTLY),
         _ if !op.effects().speculatable => None,
         FDiv | FMod | FRem | Sqrt | InverseSqrt | Exp | Exp2 | Log | Log2 | Pow | Sin | Cos | Tan | Length

@@ -66,7 +66,7 @@ fn gather(module: &Module, graph: &CallGraph, cfg: &mut Cfg) -> Table<FunctionId
             let data = &function[block];
             let nest = constructs.inside(function, block);
             let own = &mut facts[id];
-            own.size += 1 + data.insts.len() as u64;
+            own.size += 1 + module.code_size(data) as u64;
             own.depth = own.depth.max(nest.depth);
             own.stops |= matches!(data.terminator, Terminator::Exit | Terminator::Unreachable);
             let runs_continuing = own.runs_continuing || nest.under_continue;

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::repair::Repairer;
 use crate::structurize;
 
-pub(super) fn unify(
+pub(crate) fn unify(
     module: &mut Module,
     function: &mut Function,
     flow: &mut Flow,

@@ -86,6 +86,11 @@ impl Part {
         self.child_ids().nth(index?.try_into().ok()?)
     }
 
+    /// Whether anything is ever stored in a variable.
+    pub fn is_written(&self) -> bool {
+        self.content != Content::Nothing
+    }
+
     /// The one constant that a variable ever gets. A read before the store is undefined, so it may see it too.
     pub fn constant_content(&self) -> Option<Value> {
         if let Content::Constant(constant) = self.content { Some(constant) } else { None }
@@ -110,7 +115,7 @@ impl Parts {
         self.places.grow(module.values.count(), None);
         self.parts.clear();
         self.max_parts =
-            FREE_PARTS + PARTS_PER_INST * function.blocks.values().map(|block| block.insts.len()).sum::<usize>();
+            FREE_PARTS + PARTS_PER_INST * function.blocks.values().map(|block| module.code_size(block)).sum::<usize>();
         for &local in function.locals.iter() {
             self.add_root(module, local);
         }

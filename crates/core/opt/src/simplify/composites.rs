@@ -1,6 +1,7 @@
 //! Rules for parts of composites, for access chains, and for copies.
 
 use relume_ir::limits::MAX_OPERANDS;
+use relume_ir::spirv::ImageOperands;
 use relume_ir::{Attrs, Flags, Inst, Op, Value, ValueList};
 use smallvec::SmallVec;
 
@@ -10,6 +11,13 @@ use super::Sweep;
 const MAX_SKIPPED_INSERTS: usize = 32;
 
 type Path = SmallVec<[u32; 4]>;
+
+/// Whether an operation takes a computed offset only with `maintenance8`. A gather always does.
+fn takes_plain_offset(op: Op) -> bool {
+    op.name().starts_with("ImageSample")
+        || op.name().starts_with("ImageSparseSample")
+        || matches!(op, Op::ImageFetch | Op::ImageSparseFetch)
+}
 
 impl Sweep<'_> {
     pub(super) fn composites(&mut self, inst: Inst, ids: &[Value], literals: &[u32]) -> Option<Value> {
@@ -44,8 +52,28 @@ impl Sweep<'_> {
                 self.access_chain(inst, *base, indices)
             }
             (Op::Load, &[pointer]) if literals.is_empty() => self.widen_load(inst, pointer),
+            (op, _)
+                if let &[mask] = literals
+                    && mask & ImageOperands::OFFSET.bits() != 0
+                    && takes_plain_offset(op) =>
+            {
+                self.constant_offset(inst, ids, ImageOperands::from_bits_retain(mask))
+            }
             _ => None,
         }
+    }
+
+    /// An offset that has become constant says so, which spares the device a feature.
+    fn constant_offset(&mut self, inst: Inst, ids: &[Value], mask: ImageOperands) -> Option<Value> {
+        let earlier = mask & (ImageOperands::BIAS | ImageOperands::LOD | ImageOperands::GRAD);
+        let slot = inst.op.required_ids()
+            + earlier.bits().count_ones() as usize
+            + usize::from(mask.contains(ImageOperands::GRAD));
+        if !self.module.values.is_constant(*ids.get(slot)?) || mask.contains(ImageOperands::CONST_OFFSET) {
+            return None;
+        }
+        let mask = (mask - ImageOperands::OFFSET) | ImageOperands::CONST_OFFSET;
+        Some(self.emit_with(inst.op, inst.ty, ids, &[mask.bits()]))
     }
 
     fn constant_lane(&self, vector: Value, index: Value) -> Option<u32> {

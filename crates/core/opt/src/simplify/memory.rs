@@ -45,8 +45,8 @@ pub(super) struct Memory {
     written_below: Table<Block, Regions>,
     /// For each pointer, the last store through it and when that was.
     last_stores: Table<Value, Option<(Value, u32)>>,
-    /// What each global variable is, since its decorations are slow to search for each access.
-    globals: Table<Value, Option<Target>>,
+    /// What each variable is, since its decorations are slow to search for each access.
+    variables: Table<Value, Option<Target>>,
     coherence: Volatility,
     outputs_are_shared: bool,
     has_ray_stage: bool,
@@ -62,14 +62,26 @@ impl Memory {
         self.last_stores.reset(module.values.count(), None);
         self.clock = 0;
         self.coherence = Volatility::with_coherence(module);
-        self.globals.reset(module.values.count(), None);
-        for (variable, _) in module.global_variables() {
-            self.globals[variable] = Some(self.classify(module, variable));
+        self.variables.reset(module.values.count(), None);
+        self.note_variables(module, module.global_variables().map(|(variable, _)| variable), 0);
+    }
+
+    /// Deals the private regions out in turn, so that they depend on the order of the variables and not on their ids.
+    fn note_variables(&mut self, module: &Module, variables: impl Iterator<Item = Value>, mut turn: u32) {
+        for variable in variables {
+            let mut target = self.classify(module, variable);
+            if target.regions == PRIVATE {
+                target.regions = 1 << (turn % PRIVATE_COUNT);
+                turn += 1;
+            }
+            self.variables[variable] = Some(target);
         }
     }
 
     pub fn start_function(&mut self, module: &Module, function: &Function, Flow { cfg, dominators, .. }: &Flow) {
         self.at_exit.reset(cfg.block_count(), None);
+        // Outputs take the first regions.
+        self.note_variables(module, function.locals.iter().copied(), PRIVATE_COUNT / 2);
         if !cfg.order().iter().any(|&block| cfg.is_loop_header(block)) {
             return;
         }
@@ -155,7 +167,7 @@ impl Memory {
 
     fn target(&self, module: &Module, pointer: Value) -> Target {
         let root = module.root_of(pointer);
-        self.globals.get(root).copied().flatten().unwrap_or_else(|| self.classify(module, root))
+        self.variables.get(root).copied().flatten().unwrap_or_else(|| self.classify(module, root))
     }
 
     fn classify(&self, module: &Module, root: Value) -> Target {
@@ -168,7 +180,7 @@ impl Memory {
         let is_coherent = || self.coherence.covers(module, root);
         let (regions, is_volatile) = match class {
             Output if self.outputs_are_shared => (OTHER, true),
-            Function | Private | Output if is_variable => (1 << (root.as_u32() % PRIVATE_COUNT), is_coherent()),
+            Function | Private | Output if is_variable => (PRIVATE, is_coherent()),
             Function | Private | Output => (PRIVATE, false),
             Input => (0, self.is_changing_input(module, root)),
             UniformConstant | PushConstant | ShaderRecordBufferKHR => (0, false),

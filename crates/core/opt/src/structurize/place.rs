@@ -73,7 +73,7 @@ impl Tree {
     fn measure(&mut self, module: &Module, function: &Function, Flow { cfg, dominators, .. }: &Flow) {
         for &block in cfg.order().iter().rev() {
             let node = &mut self.0[block];
-            node.size += 1 + function[block].insts.len() as u32;
+            node.size += 1 + module.code_size(&function[block]) as u32;
             node.is_convergent |= is_convergent(module, &function[block]);
             for edge in function[block].terminator.edges() {
                 node.reach =

@@ -2,11 +2,11 @@
 
 use relume::{Compiler, ErrorKind, Language, Options};
 use relume_ir::Module;
-use relume_spirv::{DebugInfo, Reader};
+use relume_spirv::{Reader, Typing};
 
 pub fn read(code: &[u32]) -> Module {
     let mut module = Module::default();
-    Reader::default().read(bytemuck::cast_slice(code), DebugInfo::Drop, &mut module).unwrap();
+    Reader::default().read(bytemuck::cast_slice(code), Typing::Strict, &mut module).unwrap();
     module
 }
 

@@ -6,7 +6,7 @@
 use fastrand::Rng;
 use relume_ir::Module;
 use relume_opt::{Optimizer, Settings};
-use relume_spirv::{DebugInfo, Reader};
+use relume_spirv::{Reader, Typing};
 
 use crate::runs::{self, LANES};
 
@@ -199,7 +199,7 @@ fn random_programs_keep_their_results() {
         let bytes = relume_testkit::glslang(&["--target-env", environment, "-S", "comp"], &source).unwrap();
         let inputs: Vec<u32> = (0..LANES * WORDS_PER_LANE).map(|_| rng.u32(..)).collect();
         let mut module = Module::default();
-        Reader::default().read(&bytes, DebugInfo::Drop, &mut module).unwrap();
+        Reader::default().read(&bytes, Typing::Strict, &mut module).unwrap();
         let expected = runs::on_interpreter(&module, &inputs).unwrap();
 
         let mut optimizer = Optimizer::default();

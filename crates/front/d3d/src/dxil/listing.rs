@@ -1,4 +1,5 @@
-//! Lists a program in a notation close to LLVM's. Values and blocks go by their numbers in the bitcode.
+//! Lists a program in a notation close to LLVM's. Values and blocks go by their numbers in the bitcode, and
+//! each instruction follows its offset.
 
 use std::fmt::{self, Display, Formatter, from_fn};
 
@@ -169,7 +170,8 @@ impl Listing<'_> {
         for (index, block) in body.blocks.iter().enumerate() {
             writeln!(out, "block{index}:")?;
             for instruction in &body.instructions[block.range()] {
-                write!(out, "  {}", joined(instruction.result.as_slice(), |id| format!("%{id} = ")))?;
+                let result = joined(instruction.result.as_slice(), |id| format!("%{id} = "));
+                write!(out, "{:06x}  {result}", instruction.offset)?;
                 self.instruction(out, body, instruction)?;
                 writeln!(out)?;
             }

@@ -34,13 +34,8 @@ impl Builder<'_> {
             MemoryBarrier | BeginInvocationInterlockEXT | EndInvocationInterlockEXT => true,
             // The block ends in `Terminator::Exit`.
             Kill | TerminateInvocation => true,
-            Alias | Nop | Undef | Line | NoLine | AssumeTrueKHR => true,
-            ExtInst | ExtInstWithForwardRefsKHR => {
-                let set =
-                    module.values.literals(value).first().and_then(|&set| module.instruction_sets.get(set as usize));
-                set.is_some_and(|&name| module.symbols[name].starts_with("NonSemantic."))
-            }
-            _ => false,
+            Alias | Nop | Undef | Line | NoLine | AssumeTrueKHR | DebugValue | DebugDeclare => true,
+            _ => module.is_non_semantic(value),
         }
     }
 

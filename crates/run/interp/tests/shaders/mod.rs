@@ -2,7 +2,7 @@
 #![allow(dead_code, reason = "each test file uses a part")]
 
 use relume_ir::Module;
-use relume_spirv::{DebugInfo, Reader};
+use relume_spirv::{Reader, Typing};
 
 const PRELUDE: &str = "#version 460
 #extension GL_KHR_shader_subgroup_arithmetic : enable
@@ -25,7 +25,7 @@ pub fn spirv(stage: &str, source: &str) -> Vec<u8> {
 
 pub fn read(spirv: &[u8]) -> Module {
     let mut module = Module::default();
-    Reader::default().read(spirv, DebugInfo::Drop, &mut module).unwrap();
+    Reader::default().read(spirv, Typing::Strict, &mut module).unwrap();
     module
 }
 
