@@ -32,7 +32,7 @@ pub fn write(
             optimizer.configure(Settings {
                 level: Level::Full,
                 floats: options.floats,
-                legalize: true,
+                inlines_all: true,
                 ..Settings::default()
             });
             optimizer.optimize(module, &mut |_, _| {})?;

@@ -28,7 +28,7 @@ fn run(flags: &str, source: &str, buffers: &[Buffer]) -> (Vec<u32>, String) {
 
     let mut plan = Plan::new(Work::Dispatch([1, 1, 1]));
     for &(set, binding, contents) in buffers {
-        let block = plan.add_block(&format!("{set}.{binding}"), bytemuck::cast_slice(contents));
+        let block = plan.add_block(format!("{set}.{binding}"), bytemuck::cast_slice(contents));
         plan.bind(set, binding, Resource::StorageBuffer(block));
     }
     let outcome = DEVICE.run(&plan, &[Shader { stage: Stage::Compute, words, entry_point: "main" }]).unwrap();
