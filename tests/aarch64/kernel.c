@@ -4,6 +4,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <poll.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -105,12 +106,19 @@ static void mappings(void) {
     CHECK(moved != area && moved[0] == 1 && moved[PAGE] == 2 && moved[8 * PAGE] == 0);
     CHECK(mincore(area, PAGE, (unsigned char[1]){0}) && errno == ENOMEM);
 
+#ifdef __aarch64__
     volatile char *tagged = (char *)((uintptr_t)moved | 0x5aul << 56);
     tagged[1] = 3;
     CHECK(tagged[PAGE] == 2 && ((volatile char *)moved)[1] == 3);
 
     char *arena = mmap(NULL, 64ul << 30, READ_WRITE, PRIVATE | MAP_NORESERVE, -1, 0);
     CHECK(arena != MAP_FAILED && (arena[(64ul << 30) - 1] = 1) && !munmap(arena, 64ul << 30));
+#else
+    // The kernel's page on user helpers.
+    int (*exchange)(int, int, int *) = (void *)0xffff0fc0, word = 1;
+    CHECK(!exchange(1, 2, &word) && exchange(1, 3, &word) && word == 2);
+    CHECK(((void *(*)(void))0xffff0fe0)() == __builtin_thread_pointer());
+#endif
 }
 
 static sigjmp_buf recovery;
@@ -175,7 +183,7 @@ static void own_files(void) {
     CHECK((size_t)&size - (size_t)bottom < size);
     CHECK(read_file("/proc/self/cmdline", text, sizeof text) == strlen(self) + 1 && !strcmp(text, self));
     CHECK(read_file("/proc/self/maps", text, sizeof text - 1) && strstr(text, "r-xp") && strstr(text, "/kernel\n"));
-    Elf64_auxv_t entries[64] = {0}, *entry = entries;
+    ElfW(auxv_t) entries[64] = {0}, *entry = entries;
     read_file("/proc/self/auxv", entries, sizeof entries);
     while (entry->a_type && entry->a_type != AT_ENTRY) entry++;
     CHECK(entry->a_un.a_val == getauxval(AT_ENTRY));

@@ -6,6 +6,7 @@
 #include <fenv.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +27,7 @@ static void files(void) {
     printf("stat %ld %o %u\n", status.st_size, status.st_mode, status.st_nlink);
     printf("mapped %.7s\n", (char *)mmap(NULL, 7, PROT_READ, MAP_PRIVATE, file, 0));
     printf("not a folder %d\n", open("note", O_RDONLY | O_DIRECTORY) < 0 && errno == ENOTDIR);
-    printf("bad pointer %d\n", pread(file, (void *)(1ul << 46), 4, 0) < 0 && errno == EFAULT);
+    printf("bad pointer %d\n", pread(file, (void *)(uintptr_t)(1ull << 46), 4, 0) < 0 && errno == EFAULT);
     DIR *folder = opendir(".");
     for (struct dirent *entry; (entry = readdir(folder));)
         if (!strcmp(entry->d_name, "note")) puts("listed");
@@ -39,7 +40,11 @@ static void memory(void) {
     printf("kept %d\n", block[15] + block[(1 << 20) - 1]);
     unsigned *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     for (int version = 1; version <= 3; version++) {
+#ifdef __aarch64__
         code[0] = 0x52800000 | version << 5, code[1] = 0xd65f03c0; // mov w0, #version; ret
+#else
+        code[0] = 0xe3a00000 | version, code[1] = 0xe12fff1e; // mov r0, #version; bx lr
+#endif
         __builtin___clear_cache((char *)code, (char *)(code + 2));
         int sum = 0;
         for (int i = 0; i < 5000; i++) sum += ((int (*)(void))code)();
@@ -103,7 +108,9 @@ int main(int count, char **arguments) {
     const char *ending = count > 1 ? arguments[1] : "";
     if (!strcmp(ending, "abort")) abort();
     if (!strcmp(ending, "fault")) *(volatile int *)0x1234 = 0;
+#ifdef __aarch64__
     if (!strcmp(ending, "undefined")) __asm__(".inst 0xb8200020");
+#endif
     if (!strcmp(ending, "exec")) execl("/proc/self/exe", "renamed", "name", NULL);
     if (!strcmp(ending, "name")) return puts(arguments[0]), 7;
 

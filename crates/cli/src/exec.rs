@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-/// Runs an AArch64 Linux program, and exits with its status
+/// Runs an Arm Linux program of 64 or 32 bits, and exits with its status
 #[derive(clap::Args)]
 #[command(after_help = "\
 The program runs with your rights, and can do all that you can: this is no sandbox.

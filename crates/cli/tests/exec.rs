@@ -5,6 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Output};
 
+use relume_testkit::aarch32;
 use relume_testkit::aarch64::{compile, prefix, qemu};
 
 const PROGRAMS: [&str; 8] =
@@ -89,11 +90,61 @@ fn other_files_are_refused() {
     };
     let without_loader = compile("threads", &["-Wl,--dynamic-linker=/absent/ld.so"], folder.path());
     assert!(refusal(&without_loader).contains("its loader /absent/ld.so: No such file"));
-    assert!(refusal(Path::new(env!("CARGO_BIN_EXE_relume"))).contains("not an AArch64 Linux program"));
+    assert!(refusal(Path::new(env!("CARGO_BIN_EXE_relume"))).contains("not an Arm Linux program"));
     assert!(refusal(&folder.path().join("absent")).contains("absent: No such file"));
     let program = compile("threads", &["-static"], folder.path());
-    for (length, cause) in [(8000, "a segment is cut short"), (100, "headers are cut short"), (10, "not an AArch64")] {
+    for (length, cause) in [(8000, "a segment is cut short"), (100, "headers are cut short"), (10, "not an Arm")] {
         std::fs::File::options().write(true).open(&program).unwrap().set_len(length).unwrap();
         assert!(refusal(&program).contains(cause));
+    }
+}
+
+#[test]
+fn programs_of_32_bits_act_as_under_qemu() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, encoding) in
+        [("system", "-mthumb"), ("system", "-marm"), ("threads", "-mthumb"), ("programs/format", "-marm")]
+    {
+        let program = aarch32::compile(name, &["-O2", "-static", encoding], folder.path());
+        let [ours, theirs] = [exec(&program), aarch32::qemu(&program)].map(|mut command| {
+            command.args(["--help", "two words"]).env("GREETING", "hello").current_dir(&folder).output().unwrap()
+        });
+        // qemu names an older architecture than the one that it runs.
+        let expected = text(&theirs.stdout).replace("armv7l", "armv8l");
+        assert_eq!((text(&ours.stderr), text(&ours.stdout), ours.status), ("", &expected[..], theirs.status), "{name}");
+    }
+}
+
+#[test]
+fn runtimes_of_32_bits_get_what_linux_gives_them_with_either_width_of_time() {
+    let folder = tempfile::tempdir().unwrap();
+    for flags in [&["-static"][..], &["-pie", "-D_FILE_OFFSET_BITS=64", "-D_TIME_BITS=64"]] {
+        let program =
+            aarch32::compile("kernel", &[&["-O1", "-fPIE", "-Wl,-z,execstack"], flags].concat(), folder.path());
+        let outcome = exec(&program).env("QEMU_LD_PREFIX", aarch32::prefix()).current_dir(&folder).output().unwrap();
+        assert_eq!((text(&outcome.stderr), text(&outcome.stdout)), ("", "38 passed\n"), "{flags:?}");
+    }
+}
+
+#[test]
+fn arm_code_is_listed() {
+    let folder = tempfile::tempdir().unwrap();
+    let list = |flags: &[&str], path: &Path| {
+        let outcome = Command::new(env!("CARGO_BIN_EXE_relume")).arg("disasm").args(flags).arg(path).output().unwrap();
+        assert_eq!(text(&outcome.stderr), "");
+        String::from_utf8(outcome.stdout).unwrap()
+    };
+    let raw = folder.path().join("raw");
+    std::fs::write(&raw, [0x08, 0xbf, 0x48, 0x1c, 0x70, 0x47]).unwrap();
+    let thumb = "       0:  bf08       it eq\n       2:  1c48       addeq r0, r1, #0x1\n       4:  4770       bx lr\n";
+    assert_eq!(list(&["--arm", "t32"], &raw), thumb);
+    for (build, instruction) in
+        [(compile as fn(&str, &[&str], &Path) -> _, "d65f03c0   ret"), (aarch32::compile, "  push {r")]
+    {
+        let listing = list(&[], &build("threads", &["-O1"], folder.path()));
+        assert!(
+            listing.contains("main:") && listing.contains(instruction) && !listing.contains("undefined"),
+            "{listing}"
+        );
     }
 }

@@ -1,4 +1,6 @@
-//! A JIT for AArch64 user code, as a Cortex-A57 runs it. It needs the feature `aarch64` and an x86-64 Linux host.
+//! A JIT for Arm user code, as a Cortex-A57 runs it: AArch64, and AArch32 with Thumb.
+//!
+//! It needs the feature `aarch64` and an x86-64 Linux host.
 //!
 //! ```
 //! use relume::aarch64::{Cpu, Machine, Options, Protection, Stop};
@@ -23,5 +25,6 @@
 //! - Whatever the guest does, it touches only its own memory. A bad access is a [`Fault`].
 
 pub use relume_arm::{
-    Cpu, Error, Fault, FaultKind, Handler, Interrupter, Machine, Options, Protection, Sharing, Statistics, Stop,
+    Cpu, Encoding, Error, Fault, FaultKind, Handler, Interrupter, Machine, Options, Protection, Sharing, Statistics,
+    Stop, disassemble,
 };

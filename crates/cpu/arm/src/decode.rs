@@ -5,6 +5,7 @@
 use disarm64::InsnOpcode;
 pub use disarm64_defn::InsnClass as Class;
 use disarm64_defn::InsnFeatureSet as Feature;
+use relume_jit::bits::{from_lanes, ones};
 
 pub const INSTRUCTION_BYTES: u64 = 4;
 
@@ -100,5 +101,30 @@ impl Instruction {
     /// The address at the signed number of instructions in a field.
     pub fn relative(self, high: u32, low: u32) -> u64 {
         self.address.wrapping_add_signed(self.signed_field(high, low) * INSTRUCTION_BYTES as i64)
+    }
+}
+
+/// The manual's `VFPExpandImm`.
+pub fn expand_immediate(imm8: u32, bits: u32) -> u64 {
+    let imm8 = u64::from(imm8);
+    let repeated = if bits == 64 { 8 } else { 5 };
+    let exponent = if imm8 & 0x40 != 0 { ones(repeated) } else { 1 << repeated };
+    let sign = imm8 >> 7;
+    let leading_bits = (sign << (repeated + 1) | exponent) << 6 | imm8 & 0x3f;
+    leading_bits << (bits - repeated - 8)
+}
+
+/// The manual's `AdvSIMDExpandImm`, as a lane and its width.
+pub fn modified_immediate(imm8: u32, cmode: u32, op: bool) -> (u64, u32) {
+    let byte = u64::from(imm8);
+    match (cmode, op) {
+        (0..8, _) => (byte << (8 * (cmode >> 1)), 32),
+        (8..12, _) => (byte << (8 * (cmode >> 1 & 1)), 16),
+        (12, _) => (byte << 8 | ones(8), 32),
+        (13, _) => (byte << 16 | ones(16), 32),
+        (14, false) => (byte, 8),
+        (14, true) => (from_lanes(8, 8, |bit| (byte >> bit & 1) * ones(8)) as u64, 64),
+        (_, false) => (expand_immediate(imm8, 32), 32),
+        (_, true) => (expand_immediate(imm8, 64), 64),
     }
 }

@@ -50,6 +50,8 @@ helpers! {
         unit.discard();
         0
     };
+    /// The flags of a stored form without a later result.
+    EvaluateFlags: PureHelper, |_, _, [recipe, a, b]| relume_jit::flags::evaluate([recipe, a, b, 0].map(|part| part as u64)).into();
     ReadCounter: Helper, |_, _, _| semantics::counter().into();
 
     /// A shift by a signed count in each lane. It rounds if the option is 1.

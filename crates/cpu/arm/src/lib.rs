@@ -1,11 +1,12 @@
 //! Arm's instructions for the JIT. **Internal:** it has no stable API; use the `relume` crate.
 //!
-//! `decode` and `lift` turn guest instructions into the shared IR, which `relume-jit` compiles and runs. What the host
+//! `decode` and `aarch32` decode guest instructions, and `lift` turns them into the shared IR, which `relume-jit` compiles and runs. What the host
 //! has no instructions for is defined in `semantics`, and called as a `helper`. `api` is what emulators see.
 //!
 //! The crate is empty on hosts other than x86-64 Linux.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
+mod aarch32;
 mod api;
 mod decode;
 mod helper;

@@ -1,5 +1,6 @@
-//! Lifts A64 instructions into the shared IR, one at a time.
+//! Lifts A64 instructions into the shared IR, one at a time. `aarch32` builds on the same methods.
 
+mod aarch32;
 mod branch;
 mod exclusive;
 mod float;
@@ -17,6 +18,7 @@ use relume_jit::front::{self, Branch, Flags, InstructionSet, Recorder, bits_of, 
 use relume_jit::intrinsic::{self, Intrinsic};
 use relume_jit::state::Register;
 
+pub use self::aarch32::AArch32;
 use crate::decode::{Class, INSTRUCTION_BYTES, Instruction};
 use crate::helper::HELPERS;
 use crate::registers::{self, SP};
@@ -68,7 +70,7 @@ impl InstructionSet for A64 {
         let word = u32::from_le_bytes(*code.first_chunk().expect("the instruction is whole"));
         let address = untagged(pc);
         let instruction = Instruction::decode(address, word).ok_or(Trap::Undefined.pack(word))?;
-        let branch = Lifter { ir, recorder }.instruction(instruction).map_err(|trap| trap.pack(word))?;
+        let branch = Lifter::new(ir, recorder).instruction(instruction).map_err(|trap| trap.pack(word))?;
         Ok(front::Lifted { next: address + INSTRUCTION_BYTES, branch })
     }
 }
@@ -76,6 +78,16 @@ impl InstructionSet for A64 {
 struct Lifter<'a, 'm> {
     ir: &'a mut Builder<'m>,
     recorder: &'a mut Recorder,
+    /// While an instruction of AArch32 is lifted as its twin: what stands in for V0 to V2.
+    stand_ins: Option<[Value; 3]>,
+    /// Floats are in AArch32's standard mode.
+    is_standard: bool,
+}
+
+impl<'a, 'm> Lifter<'a, 'm> {
+    fn new(ir: &'a mut Builder<'m>, recorder: &'a mut Recorder) -> Self {
+        Self { ir, recorder, stand_ins: None, is_standard: false }
+    }
 }
 
 impl Lifter<'_, '_> {

@@ -11,6 +11,12 @@ pub const MONITOR: Register = Register::scalar(0);
 pub const MONITORED: [Register; 2] = [Register::scalar(1), Register::scalar(2)];
 pub const TPIDR: Register = Register::scalar(3);
 pub const TPIDRRO: Register = Register::scalar(4);
+/// AArch32's flags of a float comparison, in the stored form of the others, but for a later result.
+pub const FLOAT_FLAGS: [Register; 3] = [Register::scalar(5), Register::scalar(6), Register::scalar(7)];
+/// AArch32's four flags GE, each as a byte of ones or of zeros.
+pub const GE: Register = Register::scalar(8);
+/// AArch32's flag Q, as a 0 or a 1.
+pub const OVERFLOWED: Register = Register::scalar(9);
 pub const LINK: Register = x(30);
 pub const SP: Register = x(31);
 /// FPSR.QC is set if any bit of this vector is.

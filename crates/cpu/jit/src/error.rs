@@ -22,6 +22,9 @@ pub enum Error {
     /// Nothing is mapped at this address.
     #[error("nothing is mapped at {0:#x}")]
     Unmapped(u64),
+    /// These bytes are not what a `Cpu` of this kind has saved.
+    #[error("not the saved state of such a processor")]
+    ForeignState,
     /// The operating system refused.
     #[error("the host refused memory: {0}")]
     Host(std::io::Error),

@@ -2,6 +2,9 @@
 //!
 //! A recipe below 16 is the flags themselves. Any other names an [`Operation`] and the width of its operands, and
 //! may hold the second operand too. The carry of a subtraction is set when nothing is borrowed.
+//!
+//! An instruction that sets only some flags leaves the rest of that as it is. It marks the recipe to say that N and Z
+//! are those of a *later result* of 32 bits, and maybe that the recipe holds C itself.
 
 use std::cmp::Ordering;
 
@@ -18,7 +21,10 @@ pub const V: u64 = 1;
 
 /// Set in a recipe that holds the second operand, as a signed number from [`OPERAND_POSITION`] up.
 pub(crate) const HOLDS_OPERAND: u64 = 0x80;
-pub(crate) const OPERAND_POSITION: u32 = 8;
+pub(crate) const HAS_LATER_RESULT: u64 = 0x100;
+pub(crate) const HOLDS_CARRY: u64 = 0x200;
+pub(crate) const CARRY_POSITION: u32 = 10;
+pub(crate) const OPERAND_POSITION: u32 = 11;
 
 /// An operation that sets the flags. Its recipe is its number plus the width of its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +42,8 @@ pub enum Operation {
 impl Operation {
     const ALL: [Self; 4] = [Self::Subtract, Self::Add, Self::Logical, Self::CompareFloats];
 
-    pub(crate) fn recipe(self, bits: u32) -> u64 {
+    /// Its recipe, for operands of a width.
+    pub fn recipe(self, bits: u32) -> u64 {
         self as u64 + u64::from(bits)
     }
 
@@ -49,10 +56,21 @@ impl Operation {
 }
 
 /// The four flags that a stored form stands for.
-pub fn evaluate([recipe, first, second]: [u64; 3]) -> u64 {
+pub fn evaluate([recipe, first, second, later_result]: [u64; 4]) -> u64 {
+    let mut flags = of_operation(recipe, first, second);
+    if recipe & HAS_LATER_RESULT != 0 {
+        flags = flags & (C | V) | of_sum(later_result & ones(32), 0, 0, 32);
+    }
+    if recipe & HOLDS_CARRY != 0 {
+        flags = flags & !C | ((recipe >> CARRY_POSITION & 1) * C);
+    }
+    flags
+}
+
+fn of_operation(recipe: u64, first: u64, second: u64) -> u64 {
     let bits = recipe as u32 & (32 | 64);
     if bits == 0 {
-        return recipe;
+        return recipe & (N | Z | C | V);
     }
     let second = if recipe & HOLDS_OPERAND != 0 { (recipe as i64 >> OPERAND_POSITION) as u64 } else { second };
     let a = first & ones(bits);
@@ -73,17 +91,18 @@ fn of_sum(a: u64, b: u64, carry: u8, bits: u32) -> u64 {
     flag(N, result < 0) | flag(Z, result == 0) | flag(C, unsigned >> bits != 0) | flag(V, signed != result.into())
 }
 
+/// It compares bits, so that it raises nothing on the host.
 fn of_floats(a: u64, b: u64, bits: u32) -> u64 {
-    let order = if bits == 32 {
-        f32::from_bits(a as u32).partial_cmp(&f32::from_bits(b as u32))
-    } else {
-        f64::from_bits(a).partial_cmp(&f64::from_bits(b))
-    };
-    match order {
-        Some(Ordering::Less) => N,
-        Some(Ordering::Equal) => Z | C,
-        Some(Ordering::Greater) => C,
-        None => C | V,
+    let infinity = if bits == 32 { f32::INFINITY.to_bits().into() } else { f64::INFINITY.to_bits() };
+    let magnitude = |number: u64| number & ones(bits - 1);
+    if magnitude(a).max(magnitude(b)) > infinity {
+        return C | V;
+    }
+    let key = |number: u64| if number == magnitude(number) { number as i64 } else { -(magnitude(number) as i64) };
+    match key(a).cmp(&key(b)) {
+        Ordering::Less => N,
+        Ordering::Equal => Z | C,
+        Ordering::Greater => C,
     }
 }
 

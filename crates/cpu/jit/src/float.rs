@@ -37,6 +37,8 @@ pub enum Rounding {
     Odd,
     /// As the mode says.
     Current,
+    /// To the nearest, and with denormals flushed, whatever the mode says.
+    Standard,
 }
 
 impl Rounding {
@@ -196,7 +198,8 @@ impl FloatUnit {
         let encode = |(single, double): (f32, f64)| {
             [splat(32, u64::from(single.to_bits()) - 1 + ones(31)), splat(64, double.to_bits() - 1 + ones(63))]
         };
-        self.floors = if is_exact {
+        // Only if the host flushes can it be left to deal with a tiny result.
+        self.floors = if is_exact || !self.flushes {
             // The last places of two numbers above 2^-40, or 2^-459, have a normal product.
             let modest = (f32::from_bits((127 - 40) << 23), f64::from_bits((1023 - 459) << 52));
             [encode(modest), encode((f32::INFINITY, f64::INFINITY))]

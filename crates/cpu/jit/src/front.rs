@@ -84,6 +84,8 @@ pub(crate) struct Style {
     pub exact_faults: bool,
     /// Accesses clear the tags of their addresses. Without that, a tagged address faults.
     pub clears_tags: bool,
+    /// Every address of 32 bits lies within the address space, and so needs no check.
+    pub covers_words: bool,
     /// No other thread or process touches the memory, so accesses need no order and no lock.
     pub is_alone: bool,
     /// The code runs only while denormals are flushed.

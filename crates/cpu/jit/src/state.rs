@@ -16,10 +16,11 @@ impl Register {
     pub(crate) const COUNT: usize = SCALARS + VECTORS;
 
     /// How many scalars the instruction set may use. The last ones are the cheapest to address.
-    pub const FREE_SCALARS: u32 = SCALARS as u32 - 3;
+    pub const FREE_SCALARS: u32 = SCALARS as u32 - 4;
 
-    /// The condition flags, as the recipe and the two operands of [`flags`](crate::flags).
-    pub const FLAGS: [Self; 3] = [Self(SCALARS as u8 - 3), Self(SCALARS as u8 - 2), Self(SCALARS as u8 - 1)];
+    /// The condition flags, as the recipe, the two operands and the later result of [`flags`](crate::flags).
+    pub const FLAGS: [Self; 4] =
+        [Self(SCALARS as u8 - 3), Self(SCALARS as u8 - 2), Self(SCALARS as u8 - 1), Self(SCALARS as u8 - 4)];
 
     /// A slot of 64 bits.
     pub const fn scalar(number: u32) -> Self {

@@ -1,4 +1,4 @@
-//! Runs an AArch64 Linux program in this process. **Internal:** it has no stable API; use `relume exec`.
+//! Runs an Arm Linux program of 64 or 32 bits in this process. **Internal:** it has no stable API; use `relume exec`.
 //!
 //! `image` and `start` load the program into its `memory`. Each guest thread is a host thread, a `task`, whose system
 //! calls mostly go to the `host`'s kernel with their pointers translated. All `unsafe` is in `host`, and in the calls
@@ -10,6 +10,7 @@
 mod host;
 mod image;
 mod limits;
+mod listing;
 mod memory;
 mod prefix;
 mod start;
@@ -20,7 +21,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 pub use limits::Limit;
+pub use listing::{is_arm_file, listing};
 use relume_arm::{Cpu, Machine, Options};
+pub use relume_arm::{Encoding, disassemble};
 
 use crate::limits::Limits;
 use crate::prefix::Prefix;
@@ -32,7 +35,7 @@ use crate::task::{Process, Task};
 pub enum Error {
     #[error(transparent)]
     Unreadable(#[from] std::io::Error),
-    #[error("not an AArch64 Linux program")]
+    #[error("not an Arm Linux program")]
     Foreign,
     #[error("its loader {}: {cause}. Name the folder of the guest's libraries in QEMU_LD_PREFIX", path.display())]
     Loader { path: PathBuf, cause: Box<Error> },
@@ -68,9 +71,11 @@ pub fn exec(launch: Launch) -> Result<Infallible, Error> {
     let inherited_signals = task::take_over_signals();
     let limits = Limits::take_over(&launch.limits);
     let prefix = Prefix::new(launch.prefix.as_deref())?;
+    let executable = image::Executable::open(&launch.program)?;
     // Faults become exact when the guest asks to handle them, and accesses atomic when it first shares memory.
-    let machine = Machine::new(&Options::new().with_exact_faults(false).alone())?;
-    let program = image::load(&machine, &launch.program, &prefix)?;
+    let options = Options::new().with_exact_faults(false).alone();
+    let machine = if executable.is_aarch32 { Machine::aarch32(&options) } else { Machine::new(&options) }?;
+    let program = executable.load(&machine, &prefix)?;
     let mut cpu = Cpu::new(&machine)?;
     let memory = memory::Memory::new(&machine, &program, limits.stack())?;
     let start = start::prepare(&mut cpu, &memory, &program, &launch)?;

@@ -4,6 +4,8 @@
 //! | program | ... libraries, loader | heap ...      ... mappings | room to grow, stack | signal return |
 //! 64 KiB                       2 GiB  4 GiB                                                          top
 //! ```
+//!
+//! A 32-bit process has its heap right behind the program, and its top just below 4 GiB.
 
 use std::ops::Range;
 
@@ -13,8 +15,10 @@ use crate::image::{LOW_END, Program};
 
 const PAGE: u64 = Machine::PAGE_SIZE;
 const HEAP_START: u64 = 4 << 30;
-/// The first stack is as large as its limit says, within these bounds.
-const STACK_BYTES: Range<u64> = 256 << 10..4 << 30;
+/// The first stack is as large as its limit says, within these bounds. The largest is a sixteenth of a 32-bit space.
+const MIN_STACK_BYTES: u64 = 256 << 10;
+const MAX_STACK_BYTES: u64 = 4 << 30;
+const AARCH32_TOP: u64 = 0xff00_0000;
 /// Left unmapped below the largest stack.
 const STACK_GAP_BYTES: u64 = 1 << 20;
 
@@ -31,8 +35,8 @@ pub struct Memory {
 impl Memory {
     /// Maps the stack.
     pub fn new(machine: &Machine, program: &Program, stack_limit: u64) -> Result<Self, Error> {
-        let top = machine.address_range().end - PAGE;
-        let heap = program.image.pages.end.max(HEAP_START);
+        let top = if machine.is_aarch32() { AARCH32_TOP } else { machine.address_range().end - PAGE };
+        let heap = program.image.pages.end.max(if machine.is_aarch32() { 0 } else { HEAP_START });
         let loader = program.loader.as_ref().map_or(0..0, |loader| loader.pages.clone());
         let mut protection = Protection::READ | Protection::WRITE;
         protection.set(Protection::EXECUTE, program.wants_executable_stack);
@@ -44,7 +48,7 @@ impl Memory {
 
     /// Makes the stack as large as a limit allows, unless the guest has put something in the way.
     pub fn grow_stack(&mut self, limit: u64) -> Result<(), Error> {
-        let bottom = self.stack.end - limit.clamp(STACK_BYTES.start, STACK_BYTES.end) / PAGE * PAGE;
+        let bottom = self.stack.end - limit.clamp(MIN_STACK_BYTES, self.max_stack_bytes()) / PAGE * PAGE;
         let length = self.stack.start.saturating_sub(bottom);
         if let Some((_, protection)) = self.machine.mapping(self.stack.end - PAGE)
             && length > 0
@@ -56,8 +60,17 @@ impl Memory {
         Ok(())
     }
 
+    fn max_stack_bytes(&self) -> u64 {
+        if self.machine.is_aarch32() { MAX_STACK_BYTES / 16 } else { MAX_STACK_BYTES }
+    }
+
+    /// Where the addresses that the program can use end.
+    pub fn end(&self) -> u64 {
+        self.stack.end + PAGE
+    }
+
     pub fn is_unmapped(&self, address: u64, length: u64) -> bool {
-        self.machine.find_unmapped(address..address.saturating_add(length), length) == Some(address)
+        self.machine.find_unmapped(address..address.saturating_add(length).min(self.end()), length) == Some(address)
     }
 
     /// A place for a new mapping, which the code at `caller` asks for. The loader asks for those of the libraries.
@@ -67,7 +80,7 @@ impl Memory {
         {
             return Some(low);
         }
-        self.machine.find_unmapped(0..self.stack.end - STACK_BYTES.end - STACK_GAP_BYTES, length)
+        self.machine.find_unmapped(0..self.stack.end - self.max_stack_bytes() - STACK_GAP_BYTES, length)
     }
 
     /// Whether so many more bytes keep within the limits on all memory and on writable memory.

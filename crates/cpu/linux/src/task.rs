@@ -17,11 +17,10 @@ use crate::host::{self, Errno, Outcome};
 use crate::limits::Limits;
 use crate::memory::Memory;
 use crate::prefix::Prefix;
-use crate::start::Start;
+use crate::start::{Start, THUMB};
 
 /// Linux's limit on one argument of `execve`. Paths are shorter.
 const MAX_STRING_BYTES: usize = 128 << 10;
-const INSTRUCTION_BYTES: u64 = 4;
 
 /// What goes with an address space.
 pub struct Process {
@@ -46,6 +45,7 @@ pub struct Task {
     clear_on_exit: u64,
     /// What `execve` was last given. The child of a `vfork` leaves it for its parent to free.
     command: calls::Command,
+    scratch: Option<calls::Scratch>,
     /// Set by `exit`.
     status: Option<c_int>,
 }
@@ -56,7 +56,16 @@ impl Task {
     }
 
     fn new(process: Arc<Process>, cpu: Cpu, signals: Signals, limits: Arc<Mutex<Limits>>) -> Self {
-        Self { process, cpu, signals, limits, clear_on_exit: 0, command: calls::Command::default(), status: None }
+        Self {
+            process,
+            cpu,
+            signals,
+            limits,
+            clear_on_exit: 0,
+            command: calls::Command::default(),
+            scratch: None,
+            status: None,
+        }
     }
 
     /// Runs until the thread exits.
@@ -77,10 +86,18 @@ impl Task {
     }
 
     fn system_call(&mut self) {
-        let arguments = *self.cpu.x().first_chunk().expect("there are more than six registers");
-        match self.dispatch(self.cpu.x()[8] as u32, arguments) {
+        let registers = self.cpu.x();
+        let outcome = if self.machine().is_aarch32() {
+            self.dispatch_aarch32(registers[7] as u32, std::array::from_fn(|index| registers[index] as u32))
+        } else {
+            self.dispatch(registers[8] as u32, std::array::from_fn(|index| registers[index]))
+        };
+        match outcome {
             Ok(result) => self.cpu.x_mut()[0] = result,
-            Err(Errno::RESTART) => self.cpu.set_pc(self.cpu.pc() - INSTRUCTION_BYTES),
+            Err(Errno::RESTART) => {
+                let is_thumb = self.machine().is_aarch32() && self.cpu.cpsr() & THUMB != 0;
+                self.cpu.set_pc(self.cpu.pc() - if is_thumb { 2 } else { 4 });
+            }
             Err(Errno(number)) => self.cpu.x_mut()[0] = -i64::from(number) as u64,
         }
     }
@@ -93,6 +110,14 @@ impl Task {
         let mut value = T::zeroed();
         self.machine().read(address, bytemuck::bytes_of_mut(&mut value))?;
         Ok(value)
+    }
+
+    /// One of an array of the program's pointers or `long`s.
+    fn read_word(&self, array: u64, index: u64) -> Outcome {
+        if self.machine().is_aarch32() {
+            return self.read::<u32>(array.wrapping_add(4 * index)).map(u64::from);
+        }
+        self.read(array.wrapping_add(8 * index))
     }
 
     fn read_unless_null<T: Pod>(&self, address: u64) -> Outcome<Option<T>> {
@@ -138,11 +163,11 @@ impl Task {
         if count > libc::UIO_MAXIOV as u64 {
             return Err(Errno(libc::EINVAL));
         }
-        let mut buffers = vec![[0u64; 2]; count as usize];
-        self.machine().read(address, bytemuck::cast_slice_mut(&mut buffers))?;
-        for [start, length] in &mut buffers {
-            *start = self.translate(*start, *length)?;
-        }
-        Ok(buffers)
+        let translate = |index| {
+            let start = self.read_word(address, 2 * index)?;
+            let length = self.read_word(address, 2 * index + 1)?;
+            Ok([self.translate(start, length)?, length])
+        };
+        (0..count).map(translate).collect()
     }
 }

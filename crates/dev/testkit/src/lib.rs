@@ -2,6 +2,7 @@
 //!
 //! A missing program fails the test that needs it.
 
+pub mod aarch32;
 pub mod aarch64;
 pub mod dxbc;
 pub mod dxil;

@@ -31,10 +31,16 @@ const GUEST_TOOLS: &[[&str; 3]] = if cfg!(all(target_os = "linux", target_arch =
 } else {
     &[]
 };
+/// The same for 32-bit guests, which conda-forge has no tools for: the programs, and Debian's packages.
+const AARCH32_TOOLS: [&str; 2] = ["qemu-arm", "arm-linux-gnueabihf-gcc"];
+const AARCH32_PACKAGES: [&str; 3] = ["qemu-user", "gcc-arm-linux-gnueabihf", "libc6-dev-armhf-cross"];
 const DRIVER_FOLDER: &str = "share/vulkan/icd.d";
 
 /// The environment variables under which the judges are found.
 pub fn provide() -> Result<Vec<(&'static str, OsString)>> {
+    if !GUEST_TOOLS.is_empty() && !AARCH32_TOOLS.into_iter().all(is_on_path) {
+        install_from_debian(&AARCH32_PACKAGES)?;
+    }
     let build = env::var_os("CARGO_TARGET_DIR").map_or_else(|| crate::workspace_root().join("target"), PathBuf::from);
     let prefix = std::path::absolute(build.join("judges"))?;
     let is_missing = |tool: &&str| !is_on_path(tool) && !prefix.join("bin").join(tool).is_file();
@@ -68,6 +74,24 @@ fn install(prefix: &Path, verb: &str, packages: &[&str]) -> Result<()> {
     micromamba.args([verb, "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
     if !micromamba.arg(prefix).args(packages).status()?.success() {
         bail!("micromamba could not install them");
+    }
+    Ok(())
+}
+
+/// This works for root alone, as in a container. Anybody else is told what to install.
+fn install_from_debian(packages: &[&str]) -> Result<()> {
+    eprintln!("Installing {} with apt-get", packages.join(" "));
+    let install = [&["install", "--yes", "--no-install-recommends"], packages].concat();
+    for arguments in [&["update"], &install[..]] {
+        let status =
+            Command::new("apt-get").arg("-qq").args(arguments).env("DEBIAN_FRONTEND", "noninteractive").status();
+        if !status.is_ok_and(|status| status.success()) {
+            bail!(
+                "the tests need {}: on Debian or Ubuntu, install {}",
+                AARCH32_TOOLS.join(" and "),
+                packages.join(" ")
+            );
+        }
     }
     Ok(())
 }

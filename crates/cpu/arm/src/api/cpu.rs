@@ -1,5 +1,8 @@
 //! A guest thread.
 
+mod aarch32;
+mod saved;
+
 use std::fmt;
 use std::ops::ControlFlow;
 
@@ -16,6 +19,9 @@ use crate::semantics::float;
 use crate::trap::Trap;
 
 /// The registers of one guest thread, and the means to run it. All start at zero.
+///
+/// In AArch32, R0 to R14 are the low halves of X0 to X14, Q0 to Q15 are V0 to V15, and `TPIDRURW` and `TPIDRURO` are the
+/// two thread pointers. Bit 5 of [`cpsr`](Self::cpsr) chooses Thumb.
 ///
 /// It can move between host threads. It runs on a stack of its own, however deep the guest's calls go.
 pub struct Cpu {
@@ -58,7 +64,9 @@ impl Cpu {
     pub fn run(&mut self) -> Stop {
         let stop = loop {
             let flow = match self.dispatcher.run() {
+                Outcome::Trap(packed) if self.is_aarch32() => self.carry_out_in_aarch32(Trap::unpack(packed)),
                 Outcome::Trap(packed) => self.carry_out(Trap::unpack(packed)),
+                Outcome::Fault(fault) if self.is_aarch32() => ControlFlow::Break(Stop::Fault(aarch32::wrapped(fault))),
                 Outcome::Fault(fault) => ControlFlow::Break(Stop::Fault(fault)),
                 Outcome::Interrupted => ControlFlow::Break(Stop::Interrupted),
             };
@@ -106,6 +114,14 @@ impl Cpu {
         }
     }
 
+    fn is_aarch32(&self) -> bool {
+        self.machine.is_aarch32()
+    }
+
+    fn stack_pointer(&self) -> Register {
+        if self.is_aarch32() { aarch32::SP } else { SP }
+    }
+
     fn get(&self, register: Register) -> u64 {
         self.dispatcher.state().get(register) as u64
     }
@@ -116,12 +132,12 @@ impl Cpu {
 
     /// The program counter.
     pub fn pc(&self) -> u64 {
-        self.dispatcher.pc
+        if self.is_aarch32() { self.position().address.into() } else { self.dispatcher.pc }
     }
 
     /// Sets the program counter.
     pub fn set_pc(&mut self, pc: u64) {
-        self.dispatcher.pc = pc;
+        self.dispatcher.pc = if self.is_aarch32() { self.position_at(pc).pack() } else { pc };
     }
 
     /// X0 to X30.
@@ -146,12 +162,12 @@ impl Cpu {
 
     /// The stack pointer.
     pub fn sp(&self) -> u64 {
-        self.get(SP)
+        self.get(self.stack_pointer())
     }
 
     /// Sets the stack pointer.
     pub fn set_sp(&mut self, sp: u64) {
-        self.set(SP, sp);
+        self.set(self.stack_pointer(), sp);
     }
 
     /// The condition flags, in bits 31 to 28.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use relume_jit::{Backing, Engine, Error, Fault, Options, PAGE_BYTES, Protection, Sharing, Statistics};
 
-use crate::lift::A64;
+use crate::lift::{A64, AArch32};
 
 /// An address space and the code translated from it, which any number of [`Cpu`](super::Cpu)s share.
 ///
@@ -17,25 +17,38 @@ use crate::lift::A64;
 /// The first machine installs handlers for `SIGSEGV`, `SIGBUS` and `SIGILL`, which pass on what is not a guest's
 /// fault. A handler that is installed later must do the same, and threads that use a machine must not block them.
 #[derive(Clone)]
-pub struct Machine(Arc<Engine>);
+pub struct Machine {
+    engine: Arc<Engine>,
+    is_aarch32: bool,
+}
 
 impl Machine {
     /// The unit of mapping, in bytes.
     pub const PAGE_SIZE: u64 = PAGE_BYTES;
 
-    /// A machine with nothing mapped.
+    /// A machine for AArch64 code, with nothing mapped.
     pub fn new(options: &Options) -> Result<Self, Error> {
-        Ok(Self(Arc::new(Engine::new(&A64, options.clone())?)))
+        Ok(Self { engine: Engine::new(&A64, options.clone())?.into(), is_aarch32: false })
+    }
+
+    /// The same for AArch32 code: A32 and Thumb. That reaches only the first 4 GiB.
+    pub fn aarch32(options: &Options) -> Result<Self, Error> {
+        Ok(Self { engine: Engine::new(&AArch32, options.clone())?.into(), is_aarch32: true })
+    }
+
+    /// Whether it runs AArch32 code.
+    pub fn is_aarch32(&self) -> bool {
+        self.is_aarch32
     }
 
     /// The addresses that can be mapped. The first 64 KiB never can.
     pub fn address_range(&self) -> Range<u64> {
-        self.0.space().range()
+        self.engine.space().range()
     }
 
     /// Maps zeroed pages, in place of what was there.
     pub fn map(&self, address: u64, length: u64, protection: Protection) -> Result<(), Error> {
-        self.0.map(address, length, protection, Backing::Zeros)
+        self.engine.map(address, length, protection, Backing::Zeros)
     }
 
     /// Maps a part of a file, in place of what was there. Shared mappings of one `memfd` mirror each other.
@@ -48,44 +61,44 @@ impl Machine {
         offset: u64,
         sharing: Sharing,
     ) -> Result<(), Error> {
-        self.0.map(address, length, protection, Backing::File(file, offset, sharing))
+        self.engine.map(address, length, protection, Backing::File(file, offset, sharing))
     }
 
     /// Unmaps whatever lies in a range of pages.
     pub fn unmap(&self, address: u64, length: u64) -> Result<(), Error> {
-        self.0.unmap(address, length)
+        self.engine.unmap(address, length)
     }
 
     /// Changes the protection of pages that are all mapped.
     pub fn protect(&self, address: u64, length: u64, protection: Protection) -> Result<(), Error> {
-        self.0.protect(address, length, protection)
+        self.engine.protect(address, length, protection)
     }
 
     /// The longest run of pages around an address that are mapped with one protection.
     pub fn mapping(&self, address: u64) -> Option<(Range<u64>, Protection)> {
-        self.0.space().mapping(address)
+        self.engine.space().mapping(address)
     }
 
     /// The highest place within a range where `length` bytes of whole pages are not mapped.
     pub fn find_unmapped(&self, within: Range<u64>, length: u64) -> Option<u64> {
-        self.0.space().find_unmapped(within, length)
+        self.engine.space().find_unmapped(within, length)
     }
 
     /// Reads as the guest would. An aligned access of 1, 2, 4 or 8 bytes is atomic.
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), Fault> {
-        self.0.space().read(address, bytes)
+        self.engine.space().read(address, bytes)
     }
 
     /// Writes as the guest would. Bytes before a fault may be written. New code needs [`invalidate`](Self::invalidate).
     pub fn write(&self, address: u64, bytes: &[u8]) -> Result<(), Fault> {
-        self.0.space().write(address, bytes)
+        self.engine.space().write(address, bytes)
     }
 
     /// Where a range lies in the host's memory, if it is within the address space.
     ///
     /// The place never changes. The host may access it as far as the guest may, and the guest may at the same time.
     pub fn host_address(&self, address: u64, length: u64) -> Option<NonNull<u8>> {
-        NonNull::new(self.0.space().locate(address, length)?)
+        NonNull::new(self.engine.space().locate(address, length)?)
     }
 
     /// Forgets the translations of a range, because its instructions changed.
@@ -93,23 +106,23 @@ impl Machine {
     /// Mapping, unmapping, protecting and the guest's `IC IVAU` do this themselves. A running thread leaves the old
     /// code at its next call, loop iteration or `ISB`.
     pub fn invalidate(&self, address: u64, length: u64) {
-        self.0.invalidate(address, length);
+        self.engine.invalidate(address, length);
     }
 
     /// What the translations amount to.
     pub fn statistics(&self) -> Statistics {
-        self.0.statistics()
+        self.engine.statistics()
     }
 
     /// What `relume exec` needs beyond the stable API.
     #[doc(hidden)]
     pub fn engine(&self) -> &Arc<Engine> {
-        &self.0
+        &self.engine
     }
 }
 
 impl fmt::Debug for Machine {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_struct("Machine").field("options", self.0.options()).finish_non_exhaustive()
+        out.debug_struct("Machine").field("options", self.engine.options()).finish_non_exhaustive()
     }
 }

@@ -1,7 +1,6 @@
 //! Floating point: the scalar classes, and the operations that they share with the SIMD classes.
 
 use relume_ir::{Op, Type, Value};
-use relume_jit::bits::ones;
 use relume_jit::flags::Operation;
 use relume_jit::float::Rounding;
 use relume_jit::front::Flags;
@@ -9,7 +8,7 @@ use relume_jit::intrinsic::{Intrinsic, Kind};
 
 use super::vector::Lanes;
 use super::{Lifted, Lifter, Trap, bits_of, int, require};
-use crate::decode::{Class, Instruction};
+use crate::decode::{Class, Instruction, expand_immediate};
 use crate::helper::Helper;
 use crate::semantics::float::{Estimate, PREFERS_NUMBER};
 
@@ -30,16 +29,6 @@ fn precision(field: u32) -> Lifted<u32> {
         3 => Ok(16),
         _ => Err(Trap::Undefined),
     }
-}
-
-/// The manual's `VFPExpandImm`.
-pub(super) fn expand_immediate(imm8: u32, bits: u32) -> u64 {
-    let imm8 = u64::from(imm8);
-    let repeated = if bits == 64 { 8 } else { 5 };
-    let exponent = if imm8 & 0x40 != 0 { ones(repeated) } else { 1 << repeated };
-    let sign = imm8 >> 7;
-    let leading_bits = (sign << (repeated + 1) | exponent) << 6 | imm8 & 0x3f;
-    leading_bits << (bits - repeated - 8)
 }
 
 /// The rounding that a letter of `FRINTx` or `FCVTxS` names.
@@ -92,7 +81,16 @@ impl Lifter<'_, '_> {
 
     /// An operation on all lanes of a value.
     fn on_lanes_of(&self, kind: Kind, value: Value) -> Intrinsic {
-        kind.on(bits_of(self.ir, value), self.ir.types.lanes(self.ir.ty(value)))
+        kind.on(bits_of(self.ir, value), self.ir.types.lanes(self.ir.ty(value))).rounding(self.usual_rounding())
+    }
+
+    pub(super) fn usual_rounding(&self) -> Rounding {
+        if self.is_standard { Rounding::Standard } else { Rounding::Current }
+    }
+
+    /// The operand of an operation that has a rounding of its own, and so cannot be told to use the standard mode.
+    pub(super) fn standardized(&mut self, value: Value) -> Value {
+        if self.is_standard { self.float_op(Kind::Fmax, &[value, value]) } else { value }
     }
 
     pub(super) fn float_op(&mut self, kind: Kind, operands: &[Value]) -> Value {
@@ -115,7 +113,12 @@ impl Lifter<'_, '_> {
             "frsqrte" => self.estimate(Estimate::ReciprocalRoot, a),
             _ => {
                 let letter = mnemonic.strip_prefix("frint").ok_or(Trap::Undefined)?.as_bytes()[0];
-                let frint = self.on_lanes_of(Kind::Frint, a).rounding(rounding_of(letter)).with(letter == b'x');
+                let rounding = match rounding_of(letter) {
+                    Rounding::Current if self.is_standard => Rounding::TiesEven,
+                    rounding => rounding,
+                };
+                let a = self.standardized(a);
+                let frint = self.on_lanes_of(Kind::Frint, a).rounding(rounding).with(letter == b'x');
                 self.intrinsic(frint, &[a])
             }
         })
@@ -124,7 +127,7 @@ impl Lifter<'_, '_> {
     fn estimate(&mut self, estimate: Estimate, a: Value) -> Value {
         let ty = self.ir.ty(a);
         let lanes = self.ir.types.lanes(ty);
-        let call = Helper::Estimate.on(bits_of(self.ir, a), lanes, estimate as u8);
+        let call = Helper::Estimate.on(bits_of(self.ir, a), lanes, estimate as u8).rounding(self.usual_rounding());
         if lanes > 1 {
             return self.intrinsic(call, &[a]);
         }

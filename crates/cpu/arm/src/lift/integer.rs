@@ -109,7 +109,7 @@ impl Lifter<'_, '_> {
     }
 
     /// Adding a small positive constant sets the flags as subtracting its negative does, which is cheaper to test.
-    fn comparison(&mut self, subtracts: bool, a: Value, b: Value) -> (Operation, [Value; 2]) {
+    pub(super) fn comparison(&mut self, subtracts: bool, a: Value, b: Value) -> (Operation, [Value; 2]) {
         if subtracts {
             return (Operation::Subtract, [a, b]);
         }
@@ -122,22 +122,23 @@ impl Lifter<'_, '_> {
     pub(super) fn add_with_carry(&mut self, i: Instruction) -> Lifted {
         let [a, b] = [i.rn(), i.rm()].map(|number| self.x(number, i.width()));
         let b = if i.bit(30) { self.ir.unary(Op::Not, b) } else { b };
-        let sum = self.sum_with_carry(a, b);
-        if i.bit(29) {
-            let flags = Flags::of_sum_with_carry(self.ir, a, b, sum);
-            self.set_flags(flags);
-        }
+        let sum = self.sum_with_carry(a, b, i.bit(29));
         self.set_x(i.rd(), sum);
         Ok(())
     }
 
     /// `a + b + C`
-    fn sum_with_carry(&mut self, a: Value, b: Value) -> Value {
+    pub(super) fn sum_with_carry(&mut self, a: Value, b: Value, sets_flags: bool) -> Value {
         let carries = self.test(Test::Cs);
         let [one, zero] = [1, 0].map(|bit| self.constant(bits_of(self.ir, a), bit));
         let carry = self.ir.select(carries, one, zero);
         let partial = self.ir.binary(Op::IAdd, a, b);
-        self.ir.binary(Op::IAdd, partial, carry)
+        let sum = self.ir.binary(Op::IAdd, partial, carry);
+        if sets_flags {
+            let flags = Flags::of_sum_with_carry(self.ir, a, b, sum);
+            self.set_flags(flags);
+        }
+        sum
     }
 
     pub(super) fn logical(&mut self, i: Instruction) -> Lifted {
@@ -186,7 +187,7 @@ impl Lifter<'_, '_> {
         Ok(())
     }
 
-    fn extract_field(&mut self, source: Value, from: u32, length: u32, signed: bool) -> Value {
+    pub(super) fn extract_field(&mut self, source: Value, from: u32, length: u32, signed: bool) -> Value {
         let bits = bits_of(self.ir, source);
         if from + length == bits {
             self.shift_right(source, from, signed)
@@ -314,14 +315,14 @@ impl Lifter<'_, '_> {
         Ok(())
     }
 
-    fn crc32(&mut self, checksum: Value, data: Value, bits: u32, is_castagnoli: bool) -> Value {
+    pub(super) fn crc32(&mut self, checksum: Value, data: Value, bits: u32, is_castagnoli: bool) -> Value {
         let operands = [checksum, data].map(|scalar| self.scalar_to_vector(scalar));
         let updated = self.intrinsic(Helper::Crc32.on(bits, 1, is_castagnoli.into()), &operands);
         self.element(updated, Type::U32, 0)
     }
 
     /// The IR must not see a divisor of 0, or of -1 with a sign. For both, the result is `a * b`.
-    fn divide(&mut self, a: Value, b: Value, signed: bool) -> Value {
+    pub(super) fn divide(&mut self, a: Value, b: Value, signed: bool) -> Value {
         let shifted = self.unless_zero(Op::IAdd, b, signed.into());
         let is_special = self.ir.compare_with(Op::ULessThanEqual, shifted, signed.into());
         let one = self.constant(bits_of(self.ir, b), 1);

@@ -70,15 +70,25 @@ impl Lifter<'_, '_> {
         self.ir.vector(&halves)
     }
 
+    fn whole_v(&mut self, number: u32) -> Value {
+        match self.stand_ins {
+            Some(stand_ins) => stand_ins[number as usize],
+            None => self.read(registers::v(number)),
+        }
+    }
+
     /// A register as integer lanes.
     pub(super) fn v(&mut self, number: u32, bits: u32) -> Value {
-        let whole = self.read(registers::v(number));
+        let whole = self.whole_v(number);
         self.view(whole, bits)
     }
 
     pub(super) fn set_whole_v(&mut self, number: u32, vector: Value) {
         let whole = self.view(vector, 64);
-        self.write(registers::v(number), whole);
+        match &mut self.stand_ins {
+            Some(stand_ins) => stand_ins[number as usize] = whole,
+            None => self.write(registers::v(number), whole),
+        }
     }
 
     pub(super) fn set_v(&mut self, number: u32, vector: Value, lanes: Lanes) {
@@ -120,12 +130,12 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn v_element(&mut self, number: u32, ty: Type, index: u32) -> Value {
-        let whole = self.read(registers::v(number));
+        let whole = self.whole_v(number);
         self.element(whole, ty, index)
     }
 
     pub(super) fn set_v_element(&mut self, number: u32, index: u32, element: Value) {
-        let whole = self.read(registers::v(number));
+        let whole = self.whole_v(number);
         let old = self.view_as(whole, self.ir.ty(element));
         let new = self.ir.emit_with(Op::CompositeInsert, self.ir.ty(old), &[element, old], &[index]);
         self.set_whole_v(number, new);

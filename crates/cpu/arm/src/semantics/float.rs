@@ -49,6 +49,14 @@ pub fn set_fpsr(unit: &mut FloatUnit, fpsr: u32) {
     unit.set_status(Exceptions::from_bits_retain(fpsr & (Exceptions::all().bits() | NZCV)));
 }
 
+fn rounding_of(unit: &FloatUnit, intrinsic: Intrinsic) -> Rounding {
+    match intrinsic.rounding {
+        Rounding::Current => unit.rounding(),
+        Rounding::Standard => Rounding::TiesEven,
+        fixed => fixed,
+    }
+}
+
 /// Runs an operation on each lane, and raises what it signals.
 #[inline(always)]
 fn each_lane(
@@ -95,7 +103,7 @@ pub fn unsigned_estimate(intrinsic: Intrinsic, a: u128) -> u128 {
 
 /// A change of precision.
 pub fn convert(unit: &mut FloatUnit, intrinsic: Intrinsic, operands: [u128; 3]) -> u128 {
-    let rounds_to_nearest = unit.rounding() == Rounding::TiesEven && intrinsic.rounding == Rounding::Current;
+    let rounds_to_nearest = rounding_of(unit, intrinsic) == Rounding::TiesEven;
     let quick = match (intrinsic.bits, intrinsic.result_bits) {
         (16, 32) => convert_ordinary::<16, 32>(operands[0], intrinsic.lanes),
         (16, 64) => convert_ordinary::<16, 64>(operands[0], intrinsic.lanes),
@@ -154,16 +162,17 @@ struct Operation {
 
 impl Operation {
     fn new(unit: &FloatUnit, intrinsic: Intrinsic) -> Self {
+        let is_standard = intrinsic.rounding == Rounding::Standard;
         let format = |bits: u8| Format {
-            flushes: bits != 16 && unit.flushes(),
+            flushes: bits != 16 && (unit.flushes() || is_standard),
             is_alternative: bits == 16 && unit.control & ALTERNATIVE_HALF != 0,
             ..Format::of(bits.into())
         };
         Self {
             format: format(intrinsic.bits),
             result: format(intrinsic.result_bits),
-            rounding: if intrinsic.rounding == Rounding::Current { unit.rounding() } else { intrinsic.rounding },
-            uses_default_nan: unit.control & DEFAULT_NAN != 0,
+            rounding: rounding_of(unit, intrinsic),
+            uses_default_nan: unit.control & DEFAULT_NAN != 0 || is_standard,
             raised: Exceptions::empty(),
         }
     }

@@ -5,12 +5,12 @@
 use fastrand::Rng;
 use relume_arm::Options;
 
-use crate::case::{Case, DATA, DATA_BYTES, ENTRY, Jit, SIGILL, State, run_on_qemu};
+use crate::case::{AARCH64, Architecture, Case, DATA, DATA_BYTES, ENTRY, Jit, SIGILL, State, run_on_qemu};
 use crate::encodings::*;
 use crate::operands::{self, Operands};
 
-const CASES_PER_CLASS: usize = 40;
-const PROGRAMS: usize = 40;
+pub const CASES_PER_CLASS: usize = 40;
+pub const PROGRAMS: usize = 40;
 const MAX_REPORTS: usize = 6;
 
 fn setting(name: &str, default: u64) -> u64 {
@@ -25,18 +25,17 @@ enum Tier {
 }
 
 impl Tier {
-    fn jit(self) -> Jit {
+    fn jit(self, architecture: &'static Architecture) -> Jit {
         let options = Options::new().with_compile_after(if self == Tier::Baseline { u32::MAX } else { 0 });
         // The last is as `relume exec` starts.
-        Jit::new(&if self == Tier::OptimizedWithoutExactFaults {
-            options.with_exact_faults(false).alone()
-        } else {
-            options
-        })
+        Jit::new(
+            architecture,
+            &if self == Tier::OptimizedWithoutExactFaults { options.with_exact_faults(false).alone() } else { options },
+        )
     }
 
     /// What was found, with those parts taken from qemu that this tier does not promise.
-    fn promised(self, mut found: State, expected: &State) -> State {
+    fn promised(self, entry: u64, mut found: State, expected: &State) -> State {
         // qemu's host does not tell of addresses beyond its own.
         if expected.has_faulted() && found.address >> 47 != 0 {
             found.address = expected.address;
@@ -49,29 +48,35 @@ impl Tier {
         if expected.has_faulted() && found.has_faulted() && !found.pc.is_multiple_of(4) {
             found.signal = expected.signal;
         }
-        if self == Tier::OptimizedWithoutExactFaults && expected.has_faulted() && found.pc >> 12 == ENTRY >> 12 {
+        if self == Tier::OptimizedWithoutExactFaults && expected.has_faulted() && found.pc >> 12 == entry >> 12 {
             found = State { pc: found.pc, signal: found.signal, memory: found.memory, ..*expected };
         }
         found
     }
 }
 
-/// A program runs several times, so that it also runs with its blocks linked.
 fn compare(runs: usize, generate: impl Fn(&mut Rng) -> Vec<Case>) {
-    let mut jits = [Tier::Baseline, Tier::Optimized, Tier::OptimizedWithoutExactFaults].map(|tier| (tier, tier.jit()));
+    compare_in(&AARCH64, runs, generate);
+}
+
+/// A program runs several times, so that it also runs with its blocks linked.
+pub fn compare_in(architecture: &'static Architecture, runs: usize, generate: impl Fn(&mut Rng) -> Vec<Case>) {
+    let mut jits =
+        [Tier::Baseline, Tier::Optimized, Tier::OptimizedWithoutExactFaults].map(|tier| (tier, tier.jit(architecture)));
     let mut rng = Rng::with_seed(setting("RELUME_SEED", 1));
     let mut reports = Vec::new();
     let mut completed = 0;
     for _ in 0..setting("RELUME_ROUNDS", 1) {
         let cases = generate(&mut rng);
-        for (index, (case, expected)) in cases.iter().zip(run_on_qemu(&cases)).enumerate() {
-            completed += usize::from(expected.signal == SIGILL && expected.pc != ENTRY);
+        for (index, (case, expected)) in cases.iter().zip(run_on_qemu(architecture, &cases)).enumerate() {
+            completed += usize::from(expected.signal == SIGILL && expected.pc != architecture.entry());
             for (tier, jit) in jits.get_disjoint_mut([0, 1 + index % 2]).unwrap() {
                 jit.load(case);
-                if let Some(found) =
-                    (0..runs).map(|_| tier.promised(jit.run(&case.state), &expected)).find(|found| *found != expected)
+                if let Some(found) = (0..runs)
+                    .map(|_| tier.promised(architecture.entry(), jit.run(&case.state), &expected))
+                    .find(|found| *found != expected)
                 {
-                    reports.push(format!("{tier:?}:\n{}", case.describe(&expected, &found)));
+                    reports.push(format!("{tier:?}:\n{}", case.describe(architecture, &expected, &found)));
                     break;
                 }
             }
@@ -294,7 +299,7 @@ impl Programmer<'_> {
 
 fn compare_programs(classes: &[&[&str]], operands: Operands) {
     compare(3, |rng| {
-        let mut programmer = Programmer { rng, classes, probe: Tier::Baseline.jit() };
+        let mut programmer = Programmer { rng, classes, probe: Tier::Baseline.jit(&AARCH64) };
         (0..PROGRAMS).map(|_| programmer.program(operands)).collect()
     });
 }

@@ -131,9 +131,28 @@ static HOST_FLAGS: [u16; 16] = {
     table
 };
 
-// SAFETY: it restores the registers that it uses. It does what `flags::evaluate` does, and raises no float flag.
+// SAFETY: it restores the registers that it uses. It does what `flags::evaluate` does.
 #[unsafe(naked)]
 unsafe extern "sysv64" fn restore_flags() {
+    naked_asm!(
+        "test dword ptr [r15 + {recipe}], {has_later_result}; jz {of_operation}",
+        "push rax; push rcx; call {of_operation}; seto al; setc cl",
+        "test dword ptr [r15 + {recipe}], {holds_carry}; jz 2f",
+        "test dword ptr [r15 + {recipe}], {carry}; setz cl",
+        "2: cmp dword ptr [r15 + {later_result}], 0; lahf; or ah, cl; add al, 0x7f; sahf",
+        "pop rcx; pop rax; ret",
+        recipe = const at::register(Register::FLAGS[0]),
+        later_result = const at::register(Register::FLAGS[3]),
+        has_later_result = const flags::HAS_LATER_RESULT,
+        holds_carry = const flags::HOLDS_CARRY,
+        carry = const 1 << flags::CARRY_POSITION,
+        of_operation = sym restore_flags_of_operation,
+    )
+}
+
+// SAFETY: it restores the registers that it uses, and raises no float flag.
+#[unsafe(naked)]
+unsafe extern "sysv64" fn restore_flags_of_operation() {
     naked_asm!(
         "push rax; push rcx; push rdx",
         "mov rdx, [r15 + {recipe}]; test dl, 32 | 64; jz 7f",
@@ -155,7 +174,7 @@ unsafe extern "sysv64" fn restore_flags() {
         "2: cmp \\operand, rdx; jg 8f",
         ".endr",
         "cmp rax, rcx; mov edx, {less}; jl 7f; mov edx, {greater}; jg 7f; mov edx, {equal}",
-        "7: lea rax, [rip + {table}]; movzx eax, word ptr [rax + 2 * rdx]; add al, 0x7f; sahf",
+        "7: and edx, 15; lea rax, [rip + {table}]; movzx eax, word ptr [rax + 2 * rdx]; add al, 0x7f; sahf",
         "pop rdx; pop rcx; pop rax; ret",
         "8: mov edx, {unordered}; jmp 7b",
         recipe = const at::register(Register::FLAGS[0]),

@@ -14,6 +14,9 @@ pub enum Flags {
     Conditional(Value, Operation, [Value; 2], u64),
     /// A `u64` from 0 to 15.
     Literal(Value),
+    /// N and Z of a result, and a boolean for each of the others.
+    #[allow(missing_docs)]
+    Apart { result: Value, carry: Value, overflow: Value },
     /// Those that the state holds.
     Stored,
 }
@@ -35,6 +38,7 @@ impl Flags {
                 }
             }
             Flags::Literal(flags) => of_literal(ir, test, flags),
+            Flags::Apart { result, carry, overflow } => of_parts(ir, test, result, carry, overflow),
             Flags::Stored => Intrinsic::from(Kind::Condition).with(test as u8).emit(ir, Type::BOOL, &[]),
         }
     }
@@ -64,6 +68,23 @@ impl Flags {
         let carry = is_negative(ir, carries);
         let overflow = sign_differs(ir, sum, [a, b]);
         Flags::Literal(Self::pack(ir, [negative, zero, carry, overflow]))
+    }
+}
+
+fn of_parts(ir: &mut Builder, test: Test, result: Value, carry: Value, overflow: Value) -> Value {
+    match test {
+        Test::Eq | Test::Mi => of_logical(ir, test, result),
+        Test::Cs => carry,
+        Test::Vs => overflow,
+        Test::Ge => {
+            let negative = is_negative(ir, result);
+            ir.binary(Op::LogicalEqual, negative, overflow)
+        }
+        Test::Hi | Test::Gt => {
+            let at_least = of_parts(ir, if test == Test::Hi { Test::Cs } else { Test::Ge }, result, carry, overflow);
+            let nonzero = ir.compare_with(Op::INotEqual, result, 0);
+            ir.binary(Op::LogicalAnd, at_least, nonzero)
+        }
     }
 }
 

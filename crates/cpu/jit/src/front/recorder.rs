@@ -10,7 +10,7 @@ use super::conditions::Flags;
 use super::{InstructionSet, Lifted, Style, Trap, bits_of, get, int, put, resize};
 use crate::bits::{UNTAGGED_BITS, ones};
 use crate::fault::{FaultKind, Site};
-use crate::flags::{Operation, Test};
+use crate::flags::{self, Operation, Test};
 use crate::intrinsic::{Intrinsic, Kind};
 use crate::state::{Register, RegisterSet};
 
@@ -106,7 +106,7 @@ impl Recorder {
         self.pc = pc;
         let lifted = set.lift(ir, self, pc, code);
         match lifted {
-            Ok(_) => self.retire(ir),
+            Ok(_) => self.commit(ir),
             Err(_) => ir.function[ir.block].insts.truncate(length),
         }
         lifted
@@ -114,12 +114,14 @@ impl Recorder {
 
     pub(crate) fn finish(mut self, ir: &mut Builder) -> Summary {
         self.write_flags(ir);
-        self.retire(ir);
+        self.commit(ir);
         self.summary
     }
 
-    /// Makes the writes of the current instruction final.
-    fn retire(&mut self, ir: &mut Builder) {
+    /// Makes the writes of the current instruction final, which happens by itself when that ends.
+    ///
+    /// An instruction may do this early for registers that it does not read when it runs again after a fault.
+    pub fn commit(&mut self, ir: &mut Builder) {
         let position = ir.function[ir.block].insts.len();
         for register in std::mem::take(&mut self.written).iter() {
             let value = self.read(ir, register);
@@ -162,9 +164,36 @@ impl Recorder {
         if !self.style.is_in_unit {
             let others = std::mem::take(&mut self.written);
             self.write_flags(ir);
-            self.retire(ir);
+            self.commit(ir);
             self.written = others;
         }
+    }
+
+    /// Sets N and Z from a result of 32 bits, and C from a 0 or a 1 if there is one. The other flags stay.
+    pub fn set_sign_and_zero(&mut self, ir: &mut Builder, result: Value, carry_bit: Option<Value>) {
+        self.write_flags(ir);
+        let is_marked = matches!(self.summary.flags, Some(Flags::Apart { .. }));
+        let overflow = self.test(ir, Test::Vs);
+        let carry = match carry_bit {
+            Some(bit) => ir.compare_with(Op::INotEqual, bit, 0),
+            None => self.test(ir, Test::Cs),
+        };
+        self.summary.flags = Some(Flags::Apart { result, carry, overflow });
+        self.write_operand(ir, Register::FLAGS[3], result);
+        if is_marked && carry_bit.is_none() {
+            return;
+        }
+        let mut recipe = self.read(ir, Register::FLAGS[0]);
+        let mut marks = flags::HAS_LATER_RESULT;
+        if let Some(bit) = carry_bit {
+            let bit = resize(ir, bit, 64, false);
+            let placed = ir.binary_with(Op::ShiftLeftLogical, bit, flags::CARRY_POSITION.into());
+            let cleared = ir.binary_with(Op::BitwiseAnd, recipe, !(1 << flags::CARRY_POSITION));
+            recipe = ir.binary(Op::BitwiseOr, cleared, placed);
+            marks |= flags::HOLDS_CARRY;
+        }
+        let marked = ir.binary_with(Op::BitwiseOr, recipe, marks);
+        self.write(Register::FLAGS[0], marked);
     }
 
     /// Whether a test of the flags passes.
@@ -187,7 +216,7 @@ impl Recorder {
         }
         self.has_new_flags = false;
         let recipe = match self.summary.flags {
-            None | Some(Flags::Stored) => return,
+            None | Some(Flags::Stored | Flags::Apart { .. }) => return,
             Some(Flags::Literal(flags)) => flags,
             Some(Flags::Of(operation, operands)) => self.write_operands(ir, operation, operands),
             Some(Flags::Conditional(passes, operation, operands, otherwise)) => {
@@ -247,6 +276,10 @@ impl Recorder {
             return self.pointer(ir, kind, address, 0);
         }
         self.may_fault(ir, kind);
+        let is_word = ir.values.operands_of(base, Op::UConvert).is_some_and(|[narrow]| bits_of(ir, narrow) <= 32);
+        if is_word && self.style.covers_words {
+            return Pointer { base, offset };
+        }
         if let Some(&(_, checked)) = self.checked.iter().flatten().find(|&&(address, _)| address == base) {
             return Pointer { base: checked, offset };
         }

@@ -82,7 +82,12 @@ impl Engine {
         }
         signals::install();
         let space = AddressSpace::new(options.address_bits)?;
-        let style = Style { exact_faults: options.exact_faults, is_alone: options.is_alone, ..Style::default() };
+        let style = Style {
+            exact_faults: options.exact_faults,
+            is_alone: options.is_alone,
+            covers_words: options.address_bits >= 32,
+            ..Style::default()
+        };
         let shared = Shared {
             generation: Generation::new(style, set.busiest_registers()).map_err(Error::Host)?.into(),
             process: std::process::id(),

@@ -1,6 +1,7 @@
 //! The system calls, by their AArch64 numbers. One that is not here or in `forwarded` gives `ENOSYS`.
 #![allow(unsafe_code)]
 
+mod aarch32;
 mod execve;
 mod files;
 mod forwarded;
@@ -12,6 +13,7 @@ mod waiting;
 use std::ffi::{CString, c_long};
 use std::os::unix::ffi::OsStrExt;
 
+pub use aarch32::Scratch;
 pub use execve::Command;
 
 use super::Task;
@@ -62,7 +64,7 @@ impl Task {
             133 => self.rt_sigsuspend(arguments),
             134 => self.rt_sigaction(arguments),
             135 => self.rt_sigprocmask(arguments),
-            139 => self.rt_sigreturn(),
+            139 => self.sigreturn(true),
             160 => self.uname(arguments),
             163 => self.prlimit64([0, first, 0, second, 0, 0]),
             164 => self.prlimit64([0, first, second, 0, 0, 0]),

@@ -39,11 +39,16 @@ impl<'a> HostMapping<'a> {
     }
 }
 
-fn processors() -> Vec<u8> {
+fn processors(is_aarch32: bool) -> Vec<u8> {
+    let features = if is_aarch32 {
+        "half thumb fastmult vfp edsp neon vfpv3 tls vfpv4 idiva idivt vfpd32 lpae"
+    } else {
+        "fp asimd"
+    };
     let count = std::thread::available_parallelism().map_or(1, usize::from);
     let describe = |number| {
         format!(
-            "processor\t: {number}\nBogoMIPS\t: 38.40\nFeatures\t: fp asimd aes pmull sha1 sha2 crc32\n\
+            "processor\t: {number}\nBogoMIPS\t: 38.40\nFeatures\t: {features} aes pmull sha1 sha2 crc32\n\
              CPU implementer\t: 0x41\nCPU architecture: 8\nCPU variant\t: 0x1\nCPU part\t: 0xd07\nCPU revision\t: 1\n\n"
         )
     };
@@ -61,13 +66,13 @@ impl Task {
         Ok(Some(match own_file(path) {
             Some("maps") => self.maps()?,
             Some("stat") => self.status_line()?,
-            Some("auxv") => bytemuck::cast_slice(&start.auxiliary).to_vec(),
+            Some("auxv") => start.auxiliary.clone(),
             Some("cmdline") => {
                 let mut strings = vec![0; (start.arguments.end - start.arguments.start) as usize];
                 self.machine().read(start.arguments.start, &mut strings)?;
                 strings
             }
-            _ if path.as_c_str() == c"/proc/cpuinfo" => processors(),
+            _ if path.as_c_str() == c"/proc/cpuinfo" => processors(self.machine().is_aarch32()),
             _ => return Ok(None),
         }))
     }
@@ -91,9 +96,21 @@ impl Task {
         let base = machine.host_address(0, 0).map_or(0, |base| base.as_ptr() as u64);
         let host_maps = std::fs::read("/proc/self/maps")?;
         let mut text = Vec::new();
-        for host in String::from_utf8_lossy(&host_maps).lines().filter_map(HostMapping::parse) {
+        let host_maps = String::from_utf8_lossy(&host_maps);
+        let mut mappings: Vec<HostMapping> = host_maps.lines().filter_map(HostMapping::parse).collect();
+        // The host keeps each step by which the stack or the heap has grown apart.
+        mappings.dedup_by(|upper, lower| {
+            let seam = upper.range.start.wrapping_sub(base);
+            let is_within = [&memory.stack, &memory.heap].iter().any(|area| area.start < seam && seam < area.end);
+            let joins = is_within && upper.file.is_none() && lower.file.is_none();
+            if joins {
+                lower.range.end = upper.range.end;
+            }
+            joins
+        });
+        for host in mappings {
             let first = host.range.start.saturating_sub(base);
-            let last = host.range.end.saturating_sub(base).min(machine.address_range().end);
+            let last = host.range.end.saturating_sub(base).min(memory.end());
             for (range, protection) in machine.engine().space().mappings_in(first..last) {
                 let letter = |right, letter| if protection.contains(right) { letter } else { '-' };
                 let rights = [(Protection::READ, 'r'), (Protection::WRITE, 'w'), (Protection::EXECUTE, 'x')];

@@ -3,12 +3,15 @@
 //! The host's kernel keeps the masks, apart from the signals of faults. The JIT needs those, so they are never blocked
 //! on the host, and each task keeps their bits itself.
 
+mod frame32;
+mod frame64;
+
 use std::ffi::c_int;
 use std::io::Write;
-use std::mem::offset_of;
 use std::sync::{Arc, Mutex};
 
 use bytemuck::{Pod, Zeroable};
+pub use frame32::{narrow_info, widen_info};
 use relume_arm::{FaultKind, Stop};
 
 use super::{Task, lock};
@@ -17,7 +20,6 @@ use crate::host::{self, Action, Caught, Errno, FAULT_SIGNALS, MASK_BYTES, Outcom
 const SIGNALS: usize = 64;
 const SA_RESTORER: c_int = 0x0400_0000;
 const MIN_STACK_BYTES: u64 = 5120;
-const FPSIMD_MAGIC: u32 = 0x4650_8001;
 
 /// By signal number. The first is not used.
 type Actions = [Action; SIGNALS + 1];
@@ -44,27 +46,24 @@ impl AlternateStack {
     }
 }
 
-/// The kernel's `rt_sigframe`, and the frame record that it puts above.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Frame {
+/// What goes into a handler's frame, apart from the registers.
+#[derive(Clone, Copy)]
+struct Delivery {
+    action: Action,
     info: [c_int; 32],
-    /// Here starts the `ucontext_t`.
-    flags_and_link: [u64; 2],
-    stack: AlternateStack,
-    mask: [u64; 17],
+    /// What was blocked before.
+    mask: u64,
     fault_address: u64,
-    x: [u64; 31],
-    sp: u64,
-    pc: u64,
-    pstate: u64,
-    padding: u64,
-    fpsimd_header: [u32; 2],
-    fpsr: u32,
-    fpcr: u32,
-    v: [u128; 32],
-    reserved: [u8; 3568],
-    record: [u64; 2],
+    stack: AlternateStack,
+    /// The frame goes below this.
+    top: u64,
+}
+
+impl Delivery {
+    /// Where the program wants its handler to return to.
+    fn restorer(&self) -> Option<u64> {
+        if self.action.has(SA_RESTORER) { Some(self.action.restorer) } else { None }
+    }
 }
 
 /// What a task knows of signals.
@@ -210,19 +209,15 @@ impl Task {
         Ok(())
     }
 
-    pub fn rt_sigreturn(&mut self) -> Outcome {
-        let Ok(frame) = self.read::<Frame>(self.cpu.sp()) else { self.die(libc::SIGSEGV, "the signal frame is gone") };
-        self.update_mask(libc::SIG_SETMASK, frame.mask[0])?;
-        *self.cpu.x_mut() = frame.x;
-        *self.cpu.v_mut() = frame.v;
-        self.cpu.set_sp(frame.sp);
-        self.cpu.set_pc(frame.pc);
-        self.cpu.set_nzcv(frame.pstate as u32);
-        self.cpu.set_fpsr(frame.fpsr);
-        self.cpu.set_fpcr(frame.fpcr);
+    pub fn sigreturn(&mut self, has_info: bool) -> Outcome {
+        let stack = if self.machine().is_aarch32() { self.pop_frame32(has_info) } else { self.pop_frame64() }?;
         // Linux keeps the present stack if this one cannot be set.
-        _ = self.set_alternate_stack(frame.stack);
-        Ok(frame.x[0])
+        _ = self.set_alternate_stack(stack);
+        Ok(self.cpu.x()[0])
+    }
+
+    fn read_frame<Frame: Pod>(&self, address: u64) -> Frame {
+        self.read(address).unwrap_or_else(|_| self.die(libc::SIGSEGV, "the signal frame is gone"))
     }
 
     fn die(&self, signal: c_int, cause: impl std::fmt::Display) -> ! {
@@ -265,12 +260,17 @@ impl Task {
 
     /// The signal for something that the guest did wrong, with its code and its address.
     fn signal_for(&self, stop: Stop) -> (c_int, c_int, u64) {
+        /// The undefined words that Linux takes for breakpoints, in A32 and in Thumb.
+        const DEBUGGER_TRAPS: [u32; 3] = [0xe7f0_01f0, 0xde01, 0xf7f0_a000];
         const ILL_ILLOPC: c_int = 1;
         const SEGV_MAPERR: c_int = 1;
         const SEGV_ACCERR: c_int = 2;
         let fault = match stop {
             Stop::Fault(fault) => fault,
             Stop::Breakpoint(_) => return (libc::SIGTRAP, libc::TRAP_BRKPT, self.cpu.pc()),
+            Stop::Undefined { word, .. } if self.machine().is_aarch32() && DEBUGGER_TRAPS.contains(&word) => {
+                return (libc::SIGTRAP, libc::TRAP_BRKPT, self.cpu.pc());
+            }
             _ => return (libc::SIGILL, ILL_ILLOPC, self.cpu.pc()),
         };
         let address = fault.address.unwrap_or(0);
@@ -306,16 +306,12 @@ impl Task {
         let sp = self.cpu.sp();
         let switches = action.has(libc::SA_ONSTACK) && stack.size > 0 && !stack.contains(sp);
         let top = if switches { stack.start.wrapping_add(stack.size) } else { sp };
-        let address = top.wrapping_sub(size_of::<Frame>() as u64) & !(align_of::<Frame>() as u64 - 1);
-        if self.write(address, &Frame { info, fault_address, ..self.frame(mask) }).is_err() {
+        let delivery = Delivery { action, info, mask, fault_address, stack: stack.seen_from(sp), top };
+        let pushed =
+            if self.machine().is_aarch32() { self.push_frame32(&delivery) } else { self.push_frame64(&delivery) };
+        if pushed.is_err() {
             self.die(libc::SIGSEGV, "the stack has no room for a signal frame");
         }
-        let x = self.cpu.x_mut();
-        x[..3].copy_from_slice(&[signal as u64, address, address + offset_of!(Frame, flags_and_link) as u64]);
-        x[29] = address + offset_of!(Frame, record) as u64;
-        x[30] = if action.has(SA_RESTORER) { action.restorer } else { self.process.start.signal_return };
-        self.cpu.set_sp(address);
-        self.cpu.set_pc(action.handler);
         if action.has(libc::SA_RESETHAND) {
             lock(&self.signals.actions)[signal as usize] = Action::default();
             _ = follow(signal, Action::default());
@@ -324,23 +320,5 @@ impl Task {
         let in_handler = self.signals.temporary_mask.take().unwrap_or(mask) | action.mask | itself;
         self.signals.blocked_faults = faults_of(in_handler);
         host::set_mask(in_handler);
-    }
-
-    fn frame(&self, mask: u64) -> Frame {
-        let cpu = &self.cpu;
-        Frame {
-            stack: self.signals.alternate_stack.seen_from(cpu.sp()),
-            mask: std::array::from_fn(|word| if word == 0 { mask } else { 0 }),
-            x: *cpu.x(),
-            sp: cpu.sp(),
-            pc: cpu.pc(),
-            pstate: cpu.nzcv().into(),
-            fpsimd_header: [FPSIMD_MAGIC, (offset_of!(Frame, reserved) - offset_of!(Frame, fpsimd_header)) as u32],
-            fpsr: cpu.fpsr(),
-            fpcr: cpu.fpcr(),
-            v: *cpu.v(),
-            record: [cpu.x()[29], cpu.x()[30]],
-            ..Frame::zeroed()
-        }
     }
 }

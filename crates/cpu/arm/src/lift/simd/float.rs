@@ -105,7 +105,10 @@ impl Lifter<'_, '_> {
         Ok(())
     }
 
-    fn convert_lanes(&mut self, i: Instruction, conversion: Intrinsic) -> Lifted {
+    fn convert_lanes(&mut self, i: Instruction, mut conversion: Intrinsic) -> Lifted {
+        if conversion.kind == Kind::FromFixed {
+            conversion.rounding = self.usual_rounding();
+        }
         let (bits, fraction_bits) = match i.class {
             Class::ASIMDSHF | Class::ASISDSHF => Amount::of(i).map(|amount| (amount.bits, amount.right))?,
             _ => (precision(i), 0),
@@ -124,7 +127,10 @@ impl Lifter<'_, '_> {
             });
             self.ir.vector(&halves)
         } else {
-            let source = self.operand(i.rn(), from, lanes);
+            let mut source = self.operand(i.rn(), from, lanes);
+            if conversion.kind == Kind::ToFixed {
+                source = self.standardized(source);
+            }
             let like = self.ir.ty(source);
             let ty = self.ir.types.with_component(like, to);
             shaped(self.ir.types.lanes(like) as u8).emit(self.ir, ty, &[source])
@@ -140,11 +146,11 @@ impl Lifter<'_, '_> {
         let source = self.v(i.rn(), 64);
         if i.stem() == "fcvtl" {
             let half = self.shuffle([source; 2], 64, |_| is_high.into());
-            let result = self.convert_vector(half, narrow, wide.bits, Rounding::Current);
+            let result = self.convert_vector(half, narrow, wide.bits, self.usual_rounding());
             self.set_whole_v(i.rd(), result);
             return Ok(());
         }
-        let rounding = if i.stem() == "fcvtxn" { Rounding::Odd } else { Rounding::Current };
+        let rounding = if i.stem() == "fcvtxn" { Rounding::Odd } else { self.usual_rounding() };
         require(rounding != Rounding::Odd || wide.bits == 64)?;
         let result = self.convert_vector(source, wide, narrow.bits, rounding);
         self.set_v_half(i.rd(), result, narrow, is_high);

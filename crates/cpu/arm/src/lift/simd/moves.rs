@@ -1,38 +1,21 @@
 //! Immediates, and the instructions that only move lanes about.
 
 use relume_ir::{Op, Value};
-use relume_jit::bits::{from_lanes, ones};
+use relume_jit::bits::from_lanes;
 use relume_jit::intrinsic::Kind;
 
 use super::lanes_of;
-use crate::decode::Instruction;
-use crate::lift::float::{expand_immediate, float};
+use crate::decode::{Instruction, modified_immediate};
+use crate::lift::float::float;
 use crate::lift::structures::following;
 use crate::lift::vector::Lanes;
 use crate::lift::{Lifted, Lifter, int, require};
 
 const TABLE_BYTES: u32 = 16;
 
-/// The manual's `AdvSIMDExpandImm`, as a lane and its width.
-fn modified_immediate(i: Instruction) -> (u64, u32) {
-    let imm8 = i.field(18, 16) << 5 | i.field(9, 5);
-    let cmode = i.field(15, 12);
-    let byte = u64::from(imm8);
-    match (cmode, i.u()) {
-        (0..8, _) => (byte << (8 * (cmode >> 1)), 32),
-        (8..12, _) => (byte << (8 * (cmode >> 1 & 1)), 16),
-        (12, _) => (byte << 8 | ones(8), 32),
-        (13, _) => (byte << 16 | ones(16), 32),
-        (14, false) => (byte, 8),
-        (14, true) => (from_lanes(8, 8, |bit| (byte >> bit & 1) * ones(8)) as u64, 64),
-        (_, false) => (expand_immediate(imm8, 32), 32),
-        (_, true) => (expand_immediate(imm8, 64), 64),
-    }
-}
-
 impl Lifter<'_, '_> {
     pub(super) fn vector_immediate(&mut self, i: Instruction) -> Lifted {
-        let (lane, bits) = modified_immediate(i);
+        let (lane, bits) = modified_immediate(i.field(18, 16) << 5 | i.field(9, 5), i.field(15, 12), i.u());
         require(i.q() || bits < 64 || i.mnemonic == "movi")?;
         let lanes = Lanes::vector(bits, i.q());
         let lane = if matches!(i.mnemonic, "mvni" | "bic") { !lane } else { lane };

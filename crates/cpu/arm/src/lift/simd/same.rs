@@ -112,7 +112,7 @@ impl Lifter<'_, '_> {
         self.ir.binary(op, old, value)
     }
 
-    pub(super) fn absolute_difference(&mut self, a: Value, b: Value, signed: bool) -> Value {
+    pub(in crate::lift) fn absolute_difference(&mut self, a: Value, b: Value, signed: bool) -> Value {
         let [high, low] = [maximum(signed), minimum(signed)].map(|op| self.ir.binary(op, a, b));
         self.ir.binary(Op::ISub, high, low)
     }

@@ -177,7 +177,9 @@ impl Number {
         let dropped = self.significand - kept.unbounded_shl(shift);
         let against_half = 1u128.checked_shl(shift - 1).map_or(Ordering::Less, |half| dropped.cmp(&half));
         let goes_up = match rounding {
-            Rounding::TiesEven | Rounding::Current => against_half.is_gt() || (against_half.is_eq() && kept & 1 == 1),
+            Rounding::TiesEven | Rounding::Current | Rounding::Standard => {
+                against_half.is_gt() || (against_half.is_eq() && kept & 1 == 1)
+            }
             Rounding::TiesAway => against_half.is_ge(),
             Rounding::Up => !self.is_negative,
             Rounding::Down => self.is_negative,

@@ -78,7 +78,11 @@ impl Emitter<'_> {
         let work = self.scratch_xmm();
         let general = self.scratch();
         let mut attempt = Attempt { asm: self.asm, call, scratch, work, general, doubts: SmallVec::new() };
-        if self.flushes {
+        let is_standard = intrinsic.rounding == Rounding::Standard;
+        if is_standard {
+            attempt.heed(Veto::WHILE_DIRECTED);
+        }
+        if self.flushes || is_standard {
             let count = node.operands.iter().filter(|&&operand| operand != NOBODY).count();
             attempt.require_floor(&call.operands[..count]);
         }
@@ -156,6 +160,11 @@ impl Attempt<'_> {
 
     fn doubt_if(&mut self, condition: Condition) {
         self.doubts.push(self.asm.forward(Transfer::If(condition)));
+    }
+
+    fn heed(&mut self, vetoes: Veto) {
+        self.asm.test_with(8, context(at::FLOAT_UNIT + FloatUnit::VETOES as i32), vetoes.bits().into());
+        self.doubt_if(Condition::NOT_EQUAL);
     }
 
     /// Doubts if the sign bit of any lane that counts is set, or with `wanted`, is clear.
@@ -282,9 +291,7 @@ impl Attempt<'_> {
     /// Adds the number just below one half, with the value's sign. That carries exactly those that round away.
     fn nudge_away(&mut self, register: Reg) {
         let bits = u32::from(self.call.intrinsic.bits);
-        let vetoes = context(at::FLOAT_UNIT + FloatUnit::VETOES as i32);
-        self.asm.test_with(8, vetoes, Veto::all().bits().into());
-        self.doubt_if(Condition::NOT_EQUAL);
+        self.heed(Veto::all());
         let nudge = self.scratch;
         self.asm.vector(MOVAPS, nudge, register);
         self.asm.with_constant(PAND, nudge, splat(bits, 1 << (bits - 1)));

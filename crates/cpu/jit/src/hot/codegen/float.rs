@@ -44,7 +44,11 @@ impl Attempt<'_, '_> {
         let kind = self.intrinsic.kind;
         let a = operands[0];
         let b = operands[operands.len() - 1];
-        if self.emitter.flushes {
+        let is_standard = self.intrinsic.rounding == Rounding::Standard;
+        if is_standard {
+            self.heed(Veto::WHILE_DIRECTED);
+        }
+        if self.emitter.flushes || is_standard {
             self.require_floor(operands);
         }
         let result = match kind {

@@ -1,4 +1,4 @@
-//! Starts another program. An AArch64 one runs under a new JIT, and any other is the host's to run.
+//! Starts another program. An Arm one runs under a new JIT, and any other is the host's to run.
 
 use std::ffi::{CString, OsStr, c_int};
 use std::fs::File;
@@ -68,7 +68,7 @@ impl Task {
             return Ok(strings);
         }
         for index in 0..MAX_STRINGS {
-            match self.read(list.wrapping_add(8 * index))? {
+            match self.read_word(list, index)? {
                 0 => return Ok(strings),
                 address => strings.push(self.read_string(address)?),
             }

@@ -90,7 +90,7 @@ impl Task {
         let memory = lock(&self.process.memory);
         let is_free = memory.is_unmapped(hint, length);
         let is_fixed = flags & (libc::MAP_FIXED | libc::MAP_FIXED_NOREPLACE) != 0;
-        if is_fixed && hint.saturating_add(length) > self.machine().address_range().end {
+        if is_fixed && hint.saturating_add(length) > memory.end() {
             return Err(NO_ROOM);
         }
         if flags & libc::MAP_FIXED_NOREPLACE != 0 && !is_free {

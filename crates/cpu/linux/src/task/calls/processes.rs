@@ -56,7 +56,8 @@ impl Task {
             self.cpu.set_sp(birth.stack);
         }
         if birth.flags & libc::CLONE_SETTLS != 0 {
-            self.cpu.set_tpidr(birth.thread_pointer);
+            let set = if self.machine().is_aarch32() { Cpu::set_tpidrro } else { Cpu::set_tpidr };
+            set(&mut self.cpu, birth.thread_pointer);
         }
         self.cpu.x_mut()[0] = 0;
         self.clear_on_exit = birth.given(libc::CLONE_CHILD_CLEARTID, birth.child_id);
@@ -65,16 +66,8 @@ impl Task {
 
     /// Another thread with the same registers.
     fn copy_cpu(&self) -> Outcome<Cpu> {
-        let old = &self.cpu;
         let mut cpu = Cpu::new(self.machine())?;
-        *cpu.x_mut() = *old.x();
-        *cpu.v_mut() = *old.v();
-        cpu.set_pc(old.pc());
-        cpu.set_sp(old.sp());
-        cpu.set_nzcv(old.nzcv());
-        cpu.set_fpcr(old.fpcr());
-        cpu.set_fpsr(old.fpsr());
-        cpu.set_tpidr(old.tpidr());
+        cpu.restore(&self.cpu.save())?;
         Ok(cpu)
     }
 
@@ -168,7 +161,8 @@ impl Task {
     pub(super) fn uname(&self, arguments: Arguments) -> Outcome {
         // SAFETY: the pointer is named.
         unsafe { self.forward(libc::SYS_uname, &[Pointer], arguments) }?;
-        self.write(arguments[0] + std::mem::offset_of!(libc::utsname, machine) as u64, b"aarch64\0").map(|()| 0)
+        let name = if self.machine().is_aarch32() { b"armv8l\0\0" } else { b"aarch64\0" };
+        self.write(arguments[0] + std::mem::offset_of!(libc::utsname, machine) as u64, name).map(|()| 0)
     }
 
     pub(super) fn prlimit64(&self, arguments @ [process, resource, new, old, ..]: Arguments) -> Outcome {
