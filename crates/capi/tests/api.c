@@ -130,6 +130,10 @@ static void compile_to_both_languages(const char *path, const RelumeState *state
     SUCCEEDS(relume_compile(compiler, &input, options, &output, &error));
     CHECK(strstr(relume_output_text(output), "local_size_x = 64") && relume_output_words(output, NULL) == NULL);
     relume_output_free(output);
+    SUCCEEDS(relume_options_set_glsl(options, "{\"dialect\": \"OpenGl\", \"version\": 450}", &error));
+    SUCCEEDS(relume_compile(compiler, &input, options, &output, &error));
+    CHECK(strstr(relume_output_text(output), "#version 450\n") != NULL);
+    relume_output_free(output);
     relume_options_free(options);
 }
 

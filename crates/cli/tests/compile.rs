@@ -159,6 +159,17 @@ fn an_output_named_glsl_is_glsl() {
 }
 
 #[test]
+fn a_flag_chooses_the_version_of_glsl() {
+    let folder = folder_with(&[("a.spv", &shader())]);
+    for (flags, first_line) in [("430 --bindings-per-set 8", "#version 430\n"), ("310es", "#version 310 es\n")] {
+        let output = relume(folder.path(), &format!("compile a.spv -o - --to glsl --glsl-version {flags}"));
+        assert!(output.stdout.starts_with(first_line.as_bytes()), "{output:?}");
+    }
+    assert_eq!(relume(folder.path(), "compile a.spv -o - --to glsl --glsl-version 300").status.code(), Some(2));
+    assert_eq!(relume(folder.path(), "compile a.spv -o out.spv --glsl-version 430").status.code(), Some(2));
+}
+
+#[test]
 fn a_target_refuses_spirv_that_it_cannot_run() {
     let folder = folder_with(&[
         ("a.spv", &shader()),

@@ -103,3 +103,15 @@ fn what_glslang_cannot_derive_from_a_specialization_constant_is_computed() {
     };
     assert_has(&rebuilt("frag", &module.module()), &["SpecId 0", "SpecId 1", "OpBitwiseXor"]);
 }
+
+#[test]
+fn a_replicated_value_fills_its_composite() {
+    let module = Assembly {
+        needs: "OpCapability ReplicatedCompositesEXT\nOpExtension \"SPV_EXT_replicated_composites\"",
+        head: "OpEntryPoint Fragment %main \"main\" %out\nOpExecutionMode %main OriginUpperLeft\nOpDecorate %out Location 0",
+        globals: "%pair = OpTypeArray %vec3 %u2\n%out_pair = OpTypePointer Output %pair
+            %out = OpVariable %out_pair Output\n%ones = OpConstantCompositeReplicateEXT %vec3 %f1",
+        body: "%both = OpCompositeConstructReplicateEXT %pair %ones\nOpStore %out %both",
+    };
+    assert_has(&write(&module.module(), &Options::new()), &["vec3[2](vec3(1.0), vec3(1.0))"]);
+}

@@ -67,3 +67,12 @@ fn a_reference_that_is_a_constant_can_be_written_through() {
         void main() { uint64_t address = 4096ul; Cell(address).x = 3; }";
     assert_has(&rebuilt("comp", &compile_glsl("comp", source)), &["OpConvertUToPtr", "%int_3 Aligned 4"]);
 }
+
+#[test]
+fn an_image_takes_atomics_on_vectors_of_halves() {
+    let source = "#version 460\n#extension GL_NV_shader_atomic_fp16_vector : require
+        #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+        layout(binding = 0, rg16f) uniform image2D sums; layout(binding = 1) buffer B { f16vec2 old; };
+        void main() { old = imageAtomicAdd(sums, ivec2(0), f16vec2(2.0hf)); }";
+    assert_has(&rebuilt("comp", &compile_glsl("comp", source)), &["OpAtomicFAddEXT %v2half"]);
+}

@@ -63,7 +63,9 @@ impl Lowering<'_> {
             let expr = match module.values.op(global) {
                 Op::SpecConstant => self.declare_settable(global)?,
                 Op::SpecConstantComposite if module.built_in(global) == Some(BuiltIn::WorkgroupSize) => continue,
-                Op::SpecConstantComposite | Op::SpecConstantOp => self.declare_derived(global)?,
+                Op::SpecConstantComposite | Op::SpecConstantCompositeReplicateEXT | Op::SpecConstantOp => {
+                    self.declare_derived(global)?
+                }
                 _ => continue,
             };
             self.globals.constants.values.insert(global, expr);
@@ -209,7 +211,10 @@ impl Lowering<'_> {
             return Ok(known.clone());
         }
         let expr = match values.op(value) {
-            Op::ConstantComposite | Op::SpecConstantComposite => {
+            Op::ConstantComposite
+            | Op::ConstantCompositeReplicateEXT
+            | Op::SpecConstantComposite
+            | Op::SpecConstantCompositeReplicateEXT => {
                 let expr = self.composite_constant(value)?;
                 self.name_aggregate(ty, expr, self.module.name_of(value))?
             }
@@ -226,6 +231,10 @@ impl Lowering<'_> {
         let mut parts = Vec::new();
         for &part in module.values.ids(value) {
             parts.push(self.constant(part)?);
+        }
+        if matches!(module.values.op(value), Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT)
+        {
+            return self.replicate(ty, parts.pop().unwrap_or_default());
         }
         if module.types.is_vector(ty) && parts.len() > 1 && parts.iter().all(|part| *part == parts[0]) {
             return Ok(parts.swap_remove(0).wrap(Kind::Splat(self.numeric(ty)?)));

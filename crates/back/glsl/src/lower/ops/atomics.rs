@@ -85,8 +85,10 @@ impl Lowering<'_> {
             let ty = self.numeric(place.ty)?;
             Cell { is_texel: false, is_shared, ty, arguments: vec![place.into_variable()?.wrap(Kind::Out)] }
         } else {
-            let lanes = self.module.types.lanes(self.pointee(operation.id(0)?)?);
-            let ty = self.numeric(self.image_type(place.ty)?.component)?.with_lanes(lanes as u8);
+            // A vector of halves is not of the image's own component type.
+            let pointee = self.pointee(operation.id(0)?)?;
+            let is_vector = self.module.types.is_vector(pointee);
+            let ty = self.numeric(if is_vector { pointee } else { self.image_type(place.ty)?.component })?;
             let mut arguments = vec![self.image_argument(&place, Usage::Fetch)?];
             arguments.extend(place.texel);
             Cell { is_texel: true, is_shared, ty, arguments }

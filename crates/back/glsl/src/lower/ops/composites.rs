@@ -9,8 +9,8 @@ use crate::lower::place::Place;
 use crate::lower::{Lowering, inexpressible};
 use crate::syntax::{Expr, Kind, Numeric};
 
-/// A constant with more parts than this is not rebuilt around a new one.
-const MAX_REBUILT_PARTS: u32 = 256;
+/// The most parts of a composite that are written out where the input does not list them.
+const MAX_UNLISTED_PARTS: u32 = 256;
 
 /// A component of one of the two operands of a shuffle.
 #[derive(Clone, Copy)]
@@ -32,6 +32,10 @@ impl Lowering<'_> {
             Op::CompositeConstruct => {
                 let parts = self.values(operation.ids)?;
                 self.construct(operation.ty, parts)?
+            }
+            Op::CompositeConstructReplicateEXT => {
+                let part = self.value(operation.id(0)?)?;
+                self.replicate(operation.ty, part)?
             }
             Op::CompositeExtract => self.extraction(operation)?,
             Op::VectorExtractDynamic => {
@@ -83,6 +87,15 @@ impl Lowering<'_> {
         }
     }
 
+    /// A composite whose parts are all the same.
+    pub(in crate::lower) fn replicate(&mut self, ty: Type, part: Expr) -> Result<Expr> {
+        match self.module.part_count(ty) {
+            _ if self.module.types.is_vector(ty) => Ok(part.wrap(Kind::Splat(self.numeric(ty)?))),
+            Some(count) if count <= MAX_UNLISTED_PARTS => self.construct(ty, vec![part; count as usize]),
+            _ => Err(inexpressible("a long or specialized array of one repeated value")),
+        }
+    }
+
     /// The members of a struct, with zeros for those that only the text has.
     fn with_padding(&self, ty: Type, members: Vec<Expr>) -> Vec<Expr> {
         let padding = self.padding(ty);
@@ -110,7 +123,7 @@ impl Lowering<'_> {
     ) -> Result<Expr> {
         let Some((&replaced, inner)) = indices.split_first() else { return Ok(new) };
         let count = match self.module.part_count(ty) {
-            Some(count) if count <= MAX_REBUILT_PARTS => count,
+            Some(count) if count <= MAX_UNLISTED_PARTS => count,
             _ => return Err(inexpressible("a constant that replaces an element of a long or specialized array")),
         };
         let mut parts = Vec::new();
