@@ -65,14 +65,11 @@ impl Lowering<'_> {
     /// operand. glslang folds floats as doubles, orders NaNs, and takes a component that a specialization constant picks for another
     /// such constant.
     fn hold_constant_operand(&mut self, operation: Operation) -> Result<Option<Value>> {
-        use Op::*;
         let values = &self.module.values;
-        let is_plain = |&id: &Value| values.is_constant(id) || values.is_undef(id);
+        let is_fixed = |&id: &Value| values[id].is_global();
         let operand = match (operation.op, operation.ids) {
-            (VectorExtractDynamic, &[_, index]) if values[index].is_global() && !is_plain(&index) => index,
-            (FAdd | FSub | FMul | FDiv | VectorTimesScalar, ids @ &[first, _]) if ids.iter().all(is_plain) => first,
-            (op, ids @ &[first, _]) if ids.iter().all(is_plain) && is_float_comparison(op) => first,
-            (FConvert | ConvertSToF | ConvertUToF | ConvertFToS | ConvertFToU, &[only]) if is_plain(&only) => only,
+            (Op::VectorExtractDynamic, &[_, index]) if is_fixed(&index) && !values.is_constant(index) => index,
+            (op, ids @ &[first, ..]) if ids.iter().all(is_fixed) && works_on_floats(op) => first,
             _ => return Ok(None),
         };
         let constant = self.value(operand)?;
@@ -183,6 +180,12 @@ impl Lowering<'_> {
         let ty = self.numeric(operation.ty)?;
         if ty.bits == 32 { self.result_from(operation, family, expr) } else { Ok(Expr::call(ty.name(), [expr])) }
     }
+}
+
+fn works_on_floats(op: Op) -> bool {
+    use Op::*;
+    let converts = matches!(op, FConvert | ConvertSToF | ConvertUToF | ConvertFToS | ConvertFToU);
+    converts || op.is_float_arithmetic() || is_float_comparison(op)
 }
 
 /// A call that is made for its effect.

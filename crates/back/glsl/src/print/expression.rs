@@ -140,7 +140,7 @@ impl Writer<'_> {
     fn expression(&mut self, expr: &Expr) {
         match (&expr.kind, &expr.operands[..]) {
             (Kind::Local(local), _) => self.text.push_str(&self.locals[local.0]),
-            (Kind::Global(name, _) | Kind::Specialized(name), _) => self.text.push_str(name),
+            (Kind::Global(name, _) | Kind::Constant { name, .. }, _) => self.text.push_str(name),
             (Kind::Literal(ty, bits), _) => number::write(self.text, *ty, *bits, false),
             (Kind::Unary(operator), [operand]) => self.unary(*operator, operand),
             (Kind::Binary(operator) | Kind::Mixed(operator), [left, right]) => self.binary(*operator, left, right),

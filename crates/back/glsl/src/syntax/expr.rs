@@ -98,8 +98,12 @@ pub enum Kind {
     Local(Local),
     /// A global, with the effect of reading it, or a keyword such as `demote`.
     Global(Name, Effect),
-    /// A constant whose value a pipeline may change.
-    Specialized(Name),
+    /// A global that is `const`.
+    Constant {
+        name: Name,
+        /// Whether a pipeline may change its value.
+        is_specialized: bool,
+    },
     /// A scalar, with its bits zero-extended.
     Literal(Numeric, u64),
     Unary(Unary),
@@ -170,7 +174,7 @@ impl Expr {
     }
 
     pub fn specialized(name: Name) -> Self {
-        Self::new(Kind::Specialized(name), [])
+        Self::new(Kind::Constant { name, is_specialized: true }, [])
     }
 
     /// A scalar, or a vector of it.
@@ -326,7 +330,7 @@ impl Expr {
     }
 
     pub fn is_specialized(&self) -> bool {
-        self.any(&|part| matches!(part.kind, Kind::Specialized(_)))
+        self.any(&|part| matches!(part.kind, Kind::Constant { is_specialized: true, .. }))
     }
 
     /// Whether it names no variable, so that a compiler works it out itself.
@@ -427,7 +431,7 @@ impl Expr {
     fn own_width(&self) -> usize {
         match &self.kind {
             Kind::Local(_) | Kind::Literal(..) | Kind::Select | Kind::Splat(_) => 5,
-            Kind::Global(name, _) | Kind::Specialized(name) | Kind::Field(name) => name.len().min(16) + 1,
+            Kind::Global(name, _) | Kind::Constant { name, .. } | Kind::Field(name) => name.len().min(16) + 1,
             Kind::Call(name, _) => name.len() + 2 * self.operands.len(),
             Kind::Vector(_) => 4 + 2 * self.operands.len(),
             Kind::Cast { from, to } if from.is_integer() && to.is_integer() => 5,

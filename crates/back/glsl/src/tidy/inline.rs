@@ -198,7 +198,7 @@ impl Inliner<'_> {
             effect,
             width,
             is_cheap,
-            is_constant: value.is_constant(),
+            is_constant: value.is_folded(),
         }
     }
 
@@ -253,7 +253,7 @@ impl Inliner<'_> {
         let computes = matches!(expr.kind, Kind::Binary(_) | Kind::Mixed(_) | Kind::Compare(..) | Kind::Call(..));
         let is_constant = |operand: &Expr| match operand.as_local() {
             Some(local) => self.definitions[local.0].is_some_and(|definition| definition.is_constant),
-            None => operand.is_constant(),
+            None => operand.is_folded(),
         };
         computes && expr.operands.iter().all(is_constant)
     }

@@ -78,3 +78,13 @@ fn glslang_gets_no_floats_to_fold() {
     let listing = rebuilt("frag", &fragment("OpCapability Float64", "", constants, body));
     assert_has(&listing, &["OpFConvert %double", "OpFOrdGreaterThanEqual"]);
 }
+
+#[test]
+fn glslang_folds_neither_a_rounding_nor_a_named_constant() {
+    let constants = "%double = OpTypeFloat 64\n%small = OpConstant %float -0.3\n%pair = OpTypeArray %float %u2
+        %table = OpConstantComposite %pair %small %f1";
+    let body = "%zero = OpExtInst %float %glsl RoundEven %small\n%first = OpCompositeExtract %float %table 0
+        %wide = OpFConvert %double %first\n%back = OpFConvert %float %wide\n%y = OpFMul %float %back %zero";
+    let needs = "OpCapability Float64\n%glsl = OpExtInstImport \"GLSL.std.450\"";
+    assert_has(&rebuilt("frag", &fragment(needs, "", constants, body)), &["RoundEven", "OpFConvert %double"]);
+}

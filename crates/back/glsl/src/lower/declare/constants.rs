@@ -170,7 +170,7 @@ impl Lowering<'_> {
         }
         let declaration = format!("const {}", self.type_name(ty)?.declare(&name));
         self.declare(Section::Definitions, print::definition(declaration, &value));
-        Ok(if is_specialized { Expr::specialized(name) } else { Expr::global(name, Effect::None) })
+        Ok(Expr::new(Kind::Constant { name, is_specialized }, []))
     }
 
     fn define_computed(&mut self, computation: Computation) -> Result<Expr> {
