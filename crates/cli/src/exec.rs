@@ -21,6 +21,9 @@ pub struct Arguments {
     /// The folder in which the loader and other absolute paths are looked up first [default: $QEMU_LD_PREFIX]
     #[arg(long, value_name = "FOLDER")]
     prefix: Option<OsString>,
+    /// Keep compiled code in this folder, up to 512 MiB, so that later runs start faster
+    #[arg(long, value_name = "FOLDER")]
+    cache: Option<std::path::PathBuf>,
     /// How a guest hands its limits on memory to the next, since they must not bind the JIT
     #[arg(long, hide = true)]
     limit: Vec<String>,
@@ -30,7 +33,7 @@ pub struct Arguments {
 }
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub fn main(Arguments { argv0, prefix, limit, command: mut arguments }: Arguments) -> Result<ExitCode> {
+pub fn main(Arguments { argv0, prefix, cache, limit, command: mut arguments }: Arguments) -> Result<ExitCode> {
     use anyhow::Context;
 
     let program = std::path::PathBuf::from(&arguments[0]);
@@ -41,7 +44,8 @@ pub fn main(Arguments { argv0, prefix, limit, command: mut arguments }: Argument
     let relaunch = ["/proc/self/exe", "exec"].map(OsString::from).into();
     let prefix = prefix.or_else(|| std::env::var_os("QEMU_LD_PREFIX")).map(Into::into);
     let limits = limit.iter().map(|text| text.parse()).collect::<Result<_, _>>().map_err(anyhow::Error::msg)?;
-    let launch = relume_linux::Launch { program: program.clone(), arguments, environment, prefix, limits, relaunch };
+    let launch =
+        relume_linux::Launch { program: program.clone(), arguments, environment, prefix, cache, limits, relaunch };
     match relume_linux::exec(launch).with_context(|| program.display().to_string())? {}
 }
 

@@ -148,3 +148,21 @@ fn arm_code_is_listed() {
         );
     }
 }
+
+#[test]
+fn processes_share_a_cache() {
+    let folder = tempfile::tempdir().unwrap();
+    let program = compile("kernel", &["-O1", "-fPIE", "-Wl,-z,execstack", "-pie"], folder.path());
+    let cache_bytes = || -> u64 {
+        let files = std::fs::read_dir(folder.path().join("cache")).unwrap();
+        files.map(|file| file.unwrap().metadata().unwrap().len()).sum()
+    };
+    let [first, second] = [(); 2].map(|()| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_relume"));
+        command.args(["exec", "--cache", "cache", "--prefix"]).arg(prefix()).arg(&program);
+        let outcome = command.current_dir(&folder).output().unwrap();
+        assert_eq!((text(&outcome.stderr), text(&outcome.stdout)), ("", "38 passed\n"));
+        cache_bytes()
+    });
+    assert!(first > 100_000 && second < first + first / 10, "{first} and {second} bytes");
+}

@@ -22,9 +22,11 @@
 //! - A [`Cpu`] is a guest thread in it. Each runs on whichever host thread calls [`Cpu::run`].
 //! - A [`Stop`] says why it came back. A [`Handler`] serves `SVC` and undefined instructions, and an [`Interrupter`]
 //!   stops it from outside.
+//! - A [`Device`] serves a range of addresses, a [`Memory`] can be mapped many times, and [`Hooks`] add a budget and more
+//!   callbacks. [`Options::with_cache`] keeps compiled code on disk.
 //! - Whatever the guest does, it touches only its own memory. A bad access is a [`Fault`].
 
 pub use relume_arm::{
-    Cpu, Encoding, Error, Fault, FaultKind, Handler, Interrupter, Machine, Options, Protection, Sharing, Statistics,
-    Stop, disassemble,
+    Cpu, Device, Encoding, Error, Fault, FaultKind, Handler, Hint, Hooks, Interrupter, Machine, Memory, Options,
+    Protection, Sharing, Statistics, Stop, SystemRegister, disassemble,
 };

@@ -12,6 +12,7 @@ mod system;
 mod vector;
 
 use relume_ir::{Builder, Op, Value};
+use relume_jit::Hooks;
 use relume_jit::bits::untagged;
 use relume_jit::flags::Test;
 use relume_jit::front::{self, Branch, Flags, InstructionSet, Recorder, bits_of, int};
@@ -38,6 +39,10 @@ fn require(is_allocated: bool) -> Lifted {
 pub struct A64;
 
 impl InstructionSet for A64 {
+    fn fingerprint(&self) -> &'static str {
+        concat!("a64 ", env!("RELUME_FINGERPRINT"))
+    }
+
     fn busiest_registers(&self) -> &'static [Register] {
         use registers::x;
         const BUSIEST: [Register; 9] = [x(0), x(1), x(2), SP, x(19), x(3), x(20), x(4), x(21)];
@@ -50,6 +55,10 @@ impl InstructionSet for A64 {
 
     fn address(&self, pc: u64) -> u64 {
         untagged(pc)
+    }
+
+    fn moved(&self, pc: u64, distance: u64) -> u64 {
+        pc.wrapping_add(distance)
     }
 
     fn alignment(&self, _: u64) -> u64 {
@@ -91,6 +100,16 @@ impl<'a, 'm> Lifter<'a, 'm> {
 }
 
 impl Lifter<'_, '_> {
+    /// An address that is relative to the instruction's.
+    fn near(&mut self, address: u64) -> Value {
+        self.recorder.address(self.ir, address)
+    }
+
+    /// Traps if the emulator wants to serve such an instruction.
+    fn unless_hooked(&self, hook: Hooks, trap: Trap) -> Lifted {
+        if self.recorder.hooks().contains(hook) { Err(trap) } else { Ok(()) }
+    }
+
     fn instruction(&mut self, i: Instruction) -> Lifted<Option<Branch>> {
         use Class::*;
         match i.class {

@@ -14,6 +14,43 @@ pub enum Trap {
     Synchronize,
     /// `MSR FPCR`: what follows may have to be other code.
     SetFloatMode,
+    /// The emulator has hooked these.
+    Hint,
+    Timer,
+}
+
+/// An instruction by which the guest tells how it might be scheduled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Hint {
+    /// `YIELD`
+    Yield = 1,
+    /// `WFE`
+    WaitForEvent,
+    /// `WFI`
+    WaitForInterrupt,
+    /// `SEV`
+    SendEvent,
+    /// `SEVL`
+    SendEventLocally,
+}
+
+impl Hint {
+    const ALL: [(Self, &str); 5] = [
+        (Self::Yield, "yield"),
+        (Self::WaitForEvent, "wfe"),
+        (Self::WaitForInterrupt, "wfi"),
+        (Self::SendEvent, "sev"),
+        (Self::SendEventLocally, "sevl"),
+    ];
+
+    pub(crate) fn numbered(number: u32) -> Option<Self> {
+        Self::ALL.into_iter().map(|(hint, _)| hint).find(|&hint| hint as u32 == number)
+    }
+
+    pub(crate) fn named(mnemonic: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|&(_, name)| name == mnemonic).map(|(hint, _)| hint)
+    }
 }
 
 impl Trap {

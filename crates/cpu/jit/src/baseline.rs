@@ -14,8 +14,9 @@ use relume_ir::{Block, Builder, Form, Function, Module, Symbol, Type};
 use emitter::{Buffers, Emitter};
 use plan::{Departure, Plan, Way};
 
-use crate::code::{Placement, Translation};
+use crate::code::{Access, Placement, Translation};
 use crate::front::{Branch, InstructionSet, MAX_INSTRUCTION_BYTES, Recorder, Style};
+use crate::intrinsic::{Intrinsic, Kind};
 
 const MAX_BLOCK_INSTRUCTIONS: u32 = 64;
 /// A longer block ends at its next branch. What lies behind many branches seldom runs, and would be compiled in vain.
@@ -62,6 +63,29 @@ impl Compiler {
         self.buffers.translation(guest_bytes, instructions)
     }
 
+    /// The accesses of the step that was just compiled. It has none unless all are plain and behind the check of one base.
+    pub fn accesses(&self) -> Vec<Access> {
+        let values = &self.module.values;
+        if !matches!(self.departures[..], [Departure { way: Way::Branch(Branch::Jump(_)), .. }]) {
+            return Vec::new();
+        }
+        let mut base = None;
+        let mut accesses = Vec::new();
+        for &inst in &self.function[Block::ENTRY].insts {
+            let Some(Intrinsic { kind, bits, immediate: offset, .. }) = Intrinsic::of(values, inst) else { continue };
+            match kind {
+                Kind::Bounded if base.is_none() => base = Some(inst),
+                Kind::Aligned if base.is_none() => {}
+                Kind::Load | Kind::Store | Kind::StoreRelease if base == Some(values.ids(inst)[0]) => {
+                    accesses.push(Access { offset, bytes: bits / 8, is_store: kind != Kind::Load });
+                }
+                _ if kind.may_fault() => return Vec::new(),
+                _ => {}
+            }
+        }
+        accesses
+    }
+
     /// Gives the length of the block, in bytes and in instructions.
     fn lift(&mut self, source: &Source) -> (u32, u32) {
         let Self { module, function, departures, .. } = self;
@@ -90,12 +114,21 @@ impl Compiler {
             offset = set.address(pc).wrapping_sub(start) as usize;
             let size = (offset as u32, count);
             match lifted.branch {
+                None if source.style.is_step => {
+                    let next = ir.constant(Type::U64, pc);
+                    depart(ir, from, Way::Branch(Branch::Jump(next)));
+                    return size;
+                }
+                Some(Branch::Return(target)) if source.style.is_step => {
+                    depart(ir, from, Way::Branch(Branch::Jump(target)));
+                    return size;
+                }
                 Some(branch @ (Branch::Goto(_) | Branch::Jump(_) | Branch::Return(_))) => {
                     depart(ir, from, Way::Branch(branch));
                     return size;
                 }
                 Some(call @ (Branch::Call(_) | Branch::CallIndirect(_))) => {
-                    let link = ir.constant(Type::U64, pc);
+                    let link = recorder.address(ir, pc);
                     depart(ir, from, Way::Call(call, link));
                     recorder = Recorder::new(source.style);
                 }

@@ -17,14 +17,15 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use arena::Arena;
-pub use glue::{Thunk, look_up};
+use bytemuck::{Pod, Zeroable};
+pub use glue::{Thunk, look_up, poll};
 use records::Records;
 pub use records::{BlockId, Editor};
 
 use crate::fault::{FaultKind, Site};
 use crate::front::Style;
 use crate::state::Register;
-use crate::x64::{Assembler, JUMP_BYTES, Reg};
+use crate::x64::{Assembler, JUMP_BYTES, Reg, Relocations};
 
 /// Where the stubs start in the arena. The code lies below.
 const STUBS_START: u32 = 768 << 20;
@@ -36,6 +37,23 @@ pub struct Location {
     pub pc: u64,
     /// Whether denormals are flushed.
     pub flushes: bool,
+    /// Whether it is the code of one instruction, for the access of a device.
+    pub is_step: bool,
+}
+
+impl Location {
+    pub fn new(pc: u64, flushes: bool) -> Self {
+        Self { pc, flushes, is_step: false }
+    }
+}
+
+/// A load or a store of a step.
+#[derive(Clone, Copy, Debug)]
+pub struct Access {
+    /// From the base, which all of them share.
+    pub offset: i16,
+    pub bytes: u8,
+    pub is_store: bool,
 }
 
 /// Why generated code leaves through a stub.
@@ -81,7 +99,8 @@ impl AccessSite {
 }
 
 /// Where the next block will lie.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub struct Placement {
     pub code: u32,
     first_stub: u32,
@@ -91,6 +110,11 @@ impl Placement {
     /// The offset of one of the block's stubs.
     pub fn stub(self, index: usize) -> u32 {
         stub_offset(self.first_stub + index as u32)
+    }
+
+    /// What is for this placement what a thunk or a stub was for an earlier one.
+    pub fn counterpart(self, earlier: Self, target: u32) -> u32 {
+        if target < STUBS_START { target } else { target - earlier.stub(0) + self.stub(0) }
     }
 }
 
@@ -104,6 +128,7 @@ pub struct Translation<'a> {
     pub stubs: &'a [Stub],
     /// By ascending offset.
     pub sites: &'a [AccessSite],
+    pub relocations: Relocations<'a>,
     pub guest_bytes: u32,
     pub instructions: u32,
 }
@@ -139,7 +164,7 @@ impl Generation {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let arena = Arena::new(ARENA_BYTES)?;
         let mut assembler = Assembler::default();
-        glue::thunks(&mut assembler);
+        glue::thunks(&mut assembler, style);
         arena.write(0, assembler.finish());
         Ok(Self {
             number: COUNT.fetch_add(1, Ordering::Relaxed),

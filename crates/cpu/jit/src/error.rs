@@ -25,6 +25,21 @@ pub enum Error {
     /// These bytes are not what a `Cpu` of this kind has saved.
     #[error("not the saved state of such a processor")]
     ForeignState,
+    /// The range does not lie within a [`Memory`](crate::Memory).
+    #[error("{length:#x} bytes at offset {offset:#x} lie beyond the end of the memory")]
+    #[non_exhaustive]
+    BeyondMemory {
+        /// Where it starts.
+        offset: u64,
+        /// Its size in bytes.
+        length: u64,
+    },
+    /// Devices and the tracking of writes need [exact faults](crate::Options::with_exact_faults).
+    #[error("devices and the tracking of writes need exact faults")]
+    InexactFaults,
+    /// The cache's folder cannot be made, listed or written.
+    #[error("the cache of code: {0}")]
+    Cache(std::io::Error),
     /// The operating system refused.
     #[error("the host refused memory: {0}")]
     Host(std::io::Error),

@@ -63,7 +63,7 @@ pub(crate) struct Site {
 }
 
 impl Site {
-    const KINDS: [FaultKind; 4] = [FaultKind::Read, FaultKind::Write, FaultKind::Fetch, FaultKind::Misaligned];
+    pub const KINDS: [FaultKind; 4] = [FaultKind::Read, FaultKind::Write, FaultKind::Fetch, FaultKind::Misaligned];
 
     /// The kind displaces two bits of the program counter's tag.
     pub fn as_source(self) -> Source {

@@ -15,10 +15,14 @@ pub use recorder::{Pointer, Recorder};
 pub(crate) use recorder::{Summaries, Summary, Write};
 
 use crate::intrinsic::{Helper, Intrinsic, Kind};
+use crate::options::Hooks;
 use crate::state::Register;
 
 /// An instruction set, as the JIT needs to know it.
 pub trait InstructionSet: Sync {
+    /// Differs between instruction sets, and between builds that lift differently.
+    fn fingerprint(&self) -> &'static str;
+
     /// The scalars that are used most, with the busiest first. The baseline tier keeps some in host registers.
     fn busiest_registers(&self) -> &'static [Register];
 
@@ -28,7 +32,15 @@ pub trait InstructionSet: Sync {
     /// Where the instruction at a program counter lies.
     fn address(&self, pc: u64) -> u64;
 
-    /// What that address must be a multiple of.
+    /// A program counter or an address, after the code has moved by some whole pages. The distance wraps.
+    fn moved(&self, pc: u64, distance: u64) -> u64;
+
+    /// Whether a program counter is at the second step of an instruction, and not at its start.
+    fn is_second_step(&self, _pc: u64) -> bool {
+        false
+    }
+
+    /// What the address of that instruction must be a multiple of.
     fn alignment(&self, pc: u64) -> u64;
 
     /// The length of the instruction at `pc`, if the start of `code` tells it.
@@ -42,6 +54,7 @@ pub trait InstructionSet: Sync {
     /// Lifts the first instruction of `code`, which is whole and lies at `pc`.
     ///
     /// It changes no register and no flag before its last access, so that it can run again after a fault.
+    /// Its accesses share one [`Pointer`], and each value that depends on `pc` comes from [`Recorder::address`].
     fn lift(&self, ir: &mut Builder, recorder: &mut Recorder, pc: u64, code: &[u8]) -> Result<Lifted, Trap>;
 }
 
@@ -76,8 +89,13 @@ pub enum Branch {
 }
 
 /// How code is to be translated.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash)]
 pub(crate) struct Style {
+    pub hooks: Hooks,
+    /// The block may be moved to another guest address.
+    pub is_movable: bool,
+    /// The block is one instruction, which checks its base first and ends in the dispatcher.
+    pub is_step: bool,
     /// The block will be a part of a unit, which decides itself when registers are loaded and stored.
     pub is_in_unit: bool,
     /// The state is up to date before each instruction that may fault. The baseline tier keeps it so anyway.
@@ -90,6 +108,18 @@ pub(crate) struct Style {
     pub is_alone: bool,
     /// The code runs only while denormals are flushed.
     pub flushes: bool,
+}
+
+impl Style {
+    pub fn has_budget(self) -> bool {
+        self.hooks.contains(Hooks::BUDGET)
+    }
+
+    /// The style of a unit among blocks of this one.
+    pub fn in_unit(self) -> Self {
+        // A unit whose state is not exact could not go on after its first tagged address.
+        Self { is_in_unit: true, is_movable: false, clears_tags: self.clears_tags || !self.exact_faults, ..self }
+    }
 }
 
 /// The unsigned integer type of a width.

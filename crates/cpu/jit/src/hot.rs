@@ -15,6 +15,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use relume_ir::{Error, Module, PrivateOp, Result};
 use relume_opt::Optimizer;
 
+pub use codegen::describe_backend;
 pub use region::{Extent, Region};
 
 use crate::code::Unit;

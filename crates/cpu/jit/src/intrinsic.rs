@@ -44,6 +44,8 @@ relume_ir::private_ops! {
         /// Calls any other.
         Helper: PrivateEffect,
 
+        /// Its constant operand, a guest address that changes when the code is moved. Only the baseline tier has it.
+        Movable: PrivatePure,
         /// `(value, count)`
         RotateRight: PrivatePure,
         /// The bytes of a scalar in reverse.

@@ -6,14 +6,16 @@
 //! - `baseline` compiles every block that is reached, in one pass with a template for each operation.
 //! - `hot` joins the blocks of a loop that runs long into a unit, for the shared optimizer and Cranelift.
 //!
-//! `code` holds and links what they make, `memory` is the guest's address space, and `run` drives the threads.
-//! Generated code holds no address of the host's: it reaches everything through the thread's `context`.
+//! `code` holds and links what they make, and `cache` keeps it on disk. `memory` is the guest's address space, and `run`
+//! drives the threads. Generated code holds no address of the host's: it reaches everything through the thread's
+//! `context`.
 //!
 //! The crate is empty on hosts other than x86-64 Linux.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 mod baseline;
 pub mod bits;
+mod cache;
 mod code;
 mod context;
 mod error;
@@ -31,6 +33,6 @@ mod x64;
 
 pub use error::Error;
 pub use fault::{Fault, FaultKind};
-pub use memory::{AddressSpace, Backing, PAGE_BYTES, Protection, Sharing, Usage};
-pub use options::Options;
+pub use memory::{AddressSpace, Backing, Device, Memory, PAGE_BYTES, Protection, Sharing, Usage};
+pub use options::{Hooks, Options};
 pub use run::{Dispatcher, Engine, Interrupter, Outcome, Statistics};

@@ -11,6 +11,9 @@
 
 mod gaps;
 pub(crate) mod guarded;
+mod hooks;
+mod layout;
+mod shared;
 
 use std::ffi::{c_int, c_void};
 use std::io;
@@ -19,8 +22,8 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 use std::ptr::null_mut;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use gaps::Gaps;
-use rangemap::RangeMap;
+use layout::{Layout, Origin, cut};
+pub use shared::Memory;
 
 use crate::bits::untagged;
 use crate::error::Error;
@@ -80,40 +83,26 @@ pub struct Usage {
     pub writable: u64,
 }
 
-#[derive(Default)]
-struct Layout {
-    mappings: RangeMap<u64, Protection>,
-    gaps: Gaps,
-    usage: Usage,
+/// Serves the accesses to a range of addresses, on the thread that makes them.
+///
+/// Each has 1, 2, 4, 8 or 16 bytes, the lowest first. One that crosses a page is split there, and the host's own may have
+/// any length. A device may use its machine.
+pub trait Device: Send + Sync {
+    /// Fills in what the guest reads at an address.
+    fn read(&self, address: u64, bytes: &mut [u8]);
+
+    /// Takes what the guest writes at an address.
+    fn write(&self, address: u64, bytes: &[u8]);
 }
 
-impl Layout {
-    fn insert(&mut self, range: Range<u64>, protection: Protection) {
-        self.discount(&range);
-        self.usage.mapped += range.end - range.start;
-        if protection.contains(Protection::WRITE) {
-            self.usage.writable += range.end - range.start;
-        }
-        self.gaps.occupy(range.clone());
-        self.mappings.insert(range, protection);
-    }
-
-    fn remove(&mut self, range: Range<u64>) {
-        self.discount(&range);
-        self.gaps.free(range.clone());
-        self.mappings.remove(range);
-    }
-
-    /// Takes what is mapped in a range out of the usage.
-    fn discount(&mut self, range: &Range<u64>) {
-        for (old, protection) in self.mappings.overlapping(range) {
-            let length = old.end.min(range.end) - old.start.max(range.start);
-            self.usage.mapped -= length;
-            if protection.contains(Protection::WRITE) {
-                self.usage.writable -= length;
-            }
-        }
-    }
+/// The guest's memory as generated code sees it.
+pub(crate) struct Window {
+    /// The host address of guest address 0.
+    pub base: usize,
+    /// What the base of an access must be below.
+    pub bound: u64,
+    /// The host addresses at which a fault is the guest's.
+    pub reservation: Range<usize>,
 }
 
 /// The guest's memory. Changing it invalidates no code.
@@ -154,6 +143,20 @@ fn plug(start: *mut c_void, length: u64) {
     unsafe { libc::mmap(start, length as usize, libc::PROT_NONE, RESERVED | libc::MAP_FIXED_NOREPLACE, -1, 0) };
 }
 
+/// What a mapping at an address will share with others.
+fn origin_of(address: u64, backing: Backing) -> Result<Option<Origin>, Error> {
+    let Backing::File(file, offset, Sharing::Shared) = backing else { return Ok(None) };
+    // SAFETY: zeros are a valid `stat`, and the call writes only that.
+    let (result, status) = unsafe {
+        let mut status: libc::stat = std::mem::zeroed();
+        (libc::fstat(file.as_raw_fd(), &mut status), status)
+    };
+    if result != 0 {
+        return Err(Error::Host(io::Error::last_os_error()));
+    }
+    Ok(Some(Origin { file: [status.st_dev, status.st_ino], distance: offset.wrapping_sub(address) }))
+}
+
 impl AddressSpace {
     pub(crate) fn new(bits: u32) -> Result<Self, Error> {
         if !ADDRESS_BITS.contains(&bits) {
@@ -186,8 +189,12 @@ impl AddressSpace {
     }
 
     /// The host addresses that belong to the space, with its guards.
-    pub(crate) fn reservation(&self) -> Range<usize> {
+    fn reservation(&self) -> Range<usize> {
         self.base - GUARD_BYTES as usize..self.base + (self.bound() + GUARD_BYTES) as usize
+    }
+
+    pub(crate) fn window(&self) -> Window {
+        Window { base: self.base, bound: self.bound(), reservation: self.reservation() }
     }
 
     /// The addresses that can be mapped.
@@ -220,6 +227,7 @@ impl AddressSpace {
             Backing::File(file, offset, Sharing::Private) => (libc::MAP_PRIVATE, file.as_raw_fd(), offset as i64),
         };
         let rights = host_protection(protection);
+        let origin = origin_of(address, backing)?;
         let mut layout = self.layout_mut();
         // A fixed `mmap` that fails may leave a hole, which the host could then fill with memory of its own.
         // So the mapping is made elsewhere, and moved in once it exists.
@@ -232,7 +240,7 @@ impl AddressSpace {
                 return Err(error);
             }
         }
-        layout.insert(address..address + length, protection);
+        layout.insert(address..address + length, protection, origin);
         Ok(())
     }
 
@@ -271,8 +279,11 @@ impl AddressSpace {
                 libc::mmap(start, (old - left_behind) as usize, libc::PROT_NONE, RESERVED | libc::MAP_FIXED, -1, 0);
             }
         }
+        let moved =
+            |&Origin { file, distance }| Origin { file, distance: distance.wrapping_add(from).wrapping_sub(to) };
+        let origin = layout.origins.get(&from).map(moved);
         layout.remove(from..from + old);
-        layout.insert(to..to + new, protection);
+        layout.insert(to..to + new, protection, origin);
         Ok(())
     }
 
@@ -283,19 +294,26 @@ impl AddressSpace {
         if let Some(gap) = layout.mappings.gaps(&range).next() {
             return Err(Error::Unmapped(gap.start));
         }
-        // SAFETY: the pages lie in the reservation, to which Rust holds no reference.
-        if unsafe { libc::mprotect(start, length as usize, host_protection(protection)) } != 0 {
-            let error = io::Error::last_os_error();
-            // The kernel may have changed the first mappings before it failed.
-            for (old, &protection) in layout.mappings.overlapping(&range) {
-                let length = old.end - old.start;
-                // SAFETY: as above.
-                unsafe { libc::mprotect(self.pages(old.start, length)?, length as usize, host_protection(protection)) };
-            }
-            return Err(Error::Host(error));
+        if let Some((served, _)) = layout.devices.overlapping(&range).next() {
+            return Err(Error::Unmapped(served.start.max(address)));
         }
-        layout.insert(range, protection);
-        Ok(())
+        // SAFETY: the pages lie in the reservation, to which Rust holds no reference.
+        let result = unsafe { libc::mprotect(start, length as usize, host_protection(protection)) };
+        let outcome = if result == 0 { Ok(()) } else { Err(Error::Host(io::Error::last_os_error())) };
+        if outcome.is_ok() {
+            layout.protect(range.clone(), protection);
+        } else {
+            // The kernel may have changed the first mappings before it failed.
+            _ = self.set_host_rights(&layout, &range, Protection::all());
+        }
+        // A write between the two changes would go unseen, so these pages count as written.
+        layout.clean.remove(range);
+        outcome
+    }
+
+    /// The executable addresses that show the same memory as a range.
+    pub(crate) fn code_aliases(&self, range: &Range<u64>) -> Vec<Range<u64>> {
+        if range.is_empty() { Vec::new() } else { self.layout().code_aliases(range) }
     }
 
     /// The longest run of pages around an address that are mapped with one protection.
@@ -308,8 +326,11 @@ impl AddressSpace {
         if within.is_empty() {
             return Vec::new();
         }
-        let cut = |range: &Range<u64>| range.start.max(within.start)..range.end.min(within.end);
-        self.layout().mappings.overlapping(&within).map(|(range, &protection)| (cut(range), protection)).collect()
+        self.layout()
+            .mappings
+            .overlapping(&within)
+            .map(|(range, &protection)| (cut(range, &within), protection))
+            .collect()
     }
 
     /// How much is mapped.
@@ -350,6 +371,12 @@ impl AddressSpace {
 
     /// Reads as the guest would.
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), Fault> {
+        self.read_memory(address, bytes).or_else(|fault| {
+            if self.layout().devices.is_empty() { Err(fault) } else { self.read_with_hooks(address, bytes) }
+        })
+    }
+
+    fn read_memory(&self, address: u64, bytes: &mut [u8]) -> Result<(), Fault> {
         let length = bytes.len();
         match self.locate(address, length as u64) {
             // SAFETY: one range is a slice, and the other lies in the reservation.
@@ -363,7 +390,8 @@ impl AddressSpace {
         match self.locate(address, bytes.len() as u64) {
             // SAFETY: one range is a slice, and the other lies in the reservation.
             Some(to) if unsafe { guarded::copy(to, bytes.as_ptr(), bytes.len()) } => Ok(()),
-            _ => Err(self.fault(FaultKind::Write, address, bytes.len())),
+            Some(_) => self.write_with_hooks(address, bytes),
+            None => Err(self.fault(FaultKind::Write, address, bytes.len())),
         }
     }
 
@@ -372,7 +400,7 @@ impl AddressSpace {
         let is_executable =
             self.mapping(address).is_some_and(|(_, protection)| protection.contains(Protection::EXECUTE));
         let count = bytes.len().min((PAGE_BYTES - address % PAGE_BYTES) as usize);
-        if !is_executable || self.read(address, &mut bytes[..count]).is_err() {
+        if !is_executable || self.read_memory(address, &mut bytes[..count]).is_err() {
             return Err(self.fault(FaultKind::Fetch, address, count));
         }
         Ok(count)

@@ -1,5 +1,20 @@
 //! The choices that are fixed for the life of a machine.
 
+use std::path::PathBuf;
+
+bitflags::bitflags! {
+    /// What an emulator wants to see, beyond calls to the supervisor and undefined instructions. Each costs some speed.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Hooks: u8 {
+        /// Instructions are counted against each thread's budget.
+        const BUDGET = 1;
+        /// The handler gives the timer's count and frequency.
+        const TIMER = 2;
+        /// The handler sees the hints that yield, wait or send an event.
+        const HINTS = 4;
+    }
+}
+
 /// How a `Machine` is built.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -8,11 +23,21 @@ pub struct Options {
     pub(crate) exact_faults: bool,
     pub(crate) compile_after: u32,
     pub(crate) is_alone: bool,
+    pub(crate) hooks: Hooks,
+    /// The folder, and its limit in bytes.
+    pub(crate) cache: Option<(PathBuf, u64)>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { address_bits: 39, exact_faults: true, compile_after: 100_000, is_alone: false }
+        Self {
+            address_bits: 39,
+            exact_faults: true,
+            compile_after: 100_000,
+            is_alone: false,
+            hooks: Hooks::empty(),
+            cache: None,
+        }
     }
 }
 
@@ -43,6 +68,18 @@ impl Options {
     /// optimized and no thread starts. With 0 all code is optimized before it runs, which is slow and meant for tests.
     pub fn with_compile_after(self, executions: u32) -> Self {
         Self { compile_after: executions, ..self }
+    }
+
+    /// What the emulator wants to see. By default, none of it.
+    pub fn with_hooks(self, hooks: Hooks) -> Self {
+        Self { hooks, ..self }
+    }
+
+    /// Keeps compiled code in a folder, for later runs. What has not been used for longest goes when it exceeds a size.
+    ///
+    /// The folder is made if it is missing. Its files hold host code, so only those who may run code may write there.
+    pub fn with_cache(self, folder: impl Into<PathBuf>, max_bytes: u64) -> Self {
+        Self { cache: Some((folder.into(), max_bytes)), ..self }
     }
 
     /// Promises that one thread alone touches the memory, until [`Engine::expect_company`](crate::Engine::expect_company).

@@ -5,7 +5,9 @@ use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
 use crate::float::FloatUnit;
 
-const SCALARS: usize = 46;
+const SCALARS: usize = 48;
+/// The scalars before those of the instruction set. One is spare, so that the state ends without padding.
+const OWN_SCALARS: u32 = 2;
 const VECTORS: usize = 33;
 
 /// A slot of the [`State`]: an architectural register, or a part of one in the form that is cheapest to write.
@@ -16,7 +18,10 @@ impl Register {
     pub(crate) const COUNT: usize = SCALARS + VECTORS;
 
     /// How many scalars the instruction set may use. The last ones are the cheapest to address.
-    pub const FREE_SCALARS: u32 = SCALARS as u32 - 4;
+    pub const FREE_SCALARS: u32 = SCALARS as u32 - OWN_SCALARS - 4;
+
+    /// How many more instructions may run, as a signed number. It counts only with [`Hooks::BUDGET`](crate::Hooks::BUDGET).
+    pub const BUDGET: Self = Self(0);
 
     /// The condition flags, as the recipe, the two operands and the later result of [`flags`](crate::flags).
     pub const FLAGS: [Self; 4] =
@@ -24,7 +29,7 @@ impl Register {
 
     /// A slot of 64 bits.
     pub const fn scalar(number: u32) -> Self {
-        Self(number as u8)
+        Self((OWN_SCALARS + number) as u8)
     }
 
     /// A slot of 128 bits.

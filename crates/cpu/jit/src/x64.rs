@@ -120,6 +120,17 @@ pub struct Assembler {
     bytes: Vec<u8>,
     constants: Vec<u128>,
     references: Vec<Reference>,
+    transfers: Vec<u32>,
+    addresses: Vec<u32>,
+}
+
+/// The fields of some code that depend on where it lies, by their offsets from its start.
+#[derive(Clone, Copy, Default)]
+pub struct Relocations<'a> {
+    /// The displacements of transfers that leave it.
+    pub transfers: &'a [u32],
+    /// Guest addresses of 64 bits.
+    pub addresses: &'a [u32],
 }
 
 impl Assembler {
@@ -128,6 +139,8 @@ impl Assembler {
         self.bytes.clear();
         self.constants.clear();
         self.references.clear();
+        self.transfers.clear();
+        self.addresses.clear();
     }
 
     pub fn here(&self) -> u32 {
@@ -147,6 +160,12 @@ impl Assembler {
             self.bytes[field..][..4].copy_from_slice(&(distance as u32).to_le_bytes());
         }
         &self.bytes
+    }
+
+    /// The same, with what it takes to move the code.
+    pub fn finish_movable(&mut self) -> (&[u8], Relocations<'_>) {
+        self.finish();
+        (&self.bytes, Relocations { transfers: &self.transfers, addresses: &self.addresses })
     }
 
     /// Pads with `int3`.
@@ -291,6 +310,13 @@ impl Assembler {
         }
     }
 
+    /// Loads a guest address that may be changed later.
+    pub fn load_movable(&mut self, to: Reg, address: u64) {
+        self.in_opcode(0xb8, 64, to);
+        self.addresses.push(self.bytes.len() as u32);
+        self.bytes(&address.to_le_bytes());
+    }
+
     pub fn store_constant(&mut self, bits: u8, to: Operand, value: i32) {
         self.sized(MOVE_IMMEDIATE.for_width(bits), bits, 0, to);
         self.bytes(&value.to_le_bytes()[..usize::from(bits.min(32) / 8)]);
@@ -366,6 +392,9 @@ impl Assembler {
             Transfer::Call => self.bytes.push(0xe8),
             Transfer::If(condition) => self.bytes(&[0x0f, 0x80 | condition.0]),
         }
+        if !(self.origin..=self.here()).contains(&target) {
+            self.transfers.push(self.bytes.len() as u32);
+        }
         let distance = target.wrapping_sub(self.here() + 4);
         self.bytes(&distance.to_le_bytes());
     }
@@ -384,7 +413,7 @@ impl Assembler {
     }
 
     pub fn forward(&mut self, transfer: Transfer) -> Forward {
-        self.transfer(transfer, 0);
+        self.transfer(transfer, self.origin);
         Forward(self.here())
     }
 

@@ -29,6 +29,8 @@ use crate::limits::Limits;
 use crate::prefix::Prefix;
 use crate::task::{Process, Task};
 
+const MAX_CACHE_BYTES: u64 = 512 << 20;
+
 /// Why a program could not be started.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs)]
@@ -58,10 +60,12 @@ pub struct Launch {
     pub environment: Vec<OsString>,
     /// The folder in which absolute paths are looked up first.
     pub prefix: Option<PathBuf>,
+    /// The folder that keeps compiled code for later runs.
+    pub cache: Option<PathBuf>,
     /// The limits on memory that it has in place of this process's.
     pub limits: Vec<Limit>,
-    /// The host command that starts another guest. It is given `--prefix FOLDER`, any `--limit LIMIT`, `--argv0 NAME`,
-    /// `--`, the file, and the other arguments.
+    /// The host command that starts another guest. It is given `--prefix FOLDER`, any `--cache FOLDER`, any
+    /// `--limit LIMIT`, `--argv0 NAME`, `--`, the file, and the other arguments.
     pub relaunch: Vec<OsString>,
 }
 
@@ -73,19 +77,18 @@ pub fn exec(launch: Launch) -> Result<Infallible, Error> {
     let prefix = Prefix::new(launch.prefix.as_deref())?;
     let executable = image::Executable::open(&launch.program)?;
     // Faults become exact when the guest asks to handle them, and accesses atomic when it first shares memory.
-    let options = Options::new().with_exact_faults(false).alone();
+    let mut options = Options::new().with_exact_faults(false).alone();
+    let mut relaunch = launch.relaunch.clone();
+    if let Some(folder) = &launch.cache {
+        options = options.with_cache(folder, MAX_CACHE_BYTES);
+        relaunch.extend(["--cache".into(), std::path::absolute(folder)?.into()]);
+    }
     let machine = if executable.is_aarch32 { Machine::aarch32(&options) } else { Machine::new(&options) }?;
     let program = executable.load(&machine, &prefix)?;
     let mut cpu = Cpu::new(&machine)?;
     let memory = memory::Memory::new(&machine, &program, limits.stack())?;
     let start = start::prepare(&mut cpu, &memory, &program, &launch)?;
     host::set_thread_name(launch.program.file_name().unwrap_or_default());
-    let process = Process {
-        program: launch.program.canonicalize()?,
-        prefix,
-        relaunch: launch.relaunch,
-        start,
-        memory: memory.into(),
-    };
+    let process = Process { program: launch.program.canonicalize()?, prefix, relaunch, start, memory: memory.into() };
     host::exit_thread(Task::first(process, cpu, inherited_signals, limits).run())
 }

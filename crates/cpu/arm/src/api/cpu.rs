@@ -1,11 +1,13 @@
 //! A guest thread.
 
 mod aarch32;
+mod hooks;
 mod saved;
 
 use std::fmt;
-use std::ops::ControlFlow;
+use std::ops::ControlFlow::{self, Break, Continue};
 
+pub use hooks::{Handler, SystemRegister};
 use relume_jit::float::Exceptions;
 use relume_jit::state::Register;
 use relume_jit::{Dispatcher, Error, Interrupter, Outcome, bits, flags};
@@ -13,10 +15,9 @@ use relume_jit::{Dispatcher, Error, Interrupter, Outcome, bits, flags};
 use super::machine::Machine;
 use super::stop::Stop;
 use crate::CACHE_LINE_BYTES;
-use crate::decode::INSTRUCTION_BYTES;
 use crate::registers::{self, FLAGS_POSITION, MONITOR, SATURATED, SP, TPIDR, TPIDRRO};
 use crate::semantics::float;
-use crate::trap::Trap;
+use crate::trap::{Hint, Trap};
 
 /// The registers of one guest thread, and the means to run it. All start at zero.
 ///
@@ -29,25 +30,12 @@ pub struct Cpu {
     dispatcher: Dispatcher,
 }
 
-/// The callbacks of [`Cpu::run_with`]. Each says whether the guest goes on. By default it does not.
-pub trait Handler {
-    /// Serves an `SVC`. The program counter is behind it.
-    fn supervisor_call(&mut self, cpu: &mut Cpu, immediate: u16) -> ControlFlow<()> {
-        let _ = (cpu, immediate);
-        ControlFlow::Break(())
-    }
-
-    /// Sees an undefined instruction. The program counter is at it, so a handler that emulates it moves that on.
-    fn undefined(&mut self, cpu: &mut Cpu, word: u32) -> ControlFlow<()> {
-        let _ = (cpu, word);
-        ControlFlow::Break(())
-    }
-}
-
 impl Cpu {
     /// A new thread in a machine.
     pub fn new(machine: &Machine) -> Result<Self, Error> {
-        Ok(Self { machine: machine.clone(), dispatcher: Dispatcher::new(machine.engine().clone())? })
+        let mut cpu = Self { machine: machine.clone(), dispatcher: Dispatcher::new(machine.engine().clone())? };
+        cpu.set_budget(i64::MAX);
+        Ok(cpu)
     }
 
     /// The machine that it runs in.
@@ -62,56 +50,78 @@ impl Cpu {
 
     /// Runs from the program counter until the guest needs the host.
     pub fn run(&mut self) -> Stop {
-        let stop = loop {
-            let flow = match self.dispatcher.run() {
-                Outcome::Trap(packed) if self.is_aarch32() => self.carry_out_in_aarch32(Trap::unpack(packed)),
-                Outcome::Trap(packed) => self.carry_out(Trap::unpack(packed)),
-                Outcome::Fault(fault) if self.is_aarch32() => ControlFlow::Break(Stop::Fault(aarch32::wrapped(fault))),
-                Outcome::Fault(fault) => ControlFlow::Break(Stop::Fault(fault)),
-                Outcome::Interrupted => ControlFlow::Break(Stop::Interrupted),
-            };
-            if let ControlFlow::Break(stop) = flow {
-                break stop;
-            }
-        };
-        // The host may switch to another guest thread now, so this counts as an exception.
-        self.set(MONITOR, 0);
-        stop
-    }
-
-    fn carry_out(&mut self, (trap, word): (Trap, u32)) -> ControlFlow<Stop> {
-        let address = bits::untagged(self.pc());
-        let immediate = (word >> 5) as u16;
-        let operand = self.x().get(word as usize % 32).copied().unwrap_or(0);
-        match trap {
-            Trap::Undefined => return ControlFlow::Break(Stop::Undefined { address, word }),
-            Trap::Breakpoint => return ControlFlow::Break(Stop::Breakpoint(immediate)),
-            Trap::InvalidateLine => {
-                self.machine.invalidate(bits::untagged(operand) & !(CACHE_LINE_BYTES - 1), CACHE_LINE_BYTES);
-            }
-            Trap::SetFloatMode => self.set_fpcr(operand as u32),
-            Trap::Synchronize | Trap::SupervisorCall => {}
-        }
-        self.set_pc(address + INSTRUCTION_BYTES);
-        if trap == Trap::SupervisorCall {
-            return ControlFlow::Break(Stop::SupervisorCall(immediate));
-        }
-        ControlFlow::Continue(())
+        self.run_with(&mut hooks::Defaults)
     }
 
     /// Like [`run`](Self::run), but returns only what the handler does not deal with.
     pub fn run_with(&mut self, handler: &mut (impl Handler + ?Sized)) -> Stop {
-        loop {
-            let stop = self.run();
-            let goes_on = match stop {
-                Stop::SupervisorCall(immediate) => handler.supervisor_call(self, immediate).is_continue(),
-                Stop::Undefined { word, .. } => handler.undefined(self, word).is_continue(),
-                _ => false,
+        let stop = loop {
+            let flow = match self.dispatcher.run() {
+                Outcome::Trap(packed) => self.carry_out(Trap::unpack(packed), handler),
+                Outcome::Fault(fault) if self.is_aarch32() => Break(Stop::Fault(aarch32::wrapped(fault))),
+                Outcome::Fault(fault) => Break(Stop::Fault(fault)),
+                Outcome::Interrupted => Break(Stop::Interrupted),
+                Outcome::Exhausted => Break(Stop::Exhausted),
             };
-            if !goes_on {
-                return stop;
+            if let Break(stop) = flow {
+                break stop;
             }
+        };
+        self.clear_monitor();
+        stop
+    }
+
+    /// Wherever the host may switch to another guest thread, that counts as an exception.
+    fn clear_monitor(&mut self) {
+        self.set(MONITOR, 0);
+    }
+
+    fn carry_out(&mut self, (trap, word): (Trap, u32), handler: &mut (impl Handler + ?Sized)) -> ControlFlow<Stop> {
+        let operand = if self.is_aarch32() { self.operand_in_aarch32(word) } else { self.operand(trap, word) };
+        match trap {
+            Trap::Undefined => return self.serve_undefined(word, handler),
+            Trap::Breakpoint => return Break(Stop::Breakpoint(operand as u16)),
+            Trap::Timer => self.serve_timer(word, handler),
+            Trap::InvalidateLine => {
+                self.machine.invalidate(bits::untagged(operand) & !(CACHE_LINE_BYTES - 1), CACHE_LINE_BYTES);
+            }
+            Trap::SetFloatMode if self.is_aarch32() => self.set_fpscr(operand as u32),
+            Trap::SetFloatMode => self.set_fpcr(operand as u32),
+            Trap::Synchronize | Trap::SupervisorCall | Trap::Hint => {}
         }
+        self.advance(word);
+        match trap {
+            Trap::SupervisorCall => {
+                self.clear_monitor();
+                handler.supervisor_call(self, operand as u16).map_break(|()| Stop::SupervisorCall(operand as u16))
+            }
+            Trap::Hint => {
+                let hint = Hint::numbered(operand as u32).expect("no other hint traps");
+                handler.hint(self, hint).map_break(|()| Stop::Hint(hint))
+            }
+            _ => Continue(()),
+        }
+    }
+
+    /// The immediate or the register of an A64 instruction that traps.
+    fn operand(&self, trap: Trap, word: u32) -> u64 {
+        match trap {
+            Trap::SupervisorCall | Trap::Breakpoint => ((word >> 5) as u16).into(),
+            Trap::Hint => (word >> 5 & 0x7f).into(),
+            _ => self.x().get(word as usize % 32).copied().unwrap_or(0),
+        }
+    }
+
+    /// How many more instructions it may run. That is negative by as many as it has overrun.
+    pub fn budget(&self) -> i64 {
+        self.get(Register::BUDGET) as i64
+    }
+
+    /// With [`Hooks::BUDGET`](crate::Hooks::BUDGET), lets it run so many instructions. At first it may run `i64::MAX`.
+    ///
+    /// The count is exact, but it stops as [`Stop::Exhausted`] only at the next call, loop iteration or callback.
+    pub fn set_budget(&mut self, instructions: i64) {
+        self.set(Register::BUDGET, instructions as u64);
     }
 
     fn is_aarch32(&self) -> bool {

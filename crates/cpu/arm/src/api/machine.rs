@@ -6,7 +6,7 @@ use std::os::fd::BorrowedFd;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use relume_jit::{Backing, Engine, Error, Fault, Options, PAGE_BYTES, Protection, Sharing, Statistics};
+use relume_jit::{Backing, Device, Engine, Error, Fault, Memory, Options, PAGE_BYTES, Protection, Sharing, Statistics};
 
 use crate::lift::{A64, AArch32};
 
@@ -64,6 +64,48 @@ impl Machine {
         self.engine.map(address, length, protection, Backing::File(file, offset, sharing))
     }
 
+    /// Maps a part of a [`Memory`], in place of what was there. All its mappings mirror each other.
+    pub fn map_memory(
+        &self,
+        address: u64,
+        length: u64,
+        protection: Protection,
+        memory: &Memory,
+        offset: u64,
+    ) -> Result<(), Error> {
+        self.engine.map(address, length, protection, memory.backing(offset, length)?)
+    }
+
+    /// Maps pages whose accesses a device serves, in place of what was there. Their protection cannot be changed.
+    ///
+    /// An access takes some microseconds. A fetch or an exclusive store there is a fault.
+    pub fn map_device(&self, address: u64, length: u64, device: Arc<dyn Device>) -> Result<(), Error> {
+        self.engine.map_device(address, length, device)
+    }
+
+    /// Starts to track the writes to pages that are all mapped, until they are mapped anew.
+    ///
+    /// It sees the guest's writes and [`write`](Self::write) at these addresses, but not those at an alias. Only the first
+    /// write to a page costs time. The host must not write there by way of [`host_address`](Self::host_address).
+    pub fn track_writes(&self, address: u64, length: u64) -> Result<(), Error> {
+        self.engine.track(address, length)
+    }
+
+    /// Stops that.
+    pub fn untrack_writes(&self, address: u64, length: u64) -> Result<(), Error> {
+        self.engine.space().untrack(address, length)
+    }
+
+    /// The runs of tracked pages in a range that were written or protected since the last call, in ascending order.
+    pub fn take_written(&self, address: u64, length: u64) -> Result<Vec<Range<u64>>, Error> {
+        self.engine.space().take_written(address, length)
+    }
+
+    /// Writes new code to the [cache](Options::with_cache). The end of the machine does too, but cannot tell of a failure.
+    pub fn save_cache(&self) -> Result<(), Error> {
+        self.engine.save_cache()
+    }
+
     /// Unmaps whatever lies in a range of pages.
     pub fn unmap(&self, address: u64, length: u64) -> Result<(), Error> {
         self.engine.unmap(address, length)
@@ -101,9 +143,9 @@ impl Machine {
         NonNull::new(self.engine.space().locate(address, length)?)
     }
 
-    /// Forgets the translations of a range, because its instructions changed.
+    /// Forgets the translations of a range, because its instructions changed, and those of its aliases in this machine.
     ///
-    /// Mapping, unmapping, protecting and the guest's `IC IVAU` do this themselves. A running thread leaves the old
+    /// The guest's `IC IVAU` does this too, and so does a change of mappings. A running thread leaves the old
     /// code at its next call, loop iteration or `ISB`.
     pub fn invalidate(&self, address: u64, length: u64) {
         self.engine.invalidate(address, length);

@@ -4,6 +4,8 @@ use std::fmt;
 
 use relume_jit::Fault;
 
+use crate::trap::Hint;
+
 /// Why [`Cpu::run`](crate::Cpu::run) returned. Running again goes on at [`Cpu::pc`](crate::Cpu::pc).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -24,6 +26,10 @@ pub enum Stop {
     Fault(Fault),
     /// An [`Interrupter`](super::Interrupter) asked for it.
     Interrupted,
+    /// The [budget](crate::Cpu::set_budget) is spent.
+    Exhausted,
+    /// A hint, with [`Hooks::HINTS`](crate::Hooks::HINTS). The program counter is behind it.
+    Hint(Hint),
 }
 
 impl fmt::Display for Stop {
@@ -34,6 +40,8 @@ impl fmt::Display for Stop {
             Stop::Undefined { address, word } => write!(out, "undefined instruction {word:#010x} at {address:#x}"),
             Stop::Fault(fault) => fault.fmt(out),
             Stop::Interrupted => out.write_str("interrupted"),
+            Stop::Exhausted => out.write_str("the budget is spent"),
+            Stop::Hint(hint) => write!(out, "hint {hint:?}"),
         }
     }
 }

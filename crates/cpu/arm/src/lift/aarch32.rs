@@ -17,8 +17,8 @@ use std::ops::{Deref, DerefMut};
 use relume_ir::{Builder, Op, Type, Value};
 use relume_jit::flags::Test;
 use relume_jit::front::{self, Branch, Flags, InstructionSet, Recorder};
-use relume_jit::intrinsic;
 use relume_jit::state::Register;
+use relume_jit::{Hooks, intrinsic};
 
 use super::{Lifted, Lifter};
 use crate::aarch32::operation::*;
@@ -26,7 +26,7 @@ use crate::aarch32::{Instruction, Position};
 use crate::helper::{HELPERS, Helper};
 use crate::registers::{self, FLAGS_POSITION, GE, OVERFLOWED, TPIDR, TPIDRRO};
 use crate::semantics::COUNTER_HERTZ;
-use crate::trap::Trap;
+use crate::trap::{Hint, Trap};
 
 /// In the status register: the flag Q, the flags GE, and the number of user mode.
 const Q_POSITION: u32 = 27;
@@ -37,6 +37,10 @@ const USER_MODE: u32 = 0x10;
 pub struct AArch32;
 
 impl InstructionSet for AArch32 {
+    fn fingerprint(&self) -> &'static str {
+        concat!("aarch32 ", env!("RELUME_FINGERPRINT"))
+    }
+
     fn busiest_registers(&self) -> &'static [Register] {
         use registers::x;
         const BUSIEST: [Register; 9] = [x(0), x(3), x(1), x(2), x(4), x(SP), x(5), x(6), x(7)];
@@ -49,6 +53,15 @@ impl InstructionSet for AArch32 {
 
     fn address(&self, pc: u64) -> u64 {
         Position::unpack(pc).address.into()
+    }
+
+    fn moved(&self, pc: u64, distance: u64) -> u64 {
+        let position = Position::unpack(pc);
+        Position { address: position.address.wrapping_add(distance as u32), ..position }.pack()
+    }
+
+    fn is_second_step(&self, pc: u64) -> bool {
+        Position::unpack(pc).has_passed
     }
 
     fn alignment(&self, pc: u64) -> u64 {
@@ -78,7 +91,7 @@ fn only_computes(operation: Operation) -> bool {
         Operation::Data { sets_flags, rd, .. } => !sets_flags && rd != PC,
         Operation::Adr { rd, .. } | Operation::MoveTop { rd, .. } | Operation::Extend { rd, .. } => rd != PC,
         Operation::Unary { rd, .. } | Operation::Extract { rd, .. } | Operation::Insert { rd, .. } => rd != PC,
-        Operation::Hint(_) => true,
+        Operation::Hint(name) => Hint::named(name).is_none(),
         _ => false,
     }
 }
@@ -146,13 +159,17 @@ impl Lifter32<'_, '_> {
             Branch { .. } | BranchRegister { .. } | CompareBranch { .. } | TableBranch { .. } => {
                 self.control(operation)
             }
-            IfThen(_) | Hint(_) => {}
+            Operation::Hint(name) if crate::trap::Hint::named(name).is_some() => {
+                self.unless_hooked(Hooks::HINTS, Trap::Hint)?
+            }
+            IfThen(_) | Operation::Hint(_) => {}
             WriteStatus { sets_nzcvq, sets_ge, operand } => self.write_status(sets_nzcvq, sets_ge, operand),
             WriteThreadPointer { rt } => {
                 let value = self.r(rt);
                 self.set_word(TPIDR, value);
             }
             ReadCounter { rt, rt2 } => {
+                self.unless_hooked(Hooks::TIMER, Trap::Timer)?;
                 let count = self.counter();
                 self.set_pair([rt, rt2], count);
             }
@@ -163,6 +180,9 @@ impl Lifter32<'_, '_> {
             Float(float) => self.float(float)?,
             Simd(simd) => self.advanced_simd(simd)?,
             _ => {
+                if let ReadSystem { register: SystemRegister::Cntfrq, .. } = operation {
+                    self.unless_hooked(Hooks::TIMER, Trap::Timer)?;
+                }
                 let (rd, result) = self.one_result(operation);
                 self.set_r(rd, result);
             }
@@ -172,6 +192,12 @@ impl Lifter32<'_, '_> {
 
     fn word(&mut self, value: u32) -> Value {
         self.constant(32, value.into())
+    }
+
+    /// An address that is relative to the instruction's.
+    fn near_word(&mut self, address: u32) -> Value {
+        let whole = self.near(address.into());
+        self.resize(whole, 32, false)
     }
 
     fn op(&mut self, op: Op, a: Value, b: Value) -> Value {
@@ -195,12 +221,12 @@ impl Lifter32<'_, '_> {
     }
 
     fn r(&mut self, number: u32) -> Value {
-        if number == PC { self.word(self.instruction.position.r15()) } else { self.get_word(registers::x(number)) }
+        if number == PC { self.near_word(self.instruction.position.r15()) } else { self.get_word(registers::x(number)) }
     }
 
     /// The same as the base of an address, for which R15 is rounded down to a word.
     fn base(&mut self, number: u32) -> Value {
-        if number == PC { self.word(self.instruction.position.r15() & !3) } else { self.r(number) }
+        if number == PC { self.near_word(self.instruction.position.r15() & !3) } else { self.r(number) }
     }
 
     /// Writing R15 is a jump that may change the encoding.
@@ -242,7 +268,7 @@ impl Lifter32<'_, '_> {
     }
 
     fn link(&mut self) {
-        let next = self.word(self.instruction.next().pack() as u32);
+        let next = self.near_word(self.instruction.next().pack() as u32);
         self.set_r(LR, next);
     }
 

@@ -30,7 +30,7 @@ impl Lifter<'_, '_> {
             _ => return Err(Trap::Undefined),
         };
         if matches!(branch, Branch::Call(_) | Branch::CallIndirect(_)) {
-            let next = self.constant(64, i.address + INSTRUCTION_BYTES);
+            let next = self.near(i.address + INSTRUCTION_BYTES);
             self.write(LINK, next);
         }
         Ok(branch)

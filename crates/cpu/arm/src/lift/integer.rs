@@ -31,7 +31,7 @@ impl Lifter<'_, '_> {
         const PAGE_BITS: u32 = 12;
         let scale = if i.mnemonic == "adrp" { PAGE_BITS } else { 0 };
         let offset = i.signed_field(23, 5) << 2 | i64::from(i.field(30, 29));
-        let address = self.constant(64, (i.address & !ones(scale)).wrapping_add_signed(offset << scale));
+        let address = self.near((i.address & !ones(scale)).wrapping_add_signed(offset << scale));
         self.set_x(i.rd(), address);
         Ok(())
     }

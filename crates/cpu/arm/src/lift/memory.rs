@@ -166,7 +166,7 @@ impl Lifter<'_, '_> {
 
     pub(super) fn load_literal(&mut self, i: Instruction) -> Lifted {
         if i.mnemonic != "prfm" {
-            let address = self.constant(64, i.relative(23, 5));
+            let address = self.near(i.relative(23, 5));
             self.transfer(Self::word_transfer(i, true, 2)?, address, 0, &[i.rd()]);
         }
         Ok(())

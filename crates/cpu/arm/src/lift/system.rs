@@ -1,6 +1,7 @@
 //! Exceptions, hints, barriers, cache maintenance, and the system registers that user mode sees.
 
 use relume_ir::{Type, Value};
+use relume_jit::Hooks;
 use relume_jit::flags::Test;
 use relume_jit::float::Exceptions;
 use relume_jit::front::Flags;
@@ -12,6 +13,7 @@ use crate::decode::Instruction;
 use crate::helper::Helper;
 use crate::registers::{FLAGS_POSITION, SATURATED, TPIDR, TPIDRRO};
 use crate::semantics::COUNTER_HERTZ;
+use crate::trap::Hint;
 
 /// Bits 20 to 5 of a system instruction: `op0`, `op1`, `CRn`, `CRm` and `op2`.
 const fn name(op0: u32, op1: u32, crn: u32, crm: u32, op2: u32) -> u32 {
@@ -57,6 +59,9 @@ impl Lifter<'_, '_> {
             return Ok(());
         }
         match i.field(20, 12) {
+            HINTS if i.rd() == ZR && Hint::numbered(i.field(11, 5)).is_some() => {
+                self.unless_hooked(Hooks::HINTS, Trap::Hint)
+            }
             // Every hint may do nothing, those that wait included.
             HINTS => require(i.rd() == ZR),
             BARRIERS if i.rd() == ZR => self.barrier(i),
@@ -99,6 +104,9 @@ impl Lifter<'_, '_> {
     }
 
     fn mrs(&mut self, name: u32) -> Lifted<Value> {
+        if matches!(name, CNTFRQ_EL0 | CNTPCT_EL0 | CNTVCT_EL0) {
+            self.unless_hooked(Hooks::TIMER, Trap::Timer)?;
+        }
         Ok(match name {
             CTR_EL0 => self.constant(64, CACHE_TYPE),
             DCZID_EL0 => self.constant(64, (CACHE_LINE_BYTES / 4).ilog2().into()),

@@ -172,6 +172,17 @@ impl Jit {
         Self { cpu: Cpu::new(&machine).unwrap(), architecture }
     }
 
+    /// Runs a case some pages away from where it belongs, only so that it is translated there.
+    pub fn run_elsewhere(&mut self, case: &Case) {
+        const DISTANCE: u64 = 0x0123_4000;
+        let machine = self.machine();
+        machine.map(self.architecture.code - DISTANCE, Machine::PAGE_SIZE, Protection::all()).unwrap();
+        let mut page = [0; Machine::PAGE_SIZE as usize];
+        machine.read(self.architecture.code, &mut page).unwrap();
+        machine.write(self.architecture.code - DISTANCE, &page).unwrap();
+        self.run(&State { pc: case.state.pc - DISTANCE, ..case.state });
+    }
+
     pub fn machine(&self) -> &Machine {
         self.cpu.machine()
     }

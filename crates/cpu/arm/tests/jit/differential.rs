@@ -3,7 +3,7 @@
 //! `RELUME_ROUNDS=N` runs N times as many, and `RELUME_SEED` others.
 
 use fastrand::Rng;
-use relume_arm::Options;
+use relume_arm::{Hooks, Options};
 
 use crate::case::{AARCH64, Architecture, Case, DATA, DATA_BYTES, ENTRY, Jit, SIGILL, State, run_on_qemu};
 use crate::encodings::*;
@@ -68,7 +68,9 @@ pub fn compare_in(architecture: &'static Architecture, runs: usize, generate: im
     let mut completed = 0;
     for _ in 0..setting("RELUME_ROUNDS", 1) {
         let cases = generate(&mut rng);
-        for (index, (case, expected)) in cases.iter().zip(run_on_qemu(architecture, &cases)).enumerate() {
+        let outcomes = run_on_qemu(architecture, &cases);
+        reports.extend(compare_from_cache(architecture, &cases, &outcomes));
+        for (index, (case, expected)) in cases.iter().zip(outcomes).enumerate() {
             completed += usize::from(expected.signal == SIGILL && expected.pc != architecture.entry());
             for (tier, jit) in jits.get_disjoint_mut([0, 1 + index % 2]).unwrap() {
                 jit.load(case);
@@ -93,6 +95,31 @@ pub fn compare_in(architecture: &'static Architecture, runs: usize, generate: im
         let statistics = jit.machine().statistics();
         assert_eq!((statistics.compiled_units > 0, statistics.failed_units), (tier != Tier::Baseline, 0), "{tier:?}");
     }
+}
+
+/// Runs some of the cases in baseline code that was made for another address, and that counts instructions.
+fn compare_from_cache(architecture: &'static Architecture, cases: &[Case], outcomes: &[State]) -> Vec<String> {
+    const STRIDE: usize = 7;
+    let folder = tempfile::tempdir().unwrap();
+    let options =
+        Options::new().with_compile_after(u32::MAX).with_hooks(Hooks::BUDGET).with_cache(folder.path(), u64::MAX);
+    let mut writer = Jit::new(architecture, &options);
+    for case in cases.iter().step_by(STRIDE) {
+        writer.load(case);
+        writer.run_elsewhere(case);
+    }
+    drop(writer);
+    let mut reader = Jit::new(architecture, &options);
+    let mut reports = Vec::new();
+    for (case, expected) in cases.iter().zip(outcomes).step_by(STRIDE) {
+        reader.load(case);
+        let found = Tier::Baseline.promised(architecture.entry(), reader.run(&case.state), expected);
+        if found != *expected {
+            reports.push(format!("From the cache:\n{}", case.describe(architecture, expected, &found)));
+        }
+    }
+    assert!(reader.machine().statistics().cached_instructions > 0);
+    reports
 }
 
 fn compare_classes(patterns: &[&str], operands: Operands) {

@@ -5,18 +5,18 @@ use std::os::fd::AsFd;
 
 use relume_arm::{Cpu, Error, FaultKind, Handler, Machine, Options, Protection, Sharing, Stop};
 
-const CODE: u64 = 0x10_0000;
-const DATA: u64 = 0x20_0000;
-const PAGE: u64 = Machine::PAGE_SIZE;
-const SVC: u32 = 0xd400_0001;
-const DONE: Stop = Stop::SupervisorCall(0);
+pub const CODE: u64 = 0x10_0000;
+pub const DATA: u64 = 0x20_0000;
+pub const PAGE: u64 = Machine::PAGE_SIZE;
+pub const SVC: u32 = 0xd400_0001;
+pub const DONE: Stop = Stop::SupervisorCall(0);
 
 /// Never optimized, optimized at once, and optimized in the background soon.
-fn tiers() -> [Options; 3] {
+pub fn tiers() -> [Options; 3] {
     [u32::MAX, 0, 16].map(|laps| Options::new().with_compile_after(laps))
 }
 
-fn machine_with(options: &Options, words: &[u32]) -> Machine {
+pub fn machine_with(options: &Options, words: &[u32]) -> Machine {
     let machine = Machine::new(options).unwrap();
     machine.map(CODE, PAGE, Protection::all()).unwrap();
     machine.map(DATA, PAGE, Protection::READ | Protection::WRITE).unwrap();
@@ -24,14 +24,14 @@ fn machine_with(options: &Options, words: &[u32]) -> Machine {
     machine
 }
 
-fn start(machine: &Machine, arguments: &[u64]) -> Cpu {
+pub fn start(machine: &Machine, arguments: &[u64]) -> Cpu {
     let mut cpu = Cpu::new(machine).unwrap();
     cpu.x_mut()[..arguments.len()].copy_from_slice(arguments);
     cpu.set_pc(CODE);
     cpu
 }
 
-fn word_at(machine: &Machine, address: u64) -> u64 {
+pub fn word_at(machine: &Machine, address: u64) -> u64 {
     let mut bytes = [0; 8];
     machine.read(address, &mut bytes).unwrap();
     u64::from_le_bytes(bytes)

@@ -2,8 +2,10 @@
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 mod aarch32;
+mod cache;
 mod case;
 mod differential;
 mod encodings;
+mod hooks;
 mod interface;
 mod operands;

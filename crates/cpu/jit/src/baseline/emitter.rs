@@ -31,8 +31,8 @@ pub struct Buffers {
 
 impl Buffers {
     pub fn translation(&mut self, guest_bytes: u32, instructions: u32) -> Translation<'_> {
-        let code = self.assembler.finish();
-        Translation { code, stubs: &self.stubs, sites: &self.sites, guest_bytes, instructions }
+        let (code, relocations) = self.assembler.finish_movable();
+        Translation { code, stubs: &self.stubs, sites: &self.sites, relocations, guest_bytes, instructions }
     }
 }
 
@@ -43,7 +43,7 @@ pub struct Emitter<'a> {
     placement: Placement,
     set: &'static dyn InstructionSet,
     bound: u64,
-    flushes: bool,
+    style: Style,
     /// The node that is being written.
     now: Id,
     allocation: Allocation,
@@ -69,7 +69,7 @@ impl<'a> Emitter<'a> {
         stubs.clear();
         sites.clear();
         let allocation = Allocation::new(source.set.busiest_registers());
-        let &Source { set, bound, style: Style { flushes, .. }, .. } = source;
+        let &Source { set, bound, style, .. } = source;
         Self {
             asm,
             module,
@@ -77,7 +77,7 @@ impl<'a> Emitter<'a> {
             placement,
             set,
             bound,
-            flushes,
+            style,
             now: 0,
             allocation,
             whereabouts,

@@ -1,6 +1,7 @@
 //! The small pieces of code that join blocks: thunks, gates, and the way into a unit.
 
 use crate::context::{Routine, at};
+use crate::front::Style;
 use crate::state::Register;
 use crate::x64::opcodes::{LOAD, STORE};
 use crate::x64::{Arithmetic, Assembler, CONTEXT, Condition, Operand, PINNED, RAX, RCX, RDI, RDX, RSP};
@@ -43,24 +44,33 @@ pub fn look_up(asm: &mut Assembler) -> Operand {
     Operand::Indexed { base: RDX, index: RCX, scale: scale as u8, displacement: 0 }
 }
 
-fn jump(asm: &mut Assembler) {
+/// Leaves if there is a request, the stack is low, or the budget is spent.
+pub fn poll(asm: &mut Assembler, style: Style, way_out: u32) {
     asm.arithmetic(Arithmetic::Compare, 64, RSP, context(at::STACK_LIMIT));
-    asm.transfer(Transfer::If(Condition::BELOW), Thunk::Miss.offset());
+    asm.transfer(Transfer::If(Condition::BELOW), way_out);
+    if style.has_budget() {
+        asm.arithmetic_with(Arithmetic::Compare, 64, context(at::register(Register::BUDGET)), 0);
+        asm.transfer(Transfer::If(Condition::GREATER.opposite()), way_out);
+    }
+}
+
+fn jump(asm: &mut Assembler, style: Style) {
+    poll(asm, style, Thunk::Miss.offset());
     let entry = look_up(asm);
     asm.jump_through(entry);
 }
 
 /// Writes the thunks in their order.
-pub fn thunks(asm: &mut Assembler) {
+pub fn thunks(asm: &mut Assembler, style: Style) {
     asm.start(0);
     for routine in [Routine::Stub, Routine::Miss] {
         asm.jump_through(context(at::routine(routine)));
         asm.align(THUNK_BYTES);
     }
-    jump(asm);
+    jump(asm, style);
     asm.align(THUNK_BYTES);
     asm.copy(RSP, context(at::STACK_BOTTOM));
-    jump(asm);
+    jump(asm, style);
     asm.align(THUNK_BYTES);
 }
 
@@ -77,7 +87,7 @@ pub fn gate(asm: &mut Assembler, pc: u64) -> u32 {
 }
 
 /// Runs a unit, which keeps all guest registers in the context, and goes on where that ends.
-pub fn call_unit(asm: &mut Assembler, unit: u32, busiest: &[Register]) {
+pub fn call_unit(asm: &mut Assembler, unit: u32, style: Style, busiest: &[Register]) {
     for (&guest, host) in busiest.iter().zip(PINNED) {
         asm.sized(STORE, 64, host, context(at::register(guest)));
     }
@@ -86,5 +96,5 @@ pub fn call_unit(asm: &mut Assembler, unit: u32, busiest: &[Register]) {
     for (&guest, host) in busiest.iter().zip(PINNED) {
         asm.copy(host, context(at::register(guest)));
     }
-    jump(asm);
+    jump(asm, style);
 }

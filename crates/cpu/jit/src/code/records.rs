@@ -8,7 +8,9 @@ use std::sync::atomic::Ordering::Release;
 use rustc_hash::FxHashMap;
 
 use super::glue::{self, Thunk};
-use super::{ARENA_BYTES, AccessSite, Entry, Generation, Location, Placement, STUBS_START, Stub, Translation, Unit};
+use super::{
+    ARENA_BYTES, Access, AccessSite, Entry, Generation, Location, Placement, STUBS_START, Stub, Translation, Unit,
+};
 use super::{JUMP_BYTES, stub_offset};
 use crate::memory::PAGE_BYTES;
 use crate::x64::{Assembler, Transfer};
@@ -75,6 +77,8 @@ pub struct Records {
     unit_sources: FxHashMap<BlockId, Vec<Range<u64>>>,
     /// The block whose gate each place of the tables holds.
     listed: FxHashMap<(bool, usize), BlockId>,
+    /// Those of each step.
+    accesses: FxHashMap<BlockId, Vec<Access>>,
     stubs: Vec<Stub>,
     sites: Vec<AccessSite>,
 }
@@ -91,6 +95,7 @@ impl Records {
             by_page: BTreeMap::new(),
             unit_sources: FxHashMap::default(),
             listed: FxHashMap::default(),
+            accesses: FxHashMap::default(),
             stubs: Vec::new(),
             sites: Vec::new(),
         }
@@ -148,6 +153,10 @@ impl<'a> Editor<'a> {
 
     pub fn heat(&mut self, id: BlockId) -> &mut Heat {
         &mut self.block(id).heat
+    }
+
+    pub fn accesses(&mut self, id: BlockId) -> &mut Vec<Access> {
+        self.records.accesses.entry(id).or_default()
     }
 
     /// The stub whose call has this return address, and its index.
@@ -319,11 +328,11 @@ impl<'a> Editor<'a> {
 
     /// Makes a unit the entry of a block, and makes the block die with any of the unit's guest code.
     pub fn add_unit(&mut self, id: BlockId, unit: &Unit, sources: Vec<Range<u64>>) {
-        let busiest = self.generation.busiest;
+        let Generation { busiest, style, .. } = *self.generation;
         let start = self.records.cursor.next_multiple_of(UNIT_ALIGNMENT);
         self.generation.arena.write(start, &unit.code);
         self.records.cursor = start + unit.code.len() as u32;
-        let (entry, ()) = self.assemble(|asm| glue::call_unit(asm, start, busiest));
+        let (entry, ()) = self.assemble(|asm| glue::call_unit(asm, start, style, busiest));
 
         let records = &mut *self.records;
         for &(offset, site) in &unit.sites {

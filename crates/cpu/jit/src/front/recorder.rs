@@ -12,6 +12,7 @@ use crate::bits::{UNTAGGED_BITS, ones};
 use crate::fault::{FaultKind, Site};
 use crate::flags::{self, Operation, Test};
 use crate::intrinsic::{Intrinsic, Kind};
+use crate::options::Hooks;
 use crate::state::{Register, RegisterSet};
 
 /// Offsets below this go into the access, where the guard pages cover them. Up to 256 bytes may be added.
@@ -77,6 +78,8 @@ pub struct Recorder {
     /// Addresses that have been checked, each with the value to access it by.
     checked: [Option<(Value, Value)>; REMEMBERED_CHECKS],
     checks: usize,
+    /// The budget at the start of the block, and how much of it is spent.
+    spent: Option<(Value, u64)>,
     summary: Summary,
 }
 
@@ -90,6 +93,7 @@ impl Recorder {
             has_new_flags: false,
             checked: [None; _],
             checks: 0,
+            spent: None,
             summary: Summary::default(),
         }
     }
@@ -105,11 +109,34 @@ impl Recorder {
         let length = ir.function[ir.block].insts.len();
         self.pc = pc;
         let lifted = set.lift(ir, self, pc, code);
-        match lifted {
-            Ok(_) => self.commit(ir),
-            Err(_) => ir.function[ir.block].insts.truncate(length),
+        if lifted.is_err() {
+            ir.function[ir.block].insts.truncate(length);
+            return lifted;
         }
+        if self.style.has_budget() && !set.is_second_step(pc) {
+            self.spend_one(ir);
+        }
+        self.commit(ir);
         lifted
+    }
+
+    /// Each count is made from the first, so that those which nobody sees are dead.
+    fn spend_one(&mut self, ir: &mut Builder) {
+        let (start, count) = self.spent.unwrap_or_else(|| (self.read(ir, Register::BUDGET), 0));
+        self.spent = Some((start, count + 1));
+        let left = ir.binary_with(Op::ISub, start, count + 1);
+        self.write(Register::BUDGET, left);
+    }
+
+    /// What the embedder wants to see.
+    pub fn hooks(&self) -> Hooks {
+        self.style.hooks
+    }
+
+    /// A `u64` that lies at a fixed distance from the current instruction's page, and so moves with the code.
+    pub fn address(&mut self, ir: &mut Builder, address: u64) -> Value {
+        let constant = ir.constant(Type::U64, address);
+        if self.style.is_movable { Intrinsic::from(Kind::Movable).emit(ir, Type::U64, &[constant]) } else { constant }
     }
 
     pub(crate) fn finish(mut self, ir: &mut Builder) -> Summary {

@@ -54,6 +54,12 @@ fn host_isa() -> Result<OwnedTargetIsa> {
         .map_err(Error::internal)
 }
 
+/// Cranelift's version and the features that it finds in the host, which include all that the baseline tier asks for.
+pub fn describe_backend() -> String {
+    let flags = host_isa().map(|isa| isa.isa_flags()).unwrap_or_default();
+    flags.iter().fold(cranelift_codegen::VERSION.to_owned(), |text, flag| format!("{text} {flag}"))
+}
+
 fn signature(convention: CallConv, parameters: &[clif::Type], results: &[clif::Type]) -> Signature {
     let mut signature = Signature::new(convention);
     signature.params.extend(parameters.iter().copied().map(AbiParam::new));

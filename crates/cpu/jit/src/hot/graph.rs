@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use relume_ir::analysis::Cfg;
-use relume_ir::{Block, Builder, Edge, Error, Form, Function, Module, Op, Result, Symbol, Terminator, Type};
+use relume_ir::{Block, Builder, Edge, Error, Form, Function, Module, Op, Result, Symbol, Terminator, Type, Value};
 
 use super::region::{Piece, Place, Region};
 use crate::front::{Branch, InstructionSet, Recorder, Style, Summaries};
 use crate::intrinsic::{Intrinsic, Kind};
+use crate::state::Register;
 
 struct Graph<'a> {
     ir: Builder<'a>,
@@ -92,6 +93,21 @@ impl Graph<'_> {
         block
     }
 
+    /// Whether there is a request, or the budget is spent.
+    fn must_leave(&mut self) -> Value {
+        let ir = &mut self.ir;
+        if !self.style.has_budget() {
+            return Intrinsic::from(Kind::Interrupted).emit(ir, Type::BOOL, &[]);
+        }
+        let mut recorder = Recorder::new(self.style);
+        let budget = recorder.read(ir, Register::BUDGET);
+        let is_spent = ir.compare_with(Op::SLessThanEqual, budget, 0);
+        let is_wanted = Intrinsic::from(Kind::Interrupted).emit(ir, Type::BOOL, &[]);
+        let must_leave = ir.binary(Op::LogicalOr, is_spent, is_wanted);
+        self.summaries[ir.block] = Some(recorder.finish(ir));
+        must_leave
+    }
+
     /// Every cycle has a retreating edge, so a poll on each bounds the time to an interrupt.
     fn add_polls(&mut self) {
         let cfg = Cfg::of(self.ir.function);
@@ -102,7 +118,7 @@ impl Graph<'_> {
             }
             let poll = self.ir.add_block();
             self.ir.block = poll;
-            let must_leave = Intrinsic::from(Kind::Interrupted).emit(&mut self.ir, Type::BOOL, &[]);
+            let must_leave = self.must_leave();
             let leave = self.leave_to(place.pc);
             self.ir.branch(must_leave, leave, header);
             for latch in cfg.predecessors(header).iter().filter(|from| is_latch(from.block)) {

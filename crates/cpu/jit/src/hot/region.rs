@@ -170,8 +170,7 @@ impl Region {
         entry: u64,
         extent: Extent,
     ) -> Option<Self> {
-        // A unit whose state is not exact could not go on after its first tagged address.
-        let style = Style { is_in_unit: true, clears_tags: style.clears_tags || !style.exact_faults, ..style };
+        let style = style.in_unit();
         let mut module = Module::default();
         let mut function = Function::new(Symbol::NONE, Type::VOID, Form::Free);
         let ir = Builder::new(&mut module, &mut function, Block::ENTRY);

@@ -1,5 +1,7 @@
 //! Runs a guest thread: enters generated code, and serves it each time that it leaves.
 
+mod step;
+
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
@@ -12,7 +14,7 @@ use crate::context::{Exit, Request};
 use crate::error::Error;
 use crate::fault::{Fault, FaultKind};
 use crate::front::Trap;
-use crate::state::State;
+use crate::state::{Register, State};
 use crate::x64::{RAX, RDX};
 
 /// Why a run ended. The program counter is at the instruction that comes next, or that trapped or faulted.
@@ -24,10 +26,12 @@ pub enum Outcome {
     Fault(Fault),
     /// An [`Interrupter`] asked for it.
     Interrupted,
+    /// The [budget](Register::BUDGET) is spent.
+    Exhausted,
 }
 
 /// Where to go on, if not by looking the program counter up.
-type Step = ControlFlow<Outcome, Option<Entry>>;
+type Progress = ControlFlow<Outcome, Option<Entry>>;
 
 /// A guest thread.
 pub struct Dispatcher {
@@ -65,14 +69,14 @@ impl Dispatcher {
     pub fn run(&mut self) -> Outcome {
         let mut entry = None;
         loop {
-            match self.step(entry) {
+            match self.advance(entry) {
                 Continue(next) => entry = next,
                 Break(outcome) => return outcome,
             }
         }
     }
 
-    fn step(&mut self, mut entry: Option<Entry>) -> Step {
+    fn advance(&mut self, mut entry: Option<Entry>) -> Progress {
         let requests = self.thread.take_requests();
         if requests.contains(Request::FORGET_CODE) {
             self.thread.adopt(self.engine.generation());
@@ -81,7 +85,10 @@ impl Dispatcher {
         if requests.contains(Request::INTERRUPT) {
             return Break(Outcome::Interrupted);
         }
-        let exit = self.thread.enter(self.engine.space(), entry, self.pc);
+        if self.has_budget() && self.state().get(Register::BUDGET) as i64 <= 0 {
+            return Break(Outcome::Exhausted);
+        }
+        let exit = self.thread.enter(self.engine.space().window(), entry, self.pc);
         if exit != Exit::Fault {
             self.thread.store_pinned();
         }
@@ -89,6 +96,10 @@ impl Dispatcher {
             Exit::Miss => self.reach(self.thread.host_register(RAX), Arrival::Lookup),
             Exit::Trap => {
                 self.pc = self.thread.host_register(RAX);
+                if self.has_budget() && !self.engine.set.is_second_step(self.pc) {
+                    let budget = &mut self.state_mut().scalars[Register::BUDGET.index()];
+                    *budget = budget.wrapping_sub(1);
+                }
                 Break(Outcome::Trap(Trap(self.thread.host_register(RDX))))
             }
             Exit::Stub => self.serve_stub(),
@@ -96,11 +107,15 @@ impl Dispatcher {
         }
     }
 
-    fn location(&self) -> Location {
-        Location { pc: self.pc, flushes: self.state().float.flushes() }
+    fn has_budget(&self) -> bool {
+        self.thread.generation().style.has_budget()
     }
 
-    fn reach(&mut self, pc: u64, arrival: Arrival) -> Step {
+    fn location(&self) -> Location {
+        Location::new(self.pc, self.state().float.flushes())
+    }
+
+    fn reach(&mut self, pc: u64, arrival: Arrival) -> Progress {
         self.pc = pc;
         match self.engine.reach(self.thread.generation(), self.location(), arrival) {
             Ok(entry) => Continue(entry),
@@ -108,7 +123,7 @@ impl Dispatcher {
         }
     }
 
-    fn serve_stub(&mut self) -> Step {
+    fn serve_stub(&mut self) -> Progress {
         let (index, stub) = self.thread.generation().edit().stub_before(self.thread.stub());
         match stub {
             Stub::Link { target, .. } => self.reach(target, Arrival::Link(index)),
@@ -130,7 +145,7 @@ impl Dispatcher {
     }
 
     /// The first tagged address is refused too. All code is then made anew, and the access runs again.
-    fn refuse(&mut self, kind: FaultKind, base: u64, offset: i16) -> Step {
+    fn refuse(&mut self, kind: FaultKind, base: u64, offset: i16) -> Progress {
         let is_tagged = kind != FaultKind::Misaligned && untagged(base) < self.engine.space().bound();
         if is_tagged && self.engine.clear_tags().is_ok() {
             return Continue(None);
@@ -138,7 +153,7 @@ impl Dispatcher {
         Break(Outcome::Fault(Fault::new(kind, untagged(base.wrapping_add_signed(offset.into())))))
     }
 
-    fn serve_fault(&mut self) -> Step {
+    fn serve_fault(&mut self) -> Progress {
         let host = self.thread.fault;
         let site = self.thread.generation().edit().site_at(host.instruction);
         let site = site.expect("generated code faults only at its sites");
@@ -152,6 +167,15 @@ impl Dispatcher {
             self.thread.store_pinned();
         }
         let address = host.address.map(|host| host.wrapping_sub(self.engine.space().base()) as u64);
-        Break(Outcome::Fault(Fault { kind: site.kind, address, is_beyond_file: host.is_bus_error }))
+        let fault = Fault { kind: site.kind, address, is_beyond_file: host.is_bus_error };
+        let Some(address) = address else { return Break(Outcome::Fault(fault)) };
+        if self.engine.space().device_at(address).is_some() {
+            return self.serve_device(fault);
+        }
+        if fault.kind != FaultKind::Write || fault.is_beyond_file {
+            return Break(Outcome::Fault(fault));
+        }
+        let is_admitted = self.engine.space().admit_write(address);
+        if is_admitted { Continue(None) } else { Break(Outcome::Fault(fault)) }
     }
 }

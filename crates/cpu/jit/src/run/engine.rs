@@ -3,20 +3,26 @@
 //! Whoever takes several locks takes them in this order: the engine's, a generation's, and the address space's. They
 //! are the standard library's, because those survive `fork`.
 
+mod translate;
+
 use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
+pub use translate::Recollection;
+
 use super::signals;
 use super::thread::Thread;
-use crate::baseline::{self, Source};
-use crate::code::{BlockId, Editor, Entry, Generation, Location};
+use crate::baseline;
+use crate::cache::Cache;
+use crate::code::{Editor, Entry, Generation, Location, Unit};
 use crate::context::{Context, Request};
 use crate::error::Error;
 use crate::fault::{Fault, FaultKind};
-use crate::front::{Fetched, InstructionSet, Style};
-use crate::hot::{self, Extent, Region};
-use crate::memory::{AddressSpace, Backing, Protection};
+use crate::front::{InstructionSet, Style};
+use crate::hot::{self, Region};
+use crate::memory::{AddressSpace, Backing, Device, Protection};
 use crate::options::Options;
 
 /// Optimizing may take one part in so many of the time since the machine was made.
@@ -36,6 +42,10 @@ pub struct Statistics {
     pub compiled_units: u64,
     /// The units that could not be optimized. Their baseline code runs on.
     pub failed_units: u64,
+    /// The guest instructions whose baseline code came from the cache, repeats included.
+    pub cached_instructions: u64,
+    /// The units that came from the cache.
+    pub cached_units: u64,
     /// The memory that valid host code occupies now, in bytes.
     pub code_bytes: u64,
 }
@@ -57,6 +67,7 @@ struct Shared {
     process: u32,
     threads: Vec<Weak<Context>>,
     baseline: baseline::Compiler,
+    cache: Option<Cache>,
     /// Absent while it is in use.
     optimizer: Option<Box<hot::Compiler>>,
     queue: VecDeque<(Arc<Generation>, Region)>,
@@ -82,7 +93,13 @@ impl Engine {
         }
         signals::install();
         let space = AddressSpace::new(options.address_bits)?;
+        let open = |(folder, limit): &(PathBuf, u64)| {
+            Cache::open(set, folder, *limit, space.bound(), &hot::describe_backend())
+        };
+        let cache = options.cache.as_ref().map(open).transpose().map_err(Error::Cache)?;
         let style = Style {
+            hooks: options.hooks,
+            is_movable: cache.is_some(),
             exact_faults: options.exact_faults,
             is_alone: options.is_alone,
             covers_words: options.address_bits >= 32,
@@ -93,6 +110,7 @@ impl Engine {
             process: std::process::id(),
             threads: Vec::new(),
             baseline: baseline::Compiler::default(),
+            cache,
             optimizer: None,
             queue: VecDeque::new(),
             has_optimizing_thread: false,
@@ -126,34 +144,60 @@ impl Engine {
     /// Maps pages, in place of what was there.
     pub fn map(&self, address: u64, length: u64, protection: Protection, backing: Backing) -> Result<(), Error> {
         self.space.map(address, length, protection, backing)?;
-        self.invalidate(address, length);
+        self.forget(address, length);
         Ok(())
     }
 
     /// Unmaps whatever lies in a range of pages.
     pub fn unmap(&self, address: u64, length: u64) -> Result<(), Error> {
         self.space.unmap(address, length)?;
-        self.invalidate(address, length);
+        self.forget(address, length);
         Ok(())
     }
 
     /// Moves one mapping, and lets it grow or shrink. The two ranges start at the same address, or do not overlap.
     pub fn remap(&self, from: u64, old_length: u64, to: u64, new_length: u64) -> Result<(), Error> {
         self.space.remap(from, old_length, to, new_length)?;
-        self.invalidate(from, old_length);
-        self.invalidate(to, new_length);
+        self.forget(from, old_length);
+        self.forget(to, new_length);
         Ok(())
     }
 
     /// Changes the protection of pages that are all mapped.
     pub fn protect(&self, address: u64, length: u64, protection: Protection) -> Result<(), Error> {
         self.space.protect(address, length, protection)?;
-        self.invalidate(address, length);
+        self.forget(address, length);
         Ok(())
     }
 
-    /// Forgets the translations of a range.
+    /// Maps pages whose accesses a device serves, in place of what was there.
+    pub fn map_device(&self, address: u64, length: u64, device: Arc<dyn Device>) -> Result<(), Error> {
+        self.check_exact_faults()?;
+        self.map(address, length, Protection::empty(), Backing::SparseZeros)?;
+        self.space.attach(address..address + length, device);
+        Ok(())
+    }
+
+    /// Starts to track the writes to pages that are all mapped.
+    pub fn track(&self, address: u64, length: u64) -> Result<(), Error> {
+        self.check_exact_faults()?;
+        self.space.track(address, length)
+    }
+
+    fn check_exact_faults(&self) -> Result<(), Error> {
+        if self.options.exact_faults { Ok(()) } else { Err(Error::InexactFaults) }
+    }
+
+    /// Forgets the translations of a range whose contents have changed, wherever that memory is mapped.
     pub fn invalidate(&self, address: u64, length: u64) {
+        self.forget(address, length);
+        for alias in self.space.code_aliases(&(address..address.saturating_add(length))) {
+            self.forget(alias.start, alias.end - alias.start);
+        }
+    }
+
+    /// Forgets the translations of a range of addresses.
+    fn forget(&self, address: u64, length: u64) {
         let shared = self.shared();
         let has_killed = shared.generation.edit().invalidate(address..address.saturating_add(length));
         if has_killed {
@@ -194,6 +238,9 @@ impl Engine {
         if std::process::id() != parent {
             shared.process = std::process::id();
             shared.has_optimizing_thread = false;
+            if let Some(cache) = &mut shared.cache {
+                cache.forget_draft();
+            }
             // Freeing the records would only make the kernel copy their pages.
             std::mem::forget(shared.generation.clone());
             let style = shared.generation.style;
@@ -253,32 +300,6 @@ impl Engine {
         Ok(Some(code.entry(block)))
     }
 
-    fn translate(
-        &self,
-        shared: &mut Shared,
-        code: &mut Editor,
-        location: Location,
-        is_gated: bool,
-    ) -> Result<BlockId, Fault> {
-        let Location { pc, flushes } = location;
-        let set = self.set;
-        let fetched = Fetched::at(set, &self.space, pc)?;
-        let style = Style { flushes, ..shared.generation.style };
-        let compiler = &mut shared.baseline;
-        let (block, instructions) = code.add_block(location, set.address(pc), is_gated, |placement, is_known| {
-            let source = Source { set, style, pc, code: fetched.bytes(), bound: self.space.bound(), is_known };
-            compiler.compile(&source, placement)
-        });
-        shared.counts.lifted_instructions += u64::from(instructions);
-        if self.options.compile_after == 0
-            && let Some(region) = Region::at(set, &self.space, style, pc, Extent::Everything)
-        {
-            let unit = shared.optimizer.get_or_insert_default().compile(set, &region, self.space.bound());
-            self.install(&mut shared.counts, code, &region, unit);
-        }
-        Ok(block)
-    }
-
     /// Queues a loop for the optimizing thread, and starts that. Tells whether the budget allowed it.
     pub(super) fn submit(self: &Arc<Self>, generation: &Arc<Generation>, region: Region) -> bool {
         let mut shared = self.shared();
@@ -311,19 +332,16 @@ impl Engine {
             shared = self.shared();
             shared.optimizer = Some(optimizer);
             shared.time_spent_optimizing += start.elapsed();
-            self.install(&mut shared.counts, &mut generation.edit(), &region, unit);
+            self.install(&mut shared.counts, &mut generation.edit(), &region, &unit);
+            if let (Some(cache), Ok(unit)) = (&mut shared.cache, &unit) {
+                self.store_unit(cache, &region, unit);
+            }
         }
         shared.has_optimizing_thread = false;
     }
 
     /// Puts a unit into service, unless its guest code has changed meanwhile.
-    fn install(
-        &self,
-        counts: &mut Statistics,
-        code: &mut Editor,
-        region: &Region,
-        unit: relume_ir::Result<crate::code::Unit>,
-    ) {
+    fn install(&self, counts: &mut Statistics, code: &mut Editor, region: &Region, unit: &relume_ir::Result<Unit>) {
         debug_assert!(unit.is_ok(), "the unit at {:#x} did not compile: {unit:?}", region.entry);
         let Ok(unit) = unit else {
             counts.failed_units += 1;
@@ -331,11 +349,11 @@ impl Engine {
         };
         counts.compiled_units += 1;
         counts.compiled_instructions += u64::from(region.instructions());
-        if let Some(header) = code.find(Location { pc: region.entry, flushes: region.style.flushes })
+        if let Some(header) = code.find(Location::new(region.entry, region.style.flushes))
             && !code.is_spent()
             && region.is_current(self.set, &self.space)
         {
-            code.add_unit(header, &unit, region.sources(self.set));
+            code.add_unit(header, unit, region.sources(self.set));
         }
     }
 }

@@ -7,7 +7,7 @@
 
 use std::sync::Arc;
 
-use super::engine::Engine;
+use super::engine::{Engine, Recollection};
 use super::thread::Thread;
 use crate::code::Location;
 use crate::front::Style;
@@ -102,7 +102,7 @@ impl Profiler {
                 probe.laps.push(Lap { target: target.pc, distance, is_elsewhere, has_called });
             }
             None => {
-                let is_due = self.credit(thread, target);
+                let is_due = self.credit(engine, thread, target);
                 if is_due {
                     self.probe = Some(Probe { header: target, stack_pointer, laps: Vec::with_capacity(PROBED_LAPS) });
                 }
@@ -119,11 +119,22 @@ impl Profiler {
     }
 
     /// Tells whether the loop is due.
-    fn credit(&self, thread: &Thread, header: Location) -> bool {
+    fn credit(&self, engine: &Engine, thread: &Thread, header: Location) -> bool {
         let mut code = thread.generation().edit();
         let Some(block) = code.find(header) else { return false };
+        let mut laps = self.period;
+        if code.heat(block).laps == 0 && !self.is_off() {
+            drop(code);
+            let recollection = engine.recollect(thread.generation(), header);
+            code = thread.generation().edit();
+            match recollection {
+                Recollection::Installed => code.heat(block).due = u32::MAX,
+                Recollection::Hot => laps = self.compile_after.saturating_mul(UNIT_OVERHEAD as u32 + 1),
+                Recollection::Nothing => {}
+            }
+        }
         let heat = code.heat(block);
-        heat.laps = heat.laps.saturating_add(self.period).min(u32::MAX - 1);
+        heat.laps = heat.laps.saturating_add(laps).min(u32::MAX - 1);
         !self.is_off() && heat.laps >= heat.due.max(self.compile_after)
     }
 

@@ -16,7 +16,7 @@ use crate::code::{Entry, Generation};
 use crate::context::{self, Context, Exit, Private, Request};
 use crate::float::mxcsr;
 use crate::front::InstructionSet;
-use crate::memory::AddressSpace;
+use crate::memory::Window;
 use crate::state::{Register, State};
 use crate::x64::{PINNED, RAX, RSP, Reg};
 
@@ -198,7 +198,7 @@ impl Thread {
     /// Runs generated code until it leaves. Without an entry of the thread's generation, it looks `pc` up.
     ///
     /// Afterwards the busiest guest registers are still in the host's, until [`store_pinned`](Self::store_pinned).
-    pub fn enter(&mut self, space: &AddressSpace, entry: Option<Entry>, pc: u64) -> Exit {
+    pub fn enter(&mut self, window: Window, entry: Option<Entry>, pc: u64) -> Exit {
         let flushes = self.state().float.flushes();
         if flushes != self.flushes || self.stack_pointer() < self.stack_limit() {
             self.flushes = flushes;
@@ -210,15 +210,15 @@ impl Thread {
         let running = Running {
             context: self.context.pointer(),
             code: generation.span(),
-            reservation: space.reservation(),
+            reservation: window.reservation,
             fault: Cell::default(),
         };
 
         let busiest = self.busiest;
         let private = self.private_mut();
         private.table = table;
-        private.memory = space.base();
-        private.bound = space.bound();
+        private.memory = window.base;
+        private.bound = window.bound;
         private.host[usize::from(RAX)] = pc;
         for (&guest, host) in busiest.iter().zip(PINNED) {
             private.host[usize::from(host)] = private.state.scalars[guest.index()];
@@ -231,7 +231,7 @@ impl Thread {
             mxcsr::set(guest_mode);
         }
         // SAFETY: the code, the table and the frames are the generation's, which this thread keeps alive. They touch
-        // only this context, this stack, and the reservation of the address space.
+        // only this context, this stack, and what the window shows.
         let exit = unsafe { context::enter(running.context, code) };
         self.state_mut().float.collect();
         // The host's own flags are not brought back, which spares both writes in the usual mode.

@@ -56,7 +56,7 @@ impl Task {
             79 => self.newfstatat(arguments),
             80 => self.fstat(arguments),
             93 => self.exit(arguments),
-            94 => host::exit_process(first as i32),
+            94 => self.exit_group(arguments),
             96 => self.set_tid_address(arguments),
             98 => self.futex(arguments),
             113 => self.write(second, &host::time(first as i32)?).map(|()| 0),

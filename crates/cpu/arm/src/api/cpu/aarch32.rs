@@ -1,15 +1,13 @@
-//! The registers that only AArch32 has, and its traps.
-
-use std::ops::ControlFlow;
+//! The registers that only AArch32 has, and the operands of its traps.
 
 use relume_jit::state::Register;
 use relume_jit::{Fault, flags};
 
-use super::{Cpu, Stop};
+use super::Cpu;
 use crate::aarch32::operation::{self, Float, Operation};
 use crate::aarch32::{Instruction, Position};
 use crate::registers::{self, FLAGS_POSITION, FLOAT_FLAGS, GE, OVERFLOWED};
-use crate::trap::Trap;
+use crate::trap::Hint;
 
 pub(super) const SP: Register = registers::x(operation::SP);
 
@@ -36,20 +34,14 @@ impl Cpu {
         Position { address: address as u32 & !1, has_passed: false, ..self.position() }
     }
 
-    pub(super) fn carry_out_in_aarch32(&mut self, (trap, word): (Trap, u32)) -> ControlFlow<Stop> {
-        let instruction = Instruction::of_word(self.position(), word);
-        let mut flow = ControlFlow::Continue(());
-        match instruction.operation {
-            _ if trap == Trap::Undefined => return ControlFlow::Break(Stop::Undefined { address: self.pc(), word }),
-            Some(Operation::Breakpoint(immediate)) => return ControlFlow::Break(Stop::Breakpoint(immediate as u16)),
-            Some(Operation::SupervisorCall(immediate)) => {
-                flow = ControlFlow::Break(Stop::SupervisorCall(immediate as u16))
-            }
-            Some(Operation::Float(Float::WriteStatus { rt })) => self.set_fpscr(self.x()[rt as usize] as u32),
-            _ => {}
+    /// The immediate or the register of an instruction that traps.
+    pub(super) fn operand_in_aarch32(&self, word: u32) -> u64 {
+        match Instruction::of_word(self.position(), word).operation {
+            Some(Operation::Breakpoint(immediate) | Operation::SupervisorCall(immediate)) => immediate.into(),
+            Some(Operation::Float(Float::WriteStatus { rt })) => self.x()[rt as usize],
+            Some(Operation::Hint(name)) => Hint::named(name).map_or(0, |hint| hint as u64),
+            _ => 0,
         }
-        self.dispatcher.pc = instruction.next().pack();
-        flow
     }
 
     /// AArch32's status register: the flags N, Z, C, V, Q and GE, the state of `IT`, Thumb, and user mode.

@@ -163,7 +163,7 @@ impl Lifter32<'_, '_> {
     pub(super) fn one_result(&mut self, operation: Operation) -> (u32, Value) {
         match operation {
             Operation::Adr { rd, offset } => {
-                (rd, self.word((self.instruction.position.r15() & !3).wrapping_add_signed(offset)))
+                (rd, self.near_word((self.instruction.position.r15() & !3).wrapping_add_signed(offset)))
             }
             Operation::MoveTop { rd, immediate } => {
                 let [old, top] = [self.r(rd), self.word(immediate << 16)];

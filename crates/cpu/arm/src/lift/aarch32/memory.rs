@@ -134,7 +134,7 @@ impl Lifter32<'_, '_> {
         let pointer = self.pointer_at(true, address, 0);
         let halfwords = self.load(pointer, bits, Type::U32, false);
         let distance = self.shift_left(halfwords, 1);
-        let start = self.word(self.instruction.target(0, false) as u32);
+        let start = self.near_word(self.instruction.target(0, false) as u32);
         let target = self.op(Op::IAdd, start, distance);
         self.set_r(PC, target);
     }

@@ -5,7 +5,7 @@
 
 use super::Emitter;
 use crate::baseline::plan::{Departure, Id, Node, Way};
-use crate::code::{Stub, Thunk, look_up};
+use crate::code::{Stub, Thunk, look_up, poll};
 use crate::context::{Routine, at};
 use crate::front::{Branch, Trap};
 use crate::x64::{Arithmetic, Condition, Operand, RAX, RDX, RSP, Transfer, context};
@@ -17,6 +17,10 @@ impl Emitter<'_> {
     pub(super) fn depart(&mut self, node: &Node, Departure { from, way, .. }: Departure) {
         let operand = node.operands[0];
         match way {
+            Way::Branch(Branch::Jump(_)) if self.style.is_step => {
+                self.claim(RAX, operand);
+                self.asm.transfer(Transfer::Jump, Thunk::Miss.offset());
+            }
             Way::Branch(Branch::Goto(target)) => self.goto(from, target),
             Way::Branch(Branch::If(_, target)) => {
                 let condition = self.condition(operand);
@@ -55,7 +59,11 @@ impl Emitter<'_> {
                 self.forget_all();
             }
             Way::Trap(Trap(trap)) => {
-                self.asm.load_constant(RAX, from);
+                if self.style.is_movable {
+                    self.asm.load_movable(RAX, from);
+                } else {
+                    self.asm.load_constant(RAX, from);
+                }
                 self.asm.load_constant(RDX, trap);
                 self.asm.jump_through(context(at::routine(Routine::Trap)));
             }
@@ -63,8 +71,7 @@ impl Emitter<'_> {
     }
 
     fn poll(&mut self, way_out: u32) {
-        self.asm.arithmetic(Arithmetic::Compare, 64, RSP, context(at::STACK_LIMIT));
-        self.asm.transfer(Transfer::If(Condition::BELOW), way_out);
+        poll(self.asm, self.style, way_out);
     }
 
     fn distance_back(&self, from: u64, target: u64) -> Option<u64> {

@@ -82,7 +82,7 @@ impl Emitter<'_> {
         if is_standard {
             attempt.heed(Veto::WHILE_DIRECTED);
         }
-        if self.flushes || is_standard {
+        if self.style.flushes || is_standard {
             let count = node.operands.iter().filter(|&&operand| operand != NOBODY).count();
             attempt.require_floor(&call.operands[..count]);
         }

@@ -337,6 +337,11 @@ impl Emitter<'_> {
                 let result = self.result();
                 self.asm.sized(LOAD, 32, result, context(at::FLOAT_UNIT + FloatUnit::CONTROL as i32));
             }
+            Kind::Movable => {
+                let address = self.plan[a].constant().expect("an address is known");
+                let result = self.result();
+                self.asm.load_movable(result, address);
+            }
             Kind::RotateRight => self.shift(node, ROR),
             Kind::ByteSwap => {
                 let result = self.result_from(a, None);

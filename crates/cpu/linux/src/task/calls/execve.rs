@@ -105,6 +105,7 @@ impl Task {
         if is_guest_program(as_path(&self.command.path)) {
             require_executable(&self.command.path)?;
             self.call_new_jit();
+            self.save_cache();
             return self.command.run();
         }
         let limits = *lock(&self.limits);

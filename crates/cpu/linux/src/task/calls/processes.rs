@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;
+use std::io::Write;
 use std::sync::{Arc, mpsc};
 
 use relume_arm::Cpu;
@@ -122,6 +123,18 @@ impl Task {
     pub(super) fn set_tid_address(&mut self, [address, ..]: Arguments) -> Outcome {
         self.clear_on_exit = address;
         Ok(host::thread_id().into())
+    }
+
+    /// Before the process ends or becomes another. A failure is no concern of the program's, but it is the user's.
+    pub(super) fn save_cache(&self) {
+        if let Err(error) = self.machine().save_cache() {
+            _ = writeln!(std::io::stderr(), "{}: {error}", self.process.program.display());
+        }
+    }
+
+    pub(super) fn exit_group(&self, [status, ..]: Arguments) -> Outcome {
+        self.save_cache();
+        host::exit_process(status as c_int)
     }
 
     pub(super) fn exit(&mut self, [status, ..]: Arguments) -> Outcome {

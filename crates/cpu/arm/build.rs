@@ -1,0 +1,5 @@
+//! Digests the source, for cache keys.
+
+fn main() {
+    relume_fingerprint::export(&["src"]);
+}
