@@ -38,11 +38,8 @@ pub struct Program {
 pub(crate) struct Findings {
     pub lifted: Lifted<GuestResource>,
     pub assumptions: Vec<Assumption>,
-    /// Whether the module still has to declare its capabilities and interfaces.
-    pub is_translated: bool,
-
-    /// Whether carry pairs are to become 64-bit arithmetic.
-    pub widens: bool,
+    /// The format, unless it was SPIR-V. The module then still has to declare its capabilities and interfaces.
+    pub translated_from: Option<Format>,
 }
 
 impl Compiler {
@@ -66,9 +63,16 @@ impl Compiler {
     /// Compiles a shader that was read before, typically with other specialization constants each time. Unless it
     /// was SPIR-V, the target and Direct3D's options must be those that it was read with.
     pub fn compile_program(&mut self, program: &Program, options: &Options) -> Result<Output> {
-        if program.findings.is_translated && !options.translates_like(&program.options) {
+        if program.findings.translated_from.is_some() && !options.translates_like(&program.options) {
             let cause = "the program was read for another target, or with other options for Direct3D";
             return Err(Error::new(ErrorKind::Options, cause));
+        }
+        let format = program.findings.translated_from.unwrap_or(Format::Spirv);
+        if settings(&program.options, format).relaxes_guest && !settings(options, format).relaxes_guest {
+            return Err(Error::new(
+                ErrorKind::Options,
+                "the program was read with relaxed floats, so it cannot be exact",
+            ));
         }
         self.module.clone_from(&program.module);
         self.guarded(|this| this.finish(program.findings.clone(), options, &mut |_, _| {}))
@@ -114,8 +118,8 @@ impl Compiler {
         if input.bytes.len() > MAX_INPUT_BYTES {
             return Err(Error::limit(format!("the input is larger than {MAX_INPUT_BYTES} bytes")));
         }
-        self.optimizer.configure(settings(options));
         let format = input.format()?;
+        self.optimizer.configure(settings(options, format));
         if format == Format::Spirv {
             return self.read_spirv(input.bytes, options);
         }
@@ -176,9 +180,7 @@ impl Compiler {
         Ok(Findings {
             lifted,
             assumptions: recorder.map(Recorder::finish).unwrap_or_default(),
-            is_translated: true,
-
-            widens: format == Format::Maxwell && target.has(Feature::Int64),
+            translated_from: Some(format),
         })
     }
 
@@ -186,7 +188,7 @@ impl Compiler {
     pub(crate) fn finish(&mut self, mut findings: Findings, options: &Options, observe: Observer) -> Result<Output> {
         let notices = &mut findings.lifted.notices;
         self.narrow(options, notices)?;
-        self.optimizer.configure(Settings { widens: findings.widens, ..settings(options) });
+        self.optimizer.configure(settings(options, findings.translated_from.unwrap_or(Format::Spirv)));
         self.optimizer.optimize_and_transform(&mut self.module, &options.transforms, notices, observe)?;
         if options.removes_unused_bindings {
             strip::unused_bindings(&mut self.module);
@@ -204,7 +206,7 @@ impl Compiler {
     /// Fits the optimized module to its target, and declares what it needs.
     fn declare(&mut self, findings: &Findings, options: &Options) -> Result<()> {
         let module = &mut self.module;
-        if findings.is_translated {
+        if findings.translated_from.is_some() {
             if !options.target.has(Feature::Demote) {
                 relume_spirv::read_helper_built_in(module)?;
             }
@@ -215,7 +217,7 @@ impl Compiler {
         }
         relume_spirv::debug::write_out(module);
         self.declarations.compute(module);
-        if findings.is_translated {
+        if findings.translated_from.is_some() {
             relume_spirv::declare_needs(module, &self.declarations);
             reflection::check_target(module, &findings.lifted, &options.target)?;
         } else if options.trims_capabilities {
@@ -279,7 +281,8 @@ fn verify_translation(verifier: &mut Verifier, module: &Module, format: Format) 
     Err(if format.is_console() { Error::internal(error.cause()).at(error.place()) } else { error })
 }
 
-fn settings(options: &Options) -> Settings {
+fn settings(options: &Options, format: Format) -> Settings {
+    let relaxes_guest = format.is_console() && options.floats == relume_ir::fold::FloatRules::Relaxed;
     let is_specialized = options.specialization.fixes_any();
     Settings {
         level: options.level,
@@ -287,6 +290,9 @@ fn settings(options: &Options) -> Settings {
         inlines_all: options.inlines_all || options.legalizes,
         legalize: options.legalizes,
         is_specialized,
-        widens: false,
+        widens: format == Format::Maxwell && options.target.has(Feature::Int64),
+        has_checks: format != Format::Spirv,
+        relaxes_guest,
+        host_saturates: relaxes_guest || options.target.has(Feature::SaturatingConversions),
     }
 }

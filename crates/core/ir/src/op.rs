@@ -92,6 +92,8 @@ define_ops_with_khronos! {
     ConvertFToSSat = (Own, Typed, 1),
     /// The bits of the half that an `f32` gives when rounded toward zero, in the low half of an integer.
     PackHalfTowardZero = (Own, Typed, 1),
+    /// The `f32` that is nearest toward zero among those that a half can hold.
+    TruncateToHalf = (Own, Typed, 1),
 
     /// A pure operation that is private to one front end, which lowers it. See [`private`](crate::private).
     PrivatePure = (Own, Typed, 0),

@@ -1,11 +1,13 @@
 //! Simplifies control flow, and keeps it structured.
 //!
 //! In order: [`branches`] folds constant conditions and dissolves constructs that nothing needs, [`flatten`] turns
-//! small ifs into selects, and [`blocks`] removes the jumps that remain. None of them changes which lanes run a
+//! small ifs into selects, [`chain`] joins nested tests, and [`blocks`] removes the jumps that remain.
+//! None of them changes which lanes run a
 //! convergent operation together. In the free form it only folds conditions.
 
 mod blocks;
 mod branches;
+mod chain;
 mod flatten;
 
 use relume_ir::analysis::{Cfg, Constructs, Table};
@@ -84,6 +86,9 @@ impl Reshaper {
         }
         for &block in cfg.order().iter() {
             changed |= graph.skip_empty_blocks(block);
+        }
+        for &block in cfg.order().iter().rev() {
+            changed |= graph.chain_conditions(block);
         }
         for &block in cfg.order().iter() {
             graph.append_successors(block);

@@ -4,6 +4,7 @@
 //! verified IR.
 #![forbid(unsafe_code)]
 
+mod bound;
 mod cloner;
 mod dce;
 mod debug;
@@ -15,6 +16,7 @@ mod legalize;
 mod lower;
 mod pipeline;
 mod promote;
+mod relax;
 mod repair;
 mod retype;
 mod simplify;

@@ -2,8 +2,8 @@
 
 use relume_ir::{Builder, Error, Function, Module, Op, Origin, Result, Type, Value};
 
-/// Tells whether there were any.
-pub fn run(module: &mut Module, function: &mut Function) -> Result<bool> {
+/// Tells whether there were any. `host_saturates` says that plain conversions to 32 bits may stand for saturating ones.
+pub fn run(module: &mut Module, function: &mut Function, host_saturates: bool) -> Result<bool> {
     let is_own = |module: &Module, inst: Value| {
         let op = module.values.op(inst);
         op.origin() == Origin::Own && !op.is_marker()
@@ -17,7 +17,7 @@ pub fn run(module: &mut Module, function: &mut Function) -> Result<bool> {
         let mut builder = Builder::new(module, function, block);
         for inst in std::mem::take(&mut builder.function[block].insts) {
             if is_own(builder.module, inst) {
-                let lowered = lower(&mut builder, inst)?;
+                let lowered = lower(&mut builder, inst, host_saturates)?;
                 builder.values.replace(inst, lowered);
             } else {
                 builder.function[block].insts.push(inst);
@@ -30,12 +30,20 @@ pub fn run(module: &mut Module, function: &mut Function) -> Result<bool> {
     Ok(changed)
 }
 
-fn lower(builder: &mut Builder, value: Value) -> Result<Value> {
+fn lower(builder: &mut Builder, value: Value, host_saturates: bool) -> Result<Value> {
     builder.values.resolve_ids(value);
     let inst = builder.values[value];
     builder.location = inst.location;
     builder.float_flags = inst.flags - relume_ir::Flags::NON_UNIFORM;
+    let is_left_to_host = host_saturates && builder.types.shape(inst.ty).is_some_and(|shape| shape.scalar.bits == 32);
     Ok(match (inst.op, builder.values.copy_ids(value).as_slice()) {
+        (Op::ConvertFToUSat, &[a]) if is_left_to_host && !builder.values.is_constant(a) => {
+            builder.emit(Op::ConvertFToU, inst.ty, &[a])
+        }
+        (Op::ConvertFToSSat, &[a]) if is_left_to_host && !builder.values.is_constant(a) => {
+            builder.emit(Op::ConvertFToS, inst.ty, &[a])
+        }
+        (Op::TruncateToHalf, &[a]) if builder.types.component(inst.ty) == Type::F32 => truncate_to_half(builder, a),
         (Op::FMulLegacy, &[a, b]) => legacy_multiply(builder, a, b),
         (Op::Saturate, &[a]) => {
             let bounds = [builder.float(inst.ty, 0.0), builder.float(inst.ty, 1.0)];
@@ -96,4 +104,28 @@ fn half_toward_zero(builder: &mut Builder, number: Value) -> Value {
     let overshoots = builder.compare(Op::FOrdGreaterThan, rounded, exact);
     let previous = builder.binary_with(Op::ISub, packed, 1);
     builder.select(overshoots, previous, packed)
+}
+
+/// Rounds floats toward zero to values that halves hold, which is shorter than packing and unpacking each.
+fn truncate_to_half(builder: &mut Builder, numbers: Value) -> Value {
+    const LARGEST: f64 = 65504.0;
+    const STEPS_PER_UNIT: f64 = (1 << 24) as f64;
+    const SMALLEST_NORMAL: f64 = 1024.0 / STEPS_PER_UNIT;
+    let ty = builder.ty(numbers);
+    let [lowest, largest, up, down, smallest, infinity] =
+        [-LARGEST, LARGEST, STEPS_PER_UNIT, 1.0 / STEPS_PER_UNIT, SMALLEST_NORMAL, f64::INFINITY]
+            .map(|x| builder.float(ty, x));
+    let words = builder.types.with_component(ty, Type::U32);
+    let clamped = builder.emit(Op::NClamp, ty, &[numbers, lowest, largest]);
+    let bits = builder.bitcast(words, clamped);
+    let cut = builder.binary_with(Op::BitwiseAnd, bits, 0xffff_e000);
+    let normal = builder.bitcast(ty, cut);
+    let steps = builder.binary(Op::FMul, numbers, up);
+    let whole_steps = builder.unary(Op::Trunc, steps);
+    let magnitude = builder.unary(Op::FAbs, numbers);
+    let denormal = builder.binary(Op::FMul, whole_steps, down);
+    let is_denormal = builder.compare(Op::FOrdLessThan, magnitude, smallest);
+    let finite = builder.select(is_denormal, denormal, normal);
+    let is_finite = builder.compare(Op::FOrdLessThan, magnitude, infinity);
+    builder.select(is_finite, finite, numbers)
 }

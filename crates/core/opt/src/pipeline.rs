@@ -7,7 +7,9 @@ use relume_ir::{Error, Form, Function, Module, Result, verify};
 
 use crate::Transform;
 use crate::repair::Repairer;
-use crate::{dce, flow, globals, inline, legalize, lower, promote, retype, simplify, structurize, unroll, widen};
+use crate::{
+    bound, dce, flow, globals, inline, legalize, lower, promote, relax, retype, simplify, structurize, unroll, widen,
+};
 
 /// How often the passes that feed each other are repeated at most. Nested loops that are unrolled need a round each.
 const MAX_ROUNDS: usize = 4;
@@ -40,12 +42,19 @@ pub struct Settings {
     pub is_specialized: bool,
     /// The guest has 32-bit registers, and the host 64-bit integers.
     pub widens: bool,
+    /// A front end has added checks, which ranges may prove needless.
+    pub has_checks: bool,
+    /// The guest is a console, and floats are relaxed.
+    pub relaxes_guest: bool,
+    /// The host's conversions of floats to 32-bit integers are taken to saturate.
+    pub host_saturates: bool,
 }
 
 /// A pass over a whole module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Pass {
+    Relax,
     Structurize,
     Inline,
     Promote,
@@ -55,6 +64,7 @@ pub enum Pass {
     Dce,
     Flow,
     Unroll,
+    Bound,
     Lower,
 }
 
@@ -71,6 +81,7 @@ pub struct Optimizer {
     simplifier: simplify::Simplifier,
     sweeper: dce::Sweeper,
     reshaper: flow::Reshaper,
+    bounder: bound::Bounder,
 }
 
 impl Optimizer {
@@ -81,7 +92,11 @@ impl Optimizer {
 
     /// Simplifies the values of functions that are still free, so that a front end can trace its resources.
     pub fn prepare(&mut self, module: &mut Module, observe: Observer) -> Result<()> {
+        let relaxes_guest = self.settings.relaxes_guest;
         let mut run = |pass| self.run(pass, module).inspect(|_| observe(pass, module));
+        if relaxes_guest {
+            run(Pass::Relax)?;
+        }
         run(Pass::Simplify)?;
         let has_lost_branches = run(Pass::Flow)?;
         if has_lost_branches {
@@ -92,8 +107,11 @@ impl Optimizer {
 
     /// Takes a module as a front end made it to one that a writer takes: structured, with SPIR-V's operations only.
     pub fn optimize(&mut self, module: &mut Module, observe: Observer) -> Result<()> {
-        let Settings { level, is_specialized, widens, .. } = self.settings;
+        let Settings { level, is_specialized, widens, mut has_checks, relaxes_guest, .. } = self.settings;
         let mut run = |pass| self.run(pass, module).inspect(|_| observe(pass, module));
+        if relaxes_guest {
+            run(Pass::Relax)?;
+        }
         let was_free = run(Pass::Structurize)?;
         if was_free || (is_specialized && level != Level::None) {
             run(Pass::Flow)?;
@@ -101,7 +119,7 @@ impl Optimizer {
         if level == Level::Full {
             run(Pass::Inline)?;
             run(Pass::Promote)?;
-            for _ in 0..MAX_ROUNDS {
+            for round in 1..=MAX_ROUNDS {
                 run(Pass::Simplify)?;
                 run(Pass::Dce)?;
                 // Each of these may expose more to the two above.
@@ -112,6 +130,11 @@ impl Optimizer {
                     changed |= run(Pass::Widen)?;
                 }
                 changed |= run(Pass::Promote)?;
+                // Ranges are worth one look, once the code has settled.
+                if has_checks && (!changed || round == MAX_ROUNDS - 1) {
+                    has_checks = false;
+                    changed |= run(Pass::Bound)?;
+                }
                 if !changed {
                     return Self::finish(run, false, level);
                 }
@@ -179,8 +202,13 @@ impl Optimizer {
 
     /// Runs one pass. It tells whether it did something that another pass could build on.
     pub fn run(&mut self, pass: Pass, module: &mut Module) -> Result<bool> {
-        let Self { settings, flow, repairer, promoter, simplifier, sweeper, reshaper } = self;
+        let Self { settings, flow, repairer, promoter, simplifier, sweeper, reshaper, bounder } = self;
         let changed = match pass {
+            Pass::Relax => each_function(module, |module, function| {
+                relax::run(module, function);
+                Ok(true)
+            })?,
+            Pass::Bound => bounder.run(module, flow)?,
             Pass::Structurize => each_function(module, |module, function| {
                 let is_free = function.form == Form::Free;
                 if is_free {
@@ -211,7 +239,7 @@ impl Optimizer {
             Pass::Unroll => unroll::run(module, settings.is_specialized, &mut flow.cfg)?,
             Pass::Lower => {
                 inline::classes::check_calls(module)?;
-                each_function(module, lower::run)?
+                each_function(module, |module, function| lower::run(module, function, settings.host_saturates))?
             }
         };
         module.check_size()?;

@@ -74,11 +74,14 @@ pub enum Feature {
     RayTracing,
     /// `rayQuery`.
     RayQuery,
+    /// Conversions of floats to 32-bit integers clamp, and give 0 for NaN. Vulkan has no name for this, so
+    /// [`Target::default`] lacks it and [`Target::with_device_features`] leaves it as it is.
+    SaturatingConversions,
 }
 
 impl Feature {
     fn is_usual(self) -> bool {
-        !matches!(self, Self::FlushDenormals | Self::PreserveDenormals)
+        !matches!(self, Self::FlushDenormals | Self::PreserveDenormals | Self::SaturatingConversions)
     }
 }
 

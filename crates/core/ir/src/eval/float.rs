@@ -87,6 +87,7 @@ pub(super) fn arithmetic(op: Op, ty: Scalar, operands: [u64; 4]) -> Option<Evalu
         Op::FMin | Op::NMin => extremum(minimum(a, b)),
         Op::FMax | Op::NMax => extremum(maximum(a, b)),
         Op::FClamp | Op::NClamp => extremum(minimum(maximum(a, b), c)),
+        Op::TruncateToHalf => exact(float_from_bits(half_toward_zero(a).into(), 16)),
         Op::Saturate => exact(minimum(maximum(a, 0.0), 1.0)),
         Op::QuantizeToF16 => quantize(ty, a),
         _ => Approximate(float_to_bits(approximate(op, a, b, c)?, ty.bits)),

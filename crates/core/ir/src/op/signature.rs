@@ -32,12 +32,11 @@ pub(super) const fn signature_of(op: Op) -> Option<Signature> {
         | BitReverse | SAbs | SSign | UMin | SMin | UMax | SMax | UClamp | SClamp | FindILsb | FindSMsb | FindUMsb => {
             Signature::Uniform(Int)
         }
-        FNegate | FAdd | FSub | FMul | FDiv | FRem | FMod | FmaKHR | QuantizeToF16 | FMulLegacy | Saturate | Round
-        | RoundEven | Trunc | FAbs | FSign | Floor | Ceil | Fract | Radians | Degrees | Sin | Cos | Tan | Asin
-        | Acos | Atan | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh | Atan2 | Pow | Exp | Log | Exp2 | Log2 | Sqrt
-        | InverseSqrt | FMin | FMax | FClamp | FMix | Step | SmoothStep | Fma | NMin | NMax | NClamp => {
-            Signature::Uniform(Float)
-        }
+        FNegate | FAdd | FSub | FMul | FDiv | FRem | FMod | FmaKHR | QuantizeToF16 | FMulLegacy | Saturate
+        | TruncateToHalf | Round | RoundEven | Trunc | FAbs | FSign | Floor | Ceil | Fract | Radians | Degrees
+        | Sin | Cos | Tan | Asin | Acos | Atan | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh | Atan2 | Pow | Exp
+        | Log | Exp2 | Log2 | Sqrt | InverseSqrt | FMin | FMax | FClamp | FMix | Step | SmoothStep | Fma | NMin
+        | NMax | NClamp => Signature::Uniform(Float),
         LogicalEqual | LogicalNotEqual | LogicalOr | LogicalAnd | LogicalNot => Signature::Uniform(Bool),
         IEqual | INotEqual | UGreaterThan | SGreaterThan | UGreaterThanEqual | SGreaterThanEqual | ULessThan
         | SLessThan | ULessThanEqual | SLessThanEqual => Signature::Test(Int),

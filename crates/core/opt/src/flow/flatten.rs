@@ -6,7 +6,7 @@ use relume_ir::{Block, Builder, Edge, Merge, Module, Op, Terminator, Type, Value
 use super::Graph;
 
 /// What both arms and the selects may cost together, in simple operations.
-const BUDGET: u32 = 10;
+pub(super) const BUDGET: u32 = 10;
 /// The same, where the source asks for flattening.
 const REQUESTED_BUDGET: u32 = 64;
 /// The cost of a function such as a sine, a division or a matrix product.
@@ -69,7 +69,7 @@ impl Graph<'_> {
     }
 
     /// The last edge of an arm that may run speculatively, and its cost.
-    fn follow_arm<'s>(&'s self, mut edge: &'s Edge, merge: Block) -> Option<(&'s Edge, u32)> {
+    pub(super) fn follow_arm<'s>(&'s self, mut edge: &'s Edge, merge: Block) -> Option<(&'s Edge, u32)> {
         let mut cost = 0;
         let mut length = 0;
         while edge.target != merge {
@@ -86,7 +86,7 @@ impl Graph<'_> {
     }
 
     /// Moves the instructions of an arm into the header. Gives what the arm passes to the merge block.
-    fn hoist_arm(&mut self, header: Block, mut edge: Edge, merge: Block) -> ValueList {
+    pub(super) fn hoist_arm(&mut self, header: Block, mut edge: Edge, merge: Block) -> ValueList {
         while edge.target != merge {
             let data = self.take_target(&edge);
             self.hoist(header, data.insts);
@@ -96,7 +96,7 @@ impl Graph<'_> {
     }
 }
 
-fn speculation_cost(module: &Module, inst: Value) -> Option<u32> {
+pub(super) fn speculation_cost(module: &Module, inst: Value) -> Option<u32> {
     use Op::*;
     let values = &module.values;
     let op = module.values.op(inst);
@@ -121,12 +121,12 @@ fn speculation_cost(module: &Module, inst: Value) -> Option<u32> {
     }
 }
 
-fn can_select(module: &Module, ty: Type) -> bool {
+pub(super) fn can_select(module: &Module, ty: Type) -> bool {
     let is_matrix = matches!(module.types.kind(ty), relume_ir::TypeKind::Matrix { .. });
     module.types.shape(ty).is_some() || (is_matrix && module.version >= FREE_SELECT_VERSION)
 }
 
-fn select(builder: &mut Builder, mut condition: Value, if_true: Value, if_false: Value) -> Value {
+pub(super) fn select(builder: &mut Builder, mut condition: Value, if_true: Value, if_false: Value) -> Value {
     let lanes = builder.types.lanes(builder.ty(if_true));
     if lanes > 1 && if_true != if_false && builder.version < FREE_SELECT_VERSION {
         condition = builder.vector(&ValueList::from_elem(condition, lanes as usize));

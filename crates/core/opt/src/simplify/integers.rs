@@ -26,9 +26,30 @@ impl Sweep<'_> {
                     .or_else(|| self.combine_constants(inst.op, ty, scalar, a, k))?,
                 None => self.cancel(inst.op, ty, a, b)?,
             },
+            [word, offset, count] if inst.op == Op::BitFieldUExtract => self.field(ty, scalar, word, offset, count)?,
             _ => return None,
         };
         Some(self.retyped(ty, result))
+    }
+
+    /// Takes a field from the part of a word that supplies it.
+    fn field(&mut self, ty: Type, scalar: Scalar, word: Value, offset: Value, count: Value) -> Option<Value> {
+        let start = self.bits(offset)?;
+        let width = self.bits(count)?;
+        if width >= scalar.bits.into() || start > u64::from(scalar.bits) - width || width == 0 {
+            return None;
+        }
+        let mask = (1 << width) - 1;
+        if let Some((source, shift)) = self.with_constant(word, Op::ShiftLeftLogical)
+            && shift == start
+        {
+            return Some(self.emit_constant(Op::BitwiseAnd, ty, source, mask));
+        }
+        let [a, b] = self.operands(word, Op::BitwiseOr)?;
+        let [_, supplier] =
+            [[a, b], [b, a]].into_iter().find(|&[idle, _]| self.possible_bits(idle, scalar) & (mask << start) == 0)?;
+        let supplier = self.retyped(ty, supplier);
+        Some(self.emit(Op::BitFieldUExtract, ty, &[supplier, offset, count]))
     }
 
     /// Most core operations take operands of either sign.
@@ -124,6 +145,9 @@ impl Sweep<'_> {
         let width = u64::from(scalar.bits);
         let (x, j) = self.with_constant(a, inner)?;
         let signed = |op, bits: u64| if op == ISub { bits.wrapping_neg() } else { bits };
+        if let Some(offset) = self.offset_index(op, ty, scalar, a, k) {
+            return Some(offset);
+        }
         let (op, bits) = match (inner, op) {
             (IAdd | ISub, IAdd | ISub) => match signed(inner, j).wrapping_add(signed(op, k)) {
                 sum if scalar.signed(sum) < 0 => (ISub, sum.wrapping_neg()),
@@ -148,6 +172,22 @@ impl Sweep<'_> {
             _ => return None,
         };
         Some(self.emit_constant(op, ty, x, bits))
+    }
+
+    /// (x + j) >> k = (x >> k) + (j >> k), and (x + j) & k = (x & k) + j, where the sum carries nothing. Neighbouring
+    /// words then have one base, which lets a driver merge their accesses.
+    fn offset_index(&mut self, op: Op, ty: Type, scalar: Scalar, sum: Value, k: u64) -> Option<Value> {
+        let (x, j) = self.with_constant(sum, Op::IAdd).or(self.with_constant(sum, Op::BitwiseOr))?;
+        let offset = match op {
+            Op::ShiftRightLogical if k < scalar.bits.into() => j >> k,
+            Op::BitwiseAnd if j & !k == 0 => j,
+            _ => return None,
+        };
+        if self.possible_bits(x, scalar) & j != 0 {
+            return None;
+        }
+        let base = self.emit_constant(op, ty, x, k);
+        Some(self.emit_constant(Op::IAdd, ty, base, offset))
     }
 
     fn cancel(&mut self, op: Op, ty: Type, a: Value, b: Value) -> Option<Value> {

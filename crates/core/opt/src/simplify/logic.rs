@@ -1,7 +1,7 @@
 //! Rules for booleans and selects.
 
 use relume_ir::fold::fold;
-use relume_ir::{Inst, Op, Signature, Value, ValueList};
+use relume_ir::{Attrs, Inst, Op, Signature, Type, Value, ValueList};
 
 use super::Sweep;
 use crate::flow::FREE_SELECT_VERSION;
@@ -67,7 +67,6 @@ impl Sweep<'_> {
     }
 
     fn select(&mut self, inst: Inst, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
-        let under_same = |arm| self.operands(arm, Op::Select).filter(|&[inner, _, _]| inner == condition);
         let simpler = if let Some([negated]) = self.operands(condition, Op::LogicalNot) {
             // !c ? a : b = c ? b : a
             [negated, if_false, if_true]
@@ -76,18 +75,63 @@ impl Sweep<'_> {
         {
             // (c, c, c) ? a : b = c ? a : b
             [scalar, if_true, if_false]
-        } else if let Some([_, inner_true, _]) = under_same(if_true) {
-            // c ? (c ? a : b) : d = c ? a : d
-            [condition, inner_true, if_false]
-        } else if let Some([_, _, inner_false]) = under_same(if_false) {
-            [condition, if_true, inner_false]
+        } else if let Some(known) = self.arm_given(if_true, condition, true) {
+            // c ? f(c ? a : b) : d = c ? f(a) : d
+            [condition, known, if_false]
+        } else if let Some(known) = self.arm_given(if_false, condition, false) {
+            [condition, if_true, known]
         } else {
             return self.boolean_select(inst, condition, if_true, if_false);
         };
         Some(self.emit(Op::Select, inst.ty, &simpler))
     }
 
+    /// What a select gives when `condition` has this truth, if it tests the same or the opposite.
+    fn chosen_given(&self, select: Value, condition: Value, truth: bool) -> Option<Value> {
+        let [own, if_true, if_false] = self.operands(select, Op::Select)?;
+        if own != condition && !self.are_opposite(own, condition) {
+            return None;
+        }
+        Some(if (own == condition) == truth { if_true } else { if_false })
+    }
+
+    /// A simpler form of an arm that is such a select, or arithmetic on one. Predicated code is full of both.
+    fn arm_given(&mut self, arm: Value, condition: Value, truth: bool) -> Option<Value> {
+        let inst = self.module.values[arm];
+        if inst.op == Op::Select {
+            return self.chosen_given(arm, condition, truth);
+        }
+        let is_plain = inst.op.signature().is_some() && inst.op.effects().speculatable && inst.attrs == Attrs::NONE;
+        // The lanes of a vector may each choose differently.
+        if !is_plain || self.ty(condition) != Type::BOOL {
+            return None;
+        }
+        let ids = self.module.values.ids(arm);
+        let chosen = |&id: &Value| self.chosen_given(id, condition, truth);
+        ids.iter().find_map(chosen)?;
+        let operands: ValueList = ids.iter().map(|id| chosen(id).unwrap_or(*id)).collect();
+        let select = std::mem::replace(&mut self.current, inst);
+        let simpler = self.emit(inst.op, inst.ty, &operands);
+        self.current = select;
+        Some(simpler)
+    }
+
+    /// Whether one boolean is the negation of another, or the opposite comparison.
+    fn are_opposite(&self, one: Value, other: Value) -> bool {
+        let has_same_operands = self.module.values.ids(one) == self.module.values.ids(other);
+        (has_same_operands && self.op(one).negated_comparison() == Some(self.op(other)))
+            || self.operands(other, Op::LogicalNot) == Some([one])
+    }
+
     fn boolean_select(&mut self, inst: Inst, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
+        if self.are_opposite(condition, if_false) && self.ty(condition) == inst.ty {
+            // !a ? b : a = a || b
+            return Some(self.emit(Op::LogicalOr, inst.ty, &[if_false, if_true]));
+        }
+        if self.are_opposite(condition, if_true) && self.ty(condition) == inst.ty {
+            // !a ? a : b = a && b
+            return Some(self.emit(Op::LogicalAnd, inst.ty, &[if_true, if_false]));
+        }
         let truth = |arm: Value, if_condition: u64| if arm == condition { Some(if_condition) } else { self.bits(arm) };
         let (op, operands) = match (truth(if_true, 1), truth(if_false, 0)) {
             _ if self.ty(condition) != inst.ty => return None,

@@ -4,6 +4,8 @@
 //! in each lane. The cases in `changed/` have a snapshot, and those in `unchanged/` must stay as they are. The
 //! interpreter must give the same results before and after, and a second run of the passes must change nothing.
 
+mod ranges;
+
 use std::path::{Path, PathBuf};
 
 use relume_ir::fold::FloatRules;
@@ -11,7 +13,9 @@ use relume_ir::{Module, text};
 use relume_opt::{Optimizer, Pass, Settings};
 
 const PRELUDE: &str = include_str!("prelude.ir");
-const PASSES: [Pass; 10] = [
+const PASSES: [Pass; 12] = [
+    Pass::Relax,
+    Pass::Bound,
     Pass::Structurize,
     Pass::Inline,
     Pass::Promote,

@@ -203,7 +203,7 @@ fn random_programs_keep_their_results() {
         let expected = runs::on_interpreter(&module, &inputs).unwrap();
 
         let mut optimizer = Optimizer::default();
-        optimizer.configure(Settings { is_specialized: seed % 3 == 0, ..Settings::default() });
+        optimizer.configure(Settings { is_specialized: seed % 3 == 0, has_checks: true, ..Settings::default() });
         let mut compare = |pass, module: &Module| {
             assert_eq!(
                 runs::on_interpreter(module, &inputs).as_ref(),

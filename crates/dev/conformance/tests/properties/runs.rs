@@ -74,7 +74,7 @@ impl Globals {
 pub fn optimized(module: &Module, level: Level) -> relume_ir::Result<Module> {
     let mut module = module.clone();
     let mut optimizer = Optimizer::default();
-    optimizer.configure(Settings { level, ..Settings::default() });
+    optimizer.configure(Settings { level, has_checks: true, ..Settings::default() });
     optimizer.optimize(&mut module, &mut |_, _| {}).map(|()| module)
 }
 

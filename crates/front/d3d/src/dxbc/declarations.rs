@@ -62,6 +62,8 @@ pub(super) struct Declarations {
     /// The most that any phase has.
     pub(super) temporaries: u32,
     pub(super) immediate_constants: Vec<[u32; 4]>,
+    /// For each indexable temporary, the number of components up to the last that is written. FXC declares all four.
+    pub(super) written_components: BTreeMap<u32, u32>,
     pub(super) outputs: [OutputMasks; STREAMS],
     pub(super) patch_outputs: OutputMasks,
     resources: BTreeMap<(char, u32), (Range, View)>,
@@ -169,6 +171,7 @@ impl Declarations {
             allows_refactoring: false,
             temporaries: 0,
             immediate_constants: Vec::new(),
+            written_components: BTreeMap::new(),
             outputs: [[Mask::default(); _]; _],
             patch_outputs: [Mask::default(); _],
             resources: BTreeMap::new(),
@@ -180,9 +183,20 @@ impl Declarations {
             let place = |error: Error| error.at(instruction.place());
             declarations.divide(&mut phase, &instruction, next).map_err(place)?;
             declarations.declare(program, &phase, &instruction).map_err(place)?;
+            declarations.note_written_arrays(&instruction);
         }
         declarations.phases.push(phase);
         Ok(declarations)
+    }
+
+    fn note_written_arrays(&mut self, instruction: &Instruction) {
+        for operand in instruction.destinations() {
+            if operand.file == File::IndexableTemporary {
+                let reach = operand.mask().components().last().map_or(0, |last| last as u32 + 1);
+                let known = self.written_components.entry(operand.number()).or_default();
+                *known = reach.max(*known);
+            }
+        }
     }
 
     /// The range and the view that an operand refers to.

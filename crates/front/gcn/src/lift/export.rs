@@ -218,7 +218,7 @@ fn expand(builder: &mut Builder, format: ColorFormat, words: [Value; 2], ty: Typ
         ColorFormat::Fp16Abgr => match words.map(|word| packed_halves(builder, word)) {
             [Some([x, y]), Some([z, w])] => {
                 let channels = builder.vector(&[x, y, z, w]);
-                return round_to_halves(builder, channels);
+                return builder.unary(Op::TruncateToHalf, channels);
             }
             _ => Op::UnpackHalf2x16,
         },
@@ -259,28 +259,4 @@ fn source_of_half(builder: &mut Builder, half: Value) -> Option<Value> {
         return Some(number);
     }
     if builder.values.bits(half)? <= 0xffff { Some(builder.unpack_half(half)) } else { None }
-}
-
-/// Rounds four floats toward zero to values that halves hold, which is shorter than packing and unpacking each.
-fn round_to_halves(builder: &mut Builder, numbers: Value) -> Value {
-    const LARGEST: f64 = 65504.0;
-    const STEPS_PER_UNIT: f64 = (1 << 24) as f64;
-    const SMALLEST_NORMAL: f64 = 1024.0 / STEPS_PER_UNIT;
-    let ty = builder.ty(numbers);
-    let [lowest, largest, up, down, smallest, infinity] =
-        [-LARGEST, LARGEST, STEPS_PER_UNIT, 1.0 / STEPS_PER_UNIT, SMALLEST_NORMAL, f64::INFINITY]
-            .map(|x| builder.float(ty, x));
-    let words = builder.types.vector(Type::U32, 4);
-    let clamped = builder.emit(Op::NClamp, ty, &[numbers, lowest, largest]);
-    let bits = builder.bitcast(words, clamped);
-    let cut = builder.binary_with(Op::BitwiseAnd, bits, 0xffff_e000);
-    let normal = builder.bitcast(ty, cut);
-    let steps = builder.binary(Op::FMul, numbers, up);
-    let whole_steps = builder.unary(Op::Trunc, steps);
-    let magnitude = builder.unary(Op::FAbs, numbers);
-    let denormal = builder.binary(Op::FMul, whole_steps, down);
-    let is_denormal = builder.compare(Op::FOrdLessThan, magnitude, smallest);
-    let finite = builder.select(is_denormal, denormal, normal);
-    let is_finite = builder.compare(Op::FOrdLessThan, magnitude, infinity);
-    builder.select(is_finite, finite, numbers)
 }

@@ -249,9 +249,14 @@ fn convert_float(builder: &mut Builder, opcode: Opcode, x: Value, float_type: Ty
     })
 }
 
+/// The product is rounded. Relaxed floats may fuse the two steps, which the flag says.
 fn multiply_add(builder: &mut Builder, multiply: Op, [x, y, z]: [Value; 3]) -> Value {
+    let flags = builder.float_flags;
+    builder.float_flags |= relume_ir::Flags::CONTRACT;
     let product = builder.binary(multiply, x, y);
-    builder.binary(Op::FAdd, product, z)
+    let sum = builder.binary(Op::FAdd, product, z);
+    builder.float_flags = flags;
+    sum
 }
 
 /// Integer division needs 1 ulp where Vulkan promises 2.5, so it gets a step of Newton's method.

@@ -45,6 +45,8 @@ impl Lifter<'_, '_, '_> {
         if register_count(rows)? == 0 || !(1..=4).contains(&components) {
             return Err(Error::malformed(format!("x{number} has {rows} rows of {components} components")));
         }
+        let written = self.state.declarations.written_components.get(&number).copied().unwrap_or(0);
+        let components = written.clamp(1, components);
         let row = self.emitter.types.vector(Type::U32, components);
         let ty = self.emitter.module.array_type(row, rows + 2);
         let name = format!("x{number}");
