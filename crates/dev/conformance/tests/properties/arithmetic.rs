@@ -140,7 +140,14 @@ pub fn result_types(op: Op, operand: Type) -> Vec<Type> {
     match op.signature() {
         _ if matches!(
             op,
-            BitReverse | BitCount | FindILsb | FindSMsb | FindUMsb | PackHalfTowardZero | QuantizeToF16
+            BitReverse
+                | BitCount
+                | FindILsb
+                | FindSMsb
+                | FindUMsb
+                | PackHalfTowardZero
+                | TruncateToHalf
+                | QuantizeToF16
         ) && scalar_of(operand).bits != 32 =>
         {
             vec![]
