@@ -15,6 +15,7 @@ project(relume VERSION "${version}" LANGUAGES C)
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
+option(RELUME_JIT "Build the JIT for Arm code, which needs x86-64 Linux" OFF)
 set(RELUME_CARGO_PROFILE release CACHE STRING "The cargo profile to build with")
 set(RELUME_CARGO_TARGET_DIR "${PROJECT_BINARY_DIR}/cargo" CACHE PATH "Where cargo builds")
 string(REGEX REPLACE "^dev$" debug profile_folder "${RELUME_CARGO_PROFILE}")
@@ -33,9 +34,14 @@ else()
   set(shared_folder "${CMAKE_INSTALL_LIBDIR}")
 endif()
 
+if(RELUME_JIT)
+  set(features --features aarch64)
+  install(FILES include/relume_arm.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+endif()
+
 add_custom_target(relume_cargo ALL
   COMMAND "${RELUME_CARGO}" build --package relume-capi --profile "${RELUME_CARGO_PROFILE}"
-          --target-dir "${RELUME_CARGO_TARGET_DIR}"
+          --target-dir "${RELUME_CARGO_TARGET_DIR}" ${features}
   BYPRODUCTS "${built}/${shared_name}" ${libraries}
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   USES_TERMINAL VERBATIM)

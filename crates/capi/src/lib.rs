@@ -4,6 +4,9 @@
 #![allow(unsafe_code, reason = "C passes raw pointers")]
 #![allow(clippy::missing_safety_doc, reason = "the header states the one contract of all functions")]
 
+/// cbindgen:ignore
+#[cfg(all(feature = "aarch64", target_os = "linux", target_arch = "x86_64"))]
+pub mod arm;
 pub mod compiler;
 pub mod error;
 pub mod input;

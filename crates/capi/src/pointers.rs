@@ -27,6 +27,20 @@ pub unsafe fn bytes<'a>(start: *const u8, size: usize, name: &str) -> Result<&'a
     }
 }
 
+/// Memory that C wants filled. It may be uninitialized, so it is zeroed.
+#[cfg(all(feature = "aarch64", target_os = "linux", target_arch = "x86_64"))]
+pub unsafe fn bytes_mut<'a>(start: *mut u8, size: usize, name: &str) -> Result<&'a mut [u8]> {
+    match size {
+        0 => Ok(&mut []),
+        _ if start.is_null() => Err(absent(name)),
+        _ if isize::try_from(size).is_err() => Err(RelumeError::argument(format!("`{name}` cannot have {size} bytes"))),
+        _ => unsafe {
+            start.write_bytes(0, size);
+            Ok(std::slice::from_raw_parts_mut(start, size))
+        },
+    }
+}
+
 pub unsafe fn text<'a>(start: *const c_char, name: &str) -> Result<&'a str> {
     if start.is_null() {
         return Err(absent(name));

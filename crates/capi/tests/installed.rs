@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 const SOURCE: &str = env!("CARGO_MANIFEST_DIR");
+const HAS_JIT: bool = cfg!(target_arch = "x86_64");
 
 /// Gives what a program prints, and fails the test unless it succeeds.
 #[track_caller]
@@ -30,6 +31,7 @@ fn install(build: &Path, prefix: &Path) {
         format!("-DRELUME_CARGO={}", env!("CARGO")),
         format!("-DRELUME_CARGO_PROFILE={}", if profile == "debug" { "dev" } else { profile }),
         format!("-DRELUME_CARGO_TARGET_DIR={}", profile_folder.parent().unwrap().display()),
+        format!("-DRELUME_JIT={HAS_JIT}"),
         "-DCMAKE_INSTALL_LIBDIR=lib".to_owned(),
     ];
     build_with_cmake(Path::new(SOURCE), build, &definitions);
@@ -40,7 +42,7 @@ fn check_the_example_with_cmake(build: &Path, prefix: &Path) {
     build_with_cmake(
         &Path::new(SOURCE).join("examples/c"),
         build,
-        &[format!("-DCMAKE_PREFIX_PATH={}", prefix.display())],
+        &[format!("-DCMAKE_PREFIX_PATH={}", prefix.display()), format!("-DRELUME_JIT={HAS_JIT}")],
     );
     let shader = relume_testkit::fixtures().join("cases/histogram/spirv/compute.spv");
     for program in ["recompile", "recompile-static"] {
@@ -72,6 +74,25 @@ fn check_the_api_with_pkg_config(folder: &Path, prefix: &Path) {
     assert_eq!(version, concat!(env!("CARGO_PKG_VERSION"), "\n").as_bytes());
 }
 
+/// These run without valgrind, since the JIT relies on exact registers in its signal handlers.
+fn check_the_jit(folder: &Path, prefix: &Path) {
+    let frames = "frame 1: redraw 8192 bytes at 0\nframe 2: redraw 12288 bytes at 4096\nserial: Hi\nframe 3: redraw 4096 bytes at 12288\n";
+    for _ in 0..2 {
+        assert_eq!(
+            String::from_utf8(run(Command::new(folder.join("example/emulator")).arg(folder.join("game")))).unwrap(),
+            frames
+        );
+    }
+    let program = folder.join("arm");
+    for (compiler, language) in [("c++", ["-xc++", "-std=c++11"]), ("cc", ["-xc", "-std=c99"])] {
+        let mut compile = Command::new(compiler);
+        compile.args(language).args(["-Wall", "-Wextra", "-Wpedantic", "-Werror", "-o"]).arg(&program);
+        compile.arg(Path::new(SOURCE).join("tests/arm.c")).arg("-I").arg(prefix.join("include"));
+        run(compile.arg("-L").arg(prefix.join("lib")).arg("-lrelume"));
+    }
+    run(Command::new(program).arg(folder.join("cache")).env("LD_LIBRARY_PATH", prefix.join("lib")));
+}
+
 #[test]
 fn c_programs_use_the_installed_library() {
     let folder = tempfile::tempdir().unwrap();
@@ -79,4 +100,7 @@ fn c_programs_use_the_installed_library() {
     install(&folder.path().join("library"), &prefix);
     check_the_example_with_cmake(&folder.path().join("example"), &prefix);
     check_the_api_with_pkg_config(folder.path(), &prefix);
+    if HAS_JIT {
+        check_the_jit(folder.path(), &prefix);
+    }
 }
