@@ -183,6 +183,24 @@ impl Cfg {
         self.nodes[block].rank
     }
 
+    /// [`order`](Self::order), with each block drawn up behind the one that `outer` gives, which dominates it.
+    pub fn nested_order(&self, outer: impl Fn(Block) -> Option<Block>) -> Vec<Block> {
+        let mut members: Table<Block, Vec<Block>> = Table::filled(self.block_count(), Vec::new());
+        let mut pending = Vec::new();
+        for &block in self.order().iter().rev() {
+            match outer(block) {
+                Some(header) => members[header].push(block),
+                None => pending.push(block),
+            }
+        }
+        let mut order = Vec::with_capacity(self.order().len());
+        while let Some(block) = pending.pop() {
+            order.push(block);
+            pending.append(&mut members[block]);
+        }
+        order
+    }
+
     /// Whether a path leads from the entry to the block.
     #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {

@@ -52,6 +52,9 @@ pub struct Divergence<'a, M> {
     flow: &'a Flow,
     loops: &'a Loops,
     model: M,
+    /// The blocks with each loop in one piece, so that its exits come after all of it, and the position of each.
+    order: Vec<Block>,
+    positions: Table<Block, u32>,
     values: Table<Value, Facts>,
     blocks: Table<Block, BlockFacts>,
     /// Whether this sweep learnt something that a block behind it depends on.
@@ -69,7 +72,14 @@ impl<'a, M: LaneModel> Divergence<'a, M> {
         }
         let size: usize =
             order.iter().map(|&block| 1 + function[block].parameters.len() + function[block].insts.len()).sum();
+        let order = loops.contiguous_order(&flow.cfg);
+        let mut positions = Table::filled(function.blocks.len(), 0);
+        for (position, &block) in (0..).zip(&order) {
+            positions[block] = position;
+        }
         let mut divergence = Self {
+            order,
+            positions,
             module,
             function,
             flow,
@@ -215,7 +225,7 @@ impl<'a, M: LaneModel> Divergence<'a, M> {
         let mut is_awaited = Table::filled(count, false);
         let mut awaited_count = 0;
         let mut has_lost_lanes = false;
-        for &block in self.flow.cfg.order() {
+        for &block in &self.order {
             let mut is_parted = self.loops.around(block).any(|header| self.parts_lanes(header));
             if is_awaited[block] {
                 awaited_count -= 1;

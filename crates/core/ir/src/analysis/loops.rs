@@ -2,7 +2,7 @@
 //!
 //! A cycle with several entries is no natural loop, and is not found: see [`Loops::is_reducible`].
 
-use super::{Flow, Table};
+use super::{Cfg, Flow, Table};
 use crate::Block;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -68,6 +68,12 @@ impl Loops {
         self.nodes[inner].outer = Some(header);
         self.nodes[inner].short_cut = Some(header);
         Some(inner)
+    }
+
+    /// The reverse postorder, with the blocks of each loop drawn together behind its header.
+    pub fn contiguous_order(&self, cfg: &Cfg) -> Vec<Block> {
+        let outer = |block| if self.is_header(block) { self.outer(block) } else { self.innermost(block) };
+        cfg.nested_order(outer)
     }
 
     /// Whether every cycle is entered through one block only.

@@ -17,7 +17,7 @@ enum Way {
 /// The lanes that one branch has parted.
 struct Search {
     branch: Block,
-    /// The blocks that lanes are about to enter, by rank.
+    /// The blocks that lanes are about to enter, by position.
     frontier: BTreeMap<u32, (Block, Way)>,
     /// The headers of the loops around the branch that lanes have gone back to.
     repeated: Vec<(Block, Way)>,
@@ -78,7 +78,7 @@ impl<M: LaneModel> Divergence<'_, M> {
         } else if self.function[to].terminator.edges().is_empty() && !self.model.end_matters(to) {
             return;
         } else {
-            &mut search.frontier.entry(cfg.rank(to)).or_insert((to, way)).1
+            &mut search.frontier.entry(self.positions[to]).or_insert((to, way)).1
         };
         if *known == way {
             return;
