@@ -64,4 +64,4 @@ pub use relume_ir::{Error, ErrorKind, Place, Result};
 #[cfg(feature = "maxwell")]
 pub use relume_maxwell::api as maxwell;
 pub use relume_opt::{Level, SpecValue};
-pub use relume_target::{Assumption, Feature, Guest, GuestLocation, Origin, Target, Unmapped, Vulkan};
+pub use relume_target::{Assumption, Extent, Feature, Guest, GuestLocation, Origin, Target, Unmapped, Vulkan};

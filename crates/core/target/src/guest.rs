@@ -68,6 +68,29 @@ pub enum Origin {
     Add(Box<Origin>, Box<Origin>),
     /// A word shifted left, or right by a negative count.
     Shift(Box<Origin>, i8),
+    /// 1 if two pieces of memory share a byte, and else 0.
+    Overlap(Box<[Extent; 2]>),
+}
+
+/// A piece of guest memory: `count` records of `stride` bytes, from a 64-bit address on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Extent {
+    /// The low word of the address.
+    pub low: Origin,
+    /// Its high word.
+    pub high: Origin,
+    /// The number of records.
+    pub count: Origin,
+    /// The bytes of each. A stride of 0 counts as 1.
+    pub stride: Origin,
+}
+
+impl Extent {
+    fn evaluate(&self, guest: &dyn Guest) -> Result<std::ops::Range<u64>, GuestLocation> {
+        let start = u64::from(self.high.evaluate(guest)?) << 32 | u64::from(self.low.evaluate(guest)?);
+        let bytes = u64::from(self.count.evaluate(guest)?) * u64::from(self.stride.evaluate(guest)?.max(1));
+        Ok(start..start.saturating_add(bytes))
+    }
 }
 
 impl Origin {
@@ -91,6 +114,11 @@ impl Origin {
             Origin::Or(a, b) => Ok(a.evaluate(guest)? | b.evaluate(guest)?),
             Origin::And(a, b) => Ok(a.evaluate(guest)? & b.evaluate(guest)?),
             Origin::Add(a, b) => Ok(a.evaluate(guest)?.wrapping_add(b.evaluate(guest)?)),
+            Origin::Overlap(extents) => {
+                let first = extents[0].evaluate(guest)?;
+                let second = extents[1].evaluate(guest)?;
+                Ok((first.start.max(second.start) < first.end.min(second.end)).into())
+            }
             Origin::Shift(word, count @ 0..) => Ok(word.evaluate(guest)?.unbounded_shl(count.unsigned_abs().into())),
             Origin::Shift(word, count) => Ok(word.evaluate(guest)?.unbounded_shr(count.unsigned_abs().into())),
         }

@@ -8,7 +8,7 @@ mod recorder;
 mod target;
 mod vulkan;
 
-pub use guest::{Assumption, Guest, GuestLocation, Origin, Unmapped};
+pub use guest::{Assumption, Extent, Guest, GuestLocation, Origin, Unmapped};
 pub use json::parse_json;
 pub use lifted::{Lifted, Simplify};
 pub use recorder::Recorder;
