@@ -138,11 +138,15 @@ pub fn data_share_offsets(inst: &Instruction) -> SmallVec<[u32; 2]> {
     inst.share_offsets().into_iter().map(|offset| offset * stride).collect()
 }
 
-/// Whether a load sees what other lanes wrote. Invalidating the cache counts as one.
-pub fn is_coherent_load(inst: &Instruction) -> bool {
+/// Whether a vector instruction writes memory.
+pub fn writes_memory(inst: &Instruction) -> bool {
     match inst.encoding {
-        Encoding::Mubuf | Encoding::Mtbuf => inst.is_glc() || inst.row().result == 0,
-        _ => inst.is_glc() || inst.is_global_data_share(),
+        Encoding::Ds if matches!(inst.opcode, Opcode::ds_swizzle_b32 | Opcode::ds_nop) => false,
+        Encoding::Ds | Encoding::Mubuf | Encoding::Mtbuf | Encoding::Flat => {
+            inst.loads_into_data_share() || Action::of(inst).is_ok_and(Action::writes)
+        }
+        Encoding::Mimg => ImageAction::of(inst).is_ok_and(ImageAction::writes),
+        _ => false,
     }
 }
 
@@ -284,6 +288,13 @@ impl ImageAction {
                 coordinates + extras + if level == Level::Gradients { 2 * axes } else { 0 }
             }
         }
+    }
+
+    /// The address registers before the coordinates, for an image of which `axes` have derivatives.
+    pub fn words_before_coordinates(self, axes: u32) -> u32 {
+        let ImageAction::Sample(Sampling { level, compares, has_offsets, .. }) = self else { return 0 };
+        let gradients = if level == Level::Gradients { 2 * axes } else { 0 };
+        u32::from(has_offsets) + u32::from(level == Level::Biased) + u32::from(compares) + gradients
     }
 
     pub fn results(self, inst: &Instruction) -> u32 {

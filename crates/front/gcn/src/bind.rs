@@ -8,31 +8,37 @@ mod buffers;
 mod cubes;
 mod data_share;
 mod formats;
-mod gathers;
 mod handles;
 mod images;
+mod levels;
 mod memory;
+mod ordering;
+mod pixel_inputs;
 mod resources;
 mod sampling;
 
 use relume_ir::analysis::Flow;
 use relume_ir::spirv::BuiltIn;
 use relume_ir::{Builder, Error, Flags, Function, Module, PrivateOp, Result, Value, Values};
-use relume_lift::control::replace_private_ops;
+use relume_lift::control::{keep, replace_private_ops};
 use relume_lift::stage::Interface;
+use relume_lift::wave::order::{Misplaced, Standing};
+use relume_lift::wave::{self, Sizes, Wave};
 use relume_target::{Feature, Lifted, Recorder};
+use rustc_hash::FxHashMap;
 
 use self::attributes::Attributes;
 pub use self::handles::Handles;
+use self::pixel_inputs::PixelInputs;
 use self::resources::Resources;
 use crate::api::{Resource, SamplePoint, Stage};
 use crate::decode::Encoding;
 use crate::liveness::live_values;
 use crate::private::Private;
-use crate::shader::{Mode, Shader, WAVE_SIZE};
-use crate::wave::{KeptWave, SmallWave, bit_of_lane, stays_in_quad};
+use crate::shader::{NeedsWave, Reason, Shader};
+use crate::wave::{FullWave, SmallWave, bit_of_lane, stays_in_quad};
 
-struct Binder<'a, 'g> {
+pub struct Binder<'a, 'g> {
     shader: Shader<'a>,
     guest: &'a mut Recorder<'g>,
     interface: Interface,
@@ -40,73 +46,113 @@ struct Binder<'a, 'g> {
     resources: Resources,
     lifted: Lifted<Resource>,
     attributes: Attributes,
-    /// Whether a memory operation has turned out to count or to number the lanes of the wave.
-    needs_wave: bool,
+    pixel_inputs: PixelInputs,
+    /// A memory operation that has turned out to count or to number the lanes of the wave.
+    needs_wave: Option<NeedsWave>,
+    full_wave: FullWave,
 }
 
-enum Wave {
-    Small(SmallWave),
-    Kept(KeptWave),
-}
-
-/// It gives `None` if a shader, lifted one lane at a time, turns out to need its wave.
-pub fn bind(
-    shader: Shader,
-    guest: &mut Recorder,
-    interface: Interface,
-    handles: &Handles,
-    module: &mut Module,
-    function: &mut Function,
-    flow: &mut Flow,
-) -> Result<Option<Lifted<Resource>>> {
-    let mut binder = Binder {
-        shader,
-        guest,
-        interface,
-        handles,
-        resources: Resources::default(),
-        lifted: Lifted::default(),
-        attributes: Attributes::default(),
-        needs_wave: false,
-    };
-    replace_private_ops(module, function, |builder, op| binder.first_round(builder, op))?;
-
-    flow.compute(function);
-    let is_live = live_values(&module.values, function, &flow.cfg, |value| handles.needs(&module.values, value));
-    let live = || function.insts().filter(|&inst| is_live[inst]);
-    if shader.mode == Mode::Lane && (binder.needs_wave || live().any(|op| crosses_lanes(shader, &module.values, op))) {
-        return Ok(None);
-    }
-    if shader.state.stage == Stage::Fragment {
-        binder.attributes.survey(shader.state, &module.values, live());
-    }
-    let mut wave = if shader.mode.is_full() {
-        Wave::Kept(KeptWave::new(shader))
-    } else {
-        Wave::Small(SmallWave { stage: shader.state.stage })
-    };
-    replace_private_ops(module, function, |builder, op| {
-        if is_live[op] {
-            return binder.second_round(builder, &mut wave, op);
+impl<'a, 'g> Binder<'a, 'g> {
+    pub fn new(shader: Shader<'a>, guest: &'a mut Recorder<'g>, interface: Interface, handles: &'a Handles) -> Self {
+        Self {
+            shader,
+            guest,
+            interface,
+            handles,
+            resources: Resources::default(),
+            lifted: Lifted::default(),
+            attributes: Attributes::default(),
+            pixel_inputs: PixelInputs::default(),
+            needs_wave: None,
+            full_wave: FullWave::default(),
         }
-        let ty = builder.ty(op);
-        Ok(Some(builder.zero(ty)))
-    })?;
-    if let Wave::Kept(wave) = wave {
-        wave.finish(module, function, &mut binder.interface)?;
     }
-    binder.interface.finish(&mut module.entry_points[0]);
-    let mut lifted = binder.lifted;
-    binder.resources.finish(module, &mut lifted);
-    if shader.mode == Mode::Subgroup {
-        lifted.subgroup_sizes = Some(WAVE_SIZE..=WAVE_SIZE);
+
+    /// Binds the function, or says why the shader needs more of its wave.
+    pub fn bind(
+        mut self,
+        standings: &FxHashMap<usize, Standing>,
+        module: &mut Module,
+        function: &mut Function,
+        flow: &mut Flow,
+    ) -> Result<Result<Lifted<Resource>, NeedsWave>> {
+        let Self { shader, handles, .. } = self;
+        if let Err(need) = self.keep_order(standings, module, function)? {
+            return Ok(Err(need));
+        }
+        replace_private_ops(module, function, |builder, op| self.first_round(builder, op))?;
+
+        flow.compute(function);
+        let is_live = live_values(&module.values, function, &flow.cfg, |value| handles.needs(&module.values, value));
+        let live = || function.insts().filter(|&inst| is_live[inst]);
+        if !shader.mode.keeps_wave() {
+            let crossing = live().find(|&op| crosses_lanes(shader, &module.values, op));
+            if let Some(need) = self.needs_wave.or(crossing.map(|op| NeedsWave::at(module, op, Reason::OtherLane))) {
+                return Ok(Err(need));
+            }
+        }
+        if shader.state.stage == Stage::Fragment {
+            self.attributes.survey(shader.state, &module.values, live());
+            self.pixel_inputs = PixelInputs::survey(shader, module, function, &flow.cfg, &is_live);
+        }
+        replace_private_ops(module, function, |builder, op| {
+            if is_live[op] {
+                return self.second_round(builder, op);
+            }
+            let ty = builder.ty(op);
+            Ok(Some(builder.zero(ty)))
+        })?;
+
+        let Self { mut interface, mut lifted, resources, .. } = self;
+        resources.finish(module, &mut lifted);
+        if shader.state.stage == Stage::Compute {
+            wave::lower(
+                module,
+                function,
+                &mut interface,
+                shader.shape(),
+                shader.target,
+                Sizes::AllOfTarget,
+                &mut lifted,
+            )?;
+        }
+        interface.finish(&mut module.entry_points[0]);
+        Ok(Ok(lifted))
     }
-    Ok(Some(lifted))
+
+    /// Adds the barriers that the order of a wave's accesses needs. Pixels that need any get one LDS for their quad.
+    fn keep_order(
+        &mut self,
+        standings: &FxHashMap<usize, Standing>,
+        module: &mut Module,
+        function: &mut Function,
+    ) -> Result<Result<(), NeedsWave>> {
+        let Shader { state, program, mode, .. } = self.shader;
+        let shares_memory = match state.stage {
+            Stage::Compute => program.uses.local_data_share || program.uses.writes,
+            Stage::Fragment => program.uses.local_data_share && !mode.keeps_wave(),
+            _ => false,
+        };
+        if !shares_memory {
+            return Ok(Ok(()));
+        }
+        function.resolve_aliases(&mut module.values);
+        let barriers = match self.find_barriers(module, function, standings)? {
+            Ok(barriers) => barriers,
+            Err(Misplaced(op)) => return Ok(Err(NeedsWave::at(module, op, Reason::Order))),
+        };
+        if let (Stage::Fragment, Some(op)) = (state.stage, barriers.first_cause) {
+            return Ok(Err(NeedsWave::at(module, op, Reason::Order)));
+        }
+        self.resources.is_ordered = barriers.order_resources();
+        barriers.insert(module, function);
+        Ok(Ok(()))
+    }
 }
 
 /// Whether an operation looks at lanes that a wave of one lacks. A pixel has its quad in any case.
 fn crosses_lanes(shader: Shader, values: &Values, op: Value) -> bool {
-    let has_quad = shader.state.stage == Stage::Fragment;
+    let has_quad = shader.has_quads();
     match Private::of(values, op) {
         Some(Private::WholeQuad) => !has_quad,
         Some(Private::Swizzle) => !has_quad || !stays_in_quad(values.literals(op)[1]),
@@ -123,12 +169,11 @@ impl Binder<'_, '_> {
             Some(Private::WriteDataShare) => return self.write_data_share(builder, op),
             _ => {
                 attributes::join_steps(&mut builder.module.values, op);
-                builder.function[builder.block].insts.push(op);
-                return Ok(None);
+                return keep(builder, op);
             }
         };
         if inst.reports_status() {
-            self.lifted.notice("the tfe and lwe modifiers always report success");
+            self.lifted.notice("the shader asks whether memory is resident, so all that is bound must be");
         }
         let result = match inst.encoding {
             Encoding::Mimg => self.image(builder, op, inst),
@@ -138,24 +183,35 @@ impl Binder<'_, '_> {
         result.map_err(|error| error.about(inst.row().name))
     }
 
-    fn notice_approximation(&mut self, built_in: BuiltIn, component: u32) {
+    fn check_built_in(&mut self, built_in: BuiltIn, component: u32) -> Result<()> {
         let Shader { state, target, .. } = self.shader;
-        self.lifted.notice(match built_in {
-            BuiltIn::FragCoord if component < 2 && state.position_location == SamplePoint::Centroid => {
-                "the position of a pixel is that of its centre, which is the centroid only with one sample"
+        // With one sample, the centroid is the centre.
+        let has_centroid = state.position_location == SamplePoint::Centroid && state.samples > 1;
+        match built_in {
+            BuiltIn::FragCoord if component < 2 && has_centroid => {
+                return Err(Error::unsupported("Vulkan does not give the position of the centroid of several samples"));
             }
             BuiltIn::VertexIndex | BuiltIn::InstanceIndex if !target.has(Feature::DrawParameters) => {
-                "the target lacks draw parameters, so the ids of vertices and instances include the bases of the draw"
+                self.lifted.notice("the target lacks draw parameters, so a draw must start at vertex 0 and instance 0");
             }
-            _ => return,
-        });
+            _ => {}
+        }
+        Ok(())
     }
 
-    fn second_round(&mut self, builder: &mut Builder, wave: &mut Wave, op: Value) -> Result<Option<Value>> {
+    fn second_round(&mut self, builder: &mut Builder, op: Value) -> Result<Option<Value>> {
         use Private::*;
         builder.float_flags = Flags::PRECISE;
-        let private =
-            Private::of(&builder.values, op).ok_or_else(|| Error::internal("an operation of another front end"))?;
+        let stage = self.shader.state.stage;
+        let small_wave = SmallWave { stage };
+        let Some(private) = Private::of(&builder.values, op) else {
+            // Outside compute, the only operation of a wave is the number of the lane.
+            return if stage == Stage::Compute {
+                keep(builder, op)
+            } else {
+                Ok(Some(small_wave.lane(builder, &mut self.interface)))
+            };
+        };
         let literal = |index: usize| builder.values.literals(op)[index];
         Ok(Some(match private {
             UserData => {
@@ -166,28 +222,26 @@ impl Binder<'_, '_> {
                 let built_in = self::BuiltIn::from_u32(literal(1));
                 let component = literal(2);
                 let built_in = built_in.ok_or_else(|| Error::internal("an unknown built-in"))?;
-                self.notice_approximation(built_in, component);
+                self.check_built_in(built_in, component)?;
                 self.interface.read(builder, built_in, component)
             }
             ScalarLoad | ScalarBufferLoad => return self.scalar_load(builder, op),
+            Ancillary => self.pixel_inputs.ancillary(builder, &mut self.interface),
             Cube => cubes::lower(builder, op),
             Barycentric | InterpolateI | InterpolateJ | Interpolated | Coefficient => {
                 self.interpolate(builder, private, op)?
             }
-            Lane | LaneBit => {
-                let lane = match wave {
-                    Wave::Small(wave) => wave.lane(builder, &mut self.interface),
-                    Wave::Kept(wave) => wave.lane(builder, &mut self.interface),
+            LaneBit => {
+                let words = [0, 1].map(|half| builder.values.ids(op)[half]);
+                let lane = if stage == Stage::Compute {
+                    Wave::Lane.read(builder)
+                } else {
+                    small_wave.lane(builder, &mut self.interface)
                 };
-                match *builder.values.ids(op) {
-                    [low, high] => bit_of_lane(builder, [low, high], lane),
-                    _ => lane,
-                }
+                bit_of_lane(builder, words, lane)
             }
-            _ => match wave {
-                Wave::Small(wave) => return wave.lower(builder, &mut self.interface, private, op),
-                Wave::Kept(wave) => return wave.lower(builder, &mut self.interface, private, op),
-            },
+            _ if stage == Stage::Compute => self.full_wave.lower(builder, private, op)?,
+            _ => small_wave.lower(builder, &mut self.interface, private, op)?,
         }))
     }
 }

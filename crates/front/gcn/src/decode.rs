@@ -1,11 +1,14 @@
 //! From words to instructions. ALU operands are brought into one form, whichever encoding held them.
 
 pub mod listing;
+mod masks;
 mod memory;
 mod opcodes;
+mod reserved;
 
 use std::ops::Range;
 
+pub use masks::Logic;
 pub use memory::ScalarOffset;
 pub use opcodes::{Encoding, Opcode, Row};
 use relume_ir::{Error, Result};

@@ -6,7 +6,7 @@ use relume_lift::floats::FloatMode;
 use relume_lift::stage::Interface;
 
 use crate::api::{Stage, State};
-use crate::shader::{Mode, Shader, WAVE_SIZE};
+use crate::shader::Shader;
 
 /// Declares the entry point of the function that the module gets next, and gives its empty interface.
 pub fn declare(shader: Shader, module: &mut Module) -> Result<Interface> {
@@ -22,7 +22,7 @@ pub fn declare(shader: Shader, module: &mut Module) -> Result<Interface> {
     };
     let mut entry = EntryPoint::new(module.symbols.add("main"), model, module.functions.next_key());
     match state.stage {
-        Stage::Compute => entry.add_mode(ExecutionMode::LocalSize, &local_size(shader)),
+        Stage::Compute => entry.add_mode(ExecutionMode::LocalSize, &state.workgroup_size),
         Stage::Fragment => {
             entry.add_mode(ExecutionMode::OriginUpperLeft, &[]);
             if state.early_tests {
@@ -38,15 +38,6 @@ pub fn declare(shader: Shader, module: &mut Module) -> Result<Interface> {
     Ok(Interface::new(model, Type::I32))
 }
 
-/// A workgroup that keeps its waves is a row of whole waves.
-fn local_size(shader: Shader) -> [u32; 3] {
-    if shader.mode == Mode::Lane {
-        shader.state.workgroup_size
-    } else {
-        [shader.state.invocations().next_multiple_of(WAVE_SIZE), 1, 1]
-    }
-}
-
 fn denormal_mode(state: &State) -> Result<FloatMode> {
     /// The fields of `FLOAT_MODE`.
     const ROUNDING: u8 = 0xf;
@@ -54,6 +45,8 @@ fn denormal_mode(state: &State) -> Result<FloatMode> {
     if state.float_mode & ROUNDING != 0 {
         return Err(Error::unsupported("float_mode: only rounding to nearest even is supported"));
     }
-    let keeps_denormals = state.float_mode & ALLOWS_SINGLE_DENORMALS == ALLOWS_SINGLE_DENORMALS;
-    Ok(if keeps_denormals { FloatMode::PreserveDenormals } else { FloatMode::FlushDenormals })
+    if !matches!(state.float_mode & ALLOWS_SINGLE_DENORMALS, 0 | ALLOWS_SINGLE_DENORMALS) {
+        return Err(Error::unsupported("float_mode: denormals must be kept or flushed in both inputs and results"));
+    }
+    Ok(if state.keeps_denormals(false) { FloatMode::PreserveDenormals } else { FloatMode::FlushDenormals })
 }

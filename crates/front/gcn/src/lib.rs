@@ -1,8 +1,9 @@
 //! The GCN front end. **Internal:** it has no stable API; use the `relume` crate.
 //!
 //! [`translate`] is the pipeline: [`program`] finds the code, [`lift`] builds SSA, [`masks`] propagates what is known
-//! of EXEC, and [`bind`] recovers the resources. It first takes each lane as a wave of its own, and starts again with
-//! a real [`wave`] unless it can prove their [`independence`].
+//! of EXEC, and [`bind`] recovers the resources. It first takes each lane as a wave of its own, which takes
+//! [`shortcuts`] past idle code, and starts again with more of a real [`wave`] unless it can prove their
+//! [`independence`].
 #![forbid(unsafe_code)]
 
 mod access;
@@ -17,18 +18,22 @@ mod masks;
 mod private;
 mod program;
 mod shader;
+mod shortcuts;
+mod variance;
 mod wave;
 mod words;
 
 use relume_ir::analysis::Flow;
 use relume_ir::{Error, Module, PrivateOp, Result};
+use relume_lift::wave::Wave;
 use relume_target::{Lifted, Recorder, Simplify, Target};
 
-use self::api::{Resource, Stage, State};
+use self::api::{Resource, State};
 
 use self::private::Private;
 use self::program::Program;
-use self::shader::{Mode, Shader};
+use self::shader::{Mode, NeedsWave, Reason, Shader};
+use self::shortcuts::Shortcuts;
 
 /// A digest of this crate's source, for cache keys.
 pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");
@@ -57,55 +62,66 @@ pub fn translate(
 ) -> Result<Lifted<Resource>> {
     state.check()?;
     let program = Program::read(bytes, state, guest)?;
-    let kept = Mode::keeping_wave(state.stage, target);
-    let modes: &[Mode] = if wave::needs_lockstep(&program, state) { &[kept] } else { &[Mode::Lane, kept] };
-    for &mode in modes {
-        let shader = Shader { program: &program, state, target, code_bytes: bytes.len(), mode };
-        match attempt(shader, guest, module, simplify)? {
-            Some(lifted) => return Ok(lifted),
-            None => module.clear(),
-        }
+    let mut shader = Shader { program: &program, state, target, code_bytes: bytes.len(), mode: Mode::Lane };
+    let mut first_need = None;
+    loop {
+        let need = match attempt(shader, guest, module, simplify)? {
+            Ok(mut lifted) => {
+                if let Some(need) = first_need {
+                    lifted.notice(&format!("the lanes of a wave run together, which is slower: {need}"));
+                }
+                return Ok(lifted);
+            }
+            Err(need) => need,
+        };
+        module.clear();
+        first_need = first_need.or(Some(need));
+        let next = shader.mode.next(state.stage, need.reason);
+        shader.mode = next.ok_or_else(|| Error::internal(format!("a kept wave is not enough: {need}")))?;
     }
-    Err(Error::internal("a kept wave still needs its wave"))
 }
 
-/// It gives `None` if a shader that is lifted one lane at a time turns out to need its wave.
+/// Translates a shader in one mode, or says why that is not enough.
 fn attempt(
     shader: Shader,
     guest: &mut Recorder,
     module: &mut Module,
     simplify: Simplify,
-) -> Result<Option<Lifted<Resource>>> {
+) -> Result<Result<Lifted<Resource>, NeedsWave>> {
     let flow = &mut Flow::default();
     Private::declare(module);
+    Wave::declare(module);
     let mut interface = entry_point::declare(shader, module)?;
-    let (mut function, claims) = lift::lift(shader, module, &mut interface, flow)?;
+    let shortcuts = Shortcuts::find(shader);
+    let (mut function, claims) = lift::lift(shader, &shortcuts, module, &mut interface, flow)?;
+    independence::clear_suspects(&mut module.values, &mut function, flow, &claims.suspects);
     if shader.mode == Mode::Sparse {
         wave::sparse::confine(shader.state.stage, module, &mut function, flow)?;
     }
-    let equalities = masks::propagate(module, &mut function, flow);
-    if claims.are_in_doubt {
-        let is_independent = independence::prove(shader, &claims, &equalities, module, &mut function, flow);
-        if !is_independent {
-            return Ok(None);
-        }
+    let facts = masks::propagate(module, &mut function, flow);
+    if let Some(instruction) = shortcuts.wakes_absent_lane {
+        let place = shader.place_of(&shader.program.instructions[instruction]);
+        return Ok(Err(NeedsWave { place, reason: Reason::AbsentLane }));
     }
-    if shader.mode != Mode::Lane {
+    if claims.are_in_doubt
+        && let Err(need) = independence::prove(shader, &claims, &facts, module, &mut function, flow)
+    {
+        return Ok(Err(need));
+    }
+    if shader.mode.keeps_wave() {
         flow.compute(&function);
         wave::first_lanes::narrow(module, &mut function, &flow.cfg);
     }
+
     let plain = bind::Handles::of_plain(shader, module, &mut function, flow);
     let id = module.functions.push(function);
     if plain.is_none() {
         simplify(module)?;
     }
-    let may_share = shader.mode == Mode::Lane && shader.state.stage == Stage::Compute;
-    if may_share && independence::relies_on_lockstep(shader, module, &module.functions[id], flow) {
-        return Ok(None);
-    }
     module.edit(id, |module, function| {
         let handles = plain.unwrap_or_else(|| bind::Handles::trace(shader, module, function));
-        bind::bind(shader, guest, interface, &handles, module, function, flow)
+        let binder = bind::Binder::new(shader, guest, interface, &handles);
+        binder.bind(&claims.standings, module, function, flow)
     })
 }
 

@@ -1,7 +1,7 @@
 //! From instructions to a free function with the shader's own scalar control flow.
 //!
 //! Every invocation has its own copy of the scalar registers, and sees a mask as one boolean. What needs the other
-//! lanes or a resource becomes a [`Private`] operation.
+//! lanes or a resource becomes a [`Private`](crate::private::Private) operation.
 
 mod branches;
 mod compare;
@@ -15,25 +15,44 @@ mod operands;
 mod registers;
 mod scalar;
 
-use relume_ir::analysis::Flow;
-use relume_ir::{Block, Builder, Flags, Form, Function, Module, Place, PrivateOp, Result, Source, Type, Value};
+use relume_ir::analysis::{Flow, Loops};
+use relume_ir::{Block, Builder, Error, Flags, Form, Function, Module, Place, PrivateOp, Result, Source, Type, Value};
 use relume_lift::stage::Interface;
+use relume_lift::wave::Wave;
+use relume_lift::wave::order::Standing;
+use rustc_hash::FxHashMap;
 
-use self::memory::Hazards;
 use self::registers::Registers;
 use crate::api::Stage;
 use crate::decode::{Encoding, Instruction, Opcode, refused};
-use crate::private::Private;
-use crate::program::Pairs;
+use crate::program::Program;
 use crate::shader::Shader;
+use crate::shortcuts::Shortcuts;
 
-/// What lifting one lane at a time took for granted.
+/// A scalar that a detour writes.
+pub struct Suspect {
+    /// What the lane on its own has in the register.
+    pub value: Value,
+    /// What the register holds where the detour ends.
+    pub at_end: Value,
+    /// The first block that the detour may repeat.
+    pub earliest: Option<Block>,
+}
+
+/// What lifting took for granted, and what later steps need to know of the guest's control flow.
 #[derive(Default)]
 pub struct Claims {
-    /// The scalars that are read, each with the block in which all lanes must agree on it.
-    pub scalars: Vec<(Value, Block)>,
-    /// Whether the shader tests a mask or reads a first lane. Nothing else can make scalars differ.
+    /// Whether there is a shortcut, a vote or a first lane for the proof to look at.
     pub are_in_doubt: bool,
+    pub suspects: Vec<Suspect>,
+    /// The blocks that lanes on their own may miss, although their wave runs them.
+    pub parted_blocks: Vec<Block>,
+    /// The header of a loop that a detour repeats, with the block at which the detour ends.
+    pub repeats: Vec<(Block, Block)>,
+    /// Whether a detour passes an instruction that needs the quad, or a barrier.
+    pub passes_meeting: bool,
+    /// Where each memory instruction of a compute shader stands, by its index, if lanes take shortcuts.
+    pub standings: FxHashMap<usize, Standing>,
 }
 
 struct Lifter<'a> {
@@ -48,10 +67,8 @@ struct Lifter<'a> {
     index: usize,
     /// The end of its run.
     run_end: usize,
-    hazards: Hazards,
     claims: Claims,
-    /// For the end of each run, the masks that go on to decide which lanes are active.
-    steering: Vec<Pairs>,
+    shortcuts: &'a Shortcuts,
     /// Whether the quad is needed in this run or after it.
     needs_quad: bool,
 }
@@ -59,6 +76,7 @@ struct Lifter<'a> {
 /// Lifts a shader into a function that is not in the module yet.
 pub fn lift(
     shader: Shader,
+    shortcuts: &Shortcuts,
     module: &mut Module,
     interface: &mut Interface,
     flow: &mut Flow,
@@ -76,19 +94,45 @@ pub fn lift(
         inst: &program.instructions[0],
         index: 0,
         run_end: 0,
-        hazards: Hazards::default(),
-        claims: Claims::default(),
-        steering: if shader.needs_proof() { program.steering_masks() } else { Vec::new() },
+        claims: Claims {
+            are_in_doubt: shortcuts.any_is_taken(),
+            passes_meeting: shortcuts.passes_meeting,
+            ..Claims::default()
+        },
+        shortcuts,
         needs_quad: false,
     };
-    lifter.runs()?;
+    let blocks = lifter.runs()?;
     let mut variables = lifter.registers.into_variables();
-    let claims = lifter.claims;
+    let mut claims = lifter.claims;
     flow.compute(&function);
     flow.cfg.prune(&mut function);
     variables.place_parameters(module, &mut function, flow)?;
     function.resolve_aliases(&mut module.values);
+    claims.repeats = shortcuts.repeats.iter().map(|&(header, end)| (blocks[header], blocks[end])).collect();
+    if shader.state.stage == Stage::Compute && claims.are_in_doubt {
+        claims.standings = standings(program, &blocks, flow);
+    }
     Ok((function, claims))
+}
+
+/// `blocks` has the block of each run.
+fn standings(program: &Program, blocks: &[Block], flow: &Flow) -> FxHashMap<usize, Standing> {
+    use Encoding::*;
+    let loops = Loops::of(flow);
+    let mut standings = FxHashMap::default();
+    for &run in &program.order {
+        let block = blocks[run];
+        let is_access =
+            |&index: &usize| matches!(program.instructions[index].encoding, Ds | Mubuf | Mtbuf | Flat | Mimg);
+        for index in program.runs[run].instructions.clone().filter(is_access) {
+            let outermost_loop = loops.around(block).last();
+            let rank = flow.cfg.rank(block) as usize;
+            standings
+                .insert(index, Standing { rank, depth: loops.depth(block), outermost_loop, varies_by_trip: false });
+        }
+    }
+    standings
 }
 
 impl Lifter<'_> {
@@ -98,6 +142,8 @@ impl Lifter<'_> {
         self.inst = inst;
         self.index = index;
         self.builder.location = self.builder.add_location(Source::Address(address));
+        let blame = |error: Error| error.about(inst.row().name).at(Place::Address(address));
+        inst.check_reserved().map_err(blame)?;
         let lifted = match inst.row().encoding {
             Encoding::Sopp => self.program_control(),
             Encoding::Sop1 | Encoding::Sop2 | Encoding::Sopk | Encoding::Sopc => self.scalar(),
@@ -111,17 +157,14 @@ impl Lifter<'_> {
             Encoding::Mimg => self.image(),
             Encoding::Exp => self.export(),
         };
-        lifted
-            .and_then(|()| self.builder.check_size())
-            .map_err(|error| error.about(inst.row().name).at(Place::Address(address)))
+        lifted.and_then(|()| self.builder.check_size()).map_err(blame)
     }
 
     fn program_control(&mut self) -> Result<()> {
         use Opcode::*;
         match self.inst.opcode {
             s_barrier if self.shader.state.stage == Stage::Compute => {
-                Private::GroupBarrier.emit(&mut self.builder, Type::VOID, &[], &[]);
-                self.hazards = Hazards::default();
+                Wave::Barrier.emit(&mut self.builder, Type::VOID, &[], &[]);
             }
             // Outside compute a group is one wave. The others only change timing.
             s_barrier | s_nop | s_waitcnt | s_sleep | s_setprio | s_icache_inv | s_incperflevel | s_decperflevel => {}

@@ -8,8 +8,9 @@
 mod knowledge;
 
 use relume_ir::analysis::{Flow, Table};
-use relume_ir::{Block, Function, Module, Op, Terminator, Type, Value};
+use relume_ir::{Block, Function, Module, Op, Terminator, Type, Value, Values};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use self::knowledge::{Form, Gate, Knowledge};
 
@@ -40,6 +41,25 @@ pub type Use = (Value, Block, Option<Block>);
 /// What parameters are known to equal where they are read, although that does not dominate the use.
 pub type Equalities = FxHashMap<Use, Value>;
 
+/// What the propagation has found and could not write into the function.
+#[derive(Default)]
+pub struct Facts {
+    pub equalities: Equalities,
+    knowledge: Option<Knowledge>,
+}
+
+impl Facts {
+    /// The booleans on which a small expression really depends, short of the parts that `is_whole` names.
+    pub fn essential_parts(
+        &self,
+        values: &Values,
+        expression: Value,
+        is_whole: &dyn Fn(Value) -> bool,
+    ) -> Option<SmallVec<[Value; 6]>> {
+        self.knowledge.as_ref()?.essential_parts(values, expression, is_whole)
+    }
+}
+
 struct Propagation<'a> {
     module: &'a mut Module,
     function: &'a mut Function,
@@ -57,10 +77,10 @@ struct Propagation<'a> {
     equalities: Equalities,
 }
 
-pub fn propagate(module: &mut Module, function: &mut Function, flow: &mut Flow) -> Equalities {
+pub fn propagate(module: &mut Module, function: &mut Function, flow: &mut Flow) -> Facts {
     let is_logic = |inst| matches!(module.values.op(inst), Op::LogicalAnd | Op::LogicalOr | Op::LogicalNot);
     if function.blocks.len() == 1 && !function.insts().any(is_logic) {
-        return Equalities::default();
+        return Facts::default();
     }
     flow.compute(function);
     let mut propagation = Propagation::new(module, function, flow);
@@ -69,14 +89,14 @@ pub fn propagate(module: &mut Module, function: &mut Function, flow: &mut Flow) 
         propagation.settle_loops();
     }
     propagation.sweep(Sweep::Rewrite);
-    let Propagation { decided, equalities, .. } = propagation;
+    let Propagation { decided, equalities, knowledge, .. } = propagation;
     for (block, edge) in decided {
         function[block].terminator = Terminator::Jump(function[block].terminator.edges()[edge].clone());
     }
     function.resolve_aliases(&mut module.values);
     flow.compute(function);
     flow.cfg.prune(function);
-    equalities
+    Facts { equalities, knowledge: Some(knowledge) }
 }
 
 impl<'a> Propagation<'a> {

@@ -14,25 +14,23 @@ relume_ir::private_ops! {
         /// `V#, offset; more offset`
         ScalarBufferLoad: PrivatePure,
 
-        /// The index of the lane in its workgroup.
-        LocalIndex: PrivatePure,
-        /// The index of the first lane of its wave.
-        WaveStart: PrivatePure,
+        /// What a lane on its own does not know of a register. The proof replaces it.
+        Poison: PrivatePure,
+        /// `word`: a scalar that a detour writes. It becomes the word itself, or poison.
+        Suspect: PrivatePure,
         /// Whether the lane is active at the start of a sparse wave.
         Covered: PrivatePure,
-        /// The number of the lane in its wave.
-        Lane: PrivatePure,
         /// `mask; half`: 32 bits of a mask, from each lane's boolean.
         Ballot: PrivatePure,
         /// `low, high`: this lane's bit.
         LaneBit: PrivatePure,
-        /// `mask, EXEC`: whether it is true in any lane.
+        /// `mask, EXEC; absent lanes`: whether it is true in any lane.
         AnyLane: PrivatePure,
         /// `mask`: whether it is true in any lane of the quad.
         WholeQuad: PrivatePure,
         /// `word, lane`
         ReadLane: PrivatePure,
-        /// `word, EXEC`: the word of the first active lane.
+        /// `word, EXEC; absent lanes`: the word of the first active lane.
         FirstLane: PrivatePure,
         /// `FirstLane, word`: whether the lane's own word is that of the first.
         IsFirstLane: PrivatePure,
@@ -40,11 +38,9 @@ relume_ir::private_ops! {
         Unknowable: PrivatePure,
         /// `word; pattern`
         Swizzle: PrivatePure,
-        /// Orders the memory accesses of the lanes of one wave.
-        WaveBarrier: PrivateEffect,
-        /// `s_barrier`
-        GroupBarrier: PrivateEffect,
 
+        /// The word with the number of a pixel's sample and its layer.
+        Ancillary: PrivatePure,
         /// `; pixel input, component`
         Barycentric: PrivatePure,
         /// `i; attribute, channel`: `v_interp_p1_f32`.
@@ -62,10 +58,13 @@ relume_ir::private_ops! {
         Read: PrivateRead,
         /// The same for one that writes.
         Write: PrivateEffect,
-        /// `EXEC, address, word`: the second half of a buffer load with the `lds` modifier.
+        /// `EXEC, address, word; index of the instruction`: the second half of a buffer load with the `lds` modifier.
         WriteDataShare: PrivateEffect,
     }
 }
+
+/// The literal of a vote in which a lane on a detour may take part. Any other vote has 0.
+pub const ABSENT_LANES_COUNT: u32 = 1;
 
 /// The bit of the last word of a V# that adds the number of the lane to the index.
 pub const ADDS_LANE: u32 = 1 << 23;

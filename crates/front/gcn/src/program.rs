@@ -2,8 +2,8 @@
 //!
 //! A call of a fetch shader is replaced by the callee's instructions, and a computed jump by the edge that it takes.
 
+mod branches;
 mod pointers;
-mod steering;
 mod uses;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,10 +13,10 @@ use relume_ir::{Error, Place, Result};
 use relume_target::{Origin, Recorder};
 
 pub use self::pointers::load;
-pub use self::steering::Pairs;
+
 use self::uses::Uses;
 use crate::api::State;
-use crate::decode::{Instruction, Opcode, decode_at};
+use crate::decode::{Instruction, Opcode, decode_at, operand};
 
 /// The most instructions in a shader, fetch shaders included.
 const MAX_INSTRUCTIONS: usize = 1 << 18;
@@ -47,6 +47,8 @@ pub struct Program {
     /// The runs in reverse postorder.
     pub order: Vec<usize>,
     pub uses: Uses,
+    /// Sorted: the lanes of vector registers that `v_writelane_b32` names by a constant. Each is a *spill slot*.
+    pub spills: Vec<(u32, u32)>,
 }
 
 /// What a walk along the branches found.
@@ -79,6 +81,17 @@ impl Program {
 
     pub fn body(&self, run: usize) -> &[Instruction] {
         &self.instructions[self.runs[run].instructions.clone()]
+    }
+
+    /// The spill slot of the lane of a vector register that an operand names.
+    pub fn spill_slot(&self, register: u32, lane_operand: u32) -> Option<usize> {
+        self.spills.binary_search(&(register, operand::integer(lane_operand)? as u32 % 64)).ok()
+    }
+
+    /// The spill slots of some vector registers.
+    pub fn spills_in(&self, registers: Range<u32>) -> Range<usize> {
+        let first_from = |first: u32| self.spills.partition_point(|&(register, _)| register < first);
+        first_from(registers.start)..first_from(registers.end)
     }
 
     /// For each run, whether an instruction that passes the test can follow its start.
@@ -195,7 +208,8 @@ impl Walk {
             let next = if stops(last) { None } else { Some(index + 1) };
             runs.push(Run { instructions: start..end, taken, next });
         }
-        Ok(Program { order: reverse_postorder(&runs), uses: Uses::of(&instructions), runs, instructions })
+        let spills = spills(&instructions);
+        Ok(Program { order: reverse_postorder(&runs), uses: Uses::of(&instructions), spills, runs, instructions })
     }
 
     /// The positions of the instructions that follow a jump or have a label, and of the first.
@@ -213,6 +227,15 @@ impl Walk {
         }
         starts
     }
+}
+
+fn spills(instructions: &[Instruction]) -> Vec<(u32, u32)> {
+    let writes = instructions.iter().filter(|inst| inst.opcode == Opcode::v_writelane_b32);
+    let place = |inst: &Instruction| Some((inst.destination(), operand::integer(inst.source(1))? as u32 % 64));
+    let mut spills: Vec<_> = writes.filter_map(place).collect();
+    spills.sort_unstable();
+    spills.dedup();
+    spills
 }
 
 fn reverse_postorder(runs: &[Run]) -> Vec<usize> {

@@ -48,6 +48,12 @@ pub fn replace_private_ops(
     Ok(())
 }
 
+/// Leaves a private operation where it stands, for a later round of [`replace_private_ops`].
+pub fn keep(builder: &mut Builder, op: Value) -> Result<Option<Value>> {
+    builder.function[builder.block].insts.push(op);
+    Ok(None)
+}
+
 /// Builds `count` arms, of which the `u32` `selector` picks one, and joins their results of type `ty`, which may be
 /// `void`. The last arm takes every selector that no other does. A single arm needs no branch and no selector.
 pub fn branch_over(

@@ -1,7 +1,7 @@
 //! The float modes of an entry point. Vulkan has one setting for a whole shader, and a device may lack any of them.
 
-use relume_ir::EntryPoint;
 use relume_ir::spirv::ExecutionMode;
+use relume_ir::{Builder, EntryPoint, Op, Type, Value};
 use relume_target::{Feature, Target};
 
 /// What a guest asks of the results of float arithmetic.
@@ -37,4 +37,50 @@ impl FloatMode {
             entry.add_mode(mode, &[32]);
         }
     }
+}
+
+const SIGN: u32 = 1 << 31;
+const EXPONENT: u32 = 0x7f80_0000;
+/// The smallest half that is no denormal.
+pub const SMALLEST_NORMAL_HALF: f32 = 1.0 / 16384.0;
+
+/// An `f32`, or the zero of its sign if it is a denormal.
+pub fn flush_denormal(builder: &mut Builder, number: Value) -> Value {
+    flush_below(builder, number, f32::MIN_POSITIVE)
+}
+
+/// An `f32`, or the zero of its sign if its magnitude is less than `least`.
+pub fn flush_below(builder: &mut Builder, number: Value, least: f32) -> Value {
+    let bits = builder.bitcast(Type::U32, number);
+    let magnitude = builder.and(bits, !SIGN);
+    let is_small = builder.compare(Op::ULessThan, magnitude, least.to_bits());
+    let zero = builder.and(bits, SIGN);
+    let flushed = builder.select(is_small, zero, bits);
+    builder.bitcast(Type::F32, flushed)
+}
+
+/// The nearest even half to an `f32`, as an `f32`. Packing it is then exact, whichever way the device would round.
+pub fn round_to_half(builder: &mut Builder, number: Value) -> Value {
+    /// How many more bits of fraction a single has.
+    const EXTRA_BITS: u32 = 13;
+    /// Halfway between the largest half and the next power of two.
+    const OVERFLOW: f32 = 65520.0;
+    let bits = builder.bitcast(Type::U32, number);
+    let magnitude = builder.unary(Op::FAbs, number);
+    // In a sum with this number, the last bit has the weight that it has in the half.
+    let power = builder.and(bits, EXPONENT);
+    let power = builder.binary(Op::UMax, power, SMALLEST_NORMAL_HALF.to_bits());
+    let rounder = builder.add(power, EXTRA_BITS << 23);
+    let rounder = builder.bitcast(Type::F32, rounder);
+    let outer_flags = std::mem::replace(&mut builder.float_flags, relume_ir::Flags::PRECISE);
+    let sum = builder.binary(Op::FAdd, magnitude, rounder);
+    let rounded = builder.binary(Op::FSub, sum, rounder);
+    builder.float_flags = outer_flags;
+
+    let overflows = builder.compare(Op::FOrdGreaterThanEqual, magnitude, OVERFLOW);
+    let rounded = builder.select(overflows, f32::INFINITY, rounded);
+    let rounded = builder.bitcast(Type::U32, rounded);
+    let sign = builder.and(bits, SIGN);
+    let signed = builder.or(rounded, sign);
+    builder.bitcast(Type::F32, signed)
 }

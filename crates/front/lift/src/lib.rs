@@ -12,6 +12,7 @@
 //! | [`floats`] | The float modes of an entry point |
 //! | [`control`] | Small branches, and the replacing of private operations |
 //! | [`trace`] | Where the words of a console's descriptor come from |
+//! | [`wave`] | Lanes that a console runs in step |
 //!
 //! A console shader names a resource by words that it loads: a descriptor, a handle or an address. Its front end
 //! lifts those as ordinary values and simplifies. Then a [`trace::Tracer`] slices them back to the guest's state, and
@@ -26,6 +27,7 @@ pub mod image;
 pub mod memory;
 pub mod stage;
 pub mod trace;
+pub mod wave;
 
 /// A digest of this crate's source, for cache keys.
 pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");

@@ -9,24 +9,26 @@ mod handles;
 mod images;
 mod inputs;
 mod interface;
-mod lockstep;
 mod memory;
+mod ordering;
 mod outputs;
+mod patch;
 mod progression;
 mod textures;
 mod warp;
 
-use relume_ir::{Builder, Error, Function, Module, Result, Type, Value};
-use relume_lift::control::replace_private_ops;
+use relume_ir::{Builder, Error, Function, Module, PrivateOp, Result, Type, Value};
+use relume_lift::control::{keep, replace_private_ops};
 use relume_lift::memory::{Binding, Sharing};
 use relume_lift::stage::{self, StripAction};
 use relume_lift::trace::Tracer;
+use relume_lift::wave::{self, Sizes, Wave};
 use relume_target::{Lifted, Origin, Recorder};
 use smallvec::SmallVec;
 
 use self::progression::Progression;
 use crate::Shader;
-use crate::api::Resource;
+use crate::api::{Resource, Stage};
 use crate::request::{Request, Requests, bank_read};
 
 struct Binder<'a, 'g> {
@@ -63,14 +65,31 @@ pub fn bind(
         outputs: outputs::Outputs::default(),
     };
     binder.survey(module, function, requests)?;
-    binder.keep_lockstep(module, function, requests);
+    match shader.state.stage {
+        Stage::Compute => binder.keep_order(module, function, requests),
+        Stage::TessControl => patch::insert_barriers(module, function, requests),
+        _ => {}
+    }
     binder.declare_outputs(module, function)?;
     replace_private_ops(module, function, |builder, value| match requests.find(builder, value) {
         Some((request, mnemonic)) => {
             binder.replace(builder, value, request).map_err(|error| error.about(mnemonic.name()))
         }
+        None if Wave::of(&builder.values, value).is_some() => keep(builder, value),
         None => Ok(bank_read(builder, value).map(|(bank, offset)| binder.read_bank(builder, bank, offset))),
     })?;
+    if shader.state.stage == Stage::Compute {
+        let interface = &mut binder.interface.stage;
+        wave::lower(
+            module,
+            function,
+            interface,
+            shader.shape(),
+            shader.target,
+            Sizes::AsReflected,
+            &mut binder.lifted,
+        )?;
+    }
     binder.interface.stage.finish(&mut module.entry_points[0]);
     Ok(binder.lifted)
 }
@@ -114,9 +133,13 @@ impl Binder<'_, '_> {
                 self.load_attribute(builder, is_patch, is_output, ids[0], ids[1])?
             }
             Request::Interpolate { at, is_divided } => self.interpolate(builder, at, is_divided, ids[0], ids[1])?,
-            Request::Lane => self.lane(builder),
-            Request::Ballot => self.ballot(builder, ids[0]),
-            Request::Shuffle(mode) => self.shuffle(builder, mode, ids[0], ids[1], ids[2]),
+            Request::Product(mode) => {
+                builder.float_flags = relume_ir::Flags::PRECISE;
+                crate::rounding::multiply_add(builder, mode, [ids[0], ids[1]], None)
+            }
+            Request::Lane => self.lane(builder)?,
+            Request::Ballot => self.ballot(builder, ids[0])?,
+            Request::Shuffle(mode) => self.shuffle(builder, mode, ids[0], ids[1], ids[2])?,
             Request::SwizzledAdd { lanes } => self.swizzled_add(builder, lanes, ids[0], ids[1]),
             _ => {
                 self.replace_effect(builder, request, &ids)?;

@@ -3,6 +3,7 @@
 use relume_ir::spirv::{ExecutionMode as Mode, ExecutionModel as Model};
 use relume_ir::{EntryPoint, Error, ErrorKind, Module, Result};
 use relume_lift::floats::FloatMode;
+use relume_target::Target;
 
 use crate::api::{Domain, InputPrimitive, Spacing, Stage, TessellationOutput};
 use crate::decode::{Field, Mnemonic};
@@ -32,7 +33,7 @@ pub fn declare(module: &mut Module, shader: Shader, graph: &Graph) -> Result<()>
         Stage::Compute => compute(&mut entry, shader)?,
     }
     FloatMode::PreserveInfNan.declare(&mut entry, shader.target);
-    if let Some(mode) = denormal_mode(graph) {
+    if let Some(mode) = denormal_mode(graph, shader.target) {
         mode.declare(&mut entry, shader.target);
     }
     module.entry_points.push(entry);
@@ -40,8 +41,9 @@ pub fn declare(module: &mut Module, shader: Shader, graph: &Graph) -> Result<()>
     Ok(())
 }
 
-/// The guest chooses for each instruction and a host for the whole shader, so most of the arithmetic decides.
-fn denormal_mode(graph: &Graph) -> Option<FloatMode> {
+/// The guest chooses for each instruction and a host for the whole shader. One that keeps denormals serves both kinds.
+/// On any other target, most of the arithmetic decides.
+pub fn denormal_mode(graph: &Graph, target: &Target) -> Option<FloatMode> {
     use Mnemonic::*;
     let mut flushing = 0;
     let mut preserving = 0;
@@ -53,11 +55,10 @@ fn denormal_mode(graph: &Graph) -> Option<FloatMode> {
             preserving += 1;
         }
     }
-    match (flushing, preserving) {
-        (0, 0) => None,
-        _ if flushing > preserving => Some(FloatMode::FlushDenormals),
-        _ => Some(FloatMode::PreserveDenormals),
+    if preserving > 0 && FloatMode::PreserveDenormals.is_available(target) {
+        return Some(FloatMode::PreserveDenormals);
     }
+    if flushing > preserving { Some(FloatMode::FlushDenormals) } else { None }
 }
 
 fn compute(entry: &mut EntryPoint, shader: Shader) -> Result<()> {

@@ -20,6 +20,10 @@ pub fn undo(module: &mut Module, function: &mut Function, requests: &mut Request
         while let Some(&inst) = block.insts.get(index) {
             match idioms.module.values.op(inst) {
                 Op::FMul | Op::FMulLegacy => idioms.perspective_product(inst),
+                // NVIDIA's compiler rounds the product toward zero, which is within what interpolation may do.
+                Op::PrivatePure if Private::Product.matches(&idioms.module.values, inst) => {
+                    idioms.perspective_product(inst)
+                }
                 Op::PrivateConvergent => idioms.derivative(inst),
                 // The sum needs a second instruction, which takes the place of the first.
                 Op::Fma => {

@@ -16,6 +16,7 @@ mod idioms;
 mod jump_tables;
 mod lift;
 mod request;
+mod rounding;
 mod shuffle;
 mod walk;
 
@@ -25,6 +26,7 @@ pub use container::detect;
 pub use disassemble::disassemble;
 use jump_tables::JumpTables;
 use relume_ir::{Error, ErrorKind, Module, Result};
+use relume_lift::wave::Shape;
 use relume_target::{Lifted, Recorder, Simplify, Target};
 
 /// A digest of this crate's source, for cache keys.
@@ -39,6 +41,11 @@ struct Shader<'a> {
 }
 
 impl Shader<'_> {
+    /// The warps of a compute shader.
+    fn shape(&self) -> Shape {
+        Shape { lanes: shuffle::WARP, size: self.state.workgroup_size.unwrap_or([1; 3]), is_padded: false }
+    }
+
     fn local_bytes(&self) -> u32 {
         self.state.local_memory_bytes.max(self.program.header.local_memory_bytes())
     }

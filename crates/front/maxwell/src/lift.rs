@@ -23,6 +23,8 @@ use std::ops::{Deref, DerefMut};
 
 use relume_ir::{Block, Builder, Error, Flags, Form, Function, Module, Op, PrivateOp, Result, Type, Value, Variables};
 
+use relume_lift::wave::Wave;
+
 use crate::Shader;
 use crate::api::Stage;
 use crate::decode::{Instruction, Mnemonic};
@@ -51,6 +53,7 @@ struct Lifter<'a> {
 
 pub fn lift(module: &mut Module, shader: Shader, graph: &Graph) -> Result<Lifting> {
     Private::declare(module);
+    Wave::declare(module);
     let mut function = Function::new(module.symbols.add("main"), Type::VOID, Form::Free);
     let mut builder = Builder::new(module, &mut function, Block::ENTRY);
     builder.float_flags = Flags::PRECISE;
@@ -62,7 +65,7 @@ pub fn lift(module: &mut Module, shader: Shader, graph: &Graph) -> Result<Liftin
         registers: registers::Registers::default(),
         write_condition: None,
         requests: Requests::default(),
-        traits: control::Traits::of(graph, shader.program),
+        traits: control::Traits::of(graph, shader),
     };
     let indirect_branches = lifter.graph(graph)?;
     let Lifter { mut variables, requests, .. } = lifter;

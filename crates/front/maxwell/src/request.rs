@@ -8,7 +8,7 @@ use relume_ir::{Module, PrivateOp, Value};
 use rustc_hash::FxHashMap;
 
 use crate::decode::Mnemonic;
-use crate::decode::choices::{AtomicOp, SamplePoint, ShuffleMode, Size};
+use crate::decode::choices::{AtomicOp, Rounding, SamplePoint, ShuffleMode, Size};
 
 pub const BANK_COUNT: u32 = 18;
 pub const BANK_BYTES: u32 = 0x1_0000;
@@ -42,6 +42,7 @@ relume_ir::private_ops! {
         Shuffle: PrivateConvergent,
         SwizzledAdd: PrivateConvergent,
         Fence: PrivateEffect,
+        Product: PrivatePure,
     }
 }
 
@@ -212,6 +213,8 @@ pub enum Request {
     SwizzledAdd {
         lanes: u32,
     },
+    /// The product of two `f32`, rounded in a direction.
+    Product(Rounding),
     /// Orders memory beyond the thread, so buffers must be coherent.
     Fence {
         is_device_wide: bool,
@@ -248,6 +251,7 @@ impl Request {
             Self::Shuffle(_) => Private::Shuffle,
             Self::SwizzledAdd { .. } => Private::SwizzledAdd,
             Self::Fence { .. } => Private::Fence,
+            Self::Product(_) => Private::Product,
         }
     }
 }

@@ -57,20 +57,13 @@ impl Binder {
 
     /// Compiles a stage and adds it to the pipeline. The input is usually `source.input()`.
     pub fn compile(&mut self, source: &Source, input: Input, options: &Options) -> Result<Reflection> {
-        let reflection = self.compile_for_any_subgroups(source, input, options)?;
         let file = source.path.display();
+        let output = self.compiler.compile(input, options).with_context(|| file.to_string())?;
+        let reflection = output.reflection.clone().context("a binder needs the reflection")?;
         if let (Some((smallest, largest)), Some(size)) = (reflection.subgroup_sizes, self.plan.subgroup_size) {
             let fits = (smallest..=largest).contains(&size);
             ensure!(fits, "{file}: it needs subgroups of {smallest} to {largest} lanes, and the run has {size}");
         }
-        Ok(reflection)
-    }
-
-    /// The same, whether or not the run has the subgroups that the stage asks for.
-    fn compile_for_any_subgroups(&mut self, source: &Source, input: Input, options: &Options) -> Result<Reflection> {
-        let file = source.path.display();
-        let output = self.compiler.compile(input, options).with_context(|| file.to_string())?;
-        let reflection = output.reflection.clone().context("a binder needs the reflection")?;
         let wanted = crate::reflected(source.stage);
         let name = format!("{wanted:?}").to_lowercase();
         let entry_point = reflection.entry_points().find(|entry_point| entry_point.stage == wanted);

@@ -6,6 +6,7 @@ use anyhow::Result;
 use relume::Options;
 use relume_device::Device;
 use relume_job::{Backend, Job, Prepared};
+use relume_plan::Outcome;
 use serde_json::{Value, json};
 
 pub const WORDS_ADDRESS: u64 = 0x1_0000_0000;
@@ -67,7 +68,7 @@ impl Bench {
         let write = |name: &str, bytes: &[u8]| std::fs::write(folder.path().join(name), bytes);
         let input: Vec<u8> = self.input.iter().flat_map(|word| word.to_le_bytes()).collect();
         write("words", &input)?;
-        write("results", &[0; 4 * BUFFER_WORDS])?;
+        write("results", &vec![0; input.len()])?;
         write("picture", &input[input.len() - 256..])?;
         for (name, (code, env)) in self.stage_names().iter().zip(&self.stages) {
             write(name, code)?;
@@ -101,15 +102,18 @@ impl Bench {
         job
     }
 
-    pub fn run(&self, backend: Backend, subgroup_size: Option<u32>) -> Result<Results> {
+    pub fn outcome(&self, backend: Backend, subgroup_size: Option<u32>) -> Result<Outcome> {
         let prepared = self.prepare(backend, subgroup_size)?;
         if let (Backend::Vulkan(_), Some(last)) = (backend, prepared.shaders.last()) {
             relume_testkit::validate(last.output.code.words().unwrap()).map_err(anyhow::Error::msg)?;
         }
-        let outcome = prepared.run(backend)?;
-        let words = |bytes: &[u8]| Vec::from_iter(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes));
-        let colors = outcome.colors.iter().flat_map(|color| words(color)).map(f32::from_bits).collect();
-        Ok(Results { words: words(outcome.block("results").unwrap()), colors })
+        prepared.run(backend)
+    }
+
+    pub fn run(&self, backend: Backend, subgroup_size: Option<u32>) -> Result<Results> {
+        let outcome = self.outcome(backend, subgroup_size)?;
+        let colors = outcome.colors.iter().flat_map(|color| words_of(color)).map(f32::from_bits).collect();
+        Ok(Results { words: words_of(outcome.block("results").unwrap()), colors })
     }
 
     /// Fails the test unless the results start with these words, on lavapipe and with subgroups of 64 lanes.
@@ -122,11 +126,15 @@ impl Bench {
         }
     }
 
-    /// Whether the translation for a host with 64 lanes has no use for any of them but its own.
+    /// Whether the translation for a host with 64 lanes lets each of them run on its own.
     pub fn takes_lanes_alone(&self) -> bool {
         let prepared = self.prepare(Backend::Interpreter, Some(64)).unwrap();
-        prepared.shaders[0].output.reflection.as_ref().unwrap().subgroup_sizes.is_none()
+        prepared.shaders[0].output.notices.is_empty()
     }
+}
+
+pub fn words_of(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
 }
 
 /// A V# of plain bytes.

@@ -1,12 +1,16 @@
 //! The GCN cases give their expected values, and a translation records all that it relies on.
 
+mod assembler;
 mod bench;
+mod images;
 mod limits;
 mod memory;
 mod modifiers;
 mod opcodes;
 mod programs;
+mod random_waves;
 mod skipped_lanes;
+mod values;
 mod waves;
 
 use relume::gcn::Env;

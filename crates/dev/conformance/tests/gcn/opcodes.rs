@@ -77,3 +77,36 @@ fn the_segments_of_two_over_pi_reduce_huge_arguments() {
         assert!((found - expected).abs() < 1e-9, "lane {lane}: {found} instead of {expected}");
     }
 }
+
+/// Each other opcode has its values checked in `values` or in `images`.
+#[test]
+fn the_opcodes_without_a_table_of_values_are_known() {
+    // These steer or cross lanes, or need a stage of their own. The cases and the other tests run them.
+    let elsewhere = [
+        "s_getpc",
+        "s_setpc",
+        "s_swappc",
+        "s_movrel",
+        "v_movrel",
+        "v_read",
+        "v_writelane",
+        "v_nop",
+        "v_clrexcp",
+        "v_trig_preop",
+        "ds_nop",
+        "ds_swizzle",
+        "ds_append",
+        "ds_consume",
+        "ds_condxchg",
+        "buffer_wbinvl1",
+    ];
+    let manual = std::fs::read_to_string(relume_testkit::fixtures().join("../docs/gcn.md")).unwrap();
+    let is_left_out = |row: &&crate::assembler::Row| {
+        !matches!(row.encoding, "SOPP" | "SMRD" | "VINTRP" | "EXP" | "MIMG")
+            && !crate::values::covers(row)
+            && !elsewhere.iter().any(|start| row.name.starts_with(start))
+            && !manual.contains(&format!("`{}`", row.name))
+    };
+    let left_out: Vec<_> = crate::assembler::ROWS.iter().filter(is_left_out).map(|row| row.name).collect();
+    assert_eq!(left_out, [""; 0]);
+}

@@ -107,25 +107,25 @@ fn a_base_that_is_no_multiple_of_four_still_finds_its_bytes() {
 }
 
 #[test]
-fn a_load_behind_a_shared_atomic_counts_on_the_warp() {
+fn a_load_behind_a_shared_atomic_gets_a_barrier_and_another_atomic_none() {
     const ADD: u64 = 0xec00_0000_0007_ffff; // ATOMS.ADD RZ, [RZ], R0
     const LOAD: u64 = 0xef4c_0000_0007_ff04; // LDS R4, [RZ]
-    let env = r#"{"stage": "compute", "workgroup_size": [32, 1, 1], "shared_memory_bytes": 16}"#;
-    let sizes = |second| {
-        let output = compile(&[&[THREAD_ID, ADD, second][..], &STORE].concat(), env).unwrap();
-        output.reflection.unwrap().subgroup_sizes
+    let env = Env::parse(r#"{"stage": "compute", "workgroup_size": [32, 1, 1], "shared_memory_bytes": 16}"#).unwrap();
+    let barriers = |second| {
+        let code = bundled(&[&[THREAD_ID, ADD, second][..], &STORE].concat());
+        ir(&code, &env).matches("ControlBarrier").count()
     };
-    assert_eq!([LOAD, ADD].map(sizes), [Some((32, 128)), None]);
+    assert_eq!([LOAD, ADD].map(barriers), [1, 0]);
 }
 
 #[test]
-fn a_rounding_mode_that_needs_doubles_names_them() {
+fn directed_rounding_needs_no_doubles() {
     const ADD_TOWARD_ZERO: u64 = 0x5c58_0180_0007_0004; // FADD.RZ R4, R0, R0
     let code = bundled(&[&[THREAD_ID, ADD_TOWARD_ZERO][..], &STORE].concat());
     let env = Env::parse(&env_text(9, "float")).unwrap();
     let options = Options::new().with_target(Target::default().with_feature(Feature::Float64, false));
-    let error = Compiler::new().compile(Input::maxwell(&code, env.state(), &env), &options).unwrap_err();
-    assert!(error.place() == Place::Address(0x10) && error.cause().contains("Float64"), "{error}");
+    let output = Compiler::new().compile(Input::maxwell(&code, env.state(), &env), &options).unwrap();
+    relume_testkit::assert_valid(output.code.words().unwrap());
 }
 
 #[test]
@@ -167,14 +167,14 @@ fn a_carry_pair_is_one_sum_where_the_target_has_64_bit_integers() {
 }
 
 #[test]
-fn shared_memory_without_a_barrier_needs_the_warp_in_one_subgroup() {
+fn shared_memory_without_a_barrier_gets_one_and_needs_no_subgroups() {
     const BARRIER: u64 = 0xf0a8_1b80_0007_0000; // BAR.SYNC 0
     let put = [THREAD_ID, 0x3848_0000_0027_0000, 0xef5c_0000_0007_0000]; // SHL R0, R0, 2; STS [R0], R0
     let get = [0xef4c_0000_0047_0004]; // LDS R4, [R0 + 4]
     let env = env_text(9, "float").replace("[2, 1, 1]", r#"[64, 1, 1], "shared_memory_bytes": 260"#);
     let lockstep = [&put[..], &get, &STORE].concat();
     let sizes = |code: &[u64]| compile(code, &env).unwrap().reflection.unwrap().subgroup_sizes;
-    assert_eq!(sizes(&lockstep), Some((32, 128)));
+    assert_eq!(sizes(&lockstep), None);
     assert_eq!(sizes(&[&put[..], &[BARRIER], &get, &STORE].concat()), None);
     assert_eq!(ir(&bundled(&lockstep), &Env::parse(&env).unwrap()).matches("ControlBarrier").count(), 1);
     relume_testkit::assert_valid(compile(&lockstep, &env).unwrap().code.words().unwrap());

@@ -16,15 +16,17 @@ pub struct Descriptor {
 impl Descriptor {
     /// The words of one element in a guest's present state, or the location that could not be read.
     pub fn read(&self, guest: &dyn Guest, element: u32) -> Result<Vec<u32>, GuestLocation> {
+        (0..self.words.len()).map(|index| self.word(index, element).evaluate(guest)).collect()
+    }
+
+    /// The way to one word of one element.
+    pub(crate) fn word(&self, index: usize, element: u32) -> Origin {
         let distance = i64::from(element).saturating_mul(self.stride.unwrap_or(0).into());
-        let read = |word: &Origin| match word {
-            Origin::Load { low, high, offset } if distance != 0 => {
-                Origin::Load { low: low.clone(), high: high.clone(), offset: offset.wrapping_add(distance) }
-                    .evaluate(guest)
-            }
-            _ => word.evaluate(guest),
-        };
-        self.words.iter().map(read).collect()
+        let mut word = self.words[index].clone();
+        if let Origin::Load { offset, .. } = &mut word {
+            *offset = offset.wrapping_add(distance);
+        }
+        word
     }
 }
 

@@ -70,10 +70,13 @@ define_state! {
     float_mode: u8 = 0xc0,
     /// Whether the clamp modifier turns NaN into 0.
     dx10_clamp: bool = true,
-    /// Whether signalling NaNs are quieted. Translations do not tell NaNs apart.
+    /// Whether signalling NaNs are quieted, and the output modifier is ignored.
     ieee_mode: bool = false,
     /// The private memory of each lane.
     scratch_bytes_per_lane: u32 = 0,
+
+    /// The high word of the flat addresses that lead to the local data share, if any do.
+    lds_aperture: Option<u32> = None,
 
     /// The lanes of a workgroup.
     workgroup_size: [u32; 3] = [1; 3],
@@ -105,6 +108,8 @@ define_state! {
     input_layout: Vec<PixelInput> = Vec::new(),
     /// Those of them that are loaded: `SPI_PS_INPUT_ENA`.
     input_enable: Vec<PixelInput> = Vec::new(),
+    /// The samples of a pixel.
+    samples: u32 = 1,
     /// Where the position is taken.
     position_location: SamplePoint = SamplePoint::Center,
     /// Whether the front face is an integer and not a signed float.
@@ -138,6 +143,11 @@ impl State {
         self.workgroup_size.iter().fold(1, |product, &size| size.saturating_mul(product))
     }
 
+    /// Whether results of 32 bits, or of 64, may be denormals.
+    pub(crate) fn keeps_denormals(&self, is_double: bool) -> bool {
+        self.float_mode >> (if is_double { 7 } else { 5 }) & 1 == 1
+    }
+
     /// Refuses values that the registers cannot hold.
     pub(crate) fn check(&self) -> Result<()> {
         let ranges = [
@@ -147,6 +157,7 @@ impl State {
             ("the product of workgroup_size", self.invocations(), 1..=1024),
             ("thread_id_components", self.thread_id_components, 1..=3),
             ("lds_bytes", self.lds_bytes, 0..=64 << 10),
+            ("samples", self.samples, 1..=16),
             ("input_vgprs", self.input_vgprs, 0..=4),
             ("param_exports", self.param_exports, 0..=32),
             ("a param of inputs", self.inputs.iter().filter_map(|input| input.param).max().unwrap_or(0), 0..=31),

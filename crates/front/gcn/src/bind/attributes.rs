@@ -21,8 +21,6 @@ const P0: u32 = 2;
 pub struct Attributes {
     declarations: [Option<Interpolation>; 32],
     variables: [Option<Value>; 32],
-    /// Whether barycentrics are more than what a register held before some of its lanes were written.
-    reads_barycentrics: bool,
 }
 
 /// Whether a pair is linear, and where it is taken.
@@ -62,12 +60,6 @@ impl Attributes {
         use Interpolation::*;
         use Private::*;
         for op in live {
-            let operands = match values.op(op) {
-                Op::Select | Op::Bitcast => &[],
-                _ => values.ids(op),
-            };
-            self.reads_barycentrics |=
-                operands.iter().any(|&id| Private::of(values, values.uncast(id)) == Some(Barycentric));
             let Some(private @ (InterpolateI | InterpolateJ | Interpolated | Coefficient)) = Private::of(values, op)
             else {
                 continue;
@@ -100,8 +92,10 @@ impl Binder<'_, '_> {
         let ids = builder.values.copy_ids(op);
         let literals = smallvec::SmallVec::<[u32; 4]>::from_slice(builder.values.literals(op));
         if private == Private::Barycentric {
-            if !self.attributes.reads_barycentrics && !self.shader.target.has(Feature::Barycentrics) {
-                self.lifted.notice("the target has no barycentrics, so a register that still holds one reads as zero");
+            if !self.pixel_inputs.reads_barycentrics && !self.shader.target.has(Feature::Barycentrics) {
+                self.lifted.notice(
+                    "the target has no barycentrics, so a register that is written in some pixels only starts as zero",
+                );
                 return Ok(builder.f32(0.0));
             }
             return self.barycentric(builder, literals[1], literals[2]);

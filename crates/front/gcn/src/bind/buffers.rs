@@ -3,9 +3,10 @@
 //! A binding that ends where its V# does leaves the range check to robust buffer access. Where the two differ, the
 //! shader checks for itself and the binding is open-ended.
 
-use relume_ir::{Builder, Error, ErrorKind, Op, PrivateOp, Result, Type, Value, ValueList};
-use relume_lift::control::only_if;
+use relume_ir::{Builder, Error, Op, PrivateOp, Result, Type, Value, ValueList};
+use relume_lift::control::{branch_over, only_if};
 use relume_lift::memory::{Contents, add_local_array};
+use relume_lift::wave::Wave;
 use relume_target::{Feature, Origin};
 use smallvec::SmallVec;
 
@@ -14,16 +15,16 @@ use super::formats::{Format, PLAIN_SELECTS};
 use super::handles::{DescriptorId, Handle};
 use super::memory::{Address, Memory, loaded_vector};
 use super::resources::{Usage, View};
-use crate::access::{Action, is_coherent_load};
+use crate::access::Action;
 use crate::api::Stage;
 use crate::decode::{Encoding, Instruction};
 use crate::private::{ADDS_LANE, Private, slot};
-use crate::shader::WAVE_SIZE;
+use crate::shader::{NeedsWave, Reason, WAVE_SIZE};
 use crate::words::Words;
 
 /// The fields of the second word of a V#.
-const STRIDE: u32 = 0x3fff << 16;
-const SWIZZLED: u32 = 1 << 31;
+pub(super) const STRIDE: u32 = 0x3fff << 16;
+pub(super) const SWIZZLED: u32 = 1 << 31;
 /// The fields of the last word.
 const FORMAT: u32 = (1 << 19) - 1;
 const SWIZZLE_SIZES: u32 = 0xf << 19;
@@ -41,6 +42,11 @@ impl Request<'_> {
     /// The type of what is accessed at once.
     fn element(&self) -> Type {
         if matches!(self.action, Action::Atomic { words: 2, .. }) { Type::U64 } else { Type::U32 }
+    }
+
+    /// Whether it moves bytes as they are.
+    fn is_plain(&self) -> bool {
+        matches!(self.action, Action::Load { .. } | Action::Store { .. })
     }
 
     fn fixed_offset(&self) -> u32 {
@@ -75,18 +81,20 @@ impl Binder<'_, '_> {
     pub(super) fn buffer(&mut self, builder: &mut Builder, op: Value, inst: &Instruction) -> Result<Option<Value>> {
         let action = Action::of(inst)?;
         let ids = SmallVec::<[Value; 12]>::from_slice(builder.values.ids(op));
-        let is_coherent = !action.writes() && is_coherent_load(inst);
+        let is_coherent = !action.writes() && self.shader.is_coherent_load(inst);
         let usage = Usage { is_written: action.writes(), sees_writes: true, is_coherent };
         let request = Request { inst, action, ids: &ids, ty: builder.ty(op), usage };
         if request.element() == Type::U64 {
             self.shader.target.require(Feature::Int64Atomics, "a 64-bit atomic")?;
         }
-        if inst.encoding == Encoding::Flat && self.shader.state.lds_bytes > 0 {
-            self.lifted.notice("a flat address is taken to be global memory, and never the LDS");
-        }
+
         let [handle, vector_address] = self.handles.of(op);
         only_if(builder, ids[slot::EXEC], request.ty, |builder| {
-            if inst.encoding == Encoding::Flat || inst.is_addr64() {
+            if inst.encoding == Encoding::Flat
+                && let Some(aperture) = self.shader.state.lds_aperture
+            {
+                self.at_flat_address(builder, &request, aperture, [handle, vector_address])
+            } else if inst.encoding == Encoding::Flat || inst.is_addr64() {
                 self.at_pointer(builder, &request, handle, vector_address)
             } else if handle.options.is_empty() {
                 self.with_computed_descriptor(builder, &request, self.handles.formats.get(&op))
@@ -114,6 +122,15 @@ impl Binder<'_, '_> {
             }
             _ => Ok(None),
         }
+    }
+
+    /// The bytes that a formatted access covers, or the most that any does if its format cannot be read.
+    pub(super) fn format_bytes(&mut self, inst: &Instruction, descriptor: DescriptorId) -> u32 {
+        let data = match inst.encoding {
+            Encoding::Mtbuf => Ok(inst.typed_format().0),
+            _ => self.field(descriptor, 3, FORMAT).map(|bits| bits >> 15),
+        };
+        data.and_then(|data| Format::new(data, 0, PLAIN_SELECTS)).map_or(16, Format::bytes)
     }
 
     /// The binding for a V# or pointer, and the bytes by which it starts before the base.
@@ -157,8 +174,8 @@ impl Binder<'_, '_> {
         let is_swizzled = layout & SWIZZLED != 0;
         let mut index = ids[slot::INDEX];
         if adds_lane {
-            self.needs_wave = true;
-            let lane = Private::Lane.emit(builder, Type::U32, &[], &[]);
+            self.needs_wave = Some(NeedsWave { place: self.shader.place_of(request.inst), reason: Reason::OtherLane });
+            let lane = Wave::Lane.read(builder);
             index = builder.add(index, lane);
         }
         let offset = builder.add(ids[slot::OFFSET], request.fixed_offset());
@@ -174,16 +191,33 @@ impl Binder<'_, '_> {
             let address = self.record_address(builder, index, stride, within, lead);
             return request.perform(builder, memory, address, format);
         }
+        let mut layout = None;
         let stride_word = builder.u32(stride);
-        let is_inside = is_in_range(builder, request, index, stride_word, is_indexed);
-        only_if(builder, is_inside, request.ty, |builder| {
-            if is_swizzled {
-                let sizes = self.field(id, 3, SWIZZLE_SIZES)? >> 19;
-                let layout = Swizzle { stride, element_bytes: 2 << (sizes & 3), interleaved: 8 << (sizes >> 2), lead };
-                return swizzled(builder, request, memory, format, [index, offset], layout);
+        if is_swizzled {
+            let last_word = self.field(id, 3, SWIZZLE_SIZES)?;
+            let element_bytes = 2 << (last_word >> 19 & 3);
+            let piece_bytes = if request.is_plain() { request.bytes(format).min(4) } else { request.bytes(format) };
+            if piece_bytes > element_bytes {
+                return Err(Error::unsupported("the access is wider than an element of its swizzled buffer"));
             }
-            let address = self.record_address(builder, index, stride, within, lead);
-            request.perform(builder, memory, address, format)
+            let last_word = builder.u32(last_word);
+            layout = Some(Swizzle::of(builder, stride_word, last_word));
+        }
+        let is_indexed = builder.bool(is_indexed);
+        in_pieces(builder, request, format, |builder, piece, distance| {
+            let offset = builder.add(offset, distance);
+            let is_inside = is_in_range(builder, request, [index, offset], stride_word, is_indexed);
+            only_if(builder, is_inside, piece.ty, |builder| {
+                let address = if let Some(layout) = layout {
+                    let interleaved = layout.offset(builder, index, offset);
+                    let computed = builder.add(interleaved, ids[slot::SCALAR_OFFSET]);
+                    Address::new(builder, computed, lead)
+                } else {
+                    let within = builder.add(within, distance);
+                    self.record_address(builder, index, stride, within, lead)
+                };
+                piece.perform(builder, memory, address, format)
+            })
         })
     }
 
@@ -238,29 +272,68 @@ impl Binder<'_, '_> {
     ) -> Result<Option<Value>> {
         let ids = request.ids;
         let format = self.format(request, last_word)?;
-        let adds_lane = match last_word {
-            Some(word) => self.guest.read(word, ADDS_LANE)? != 0,
-            None => false,
-        };
-        if adds_lane {
-            if self.shader.state.scratch_bytes_per_lane == 0 {
-                return Err(Error::new(ErrorKind::Guest, "it uses scratch memory, and the stage has none"));
-            }
-            return self.scratch(builder, request, format);
-        }
-        self.lifted
-            .notice("a V# that is computed is taken to be unswizzled, and only the first byte of an access is checked");
         let words = &ids[slot::BUFFER];
+        let has_scratch = self.shader.state.scratch_bytes_per_lane > 0;
+        let adds_lane = match last_word {
+            Some(word) => {
+                let adds_lane = self.guest.read(word, ADDS_LANE)? != 0;
+                builder.bool(adds_lane)
+            }
+            None => has_bits(builder, words[3], ADDS_LANE),
+        };
+        let mut index = ids[slot::INDEX];
+        match builder.values.bits(adds_lane) {
+            Some(1) if has_scratch => return self.scratch(builder, request, format),
+            Some(0) => {}
+            _ => {
+                let lane = Wave::Lane.read(builder);
+                let added = builder.choose(adds_lane, lane, 0);
+                index = builder.add(index, added);
+            }
+        }
+
         let memory = self.device(builder, [words[0], words[1]], request.usage)?;
         let stride = builder.bit_field(words[1], 16, 14, false);
-        let is_inside = is_in_range(builder, request, ids[slot::INDEX], stride, request.inst.has_index());
-        only_if(builder, is_inside, request.ty, |builder| {
-            let record = builder.binary(Op::IMul, ids[slot::INDEX], stride);
-            let within = builder.add(ids[slot::OFFSET], ids[slot::SCALAR_OFFSET]);
-            let computed = builder.add(record, within);
-            let address = Address::new(builder, computed, request.fixed_offset());
-            let (memory, address) = rebased(builder, memory, address);
-            request.perform(builder, memory, address, format)
+        let is_swizzled = has_bits(builder, words[1], SWIZZLED);
+        let layout = Swizzle::of(builder, stride, words[3]);
+        let offset = builder.add(ids[slot::OFFSET], request.fixed_offset());
+        let has_index = builder.bool(request.inst.has_index());
+        let is_indexed = builder.either(has_index, adds_lane);
+        in_pieces(builder, request, format, |builder, piece, distance| {
+            let offset = builder.add(offset, distance);
+            let is_inside = is_in_range(builder, request, [index, offset], stride, is_indexed);
+            only_if(builder, is_inside, piece.ty, |builder| {
+                let record = builder.binary(Op::IMul, index, stride);
+                let plain = builder.add(record, offset);
+                let interleaved = layout.offset(builder, index, offset);
+                let within = builder.choose(is_swizzled, interleaved, plain);
+                let computed = builder.add(within, ids[slot::SCALAR_OFFSET]);
+                let address = Address::new(builder, computed, 0);
+                let (memory, address) = rebased(builder, memory, address);
+                piece.perform(builder, memory, address, format)
+            })
+        })
+    }
+
+    /// A flat access, which goes to the LDS if the high word of its address is `aperture`.
+    fn at_flat_address(
+        &mut self,
+        builder: &mut Builder,
+        request: &Request,
+        aperture: u32,
+        [scalar, vector]: [&Handle; 2],
+    ) -> Result<Option<Value>> {
+        if self.shader.state.stage != Stage::Compute {
+            return Err(Error::unsupported("only a compute shader can reach the LDS by a flat address"));
+        }
+        let distance = builder.binary(Op::ISub, request.ids[slot::OFFSET], aperture);
+        branch_over(builder, distance, 2, request.ty, |builder, arm| {
+            if arm == 1 {
+                return self.at_pointer(builder, request, scalar, vector);
+            }
+            let memory = self.local_data_share(builder)?;
+            let address = Address::new(builder, request.ids[slot::INDEX], 0);
+            request.perform(builder, memory, address, None)
         })
     }
 
@@ -363,18 +436,27 @@ fn rebased(builder: &mut Builder, memory: Memory, address: Address) -> (Memory, 
     (Memory::Device { pages, base: [builder.and(low, !3u32), high] }, Address::new(builder, computed, address.bytes))
 }
 
-/// The guest's own range check, for the first byte of an access.
-fn is_in_range(builder: &mut Builder, request: &Request, index: Value, stride: Value, is_indexed: bool) -> Value {
-    let ids = request.ids;
+fn has_bits(builder: &mut Builder, word: Value, bits: u32) -> Value {
+    let masked = builder.and(word, bits);
+    builder.compare(Op::INotEqual, masked, 0)
+}
+
+/// The guest's own range check, for the access at an index and an offset.
+fn is_in_range(
+    builder: &mut Builder,
+    request: &Request,
+    [index, offset]: [Value; 2],
+    stride: Value,
+    is_indexed: Value,
+) -> Value {
     let records = request.ids[slot::BUFFER.start + 2];
-    let offset = builder.add(ids[slot::OFFSET], request.fixed_offset());
-    let byte = builder.add(offset, ids[slot::SCALAR_OFFSET]);
+    let byte = builder.add(offset, request.ids[slot::SCALAR_OFFSET]);
     let has_byte = builder.compare(Op::ULessThan, byte, records);
-    let mut has_record = builder.compare(Op::ULessThan, index, records);
-    if is_indexed {
-        let is_in_record = builder.compare(Op::ULessThan, offset, stride);
-        has_record = builder.both(has_record, is_in_record);
-    }
+    let has_index = builder.compare(Op::ULessThan, index, records);
+    let is_in_record = builder.compare(Op::ULessThan, offset, stride);
+    let is_unindexed = builder.opposite(is_indexed);
+    let has_offset = builder.either(is_unindexed, is_in_record);
+    let has_record = builder.both(has_index, has_offset);
     let is_raw = builder.compare(Op::IEqual, stride, 0);
     builder.choose(is_raw, has_byte, has_record)
 }
@@ -382,60 +464,58 @@ fn is_in_range(builder: &mut Builder, request: &Request, index: Value, stride: V
 /// The layout of a buffer whose records are interleaved in elements of a few bytes.
 #[derive(Clone, Copy)]
 struct Swizzle {
-    stride: u32,
-    element_bytes: u32,
-    /// How many records take turns.
-    interleaved: u32,
-    /// The bytes by which the binding starts before the buffer.
-    lead: u32,
+    stride: Value,
+    /// The logarithms of the bytes of an element, and of the number of records that take turns.
+    element_bits: Value,
+    record_bits: Value,
 }
 
 impl Swizzle {
-    /// Where a byte of a record lies, `base` bytes into the buffer.
-    fn address(self, builder: &mut Builder, index: Value, offset: Value, base: Value) -> Address {
-        let group = builder.binary(Op::UDiv, index, self.interleaved);
+    fn of(builder: &mut Builder, stride: Value, last_word: Value) -> Self {
+        let element_size = builder.bit_field(last_word, 19, 2, false);
+        let index_stride = builder.bit_field(last_word, 21, 2, false);
+        Self { stride, element_bits: builder.add(element_size, 1), record_bits: builder.add(index_stride, 3) }
+    }
+
+    /// How far into the buffer a byte of a record lies.
+    fn offset(self, builder: &mut Builder, index: Value, offset: Value) -> Value {
+        let [column, within_element] =
+            [(index, self.record_bits), (offset, self.element_bits)].map(|(number, bits)| {
+                let count = builder.shl(1, bits);
+                let mask = builder.binary(Op::ISub, count, 1);
+                builder.and(number, mask)
+            });
+        let group = builder.shr(index, self.record_bits);
         let group_start = builder.binary(Op::IMul, group, self.stride);
-        let element_start = builder.and(offset, !(self.element_bytes - 1));
+        let element_start = builder.binary(Op::ISub, offset, within_element);
         let row = builder.add(group_start, element_start);
-        let column = builder.and(index, self.interleaved - 1);
-        let terms = [
-            builder.binary(Op::IMul, row, self.interleaved),
-            builder.binary(Op::IMul, column, self.element_bytes),
-            builder.and(offset, self.element_bytes - 1),
-        ];
-        let computed = terms.into_iter().fold(base, |sum, term| builder.add(sum, term));
-        Address::new(builder, computed, self.lead)
+        let row_start = builder.shl(row, self.record_bits);
+        let column_start = builder.shl(column, self.element_bits);
+        let element = builder.add(row_start, column_start);
+        builder.add(element, within_element)
     }
 }
 
-/// An access to a swizzled buffer. One that is wider than an element goes word by word.
-fn swizzled(
+/// Does a plain access word by word, as the guest checks and swizzles it, and any other at once. `access` gets each
+/// piece with its distance in bytes.
+fn in_pieces(
     builder: &mut Builder,
     request: &Request,
-    memory: Memory,
     format: Option<Format>,
-    [index, offset]: [Value; 2],
-    layout: Swizzle,
+    access: impl Fn(&mut Builder, &Request, u32) -> Result<Option<Value>>,
 ) -> Result<Option<Value>> {
-    let element_size = layout.element_bytes;
-    let address_of = |builder: &mut Builder, more: u32| {
-        let offset = builder.add(offset, more);
-        layout.address(builder, index, offset, request.ids[slot::SCALAR_OFFSET])
-    };
-    let (word_action, bytes) = match request.action {
-        _ if request.bytes(format) <= element_size => {
-            let address = address_of(builder, 0);
-            return request.perform(builder, memory, address, format);
-        }
-        Action::Load { bytes, is_signed } if element_size >= 4 => (Action::Load { bytes: 4, is_signed }, bytes),
-        Action::Store { bytes } if element_size >= 4 => (Action::Store { bytes: 4 }, bytes),
-        _ => return Err(Error::unsupported("the access is wider than an element of its swizzled buffer")),
-    };
+    let bytes = request.bytes(format);
+    if !request.is_plain() || bytes <= 4 {
+        return access(builder, request, 0);
+    }
+    let writes = request.action.writes();
+    let action = if writes { Action::Store { bytes: 4 } } else { Action::Load { bytes: 4, is_signed: false } };
+    let ty = if writes { Type::VOID } else { Type::U32 };
     let mut words = ValueList::new();
     for word in 0..bytes / 4 {
-        let address = address_of(builder, 4 * word);
-        let data = request.ids.get(slot::DATA + word as usize..).unwrap_or(&[]);
-        words.extend(memory.access(builder, address, word_action, data)?);
+        let mut ids = request.ids[..slot::DATA].to_vec();
+        ids.extend(request.ids.get(slot::DATA + word as usize));
+        words.extend(access(builder, &Request { action, ids: &ids, ty, ..*request }, 4 * word)?);
     }
     Ok(loaded_vector(builder, request.ty, &words))
 }

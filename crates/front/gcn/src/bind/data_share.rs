@@ -1,10 +1,12 @@
 //! The local and the global data share.
 
 use relume_lift::atomics::Atomic;
+use relume_lift::barriers;
 use relume_lift::control::only_if;
 use relume_lift::memory::{Contents, add_local_array, add_shared_array};
 
 use relume_ir::{Builder, Error, ErrorKind, Op, PrivateOp, Result, Type, Value, ValueList};
+use relume_lift::wave::Wave;
 use relume_target::Feature;
 
 use super::Binder;
@@ -14,7 +16,7 @@ use crate::access::{Action, data_share_offsets, reads_operand_from_memory};
 use crate::api::Stage;
 use crate::decode::{Instruction, Opcode};
 use crate::private::{Private, slot};
-use crate::shader::Mode;
+use crate::shader::{Mode, NeedsWave, QUAD_SIZE, Reason};
 
 /// The size of either data share. Outside compute the state may give none.
 const MAX_BYTES: u32 = 64 << 10;
@@ -39,6 +41,16 @@ impl Window {
         action: Action,
         data: &[Value],
     ) -> Result<ValueList> {
+        // The hardware drops the low bits of the address.
+        let alignment = action.bytes().next_power_of_two();
+        let (start, offset) = if alignment <= 4 {
+            (start, offset)
+        } else if offset.is_multiple_of(alignment) {
+            (builder.and(start, !(alignment - 1)), offset)
+        } else {
+            let sum = builder.add(start, offset);
+            (builder.and(sum, !(alignment - 1)), 0)
+        };
         let within = builder.add(start, offset);
         let count = action.results(true);
         let is_inside =
@@ -79,24 +91,61 @@ impl Binder<'_, '_> {
             }
             _ => {}
         }
-        only_if(builder, ids[slot::EXEC], ty, |builder| {
-            let mut words = ValueList::new();
-            let offsets = data_share_offsets(inst);
-            let share = data.len() / offsets.len();
-            for (part, &offset) in offsets.iter().enumerate() {
-                words.extend(window.access(builder, start, offset, action, &data[part * share..][..share])?);
-            }
-            Ok(loaded_vector(builder, ty, &words))
+        let operands = [&[ids[slot::EXEC], start], &data[..]].concat();
+        self.for_writers(builder, inst, action, &operands, |builder, operands| {
+            let (start, data) = (operands[1], &operands[2..]);
+            only_if(builder, operands[0], ty, |builder| {
+                let mut words = ValueList::new();
+                let offsets = data_share_offsets(inst);
+                let share = data.len() / offsets.len();
+                for (part, &offset) in offsets.iter().enumerate() {
+                    words.extend(window.access(builder, start, offset, action, &data[part * share..][..share])?);
+                }
+                Ok(loaded_vector(builder, ty, &words))
+            })
         })
+    }
+
+    /// Does an access with the lane's operands. Where the pixels of a quad share their LDS, each has a copy of it, and
+    /// so does the writes of all four, in the order of their lanes.
+    fn for_writers(
+        &self,
+        builder: &mut Builder,
+        inst: &Instruction,
+        action: Action,
+        operands: &[Value],
+        access: impl Fn(&mut Builder, &[Value]) -> Result<Option<Value>>,
+    ) -> Result<Option<Value>> {
+        let is_copied = self.shader.has_quads() && self.shader.mode == Mode::Sparse && !inst.is_global_data_share();
+        if !is_copied || !action.writes() {
+            return access(builder, operands);
+        }
+        let own_lane = Wave::Lane.read(builder);
+        let mut own_result = None;
+        for lane in 0..QUAD_SIZE {
+            let lane = builder.u32(lane);
+            let of_lane =
+                |&operand: &Value| Private::ReadLane.emit(builder, builder.ty(operand), &[operand, lane], &[]);
+            let operands: Vec<Value> = operands.iter().map(of_lane).collect();
+            let Some(result) = access(builder, &operands)? else { continue };
+            let is_own = builder.compare(Op::IEqual, own_lane, lane);
+            let components = vec![is_own; builder.types.lanes(builder.ty(result)) as usize];
+            let is_own = builder.vector(&components);
+            own_result = Some(builder.select(is_own, result, own_result.unwrap_or(result)));
+        }
+        Ok(own_result)
     }
 
     pub(super) fn write_data_share(&mut self, builder: &mut Builder, op: Value) -> Result<Option<Value>> {
         let ids = builder.values.copy_ids(op);
+        let inst = self.shader.instruction_of(&builder.values, op);
         let memory = self.local_data_share(builder)?;
-        let address = Address::new(builder, ids[1], 0);
-        only_if(builder, ids[0], Type::VOID, |builder| {
-            memory.store(builder, address, 4, ids[2])?;
-            Ok(None)
+        self.for_writers(builder, inst, Action::Store { bytes: 4 }, &ids, |builder, operands| {
+            let address = Address::new(builder, operands[1], 0);
+            only_if(builder, operands[0], Type::VOID, |builder| {
+                memory.store(builder, address, 4, operands[2])?;
+                Ok(None)
+            })
         })
     }
 
@@ -121,11 +170,17 @@ impl Binder<'_, '_> {
         let operand =
             window.access(builder, source, 0, Action::Load { bytes: action.bytes(), is_signed: false }, &[])?;
         if self.shader.mode.is_full() {
-            Private::WaveBarrier.emit(builder, Type::VOID, &[], &[]);
+            Wave::Order.emit(builder, Type::VOID, &[], &[(barriers::SHARED_MEMORY | barriers::BUFFERS).bits()]);
         }
-        only_if(builder, ids[slot::EXEC], Type::VOID, |builder| {
-            window.access(builder, start, 0, action, &operand)?;
-            Ok(None)
+        if self.shader.state.stage != Stage::Vertex {
+            self.needs_wave = Some(NeedsWave { place: self.shader.place_of(inst), reason: Reason::Order });
+        }
+        let operands = [&[ids[slot::EXEC], start], &operand[..]].concat();
+        self.for_writers(builder, inst, action, &operands, |builder, operands| {
+            only_if(builder, operands[0], Type::VOID, |builder| {
+                window.access(builder, operands[1], 0, action, &operands[2..])?;
+                Ok(None)
+            })
         })?;
         Ok(())
     }
@@ -154,7 +209,7 @@ impl Binder<'_, '_> {
         if state.stage == Stage::Compute || state.lds_bytes > 0 { state.lds_bytes } else { MAX_BYTES }
     }
 
-    fn local_data_share(&mut self, builder: &mut Builder) -> Result<Memory> {
+    pub(super) fn local_data_share(&mut self, builder: &mut Builder) -> Result<Memory> {
         let bytes = self.local_bytes();
         let is_wide = self.shader.program.uses.wide_local_atomics;
         let (element, count) = if is_wide { (Type::U64, bytes.div_ceil(8)) } else { (Type::U32, bytes.div_ceil(4)) };
@@ -162,9 +217,7 @@ impl Binder<'_, '_> {
         if bytes == 0 {
             return Err(Error::new(ErrorKind::Guest, "lds_bytes is 0"));
         }
-        if is_private {
-            self.lifted.notice("each vertex or pixel has an LDS of its own");
-        }
+
         if is_wide && !is_private {
             self.lifted.require("shaderZeroInitializeWorkgroupMemory");
         }
@@ -203,15 +256,19 @@ impl Binder<'_, '_> {
             let one = builder.u32(1);
             return only_if(builder, exec, Type::U32, |builder| add(builder, one));
         }
-        self.needs_wave |= self.shader.mode == Mode::Lane;
+        self.needs_wave = Some(NeedsWave { place: self.shader.place_of(inst), reason: Reason::OtherLane });
         let [low, high] = [0, 1].map(|half| {
             let bits = Private::Ballot.emit(builder, Type::U32, &[exec], &[half]);
             builder.unary(Op::BitCount, bits)
         });
         let lanes = builder.add(low, high);
-        let own = Private::Lane.emit(builder, Type::U32, &[], &[]);
+        let own = Wave::Lane.read(builder);
         let first = Private::FirstLane.emit(builder, Type::U32, &[own, exec], &[]);
         let is_first = builder.compare(Op::IEqual, own, first);
+        // Each pixel counts in its own copy of the LDS.
+        if self.shader.has_quads() && !inst.is_global_data_share() {
+            return add(builder, lanes);
+        }
         let old = only_if(builder, is_first, Type::U32, |builder| add(builder, lanes))?;
         Ok(old.map(|old| Private::ReadLane.emit(builder, Type::U32, &[old, first], &[])))
     }

@@ -145,6 +145,7 @@ impl Format {
             (Number::Integer | Number::Float, 32) => return word,
             (Number::Float, _) => {
                 let number = if width == 16 { number } else { builder.binary(Op::NMax, number, 0.0) };
+                let number = if width == 16 { relume_lift::floats::round_to_half(builder, number) } else { number };
                 let halves = builder.pack_halves([number; 2]);
                 return builder.shr(halves, 15u32.saturating_sub(width));
             }

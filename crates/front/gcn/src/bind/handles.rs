@@ -14,7 +14,7 @@ use crate::decode::Encoding;
 use crate::liveness::live_values;
 use crate::private::{Private, slot};
 use crate::program::load;
-use crate::shader::{Mode, Shader};
+use crate::shader::Shader;
 
 /// Descriptors lie at multiples of this, so it serves as the stride of an array whose own does not show.
 const DESCRIPTOR_ALIGNMENT: u32 = 16;
@@ -62,7 +62,7 @@ impl Handles {
     /// The handles of straight code that loads its descriptors as they are. Such code needs no simplifying first,
     /// only its dead operations removed.
     pub fn of_plain(shader: Shader, module: &mut Module, function: &mut Function, flow: &mut Flow) -> Option<Self> {
-        let is_plain = shader.mode == Mode::Lane && function.blocks.len() == 1 && !shader.program.uses.local_data_share;
+        let is_plain = !shader.mode.keeps_wave() && function.blocks.len() == 1 && !shader.program.uses.local_data_share;
         if !is_plain {
             return None;
         }

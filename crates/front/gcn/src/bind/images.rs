@@ -21,7 +21,8 @@ const DATA_FORMAT: u32 = 0x3f << 20;
 const NUMBER_FORMAT: u32 = 0xf << 26;
 const SELECTS: u32 = 0xfff;
 const LEVELS: u32 = 0xff << 12;
-const TYPE: u32 = 0xf << 28;
+pub(super) const TYPE: u32 = 0xf << 28;
+const CUBE: u32 = 11;
 
 /// The data formats of FMASK images, and the FMASK that says that each sample is stored in its own place.
 const FMASK_FORMATS: std::ops::RangeInclusive<u32> = 44..=56;
@@ -90,14 +91,24 @@ impl Binder<'_, '_> {
         descriptor: DescriptorId,
         ids: &[Value],
     ) -> Result<[Value; 4]> {
-        let Some(image) = self.image_type(descriptor, action, inst)? else { return Ok([builder.u32(0); 4]) };
+        self.find_model(descriptor)?;
+        let Some(image) = self.image_type(descriptor, action)? else { return Ok([builder.u32(0); 4]) };
         let is_load = matches!(action, ImageAction::Load { .. });
         if is_load && !image.multisampled && FMASK_FORMATS.contains(&(self.field(descriptor, 1, DATA_FORMAT)? >> 20)) {
             return Ok(PLAIN_FMASK.map(|word| builder.u32(word)));
         }
         let element = self.element(builder, handle)?;
-        let addresses = &ids[slot::IMAGE_DATA.end..];
-        let usage = Usage { is_written: action.writes(), sees_writes: true, is_coherent: is_load && inst.is_glc() };
+        let is_cube = self.field(descriptor, 3, TYPE)? >> 28 == CUBE;
+        let mut addresses = ids[slot::IMAGE_DATA.end..].to_vec();
+        if !is_cube && image.dim != Dim::Dim3D {
+            match_layer(builder, &mut addresses, inst, action, image);
+        }
+        let addresses = &addresses[..];
+        let usage = Usage {
+            is_written: action.writes(),
+            sees_writes: true,
+            is_coherent: is_load && self.shader.is_coherent_load(inst),
+        };
         if !action.has_sampler() && action != ImageAction::Size {
             self.lifted.require("robustImageAccess2");
         }
@@ -127,6 +138,11 @@ impl Binder<'_, '_> {
             })
         })?;
         channels_of(builder, texel)
+    }
+
+    /// Whether the second coordinate of a T# is one of its texels.
+    pub(super) fn has_rows(&mut self, descriptor: DescriptorId) -> bool {
+        self.field(descriptor, 3, TYPE).is_ok_and(|bits| matches!(bits >> 28, 9..=11 | 13..))
     }
 
     /// The number of levels of a T#.
@@ -161,13 +177,8 @@ impl Binder<'_, '_> {
         }
     }
 
-    fn image_type(
-        &mut self,
-        descriptor: DescriptorId,
-        action: ImageAction,
-        inst: &Instruction,
-    ) -> Result<Option<ImageType>> {
-        let Some((dim, arrayed, multisampled)) = self.image_shape(descriptor, action, inst)? else { return Ok(None) };
+    fn image_type(&mut self, descriptor: DescriptorId, action: ImageAction) -> Result<Option<ImageType>> {
+        let Some((dim, arrayed, multisampled)) = self.image_shape(descriptor, action)? else { return Ok(None) };
         // Number format 4 is unsigned, and 5 is signed.
         let component = match (action, self.field(descriptor, 1, NUMBER_FORMAT)? >> 26) {
             (ImageAction::Atomic { words: 2, .. }, _) => Type::U64,
@@ -196,18 +207,9 @@ impl Binder<'_, '_> {
     }
 
     /// The dimensions of a T#, and whether it is arrayed and multisampled. A null T# has none.
-    fn image_shape(
-        &mut self,
-        descriptor: DescriptorId,
-        action: ImageAction,
-        inst: &Instruction,
-    ) -> Result<Option<(Dim, bool, bool)>> {
+    fn image_shape(&mut self, descriptor: DescriptorId, action: ImageAction) -> Result<Option<(Dim, bool, bool)>> {
         Ok(Some(match self.field(descriptor, 3, TYPE)? >> 28 {
-            0 if self.handles.descriptors[descriptor].stride.is_none() => return Ok(None),
-            0 => {
-                self.lifted.notice("an array of images starts with a null T#, so its elements are taken to be 2D");
-                (Dim::Dim2D, inst.is_arrayed(), false)
-            }
+            0 => return Ok(None),
             8 => (Dim::Dim1D, false, false),
             9 => (Dim::Dim2D, false, false),
             10 => (Dim::Dim3D, false, false),
@@ -301,6 +303,30 @@ impl Binder<'_, '_> {
         });
         access.texel(builder, false).store(builder, channels);
         Ok([zero; 4])
+    }
+}
+
+/// `da` says whether the instruction sends a layer, and the T# whether there is any but the first.
+fn match_layer(
+    builder: &mut Builder,
+    addresses: &mut Vec<Value>,
+    inst: &Instruction,
+    action: ImageAction,
+    image: ImageType,
+) {
+    if action == ImageAction::Size {
+        return;
+    }
+    let axes = queries::sized_axes(image) as u32;
+    let position = (action.words_before_coordinates(axes) + axes) as usize;
+    let zero = builder.u32(0);
+    match (inst.is_arrayed(), image.arrayed) {
+        (false, true) => addresses.insert(position, zero),
+        (true, false) => {
+            addresses.remove(position);
+            addresses.push(zero);
+        }
+        _ => {}
     }
 }
 

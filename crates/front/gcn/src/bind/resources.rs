@@ -51,8 +51,12 @@ pub struct Resources {
     pub scratch: Option<Value>,
     /// Whether the shader stores through device addresses.
     pub writes_anywhere: bool,
+    /// Whether lanes hand values to each other through buffers or images.
+    pub is_ordered: bool,
     /// The bits of descriptor words that were read before, by descriptor, word and mask.
     fields: FxHashMap<(DescriptorId, usize, u32), u32>,
+    /// For an array of images, the element that stands for all: the first that is not null.
+    models: FxHashMap<DescriptorId, u32>,
 }
 
 impl Resources {
@@ -68,8 +72,8 @@ impl Resources {
         for Declared { variable, mut resource, usage, is_memory } in self.declared {
             let may_change = usage.is_written || (usage.sees_writes && writes);
             if is_memory {
-                Sharing { is_read_only: !may_change, is_aliased: may_change, is_coherent: usage.is_coherent }
-                    .decorate(module, variable);
+                let is_coherent = usage.is_coherent || (self.is_ordered && may_change);
+                Sharing { is_read_only: !may_change, is_aliased: may_change, is_coherent }.decorate(module, variable);
             }
             if let Resource::Buffer { is_written, .. } | Resource::Image { is_written, .. } = &mut resource {
                 *is_written = usage.is_written;
@@ -105,9 +109,27 @@ impl Binder<'_, '_> {
         if let Some(&bits) = self.resources.fields.get(&(descriptor, word, mask)) {
             return Ok(bits);
         }
-        let bits = self.guest.read(&self.handles.descriptors[descriptor].words[word], mask)?;
+        let element = self.resources.models.get(&descriptor).copied().unwrap_or(0);
+        let bits = self.guest.read(&self.handles.descriptors[descriptor].word(word, element), mask)?;
         self.resources.fields.insert((descriptor, word, mask), bits);
         Ok(bits)
+    }
+
+    /// Finds the element of an array of T#s whose fields the others have too.
+    pub(super) fn find_model(&mut self, id: DescriptorId) -> Result<()> {
+        /// How many null T#s an array may start with.
+        const MAX_NULLS: u32 = 256;
+        let descriptor = &self.handles.descriptors[id];
+        if descriptor.stride.is_none() || self.resources.models.contains_key(&id) {
+            return Ok(());
+        }
+        for element in 0..=MAX_NULLS {
+            if self.guest.read(&descriptor.word(3, element), super::images::TYPE)? != 0 {
+                self.resources.models.insert(id, element);
+                return Ok(());
+            }
+        }
+        Err(relume_ir::Error::unsupported(format!("its array of images starts with more than {MAX_NULLS} null T#s")))
     }
 
     /// The variable of a view.

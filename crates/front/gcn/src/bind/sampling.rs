@@ -117,14 +117,11 @@ impl Binder<'_, '_> {
         if form.gathers {
             return self.gather(builder, access, &sampling, level, sampler);
         }
-        if !sampling.has_portable_offsets(builder) {
-            sampling.move_by_offsets(builder, level);
-            if form.level != access::Level::Zero && self.levels(access.descriptor)? > 1 {
-                self.lifted
-                    .notice("a texel offset that is computed or beyond -8..=7 counts the texels of one level only");
-            }
-        }
-        let texel = sampling.sample(builder, level, self.shader.target, &mut self.lifted)?.value;
+        let texel = if sampling.has_portable_offsets(builder) {
+            sampling.sample(builder, level, self.shader.target, &mut self.lifted)?.value
+        } else {
+            self.sample_moved(builder, access, &sampling, level, sampler)?
+        };
         Ok(if form.compares { builder.vector(&[texel; 4]) } else { texel })
     }
 

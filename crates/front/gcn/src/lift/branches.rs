@@ -1,15 +1,13 @@
 //! The runs of a program as blocks, and the branches between them.
 
-use relume_ir::{Block, Result, Terminator, Value};
+use relume_ir::{Block, PrivateOp, Result, Terminator, Type, Value};
 use relume_lift::control::demote_if;
-use relume_target::Feature;
 
-use super::Lifter;
-use super::export::VALID_MASK;
-use super::memory::Hazards;
+use super::{Lifter, Suspect};
 use crate::api::Stage;
 use crate::decode::{Opcode, operand};
-use crate::shader::Mode;
+use crate::private::Private;
+use crate::shortcuts::Branching;
 
 /// What is known at the start of a run.
 #[derive(Clone, Copy)]
@@ -20,16 +18,16 @@ struct Entrance {
     /// The number of edges into the run, and of those that are lifted. The other fields are what those agree on.
     edges: u32,
     lifted_edges: u32,
+    is_lifted: bool,
     /// The value of EXEC in this lane, if it is known.
     exec: Option<bool>,
     /// One bit for each pair that may hold a mask of lanes. This only chooses between equal ways to lift.
     masks: u64,
-    hazards: Hazards,
 }
 
 impl Lifter<'_> {
-    /// Lifts all runs, in reverse postorder.
-    pub(super) fn runs(&mut self) -> Result<()> {
+    /// Lifts all runs, in reverse postorder. It gives the block of each.
+    pub(super) fn runs(&mut self) -> Result<Vec<Block>> {
         let program = self.shader.program;
         let mut entrances = self.entrances();
         self.load_inputs()?;
@@ -38,10 +36,14 @@ impl Lifter<'_> {
             self.builder.jump(entrances[0].block);
         }
         for &run in &program.order {
+            entrances[run].is_lifted = true;
             let entrance = entrances[run];
             if entrance.block != Block::ENTRY {
                 // The start of the shader is a way into the first run that no edge stands for.
                 self.enter(entrance, run != 0 && entrance.lifted_edges == entrance.edges);
+            }
+            if self.shortcuts.is_parted(run) {
+                self.claims.parted_blocks.push(entrance.block);
             }
             self.needs_quad = entrance.needs_quad;
             self.run_end = program.runs[run].instructions.end;
@@ -51,7 +53,7 @@ impl Lifter<'_> {
             self.leave(run, &mut entrances);
             self.builder.check_size()?;
         }
-        Ok(())
+        Ok(entrances.iter().map(|entrance| entrance.block).collect())
     }
 
     /// Gives each run a block. The first shares the entry block, unless a branch leads back to it.
@@ -64,9 +66,9 @@ impl Lifter<'_> {
             needs_quad,
             edges: 0,
             lifted_edges: 0,
+            is_lifted: false,
             exec: None,
             masks: 0,
-            hazards: Hazards::default(),
         };
         let mut entrances: Vec<_> = needs_quad.into_iter().map(unreached).collect();
         for successor in program.runs.iter().flat_map(|run| run.successors()) {
@@ -84,7 +86,7 @@ impl Lifter<'_> {
     fn enter(&mut self, entrance: Entrance, is_complete: bool) {
         self.builder.block = entrance.block;
         self.registers.masks = entrance.masks;
-        self.hazards = if is_complete { entrance.hazards } else { Hazards::ALL };
+
         if is_complete && let Some(truth) = entrance.exec {
             self.registers.assume_exec(self.builder.bool(truth));
         }
@@ -100,10 +102,10 @@ impl Lifter<'_> {
             (Some(only), None) | (None, Some(only)) => {
                 let exec = self.known_exec();
                 self.registers.flush(&mut self.builder);
-                self.builder.jump(entrances[only].block);
-                self.arrive(&mut entrances[only], exec);
+                let target = self.arrive(run, only, exec, entrances);
+                self.builder.jump(target);
             }
-            (Some(next), Some(taken)) => self.conditional_branch(run, next, taken, entrances),
+            (Some(_), Some(_)) => self.conditional_branch(run, entrances),
         }
     }
 
@@ -112,111 +114,83 @@ impl Lifter<'_> {
         self.builder.values.bits(exec).map(|bits| bits == 1)
     }
 
-    /// Notes an edge into a run, and what EXEC is on it.
-    fn arrive(&self, entrance: &mut Entrance, exec: Option<bool>) {
+    /// Notes an edge into a run, and what EXEC is on it. Gives the block that the edge leads to.
+    fn arrive(&mut self, from: usize, to: usize, mut exec: Option<bool>, entrances: &mut [Entrance]) -> Block {
+        let earliest =
+            self.shortcuts.clobbers(from, to).and_then(|it| it.earliest).map(|(_, run)| entrances[run].block);
+        let entrance = &mut entrances[to];
+        let mut target = entrance.block;
+        if let Some(clobbers) = self.shortcuts.clobbers(from, to) {
+            let source = self.builder.block;
+            target = self.builder.add_block();
+            self.builder.block = target;
+            let end = if entrance.is_lifted { None } else { Some(entrance.block) };
+            let suspects = self.registers.clobber(&mut self.builder, clobbers, end);
+            self.claims.suspects.extend(suspects.into_iter().map(|[value, at_end]| Suspect {
+                value,
+                at_end,
+                earliest,
+            }));
+            self.builder.jump(entrance.block);
+            self.builder.block = source;
+            if clobbers.bits >> operand::EXEC != 0 {
+                exec = None;
+            }
+        }
         let agrees = entrance.lifted_edges == 0 || entrance.exec == exec;
         entrance.exec = if agrees { exec } else { None };
         entrance.lifted_edges += 1;
         entrance.masks |= self.registers.masks;
-        entrance.hazards = entrance.hazards.union(self.hazards);
+        target
     }
 
     /// Each of these branches tests whether SCC, VCC or EXEC has some bit set.
-    fn conditional_branch(&mut self, run: usize, next: usize, taken: usize, entrances: &mut [Entrance]) {
-        use Opcode::*;
-        let is_taken_if_some = matches!(self.inst.opcode, s_cbranch_scc1 | s_cbranch_vccnz | s_cbranch_execnz);
-        let (if_some, if_none) = if is_taken_if_some { (taken, next) } else { (next, taken) };
+    fn conditional_branch(&mut self, run: usize, entrances: &mut [Entrance]) {
+        let Some((if_some, if_none)) = self.shader.program.arms(run) else { return };
+        let branching = self.shortcuts.branching(run);
+        let has_some = match branching {
+            Branching::Together => self.wave_condition(),
+            Branching::ByLane(pair) => self.registers.mask(&mut self.builder, pair),
+            Branching::ByQuad(pair) => {
+                let mask = self.registers.mask(&mut self.builder, pair);
+                Private::WholeQuad.emit(&mut self.builder, Type::BOOL, &[mask], &[])
+            }
+            Branching::Demoting(pair) => self.demote_unless_in(pair),
+        };
         let mut exec_if_some = self.known_exec();
         let mut exec_if_none = exec_if_some;
-        let mut has_some = match self.inst.opcode {
-            s_cbranch_scc0 | s_cbranch_scc1 => self.scc_condition(run, taken),
-            s_cbranch_vccz | s_cbranch_vccnz => self.is_not_zero(operand::VCC),
-            _ => self.exec_condition(if_some, if_none),
-        };
-
-        let is_single_lane = self.shader.mode == Mode::Lane;
-        let can_demote = is_single_lane && self.shader.target.has(Feature::Demote);
-        if can_demote && entrances[next].needs_quad && self.is_early_kill(taken) {
-            has_some = self.demote_unless(has_some);
-            exec_if_some = None;
-            exec_if_none = None;
-        } else if let s_cbranch_execz | s_cbranch_execnz = self.inst.opcode {
+        if self.shader.program.tested_pair(run) == Some(operand::EXEC) {
             exec_if_none = Some(false);
-            if is_single_lane {
+            if self.shader.is_alone() || branching == Branching::ByLane(operand::EXEC) {
                 exec_if_some = Some(true);
             }
         }
 
         self.registers.flush(&mut self.builder);
-        if if_some == if_none {
-            self.builder.jump(entrances[if_some].block);
+        let some_target = self.arrive(run, if_some, exec_if_some, entrances);
+        let none_target = self.arrive(run, if_none, exec_if_none, entrances);
+        if some_target == none_target {
+            self.builder.jump(some_target);
         } else {
-            self.builder.branch(has_some, entrances[if_some].block, entrances[if_none].block);
+            self.builder.branch(has_some, some_target, none_target);
         }
-        self.arrive(&mut entrances[if_some], exec_if_some);
-        self.arrive(&mut entrances[if_none], exec_if_none);
     }
 
-    /// Where SCC tests a mask only for a shortcut, each lane branches by its own bit.
-    fn scc_condition(&mut self, run: usize, taken: usize) -> Value {
-        if self.shader.needs_proof()
-            && let Some((pair, mask)) = self.registers.tested_mask()
-            && (self.steering[run].contains(pair) || self.is_early_kill(taken))
-        {
-            self.claims.are_in_doubt = true;
-            return mask;
+    fn wave_condition(&mut self) -> Value {
+        match self.inst.opcode {
+            Opcode::s_cbranch_scc0 | Opcode::s_cbranch_scc1 => self.scc(),
+            Opcode::s_cbranch_vccz | Opcode::s_cbranch_vccnz => self.is_not_zero(operand::VCC),
+            _ => self.is_not_zero(operand::EXEC),
         }
-        self.scc()
-    }
-
-    /// The same for EXEC, if an inactive lane cannot tell whether it skips a run.
-    fn exec_condition(&mut self, entered: usize, skipped_to: usize) -> Value {
-        if self.shader.needs_proof() && !self.shader.program.is_noticed(entered, skipped_to, self.shader.state.stage) {
-            self.claims.are_in_doubt = true;
-            return self.exec();
-        }
-        self.is_not_zero(operand::EXEC)
-    }
-
-    /// The pair of a mask, if the current branch is taken when that has become empty.
-    fn emptied_mask(&self) -> Option<u32> {
-        if self.inst.opcode != Opcode::s_cbranch_scc0 {
-            return None;
-        }
-        self.registers.tested_mask().map(|(pair, _)| pair)
-    }
-
-    /// Whether the current branch is the shortcut for a wave with no pixel left: its target exports none and ends.
-    fn is_early_kill(&self, target: usize) -> bool {
-        use Opcode::*;
-        if !self.shader.state.kill_enable {
-            return false;
-        }
-        let Some(live) = self.emptied_mask() else { return false };
-        let mut is_empty = live == operand::EXEC;
-        let mut kills = false;
-        for inst in self.shader.program.body(target) {
-            match inst.opcode {
-                s_mov_b64 if inst.destination() == operand::EXEC => {
-                    is_empty = inst.source(0) == operand::ZERO || inst.source(0) == live;
-                }
-                exp => kills = is_empty && inst.flag(VALID_MASK),
-                s_endpgm => return kills,
-                s_waitcnt | s_nop => {}
-                _ => return false,
-            }
-        }
-        false
     }
 
     /// The quad may still need a killed pixel, so that goes on as a helper: live to the shader, with no effects.
-    fn demote_unless(&mut self, is_live: Value) -> Value {
+    fn demote_unless_in(&mut self, live: u32) -> Value {
+        let is_live = self.registers.mask(&mut self.builder, live);
         let is_killed = self.builder.not(is_live);
         demote_if(&mut self.builder, is_killed);
         let truth = self.builder.bool(true);
-        if let Some(live) = self.emptied_mask() {
-            self.registers.set_mask(&mut self.builder, live, truth);
-        }
+        self.registers.set_mask(&mut self.builder, live, truth);
         truth
     }
 }

@@ -6,7 +6,6 @@ use super::Lifter;
 use crate::decode::operand;
 use crate::words::Words;
 
-const WRITES_EXEC: u32 = 16;
 const FIRST_INTEGER: u32 = 128;
 const FIRST_UNSIGNED: u32 = 192;
 /// The numbers of some integer tests.
@@ -36,7 +35,7 @@ impl Lifter<'_> {
             }
             (_, CLASS) => {
                 let x = self.float(0)?;
-                let classes = self.operand(self.inst.source(1))?;
+                let classes = self.word(1)?;
                 is_in_class(&mut self.builder, x, classes)
             }
             (_, test @ (EQUAL | NOT_EQUAL)) if let Some(is_equal) = self.compare_with_first_lane()? => {
@@ -51,7 +50,7 @@ impl Lifter<'_> {
             (_, test) => self.builder.bool(test != 0),
         };
         let mask = self.set_lanes(self.inst.destination(), truth)?;
-        if number & WRITES_EXEC != 0 { self.set_mask(operand::EXEC, mask) } else { Ok(()) }
+        if self.inst.compares_into_exec() { self.set_mask(operand::EXEC, mask) } else { Ok(()) }
     }
 
     fn float_test(&mut self, test: u32) -> Result<Value> {

@@ -2,6 +2,7 @@
 
 use relume_ir::spirv::BuiltIn;
 use relume_ir::{Error, ErrorKind, Op, PrivateOp, Result, Type, Value, ValueList};
+use relume_lift::wave::Wave;
 use relume_target::Feature;
 
 use super::Lifter;
@@ -36,11 +37,11 @@ impl Lifter<'_> {
 
     fn compute_inputs(&mut self) -> Result<Value> {
         let state = self.shader.state;
-        let index = Private::LocalIndex.emit(&mut self.builder, Type::U32, &[], &[]);
+        let index = Wave::Index.read(&mut self.builder);
         let enabled = (0..3).filter(|&axis| state.workgroup_id_enable[axis as usize]);
         let mut system: Vec<_> = enabled.map(|axis| self.built_in(BuiltIn::WorkgroupId, Type::U32, axis)).collect();
         if state.workgroup_info_enable {
-            let wave = Private::WaveStart.emit(&mut self.builder, Type::U32, &[], &[]);
+            let wave = Wave::Start.read(&mut self.builder);
             let is_first = self.builder.compare(Op::IEqual, wave, 0);
             let rest = self.builder.choose(is_first, 1u32 << 31, wave);
             system.push(self.builder.or(rest, state.invocations().div_ceil(WAVE_SIZE)));
@@ -48,18 +49,13 @@ impl Lifter<'_> {
         for (register, word) in (state.user_data_count..).zip(system) {
             self.set_scalars(register, &[word])?;
         }
-        let mut rest = index;
         for (axis, size) in (0..state.thread_id_components).zip(state.workgroup_size) {
-            let id = match self.shader.mode {
-                _ if size == 1 => self.builder.u32(0),
-                Mode::Lane => self.built_in(BuiltIn::LocalInvocationId, Type::U32, axis),
-                _ => self.builder.binary(Op::UMod, rest, size),
-            };
+            let id =
+                if size == 1 { self.builder.u32(0) } else { Wave::Id.emit(&mut self.builder, Type::U32, &[], &[axis]) };
             self.registers.set_whole_vector(axis, id);
-            rest = self.builder.binary(Op::UDiv, rest, size);
         }
         // A kept wave is filled up with lanes that do not exist.
-        let is_full = self.shader.mode == Mode::Lane || state.invocations().is_multiple_of(WAVE_SIZE);
+        let is_full = !self.shader.mode.is_full() || state.invocations().is_multiple_of(WAVE_SIZE);
         Ok(if is_full {
             self.builder.bool(true)
         } else {
@@ -133,13 +129,7 @@ impl Lifter<'_> {
                     self.builder.choose(is_front, 1.0, -1.0)
                 }
             }
-            Ancillary => {
-                let [sample, layer] = [BuiltIn::SampleId, BuiltIn::Layer].map(|part| self.built_in(part, Type::U32, 0));
-                let sample = self.builder.and(sample, 0xf);
-                let layer = self.builder.shl(layer, 16);
-                let sample = self.builder.shl(sample, 8);
-                self.builder.or(sample, layer)
-            }
+            Ancillary => Private::Ancillary.emit(&mut self.builder, Type::U32, &[], &[]),
             SampleCoverage => self.built_in(BuiltIn::SampleMask, Type::U32, 0),
             PosFixed => {
                 let [x, y] = [0, 1].map(|axis| {

@@ -8,12 +8,11 @@ use relume_target::Feature;
 
 use super::Lifter;
 use crate::api::{ColorFormat, ColorType, DepthExport, MiscExport, Stage};
-use crate::decode::Opcode;
+
 use crate::decode::operand::V0;
 
-/// The bits of the instruction.
+/// The bit of the instruction.
 const COMPRESSED: u32 = 10;
-pub const VALID_MASK: u32 = 12;
 
 const DEPTH_TARGET: u32 = 8;
 const NULL_TARGET: u32 = 9;
@@ -80,9 +79,7 @@ impl Lifter<'_> {
     /// Whether this is the last export of its run to say which pixels are valid, which the hardware goes by.
     fn decides_survival(&self) -> bool {
         let mut later = self.shader.program.instructions[self.index + 1..self.run_end].iter();
-        self.shader.state.kill_enable
-            && self.inst.flag(VALID_MASK)
-            && !later.any(|inst| inst.opcode == Opcode::exp && inst.flag(VALID_MASK))
+        self.shader.state.kill_enable && self.inst.has_valid_mask() && !later.any(|inst| inst.has_valid_mask())
     }
 
     fn kill_unless(&mut self, survives: Value) {

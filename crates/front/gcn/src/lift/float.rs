@@ -5,6 +5,7 @@ mod two_over_pi;
 use std::f32::consts::TAU;
 
 use relume_ir::{Builder, Op, PrivateOp, Result, Type, Value};
+use relume_lift::floats;
 use relume_target::Feature;
 
 use super::integer::of_three;
@@ -54,10 +55,8 @@ impl Lifter<'_> {
             v_rcp_f32 | v_rcp_f64 | v_rcp_clamp_f32 | v_rcp_clamp_f64 | v_rcp_legacy_f32 | v_rcp_iflag_f32 => {
                 reciprocal(builder, x, opcode == v_rcp_iflag_f32)
             }
-            v_sin_f32 | v_cos_f32 => {
-                let radians = builder.binary(Op::FMul, x, TAU);
-                builder.unary(if opcode == v_sin_f32 { Op::Sin } else { Op::Cos }, radians)
-            }
+            v_sin_f32 => of_turns(builder, Op::Sin, x, 0.0),
+            v_cos_f32 => of_turns(builder, Op::Cos, x, 1.0),
             v_frexp_mant_f32 | v_frexp_mant_f64 => split_exponent(builder, x).0,
             v_frexp_exp_i32_f32 | v_frexp_exp_i32_f64 => split_exponent(builder, x).1,
             _ => return Err(refused()),
@@ -81,7 +80,7 @@ impl Lifter<'_> {
         let opcode = self.inst.opcode;
         if matches!(opcode, v_ldexp_f32 | v_ldexp_f64 | v_trig_preop_f64) {
             let x = self.float(0)?;
-            let integer = self.operand(self.inst.source(1))?;
+            let integer = self.word(1)?;
             let function = if opcode == v_trig_preop_f64 { two_over_pi::segment } else { scale };
             return Ok(function(&mut self.builder, x, integer));
         }
@@ -94,6 +93,7 @@ impl Lifter<'_> {
             v_madmk_f32 | v_madak_f32 => self.builder.constant(Type::F32, self.inst.literal().into()),
             _ => x,
         };
+        let keeps_denormals = self.shader.state.keeps_denormals(false);
         let builder = &mut self.builder;
         Ok(match opcode {
             v_add_f32 | v_add_f64 => builder.binary(Op::FAdd, x, y),
@@ -111,9 +111,9 @@ impl Lifter<'_> {
                 );
                 builder.choose(wins, x, y)
             }
-            v_mac_f32 | v_madak_f32 => multiply_add(builder, Op::FMul, [x, y, z]),
-            v_madmk_f32 => multiply_add(builder, Op::FMul, [x, z, y]),
-            v_mac_legacy_f32 => multiply_add(builder, Op::FMulLegacy, [x, y, z]),
+            v_mac_f32 | v_madak_f32 => multiply_add(builder, keeps_denormals, Op::FMul, [x, y, z]),
+            v_madmk_f32 => multiply_add(builder, keeps_denormals, Op::FMul, [x, z, y]),
+            v_mac_legacy_f32 => multiply_add(builder, keeps_denormals, Op::FMulLegacy, [x, y, z]),
             _ => return Err(refused()),
         })
     }
@@ -122,11 +122,12 @@ impl Lifter<'_> {
         use Opcode::*;
         let opcode = self.inst.opcode;
         let [x, y, z] = self.floats()?;
+        let keeps_denormals = self.shader.state.keeps_denormals(false);
         let builder = &mut self.builder;
         let ty = builder.ty(x);
         Ok(match opcode {
-            v_mad_f32 => multiply_add(builder, Op::FMul, [x, y, z]),
-            v_mad_legacy_f32 => multiply_add(builder, Op::FMulLegacy, [x, y, z]),
+            v_mad_f32 => multiply_add(builder, keeps_denormals, Op::FMul, [x, y, z]),
+            v_mad_legacy_f32 => multiply_add(builder, keeps_denormals, Op::FMulLegacy, [x, y, z]),
             v_fma_f32 | v_fma_f64 => builder.emit(Op::Fma, ty, &[x, y, z]),
             v_min3_f32 => of_three(builder, Op::NMin, [x, y, z]),
             v_max3_f32 => of_three(builder, Op::NMax, [x, y, z]),
@@ -189,14 +190,15 @@ impl Lifter<'_> {
                 self.builder.binary(Op::FMul, sixteenths, 0.0625)
             }
             v_cvt_f32_f16 => {
-                let [word] = self.words()?;
+                let word = self.operand(self.inst.source(0))?;
                 let number = self.builder.unpack_half(word);
                 self.modified(0, number)
             }
             v_cvt_pk_u8_f32 | v_cvt_pkaccum_u8_f32 => self.insert_byte()?,
             v_cvt_f16_f32 => {
                 let number = self.float(0)?;
-                let pair = [self.with_output_modifiers(number), self.builder.f32(0.0)];
+                let number = self.with_output_modifiers(number);
+                let pair = [floats::round_to_half(&mut self.builder, number), self.builder.f32(0.0)];
                 self.builder.pack_halves(pair)
             }
             v_cvt_pkrtz_f16_f32 => {
@@ -221,15 +223,15 @@ impl Lifter<'_> {
 
     fn insert_byte(&mut self) -> Result<Value> {
         let is_accumulated = self.inst.opcode == Opcode::v_cvt_pkaccum_u8_f32;
-        let old =
-            self.operand(if is_accumulated { operand::V0 + self.inst.destination() } else { self.inst.source(2) })?;
+        let old = if is_accumulated { self.operand(operand::V0 + self.inst.destination())? } else { self.word(2)? };
         let number = self.float(0)?;
-        let position = self.operand(self.inst.source(1))?;
+        let position = self.word(1)?;
         let builder = &mut self.builder;
         let clamped = builder.clamp_float(number, 0.0, 255.0);
+        let rounded = builder.unary(Op::RoundEven, clamped);
         let position = builder.and(position, 3);
         let operands =
-            [old, builder.emit(Op::ConvertFToU, Type::U32, &[clamped]), builder.shl(position, 3), builder.u32(8)];
+            [old, builder.emit(Op::ConvertFToU, Type::U32, &[rounded]), builder.shl(position, 3), builder.u32(8)];
         Ok(builder.emit(Op::BitFieldInsert, Type::U32, &operands))
     }
 }
@@ -241,22 +243,58 @@ fn convert_float(builder: &mut Builder, opcode: Opcode, x: Value, float_type: Ty
         v_cvt_u32_f32 | v_cvt_u32_f64 => builder.emit(Op::ConvertFToUSat, Type::U32, &[x]),
         v_cvt_i32_f32 | v_cvt_i32_f64 => builder.emit(Op::ConvertFToSSat, Type::U32, &[x]),
         v_cvt_flr_i32_f32 | v_cvt_rpi_i32_f32 => {
-            let x = if opcode == v_cvt_rpi_i32_f32 { builder.binary(Op::FAdd, x, 0.5) } else { x };
-            let floor = builder.unary(Op::Floor, x);
-            builder.emit(Op::ConvertFToSSat, Type::U32, &[floor])
+            let mut whole = builder.unary(Op::Floor, x);
+            if opcode == v_cvt_rpi_i32_f32 {
+                // Adding a half first would round.
+                let fraction = builder.binary(Op::FSub, x, whole);
+                let goes_up = builder.compare(Op::FOrdGreaterThanEqual, fraction, 0.5);
+                let next = builder.binary(Op::FAdd, whole, 1.0);
+                whole = builder.choose(goes_up, next, whole);
+            }
+            let integer = builder.emit(Op::ConvertFToSSat, Type::U32, &[whole]);
+            // A NaN counts as the infinity of its sign.
+            let bits = builder.bitcast(Type::U32, x);
+            let sign = builder.shr(bits, 31);
+            let extreme = builder.add(sign, i32::MAX as u32);
+            let is_nan = builder.emit(Op::IsNan, Type::BOOL, &[x]);
+            builder.choose(is_nan, extreme, integer)
         }
         _ => return Err(refused()),
     })
 }
 
-/// The product is rounded. Relaxed floats may fuse the two steps, which the flag says.
-fn multiply_add(builder: &mut Builder, multiply: Op, [x, y, z]: [Value; 3]) -> Value {
+/// The sine or the cosine of a number of turns. Beyond 256 turns it is that of none.
+fn of_turns(builder: &mut Builder, function: Op, turns: Value, at_zero: f32) -> Value {
+    let radians = builder.binary(Op::FMul, turns, TAU);
+    let result = builder.unary(function, radians);
+    let chosen = builder.values.operands_of(builder.values.uncast(turns), Op::Select);
+    let is_fraction = chosen.is_some_and(|[_, limit, fraction]| {
+        builder.values.op(fraction) == Op::Fract
+            && builder.values.bits(limit) == Some(1f32.next_down().to_bits().into())
+    });
+    if is_fraction {
+        return result;
+    }
+    let magnitude = builder.unary(Op::FAbs, turns);
+    let is_far = builder.compare(Op::FOrdGreaterThan, magnitude, 256.0);
+    // An infinity gives NaN.
+    let nothing = builder.binary(Op::FSub, turns, turns);
+    let far = builder.binary(Op::FAdd, nothing, at_zero);
+    builder.choose(is_far, far, result)
+}
+
+/// It rounds twice, and has no denormals whatever the mode is. Relaxed floats may fuse the two steps, as the flag says.
+fn multiply_add(builder: &mut Builder, keeps_denormals: bool, multiply: Op, operands: [Value; 3]) -> Value {
+    let flushed =
+        |builder: &mut Builder, number| if keeps_denormals { floats::flush_denormal(builder, number) } else { number };
+    let [x, y, z] = operands.map(|operand| flushed(builder, operand));
     let flags = builder.float_flags;
     builder.float_flags |= relume_ir::Flags::CONTRACT;
     let product = builder.binary(multiply, x, y);
+    let product = flushed(builder, product);
     let sum = builder.binary(Op::FAdd, product, z);
     builder.float_flags = flags;
-    sum
+    flushed(builder, sum)
 }
 
 /// Integer division needs 1 ulp where Vulkan promises 2.5, so it gets a step of Newton's method.

@@ -72,7 +72,7 @@ impl Lifter<'_> {
     fn wide_multiply_add(&mut self) -> Result<()> {
         let is_signed = self.inst.opcode == Opcode::v_mad_i64_i32;
         let [x, y] = self.words()?;
-        let addend = self.pair(self.inst.source(2))?;
+        let addend = self.word_pair(2)?;
         let builder = &mut self.builder;
         let product = [builder.binary(Op::IMul, x, y), builder.high_product(x, y, is_signed)];
         let (low, carry) = builder.with_carry(Op::IAdd, product[0], addend[0], None);

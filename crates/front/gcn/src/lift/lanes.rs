@@ -1,12 +1,13 @@
 //! Instructions that name another lane, or a register by a number in M0.
 
 use relume_ir::{Op, PrivateOp, Result, Type, Value};
+use relume_lift::wave::Wave;
 
 use super::Lifter;
 use crate::decode::Opcode;
 use crate::decode::operand::{self, M0, V0};
 use crate::private::Private;
-use crate::shader::Mode;
+
 use crate::words::Words;
 
 impl Lifter<'_> {
@@ -27,14 +28,13 @@ impl Lifter<'_> {
         let source = self.inst.source(0);
         let exec = self.exec();
         let word = match source.checked_sub(V0) {
-            Some(register) if self.shader.mode != Mode::Lane => {
-                self.registers.whole_vector(&mut self.builder, register)
-            }
+            Some(register) if self.shader.mode.keeps_wave() => self.registers.whole_vector(&mut self.builder, register),
             Some(_) if self.shader.needs_proof() => self.operand(source)?,
             _ => return self.operand(source),
         };
         self.claims.are_in_doubt |= self.shader.needs_proof();
-        Ok(Private::FirstLane.emit(&mut self.builder, Type::U32, &[word, exec], &[]))
+        let absent_lanes_count = self.shortcuts.presence(self.index).is_active;
+        Ok(Private::FirstLane.emit(&mut self.builder, Type::U32, &[word, exec], &[absent_lanes_count.into()]))
     }
 
     /// The result of a test for equality, if it compares registers with their own first lanes, as a waterfall does.
@@ -42,7 +42,8 @@ impl Lifter<'_> {
         let mut is_equal = self.builder.bool(true);
         for half in 0..self.inst.row().sources[0] {
             let [x, y] = [0, 1].map(|index| self.inst.source(index));
-            if [x, y].iter().any(|source| (operand::ZERO..V0).contains(source)) {
+            let is_modified = (0..2).any(|index| self.inst.is_negated(index) || self.inst.is_absolute(index));
+            if is_modified || [x, y].iter().any(|source| (operand::ZERO..V0).contains(source)) {
                 return Ok(None);
             }
             let words = [self.untyped(x + half)?, self.untyped(y + half)?].map(|word| self.builder.values.uncast(word));
@@ -78,7 +79,7 @@ impl Lifter<'_> {
         let [word, lane] = self.words()?;
         let register = self.inst.destination();
         let lane = self.builder.and(lane, 63);
-        let own = Private::Lane.emit(&mut self.builder, Type::U32, &[], &[]);
+        let own = Wave::Lane.read(&mut self.builder);
         let is_chosen = self.builder.compare(Op::IEqual, own, lane);
         let old = self.registers.whole_vector(&mut self.builder, register);
         self.registers.set_whole_vector(register, self.builder.choose(is_chosen, word, old));
@@ -94,7 +95,7 @@ impl Lifter<'_> {
     fn count_lower_lanes(&mut self) -> Result<()> {
         let [mask, start] = self.words()?;
         let builder = &mut self.builder;
-        let lane = Private::Lane.emit(builder, Type::U32, &[], &[]);
+        let lane = Wave::Lane.read(builder);
         let in_low = builder.binary(Op::UMin, lane, 32);
         let lower = if self.inst.opcode == Opcode::v_mbcnt_lo_u32_b32 {
             in_low

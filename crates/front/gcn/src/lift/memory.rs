@@ -1,31 +1,17 @@
 //! Memory instructions gather their registers here. Binding gives them a meaning, once descriptors are known.
 
 use relume_ir::{Error, PrivateOp, Result, Type, Value};
+use relume_lift::wave::Wave;
 use smallvec::SmallVec;
 
 use super::{Lifter, refused};
 use crate::access::{Action, ImageAction};
+use crate::decode::Opcode;
 use crate::decode::ScalarOffset;
 use crate::decode::operand::{M0, V0};
-use crate::decode::{Encoding, Opcode};
 use crate::private::{Private, slot};
 
 type Operands = SmallVec<[Value; 32]>;
-
-/// The accesses since the last barrier that another lane of the wave could notice.
-#[derive(Clone, Copy, Default)]
-pub struct Hazards {
-    has_read: bool,
-    has_written: bool,
-}
-
-impl Hazards {
-    pub const ALL: Self = Self { has_read: true, has_written: true };
-
-    pub fn union(self, other: Self) -> Self {
-        Self { has_read: self.has_read || other.has_read, has_written: self.has_written || other.has_written }
-    }
-}
 
 impl Lifter<'_> {
     pub(super) fn scalar_load(&mut self) -> Result<()> {
@@ -68,7 +54,7 @@ impl Lifter<'_> {
     pub(super) fn buffer(&mut self) -> Result<()> {
         let inst = self.inst;
         if inst.row().result == 0 {
-            // Cache invalidation. It makes `shares_memory` true.
+            // Cache invalidation. The loads behind it are coherent.
             return Ok(());
         }
         let action = Action::of(inst)?;
@@ -99,16 +85,16 @@ impl Lifter<'_> {
         if action.results(false) != 1 {
             return Err(Error::malformed("only a load of one word can have the lds modifier"));
         }
-        self.keep_order(true);
+
         let m0 = self.operand(M0)?;
-        let lane = Private::Lane.emit(&mut self.builder, Type::U32, &[], &[]);
+        let lane = Wave::Lane.read(&mut self.builder);
         let builder = &mut self.builder;
         let start = builder.and(m0, 0xffff);
         let distance = builder.shl(lane, 2);
         let start = builder.add(start, self.inst.fixed_offset());
         let address = builder.add(start, distance);
         let word = Private::Read.emit(builder, Type::U32, operands, &[self.index as u32]);
-        Private::WriteDataShare.emit(builder, Type::VOID, &[operands[slot::EXEC], address, word], &[]);
+        Private::WriteDataShare.emit(builder, Type::VOID, &[operands[slot::EXEC], address, word], &[self.index as u32]);
         Ok(())
     }
 
@@ -171,9 +157,6 @@ impl Lifter<'_> {
     }
 
     fn access(&mut self, operands: &[Value], writes: bool, destination: u32, results: u32) -> Result<()> {
-        if self.inst.encoding == Encoding::Ds || self.shader.program.uses.shares_memory() {
-            self.keep_order(writes);
-        }
         let ty = if results == 0 { Type::VOID } else { self.builder.types.vector(Type::U32, results) };
         let private = if writes { Private::Write } else { Private::Read };
         let result = private.emit(&mut self.builder, ty, operands, &[self.index as u32]);
@@ -183,15 +166,5 @@ impl Lifter<'_> {
             words.push(self.builder.u32(0));
         }
         self.set_vectors(destination, &words)
-    }
-
-    /// The lanes of a wave run in step, so its accesses are ordered without any barrier in the code.
-    fn keep_order(&mut self, writes: bool) {
-        let is_hazard = self.hazards.has_written || (writes && self.hazards.has_read);
-        if is_hazard && self.shader.mode.is_full() {
-            Private::WaveBarrier.emit(&mut self.builder, Type::VOID, &[], &[]);
-            self.hazards = Hazards::default();
-        }
-        self.hazards = self.hazards.union(Hazards { has_read: !writes, has_written: writes });
     }
 }

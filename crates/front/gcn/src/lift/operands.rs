@@ -1,12 +1,12 @@
 //! Reading sources and writing results, with their modifiers.
 
-use relume_ir::{Error, Op, PrivateOp, Result, Type, Value};
+use relume_ir::{Error, Op, Result, Type, Value};
 use relume_target::Feature;
 
 use super::Lifter;
-use super::registers::lane_bit;
+use super::registers::{Vote, lane_bit};
 use crate::decode::operand::{self, EXEC, M0, V0, VCC, ZERO};
-use crate::private::Private;
+
 use crate::words::Words;
 
 /// Refuses a run of scalar registers that do not all exist.
@@ -29,26 +29,21 @@ impl Lifter<'_> {
     }
 
     pub(super) fn scc(&mut self) -> Value {
-        let truth = self.registers.scc(&mut self.builder);
-        self.claim(truth)
+        self.registers.scc(&mut self.builder)
     }
 
-    /// Notes that all lanes must agree on a scalar here.
-    pub(super) fn claim(&mut self, scalar: Value) -> Value {
-        if self.shader.needs_proof() && !self.builder.values.is_constant(scalar) {
-            self.claims.scalars.push((scalar, self.builder.block));
-        }
-        scalar
-    }
-
-    /// The lanes that must agree on a mask for each to test it on its own, unless the test is the mask itself.
-    pub(super) fn voters(&mut self, mask: Value) -> Option<Value> {
-        if self.shader.is_alone() || self.builder.values.is_constant(mask) {
+    /// The vote on whether a mask has any lane, unless the lane's own bit says that.
+    pub(super) fn vote(&mut self, mask: Value, absent_lanes_count: bool) -> Option<Vote> {
+        let is_decided = match self.builder.values.bits(mask) {
+            Some(0) => !absent_lanes_count,
+            Some(_) => true,
+            None => self.shader.is_alone(),
+        };
+        if is_decided {
             return None;
         }
         self.claims.are_in_doubt |= self.shader.needs_proof();
-        let exec = self.exec();
-        Some(if self.shader.needs_proof() && exec != mask { exec } else { self.builder.bool(true) })
+        Some(Vote { mask, exec: self.exec(), absent_lanes_count })
     }
 
     /// Whether EXEC or VCC has any bit set.
@@ -56,12 +51,12 @@ impl Lifter<'_> {
         if pair == VCC && self.registers.written_view(pair) == Some(false) {
             let [low, high] = [0, 1].map(|half| self.registers.word(&mut self.builder, pair + half));
             let bits = self.builder.or(low, high);
-            let some = self.builder.compare(Op::INotEqual, bits, 0);
-            return self.claim(some);
+            return self.builder.compare(Op::INotEqual, bits, 0);
         }
         let mask = self.registers.mask(&mut self.builder, pair);
-        match self.voters(mask) {
-            Some(voters) => Private::AnyLane.emit(&mut self.builder, Type::BOOL, &[mask, voters], &[]),
+        let presence = self.shortcuts.presence(self.index);
+        match self.vote(mask, if pair == VCC { presence.is_in_vcc } else { presence.is_active }) {
+            Some(vote) => vote.emit(&mut self.builder),
             None => mask,
         }
     }
@@ -71,8 +66,7 @@ impl Lifter<'_> {
         Ok(match number {
             ..ZERO => {
                 check_scalars(number, 1)?;
-                let word = self.registers.word(&mut self.builder, number);
-                if self.inst.obeys_exec() { self.claim(word) } else { word }
+                self.registers.word(&mut self.builder, number)
             }
             V0.. => {
                 check_vector(number - V0)?;
@@ -136,17 +130,41 @@ impl Lifter<'_> {
         Ok(lane_bit(&mut self.builder, words))
     }
 
+    /// A source as a word.
+    pub(super) fn word(&mut self, index: usize) -> Result<Value> {
+        let word = self.operand(self.inst.source(index))?;
+        Ok(self.with_sign_modifiers(index, word))
+    }
+
+    /// A source as two words.
+    pub(super) fn word_pair(&mut self, index: usize) -> Result<[Value; 2]> {
+        let [low, high] = self.pair(self.inst.source(index))?;
+        Ok([low, self.with_sign_modifiers(index, high)])
+    }
+
+    /// `abs` and `neg` change the top bit of an integer too.
+    fn with_sign_modifiers(&mut self, index: usize, mut word: Value) -> Value {
+        const SIGN: u32 = 1 << 31;
+        if self.inst.is_absolute(index) {
+            word = self.builder.and(word, !SIGN);
+        }
+        if self.inst.is_negated(index) {
+            word = self.builder.binary(Op::BitwiseXor, word, SIGN);
+        }
+        word
+    }
+
     /// The first sources as words.
     pub(super) fn words<const N: usize>(&mut self) -> Result<[Value; N]> {
-        try_array(|index| self.operand(self.inst.source(index)))
+        try_array(|index| self.word(index))
     }
 
     /// A source as a `u32` or a `u64`, whichever the table says.
     pub(super) fn integer(&mut self, index: usize) -> Result<Value> {
         if self.inst.row().sources[index] < 2 {
-            return self.operand(self.inst.source(index));
+            return self.word(index);
         }
-        let words = self.pair(self.inst.source(index))?;
+        let words = self.word_pair(index)?;
         self.long(words)
     }
 
@@ -184,11 +202,7 @@ impl Lifter<'_> {
 
     pub(super) fn set_scalars(&mut self, first: u32, words: &[Value]) -> Result<()> {
         check_scalars(first, words.len() as u32)?;
-        if first >= EXEC {
-            for &word in words {
-                self.claim(word);
-            }
-        }
+
         for (register, &word) in (first..).zip(words) {
             self.registers.set_word(&mut self.builder, register, word);
         }
@@ -229,7 +243,12 @@ impl Lifter<'_> {
         if !matches!(ty, Type::F32 | Type::F64) {
             return value;
         }
-        if let Some(scale) = self.inst.output_scale() {
+        // The hardware scales no result that may be a denormal or a signalling NaN.
+        let state = self.shader.state;
+        let ignores_scale = state.ieee_mode || state.keeps_denormals(ty == Type::F64);
+        if let Some(scale) = self.inst.output_scale()
+            && !ignores_scale
+        {
             let scale = self.builder.float(ty, scale);
             value = self.builder.binary(Op::FMul, value, scale);
         }

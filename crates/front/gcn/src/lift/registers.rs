@@ -4,11 +4,12 @@
 //! derived when it is read. Vector writes stay pending until EXEC changes, so that a run of instructions under one
 //! mask costs one select for each register that it leaves behind.
 
-use relume_ir::{Builder, Initial, PrivateOp, Type, Value, Variable, Variables};
+use relume_ir::{Block, Builder, Initial, Location, PrivateOp, Type, Value, Variable, Variables};
 
-use crate::decode::{Opcode, operand};
+use crate::decode::operand;
 use crate::private::{LaneBit, Private};
 use crate::program::Program;
+use crate::shortcuts::Clobbers;
 use crate::words::Words;
 
 /// Where each kind of slot starts. Those of words are numbered as operands.
@@ -26,12 +27,23 @@ enum Content {
     HalfOf(Value),
     /// A bit of the words of its pair.
     BitOfWords,
-    /// Whether a mask, which was written to `pair`, has any lane.
-    AnyOf {
-        pair: u32,
-        mask: Value,
-        voters: Value,
-    },
+    /// The outcome of a vote.
+    AnyOf(Vote),
+}
+
+/// The question whether a mask has any lane.
+#[derive(Clone, Copy)]
+pub struct Vote {
+    pub mask: Value,
+    pub exec: Value,
+    /// Whether a lane on a detour may be in the mask.
+    pub absent_lanes_count: bool,
+}
+
+impl Vote {
+    pub fn emit(self, builder: &mut Builder) -> Value {
+        Private::AnyLane.emit(builder, Type::BOOL, &[self.mask, self.exec], &[self.absent_lanes_count.into()])
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -49,7 +61,7 @@ pub struct Registers {
     /// The slots that are not `Unread`, and the vector registers with a pending value.
     touched: Vec<u32>,
     pending: Vec<u32>,
-    /// Sorted: the lanes of vector registers that `v_writelane_b32` names by a constant. Each has a slot.
+    /// The program's spill slots.
     spills: Vec<(u32, u32)>,
     /// One bit for each pair that may hold a mask of lanes.
     pub masks: u64,
@@ -57,12 +69,7 @@ pub struct Registers {
 
 impl Registers {
     pub fn new(program: &Program) -> Self {
-        let writes = program.instructions.iter().filter(|inst| inst.opcode == Opcode::v_writelane_b32);
-        let mut spills: Vec<_> = writes
-            .filter_map(|inst| Some((inst.destination(), operand::integer(inst.source(1))? as u32 % 64)))
-            .collect();
-        spills.sort_unstable();
-        spills.dedup();
+        let spills = program.spills.clone();
         let slots = vec![Slot::default(); SPILLS as usize + spills.len()];
         Self { variables: Variables::default(), slots, touched: Vec::new(), pending: Vec::new(), spills, masks: 0 }
     }
@@ -92,13 +99,18 @@ impl Registers {
     fn read(&mut self, builder: &mut Builder, slot: u32) -> Value {
         let value = match self.slots[slot as usize].content {
             Content::Known(value) => return value,
+            // The words of EXEC are rarely read, and its mask is always there.
+            Content::Unread if slot & !1 == operand::EXEC => {
+                let mask = self.mask(builder, slot);
+                Private::Ballot.emit(builder, Type::U32, &[mask], &[slot % 2])
+            }
             Content::Unread => {
                 let variable = self.variable(slot);
                 self.variables.read(&mut builder.module.values, builder.block, variable)
             }
-            Content::HalfOf(mask) if builder.values.bits(mask) == Some(0) => builder.u32(0),
+
             Content::HalfOf(mask) => Private::Ballot.emit(builder, Type::U32, &[mask], &[slot % 2]),
-            Content::AnyOf { mask, voters, .. } => Private::AnyLane.emit(builder, Type::BOOL, &[mask, voters], &[]),
+            Content::AnyOf(vote) => vote.emit(builder),
             Content::BitOfWords => {
                 let words = [0, 1].map(|half| self.word(builder, 2 * (slot - MASKS) + half));
                 lane_bit(builder, words)
@@ -115,6 +127,10 @@ impl Registers {
 
     pub fn set_word(&mut self, builder: &mut Builder, register: u32, word: Value) {
         self.before_scalar_write(builder, register);
+        if register >= operand::EXEC {
+            // The other half is found from the mask, which is about to be found from the halves.
+            self.word(builder, register ^ 1);
+        }
         self.write(register, Content::Known(word));
         self.write(MASKS + register / 2, Content::BitOfWords);
         self.masks &= !(1 << (register / 2));
@@ -167,17 +183,38 @@ impl Registers {
         self.write(SCC, Content::Known(truth));
     }
 
-    /// Makes SCC say whether the mask that was just written to a pair has any lane.
-    pub fn test_mask(&mut self, pair: u32, mask: Value, voters: Value) {
-        self.write(SCC, Content::AnyOf { pair, mask, voters });
+    pub fn set_scc_by(&mut self, vote: Vote) {
+        self.write(SCC, Content::AnyOf(vote));
     }
 
-    /// The pair and the mask that SCC tests, if this block made it so.
-    pub fn tested_mask(&self) -> Option<(u32, Value)> {
-        match self.slots[SCC as usize].content {
-            Content::AnyOf { pair, mask, .. } => Some((pair, mask)),
-            _ => None,
+    /// Marks what a detour may have changed, in a block that does nothing else and leads to `end`. It gives each scalar
+    /// that is only a suspect, with what its register holds at the start of `end`, which nothing has been lifted into.
+    pub fn clobber(&mut self, builder: &mut Builder, clobbers: &Clobbers, end: Option<Block>) -> Vec<[Value; 2]> {
+        let word = Private::Poison.emit(builder, Type::U32, &[], &[]);
+        let mut suspects = Vec::new();
+        let scalars = (0..operand::EXEC).filter(|register| clobbers.words >> register & 1 == 1);
+        for slot in scalars.chain(clobbers.spill_slots.iter().map(|&slot| SPILLS + slot as u32)) {
+            let variable = self.variable(slot);
+            let mut value = word;
+            if let Some(end) = end {
+                let own = self.variables.read(&mut builder.module.values, builder.block, variable);
+                value = Private::Suspect.emit(builder, Type::U32, &[own], &[]);
+                suspects.push([value, self.variables.read(&mut builder.module.values, end, variable)]);
+            }
+            self.variables.write(builder.block, variable, value);
         }
+        for register in &clobbers.vectors {
+            let variable = self.variable(operand::V0 + register);
+            self.variables.write(builder.block, variable, word);
+        }
+        // Each boolean gets its own, as two that are the same could cancel.
+        let masks = (0..operand::ZERO / 2).filter(|pair| clobbers.bits >> (2 * pair) & 3 != 0).map(|pair| MASKS + pair);
+        for slot in masks.chain(if clobbers.scc { Some(SCC) } else { None }) {
+            let variable = self.variable(slot);
+            let truth = Private::Poison.emit(builder, Type::BOOL, &[], &[]);
+            self.variables.write(builder.block, variable, truth);
+        }
+        suspects
     }
 
     /// A vector register in the active lanes, as a `u32` or an `f32`.
@@ -255,7 +292,10 @@ impl Registers {
             let Some(mut value) = self.slots[slot as usize].pending.take() else { continue };
             if builder.values.bits(exec) != Some(1) {
                 let old = self.read(builder, slot);
+                // No instruction asks for this select.
+                let location = std::mem::replace(&mut builder.location, Location::NONE);
                 value = builder.choose(exec, value, old);
+                builder.location = location;
             }
             self.write(slot, Content::Known(value));
             self.refresh_spills(builder, register);
@@ -268,7 +308,7 @@ impl Registers {
         // Deriving a view may touch more slots, which are then unwritten.
         for position in 0..self.touched.len() {
             let slot = self.touched[position];
-            if self.slots[slot as usize].is_written {
+            if self.slots[slot as usize].is_written && slot & !1 != operand::EXEC {
                 let value = self.read(builder, slot);
                 let variable = self.variable(slot);
                 let value = builder.bitcast(self.variables.ty(variable), value);

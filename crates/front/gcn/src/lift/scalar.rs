@@ -5,30 +5,12 @@ use relume_ir::{Builder, Op, PrivateOp, Result, Type, Value};
 use super::integer::{extract_field, field_mask, leading_bits};
 use super::{Lifter, refused};
 use crate::api::Stage;
-use crate::decode::{Encoding, Opcode, operand};
+use crate::decode::{Encoding, Logic, Opcode, operand};
 use crate::private::Private;
 use crate::shader::Mode;
 use crate::words::Words;
 
-/// A bitwise function of two operands.
-#[derive(Clone, Copy)]
-struct Logic {
-    op: Op,
-    inverts_second: bool,
-    inverts_result: bool,
-}
-
 impl Logic {
-    const OR: u32 = 1;
-    const AND_NOT: u32 = 3;
-    const NOR: u32 = 6;
-    /// In the order of the opcodes: and, or, xor, andn2, orn2, nand, nor, xnor.
-    fn numbered(number: u32) -> Self {
-        use Op::{BitwiseAnd as And, BitwiseOr as Or, BitwiseXor as Xor};
-        let op = [And, Or, Xor, And, Or, And, Or, Xor][number as usize];
-        Self { op, inverts_second: matches!(number, 3 | 4), inverts_result: number >= 5 }
-    }
-
     fn on_words(self, builder: &mut Builder, x: Value, y: Value) -> Value {
         let y = if self.inverts_second { builder.unary(Op::Not, y) } else { y };
         let result = builder.binary(self.op, x, y);
@@ -270,8 +252,8 @@ impl Lifter<'_> {
     }
 
     fn set_tested_mask(&mut self, pair: u32, mask: Value) -> Result<()> {
-        match self.voters(mask) {
-            Some(voters) => self.registers.test_mask(pair, mask, voters),
+        match self.vote(mask, self.shortcuts.presence(self.index).is_in_result) {
+            Some(vote) => self.registers.set_scc_by(vote),
             None => self.registers.set_scc(mask),
         }
         self.set_mask(pair, mask)
@@ -287,7 +269,7 @@ impl Lifter<'_> {
 
     /// Whether a lane's bit of `s_wqm_b64` is found without the words of the mask.
     fn has_quad_masks(&self) -> bool {
-        self.shader.mode == Mode::Lane || self.shader.state.stage == Stage::Fragment
+        self.shader.mode == Mode::Lane || self.shader.has_quads()
     }
 
     fn whole_quads(&mut self) -> Result<()> {

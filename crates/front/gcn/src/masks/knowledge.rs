@@ -52,6 +52,7 @@ struct Expansion<'a> {
     unknowns: SmallVec<[Value; 6]>,
     steps: u32,
     opens_conditions: bool,
+    is_whole: &'a dyn Fn(Value) -> bool,
     /// Whether it took a condition as an unknown.
     has_skipped: bool,
 }
@@ -107,29 +108,41 @@ impl Knowledge {
                 }
             }
         }
-        self.learn(values, condition, truth, DEPTHS[0]);
+        let mut steps = MAX_STEPS;
+        self.learn(values, condition, truth, &mut steps);
     }
 
     /// Keeps what holds for an expression on the expression and its parts, whose own unknowns may stay undecided.
-    fn learn(&mut self, values: &Values, value: Value, truth: bool, depth: u32) {
+    fn learn(&mut self, values: &Values, value: Value, truth: bool, steps: &mut u32) {
         let value = values.resolve(value);
         self.set(value, truth);
-        let Some(depth) = depth.checked_sub(1) else { return };
+        if *steps == 0 {
+            return;
+        }
+        *steps -= 1;
         match (values.op(value), truth, values.ids(value)) {
-            (Op::LogicalNot, _, &[x]) => self.learn(values, x, !truth, depth),
+            (Op::LogicalNot, _, &[x]) => self.learn(values, x, !truth, steps),
             (Op::LogicalAnd, true, &[x, y]) | (Op::LogicalOr, false, &[x, y]) => {
-                self.learn(values, x, truth, depth);
-                self.learn(values, y, truth, depth);
+                self.learn(values, x, truth, steps);
+                self.learn(values, y, truth, steps);
             }
             (Op::LogicalAnd | Op::LogicalOr, _, &[x, y]) => match [x, y].map(|part| self.known(values, part)) {
-                [Some(other), None] if other != truth => self.learn(values, y, truth, depth),
-                [None, Some(other)] if other != truth => self.learn(values, x, truth, depth),
+                [Some(other), None] if other != truth => self.learn(values, y, truth, steps),
+                [None, Some(other)] if other != truth => self.learn(values, x, truth, steps),
                 _ => {}
             },
             (_, false, &[mask, _]) if Private::of(values, value) == Some(Private::AnyLane) => {
-                self.learn(values, mask, false, depth)
+                self.learn(values, mask, false, steps)
             }
-            _ => {}
+            // An arm that would give the opposite was not chosen.
+            _ => {
+                let Some(Gate { condition, arms }) = self.choice(values, value) else { return };
+                let Some(excluded) = arms.iter().position(|&arm| self.known(values, arm) == Some(!truth)) else {
+                    return;
+                };
+                self.learn(values, condition, excluded == 1, steps);
+                self.learn(values, arms[1 - excluded], truth, steps);
+            }
         }
     }
 
@@ -170,6 +183,20 @@ impl Knowledge {
         }
     }
 
+    /// The unknowns of a boolean that can change it. It does not look into the parts that `is_whole` names.
+    pub fn essential_parts(
+        &self,
+        values: &Values,
+        value: Value,
+        is_whole: &dyn Fn(Value) -> bool,
+    ) -> Option<SmallVec<[Value; 6]>> {
+        let mut expansion = Expansion { is_whole, ..Expansion::new(self, values, true) };
+        let table = expansion.table(value, DEPTHS[0])?;
+        let unknowns = expansion.unknowns;
+        let matters = |&(position, _): &(usize, Value)| (table ^ table << (1 << position)) & COLUMNS[position] != 0;
+        Some(unknowns.into_iter().enumerate().filter(matters).map(|(_, unknown)| unknown).collect())
+    }
+
     fn table(&self, values: &Values, value: Value) -> Option<(u64, SmallVec<[Value; 6]>)> {
         DEPTHS.into_iter().find_map(|depth| {
             let mut expansion = Expansion::new(self, values, true);
@@ -190,7 +217,15 @@ impl Form {
 
 impl<'a> Expansion<'a> {
     fn new(knowledge: &'a Knowledge, values: &'a Values, opens_conditions: bool) -> Self {
-        Self { knowledge, values, unknowns: SmallVec::new(), steps: MAX_STEPS, opens_conditions, has_skipped: false }
+        Self {
+            knowledge,
+            values,
+            unknowns: SmallVec::new(),
+            steps: MAX_STEPS,
+            opens_conditions,
+            is_whole: &|_| false,
+            has_skipped: false,
+        }
     }
 
     /// The truth table of a boolean, unless it has too many unknowns or takes too many steps.
@@ -203,6 +238,9 @@ impl<'a> Expansion<'a> {
         }
         self.steps = self.steps.checked_sub(1)?;
         let Some(depth) = depth.checked_sub(1) else { return self.unknown(value) };
+        if (self.is_whole)(value) {
+            return self.unknown(value);
+        }
         let is_part = depth + 1 < DEPTHS[0] && values.op(value) != Op::LogicalNot;
         if is_part && !self.opens_conditions && self.knowledge.is_condition.get(value) == Some(&true) {
             self.has_skipped = true;
@@ -218,11 +256,11 @@ impl<'a> Expansion<'a> {
                 LaneBit::Mask(mask) => self.table(mask, depth),
                 LaneBit::Unknown => self.unknown(value),
             },
-            (_, Some(private @ (Private::AnyLane | Private::WholeQuad)), &[mask, ..]) => {
+            (_, Some(Private::AnyLane | Private::WholeQuad), &[mask, ..]) => {
                 // Of the other lanes nothing is known, so a lane's own bit decides only if it is set.
                 match self.table(mask, depth)? {
                     u64::MAX => filled(true),
-                    0 if private == Private::AnyLane && values.is_constant(values.resolve(mask)) => filled(false),
+
                     _ => self.unknown(value),
                 }
             }

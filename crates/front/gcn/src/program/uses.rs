@@ -1,6 +1,6 @@
 //! What kinds of instructions a shader has anywhere.
 
-use crate::access::{Action, ImageAction, is_coherent_load};
+use crate::access::{Action, ImageAction};
 use crate::decode::operand::FLAT_SCRATCH;
 use crate::decode::{Encoding, Instruction, Opcode};
 
@@ -8,12 +8,14 @@ use crate::decode::{Encoding, Instruction, Opcode};
 pub struct Uses {
     pub local_data_share: bool,
     pub wide_local_atomics: bool,
-    pub loads_into_data_share: bool,
+
     /// Atomics on anything but the LDS.
     pub atomics: bool,
     pub flat_scratch: bool,
-    writes: bool,
-    coherent_loads: bool,
+    /// Whether it invalidates the vector cache, so that plain loads see what other waves wrote.
+    pub invalidates: bool,
+    /// Stores or atomics on anything but the LDS.
+    pub writes: bool,
 }
 
 impl Uses {
@@ -35,7 +37,7 @@ impl Uses {
             }
             Encoding::Ds | Encoding::Mubuf | Encoding::Mtbuf | Encoding::Flat => match Action::of(inst) {
                 Ok(action) => (action.writes(), matches!(action, Action::Atomic { .. } | Action::Count(_))),
-                // An invalidation of the cache has no action, and counts as a coherent load.
+                // An invalidation of the cache has no action.
                 Err(_) => (false, false),
             },
             Encoding::Mimg => match ImageAction::of(inst) {
@@ -48,14 +50,9 @@ impl Uses {
             }
             _ => return,
         };
-        self.loads_into_data_share |= inst.loads_into_data_share();
+        self.local_data_share |= inst.loads_into_data_share();
+        self.invalidates |= inst.encoding == Encoding::Mubuf && inst.row().result == 0;
         self.atomics |= is_atomic;
         self.writes |= writes;
-        self.coherent_loads |= !writes && is_coherent_load(inst);
-    }
-
-    /// Whether it writes buffers or images, and also reads them so that it sees what other lanes wrote.
-    pub fn shares_memory(&self) -> bool {
-        self.writes && self.coherent_loads
     }
 }

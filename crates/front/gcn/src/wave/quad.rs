@@ -1,13 +1,13 @@
-//! Cross-lane operations where an invocation is a wave of its own, or a pixel's wave is its quad.
+//! Cross-lane operations where a vertex is a wave of its own, or a pixel's wave is its quad.
 
 use relume_ir::spirv::{BuiltIn, Scope};
 use relume_ir::{Builder, Error, Op, Result, Type, Value};
 use relume_lift::stage::Interface;
 
-use super::{QUAD_SIZE, barrier, swizzled_lane};
+use super::{QUAD_SIZE, swizzled_lane};
 use crate::api::Stage;
 use crate::private::Private;
-use crate::shader::WAVE_SIZE;
+
 use crate::words::Words;
 
 /// The directions of `GroupNonUniformQuadSwap` that together reach the whole quad.
@@ -19,13 +19,11 @@ pub struct SmallWave {
 
 impl SmallWave {
     pub fn lane(&self, builder: &mut Builder, interface: &mut Interface) -> Value {
-        let (built_in, count) = match self.stage {
-            Stage::Compute => (BuiltIn::LocalInvocationIndex, WAVE_SIZE),
-            Stage::Fragment => (BuiltIn::SubgroupLocalInvocationId, QUAD_SIZE),
-            _ => return builder.u32(0),
-        };
-        let index = interface.read(builder, built_in, 0);
-        builder.and(index, count - 1)
+        if self.stage != Stage::Fragment {
+            return builder.u32(0);
+        }
+        let index = interface.read(builder, BuiltIn::SubgroupLocalInvocationId, 0);
+        builder.and(index, QUAD_SIZE - 1)
     }
 
     pub fn lower(
@@ -34,19 +32,10 @@ impl SmallWave {
         interface: &mut Interface,
         private: Private,
         op: Value,
-    ) -> Result<Option<Value>> {
+    ) -> Result<Value> {
         let ids = builder.values.copy_ids(op);
         let literal = builder.values.literals(op).get(1).copied().unwrap_or(0);
-        Ok(Some(match private {
-            Private::GroupBarrier => {
-                barrier(builder, Scope::Workgroup);
-                return Ok(None);
-            }
-            Private::LocalIndex => interface.read(builder, BuiltIn::LocalInvocationIndex, 0),
-            Private::WaveStart => {
-                let index = interface.read(builder, BuiltIn::LocalInvocationIndex, 0);
-                builder.and(index, !(WAVE_SIZE - 1))
-            }
+        Ok(match private {
             Private::Ballot if literal == 1 => builder.u32(0),
             Private::Ballot => self.ballot(builder, interface, ids[0]),
             Private::WholeQuad | Private::AnyLane => gather(builder, Op::LogicalOr, ids[0]),
@@ -64,7 +53,7 @@ impl SmallWave {
                 ));
             }
             _ => return Err(Error::internal(format!("{private:?} reached a small wave"))),
-        }))
+        })
     }
 
     fn ballot(&self, builder: &mut Builder, interface: &mut Interface, mask: Value) -> Value {

@@ -8,6 +8,7 @@
 use relume_ir::analysis::{Flow, Table};
 use relume_ir::spirv::BuiltIn;
 use relume_ir::{Builder, Function, Module, Op, PrivateOp, Result, Type, Value, ValueList, Values};
+use relume_lift::wave::Wave;
 use rustc_hash::FxHashMap;
 
 use super::{QUAD_SIZE, bit_of_lane, swizzled_lane};
@@ -118,10 +119,13 @@ fn transfer(values: &Values, table: &Table<Value, Absent>, inst: Value) -> Absen
     use Private::*;
     let ids = values.ids(inst);
     let operand = |slot: usize| look_up(values, table, ids[slot]);
+    if Wave::Lane.matches(values, inst) {
+        return VARYING;
+    }
     let is_zero = match (Private::of(values, inst), values.op(inst)) {
         (Some(UserData | ScalarLoad | ScalarBufferLoad | Ballot | AnyLane | ReadLane | FirstLane), _) => return COMMON,
-        (Some(Covered | Private::BuiltIn | Barycentric), _) => return ZERO,
-        (Some(Lane | LaneBit | Swizzle | Read | Write | Coefficient), _) => return VARYING,
+        (Some(Covered | Private::BuiltIn | Barycentric | Ancillary), _) => return ZERO,
+        (Some(LaneBit | Swizzle | Read | Write | Coefficient), _) => return VARYING,
         (Some(WholeQuad), _) | (_, Op::Bitcast) => operand(0).is_zero,
         (_, Op::LogicalAnd) => operand(0).is_zero || operand(1).is_zero,
         (_, Op::LogicalOr | Op::LogicalNotEqual) => operand(0).is_zero && operand(1).is_zero,
@@ -208,7 +212,7 @@ impl Confinement {
         if self.present == QUAD_SIZE && sources.iter().all(|&lane| builder.values.bits(lane) < Some(QUAD_SIZE.into())) {
             return Some(Private::Swizzle.emit(builder, builder.ty(word), &[word], &[pattern]));
         }
-        let own = Private::Lane.emit(builder, Type::U32, &[], &[]);
+        let own = Wave::Lane.read(builder);
         let mut result = self.in_lane(builder, word, sources[0], MAX_DEPTH)?;
         for lane in 1..self.present {
             let read = self.in_lane(builder, word, sources[lane as usize], MAX_DEPTH)?;
@@ -254,7 +258,7 @@ impl Confinement {
         let mut ids = builder.values.copy_ids(value);
         let literals = builder.values.literals(value).to_vec();
         match Private::of(&builder.values, value) {
-            Some(Private::Lane) => return Some(lane),
+            None if Wave::Lane.matches(&builder.values, value) => return Some(lane),
             Some(Private::LaneBit) => return Some(bit_of_lane(builder, [ids[0], ids[1]], lane)),
             Some(Private::Swizzle) => {
                 let source = swizzled_lane(builder, lane, literals[1]);

@@ -67,21 +67,35 @@ impl Sampling {
         type_of(module, self.texture).dim == Dim::DimCube || self.offsets.iter().all(is_portable)
     }
 
-    /// Moves the coordinates by the offsets, in texels of an explicit level or else of the first. That is exact if the
-    /// sample reads no other level.
-    pub fn move_by_offsets(&mut self, builder: &mut Builder, level: Level) {
-        let level = match level {
-            Level::Explicit(level) => builder.emit(Op::ConvertFToUSat, Type::U32, &[level]),
-            _ => builder.u32(0),
-        };
-        let level = queries::existing_level(builder, self.texture, level);
+    /// The same read without offsets, at coordinates that are moved by them in texels of a `u32` level.
+    #[must_use]
+    pub fn moved_by_offsets(&self, builder: &mut Builder, level: Value) -> Self {
         let sizes = self.float_sizes(builder, level);
-        let offsets = std::mem::take(&mut self.offsets);
-        for (axis, (offset, size)) in offsets.into_iter().zip(sizes).enumerate() {
+        let mut moved = Self { offsets: ValueList::new(), ..self.clone() };
+        for (axis, (&offset, size)) in self.offsets.iter().zip(sizes).enumerate() {
             let texels = builder.emit(Op::ConvertSToF, Type::F32, &[offset]);
             let distance = builder.binary(Op::FDiv, texels, size);
-            self.coordinates[axis] = builder.binary(Op::FAdd, self.coordinates[axis], distance);
+            moved.coordinates[axis] = builder.binary(Op::FAdd, self.coordinates[axis], distance);
         }
+        moved
+    }
+
+    /// The level of detail that these derivatives by x and by y ask for, in an image that is no cube.
+    pub fn level_of_gradients(&self, builder: &mut Builder, gradients: [[Value; 3]; 2]) -> Value {
+        let first_level = builder.u32(0);
+        let sizes = self.float_sizes(builder, first_level);
+        let [by_x, by_y] = gradients.map(|gradient| {
+            let mut square = builder.f32(0.0);
+            for (&slope, &size) in gradient.iter().zip(&sizes) {
+                let texels = builder.binary(Op::FMul, slope, size);
+                square = builder.emit(Op::Fma, Type::F32, &[texels, texels, square]);
+            }
+            square
+        });
+        let longest = builder.binary(Op::NMax, by_x, by_y);
+        let longest = builder.binary(Op::NMax, longest, f32::MIN_POSITIVE);
+        let doubled = builder.unary(Op::Log2, longest);
+        builder.binary(Op::FMul, doubled, 0.5)
     }
 
     /// A gather in which each of the four texels has offsets of its own, which need not be constants.

@@ -21,7 +21,7 @@ pub(super) fn update(builder: &mut Builder, pointer: Value, atomic: Atomic, oper
     update_of(atomic).emit(builder, pointer, operands)
 }
 
-fn update_of(Atomic { op, number }: Atomic) -> Update {
+pub(super) fn update_of(Atomic { op, number }: Atomic) -> Update {
     let Some(op) = op else { return Update::CompareSwap };
     let is_signed = matches!(number, Number::S32 | Number::S64);
     let float_op = match op {

@@ -31,6 +31,13 @@ pub(super) struct Handles {
     variables: FxHashMap<Resource, Value>,
 }
 
+impl Handles {
+    /// The handle of a request, if there is only one that it can have.
+    pub fn only_origin(&self, request: Value) -> Option<&Origin> {
+        if let [only] = &self.choices.get(&request)?.1[..] { Some(only) } else { None }
+    }
+}
+
 fn describe(handle: &Origin) -> String {
     match handle {
         Origin::Bank { bank, offset } => format!("c{bank}_{offset:x}"),

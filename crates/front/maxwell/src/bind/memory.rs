@@ -25,7 +25,7 @@ const MAX_LOCAL_BYTES: u32 = 512 << 10;
 const MAX_SHARED_BYTES: u32 = 96 << 10;
 
 /// The bank and the offset at which the address of a buffer lies.
-type Base = (u32, u32);
+pub(super) type Base = (u32, u32);
 
 #[derive(Default)]
 struct Buffer {
@@ -45,6 +45,13 @@ pub(super) struct Memory {
     partly_written: FxHashSet<Space>,
     local: Option<Value>,
     shared: Option<Value>,
+}
+
+impl Memory {
+    /// The buffer of a global access, if there is only one that it can reach.
+    pub fn only_base(&self, access: Value) -> Option<Base> {
+        if let [only] = self.candidates.get(&access)?[..] { Some(only) } else { None }
+    }
 }
 
 /// Each base of the high word must follow one of the low word. The low word may have other terms from a bank.
@@ -173,7 +180,8 @@ impl Binder<'_, '_> {
         self.shader
             .target
             .require(Feature::BufferDeviceAddress, "an address that does not come from a constant bank")?;
-        self.lifted.notice("an address does not come from a constant bank, so the shader uses it as a device address");
+        self.lifted
+            .notice("an address does not come from a constant bank, so guest addresses must be device addresses");
         let aligned = builder.binary_with(Op::BitwiseAnd, low, !3);
         let address = builder.vector(&[aligned, high]);
         Ok(device_pointer(builder, address, element))

@@ -2,14 +2,16 @@
 
 use relume_ir::{Block, Edge, Merge, Result, Source, Terminator, Value};
 use relume_lift::control::{demote_if, kill_if};
+use relume_lift::floats::FloatMode;
 use relume_target::Feature;
 
 use super::Lifter;
 use super::windows::reads_window;
+use crate::Shader;
 use crate::api::Stage;
-use crate::container::Program;
 use crate::decode::choices::{FlagTest, LodMode, WidePart};
 use crate::decode::{Field as F, Guard, Instruction, Mnemonic};
+use crate::entry_point::denormal_mode;
 use crate::walk::{Branch, Graph, Node, NodeId, is_never_true};
 
 /// Facts about the whole shader that decide how single instructions are lifted.
@@ -21,10 +23,12 @@ pub(super) struct Traits {
     pub has_windows: bool,
     /// Whether a discarded fragment may still have to serve its neighbours.
     needs_helpers: bool,
+    /// Whether the host keeps denormals, so that an instruction which flushes them must do that itself.
+    pub flushes_itself: bool,
 }
 
 impl Traits {
-    pub fn of(graph: &Graph, program: &Program) -> Self {
+    pub fn of(graph: &Graph, shader: Shader) -> Self {
         let reads_flags = |inst: &Instruction| match inst.mnemonic() {
             Mnemonic::ISET | Mnemonic::ISETP => inst.is(F::X),
             Mnemonic::IMNMX => inst.choice::<WidePart>(F::Part) != WidePart::None,
@@ -35,8 +39,9 @@ impl Traits {
         Self {
             reads_all_flags: graph.insts().any(reads_flags),
             crosses_lanes,
-            has_windows: graph.insts().any(|inst| reads_window(inst, program)),
+            has_windows: graph.insts().any(|inst| reads_window(inst, shader.program)),
             needs_helpers: quad_follows_discard(graph),
+            flushes_itself: denormal_mode(graph, shader.target) == Some(FloatMode::PreserveDenormals),
         }
     }
 }

@@ -2,9 +2,12 @@
 
 use relume_ir::{Error, Op, Result, Type, Value};
 
+use relume_lift::floats::round_to_half;
+
 use super::Lifter;
 use crate::decode::choices::{FloatType, IntegerType, Rounding};
 use crate::decode::{Field as F, Form};
+use crate::rounding::{self, Exact};
 
 impl IntegerType {
     fn bits(self) -> u32 {
@@ -55,9 +58,9 @@ impl Lifter<'_> {
         let value = self.saturated(value);
         let zero = self.f32(0.0);
         self.set_float_flags(value);
-        let mut bits = self.pack_halves([value, zero]);
+        let nearest = round_to_half(self, value);
+        let mut bits = self.pack_halves([nearest, zero]);
         if mode != Rounding::Rn {
-            let [nearest, _] = self.unpack_halves(bits);
             let error = self.binary(Op::FSub, value, nearest);
             let is_negative = self.compare_with(Op::UGreaterThan, bits, 0x7fff);
             let step = self.step(mode, is_negative, error);
@@ -78,7 +81,7 @@ impl Lifter<'_> {
             (Type::F32, FloatType::F64) => self.precise_conversion(Type::F64, value),
             (Type::F32, _) | (_, FloatType::F64) => value,
             _ if mode == Rounding::Rn => self.precise_conversion(Type::F32, value),
-            _ => self.narrow(mode, value, None),
+            _ => self.narrow(mode, value),
         };
         if to == FloatType::F16 { self.set_half(mode, value) } else { self.set_float(value) }
     }
@@ -90,6 +93,8 @@ impl Lifter<'_> {
         let op = if to.is_signed() { Op::ConvertFToSSat } else { Op::ConvertFToUSat };
         if to.bits() == 64 {
             let wide = self.emit(op, Type::U64, &[whole]);
+            let top_bit = self.constant(Type::U64, 1 << 63);
+            let wide = self.instead_of_nan(value, top_bit, wide);
             let words = self.halves(wide);
             if self.inst.is(F::Cc) {
                 let zero = self.compare_with(Op::IEqual, wide, 0);
@@ -99,8 +104,18 @@ impl Lifter<'_> {
             return self.set_run(F::D, &words);
         }
         let word = self.emit(op, Type::U32, &[whole]);
-        let word = self.clamp_to(to, word, to.is_signed());
+        let mut word = self.clamp_to(to, word, to.is_signed());
+        if self.ty(value) == Type::F64 {
+            let top_bit = self.u32(if to.is_signed() { !to.highest() } else { 1 << (to.bits() - 1) });
+            word = self.instead_of_nan(value, top_bit, word);
+        }
         self.set_integer(word);
+    }
+
+    /// Only a conversion in which neither side has 64 bits turns a NaN into 0. Any other gives the top bit.
+    fn instead_of_nan(&mut self, number: Value, top_bit: Value, integer: Value) -> Value {
+        let is_nan = self.emit(Op::IsNan, Type::BOOL, &[number]);
+        self.select(is_nan, top_bit, integer)
     }
 
     fn clamp_to(&mut self, to: IntegerType, word: Value, is_signed: bool) -> Value {
@@ -205,11 +220,17 @@ impl Lifter<'_> {
             return self.convert(ty, wide, is_signed);
         }
         let [low, high] = self.halves(wide);
+        if ty == Type::F32 {
+            let is_negative = if is_signed { self.compare(Op::SLessThan, high, 0) } else { self.bool(false) };
+            let magnitude = rounding::negate_if(self, is_negative, [low, high]);
+            let exponent = self.u32(0);
+            return rounding::round(self, mode, Exact { is_negative, magnitude, exponent });
+        }
         let low = self.convert(Type::F64, low, false);
         let high = self.convert(Type::F64, high, is_signed);
         let weight = self.float(Type::F64, 2f64.powi(32));
         let high = self.binary(Op::FMul, high, weight);
         let (sum, rest) = self.exact_sum(high, low);
-        if ty == Type::F64 { self.redirect(mode, sum, rest) } else { self.narrow(mode, sum, Some(rest)) }
+        self.redirect(mode, sum, rest)
     }
 }

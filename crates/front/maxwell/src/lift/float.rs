@@ -2,6 +2,8 @@
 
 use relume_ir::{Op, Type, Value};
 
+use relume_lift::floats::flush_denormal;
+
 use super::Lifter;
 use crate::decode::Field as F;
 use crate::decode::choices::{Flush, Function, Rounding, Scale};
@@ -32,9 +34,20 @@ impl Lifter<'_> {
             self.join(ty, words)
         } else {
             let word = self.word_operand(operand);
-            self.bitcast(ty, word)
+            let number = self.bitcast(ty, word);
+            self.flushed(number)
         };
         self.modified(operand, value)
+    }
+
+    /// Whether the instruction takes denormals as zero, and gives none.
+    pub(super) fn flushes(&self) -> bool {
+        self.inst.is(F::Ftz) || self.inst.is(F::Fmz)
+    }
+
+    fn flushed(&mut self, number: Value) -> Value {
+        let is_needed = self.traits.flushes_itself && self.flushes() && self.ty(number) == Type::F32;
+        if is_needed { flush_denormal(self, number) } else { number }
     }
 
     pub(super) fn saturated(&mut self, value: Value) -> Value {
@@ -51,6 +64,7 @@ impl Lifter<'_> {
 
     /// Writes the destination, saturated and with flags if the instruction asks for that.
     pub(super) fn set_float(&mut self, result: Value) {
+        let result = self.flushed(result);
         let result = self.saturated(result);
         self.set_float_flags(result);
         if self.ty(result) == Type::F64 {

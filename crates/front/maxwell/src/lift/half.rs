@@ -2,13 +2,15 @@
 
 use relume_ir::{Op, Type, Value};
 
+use relume_lift::floats::{SMALLEST_NORMAL_HALF, flush_below, round_to_half};
+
 use super::Lifter;
-use crate::decode::choices::{HalfOutput, HalfSwizzle};
+use crate::decode::choices::{HalfOutput, HalfSwizzle, Rounding};
 use crate::decode::{Field as F, Form, Mnemonic};
 
 impl Lifter<'_> {
-    /// A vector of two `f32`.
-    fn half_operand(&mut self, operand: F, swizzle: F) -> Value {
+    /// Both lanes, each as an `f32`.
+    fn half_operand(&mut self, operand: F, swizzle: F) -> [Value; 2] {
         let inst = self.inst;
         let (word, swizzle) = match (operand, inst.row.form) {
             (F::B, Form::Imm) => (self.u32(inst.get(F::HimmLo) << 6 | inst.get(F::HimmHi) << 22), HalfSwizzle::H1H0),
@@ -21,28 +23,54 @@ impl Lifter<'_> {
             HalfSwizzle::H0H0 => [self.unpack_halves(word)[0]; 2],
             HalfSwizzle::H1H1 => [self.unpack_halves(word)[1]; 2],
         };
-        let pair = self.vector(&lanes);
-        self.modified(operand, pair)
+        lanes.map(|lane| {
+            let lane = if swizzle == HalfSwizzle::F32 { lane } else { self.flushed_half(lane) };
+            self.modified(operand, lane)
+        })
+    }
+
+    /// A denormal half is a normal single, so no mode of the host flushes it.
+    fn flushed_half(&mut self, half: Value) -> Value {
+        if self.flushes() { flush_below(self, half, SMALLEST_NORMAL_HALF) } else { half }
+    }
+
+    /// `a * b + c` of halves. The product is exact, and the sum is rounded to odd, so that it can be rounded again.
+    fn fused(&mut self, a: Value, b: Value, c: Value) -> Value {
+        let product = self.binary(Op::FMul, a, b);
+        let (sum, error) = self.exact_sum(product, c);
+        let toward_zero = self.redirect(Rounding::Rz, sum, error);
+        let bits = self.bitcast(Type::U32, toward_zero);
+        let odd = self.or(bits, 1);
+        let odd = self.bitcast(Type::F32, odd);
+        let is_inexact = self.compare_with(Op::FOrdNotEqual, error, 0);
+        self.select(is_inexact, odd, sum)
     }
 
     pub(super) fn half_arithmetic(&mut self) {
+        let mnemonic = self.inst.mnemonic();
+        let output = self.inst.choice(F::Out);
         let a = self.half_operand(F::A, F::SwzA);
         let b = self.half_operand(F::B, F::SwzB);
-        let [a, b] = self.factors(a, b);
-        let result = match self.inst.mnemonic() {
-            Mnemonic::HADD2 | Mnemonic::HADD2_32I => self.binary(Op::FAdd, a, b),
-            Mnemonic::HMUL2 | Mnemonic::HMUL2_32I => self.binary(Op::FMul, a, b),
-            _ => {
-                let c = self.half_operand(F::C, F::SwzC);
-                let ty = self.ty(a);
-                self.emit(Op::Fma, ty, &[a, b, c])
-            }
-        };
-        let result = self.saturated(result);
-        let packed = self.emit(Op::PackHalf2x16, Type::U32, &[result]);
-        let word = match self.inst.choice(F::Out) {
+        let is_fused = matches!(mnemonic, Mnemonic::HFMA2 | Mnemonic::HFMA2_32I);
+        let c = if is_fused { self.half_operand(F::C, F::SwzC) } else { a };
+        let results = [0, 1].map(|lane| {
+            let [a, b] = self.factors(a[lane], b[lane]);
+            let result = match mnemonic {
+                Mnemonic::HADD2 | Mnemonic::HADD2_32I => self.binary(Op::FAdd, a, b),
+                Mnemonic::HMUL2 | Mnemonic::HMUL2_32I => self.binary(Op::FMul, a, b),
+                _ if output == HalfOutput::F32 => self.emit(Op::Fma, Type::F32, &[a, b, c[lane]]),
+                _ => self.fused(a, b, c[lane]),
+            };
+            self.saturated(result)
+        });
+        let halves = results.map(|result| {
+            let half = round_to_half(self, result);
+            self.flushed_half(half)
+        });
+        let packed = self.pack_halves(halves);
+        let word = match output {
             HalfOutput::Both => packed,
-            HalfOutput::F32 => self.extract(result, 0),
+            HalfOutput::F32 => results[0],
             half => {
                 let [old] = self.run(F::D);
                 let written = if half == HalfOutput::MrgH0 { 0xffff } else { 0xffff_0000 };
@@ -61,9 +89,7 @@ impl Lifter<'_> {
         let b = self.half_operand(F::B, F::SwzB);
         let ps = self.ps();
         let [mut low, mut high] = [0, 1].map(|lane| {
-            let a = self.extract(a, lane);
-            let b = self.extract(b, lane);
-            let test = self.compare_floats(a, b);
+            let test = self.compare_floats(a[lane], b[lane]);
             self.combine(F::Bop, test, ps)
         });
         if self.inst.mnemonic() == Mnemonic::HSET2 {

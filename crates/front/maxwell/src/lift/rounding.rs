@@ -1,4 +1,4 @@
-//! Directed rounding, which a host cannot choose for a single instruction.
+//! Directed rounding of doubles and of conversions. The arithmetic of singles is in [`crate::rounding`].
 //!
 //! The host rounds to nearest. The sign of the error, which is found exactly, then says whether to step to the
 //! neighbour. The error-free sums are Knuth's and Dekker's, and that of the fused multiply-add is Boldo and Muller's.
@@ -7,6 +7,8 @@ use relume_ir::{Flags, Inst, Op, Type, Value};
 
 use super::Lifter;
 use crate::decode::choices::Rounding;
+use crate::request::Request;
+use crate::rounding;
 
 impl Lifter<'_> {
     /// A rounded sum and what it lacks.
@@ -61,19 +63,20 @@ impl Lifter<'_> {
         self.append(inst.with_flags(Flags::PRECISE), &[value], &[])
     }
 
-    /// Rounds the doubles `wide + rest` to an `f32` in a direction.
-    pub(super) fn narrow(&mut self, mode: Rounding, wide: Value, rest: Option<Value>) -> Value {
+    /// Rounds a double to an `f32` in a direction.
+    pub(super) fn narrow(&mut self, mode: Rounding, wide: Value) -> Value {
         let nearest = self.precise_conversion(Type::F32, wide);
         let widened = self.precise_conversion(Type::F64, nearest);
-        let mut error = self.binary(Op::FSub, wide, widened);
-        if let Some(rest) = rest {
-            error = self.binary(Op::FAdd, error, rest);
-        }
+        let error = self.binary(Op::FSub, wide, widened);
         self.redirect(mode, nearest, error)
     }
 
     /// `a * b + c`, rounded in a direction.
     pub(super) fn directed_fma(&mut self, mode: Rounding, [a, b]: [Value; 2], c: Option<Value>) -> Value {
+        if self.ty(a) == Type::F32 {
+            let Some(c) = c else { return self.request(Request::Product(mode), Type::F32, &[a, b]) };
+            return rounding::multiply_add(self, mode, [a, b], Some(c));
+        }
         if mode == Rounding::Rm {
             // This also gives an exact zero its sign.
             let a = self.unary(Op::FNegate, a);
@@ -81,15 +84,7 @@ impl Lifter<'_> {
             let negated = self.directed_fma(Rounding::Rp, [a, b], c);
             return self.unary(Op::FNegate, negated);
         }
-        if self.ty(a) == Type::F32 {
-            // A product of two floats is exact as a double.
-            let [a, b] = [a, b].map(|factor| self.emit(Op::FConvert, Type::F64, &[factor]));
-            let product = self.binary(Op::FMul, a, b);
-            let Some(c) = c else { return self.narrow(mode, product, None) };
-            let c = self.emit(Op::FConvert, Type::F64, &[c]);
-            let (sum, rest) = self.exact_sum(product, c);
-            return self.narrow(mode, sum, Some(rest));
-        }
+
         let product = self.binary(Op::FMul, a, b);
         let negated = self.unary(Op::FNegate, product);
         let product_rest = self.emit(Op::Fma, Type::F64, &[a, b, negated]);

@@ -1,8 +1,8 @@
 //! Special registers, barriers, and the instructions that cross lanes.
 
-use relume_ir::spirv::{BuiltIn, Scope};
-use relume_ir::{Error, Op, Result, Type, Value};
-use relume_lift::barriers::{self, Barrier};
+use relume_ir::spirv::BuiltIn;
+use relume_ir::{Error, Op, PrivateOp, Result, Type, Value};
+use relume_lift::wave::Wave;
 
 use super::Lifter;
 use super::windows::WINDOW_BYTES;
@@ -18,6 +18,9 @@ impl Lifter<'_> {
     }
 
     pub(super) fn lane(&mut self) -> Value {
+        if self.stage() == Stage::Compute {
+            return Wave::Lane.read(self);
+        }
         self.request(Request::Lane, Type::U32, &[])
     }
 
@@ -66,14 +69,10 @@ impl Lifter<'_> {
         Ok(())
     }
 
-    /// The mask tells the optimizer how small the id is.
     fn thread_id(&mut self, axis: u32) -> Value {
         match self.shader.state.workgroup_size.map_or(1, |size| size[axis as usize]) {
             1 => self.u32(0),
-            size => {
-                let id = self.built_in(BuiltIn::LocalInvocationId, axis);
-                self.and(id, size.next_power_of_two() - 1)
-            }
+            _ => Wave::Id.emit(self, Type::U32, &[], &[axis]),
         }
     }
 
@@ -154,7 +153,7 @@ impl Lifter<'_> {
 
         // A control shader gets its barriers from its accesses to the outputs.
         if self.stage() == Stage::Compute {
-            Barrier::meeting(Scope::Workgroup, barriers::SHARED_MEMORY | barriers::BUFFERS).emit(self);
+            Wave::Barrier.emit(self, Type::VOID, &[], &[]);
         }
         Ok(())
     }

@@ -125,6 +125,14 @@ impl<'a> StageBinder<'a> {
 
     fn image(&mut self, kind: BindingKind, guest: &GuestResource, words: &[u32]) -> Result<Resource> {
         let &GuestResource::Image { is_flattened, is_raw, level, .. } = guest else { bail!("it is no image") };
+        if words[3] >> 28 == 0 {
+            let is_storage = kind == BindingKind::StorageImage;
+            return Ok(Resource::Null(if is_storage {
+                DescriptorKind::StorageImage
+            } else {
+                DescriptorKind::SampledImage
+            }));
+        }
         let address = (u64::from(words[1] & 0x3f) << 32 | u64::from(words[0])) << 8;
         let mut view = match self.job.textures.iter().find(|texture| texture.place.address == Some(address)) {
             Some(texture) => self.plan.textures[texture.id.0].clone(),

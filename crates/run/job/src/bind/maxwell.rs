@@ -23,9 +23,8 @@ pub(super) fn bind(job: &Job, binder: &mut Binder) -> Result<()> {
         let file = || source.path.display().to_string();
         let banks = Banks::fill(job, binder, source).with_context(file)?;
         let state = banks.env.state().clone().with_bindings(set, 0);
-        // A job may keep its warp operations within fewer lanes than the translator can prove. It runs with a notice.
         let input = Input::maxwell(&source.bytes, &state, &banks);
-        let reflection = binder.compile_for_any_subgroups(source, input, &binder.options())?;
+        let reflection = binder.compile(source, input, &binder.options())?;
         let uses_addresses = reflection.features.iter().any(|feature| feature == "bufferDeviceAddress");
         for binding in &reflection.bindings {
             if let Some(GuestResource::Maxwell(wanted)) = binding.guest.first() {

@@ -8,8 +8,27 @@ use relume_ir::analysis::{Flow, Loops};
 use relume_ir::{Block, Function, Module, Terminator, Value};
 use relume_lift::barriers::Barrier;
 
-use super::Accesses;
 use crate::request::{Request, Requests};
+
+/// What the threads have done to the outputs since the last barrier.
+#[derive(Clone, Copy, Default)]
+struct Accesses {
+    loads: bool,
+    stores: bool,
+}
+
+impl Accesses {
+    fn and(self, other: Self) -> Self {
+        Self { loads: self.loads || other.loads, stores: self.stores || other.stores }
+    }
+
+    /// Adds later accesses. Tells whether they need a barrier first.
+    fn follow_with(&mut self, later: Self) -> bool {
+        let conflicts = (self.stores && later.loads) || (self.loads && later.stores);
+        *self = if conflicts { later } else { self.and(later) };
+        conflicts
+    }
+}
 
 pub fn insert_barriers(module: &mut Module, function: &mut Function, requests: &Requests) {
     let flow = Flow::of(function);
@@ -24,7 +43,6 @@ pub fn insert_barriers(module: &mut Module, function: &mut Function, requests: &
         Accesses {
             loads: matches!(request, Some(Request::LoadAttribute { is_output: true, .. })),
             stores: matches!(request, Some(Request::StoreAttribute { .. })),
-            updates: false,
         }
     };
 

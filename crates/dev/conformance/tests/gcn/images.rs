@@ -1,0 +1,168 @@
+//! The image opcodes take their address registers in the right order, and give the texel that they name.
+
+use serde_json::json;
+
+use crate::assembler::buffer::OFFEN;
+use crate::assembler::{Code, ROWS, Row, int, v};
+use crate::bench::{Bench, RESULTS_ADDRESS, WORDS_ADDRESS, buffer_descriptor, vulkan};
+
+const TABLE: u32 = 0x1000_4000;
+const SIDE: u32 = 16;
+const LAYERS: u32 = 2;
+const ARRAYED: u32 = 1 << 14;
+const GLC: u32 = 1 << 13;
+const RED: u32 = 1 << 8;
+const DESCRIPTOR: u32 = 12;
+const DATA: u32 = 4;
+const ADDRESS: u32 = 8;
+
+/// The texels of an array of two layers and two levels tell where they are.
+fn texel(level: u32, layer: u32, [x, y]: [u32; 2]) -> u32 {
+    ((level * 10_000 + layer * 1000 + y % (SIDE >> level) * 16 + x % (SIDE >> level)) as f32).to_bits()
+}
+
+/// Runs `body` with the T# and the S# loaded, and stores four data registers after each of its parts.
+fn bench(address: u64, number_format: u32, parts: &[Code]) -> Bench {
+    let mut code = Code::default();
+    code.scalar_load("s_load_dwordx8", DESCRIPTOR, 8, 0);
+    code.scalar_load("s_load_dwordx4", DESCRIPTOR + 8, 8, 8);
+    code.alu("v_mov_b32", 0, &[int(0)]);
+    for (index, part) in (0..).zip(parts) {
+        code.words.extend(&part.words);
+        code.buffer("buffer_store_dwordx4", DATA, 0, 4, OFFEN | (3072 + 16 * index));
+    }
+    code.control("s_endpgm", 0);
+
+    let last_word = 0o7654 | 1 << 16 | 31 << 20 | 13 << 28;
+    let size = (SIDE - 1) | (SIDE - 1) << 14;
+    let image =
+        [(address >> 8) as u32, 4 << 20 | number_format << 26, size, last_word, LAYERS - 1, (LAYERS - 1) << 13, 0, 0];
+    let sampler = [0, 0xf00 << 12, 1 << 26, 0];
+    let buffers = [WORDS_ADDRESS, RESULTS_ADDRESS].map(|address| buffer_descriptor(address, 4096));
+    let user_data = [buffers.as_flattened(), &[TABLE, 0]].concat();
+    let words = [&image[..], &sampler].concat();
+    let env = json!({"stage": "compute", "user_data": user_data, "memory": [{"address": TABLE, "words": words}]});
+    let mut bench = Bench::new(vec![(code.bytes(), Some(env))], 1);
+    let places = (0..2).flat_map(|level| (0..LAYERS).map(move |layer| (level, layer)));
+    let texels = places.flat_map(|(level, layer)| {
+        let side = SIDE >> level;
+        (0..side * side).map(move |index| texel(level, layer, [index % side, index / side]))
+    });
+    let texels: Vec<u32> = texels.collect();
+    bench.input[..texels.len()].copy_from_slice(&texels);
+    bench
+}
+
+fn instruction(name: &str, addresses: &[u32], bits: u32) -> Code {
+    let mut code = Code::default();
+    for (register, &word) in (ADDRESS..).zip(addresses) {
+        code.set(v(register), word);
+    }
+    code.image(name, DATA, ADDRESS, DESCRIPTOR, bits);
+    code
+}
+
+/// The samples and gathers that need neither a depth texture nor a device with level clamps.
+pub fn covers(row: &Row) -> bool {
+    let has = |suffix: &str| row.name.split('_').any(|part| part == suffix);
+    (has("sample") || has("gather4")) && !has("c") && !has("cl")
+}
+
+/// The address words of an opcode, and the level and the offsets that they ask for.
+fn addresses(name: &str, is_arrayed: bool) -> (Vec<u32>, u32, [u32; 2]) {
+    let has = |suffix: &str| name.split('_').any(|part| part == suffix);
+    let has_gradients = has("d") || has("cd");
+    let offsets = if has("o") { [9, 2] } else { [0; 2] };
+    let mut numbers = Vec::new();
+    if has("b") {
+        numbers.push(0.0);
+    }
+    if has_gradients {
+        numbers.extend([0.125, 0.0, 0.0, 0.125]);
+    }
+    // A little beyond the centres of texel (2, 1) of the first level, and of texel (1, 0) of the second.
+    numbers.extend([0.21875f32 - 0.04, 0.11]);
+    if is_arrayed {
+        numbers.push(1.0);
+    }
+    // A word that follows is no layer.
+    numbers.push(1.0);
+    let mut words = if has("o") { vec![offsets[0] | offsets[1] << 8] } else { Vec::new() };
+    words.extend(numbers.into_iter().map(f32::to_bits));
+    (words, u32::from(has_gradients || has("l")), offsets)
+}
+
+#[test]
+fn samples_and_gathers_read_their_level_layer_and_offsets() {
+    let rows: Vec<&Row> = ROWS.iter().filter(|row| covers(row)).collect();
+    for is_arrayed in [false, true] {
+        let bits = RED | if is_arrayed { ARRAYED } else { 0 };
+        let parts: Vec<Code> =
+            rows.iter().map(|row| instruction(row.name, &addresses(row.name, is_arrayed).0, bits)).collect();
+        let results = bench(WORDS_ADDRESS, 7, &parts).run(vulkan(), None).unwrap().words;
+        for (row, found) in rows.iter().zip(results[768..].chunks(4)) {
+            let (_, level, offsets) = addresses(row.name, is_arrayed);
+            let [x, y] = [0, 1].map(|axis| [[2, 1], [1, 0]][level as usize][axis] + offsets[axis]);
+            let at = |x, y| texel(level, is_arrayed.into(), [x, y]);
+            if row.name.contains("sample") {
+                assert_eq!(found[0], at(x, y), "{}", row.name);
+                continue;
+            }
+            // On the second level, the point lies left of the centre.
+            let x = x - level;
+            assert_eq!(found, [at(x, y + 1), at(x + 1, y + 1), at(x + 1, y), at(x, y)], "{}", row.name);
+        }
+    }
+}
+
+#[test]
+fn loads_and_queries_follow_the_layer_bit() {
+    let parts = [
+        instruction("image_load", &[3, 2, 1], RED | ARRAYED),
+        instruction("image_load", &[3, 2, 1], RED),
+        instruction("image_load_mip", &[3, 2, 1, 1], RED | ARRAYED),
+        instruction("image_load_mip", &[3, 2, 1, 0], RED),
+        instruction("image_get_resinfo", &[1], 15 << 8 | ARRAYED),
+    ];
+    let results = bench(WORDS_ADDRESS, 7, &parts).run(vulkan(), None).unwrap().words;
+    let firsts: Vec<u32> = results[768..784].iter().copied().step_by(4).collect();
+    assert_eq!(firsts, [(0, 1), (0, 0), (1, 1), (1, 0)].map(|(level, layer)| texel(level, layer, [3, 2])));
+    assert_eq!(results[784..788], [8, 8, 2, 2]);
+}
+
+#[test]
+fn atomics_change_their_texel() {
+    const OLD: u32 = 0xffff_fff0;
+    const OPERAND: u32 = 0x13;
+    let expectations = [
+        ("swap", OPERAND),
+        ("add", 3),
+        ("sub", OLD - OPERAND),
+        ("smin", OLD),
+        ("umin", OPERAND),
+        ("smax", OPERAND),
+        ("umax", OLD),
+        ("and", 0x10),
+        ("or", 0xffff_fff3),
+        ("xor", 0xffff_ffe3),
+        ("inc", 0),
+        ("dec", OPERAND),
+        ("cmpswap", OPERAND),
+    ];
+    let part = |(x, (name, _)): (u32, &(&str, u32))| {
+        let mut code = Code::default();
+        code.set(v(DATA), OLD);
+        code.words.extend(instruction("image_atomic_swap", &[x, 0], RED).words);
+        code.set(v(DATA), OPERAND);
+        code.set(v(DATA + 1), OLD);
+        let channels = if *name == "cmpswap" { 3 << 8 } else { RED };
+        code.words.extend(instruction(&format!("image_atomic_{name}"), &[x, 0], channels | GLC).words);
+        code
+    };
+    let parts: Vec<Code> = (0..).zip(&expectations).map(part).collect();
+    let results = bench(WORDS_ADDRESS, 4, &parts).outcome(vulkan(), None).unwrap();
+    let [texels, results] = ["words", "results"].map(|name| crate::bench::words_of(results.block(name).unwrap()));
+    for (index, (name, expected)) in expectations.into_iter().enumerate() {
+        assert_eq!([texels[index], results[768 + 4 * index]], [expected, OLD], "{name}");
+    }
+}
