@@ -1,6 +1,6 @@
 //! Masks, signs and lanes of plain integers.
 
-use relume_ir::{Module, Value};
+use relume_ir::{Module, Type, Value};
 
 /// The bits of an address that select memory. The byte above them is a tag, which accesses ignore.
 pub const UNTAGGED_BITS: u32 = 56;
@@ -40,7 +40,7 @@ pub fn splat(bits: u32, value: u64) -> u128 {
     from_lanes(bits, u128::BITS / bits, |_| value)
 }
 
-/// The bits of a constant scalar or vector. Undefined parts are zero.
+/// The bits of a constant scalar or vector. Undefined parts are zero, and a vector of booleans is a mask.
 pub(crate) fn of_constant(module: &Module, constant: Value) -> u128 {
     let values = &module.values;
     if let Some(bits) = values.bits(constant) {
@@ -51,5 +51,6 @@ pub(crate) fn of_constant(module: &Module, constant: Value) -> u128 {
     if lanes == 0 {
         return 0;
     }
-    from_lanes(u128::BITS / lanes, lanes, |lane| values.bits(parts[lane as usize]).unwrap_or(0))
+    let scale = if values.ty(parts[0]) == Type::BOOL { u64::MAX } else { 1 };
+    from_lanes(u128::BITS / lanes, lanes, |lane| values.bits(parts[lane as usize]).unwrap_or(0) * scale)
 }

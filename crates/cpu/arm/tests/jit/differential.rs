@@ -340,3 +340,38 @@ fn integer_programs() {
 fn mixed_programs() {
     compare_programs(&[INTEGER, SCALAR_FLOAT, SIMD_INTEGER, SIMD_INTEGER, SIMD_FLOAT, &SYSTEM[2..4]], Operands::Floats);
 }
+
+#[test]
+fn a_conversion_raises_its_flag_though_nothing_uses_its_result() {
+    // ucvtf s0, x1; fcvtzs x0, d1; frintx d0, d1
+    const CONVERSIONS: [u32; 3] = [0x9e23_0020, 0x9e78_0020, 0x1e67_4020];
+    // movi v0.2d, #0; mov x0, #0
+    const OVERWRITE: [u32; 2] = [0x6f00_e400, 0xd280_0000];
+    compare(1, |rng| {
+        let mut state = State { fpcr: 0, fpsr: 0, ..operands::state(rng, Operands::Floats, 0) };
+        state.x[1] = u64::MAX / 3;
+        state.v[1] = 2.5f64.to_bits().into();
+        // Each comes twice, since the cases take turns at the kinds of unit.
+        CONVERSIONS.repeat(2).into_iter().map(|word| Case::new(state, &[word, OVERWRITE[0], OVERWRITE[1]])).collect()
+    });
+}
+
+#[test]
+fn the_greater_of_two_zeros_is_positive_while_rounding_down() {
+    // fmax v0.2d, v1.2d, v2.2d
+    const FMAX: u32 = 0x4e62_f420;
+    const ROUNDS_DOWN: u64 = 2 << 22;
+    compare(1, |rng| {
+        let mut state = State { fpcr: ROUNDS_DOWN, ..operands::state(rng, Operands::Floats, 0) };
+        state.v[1] = 0;
+        state.v[2] = (-0f64).to_bits().into();
+        vec![Case::new(state, &[FMAX]); 2]
+    });
+}
+
+#[test]
+fn a_comparison_of_known_vectors_gives_a_mask() {
+    // fmov s5, #-24; cmeq v2.8b, v5.8b, #0
+    const WORDS: [u32; 2] = [0x1e37_1005, 0x0e20_98a2];
+    compare(1, |rng| vec![Case::new(operands::state(rng, Operands::Integers, 0), &WORDS); 2]);
+}

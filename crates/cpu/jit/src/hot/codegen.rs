@@ -186,8 +186,7 @@ impl<'a> Emitter<'a> {
             let ty = self.module.values.ty(value);
             let bits = bits::of_constant(self.module, value);
             let host_type = self.host_type(ty);
-            let is_mask = host_type.is_vector() && self.module.types.component(ty) == Type::BOOL;
-            self.constant(host_type, if is_mask { bits * u128::from(ones(host_type.lane_bits())) } else { bits })
+            self.constant(host_type, bits)
         })
     }
 

@@ -26,6 +26,10 @@ impl Emitter<'_> {
         let definition = self.new_block();
         let done = self.new_block();
         let (result, doubt) = Attempt { emitter: self, intrinsic, definition }.run(ty, operands);
+        // Cranelift drops what nothing uses, and the flags that it would raise with it. A test of the result is a use.
+        if matches!(intrinsic.kind, Kind::FromFixed | Kind::ToFixed | Kind::Frint) {
+            self.store_context(result, at::OPERANDS);
+        }
         match doubt {
             Some(doubt) => self.ins().brif(doubt, definition, &[], done, &[result.into()]),
             None => self.ins().jump(done, &[result.into()]),
@@ -64,6 +68,10 @@ impl Attempt<'_, '_> {
             Kind::ToFixed => return (self.fixed(ty, a), None),
             Kind::Fstep => self.step(a, b),
             _ => {
+                // Cranelift's form for vectors subtracts, which gives -0 while the mode rounds down.
+                if ty.is_vector() {
+                    self.heed(Veto::WHILE_DIRECTED);
+                }
                 let unordered = self.unordered(a, b);
                 self.require_not(unordered);
                 let result = match kind {
