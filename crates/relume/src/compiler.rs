@@ -56,7 +56,9 @@ impl Compiler {
     /// Reads and verifies a shader, to compile it several times. The options that a front end consults take effect
     /// here: the target, Direct3D's, legalization and debug information.
     pub fn read<'a>(&mut self, input: impl Into<Input<'a>>, options: &Options) -> Result<Program> {
-        let findings = self.guarded(|this| this.lift(input.into(), options, &mut |_, _| {}))?;
+        // Each variant may choose another entry point.
+        let whole = Options { entry_point: None, ..options.clone() };
+        let findings = self.guarded(|this| this.lift(input.into(), &whole, &mut |_, _| {}))?;
         Ok(Program { module: self.module.clone(), findings, options: options.clone() })
     }
 
@@ -158,7 +160,8 @@ impl Compiler {
         let lifted = match (format, input.console.map(|(console, _)| console), &mut recorder) {
             #[cfg(feature = "direct3d")]
             (Format::Dxil | Format::Dxbc, ..) => {
-                let lifted = relume_d3d::lift(bytes, &options.direct3d, target, module)?;
+                let lifted =
+                    relume_d3d::lift(bytes, &options.direct3d, target, options.entry_point.as_deref(), module)?;
                 // Direct3D defines every access out of bounds, as Vulkan's second robustness does.
                 Lifted { relies_on_robustness: true, ..lifted.map(GuestResource::Direct3d) }
             }

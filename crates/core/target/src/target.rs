@@ -77,11 +77,39 @@ pub enum Feature {
     /// Conversions of floats to 32-bit integers clamp, and give 0 for NaN. Vulkan has no name for this, so
     /// [`Target::default`] lacks it and [`Target::with_device_features`] leaves it as it is.
     SaturatingConversions,
+    /// `shaderSignedZeroInfNanPreserveFloat16`. Unless it is set, it follows [`Feature::PreserveInfNan`].
+    PreserveInfNan16,
+    /// `shaderSignedZeroInfNanPreserveFloat64`. Unless it is set, it follows [`Feature::PreserveInfNan`].
+    PreserveInfNan64,
+    /// `shaderDenormPreserveFloat16`. Unless it is set, it follows [`Feature::PreserveDenormals`].
+    PreserveDenormals16,
+    /// `shaderDenormPreserveFloat64`. Unless it is set, it follows [`Feature::PreserveDenormals`].
+    PreserveDenormals64,
+    /// `computeDerivativeGroupLinear`.
+    LinearDerivativeGroups,
+    /// `computeDerivativeGroupQuads`.
+    QuadDerivativeGroups,
+    /// `rayTraversalPrimitiveCulling`.
+    RayPrimitiveCulling,
+    /// `shaderMaximalReconvergence`. [`Target::default`] lacks it, as many devices do.
+    MaximalReconvergence,
+    /// `shaderQuadControl`. [`Target::default`] lacks it, as many devices do.
+    QuadControl,
 }
 
 impl Feature {
     fn is_usual(self) -> bool {
-        !matches!(self, Self::FlushDenormals | Self::PreserveDenormals | Self::SaturatingConversions)
+        use Feature::*;
+        !matches!(self, FlushDenormals | PreserveDenormals | SaturatingConversions | MaximalReconvergence | QuadControl)
+    }
+
+    /// The feature that decides about this one, where a target does not name it.
+    fn leader(self) -> Option<Feature> {
+        match self {
+            Self::PreserveInfNan16 | Self::PreserveInfNan64 => Some(Self::PreserveInfNan),
+            Self::PreserveDenormals16 | Self::PreserveDenormals64 => Some(Self::PreserveDenormals),
+            _ => None,
+        }
     }
 }
 
@@ -117,10 +145,10 @@ impl Target {
     pub fn with_feature(mut self, feature: Feature, is_present: bool) -> Self {
         self.has.remove(&feature);
         self.lacks.remove(&feature);
-        if is_present && !feature.is_usual() {
-            self.has.insert(feature);
-        } else if !is_present && feature.is_usual() {
-            self.lacks.insert(feature);
+        let is_default = feature.leader().is_none() && is_present == feature.is_usual();
+        if !is_default {
+            let list = if is_present { &mut self.has } else { &mut self.lacks };
+            list.insert(feature);
         }
         self
     }
@@ -163,7 +191,8 @@ impl Target {
 
     /// Whether the device has a feature.
     pub fn has(&self, feature: Feature) -> bool {
-        !self.lacks.contains(&feature) && (feature.is_usual() || self.has.contains(&feature))
+        let is_implied = feature.leader().map_or(feature.is_usual(), |leader| self.has(leader));
+        !self.lacks.contains(&feature) && (is_implied || self.has.contains(&feature))
     }
 
     /// The subgroup sizes that a pipeline may run with.

@@ -87,4 +87,13 @@ pub(crate) const MEANINGS: &[Meaning] = &[
     row(Feature::MeshShaders, &["meshShader", "taskShader"], &[]),
     row(Feature::RayTracing, &["rayTracingPipeline"], &[]),
     row(Feature::RayQuery, &["rayQuery"], &[]),
+    row(Feature::PreserveInfNan16, &["shaderSignedZeroInfNanPreserveFloat16"], &[]),
+    row(Feature::PreserveInfNan64, &["shaderSignedZeroInfNanPreserveFloat64"], &[]),
+    row(Feature::PreserveDenormals16, &["shaderDenormPreserveFloat16"], &[]),
+    row(Feature::PreserveDenormals64, &["shaderDenormPreserveFloat64"], &[]),
+    row(Feature::LinearDerivativeGroups, &["computeDerivativeGroupLinear"], &[]),
+    row(Feature::QuadDerivativeGroups, &["computeDerivativeGroupQuads"], &[]),
+    row(Feature::RayPrimitiveCulling, &["rayTraversalPrimitiveCulling"], &[]),
+    row(Feature::MaximalReconvergence, &["shaderMaximalReconvergence"], &[]),
+    row(Feature::QuadControl, &["shaderQuadControl"], &[]),
 ];

@@ -16,7 +16,6 @@ mod operand;
 mod registers;
 
 use relume_ir::{Error, Module, Result};
-use relume_lift::floats::FloatMode;
 use relume_target::Lifted;
 
 use crate::api::Resource;
@@ -34,14 +33,9 @@ fn decode<'a>(container: &Container<'a>) -> Result<Program<'a>> {
 pub(crate) fn lift(container: &Container, setup: &Setup, module: &mut Module) -> Result<Lifted<Resource>> {
     let program = decode(container)?;
     let declarations = Declarations::collect(&program, container.signatures()?)?;
-    let mut context = Context::new(&declarations.shader, setup)?;
+    let mut context = Context::new(&declarations.shader, setup, module)?;
     let main = lift::lift_program(&program, &declarations, &mut context, module)?;
-    let lifted = context.finish(module, main)?;
-    // Unlike DXIL, DXBC has no way to waive infinities and NaNs, and FXC's code relies on them.
-    if let Some(entry) = module.entry_points.last_mut() {
-        FloatMode::PreserveInfNan.declare(entry, setup.target);
-    }
-    Ok(lifted)
+    context.finish(module, main)
 }
 
 pub(crate) fn disassemble(container: &Container) -> Result<String> {

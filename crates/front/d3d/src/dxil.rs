@@ -50,9 +50,9 @@ fn lift_entries(bitcode: Part, setup: &Setup, module: &mut Module) -> Result<Lif
     let (declarations, entries) = metadata::read(&program)?;
     let mut all = Lifted::default();
     let mut budget = lift::Budget::default();
-    for &node in &entries.nodes {
+    for node in entries.named(setup.entry_point)? {
         let unit = lift::Unit { program: &program, declarations: &declarations, setup };
-        let lifted = unit.lift(entries.describe(node)?, module, &mut budget)?;
+        let lifted = unit.lift(entries.describe(node, setup.entry_point)?, module, &mut budget)?;
         all.resources.extend(lifted.resources);
         all.subgroup_sizes = all.subgroup_sizes.or(lifted.subgroup_sizes);
         for feature in lifted.features {

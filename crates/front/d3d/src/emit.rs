@@ -11,8 +11,10 @@ mod constants;
 mod descriptors;
 mod entry;
 mod feedback;
+mod floats;
 mod handles;
 mod interface;
+mod invariance;
 mod quads;
 mod sampling;
 mod stages;
@@ -23,7 +25,7 @@ mod varyings;
 use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
 
-use relume_ir::{Block, Builder, Function, Module, Result, Type, Value};
+use relume_ir::{Block, Builder, EntityRef, Function, FunctionId, Module, Result, Type, Value};
 use relume_lift::stage::Interface;
 use relume_target::{Feature, Lifted, Target};
 use rustc_hash::FxHashSet;
@@ -45,13 +47,15 @@ use crate::shader::{Range, Shader, View};
 pub(crate) struct Setup<'s> {
     pub options: &'s Options,
     pub target: &'s Target,
+    /// The only export of a library that is wanted, by either of its names.
+    pub entry_point: Option<&'s str>,
     /// The raw and structured buffers whose residency status was asked for so far. Only texel buffers have one.
     sparse_buffers: RefCell<FxHashSet<(Option<Range>, View)>>,
 }
 
 impl<'s> Setup<'s> {
-    pub fn new(options: &'s Options, target: &'s Target) -> Self {
-        Self { options, target, sparse_buffers: RefCell::default() }
+    pub fn new(options: &'s Options, target: &'s Target, entry_point: Option<&'s str>) -> Self {
+        Self { options, target, entry_point, sparse_buffers: RefCell::default() }
     }
 
     pub fn has_sparse_buffers(&self) -> bool {
@@ -66,6 +70,8 @@ pub(crate) struct Context<'s> {
     pub target: &'s Target,
     pub lifted: Lifted<Resource>,
     sparse_buffers: &'s RefCell<FxHashSet<(Option<Range>, View)>>,
+    /// The functions before this one belong to other entry points.
+    first_function: usize,
     /// For each signature and element, its variable once it has one.
     varyings: [Vec<Option<interface::Varying>>; 3],
     /// For each signature, the locations and components that have a variable.
@@ -83,7 +89,7 @@ pub(crate) struct Context<'s> {
 }
 
 impl<'s> Context<'s> {
-    pub fn new(shader: &'s Shader, setup: &'s Setup) -> Result<Self> {
+    pub fn new(shader: &'s Shader, setup: &'s Setup, module: &Module) -> Result<Self> {
         let signatures = [&shader.inputs, &shader.outputs, &shader.patch];
         for element in signatures.into_iter().flatten() {
             element.check()?;
@@ -94,6 +100,7 @@ impl<'s> Context<'s> {
             target: setup.target,
             sparse_buffers: &setup.sparse_buffers,
             lifted: Lifted::default(),
+            first_function: module.functions.len(),
             varyings: signatures.map(|elements| vec![None; elements.len()]),
             taken_components: Default::default(),
             interface: Interface::new(entry::execution_model(shader.stage), Type::U32),
@@ -109,7 +116,16 @@ impl<'s> Context<'s> {
 
     /// An emitter at the start of a function, which may have either form.
     pub fn emitter<'a>(&'a mut self, module: &'a mut Module, function: &'a mut Function) -> Emitter<'a, 's> {
+        module.float_controls.flush_denormals = if self.flushes_denormals() { 32 } else { 0 };
         Emitter { builder: Builder::new(module, function, Block::ENTRY), context: self }
+    }
+
+    fn own_functions<'m>(&self, module: &'m Module) -> impl Iterator<Item = (FunctionId, &'m Function)> + use<'m> {
+        (self.first_function..module.functions.len()).map(FunctionId::new).map(|id| (id, &module.functions[id]))
+    }
+
+    fn own_insts<'m>(&self, module: &'m Module) -> impl Iterator<Item = Value> + use<'m> {
+        self.own_functions(module).flat_map(|(_, function)| function.insts())
     }
 
     pub fn require(&self, feature: Feature, purpose: &str) -> Result<()> {

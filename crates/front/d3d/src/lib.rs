@@ -58,11 +58,12 @@ fn open(bytes: &[u8]) -> Result<Code<'_>> {
     })
 }
 
-/// Lifts a shader into an empty module.
+/// Lifts a shader into an empty module. Of a library, `entry_point` keeps the exports with that name.
 pub fn lift(
     bytes: &[u8],
     options: &api::Options,
     target: &Target,
+    entry_point: Option<&str>,
     module: &mut Module,
 ) -> Result<Lifted<api::Resource>> {
     options.pipeline.check()?;
@@ -75,7 +76,7 @@ pub fn lift(
         options
     };
     let code = open(bytes)?;
-    let setup = Setup::new(options, target);
+    let setup = Setup::new(options, target, entry_point);
     let lift = |module: &mut Module| match &code {
         Code::Bitcode(bitcode) => dxil::lift(*bitcode, &setup, module),
         Code::Tokens(container) => dxbc::lift(container, &setup, module),

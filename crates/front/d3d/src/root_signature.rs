@@ -162,10 +162,8 @@ impl Reader<'_> {
             let sampler = self.part.slice(first.saturating_add(binding as usize * size), size)?;
             let [register, space, visibility] = sampler.words(SAMPLER_STATE_BYTES)?;
             let stage = stage(visibility).map_err(|error| error.at(sampler.place(0)))?;
-            self.add(
-                Mapping::new(Class::Sampler, space, register, Source::Fixed { set, binding, counter: None }),
-                stage,
-            )?;
+            let source = Source::Fixed { set, binding, counter: None };
+            self.add(Mapping::new(Class::Sampler, space, register, source).with_single(true), stage)?;
         }
         Ok(())
     }

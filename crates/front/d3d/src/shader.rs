@@ -95,6 +95,9 @@ pub(crate) struct Properties {
     pub wave_sizes: Option<(u32, u32)>,
     pub waves_include_helpers: bool,
     pub denormals: Denormals,
+    pub is_dxbc: bool,
+    /// Whether 16-bit types are that, and not minimum precision.
+    pub has_native_16_bits: bool,
 }
 
 /// What `f32` arithmetic must do with denormals.

@@ -6,7 +6,7 @@ use relume_target::Target;
 use relume_testkit::dxbc::{EVERY_FIELD, assemble};
 
 fn refusal(bytes: &[u8]) -> Error {
-    let lifted = relume_d3d::lift(bytes, &Options::default(), &Target::default(), &mut Module::default());
+    let lifted = relume_d3d::lift(bytes, &Options::default(), &Target::default(), None, &mut Module::default());
     lifted.expect_err("the shader is lifted")
 }
 

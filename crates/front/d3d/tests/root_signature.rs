@@ -24,7 +24,8 @@ fn static_samplers_grow_by_their_flags_in_version_1_2() {
         let samplers = samplers.map(|place| [&[0; 10][..], &place, flags].concat()).concat();
         Layout::default().with_root_signature(&bytes(&[&[version, 0, 0, 2, 24, 0][..], &samplers].concat())).unwrap()
     });
-    let second = Mapping::new(Class::Sampler, 2, 7, Source::Fixed { set: 1, binding: 1, counter: None });
+    let second =
+        Mapping::new(Class::Sampler, 2, 7, Source::Fixed { set: 1, binding: 1, counter: None }).with_single(true);
     assert_eq!(newer.mappings[1], second.with_stage(Stage::Pixel));
     assert_eq!(older, newer);
 }

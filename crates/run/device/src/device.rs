@@ -190,6 +190,10 @@ impl Properties {
         let floats: vk::PhysicalDeviceFloatControlsProperties = properties_of(instance, device);
         let has = |name: &str| match name {
             "shaderSignedZeroInfNanPreserveFloat32" => floats.shader_signed_zero_inf_nan_preserve_float32 == vk::TRUE,
+            "shaderSignedZeroInfNanPreserveFloat16" => floats.shader_signed_zero_inf_nan_preserve_float16 == vk::TRUE,
+            "shaderSignedZeroInfNanPreserveFloat64" => floats.shader_signed_zero_inf_nan_preserve_float64 == vk::TRUE,
+            "shaderDenormPreserveFloat16" => floats.shader_denorm_preserve_float16 == vk::TRUE,
+            "shaderDenormPreserveFloat64" => floats.shader_denorm_preserve_float64 == vk::TRUE,
             "shaderDenormFlushToZeroFloat32" => floats.shader_denorm_flush_to_zero_float32 == vk::TRUE,
             "shaderDenormPreserveFloat32" => floats.shader_denorm_preserve_float32 == vk::TRUE,
             _ => features.has(name),

@@ -184,3 +184,70 @@ fn a_register_outside_the_layout_is_named() {
     let error = try_compile(&shader(false), &Options::default().with_layout(Layout::default())).unwrap_err();
     assert_eq!((error.kind(), error.cause()), (relume::ErrorKind::Options, "the layout has no mapping for b0"));
 }
+
+#[test]
+fn a_null_counter_counts_nothing() {
+    let mut scene = Scene::new();
+    let mut heaps = Heaps::default();
+    heaps.addresses = Some(Slot { set: 1, binding: 0 });
+    let fixed = |class, binding| Mapping::new(class, 0, 0, Source::Fixed { set: 0, binding, counter: None });
+    let layout =
+        Layout::default().with_heaps(heaps).with_mapping(fixed(Class::Cbv, 16)).with_mapping(fixed(Class::Uav, 17));
+    let addresses = add(&mut scene.plan, "addresses", &[0; 12]);
+    scene.plan.bind(1, 0, Resource::StorageBuffer(addresses));
+    scene.plan.bind(0, 16, Resource::UniformBuffer(scene.constants));
+    scene.plan.bind(0, 17, Resource::StorageBuffer(scene.results));
+    scene.bind_heap(heaps.storage_buffers, 3, Resource::StorageBuffer(scene.pairs));
+    let outcome = run(&scene.plan, &Options::default().with_layout(layout), &[(Stage::Compute, shader(true))]);
+    assert_eq!(words(outcome.block("results").unwrap()), [42, 0]);
+}
+
+#[test]
+fn every_element_of_an_unbounded_array_is_its_single_descriptor() {
+    let mut p = Program::new();
+    let (main, []) = p.function([]);
+    let thread = op!(p, ThreadId, WORD; 0);
+    let range = p.words(&[0, u32::MAX, 0, SRV]);
+    let element = op!(p, CreateHandleFromBinding, HANDLE; range, thread, true);
+    let pairs = p.annotate(element, PAIRS);
+    let pair = op!(p, RawBufferLoad, WORDS; pairs, thread, 0, 1u8, 4);
+    let first = p.field(pair, 0);
+    p.write(thread, first);
+    let shader = p.compute(main, 2);
+
+    let fixed = |class, binding| Mapping::new(class, 0, 0, Source::Fixed { set: 0, binding, counter: None });
+    for mapping in [fixed(Class::Srv, 1).with_single(true), Mapping::new(Class::Srv, 0, 0, Source::Address { word: 0 })]
+    {
+        let mut scene = Scene::new();
+        scene.plan.push_constants = vec![0; 8];
+        scene.push_address(0, scene.pairs);
+        scene.plan.bind(0, 0, Resource::StorageBuffer(scene.results));
+        scene.plan.bind(0, 1, Resource::StorageBuffer(scene.pairs));
+        let layout = Layout::default().with_mapping(fixed(Class::Uav, 0)).with_mapping(mapping);
+        let outcome = run(&scene.plan, &Options::default().with_layout(layout), &[(Stage::Compute, shader.clone())]);
+        assert_eq!(words(outcome.block("results").unwrap()), [1, 3]);
+    }
+}
+
+#[test]
+fn an_export_needs_only_its_own_registers() {
+    let mut p = Program::new();
+    let exports = [("\x01?left@@YAXXZ", 0), ("\x01?right@@YAXXZ", 1)].map(|(name, register)| {
+        let (function, []) = p.function([]);
+        let buffer = p.handle(UAV, register, RAW_UAV);
+        op!(p, RawBufferStore, VOID; buffer, 0, NO_WORD, 1, 1, 1, 1, 1u8, 4);
+        p.ret();
+        node![function, name, (), (), node![8, 7]]
+    });
+    let library = p.finish("lib", &exports);
+    let mapping = Mapping::new(Class::Uav, 0, 0, Source::Fixed { set: 0, binding: 0, counter: None });
+    let direct3d = Options::default().with_layout(Layout::default().with_mapping(mapping));
+    let compile = |name: &str| {
+        let options = relume::Options::new().with_direct3d(direct3d.clone()).with_entry_point(name);
+        relume::Compiler::new().compile(&library, &options)
+    };
+    for name in ["left", "?left@@YAXXZ"] {
+        assert_eq!(compile(name).unwrap().reflection.unwrap().entry_point.unwrap().name, name);
+    }
+    assert_eq!(compile("right").unwrap_err().cause(), "the layout has no mapping for u1");
+}

@@ -3,6 +3,7 @@
 mod bindings;
 mod compiled;
 mod device;
+mod floats;
 mod limits;
 mod operations;
 mod rays;

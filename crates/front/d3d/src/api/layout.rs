@@ -87,6 +87,10 @@ pub struct Mapping {
     /// Whether the source's words are those of the shader record, as in a local root signature.
     #[serde(default)]
     pub local: bool,
+    /// Whether the source is one descriptor that cannot be an array, as a static sampler is. Every element of an
+    /// unbounded array is then that descriptor. Root constants and addresses are always so.
+    #[serde(default)]
+    pub single: bool,
     /// Where they come from.
     pub source: Source,
 }
@@ -98,7 +102,7 @@ fn one() -> u32 {
 impl Mapping {
     /// A mapping of one register for all stages.
     pub fn new(class: Class, space: u32, register: u32, source: Source) -> Self {
-        Self { class, space, register, count: 1, stage: None, local: false, source }
+        Self { class, space, register, count: 1, stage: None, local: false, single: false, source }
     }
 
     /// Sets [`count`](Self::count).
@@ -117,6 +121,12 @@ impl Mapping {
     #[must_use]
     pub fn with_local(self, local: bool) -> Self {
         Self { local, ..self }
+    }
+
+    /// Sets [`single`](Self::single).
+    #[must_use]
+    pub fn with_single(self, single: bool) -> Self {
+        Self { single, ..self }
     }
 }
 

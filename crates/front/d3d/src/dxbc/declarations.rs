@@ -9,7 +9,9 @@ use super::decode::{IMMEDIATE_CONSTANT_BUFFER, Instruction, Program};
 use super::opcode::Opcode;
 use super::operand::{File, Mask, Operand};
 use crate::container::Signatures;
-use crate::shader::{Class, Element, Range, ResourceKind, Shader, Stage, SystemValue, UNBOUNDED, View};
+use crate::shader::{
+    Class, Denormals, Element, Properties, Range, ResourceKind, Shader, Stage, SystemValue, UNBOUNDED, View,
+};
 
 /// The number of `v`, `o` and `vpc` registers.
 pub(super) const VARYING_REGISTERS: u32 = 32;
@@ -165,8 +167,9 @@ impl Declarations {
             _ => return Err(Error::unsupported(format!("DXBC program type {} is unknown", program.kind))),
         };
         let Signatures { inputs, outputs, patch } = signatures;
+        let properties = Properties { is_dxbc: true, denormals: Denormals::Flush, ..Properties::default() };
         let mut declarations = Self {
-            shader: Shader { name: "main".to_owned(), stage, inputs, outputs, patch, ..Shader::default() },
+            shader: Shader { name: "main".to_owned(), stage, properties, inputs, outputs, patch },
             phases: Vec::new(),
             allows_refactoring: false,
             temporaries: 0,

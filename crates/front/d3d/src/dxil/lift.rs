@@ -120,7 +120,8 @@ impl Unit<'_> {
             ..State::default()
         };
         self.survey(&mut entry, &mut state, budget)?;
-        let mut context = Context::new(&entry.shader, self.setup)?;
+        entry.shader.properties.has_native_16_bits = self.declarations.has_native_16_bits;
+        let mut context = Context::new(&entry.shader, self.setup, module)?;
         let [main, patch] = [entry.function, entry.patch_function].map(|index| Some(state.function_id(module, index?)));
         while let Some((index, id)) = state.awaited.pop() {
             let source = &program.functions[index];

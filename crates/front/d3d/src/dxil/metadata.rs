@@ -1,6 +1,6 @@
 //! The entry points and resources that the metadata declares.
 
-use relume_ir::{Error, Result, Type};
+use relume_ir::{Error, ErrorKind, Result, Type};
 use rustc_hash::FxHashMap;
 
 use super::program::{Definition, Metadata, Program, ValueId};
@@ -250,11 +250,32 @@ pub(super) fn component_type(code: u32) -> Type {
     }
 }
 
-impl Entries<'_> {
-    pub fn describe(&self, node: Node) -> Result<Entry> {
-        let (name, stage) = match self.stage {
-            Some(stage) => ("main".to_owned(), stage),
-            None => (unmangled(&node.at(ENTRY_NAME).name()?).to_owned(), stage_of_export(node)?),
+impl<'a> Entries<'a> {
+    /// The entry points, or those exports of a library that have this name, mangled or plain.
+    pub fn named(&self, wanted: Option<&str>) -> Result<Vec<Node<'a>>> {
+        let (None, Some(wanted)) = (self.stage, wanted) else { return Ok(self.nodes.clone()) };
+        let mut found = Vec::new();
+        let mut others = Vec::new();
+        for &node in &self.nodes {
+            let symbol = node.at(ENTRY_NAME).name()?;
+            if is_name_of(wanted, &symbol) {
+                found.push(node);
+            } else {
+                others.push(unmangled(&symbol).to_owned());
+            }
+        }
+        if found.is_empty() {
+            return Err(Error::new(ErrorKind::Options, format!("there is no entry point {wanted:?}, only {others:?}")));
+        }
+        Ok(found)
+    }
+
+    /// An export has its plain name, unless it was asked for by `name`.
+    pub fn describe(&self, node: Node, name: Option<&str>) -> Result<Entry> {
+        let (name, stage) = match (self.stage, name) {
+            (Some(stage), _) => ("main".to_owned(), stage),
+            (None, Some(name)) => (name.to_owned(), stage_of_export(node)?),
+            (None, None) => (unmangled(&node.at(ENTRY_NAME).name()?).to_owned(), stage_of_export(node)?),
         };
         let [inputs, outputs, patch] = [0, 1, 2].map(|index| signature(node.at(ENTRY_SIGNATURES).at(index)));
         let properties = Properties { early_depth_test: flags(node) & EARLY_DEPTH_TEST != 0, ..Properties::default() };
@@ -287,6 +308,11 @@ fn stage_of_export(entry: Node) -> Result<Stage> {
 /// `name` out of `\x01?name@@YAXXZ`.
 fn unmangled(symbol: &str) -> &str {
     symbol.strip_prefix("\x01?").and_then(|rest| rest.split('@').next()).unwrap_or(symbol)
+}
+
+/// Whether a symbol has this name: plain, or mangled with or without LLVM's leading byte.
+pub(crate) fn is_name_of(name: &str, symbol: &str) -> bool {
+    name == unmangled(symbol) || name.trim_start_matches('\x01') == symbol.trim_start_matches('\x01')
 }
 
 impl Entry {

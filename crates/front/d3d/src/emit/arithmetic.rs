@@ -107,6 +107,23 @@ impl Emitter<'_, '_> {
         self.emit(Op::Fma, ty, &[a, b, c])
     }
 
+    /// The fractional part, which is below 1 even where `x - floor(x)` rounds up to it.
+    pub fn fraction(&mut self, value: Value) -> Value {
+        let ty = self.ty(value);
+        let precision = match self.bits_of(value) {
+            16 => 11,
+            32 => f32::MANTISSA_DIGITS,
+            _ => f64::MANTISSA_DIGITS,
+        };
+        let highest = self.float(ty, 1.0 - 1.0 / (1u64 << precision) as f64);
+        let rounded = self.unary(Op::Fract, value);
+        if self.float_flags.contains(Flags::NO_NAN) {
+            return self.binary(Op::FMin, rounded, highest);
+        }
+        let is_one = self.compare(Op::FOrdGreaterThan, rounded, highest);
+        self.select(is_one, highest, rounded)
+    }
+
     pub fn dot(&mut self, a: &[Value], b: &[Value]) -> Value {
         let ty = self.ty(a[0]);
         let vectors = [self.vector(a), self.vector(b)];

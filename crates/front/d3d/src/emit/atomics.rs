@@ -87,18 +87,41 @@ impl Emitter<'_, '_> {
         Ok(self.mark(handle, pointer))
     }
 
-    /// Counts up and gives the old value, or counts down and gives the new one.
+    /// Counts up and gives the old value, or counts down and gives the new one. This may move to a new block.
     pub fn update_counter(&mut self, handle: &Handle, is_increment: bool) -> Result<Value> {
         if handle.view.class != Class::Uav {
             return Err(handle.misuse("a counter"));
         }
-        let pointer = self.counter_pointer(handle)?;
+        let address = if handle.model == Model::Heap { self.device_address(handle)? } else { None };
+        let Some(address) = address else {
+            let pointer = self.counter_pointer(handle)?;
+            return self.step_counter(pointer, is_increment);
+        };
+
+        // A null view, and one without a counter, has the address 0. No robustness covers addresses.
+        let [low, high] = [0, 1].map(|index| self.extract(address, index));
+        let bits = self.or(low, high);
+        let exists = self.compare_with(Op::INotEqual, bits, 0);
+        let zero = self.u32(0);
+        let result = self.add_local(Type::U32, None);
+        self.store(result, zero);
+        let merge = self.begin_if(exists);
+        let block = self.block_of(Type::U32);
+        let buffer = self.physical_pointer(block, address)?;
+        let pointer = self.access_chain(buffer, &[zero]);
+        let count = self.step_counter(pointer, is_increment)?;
+        self.store(result, count);
+        self.end_if(merge);
+        Ok(self.load(result))
+    }
+
+    fn step_counter(&mut self, pointer: Value, is_increment: bool) -> Result<Value> {
         let step = self.u32(if is_increment { 1 } else { u32::MAX });
         let old = self.atomic(pointer, AtomicOp::Plain(Op::AtomicIAdd), step)?;
         Ok(if is_increment { old } else { self.binary(Op::IAdd, old, step) })
     }
 
-    /// A counter is a storage buffer of its own. In a heap it lies at a device address, or else in a texel buffer.
+    /// A counter is a storage buffer of its own. In a heap it is a texel buffer.
     fn counter_pointer(&mut self, handle: &Handle) -> Result<Value> {
         let block = self.block_of(Type::U32);
         let zero = self.u32(0);
@@ -106,10 +129,6 @@ impl Emitter<'_, '_> {
             let buffer = self.descriptor(handle, StorageClass::StorageBuffer, block, true)?;
             let pointer = self.access_chain(buffer, &[zero]);
             return Ok(self.mark(handle, pointer));
-        }
-        if let Some(address) = self.device_address(handle)? {
-            let buffer = self.physical_pointer(block, address)?;
-            return Ok(self.access_chain(buffer, &[zero]));
         }
         let texels = Handle { view: View::new(Class::Uav, ResourceKind::TypedBuffer), ..*handle };
         self.texel_pointer(&texels, &[zero], true)

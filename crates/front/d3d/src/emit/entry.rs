@@ -1,10 +1,9 @@
 //! The entry point: its execution modes, and the code that Vulkan needs around Direct3D's functions.
 
 use relume_ir::spirv::{BuiltIn, ExecutionMode as Mode, ExecutionModel, StorageClass};
-use relume_ir::{EntityRef, EntryPoint, Error, ErrorKind, Flags, Form, Function, FunctionId, Module, Op, Result};
+use relume_ir::{EntityRef, EntryPoint, Error, ErrorKind, Form, Function, FunctionId, Module, Op, Result};
 use relume_ir::{Terminator, Type};
 use relume_lift::barriers::Barrier;
-use relume_lift::floats::FloatMode;
 use relume_target::{Feature, Lifted};
 
 use super::varyings::Port;
@@ -12,7 +11,7 @@ use super::{Context, Emitter};
 use crate::api::{Resource, StreamOutput};
 use crate::shader::interpolation::{LINEAR_SAMPLE, SAMPLE};
 use crate::shader::primitive::*;
-use crate::shader::{Denormals, Signature, Stage, SystemValue};
+use crate::shader::{Signature, Stage, SystemValue};
 
 impl Emitter<'_, '_> {
     /// Calls a function that has no parameters and no result.
@@ -82,15 +81,17 @@ impl Context<'_> {
         if self.has_ordered_view && self.shader.stage == Stage::Pixel {
             main = self.interlocked(module, main)?;
         }
-        if self.options.pipeline.invariant_position && self.writes_position() {
-            make_precise(module);
+        // An invariant position needs no special values, so what it makes precise is not counted.
+        let float_use = self.float_use(module);
+        if self.options.pipeline.invariant_position {
+            self.make_position_precise(module);
         }
         self.require_stage_features()?;
         let mut entry =
             EntryPoint::new(module.symbols.add(&self.shader.name), execution_model(self.shader.stage), main);
         self.add_stage_modes(&mut entry)?;
         self.interface.finish(&mut entry);
-        self.add_denormal_mode(&mut entry);
+        self.add_float_modes(&mut entry, float_use);
         self.kept_variables.sort_unstable();
         self.kept_variables.dedup();
         entry.interface = self.kept_variables;
@@ -98,23 +99,6 @@ impl Context<'_> {
         module.update_float_controls();
         self.lifted.subgroup_sizes = self.shader.properties.wave_sizes.map(|(least, greatest)| least..=greatest);
         Ok(self.lifted)
-    }
-
-    fn add_denormal_mode(&mut self, entry: &mut EntryPoint) {
-        let mode = match self.shader.properties.denormals {
-            Denormals::Any => return,
-            Denormals::Preserve => FloatMode::PreserveDenormals,
-            Denormals::Flush => FloatMode::FlushDenormals,
-        };
-        mode.declare(entry, self.target);
-        if !mode.is_available(self.target) {
-            self.lifted
-                .notice("the shader asks for a denormal mode that the target lacks, so the device's own applies");
-        }
-    }
-
-    fn writes_position(&self) -> bool {
-        self.shader.outputs.iter().any(|element| element.system == SystemValue::Position)
     }
 
     fn runs_per_sample(&self) -> bool {
@@ -270,12 +254,3 @@ const TESSELLATOR_OUTPUTS: &[(u32, Mode)] =
     &[(1, Mode::PointMode), (3, Mode::VertexOrderCw), (4, Mode::VertexOrderCcw)];
 /// Lines follow from the isoline domain, and need no mode.
 const OUTPUT_LINES: u32 = 2;
-
-fn make_precise(module: &mut Module) {
-    for inst in module.functions.values().flat_map(Function::insts) {
-        let inst = &mut module.values[inst];
-        if inst.op.is_float_arithmetic() {
-            inst.flags = inst.flags.difference(Flags::FAST_MATH) | Flags::PRECISE;
-        }
-    }
-}

@@ -100,7 +100,7 @@ fn too_high(range: Range) -> Error {
 
 impl Emitter<'_, '_> {
     /// A handle to one register of a range. `register` is absolute.
-    pub fn handle(&mut self, range: Range, view: View, register: Value, is_non_uniform: bool) -> Result<Handle> {
+    pub fn handle(&mut self, mut range: Range, view: View, register: Value, is_non_uniform: bool) -> Result<Handle> {
         if range.count == 0 {
             return Err(Error::malformed(format!("the range {range} is empty")));
         }
@@ -109,6 +109,10 @@ impl Emitter<'_, '_> {
             return Err(Error::unsupported(cause));
         }
         let mapping = self.context.mapping(range)?;
+        let is_single = mapping.single || matches!(mapping.source, Source::Constants { .. } | Source::Address { .. });
+        if is_single && range.count == UNBOUNDED {
+            range.count = 1;
+        }
         let skipped = range.first - mapping.register;
         let root = |index| RootWord { index, is_local: mapping.local };
         let mut index = if range.count == 1 { self.u32(0) } else { self.relative_register(register, range.first) };
@@ -131,9 +135,7 @@ impl Emitter<'_, '_> {
             Source::Address { word } => Model::Address(root(word)),
         };
         let handle = Handle { view, range: Some(range), model, index, is_non_uniform };
-        let is_root = matches!(model, Model::Constants { .. } | Model::Address(_));
-        let is_single = matches!(range.count, 1 | UNBOUNDED) && self.values.bits(index) == Some(0);
-        if is_root && !is_single {
+        if is_single && range.count != 1 {
             return Err(handle.bad_mapping("needs a table for the array"));
         }
         if matches!(model, Model::Constants { .. }) && range.class != Class::Cbv {

@@ -24,7 +24,6 @@ fn direct(opcode: Opcode) -> Option<(Op, usize)> {
         Hsin => Op::Sinh,
         Htan => Op::Tanh,
         Exp => Op::Exp2,
-        Frc => Op::Fract,
         Log => Op::Log2,
         Sqrt => Op::Sqrt,
         Rsqrt => Op::InverseSqrt,
@@ -56,6 +55,10 @@ impl Lifter<'_, '_> {
                 *operand = self.typed(call, index, ty)?;
             }
             return Ok(self.emit(op, ty, &operands[..count]).into());
+        }
+        if call.opcode == Frc && self.kind_of(ty) == Some(ScalarKind::Float) {
+            let value = self.typed(call, 0, ty)?;
+            return Ok(self.fraction(value).into());
         }
         if self.types.shape(ty).is_none_or(|shape| shape.lanes != 1) {
             return Err(Error::unsupported(format!("dx.op {:?} on vectors is not supported", call.opcode)));
