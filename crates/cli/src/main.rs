@@ -11,6 +11,7 @@ mod exec;
 mod files;
 mod glsl;
 mod json;
+mod manual;
 mod parallel;
 mod run;
 mod shader;
@@ -30,6 +31,7 @@ enum Command {
     #[cfg(feature = "aarch64")]
     Exec(exec::Arguments),
     Completions(completions::Arguments),
+    Manual(manual::Arguments),
 }
 
 /// Ends the process as clap does for a wrong command line.
@@ -46,6 +48,7 @@ fn main() -> ExitCode {
         #[cfg(feature = "aarch64")]
         Command::Exec(arguments) => exec::main(arguments),
         Command::Completions(arguments) => completions::main(&arguments),
+        Command::Manual(arguments) => manual::main(&arguments),
     };
     outcome.unwrap_or_else(|error| {
         files::report(format_args!("{error:#}"));

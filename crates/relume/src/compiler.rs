@@ -16,8 +16,10 @@ use crate::{Code, Format, GuestResource, Input, Language, Options, Output, glsl_
 /// Compiles shaders, one at a time. It keeps its buffers from one to the next, so use one for each thread.
 #[derive(Debug, Default)]
 pub struct Compiler {
-    module: Module,
-    reader: Reader,
+    pub(crate) module: Module,
+    /// Those of the last GLSL.
+    pub(crate) origins: glsl_text::Origins,
+    pub(crate) reader: Reader,
     verifier: Verifier,
     optimizer: Optimizer,
     declarations: Declarations,
@@ -242,7 +244,9 @@ impl Compiler {
         self.writer.style = Style { has_canonical_ids: options.has_canonical_ids, breaks_when_unreachable };
         Ok(match options.language {
             Language::Spirv => Code::Spirv(self.writer.write_with(module, &self.declarations)?),
-            Language::Glsl => Code::Text(glsl_text::write(module, &mut self.optimizer, options, notices)?),
+            Language::Glsl => {
+                Code::Text(glsl_text::write(module, &mut self.optimizer, options, notices, &mut self.origins)?)
+            }
             Language::Ir => Code::Text(text::print(module)),
             Language::Dot => Code::Text(text::to_dot(module)),
         })

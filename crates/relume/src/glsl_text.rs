@@ -5,6 +5,9 @@ use relume_opt::Optimizer;
 
 use crate::Options;
 
+/// Positions in the text, each with the location of an instruction that the statement there stands for.
+pub type Origins = Vec<(usize, relume_ir::Location)>;
+
 /// Writes an optimized module. GLSL has fewer ways than SPIR-V to pass and hold pointers and resources, so a module
 /// that uses the others is first inlined, as HLSL's output is to make it legal.
 #[cfg(feature = "glsl")]
@@ -13,6 +16,7 @@ pub fn write(
     optimizer: &mut Optimizer,
     options: &Options,
     notices: &mut Vec<String>,
+    origins: &mut Origins,
 ) -> Result<String> {
     use relume_opt::{Level, Settings};
 
@@ -41,10 +45,11 @@ pub fn write(
         Err(refusal) => return Err(refusal.error),
     };
     notices.extend(source.notices);
+    *origins = source.origins;
     Ok(source.text)
 }
 
 #[cfg(not(feature = "glsl"))]
-pub fn write(_: &mut Module, _: &mut Optimizer, _: &Options, _: &mut Vec<String>) -> Result<String> {
+pub fn write(_: &mut Module, _: &mut Optimizer, _: &Options, _: &mut Vec<String>, _: &mut Origins) -> Result<String> {
     Err(Error::unsupported("this build of relume lacks the feature for GLSL output"))
 }

@@ -38,6 +38,8 @@ pub mod check;
 mod compiler;
 mod glsl_text;
 mod input;
+#[doc(hidden)]
+pub mod inspect;
 mod listing;
 mod options;
 mod output;

@@ -14,7 +14,7 @@ mod profile;
 mod syntax;
 mod tidy;
 
-use relume_ir::{Error, Module};
+use relume_ir::{Error, Location, Module};
 
 /// A digest of this crate's source, for cache keys.
 pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");
@@ -26,6 +26,8 @@ pub struct Source {
     pub text: String,
     /// What the host must know in order to use it.
     pub notices: Vec<String>,
+    /// Positions in the text, in order, each with the location of an instruction that the statement there stands for.
+    pub origins: Vec<(usize, Location)>,
 }
 
 /// Why there is no GLSL for a module.
@@ -53,9 +55,14 @@ pub fn write(module: &Module, options: &api::Options) -> Result<Source, Refusal>
     shader.keep_sample_shading();
 
     let mut text = shader.declarations;
+    let mut origins = Vec::new();
     for routine in &shader.routines {
-        print::routine(routine, &mut shader.names, &mut shader.header, &mut text);
+        origins.extend(print::routine(routine, &mut shader.names, &mut shader.header, &mut text));
     }
-    text.insert_str(0, &shader.header.text()?);
-    Ok(Source { text, notices: shader.notices })
+    let header = shader.header.text()?;
+    text.insert_str(0, &header);
+    for (position, _) in &mut origins {
+        *position += header.len();
+    }
+    Ok(Source { text, notices: shader.notices, origins })
 }

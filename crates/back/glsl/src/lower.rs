@@ -87,6 +87,8 @@ struct Lowering<'m> {
     routine: Routine,
     /// The body that statements go to.
     body: Body,
+    /// Where the instruction being lowered came from.
+    origin: relume_ir::Location,
     /// Whether that function is `main`, and has had no `return` so far.
     is_main_before_return: bool,
     /// See [`Refusal::may_yield_to_inlining`].
@@ -115,6 +117,7 @@ pub fn lower(module: &Module, options: &Options) -> Result<Shader, Refusal> {
         locals: Table::filled(module.values.count(), None),
         routine: Routine::default(),
         body: Body::ROOT,
+        origin: relume_ir::Location::NONE,
         is_main_before_return: false,
         may_yield_to_inlining: Cell::new(false),
     };
@@ -185,7 +188,14 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn emit(&mut self, statement: Stmt) {
+    fn emit(&mut self, mut statement: Stmt) {
+        if let (target, Some(value)) = statement.parts_mut() {
+            value.origin = self.origin;
+            // The value of a store may yet give way to the expression that computes it.
+            if let Some(target) = target {
+                target.origin = self.origin;
+            }
+        }
         self.routine[self.body].push(statement);
     }
 

@@ -7,6 +7,7 @@ mod placement;
 
 use expression::Writer;
 use placement::Placement;
+use relume_ir::Location;
 
 use crate::names::Names;
 use crate::profile::Header;
@@ -31,8 +32,9 @@ pub fn definition(mut declaration: String, value: &Expr) -> String {
     declaration + ";"
 }
 
-/// Appends the definition of a function, and adds the extensions that its statements need.
-pub fn routine(routine: &Routine, names: &mut Names, header: &mut Header, text: &mut String) {
+/// Appends the definition of a function, and adds the extensions that its statements need. Gives the origins of its
+/// expressions, each with its position in the text.
+pub fn routine(routine: &Routine, names: &mut Names, header: &mut Header, text: &mut String) -> Vec<(usize, Location)> {
     names.restart_numbers();
     let mut printer = Printer {
         routine,
@@ -42,6 +44,7 @@ pub fn routine(routine: &Routine, names: &mut Names, header: &mut Header, text: 
         visible: Vec::new(),
         tasks: Vec::new(),
         comment: None,
+        origins: Vec::new(),
         depth: 0,
         names,
         header,
@@ -51,6 +54,7 @@ pub fn routine(routine: &Routine, names: &mut Names, header: &mut Header, text: 
     while let Some(task) = printer.tasks.pop() {
         printer.perform(task);
     }
+    printer.origins
 }
 
 /// What is left to print. Nesting is as deep as the input's, so these replace recursion.
@@ -77,6 +81,7 @@ struct Printer<'a> {
     visible: Vec<Local>,
     tasks: Vec<Task<'a>>,
     comment: Option<&'a str>,
+    origins: Vec<(usize, Location)>,
     depth: usize,
     text: &'a mut String,
 }
@@ -151,7 +156,16 @@ impl<'a> Printer<'a> {
         Writer { text: self.text, locals: &self.locals }
     }
 
+    fn note_origins(&mut self, expr: &Expr) {
+        expr.visit(&mut |part| {
+            if part.origin != Location::NONE {
+                self.origins.push((self.text.len(), part.origin));
+            }
+        });
+    }
+
     fn expression(&mut self, expr: &Expr) {
+        self.note_origins(expr);
         let depth = self.depth.min(MAX_INDENT);
         self.writer().wrapped(expr, depth);
     }
@@ -195,6 +209,8 @@ impl<'a> Printer<'a> {
         match statement {
             Stmt::Assign(target, value) => {
                 self.begin("");
+                self.note_origins(target);
+                self.note_origins(value);
                 let depth = self.depth.min(MAX_INDENT);
                 self.writer().assignment(target, value, depth);
                 self.end(";");

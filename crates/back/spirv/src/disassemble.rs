@@ -30,12 +30,18 @@ struct Lister<'a> {
 
 /// Lists a module, one instruction on each line. The module need not be valid beyond the shape of its instructions.
 pub fn disassemble(bytes: &[u8]) -> Result<String> {
+    disassemble_noting(bytes, |_, _| {})
+}
+
+/// The same, and tells `note` the offset of each instruction and the position of its line in the text.
+pub fn disassemble_noting(bytes: &[u8], mut note: impl FnMut(u64, usize)) -> Result<String> {
     let mut words = Vec::new();
     let header = stream::load(bytes, &mut words)?;
     let out = format!("; SPIR-V\n; Version: 1.{}\n; Bound: {}\n", header.minor_version, header.bound);
     let mut lister = Lister { out, ..Lister::default() };
     let mut stream = Stream::new(&words);
     while let Some(instruction) = stream.next()? {
+        note(4 * instruction.offset as u64, lister.out.len());
         lister.instruction(instruction).map_err(|error| instruction.blame(error))?;
     }
     Ok(lister.out)

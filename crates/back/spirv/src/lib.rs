@@ -11,7 +11,7 @@ mod needs;
 mod read;
 mod write;
 
-pub use disassemble::disassemble;
+pub use disassemble::{disassemble, disassemble_noting};
 pub use downgrade::{downgrade, expand_logical_copies, read_helper_built_in};
 pub use needs::{capabilities_of, capability_name, complete_interfaces, declare_needs, trim_capabilities};
 pub use read::{Reader, Summary, Typing, has_magic};

@@ -98,6 +98,16 @@ impl Reader {
         self.verifier.verify(module).map_err(|fault| fault.error.at(self.buffers.place_of(fault.subject)))?;
         Ok(summary)
     }
+
+    /// Gives the instructions of the module that was just read their offsets as their places, in the stead of lines.
+    pub fn locate_by_offsets(&self, module: &mut Module) {
+        module.drop_debug_info();
+        for inst in module.insts().collect::<Vec<_>>() {
+            if let Place::Offset(offset) = self.buffers.place_of(Subject::Value(inst)) {
+                module.values[inst].location = module.add_location(relume_ir::Source::Offset(offset));
+            }
+        }
+    }
 }
 
 impl Buffers {

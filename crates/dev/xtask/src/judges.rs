@@ -6,9 +6,10 @@
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Result, bail};
+
+use crate::install::{self, is_on_path, prepended};
 
 const PACKAGES: [&str; 7] = [
     "spirv-tools=2026.4",
@@ -39,10 +40,9 @@ const DRIVER_FOLDER: &str = "share/vulkan/icd.d";
 /// The environment variables under which the judges are found.
 pub fn provide() -> Result<Vec<(&'static str, OsString)>> {
     if !GUEST_TOOLS.is_empty() && !AARCH32_TOOLS.into_iter().all(is_on_path) {
-        install_from_debian(&AARCH32_PACKAGES)?;
+        install::from_debian(&AARCH32_PACKAGES)?;
     }
-    let build = env::var_os("CARGO_TARGET_DIR").map_or_else(|| crate::workspace_root().join("target"), PathBuf::from);
-    let prefix = std::path::absolute(build.join("judges"))?;
+    let prefix = crate::build_folder()?.join("judges");
     let is_missing = |tool: &&str| !is_on_path(tool) && !prefix.join("bin").join(tool).is_file();
     let guest_packages = GUEST_TOOLS.iter().filter(|tool| tool[..2].iter().all(is_missing)).map(|tool| tool[2]);
     let missing_tools: Vec<&str> = BUILD_TOOLS.into_iter().filter(is_missing).chain(guest_packages).collect();
@@ -52,7 +52,11 @@ pub fn provide() -> Result<Vec<(&'static str, OsString)>> {
         if !is_on_path("micromamba") {
             return use_system();
         }
-        install(&prefix, if has_judges { "install" } else { "create" }, &[&PACKAGES[..], &missing_tools].concat())?;
+        install::from_conda(
+            &prefix,
+            if has_judges { "install" } else { "create" },
+            &[&PACKAGES[..], &missing_tools].concat(),
+        )?;
         std::fs::write(stamp, PACKAGES.join("\n"))?;
     }
     let Some(driver) = lavapipe_in(&prefix) else { bail!("{} has no lavapipe", prefix.display()) };
@@ -66,34 +70,6 @@ pub fn provide() -> Result<Vec<(&'static str, OsString)>> {
         ("__EGL_VENDOR_LIBRARY_DIRS", prefix.join("share/glvnd/egl_vendor.d").into()),
         ("LIBGL_ALWAYS_SOFTWARE", "1".into()),
     ])
-}
-
-fn install(prefix: &Path, verb: &str, packages: &[&str]) -> Result<()> {
-    eprintln!("Installing {} into {}", packages.join(" "), prefix.display());
-    let mut micromamba = Command::new("micromamba");
-    micromamba.args([verb, "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
-    if !micromamba.arg(prefix).args(packages).status()?.success() {
-        bail!("micromamba could not install them");
-    }
-    Ok(())
-}
-
-/// This works for root alone, as in a container. Anybody else is told what to install.
-fn install_from_debian(packages: &[&str]) -> Result<()> {
-    eprintln!("Installing {} with apt-get", packages.join(" "));
-    let install = [&["install", "--yes", "--no-install-recommends"], packages].concat();
-    for arguments in [&["update"], &install[..]] {
-        let status =
-            Command::new("apt-get").arg("-qq").args(arguments).env("DEBIAN_FRONTEND", "noninteractive").status();
-        if !status.is_ok_and(|status| status.success()) {
-            bail!(
-                "the tests need {}: on Debian or Ubuntu, install {}",
-                AARCH32_TOOLS.join(" and "),
-                packages.join(" ")
-            );
-        }
-    }
-    Ok(())
 }
 
 fn use_system() -> Result<Vec<(&'static str, OsString)>> {
@@ -126,11 +102,6 @@ fn use_system() -> Result<Vec<(&'static str, OsString)>> {
     }
 }
 
-fn is_on_path(program: &str) -> bool {
-    let file = Path::new(program).with_extension(env::consts::EXE_EXTENSION);
-    env::var_os("PATH").is_some_and(|path| env::split_paths(&path).any(|folder| folder.join(&file).is_file()))
-}
-
 fn lavapipe_in(prefix: &Path) -> Option<PathBuf> {
     let names = [format!("lvp_icd.{}.json", env::consts::ARCH), "lvp_icd.json".to_owned()];
     names.iter().map(|name| prefix.join(DRIVER_FOLDER).join(name)).find(|manifest| manifest.is_file())
@@ -147,9 +118,4 @@ fn library_folder(prefix: &Path) -> Result<PathBuf> {
         std::os::unix::fs::symlink(prefix.join("lib").join(library), folder.join(library))?;
     }
     Ok(folder)
-}
-
-fn prepended(variable: &str, folder: PathBuf) -> Result<OsString> {
-    let old = env::var_os(variable);
-    Ok(env::join_paths(std::iter::once(folder).chain(old.iter().flat_map(env::split_paths)))?)
 }

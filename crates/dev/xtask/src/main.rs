@@ -1,13 +1,17 @@
 //! Chores of the workspace, run as `cargo xtask CHORE`.
 
+mod dist;
+mod explorer;
 mod fuzz;
 mod grammar;
+mod install;
 mod judges;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
+use anyhow::Context;
 use clap::Parser;
 
 #[derive(Parser)]
@@ -24,6 +28,18 @@ enum Chore {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Pack the commands, the C library, completions and manual pages into an archive
+    Dist {
+        /// The cargo profile to build with
+        #[arg(long, default_value = "release")]
+        profile: String,
+    },
+    /// Build the shader explorer, and serve it on this machine
+    Explorer {
+        /// Lint it and test it in Chromium, instead of serving it
+        #[arg(long)]
+        test: bool,
+    },
     /// Run a target of crates/dev/fuzz under cargo-fuzz
     Fuzz {
         /// The target
@@ -39,6 +55,20 @@ enum Chore {
         /// The folder that holds spirv.core.grammar.json
         headers: PathBuf,
     },
+}
+
+/// Where cargo builds, and where tools are installed.
+fn build_folder() -> anyhow::Result<PathBuf> {
+    let folder = std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| workspace_root().join("target"), PathBuf::from);
+    Ok(std::path::absolute(folder)?)
+}
+
+/// Runs a command that has to succeed.
+fn run(command: &mut Command) -> anyhow::Result<()> {
+    let program = command.get_program().display().to_string();
+    let status = command.status().with_context(|| format!("cannot run {program}"))?;
+    anyhow::ensure!(status.success(), "{program} failed");
+    Ok(())
 }
 
 fn workspace_root() -> &'static Path {
@@ -59,6 +89,9 @@ fn main() -> anyhow::Result<ExitCode> {
         Chore::Bench { arguments } => {
             cargo(&["run", "--release", "--quiet", "--package", "relume-bench", "--"], &arguments)
         }
+        Chore::Dist { profile } => dist::pack(&profile).map(|()| ExitCode::SUCCESS),
+        Chore::Explorer { test: false } => explorer::serve().map(|()| ExitCode::SUCCESS),
+        Chore::Explorer { test: true } => explorer::test().map(|()| ExitCode::SUCCESS),
         Chore::Fuzz { target, seeds, arguments } => fuzz::run(&target, &seeds, &arguments),
         Chore::Grammar { headers } => grammar::generate(&headers).map(|()| ExitCode::SUCCESS),
     }

@@ -43,6 +43,7 @@ impl Lowering<'_> {
         if self.options.is_debug && !is_place(self.module, value) {
             self.comment(inst.location);
         }
+        self.origin = inst.location;
         let widened = self.widen_operands(operation)?;
         let held = self.hold_constant_operand(operation)?;
         match self.operation(operation)?.ok_or_else(|| inexpressible(operation.op))? {
@@ -58,6 +59,7 @@ impl Lowering<'_> {
             self.locals[constant] = None;
         }
         self.restore_operands(widened);
+        self.origin = Location::NONE;
         Ok(())
     }
 

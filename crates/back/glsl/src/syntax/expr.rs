@@ -146,10 +146,18 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Eq)]
 pub struct Expr {
     pub kind: Kind,
     pub operands: Vec<Expr>,
+    /// Where the instruction that it stands for came from. This is no part of what it means.
+    pub origin: relume_ir::Location,
+}
+
+impl PartialEq for Expr {
+    fn eq(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.operands == other.operands
+    }
 }
 
 impl Default for Expr {
@@ -166,7 +174,7 @@ impl From<Local> for Expr {
 
 impl Expr {
     pub fn new(kind: Kind, operands: impl Into<Vec<Expr>>) -> Self {
-        Self { kind, operands: operands.into() }
+        Self { kind, operands: operands.into(), origin: relume_ir::Location::NONE }
     }
 
     pub fn global(name: impl Into<Name>, effect: Effect) -> Self {

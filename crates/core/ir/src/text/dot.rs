@@ -8,7 +8,7 @@ use crate::{Function, FunctionId, Module, Terminator};
 
 /// A graph with one cluster for each function. Dashed edges lead to merge blocks, dotted ones to continue targets.
 pub fn to_dot(module: &Module) -> String {
-    let mut out = String::from("digraph module {\n  node [shape=box, fontname=monospace];\n");
+    let mut out = String::from("digraph module {\n  node [shape=box, fontname=Courier];\n");
     let mut printer = Printer::new(module);
     for (id, function) in module.defined_functions() {
         let title = escape(&format!("{id} {}", &module.symbols[function.name]));

@@ -63,7 +63,7 @@ fn join_neighbours(operands: Vec<Expr>) -> Vec<Expr> {
     for part in operands {
         match (parts.last_mut(), &part.kind) {
             (_, Kind::Vector(_)) => parts.extend(part.operands),
-            (Some(Expr { kind: Kind::Swizzle(last), operands }), Kind::Swizzle(next))
+            (Some(Expr { kind: Kind::Swizzle(last), operands, .. }), Kind::Swizzle(next))
                 if *operands == part.operands && is_repeatable(&part) =>
             {
                 last.lanes.extend_from_slice(&next.lanes);
