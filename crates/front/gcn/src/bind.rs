@@ -103,6 +103,7 @@ impl<'a, 'g> Binder<'a, 'g> {
             Ok(Some(builder.zero(ty)))
         })?;
 
+        self.clear_padding(module, function);
         let Self { mut interface, mut lifted, resources, .. } = self;
         resources.finish(module, &mut lifted);
         if shader.state.stage == Stage::Compute {

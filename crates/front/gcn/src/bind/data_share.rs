@@ -5,18 +5,18 @@ use relume_lift::barriers;
 use relume_lift::control::only_if;
 use relume_lift::memory::{Contents, add_local_array, add_shared_array};
 
-use relume_ir::{Builder, Error, ErrorKind, Op, PrivateOp, Result, Type, Value, ValueList};
+use relume_ir::{Block, Builder, Error, ErrorKind, Function, Module, Op, PrivateOp, Result, Type, Value, ValueList};
 use relume_lift::wave::Wave;
 use relume_target::Feature;
 
 use super::Binder;
-use super::memory::{Address, Memory, loaded_vector};
+use super::memory::{Address, Memory, PAD_WORDS, loaded_vector};
 use super::resources::{Usage, View};
 use crate::access::{Action, data_share_offsets, reads_operand_from_memory};
 use crate::api::Stage;
 use crate::decode::{Instruction, Opcode};
 use crate::private::{Private, slot};
-use crate::shader::{Mode, NeedsWave, QUAD_SIZE, Reason};
+use crate::shader::{Mode, NeedsWave, QUAD_SIZE, Reason, Shader};
 
 /// The size of either data share. Outside compute the state may give none.
 const MAX_BYTES: u32 = 64 << 10;
@@ -204,6 +204,32 @@ impl Binder<'_, '_> {
         Ok(Window { memory, start: builder.u32(0), size: if is_open { None } else { Some(m0) } })
     }
 
+    /// The padding must not take the LDS past a size that devices have as their limit. A flat address is not aligned.
+    fn pads_data_share(&self) -> bool {
+        const LIMIT_STEP: u32 = 16 << 10;
+        let Shader { state, program, .. } = self.shader;
+        let has_room = state.lds_bytes.next_multiple_of(LIMIT_STEP) - state.lds_bytes >= 8 * PAD_WORDS;
+        let is_plain = !program.uses.wide_local_atomics && state.lds_aperture.is_none();
+        state.stage == Stage::Compute && is_plain && has_room && state.lds_bytes.is_multiple_of(4 * PAD_WORDS)
+    }
+
+    /// Writes the zeros behind a padded LDS before the shader starts. Each lane writes them all, and so needs no barrier.
+    pub(super) fn clear_padding(&self, module: &mut Module, function: &mut Function) {
+        let Some(variable) = self.resources.local_data_share else { return };
+        if !self.pads_data_share() {
+            return;
+        }
+        let shader = std::mem::take(&mut function[Block::ENTRY].insts);
+        let builder = &mut Builder::new(module, function, Block::ENTRY);
+        for distance in 0..PAD_WORDS {
+            let index = builder.u32(self.local_bytes() / 4 + distance);
+            let pointer = builder.access_chain(variable, &[index]);
+            let zero = builder.u32(0);
+            builder.store(pointer, zero);
+        }
+        function[Block::ENTRY].insts.extend(shader);
+    }
+
     fn local_bytes(&self) -> u32 {
         let state = self.shader.state;
         if state.stage == Stage::Compute || state.lds_bytes > 0 { state.lds_bytes } else { MAX_BYTES }
@@ -220,6 +246,13 @@ impl Binder<'_, '_> {
 
         if is_wide && !is_private {
             self.lifted.require("shaderZeroInitializeWorkgroupMemory");
+        }
+        if self.pads_data_share() {
+            let declare = || add_shared_array(builder, "lds", element, count + 2 * PAD_WORDS, Contents::Undefined);
+            return Ok(Memory::Padded {
+                variable: *self.resources.local_data_share.get_or_insert_with(declare),
+                words: count,
+            });
         }
         let variable = *self.resources.local_data_share.get_or_insert_with(|| {
             if is_private {

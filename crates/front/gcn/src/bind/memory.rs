@@ -9,6 +9,9 @@ use super::resources::PAGE_BITS;
 use crate::access::Action;
 use crate::words::Words;
 
+/// The words of the widest access, which is aligned to them.
+pub const PAD_WORDS: u32 = 4;
+
 /// Out of range, each kind gives zero and drops stores.
 #[derive(Clone, Copy)]
 pub enum Memory {
@@ -16,6 +19,9 @@ pub enum Memory {
     Buffer { variable: Value, element: Option<Value> },
     /// A workgroup or private array. A wide one holds pairs of words, for the sake of 64-bit atomics.
     Array { variable: Value, words: u32, is_wide: bool },
+    /// A workgroup array whose `words` are followed by [`PAD_WORDS`] zeros, and by as many that nothing reads. An access
+    /// out of range goes there, which takes no branch, and one check for all its words.
+    Padded { variable: Value, words: u32 },
     /// Guest memory from a 64-bit address on, through the page table.
     Device { pages: Value, base: [Value; 2] },
 }
@@ -82,6 +88,9 @@ impl Memory {
                 }
                 access(builder, pointer)
             }
+            Memory::Padded { variable, words } => {
+                Memory::Array { variable, words, is_wide: false }.at(builder, address, accessed, ty, access)
+            }
             Memory::Array { is_wide: false, .. } if accessed == Type::U64 => {
                 Err(Error::unsupported("a 64-bit atomic cannot reach scratch memory"))
             }
@@ -112,6 +121,9 @@ impl Memory {
     }
 
     fn load_word(self, builder: &mut Builder, address: Address) -> Result<Value> {
+        if let Memory::Padded { variable, words } = self {
+            return Ok(load_padded(builder, variable, words, address, 1)[0]);
+        }
         if let Memory::Array { variable, words, is_wide } = self {
             // No branch is needed, since any word of the array may be read.
             let word = address.word(builder);
@@ -162,6 +174,18 @@ impl Memory {
 
     /// Does a load, store or atomic that needs no format, and gives the words that it read.
     pub fn access(self, builder: &mut Builder, address: Address, action: Action, data: &[Value]) -> Result<ValueList> {
+        if let Memory::Padded { variable, words } = self {
+            match action {
+                Action::Load { bytes: bytes @ 4.., .. } => {
+                    return Ok(load_padded(builder, variable, words, address, bytes / 4));
+                }
+                Action::Store { bytes: bytes @ 4.. } => {
+                    store_padded(builder, variable, words, address, &data[..bytes as usize / 4]);
+                    return Ok(ValueList::new());
+                }
+                _ => {}
+            }
+        }
         match action {
             Action::Load { bytes, is_signed } => {
                 (0..bytes).step_by(4).map(|offset| self.load(builder, address.plus(offset), bytes, is_signed)).collect()
@@ -195,6 +219,28 @@ impl Memory {
         })?;
         let old = old.ok_or_else(|| Error::internal("an atomic without a result"))?;
         Ok(if words == 2 { ValueList::from_slice(&builder.halves(old)) } else { ValueList::from_slice(&[old]) })
+    }
+}
+
+fn load_padded(builder: &mut Builder, variable: Value, words: u32, address: Address, count: u32) -> ValueList {
+    let word = address.word(builder);
+    let first = builder.binary(Op::UMin, word, words);
+    let load = |distance: u32| {
+        let index = builder.add(first, distance);
+        let pointer = builder.access_chain(variable, &[index]);
+        builder.load(pointer)
+    };
+    (0..count).map(load).collect()
+}
+
+fn store_padded(builder: &mut Builder, variable: Value, words: u32, address: Address, data: &[Value]) {
+    let word = address.word(builder);
+    let is_inside = builder.compare(Op::ULessThan, word, words);
+    let first = builder.choose(is_inside, word, words + PAD_WORDS);
+    for (distance, &word) in (0u32..).zip(data) {
+        let index = builder.add(first, distance);
+        let pointer = builder.access_chain(variable, &[index]);
+        builder.store(pointer, word);
     }
 }
 

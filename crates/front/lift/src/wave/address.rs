@@ -20,6 +20,8 @@ const MAX_DEPTH: u32 = 24;
 const MAX_WORDS: usize = 1 << 21;
 /// How many enclosing blocks are asked for their conditions.
 const MAX_GUARDS: usize = 32;
+/// How many operations may lie between a counter and its next value.
+const MAX_STEP_DEPTH: u32 = 5;
 /// The most unknowns of a sum.
 const MAX_TERMS: usize = 8;
 
@@ -215,26 +217,43 @@ impl<'a> Evaluator<'a> {
         Some(Sum { known: PerLane((0..count).map(in_lane).collect::<Option<_>>()?), terms: SmallVec::new() })
     }
 
-    /// The first value and the step of a parameter to which each trip of its loop adds something.
-    fn start_and_step(&self, parameter: Value) -> Option<(Value, Value)> {
+    /// What a parameter of a loop holds in the first trip, and in each later one.
+    fn start_and_next(&self, parameter: Value) -> Option<[Value; 2]> {
         let header = self.homes[parameter];
         let slot = self.function[header].parameters.iter().position(|&own| own == parameter)?;
         let [entry, latch] = *self.flow.cfg.predecessors(header) else { return None };
         if self.flow.cfg.is_retreating(entry.block, header) || !self.flow.cfg.is_retreating(latch.block, header) {
             return None;
         }
-        let [start, next] = [entry, latch].map(|from| from.edge(self.function).arguments[slot]);
-        match self.module.values.operands_of(next, Op::IAdd)? {
-            [counter, step] | [step, counter] if counter == parameter => Some((start, step)),
+        Some([entry, latch].map(|from| from.edge(self.function).arguments[slot]))
+    }
+
+    /// The bits of all constants that lead from a counter to a value, if nothing else does.
+    fn steps(&self, counter: Value, value: Value, depth: u32) -> Option<u32> {
+        let values = &self.module.values;
+        if value == counter {
+            return Some(0);
+        }
+        let depth = depth.checked_sub(1)?;
+        match (values.op(value), values.ids(value)) {
+            (Op::IAdd, &[earlier, step]) => Some(values.bits(step)? as u32 | self.steps(counter, earlier, depth)?),
+            (Op::Select, &[_, first, second]) => {
+                Some(self.steps(counter, first, depth)? | self.steps(counter, second, depth)?)
+            }
+            (Op::Parameter, _) => {
+                let block = self.homes[value];
+                let slot = self.function[block].parameters.iter().position(|&own| own == value)?;
+                let [first, second] = *self.flow.cfg.predecessors(block) else { return None };
+                let [first, second] = [first, second].map(|from| from.edge(self.function).arguments[slot]);
+                Some(self.steps(counter, first, depth)? | self.steps(counter, second, depth)?)
+            }
             _ => None,
         }
     }
 
     fn counter(&mut self, parameter: Value, depth: u32) -> Option<Sum> {
-        let (start, step) = self.start_and_step(parameter)?;
-        // The step may depend on the counter.
-        self.sums.insert(parameter, Sum::unknown(parameter, 0, true));
-        let step_zeros = self.module.values.bits(step).map_or(0, |step| (step as u32).trailing_zeros());
+        let [start, next] = self.start_and_next(parameter)?;
+        let step_zeros = self.steps(parameter, next, MAX_STEP_DEPTH)?.trailing_zeros();
         let start = self.sum_within(start, depth);
         if let Some(start) = start.as_constant() {
             return Some(Sum::unknown(parameter, step_zeros.min(start.trailing_zeros()), true));
@@ -304,8 +323,10 @@ impl<'a> Evaluator<'a> {
     }
 
     fn counts_up_from_zero_or_more(&self, value: Value) -> bool {
-        let is_small = |value| self.module.values.bits(value).is_some_and(|number| number < 1 << 16);
-        self.start_and_step(value).is_some_and(|(start, step)| is_small(start) && is_small(step))
+        let Some([start, next]) = self.start_and_next(value) else { return false };
+        let is_small = |number: u64| number < 1 << 16;
+        self.module.values.bits(start).is_some_and(is_small)
+            && self.steps(value, next, MAX_STEP_DEPTH).is_some_and(|steps| is_small(steps.into()))
     }
 
     /// The largest that the number of a term can be under some guards.

@@ -202,12 +202,16 @@ impl Region {
                 headers.insert(header);
             }
         }
+        let forwarded = self.forwarded_edges(builder.function, &headers);
         let doors = self.doors.iter().map(|&(door, diverges)| (door, 0, diverges));
         let sources: Vec<_> =
             doors.chain(self.blocks.iter().map(|&block| (block, self.segment(block), true))).collect();
         for (block, segment, diverges) in sources {
             let mut terminator = std::mem::take(&mut builder.function[block].terminator);
             for edge in terminator.edges_mut() {
+                if let Some(onward) = forwarded.get(&edge.target) {
+                    *edge = onward.clone();
+                }
                 // A team that goes past the region together needs nothing of it.
                 let is_bypass = !diverges && !self.segments.contains_key(&edge.target);
                 let stays = self.segment(edge.target) == segment && !headers.contains(&edge.target);
@@ -227,6 +231,28 @@ impl Region {
             }
         }
         ends
+    }
+
+    /// The edges of the empty blocks, which are not worth an entrance of their own unless a meeting ends or starts them.
+    fn forwarded_edges(&self, function: &Function, headers: &FxHashSet<Block>) -> FxHashMap<Block, Edge> {
+        let mut resumes = FxHashSet::default();
+        for joint in &self.joints {
+            if let Joint::Meeting { resume, .. } = *joint {
+                resumes.insert(resume);
+            }
+        }
+        let mut forwarded = FxHashMap::default();
+        for &block in self.blocks.iter().filter(|block| !headers.contains(block) && !resumes.contains(block)) {
+            let data = &function[block];
+            let is_empty = data.insts.is_empty() && data.parameters.is_empty();
+            if let Terminator::Jump(edge) = &data.terminator
+                && is_empty
+                && !resumes.contains(&edge.target)
+            {
+                forwarded.insert(block, edge.clone());
+            }
+        }
+        forwarded
     }
 
     /// A block that notes where an edge leads, and goes to the spine.
