@@ -2,6 +2,7 @@
 
 mod assembler;
 mod bench;
+mod contention;
 mod images;
 mod limits;
 mod memory;
