@@ -1,10 +1,12 @@
 //! Maxwell shaders give the right values, and bad ones the right errors.
 
+mod assembler;
 mod attributes;
 mod damage;
 mod limits;
 mod resources;
 mod stages;
+mod values;
 mod warps;
 
 use std::fs;

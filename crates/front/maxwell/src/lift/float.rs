@@ -110,7 +110,7 @@ impl Lifter<'_> {
     }
 
     pub(super) fn fmul(&mut self, ty: Type) {
-        let [mut a, b] = [F::A, F::B].map(|operand| self.float_operand(ty, operand));
+        let [a, b] = [F::A, F::B].map(|operand| self.float_operand(ty, operand));
         let scale = match self.inst.choice(F::Scale) {
             Scale::None => None,
             Scale::D2 => Some(0.5),
@@ -120,10 +120,12 @@ impl Lifter<'_> {
             Scale::M4 => Some(4.0),
             Scale::M8 => Some(8.0),
         };
-        if let Some(scale) = scale {
-            let scale = self.float(ty, scale);
-            a = self.binary(Op::FMul, a, scale);
-        }
+        // A scale that grows comes last, so that it overflows only if the result does.
+        let (before, after) = match scale {
+            Some(2.0..) if self.directed_mode().is_none() => (None, scale),
+            _ => (scale, None),
+        };
+        let a = self.scaled(a, before);
         let product = match self.directed_mode() {
             Some(mode) => {
                 let factors = self.factors(a, b);
@@ -132,7 +134,15 @@ impl Lifter<'_> {
             None if self.has_legacy_zero() => self.binary(Op::FMulLegacy, a, b),
             None => self.binary(Op::FMul, a, b),
         };
+        let product = self.scaled(product, after);
         self.set_float(product);
+    }
+
+    fn scaled(&mut self, number: Value, scale: Option<f64>) -> Value {
+        let Some(scale) = scale else { return number };
+        let ty = self.ty(number);
+        let scale = self.float(ty, scale);
+        self.binary(Op::FMul, number, scale)
     }
 
     pub(super) fn ffma(&mut self, ty: Type) {
