@@ -173,6 +173,7 @@ impl Intrinsic {
     }
 
     /// What a helper was given.
+    #[inline]
     pub fn option(self) -> u8 {
         self.immediate as u8
     }

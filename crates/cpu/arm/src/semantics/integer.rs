@@ -1,6 +1,8 @@
 //! The integer operations on lanes that the host lacks.
 #![allow(unsafe_code)]
 
+use std::arch::x86_64::__m128i;
+
 use bytemuck::cast;
 use relume_jit::bits::{from_lanes, lane, sign_extend};
 use relume_jit::float::{Exceptions, FloatUnit};
@@ -32,12 +34,13 @@ pub fn leading_zeros(intrinsic: Intrinsic, a: u128) -> u128 {
 /// Shifts each lane left, or right by a negative count.
 pub fn shift(intrinsic: Intrinsic, a: u128, b: u128) -> u128 {
     #[target_feature(enable = "avx2")]
-    fn with_avx2(intrinsic: Intrinsic, a: u128, b: u128) -> u128 {
-        shift_all_lanes(intrinsic, a, b)
+    #[allow(improper_ctypes_definitions)]
+    extern "sysv64" fn with_avx2(intrinsic: Intrinsic, a: __m128i, b: __m128i) -> __m128i {
+        cast(shift_all_lanes(intrinsic, cast(a), cast(b)))
     }
     if is_x86_feature_detected!("avx2") {
         // SAFETY: the host has the feature.
-        return unsafe { with_avx2(intrinsic, a, b) };
+        return cast(unsafe { with_avx2(intrinsic, cast(a), cast(b)) });
     }
     shift_all_lanes(intrinsic, a, b)
 }
