@@ -49,6 +49,19 @@ fn entries_of_the_first_format_open_whole() {
     }
 }
 
+/// Release 0.1.0 reads these files, which have every key that it knows. Its jobs and envs are those of the cases.
+#[test]
+fn files_of_the_first_format_open_whole() {
+    #[track_caller]
+    fn assert_whole<T: serde::Serialize + serde::de::DeserializeOwned>(text: &str) {
+        let opened = serde_json::to_value(relume_target::parse_json::<T>(text).unwrap()).unwrap();
+        assert!(includes(&opened, &serde_json::from_str(text).unwrap()), "{opened}");
+    }
+    assert_whole::<relume::direct3d::Layout>(include_str!("files/1/layout.json"));
+    assert_whole::<relume::direct3d::Pipeline>(include_str!("files/1/pipeline.json"));
+    assert_whole::<relume::Target>(include_str!("files/1/target.json"));
+}
+
 fn split_entry(entry: &[u8]) -> (Value, Vec<u8>) {
     let parts: Vec<_> = entry[32..].splitn(3, |&byte| byte == b'\n').collect();
     (serde_json::from_slice(parts[1]).unwrap(), parts[2].to_vec())

@@ -184,3 +184,26 @@ fn a_value_that_overflows_its_constant_is_refused() {
     assert!(outcome(3e38).is_ok() && outcome(f64::INFINITY).is_ok() && outcome(0.0).is_ok());
     assert!("1e999".parse::<relume::SpecValue>().is_err());
 }
+
+#[test]
+fn a_computed_column_of_a_debug_line_is_no_use_of_its_value() {
+    let text = r#"OpCapability Shader
+        OpExtension "SPV_KHR_non_semantic_info"
+        %debug = OpExtInstImport "NonSemantic.Shader.DebugInfo.100"
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint Vertex %main "main"
+        %file = OpString "a.vert"
+        %void = OpTypeVoid
+        %procedure = OpTypeFunction %void
+        %uint = OpTypeInt 32 0
+        %one = OpConstant %uint 1
+        %source = OpExtInst %void %debug DebugSource %file
+        %main = OpFunction %void None %procedure
+        %start = OpLabel
+        %column = OpIAdd %uint %one %one
+        %line = OpExtInst %void %debug DebugLine %source %one %one %one %column
+        OpReturn
+        OpFunctionEnd"#;
+    let listing = crate::listing(&relume_testkit::assemble("vulkan1.0", text), &relume::Options::new());
+    assert!(!listing.contains("OpIAdd"), "{listing}");
+}

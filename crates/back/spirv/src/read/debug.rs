@@ -71,9 +71,13 @@ impl Reading<'_> {
             let [line, column] = [line, column].map(|number| values.bits(number).unwrap_or(0) as u32);
             source = Source::Line { file, line, column };
         }
-        let line = self.module.new_debug_inst(DebugOp::DebugLine, &self.buffers.operands, Flags::GLOBAL);
+        // A line or a column that is computed would be a real use, so the code then has no line.
+        let mut line = None;
+        if self.buffers.operands.iter().all(|&operand| values[operand].is_global()) {
+            line = Some(self.module.new_debug_inst(DebugOp::DebugLine, &self.buffers.operands, Flags::GLOBAL));
+        }
         self.location = self.module.add_location(source);
-        self.module.debug.places[self.location] = DebugPlace { line: Some(line), ..place };
+        self.module.debug.places[self.location] = DebugPlace { line, ..place };
         Ok(())
     }
 
