@@ -9,7 +9,7 @@
 //! - While denormals are flushed, from an operand between zero and a *floor*. The host has no flag for a flushed
 //!   operand, and calls a flushed result inexact. So the floor is high enough to rule out tiny results until the
 //!   guest's inexact flag is set anyway, and from then on is the smallest normal number.
-//! - From a [`Veto`], for the few host sequences that are wrong in some state.
+//! - From a `Veto`, for the few host sequences that are wrong in some state.
 #![allow(unsafe_code)]
 
 use std::arch::asm;
