@@ -162,8 +162,15 @@ impl Compiler {
         let lifted = match (format, input.console.map(|(console, _)| console), &mut recorder) {
             #[cfg(feature = "direct3d")]
             (Format::Dxil | Format::Dxbc, ..) => {
-                let lifted =
-                    relume_d3d::lift(bytes, &options.direct3d, target, options.entry_point.as_deref(), module)?;
+                let request = relume_d3d::Request {
+                    entry_point: options.entry_point.as_deref(),
+                    wants_source: options.adds_debug_info,
+                    ..relume_d3d::Request::new(&options.direct3d, target)
+                };
+                let lifted = match input.bytecode {
+                    Some(bytecode) => bytecode.lift(request, module)?,
+                    None => relume_d3d::lift(bytes, request, module)?,
+                };
                 // Direct3D defines every access out of bounds, as Vulkan's second robustness does.
                 Lifted { relies_on_robustness: true, ..lifted.map(GuestResource::Direct3d) }
             }

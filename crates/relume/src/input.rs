@@ -67,12 +67,27 @@ pub struct Input<'a> {
     pub(crate) bytes: &'a [u8],
     format: Option<Format>,
     pub(crate) console: Option<(Console<'a>, &'a dyn Guest)>,
+    /// What was read from the bytes before.
+    #[cfg(feature = "direct3d")]
+    pub(crate) bytecode: Option<&'a crate::direct3d::Bytecode>,
 }
 
 impl<'a> Input<'a> {
     /// A shader whose format is told from its bytes.
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, format: None, console: None }
+        Self {
+            bytes,
+            format: None,
+            console: None,
+            #[cfg(feature = "direct3d")]
+            bytecode: None,
+        }
+    }
+
+    /// A Direct3D shader that was read before, and is not read again.
+    #[cfg(feature = "direct3d")]
+    pub fn direct3d(bytecode: &'a crate::direct3d::Bytecode) -> Self {
+        Self { bytecode: Some(bytecode), ..Self::new(bytecode.bytes()) }
     }
 
     /// Says what the format is.
@@ -84,13 +99,13 @@ impl<'a> Input<'a> {
     /// A PS4 shader, with the registers of its stage and the guest that it runs in.
     #[cfg(feature = "gcn")]
     pub fn gcn(code: &'a [u8], state: &'a crate::gcn::State, guest: &'a dyn Guest) -> Self {
-        Self { bytes: code, format: Some(Format::Gcn), console: Some((Console::Gcn(state), guest)) }
+        Self { format: Some(Format::Gcn), console: Some((Console::Gcn(state), guest)), ..Self::new(code) }
     }
 
     /// A Switch shader, with the state of its stage and the guest that it runs in.
     #[cfg(feature = "maxwell")]
     pub fn maxwell(code: &'a [u8], state: &'a crate::maxwell::State, guest: &'a dyn Guest) -> Self {
-        Self { bytes: code, format: Some(Format::Maxwell), console: Some((Console::Maxwell(state), guest)) }
+        Self { format: Some(Format::Maxwell), console: Some((Console::Maxwell(state), guest)), ..Self::new(code) }
     }
 
     /// The format, as given or as told from the bytes.

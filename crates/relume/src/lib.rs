@@ -55,8 +55,6 @@ pub use reflection::{
     Access, ArrayDimension, Binding, BindingKind, Dimension, EntryPoint, GuestResource, Image, Member, Reflection,
     SpecConstant, Stage, Struct, UsedBinding, Varying,
 };
-#[cfg(feature = "direct3d")]
-pub use relume_d3d::api as direct3d;
 #[cfg(feature = "gcn")]
 pub use relume_gcn::api as gcn;
 #[cfg(feature = "glsl")]
@@ -67,3 +65,10 @@ pub use relume_ir::{Error, ErrorKind, Place, Result};
 pub use relume_maxwell::api as maxwell;
 pub use relume_opt::{Level, SpecValue};
 pub use relume_target::{Assumption, Extent, Feature, Guest, GuestLocation, Origin, Target, Unmapped, Vulkan};
+
+/// What DXIL and DXBC say about themselves, and how their resources and pipeline state map to Vulkan.
+#[cfg(feature = "direct3d")]
+pub mod direct3d {
+    pub use relume_d3d::Bytecode;
+    pub use relume_d3d::api::*;
+}

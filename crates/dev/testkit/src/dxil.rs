@@ -130,6 +130,8 @@ struct Body {
     value_count: u64,
     /// Each with the number of values before it.
     instructions: Vec<(u64, u64, Vec<Field>)>,
+    /// The calls of `llvm.dbg.value`: the position of each, its subject, and the id of its variable.
+    markers: Vec<(usize, Value, u64)>,
 }
 
 #[derive(Default)]
@@ -305,6 +307,24 @@ impl Program {
         self.instruction(10, VOID, vec![]);
     }
 
+    /// Gives the last instruction a line in a file, and its result a name.
+    pub fn describe(&mut self, result: Value, name: &'static str, file: &'static str, line: u64) {
+        let [name, file] = [name, file].map(|text| self.add_node(&Node::Text(text)));
+        let first = self.metadata.len() as u64 + 1;
+        let [file_node, scope, variable] = [first, first + 1, first + 2];
+        self.metadata.extend([
+            (16, vec![0, file, 0]),
+            (21, vec![0, 0, 0, 0, file_node]),
+            (28, vec![0, 0, scope, name]),
+        ]);
+        self.instruction(35, VOID, [line, 1, scope, 0].map(Literal).into());
+
+        let marker = self.declare("llvm.dbg.value", VOID, &[], false);
+        self.call(marker, VOID, &[]);
+        let body = self.bodies.last_mut().unwrap();
+        body.markers.push((body.instructions.len() - 1, result, variable - 1));
+    }
+
     /// Gives the id plus one.
     fn add_node(&mut self, node: &Node) -> u64 {
         let record = match node {
@@ -322,6 +342,10 @@ impl Program {
     pub fn finish(mut self, model: &'static str, entries: &[Node]) -> Vec<u8> {
         let model = vec![self.add_node(&node![model, 6, 6]) - 1];
         let entries = entries.iter().map(|entry| self.add_node(entry) - 1).collect();
+        let first_value = self.globals.len() as u64;
+        for body in &mut self.bodies {
+            body.complete_markers(first_value, self.metadata.len() as u64);
+        }
         for (name, nodes) in [("dx.shaderModel", model), ("dx.entryPoints", entries)] {
             self.metadata.extend([(4, name.bytes().map(u64::from).collect()), (10, nodes)]);
         }
@@ -339,7 +363,14 @@ impl Program {
             out.records(15, &self.metadata);
             out.records(14, &self.symbols);
             for body in &self.bodies {
-                out.records(12, &body.records(self.globals.len() as u64));
+                out.block(12, |out| {
+                    if !body.markers.is_empty() {
+                        let subject =
+                            |(_, value, _): &(usize, Value, u64)| (2, vec![value.ty, first_value + value.index]);
+                        out.records(15, &Vec::from_iter(body.markers.iter().map(subject)));
+                    }
+                    body.records(first_value).iter().for_each(|record| out.record(record));
+                });
             }
         });
         out.0.chunks(8).map(|bits| bits.iter().rev().fold(0, |byte, &bit| byte << 1 | u8::from(bit))).collect()
@@ -347,6 +378,15 @@ impl Program {
 }
 
 impl Body {
+    /// The arguments of a marker are ids of metadata, which count back from the next value as other operands do.
+    fn complete_markers(&mut self, first_value: u64, first_metadata: u64) {
+        for (subject, &(position, _, variable)) in (first_metadata..).zip(&self.markers) {
+            let (before, _, fields) = &mut self.instructions[position];
+            let relative = |id: u64| Literal(((first_value + *before) as u32).wrapping_sub(id as u32).into());
+            fields.extend([subject, 0, variable, 0].map(relative));
+        }
+    }
+
     fn records(&self, first: u64) -> Vec<Record> {
         let id = |value: Value| value.index + if value.is_local { first } else { 0 };
         let record = |(before, code, fields): &(u64, u64, Vec<Field>)| {

@@ -1,12 +1,18 @@
 //! How Direct3D's resources and pipeline state map to Vulkan.
 
+mod description;
+mod heaps;
 mod layout;
 mod pipeline;
+mod workarounds;
 
 use serde::{Deserialize, Serialize};
 
-pub use layout::{Heaps, Layout, Mapping, Slot, Source};
-pub use pipeline::{InputLocation, Pipeline, StreamOutput};
+pub use description::{Export, ResourceKind, SignatureElement, Subobject, SubobjectContent, UsedResource, WaveSizes};
+pub use heaps::{Backing, HeapBound, HeapView, Heaps, Spacing};
+pub use layout::{Layout, Mapping, Slot, Source};
+pub use pipeline::{InputLocation, Pipeline, StreamOutput, ViewInstancing};
+pub use workarounds::Workarounds;
 
 /// The options for DXIL and DXBC.
 ///
@@ -26,6 +32,39 @@ pub struct Options {
     pub texel_buffers: bool,
     /// The pipeline state that shapes a shader.
     pub pipeline: Pipeline,
+    /// Translates only this export of a library, and calls it `main`. The name may be plain or mangled.
+    pub export: Option<String>,
+    /// Computes DXIL's minimum-precision floats at 16 bits, if the target can.
+    pub native_minimum_precision: bool,
+    /// What the texels of a feedback map hold.
+    pub feedback_format: FeedbackFormat,
+    /// The unordered access view through which the game encodes NVAPI's intrinsics.
+    pub nvapi: Option<Register>,
+    /// Departures from Direct3D's rules.
+    pub workarounds: Workarounds,
+}
+
+/// A format of the maps for sampler feedback.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FeedbackFormat {
+    /// `R32_UINT`, with a bit for each level in the regions of level 0.
+    #[default]
+    Levels,
+    /// vkd3d-proton's: `R64_UINT`, with four bits for each level in that level's own regions.
+    Vkd3dProton,
+}
+
+/// A register in its space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Register {
+    /// The register space.
+    #[serde(default)]
+    pub space: u32,
+    /// The register.
+    pub register: u32,
 }
 
 impl Options {
@@ -57,6 +96,36 @@ impl Options {
     #[must_use]
     pub fn with_pipeline(self, pipeline: Pipeline) -> Self {
         Self { pipeline, ..self }
+    }
+
+    /// Sets [`export`](Self::export).
+    #[must_use]
+    pub fn with_export(self, export: impl Into<String>) -> Self {
+        Self { export: Some(export.into()), ..self }
+    }
+
+    /// Sets [`native_minimum_precision`](Self::native_minimum_precision).
+    #[must_use]
+    pub fn with_native_minimum_precision(self, native_minimum_precision: bool) -> Self {
+        Self { native_minimum_precision, ..self }
+    }
+
+    /// Sets [`feedback_format`](Self::feedback_format).
+    #[must_use]
+    pub fn with_feedback_format(self, feedback_format: FeedbackFormat) -> Self {
+        Self { feedback_format, ..self }
+    }
+
+    /// Sets [`nvapi`](Self::nvapi).
+    #[must_use]
+    pub fn with_nvapi(self, nvapi: Register) -> Self {
+        Self { nvapi: Some(nvapi), ..self }
+    }
+
+    /// Sets [`workarounds`](Self::workarounds).
+    #[must_use]
+    pub fn with_workarounds(self, workarounds: Workarounds) -> Self {
+        Self { workarounds, ..self }
     }
 }
 

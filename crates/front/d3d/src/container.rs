@@ -1,6 +1,7 @@
 //! The container that holds DXIL and DXBC: tagged parts in any order, behind a digest that nobody checks.
 
 mod signature;
+mod subobjects;
 
 use relume_ir::{Error, Place, Result};
 

@@ -18,24 +18,65 @@ mod registers;
 use relume_ir::{Error, Module, Result};
 use relume_target::Lifted;
 
-use crate::api::Resource;
+use crate::api::{Export, Resource, UsedResource};
 use crate::container::Container;
+use crate::describe::{self, Uses};
 use crate::emit::{Context, Setup};
 use declarations::Declarations;
 use decode::Program;
+use opcode::Opcode;
 
-fn decode<'a>(container: &Container<'a>) -> Result<Program<'a>> {
+fn decode(container: &Container) -> Result<Program> {
     let part = container.find(&[b"SHEX", b"SHDR"]);
     let part = part.ok_or_else(|| Error::malformed("the container has no DXIL, SHEX or SHDR part"))?;
     Program::decode(part.data, part.start as u64)
 }
 
-pub(crate) fn lift(container: &Container, setup: &Setup, module: &mut Module) -> Result<Lifted<Resource>> {
-    let program = decode(container)?;
-    let declarations = Declarations::collect(&program, container.signatures()?)?;
-    let mut context = Context::new(&declarations.shader, setup, module)?;
-    let main = lift::lift_program(&program, &declarations, &mut context, module)?;
-    context.finish(module, main)
+/// A shader that was decoded.
+pub(crate) struct Code {
+    program: Program,
+    declarations: Declarations,
+}
+
+impl Code {
+    pub fn read(container: &Container) -> Result<Self> {
+        let program = decode(container)?;
+        let declarations = Declarations::collect(&program, container.signatures()?)?;
+        Ok(Self { program, declarations })
+    }
+
+    pub fn export(&self) -> Export {
+        let shader = &self.declarations.shader;
+        describe::export(shader, shader.name.clone(), shader.name.clone())
+    }
+
+    pub fn resources(&self) -> Vec<UsedResource> {
+        let mut uses = Uses::default();
+        for &(range, view) in self.declarations.resources.values() {
+            uses.entry(Some(range), view);
+        }
+        for instruction in self.program.instructions() {
+            let counts = matches!(instruction.opcode, Opcode::ImmAtomicAlloc | Opcode::ImmAtomicConsume);
+            // The second destination of an atomic is its view, which is therefore not among the sources.
+            let operands = match counts {
+                true => instruction.operands,
+                false if instruction.wants_status() => instruction.sources(),
+                false => continue,
+            };
+            for (range, view) in operands.iter().filter_map(|operand| self.declarations.resource(operand).ok()) {
+                let used = uses.entry(Some(range), view);
+                used.has_counter |= counts;
+                used.reads_status |= !counts && view.kind.is_buffer();
+            }
+        }
+        uses.finish()
+    }
+
+    pub fn lift(&self, setup: &Setup, module: &mut Module) -> Result<Lifted<Resource>> {
+        let mut context = Context::new(&self.declarations.shader, setup, module)?;
+        let main = lift::lift_program(&self.program, &self.declarations, &mut context, module)?;
+        context.finish(module, main)
+    }
 }
 
 pub(crate) fn disassemble(container: &Container) -> Result<String> {

@@ -4,25 +4,33 @@
 //! calls [`Context::finish`]. Variables are declared at their first use. Integers are unsigned, and no method
 //! leaves the current block, except where it says so.
 
+mod ags;
 mod arithmetic;
 mod atomics;
 mod buffers;
 mod constants;
+mod derivatives;
 mod descriptors;
 mod entry;
 mod feedback;
+mod float8;
 mod floats;
 mod handles;
+mod heaps;
 mod interface;
 mod invariance;
+mod lanes;
+mod nvapi;
 mod quads;
 mod sampling;
 mod stages;
 mod system;
 mod textures;
 mod varyings;
+mod views;
+mod workarounds;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::{Deref, DerefMut};
 
 use relume_ir::{Block, Builder, EntityRef, Function, FunctionId, Module, Result, Type, Value};
@@ -49,17 +57,31 @@ pub(crate) struct Setup<'s> {
     pub target: &'s Target,
     /// The only export of a library that is wanted, by either of its names.
     pub entry_point: Option<&'s str>,
-    /// The raw and structured buffers whose residency status was asked for so far. Only texel buffers have one.
-    sparse_buffers: RefCell<FxHashSet<(Option<Range>, View)>>,
+    /// Whether the lines and names of the source are wanted.
+    pub wants_source: bool,
+    pub lessons: Lessons,
 }
 
 impl<'s> Setup<'s> {
-    pub fn new(options: &'s Options, target: &'s Target, entry_point: Option<&'s str>) -> Self {
-        Self { options, target, entry_point, sparse_buffers: RefCell::default() }
+    pub fn new(options: &'s Options, target: &'s Target, entry_point: Option<&'s str>, wants_source: bool) -> Self {
+        Self { options, target, entry_point, wants_source, lessons: Lessons::default() }
     }
+}
 
-    pub fn has_sparse_buffers(&self) -> bool {
-        !self.sparse_buffers.borrow().is_empty()
+/// What lifting finds midway, and that changes the code before it too. If there is any, the shader is lifted again.
+#[derive(Default)]
+pub(crate) struct Lessons {
+    /// The raw and structured buffers whose residency status is read. Only texel buffers have one.
+    sparse_buffers: RefCell<FxHashSet<(Option<Range>, View)>>,
+    /// Whether the ids of threads are rearranged, so that four lanes in a row form a square.
+    regroups_threads: Cell<bool>,
+    /// Whether every barrier of a group orders the unordered access views.
+    barriers_fence_views: Cell<bool>,
+}
+
+impl Lessons {
+    pub fn is_empty(&self) -> bool {
+        self.sparse_buffers.borrow().is_empty() && !self.regroups_threads.get() && !self.barriers_fence_views.get()
     }
 }
 
@@ -69,7 +91,7 @@ pub(crate) struct Context<'s> {
     pub options: &'s Options,
     pub target: &'s Target,
     pub lifted: Lifted<Resource>,
-    sparse_buffers: &'s RefCell<FxHashSet<(Option<Range>, View)>>,
+    lessons: &'s Lessons,
     /// The functions before this one belong to other entry points.
     first_function: usize,
     /// For each signature and element, its variable once it has one.
@@ -83,7 +105,13 @@ pub(crate) struct Context<'s> {
     /// Whether the current function takes a derivative outside its first block.
     has_late_derivative: bool,
     sample_positions: Option<Value>,
-    sample_count: Option<Value>,
+    /// The specialization constants, by their ids.
+    spec_constants: Vec<(u32, Value)>,
+    ags: ags::Sequence,
+    nvapi: nvapi::Sequence,
+    /// Whether a value of the current function was replaced.
+    has_aliases: bool,
+    has_wave_operation: bool,
     has_uav_fence: bool,
     has_ordered_view: bool,
 }
@@ -98,7 +126,7 @@ impl<'s> Context<'s> {
             shader,
             options: setup.options,
             target: setup.target,
-            sparse_buffers: &setup.sparse_buffers,
+            lessons: &setup.lessons,
             lifted: Lifted::default(),
             first_function: module.functions.len(),
             varyings: signatures.map(|elements| vec![None; elements.len()]),
@@ -108,7 +136,11 @@ impl<'s> Context<'s> {
             descriptors: Default::default(),
             has_late_derivative: false,
             sample_positions: None,
-            sample_count: None,
+            spec_constants: Vec::new(),
+            ags: Default::default(),
+            nvapi: Default::default(),
+            has_aliases: false,
+            has_wave_operation: false,
             has_uav_fence: false,
             has_ordered_view: false,
         })
@@ -118,6 +150,19 @@ impl<'s> Context<'s> {
     pub fn emitter<'a>(&'a mut self, module: &'a mut Module, function: &'a mut Function) -> Emitter<'a, 's> {
         module.float_controls.flush_denormals = if self.flushes_denormals() { 32 } else { 0 };
         Emitter { builder: Builder::new(module, function, Block::ENTRY), context: self }
+    }
+
+    /// Does what needs the whole of a function.
+    pub fn complete_function(&mut self, module: &mut Module, function: &mut Function, sources: Sources) -> Result<()> {
+        self.ags.check_is_over()?;
+        self.nvapi = Default::default();
+        self.apply_workarounds(module, function);
+        let has_aliases = std::mem::take(&mut self.has_aliases);
+        if has_aliases {
+            function.resolve_aliases(&mut module.values);
+        }
+        self.steady_derivatives(module, function, sources);
+        Ok(())
     }
 
     fn own_functions<'m>(&self, module: &'m Module) -> impl Iterator<Item = (FunctionId, &'m Function)> + use<'m> {

@@ -4,7 +4,7 @@
 
 use relume_ir::{Error, Result, Type};
 
-pub(crate) use crate::api::{Class, Stage};
+pub(crate) use crate::api::{Class, ResourceKind, Stage};
 
 /// Direct3D has 32 registers of 4 components in each of 4 streams.
 pub(crate) const MAX_ELEMENTS: usize = 1024;
@@ -12,6 +12,8 @@ pub(crate) const MAX_ELEMENTS: usize = 1024;
 pub(crate) const MAX_ROWS: u32 = 128;
 /// The count of a range that has no end.
 pub(crate) const UNBOUNDED: u32 = u32::MAX;
+/// The register space through which AMD's AGS library encodes its intrinsics.
+pub(crate) const AGS_SPACE: u32 = 0x7fff_0ade;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Shader {
@@ -33,6 +35,17 @@ impl Shader {
             Signature::Patch => &self.patch,
         }
     }
+
+    /// The patch constants and the primitive outputs follow the registers of the control points or vertices.
+    pub fn first_patch_location(&self) -> u32 {
+        register_end(if self.stage == Stage::Domain { &self.inputs } else { &self.outputs }, 0)
+    }
+}
+
+/// The register that follows those of a stream.
+pub(crate) fn register_end(elements: &[Element], stream: u32) -> u32 {
+    let located = elements.iter().filter(|element| element.stream == stream && element.register != u32::MAX);
+    located.map(|element| element.register.saturating_add(element.rows)).max().unwrap_or(0)
 }
 
 impl Stage {
@@ -93,6 +106,7 @@ pub(crate) struct Properties {
     pub max_tess_factor: Option<f32>,
     /// The least and the greatest wave size that the shader allows.
     pub wave_sizes: Option<(u32, u32)>,
+    pub preferred_wave_size: Option<u32>,
     pub waves_include_helpers: bool,
     pub denormals: Denormals,
     pub is_dxbc: bool,
@@ -265,57 +279,46 @@ impl View {
         let component = Type::U32;
         Self { class, kind, component, components: 0, size: 0, is_coherent: false, is_rasterizer_ordered: false }
     }
-}
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum ResourceKind {
-    Texture1D,
-    Texture2D,
-    Texture2DMs,
-    Texture3D,
-    TextureCube,
-    Texture1DArray,
-    Texture2DArray,
-    Texture2DMsArray,
-    TextureCubeArray,
-    TypedBuffer,
-    RawBuffer,
-    StructuredBuffer,
-    ConstantBuffer,
-    Sampler,
-    AccelerationStructure,
-    Feedback2D,
-    Feedback2DArray,
+    /// The bytes that the start of a raw or structured view is a multiple of.
+    pub fn alignment(&self) -> u32 {
+        const RAW_VIEW_ALIGNMENT: u32 = 16;
+        match self.kind {
+            // It starts at a multiple of the stride, so it is aligned to the lowest bit of that.
+            ResourceKind::StructuredBuffer => (self.size & self.size.wrapping_neg()).max(2),
+            _ => RAW_VIEW_ALIGNMENT,
+        }
+    }
 }
 
 impl ResourceKind {
-    pub fn is_untyped_buffer(self) -> bool {
+    pub(crate) fn is_untyped_buffer(self) -> bool {
         matches!(self, Self::RawBuffer | Self::StructuredBuffer)
     }
 
-    pub fn is_buffer(self) -> bool {
+    pub(crate) fn is_buffer(self) -> bool {
         self == Self::TypedBuffer || self.is_untyped_buffer()
     }
 
-    pub fn is_arrayed(self) -> bool {
+    pub(crate) fn is_arrayed(self) -> bool {
         use ResourceKind::*;
         matches!(self, Texture1DArray | Texture2DArray | Texture2DMsArray | TextureCubeArray | Feedback2DArray)
     }
 
-    pub fn is_multisampled(self) -> bool {
+    pub(crate) fn is_multisampled(self) -> bool {
         matches!(self, Self::Texture2DMs | Self::Texture2DMsArray)
     }
 
-    pub fn is_feedback(self) -> bool {
+    pub(crate) fn is_feedback(self) -> bool {
         matches!(self, Self::Feedback2D | Self::Feedback2DArray)
     }
 
-    pub fn is_cube(self) -> bool {
+    pub(crate) fn is_cube(self) -> bool {
         matches!(self, Self::TextureCube | Self::TextureCubeArray)
     }
 
     /// The number of coordinates without the layer.
-    pub fn dimensions(self) -> usize {
+    pub(crate) fn dimensions(self) -> usize {
         use ResourceKind::*;
         match self {
             Texture3D | TextureCube | TextureCubeArray => 3,
@@ -325,7 +328,7 @@ impl ResourceKind {
     }
 
     /// The number of coordinates with the layer.
-    pub fn coordinates(self) -> usize {
+    pub(crate) fn coordinates(self) -> usize {
         self.dimensions() + usize::from(self.is_arrayed())
     }
 }

@@ -6,7 +6,11 @@ use relume_target::Target;
 use relume_testkit::dxbc::{EVERY_FIELD, assemble};
 
 fn refusal(bytes: &[u8]) -> Error {
-    let lifted = relume_d3d::lift(bytes, &Options::default(), &Target::default(), None, &mut Module::default());
+    let lifted = relume_d3d::lift(
+        bytes,
+        relume_d3d::Request::new(&Options::default(), &Target::default()),
+        &mut Module::default(),
+    );
     lifted.expect_err("the shader is lifted")
 }
 

@@ -10,7 +10,11 @@ fn case(name: &str) -> Vec<u8> {
 }
 
 fn cause(bytes: &[u8]) -> String {
-    let lifted = relume_d3d::lift(bytes, &Options::default(), &Target::default(), None, &mut Module::default());
+    let lifted = relume_d3d::lift(
+        bytes,
+        relume_d3d::Request::new(&Options::default(), &Target::default()),
+        &mut Module::default(),
+    );
     lifted.expect_err("the shader is lifted").cause().to_owned()
 }
 

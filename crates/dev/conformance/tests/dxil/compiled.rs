@@ -1,6 +1,6 @@
 //! The shaders in `tests/hlsl`, as DXC compiled them. Their sources say what they compute.
 
-use relume::direct3d::{Class, Heaps, Options, Pipeline, Shifts, StreamOutput};
+use relume::direct3d::{Class, FeedbackFormat, Heaps, Options, Pipeline, Shifts, StreamOutput, ViewInstancing};
 use relume_device::{Device, Shader};
 use relume_plan::{
     Backing, BlockRange, Dimension, Draw, Filter, Format, HitGroup, Outcome, Plan, Resource, Sampler, Stage, Texture,
@@ -159,6 +159,32 @@ fn an_ordered_view_sees_the_triangles_in_order() {
 fn each_view_has_its_id() {
     let plan = Plan::new(Work::Draw(Draw { layers: 2, is_multiview: true, ..Draw::triangles(3, 1, 1) }));
     assert_eq!(floats(&draw(&plan, Pipeline::default(), "by_view").colors[0]), [[10.0; 4], [11.0; 4]].concat());
+}
+
+#[test]
+fn view_instancing_maps_layers_to_views_and_views_to_viewports() {
+    let plan = Plan::new(Work::Draw(Draw { layers: 2, is_multiview: true, ..Draw::triangles(3, 1, 1) }));
+    let compile = |name, is_last_stage| {
+        let views = ViewInstancing { view_ids: 4, viewports: Some(5), is_last_stage };
+        let direct3d = options().with_pipeline(Pipeline::default().with_view_instancing(views));
+        let options = relume::Options::new().with_direct3d(direct3d).with_spec_constant(4, 0b00_11u32);
+        let code = relume::Compiler::new().compile(&fixture(name), &options).unwrap().code;
+        relume_testkit::assert_valid(code.words().unwrap());
+        code.words().unwrap().to_vec()
+    };
+    assert!(relume_testkit::disassemble(&bytes(&compile("cover", true))).contains("ViewportIndex"));
+    let [vertex, pixel] = ["cover", "by_view"].map(|name| compile(name, false));
+    let shaders = [Shader::new(Stage::Vertex, &vertex), Shader::new(Stage::Fragment, &pixel)];
+    let outcome = Device::open().unwrap().run(&plan, &shaders).unwrap();
+    assert_eq!(floats(&outcome.colors[0]), [[13.0; 4], [10.0; 4]].concat());
+}
+
+#[test]
+fn feedback_in_the_format_of_vkd3d_proton_has_64_bits() {
+    for name in ["explicit_feedback", "implicit_feedback"] {
+        let words = compile(&fixture(name), &options().with_feedback_format(FeedbackFormat::Vkd3dProton));
+        assert!(relume_testkit::disassemble(&bytes(&words)).contains("R64ui"));
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use relume::direct3d::{self, Class, Shifts};
 use relume::{Compiler, Options};
 use relume_device::{Device, Shader};
-use relume_plan::{BlockRange, Outcome, Plan, Stage};
+use relume_plan::{BlockRange, Outcome, Plan, Resource, Stage, Work};
 
 /// Makes the binding of `u` its register, and that of `t` the register plus 8.
 pub fn shifted() -> direct3d::Options {
@@ -40,4 +40,15 @@ pub fn words(bytes: &[u8]) -> Vec<u32> {
 
 pub fn floats(bytes: &[u8]) -> Vec<f32> {
     words(bytes).into_iter().map(f32::from_bits).collect()
+}
+
+/// Runs a compute shader whose `u0` is the only resource, and gives these first words of it.
+pub fn results_of(shader: Vec<u8>, options: &Options, count: usize) -> Vec<u32> {
+    let code = Compiler::new().compile(&shader, options).unwrap().code;
+    relume_testkit::assert_valid(code.words().unwrap());
+    let mut plan = Plan::new(Work::Dispatch([1; 3]));
+    let results = add(&mut plan, "results", &vec![0; count]);
+    plan.bind(0, 19, Resource::StorageBuffer(results));
+    let outcome = Device::open().unwrap().run(&plan, &[Shader::new(Stage::Compute, code.words().unwrap())]).unwrap();
+    words(outcome.block("results").unwrap())
 }

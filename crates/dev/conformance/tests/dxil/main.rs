@@ -1,14 +1,18 @@
 //! DXIL on lavapipe: the cases that DXC compiled, and small programs that the tests assemble themselves.
 
 mod bindings;
+mod bytecode;
 mod compiled;
 mod device;
 mod floats;
+mod games;
+mod heaps;
 mod limits;
 mod operations;
 mod rays;
 mod refusals;
 mod stages;
+mod vendors;
 
 use relume::{Format, Level, Options};
 use relume_conformance::cases;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Class, Stage};
+use super::{Backing, Class, HeapView, Heaps, Stage};
 
 /// A descriptor set and a binding in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -26,6 +26,8 @@ pub struct Layout {
     pub mappings: Vec<Mapping>,
     /// The arrays that tables and shader model 6.6 index.
     pub heaps: Heaps,
+    /// Exceptions for what shader model 6.6 takes from the heaps. The first that fits decides.
+    pub heap_views: Vec<HeapView>,
     /// Makes the root block a uniform buffer, for when it does not fit in the push constants.
     pub root_buffer: Option<Slot>,
 }
@@ -93,6 +95,9 @@ pub struct Mapping {
     pub single: bool,
     /// Where they come from.
     pub source: Source,
+    /// Their descriptors, where they differ from the usual.
+    #[serde(default)]
+    pub backing: Backing,
 }
 
 fn one() -> u32 {
@@ -102,7 +107,17 @@ fn one() -> u32 {
 impl Mapping {
     /// A mapping of one register for all stages.
     pub fn new(class: Class, space: u32, register: u32, source: Source) -> Self {
-        Self { class, space, register, count: 1, stage: None, local: false, single: false, source }
+        Self {
+            class,
+            space,
+            register,
+            count: 1,
+            stage: None,
+            local: false,
+            single: false,
+            source,
+            backing: Backing::default(),
+        }
     }
 
     /// Sets [`count`](Self::count).
@@ -127,6 +142,12 @@ impl Mapping {
     #[must_use]
     pub fn with_single(self, single: bool) -> Self {
         Self { single, ..self }
+    }
+
+    /// Sets [`backing`](Self::backing).
+    #[must_use]
+    pub fn with_backing(self, backing: Backing) -> Self {
+        Self { backing, ..self }
     }
 }
 
@@ -165,51 +186,4 @@ pub enum Source {
         /// The low word. The high word follows.
         word: u32,
     },
-}
-
-/// The bindless arrays, one for each type of descriptor. Slots may be equal where the host uses mutable descriptors.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Heaps {
-    /// Constant buffers.
-    pub uniform_buffers: Slot,
-    /// Raw and structured buffers.
-    pub storage_buffers: Slot,
-    /// Read-only textures.
-    pub sampled_images: Slot,
-    /// Writable textures.
-    pub storage_images: Slot,
-    /// Read-only typed buffers.
-    pub uniform_texel_buffers: Slot,
-    /// Writable typed buffers.
-    pub storage_texel_buffers: Slot,
-    /// Samplers.
-    pub samplers: Slot,
-    /// Acceleration structures.
-    pub acceleration_structures: Slot,
-    /// Counters, as `R32_UINT` storage texel buffers.
-    pub counters: Slot,
-    /// A storage buffer with a device address for each heap element. If it is set, counters and acceleration
-    /// structures come from it.
-    pub addresses: Option<Slot>,
-}
-
-impl Default for Heaps {
-    /// Bindings 0 to 8 of set 0, in the order of the fields.
-    fn default() -> Self {
-        let slot = |binding| Slot { set: 0, binding };
-        Self {
-            uniform_buffers: slot(0),
-            storage_buffers: slot(1),
-            sampled_images: slot(2),
-            storage_images: slot(3),
-            uniform_texel_buffers: slot(4),
-            storage_texel_buffers: slot(5),
-            samplers: slot(6),
-            acceleration_structures: slot(7),
-            counters: slot(8),
-            addresses: None,
-        }
-    }
 }

@@ -12,10 +12,12 @@ pub struct Pipeline {
     pub dual_source_blending: bool,
     /// For each render target, the component of the shader's value that each component of the attachment gets.
     pub target_swizzles: Vec<[u8; 4]>,
-    /// Makes `SV_Position` invariant, and the arithmetic of the shader that writes it precise.
+    /// Makes `SV_Position` invariant, and the arithmetic that it comes from precise.
     pub invariant_position: bool,
-    /// The rasterizer's sample count, for shaders that ask for it. Without it, they get specialization constant 0.
+    /// The rasterizer's sample count, for shaders that ask for it. Without it, they get a specialization constant.
     pub sample_count: Option<u32>,
+    /// The id of that constant.
+    pub sample_count_id: u32,
     /// The inputs that do not lie at their register: vertex attributes, or what the stage before wrote elsewhere.
     pub input_locations: Vec<InputLocation>,
     /// The location of register 0 of the patch constants, or of a mesh shader's primitive outputs. By default it
@@ -25,6 +27,22 @@ pub struct Pipeline {
     pub stream_outputs: Vec<StreamOutput>,
     /// The stream of a geometry shader that is rasterized.
     pub rasterized_stream: u32,
+    /// How Direct3D's views map to those of Vulkan's multiview. Without it, `SV_ViewID` is `ViewIndex`.
+    pub view_instancing: Option<ViewInstancing>,
+}
+
+/// View instancing by multiview. The host draws each view as the `ViewIndex` that is its layer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ViewInstancing {
+    /// The id of a specialization constant with two bits for each `ViewIndex`: its `SV_ViewID`.
+    pub view_ids: u32,
+    /// The id of one with eight bits for each `SV_ViewID`: what is added to its viewport index.
+    #[serde(default)]
+    pub viewports: Option<u32>,
+    /// Whether the shader is the last before the rasterizer.
+    #[serde(default)]
+    pub is_last_stage: bool,
 }
 
 impl Pipeline {
@@ -79,6 +97,12 @@ impl Pipeline {
     #[must_use]
     pub fn with_rasterized_stream(self, rasterized_stream: u32) -> Self {
         Self { rasterized_stream, ..self }
+    }
+
+    /// Sets [`view_instancing`](Self::view_instancing).
+    #[must_use]
+    pub fn with_view_instancing(self, view_instancing: ViewInstancing) -> Self {
+        Self { view_instancing: Some(view_instancing), ..self }
     }
 
     pub(crate) fn check(&self) -> Result<()> {

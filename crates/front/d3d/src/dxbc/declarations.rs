@@ -68,7 +68,7 @@ pub(super) struct Declarations {
     pub(super) written_components: BTreeMap<u32, u32>,
     pub(super) outputs: [OutputMasks; STREAMS],
     pub(super) patch_outputs: OutputMasks,
-    resources: BTreeMap<(char, u32), (Range, View)>,
+    pub(super) resources: BTreeMap<(char, u32), (Range, View)>,
     shared: BTreeMap<u32, SharedBlock>,
     /// The stream that outputs are being declared for.
     stream: usize,

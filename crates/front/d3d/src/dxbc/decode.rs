@@ -25,23 +25,25 @@ fn field(token: u32, first: u32, count: u32) -> u32 {
 }
 
 /// A decoded program.
-pub(super) struct Program<'a> {
+pub(super) struct Program {
     /// The stage, as the version token numbers it.
     pub(super) kind: u32,
     /// The shader model, major and minor.
     pub(super) model: (u32, u32),
-    records: Vec<Record<'a>>,
+    records: Vec<Record>,
+    /// The plain words of all instructions.
+    words: Vec<Word>,
     operands: Vec<Operand>,
     nested: Vec<Operand>,
 }
 
-struct Record<'a> {
+struct Record {
     opcode: Opcode,
     token: u32,
     offset: u64,
     texel_offset: [i8; 3],
     operands: Range<usize>,
-    words: &'a [Word],
+    words: Range<usize>,
 }
 
 /// One instruction or declaration.
@@ -126,9 +128,9 @@ impl Tokens<'_> {
     }
 }
 
-impl<'a> Program<'a> {
+impl Program {
     /// Decodes the data of a part, which starts `start` bytes into its container.
-    pub(super) fn decode(data: &'a [u8], start: u64) -> Result<Self> {
+    pub(super) fn decode(data: &[u8], start: u64) -> Result<Self> {
         let place = |word: usize| start + 4 * word as u64;
         let (mut program, words) = Self::decode_header(data).map_err(|error| error.at(Place::Offset(start)))?;
         let mut position = HEADER_WORDS;
@@ -140,7 +142,7 @@ impl<'a> Program<'a> {
         Ok(program)
     }
 
-    fn decode_header(data: &'a [u8]) -> Result<(Self, &'a [Word])> {
+    fn decode_header(data: &[u8]) -> Result<(Self, &[Word])> {
         let (words, _) = data.as_chunks::<4>();
         let cut = || Error::malformed("the DXBC program is longer than its part");
         let [version, length] = words.first_chunk().ok_or_else(cut)?.map(u32::from_le_bytes);
@@ -152,7 +154,7 @@ impl<'a> Program<'a> {
         // FXC's instructions average seven words and three operands.
         let records = Vec::with_capacity(words.len() / 4);
         let operands = Vec::with_capacity(words.len() / 2);
-        Ok((Self { kind: version >> 16, model, records, operands, nested: Vec::new() }, words))
+        Ok((Self { kind: version >> 16, model, records, words: Vec::new(), operands, nested: Vec::new() }, words))
     }
 
     pub(super) fn instructions(&self) -> impl Iterator<Item = Instruction<'_>> {
@@ -167,7 +169,8 @@ impl<'a> Program<'a> {
     /// The instructions with these positions.
     pub(super) fn slice(&self, range: Range<usize>) -> impl Iterator<Item = Instruction<'_>> {
         self.records[range].iter().map(|record| {
-            let &Record { opcode, token, offset, texel_offset, words, .. } = record;
+            let &Record { opcode, token, offset, texel_offset, .. } = record;
+            let words = &self.words[record.words.clone()];
             let operands = &self.operands[record.operands.clone()];
             Instruction { opcode, token, offset, texel_offset, operands, words }
         })
@@ -179,7 +182,7 @@ impl<'a> Program<'a> {
     }
 
     /// Decodes the instruction that `words` start with, and tells its length.
-    fn instruction(&mut self, words: &'a [Word], offset: u64) -> Result<usize> {
+    fn instruction(&mut self, words: &[Word], offset: u64) -> Result<usize> {
         let mut tokens = Tokens(words);
         let token = tokens.next()?;
         let number = field(token, 0, 11);
@@ -206,7 +209,9 @@ impl<'a> Program<'a> {
             return Err(cut_short());
         }
         let operands = first..self.operands.len();
-        self.records.push(Record { opcode, token, offset, texel_offset, operands, words: tokens.0 });
+        let words = self.words.len()..self.words.len() + tokens.0.len();
+        self.words.extend(tokens.0);
+        self.records.push(Record { opcode, token, offset, texel_offset, operands, words });
         Ok(length as usize)
     }
 

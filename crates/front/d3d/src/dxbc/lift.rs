@@ -34,7 +34,7 @@ const MAX_FUNCTIONS: usize = 1 << 14;
 
 /// What lasts from one function to the next.
 struct State<'p> {
-    program: &'p Program<'p>,
+    program: &'p Program,
     declarations: &'p Declarations,
     registers: Registers,
     temporaries: Bank,
@@ -187,7 +187,7 @@ impl<'p> State<'p> {
         body(&mut lifter)?;
         lifter.flow().leave_function();
         lifter.state.registers.finish(&mut lifter.emitter)?;
-        context.steady_derivatives(module, &mut function, Sources::Registers);
+        context.complete_function(module, &mut function, Sources::Registers)?;
         module.functions[id] = function;
         Ok(())
     }
@@ -222,7 +222,7 @@ impl<'a> Lifter<'a, '_, '_> {
             }
             self.emitter.location = self.emitter.add_location(Source::Offset(instruction.offset));
             let is_precise = !self.state.declarations.allows_refactoring || !instruction.precise().is_empty();
-            self.emitter.float_flags = if is_precise { Flags::PRECISE } else { Flags::empty() };
+            self.emitter.set_float_flags(if is_precise { Flags::PRECISE } else { Flags::empty() });
             self.instruction(&instruction).map_err(|error| error.at(instruction.place()))?;
             self.emitter.check_size().map_err(|error| error.at(instruction.place()))?;
         }

@@ -88,7 +88,7 @@ fn word(out: &mut Formatter, letter: u8, bits: u32) -> fmt::Result {
     }
 }
 
-impl Display for Program<'_> {
+impl Display for Program {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         use Opcode::*;
         writeln!(out, "{}_{}_{}", Named(STAGES, self.kind), self.model.0, self.model.1)?;
@@ -110,7 +110,7 @@ impl Display for Program<'_> {
     }
 }
 
-impl Program<'_> {
+impl Program {
     fn write_instruction(&self, out: &mut Formatter, instruction: &Instruction) -> fmt::Result {
         if instruction.opcode == Opcode::Customdata {
             return write_custom_data(out, instruction);

@@ -10,10 +10,10 @@ mod fields;
 mod flow;
 mod math;
 mod memory;
-
 mod queries;
 mod rays;
 mod resources;
+mod source;
 mod stages;
 mod textures;
 mod waves;
@@ -98,6 +98,8 @@ struct State {
     /// The variables that stages hand to each other, by class and type.
     payloads: FxHashMap<(relume_ir::spirv::StorageClass, Type), Value>,
     mesh_indices: Option<Value>,
+    /// The names of the source files, by their metadata.
+    files: FxHashMap<u32, Value>,
 }
 
 impl State {
@@ -135,7 +137,7 @@ impl Unit<'_> {
             let mut function = Function::new(module.symbols.add(name), Type::VOID, Form::Free);
             let emitter = context.emitter(module, &mut function);
             Lifter::new(emitter, self, body, &mut state).function(source, is_entry)?;
-            context.steady_derivatives(module, &mut function, Sources::Inputs);
+            context.complete_function(module, &mut function, Sources::Inputs)?;
             module.functions[id] = function;
         }
         let main = match (entry.shader.stage, main, patch) {
@@ -164,7 +166,8 @@ impl Unit<'_> {
         }
         let Some(body) = entry.function.and_then(|index| program.functions[index].body.as_ref()) else { return Ok(()) };
         for instruction in &body.instructions {
-            match (self.opcode(body, instruction).and_then(Opcode::from_number), program.list(instruction.operands)) {
+            match (program.opcode(body, instruction).and_then(Opcode::from_number), program.list(instruction.operands))
+            {
                 (Some(Opcode::AttributeAtVertex), &[_, element, ..]) => {
                     let index = program.literal(Some(body), element).unwrap_or(u64::MAX);
                     if let Some(input) = entry.shader.inputs.get_mut(index as usize) {
@@ -176,16 +179,6 @@ impl Unit<'_> {
             }
         }
         Ok(())
-    }
-
-    /// The number of the operation, if the instruction calls one.
-    fn opcode(self, body: &Body, instruction: &Instruction) -> Option<u64> {
-        let Operation::Call(callee) = instruction.operation else { return None };
-        if !self.program.text(self.program.functions[callee as usize].name).starts_with(b"dx.op.") {
-            return None;
-        }
-        let &number = self.program.list(instruction.operands).first()?;
-        self.program.literal(Some(body), number)
     }
 }
 
@@ -200,8 +193,9 @@ struct Lifter<'a, 's> {
     used_fields: fields::UsedFields,
     /// Stores to outputs that wait for the other columns of their row.
     pending_outputs: Vec<(Port, [Option<Value>; 4])>,
-
     queries: queries::Queries,
+    /// Whether the current block may run more than once.
+    may_repeat: bool,
 }
 
 impl<'a, 's> std::ops::Deref for Lifter<'a, 's> {
@@ -248,14 +242,16 @@ impl<'a, 's> Lifter<'a, 's> {
             used_fields,
             pending_outputs: Vec::new(),
             queries: Default::default(),
+            may_repeat: false,
         }
     }
 
     /// Runs `lift` at the place of an instruction, and keeps its result.
     fn at(&mut self, instruction: &Instruction, lift: impl FnOnce(&mut Self) -> Result<Slot>) -> Result<()> {
         let offset = instruction.offset.into();
-        self.location = self.add_location(Source::Offset(offset));
-        self.float_flags = float_flags(instruction.fast_math);
+        let source = self.source_line(instruction).unwrap_or(Source::Offset(offset));
+        self.location = self.add_location(source);
+        self.set_float_flags(float_flags(instruction.fast_math));
         let slot = lift(self).map_err(|error| error.at(Place::Offset(offset)))?;
         if let Some(result) = instruction.result {
             self.state.slots[result as usize] = slot;

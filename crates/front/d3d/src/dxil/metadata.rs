@@ -4,10 +4,14 @@ use relume_ir::{Error, ErrorKind, Result, Type};
 use rustc_hash::FxHashMap;
 
 use super::program::{Definition, Metadata, Program, ValueId};
+use crate::api::Export;
+use crate::describe;
 use crate::shader::{Class, Element, MAX_ELEMENTS, Properties, Range, ResourceKind, Shader, Stage, SystemValue, View};
 
 /// Each entry point of a library is lifted on its own.
 const MAX_ENTRY_POINTS: usize = 4096;
+/// Exports may share their signatures, so the size of the input does not bound what is copied.
+const MAX_EXPORTED_ELEMENTS: usize = 16384;
 const MAX_TAGS: usize = 64;
 const MAX_NAME_BYTES: usize = 4096;
 
@@ -136,12 +140,12 @@ impl<'a> Node<'a> {
 }
 
 /// The nodes of the entry points, and the stage that the shader model gives them unless it is a library.
-pub(super) struct Entries<'a> {
-    pub nodes: Vec<Node<'a>>,
+pub(super) struct Entries {
+    nodes: Vec<Option<Metadata>>,
     stage: Option<Stage>,
 }
 
-pub(super) fn read(program: &Program) -> Result<(Declarations, Entries<'_>)> {
+pub(super) fn read(program: &Program) -> Result<(Declarations, Entries)> {
     let model = Node::named(program, "dx.shaderModel")
         .next()
         .ok_or_else(|| Error::malformed("the module names no shader model"))?;
@@ -173,11 +177,10 @@ pub(super) fn read(program: &Program) -> Result<(Declarations, Entries<'_>)> {
         Some(_) => nodes.truncate(1),
         None => nodes.retain(|node| node.at(ENTRY_FUNCTION).function().is_some()),
     }
-    match nodes.len() {
-        0 => Err(Error::unsupported("the library has no entry point, only functions to link")),
-        1..=MAX_ENTRY_POINTS => Ok((declarations, Entries { nodes, stage })),
-        _ => Err(Error::limit(format!("the library has more than {MAX_ENTRY_POINTS} entry points"))),
+    if nodes.len() > MAX_ENTRY_POINTS {
+        return Err(Error::limit(format!("the library has more than {MAX_ENTRY_POINTS} entry points")));
     }
+    Ok((declarations, Entries { nodes: nodes.iter().map(|node| node.data).collect(), stage }))
 }
 
 fn flags(entry: Node) -> u64 {
@@ -241,6 +244,41 @@ pub(super) fn resource_kind(code: u32) -> Result<ResourceKind> {
     kind.ok_or_else(|| Error::unsupported(format!("resource kind {code} is unknown")))
 }
 
+/// The view that the constant of an `AnnotateHandle` describes.
+pub(super) fn annotated_view([basic, detail]: [u32; 2]) -> Result<View> {
+    const IS_UAV: u32 = 1 << 12;
+    const IS_RASTERIZER_ORDERED: u32 = 1 << 13;
+    const IS_COHERENT: u32 = 1 << 14;
+    const TBUFFER: u32 = 15;
+    let kind = resource_kind(basic & 0xff)?;
+    let class = match kind {
+        ResourceKind::ConstantBuffer => Class::Cbv,
+        ResourceKind::Sampler => Class::Sampler,
+        _ if basic & IS_UAV != 0 => Class::Uav,
+        _ => Class::Srv,
+    };
+    let mut view = View::new(class, kind);
+    view.is_coherent = basic & IS_COHERENT != 0;
+    view.is_rasterizer_ordered = basic & IS_RASTERIZER_ORDERED != 0;
+    match kind {
+        ResourceKind::ConstantBuffer | ResourceKind::StructuredBuffer => view.size = detail,
+        _ if basic & 0xff == TBUFFER => {}
+        _ => {
+            view.component = component_type(detail & 0xff);
+            view.components = (detail >> 8) as u8;
+        }
+    }
+    Ok(view)
+}
+
+/// The range that the constant of a `CreateHandleFromBinding` describes.
+pub(super) fn bound_range([first, last, space, class]: [u32; 4]) -> Result<Range> {
+    let unknown = || Error::malformed(format!("a binding has the unknown class {class}"));
+    let class = *CLASSES.get(class as usize).ok_or_else(unknown)?;
+    let count = if last == u32::MAX { last } else { (last + 1).saturating_sub(first) };
+    Ok(Range { class, space, first, count })
+}
+
 /// The 32-bit type that holds a component. Doubles are pairs of words.
 pub(super) fn component_type(code: u32) -> Type {
     match code {
@@ -250,16 +288,27 @@ pub(super) fn component_type(code: u32) -> Type {
     }
 }
 
-impl<'a> Entries<'a> {
-    /// The entry points, or those exports of a library that have this name, mangled or plain.
-    pub fn named(&self, wanted: Option<&str>) -> Result<Vec<Node<'a>>> {
-        let (None, Some(wanted)) = (self.stage, wanted) else { return Ok(self.nodes.clone()) };
+impl Entries {
+    pub fn is_library(&self) -> bool {
+        self.stage.is_none()
+    }
+
+    fn node<'a>(&self, program: &'a Program, index: usize) -> Node<'a> {
+        Node { program, data: self.nodes[index] }
+    }
+
+    /// The positions of all entry points, or of those exports of a library that have this name.
+    pub fn named(&self, program: &Program, wanted: Option<&str>) -> Result<Vec<usize>> {
+        if self.nodes.is_empty() {
+            return Err(Error::unsupported("the library has no entry point, only functions to link"));
+        }
+        let (None, Some(wanted)) = (self.stage, wanted) else { return Ok((0..self.nodes.len()).collect()) };
         let mut found = Vec::new();
         let mut others = Vec::new();
-        for &node in &self.nodes {
-            let symbol = node.at(ENTRY_NAME).name()?;
+        for index in 0..self.nodes.len() {
+            let symbol = self.node(program, index).at(ENTRY_NAME).name()?;
             if is_name_of(wanted, &symbol) {
-                found.push(node);
+                found.push(index);
             } else {
                 others.push(unmangled(&symbol).to_owned());
             }
@@ -270,8 +319,32 @@ impl<'a> Entries<'a> {
         Ok(found)
     }
 
-    /// An export has its plain name, unless it was asked for by `name`.
-    pub fn describe(&self, node: Node, name: Option<&str>) -> Result<Entry> {
+    pub fn exports(&self, program: &Program) -> Result<Vec<Export>> {
+        let mut exports = Vec::new();
+        let mut elements = 0;
+        for index in 0..self.nodes.len() {
+            let node = self.node(program, index);
+            let mangled_name = node.at(ENTRY_NAME).name()?;
+            let name = unmangled(&mangled_name).to_owned();
+            if self.is_library() && kind_of_export(node)? == NODE_KIND {
+                exports.push(Export { name, mangled_name, ..Export::default() });
+                continue;
+            }
+            let shader = self.describe(program, index, None)?.shader;
+            elements += shader.inputs.len() + shader.outputs.len() + shader.patch.len();
+            if elements > MAX_EXPORTED_ELEMENTS {
+                return Err(Error::limit(format!(
+                    "the exports have more than {MAX_EXPORTED_ELEMENTS} signature elements"
+                )));
+            }
+            exports.push(describe::export(&shader, name, mangled_name));
+        }
+        Ok(exports)
+    }
+
+    /// An export has its plain name, unless `name` gives it another.
+    pub fn describe(&self, program: &Program, index: usize, name: Option<&str>) -> Result<Entry> {
+        let node = self.node(program, index);
         let (name, stage) = match (self.stage, name) {
             (Some(stage), _) => ("main".to_owned(), stage),
             (None, Some(name)) => (name.to_owned(), stage_of_export(node)?),
@@ -294,12 +367,20 @@ impl<'a> Entries<'a> {
     }
 }
 
-/// The stage of an entry point of a library.
-fn stage_of_export(entry: Node) -> Result<Stage> {
+/// The kind of a work graph's node.
+const NODE_KIND: u32 = 15;
+
+fn no_stage() -> Error {
+    Error::malformed("an entry point has no stage")
+}
+
+fn kind_of_export(entry: Node) -> Result<u32> {
     const SHADER_KIND: u64 = 8;
-    const NODE_KIND: u32 = 15;
-    let no_stage = || Error::malformed("an entry point has no stage");
-    match entry.at(ENTRY_PROPERTIES).tag(SHADER_KIND).ok_or_else(no_stage)?.number()? {
+    entry.at(ENTRY_PROPERTIES).tag(SHADER_KIND).ok_or_else(no_stage)?.number()
+}
+
+fn stage_of_export(entry: Node) -> Result<Stage> {
+    match kind_of_export(entry)? {
         NODE_KIND => Err(Error::unsupported("work graphs are not supported")),
         kind => Stage::from_kind(kind).ok_or_else(no_stage),
     }
@@ -346,6 +427,7 @@ impl Entry {
             Some(WAVE_SIZE | WAVE_SIZE_RANGE) => {
                 let least = node.at(0).number()?;
                 own.wave_sizes = Some((least, least.max(node.at(1).number().unwrap_or(0))));
+                own.preferred_wave_size = node.at(2).number().ok().filter(|&size| size != 0);
             }
             _ => {}
         }

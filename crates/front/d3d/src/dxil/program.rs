@@ -111,6 +111,10 @@ pub(super) struct Body {
     pub instructions: Vec<Instruction>,
     /// The instructions of each block. The last one is its only terminator.
     pub blocks: Vec<Span>,
+    /// The places in the source that instructions name.
+    pub lines: Vec<Line>,
+    /// The values that the function's own metadata stands for. Their ids follow those of the module's metadata.
+    pub described: Vec<ValueId>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -123,6 +127,17 @@ pub(super) struct Instruction {
     pub fast_math: u8,
     /// The byte offset in the input.
     pub offset: u32,
+    /// How many of the body's lines there are up to its own, or 0 if it has none.
+    pub line: u32,
+}
+
+/// A place in the source.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Line {
+    pub line: u32,
+    pub column: u32,
+    /// A reference to a [`Metadata::Scope`].
+    pub scope: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -167,6 +182,13 @@ pub(super) enum Metadata {
     Value(ValueId),
     /// Each item is an id plus one, or 0 for null.
     Node(Span),
+    /// A source file, with a reference to its name.
+    File(u32),
+    /// A function or a block of the source, with a reference to its file.
+    Scope(u32),
+    /// A local variable of the source, with a reference to its name.
+    Variable(u32),
+    /// Other debug information.
     Debug,
 }
 
@@ -214,5 +236,34 @@ impl Program {
             Definition::Zero => Some(0),
             _ => None,
         }
+    }
+
+    /// The members of a constant struct of integers.
+    pub fn literals<const N: usize>(&self, body: &Body, id: ValueId) -> Option<[u32; N]> {
+        let members = match self.value(Some(body), id).ok()?.definition {
+            Definition::Zero => return Some([0; N]),
+            Definition::Aggregate(members) if members.range().len() == N => self.list(members),
+            _ => return None,
+        };
+        let mut numbers = [0; N];
+        for (number, &member) in numbers.iter_mut().zip(members) {
+            *number = self.literal(Some(body), member)? as u32;
+        }
+        Some(numbers)
+    }
+
+    /// The number of the operation, if the instruction calls one.
+    pub fn opcode(&self, body: &Body, instruction: &Instruction) -> Option<u64> {
+        let Operation::Call(callee) = instruction.operation else { return None };
+        if !self.text(self.functions[callee as usize].name).starts_with(b"dx.op.") {
+            return None;
+        }
+        let &number = self.list(instruction.operands).first()?;
+        self.literal(Some(body), number)
+    }
+
+    /// The metadata that an operand of a record names: its id plus one, or 0 for null.
+    pub fn referenced(&self, reference: u32) -> Option<Metadata> {
+        self.metadata.get(reference.checked_sub(1)? as usize).copied()
     }
 }

@@ -187,6 +187,11 @@ impl Reader<'_> {
         const DISTINCT_NODE: u32 = 5;
         const KIND: u32 = 6;
         const NAMED_NODE: u32 = 10;
+        const FILE: u32 = 16;
+        const SUBPROGRAM: u32 = 21;
+        const LEXICAL_BLOCK: u32 = 22;
+        const LEXICAL_BLOCK_FILE: u32 = 23;
+        const LOCAL_VARIABLE: u32 = 28;
         let mut name = Span::default();
         while let Some(code) = self.stream.next_record()? {
             let program = &mut self.program;
@@ -200,6 +205,11 @@ impl Reader<'_> {
                 (NAMED_NODE, _) => program.named_metadata.push((name, ids())),
                 (KIND, [kind, name @ ..]) if characters(name).eq(*b"dx.precise") => self.precise_kind = Some(*kind),
                 (KIND, _) => {}
+                (FILE, &[_, name, ..]) => program.metadata.push(Metadata::File(id(name))),
+                (SUBPROGRAM, &[_, _, _, _, file, ..]) | (LEXICAL_BLOCK | LEXICAL_BLOCK_FILE, &[_, _, file, ..]) => {
+                    program.metadata.push(Metadata::Scope(id(file)))
+                }
+                (LOCAL_VARIABLE, &[_, _, _, name, ..]) => program.metadata.push(Metadata::Variable(id(name))),
                 _ => program.metadata.push(Metadata::Debug),
             }
         }

@@ -99,7 +99,7 @@ impl Emitter<'_, '_> {
 
     /// `a * b + c`, which may fuse unless the builder's float flags say precise.
     pub fn mad(&mut self, a: Value, b: Value, c: Value) -> Value {
-        if self.float_flags.contains(Flags::PRECISE) {
+        if self.float_flags.contains(Flags::PRECISE) && !self.context.options.workarounds.fused_mad {
             let product = self.binary(Op::FMul, a, b);
             return self.binary(Op::FAdd, product, c);
         }

@@ -9,7 +9,6 @@ use relume_target::Feature;
 use super::Emitter;
 use super::buffers::Address;
 use super::handles::{Handle, Model};
-use super::textures::used_coordinates;
 use crate::shader::{Class, ResourceKind, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +53,9 @@ impl Emitter<'_, '_> {
         if handle.view.class != Class::Uav {
             return Err(handle.misuse("an atomic operation"));
         }
+        if let (Model::Ags, AtomicOp::CompareExchange(first)) = (handle.model, op) {
+            return self.ags_instruction(coordinates[0], [first, value]);
+        }
         let is_wide = self.bits_of(value) == 64;
         let ty = if is_wide { Type::U64 } else { Type::U32 };
         let address = match handle.view.kind {
@@ -83,7 +85,9 @@ impl Emitter<'_, '_> {
         let kind = TypeKind::Image(self.image_type(handle, true)?);
         let ty = self.types.intern(kind);
         let descriptor = self.descriptor(handle, StorageClass::UniformConstant, ty, is_counter)?;
-        let pointer = image::texel_pointer(self, descriptor, used_coordinates(handle, coordinates)?, None);
+        // An offset buffer describes the view, and not its counter.
+        let coordinates = if is_counter { coordinates.into() } else { self.texel_coordinates(handle, coordinates)? };
+        let pointer = image::texel_pointer(self, descriptor, &coordinates, None);
         Ok(self.mark(handle, pointer))
     }
 
@@ -91,6 +95,9 @@ impl Emitter<'_, '_> {
     pub fn update_counter(&mut self, handle: &Handle, is_increment: bool) -> Result<Value> {
         if handle.view.class != Class::Uav {
             return Err(handle.misuse("a counter"));
+        }
+        if handle.model == Model::Nvapi {
+            return self.nvapi_step();
         }
         let address = if handle.model == Model::Heap { self.device_address(handle)? } else { None };
         let Some(address) = address else {
@@ -121,11 +128,11 @@ impl Emitter<'_, '_> {
         Ok(if is_increment { old } else { self.binary(Op::IAdd, old, step) })
     }
 
-    /// A counter is a storage buffer of its own. In a heap it is a texel buffer.
+    /// A counter is a storage buffer of its own. In a heap, or by choice, it is a texel buffer.
     fn counter_pointer(&mut self, handle: &Handle) -> Result<Value> {
         let block = self.block_of(Type::U32);
         let zero = self.u32(0);
-        if handle.model != Model::Heap {
+        if handle.model != Model::Heap && !handle.backing.texel_counter {
             let buffer = self.descriptor(handle, StorageClass::StorageBuffer, block, true)?;
             let pointer = self.access_chain(buffer, &[zero]);
             return Ok(self.mark(handle, pointer));

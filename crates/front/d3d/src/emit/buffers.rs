@@ -42,6 +42,9 @@ struct Run {
 impl Emitter<'_, '_> {
     /// The consecutive scalars at an address that `mask` selects. The others are undefined.
     pub fn load_buffer(&mut self, handle: &Handle, address: Address, ty: Type, mask: u8) -> Result<[Value; 4]> {
+        if handle.model == Model::Nvapi {
+            return self.nvapi_load(address, ty, mask);
+        }
         let mut components = [self.undef(ty); 4];
         let bytes = self.check_access(handle, address, ty)?;
         if self.goes_by_words(handle, address, bytes) {
@@ -72,6 +75,13 @@ impl Emitter<'_, '_> {
         if handle.view.class != Class::Uav {
             return Err(handle.misuse("a store"));
         }
+        if handle.model == Model::Nvapi {
+            return self.nvapi_store(address, values);
+        }
+        if let Some(subject) = self.context.awaited_view() {
+            *subject = Some(*handle);
+            return Ok(());
+        }
         let bytes = self.check_access(handle, address, ty)?;
         let values = values.map(|value| value.map(|value| self.adapt(value, ty)));
         if self.goes_by_words(handle, address, bytes) {
@@ -100,8 +110,11 @@ impl Emitter<'_, '_> {
         if matches!(handle.model, Model::Address(_)) {
             return Err(handle.bad_mapping("has an address, which has no residency status, for"));
         }
-        self.context.sparse_buffers.borrow_mut().insert((handle.range, handle.view));
-        if !self.context.options.texel_buffers {
+        if handle.backing.texels == Some(false) {
+            return Err(handle.bad_mapping("has a storage buffer, which has no residency status, for"));
+        }
+        self.context.lessons.sparse_buffers.borrow_mut().insert((handle.range, handle.view));
+        if !self.context.options.texel_buffers && handle.backing.texels.is_none() {
             self.context
                 .lifted
                 .notice(&format!("{} is a texel buffer, as its residency status is read", handle.name()));
@@ -129,11 +142,19 @@ impl Emitter<'_, '_> {
     /// The elements of a typed or structured buffer, or the bytes of a raw one.
     pub fn buffer_size(&mut self, handle: &Handle) -> Result<Value> {
         let stride = if handle.view.kind == ResourceKind::StructuredBuffer { stride_of(handle)? } else { 4 };
+        let window = self.window(handle);
         let items = if handle.view.kind == ResourceKind::TypedBuffer || self.is_texel_backed(handle) {
-            let image = self.image(handle)?;
-            let level = self.u32(0);
-            let texels = queries::size(self, image, level);
+            let texels = match window {
+                Some(window) => window.size,
+                None => {
+                    let image = self.image(handle)?;
+                    let level = self.u32(0);
+                    queries::size(self, image, level)
+                }
+            };
             if stride > 4 { self.binary_with(Op::UDiv, texels, (stride / 4).into()) } else { texels }
+        } else if let Some(window) = window {
+            self.binary(Op::UDiv, window.size, stride)
         } else if matches!(handle.model, Model::Address(_)) {
             return Err(handle.bad_mapping("has an address, which has no size, for"));
         } else if handle.view.kind.is_untyped_buffer() {
@@ -270,14 +291,17 @@ impl Emitter<'_, '_> {
 
     /// Groups the components that `mask` selects into the widest vectors that the alignment allows.
     fn runs(&self, handle: &Handle, address: Address, bytes: u32, mask: u8) -> SmallVec<[Run; 4]> {
-        let can_pack = address.element.is_some() && self.context.target.has(Feature::ScalarBlockLayout);
+        let has_window = self.offset_buffer(handle).is_some();
+        // The end of a raw view may lie within a vector.
+        let widest = if has_window && address.element.is_none() { 1 } else { 4 };
+        let can_pack = address.element.is_some() && !has_window && self.context.target.has(Feature::ScalarBlockLayout);
         let mut runs = SmallVec::new();
         let mut first = 0;
         while first < 4 {
             let wanted = ((mask & 0xf) >> first).trailing_ones();
             // A vector of three has the room of four, unless the target can pack it.
             let fits = |&(count, room): &(u32, u32)| {
-                count <= wanted
+                count <= wanted.min(widest)
                     && (room != 3 || can_pack)
                     && self.is_aligned(handle, address, first * bytes, room * bytes)
             };
@@ -298,7 +322,12 @@ impl Emitter<'_, '_> {
     fn run_pointer(&mut self, handle: &Handle, address: Address, ty: Type, run: Run) -> Result<Value> {
         let extra = run.first * width(self.module, ty) / 8;
         let index = match self.values.bits(address.offset) {
-            Some(offset) => self.u32(((offset + u64::from(extra)) / u64::from(run.stride)) as u32),
+            Some(offset) => self.u32((offset as u32).wrapping_add(extra) / run.stride),
+            // The offset of each component of a raw access wraps at 32 bits.
+            None if address.element.is_none() && extra >> self.trailing_zeros(address.offset, MAX_TRACE) != 0 => {
+                let offset = self.add(address.offset, extra);
+                self.binary_with(Op::ShiftRightLogical, offset, run.stride.ilog2().into())
+            }
             None => {
                 let start = self.binary_with(Op::ShiftRightLogical, address.offset, run.stride.ilog2().into());
                 self.add(start, extra / run.stride)
@@ -310,10 +339,16 @@ impl Emitter<'_, '_> {
         let mut item = self.types.vector(ty, run.count);
         let mut stride = run.stride;
         let mut path = SmallVec::<[Value; 3]>::from_slice(&[self.u32(0), index]);
-        if let Some(element) = address.element {
-            if !handle.view.size.is_multiple_of(stride) {
-                return Err(handle.misuse("an access that is not aligned"));
-            }
+        if address.element.is_some() && !handle.view.size.is_multiple_of(stride) {
+            return Err(handle.misuse("an access that is not aligned"));
+        }
+        if let Some(window) = self.window(handle) {
+            // The descriptor need not start at an element, so it is one flat array.
+            let element = address.element.map_or(path[0], |element| self.bounded_element(handle, element));
+            let start = self.scale(element, handle.view.size / stride);
+            let flat = self.add(start, index);
+            path[1] = self.through_window(window, flat, stride);
+        } else if let Some(element) = address.element {
             path[1] = self.bounded_element(handle, element);
             if handle.view.size > stride {
                 item = strided_array(self, item, Some(handle.view.size / stride), stride);

@@ -1,6 +1,6 @@
 //! Constant buffers, in a uniform buffer, behind an address or in the root block.
 
-use relume_ir::{Op, Result, Type, Value};
+use relume_ir::{Op, Result, Type, Value, ValueList};
 use relume_lift::memory::strided_array;
 
 use super::handles::{Handle, Model, RootWord};
@@ -67,11 +67,22 @@ impl Emitter<'_, '_> {
         let is_declared = self.values.bits(path[0]).map_or(declared > 0, |row| row < declared.into());
         let rows = strided_array(self, row, Some(if is_declared { declared } else { MAX_ROWS }), ROW_BYTES);
         let block = self.block_pointer(handle, rows)?;
-        let member = self.u32(0);
-        let pointer = match *path {
-            [row, column] => self.access_chain(block, &[member, row, column]),
-            _ => self.access_chain(block, &[member, path[0]]),
-        };
-        Ok(self.load_memory(handle, pointer, if path.len() == 1 { ROW_BYTES } else { bytes }))
+        let alignment = if path.len() == 1 { ROW_BYTES } else { bytes };
+        let mut indices = ValueList::from_slice(path);
+        indices.insert(0, self.u32(0));
+        let is_bounded = matches!(handle.model, Model::Address(_))
+            && self.context.options.workarounds.bound_root_constant_buffers
+            && declared > 0;
+        if !is_bounded {
+            let pointer = self.access_chain(block, &indices);
+            return Ok(self.load_memory(handle, pointer, alignment));
+        }
+        let is_inside = self.compare(Op::ULessThan, path[0], declared);
+        indices[1] = self.select(is_inside, path[0], 0);
+        let pointer = self.access_chain(block, &indices);
+        let loaded = self.load_memory(handle, pointer, alignment);
+        let loaded_type = self.ty(loaded);
+        let zero = self.zero(loaded_type);
+        Ok(self.select(is_inside, loaded, zero))
     }
 }

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::handles::{Handle, Model, RootWord};
 use super::{Context, Emitter};
-use crate::api::{Heaps, Resource, Slot};
+use crate::api::{Resource, Slot};
 use crate::shader::{Class, Range, ResourceKind, UNBOUNDED};
 
 /// The most words in a root block or a shader record. Direct3D has 64 and 1,024.
@@ -27,7 +27,7 @@ pub(super) struct Descriptors {
     blocks: FxHashMap<Type, Type>,
     /// The root block and the shader record.
     roots: [Option<Value>; 2],
-    address_table: Option<Value>,
+    side_buffers: FxHashMap<(Slot, Type), Value>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -54,11 +54,14 @@ impl Context<'_> {
     }
 
     fn heap(&self, module: &Module, handle: &Handle, class: StorageClass, ty: Type, is_counter: bool) -> Slot {
+        if let Some(own) = if is_counter { handle.backing.counters } else { handle.backing.heap } {
+            return own;
+        }
         if let (None, Some(shifts)) = (&self.options.layout, self.options.shifts) {
             let of_class = [shifts.b, shifts.t, shifts.s, shifts.u][handle.view.class as usize];
             return Slot { set: 0, binding: if is_counter { shifts.counter } else { of_class } };
         }
-        let heaps = self.options.layout.as_ref().map_or_else(Heaps::default, |layout| layout.heaps);
+        let heaps = self.heaps();
         match module.types.kind(ty) {
             _ if is_counter => heaps.counters,
             TypeKind::Image(image) => match (image.dim == Dim::DimBuffer, handle.view.class == Class::Uav) {
@@ -124,7 +127,8 @@ impl Emitter<'_, '_> {
         if handle.is_non_uniform {
             self.context.require(Feature::DescriptorIndexing, "a non-uniform resource index")?;
         }
-        let element = self.access_chain(variable, &[handle.index]);
+        let index = self.element_of(handle);
+        let element = self.access_chain(variable, &[index]);
         Ok(self.mark(handle, element))
     }
 
@@ -185,7 +189,8 @@ impl Emitter<'_, '_> {
             return self.physical_pointer(block, address);
         }
         let is_constant = handle.view.kind == ResourceKind::ConstantBuffer;
-        let class = if is_constant { StorageClass::Uniform } else { StorageClass::StorageBuffer };
+        let is_storage = !is_constant || (handle.model == Model::Heap && self.context.heaps().constants_as_storage);
+        let class = if is_storage { StorageClass::StorageBuffer } else { StorageClass::Uniform };
         self.descriptor(handle, class, block, false)
     }
 
@@ -194,16 +199,18 @@ impl Emitter<'_, '_> {
         Ok(memory::device_pointer(self, address, block))
     }
 
-    /// The side buffer that holds an address for each heap element.
-    pub(super) fn address_table(&mut self, slot: Slot, address: Type) -> Value {
-        if let Some(table) = self.context.descriptors.address_table {
-            return table;
+    /// A buffer that the host fills for the heaps, and whose block has one member.
+    pub(super) fn side_buffer(&mut self, slot: Slot, class: StorageClass, member: Type, name: &str) -> Value {
+        if let Some(&known) = self.context.descriptors.side_buffers.get(&(slot, member)) {
+            return known;
         }
-        let array = strided_array(self, address, None, 8);
-        let block = self.block_of(array);
-        let table = self.bound_variable(StorageClass::StorageBuffer, block, "heap_addresses", slot);
-        READ_ONLY.decorate(self, table);
-        *self.context.descriptors.address_table.insert(table)
+        let block = self.block_of(member);
+        let variable = self.bound_variable(class, block, name, slot);
+        if class == StorageClass::StorageBuffer {
+            READ_ONLY.decorate(self, variable);
+        }
+        self.context.descriptors.side_buffers.insert((slot, member), variable);
+        variable
     }
 
     /// Loads the word that lies `offset` words after `first`.

@@ -76,11 +76,20 @@ impl Context<'_> {
 
     /// Adds the entry point for a function of the module.
     pub fn finish(mut self, module: &mut Module, mut main: FunctionId) -> Result<Lifted<Resource>> {
+        self.check_view_instancing()?;
         self.complete_interface(module)?;
         self.finish_descriptors(module);
         if self.has_ordered_view && self.shader.stage == Stage::Pixel {
             main = self.interlocked(module, main)?;
         }
+        if self.lacks_viewport() && matches!(self.shader.stage, Stage::Vertex | Stage::Domain) {
+            main = self.add_function(module, |emitter| {
+                emitter.supply_viewport(None);
+                emitter.call(main);
+                Ok(())
+            })?;
+        }
+        self.add_wave_modes(module);
         // An invariant position needs no special values, so what it makes precise is not counted.
         let float_use = self.float_use(module);
         if self.options.pipeline.invariant_position {

@@ -2,7 +2,9 @@
 //!
 //! A map of either kind is an `R32_UINT` image with one texel for each mip region of level 0, in which bit `n` says
 //! that level `n` was sampled there. A shader cannot see its sampler's state, so it marks what any filter could read,
-//! with both of the address modes that tier 0.9 has.
+//! with both of the address modes that tier 0.9 has. [`regions`] writes vkd3d-proton's format instead.
+
+mod regions;
 
 use relume_ir::{Edge, Op, Result, Type, Value};
 
@@ -10,9 +12,12 @@ use super::atomics::AtomicOp;
 use super::handles::Handle;
 use super::sampling::Sampling;
 use super::{Emitter, Level};
+use crate::api::FeedbackFormat;
 use crate::shader::{Class, ResourceKind};
 
 const MAX_ANISOTROPY: f64 = 16.0;
+/// A little less than the least weight that a filter can give to a level.
+const LEAST_WEIGHT: f32 = 3.0 / 1024.0;
 /// The steps across a footprint along one axis. It is about 16 texels long at most, and a region at least 4.
 const MAX_STEPS: u64 = 7;
 
@@ -53,6 +58,9 @@ impl Emitter<'_, '_> {
         let [columns, rows, _] = self.texture_size(map, top)?;
         let texels = self.vector(&[width, height]);
         let regions = self.vector(&[columns, rows]);
+        if self.context.options.feedback_format == FeedbackFormat::Vkd3dProton {
+            return self.mark_own_regions(map, sampling, level, regions::Sizes { texels, layers, map: regions });
+        }
         let grid = self.grid(texels, regions);
         let footprint = self.footprint(sampling, level, grid, layers)?;
         self.for_each_point(footprint, grid, |emitter, point| {
@@ -77,28 +85,45 @@ impl Emitter<'_, '_> {
         Grid { texels: self.floats_of(texels), region_bits: self.binary_with(Op::IAdd, top_bit, 1), last_region }
     }
 
-    fn footprint(&mut self, sampling: &Sampling, level: Level, grid: Grid, layers: Value) -> Result<Footprint> {
-        let centre = self.vector(&sampling.coordinates[..2]);
+    /// The finest and the coarsest level that a sample may read, and the slopes of its coordinates if it has any.
+    fn levels(&mut self, sampling: &Sampling, level: Level, texels: Value) -> Result<([Value; 2], Option<[Value; 2]>)> {
         let ([finest, coarsest], slopes) = match level {
             Level::Explicit(level) => ([level; 2], None),
             Level::Gradients(x, y) => {
                 let slopes = [x, y].map(|slope| self.vector(&slope[..2]));
-                (self.levels_of_slopes(slopes, grid), Some(slopes))
+                (self.levels_of_slopes(slopes, texels), Some(slopes))
             }
             Level::Implicit | Level::Bias(_) => {
+                let centre = self.vector(&sampling.coordinates[..2]);
                 let [clamped, free] = self.level_of_detail(sampling)?;
                 let level = if let Level::Bias(bias) = level { self.binary(Op::FAdd, free, bias) } else { clamped };
                 ([level; 2], Some([Op::DPdxCoarse, Op::DPdyCoarse].map(|op| self.unary(op, centre))))
             }
         };
         let level_count = self.level_count(&sampling.texture)?;
-        let [finest, coarsest] = [(finest, Op::Floor), (coarsest, Op::Ceil)].map(|(level, rounding)| {
-            let level = match sampling.clamp {
-                Some(clamp) => self.binary(Op::NMax, level, clamp),
-                None => level,
-            };
-            self.rounded_index(rounding, level, level_count)
-        });
+        // The weight of a level has eight bits, so one that is nearly whole reads no other.
+        let levels =
+            [(finest, LEAST_WEIGHT, Op::Floor), (coarsest, -LEAST_WEIGHT, Op::Ceil)].map(|(level, slack, rounding)| {
+                let level = match sampling.clamp {
+                    Some(clamp) => self.binary(Op::NMax, level, clamp),
+                    None => level,
+                };
+                let level = self.binary(Op::FAdd, level, slack);
+                self.rounded_index(rounding, level, level_count)
+            });
+        Ok((levels, slopes))
+    }
+
+    fn layer(&mut self, sampling: &Sampling, layers: Value) -> Value {
+        if !sampling.texture.view.kind.is_arrayed() {
+            return layers;
+        }
+        self.rounded_index(Op::RoundEven, sampling.coordinates[2], layers)
+    }
+
+    fn footprint(&mut self, sampling: &Sampling, level: Level, grid: Grid, layers: Value) -> Result<Footprint> {
+        let centre = self.vector(&sampling.coordinates[..2]);
+        let ([finest, coarsest], slopes) = self.levels(sampling, level, grid.texels)?;
         let one = self.u32(1);
         let [first_bit, last_bit] = [finest, coarsest].map(|level| self.binary(Op::ShiftLeftLogical, one, level));
         let past_last = self.binary(Op::IAdd, last_bit, last_bit);
@@ -113,19 +138,18 @@ impl Emitter<'_, '_> {
             extent = self.binary(Op::FAdd, extent, reach);
         }
         let radius = self.binary(Op::VectorTimesScalar, extent, half);
-        let is_arrayed = sampling.texture.view.kind.is_arrayed();
         Ok(Footprint {
             corner: self.binary(Op::FSub, centre, radius),
             extent,
-            layer: if is_arrayed { self.rounded_index(Op::RoundEven, sampling.coordinates[2], layers) } else { layers },
+            layer: self.layer(sampling, layers),
             levels: self.binary(Op::ISub, past_last, first_bit),
         })
     }
 
     /// The levels that the most and the least anisotropic filter choose.
-    fn levels_of_slopes(&mut self, slopes: [Value; 2], grid: Grid) -> [Value; 2] {
+    fn levels_of_slopes(&mut self, slopes: [Value; 2], texels: Value) -> [Value; 2] {
         let [a, b] = slopes.map(|slope| {
-            let in_texels = self.binary(Op::FMul, slope, grid.texels);
+            let in_texels = self.binary(Op::FMul, slope, texels);
             self.emit(Op::Length, Type::F32, &[in_texels])
         });
         let minor = self.binary(Op::NMin, a, b);
@@ -148,22 +172,39 @@ impl Emitter<'_, '_> {
         let points = self.binary_with(Op::IAdd, steps, 1);
         let steps = self.floats_of(steps);
         let step = self.binary(Op::FDiv, footprint.extent, steps);
-        let [columns, rows] = [0, 1].map(|axis| self.extract(points, axis));
+        self.for_each_cell(points, |emitter, place| {
+            let place = emitter.floats_of(place);
+            let point = emitter.mad(place, step, footprint.corner);
+            body(emitter, point)
+        })
+    }
+
+    /// Loops over the pairs of numbers below a pair of counts, which are not 0.
+    fn for_each_cell(&mut self, counts: Value, body: impl FnOnce(&mut Self, Value) -> Result<()>) -> Result<()> {
+        let [columns, rows] = [0, 1].map(|axis| self.extract(counts, axis));
         let count = self.binary(Op::IMul, columns, rows);
         let first = self.u32(0);
+        let last = self.binary(Op::ISub, count, 1);
+        self.for_each_number([first, last], |emitter, index| {
+            let place = [Op::UMod, Op::UDiv].map(|op| emitter.binary(op, index, columns));
+            let place = emitter.vector(&place);
+            body(emitter, place)
+        })
+    }
 
+    fn for_each_number(
+        &mut self,
+        [first, last]: [Value; 2],
+        body: impl FnOnce(&mut Self, Value) -> Result<()>,
+    ) -> Result<()> {
         let header = self.add_block();
         let done = self.add_block();
-        let index = self.add_parameter(header, Type::U32);
+        let number = self.add_parameter(header, Type::U32);
         self.jump(Edge::with(header, &[first]));
         self.block = header;
-        let place = [Op::UMod, Op::UDiv].map(|op| self.binary(op, index, columns));
-        let place = self.vector(&place);
-        let place = self.floats_of(place);
-        let point = self.mad(place, step, footprint.corner);
-        body(self, point)?;
-        let next = self.binary_with(Op::IAdd, index, 1);
-        let goes_on = self.compare(Op::ULessThan, next, count);
+        body(self, number)?;
+        let next = self.add(number, 1);
+        let goes_on = self.compare(Op::ULessThan, number, last);
         self.branch(goes_on, Edge::with(header, &[next]), done);
         self.block = done;
         Ok(())

@@ -1,11 +1,11 @@
 //! Handles, and the choice of a binding model for each.
 
-use relume_ir::{Error, ErrorKind, Op, Result, Type, Value};
+use relume_ir::{Error, ErrorKind, Op, Result, Value};
 use relume_target::Feature;
 
 use super::{Context, Emitter};
-use crate::api::{Mapping, Slot, Source};
-use crate::shader::{Class, Range, ResourceKind, Stage, UNBOUNDED, View};
+use crate::api::{Backing, Mapping, Register, Slot, Source};
+use crate::shader::{AGS_SPACE, Class, Range, ResourceKind, Stage, UNBOUNDED, View};
 
 /// Without shifts or a layout, the bindings below this one belong to the heaps.
 const FIRST_DEFAULT_BINDING: u32 = 16;
@@ -19,6 +19,7 @@ pub(crate) struct Handle {
     /// The declaration, unless the shader indexes a heap itself.
     pub(super) range: Option<Range>,
     pub(super) model: Model,
+    pub(super) backing: Backing,
     /// The element of the heap or of the array of descriptors.
     pub index: Value,
     pub is_non_uniform: bool,
@@ -26,10 +27,20 @@ pub(crate) struct Handle {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Model {
-    Fixed { slot: Slot, counter: Option<Slot> },
+    Fixed {
+        slot: Slot,
+        counter: Option<Slot>,
+    },
     Heap,
-    Constants { first: RootWord, words: u32 },
+    Constants {
+        first: RootWord,
+        words: u32,
+    },
     Address(RootWord),
+    /// The view that encodes the intrinsics of AMD's AGS.
+    Ags,
+    /// The view that encodes those of NVAPI.
+    Nvapi,
 }
 
 /// A word of the root block, or of the shader record.
@@ -46,7 +57,7 @@ impl Handle {
 
     /// Whether only the index tells the two apart.
     pub fn is_like(&self, other: &Handle) -> bool {
-        (self.view, self.model) == (other.view, other.model)
+        (self.view, self.model, self.backing) == (other.view, other.model, other.backing)
     }
 
     pub fn name(&self) -> String {
@@ -64,6 +75,18 @@ impl Handle {
 }
 
 impl Context<'_> {
+    fn vendor_model(&self, range: Range) -> Option<Model> {
+        if range.class != Class::Uav {
+            None
+        } else if range.space == AGS_SPACE {
+            Some(Model::Ags)
+        } else if self.options.nvapi == Some(Register { space: range.space, register: range.first }) {
+            Some(Model::Nvapi)
+        } else {
+            None
+        }
+    }
+
     fn mapping(&self, range: Range) -> Result<Mapping> {
         let Some(layout) = &self.options.layout else { return self.implied_mapping(range) };
         let covers = |mapping: &&Mapping| {
@@ -108,6 +131,11 @@ impl Emitter<'_, '_> {
             let cause = "a resource of the library has no register: link it, or compile it with -auto-binding-space";
             return Err(Error::unsupported(cause));
         }
+        if let Some(model) = self.context.vendor_model(range) {
+            let index = self.u32(0);
+            let backing = Backing::default();
+            return Ok(Handle { view, range: Some(range), model, backing, index, is_non_uniform: false });
+        }
         let mapping = self.context.mapping(range)?;
         let is_single = mapping.single || matches!(mapping.source, Source::Constants { .. } | Source::Address { .. });
         if is_single && range.count == UNBOUNDED {
@@ -124,7 +152,7 @@ impl Emitter<'_, '_> {
                 Model::Fixed { slot, counter: counter.and_then(advance) }
             }
             Source::Table { word, offset } => {
-                let table = self.load_root(root(word), None)?;
+                let table = self.table_start(root(word), range.class)?;
                 let in_table = self.add(index, offset.wrapping_add(skipped));
                 index = self.add(table, in_table);
                 // Invocations that run together may come from different shader records.
@@ -134,7 +162,7 @@ impl Emitter<'_, '_> {
             Source::Constants { word, words } => Model::Constants { first: root(word), words },
             Source::Address { word } => Model::Address(root(word)),
         };
-        let handle = Handle { view, range: Some(range), model, index, is_non_uniform };
+        let handle = Handle { view, range: Some(range), model, backing: mapping.backing, index, is_non_uniform };
         if is_single && range.count != 1 {
             return Err(handle.bad_mapping("needs a table for the array"));
         }
@@ -146,14 +174,29 @@ impl Emitter<'_, '_> {
 
     /// A handle to an element of the resource heap or the sampler heap.
     pub fn heap_handle(&self, view: View, index: Value, is_non_uniform: bool) -> Handle {
-        Handle { view, range: None, model: Model::Heap, index, is_non_uniform: self.may_diverge(index, is_non_uniform) }
+        let is_non_uniform = self.may_diverge(index, is_non_uniform);
+        Handle { view, range: None, model: Model::Heap, backing: Backing::default(), index, is_non_uniform }
+    }
+
+    /// Says what the shader sees a handle as.
+    pub fn annotate(&self, handle: Handle, view: View) -> Handle {
+        let mut backing = handle.backing;
+        if let (None, Some(layout)) = (handle.range, &self.context.options.layout) {
+            let chosen = layout.heap_views.iter().find(|other| {
+                (other.class, other.kind) == (view.class, view.kind)
+                    && other.stride.is_none_or(|bytes| bytes == view.size)
+            });
+            backing = chosen.map(|chosen| chosen.backing).unwrap_or_default();
+        }
+        Handle { view, backing, ..handle }
     }
 
     /// Vertex shaders index by instance without saying so, although a wave may hold several instances.
     fn may_diverge(&self, index: Value, is_flagged: bool) -> bool {
         let spans_instances =
             self.context.shader.stage == Stage::Vertex && self.context.target.has(Feature::DescriptorIndexing);
-        (is_flagged || spans_instances) && !self.values.is_constant(index)
+        let is_forced = self.context.options.workarounds.non_uniform;
+        (is_flagged || spans_instances || is_forced) && !self.values.is_constant(index)
     }
 
     /// Undoes the addition of the first register that compilers emit.
@@ -167,19 +210,13 @@ impl Emitter<'_, '_> {
     /// The device address behind a handle as two words, if the binding model gives one. For a view in a heap, that
     /// is the address of its counter or acceleration structure.
     pub(super) fn device_address(&mut self, handle: &Handle) -> Result<Option<Value>> {
-        match (handle.model, self.context.options.layout.as_ref().and_then(|layout| layout.heaps.addresses)) {
-            (Model::Address(low), _) => {
+        match handle.model {
+            Model::Address(low) => {
                 let high = RootWord { index: low.index.saturating_add(1), ..low };
                 let words = [self.load_root(low, None)?, self.load_root(high, None)?];
                 Ok(Some(self.vector(&words)))
             }
-            (Model::Heap, Some(slot)) => {
-                let pair = self.types.vector(Type::U32, 2);
-                let table = self.address_table(slot, pair);
-                let member = self.u32(0);
-                let pointer = self.access_chain(table, &[member, handle.index]);
-                Ok(Some(self.load(pointer)))
-            }
+            Model::Heap => self.heap_address(handle),
             _ => Ok(None),
         }
     }
@@ -198,16 +235,17 @@ impl Emitter<'_, '_> {
     /// Whether a raw or structured buffer is a texel buffer: by choice, because its views may start at offsets
     /// that the device does not allow for storage buffers, or because its residency status is read.
     pub(super) fn is_texel_backed(&self, handle: &Handle) -> bool {
-        const RAW_VIEW_ALIGNMENT: u32 = 16;
-        let alignment = match handle.view.kind {
-            // A view starts at a multiple of the stride, so it is aligned to the lowest bit of that.
-            ResourceKind::StructuredBuffer => (handle.view.size & handle.view.size.wrapping_neg()).max(4),
-            ResourceKind::RawBuffer => RAW_VIEW_ALIGNMENT,
-            _ => return false,
-        };
-        let is_wanted = self.context.options.texel_buffers
-            || self.context.target.storage_buffer_alignment() > alignment
-            || self.context.sparse_buffers.borrow().contains(&(handle.range, handle.view));
-        is_wanted && !matches!(handle.model, Model::Address(_))
+        if !handle.view.kind.is_untyped_buffer() || matches!(handle.model, Model::Address(_)) {
+            return false;
+        }
+        if let Some(is_chosen) = handle.backing.texels {
+            return is_chosen;
+        }
+        let is_misaligned = self.context.target.storage_buffer_alignment() > handle.view.alignment().max(4);
+        let has_offsets =
+            handle.model == Model::Heap && handle.backing.offsets.or(self.context.heaps().offsets).is_some();
+        self.context.options.texel_buffers
+            || (is_misaligned && !has_offsets)
+            || self.context.lessons.sparse_buffers.borrow().contains(&(handle.range, handle.view))
     }
 }

@@ -11,7 +11,7 @@ use super::Context;
 use crate::api::StreamOutput;
 use crate::shader::interpolation::*;
 use crate::shader::primitive::*;
-use crate::shader::{Element, Signature, Stage, SystemValue};
+use crate::shader::{Element, Signature, Stage, SystemValue, register_end};
 
 /// Direct3D allows 8 clip and cull distances, and 32 control points.
 const MAX_DISTANCES: u32 = 32;
@@ -124,7 +124,8 @@ impl Context<'_> {
             Position if stage != Stage::Pixel => BuiltIn::Position,
             ClipDistance if !writes_pixel => BuiltIn::ClipDistance,
             CullDistance if !writes_pixel => BuiltIn::CullDistance,
-            Layer if feeds_rasterizer => BuiltIn::Layer,
+            // Multiview forbids the built-in, which only the last stage could use.
+            Layer if feeds_rasterizer && self.options.pipeline.view_instancing.is_none() => BuiltIn::Layer,
             Viewport if feeds_rasterizer => BuiltIn::ViewportIndex,
             PrimitiveId if is_output && matches!(stage, Stage::Geometry | Stage::Mesh) => BuiltIn::PrimitiveId,
             CullPrimitive if stage == Stage::Mesh => BuiltIn::CullPrimitiveEXT,
@@ -297,21 +298,16 @@ impl Context<'_> {
     /// Patch constants, primitives and streams reuse register numbers, but need locations of their own.
     fn first_location(&self, signature: Signature, element: &Element) -> u32 {
         let shader = self.shader;
-        let end = |elements: &[Element], stream: u32| {
-            let located = elements.iter().filter(|other| other.stream == stream && other.register != u32::MAX);
-            located.map(|other| other.register + other.rows).max().unwrap_or(0)
-        };
         match signature {
             Signature::Patch => {
-                let points = if shader.stage == Stage::Domain { &shader.inputs } else { &shader.outputs };
-                self.options.pipeline.first_patch_location.unwrap_or_else(|| end(points, 0))
+                self.options.pipeline.first_patch_location.unwrap_or_else(|| shader.first_patch_location())
             }
             Signature::Output if shader.stage == Stage::Geometry => {
                 // The stream that is rasterized comes first, so that the pixel shader finds its registers.
                 let order = |stream| (stream != self.options.pipeline.rasterized_stream, stream);
                 (0..4)
                     .filter(|&stream| order(stream) < order(element.stream))
-                    .map(|stream| end(&shader.outputs, stream))
+                    .map(|stream| register_end(&shader.outputs, stream))
                     .sum()
             }
             _ => 0,

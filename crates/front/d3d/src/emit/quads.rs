@@ -44,7 +44,7 @@ struct Move {
 
 impl Context<'_> {
     /// Moves the derivatives of a function that is complete.
-    pub fn steady_derivatives(&mut self, module: &mut Module, function: &mut Function, sources: Sources) {
+    pub(super) fn steady_derivatives(&mut self, module: &mut Module, function: &mut Function, sources: Sources) {
         let has_late_derivative = std::mem::take(&mut self.has_late_derivative);
         if !has_late_derivative || self.shader.stage != Stage::Pixel {
             return;

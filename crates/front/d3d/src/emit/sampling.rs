@@ -1,12 +1,11 @@
-//! Sampling, gathering and derivatives.
+//! Sampling and gathering.
 
-use relume_ir::spirv::ExecutionMode;
-use relume_ir::{Block, Error, Op, Result, Type, TypeKind, Value};
+use relume_ir::{Error, Op, Result, Type, TypeKind, Value};
 use relume_lift::image::{self, Level, Texel};
 
 use super::Emitter;
 use super::handles::Handle;
-use crate::shader::{Class, Stage, View};
+use crate::shader::{Class, View};
 
 /// The operands of a sample or a gather. Floats are `F32`; coordinates and offsets that the texture lacks are ignored.
 #[derive(Clone, Copy, Debug)]
@@ -55,11 +54,19 @@ impl Emitter<'_, '_> {
     }
 
     /// Samples a texture. A comparison gives a scalar.
-    pub fn sample(&mut self, sampling: &Sampling, level: Level) -> Result<Texel> {
-        let sampling = self.describe(sampling)?;
+    pub fn sample(&mut self, sampling: &Sampling, mut level: Level) -> Result<Texel> {
         if level.is_implicit() {
             self.require_quads()?;
+            if self.context.emulates_derivatives() {
+                level = self.emulated_gradients(sampling, level);
+            }
         }
+        let skips_levels =
+            self.context.options.workarounds.skip_small_cube_levels && sampling.texture.view.kind.is_cube();
+        if let (Level::Explicit(wanted), true) = (level, skips_levels) {
+            level = Level::Explicit(self.large_cube_level(&sampling.texture, wanted)?);
+        }
+        let sampling = self.describe(sampling)?;
         sampling.sample(&mut self.builder, level, self.context.target, &mut self.context.lifted)
     }
 
@@ -80,31 +87,11 @@ impl Emitter<'_, '_> {
     /// The level of detail that a sample would use: clamped, and not clamped.
     pub fn level_of_detail(&mut self, sampling: &Sampling) -> Result<[Value; 2]> {
         self.require_quads()?;
+        if self.context.emulates_derivatives() {
+            return Err(Error::unsupported(
+                "a query for the level of detail needs derivative groups, which the target lacks",
+            ));
+        }
         Ok(self.describe(sampling)?.query_level(self))
-    }
-
-    /// `DPdxCoarse` or one of its kin, which Vulkan has for 32 bits only.
-    pub fn derivative(&mut self, op: Op, value: Value) -> Result<Value> {
-        self.require_quads()?;
-        let ty = self.ty(value);
-        let wide = self.adapt(value, Type::F32);
-        let derivative = self.unary(op, wide);
-        Ok(self.adapt(derivative, ty))
-    }
-
-    /// Arranges the threads of a group in quads, as shader model 6.6 does.
-    pub fn require_quads(&mut self) -> Result<()> {
-        self.context.has_late_derivative |= self.block != Block::ENTRY;
-        let shader = self.context.shader;
-        let mode = match shader.properties.threads {
-            _ if shader.stage == Stage::Pixel => return Ok(()),
-            [x, y, _] if shader.stage.has_thread_groups() && x % 2 == 0 && y % 2 == 0 => {
-                ExecutionMode::DerivativeGroupQuadsKHR
-            }
-            [x, ..] if shader.stage.has_thread_groups() && x % 4 == 0 => ExecutionMode::DerivativeGroupLinearKHR,
-            _ => return Err(Error::malformed("a derivative needs pixels, or threads that form quads")),
-        };
-        self.context.interface.add_mode(mode);
-        Ok(())
     }
 }

@@ -19,11 +19,12 @@ pub(crate) struct Barrier {
 }
 
 impl Emitter<'_, '_> {
-    pub fn barrier(&mut self, barrier: Barrier) -> Result<()> {
+    pub fn barrier(&mut self, mut barrier: Barrier) -> Result<()> {
         let has_groups = self.context.shader.stage.has_thread_groups();
         if barrier.waits_for_group && !has_groups {
             return Err(Error::malformed("a barrier waits for the group in a stage that has no groups"));
         }
+        barrier.fences_views_for_group |= has_groups && self.context.promotes(barrier);
         let mut memory = MemorySemantics::empty();
         if barrier.fences_shared_memory && has_groups {
             memory |= barriers::SHARED_MEMORY;
@@ -47,6 +48,9 @@ impl Emitter<'_, '_> {
     }
 
     pub fn emit_vertex(&mut self, stream: u32) -> Result<()> {
+        if stream == self.context.options.pipeline.rasterized_stream {
+            self.supply_viewport(None);
+        }
         self.on_stream(StripAction::Emit, stream)
     }
 

@@ -1,7 +1,7 @@
 //! The system values that a shader reads.
 
-use relume_ir::spirv::{BuiltIn, StorageClass};
-use relume_ir::{Error, Op, Result, Type, Value};
+use relume_ir::spirv::{self, BuiltIn, StorageClass};
+use relume_ir::{Decoration, Error, Flags, Inst, Op, Result, Type, Value};
 use relume_target::Feature;
 
 use super::Emitter;
@@ -46,6 +46,25 @@ impl Emitter<'_, '_> {
         self.load(variable)
     }
 
+    /// A specialization constant of one word. The entry points of a library share it.
+    pub(super) fn spec_constant(&mut self, id: u32, default: u32, name: &str) -> Value {
+        if let Some(&(_, known)) = self.context.spec_constants.iter().find(|(known, _)| *known == id) {
+            return known;
+        }
+        let has_id = |&global: &Value| self.decoration(global, spirv::Decoration::SpecId) == Some(id);
+        let shared = self.globals.iter().copied().find(has_id);
+        let constant = shared.unwrap_or_else(|| {
+            let constant =
+                self.values.add(Inst::new(Op::SpecConstant, Type::U32).with_flags(Flags::GLOBAL), &[], &[default]);
+            self.decorate(constant, Decoration::word(spirv::Decoration::SpecId, id));
+            self.name(constant, name);
+            self.globals.push(constant);
+            constant
+        });
+        self.context.spec_constants.push((id, constant));
+        constant
+    }
+
     /// One component of a system value that needs no signature element: `F32` for positions and otherwise `U32`.
     pub fn system_value(&mut self, system: SystemValue, column: u32) -> Result<Value> {
         use SystemValue::*;
@@ -57,6 +76,10 @@ impl Emitter<'_, '_> {
             VertexId | InstanceId | StartVertex | StartInstance => {
                 self.context.require(Feature::DrawParameters, "a vertex or instance id")?
             }
+            GroupThreadId | DispatchThreadId | GroupIndex if self.context.regroups_threads() => {
+                return self.regrouped_id(system, column);
+            }
+            ViewId => return Ok(self.view_id()),
             ShadingRate => self.context.require(Feature::ShadingRate, "SV_ShadingRate")?,
             _ => {}
         }

@@ -1,12 +1,13 @@
 //! Textures and typed buffers without a sampler: loads, stores and queries.
 
-use relume_ir::spirv::{self, Dim, ImageFormat, StorageClass};
-use relume_ir::{Decoration, Flags, ImageType, Inst, Op, Result, Type, TypeKind, Value};
+use relume_ir::spirv::{Dim, ImageFormat, StorageClass};
+use relume_ir::{ImageType, Op, Result, Type, TypeKind, Value, ValueList};
 use relume_lift::image::{self, Texel, TexelAccess, queries};
 use relume_target::Feature;
 
 use super::Emitter;
 use super::handles::Handle;
+use crate::api::FeedbackFormat;
 use crate::shader::{Class, ResourceKind};
 
 /// Direct3D's standard sample patterns for 1, 2, 4, 8 and 16 samples, in sixteenths of a pixel from its centre.
@@ -36,7 +37,11 @@ impl Emitter<'_, '_> {
             _ => return Err(handle.misuse("an access to texels")),
         };
         let holds_words = view.kind.is_untyped_buffer() || view.kind.is_feedback();
-        let component = if holds_words { Type::U32 } else { view.component };
+        let component = match self.context.options.feedback_format {
+            FeedbackFormat::Vkd3dProton if view.kind.is_feedback() => Type::U64,
+            _ if holds_words => Type::U32,
+            _ => view.component,
+        };
         let lacks_formatless = view.components == 1 && !self.context.target.has(Feature::FormatlessImages);
         let format = match component {
             Type::U64 => ImageFormat::R64ui,
@@ -65,7 +70,18 @@ impl Emitter<'_, '_> {
         if handle.view.class == Class::Uav && image::type_of(self, loaded).format == ImageFormat::Unknown {
             self.context.require(Feature::FormatlessImages, "a typed unordered access view")?;
         }
-        Ok(TexelAccess::new(loaded, used_coordinates(handle, coordinates)?))
+        let coordinates = self.texel_coordinates(handle, coordinates)?;
+        Ok(TexelAccess::new(loaded, &coordinates))
+    }
+
+    /// As many of the coordinates as the resource has, counted from the start of its descriptor.
+    pub(super) fn texel_coordinates(&mut self, handle: &Handle, coordinates: &[Value]) -> Result<ValueList> {
+        let used = coordinates.get(..handle.view.kind.coordinates());
+        let mut used: ValueList = used.ok_or_else(|| handle.misuse("an access with so few coordinates"))?.into();
+        if let Some(window) = self.window(handle) {
+            used[0] = self.through_window(window, used[0], 1);
+        }
+        Ok(used)
     }
 
     /// One component of a texel as a scalar of `ty`.
@@ -114,6 +130,10 @@ impl Emitter<'_, '_> {
         if handle.view.class != Class::Uav {
             return Err(handle.misuse("a store"));
         }
+        if let Some(subject) = self.context.awaited_view() {
+            *subject = Some(*handle);
+            return Ok(());
+        }
         let component = self.image_type(handle, false)?.component;
         let channels = values.map(|value| self.adapt(value, component));
         let access = TexelAccess { sample, ..self.texel_access(handle, coordinates)? };
@@ -156,17 +176,10 @@ impl Emitter<'_, '_> {
         if let Some(samples) = self.context.options.pipeline.sample_count {
             return self.u32(samples);
         }
-        // The entry points of a library share the constant.
-        let is_count = |&global: &Value| self.values.op(global) == Op::SpecConstant;
-        if let Some(known) = self.context.sample_count.or_else(|| self.globals.iter().copied().find(is_count)) {
-            return *self.context.sample_count.insert(known);
-        }
-        self.context.lifted.notice("the rasterizer's sample count is specialization constant 0, which is 1 by default");
-        let count = self.values.add(Inst::new(Op::SpecConstant, Type::U32).with_flags(Flags::GLOBAL), &[], &[1]);
-        self.decorate(count, Decoration::word(spirv::Decoration::SpecId, 0));
-        self.name(count, "sample_count");
-        self.globals.push(count);
-        *self.context.sample_count.insert(count)
+        let id = self.context.options.pipeline.sample_count_id;
+        let notice = format!("the rasterizer's sample count is specialization constant {id}, which is 1 by default");
+        self.context.lifted.notice(&notice);
+        self.spec_constant(id, 1, "sample_count")
     }
 
     /// The position of a sample in the standard pattern, or zeros if there is no such sample.
@@ -197,12 +210,6 @@ impl Emitter<'_, '_> {
         self.globals.push(table);
         *self.context.sample_positions.insert(table)
     }
-}
-
-/// As many of the coordinates as the resource has.
-pub(super) fn used_coordinates<'c>(handle: &Handle, coordinates: &'c [Value]) -> Result<&'c [Value]> {
-    let used = coordinates.get(..handle.view.kind.coordinates());
-    used.ok_or_else(|| handle.misuse("an access with so few coordinates"))
 }
 
 fn has_levels(handle: &Handle) -> bool {

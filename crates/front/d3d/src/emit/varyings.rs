@@ -74,11 +74,16 @@ impl Emitter<'_, '_> {
         if self.context.storage(port.signature) != StorageClass::Output {
             return Err(Error::malformed("an input is written"));
         }
+        if system == SystemValue::ShadingRate && self.context.options.workarounds.ignore_shading_rate {
+            return Ok(());
+        }
         let mut varying = self.context.varying(self.builder.module, port.signature, port.element)?;
         for value in values.iter_mut().flatten() {
             *value = self.adapt(*value, varying.component);
-            if let SystemValue::TessFactor | SystemValue::InsideTessFactor = system {
-                *value = self.limit_tess_factor(*value);
+            match system {
+                SystemValue::TessFactor | SystemValue::InsideTessFactor => *value = self.limit_tess_factor(*value),
+                SystemValue::Viewport => *value = self.viewport_of_view(*value),
+                _ => {}
             }
         }
         if let (Some(twin), Some(value)) = (varying.twin, values[0]) {
@@ -109,15 +114,15 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
-    /// Applies the bound that a hull shader declares. A NaN culls the patch, so it has to stay.
+    /// Applies the hull shader's bound and the host's. A NaN culls the patch, so it has to stay.
     fn limit_tess_factor(&mut self, factor: Value) -> Value {
-        match self.context.shader.properties.max_tess_factor {
-            Some(limit) if limit < MAX_TESS_FACTOR => {
-                let is_above = self.compare(Op::FOrdGreaterThan, factor, limit);
-                self.select(is_above, limit, factor)
-            }
-            _ => factor,
+        let declared = self.context.shader.properties.max_tess_factor.unwrap_or(MAX_TESS_FACTOR);
+        let limit = self.context.options.workarounds.max_tess_factor.map_or(declared, |own| declared.min(own as f32));
+        if limit >= MAX_TESS_FACTOR {
+            return factor;
         }
+        let is_above = self.compare(Op::FOrdGreaterThan, factor, limit);
+        self.select(is_above, limit, factor)
     }
 
     /// Interpolates one component of a pixel shader's input anew.

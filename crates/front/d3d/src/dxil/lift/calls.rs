@@ -40,10 +40,13 @@ impl<'a> Lifter<'a, '_> {
     pub(super) fn any_call(&mut self, instruction: &Instruction, callee: usize) -> Result<Slot> {
         let function = &self.program.functions[callee];
         let arguments = self.program.list(instruction.operands);
-        let Some(number) = self.unit.opcode(self.body, instruction) else {
+        let Some(number) = self.program.opcode(self.body, instruction) else {
             let name = self.program.text(function.name);
-            let is_annotation = name.starts_with(b"llvm.lifetime.") || name.starts_with(b"llvm.dbg.");
-            return if is_annotation { Ok(NOTHING) } else { self.own_call(callee, arguments) };
+            if name.starts_with(b"llvm.dbg.") {
+                self.name_subject(arguments);
+                return Ok(NOTHING);
+            }
+            return if name.starts_with(b"llvm.lifetime.") { Ok(NOTHING) } else { self.own_call(callee, arguments) };
         };
         let opcode =
             Opcode::from_number(number).ok_or_else(|| Error::unsupported(format!("dx.op {number} is unknown")))?;

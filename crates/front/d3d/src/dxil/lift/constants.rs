@@ -4,6 +4,7 @@ use relume_ir::eval::float_from_bits;
 use relume_ir::limits::MAX_OPERANDS;
 use relume_ir::spirv::StorageClass;
 use relume_ir::{Attrs, Error, Member, Result, Symbol, Type, TypeKind, Value, ValueList};
+use relume_target::Feature;
 
 use super::{Lifter, Slot, wrong_type};
 use crate::dxil::program::{Definition, Span, Ty, TypeId, ValueId};
@@ -15,7 +16,7 @@ const PRIVATE_SPACE: u32 = 0;
 const GROUP_SHARED_SPACE: u32 = 3;
 
 impl Lifter<'_, '_> {
-    /// The type of data. Minimum-precision floats are computed at 32 bits, long vectors are arrays, and a
+    /// The type of data. Minimum-precision floats are usually computed at 32 bits, long vectors are arrays, and a
     /// handle is its index in a heap.
     pub(super) fn lift_type(&mut self, id: TypeId) -> Result<Type> {
         if let Some(&Some(known)) = self.state.types.get(id as usize) {
@@ -25,7 +26,7 @@ impl Lifter<'_, '_> {
         let ty = match self.program.ty(id)? {
             Ty::Int(1) => Type::BOOL,
             Ty::Int(bits) => Type::int(bits, false).ok_or_else(|| unsupported(&format!("i{bits}")))?,
-            Ty::Float(16) if !self.unit.declarations.has_native_16_bits => Type::F32,
+            Ty::Float(16) if !self.computes_halves() => Type::F32,
             Ty::Float(bits) => Type::float(bits).ok_or_else(|| unsupported("this float"))?,
             Ty::Vector { element, count: count @ 1..=4 }
                 if matches!(self.program.ty(element)?, Ty::Int(_) | Ty::Float(_)) =>
@@ -51,6 +52,11 @@ impl Lifter<'_, '_> {
         self.context.require_type(ty)?;
         self.state.types[id as usize] = Some(ty);
         Ok(ty)
+    }
+
+    fn computes_halves(&self) -> bool {
+        let is_chosen = self.context.options.native_minimum_precision && self.context.target.has(Feature::Float16);
+        self.unit.declarations.has_native_16_bits || is_chosen
     }
 
     #[inline]

@@ -19,8 +19,13 @@ impl<'a> Lifter<'a, '_> {
             self.add_block();
         }
         let mut ends = vec![None; blocks];
-        for block in self.block_order()? {
+        let order = self.block_order()?;
+        let loop_ends = self.loop_ends(&order);
+        let mut end_of_loops = 0;
+        for (position, &block) in order.iter().enumerate() {
             self.block = block;
+            end_of_loops = end_of_loops.max(loop_ends[block.index()]);
+            self.may_repeat = position < end_of_loops || !is_entry;
             for instruction in self.instructions(block) {
                 self.at(instruction, |lifter| match instruction.operation {
                     Operation::Phi(ty, _) => lifter.phi(block, ty, instruction),
@@ -97,6 +102,20 @@ impl<'a> Lifter<'a, '_> {
             block.terminator = Terminator::Unreachable;
         }
         Ok(cfg.order().to_vec())
+    }
+
+    /// For each block, the position in `order` behind the last block that branches to it. That lies behind its own
+    /// position only if it heads a loop, whose blocks are then between the two.
+    fn loop_ends(&self, order: &[Block]) -> Vec<usize> {
+        let mut ends = vec![0; self.body.blocks.len()];
+        for (position, &block) in order.iter().enumerate() {
+            let last = self.instructions(block).last().map(|last| last.operation);
+            let Some(Operation::Branch(targets) | Operation::Switch(targets)) = last else { continue };
+            for &target in self.program.list(targets) {
+                ends[target as usize] = position + 1;
+            }
+        }
+        ends
     }
 
     fn terminator(&mut self, instruction: &Instruction) -> Result<Slot> {

@@ -28,6 +28,11 @@ struct Step {
 }
 
 impl Pointer {
+    /// The variable, if it points to all of it.
+    pub fn whole_variable(&self) -> Option<Value> {
+        if self.path.is_empty() { Some(self.root) } else { None }
+    }
+
     pub fn array_indices(&self) -> impl Iterator<Item = Value> {
         self.path.iter().filter(|step| step.length.is_some()).map(|step| step.index)
     }
@@ -184,10 +189,10 @@ impl Lifter<'_, '_> {
     /// An index out of range must not fault. Hardware checks group-shared memory, but not that of an invocation.
     fn address(&mut self, pointer: &Pointer) -> Value {
         let class = self.types.pointee(self.ty(pointer.root)).map(|(class, _)| class);
+        let is_checked =
+            class == Some(StorageClass::Workgroup) && !self.context.options.workarounds.bound_shared_memory;
         let bound = |step: &Step| match step.length {
-            Some(length) if class != Some(StorageClass::Workgroup) || self.values.is_constant(step.index) => {
-                self.at_most(step.index, length - 1)
-            }
+            Some(length) if !is_checked || self.values.is_constant(step.index) => self.at_most(step.index, length - 1),
             _ => step.index,
         };
         let indices: ValueList = pointer.path.iter().map(bound).collect();

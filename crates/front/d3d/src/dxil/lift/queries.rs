@@ -38,7 +38,7 @@ impl Lifter<'_, '_> {
         let program = self.program;
         let instructions = &self.body.instructions;
         let allocates = |instruction: &&Instruction| {
-            let opcode = self.unit.opcode(self.body, instruction).and_then(Opcode::from_number);
+            let opcode = self.program.opcode(self.body, instruction).and_then(Opcode::from_number);
             matches!(opcode, Some(Opcode::AllocateRayQuery | Opcode::AllocateRayQuery2))
         };
         let names = Vec::from_iter(instructions.iter().filter(allocates).filter_map(|allocation| allocation.result));

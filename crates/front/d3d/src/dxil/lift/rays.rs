@@ -2,6 +2,7 @@
 
 use relume_ir::spirv::{BuiltIn, Capability, RayFlags as Flags, StorageClass};
 use relume_ir::{Error, Op, Result, Type, TypeKind, Value};
+use relume_target::Feature;
 
 use super::calls::Call;
 use super::{Lifter, NOTHING, Slot};
@@ -133,7 +134,9 @@ impl Lifter<'_, '_> {
 
     fn declare_flags(&mut self, flags: Value) {
         let culling = u64::from((Flags::SKIP_TRIANGLES_KHR | Flags::SKIP_AAB_BS_KHR).bits());
-        if self.values.bits(flags).is_none_or(|flags| flags & culling != 0) {
+        // A host whose device lacks the feature offers no tier with these flags, so they cannot come at run time.
+        let may_come = self.context.target.has(Feature::RayPrimitiveCulling);
+        if self.values.bits(flags).map_or(may_come, |flags| flags & culling != 0) {
             self.require(Capability::RayTraversalPrimitiveCullingKHR);
         }
     }

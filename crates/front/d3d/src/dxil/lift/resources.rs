@@ -6,14 +6,11 @@ use super::calls::Call;
 use super::fields::EVERY_FIELD;
 use super::textures::STATUS_FIELD;
 use super::{Lifter, NOTHING, Slot, wrong_type};
-use crate::dxil::metadata::{CLASSES, component_type, resource_kind};
+use crate::dxil::metadata::{CLASSES, annotated_view, bound_range};
 use crate::dxil::opcode::Opcode::*;
-use crate::dxil::program::{Definition, Ty, TypeId, ValueId};
+use crate::dxil::program::{Ty, TypeId, ValueId};
 use crate::emit::{Address, AtomicOp, Handle, width};
-use crate::shader::{Class, Range, ResourceKind, View};
-
-/// The register space through which AMD's AGS library encodes its intrinsics.
-const AGS_SPACE: u32 = 0x7fff_0ade;
+use crate::shader::{Class, ResourceKind, View};
 
 #[rustfmt::skip]
 const ATOMICS: [Op; 9] = [
@@ -60,13 +57,6 @@ impl Lifter<'_, '_> {
         Ok(handle)
     }
 
-    fn checked_handle(&mut self, range: Range, view: View, register: Value, is_non_uniform: bool) -> Result<Handle> {
-        if range.space == AGS_SPACE {
-            return Err(Error::unsupported("AMD's AGS intrinsics are not supported"));
-        }
-        self.handle(range, view, register, is_non_uniform)
-    }
-
     fn declared(&self, class: Class, id: u32) -> Result<crate::dxil::metadata::Resource> {
         let resource = self.unit.declarations.resources.get(&(class, id)).copied();
         resource.ok_or_else(|| Error::malformed(format!("the metadata declares no {class:?} with id {id}")))
@@ -75,21 +65,12 @@ impl Lifter<'_, '_> {
     fn symbol_handle(&mut self, class: Class, id: u32, index: Value) -> Result<Handle> {
         let resource = self.declared(class, id)?;
         let register = self.add(index, resource.range.first);
-        self.checked_handle(resource.range, resource.view, register, true)
+        self.handle(resource.range, resource.view, register, true)
     }
 
     /// The members of a constant struct of integers.
     fn constant_members<const N: usize>(&self, id: ValueId) -> Result<[u32; N]> {
-        let members = match self.program.value(Some(self.body), id)?.definition {
-            Definition::Zero => return Ok([0; N]),
-            Definition::Aggregate(members) if members.range().len() == N => self.program.list(members),
-            _ => return Err(wrong_type(id)),
-        };
-        let mut numbers = [0; N];
-        for (number, &member) in numbers.iter_mut().zip(members) {
-            *number = self.literal(member).ok_or_else(|| wrong_type(id))? as u32;
-        }
-        Ok(numbers)
+        self.program.literals(self.body, id).ok_or_else(|| wrong_type(id))
     }
 
     /// Whether a flag is set, or is no constant.
@@ -103,23 +84,21 @@ impl Lifter<'_, '_> {
                 let resource = self.declared(self.choice(call, 0, &CLASSES)?, self.immediate(call, 1)?)?;
                 let register = self.word(call, 2)?;
                 let is_non_uniform = self.may_be_set(call, 3)?;
-                self.checked_handle(resource.range, resource.view, register, is_non_uniform)?
+                self.handle(resource.range, resource.view, register, is_non_uniform)?
             }
             CreateHandleFromBinding => {
-                let [first, last, space, class] = self.constant_members(call.id(0)?)?;
-                let &class = CLASSES.get(class as usize).ok_or_else(|| call.unknown("class", class))?;
-                let count = if last == u32::MAX { last } else { (last + 1).saturating_sub(first) };
+                let range = bound_range(self.constant_members(call.id(0)?)?)?;
                 let register = self.word(call, 1)?;
                 let is_non_uniform = self.may_be_set(call, 2)?;
-                self.checked_handle(Range { class, space, first, count }, blank(class), register, is_non_uniform)?
+                self.handle(range, blank(range.class), register, is_non_uniform)?
             }
             CreateHandleFromHeap => {
                 let index = self.word(call, 0)?;
                 self.heap_handle(blank(Class::Srv), index, self.may_be_set(call, 2)?)
             }
             AnnotateHandle => {
-                let mut handle = self.resource(call, 0)?;
-                handle.view = annotated_view(self.constant_members(call.id(1)?)?)?;
+                let bare = self.resource(call, 0)?;
+                let handle = self.annotate(bare, annotated_view(self.constant_members(call.id(1)?)?)?);
                 if handle.range().is_some_and(|range| range.class != handle.view.class) {
                     return Err(Error::malformed(format!("{} is annotated with another class", handle.name())));
                 }
@@ -169,10 +148,17 @@ impl Lifter<'_, '_> {
     /// The type that holds a scalar in memory.
     fn stored_type(&self, ty: Type) -> Type {
         match ty {
-            Type::U16 if self.unit.declarations.has_native_16_bits => ty,
+            Type::U16 | Type::F16 if self.unit.declarations.has_native_16_bits => ty,
+            Type::F16 => Type::F32,
             Type::U16 | Type::BOOL => Type::U32,
             _ => ty,
         }
+    }
+
+    /// The type that a scalar of a constant buffer is loaded as. Real 16-bit values are parts of words.
+    fn constant_type(&self, ty: Type) -> Type {
+        let stored = self.stored_type(ty);
+        if width(self.module, stored) < 32 { Type::U32 } else { stored }
     }
 
     fn constant_row(&mut self, call: Call, handle: &Handle) -> Result<Slot> {
@@ -181,7 +167,7 @@ impl Lifter<'_, '_> {
         let is_packed =
             matches!(self.program.ty(call.result)?, Ty::Struct { members, .. } if members.range().len() == 8);
         if !is_packed {
-            let stored = if width(self.module, ty) < 32 { Type::U32 } else { ty };
+            let stored = self.constant_type(ty);
             let components =
                 self.load_constants(handle, row, stored, call.used & 0xf)?.map(|value| self.adapt(value, ty));
             return Ok(self.fields(&components));
@@ -202,7 +188,7 @@ impl Lifter<'_, '_> {
         let ty = self.overload(call)?;
         let offset = self.word(call, 1)?;
         let bits = width(self.module, self.stored_type(ty));
-        let stored = if width(self.module, ty) < 32 { Type::U32 } else { ty };
+        let stored = self.constant_type(ty);
         let row = self.binary_with(Op::ShiftRightLogical, offset, 4);
         let in_row = self.binary_with(Op::BitwiseAnd, offset, 15);
         let column = self.binary_with(Op::ShiftRightLogical, in_row, if bits == 64 { 3 } else { 2 });
@@ -256,30 +242,4 @@ impl Lifter<'_, '_> {
 /// The view of a handle that is not annotated yet.
 fn blank(class: Class) -> View {
     View::new(class, ResourceKind::Sampler)
-}
-
-fn annotated_view([basic, detail]: [u32; 2]) -> Result<View> {
-    const IS_UAV: u32 = 1 << 12;
-    const IS_RASTERIZER_ORDERED: u32 = 1 << 13;
-    const IS_COHERENT: u32 = 1 << 14;
-    const TBUFFER: u32 = 15;
-    let kind = resource_kind(basic & 0xff)?;
-    let class = match kind {
-        ResourceKind::ConstantBuffer => Class::Cbv,
-        ResourceKind::Sampler => Class::Sampler,
-        _ if basic & IS_UAV != 0 => Class::Uav,
-        _ => Class::Srv,
-    };
-    let mut view = View::new(class, kind);
-    view.is_coherent = basic & IS_COHERENT != 0;
-    view.is_rasterizer_ordered = basic & IS_RASTERIZER_ORDERED != 0;
-    match kind {
-        ResourceKind::ConstantBuffer | ResourceKind::StructuredBuffer => view.size = detail,
-        _ if basic & 0xff == TBUFFER => {}
-        _ => {
-            view.component = component_type(detail & 0xff);
-            view.components = (detail >> 8) as u8;
-        }
-    }
-    Ok(view)
 }

@@ -193,6 +193,7 @@ impl Lifter<'_, '_> {
         self.state.mesh_indices = Some(indices);
         let pointer = self.access_chain(indices, &[primitive]);
         self.store(pointer, vertices);
+        self.supply_viewport(Some(primitive));
         Ok(())
     }
 

@@ -3,8 +3,8 @@
 //! In Direct3D a helper lane takes part in quad operations only. In Vulkan it may take part in all, so in a pixel
 //! shader it contributes the identity of each operation.
 
-use relume_ir::spirv::{BuiltIn, GroupOperation, Scope};
-use relume_ir::{Op, Result, ScalarKind, Type, Value, ValueList};
+use relume_ir::spirv::{ExecutionMode, GroupOperation};
+use relume_ir::{Op, Result, ScalarKind, Type, Value};
 use relume_target::Feature;
 
 use super::calls::Call;
@@ -28,7 +28,7 @@ impl Lifter<'_, '_> {
         use Reduction::*;
         let result = match call.opcode {
             WaveGetLaneIndex => self.lane_index(),
-            WaveGetLaneCount => self.load_built_in(BuiltIn::SubgroupSize, Type::U32),
+            WaveGetLaneCount => self.lane_count(),
             IsHelperLane if self.context.shader.stage == Stage::Pixel => self.is_helper()?,
             IsHelperLane => self.bool(false),
             WaveIsFirstLane => match self.counting_lanes()? {
@@ -60,7 +60,7 @@ impl Lifter<'_, '_> {
             }
             WaveReadLaneFirst => {
                 let value = self.scalar(call, 0)?;
-                self.read_first(value)?
+                self.read_first_or_zero(value)?
             }
             WaveActiveOp | WavePrefixOp => {
                 let value = self.scalar(call, 0)?;
@@ -82,35 +82,6 @@ impl Lifter<'_, '_> {
             _ => self.quad_operation(call)?,
         };
         Ok(result.into())
-    }
-
-    fn group(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
-        self.group_with(op, ty, operands, &[])
-    }
-
-    fn group_with(&mut self, op: Op, ty: Type, operands: &[Value], literals: &[u32]) -> Value {
-        let ids: ValueList =
-            std::iter::once(self.u32(Scope::Subgroup as u32)).chain(operands.iter().copied()).collect();
-        self.emit_with(op, ty, &ids, literals)
-    }
-
-    fn lane_index(&mut self) -> Value {
-        self.load_built_in(BuiltIn::SubgroupLocalInvocationId, Type::U32)
-    }
-
-    fn read_lane(&mut self, op: Op, value: Value, lane: Value) -> Value {
-        let ty = self.ty(value);
-        self.group(op, ty, &[value, lane])
-    }
-
-    fn broadcast_first(&mut self, value: Value) -> Value {
-        let ty = self.ty(value);
-        self.group(Op::GroupNonUniformBroadcastFirst, ty, &[value])
-    }
-
-    fn ballot(&mut self, vote: Value) -> Value {
-        let ty = self.types.vector(Type::U32, 4);
-        self.group(Op::GroupNonUniformBallot, ty, &[vote])
     }
 
     fn mask_fields(&mut self, mask: Value) -> Slot {
@@ -177,7 +148,20 @@ impl Lifter<'_, '_> {
         Ok(self.group(Op::GroupNonUniformAllEqual, Type::BOOL, &[value]))
     }
 
-    /// Where only helpers are left, they read among themselves, so that a loop over the lanes ends for them too.
+    /// Where only helpers are left, drivers give 0. A loop over the lanes would then never end for them.
+    fn read_first_or_zero(&mut self, value: Value) -> Result<Value> {
+        let first = self.read_first(value)?;
+        if self.may_repeat {
+            return Ok(first);
+        }
+        let Some(counts) = self.counts()? else { return Ok(first) };
+        let any_counts = self.group(Op::GroupNonUniformAny, Type::BOOL, &[counts]);
+        let ty = self.ty(value);
+        let zero = self.zero(ty);
+        Ok(self.select(any_counts, first, zero))
+    }
+
+    /// Where only helpers are left, they read among themselves.
     fn read_first(&mut self, value: Value) -> Result<Value> {
         let Some(counts) = self.counts()? else { return Ok(self.broadcast_first(value)) };
         let any_counts = self.group(Op::GroupNonUniformAny, Type::BOOL, &[counts]);
@@ -257,7 +241,7 @@ impl Lifter<'_, '_> {
         let value = self.scalar(call, 0)?;
         let ty = Type::int(self.bits_of(value), false).unwrap_or(Type::U32);
         let key = self.adapt(value, ty);
-        let lanes = self.for_each_key(key, Self::ballot)?;
+        let lanes = self.for_each_key(key, |lifter, vote| lifter.ballot(vote))?;
         Ok(self.mask_fields(lanes))
     }
 
@@ -283,6 +267,7 @@ impl Lifter<'_, '_> {
         if shader.stage.has_thread_groups() && self.unit.declarations.minor_version >= 6 && x % 2 == 0 && y % 2 == 0 {
             self.require_quads()?;
         }
+        self.context.add_quad_mode(ExecutionMode::RequireFullQuadsKHR);
         Ok(match call.opcode {
             QuadOp => {
                 let direction = self.choice(call, 1, &[0, 1, 2])?;
@@ -290,25 +275,14 @@ impl Lifter<'_, '_> {
                 self.read_lane(Op::GroupNonUniformQuadSwap, value, direction)
             }
             QuadVote => {
-                let op = self.choice(call, 1, &[Op::LogicalOr, Op::LogicalAnd])?;
-                let mut vote = value;
-                for direction in [0, 1] {
-                    let direction = self.u32(direction);
-                    let neighbour = self.read_lane(Op::GroupNonUniformQuadSwap, vote, direction);
-                    vote = self.binary(op, vote, neighbour);
-                }
-                vote
+                let vote = self.typed(call, 0, Type::BOOL)?;
+                let needs_all = self.choice(call, 1, &[false, true])?;
+                self.quad_vote(vote, needs_all)
             }
             _ => {
                 let lane = self.word(call, 1)?;
                 let corner = self.and(lane, 3);
-                if self.values.is_constant(corner) {
-                    return Ok(self.read_lane(Op::GroupNonUniformQuadBroadcast, value, corner));
-                }
-                let own = self.lane_index();
-                let first = self.binary_with(Op::BitwiseAnd, own, !3);
-                let lane = self.binary(Op::BitwiseOr, first, corner);
-                self.read_lane(Op::GroupNonUniformShuffle, value, lane)
+                self.read_corner(value, corner)
             }
         })
     }

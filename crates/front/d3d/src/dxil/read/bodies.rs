@@ -5,7 +5,7 @@ use relume_ir::{Error, Result};
 use super::constants::signed;
 use super::{Reader, block, id, short_record};
 use crate::dxil::bitstream::Entry;
-use crate::dxil::program::{Body, Definition, Instruction, Operation, Program, Span, Ty, ValueData, ValueId};
+use crate::dxil::program::{Body, Definition, Instruction, Line, Operation, Program, Span, Ty, ValueData, ValueId};
 
 const BLOCK_COUNT: u32 = 1;
 const BINARY: u32 = 2;
@@ -45,7 +45,7 @@ impl Reader<'_> {
         let mut body = Body {
             values: Vec::with_capacity(expected),
             instructions: Vec::with_capacity(expected),
-            blocks: Vec::new(),
+            ..Body::default()
         };
         let parameters = self.program.list(self.program.functions[index].parameters);
         if parameters.len() > MAX_PARAMETERS {
@@ -54,7 +54,9 @@ impl Reader<'_> {
         body.values.extend(parameters.iter().map(|&ty| ValueData { ty, definition: Definition::Local }));
         loop {
             match self.stream.next()? {
-                Entry::Record(BLOCK_COUNT | DEBUG_LOCATION | SAME_DEBUG_LOCATION) => {}
+                Entry::Record(BLOCK_COUNT) => {}
+                Entry::Record(DEBUG_LOCATION | SAME_DEBUG_LOCATION) => self.locate(&mut body),
+                Entry::Block(block::METADATA) => self.local_metadata(&mut body)?,
                 Entry::Record(code) => self.instruction(code, &mut body)?,
                 Entry::Block(block::CONSTANTS) => {
                     self.stream.enter(block::CONSTANTS)?;
@@ -69,6 +71,25 @@ impl Reader<'_> {
             return Err(Error::malformed("a function does not end in a terminator"));
         }
         self.program.functions[index].body = Some(body);
+        Ok(())
+    }
+
+    /// Gives the last instruction a line. A record without operands repeats the line before.
+    fn locate(&self, body: &mut Body) {
+        if let &[line, column, scope, ..] = &self.stream.operands[..] {
+            body.lines.push(Line { line: id(line), column: id(column), scope: id(scope) });
+        }
+        if let Some(instruction) = body.instructions.last_mut() {
+            instruction.line = body.lines.len() as u32;
+        }
+    }
+
+    /// Each record is the type and the id of a value.
+    fn local_metadata(&mut self, body: &mut Body) -> Result<()> {
+        self.stream.enter(block::METADATA)?;
+        while self.stream.next_record()?.is_some() {
+            body.described.push(self.stream.operands.get(1).copied().map_or(u32::MAX, id));
+        }
         Ok(())
     }
 
@@ -108,7 +129,7 @@ impl Reader<'_> {
             result = Some(next);
         }
         let offset = self.stream.offset();
-        body.instructions.push(Instruction { operation, operands, result, fast_math, offset });
+        body.instructions.push(Instruction { operation, operands, result, fast_math, offset, line: 0 });
         if operation.is_terminator() {
             let start = body.blocks.last().map_or(0, |block| block.end);
             body.blocks.push(Span { start, end: body.instructions.len() as u32 });
