@@ -16,6 +16,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// DXIL or DXBC that was read once. Threads may share it.
+typedef struct RelumeBytecode RelumeBytecode;
+
 // Compiles shaders, one at a time. It keeps its buffers from one to the next.
 typedef struct RelumeCompiler RelumeCompiler;
 
@@ -208,6 +211,33 @@ extern "C" {
 
 // The version of the library, such as "0.1.0".
 const char *relume_version(void);
+
+// Reads DXIL or DXBC, and keeps a copy of it.
+RelumeStatus relume_bytecode_read(const void *code,
+                                  size_t size,
+                                  struct RelumeBytecode **result,
+                                  struct RelumeError **error);
+
+// JSON with `is_library`, `exports` and `subobjects`. The lists have the fields of `relume::direct3d::Export` and
+// `Subobject`. It is NULL for NULL.
+const char *relume_bytecode_description(const struct RelumeBytecode *bytecode);
+
+// Gives the resources of the export at a position, as a JSON list with the fields of
+// `relume::direct3d::UsedResource`. The text belongs to the bytecode.
+RelumeStatus relume_bytecode_resources(const struct RelumeBytecode *bytecode,
+                                       size_t position,
+                                       const char **json,
+                                       struct RelumeError **error);
+
+// Compiles bytecode without reading it again. NULL options are the default ones.
+RelumeStatus relume_compile_bytecode(struct RelumeCompiler *compiler,
+                                     const struct RelumeBytecode *bytecode,
+                                     const struct RelumeOptions *options,
+                                     struct RelumeOutput **result,
+                                     struct RelumeError **error);
+
+// Frees bytecode.
+void relume_bytecode_free(struct RelumeBytecode *bytecode);
 
 // Makes a compiler.
 struct RelumeCompiler *relume_compiler_new(void);

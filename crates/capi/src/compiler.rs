@@ -10,7 +10,7 @@ use crate::pointers::{borrow, borrow_mut, free, into_handle, produce};
 
 /// Compiles shaders, one at a time. It keeps its buffers from one to the next.
 pub struct RelumeCompiler {
-    inner: Compiler,
+    pub(crate) inner: Compiler,
 }
 
 /// A shader that was read once, to make variants from.
@@ -22,6 +22,7 @@ pub struct RelumeProgram {
 const _: () = {
     const fn is_shareable<T: Send + Sync>() {}
     is_shareable::<(RelumeCompiler, RelumeProgram, RelumeOptions, RelumeOutput, crate::input::RelumeState)>();
+    is_shareable::<relume::direct3d::Bytecode>();
 };
 
 /// Makes a compiler.

@@ -7,6 +7,7 @@
 /// cbindgen:ignore
 #[cfg(all(feature = "aarch64", target_os = "linux", target_arch = "x86_64"))]
 pub mod arm;
+pub mod bytecode;
 pub mod compiler;
 pub mod error;
 pub mod input;

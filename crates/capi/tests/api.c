@@ -219,6 +219,22 @@ static void make_mistakes(void) {
     relume_options_free(options);
 }
 
+static void ask_before_compiling(void) {
+    RelumeInput input = load("dxil/compute.dxil");
+    RelumeBytecode *bytecode;
+    RelumeOutput *output;
+    const char *resources;
+    SUCCEEDS(relume_bytecode_read(input.code, input.size, &bytecode, &error));
+    CHECK(strstr(relume_bytecode_description(bytecode), "\"stage\":\"compute\"") != NULL);
+    SUCCEEDS(relume_bytecode_resources(bytecode, 0, &resources, &error));
+    CHECK(strstr(resources, "\"class\":\"uav\"") != NULL);
+    FAILS(relume_bytecode_resources(bytecode, 1, &resources, &error), RELUME_ERROR_OPTIONS, "no export 1");
+    SUCCEEDS(relume_compile_bytecode(compiler, bytecode, NULL, &output, &error));
+    CHECK(has_word(output, 0x07230203));
+    relume_output_free(output);
+    relume_bytecode_free(bytecode);
+}
+
 int main(int argument_count, char **arguments) {
     CHECK(argument_count == 2);
     compiler = relume_compiler_new();
@@ -226,6 +242,7 @@ int main(int argument_count, char **arguments) {
     make_variants(arguments[1]);
     use_a_cache();
     compile_every_format();
+    ask_before_compiling();
     emulate();
     relume_compiler_free(compiler);
     puts(relume_version());
