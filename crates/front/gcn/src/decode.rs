@@ -254,6 +254,40 @@ pub fn decode_at(code: &[u8], offset: u32) -> Result<Instruction> {
     })
 }
 
+/// Whether an opcode has no translation, which is worth knowing before any work is done on its program.
+pub fn is_refused(opcode: Opcode) -> bool {
+    use Opcode::*;
+    matches!(
+        opcode,
+        s_trap
+            | s_rfe_b64
+            | s_sethalt
+            | s_setkill
+            | s_ttracedata
+            | s_memtime
+            | s_cbranch_cdbgsys
+            | s_cbranch_cdbguser
+            | s_cbranch_cdbgsys_or_user
+            | s_cbranch_cdbgsys_and_user
+            | s_getreg_b32
+            | s_setreg_b32
+            | s_setreg_imm32_b32
+            | s_setvskip
+            | s_sendmsg
+            | s_sendmsghalt
+            | s_cbranch_g_fork
+            | s_cbranch_i_fork
+            | s_cbranch_join
+            | ds_ordered_count
+            | ds_gws_init
+            | ds_gws_barrier
+            | ds_gws_sema_v
+            | ds_gws_sema_p
+            | ds_gws_sema_br
+            | ds_gws_sema_release_all
+    )
+}
+
 /// The error for an opcode that has no translation.
 pub fn refused() -> Error {
     Error::unsupported("this instruction is not supported")

@@ -16,7 +16,7 @@ pub use self::pointers::load;
 
 use self::uses::Uses;
 use crate::api::State;
-use crate::decode::{Instruction, Opcode, decode_at, operand};
+use crate::decode::{Instruction, Opcode, decode_at, is_refused, operand, refused};
 
 /// The most instructions in a shader, fetch shaders included.
 const MAX_INSTRUCTIONS: usize = 1 << 18;
@@ -133,6 +133,9 @@ impl Walk {
         let mut piece = Vec::new();
         while *offset < limit {
             let inst = decode_at(code, *offset)?;
+            if is_refused(inst.opcode) {
+                return Err(refused().about(inst.row().name));
+            }
             let target = match inst.opcode {
                 Opcode::s_swappc_b64 | Opcode::s_setpc_b64 => self.computed_jump(inst, &mut piece, state, guest)?,
                 _ => {
