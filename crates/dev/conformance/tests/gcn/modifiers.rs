@@ -41,3 +41,31 @@ fn a_mask_on_a_descriptor_from_an_array_counts() {
     });
     bench(&code.concat(), env).expect([3]);
 }
+
+/// Stores what one instruction of the long encoding writes to `v1`.
+fn long_instruction(words: [u32; 2], source: u32, float_mode: u32) -> Bench {
+    const STORE: [u32; 2] = [0xe070_0000, 0x8000_0100]; // buffer_store_dword v1, off, s[0:3], 0
+    let user_data = [&buffer_descriptor(RESULTS_ADDRESS, 64)[..], &[source]].concat();
+    let env = json!({"stage": "compute", "user_data": user_data, "float_mode": float_mode});
+    bench(&[&words[..], &STORE, &[END]].concat(), env)
+}
+
+#[test]
+fn negation_flips_the_top_bit_of_an_integer() {
+    const OR: [u32; 2] = [0xd238_0001, 0x2001_0404]; // v_or_b32 v1, -s4, 2
+    long_instruction(OR, 5, 0xc0).expect([0x8000_0007]);
+}
+
+#[test]
+fn an_output_scale_does_nothing_where_denormals_are_kept() {
+    const ADD: [u32; 2] = [0xd206_0001, 0x0801_e404]; // v_add_f32 v1, s4, 1.0 mul:2
+    long_instruction(ADD, 1.5f32.to_bits(), 0xc0).expect([5f32.to_bits()]);
+    long_instruction(ADD, 1.5f32.to_bits(), 0xf0).expect([2.5f32.to_bits()]);
+}
+
+#[test]
+fn an_opcode_of_the_ps4_pro_does_not_run_as_another() {
+    const SHIFT_AND_ADD: [u32; 2] = [0xd28d_0001, 0x020d_0404]; // v_lshl_add_u32 v1, s4, 2, 3
+    let error = long_instruction(SHIFT_AND_ADD, 5, 0xc0).run(relume_job::Backend::Interpreter, None).unwrap_err();
+    assert!(format!("{error:#}").contains("address 0x0"), "{error:#}");
+}

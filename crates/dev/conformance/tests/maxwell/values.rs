@@ -1,7 +1,10 @@
-//! Each arithmetic instruction, with random modifiers, gives on edge inputs what a model of its description gives.
+//! Each instruction that computes, moves or exchanges values, with random modifiers, gives on edge inputs what a model
+//! of its description gives.
 
 mod floats;
 mod integers;
+mod lanes;
+mod memory;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -17,7 +20,19 @@ const LANES: usize = 256;
 /// How many choices of its modifiers each instruction is run with.
 const VARIANTS: usize = 10;
 /// The registers of every instruction under test. Each is the first of a pair.
-const OPERANDS: &str = "d=16 a=8 b=10 c=12 ps=1 pd=2 pq=3 pa=4 pb=5";
+const OPERANDS: &str = "d=16 a=8 b=10 data=10 c=12 ps=1 pd=2 pq=3 pa=4 pb=5";
+const WARP: usize = 32;
+
+/// The code that moves A to a lane's memory before an instruction, and that memory to R20 and R21 after it.
+#[derive(Clone, Copy)]
+struct Frame {
+    before: &'static [&'static str],
+    after: &'static [&'static str],
+}
+
+impl Frame {
+    const REGISTERS: Self = Self { before: &[], after: &["MOV d=20 b=8 quad=15", "MOV d=21 b=9 quad=15"] };
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Flags {
@@ -30,6 +45,11 @@ struct Flags {
 /// What an instruction sees and changes.
 #[derive(Clone, Debug)]
 struct Lane {
+    /// The number of the lane within its warp.
+    index: u32,
+    /// For each lane of the warp: A, B, C and the status.
+    warp: [[u64; 4]; WARP],
+    memory: u64,
     sources: [u64; 3],
     destination: u64,
     predicates: [bool; 7],
@@ -40,11 +60,28 @@ struct Lane {
 }
 
 impl Lane {
-    fn new(sources: [u64; 3], status: u32, fields: BTreeMap<String, u32>) -> Self {
+    fn new(warp: [[u64; 4]; WARP], index: usize, fields: BTreeMap<String, u32>) -> Self {
+        let [a, b, c, status] = warp[index];
         let bit = |index: usize| status >> index & 1 != 0;
         let flags = Flags { zero: bit(8), sign: bit(9), carry: bit(10), overflow: bit(11) };
         let predicates = std::array::from_fn(bit);
-        Self { sources, destination: sources[2], predicates, flags, fields, accepts: |found, wanted| found == wanted }
+        let accepts = |found, wanted| found == wanted;
+        Self {
+            index: index as u32,
+            warp,
+            memory: a,
+            sources: [a, b, c],
+            destination: c,
+            predicates,
+            flags,
+            fields,
+            accepts,
+        }
+    }
+
+    /// One word that depends on both of the memory.
+    fn memory_digest(&self) -> u32 {
+        (self.memory as u32).wrapping_add(((self.memory >> 32) as u32) << 1)
     }
 
     /// The predicates in the first byte, and the flags in the second.
@@ -124,9 +161,10 @@ fn choose_fields(text: &str, edges: &[u64], random: &mut fastrand::Rng) -> BTree
 }
 
 /// Each lane reads eight words, and writes four for each instruction.
-fn program(instructions: &[u64]) -> Vec<u8> {
+fn program(instructions: &[u64], frame: Frame) -> Vec<u8> {
     let start = [
         "S2R d=0 sr=33",
+        "ISCADD d=1 a=0 b=255 shift=3",
         "LDC d=2 a=255 size=5 offset=320",
         "LDC d=4 a=255 size=5 offset=336",
         "ISCADD d=2 a=0 b=2 shift=5 cc=1",
@@ -139,12 +177,12 @@ fn program(instructions: &[u64]) -> Vec<u8> {
         "MOV32I d=7 quad=15 imm32=15",
     ];
     let before = ["MOV d=16 b=12 quad=15", "MOV d=17 b=13 quad=15", "R2P a=14 b=6", "R2P a=14 b=7 flags=1 byte=1"];
-    let after = ["P2R d=18 a=255 b=6", "P2R d=18 a=18 b=7 flags=1 byte=1"];
+    let after = ["P2R d=18 a=255 b=6", "P2R d=18 a=18 b=7 flags=1 byte=1", "ISCADD d=19 a=21 b=20 shift=1"];
     let mut code = start.map(assemble).to_vec();
     for (index, &instruction) in instructions.iter().enumerate() {
-        code.extend(before.map(assemble));
+        code.extend(frame.before.iter().copied().chain(before).map(assemble));
         code.push(instruction);
-        code.extend(after.map(assemble));
+        code.extend(frame.after.iter().copied().chain(after).map(assemble));
         code.push(assemble(&format!("STG data=16 a=4 e=1 size=6 offset={}", index * LANES * 16)));
     }
     code.push(assemble("EXIT test=15"));
@@ -164,6 +202,7 @@ fn job(code: &[u8], inputs: &[[u64; 4]]) -> Job {
     let buffers = [0, 1, LANES * 32, 0, 0, 2, VARIANTS * LANES * 16, 0];
     let env = json!({
         "stage": "compute", "workgroup_size": [LANES, 1, 1], "constants": [{"bank": 0, "offset": 320, "words": buffers}],
+        "shared_memory_bytes": LANES * 8, "local_memory_bytes": 8,
     });
     write("code", code);
     write("code.env.json", env.to_string().as_bytes());
@@ -173,41 +212,51 @@ fn job(code: &[u8], inputs: &[[u64; 4]]) -> Job {
     Job::load(&folder.path().join("job.json")).unwrap()
 }
 
-fn check(device: &Device, (text, model): Case, edges: &[u64], random: &mut fastrand::Rng) -> Result<(), String> {
+fn check(
+    device: &Device,
+    (text, model): Case,
+    edges: &[u64],
+    frame: Frame,
+    random: &mut fastrand::Rng,
+) -> Result<(), String> {
     let mnemonic = text.split(' ').next().unwrap();
     let row = Row::of(mnemonic);
     let count = if text == mnemonic { 1 } else { VARIANTS };
     let variants = Vec::from_iter((0..count).map(|_| choose_fields(text, edges, random)));
     let mut operands = choose_fields(&format!("{mnemonic} {OPERANDS}"), edges, random);
-    operands.retain(|name, _| row.has(name));
+    operands.retain(|name, _| row.has(name) && !variants[0].contains_key(name));
     let instructions = Vec::from_iter(variants.iter().map(|fields| row.encode(operands.iter().chain(fields))));
     let inputs = Vec::from_iter((0..LANES).map(|_| {
         let [a, b, c] = std::array::from_fn(|_| edges[random.usize(..edges.len())]);
         [a, b, c, random.u64(..) & 0xf7f]
     }));
-    let job = job(&program(&instructions), &inputs);
+    let job = job(&program(&instructions, frame), &inputs);
 
     for (name, backend) in [("the interpreter", Backend::Interpreter), ("Vulkan", Backend::Vulkan(device))] {
         let outcome = job.run(backend, None).map_err(|error| format!("{text}: {error:#}"))?;
         let output = words(outcome.block("output").unwrap());
-        for (index, &[low, high, status, _]) in output.as_chunks().0.iter().enumerate().take(count * LANES) {
-            let [a, b, c, before] = inputs[index % LANES];
-            let mut lane = Lane::new([a, b, c], before as u32, variants[index / LANES].clone());
+        for (index, &[low, high, status, digest]) in output.as_chunks().0.iter().enumerate().take(count * LANES) {
+            let warp = inputs.as_chunks().0[index % LANES / WARP];
+            let mut lane = Lane::new(warp, index % WARP, variants[index / LANES].clone());
+            let before = lane.status();
             model(&mut lane);
             let found = u64::from(high) << 32 | u64::from(low);
-            if !(lane.accepts)(found, lane.destination) || status != lane.status() {
+            if !(lane.accepts)(found, lane.destination) || status != lane.status() || digest != lane.memory_digest() {
                 let given = format!("{mnemonic} {:x?} of {:x?} with the status {before:x}", lane.fields, lane.sources);
-                let wanted = format!("{:x} and {:x}", lane.destination, lane.status());
-                return Err(format!("{given} gives {found:x} and {status:x} on {name}, instead of {wanted}"));
+                let wanted = format!("{:x}, {:x} and {:x}", lane.destination, lane.status(), lane.memory_digest());
+                return Err(format!(
+                    "{given} gives {found:x}, {status:x} and {digest:x} on {name}, instead of {wanted}"
+                ));
             }
         }
     }
     Ok(())
 }
 
-fn check_all(cases: &[Case], edges: &[u64]) {
+fn check_all(cases: &[Case], edges: &[u64], frame: Frame) {
     let device = Device::open().unwrap();
     let mut random = fastrand::Rng::with_seed(1);
-    let failures = Vec::from_iter(cases.iter().filter_map(|&case| check(&device, case, edges, &mut random).err()));
+    let failures =
+        Vec::from_iter(cases.iter().filter_map(|&case| check(&device, case, edges, frame, &mut random).err()));
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }

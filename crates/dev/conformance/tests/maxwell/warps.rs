@@ -1,7 +1,8 @@
-//! Operations across all 32 lanes of a warp, in the interpreter, whose subgroups can be that wide.
+//! Operations across all 32 lanes of a warp, whatever the size of a subgroup.
 
 use std::fs;
 
+use relume_device::Device;
 use relume_job::{Backend, Job};
 
 use crate::{fixture, words};
@@ -16,7 +17,7 @@ fn model(items: &[u32]) -> Vec<u32> {
 }
 
 #[test]
-fn votes_and_shuffles_see_their_own_warp_in_a_subgroup_of_several() {
+fn votes_and_shuffles_see_their_own_warp_in_subgroups_of_any_size() {
     let items: Vec<u32> = (0..2 * WARP as u32).map(|index| (index * 7 + 3) % 23 + index / WARP as u32).collect();
     let env: serde_json::Value =
         serde_json::from_slice(&fs::read(fixture("stages/compute-warp.comp.env.json")).unwrap()).unwrap();
@@ -32,8 +33,10 @@ fn votes_and_shuffles_see_their_own_warp_in_a_subgroup_of_several() {
     fs::write(folder.path().join("items"), items.iter().flat_map(|item| item.to_le_bytes()).collect::<Vec<_>>())
         .unwrap();
     let job = Job::load(&folder.path().join("job")).unwrap();
-    for lanes in [32, 64] {
-        let outcome = job.run(Backend::Interpreter, Some(lanes)).unwrap();
+    let device = Device::open().unwrap();
+    let interpreted = [4, 8, 16, 32, 64].map(|lanes| (Backend::Interpreter, Some(lanes)));
+    for (backend, lanes) in interpreted.into_iter().chain([(Backend::Vulkan(&device), None)]) {
+        let outcome = job.run(backend, lanes).unwrap();
         assert_eq!(words(outcome.block("items").unwrap()), items.chunks(WARP).flat_map(model).collect::<Vec<_>>());
     }
 }

@@ -4,7 +4,7 @@
 //! the functions.
 
 use super::integers::{integer_source, integer_type, saturate};
-use super::{Case, Lane, check_all};
+use super::{Case, Frame, Lane, check_all};
 
 const NUMBERS: &[f64] = &[
     0.0,
@@ -115,21 +115,21 @@ fn signed_numbers() -> impl Iterator<Item = f64> {
 
 #[test]
 fn single_precision() {
-    check_all(SINGLE_CASES, &Vec::from_iter(signed_numbers().map(|number| u64::from((number as f32).to_bits()))));
+    let edges = Vec::from_iter(signed_numbers().map(|number| u64::from((number as f32).to_bits())));
+    check_all(SINGLE_CASES, &edges, Frame::REGISTERS);
 }
 
 #[test]
 fn double_precision() {
-    check_all(DOUBLE_CASES, &Vec::from_iter(signed_numbers().chain([1e300, -1e300]).map(f64::to_bits)));
+    let edges = Vec::from_iter(signed_numbers().chain([1e300, -1e300]).map(f64::to_bits));
+    check_all(DOUBLE_CASES, &edges, Frame::REGISTERS);
 }
 
 #[test]
 fn half_precision() {
     let signed = Vec::from_iter(HALVES.iter().flat_map(|&half| [half, half | 0x8000]));
-    check_all(
-        HALF_CASES,
-        &Vec::from_iter(signed.iter().flat_map(|low| signed.iter().map(move |high| high << 16 | low))),
-    );
+    let edges = Vec::from_iter(signed.iter().flat_map(|low| signed.iter().map(move |high| high << 16 | low)));
+    check_all(HALF_CASES, &edges, Frame::REGISTERS);
 }
 
 fn single(bits: u64) -> f32 {

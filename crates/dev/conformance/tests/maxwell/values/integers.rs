@@ -1,6 +1,6 @@
 //! Models of the instructions on integers, bits and predicates.
 
-use super::{Case, Flags, Lane, check_all, combine};
+use super::{Case, Flags, Frame, Lane, check_all, combine};
 
 const EDGES: &[u64] = &[
     0,
@@ -150,7 +150,7 @@ const VIDEO: &[Case] = &[
 
 #[test]
 fn integers() {
-    check_all(&[ARITHMETIC, COMPARISONS, BITS, VIDEO].concat(), EDGES);
+    check_all(&[ARITHMETIC, COMPARISONS, BITS, VIDEO].concat(), EDGES, Frame::REGISTERS);
 }
 
 fn extend(word: u32, bits: u32, is_signed: bool) -> i128 {
