@@ -115,3 +115,23 @@ fn an_irreducible_graph_has_no_result() {
           jump b1";
     assert_eq!(probe(blocks), None);
 }
+
+#[test]
+fn a_loop_is_parted_whichever_edge_leaves_it_before_its_latch() {
+    for branch in ["branch %differs, b2, b3", "branch %differs, b3, b2"] {
+        let blocks = format!(
+            "jump b1(u32(0))
+            b1(%count: u32):
+              %p0: u32 = Not %same
+              %differs: bool = ULessThan %count, %lane
+              {branch}
+            b2:
+              %next: u32 = IAdd %count, u32(1)
+              jump b1(%next)
+            b3:
+              %p1: u32 = Not %count
+              return"
+        );
+        assert_eq!(probe(&blocks).unwrap(), "uD");
+    }
+}
