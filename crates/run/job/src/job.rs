@@ -92,7 +92,7 @@ pub struct Buffer {
     pub place: Place,
 }
 
-/// A 2D RGBA8 texture of one level.
+/// A 2D RGBA8 texture.
 #[derive(Clone, Debug)]
 pub struct Texture {
     /// Its name.
@@ -224,7 +224,10 @@ impl Job {
         let height = texture.height.0;
         let range = self.plan.add_block(&name, files.read(&texture.file)?);
         check_address(place.address, range)?;
-        let image = relume_plan::Texture::new_2d(range, relume_plan::Format::RGBA8_UNORM, width, height);
+        let mut image = relume_plan::Texture::new_2d(range, relume_plan::Format::RGBA8_UNORM, width, height);
+        image.levels = texture.levels.map_or(1, |levels| levels.0);
+        let most = width.max(height).ilog2() + 1;
+        ensure!(image.levels <= most, "{width} x {height} texels have at most {most} levels");
         let needed = image.range().size;
         let found = range.size;
         ensure!(needed == found, "{width} x {height} RGBA8 texels take {needed} bytes, but the file has {found}");

@@ -9,6 +9,8 @@ use serde::Deserialize;
 const MAX_NAME_BYTES: usize = 200;
 /// The largest width or height of a texture or a draw.
 const MAX_EXTENT: u32 = 8192;
+/// The mip levels of the largest texture.
+const MAX_LEVELS: u32 = MAX_EXTENT.ilog2() + 1;
 /// The largest count of workgroups along one axis that every Vulkan device takes.
 const MAX_WORKGROUPS: u32 = 65535;
 /// The most vertices of a draw.
@@ -107,6 +109,7 @@ pub struct Texture {
     pub file: PathBuf,
     pub width: Within<1, MAX_EXTENT>,
     pub height: Within<1, MAX_EXTENT>,
+    pub levels: Option<Within<1, MAX_LEVELS>>,
     #[serde(default)]
     pub filter: Filter,
     pub set: Option<u32>,

@@ -50,3 +50,11 @@ fn the_width_of_a_texture() {
     let texture = |width| json!({"name": "t", "file": "data.bin", "width": width, "height": 1, "binding": 0});
     assert_limit(8192, "8192", |width| load(json!({"textures": [texture(width)]}), 0, 4 * width));
 }
+
+#[test]
+fn the_levels_of_a_texture() {
+    let texture =
+        |levels| json!({"name": "t", "file": "data.bin", "width": 8, "height": 1, "levels": levels, "binding": 0});
+    let bytes = |levels| (0..levels).map(|level| 4 * (8 >> level)).sum();
+    assert_limit(4, "levels", |levels| load(json!({"textures": [texture(levels)]}), 0, bytes(levels)));
+}

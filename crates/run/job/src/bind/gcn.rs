@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use relume::gcn::{Descriptor, Env, Resource as GuestResource};
 use relume::{Binding, BindingKind, Guest, GuestLocation};
 use relume_plan::{
-    BlockId, BlockRange, DescriptorKind, Filter, Plan, Relocation, Resource, Sampler, Texture, TextureId, Wrap,
+    BlockId, BlockRange, Compare, DescriptorKind, Filter, Plan, Relocation, Resource, Sampler, Texture, TextureId, Wrap,
 };
 
 use super::Binder;
@@ -25,6 +25,8 @@ struct StageBinder<'a> {
     plan: &'a mut Plan,
     /// Each block with its guest address.
     memory: Vec<(u64, BlockRange)>,
+    /// Whether a sampler compares depths. All sampled images that can be depth images then are.
+    has_comparisons: bool,
 }
 
 pub(super) fn bind(job: &Job, binder: &mut Binder) -> Result<()> {
@@ -32,6 +34,9 @@ pub(super) fn bind(job: &Job, binder: &mut Binder) -> Result<()> {
         let Some(relume::Env::Gcn(env)) = &source.env else { bail!("{}: it has no env", source.path.display()) };
         let reflection = binder.compile(source, source.input(), &binder.options())?;
         let mut stage = StageBinder::new(job, source, env, &mut binder.plan);
+        let compares =
+            |guest: &_| matches!(guest, relume::GuestResource::Gcn(GuestResource::Sampler { compares: true, .. }));
+        stage.has_comparisons = reflection.bindings.iter().flat_map(|binding| &binding.guest).any(compares);
         for resource in &reflection.push_constants {
             if let relume::GuestResource::Gcn(GuestResource::UserData { offset, count, .. }) = *resource {
                 stage.push_user_data(offset as usize, count as usize)?;
@@ -55,7 +60,7 @@ impl<'a> StageBinder<'a> {
             let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
             memory.push((address, plan.add_block("guest memory", bytes)));
         }
-        Self { job, env, plan, memory }
+        Self { job, env, plan, memory, has_comparisons: false }
     }
 
     fn push_user_data(&mut self, offset: usize, count: usize) -> Result<()> {
@@ -77,7 +82,9 @@ impl<'a> StageBinder<'a> {
             GuestResource::Image { descriptor, .. } => {
                 self.elements(descriptor, |this, words| this.image(binding.kind, guest, words))?
             }
-            GuestResource::Sampler { descriptor, .. } => self.elements(descriptor, |_, words| Ok(sampler(words)))?,
+            GuestResource::Sampler { descriptor, compares, .. } => {
+                self.elements(descriptor, |_, words| Ok(sampler(words, *compares)))?
+            }
             GuestResource::PageTable { page_bits, .. } => vec![Resource::StorageBuffer(self.page_table(*page_bits)?)],
             GuestResource::GlobalDataShare => {
                 vec![Resource::StorageBuffer(self.global_data_share())]
@@ -143,6 +150,7 @@ impl<'a> StageBinder<'a> {
             view.format = images::raw_format(view.format)?;
         } else if !is_storage {
             view.swizzle = images::selects(words);
+            view.is_depth = self.has_comparisons && images::holds_depths(view.format);
         }
         if is_storage {
             ensure!(level < view.levels, "the texture at {address:#x} has no level {level}");
@@ -189,7 +197,17 @@ impl<'a> StageBinder<'a> {
     }
 }
 
-fn sampler(words: &[u32]) -> Resource {
+fn sampler(words: &[u32], compares: bool) -> Resource {
+    const COMPARISONS: [Compare; 8] = [
+        Compare::Never,
+        Compare::Less,
+        Compare::Equal,
+        Compare::LessOrEqual,
+        Compare::Greater,
+        Compare::NotEqual,
+        Compare::GreaterOrEqual,
+        Compare::Always,
+    ];
     let filter = |is_linear| if is_linear { Filter::Linear } else { Filter::Nearest };
     let wrap = [0, 3, 6].map(|bit| match words[0] >> bit & 7 {
         0 => Wrap::Repeat,
@@ -200,6 +218,7 @@ fn sampler(words: &[u32]) -> Resource {
     });
     Resource::Sampler(Sampler {
         wrap,
+        compare: if compares { Some(COMPARISONS[words[0] as usize >> 12 & 7]) } else { None },
         mip_filter: filter(words[2] >> 26 & 3 == 2),
         ..Sampler::new(filter(words[2] >> 20 & 1 == 1))
     })

@@ -75,3 +75,7 @@ pub fn selects(words: &[u32]) -> [Swizzle; 4] {
         _ => Swizzle::Zero,
     })
 }
+
+pub fn holds_depths(format: Format) -> bool {
+    [Format::new(Channels::R32, Numeric::Float), Format::new(Channels::R16, Numeric::Unorm)].contains(&format)
+}
