@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::assembler::buffer::OFFEN;
-use crate::assembler::{Code, ROWS, Row, int, v};
+use crate::assembler::{Code, ROWS, int, v};
 use crate::bench::{Bench, RESULTS_ADDRESS, WORDS_ADDRESS, buffer_descriptor, vulkan};
 
 const TABLE: u32 = 0x1000_4000;
@@ -12,13 +12,15 @@ const LAYERS: u32 = 2;
 const ARRAYED: u32 = 1 << 14;
 const GLC: u32 = 1 << 13;
 const RED: u32 = 1 << 8;
+const COMPARES_FOR_EQUALITY: u32 = 2 << 12;
 const DESCRIPTOR: u32 = 12;
 const DATA: u32 = 4;
 const ADDRESS: u32 = 8;
 
 /// The texels of an array of two layers and two levels tell where they are.
 fn texel(level: u32, layer: u32, [x, y]: [u32; 2]) -> u32 {
-    ((level * 10_000 + layer * 1000 + y % (SIDE >> level) * 16 + x % (SIDE >> level)) as f32).to_bits()
+    let place = level * 10_000 + layer * 1000 + y % (SIDE >> level) * 16 + x % (SIDE >> level);
+    (place as f32 / 16384.0).to_bits()
 }
 
 /// Runs `body` with the T# and the S# loaded, and stores four data registers after each of its parts.
@@ -37,7 +39,7 @@ fn bench(address: u64, number_format: u32, parts: &[Code]) -> Bench {
     let size = (SIDE - 1) | (SIDE - 1) << 14;
     let image =
         [(address >> 8) as u32, 4 << 20 | number_format << 26, size, last_word, LAYERS - 1, (LAYERS - 1) << 13, 0, 0];
-    let sampler = [0, 0xf00 << 12, 1 << 26, 0];
+    let sampler = [COMPARES_FOR_EQUALITY, 0xf00 << 12, 1 << 26, 0];
     let buffers = [WORDS_ADDRESS, RESULTS_ADDRESS].map(|address| buffer_descriptor(address, 4096));
     let user_data = [buffers.as_flattened(), &[TABLE, 0]].concat();
     let words = [&image[..], &sampler].concat();
@@ -62,20 +64,29 @@ fn instruction(name: &str, addresses: &[u32], bits: u32) -> Code {
     code
 }
 
-/// The samples and gathers that need neither a depth texture nor a device with level clamps.
-pub fn covers(row: &Row) -> bool {
-    let has = |suffix: &str| row.name.split('_').any(|part| part == suffix);
-    (has("sample") || has("gather4")) && !has("c") && !has("cl")
+fn has_part(name: &str, part: &str) -> bool {
+    name.split('_').any(|own| own == part)
+}
+
+/// The texel that an opcode samples. A gather has it as its last.
+fn target(name: &str, is_arrayed: bool) -> (u32, [u32; 2]) {
+    let (_, level, offsets) = addresses(name, is_arrayed, 0);
+    let [x, y] = [0, 1].map(|axis| [[2, 1], [1, 0]][level as usize][axis] + offsets[axis]);
+    // On the second level, the point lies left of the centre.
+    (level, [if has_part(name, "gather4") { x - level } else { x }, y])
 }
 
 /// The address words of an opcode, and the level and the offsets that they ask for.
-fn addresses(name: &str, is_arrayed: bool) -> (Vec<u32>, u32, [u32; 2]) {
-    let has = |suffix: &str| name.split('_').any(|part| part == suffix);
+fn addresses(name: &str, is_arrayed: bool, reference: u32) -> (Vec<u32>, u32, [u32; 2]) {
+    let has = |part| has_part(name, part);
     let has_gradients = has("d") || has("cd");
     let offsets = if has("o") { [9, 2] } else { [0; 2] };
     let mut numbers = Vec::new();
     if has("b") {
         numbers.push(0.0);
+    }
+    if has("c") {
+        numbers.push(f32::from_bits(reference));
     }
     if has_gradients {
         numbers.extend([0.125, 0.0, 0.0, 0.125]);
@@ -85,32 +96,38 @@ fn addresses(name: &str, is_arrayed: bool) -> (Vec<u32>, u32, [u32; 2]) {
     if is_arrayed {
         numbers.push(1.0);
     }
-    // A word that follows is no layer.
+    // The level or its clamp. Where the opcode has neither, it must not be taken for a layer.
     numbers.push(1.0);
     let mut words = if has("o") { vec![offsets[0] | offsets[1] << 8] } else { Vec::new() };
     words.extend(numbers.into_iter().map(f32::to_bits));
-    (words, u32::from(has_gradients || has("l")), offsets)
+    (words, u32::from(has_gradients || has("l") || has("cl")), offsets)
 }
 
 #[test]
 fn samples_and_gathers_read_their_level_layer_and_offsets() {
-    let rows: Vec<&Row> = ROWS.iter().filter(|row| covers(row)).collect();
-    for is_arrayed in [false, true] {
-        let bits = RED | if is_arrayed { ARRAYED } else { 0 };
-        let parts: Vec<Code> =
-            rows.iter().map(|row| instruction(row.name, &addresses(row.name, is_arrayed).0, bits)).collect();
+    for (is_arrayed, compares) in [(false, false), (true, false), (false, true), (true, true)] {
+        let is_sampling = |name| has_part(name, "sample") || has_part(name, "gather4");
+        let names = ROWS.iter().map(|row| row.name);
+        let names = Vec::from_iter(names.filter(|name| is_sampling(name) && has_part(name, "c") == compares));
+        let part = |name: &&str| {
+            let (level, place) = target(name, is_arrayed);
+            let words = addresses(name, is_arrayed, texel(level, is_arrayed.into(), place)).0;
+            instruction(name, &words, RED | if is_arrayed { ARRAYED } else { 0 })
+        };
+        let parts = Vec::from_iter(names.iter().map(part));
         let results = bench(WORDS_ADDRESS, 7, &parts).run(vulkan(), None).unwrap().words;
-        for (row, found) in rows.iter().zip(results[768..].chunks(4)) {
-            let (_, level, offsets) = addresses(row.name, is_arrayed);
-            let [x, y] = [0, 1].map(|axis| [[2, 1], [1, 0]][level as usize][axis] + offsets[axis]);
-            let at = |x, y| texel(level, is_arrayed.into(), [x, y]);
-            if row.name.contains("sample") {
-                assert_eq!(found[0], at(x, y), "{}", row.name);
-                continue;
+        for (name, found) in names.iter().zip(results[768..].chunks(4)) {
+            let (level, [x, y]) = target(name, is_arrayed);
+            let mut expected =
+                [[x, y + 1], [x + 1, y + 1], [x + 1, y], [x, y]].map(|place| texel(level, is_arrayed.into(), place));
+            if compares {
+                expected = [0, 0, 0, 1f32.to_bits()];
             }
-            // On the second level, the point lies left of the centre.
-            let x = x - level;
-            assert_eq!(found, [at(x, y + 1), at(x + 1, y + 1), at(x + 1, y), at(x, y)], "{}", row.name);
+            if has_part(name, "sample") {
+                assert_eq!(found[0], expected[3], "{name}");
+            } else {
+                assert_eq!(found, expected, "{name}");
+            }
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use relume_job::Backend;
 
+use crate::assembler::buffer::OFFEN;
+use crate::assembler::{Code, M0, int, v};
 use crate::bench::{Bench, RESULTS_ADDRESS, WORDS_ADDRESS, buffer_descriptor};
 
 const LANES: usize = 64;
@@ -135,4 +137,23 @@ fn an_image_atomic_has_64_bits() {
     let bench = with_image("wide_image_atomic", RESULTS_ADDRESS, RG32_UINT, 1);
     let sum: u64 = lanes(&bench).map(|(lane, word)| u64::from(lane) << 32 | u64::from(word)).sum();
     bench.expect([0, 0, sum as u32, (sum >> 32) as u32]);
+}
+
+#[test]
+fn a_flat_address_in_the_aperture_leads_to_the_data_share() {
+    const APERTURE: u32 = 0x1000;
+    let mut code = Code::default();
+    code.set(M0, u32::MAX);
+    code.alu("v_lshlrev_b32", v(2), &[int(2), v(0)]);
+    code.set(v(3), APERTURE);
+    code.flat("flat_store_dword", 0, 2, 0, false);
+    code.alu("v_xor_b32", v(4), &[int(4), v(2)]);
+    code.data_share("ds_read_b32", 5, 4, [0, 0], 0);
+    code.buffer("buffer_store_dword", 5, 2, 4, OFFEN);
+    code.control("s_endpgm", 0);
+
+    let mut bench = one_wave("own_slot");
+    bench.stages[0].0 = code.bytes();
+    bench.stages[0].1.as_mut().unwrap()["lds_aperture"] = APERTURE.into();
+    bench.expect((0..64).map(|lane| lane ^ 1));
 }

@@ -3,6 +3,8 @@
 use relume::{Compiler, Input, Language, Options};
 use relume_job::Backend;
 
+use crate::assembler::buffer::OFFEN;
+use crate::assembler::{Code, M0, int, v};
 use crate::bench::{Bench, SIDE, vulkan};
 
 /// Two waves.
@@ -107,4 +109,28 @@ fn the_loops_and_ifs_of_the_source_come_back() {
         assert!(text.contains("break;") && text.contains("if (") && !text.contains("subgroup"), "{text}");
         assert!(text.matches("bool ").count() <= most, "{text}");
     }
+}
+
+#[test]
+fn the_pixels_of_a_quad_share_their_data_share() {
+    const EXPORT_NOTHING: [u32; 2] = [0xf800_1890, 0];
+    let mut code = Code::default();
+    code.set(M0, u32::MAX);
+    code.alu("v_cvt_u32_f32", v(0), &[v(0)]);
+    code.alu("v_cvt_u32_f32", v(1), &[v(1)]);
+    code.alu("v_mad_u32_u24", v(0), &[v(1), int(SIDE as i32), v(0)]);
+    code.alu("v_mbcnt_lo_u32_b32", v(1), &[int(-1), int(0)]);
+    code.alu("v_lshlrev_b32", v(1), &[int(2), v(1)]);
+    code.data_share("ds_write_b32", 0, 1, [0, 0], 0);
+    code.alu("v_xor_b32", v(1), &[int(12), v(1)]);
+    code.data_share("ds_read_b32", 2, 1, [0, 0], 0);
+    code.alu("v_lshlrev_b32", v(0), &[int(2), v(0)]);
+    code.buffer("buffer_store_dword", 2, 0, 4, OFFEN);
+    code.words.extend(EXPORT_NOTHING);
+    code.control("s_endpgm", 0);
+
+    let mut bench = Bench::draw("triangle", "no_color");
+    bench.stages[1].0 = code.bytes();
+    bench.stages[1].1.as_mut().unwrap()["lds_bytes"] = 256.into();
+    expect_in_whole_quads(&bench, |pixel| (pixel ^ (SIDE + 1)) as u32);
 }

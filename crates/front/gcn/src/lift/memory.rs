@@ -4,7 +4,7 @@ use relume_ir::{Error, PrivateOp, Result, Type, Value};
 use relume_lift::wave::Wave;
 use smallvec::SmallVec;
 
-use super::{Lifter, refused};
+use super::Lifter;
 use crate::access::{Action, ImageAction};
 use crate::decode::Opcode;
 use crate::decode::ScalarOffset;
@@ -20,7 +20,6 @@ impl Lifter<'_> {
         let (private, mut operands) = match inst.row().number {
             0..8 => (Private::ScalarLoad, Operands::from_slice(&self.operands::<2>(base)?)),
             8..16 => (Private::ScalarBufferLoad, Operands::from_slice(&self.operands::<4>(base)?)),
-            _ if inst.opcode == Opcode::s_memtime => return Err(refused()),
             // Cache invalidation.
             _ => return Ok(()),
         };
