@@ -1,52 +1,61 @@
 //! Keeps an output from landing on an input or on another output, however their paths are spelled.
 
-use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use rustc_hash::FxHashMap;
 
 use crate::files::STANDARD_STREAM;
 
-/// The files that a command reads or writes, each with its role in words.
+/// The files that a command reads or writes. The keys are plain strings, which hash much faster than paths.
 #[derive(Default)]
 pub struct Claims {
-    roles: HashMap<PathBuf, String>,
+    roles: FxHashMap<OsString, Role>,
     /// Folders as they were named and as they really are, so that each is looked up once.
-    folders: HashMap<PathBuf, PathBuf>,
+    folders: FxHashMap<OsString, PathBuf>,
+}
+
+enum Role {
+    Input(PathBuf),
+    /// What it is, in words.
+    Output(String),
 }
 
 impl Claims {
     pub fn read(&mut self, path: &Path) {
-        let file = self.resolve(path);
-        self.roles.entry(file).or_insert_with(|| format!("the input {}", path.display()));
+        let file = self.resolve(path, path.is_symlink());
+        self.roles.entry(file).or_insert_with(|| Role::Input(path.to_owned()));
     }
 
     /// Fails if the file has another role already.
     pub fn write(&mut self, path: &Path, role: impl FnOnce() -> String) -> Result<()> {
+        let kind = path.symlink_metadata().map(|metadata| metadata.file_type()).ok();
         // Streams and devices such as /dev/null hold nothing that could be lost.
-        let is_device = path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir());
+        let is_device = kind.is_some_and(|kind| !kind.is_file())
+            && path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir());
         if is_device || path == Path::new(STANDARD_STREAM) {
             return Ok(());
         }
-        let file = self.resolve(path);
-        if let Some(earlier) = self.roles.get(&file) {
-            bail!("{} would overwrite {earlier}", role());
-        }
-        self.roles.insert(file, role());
+        let file = self.resolve(path, kind.is_some_and(|kind| kind.is_symlink()));
+        match self.roles.get(&file) {
+            Some(Role::Input(input)) => bail!("{} would overwrite the input {}", role(), input.display()),
+            Some(Role::Output(earlier)) => bail!("{} would overwrite {earlier}", role()),
+            None => self.roles.insert(file, Role::Output(role())),
+        };
         Ok(())
     }
 
     pub fn are_same(&mut self, one: &Path, other: &Path) -> bool {
-        self.resolve(one) == self.resolve(other)
+        self.resolve(one, one.is_symlink()) == self.resolve(other, other.is_symlink())
     }
 
     /// The path without links, `.` and `..`, whether or not the file exists yet.
-    fn resolve(&mut self, path: &Path) -> PathBuf {
-        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return real_path(path) };
-        if path.is_symlink() {
-            return real_path(path);
-        }
-        self.folders.entry(folder.to_owned()).or_insert_with(|| real_path(folder)).join(name)
+    fn resolve(&mut self, path: &Path, is_link: bool) -> OsString {
+        let (Some(folder), Some(name), false) = (path.parent(), path.file_name(), is_link) else {
+            return real_path(path).into();
+        };
+        self.folders.entry(folder.into()).or_insert_with(|| real_path(folder)).join(name).into()
     }
 }
 

@@ -136,9 +136,11 @@ pub fn main(arguments: &Arguments) -> Result<ExitCode> {
 impl Destination {
     /// Fails if a result would land on a file that has another role. SPIR-V may be optimized in place.
     fn claim(&self, claims: &mut Claims, input: &Path, may_replace: impl FnOnce() -> bool) -> Result<()> {
-        let is_in_place = claims.are_same(input, &self.code) && may_replace();
-        if !is_in_place {
-            claims.write(&self.code, || format!("the output of {}", input.display()))?;
+        if let Err(collision) = claims.write(&self.code, || format!("the output of {}", input.display())) {
+            let is_in_place = claims.are_same(input, &self.code) && may_replace();
+            if !is_in_place {
+                return Err(collision);
+            }
         }
         if let Some(reflection) = &self.reflection {
             claims.write(reflection, || format!("the reflection of {}", input.display()))?;

@@ -24,6 +24,17 @@ pub struct Bounder {
     has_changed: bool,
 }
 
+fn is_saturating(op: Op) -> bool {
+    matches!(op, Op::ConvertFToUSat | Op::ConvertFToSSat)
+}
+
+/// Whether an operation on integers is among those that ranges can remove or weaken, and worth a walk.
+fn may_be_check(op: Op) -> bool {
+    use Op::*;
+    matches!(op, UMin | UMax | SMin | SMax | UMod | BitwiseAnd | ShiftRightLogical)
+        || matches!(op, ULessThan | ULessThanEqual | UGreaterThan | UGreaterThanEqual)
+}
+
 impl Bounder {
     /// Tells whether it changed anything.
     pub fn run(&mut self, module: &mut Module, flow: &mut Flow) -> Result<bool> {
@@ -37,6 +48,11 @@ impl Bounder {
     }
 
     fn function(&mut self, module: &mut Module, function: &mut Function, flow: &mut Flow) {
+        let ops = || function.insts().map(|inst| module.values.op(inst));
+        self.ranges.follows_floats = ops().any(is_saturating);
+        if !self.ranges.follows_floats && !ops().any(may_be_check) {
+            return;
+        }
         flow.compute(function);
         let top = flow.dominators.depth(Block::ENTRY);
         for &block in flow.dominators.preorder() {
@@ -88,7 +104,9 @@ impl Bounder {
     /// An instruction that is not needed becomes a copy, which the next sweep of simplification removes.
     fn visit(&mut self, module: &mut Module, inst: Value) {
         let range = self.ranges.evaluate(module, inst);
-        self.ranges.define(module, inst, range);
+        if !matches!(range, Range::Unknown) {
+            self.ranges.define(module, inst, range);
+        }
         if module.values[inst].attrs == Attrs::NONE {
             if let Some(equal) = self.equal_value(module, inst) {
                 let is_same_type = module.values.ty(equal) == module.values.ty(inst);

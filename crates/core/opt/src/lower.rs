@@ -2,13 +2,14 @@
 
 use relume_ir::{Builder, Error, Function, Module, Op, Origin, Result, Type, Value};
 
-/// Tells whether there were any. `host_saturates` says that plain conversions to 32 bits may stand for saturating ones.
+/// Tells whether that may have left something to simplify. `host_saturates` says that plain conversions to 32 bits may stand for saturating ones.
 pub fn run(module: &mut Module, function: &mut Function, host_saturates: bool) -> Result<bool> {
     let is_own = |module: &Module, inst: Value| {
         let op = module.values.op(inst);
         op.origin() == Origin::Own && !op.is_marker()
     };
     let mut changed = false;
+    let mut is_untidy = false;
     for block in function.blocks.keys() {
         if !function[block].insts.iter().any(|&inst| is_own(module, inst)) {
             continue;
@@ -17,6 +18,8 @@ pub fn run(module: &mut Module, function: &mut Function, host_saturates: bool) -
         let mut builder = Builder::new(module, function, block);
         for inst in std::mem::take(&mut builder.function[block].insts) {
             if is_own(builder.module, inst) {
+                // Nearly every GCN pixel shader has this one, and its code is final as it comes.
+                is_untidy |= builder.values.op(inst) != Op::TruncateToHalf;
                 let lowered = lower(&mut builder, inst, host_saturates)?;
                 builder.values.replace(inst, lowered);
             } else {
@@ -27,7 +30,7 @@ pub fn run(module: &mut Module, function: &mut Function, host_saturates: bool) -
     if changed {
         function.resolve_aliases(&mut module.values);
     }
-    Ok(changed)
+    Ok(is_untidy)
 }
 
 fn lower(builder: &mut Builder, value: Value, host_saturates: bool) -> Result<Value> {

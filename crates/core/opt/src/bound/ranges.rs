@@ -25,6 +25,8 @@ pub struct Ranges {
     /// What [`assume`](Self::assume) has replaced, in order.
     replaced: Vec<(Value, Range)>,
     workgroup_size: Option<[u32; 3]>,
+    /// Most code has no use for the ranges of floats.
+    pub follows_floats: bool,
 }
 
 /// The kind of a type's components, if they have 32 bits.
@@ -106,6 +108,9 @@ impl Ranges {
         let inst = module.values[value];
         let ids = module.values.ids(value);
         let Some(kind) = kind_of(module, inst.ty) else { return Range::Unknown };
+        if kind == ScalarKind::Float && !self.follows_floats {
+            return Range::Unknown;
+        }
         // The device may compute it in 16 bits.
         if inst.flags.contains(Flags::RELAXED_PRECISION) {
             return Range::Unknown;
