@@ -85,3 +85,10 @@ fn random_programs_give_the_results_of_whole_waves() {
     let alone = outcomes.iter().filter(|&outcome| *outcome == Ok(true)).count();
     assert!(alone > outcomes.len() / 8 && alone < outcomes.len(), "{alone} ran their lanes alone");
 }
+
+#[test]
+fn both_sides_of_a_branch_may_be_empty_and_bring_different_values() {
+    for seed in [1074, 1165, 1260] {
+        check(seed).unwrap();
+    }
+}

@@ -208,8 +208,13 @@ impl Region {
             doors.chain(self.blocks.iter().map(|&block| (block, self.segment(block), true))).collect();
         for (block, segment, diverges) in sources {
             let mut terminator = std::mem::take(&mut builder.function[block].terminator);
+            let mut targets: FxHashSet<Block> = terminator.edges().iter().map(|edge| edge.target).collect();
             for edge in terminator.edges_mut() {
-                if let Some(onward) = forwarded.get(&edge.target) {
+                // Two edges of one branch cannot bring a block different arguments.
+                if let Some(onward) = forwarded.get(&edge.target)
+                    && (onward.arguments.is_empty() || !targets.contains(&onward.target))
+                {
+                    targets.insert(onward.target);
                     *edge = onward.clone();
                 }
                 // A team that goes past the region together needs nothing of it.
