@@ -10,7 +10,7 @@ mod versions;
 use relume_glsl::api::{Dialect, Options};
 use relume_glsl::{Refusal, Source};
 use relume_ir::Module;
-use relume_spirv::{DebugInfo, Reader};
+use relume_spirv::{Reader, Typing};
 
 const TYPES: &str = "
     %void = OpTypeVoid\n%procedure = OpTypeFunction %void\n%bool = OpTypeBool
@@ -45,7 +45,7 @@ impl Assembly<'_> {
 
 fn try_write(bytes: &[u8], options: &Options) -> Result<Source, Refusal> {
     let mut module = Module::default();
-    Reader::default().read(bytes, DebugInfo::Drop, &mut module).unwrap();
+    Reader::default().read(bytes, Typing::Strict, &mut module).unwrap();
     relume_glsl::write(&module, options)
 }
 
