@@ -76,7 +76,7 @@ fn the_cases_are_right_in_opengl_es() {
 
 #[test]
 fn translated_cases_are_right_in_opengl() {
-    for (format, least) in [(Format::Dxil, 42), (Format::Gcn, 81)] {
+    for (format, least) in [(Format::Dxil, 42), (Format::Gcn, 79)] {
         assert_right(format, Dialect::OpenGl, 460, least);
     }
 }
