@@ -59,8 +59,11 @@ impl Doubt {
 /// Whether `premise` is `conclusion`, or a conjunction that has it.
 pub fn implies(values: &Values, premise: Value, conclusion: Value) -> bool {
     fn within(values: &Values, premise: Value, conclusion: Value, depth: usize) -> bool {
-        let parts = values.operands_of::<2>(premise, Op::LogicalAnd).filter(|_| depth > 0);
-        premise == conclusion || parts.into_iter().flatten().any(|part| within(values, part, conclusion, depth - 1))
+        if premise == conclusion {
+            return true;
+        }
+        let parts = values.operands_of::<2>(premise, Op::LogicalAnd);
+        depth > 0 && parts.into_iter().flatten().any(|part| within(values, part, conclusion, depth - 1))
     }
     values.bits(conclusion) == Some(1)
         || values.bits(premise) == Some(0)
