@@ -84,7 +84,11 @@ impl Bounder {
         let edges = flow.cfg.predecessors(block);
         let is_back_edge = |edge: &&Predecessor| flow.cfg.is_retreating(edge.block, block);
         let mut back_edges = edges.iter().filter(is_back_edge);
-        let (back_edge, None) = (back_edges.next(), back_edges.next()) else { return };
+        let back_edge = back_edges.next();
+        if back_edges.next().is_some() {
+            // A structured loop has one back edge. With more, nothing is known of the parameters.
+            return;
+        }
         let guards = back_edge.map(|&edge| guards_of_loop(function, flow, block, edge)).unwrap_or_default();
         for (index, &parameter) in function[block].parameters.iter().enumerate() {
             let argument = |edge: &Predecessor| edge.edge(function).arguments[index];
@@ -163,7 +167,8 @@ impl Bounder {
         let op = module.values.op(address);
         let ty = module.values.ty(inst);
         let &[base, constant] = module.values.ids(address) else { return };
-        let (Some(shift), Some(bits)) = (module.values.bits(count), module.values.bits(constant)) else { return };
+        let Some(shift) = module.values.bits(count) else { return };
+        let Some(bits) = module.values.bits(constant) else { return };
         if module.values.ty(base) != ty || shift >= 32 {
             return;
         }

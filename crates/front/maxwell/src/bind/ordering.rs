@@ -122,7 +122,8 @@ impl Binder<'_, '_> {
                     ImageAction::Store => Effect::Write,
                     ImageAction::Atomic(atomic) => effect_of(atomic),
                 };
-                let (Some(handle), false) = (self.handles.only_origin(op), access.clamps) else {
+                let origin = if access.clamps { None } else { self.handles.only_origin(op) };
+                let Some(handle) = origin else {
                     return Some((effect, Space::AnyImage, Coordinates::new()));
                 };
                 Some((effect, Space::Image(handle.clone()), ids[1..5].iter().map(|&word| at(word, 1)).collect()))
