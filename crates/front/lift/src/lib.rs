@@ -6,6 +6,7 @@
 //! |---|---|
 //! | [`image`] | One description of an image operation, with the fallbacks for what Vulkan lacks |
 //! | [`stage`] | Built-ins, varyings, transform feedback and geometry streams |
+//! | [`pipeline`] | State of a console's pipeline that must become code, and the numbers that it needs for each draw |
 //! | [`memory`] | Buffer blocks and their views, arrays, and device addresses |
 //! | [`atomics`] | Atomic updates, and stores of less than a word |
 //! | [`barriers`] | Control and memory barriers |
@@ -25,6 +26,7 @@ pub mod control;
 pub mod floats;
 pub mod image;
 pub mod memory;
+pub mod pipeline;
 pub mod stage;
 pub mod trace;
 pub mod wave;
