@@ -129,6 +129,15 @@ impl Device {
             Stage::Vertex => {
                 (limits.max_vertex_input_attributes * COMPONENTS_PER_LOCATION, limits.max_vertex_output_components)
             }
+            Stage::TessControl => (
+                limits.max_tessellation_control_per_vertex_input_components,
+                limits.max_tessellation_control_per_vertex_output_components,
+            ),
+            Stage::TessEval => (
+                limits.max_tessellation_evaluation_input_components,
+                limits.max_tessellation_evaluation_output_components,
+            ),
+            Stage::Geometry => (limits.max_geometry_input_components, limits.max_geometry_output_components),
             Stage::Fragment => {
                 (limits.max_fragment_input_components, limits.max_fragment_output_attachments * COMPONENTS_PER_LOCATION)
             }

@@ -1,7 +1,7 @@
 //! Graphics pipelines, with vertex or mesh shaders.
 
 use ash::vk;
-use relume_plan::{BlockId, BlockRange, Dimension, Draw, Format, Primitives, Stage, Texture, Topology};
+use relume_plan::{BlockId, BlockRange, Dimension, Draw, Format, Numeric, Primitives, Stage, Texture, Topology};
 
 use crate::capture::Capture;
 use crate::image::Image;
@@ -12,8 +12,15 @@ use crate::{Result, enums, require};
 
 /// The images that a draw writes.
 pub struct Targets<'a> {
-    colors: Vec<Image<'a>>,
-    depth: Option<Image<'a>>,
+    colors: Vec<Target<'a>>,
+    depth: Option<Target<'a>>,
+}
+
+struct Target<'a> {
+    /// One texel for each pixel.
+    image: Image<'a>,
+    /// If a pixel has several samples, the image that holds them and how they are resolved.
+    samples: Option<(Image<'a>, vk::ResolveModeFlags)>,
 }
 
 impl<'a> Program<'a> {
@@ -52,8 +59,8 @@ impl<'a> Program<'a> {
             api.cmd_end_rendering(commands);
         }
         self.session.barrier();
-        for image in targets.colors.iter().chain(&targets.depth) {
-            image.fetch(self.session);
+        for target in targets.colors.iter().chain(&targets.depth) {
+            target.image.fetch(self.session);
         }
         Ok(targets)
     }
@@ -75,8 +82,8 @@ impl<'a> Program<'a> {
         let scissors = [area(draw)];
         let viewport = vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
         let rasterization = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
-        let samples =
-            vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_1);
+        let samples = vk::PipelineMultisampleStateCreateInfo::default()
+            .rasterization_samples(vk::SampleCountFlags::from_raw(draw.samples));
         let depth = vk::PipelineDepthStencilStateCreateInfo::default()
             .depth_test_enable(draw.depth.is_some())
             .depth_write_enable(draw.depth.is_some())
@@ -93,11 +100,11 @@ impl<'a> Program<'a> {
                 .src_alpha_blend_factor(vk::BlendFactor::SRC1_ALPHA);
         }
         let blending = vk::PipelineColorBlendStateCreateInfo::default().attachments(&attachments);
-        let formats: Vec<_> = targets.colors.iter().map(|image| image.format).collect();
+        let formats: Vec<_> = targets.colors.iter().map(|target| target.image.format).collect();
         let mut rendering = vk::PipelineRenderingCreateInfo::default()
             .view_mask(view_mask(draw))
             .color_attachment_formats(&formats)
-            .depth_attachment_format(targets.depth.as_ref().map(|image| image.format).unwrap_or_default());
+            .depth_attachment_format(targets.depth.as_ref().map(|target| target.image.format).unwrap_or_default());
         self.bind(vk::PipelineBindPoint::GRAPHICS, |stages| {
             let info = vk::GraphicsPipelineCreateInfo::default()
                 .stages(stages)
@@ -122,14 +129,17 @@ impl<'a> Program<'a> {
 
 impl<'a> Targets<'a> {
     fn new(session: &'a Session, draw: &Draw) -> Result<Self> {
-        let target = |format, is_depth, usage| {
+        let target = |format: Format, is_depth, usage| {
             let nowhere = BlockRange { block: BlockId(0), offset: 0, size: 0 };
             let flat = Texture::new_2d(nowhere, format, draw.width, draw.height);
-            Image::new(
-                session,
-                &Texture { dimension: Dimension::D2Array, layers: draw.layers, is_depth, ..flat },
-                usage,
-            )
+            let shape = Texture { dimension: Dimension::D2Array, layers: draw.layers, is_depth, ..flat };
+            let mut target = Target { image: Image::new(session, &shape, usage)?, samples: None };
+            if draw.samples > 1 {
+                let has_mean = !is_depth && !matches!(format.numeric, Numeric::Uint | Numeric::Sint);
+                let mode = if has_mean { vk::ResolveModeFlags::AVERAGE } else { vk::ResolveModeFlags::SAMPLE_ZERO };
+                target.samples = Some((Image::with_samples(session, &shape, usage, draw.samples)?, mode));
+            }
+            Ok(target)
         };
         let colors = draw.colors.iter().map(|color| target(color.format, false, vk::ImageUsageFlags::COLOR_ATTACHMENT));
         let depth = draw.depth.map(|_| target(Format::R32_FLOAT, true, vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT));
@@ -137,12 +147,18 @@ impl<'a> Targets<'a> {
     }
 
     fn begin_rendering(&self, session: &Session, draw: &Draw) -> Result<()> {
-        let attachment = |image: &Image, clear| {
-            Ok(vk::RenderingAttachmentInfo::default()
-                .image_view(image.view(session, Default::default())?)
+        let attachment = |target: &Target, clear| {
+            let view = target.image.view(session, Default::default())?;
+            let info = vk::RenderingAttachmentInfo::default()
                 .image_layout(vk::ImageLayout::GENERAL)
                 .load_op(vk::AttachmentLoadOp::CLEAR)
-                .clear_value(clear))
+                .clear_value(clear);
+            let Some((samples, mode)) = &target.samples else { return Ok(info.image_view(view)) };
+            Ok(info
+                .image_view(samples.view(session, Default::default())?)
+                .resolve_mode(*mode)
+                .resolve_image_view(view)
+                .resolve_image_layout(vk::ImageLayout::GENERAL))
         };
         let colors = self.colors.iter().zip(&draw.colors).map(|(image, target)| {
             attachment(image, vk::ClearValue { color: vk::ClearColorValue { uint32: target.clear } })
@@ -164,9 +180,9 @@ impl<'a> Targets<'a> {
 
     /// The colours and the depths, once the session has run.
     pub fn read(&self) -> (Vec<Vec<u8>>, Vec<f32>) {
-        let depths = self.depth.as_ref().map(|image| image.texels.read()).unwrap_or_default();
+        let depths = self.depth.as_ref().map(|target| target.image.texels.read()).unwrap_or_default();
         let depths = depths.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
-        (self.colors.iter().map(|image| image.texels.read()).collect(), depths)
+        (self.colors.iter().map(|target| target.image.texels.read()).collect(), depths)
     }
 }
 
@@ -228,7 +244,6 @@ fn check_limits(session: &Session, draw: &Draw) -> Result<()> {
         ("colour targets", draw.colors.len() as u32, limits.max_color_attachments),
     ];
     if let Primitives::Vertices { topology: Topology::PatchList(points), .. } = draw.primitives {
-        require!(points > 0, "a patch needs a control point");
         amounts.push(("control points", points, limits.max_tessellation_patch_size));
     }
     if draw.is_multiview {

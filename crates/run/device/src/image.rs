@@ -19,6 +19,16 @@ pub struct Image<'a> {
 impl<'a> Image<'a> {
     /// An image with the shape and format of a texture, and undefined content.
     pub fn new(session: &'a Session, texture: &Texture, usage: vk::ImageUsageFlags) -> Result<Self> {
+        Self::with_samples(session, texture, usage, 1)
+    }
+
+    /// The same with several samples for each texel. Such an image cannot be loaded or fetched.
+    pub fn with_samples(
+        session: &'a Session,
+        texture: &Texture,
+        usage: vk::ImageUsageFlags,
+        samples: u32,
+    ) -> Result<Self> {
         let (format, aspect_mask) = if texture.is_depth {
             (enums::depth_format(texture.format)?, vk::ImageAspectFlags::DEPTH)
         } else {
@@ -32,7 +42,7 @@ impl<'a> Image<'a> {
             .extent(extent(texture.extent))
             .mip_levels(texture.levels)
             .array_layers(texture.layers)
-            .samples(vk::SampleCountFlags::TYPE_1)
+            .samples(vk::SampleCountFlags::from_raw(samples))
             .usage(usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
         check_support(session, &info)?;
         let api = session.api;
@@ -137,5 +147,10 @@ fn check_support(session: &Session, info: &vk::ImageCreateInfo) -> Result<()> {
     let fits = extent.width <= width && extent.height <= height && extent.depth <= depth;
     require!(fits, "the device takes images of at most {width} x {height} x {depth} texels");
     require!(info.array_layers <= most.max_array_layers, "the device takes at most {} layers", most.max_array_layers);
+    require!(
+        most.sample_counts.contains(info.samples),
+        "the device has no {format:?} images of {} samples",
+        info.samples.as_raw()
+    );
     Ok(())
 }

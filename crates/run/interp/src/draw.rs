@@ -1,122 +1,87 @@
-//! Runs a draw of triangles: the vertex shader, the rasterizer, and the fragment shader on quads.
+//! Runs a draw: each primitive goes through the stages in turn, and then through the rasterizer.
 
 mod fragments;
+mod geometry;
+mod linkage;
+mod patches;
 mod raster;
+mod spacing;
 mod targets;
+mod tessellator;
+mod vertices;
 
-use std::ops::Range;
+use relume_ir::spirv::ExecutionModel;
+use relume_plan::{Draw, Outcome, Primitives, Topology};
 
-use relume_ir::ScalarKind;
-use relume_ir::spirv::BuiltIn;
-use relume_plan::{BlockRange, Draw, Numeric, Outcome, Primitives, Topology};
-use rustc_hash::FxHashMap;
-
-use crate::cell::Cell;
-use crate::image::{narrow, read_texel};
-use crate::machine::{Identity, Machine};
+use crate::machine::Machine;
 use crate::memory::Memory;
-use crate::program::{Port, Program, Slot};
 use crate::stop::{Result, Stop};
 use fragments::Shading;
+use geometry::Geometry;
+use linkage::{Linkage, Primitive, assemble};
+use patches::Tessellation;
 use targets::Targets;
 
-/// The outputs of the vertex shader for one vertex, in the order of its ports.
-type Vertex = Vec<Cell>;
-
-/// Finds the outputs of the vertex shader.
-struct Linkage<'a> {
-    program: &'a Program<'a>,
-    positions: FxHashMap<Slot, usize>,
+/// The stages behind tessellation, with what they draw to.
+struct Backend<'a, 'm> {
+    draw: &'a Draw,
+    geometry: Option<Geometry<'a, 'm>>,
+    fragment: &'a mut Machine<'m>,
+    targets: Targets<'a>,
 }
 
-impl Linkage<'_> {
-    fn find(&self, slot: Slot) -> Option<(usize, &Port)> {
-        self.positions.get(&slot).map(|&position| (position, &self.program.outputs[position]))
-    }
-
-    /// A scalar of a built-in, if the shader has it. It must be defined.
-    fn built_in(&self, vertex: &Vertex, built_in: BuiltIn, index: u32) -> Result<Option<Cell>> {
-        let cell = self.find(Slot::BuiltIn(built_in, index)).map(|(position, _)| vertex[position]);
-        match cell.and_then(|cell| cell.culprit) {
-            Some(culprit) => Err(Stop::reaches(self.program.module, culprit, format_args!("{built_in:?}"))),
-            None => Ok(cell),
-        }
-    }
-}
-
-pub(crate) fn draw(draw: &Draw, vertex: &mut Machine, fragment: &mut Machine, memory: &mut Memory) -> Result<Outcome> {
-    let Primitives::Vertices {
-        topology: topology @ (Topology::TriangleList | Topology::TriangleStrip),
-        vertices,
-        instances,
-    } = &draw.primitives
-    else {
-        return Err(Stop::unsupported("the interpreter draws only lists and strips of triangles"));
+/// `machines` has the stages in the order of the pipeline.
+pub(crate) fn draw(draw: &Draw, machines: &mut [Machine], memory: &mut Memory) -> Result<Outcome> {
+    use ExecutionModel::*;
+    let Primitives::Vertices { topology, vertices, instances } = &draw.primitives else {
+        return Err(Stop::unsupported("the interpreter draws no meshes"));
     };
-    if draw.is_multiview || draw.multiplies_sources || !draw.captures.is_empty() {
-        return Err(Stop::unsupported("the interpreter has no views, blending or transform feedback"));
+    if draw.is_multiview || !draw.captures.is_empty() {
+        return Err(Stop::unsupported("the interpreter has no views or transform feedback"));
     }
-    let program = vertex.program;
-    let positions = program.outputs.iter().enumerate().map(|(position, port)| (port.slot, position)).collect();
-    let linkage = Linkage { program, positions };
-    let mut targets = Targets::new(draw)?;
+    let mut machines = machines.iter_mut().peekable();
+    let mut take = |model| machines.next_if(|machine| machine.program.entry.model == model);
+    let stages = [Vertex, TessellationControl, TessellationEvaluation, Geometry, Fragment].map(&mut take);
+    let ([Some(vertex), control, evaluation, geometry, Some(fragment)], None) = (stages, machines.next()) else {
+        return Err(Stop::unsupported("the interpreter draws with a vertex shader first and a fragment shader last"));
+    };
+    let mut tessellation = match (topology, control, evaluation) {
+        (Topology::PatchList(_), Some(control), Some(evaluation)) => Some(Tessellation::new(control, evaluation)?),
+        (Topology::PatchList(_), ..) => return Err(Stop::unsupported("patches need both tessellation stages")),
+        (_, None, None) => None,
+        _ => return Err(Stop::unsupported("the tessellation stages need patches")),
+    };
+    let geometry = geometry.map(self::Geometry::new).transpose()?;
+    let mut backend = Backend { draw, geometry, fragment, targets: Targets::new(draw)? };
+
+    let linkage = Linkage::of(vertex.program);
     for instance in instances.clone() {
-        let shaded = shade_vertices(draw, vertex, memory, vertices, instance, instances.start)?;
-        memory.check_defined(program)?;
-        let is_strip = *topology == Topology::TriangleStrip;
-        for (primitive, corners) in (0..).zip(shaded.windows(3).step_by(if is_strip { 1 } else { 3 })) {
-            // Every other triangle of a strip is turned over, so that all wind the same way.
-            let order = if is_strip && primitive % 2 == 1 { [0, 2, 1] } else { [0, 1, 2] };
-            let shading = Shading::new(&linkage, order.map(|corner| &corners[corner]), primitive, draw)?;
-            shading.map_or(Ok(()), |shading| shading.run(fragment, memory, &mut targets))?;
+        let shaded = vertices::shade(draw, vertex, memory, vertices, instance, instances.start)?;
+        memory.check_defined(vertex.program)?;
+        for (id, corners) in (0..).zip(assemble(*topology, &shaded)) {
+            let primitive = Primitive { linkage: &linkage, corners, id };
+            match &mut tessellation {
+                Some(tessellation) => {
+                    tessellation.run(&primitive, memory, |part, memory| backend.take(part, memory))?
+                }
+                None => backend.take(&primitive, memory)?,
+            }
         }
-        memory.check_defined(fragment.program)?;
+        memory.check_defined(backend.fragment.program)?;
     }
-    Ok(targets.finish())
+    Ok(backend.targets.finish())
 }
 
-fn shade_vertices(
-    draw: &Draw,
-    machine: &mut Machine,
-    memory: &mut Memory,
-    vertices: &Range<u32>,
-    instance: u32,
-    first_instance: u32,
-) -> Result<Vec<Vertex>> {
-    let batch = machine.settings.subgroup_size;
-    let mut shaded = Vec::new();
-    for first in vertices.clone().step_by(batch as usize) {
-        let count = batch.min(vertices.end - first);
-        let fetch_all = |index| {
-            machine.program.inputs.iter().map(|port| (port.cell, fetch(draw, memory, port, index, instance))).collect()
+impl Backend<'_, '_> {
+    fn take(&mut self, primitive: &Primitive, memory: &mut Memory) -> Result<()> {
+        let Self { draw, geometry, fragment, targets } = self;
+        let mut rasterize = |primitive: &Primitive, memory: &mut Memory| match Shading::new(primitive, draw)? {
+            Some(shading) => shading.run(fragment, memory, targets),
+            None => Ok(()),
         };
-        let fetched: Vec<FxHashMap<u32, Option<Cell>>> = (first..first + count).map(fetch_all).collect();
-        let input = |lane: usize, port: &Port| match port.slot {
-            Slot::BuiltIn(BuiltIn::VertexIndex, _) => Some(Cell::of(u64::from(first) + lane as u64)),
-            Slot::BuiltIn(BuiltIn::InstanceIndex, _) => Some(Cell::of(instance.into())),
-            Slot::BuiltIn(BuiltIn::BaseVertex, _) => Some(Cell::of(vertices.start.into())),
-            Slot::BuiltIn(BuiltIn::BaseInstance, _) => Some(Cell::of(first_instance.into())),
-            Slot::BuiltIn(BuiltIn::DrawIndex | BuiltIn::ViewIndex | BuiltIn::DeviceIndex, _) => Some(Cell::ZERO),
-            _ => fetched[lane][&port.cell],
-        };
-        machine.run(memory, count as usize, |lane| (Identity::Vertex(first + lane as u32), false), input)?;
-        for invocation in machine.group() {
-            shaded.push(machine.program.outputs.iter().map(|port| invocation.cells[port.cell as usize]).collect());
+        match geometry {
+            Some(geometry) => geometry.run(primitive, memory, rasterize),
+            None => rasterize(&primitive.without_adjacency(), memory),
         }
     }
-    Ok(shaded)
-}
-
-/// Gives nothing where no attribute of the right kind feeds the port.
-fn fetch(draw: &Draw, memory: &Memory, port: &Port, vertex: u32, instance: u32) -> Option<Cell> {
-    let Slot::Location { location, component, .. } = port.slot else { return None };
-    let attribute = draw.attributes.iter().find(|attribute| attribute.location == location)?;
-    let offset = u64::from(if attribute.is_per_instance { instance } else { vertex }) * u64::from(attribute.stride);
-    let rest = attribute.range.size.checked_sub(offset);
-    let range = rest.map(|size| BlockRange { offset: attribute.range.offset + offset, size, ..attribute.range });
-    let channel =
-        read_texel(memory, range, attribute.format)[(component / u32::from(port.scalar.bits.div_ceil(32))) as usize];
-    let has_integers = matches!(attribute.format.numeric, Numeric::Uint | Numeric::Sint);
-    let wants_integers = port.scalar.kind == ScalarKind::Int;
-    if has_integers == wants_integers { Some(narrow(channel, port.scalar)) } else { None }
 }

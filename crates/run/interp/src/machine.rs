@@ -14,6 +14,7 @@ mod subgroup;
 use std::fmt;
 
 use relume_ir::spirv::BuiltIn;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use access::is_atomic;
@@ -25,7 +26,7 @@ pub(crate) use subgroup::is_subgroup;
 
 use crate::cell::Cell;
 use crate::memory::{Bindings, Memory};
-use crate::program::{Action, Port, Program, Slot, Step, Together};
+use crate::program::{Action, Point, Port, Program, Slot, Step, Together};
 use crate::stop::{Result, Stop};
 
 /// The most cells that the invocations of one group may take together.
@@ -68,6 +69,9 @@ impl fmt::Display for Identity {
     }
 }
 
+/// The inputs of fragments with several samples, by the point in the pixel and the input's cell.
+pub(crate) type InputsAt = FxHashMap<(Identity, Point, u32), Cell>;
+
 /// A program with the state that one group of its invocations needs.
 pub(crate) struct Machine<'a> {
     pub program: &'a Program<'a>,
@@ -77,6 +81,8 @@ pub(crate) struct Machine<'a> {
     pub is_reversed: bool,
     /// The seed of the made-up scene that rays meet. Without one, events cannot run.
     pub scene: Option<u64>,
+    /// It is empty where all points of a pixel are its centre.
+    pub inputs_at: InputsAt,
     /// Which blocks were entered in any run so far.
     pub reached: Vec<bool>,
     /// The steps of the last run.
@@ -104,6 +110,7 @@ impl<'a> Machine<'a> {
             bindings,
             is_reversed: false,
             scene: None,
+            inputs_at: InputsAt::default(),
             reached,
             steps: 0,
             invocations,
@@ -166,10 +173,20 @@ impl<'a> Machine<'a> {
 
     /// Runs until every invocation has ended or waits at a barrier.
     fn run_subgroup(&mut self, memory: &mut Memory, first: usize) -> Result<()> {
-        let Self { program, settings, bindings, reached, steps, shared, scratch, .. } = self;
+        let Self { program, settings, bindings, inputs_at, reached, steps, shared, scratch, .. } = self;
         let lanes = &mut self.invocations[first..self.count.min(first + settings.subgroup_size as usize)];
-        let mut runner =
-            Runner { program, scene: self.scene, settings, bindings, memory, reached, steps, shared, scratch };
+        let mut runner = Runner {
+            program,
+            scene: self.scene,
+            settings,
+            bindings,
+            inputs_at,
+            memory,
+            reached,
+            steps,
+            shared,
+            scratch,
+        };
         loop {
             for lane in turns(lanes.len(), self.is_reversed) {
                 if lanes[lane].status == Status::Ready {

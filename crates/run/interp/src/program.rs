@@ -13,7 +13,7 @@ use relume_ir::{EntryPoint, ImageType, Module, Op, Scalar, Type, Value};
 use relume_plan::Specialization;
 use smallvec::SmallVec;
 
-pub(crate) use interface::{Interpolation, Port, Slot};
+pub(crate) use interface::{Interpolation, Point, Port, Slot};
 
 use crate::cell::{Cell, Operands, Register};
 use crate::stop::{Result, Stop};
@@ -41,6 +41,8 @@ pub struct Program<'m> {
     pub(crate) outputs: Vec<Port>,
     pub(crate) resources: Vec<Resource>,
     pub(crate) workgroup_size: [u32; 3],
+    /// Whether an instruction reads an input at a point of its own choice.
+    pub(crate) interpolates_itself: bool,
 }
 
 impl<'m> Program<'m> {
@@ -97,6 +99,8 @@ pub(crate) enum Action {
     Reset(Register),
     Chain(Space, Box<Chain>),
     Load(Access),
+    /// Loads an input at the centroid or at a sample.
+    Interpolate(Access),
     Store(Access),
     /// The target, then the source.
     Copy(Box<[Access; 2]>),

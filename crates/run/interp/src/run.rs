@@ -11,8 +11,8 @@ use crate::memory::{Bindings, Memory, little_endian};
 use crate::program::Program;
 use crate::stop::{Result, Stop};
 
-/// Runs a dispatch of one compute shader, or a draw with a vertex and a fragment shader. The modules are verified. The
-/// plan's subgroup size, if it has one, goes before that of the settings.
+/// Runs a dispatch of one compute shader, or a draw with its shaders in the order of the pipeline. The modules are
+/// verified. The plan's subgroup size, if it has one, goes before that of the settings.
 ///
 /// An undefined value that reaches a branch, an address, a buffer or a target stops the run.
 pub fn run(plan: &Plan, shaders: &[(&Module, &EntryPoint)], settings: Settings) -> Result<Outcome> {
@@ -27,23 +27,17 @@ pub fn run(plan: &Plan, shaders: &[(&Module, &EntryPoint)], settings: Settings) 
     for program in &programs {
         let mut machine = Machine::new(program, settings)?;
         machine.bindings = Bindings::new(program, plan);
-        machines.push((program.entry.model, machine));
+        machines.push(machine);
     }
     let mut memory = Memory::new(plan);
     let outcome = match (&plan.work, machines.as_mut_slice()) {
-        (&Work::Dispatch(counts), [(ExecutionModel::GLCompute, machine)]) => {
+        (&Work::Dispatch(counts), [machine]) if machine.program.entry.model == ExecutionModel::GLCompute => {
             dispatch(machine, &mut memory, counts)?;
             memory.check_defined(machine.program)?;
             Outcome::default()
         }
-        (Work::Draw(work), [(ExecutionModel::Vertex, vertex), (ExecutionModel::Fragment, fragment)]) => {
-            draw(work, vertex, fragment, &mut memory)?
-        }
-        _ => {
-            return Err(Stop::unsupported(
-                "the interpreter runs one compute shader, or a vertex and a fragment shader",
-            ));
-        }
+        (Work::Draw(work), machines) => draw(work, machines, &mut memory)?,
+        _ => return Err(Stop::unsupported("the interpreter runs one compute shader, or a draw")),
     };
     memory.blocks.truncate(plan.blocks.len());
     Ok(Outcome { blocks: memory.blocks, ..outcome })

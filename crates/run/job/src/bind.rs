@@ -9,7 +9,8 @@ mod spirv;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use relume::{Compiler, Format, Input, Options, Reflection, Target};
-use relume_plan::Plan;
+use relume_ir::spirv::ExecutionMode;
+use relume_plan::{Draw, Plan, Primitives, Stage, Work};
 
 use crate::{Job, Prepared, Shader, Source};
 
@@ -43,7 +44,9 @@ impl Job {
             Format::Maxwell => maxwell::bind(self, &mut binder),
             _ => direct3d::bind(self, &mut binder),
         };
-        let checked = bound.and_then(|()| binder.plan.check().map_err(|cause| anyhow!(cause)));
+        let checked = bound
+            .and_then(|()| binder.check_primitives())
+            .and_then(|()| binder.plan.check().map_err(|cause| anyhow!(cause)));
         checked.with_context(|| self.path.display().to_string())?;
         Ok(Prepared { plan: binder.plan, shaders: binder.shaders })
     }
@@ -70,6 +73,32 @@ impl Binder {
         let entry_point = entry_point.with_context(|| format!("{file}: it is not a {name} shader"))?.name.clone();
         self.shaders.push(Shader { stage: source.stage, entry_point, output, module: self.compiler.module().clone() });
         Ok(reflection)
+    }
+
+    /// A driver may do anything with a geometry shader that gets another primitive than it takes.
+    fn check_primitives(&self) -> Result<()> {
+        use relume_plan::Topology::*;
+        let Work::Draw(Draw { primitives: Primitives::Vertices { topology, .. }, .. }) = self.plan.work else {
+            return Ok(());
+        };
+        let declares = |stages: &[Stage], mode| {
+            let shaders = self.shaders.iter().filter(|shader| stages.contains(&shader.stage));
+            shaders.filter_map(Shader::entry).any(|entry| entry.mode(mode).is_some())
+        };
+        let tessellates_with = |mode| declares(&[Stage::TessControl, Stage::TessEval], mode);
+        let (mode, name) = match topology {
+            PatchList(_) if tessellates_with(ExecutionMode::PointMode) => (ExecutionMode::InputPoints, "points"),
+            PatchList(_) if tessellates_with(ExecutionMode::Isolines) => (ExecutionMode::InputLines, "lines"),
+            PointList => (ExecutionMode::InputPoints, "points"),
+            LineList | LineStrip => (ExecutionMode::InputLines, "lines"),
+            TriangleList | TriangleStrip | PatchList(_) => (ExecutionMode::Triangles, "triangles"),
+            LineListWithAdjacency => (ExecutionMode::InputLinesAdjacency, "lines with adjacency"),
+            TriangleListWithAdjacency => (ExecutionMode::InputTrianglesAdjacency, "triangles with adjacency"),
+        };
+        let has_geometry = self.shaders.iter().any(|shader| shader.stage == Stage::Geometry);
+        let fits = !has_geometry || declares(&[Stage::Geometry], mode);
+        ensure!(fits, "the geometry shader gets {name}, and takes another primitive");
+        Ok(())
     }
 
     /// Gives each of the job's attributes to the vertex shader at its own location.

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use relume::{Env, Format, Input};
-use relume_plan::{BlockRange, Draw, Filter, Numeric, Plan, Sampler, Stage, TextureId, Work};
+use relume_plan::{BlockRange, Filter, Numeric, Plan, Sampler, Stage, TextureId, Work};
 
-use crate::{Register, RegisterClass, syntax};
+use crate::work::work_and_stages;
+use crate::{Register, RegisterClass, Topology, syntax};
 
 /// The most bytes of a job or env file.
 const MAX_TEXT_BYTES: u64 = 16 << 20;
@@ -25,8 +26,10 @@ pub struct Job {
     pub path: PathBuf,
     /// The format of every stage.
     pub format: Format,
-    /// The compute stage, or the vertex and the fragment stage.
+    /// The stages, in the order of the pipeline.
     pub stages: Vec<Source>,
+    /// The topology, if the job is a draw.
+    pub topology: Option<Topology>,
     /// The buffers, in the order of the file.
     pub buffers: Vec<Buffer>,
     /// The textures, in the order of the file.
@@ -52,6 +55,8 @@ pub struct Source {
     pub bytes: Vec<u8>,
     /// Its guest state. Exactly the console formats have one.
     pub env: Option<Env>,
+    /// The copy shader of a GCN geometry stage.
+    pub copy: Option<Vec<u8>>,
 }
 
 /// Where the guest sees a resource. A key is present only if the job's format has it, and always if it needs it.
@@ -134,9 +139,9 @@ impl Job {
         load().with_context(|| path.display().to_string())
     }
 
-    /// The width and height of the draw, if the job is one.
+    /// The width and height of the picture, if the job is a draw. Its layers lie one below the other.
     pub fn draw_size(&self) -> Option<(u32, u32)> {
-        if let Work::Draw(draw) = &self.plan.work { Some((draw.width, draw.height)) } else { None }
+        if let Work::Draw(draw) = &self.plan.work { Some((draw.width, draw.height * draw.layers)) } else { None }
     }
 
     fn from_syntax(path: &Path, written: &syntax::Job) -> Result<Self> {
@@ -149,6 +154,7 @@ impl Job {
             path: path.to_owned(),
             format: written.format.into(),
             stages: Vec::new(),
+            topology: written.draw.as_ref().map(|draw| draw.topology),
             buffers: Vec::new(),
             textures: Vec::new(),
             attributes: Vec::new(),
@@ -183,7 +189,11 @@ impl Job {
         };
         files.read.extend(env_path.clone());
         let read_env = |path: PathBuf| Env::parse(format, &read_text(&path)?).context(path.display().to_string());
-        self.stages.push(Source { stage, path, format, bytes, env: env_path.map(read_env).transpose()? });
+        let env = env_path.map(read_env).transpose()?;
+        let may_have_copy = format == Format::Gcn && stage == Stage::Geometry;
+        ensure!(may_have_copy || source.copy.is_none(), "only the geometry stage of a GCN job has a `copy`");
+        let copy = source.copy.as_deref().map(|copy| files.read(copy)).transpose()?;
+        self.stages.push(Source { stage, path, format, bytes, env, copy });
         Ok(())
     }
 
@@ -232,7 +242,7 @@ impl Job {
         let found = range.size;
         ensure!(needed == found, "{width} x {height} RGBA8 texels take {needed} bytes, but the file has {found}");
         let id = self.plan.add_texture(image);
-        let sampler = Sampler::new(texture.filter.into());
+        let sampler = Sampler { mip_filter: texture.mip_filter.into(), ..Sampler::new(texture.filter.into()) };
         self.textures.push(Texture { name, range, id, sampler, place });
         Ok(())
     }
@@ -261,24 +271,6 @@ impl Job {
             ensure!(is_new, "buffers[{index}]: another output has the name {:?}", buffer.name);
         }
         Ok(())
-    }
-}
-
-type NamedStage<'a> = (&'static str, Stage, &'a syntax::Source);
-
-fn work_and_stages(job: &syntax::Job) -> Result<(Work, Vec<NamedStage<'_>>)> {
-    let syntax::Stages { compute, vertex, fragment } = &job.stages;
-    match (job.dispatch, &job.draw, compute, vertex, fragment) {
-        (Some(counts), None, Some(compute), None, None) => {
-            Ok((Work::Dispatch(counts.map(|count| count.0)), vec![("compute", Stage::Compute, compute)]))
-        }
-        (None, Some(draw), None, Some(vertex), Some(fragment)) => {
-            let work = Work::Draw(Draw::triangles(draw.vertices.0, draw.width.0, draw.height.0));
-            Ok((work, vec![("vertex", Stage::Vertex, vertex), ("fragment", Stage::Fragment, fragment)]))
-        }
-        (Some(_), None, ..) => bail!("stages: a `dispatch` needs the stage `compute`, and no other"),
-        (None, Some(_), ..) => bail!("stages: a `draw` needs the stages `vertex` and `fragment`, and no other"),
-        _ => bail!("a job has either the key `dispatch` or the key `draw`"),
     }
 }
 
@@ -375,6 +367,9 @@ impl From<syntax::Stage> for Stage {
         match stage {
             syntax::Stage::Compute => Stage::Compute,
             syntax::Stage::Vertex => Stage::Vertex,
+            syntax::Stage::TessControl => Stage::TessControl,
+            syntax::Stage::TessEval => Stage::TessEval,
+            syntax::Stage::Geometry => Stage::Geometry,
             syntax::Stage::Fragment => Stage::Fragment,
         }
     }

@@ -8,14 +8,16 @@ pub mod bind;
 mod interpret;
 mod job;
 mod syntax;
+mod work;
 
 use anyhow::{Context, Result};
 pub use job::{Attribute, Buffer, Job, Place, Source, Texture};
 use relume::{EntryPoint, Options, Output, Target, Varying};
 use relume_device::{Demands, Device};
 use relume_ir::Module;
+use relume_ir::spirv::ExecutionModel;
 use relume_plan::{Outcome, Plan, Stage};
-pub use syntax::{Register, RegisterClass};
+pub use syntax::{Register, RegisterClass, Topology};
 
 /// The subgroup size of the interpreter, unless one is asked for.
 const DEFAULT_SUBGROUP_SIZE: u32 = 32;
@@ -75,12 +77,28 @@ impl Job {
 fn reflected(stage: Stage) -> relume::Stage {
     match stage {
         Stage::Vertex => relume::Stage::Vertex,
+        Stage::TessControl => relume::Stage::TessControl,
+        Stage::TessEval => relume::Stage::TessEval,
+        Stage::Geometry => relume::Stage::Geometry,
         Stage::Fragment => relume::Stage::Fragment,
         _ => relume::Stage::Compute,
     }
 }
 
 impl Shader {
+    /// Its entry point in the IR.
+    fn entry(&self) -> Option<&relume_ir::EntryPoint> {
+        let model = match self.stage {
+            Stage::Vertex => ExecutionModel::Vertex,
+            Stage::TessControl => ExecutionModel::TessellationControl,
+            Stage::TessEval => ExecutionModel::TessellationEvaluation,
+            Stage::Geometry => ExecutionModel::Geometry,
+            Stage::Fragment => ExecutionModel::Fragment,
+            _ => ExecutionModel::GLCompute,
+        };
+        let mut entries = self.module.entry_points.iter();
+        entries.find(|entry| entry.model == model && self.module.symbols[entry.name] == self.entry_point)
+    }
     /// A driver may do anything with a shader that asks for more than it has.
     fn check_needs(&self, device: &Device) -> Result<()> {
         let Some(reflection) = &self.output.reflection else { return Ok(()) };

@@ -15,6 +15,12 @@ const MAX_LEVELS: u32 = MAX_EXTENT.ilog2() + 1;
 const MAX_WORKGROUPS: u32 = 65535;
 /// The most vertices of a draw.
 const MAX_VERTICES: u32 = 1 << 24;
+/// The most instances of a draw.
+const MAX_INSTANCES: u32 = 1 << 16;
+/// The most control points of a patch, layers of a target and samples of a pixel.
+const MAX_CONTROL_POINTS: u32 = 32;
+const MAX_LAYERS: u32 = 256;
+const MAX_SAMPLES: u32 = 16;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a job, which is an object")]
@@ -50,6 +56,9 @@ pub enum Format {
 pub struct Stages {
     pub compute: Option<Source>,
     pub vertex: Option<Source>,
+    pub tess_control: Option<Source>,
+    pub tess_eval: Option<Source>,
+    pub geometry: Option<Source>,
     pub fragment: Option<Source>,
 }
 
@@ -58,6 +67,9 @@ pub struct Stages {
 pub enum Stage {
     Compute,
     Vertex,
+    TessControl,
+    TessEval,
+    Geometry,
     Fragment,
 }
 
@@ -66,6 +78,7 @@ pub enum Stage {
 pub struct Source {
     pub file: PathBuf,
     pub env: Option<PathBuf>,
+    pub copy: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -74,6 +87,34 @@ pub struct Draw {
     pub vertices: Within<0, MAX_VERTICES>,
     pub width: Within<1, MAX_EXTENT>,
     pub height: Within<1, MAX_EXTENT>,
+    #[serde(default)]
+    pub topology: Topology,
+    pub control_points: Option<Within<1, MAX_CONTROL_POINTS>>,
+    pub instances: Option<Within<0, MAX_INSTANCES>>,
+    pub layers: Option<Within<1, MAX_LAYERS>>,
+    pub samples: Option<Within<1, MAX_SAMPLES>>,
+    #[serde(default)]
+    pub dual_source: bool,
+}
+
+/// How the vertices of a draw form primitives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Topology {
+    Points,
+    Lines,
+    LineStrip,
+    LinesAdjacency,
+    #[default]
+    Triangles,
+    TriangleStrip,
+    TrianglesAdjacency,
+    Patches,
+    /// GCN's rectangles, each given by three corners.
+    Rects,
+    /// GCN's quads, each given by four corners.
+    Quads,
 }
 
 #[derive(Deserialize)]
@@ -112,6 +153,8 @@ pub struct Texture {
     pub levels: Option<Within<1, MAX_LEVELS>>,
     #[serde(default)]
     pub filter: Filter,
+    #[serde(default)]
+    pub mip_filter: Filter,
     pub set: Option<u32>,
     pub binding: Option<u32>,
     pub register: Option<Register>,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::{BlockId, BlockRange, Dimension, Plan, Relocation, Texture, Work};
+use crate::{BlockId, BlockRange, Dimension, Plan, Primitives, Relocation, Texture, Topology, Work};
 
 impl Plan {
     /// Checks that every view lies inside its block, and that no two resources share a descriptor or a location.
@@ -39,6 +39,12 @@ impl Plan {
         }
         if [draw.width, draw.height, draw.layers].contains(&0) {
             return Err("the draw has no pixels".to_owned());
+        }
+        if !matches!(draw.samples, 1 | 2 | 4 | 8 | 16) {
+            return Err(format!("a pixel has 1, 2, 4, 8 or 16 samples, not {}", draw.samples));
+        }
+        if matches!(draw.primitives, Primitives::Vertices { topology: Topology::PatchList(0), .. }) {
+            return Err("a patch needs a control point".to_owned());
         }
         Ok(())
     }

@@ -33,8 +33,7 @@ pub enum Work {
     TraceRays(TraceRays),
 }
 
-/// A draw with Vulkan's viewport over the whole target, one sample, and no culling. Counter-clockwise
-/// triangles face the front.
+/// A draw with Vulkan's viewport over the whole target, and no culling. Counter-clockwise triangles face the front.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Draw {
     /// What is drawn.
@@ -47,6 +46,8 @@ pub struct Draw {
     pub height: u32,
     /// The number of layers of the targets.
     pub layers: u32,
+    /// The samples of a pixel: 1, 2, 4, 8 or 16. The outcome has their mean, or for integers and depths the first.
+    pub samples: u32,
     /// The target of each output location, from 0.
     pub colors: Vec<ColorTarget>,
     /// A 32-bit depth buffer that is tested and written.
@@ -74,6 +75,7 @@ impl Draw {
             width,
             height,
             layers: 1,
+            samples: 1,
             colors,
             depth: None,
             is_multiview: false,

@@ -8,7 +8,7 @@ use super::invocation::{Invocation, Runner};
 use crate::cell::Cell;
 use crate::image::{Gradients, Request};
 use crate::ops;
-use crate::program::Step;
+use crate::program::{Access, Point, Step};
 use crate::stop::Result;
 
 const QUAD: usize = 4;
@@ -77,14 +77,34 @@ impl Runner<'_> {
         request(lane).sample(self.memory, Some(gradients), self.scratch)
     }
 
+    /// Reads an input at the centroid or at a sample.
+    pub(super) fn interpolate(&mut self, step: &Step, access: &Access, invocation: &Invocation) -> Result<()> {
+        let operands = step.operands(&invocation.cells);
+        let pointer = operands.first(0);
+        self.load(access, pointer, &invocation.cells)?;
+        if self.inputs_at.is_empty() || !pointer.is_defined() {
+            return Ok(());
+        }
+        let sample = if step.op == Op::InterpolateAtSample { Some(operands.first(1)) } else { None };
+        let point = sample.map_or(Point::Centroid, |sample| Point::Sample(sample.bits as u32));
+        for (position, cell) in (pointer.bits as u32..).zip(self.scratch.iter_mut()) {
+            let there = self.inputs_at.get(&(invocation.identity, point, position));
+            *cell = there.copied().unwrap_or(operands.undefined()).tainted_by(sample.unwrap_or(Cell::ZERO));
+        }
+        Ok(())
+    }
+
     /// Extrapolates along the differences of the input, which every lane of the quad has whether it runs or not.
     pub(super) fn interpolate_at_offset(&mut self, step: &Step, lanes: &[Invocation], lane: usize) -> Result<()> {
         let operands = step.operands(&lanes[lane].cells);
         let width = step.result.scalar.bits;
         let start = self.defined(operands.first(0), "the address of an input")? as usize;
         for cell in start..start.saturating_add(step.result.length as usize) {
-            let read =
-                |lane: usize| lanes.get(lane).and_then(|lane| lane.cells.get(cell)).copied().ok_or_else(ops::misfit);
+            let read = |lane: usize| {
+                let lane = lanes.get(lane).ok_or_else(ops::misfit)?;
+                let at_centre = self.inputs_at.get(&(lane.identity, Point::Center, cell as u32));
+                at_centre.or(lane.cells.get(cell)).copied().ok_or_else(ops::misfit)
+            };
             let mut sum = read(lane)?;
             for (index, axis) in AXES.into_iter().enumerate() {
                 let [from, to] = neighbours(lane, axis, true);

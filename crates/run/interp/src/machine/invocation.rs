@@ -1,6 +1,6 @@
 //! One invocation, running alone.
 
-use super::{Event, Identity, Position, Settings};
+use super::{Event, Identity, InputsAt, Position, Settings};
 use crate::cell::Cell;
 use crate::memory::{Bindings, Memory};
 use crate::program::{Action, Jump, Program, Step};
@@ -97,6 +97,7 @@ pub(super) struct Runner<'a> {
     pub scene: Option<u64>,
     pub settings: &'a Settings,
     pub bindings: &'a Bindings,
+    pub inputs_at: &'a InputsAt,
     pub memory: &'a mut Memory,
     pub reached: &'a mut [bool],
     pub steps: &'a mut u64,
@@ -141,6 +142,7 @@ impl Runner<'_> {
             Action::Pure(pure) => ops::compute(pure, step.op, step.result, operands, self.scratch)?,
             Action::Chain(space, chain) => self.scratch.push(super::access::follow(*space, chain, operands)),
             Action::Load(access) => self.load(access, operands.first(0), &invocation.cells)?,
+            Action::Interpolate(access) => self.interpolate(step, access, invocation)?,
             Action::Store(access) => {
                 self.scratch.extend_from_slice(operands.all(1));
                 self.store(access, operands.first(0), 0, invocation)?;

@@ -55,6 +55,7 @@ pub(super) fn build<'m>(
         outputs: Vec::new(),
         resources: Vec::new(),
         workgroup_size: [1; 3],
+        interpolates_itself: false,
     };
     let (registers, matrices, fields, entries) = Default::default();
     let mut builder = Builder { module, program, registers, matrices, fields, depth: 0, entries };

@@ -19,6 +19,8 @@ impl Builder<'_> {
             return Ok(None);
         }
         let action = self.action(value)?;
+        self.program.interpolates_itself |=
+            matches!(action, Action::Interpolate(_) | Action::Together(Together::InterpolateAtOffset));
         if matches!(action, Action::Together(_)) && !is_structured {
             return Err(Stop::unsupported(format!("{op} has no meaning until its function is structured")));
         }
@@ -54,7 +56,8 @@ impl Builder<'_> {
                 AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain,
                 &[base, ref indices @ ..],
             ) => Action::Chain(self.space_of(self.pointee(base)?.0)?, Box::new(self.chain(value, base, indices)?)),
-            (Load | InterpolateAtCentroid | InterpolateAtSample, &[pointer, ..]) => Action::Load(self.access(pointer)?),
+            (Load, &[pointer, ..]) => Action::Load(self.access(pointer)?),
+            (InterpolateAtCentroid | InterpolateAtSample, &[pointer, ..]) => Action::Interpolate(self.access(pointer)?),
             (InterpolateAtOffset, _) => Action::Together(Together::InterpolateAtOffset),
             (Store, &[pointer, ..]) => Action::Store(self.access(pointer)?),
             (CopyMemory, &[target, source, ..]) => Action::Copy(Box::new([self.access(target)?, self.access(source)?])),

@@ -45,6 +45,14 @@ pub(crate) enum Interpolation {
     Flat,
 }
 
+/// Where in a pixel an input is interpolated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Point {
+    Center,
+    Centroid,
+    Sample(u32),
+}
+
 /// One scalar of an interface.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Port {
@@ -57,6 +65,8 @@ pub(crate) struct Port {
     pub scalar: Scalar,
     pub is_signed: bool,
     pub interpolation: Interpolation,
+    pub is_at_centroid: bool,
+    pub is_per_sample: bool,
     pub variable: Value,
 }
 
@@ -86,8 +96,18 @@ impl Builder<'_> {
         };
         let slot = Slot::Payload(0);
         let interpolation = Interpolation::Perspective;
-        let first =
-            Port { slot, element: None, cell, is_shared, scalar: U32, is_signed: false, interpolation, variable };
+        let first = Port {
+            slot,
+            element: None,
+            cell,
+            is_shared,
+            scalar: U32,
+            is_signed: false,
+            interpolation,
+            is_at_centroid: false,
+            is_per_sample: false,
+            variable,
+        };
         let ports = if matches!(class, Input | Output) {
             self.varyings(first, class, ty)?
         } else {
@@ -143,6 +163,8 @@ impl Builder<'_> {
                 (Decoration::Component, Some(component)) => cursor.component = component,
                 (Decoration::Index, Some(index)) => cursor.index = index,
                 (Decoration::BuiltIn, Some(number)) => cursor.built_in = BuiltIn::from_u32(number).zip(Some(0)),
+                (Decoration::Centroid, _) => cursor.port.is_at_centroid = true,
+                (Decoration::Sample, _) => cursor.port.is_per_sample = true,
                 (Decoration::Flat, _) => cursor.port.interpolation = Interpolation::Flat,
                 (Decoration::NoPerspective, _) => cursor.port.interpolation = Interpolation::Linear,
                 _ => {}
