@@ -30,9 +30,9 @@ impl CacheKey {
         let input = input.into();
         let state = match input.console.map(|(console, _)| console) {
             #[cfg(feature = "gcn")]
-            Some(Console::Gcn(state)) => to_json(state),
+            Some(Console::Gcn(state, _)) => to_json(state),
             #[cfg(feature = "maxwell")]
-            Some(Console::Maxwell(state)) => to_json(state),
+            Some(Console::Maxwell(state, _)) => to_json(state),
             None | Some(Console::Absent(_)) => String::new(),
         };
         let format = input.format().ok();

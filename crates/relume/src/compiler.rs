@@ -26,15 +26,6 @@ pub struct Compiler {
     writer: Writer,
 }
 
-/// A shader that was read once, from which [`Compiler::compile_program`] makes variants. Threads may share it.
-#[derive(Clone, Debug)]
-pub struct Program {
-    module: Module,
-    findings: Findings,
-    /// Those that it was read with.
-    options: Options,
-}
-
 /// What a front end found out besides the module.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Findings {
@@ -53,33 +44,6 @@ impl Compiler {
     /// Compiles a shader. The output depends on nothing but the input, the options and the version of relume.
     pub fn compile<'a>(&mut self, input: impl Into<Input<'a>>, options: &Options) -> Result<Output> {
         self.compile_observed(input.into(), options, &mut |_, _| {})
-    }
-
-    /// Reads and verifies a shader, to compile it several times. The options that a front end consults take effect
-    /// here: the target, Direct3D's, legalization and debug information.
-    pub fn read<'a>(&mut self, input: impl Into<Input<'a>>, options: &Options) -> Result<Program> {
-        // Each variant may choose another entry point.
-        let whole = Options { entry_point: None, ..options.clone() };
-        let findings = self.guarded(|this| this.lift(input.into(), &whole, &mut |_, _| {}))?;
-        Ok(Program { module: self.module.clone(), findings, options: options.clone() })
-    }
-
-    /// Compiles a shader that was read before, typically with other specialization constants each time. Unless it
-    /// was SPIR-V, the target and Direct3D's options must be those that it was read with.
-    pub fn compile_program(&mut self, program: &Program, options: &Options) -> Result<Output> {
-        if program.findings.translated_from.is_some() && !options.translates_like(&program.options) {
-            let cause = "the program was read for another target, or with other options for Direct3D";
-            return Err(Error::new(ErrorKind::Options, cause));
-        }
-        let format = program.findings.translated_from.unwrap_or(Format::Spirv);
-        if settings(&program.options, format).relaxes_guest && !settings(options, format).relaxes_guest {
-            return Err(Error::new(
-                ErrorKind::Options,
-                "the program was read with relaxed floats, so it cannot be exact",
-            ));
-        }
-        self.module.clone_from(&program.module);
-        self.guarded(|this| this.finish(program.findings.clone(), options, &mut |_, _| {}))
     }
 
     /// Like [`compile`](Self::compile), and calls `trace` with the name of each pass and the IR after it. Names and
@@ -175,12 +139,13 @@ impl Compiler {
                 Lifted { relies_on_robustness: true, ..lifted.map(GuestResource::Direct3d) }
             }
             #[cfg(feature = "gcn")]
-            (Format::Gcn, Some(Console::Gcn(state)), Some(guest)) => {
-                relume_gcn::translate(bytes, state, guest, target, module, &mut simplify)?.map(GuestResource::Gcn)
+            (Format::Gcn, Some(Console::Gcn(state, drafts)), Some(guest)) => {
+                relume_gcn::translate(bytes, state, drafts, guest, target, module, &mut simplify)?
+                    .map(GuestResource::Gcn)
             }
             #[cfg(feature = "maxwell")]
-            (Format::Maxwell, Some(Console::Maxwell(state)), Some(guest)) => {
-                relume_maxwell::translate(bytes, state, guest, target, module, &mut simplify)?
+            (Format::Maxwell, Some(Console::Maxwell(state, drafts)), Some(guest)) => {
+                relume_maxwell::translate(bytes, state, drafts, guest, target, module, &mut simplify)?
                     .map(GuestResource::Maxwell)
             }
             (_, None::<Console>, _) if format.is_console() => {
@@ -295,8 +260,12 @@ fn verify_translation(verifier: &mut Verifier, module: &Module, format: Format) 
     Err(if format.is_console() { Error::internal(error.cause()).at(error.place()) } else { error })
 }
 
+pub(crate) fn relaxes_guest(options: &Options, format: Format) -> bool {
+    format.is_console() && options.floats == relume_ir::fold::FloatRules::Relaxed
+}
+
 fn settings(options: &Options, format: Format) -> Settings {
-    let relaxes_guest = format.is_console() && options.floats == relume_ir::fold::FloatRules::Relaxed;
+    let relaxes_guest = relaxes_guest(options, format);
     let is_specialized = options.specialization.fixes_any();
     Settings {
         level: options.level,

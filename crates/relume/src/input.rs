@@ -50,13 +50,13 @@ impl Format {
     }
 }
 
-/// The state of a console's stage.
+/// The state of a console's stage, and for a [`Program`](crate::Program) what is kept between its variants.
 #[derive(Clone, Copy)]
 pub(crate) enum Console<'a> {
     #[cfg(feature = "gcn")]
-    Gcn(&'a crate::gcn::State),
+    Gcn(&'a crate::gcn::State, Option<&'a relume_gcn::Drafts>),
     #[cfg(feature = "maxwell")]
-    Maxwell(&'a crate::maxwell::State),
+    Maxwell(&'a crate::maxwell::State, Option<&'a relume_maxwell::Drafts>),
     #[allow(dead_code)]
     Absent(std::marker::PhantomData<&'a ()>),
 }
@@ -99,13 +99,13 @@ impl<'a> Input<'a> {
     /// A PS4 shader, with the registers of its stage and the guest that it runs in.
     #[cfg(feature = "gcn")]
     pub fn gcn(code: &'a [u8], state: &'a crate::gcn::State, guest: &'a dyn Guest) -> Self {
-        Self { format: Some(Format::Gcn), console: Some((Console::Gcn(state), guest)), ..Self::new(code) }
+        Self { format: Some(Format::Gcn), console: Some((Console::Gcn(state, None), guest)), ..Self::new(code) }
     }
 
     /// A Switch shader, with the state of its stage and the guest that it runs in.
     #[cfg(feature = "maxwell")]
     pub fn maxwell(code: &'a [u8], state: &'a crate::maxwell::State, guest: &'a dyn Guest) -> Self {
-        Self { format: Some(Format::Maxwell), console: Some((Console::Maxwell(state), guest)), ..Self::new(code) }
+        Self { format: Some(Format::Maxwell), console: Some((Console::Maxwell(state, None), guest)), ..Self::new(code) }
     }
 
     /// The format, as given or as told from the bytes.

@@ -20,7 +20,8 @@
 //! - A [`Compiler`] keeps its buffers between shaders, and there is no global state: use one for each thread.
 //! - [`Options`] choose the language, the optimization and the [`Target`] device.
 //! - A console shader is an [`Input`] with the state of its stage and a [`Guest`], the emulator's view of memory.
-//! - [`Compiler::read`] and [`Compiler::compile_program`] make many variants of one shader.
+//! - [`Compiler::read`] and [`Compiler::compile_program`] make many variants of one shader, and
+//!   [`Compiler::compile_program_for`] those of a console's shader for other descriptors.
 //! - [`CacheKey`], [`Output::to_bytes`] and [`Output::is_valid_for`] serve a cache.
 //! - Bad input gives an [`Error`] with its kind, its place and its cause.
 //!
@@ -43,14 +44,16 @@ pub mod inspect;
 mod listing;
 mod options;
 mod output;
+mod program;
 mod reflection;
 mod text_input;
 
 pub use cache::CacheKey;
-pub use compiler::{Compiler, Program};
+pub use compiler::Compiler;
 pub use input::{Env, Format, Input, disassemble};
 pub use options::{Language, Options};
 pub use output::{Code, Output};
+pub use program::Program;
 pub use reflection::{
     Access, ArrayDimension, Binding, BindingKind, Dimension, EntryPoint, GuestResource, Image, Member, Reflection,
     SpecConstant, Stage, Struct, UsedBinding, Varying,

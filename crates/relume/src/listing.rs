@@ -39,7 +39,7 @@ impl Listing {
         }
         let start = match input.console {
             #[cfg(feature = "gcn")]
-            Some((Console::Gcn(state), _)) => state.code_address,
+            Some((Console::Gcn(state, _), _)) => state.code_address,
             None::<(Console, _)> | Some(_) => 0,
         };
         Ok(Self { text, lines, start })

@@ -39,6 +39,21 @@ impl<'a> Recorder<'a> {
         Ok(bits & mask)
     }
 
+    /// What was handed out so far.
+    pub fn assumptions(&self) -> Vec<Assumption> {
+        let assume = |(origin, &Word { bits, mask }): (&Origin, _)| Assumption {
+            origin: origin.clone(),
+            mask,
+            value: bits & mask,
+        };
+        self.words.iter().map(assume).collect()
+    }
+
+    /// Whether what was assumed of another guest holds for this one. It records nothing.
+    pub fn agrees_with(&self, assumptions: &[Assumption]) -> bool {
+        assumptions.iter().all(|assumption| assumption.holds_for(self.guest))
+    }
+
     /// What was handed out, in the order of the first reads.
     pub fn finish(self) -> Vec<Assumption> {
         let assume = |(origin, Word { bits, mask })| Assumption { origin, mask, value: bits & mask };

@@ -28,6 +28,9 @@ struct Arguments {
     /// Time a variant with all specialization constants frozen, of a module that was read before
     #[arg(long)]
     specialize: bool,
+    /// Time a console's shader as a further variant of a program that was read before
+    #[arg(long, conflicts_with = "specialize")]
+    rebind: bool,
     /// Leave spirv-opt out, as for a profile
     #[arg(long)]
     alone: bool,
@@ -82,10 +85,17 @@ fn measure(
     let input = env.as_ref().map_or(Input::new(&bytes), |env| env.input(&bytes));
 
     let options = arguments.options();
-    let program = if arguments.specialize { Some(compiler.read(input, &options)?) } else { None };
-    let (output, time) = fastest(arguments.runs, || match &program {
-        Some(program) => compiler.compile_program(program, &options),
-        None => compiler.compile(input, &options),
+    let is_variant = arguments.specialize || arguments.rebind;
+    let program = if is_variant { Some(compiler.read(input, &options)?) } else { None };
+    let (output, time) = fastest(arguments.runs, || match (&program, &env) {
+        (Some(program), Some(Env::Gcn(guest))) if arguments.rebind => {
+            compiler.compile_program_for(program, guest, &options)
+        }
+        (Some(program), Some(Env::Maxwell(guest))) if arguments.rebind => {
+            compiler.compile_program_for(program, guest, &options)
+        }
+        (Some(program), _) => compiler.compile_program(program, &options),
+        (None, _) => compiler.compile(input, &options),
     });
     let code = output?.code;
     let ours = Measure { size: code.words().map_or(code.bytes().len(), body_size), time };

@@ -184,7 +184,7 @@ impl Binder<'_, '_> {
         result.map_err(|error| error.about(inst.row().name))
     }
 
-    fn check_built_in(&mut self, built_in: BuiltIn, component: u32) -> Result<()> {
+    fn check_built_in(&self, built_in: BuiltIn, component: u32) -> Result<()> {
         let Shader { state, target, .. } = self.shader;
         // With one sample, the centroid is the centre.
         let has_centroid = state.position_location == SamplePoint::Centroid && state.samples > 1;
@@ -192,8 +192,9 @@ impl Binder<'_, '_> {
             BuiltIn::FragCoord if component < 2 && has_centroid => {
                 return Err(Error::unsupported("Vulkan does not give the position of the centroid of several samples"));
             }
-            BuiltIn::VertexIndex | BuiltIn::InstanceIndex if !target.has(Feature::DrawParameters) => {
-                self.lifted.notice("the target lacks draw parameters, so a draw must start at vertex 0 and instance 0");
+            BuiltIn::BaseVertex | BuiltIn::BaseInstance => {
+                let purpose = "without `draws_start_at_zero`, the id of a vertex or an instance";
+                target.require(Feature::DrawParameters, purpose)?;
             }
             _ => {}
         }

@@ -25,8 +25,12 @@ mod words;
 
 use relume_ir::analysis::Flow;
 use relume_ir::{Error, Module, PrivateOp, Result};
+use relume_lift::draft::{self, Draft};
+use relume_lift::stage::Interface;
 use relume_lift::wave::Wave;
+use relume_lift::wave::order::Standing;
 use relume_target::{Lifted, Recorder, Simplify, Target};
+use rustc_hash::FxHashMap;
 
 use self::api::{Resource, State};
 
@@ -51,21 +55,37 @@ pub fn detect(bytes: &[u8]) -> bool {
     trailer.is_some_and(|trailer| trailer.starts_with(b"OrbShdr"))
 }
 
+/// What the variants of one shader share: its code, and for each mode its form before the resources are bound.
+#[derive(Default)]
+pub struct Drafts {
+    program: Draft<Program>,
+    modes: [Draft<Result<Unbound, NeedsWave>>; Mode::COUNT],
+}
+
+/// What binding needs to know of a lifted module.
+struct Unbound {
+    interface: Interface,
+    handles: bind::Handles,
+    standings: FxHashMap<usize, Standing>,
+}
+
 /// Lifts a shader into an empty module, simplifies it and binds its resources.
 pub fn translate(
     bytes: &[u8],
     state: &State,
+    drafts: Option<&Drafts>,
     guest: &mut Recorder,
     target: &Target,
     module: &mut Module,
     simplify: Simplify,
 ) -> Result<Lifted<Resource>> {
     state.check()?;
-    let program = Program::read(bytes, state, guest)?;
+    let draft = drafts.map(|drafts| &drafts.program);
+    let program = draft::reuse_or(draft, module, guest, |_, guest| Program::read(bytes, state, guest))?;
     let mut shader = Shader { program: &program, state, target, code_bytes: bytes.len(), mode: Mode::Lane };
     let mut first_need = None;
     loop {
-        let need = match attempt(shader, guest, module, simplify)? {
+        let need = match attempt(shader, drafts, guest, module, simplify)? {
             Ok(mut lifted) => {
                 if let Some(need) = first_need {
                     lifted.notice(&format!("the lanes of a wave run together, which is slower: {need}"));
@@ -84,11 +104,29 @@ pub fn translate(
 /// Translates a shader in one mode, or says why that is not enough.
 fn attempt(
     shader: Shader,
+    drafts: Option<&Drafts>,
     guest: &mut Recorder,
     module: &mut Module,
     simplify: Simplify,
 ) -> Result<Result<Lifted<Resource>, NeedsWave>> {
     let flow = &mut Flow::default();
+    let draft = drafts.map(|drafts| &drafts.modes[shader.mode as usize]);
+    let prepared = draft::reuse_or(draft, module, guest, |module, _| prepare(shader, module, flow, simplify))?;
+    let Unbound { interface, handles, standings } = match &*prepared {
+        Ok(unbound) => unbound,
+        Err(need) => return Ok(Err(*need)),
+    };
+    let binder = bind::Binder::new(shader, guest, interface.clone(), handles);
+    module.edit(module.entry_points[0].function, |module, function| binder.bind(standings, module, function, flow))
+}
+
+/// Does all that no descriptor has a say in.
+fn prepare(
+    shader: Shader,
+    module: &mut Module,
+    flow: &mut Flow,
+    simplify: Simplify,
+) -> Result<Result<Unbound, NeedsWave>> {
     Private::declare(module);
     Wave::declare(module);
     let mut interface = entry_point::declare(shader, module)?;
@@ -115,14 +153,14 @@ fn attempt(
 
     let plain = bind::Handles::of_plain(shader, module, &mut function, flow);
     let id = module.functions.push(function);
-    if plain.is_none() {
-        simplify(module)?;
-    }
-    module.edit(id, |module, function| {
-        let handles = plain.unwrap_or_else(|| bind::Handles::trace(shader, module, function));
-        let binder = bind::Binder::new(shader, guest, interface, &handles);
-        binder.bind(&claims.standings, module, function, flow)
-    })
+    let handles = match plain {
+        Some(handles) => handles,
+        None => {
+            simplify(module)?;
+            module.edit(id, |module, function| bind::Handles::trace(shader, module, function))
+        }
+    };
+    Ok(Ok(Unbound { interface, handles, standings: claims.standings }))
 }
 
 /// Lists a shader.

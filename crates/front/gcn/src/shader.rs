@@ -29,6 +29,7 @@ pub enum Mode {
 }
 
 impl Mode {
+    pub const COUNT: usize = Self::Lockstep as usize + 1;
     /// The mode to try when this one is not enough.
     pub fn next(self, stage: Stage, reason: Reason) -> Option<Self> {
         match (self, stage) {

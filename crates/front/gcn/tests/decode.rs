@@ -20,7 +20,7 @@ fn refusal(words: &[u32], state: &State) -> Error {
     let mut guest = Recorder::new(&env);
     let mut module = Module::default();
     let lifted =
-        relume_gcn::translate(&bytes(words), state, &mut guest, &Target::default(), &mut module, &mut |_| Ok(()));
+        relume_gcn::translate(&bytes(words), state, None, &mut guest, &Target::default(), &mut module, &mut |_| Ok(()));
     lifted.expect_err("the shader is translated")
 }
 

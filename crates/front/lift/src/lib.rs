@@ -13,6 +13,7 @@
 //! | [`floats`] | The float modes of an entry point |
 //! | [`control`] | Small branches, and the replacing of private operations |
 //! | [`trace`] | Where the words of a console's descriptor come from |
+//! | [`draft`] | The lifted form of a console's shader, kept for its variants |
 //! | [`wave`] | Lanes that a console runs in step |
 //!
 //! A console shader names a resource by words that it loads: a descriptor, a handle or an address. Its front end
@@ -23,6 +24,7 @@
 pub mod atomics;
 pub mod barriers;
 pub mod control;
+pub mod draft;
 pub mod floats;
 pub mod image;
 pub mod memory;

@@ -11,7 +11,7 @@ use relume_target::{Feature, Target};
 use smallvec::SmallVec;
 
 /// The inputs and outputs of one entry point. Each is declared when it is first asked for.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Interface {
     model: ExecutionModel,
     /// The type of the built-ins that are `int` in GLSL. SPIR-V allows either sign.

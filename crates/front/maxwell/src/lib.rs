@@ -26,6 +26,7 @@ pub use container::detect;
 pub use disassemble::disassemble;
 use jump_tables::JumpTables;
 use relume_ir::{Error, ErrorKind, Module, Result};
+use relume_lift::draft::{self, Draft};
 use relume_lift::wave::Shape;
 use relume_target::{Lifted, Recorder, Simplify, Target};
 
@@ -51,16 +52,29 @@ impl Shader<'_> {
     }
 }
 
+/// What the variants of one shader share: its simplified form, before its resources are bound.
+#[derive(Default)]
+pub struct Drafts(Draft<request::Requests>);
+
 /// Lifts a shader into an empty module, simplifies it and binds its resources.
 pub fn translate(
     bytes: &[u8],
     state: &State,
+    drafts: Option<&Drafts>,
     guest: &mut Recorder,
     target: &Target,
     module: &mut Module,
     simplify: Simplify,
 ) -> Result<Lifted<Resource>> {
     let shader = Shader { program: &Program::read(bytes, Some(state.stage))?, state, target };
+    let draft = drafts.map(|Drafts(draft)| draft);
+    let requests = draft::reuse_or(draft, module, guest, |module, guest| prepare(shader, guest, module, simplify))?;
+    let main = module.entry_points[0].function;
+    module.edit(main, |module, function| bind::bind(module, function, shader, &requests, guest))
+}
+
+/// Lifts and simplifies a shader.
+fn prepare(shader: Shader, guest: &mut Recorder, module: &mut Module, simplify: Simplify) -> Result<request::Requests> {
     // The targets of an indirect branch show only in SSA form, so code that has any is lifted again with them.
     let mut tables = JumpTables::default();
     let (mut function, mut requests) = loop {
@@ -74,9 +88,9 @@ pub fn translate(
         }
     };
     idioms::undo(module, &mut function, &mut requests);
-    let main = module.functions.push(function);
+    module.functions.push(function);
     simplify(module)?;
-    module.edit(main, |module, function| bind::bind(module, function, shader, &requests, guest))
+    Ok(requests)
 }
 
 /// The error for a part of the [`State`] that the shader needs and that is not set.

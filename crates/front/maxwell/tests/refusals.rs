@@ -21,8 +21,15 @@ fn bad_control_flow_is_named_with_its_address_and_mnemonic() {
         let code = bundled(&[code, &[EXIT]].concat());
         let mut guest = Recorder::new(&env);
         let mut module = Module::default();
-        let lifted =
-            relume_maxwell::translate(&code, env.state(), &mut guest, &Target::default(), &mut module, &mut |_| Ok(()));
+        let lifted = relume_maxwell::translate(
+            &code,
+            env.state(),
+            None,
+            &mut guest,
+            &Target::default(),
+            &mut module,
+            &mut |_| Ok(()),
+        );
         let error = lifted.expect_err("the shader is translated");
         assert_eq!((error.kind(), error.place()), (kind, Place::Address(address)), "{error}");
         assert!(error.cause().starts_with(cause), "{error}");

@@ -165,13 +165,28 @@ impl<'a> Machine<'a> {
             for subgroup in turns(count.div_ceil(size as usize), self.is_reversed) {
                 self.run_subgroup(memory, subgroup * size as usize)?;
             }
-            if !self.pass_barrier()? {
+            let has_yielded = self.end_turn();
+            if has_yielded {
+                continue;
+            }
+            let has_waited = self.pass_barrier()?;
+            if !has_waited {
                 return Ok(());
             }
         }
     }
 
-    /// Runs until every invocation has ended or waits at a barrier.
+    /// Lets the invocations that have yielded go on, and tells whether there were any.
+    fn end_turn(&mut self) -> bool {
+        let mut has_yielded = false;
+        for invocation in self.invocations[..self.count].iter_mut().filter(|each| each.status == Status::Yielding) {
+            invocation.status = Status::Ready;
+            has_yielded = true;
+        }
+        has_yielded
+    }
+
+    /// Runs until every invocation has ended or waits at a barrier, or until one yields.
     fn run_subgroup(&mut self, memory: &mut Memory, first: usize) -> Result<()> {
         let Self { program, settings, bindings, inputs_at, reached, steps, shared, scratch, .. } = self;
         let lanes = &mut self.invocations[first..self.count.min(first + settings.subgroup_size as usize)];
@@ -192,6 +207,9 @@ impl<'a> Machine<'a> {
                 if lanes[lane].status == Status::Ready {
                     runner.run(&mut lanes[lane])?;
                 }
+            }
+            if lanes.iter().any(|lane| lane.status == Status::Yielding) {
+                return Ok(());
             }
             let Some((step, active)) = earliest(program, lanes) else { return Ok(()) };
             runner.together(step, lanes, active)?;

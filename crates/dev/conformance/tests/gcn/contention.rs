@@ -42,8 +42,8 @@ fn in_wave(code: &mut Code, is_first: bool, body: impl FnOnce(&mut Code)) {
     code.words[branch] |= (code.words.len() - branch - 1) as u32;
 }
 
-/// Runs on lavapipe, and in the interpreter with subgroups of these sizes.
-fn expect(mut code: Code, sizes: &[u32], expected: impl Fn(&[u32], usize) -> u32) {
+/// Runs on lavapipe, and in the interpreter with subgroups of several sizes.
+fn expect(mut code: Code, expected: impl Fn(&[u32], usize) -> u32) {
     code.buffer("buffer_store_dword", FOUND, OFFSET, 4, OFFEN);
     code.control("s_endpgm", 0);
     let buffers = [WORDS_ADDRESS, RESULTS_ADDRESS].map(|address| buffer_descriptor(address, 4096));
@@ -53,7 +53,7 @@ fn expect(mut code: Code, sizes: &[u32], expected: impl Fn(&[u32], usize) -> u32
     let bench = Bench::new(vec![(code.bytes(), Some(env))], 1);
     let expected = Vec::from_iter((0..LANES).map(|lane| expected(&bench.input[..LANES], lane)));
     assert_eq!(bench.run(vulkan(), None).unwrap().words[..LANES], expected);
-    for &size in sizes {
+    for size in [8, 32, 64] {
         assert_eq!(bench.run(Backend::Interpreter, Some(size)).unwrap().words[..LANES], expected);
     }
 }
@@ -77,7 +77,7 @@ fn a_table_is_probed_with_compare_and_swap() {
     code.data_share("ds_add_u32", 0, ADDRESS, [ONE, 0], 512);
     code.control("s_barrier", 0);
     code.data_share("ds_read_b32", FOUND, ADDRESS, [0, 0], 512);
-    expect(code, &[8, 32, 64], |words, lane| words.iter().filter(|&word| word & 63 == words[lane] & 63).count() as u32);
+    expect(code, |words, lane| words.iter().filter(|&word| word & 63 == words[lane] & 63).count() as u32);
 }
 
 #[test]
@@ -95,8 +95,7 @@ fn the_first_wave_polls_for_the_second() {
         code.data_share("ds_write_b32", 0, ZERO, [ONE, 0], 0);
         code.set(v(FOUND), 0);
     });
-    // Waves that are subgroups take turns as the device has it, and the interpreter never interrupts one.
-    expect(code, &[8, 32], |words, lane| words.get(lane + 64).copied().unwrap_or(0));
+    expect(code, |words, lane| words.get(lane + 64).copied().unwrap_or(0));
 }
 
 #[test]
@@ -111,5 +110,5 @@ fn waves_meet_at_different_barriers() {
             code.data_share("ds_read_b32", FOUND, ADDRESS, [0, 0], 0);
         });
     }
-    expect(code, &[8, 32, 64], |words, lane| words[lane ^ 64]);
+    expect(code, |words, lane| words[lane ^ 64]);
 }

@@ -74,6 +74,10 @@ define_state! {
     ieee_mode: bool = false,
     /// The private memory of each lane.
     scratch_bytes_per_lane: u32 = 0,
+    /// Whether the code may have the encodings of the PS4 Pro.
+    is_pro: bool = false,
+    /// Whether an array of descriptors may mix types or formats. Its elements are then taken as untraced ones are.
+    has_mixed_arrays: bool = false,
 
     /// The high word of the flat addresses that lead to the local data share, if any do.
     lds_aperture: Option<u32> = None,
@@ -93,6 +97,8 @@ define_state! {
     input_vgprs: u32 = 1,
     /// What the instance is divided by for v1 and v2.
     instance_step_rates: [u32; 2] = [1; 2],
+    /// Whether the host starts every draw at vertex 0 and instance 0, so that the shader needs no draw parameters.
+    draws_start_at_zero: bool = false,
     /// The number of position exports.
     position_exports: u32 = 1,
     /// The number of parameter exports.

@@ -3,7 +3,6 @@
 use relume_ir::spirv::BuiltIn;
 use relume_ir::{Error, ErrorKind, Op, PrivateOp, Result, Type, Value, ValueList};
 use relume_lift::wave::Wave;
-use relume_target::Feature;
 
 use super::Lifter;
 use crate::api::{PixelInput, SamplePoint, Stage};
@@ -71,7 +70,7 @@ impl Lifter<'_> {
                 _ => (BuiltIn::InstanceIndex, BuiltIn::BaseInstance),
             };
             let mut word = self.built_in(index, Type::U32, 0);
-            if self.shader.target.has(Feature::DrawParameters) {
+            if !self.shader.state.draws_start_at_zero {
                 let base = self.built_in(base, Type::U32, 0);
                 word = self.builder.binary(Op::ISub, word, base);
             }

@@ -10,9 +10,14 @@ use crate::{image, ops};
 /// Moving this many cells counts as one more step, so that the step limit also bounds the time for large values.
 const CELLS_PER_STEP: usize = 16;
 
+/// After this many trips of one loop an invocation lets the others run, since it may be waiting for one of them.
+const TRIPS_PER_TURN: u64 = 1 << 12;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Status {
     Ready,
+    /// Ready, once the other subgroups have had a turn.
+    Yielding,
     /// At a step that involves its subgroup.
     Waiting,
     AtBarrier,
@@ -231,6 +236,9 @@ impl Runner<'_> {
         if let Some((counter, is_back_edge)) = jump.counter {
             let counter = &mut cells[counter as usize];
             *counter = Cell::of(if is_back_edge { counter.bits + 1 } else { 0 });
+            if is_back_edge && counter.bits.is_multiple_of(TRIPS_PER_TURN) {
+                invocation.status = Status::Yielding;
+            }
         }
         self.reached[jump.block as usize] = true;
         invocation.step = jump.step;
