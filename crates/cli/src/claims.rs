@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use rustc_hash::FxHashMap;
 
-use crate::files::STANDARD_STREAM;
+use crate::files::{Ground, STANDARD_STREAM};
 
 /// The files that a command reads or writes. The keys are plain strings, which hash much faster than paths.
 #[derive(Default)]
@@ -24,13 +24,21 @@ enum Role {
 
 impl Claims {
     pub fn read(&mut self, path: &Path) {
-        let file = self.resolve(path, path.is_symlink());
+        self.read_listed(path, path.is_symlink());
+    }
+
+    /// Like [`read`](Self::read), where a listing has told whether the file is a link.
+    pub fn read_listed(&mut self, path: &Path, is_link: bool) {
+        let file = self.resolve(path, is_link);
         self.roles.entry(file).or_insert_with(|| Role::Input(path.to_owned()));
     }
 
     /// Fails if the file has another role already.
-    pub fn write(&mut self, path: &Path, role: impl FnOnce() -> String) -> Result<()> {
-        let kind = path.symlink_metadata().map(|metadata| metadata.file_type()).ok();
+    pub fn write(&mut self, path: &Path, ground: Ground, role: impl FnOnce() -> String) -> Result<()> {
+        let kind = match ground {
+            Ground::Vacant => None,
+            Ground::Unknown => path.symlink_metadata().map(|metadata| metadata.file_type()).ok(),
+        };
         // Streams and devices such as /dev/null hold nothing that could be lost.
         let is_device = kind.is_some_and(|kind| !kind.is_file())
             && path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir());

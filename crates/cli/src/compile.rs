@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use relume::{Compiler, FloatRules, Format, Language, Level, Options, Output, SpecValue, Target};
 
 use crate::claims::Claims;
+use crate::files::Ground;
 use crate::json::read_json;
 use crate::shader::{Shader, Source};
 use crate::{direct3d, files, glsl};
@@ -96,6 +97,7 @@ struct Destination {
     code: PathBuf,
     reflection: Option<PathBuf>,
     passes: Option<PathBuf>,
+    ground: Ground,
 }
 
 pub fn main(arguments: &Arguments) -> Result<ExitCode> {
@@ -119,6 +121,7 @@ pub fn main(arguments: &Arguments) -> Result<ExitCode> {
         code: arguments.output.clone(),
         reflection: arguments.reflect.clone(),
         passes: arguments.dump_passes.clone(),
+        ground: Ground::Unknown,
     };
     let mut claims = arguments.claims();
     claims.read(path);
@@ -136,14 +139,14 @@ pub fn main(arguments: &Arguments) -> Result<ExitCode> {
 impl Destination {
     /// Fails if a result would land on a file that has another role. SPIR-V may be optimized in place.
     fn claim(&self, claims: &mut Claims, input: &Path, may_replace: impl FnOnce() -> bool) -> Result<()> {
-        if let Err(collision) = claims.write(&self.code, || format!("the output of {}", input.display())) {
+        if let Err(collision) = claims.write(&self.code, self.ground, || format!("the output of {}", input.display())) {
             let is_in_place = claims.are_same(input, &self.code) && may_replace();
             if !is_in_place {
                 return Err(collision);
             }
         }
         if let Some(reflection) = &self.reflection {
-            claims.write(reflection, || format!("the reflection of {}", input.display()))?;
+            claims.write(reflection, self.ground, || format!("the reflection of {}", input.display()))?;
         }
         Ok(())
     }
@@ -257,7 +260,7 @@ fn compile(
         json = serde_json::to_string_pretty(&output.reflection)? + "\n";
         results.push((reflection, json.as_bytes()));
     }
-    files::write_all(&results)?;
+    files::write_all(&results, destination.ground)?;
     Ok(output)
 }
 

@@ -37,17 +37,25 @@ pub fn report(line: impl std::fmt::Display) {
 
 /// Writes a file, or standard output for `-`.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    write_all(&[(path, bytes)])
+    write_all(&[(path, bytes)], Ground::Unknown)
+}
+
+/// What is known of the folders that are written to. Asking for each file takes as long as compiling a small shader.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ground {
+    /// They held nothing when the command started.
+    Vacant,
+    Unknown,
 }
 
 /// Writes files that belong together. Each is first written whole beside its place, and only then are all moved there,
 /// so that neither a failure nor a killed process leaves a part of one, or a new one beside an old one.
-pub fn write_all(files: &[(&Path, &[u8])]) -> Result<()> {
+pub fn write_all(files: &[(&Path, &[u8])], ground: Ground) -> Result<()> {
     let cannot_write = |path: &Path| format!("{}: cannot write", path.display());
     let mut copies = Vec::new();
     let mut streams = Vec::new();
     for &(path, bytes) in files {
-        match write_beside(path, bytes).with_context(|| cannot_write(path))? {
+        match write_beside(path, bytes, ground).with_context(|| cannot_write(path))? {
             Some(copy) => copies.push(copy),
             None => streams.push((path, bytes)),
         }
@@ -72,11 +80,12 @@ fn write_to_stdout(bytes: &[u8]) -> std::io::Result<()> {
 }
 
 /// Gives a complete copy, and the file that it is to replace. A stream, a pipe or a device can only be written as it is.
-fn write_beside(path: &Path, bytes: &[u8]) -> std::io::Result<Option<(TempPath, PathBuf)>> {
+fn write_beside(path: &Path, bytes: &[u8], ground: Ground) -> std::io::Result<Option<(TempPath, PathBuf)>> {
     if path == Path::new(STANDARD_STREAM) {
         return Ok(None);
     }
-    let (path, permissions) = match fs::metadata(path) {
+    let existing = if ground == Ground::Vacant { Err(ErrorKind::NotFound.into()) } else { fs::metadata(path) };
+    let (path, permissions) = match existing {
         Ok(old) if old.is_dir() => return Err(ErrorKind::IsADirectory.into()),
         Ok(old) if !old.is_file() => return Ok(None),
         // A link stays a link.

@@ -10,6 +10,7 @@ use relume_job::{Backend, Job};
 
 use crate::claims::Claims;
 use crate::files;
+use crate::files::Ground;
 
 /// Compiles the shaders of a job file, runs them, and writes the buffers and the image
 #[derive(clap::Args)]
@@ -71,7 +72,7 @@ pub fn main(arguments: &Arguments) -> Result<ExitCode> {
         contents.extend([&texels[..], &picture]);
     }
     let results: Vec<_> = paths.iter().map(PathBuf::as_path).zip(contents).collect();
-    files::write_all(&results)?;
+    files::write_all(&results, Ground::Unknown)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -81,7 +82,7 @@ fn check_destinations(job: &Job, paths: &[PathBuf]) -> Result<()> {
         claims.read(file);
     }
     for path in paths {
-        claims.write(path, || format!("the result {}", path.display()))?;
+        claims.write(path, Ground::Unknown, || format!("the result {}", path.display()))?;
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use relume::{Env, Format, Input};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::files;
 
@@ -117,6 +118,7 @@ pub struct Found {
     pub path: PathBuf,
     /// Whether its extension or an env file beside it says that it is one. Otherwise its first bytes decide.
     pub is_named_as_shader: bool,
+    pub is_link: bool,
 }
 
 impl Found {
@@ -134,29 +136,32 @@ impl Found {
 /// The files under a folder in the order of their names, and the errors on the way. `skipped` is not entered.
 pub fn find(folder: &Path, skipped: Option<&Path>) -> Vec<Result<Found>> {
     let skipped = skipped.and_then(|skipped| skipped.canonicalize().ok());
-    let is_skipped = |entry: &walkdir::DirEntry| {
+    let is_skipped = |entry: &DirEntry| {
         entry.depth() > 0
             && entry.file_type().is_dir()
             && skipped.is_some()
             && entry.path().canonicalize().ok() == skipped
     };
-    let mut paths = Vec::new();
+    let mut entries = Vec::new();
     let mut found = Vec::new();
-    for entry in walkdir::WalkDir::new(folder).follow_links(true).into_iter().filter_entry(|entry| !is_skipped(entry)) {
+    for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(|entry| !is_skipped(entry)) {
         match entry {
             Ok(entry) if !entry.file_type().is_file() => {}
             Ok(entry) if entry.file_name().as_encoded_bytes().ends_with(files::PARTIAL_SUFFIX.as_bytes()) => {}
-            Ok(entry) => paths.push(entry.into_path()),
+            Ok(entry) => entries.push(entry),
             Err(error) => found.push(Err(anyhow::anyhow!("{error}"))),
         }
     }
-    paths.sort_unstable_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
-    let is_env = |path: &PathBuf| path.as_os_str().as_encoded_bytes().ends_with(b".env.json");
-    let envs: HashSet<PathBuf> = paths.extract_if(.., |path| is_env(path)).collect();
-    found.extend(paths.into_iter().map(|path| {
+    entries.sort_unstable_by(|one, other| one.path().as_os_str().cmp(other.path().as_os_str()));
+    let is_env = |entry: &mut DirEntry| entry.path().as_os_str().as_encoded_bytes().ends_with(b".env.json");
+    let envs: HashSet<PathBuf> = entries.extract_if(.., is_env).map(DirEntry::into_path).collect();
+    for entry in entries {
+        let is_link = entry.path_is_symlink();
+        let path = entry.into_path();
         let has_extension =
             path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)));
-        Ok(Found { is_named_as_shader: has_extension || (!envs.is_empty() && envs.contains(&env_beside(&path))), path })
-    }));
+        let is_named_as_shader = has_extension || (!envs.is_empty() && envs.contains(&env_beside(&path)));
+        found.push(Ok(Found { path, is_named_as_shader, is_link }));
+    }
     found
 }

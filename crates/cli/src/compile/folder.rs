@@ -9,6 +9,7 @@ use indicatif::{HumanBytes, ProgressBar};
 use relume::{Compiler, Format, Options};
 
 use super::{Arguments, Destination};
+use crate::files::Ground;
 use crate::shader::{self, Found};
 use crate::{files, parallel};
 
@@ -29,11 +30,17 @@ impl Tally {
     }
 }
 
+/// A file that may be a shader, and where its results go.
+struct Task {
+    found: Found,
+    destination: Destination,
+}
+
 pub fn compile(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
     let start = Instant::now();
-    let files = refuse_collisions(arguments, shader::find(&arguments.input, Some(&arguments.output)));
-    let tallies = parallel::map(files, arguments.jobs, |compiler, found, progress| {
-        let outcome = found.and_then(|found| compile_one(compiler, arguments, options, &found, progress));
+    let tasks = plan(arguments, shader::find(&arguments.input, Some(&arguments.output)));
+    let tallies = parallel::map(tasks, arguments.jobs, |compiler, task, progress| {
+        let outcome = task.and_then(|task| compile_one(compiler, arguments, options, &task, progress));
         outcome.unwrap_or_else(|error| {
             progress.suspend(|| files::report(format_args!("{error:#}")));
             Tally { failed: 1, ..Tally::default() }
@@ -51,11 +58,11 @@ fn compile_one(
     compiler: &mut Compiler,
     arguments: &Arguments,
     options: &Options,
-    found: &Found,
+    Task { found, destination }: &Task,
     progress: &ProgressBar,
 ) -> Result<Tally> {
     let Some(shader) = arguments.source.load_found(found)? else { return Ok(Tally::default()) };
-    let output = super::compile(compiler, arguments, &found.path, &shader, options, &destination(arguments, found))?;
+    let output = super::compile(compiler, arguments, &found.path, &shader, options, destination)?;
     for notice in &output.notices {
         progress.suspend(|| files::report(format_args!("{}: note: {notice}", found.path.display())));
     }
@@ -63,42 +70,54 @@ fn compile_one(
 }
 
 /// Where the results of a file go: to its own path under each folder that a flag names.
-fn destination(arguments: &Arguments, found: &Found) -> Destination {
+fn destination(arguments: &Arguments, found: &Found, ground: Ground) -> Destination {
     let relative = found.path.strip_prefix(&arguments.input).expect("the file was found under the input");
     let under = |folder: &Path, extension| folder.join(relative).with_extension(extension);
     Destination {
         code: under(&arguments.output, arguments.extension()),
         reflection: arguments.reflect.as_deref().map(|folder| under(folder, "json")),
         passes: arguments.dump_passes.as_deref().map(|folder| folder.join(relative)),
+        ground,
     }
 }
 
 /// Makes an error of each shader whose results would overwrite an input, or the results of another shader. Of two
 /// that differ only in their extension, the one that has the output's extension comes first, and else the first by
 /// name. Files that turn out not to be shaders are left out.
-fn refuse_collisions(arguments: &Arguments, mut files: Vec<Result<Found>>) -> Vec<Result<Found>> {
+fn plan(arguments: &Arguments, mut files: Vec<Result<Found>>) -> Vec<Result<Task>> {
     files.retain(|found| found.as_ref().map_or(true, Found::may_be_shader));
     let mut claims = arguments.claims();
     for found in files.iter().flatten() {
-        claims.read(&found.path);
-    }
-    if arguments.reflect.is_some() {
-        for found in files.iter().flatten() {
+        claims.read_listed(&found.path, found.is_link);
+        if arguments.reflect.is_some() {
             claims.read(&arguments.source.env_of(&found.path));
         }
     }
-    let has_extension = |found: &Found| found.path.extension() == Some(arguments.extension().as_ref());
-    let mut order: Vec<usize> = (0..files.len()).collect();
-    order.sort_by_key(|&index| !files[index].as_ref().is_ok_and(has_extension));
+    let is_vacant =
+        is_missing_or_empty(&arguments.output) && arguments.reflect.as_deref().is_none_or(is_missing_or_empty);
+    let ground = if is_vacant { Ground::Vacant } else { Ground::Unknown };
+    let task_for = |found: Found| Task { destination: destination(arguments, &found, ground), found };
+    let mut tasks: Vec<Result<Task>> = files.into_iter().map(|found| found.map(task_for)).collect();
+
+    let has_extension = |task: &Task| task.found.path.extension() == Some(arguments.extension().as_ref());
+    let mut order: Vec<usize> = (0..tasks.len()).collect();
+    order.sort_by_cached_key(|&index| !tasks[index].as_ref().is_ok_and(has_extension));
     for index in order {
-        let Ok(found) = &files[index] else { continue };
+        let Ok(Task { found, destination }) = &tasks[index] else { continue };
         // A file that is no shader at all fails by itself, and so stays as it is.
         let may_replace =
             || found.detect().is_none_or(|format| format == Format::Spirv) && arguments.extension() == "spv";
-        let claimed = destination(arguments, found).claim(&mut claims, &found.path, may_replace);
+        let claimed = destination.claim(&mut claims, &found.path, may_replace);
         if let Err(error) = claimed.with_context(|| found.path.display().to_string()) {
-            files[index] = Err(error);
+            tasks[index] = Err(error);
         }
     }
-    files
+    tasks
+}
+
+fn is_missing_or_empty(folder: &Path) -> bool {
+    match folder.read_dir() {
+        Ok(mut entries) => entries.next().is_none(),
+        Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+    }
 }
