@@ -98,6 +98,8 @@ struct Needs<'a> {
     /// Features with a choice of capabilities, which wait until the forced ones are known.
     gates: Vec<Gate>,
     seen_ops: [bool; Op::ALL.len()],
+    /// Whether a scalar of 8 or 16 bits was declared so far. A pointer's type comes after what it points to.
+    has_narrow_types: bool,
 }
 
 fn gate_of(capability: Capability) -> Gate {
@@ -120,7 +122,13 @@ fn suits_vulkan(capability: Capability) -> bool {
 
 impl<'a> Needs<'a> {
     fn new(module: &'a Module, declared: Vec<Capability>) -> Self {
-        Self { module, capabilities: declared, gates: Vec::new(), seen_ops: [false; Op::ALL.len()] }
+        Self {
+            module,
+            capabilities: declared,
+            gates: Vec::new(),
+            seen_ops: [false; Op::ALL.len()],
+            has_narrow_types: false,
+        }
     }
     fn add(&mut self, capability: Capability) {
         if !self.capabilities.contains(&capability) {
@@ -132,8 +140,13 @@ impl<'a> Needs<'a> {
         self.gate(enumerant_gate(enumeration, value));
     }
 
-    fn gate(&mut self, gate: Gate) {
-        if gate.capabilities != [Shader] && !(gate.capabilities.is_empty() && gate.extensions.is_empty()) {
+    fn gate(&mut self, mut gate: Gate) {
+        if gate.capabilities == [Shader] {
+            // Every module has that one, but the feature may still come from an extension.
+            gate.capabilities = &[];
+        }
+        let is_core = gate.core_since.is_some_and(|version| version <= self.module.version);
+        if !gate.capabilities.is_empty() || !(is_core || gate.extensions.is_empty()) {
             self.gates.push(gate);
         }
     }
@@ -198,6 +211,7 @@ impl<'a> Needs<'a> {
     fn ty(&mut self, ty: Type) {
         let types = &self.module.types;
         self.decorations(types.attrs(ty));
+        self.has_narrow_types |= types.shape(ty).is_some_and(|shape| matches!(shape.scalar.bits, 8 | 16));
         match types.kind(ty) {
             TypeKind::Int { bits: 8, .. } => self.add(Int8),
             TypeKind::Int { bits: 16, .. } => self.add(Int16),
@@ -232,6 +246,9 @@ impl<'a> Needs<'a> {
             _ => return,
         };
         let types = &self.module.types;
+        if !self.has_narrow_types {
+            return;
+        }
         let mut pending = vec![pointee];
         let mut seen = Table::filled(types.count(), false);
         while let Some(ty) = pending.pop() {

@@ -58,7 +58,7 @@ impl<'a> Builder<'a> {
             return known;
         }
         let value = self.module.values.add(inst, ids, literals);
-        self.function[self.block].insts.push(value);
+        self.function[self.block].push(value);
         value
     }
 

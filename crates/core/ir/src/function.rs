@@ -233,6 +233,15 @@ pub struct BlockData {
 }
 
 impl BlockData {
+    /// Appends an instruction. The list starts at a size that most blocks never outgrow.
+    #[inline]
+    pub fn push(&mut self, inst: Value) {
+        const USUAL_LENGTH: usize = 30;
+        if self.insts.capacity() == 0 {
+            self.insts = Vec::with_capacity(USUAL_LENGTH);
+        }
+        self.insts.push(inst);
+    }
     /// The parameters, then the instructions.
     pub fn definitions(&self) -> impl Iterator<Item = Value> {
         self.parameters.iter().chain(&self.insts).copied()

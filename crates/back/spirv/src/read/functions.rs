@@ -129,8 +129,11 @@ impl Reading<'_> {
             self.note_offset(instruction);
             value
         };
-        let list = if op.is_variable() { &mut body.function.locals } else { &mut body.function[block].insts };
-        list.push(value);
+        if op.is_variable() {
+            body.function.locals.push(value);
+        } else {
+            body.function[block].push(value);
+        }
         if op.is_exit() {
             self.close(body, block, Terminator::Exit, instruction);
         }

@@ -5,7 +5,7 @@
 use relume_ir::{Block, Builder, Edge, Merge, Op, Terminator, Value, ValueList};
 
 use super::Graph;
-use super::flatten::{BUDGET, can_select, select, speculation_cost};
+use super::flatten::{BUDGET, select, speculation_cost};
 
 /// The two branches, each with the index of its edge toward the exit.
 struct Chain {
@@ -66,13 +66,8 @@ impl Graph<'_> {
         let (skipping, skipping_cost) = self.follow_arm(&outer_edges[1 - outer_side], merge)?;
         let (staying, staying_cost) = self.follow_arm(&inner_edges[1 - inner_side], merge)?;
         let test_costs = self.function[arm].insts.iter().map(|&inst| speculation_cost(self.module, inst));
-        let mut cost = skipping_cost + staying_cost + test_costs.sum::<Option<u32>>()?;
-        for (&a, _) in skipping.arguments.iter().zip(&staying.arguments).filter(|(a, b)| a != b) {
-            if !can_select(self.module, self.module.values.ty(a)) {
-                return None;
-            }
-            cost += 1;
-        }
+        let test_cost = test_costs.sum::<Option<u32>>()?;
+        let cost = skipping_cost + staying_cost + test_cost + self.cost_of_selects(skipping, staying)?;
         if cost <= BUDGET { Some(Chain { merge, outer_side, inner_side }) } else { None }
     }
 }

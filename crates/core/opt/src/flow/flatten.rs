@@ -55,7 +55,12 @@ impl Graph<'_> {
     fn flattening_cost(&self, [first, second]: &[Edge; 2], merge: Block) -> Option<u32> {
         let (first, first_cost) = self.follow_arm(first, merge)?;
         let (second, second_cost) = self.follow_arm(second, merge)?;
-        let mut cost = first_cost + second_cost;
+        Some(first_cost + second_cost + self.cost_of_selects(first, second)?)
+    }
+
+    /// What it costs to choose between the arguments of two edges to one block, if selects can.
+    pub(super) fn cost_of_selects(&self, first: &Edge, second: &Edge) -> Option<u32> {
+        let mut cost = 0;
         for (&if_true, &if_false) in first.arguments.iter().zip(&second.arguments) {
             if if_true == if_false {
                 continue;
@@ -121,7 +126,7 @@ pub(super) fn speculation_cost(module: &Module, inst: Value) -> Option<u32> {
     }
 }
 
-pub(super) fn can_select(module: &Module, ty: Type) -> bool {
+fn can_select(module: &Module, ty: Type) -> bool {
     let is_matrix = matches!(module.types.kind(ty), relume_ir::TypeKind::Matrix { .. });
     module.types.shape(ty).is_some() || (is_matrix && module.version >= FREE_SELECT_VERSION)
 }

@@ -89,7 +89,7 @@ impl Context<'_> {
                 Ok(())
             })?;
         }
-        self.add_wave_modes(module);
+        self.add_wave_modes();
         // An invariant position needs no special values, so what it makes precise is not counted.
         let float_use = self.float_use(module);
         if self.options.pipeline.invariant_position {

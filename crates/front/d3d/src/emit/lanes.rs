@@ -1,7 +1,7 @@
 //! The operations across the lanes of a wave, as Vulkan has them: helper lanes may take part.
 
 use relume_ir::spirv::{BuiltIn, ExecutionMode, Scope};
-use relume_ir::{Module, Op, Type, Value, ValueList};
+use relume_ir::{Op, Type, Value, ValueList};
 use relume_target::Feature;
 
 use super::{Context, Emitter};
@@ -9,11 +9,10 @@ use crate::shader::Stage;
 
 impl Context<'_> {
     /// Direct3D's lanes meet again wherever its structured code does. Vulkan promises that only on request.
-    pub(super) fn add_wave_modes(&mut self, module: &mut Module) {
+    pub(super) fn add_wave_modes(&mut self) {
         let must_reconverge = self.has_wave_operation || self.options.workarounds.always_reconverge;
         // Tracing a ray may regroup the lanes, and Vulkan forbids the request there.
         if must_reconverge && !self.shader.stage.is_ray_tracing() && self.target.has(Feature::MaximalReconvergence) {
-            module.require_extension("SPV_KHR_maximal_reconvergence");
             self.interface.add_mode(ExecutionMode::MaximallyReconvergesKHR);
         }
         if self.has_wave_operation && self.shader.properties.waves_include_helpers {

@@ -1,5 +1,8 @@
 //! Reading numbers of any width from bytes, lowest bit first.
 
+/// What is left of eight bytes when a position is in the last bit of the first.
+const PEEKED_BITS: u32 = 57;
+
 /// A position among bits. It may pass the end, where all bits read as zero.
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
@@ -20,20 +23,34 @@ impl<'a> Cursor<'a> {
     /// Reads up to 32 bits.
     #[inline(always)]
     pub fn fixed(&mut self, width: u32) -> u64 {
+        let bits = self.peek() & ((1 << width) - 1);
+        self.position += width as usize;
+        bits
+    }
+
+    /// The next [`PEEKED_BITS`] bits, or a few more.
+    #[inline(always)]
+    fn peek(&self) -> u64 {
         let start = self.position / 8;
         let window = match self.bytes.get(start..start + 8).and_then(<[u8]>::first_chunk) {
             Some(bytes) => u64::from_le_bytes(*bytes),
             None => last_window(self.bytes, start),
         };
-        let bits = window >> (self.position % 8) & ((1 << width) - 1);
-        self.position += width as usize;
-        bits
+        window >> (self.position % 8)
     }
 
     /// Reads chunks of `width` bits, whose top bit says that another follows.
     #[inline(always)]
     pub fn variable(&mut self, width: u32) -> u64 {
         let more = 1 << (width - 1);
+        // Most numbers have one chunk or two, in no order that a processor could predict, so no branch tells them apart.
+        let window = self.peek();
+        let second = window >> width;
+        if window & second & more == 0 && 2 * width <= PEEKED_BITS {
+            let has_second = window >> (width - 1) & 1;
+            self.position += (width as usize) << has_second;
+            return window & (more - 1) | ((second & (more - 1)) * has_second) << (width - 1);
+        }
         let mut chunk = self.fixed(width);
         let mut number = chunk & (more - 1);
         let mut shift = 0u32;
