@@ -82,18 +82,18 @@ fn saturating_conversion(builder: &mut Builder, conversion: Op, ty: Type, mut nu
     let is_signed = conversion == Op::ConvertFToS;
     let highest = scalar.mask() >> u32::from(is_signed);
     let above = highest as f64 + 1.0;
-    let [floor, ceiling] = [if is_signed { -above } else { 0.0 }, above].map(|bound| builder.float(source, bound));
+    let [lowest, zero, ceiling] = [-above, 0.0, above].map(|bound| builder.float(source, bound));
+    let mut floor = zero;
+    if is_signed {
+        // For a NaN this floor is 0, and for a number it is one that only the lowest bound can be above.
+        let negative_part = builder.binary(Op::NMin, number, zero);
+        floor = builder.binary(Op::NMax, negative_part, lowest);
+    }
     let raised = builder.binary(Op::NMax, number, floor);
     let converted = builder.emit(conversion, ty, &[raised]);
     let highest = builder.constant(ty, highest);
     let is_too_high = builder.compare(Op::FOrdGreaterThanEqual, number, ceiling);
-    let clamped = builder.select(is_too_high, highest, converted);
-    if !is_signed {
-        return clamped;
-    }
-    let is_nan = builder.emit(Op::IsNan, builder.ty(is_too_high), &[number]);
-    let zero = builder.zero(ty);
-    builder.select(is_nan, zero, clamped)
+    builder.select(is_too_high, highest, converted)
 }
 
 /// Packs in the device's own rounding, and steps back where that moved away from zero.

@@ -21,6 +21,7 @@ mod interface;
 mod invariance;
 mod lanes;
 mod nvapi;
+mod offsets;
 mod quads;
 mod sampling;
 mod stages;

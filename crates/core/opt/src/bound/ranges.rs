@@ -10,6 +10,8 @@ use super::intervals::{Floats, Words};
 
 /// No subgroup is larger.
 const MAX_SUBGROUP_SIZE: i64 = 128;
+/// Beyond this, floats could not tell pixels apart.
+const MAX_FRAMEBUFFER_SIZE: f64 = (1 << 24) as f64;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Range {
@@ -115,8 +117,8 @@ impl Ranges {
         if inst.flags.contains(Flags::RELAXED_PRECISION) {
             return Range::Unknown;
         }
-        if let Some(words) = self.built_in(module, value) {
-            return Range::Words(words);
+        if let Some(range) = self.built_in(module, value) {
+            return range;
         }
         let hull = |sources: &[Value]| self.hull(module, inst.ty, sources.iter().copied());
         match inst.op {
@@ -127,8 +129,8 @@ impl Ranges {
         }
     }
 
-    /// The range of a load of an id, or of a component of one.
-    fn built_in(&self, module: &Module, value: Value) -> Option<Words> {
+    /// The range of a load of an id or of a pixel's position, or of a component of one.
+    fn built_in(&self, module: &Module, value: Value) -> Option<Range> {
         let values = &module.values;
         let (variable, component) = match (values.op(value), values.ids(value), values.literals(value)) {
             (Op::CompositeExtract, &[whole], &[index]) => {
@@ -145,13 +147,16 @@ impl Ranges {
         }
         let sizes = self.workgroup_size.map(|sizes| sizes.map(i64::from));
         let count = match (module.built_in(variable)?, component) {
+            (BuiltIn::FragCoord, Some(0 | 1)) => {
+                return Some(Range::Floats(Floats::between(0.0, MAX_FRAMEBUFFER_SIZE)));
+            }
             (BuiltIn::LocalInvocationId, Some(component)) => *sizes?.get(component as usize)?,
             (BuiltIn::LocalInvocationId, None) => sizes?.into_iter().max()?,
             (BuiltIn::LocalInvocationIndex | BuiltIn::SubgroupId, _) => sizes?.into_iter().fold(1, i64::saturating_mul),
             (BuiltIn::SubgroupLocalInvocationId, _) => MAX_SUBGROUP_SIZE,
             _ => return None,
         };
-        Some(Words::up_to(count.max(1) - 1))
+        Some(Range::Words(Words::up_to(count.max(1) - 1)))
     }
 
     fn integer(&self, module: &Module, op: Op, ids: &[Value]) -> Option<Words> {

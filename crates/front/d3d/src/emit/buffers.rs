@@ -3,7 +3,7 @@
 //! A structured buffer is an array of elements, each an array of the accessed type, so no address is computed. An
 //! access uses the widest vectors that its alignment allows.
 
-use relume_ir::spirv::{BuiltIn, MemoryAccess};
+use relume_ir::spirv::MemoryAccess;
 use relume_ir::{Error, Op, Result, Type, Value};
 use relume_lift::image::queries;
 use relume_lift::memory::{self, strided_array};
@@ -16,10 +16,6 @@ use crate::shader::{Class, ResourceKind};
 
 /// Direct3D allows 2,048.
 const MAX_STRIDE: u32 = 1 << 20;
-/// How many operations deep the alignment and the range of an address are traced.
-const MAX_TRACE: u32 = 4;
-/// The most thread groups along one axis of a dispatch.
-const MAX_GROUPS: u64 = 65535;
 
 /// A place in an untyped buffer.
 #[derive(Clone, Copy, Debug)]
@@ -215,7 +211,7 @@ impl Emitter<'_, '_> {
 
     /// The texel that holds an address.
     pub(super) fn word_index(&mut self, handle: &Handle, address: Address) -> Value {
-        let word = self.binary_with(Op::ShiftRightLogical, address.offset, 2);
+        let word = self.shifted_down(address.offset, 2);
         let Some(element) = address.element else { return word };
         let element = self.bounded_element(handle, element);
         let start = self.scale(element, handle.view.size / 4);
@@ -230,53 +226,6 @@ impl Emitter<'_, '_> {
         self.at_most(element, u32::MAX / handle.view.size.max(1) - 1)
     }
 
-    /// Clamps an index, unless its range is known.
-    pub fn at_most(&mut self, index: Value, highest: u32) -> Value {
-        if self.upper_bound(index, MAX_TRACE) <= highest.into() {
-            return index;
-        }
-        self.binary_with(Op::UMin, index, highest.into())
-    }
-
-    /// A number that an unsigned integer does not exceed.
-    fn upper_bound(&self, value: Value, depth: u32) -> u64 {
-        const ANY: u64 = u32::MAX as u64;
-        let bound = |operand| if depth == 0 { ANY } else { self.upper_bound(operand, depth - 1) };
-        let threads = self.context.shader.properties.threads.map(u64::from);
-        let group = threads.iter().fold(1, |product: u64, &size| product.saturating_mul(size));
-        let known = match (self.values.op(value), self.values.ids(value)) {
-            (Op::Constant, _) => self.values.literal_bits(value),
-            (Op::IAdd | Op::BitwiseOr | Op::BitwiseXor, &[a, b]) => bound(a) + bound(b),
-            (Op::IMul, &[a, b]) => bound(a) * bound(b),
-            (Op::BitwiseAnd | Op::UMin, &[a, b]) => bound(a).min(bound(b)),
-            (Op::ShiftLeftLogical, &[a, b]) => bound(a) << bound(b).min(31),
-            (Op::ShiftRightLogical, &[a, b]) => bound(a) >> self.values.bits(b).unwrap_or(0).min(31),
-            (Op::CompositeExtract, &[vector]) => bound(vector),
-            (Op::Load, &[variable]) => match self.built_in(variable) {
-                Some(BuiltIn::LocalInvocationId | BuiltIn::LocalInvocationIndex) => group,
-                Some(BuiltIn::WorkgroupId) => MAX_GROUPS,
-                Some(BuiltIn::GlobalInvocationId) => group.saturating_mul(MAX_GROUPS),
-                _ => ANY,
-            },
-            _ => ANY,
-        };
-        known.min(ANY)
-    }
-
-    /// How many low bits of an integer are known to be zero.
-    fn trailing_zeros(&self, value: Value, depth: u32) -> u32 {
-        let zeros = |operand| if depth == 0 { 0 } else { self.trailing_zeros(operand, depth - 1) };
-        let known = match (self.values.op(value), self.values.ids(value)) {
-            (Op::Constant, _) => self.values.literal_bits(value).trailing_zeros(),
-            (Op::IAdd | Op::ISub | Op::BitwiseOr, &[a, b]) => zeros(a).min(zeros(b)),
-            (Op::IMul, &[a, b]) => zeros(a) + zeros(b),
-            (Op::BitwiseAnd, &[a, b]) => zeros(a).max(zeros(b)),
-            (Op::ShiftLeftLogical, &[a, b]) => zeros(a) + self.values.bits(b).unwrap_or(0).min(31) as u32,
-            _ => 0,
-        };
-        known.min(31)
-    }
-
     /// Whether `extra` bytes past an address is known to be a multiple of `size`, as is the buffer's stride.
     fn is_aligned(&self, handle: &Handle, address: Address, extra: u32, size: u32) -> bool {
         if address.element.is_some() && !handle.view.size.is_multiple_of(size) {
@@ -285,7 +234,7 @@ impl Emitter<'_, '_> {
         if let Some(offset) = self.values.bits(address.offset) {
             return (offset + u64::from(extra)).is_multiple_of(size.into());
         }
-        let alignment = 1u32 << self.trailing_zeros(address.offset, MAX_TRACE);
+        let alignment = 1u32 << self.alignment_bits(address.offset);
         size.is_power_of_two() && alignment.is_multiple_of(size) && extra.is_multiple_of(size)
     }
 
@@ -324,12 +273,12 @@ impl Emitter<'_, '_> {
         let index = match self.values.bits(address.offset) {
             Some(offset) => self.u32((offset as u32).wrapping_add(extra) / run.stride),
             // The offset of each component of a raw access wraps at 32 bits.
-            None if address.element.is_none() && extra >> self.trailing_zeros(address.offset, MAX_TRACE) != 0 => {
+            None if address.element.is_none() && extra >> self.alignment_bits(address.offset) != 0 => {
                 let offset = self.add(address.offset, extra);
-                self.binary_with(Op::ShiftRightLogical, offset, run.stride.ilog2().into())
+                self.shifted_down(offset, run.stride.ilog2())
             }
             None => {
-                let start = self.binary_with(Op::ShiftRightLogical, address.offset, run.stride.ilog2().into());
+                let start = self.shifted_down(address.offset, run.stride.ilog2());
                 self.add(start, extra / run.stride)
             }
         };

@@ -13,6 +13,7 @@ const MAX_ROWS: u32 = 4096;
 impl Emitter<'_, '_> {
     /// The components of a 16-byte row that `mask` selects, as `F32`, `U32`, `F64` or `U64`. The others are undefined.
     pub fn load_constants(&mut self, handle: &Handle, row: Value, ty: Type, mask: u8) -> Result<[Value; 4]> {
+        let row = self.as_sum(row);
         let mut components = [self.undef(ty); 4];
         let count = ROW_BYTES * 8 / width(self.module, ty).max(32);
         let selected = (0..count).filter(|&index| mask >> index & 1 != 0);
