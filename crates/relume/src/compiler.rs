@@ -167,6 +167,9 @@ impl Compiler {
         self.narrow(options, notices)?;
         self.optimizer.configure(settings(options, findings.translated_from.unwrap_or(Format::Spirv)));
         self.optimizer.optimize_and_transform(&mut self.module, &options.transforms, notices, observe)?;
+        if options.language == Language::Spirv {
+            self.optimizer.shape_for_drivers(&mut self.module, observe)?;
+        }
         if options.removes_unused_bindings {
             strip::unused_bindings(&mut self.module);
         }

@@ -8,10 +8,11 @@ mod plan;
 mod returns;
 
 use relume_ir::analysis::{CallGraph, Cfg, Flow, Table};
-use relume_ir::{Block, Builder, EntityRef, Function, FunctionId, Module, Op, Result, Terminator, Value};
+use relume_ir::{Attrs, Block, Builder, EntityRef, Function, FunctionId, Module, Op, Result, Terminator, Value};
 
 pub(crate) use returns::unify as unify_returns;
 
+use self::plan::Fate;
 use crate::cloner::Cloner;
 use crate::debug::CallSite;
 use crate::repair::Repairer;
@@ -21,6 +22,7 @@ use crate::repair::Repairer;
 struct Template {
     function: Function,
     layout: Vec<Block>,
+    runs_in_loop: bool,
 }
 
 struct Expander {
@@ -34,15 +36,16 @@ pub fn run(module: &mut Module, is_forced: bool, flow: &mut Flow, repairer: &mut
         return Ok(());
     }
     let calls = CallGraph::of(module)?;
-    let is_inlined = plan::decide(module, &calls, is_forced, &mut flow.cfg);
+    let fates = plan::decide(module, &calls, is_forced, &mut flow.cfg);
     let mut expander = Expander { templates: Table::filled(module.functions.len(), None), cloner: Cloner::default() };
     let mut is_kept = Table::filled(module.functions.len(), false);
     for &id in calls.bottom_up() {
-        if is_inlined[id] {
+        let Fate { is_inlined, runs_in_loop } = fates[id];
+        if is_inlined {
             let mut function = std::mem::take(&mut module.functions[id]);
             returns::unify(module, &mut function, flow, repairer)?;
             flow.cfg.compute(&function);
-            expander.templates[id] = Some(Template { function, layout: flow.cfg.layout().to_vec() });
+            expander.templates[id] = Some(Template { function, layout: flow.cfg.layout().to_vec(), runs_in_loop });
         } else {
             is_kept[id] = true;
             module.edit(id, |module, function| expander.expand(module, function, &mut flow.cfg))?;
@@ -83,7 +86,7 @@ impl Expander {
         for &inst in &old.insts {
             match self.template_for(builder.module, inst) {
                 Some(callee) => self.expand_call(&mut builder, inst, callee),
-                None => builder.function[builder.block].insts.push(inst),
+                None => builder.function[builder.block].push(inst),
             }
             builder.check_size()?;
         }
@@ -93,7 +96,7 @@ impl Expander {
 
     /// Copies the callee behind the builder's block, and moves the builder behind the copy.
     fn expand_call(&mut self, builder: &mut Builder, call: Value, callee: FunctionId) {
-        let Some(Template { function: callee, layout }) = &self.templates[callee] else { return };
+        let Some(Template { function: callee, layout, runs_in_loop }) = &self.templates[callee] else { return };
         let cloner = &mut self.cloner;
         cloner.clear();
         let mut site = CallSite::of(builder.module, call);
@@ -107,6 +110,8 @@ impl Expander {
             if let Some([initializer]) = builder.values.operands_of(copy, Op::Variable) {
                 builder.values.rewrite(copy, Op::Variable, &[], &[relume_ir::spirv::StorageClass::Function as u32]);
                 builder.store(copy, initializer);
+            } else if *runs_in_loop {
+                forget_content(builder, copy);
             }
         }
         for &block in layout.iter() {
@@ -127,5 +132,16 @@ impl Expander {
             }
             builder.function[cloner.block(block)] = copy;
         }
+    }
+}
+
+/// A variable starts anew in each call. Unless that is said, what it held would be carried around the caller's loop,
+/// in registers that nothing needs. The store only informs `promote`, and is dead code otherwise.
+fn forget_content(builder: &mut Builder, variable: Value) {
+    let Some((_, ty)) = builder.types.pointee(builder.ty(variable)) else { return };
+    let is_plain = builder.values.op(variable) == Op::Variable && builder.values[variable].attrs == Attrs::NONE;
+    if is_plain && !builder.types.holds_handle(ty) {
+        let nothing = builder.undef(ty);
+        builder.store(variable, nothing);
     }
 }

@@ -6,6 +6,7 @@
 
 mod bound;
 mod cloner;
+mod coalesce;
 mod dce;
 mod debug;
 mod entry_points;

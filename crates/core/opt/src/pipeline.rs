@@ -8,7 +8,8 @@ use relume_ir::{Error, Form, Function, Module, Result, verify};
 use crate::Transform;
 use crate::repair::Repairer;
 use crate::{
-    bound, dce, flow, globals, inline, legalize, lower, promote, relax, retype, simplify, structurize, unroll, widen,
+    bound, coalesce, dce, flow, globals, inline, legalize, lower, promote, relax, retype, simplify, structurize,
+    unroll, widen,
 };
 
 /// How often the passes that feed each other are repeated at most. Nested loops that are unrolled need a round each.
@@ -66,6 +67,7 @@ pub enum Pass {
     Unroll,
     Bound,
     Lower,
+    Coalesce,
 }
 
 /// Sees the module after each pass.
@@ -179,6 +181,20 @@ impl Optimizer {
         Ok(())
     }
 
+    /// Gives optimized code the form that drivers compile best. The other passes would undo it, so it comes last.
+    pub fn shape_for_drivers(&mut self, module: &mut Module, observe: Observer) -> Result<()> {
+        if self.settings.level != Level::Full {
+            return Ok(());
+        }
+        let has_variables = self.run(Pass::Coalesce, module)?;
+        observe(Pass::Coalesce, module);
+        if has_variables {
+            self.run(Pass::Dce, module)?;
+            observe(Pass::Dce, module);
+        }
+        Ok(())
+    }
+
     fn tidy(&mut self, module: &mut Module, observe: Observer) -> Result<()> {
         if self.settings.level == Level::None {
             return Ok(());
@@ -237,6 +253,7 @@ impl Optimizer {
                 each_function(module, |module, function| Ok(reshaper.run(module, function, &mut flow.cfg, is_maximal)))?
             }
             Pass::Unroll => unroll::run(module, settings.is_specialized, &mut flow.cfg)?,
+            Pass::Coalesce => each_function(module, |module, function| Ok(coalesce::run(module, function, flow)))?,
             Pass::Lower => {
                 inline::classes::check_calls(module)?;
                 each_function(module, |module, function| lower::run(module, function, settings.host_saturates))?

@@ -171,7 +171,7 @@ impl Parts {
             if matches!(op, Op::Load | Op::Store) && !Volatility::is_in_mask(module, inst) {
                 self[place.part()].whole_accesses += 1;
                 ids = &ids[1..];
-                if op == Op::Store {
+                if op == Op::Store && !module.values.is_undef(ids[0]) {
                     self.note_store(place, Some(ids[0]).filter(|&stored| module.values.is_constant(stored)));
                 }
             }

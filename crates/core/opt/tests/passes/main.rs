@@ -13,7 +13,8 @@ use relume_ir::{Module, text};
 use relume_opt::{Optimizer, Pass, Settings};
 
 const PRELUDE: &str = include_str!("prelude.ir");
-const PASSES: [Pass; 12] = [
+const PASSES: [Pass; 13] = [
+    Pass::Coalesce,
     Pass::Relax,
     Pass::Bound,
     Pass::Structurize,
