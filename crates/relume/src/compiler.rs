@@ -95,6 +95,11 @@ impl Compiler {
         self.module.clear();
         let findings = self.translate(format, input, options, observe)?;
         verify_translation(&mut self.verifier, &self.module, format)?;
+        #[cfg(feature = "direct3d")]
+        if !format.is_console() && relume_d3d::has_called_derivative(&self.module) {
+            self.optimizer.join_functions(&mut self.module, observe)?;
+            relume_d3d::steady_inlined_derivatives(&mut self.module)?;
+        }
         if options.adds_debug_info {
             listing::describe(&mut self.module, input, format)?;
         }

@@ -107,6 +107,15 @@ impl Optimizer {
         run(Pass::Dce).map(drop)
     }
 
+    /// Inlines calls and makes values of variables, whatever the level, so that a front end can see across functions.
+    pub fn join_functions(&mut self, module: &mut Module, observe: Observer) -> Result<()> {
+        for pass in [Pass::Structurize, Pass::Inline, Pass::Promote, Pass::Simplify, Pass::Dce] {
+            self.run(pass, module)?;
+            observe(pass, module);
+        }
+        Ok(())
+    }
+
     /// Takes a module as a front end made it to one that a writer takes: structured, with SPIR-V's operations only.
     pub fn optimize(&mut self, module: &mut Module, observe: Observer) -> Result<()> {
         let Settings { level, is_specialized, widens, mut has_checks, relaxes_guest, .. } = self.settings;

@@ -43,6 +43,7 @@ pub(crate) use atomics::AtomicOp;
 pub(crate) use buffers::Address;
 pub(crate) use handles::Handle;
 pub(crate) use quads::Sources;
+pub use quads::{has_called_derivative, steady_inlined_derivatives};
 pub(crate) use relume_lift::image::{Level, Texel};
 pub(crate) use sampling::Sampling;
 pub(crate) use stages::Barrier;
@@ -105,6 +106,8 @@ pub(crate) struct Context<'s> {
     descriptors: descriptors::Descriptors,
     /// Whether the current function takes a derivative outside its first block.
     has_late_derivative: bool,
+    /// How many lanes a wave must have for a vendor's shuffle to find its source.
+    least_lanes: u32,
     sample_positions: Option<Value>,
     /// The specialization constants, by their ids.
     spec_constants: Vec<(u32, Value)>,
@@ -136,6 +139,7 @@ impl<'s> Context<'s> {
             kept_variables: Vec::new(),
             descriptors: Default::default(),
             has_late_derivative: false,
+            least_lanes: 1,
             sample_positions: None,
             spec_constants: Vec::new(),
             ags: Default::default(),

@@ -20,6 +20,7 @@ use relume_target::Lifted;
 use bytecode::Source;
 pub use bytecode::{Bytecode, Request};
 use container::Container;
+pub use emit::{has_called_derivative, steady_inlined_derivatives};
 
 /// A digest of this crate's source, for cache keys.
 pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");

@@ -73,6 +73,21 @@ fn derivatives_survive_a_divergent_branch() {
 }
 
 #[test]
+fn derivatives_survive_a_divergent_call() {
+    // The even pixels have left, and hold another value in the register.
+    let pixels = "ps_5_0
+        .in SV_Position 0 1 f32 0.xyzw; .in A 0 0 f32 1.x; .out SV_Target 0 0 f32 0.xyzw
+        dcl_input_ps:2 v1.x; dcl_output o0; dcl_temps 1
+        mov o0, l(0); mul r0.y, v1.x, l(0.5); ftou r0.x, v1.x; and r0.x, r0.x, l(1)
+        if_z r0.x; mov r0.y, l(100.0); ret; endif
+        call label0; ret
+        label label0; deriv_rtx_fine o0.x, r0.y; deriv_rtx_coarse o0.y, v1.x; ret";
+    let plan = Plan::new(Work::Draw(Draw::triangles(3, 4, 1)));
+    let slopes = [0.5, 1., 0., 0.];
+    assert_close(&render(&plan, &[COVERING_VERTICES, pixels]), &[[0.; 4], slopes, [0.; 4], slopes]);
+}
+
+#[test]
 fn a_geometry_shader_reads_the_layer_of_a_vertex() {
     let vertices = "vs_5_0
         .out SV_RenderTargetArrayIndex 0 4 u32 0.x; dcl_output_siv o0.x, 4; mov o0.x, l(5); ret";

@@ -1,7 +1,7 @@
 //! The intrinsics of AGS and NVAPI, spelled as their headers do.
 
-use relume::Options;
 use relume::direct3d::{self, Register};
+use relume::{Compiler, Options, Target};
 use relume_testkit::dxil::*;
 
 use crate::device::*;
@@ -91,4 +91,20 @@ fn nvapi_shuffles_within_segments_and_votes() {
     assert_eq!(per_thread(|p, thread| nvapi(p, 3, thread, 2, FOURS | 31)), [2, 3, 2, 3]);
     assert_eq!(per_thread(|p, thread| nvapi(p, 5, thread, 0, 0)), [0; 4]);
     assert_eq!(per_thread(|p, thread| nvapi(p, 6, thread, 0, 0)), [u32::MAX; 4]);
+}
+
+#[test]
+fn a_shuffle_across_a_whole_warp_asks_for_waves_of_32() {
+    let compile_for = |sizes| {
+        let mut p = Program::new();
+        let (main, []) = p.function([]);
+        let thread = op!(p, ThreadId, WORD; 0);
+        let result = nvapi(&mut p, 1, thread, 17, 31);
+        p.write(thread, result);
+        let direct3d = direct3d::Options::default().with_nvapi(Register { space: 0, register: 7 });
+        let options = Options::new().with_direct3d(direct3d).with_target(Target::default().with_subgroup_sizes(sizes));
+        Compiler::new().compile(&p.compute(main, 32), &options)
+    };
+    assert_eq!(compile_for(8..=64).unwrap().reflection.unwrap().subgroup_sizes, Some((32, 64)));
+    assert!(compile_for(8..=16).unwrap_err().cause().contains("spans 32 lanes"));
 }

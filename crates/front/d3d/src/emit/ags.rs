@@ -136,6 +136,7 @@ impl Emitter<'_, '_> {
             let corner = self.bit_field(selectors, position, 2, false);
             return self.read_corner(value, corner);
         }
+        self.context.reach_lanes((pattern >> 5 | pattern >> 10) & 31);
         let kept = self.and(own, pattern | !31);
         let set = self.or(kept, pattern >> 5 & 31);
         let lane = self.binary(Op::BitwiseXor, set, pattern >> 10 & 31);

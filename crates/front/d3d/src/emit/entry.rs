@@ -107,6 +107,15 @@ impl Context<'_> {
         module.entry_points.push(entry);
         module.update_float_controls();
         self.lifted.subgroup_sizes = self.shader.properties.wave_sizes.map(|(least, greatest)| least..=greatest);
+        if self.least_lanes > *self.target.subgroup_sizes().start() {
+            let (least, greatest) = self.lifted.subgroup_sizes.unwrap_or(self.target.subgroup_sizes()).into_inner();
+            if self.least_lanes > greatest {
+                let cause =
+                    format!("a vendor's shuffle spans {} lanes, and a wave has at most {greatest}", self.least_lanes);
+                return Err(Error::unsupported(cause));
+            }
+            self.lifted.subgroup_sizes = Some(least.max(self.least_lanes)..=greatest);
+        }
         Ok(self.lifted)
     }
 

@@ -8,6 +8,10 @@ use super::{Context, Emitter};
 use crate::shader::Stage;
 
 impl Context<'_> {
+    /// Notes that a shuffle may change these bits of a lane's index.
+    pub(super) fn reach_lanes(&mut self, changed_bits: u32) {
+        self.least_lanes = self.least_lanes.max((changed_bits + 1).next_power_of_two());
+    }
     /// Direct3D's lanes meet again wherever its structured code does. Vulkan promises that only on request.
     pub(super) fn add_wave_modes(&mut self) {
         let must_reconverge = self.has_wave_operation || self.options.workarounds.always_reconverge;

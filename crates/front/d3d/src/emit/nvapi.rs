@@ -163,6 +163,7 @@ impl Emitter<'_, '_> {
         let operand = self.and(operand, LAST_LANE);
         let segment_mask = self.bit_field(control, 8, 5, false);
         let inner_mask = self.binary(Op::BitwiseXor, segment_mask, LAST_LANE);
+        self.context.reach_lanes(self.values.bits(inner_mask).map_or(LAST_LANE, |bits| bits as u32));
         let segment = self.and(own, segment_mask);
         let inner_bound = self.and(control, inner_mask);
         let bound = self.or(segment, inner_bound);

@@ -5,8 +5,8 @@
 //! quad runs. A sample with an implicit level of detail stays where it is, and gets gradients from the rendezvous.
 
 use relume_ir::analysis::{AnyLanes, Divergence, Flow, Loops, Table};
-use relume_ir::spirv::StorageClass;
-use relume_ir::{Block, Builder, Function, Module, Op, Type, Value, ValueList};
+use relume_ir::spirv::{ExecutionModel, StorageClass};
+use relume_ir::{Block, Builder, Function, Module, Op, Result, Type, Value, ValueList};
 use relume_lift::image::{self, Level};
 
 use super::Context;
@@ -49,16 +49,39 @@ impl Context<'_> {
         if !has_late_derivative || self.shader.stage != Stage::Pixel {
             return;
         }
-        function.resolve_aliases(&mut module.values);
-        let moves = find_moves(module, function, sources);
-        if moves.is_empty() {
-            return;
-        }
-        for in_block in moves.chunk_by(|one, next| one.block == next.block) {
-            apply(&mut Builder::new(module, function, in_block[0].block), in_block);
-        }
-        function.resolve_aliases(&mut module.values);
+        steady(module, function, sources);
     }
+}
+
+/// Whether a pixel shader takes a derivative in a function of its own, whose rendezvous may lie in a caller.
+pub fn has_called_derivative(module: &Module) -> bool {
+    let [entry] = module.entry_points.as_slice() else { return false };
+    if entry.model != ExecutionModel::Fragment {
+        return false;
+    }
+    let callees = module.defined_functions().filter(|&(id, _)| id != entry.function);
+    let mut ops = callees.flat_map(|(_, function)| function.insts()).map(|inst| module.values.op(inst));
+    ops.any(|op| is_derivative(op) || is_implicit_sample(op))
+}
+
+/// Moves such derivatives, once the calls are inlined and the registers are values.
+pub fn steady_inlined_derivatives(module: &mut Module) -> Result<()> {
+    module.edit_each(|module, function| {
+        steady(module, function, Sources::Registers);
+        Ok(())
+    })
+}
+
+fn steady(module: &mut Module, function: &mut Function, sources: Sources) {
+    function.resolve_aliases(&mut module.values);
+    let moves = find_moves(module, function, sources);
+    if moves.is_empty() {
+        return;
+    }
+    for in_block in moves.chunk_by(|one, next| one.block == next.block) {
+        apply(&mut Builder::new(module, function, in_block[0].block), in_block);
+    }
+    function.resolve_aliases(&mut module.values);
 }
 
 fn is_derivative(op: Op) -> bool {
