@@ -75,7 +75,7 @@ impl Sweeper {
             }
             for &inst in data.insts.iter().filter(|&&inst| is_observable(module, volatility, inst)) {
                 match local_written_by(module, inst) {
-                    Some(_) if stores_nothing(module, inst) => {}
+                    _ if stores_nothing(module, inst) => {}
                     Some(local) => {
                         self.stores.push((inst, self.marks[local].link));
                         self.marks[local].link = self.stores.len() as u32;
@@ -164,9 +164,11 @@ fn is_observable(module: &Module, volatility: &Volatility, inst: Value) -> bool 
     }
 }
 
-/// Whatever a variable holds already is as good as an undefined value.
+/// Whatever a local variable or an output holds already is as good as an undefined value.
 fn stores_nothing(module: &Module, inst: Value) -> bool {
-    module.values.operands_of(inst, Op::Store).is_some_and(|[_, stored]| module.values.is_undef(stored))
+    let Some([pointer, stored]) = module.values.operands_of(inst, Op::Store) else { return false };
+    module.values.is_undef(stored)
+        && matches!(module.storage_class(pointer), Some(StorageClass::Function | StorageClass::Output))
 }
 
 /// The variable of the function that an instruction writes, if that is all it does.

@@ -7,7 +7,7 @@ mod interfaces;
 mod interlock;
 mod originals;
 
-use relume_ir::analysis::Flow;
+use relume_ir::analysis::{Flow, Table};
 use relume_ir::spirv::{Capability, StorageClass};
 use relume_ir::{Error, Module, Op, Result, Type, TypeKind, Value};
 
@@ -25,7 +25,28 @@ pub fn after(module: &mut Module, flow: &mut Flow, repairer: &mut Repairer) -> R
 pub fn finish(module: &mut Module) -> Result<()> {
     descriptors::flatten_arrays(module)?;
     interfaces::mend(module)?;
+    mark_forward_references(module);
     check(module)
+}
+
+/// The description of a class and that of its method name each other, and the one that comes first needs another opcode.
+fn mark_forward_references(module: &mut Module) {
+    let is_extended = |op| matches!(op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR);
+    let mut is_defined = Table::filled(module.values.count(), false);
+    // This is the order in which they are written.
+    let globals: Vec<Value> = module.globals.iter().chain(&module.debug.declarations).copied().collect();
+    for global in globals {
+        if is_extended(module.values.op(global)) {
+            module.values.resolve_ids(global);
+            let is_ahead = |&id: &Value| is_extended(module.values.op(id)) && !is_defined[id];
+            let refers_forward = module.values.ids(global).iter().any(is_ahead);
+            module.values[global].op = if refers_forward { Op::ExtInstWithForwardRefsKHR } else { Op::ExtInst };
+            if refers_forward {
+                module.require_extension("SPV_KHR_relaxed_extended_instruction");
+            }
+        }
+        is_defined[global] = true;
+    }
 }
 
 /// Whether a type is or holds an image, a sampler or an acceleration structure.

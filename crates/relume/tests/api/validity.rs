@@ -1,6 +1,6 @@
 //! Valid modules of unusual shapes are read, and stay valid.
 
-use relume::{Level, Options};
+use relume::{Compiler, Level, Options};
 use relume_testkit::{assemble, compile_glsl, glslang, spirv_opt};
 
 use crate::{assembled, compile, compute, compute_source, listing};
@@ -206,4 +206,45 @@ fn a_computed_column_of_a_debug_line_is_no_use_of_its_value() {
         OpFunctionEnd"#;
     let listing = crate::listing(&relume_testkit::assemble("vulkan1.0", text), &relume::Options::new());
     assert!(!listing.contains("OpIAdd"), "{listing}");
+}
+
+#[test]
+fn an_old_if_that_ends_at_the_continue_target_is_read() {
+    let declarations =
+        "%bool = OpTypeBool\n%shared = OpTypePointer Workgroup %uint\n%word = OpVariable %shared Workgroup";
+    let body = "OpBranch %head\n%head = OpLabel\n%count = OpPhi %uint %zero %entry %next %latch\n\
+        OpLoopMerge %end %latch None\nOpBranch %test\n%test = OpLabel\n%old = OpLoad %uint %word\n\
+        %is_small = OpULessThan %bool %count %old\nOpSelectionMerge %latch None\nOpBranchConditional %is_small %then %latch\n\
+        %then = OpLabel\nOpStore %word %count\nOpBranch %latch\n\
+        %latch = OpLabel\n%step = OpPhi %uint %old %test %one %then\n%next = OpIAdd %uint %count %step\n\
+        %goes_on = OpINotEqual %bool %next %zero\nOpBranchConditional %goes_on %head %end\n%end = OpLabel";
+    assert!(listings(&module_with("", "", declarations, body, "")).iter().all(|text| text.contains("OpStore")));
+}
+
+fn legalizing() -> Options {
+    Options::new().with_spirv_opt_flags(["--legalize-hlsl"]).unwrap()
+}
+
+#[test]
+fn legalizing_marks_the_description_that_refers_forward() {
+    let head = "OpExtension \"SPV_KHR_non_semantic_info\"\n%set = OpExtInstImport \"NonSemantic.Own\"";
+    let declarations = "%class = OpExtInst %void %set 1 %method\n%method = OpExtInst %void %set 2 %class";
+    let text = listing(&module_with(head, "", declarations, "", ""), &legalizing());
+    assert_eq!(text.matches("OpExtInstWithForwardRefsKHR").count(), 1, "{text}");
+}
+
+#[test]
+fn legalizing_drops_an_output_without_a_location_or_fails() {
+    let module_that_stores = |stored: &str| {
+        let text = format!(
+            "OpCapability Shader\nOpMemoryModel Logical GLSL450\nOpEntryPoint Vertex %main \"main\" %result\nOpName %result \"result\"\n\
+             %void = OpTypeVoid\n%procedure = OpTypeFunction %void\n%float = OpTypeFloat 32\n%stored = {stored}\n\
+             %output = OpTypePointer Output %float\n%result = OpVariable %output Output\n\
+             %main = OpFunction %void None %procedure\n%entry = OpLabel\nOpStore %result %stored\nOpReturn\nOpFunctionEnd"
+        );
+        assemble("vulkan1.1", &text)
+    };
+    assert!(!listing(&module_that_stores("OpUndef %float"), &legalizing()).contains("OpVariable"));
+    let error = Compiler::new().compile(&module_that_stores("OpConstant %float 1"), &legalizing()).unwrap_err();
+    assert!(error.cause().contains("\"result\" cannot be made legal"), "{error}");
 }

@@ -4,6 +4,8 @@ use relume_ir::analysis::Table;
 use relume_ir::spirv::{FunctionControl, SelectionControl};
 use relume_ir::{Block, Edge, Error, Form, Function, FunctionId, Inst, Location, Merge, Op, Result, Terminator, Type};
 
+use rustc_hash::FxHashSet;
+
 use super::Reading;
 use super::ids::{Entry, not_a};
 use super::stream::{Instruction, too_short};
@@ -251,6 +253,7 @@ impl Reading<'_> {
             self.buffers.cfg.compute(&body.function);
             self.buffers.cfg.prune(&mut body.function);
             self.connect_phis(&mut body.function)?;
+            separate_merges_from_continues(&mut body.function);
         }
         for &id in &self.buffers.labels {
             let slot = self.buffers.ids.slot(id)?;
@@ -301,5 +304,37 @@ impl Reading<'_> {
             predecessor.edge_mut(function).arguments.push(self.value(id)?);
         }
         Ok(())
+    }
+}
+
+/// Compilers before 2019 let the last `if` of a loop end at the continue target. It gets a merge block of its own, and
+/// what jumped there from within it becomes a `continue`.
+fn separate_merges_from_continues(function: &mut Function) {
+    let mut continue_targets = FxHashSet::default();
+    for (block, data) in function.blocks.iter() {
+        // A loop that continues at its own header may well follow an `if`.
+        continue_targets.extend(data.merge.continue_target().filter(|&target| target != block));
+    }
+    if continue_targets.is_empty() {
+        return;
+    }
+    for header in function.blocks.keys() {
+        let (Merge::Selection { merge, control }, Terminator::Branch(_, edges)) =
+            (function[header].merge, &function[header].terminator)
+        else {
+            continue;
+        };
+        if !continue_targets.contains(&merge) {
+            continue;
+        }
+        let direct = edges.iter().find(|edge| edge.target == merge).cloned();
+        let own_merge = match direct {
+            Some(edge) => function.add_jump_block(edge),
+            None => function.add_block(),
+        };
+        function[header].merge = Merge::Selection { merge: own_merge, control };
+        for edge in function[header].terminator.edges_mut().iter_mut().filter(|edge| edge.target == merge) {
+            *edge = own_merge.into();
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use relume_ir::analysis::used_globals;
 use relume_ir::spirv::{Decoration, ExecutionModel, StorageClass};
-use relume_ir::{Module, Result, ScalarKind, Value};
+use relume_ir::{Error, Module, Result, ScalarKind, Value};
 use rustc_hash::FxHashSet;
 
 /// From this minor version on, an interface lists every global variable in use, and not only inputs and outputs.
@@ -18,7 +18,15 @@ pub(super) fn mend(module: &mut Module) -> Result<()> {
         let mut is_listed = FxHashSet::default();
         for &variable in entry.interface.iter().chain(&used) {
             let belongs = is_varying(module, variable) || module.version >= FULL_INTERFACE_VERSION;
-            let may_stay = is_used.contains(&variable) || !is_illegal_varying(module, entry.model, variable);
+            let is_illegal = is_illegal_varying(module, entry.model, variable);
+            if is_illegal && is_used.contains(&variable) && !has_placed_members(module, variable) {
+                let name = module.name_of(variable);
+                let cause = format!(
+                    "the varying {name:?} cannot be made legal: it needs a location, a type that is not bool, and Flat for integers"
+                );
+                return Err(Error::unsupported(cause));
+            }
+            let may_stay = is_used.contains(&variable) || !is_illegal;
             if belongs && may_stay && !is_listed.contains(&variable) {
                 is_listed.insert(variable);
                 interface.push(variable);
@@ -41,6 +49,12 @@ pub(super) fn mend(module: &mut Module) -> Result<()> {
 
 fn is_varying(module: &Module, variable: Value) -> bool {
     matches!(module.storage_class(variable), Some(StorageClass::Input | StorageClass::Output))
+}
+
+fn has_placed_members(module: &Module, variable: Value) -> bool {
+    let Some((_, pointee)) = module.pointee_of(variable) else { return false };
+    let decorations = module.decorations(module.types.attrs(module.types.innermost_element(pointee)));
+    decorations.iter().any(|decoration| matches!(decoration.kind, Decoration::Location | Decoration::BuiltIn))
 }
 
 fn is_illegal_varying(module: &Module, model: ExecutionModel, variable: Value) -> bool {
