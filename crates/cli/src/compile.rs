@@ -173,7 +173,7 @@ impl Arguments {
     /// The files that flags name, which no result may overwrite.
     fn claims(&self) -> Claims {
         let mut claims = Claims::default();
-        for path in self.target.iter().chain(self.direct3d.files()) {
+        for path in self.target.iter().chain(self.direct3d.files()).chain(self.glsl.file()) {
             claims.read(path);
         }
         claims

@@ -1,6 +1,12 @@
 //! The flags for GLSL.
 
+use std::path::PathBuf;
+
+use anyhow::Context;
 use relume::glsl::{Dialect, Options};
+use relume::{Reflection, Stage};
+
+use crate::json::read_json;
 
 const VERSIONS: [&str; 11] = ["330", "400", "410", "420", "430", "440", "450", "460", "300es", "310es", "320es"];
 
@@ -17,6 +23,9 @@ pub struct Flags {
     /// For OpenGL, the binding of a resource is its set times N, plus its binding [default: 16]
     #[arg(long, value_name = "N", requires = "for_opengl")]
     bindings_per_set: Option<u32>,
+    /// The reflection of the fragment shader that follows. The outputs then state its interpolation, as OpenGL ES and GLSL before 4.40 demand
+    #[arg(long, value_name = "FILE", requires = "for_opengl")]
+    link_to: Option<PathBuf>,
     /// Write one statement for each instruction, with its guest address as a comment
     #[arg(long)]
     glsl_debug: bool,
@@ -25,6 +34,10 @@ pub struct Flags {
 impl Flags {
     pub fn are_given(&self) -> bool {
         self.opengl || self.glsl_version.is_some() || self.glsl_debug
+    }
+
+    pub fn file(&self) -> Option<&PathBuf> {
+        self.link_to.as_ref()
     }
 
     pub fn options(&self) -> anyhow::Result<Options> {
@@ -38,6 +51,18 @@ impl Flags {
         }
         if let Some(count) = self.bindings_per_set {
             options = options.with_bindings_per_set(count);
+        }
+        if let Some(path) = &self.link_to {
+            let reflection: Reflection = read_json(path)?;
+            let fragment = reflection.entry_point.filter(|entry| entry.stage == Stage::Fragment);
+            let fragment = fragment
+                .with_context(|| format!("{}: it is not the reflection of a fragment shader", path.display()))?;
+            for input in &fragment.inputs {
+                let Some(location) = input.location else { continue };
+                for &interpolation in &input.interpolation {
+                    options = options.with_output_interpolation(location, interpolation);
+                }
+            }
         }
         Ok(options)
     }

@@ -159,6 +159,19 @@ fn an_output_named_glsl_is_glsl() {
 }
 
 #[test]
+fn a_vertex_shader_takes_its_interpolation_from_the_fragment_shader() {
+    let vertex = "#version 460\nlayout(location = 2) out float shade; void main() { shade = 1.0; }";
+    let fragment = "#version 460\nlayout(location = 2) flat in float shade; layout(location = 0) out float color;
+        void main() { color = shade; }";
+    let modules =
+        [("vert", vertex), ("frag", fragment)].map(|(stage, source)| relume_testkit::compile_glsl(stage, source));
+    let folder = folder_with(&[("v.spv", &modules[0]), ("f.spv", &modules[1])]);
+    assert!(relume(folder.path(), "compile f.spv -o f.glsl --glsl-version 310es --reflect f.json").status.success());
+    assert!(relume(folder.path(), "compile v.spv -o v.glsl --glsl-version 310es --link-to f.json").status.success());
+    assert!(fs::read_to_string(folder.path().join("v.glsl")).unwrap().contains("flat out float shade;"));
+}
+
+#[test]
 fn a_flag_chooses_the_version_of_glsl() {
     let folder = folder_with(&[("a.spv", &shader())]);
     for (flags, first_line) in [("430 --bindings-per-set 8", "#version 430\n"), ("310es", "#version 310 es\n")] {

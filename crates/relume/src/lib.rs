@@ -67,7 +67,9 @@ pub use relume_ir::{Error, ErrorKind, Place, Result};
 #[cfg(feature = "maxwell")]
 pub use relume_maxwell::api as maxwell;
 pub use relume_opt::{Level, SpecValue};
-pub use relume_target::{Assumption, Extent, Feature, Guest, GuestLocation, Origin, Target, Unmapped, Vulkan};
+pub use relume_target::{
+    Assumption, Extent, Feature, Guest, GuestLocation, Interpolation, Origin, Target, Unmapped, Vulkan,
+};
 
 /// What DXIL and DXBC say about themselves, and how their resources and pipeline state map to Vulkan.
 #[cfg(feature = "direct3d")]

@@ -127,6 +127,9 @@ pub struct Varying {
     pub location_count: u32,
     /// Its first component in the location.
     pub component: u32,
+    /// How it departs from the default interpolation. Only a fragment shader's inputs need say so.
+    #[serde(default)]
+    pub interpolation: Vec<crate::Interpolation>,
     /// SPIR-V's name of the built-in that it is.
     pub built_in: Option<String>,
     /// What the guest wants in it, where the guest chooses that.

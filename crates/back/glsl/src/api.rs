@@ -1,5 +1,8 @@
 //! The types that `relume::glsl` exports.
 
+use std::collections::BTreeSet;
+
+use relume_target::Interpolation;
 use serde::{Deserialize, Serialize};
 
 /// The graphics API that is to compile the text.
@@ -25,11 +28,19 @@ pub struct Options {
     pub(crate) version: Option<u32>,
     pub(crate) bindings_per_set: u32,
     pub(crate) is_debug: bool,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) output_interpolation: BTreeSet<(u32, Interpolation)>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { dialect: Dialect::Vulkan, version: None, bindings_per_set: 16, is_debug: false }
+        Self {
+            dialect: Dialect::Vulkan,
+            version: None,
+            bindings_per_set: 16,
+            is_debug: false,
+            output_interpolation: BTreeSet::new(),
+        }
     }
 }
 
@@ -56,6 +67,14 @@ impl Options {
     #[must_use]
     pub fn with_bindings_per_set(self, bindings_per_set: u32) -> Self {
         Self { bindings_per_set, ..self }
+    }
+
+    /// States how the output at a location is interpolated. In OpenGL ES and before GLSL 4.40, two stages link only if both
+    /// say so, and most vertex shaders do not: pass on what the reflection has for the fragment shader's inputs.
+    #[must_use]
+    pub fn with_output_interpolation(mut self, location: u32, interpolation: Interpolation) -> Self {
+        self.output_interpolation.insert((location, interpolation));
+        self
     }
 
     /// Writes one statement for each instruction, with its guest address or source line as a comment.

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod guest;
+mod interpolation;
 mod json;
 mod lifted;
 mod recorder;
@@ -9,6 +10,7 @@ mod target;
 mod vulkan;
 
 pub use guest::{Assumption, Extent, Guest, GuestLocation, Origin, Unmapped};
+pub use interpolation::Interpolation;
 pub use json::parse_json;
 pub use lifted::{Lifted, Simplify};
 pub use recorder::Recorder;

@@ -15,6 +15,14 @@ use super::{
     Access, Binding, BindingKind, Dimension, EntryPoint, GuestResource, Image, Reflection, SpecConstant, Stage,
 };
 use super::{UsedBinding, Varying};
+use crate::Interpolation;
+
+const INTERPOLATIONS: [(Decoration, Interpolation); 4] = [
+    (Decoration::Flat, Interpolation::Flat),
+    (Decoration::NoPerspective, Interpolation::NoPerspective),
+    (Decoration::Centroid, Interpolation::Centroid),
+    (Decoration::Sample, Interpolation::Sample),
+];
 
 struct Gatherer<'a> {
     module: &'a Module,
@@ -211,6 +219,9 @@ impl<'a> Gatherer<'a> {
             let mut varying =
                 self.varying(&module.symbols[member.name], member.ty, module.types.attrs(block), Some(index));
             varying.location = varying.location.or(next);
+            varying.interpolation.extend(&whole.interpolation);
+            varying.interpolation.sort_unstable();
+            varying.interpolation.dedup();
             next = varying.location.map(|location| location.saturating_add(varying.location_count));
             varying
         };
@@ -219,12 +230,15 @@ impl<'a> Gatherer<'a> {
 
     fn varying(&self, name: &str, ty: Type, attrs: Attrs, member: Option<u16>) -> Varying {
         let literal = |kind| self.module.find_decoration(attrs, member, kind)?.literal();
+        let stated =
+            INTERPOLATIONS.iter().filter(|&&(kind, _)| self.module.find_decoration(attrs, member, kind).is_some());
         Varying {
             name: name.to_owned(),
             type_name: self.shapes.type_name(ty),
             location: literal(Decoration::Location),
             location_count: self.shapes.locations_of(ty),
             component: literal(Decoration::Component).unwrap_or(0),
+            interpolation: stated.map(|&(_, interpolation)| interpolation).collect(),
             built_in: literal(Decoration::BuiltIn).and_then(BuiltIn::from_u32).map(|built_in| format!("{built_in:?}")),
             guest: Vec::new(),
         }

@@ -27,7 +27,7 @@ fn the_json_describes_the_interface() {
                  "access": "read", "block": null, "image": maps, "input_attachment": null},
         ])
     );
-    let varying = |name, ty, location, component, built_in| json!({"name": name, "type": ty, "location": location, "location_count": if ty == "mat2x2" { 2 } else { 1 }, "component": component, "built_in": built_in, "guest": []});
+    let varying = |name, ty, location, component, built_in| json!({"name": name, "type": ty, "location": location, "location_count": if ty == "mat2x2" { 2 } else { 1 }, "component": component, "interpolation": [], "built_in": built_in, "guest": []});
     let inputs = [
         varying("frame", "mat2x2", Some(1), 0, None),
         varying("uv", "vec2", Some(3), 0, None),

@@ -261,7 +261,7 @@ impl Expr {
         match (&self.kind, &swizzle.lanes[..]) {
             (Kind::Splat(_), [_]) => self.into_operand(),
             (&Kind::Splat(ty), lanes) => self.into_operand().wrap(Kind::Splat(ty.with_lanes(lanes.len() as u8))),
-            (&Kind::Vector(ty), &[lane]) if self.operands.len() == ty.lanes.into() && self.is_constant() => {
+            (&Kind::Vector(ty), &[lane]) if self.operands.len() == usize::from(ty.lanes) && self.is_constant() => {
                 self.operands.swap_remove(lane.into())
             }
             _ => self.wrap(Kind::Swizzle(swizzle)),
@@ -276,7 +276,9 @@ impl Expr {
             Kind::Literal(_, bits) => Self::literal(to, bits),
             Kind::Cast { from, .. } => self.into_operand().cast(from, to),
             Kind::Splat(_) => self.into_operand().cast(from.scalar(), to.scalar()).wrap(Kind::Splat(to)),
-            Kind::Vector(_) if self.operands.len() == to.lanes.into() && self.operands.iter().all(absorbs_cast) => {
+            Kind::Vector(_)
+                if self.operands.len() == usize::from(to.lanes) && self.operands.iter().all(absorbs_cast) =>
+            {
                 let parts = self.operands.drain(..).map(|part| part.cast(from.scalar(), to.scalar()));
                 Self::new(Kind::Vector(to), parts.collect::<Vec<_>>())
             }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use relume::glsl::{self, Dialect};
-use relume::{Compiler, ErrorKind, Format, Language, Options, Target};
+use relume::{Compiler, ErrorKind, Format, Language, Options, Output, Target};
 use relume_conformance::cases;
 use relume_job::Job;
 use relume_plan::{Draw, Outcome, Plan, Resource, Stage, Work};
@@ -13,19 +13,38 @@ use crate::mesa::{BINDINGS_PER_SET, Context};
 /// Mesa's subgroups have this many invocations.
 const SUBGROUP_SIZE: u32 = 8;
 
-fn text_of(module: &[u8], dialect: Dialect, version: u32) -> relume::Result<String> {
-    let glsl = glsl::Options::new().with_dialect(dialect).with_version(version).with_bindings_per_set(BINDINGS_PER_SET);
-    let output = Compiler::new().compile(module, &Options::new().with_language(Language::Glsl).with_glsl(glsl))?;
-    Ok(output.code.text().unwrap().to_owned())
+fn options_for(dialect: Dialect, version: u32) -> glsl::Options {
+    glsl::Options::new().with_dialect(dialect).with_version(version).with_bindings_per_set(BINDINGS_PER_SET)
+}
+
+fn text_of(module: &[u8], glsl: &glsl::Options) -> relume::Result<String> {
+    let options = Options::new().with_language(Language::Glsl).with_glsl(glsl.clone());
+    Ok(Compiler::new().compile(module, &options)?.code.text().unwrap().to_owned())
+}
+
+/// Lets the outputs state the interpolation that a fragment shader gives its inputs.
+fn linked_to(mut glsl: glsl::Options, fragment: &Output) -> glsl::Options {
+    let reflection = fragment.reflection.as_ref().unwrap();
+    for input in &reflection.entry_point.as_ref().unwrap().inputs {
+        let Some(location) = input.location else { continue };
+        for &interpolation in &input.interpolation {
+            glsl = glsl.with_output_interpolation(location, interpolation);
+        }
+    }
+    glsl
 }
 
 /// What a job gives, unless the version cannot express it or the driver lacks an extension for it.
 fn run(mesa: &Context, job: &Job, dialect: Dialect, version: u32) -> Result<Option<Outcome>> {
     let target = Target::default().with_subgroup_sizes(SUBGROUP_SIZE..=SUBGROUP_SIZE);
     let prepared = job.prepare(&Options::new(), &target)?;
+    let mut glsl = options_for(dialect, version);
+    if let Some(fragment) = prepared.shaders.iter().find(|shader| shader.stage == Stage::Fragment) {
+        glsl = linked_to(glsl, &fragment.output);
+    }
     let mut shaders = Vec::new();
     for shader in &prepared.shaders {
-        let text = match text_of(shader.output.code.bytes(), dialect, version) {
+        let text = match text_of(shader.output.code.bytes(), &glsl) {
             Ok(text) => text,
             Err(error) if error.kind() == ErrorKind::Unsupported => {
                 println!("{}: {error}", job.path.display());
@@ -39,17 +58,8 @@ fn run(mesa: &Context, job: &Job, dialect: Dialect, version: u32) -> Result<Opti
         }
         shaders.push((shader.stage, text));
     }
-    if dialect == Dialect::OpenGlEs && disagree_on_interpolation(&shaders) {
-        println!("{}: only the fragment shader states its interpolation", job.path.display());
-        return Ok(None);
-    }
-    mesa.run(&prepared.plan, &shaders).map(Some)
-}
 
-/// GLSL ES wants it in both stages, and a translated vertex shader does not know of it.
-fn disagree_on_interpolation(shaders: &[(Stage, String)]) -> bool {
-    let [(_, vertex), (_, fragment)] = shaders else { return false };
-    ["flat ", "noperspective "].iter().any(|word| fragment.matches(word).count() > vertex.matches(word).count())
+    mesa.run(&prepared.plan, &shaders).map(Some)
 }
 
 /// Fails the test unless each job that can run is right, and at least so many can.
@@ -76,14 +86,14 @@ fn the_cases_are_right_in_opengl_es() {
 
 #[test]
 fn translated_cases_are_right_in_opengl() {
-    for (format, least) in [(Format::Dxil, 42), (Format::Gcn, 79)] {
+    for (format, least) in [(Format::Dxil, 42), (Format::Dxbc, 38), (Format::Gcn, 79), (Format::Maxwell, 47)] {
         assert_right(format, Dialect::OpenGl, 460, least);
     }
 }
 
 #[test]
 fn translated_cases_are_right_in_opengl_es() {
-    for (format, least) in [(Format::Dxbc, 34), (Format::Maxwell, 39)] {
+    for (format, least) in [(Format::Dxil, 38), (Format::Dxbc, 36), (Format::Gcn, 77), (Format::Maxwell, 42)] {
         assert_right(format, Dialect::OpenGlEs, 320, least);
     }
 }
@@ -109,8 +119,9 @@ fn assert_draws(fragment: &str, words: [u32; 4], expected: &[[f32; 4]]) {
     let mesa = Context::open();
     for (dialect, versions) in VERSIONS {
         for &version in versions {
-            let shaders =
-                modules.each_ref().map(|(stage, module)| (*stage, text_of(module, dialect, version).unwrap()));
+            let shaders = modules
+                .each_ref()
+                .map(|(stage, module)| (*stage, text_of(module, &options_for(dialect, version)).unwrap()));
             let colors: Vec<[f32; 4]> = bytemuck::pod_collect_to_vec(&mesa.run(&plan, &shaders).unwrap().colors[0]);
             assert_eq!(colors, expected, "{}", shaders[1].1);
         }
@@ -160,4 +171,25 @@ fn a_demoted_pixel_still_serves_the_derivatives_of_its_neighbour() {
         color = vec4(dFdx(x * x));
     }";
     assert_draws(fragment, [2, 0, 0, 0], &[[0.0; 4], [8.0; 4]]);
+}
+
+#[test]
+fn a_member_of_an_output_block_states_the_interpolation_of_the_next_stage() {
+    let vertex = "#version 460
+        layout(location = 1) out Link { vec2 pair[2]; float corner; } link;
+        void main() {
+            link.pair[0] = link.pair[1] = vec2(3.0); link.corner = float(gl_VertexIndex + 7);
+            gl_Position = vec4(vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 4.0 - 1.0, 0.0, 1.0);
+        }";
+    let fragment = "#version 460
+        layout(location = 1) in Link { vec2 pair[2]; flat float corner; } link; layout(location = 0) out vec4 color;
+        void main() { color = vec4(link.corner); }";
+    let fragment = Compiler::new().compile(&compile_glsl("frag", fragment), &Options::new()).unwrap();
+    let glsl = linked_to(options_for(Dialect::OpenGlEs, 320), &fragment);
+    let shaders = [
+        (Stage::Vertex, text_of(&compile_glsl("vert", vertex), &glsl).unwrap()),
+        (Stage::Fragment, text_of(fragment.code.bytes(), &glsl).unwrap()),
+    ];
+    let outcome = Context::open().run(&Plan::new(Work::Draw(Draw::triangles(3, 1, 1))), &shaders).unwrap();
+    assert_eq!(bytemuck::pod_collect_to_vec::<u8, f32>(&outcome.colors[0]), [7.0; 4]);
 }

@@ -5,6 +5,7 @@
 
 use relume_ir::spirv::{Decoration, ExecutionMode, ExecutionModel as Model, StorageClass};
 use relume_ir::{Error, Result, ScalarKind, Type, TypeKind, Value};
+use relume_target::Interpolation;
 use rustc_hash::FxHashMap;
 
 use super::varying_traits::Traits;
@@ -201,21 +202,38 @@ impl Lowering<'_> {
         Ok(Place::scattered(whole.variable, parts, whole.ty))
     }
 
-    /// The locations that a type without structs takes.
+    /// The locations that a type takes.
     fn location_count(&self, ty: Type) -> u32 {
         let types = &self.module.types;
         match types.kind(ty) {
             TypeKind::Array { element: part, .. } | TypeKind::Matrix { column: part, .. } => {
                 self.module.part_count(ty).unwrap_or(1).saturating_mul(self.location_count(part))
             }
+            TypeKind::Struct { .. } if !self.is_block(ty) => self.struct_location_count(ty),
             _ if types.shape(ty).is_some_and(|shape| shape.scalar.bits == 64 && shape.lanes > 2) => 2,
             _ => 1,
         }
     }
 
+    /// It gives up at the most that any stage has, so that structs which share their members cannot make it slow.
+    fn struct_location_count(&self, ty: Type) -> u32 {
+        let mut count = 0u32;
+        for member in self.module.types.members(ty) {
+            count = count.saturating_add(self.location_count(member.ty).max(1));
+            if count >= MAX_LOCATIONS {
+                break;
+            }
+        }
+        count
+    }
+
     fn declare_whole(&mut self, varying: Varying) -> Result<Place> {
-        let Varying { variable, ty, traits, .. } = varying;
+        let Varying { variable, ty, mut traits, .. } = varying;
         let element = self.module.types.innermost_element(ty);
+        let is_block = self.is_block(element);
+        if !is_block {
+            traits = self.with_stated_interpolation(traits, variable, traits.location);
+        }
         let is_input = self.is_input(variable);
         let is_sized_by_stage = self.is_sized_by_stage(variable);
         let own_type = if is_sized_by_stage { self.module.types.part(ty, 0).unwrap_or(ty) } else { ty };
@@ -232,10 +250,9 @@ impl Lowering<'_> {
         } else {
             self.dimensions(ty)?.to_string()
         };
-        let is_block = self.is_block(element);
         let declared_type = if is_block {
             self.need(features::VARYING_BLOCKS)?;
-            let members = self.varying_members(variable, element)?;
+            let members = self.varying_members(variable, element, traits.location)?;
             format!("{} {{\n{members}}}", self.block_title(element, &name))
         } else {
             let precision = if traits.is_relaxed && self.takes_precision(element) { "mediump " } else { "" };
@@ -276,7 +293,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn varying_members(&mut self, variable: Value, block: Type) -> Result<String> {
+    fn varying_members(&mut self, variable: Value, block: Type, mut location: Option<u32>) -> Result<String> {
         let module = self.module;
         let mut text = String::new();
         let fields = self.field_names(block);
@@ -285,7 +302,9 @@ impl Lowering<'_> {
             traits.is_invariant |= self.has_nested_decoration(member.ty, Decoration::Invariant);
             // The block as a whole says it.
             traits.is_patch = false;
-            let traits = self.effective(traits, variable);
+            location = traits.location.or(location);
+            let traits = self.with_stated_interpolation(self.effective(traits, variable), variable, location);
+            location = location.map(|first| first.saturating_add(self.location_count(member.ty)));
             let layout = self.varying_layout(variable, traits)?;
             let qualifiers = self.varying_qualifiers(variable, traits, member.ty)?;
             let declaration = self.type_name(member.ty)?.declare(&fields[index]);
@@ -380,6 +399,20 @@ impl Lowering<'_> {
             text.push_str("pervertexEXT ");
         }
         Ok(text)
+    }
+
+    /// Adds the interpolation that the options state for an output at a location.
+    fn with_stated_interpolation(&self, mut traits: Traits, variable: Value, location: Option<u32>) -> Traits {
+        if let Some(location) = location
+            && !self.is_input(variable)
+        {
+            let says = |interpolation| self.options.output_interpolation.contains(&(location, interpolation));
+            traits.is_flat |= says(Interpolation::Flat);
+            traits.is_linear |= says(Interpolation::NoPerspective);
+            traits.is_centroid |= says(Interpolation::Centroid);
+            traits.is_per_sample |= says(Interpolation::Sample);
+        }
+        traits
     }
 
     fn interpolation(&mut self, variable: Value, traits: Traits, ty: Type) -> Result<String> {

@@ -166,7 +166,7 @@ impl Lowering<'_> {
     fn shuffle(&mut self, operation: Operation) -> Result<Expr> {
         let sources = [operation.id(0)?, operation.id(1)?];
         let widths = [self.numeric_of(sources[0])?.lanes, self.numeric_of(sources[1])?.lanes];
-        if operation.literals.len() != self.numeric(operation.ty)?.lanes.into() {
+        if operation.literals.len() != usize::from(self.numeric(operation.ty)?.lanes) {
             return Err(Error::malformed("a shuffle does not fit its type"));
         }
         let second = if sources[0] == sources[1] { 0 } else { 1 };

@@ -39,7 +39,8 @@ fn is_repeatable(part: &Expr) -> bool {
 /// `vec4(v.x, v.y, vec2(a, b))` is `vec4(v.xy, a, b)`, and `vec3(a, a, a)` is `vec3(a)`.
 pub fn gather(expr: &mut Expr, ty: Numeric) {
     let first = &expr.operands[0];
-    let is_uniform = expr.operands.len() == ty.lanes.into() && expr.operands[1..].iter().all(|part| part == first);
+    let is_uniform =
+        expr.operands.len() == usize::from(ty.lanes) && expr.operands[1..].iter().all(|part| part == first);
     if is_uniform && is_repeatable(first) {
         expr.operands.truncate(1);
         expr.kind = Kind::Splat(ty);
@@ -78,7 +79,7 @@ fn join_neighbours(operands: Vec<Expr>) -> Vec<Expr> {
 fn as_one_operation(components: &[Expr], ty: Numeric) -> Option<Expr> {
     let first = components.first()?;
     let is_alike = |other: &Expr| other.kind == first.kind && is_repeatable(other);
-    if components.len() != ty.lanes.into() || !is_componentwise(&first.kind) || !components.iter().all(is_alike) {
+    if components.len() != usize::from(ty.lanes) || !is_componentwise(&first.kind) || !components.iter().all(is_alike) {
         return None;
     }
     let mut operands = Vec::new();
