@@ -216,7 +216,7 @@ pub enum ImageAction {
 
 impl ImageAction {
     pub fn of(inst: &Instruction) -> Result<Self> {
-        let number = inst.row().number;
+        let number = inst.image_number();
         Ok(match number {
             0 | 1 => ImageAction::Load { has_level: number == 1, texel: Texel::Converted },
             2..=5 => ImageAction::Load { has_level: number >= 4, texel: Texel::Packed { is_signed: number % 2 == 1 } },
@@ -266,8 +266,12 @@ impl ImageAction {
         matches!(self, ImageAction::Load { has_level: true, .. } | ImageAction::Store { has_level: true, .. })
     }
 
-    pub fn is_packed(self) -> bool {
-        matches!(self, ImageAction::Load { texel, .. } | ImageAction::Store { texel, .. } if texel != Texel::Converted)
+    /// Whether it works on the bits of a texel, whatever the format makes of them.
+    pub fn is_raw(self) -> bool {
+        match self {
+            ImageAction::Load { texel, .. } | ImageAction::Store { texel, .. } => texel != Texel::Converted,
+            action => matches!(action, ImageAction::Atomic { .. }),
+        }
     }
 
     pub fn has_sampler(self) -> bool {
@@ -301,8 +305,8 @@ impl ImageAction {
         match self {
             ImageAction::Store { .. } => 0,
             ImageAction::Atomic { words, .. } => words * u32::from(inst.is_glc()),
-            ImageAction::Sample(Sampling { gathers: true, .. }) => 4,
-            _ => inst.channel_mask().count_ones(),
+            ImageAction::Sample(Sampling { gathers: true, .. }) => inst.data_registers(4),
+            _ => inst.data_registers(inst.channel_mask().count_ones()),
         }
     }
 }

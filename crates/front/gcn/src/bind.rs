@@ -7,19 +7,24 @@ mod attributes;
 mod buffers;
 mod cubes;
 mod data_share;
+mod descriptors;
 mod formats;
+mod half_operands;
 mod handles;
 mod images;
+mod leftovers;
 mod levels;
 mod memory;
 mod ordering;
 mod pixel_inputs;
 mod resources;
 mod sampling;
+mod table;
 
 use relume_ir::analysis::Flow;
-use relume_ir::spirv::BuiltIn;
+use relume_ir::spirv::{BuiltIn, Scope};
 use relume_ir::{Builder, Error, Flags, Function, Module, PrivateOp, Result, Value, Values};
+use relume_lift::barriers::{self, Barrier};
 use relume_lift::control::{keep, replace_private_ops};
 use relume_lift::stage::Interface;
 use relume_lift::wave::order::{Misplaced, Standing};
@@ -35,8 +40,8 @@ use crate::api::{Resource, SamplePoint, Stage};
 use crate::decode::Encoding;
 use crate::liveness::live_values;
 use crate::private::Private;
-use crate::shader::{NeedsWave, Reason, Shader};
-use crate::wave::{FullWave, SmallWave, bit_of_lane, stays_in_quad};
+use crate::shader::{NeedsWave, QUAD_SIZE, Reason, Shader};
+use crate::wave::{FullWave, SmallWave, bit_of_lane, pattern};
 
 pub struct Binder<'a, 'g> {
     shader: Shader<'a>,
@@ -83,7 +88,8 @@ impl<'a, 'g> Binder<'a, 'g> {
         replace_private_ops(module, function, |builder, op| self.first_round(builder, op))?;
 
         flow.compute(function);
-        let is_live = live_values(&module.values, function, &flow.cfg, |value| handles.needs(&module.values, value));
+        let mut is_live =
+            live_values(&module.values, function, &flow.cfg, |value| handles.needs(&module.values, value));
         let live = || function.insts().filter(|&inst| is_live[inst]);
         if !shader.mode.keeps_wave() {
             let crossing = live().find(|&op| crosses_lanes(shader, &module.values, op));
@@ -93,6 +99,9 @@ impl<'a, 'g> Binder<'a, 'g> {
         }
         if shader.state.stage == Stage::Fragment {
             self.attributes.survey(shader.state, &module.values, live());
+            for barycentric in leftovers::unseen(&module.values, function, flow, &is_live) {
+                is_live[barycentric] = false;
+            }
             self.pixel_inputs = PixelInputs::survey(shader, module, function, &flow.cfg, &is_live);
         }
         replace_private_ops(module, function, |builder, op| {
@@ -131,7 +140,7 @@ impl<'a, 'g> Binder<'a, 'g> {
         let Shader { state, program, mode, .. } = self.shader;
         let shares_memory = match state.stage {
             Stage::Compute => program.uses.local_data_share || program.uses.writes,
-            Stage::Fragment => program.uses.local_data_share && !mode.keeps_wave(),
+            Stage::Fragment => (program.uses.local_data_share && !mode.keeps_wave()) || program.uses.writes,
             _ => false,
         };
         if !shares_memory {
@@ -142,7 +151,9 @@ impl<'a, 'g> Binder<'a, 'g> {
             Ok(barriers) => barriers,
             Err(Misplaced(op)) => return Ok(Err(NeedsWave::at(module, op, Reason::Order))),
         };
-        if let (Stage::Fragment, Some(op)) = (state.stage, barriers.first_cause) {
+        // Pixels on their own have no common LDS, and a barrier orders only those that reach it.
+        let is_loose_quad = state.stage == Stage::Fragment && !mode.keeps_wave();
+        if is_loose_quad && let Some(op) = barriers.shared_cause.or(barriers.parted_cause) {
             return Ok(Err(NeedsWave::at(module, op, Reason::Order)));
         }
         self.resources.is_ordered = barriers.order_resources();
@@ -156,7 +167,7 @@ fn crosses_lanes(shader: Shader, values: &Values, op: Value) -> bool {
     let has_quad = shader.has_quads();
     match Private::of(values, op) {
         Some(Private::WholeQuad) => !has_quad,
-        Some(Private::Swizzle) => !has_quad || !stays_in_quad(values.literals(op)[1]),
+        Some(Private::Swizzle) => !has_quad || pattern::reach(values.literals(op)[1]) > QUAD_SIZE,
         private => private.is_some_and(Private::crosses_lanes),
     }
 }
@@ -173,11 +184,12 @@ impl Binder<'_, '_> {
                 return keep(builder, op);
             }
         };
-        if inst.reports_status() {
-            self.lifted.notice("the shader asks whether memory is resident, so all that is bound must be");
-        }
+
         let result = match inst.encoding {
             Encoding::Mimg => self.image(builder, op, inst),
+            _ if Private::reads_status(&builder.values, op) => {
+                Err(Error::unsupported("Vulkan has no status for a buffer, so its use needs `is_all_resident`"))
+            }
             Encoding::Ds => self.data_share(builder, op, inst),
             _ => self.buffer(builder, op, inst),
         };
@@ -207,12 +219,15 @@ impl Binder<'_, '_> {
         let stage = self.shader.state.stage;
         let small_wave = SmallWave { stage };
         let Some(private) = Private::of(&builder.values, op) else {
-            // Outside compute, the only operation of a wave is the number of the lane.
-            return if stage == Stage::Compute {
-                keep(builder, op)
-            } else {
-                Ok(Some(small_wave.lane(builder, &mut self.interface)))
-            };
+            if stage == Stage::Compute {
+                return keep(builder, op);
+            }
+            // Outside compute, the only other operation of a wave is the number of the lane.
+            if Wave::Order.matches(&builder.values, op) {
+                Barrier::meeting(Scope::Subgroup, barriers::RESOURCES).emit(builder);
+                return Ok(None);
+            }
+            return Ok(Some(small_wave.lane(builder, &mut self.interface)));
         };
         let literal = |index: usize| builder.values.literals(op)[index];
         Ok(Some(match private {

@@ -4,6 +4,7 @@ pub mod listing;
 mod masks;
 mod memory;
 mod opcodes;
+mod pro;
 mod reserved;
 
 use std::ops::Range;
@@ -11,7 +12,9 @@ use std::ops::Range;
 pub use masks::Logic;
 pub use memory::ScalarOffset;
 pub use opcodes::{Encoding, Opcode, Row};
+pub use pro::{Extension, Movement, Part};
 use relume_ir::{Error, Result};
+pub use reserved::needs_pro;
 
 /// The numbers of source operands. Scalar destinations use the same.
 pub mod operand {
@@ -22,6 +25,9 @@ pub mod operand {
     pub const EXEC: u32 = 126;
     /// The first number that is no scalar register, and the constant 0.
     pub const ZERO: u32 = 128;
+    pub const FIRST_FLOAT: u32 = 240;
+    /// The PS4 Pro's constant 1 / (2 pi).
+    pub const INVERSE_TURN: u32 = 248;
     pub const VCCZ: u32 = 251;
     pub const EXECZ: u32 = 252;
     pub const SCC: u32 = 253;
@@ -38,8 +44,9 @@ pub mod operand {
     }
 
     /// The value of an inline float.
-    pub fn float(operand: u32) -> Option<f32> {
-        [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0].get(operand.checked_sub(240)? as usize).copied()
+    pub fn float(operand: u32) -> Option<f64> {
+        const LAST: f64 = f64::from_bits(0x3fc4_5f30_6dc9_c882);
+        [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, LAST].get(operand.checked_sub(FIRST_FLOAT)? as usize).copied()
     }
 }
 
@@ -48,6 +55,7 @@ pub mod operand {
 pub struct Instruction {
     pub opcode: Opcode,
     pub encoding: Encoding,
+    pub extension: Extension,
     /// Its byte offset in the shader. An instruction of a fetch shader has that of the call.
     pub offset: u32,
     /// Its length in bytes.
@@ -66,11 +74,14 @@ impl Instruction {
         let opcode = match (encoding, number) {
             (Encoding::Vop3, 0..256) => opcodes::find(Encoding::Vopc, number),
             (Encoding::Vop3, 256..320) => opcodes::find(Encoding::Vop2, number - 256),
-            (Encoding::Vop3, 384..) => opcodes::find(Encoding::Vop1, number - 384),
+            (Encoding::Vop3, 384..512) => opcodes::find(Encoding::Vop1, number - 384),
             _ => opcodes::find(encoding, number),
         };
-        let mut instruction =
-            Self { opcode: opcode.ok_or_else(unknown)?, encoding, offset, size: 4, bits: first.into() };
+        let opcode = opcode.ok_or_else(unknown)?;
+        let is_short = matches!(encoding, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc);
+        let has_source = opcode.row().sources[0] > 0;
+        let extension = if is_short && has_source { Extension::of(first & 0x1ff) } else { Extension::None };
+        let mut instruction = Self { opcode, encoding, extension, offset, size: 4, bits: first.into() };
         if instruction.has_second_word() {
             instruction.bits |= u64::from(word(1)?) << 32;
             instruction.size = 8;
@@ -85,7 +96,8 @@ impl Instruction {
         use Encoding::*;
         let is_literal = |index: usize| self.row().sources[index] > 0 && self.source(index) == operand::LITERAL;
         match self.encoding {
-            Vop3 | Ds | Flat | Mubuf | Mtbuf | Mimg | Exp => true,
+            Vop3 | Vop3p | Ds | Flat | Mubuf | Mtbuf | Mimg | Exp => true,
+            _ if self.extension != Extension::None => true,
             Sopp | Vintrp => false,
             Sopk => self.opcode == Opcode::s_setreg_imm32_b32,
             Smrd => self.field(8, 0) == operand::LITERAL,
@@ -128,7 +140,8 @@ impl Instruction {
     pub fn source(&self, index: usize) -> u32 {
         use Encoding::*;
         match (self.encoding, index as u32) {
-            (Vop3, index) => self.field(40 + 9 * index, 32 + 9 * index),
+            (Vop3 | Vop3p, index) => self.field(40 + 9 * index, 32 + 9 * index),
+            (_, 0 | 1) if self.extension != Extension::None => self.extended_source(index),
             (Vop1 | Vop2 | Vopc, 0) => self.field(8, 0),
             (Vop2, 1) if matches!(self.opcode, Opcode::v_readlane_b32 | Opcode::v_writelane_b32) => self.field(16, 9),
             (Vop2 | Vopc, 1) => operand::V0 + self.field(16, 9),
@@ -141,8 +154,9 @@ impl Instruction {
     /// The number of the register that an ALU instruction or a scalar load writes.
     pub fn destination(&self) -> u32 {
         match self.encoding {
-            Encoding::Vop3 => self.field(7, 0),
+            Encoding::Vop3 | Encoding::Vop3p => self.field(7, 0),
             Encoding::Vop1 | Encoding::Vop2 => self.field(24, 17),
+            Encoding::Vopc if self.extension == Extension::Sdwa && self.flag(47) => self.field(46, 40),
             Encoding::Vopc => operand::VCC,
             Encoding::Vintrp => self.field(25, 18),
             Encoding::Smrd => self.field(21, 15),
@@ -154,7 +168,8 @@ impl Instruction {
     pub fn carry_destination(&self) -> Option<u32> {
         use Opcode::*;
         let has_carry = matches!(self.opcode, v_add_i32 | v_sub_i32 | v_subrev_i32 | v_addc_u32 | v_subb_u32)
-            || matches!(self.opcode, v_subbrev_u32 | v_div_scale_f32 | v_div_scale_f64 | v_mad_u64_u32 | v_mad_i64_i32);
+            || matches!(self.opcode, v_subbrev_u32 | v_div_scale_f32 | v_div_scale_f64 | v_mad_u64_u32 | v_mad_i64_i32)
+            || self.opcode == v_sub_co_u32;
         match self.encoding {
             _ if !has_carry => None,
             Encoding::Vop3 => Some(self.field(14, 8)),
@@ -175,20 +190,34 @@ impl Instruction {
     }
 
     pub fn is_absolute(&self, index: usize) -> bool {
-        self.encoding == Encoding::Vop3 && self.flag(8 + index as u32) && self.carry_destination().is_none()
+        match self.encoding {
+            Encoding::Vop3 => self.flag(8 + index as u32) && self.carry_destination().is_none(),
+            _ => self.extended_negation_bit(index).is_some_and(|bit| self.flag(bit + 1)),
+        }
     }
 
     pub fn is_negated(&self, index: usize) -> bool {
-        self.encoding == Encoding::Vop3 && self.flag(61 + index as u32)
+        match self.encoding {
+            Encoding::Vop3 => self.flag(61 + index as u32),
+            _ => self.extended_negation_bit(index).is_some_and(|bit| self.flag(bit)),
+        }
     }
 
     pub fn is_clamped(&self) -> bool {
-        self.encoding == Encoding::Vop3 && self.flag(11) && self.carry_destination().is_none()
+        match self.encoding {
+            Encoding::Vop3 => self.flag(11) && self.carry_destination().is_none(),
+            Encoding::Vop3p => self.flag(15),
+            _ => self.selects_result() && self.flag(45),
+        }
     }
 
     /// The factor of the output modifier.
     pub fn output_scale(&self) -> Option<f64> {
-        let modifier = if self.encoding == Encoding::Vop3 { self.field(60, 59) } else { 0 };
+        let modifier = match self.encoding {
+            Encoding::Vop3 => self.field(60, 59),
+            _ if self.selects_result() => self.field(47, 46),
+            _ => 0,
+        };
         [None, Some(2.0), Some(4.0), Some(0.5)][modifier as usize]
     }
 
@@ -213,8 +242,13 @@ impl Instruction {
         match self.encoding {
             // The samples and gathers with an implicit or a biased level, and `image_get_lod`.
             Encoding::Mimg => matches!(self.row().number, 32..=96) && matches!(self.row().number & 7, 0 | 1 | 5 | 6),
-            _ => self.opcode == Opcode::ds_swizzle_b32,
+            _ => self.swizzles(),
         }
+    }
+
+    /// Whether each lane reads a register of another lane, by a fixed pattern.
+    pub fn swizzles(&self) -> bool {
+        self.opcode == Opcode::ds_swizzle_b32 || self.extension == Extension::Dpp
     }
 }
 
@@ -233,12 +267,15 @@ fn classify(word: u32) -> Option<(Encoding, u32)> {
         top => match top >> 3 {
             0b11_0000 | 0b11_0001 => (Smrd, 26, 22),
             0b11_0010 => (Vintrp, 17, 16),
-            0b11_0100 => (Vop3, 25, 17),
+            0b11_0011 => (Vop3p, 22, 16),
+            // The PS4 Pro has one more bit of the opcode in these two, apart from the others.
+            0b11_0100 => return Some((Vop3, (word >> 16 & 1) << 9 | word >> 17 & 0x1ff)),
+            0b11_1100 => return Some((Mimg, (word & 1) << 7 | word >> 18 & 0x7f)),
             0b11_0110 => (Ds, 25, 18),
             0b11_0111 => (Flat, 24, 18),
             0b11_1000 => (Mubuf, 24, 18),
             0b11_1010 => (Mtbuf, 18, 16),
-            0b11_1100 => (Mimg, 24, 18),
+
             0b11_1110 => return Some((Exp, 0)),
             _ => return None,
         },
@@ -255,20 +292,14 @@ pub fn decode_at(code: &[u8], offset: u32) -> Result<Instruction> {
 }
 
 /// Whether an opcode has no translation, which is worth knowing before any work is done on its program.
-pub fn is_refused(opcode: Opcode) -> bool {
+fn is_refused(opcode: Opcode) -> bool {
     use Opcode::*;
     matches!(
         opcode,
-        s_trap
-            | s_rfe_b64
+        s_rfe_b64
             | s_sethalt
             | s_setkill
-            | s_ttracedata
             | s_memtime
-            | s_cbranch_cdbgsys
-            | s_cbranch_cdbguser
-            | s_cbranch_cdbgsys_or_user
-            | s_cbranch_cdbgsys_and_user
             | s_getreg_b32
             | s_setreg_b32
             | s_setreg_imm32_b32

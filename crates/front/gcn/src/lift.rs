@@ -7,7 +7,9 @@ mod branches;
 mod compare;
 mod entry;
 mod export;
+mod extensions;
 mod float;
+mod halves;
 mod integer;
 mod lanes;
 mod memory;
@@ -51,7 +53,7 @@ pub struct Claims {
     pub repeats: Vec<(Block, Block)>,
     /// Whether a detour passes an instruction that needs the quad, or a barrier.
     pub passes_meeting: bool,
-    /// Where each memory instruction of a compute shader stands, by its index, if lanes take shortcuts.
+    /// Where each memory instruction stands, by its index, if lanes take shortcuts.
     pub standings: FxHashMap<usize, Standing>,
 }
 
@@ -110,7 +112,8 @@ pub fn lift(
     variables.place_parameters(module, &mut function, flow)?;
     function.resolve_aliases(&mut module.values);
     claims.repeats = shortcuts.repeats.iter().map(|&(header, end)| (blocks[header], blocks[end])).collect();
-    if shader.state.stage == Stage::Compute && claims.are_in_doubt {
+    let keeps_order = shader.state.stage == Stage::Compute || (shader.has_quads() && program.uses.writes);
+    if keeps_order && claims.are_in_doubt {
         claims.standings = standings(program, &blocks, flow);
     }
     Ok((function, claims))
@@ -143,13 +146,14 @@ impl Lifter<'_> {
         self.index = index;
         self.builder.location = self.builder.add_location(Source::Address(address));
         let blame = |error: Error| error.about(inst.row().name).at(Place::Address(address));
-        inst.check_reserved().map_err(blame)?;
+
         let lifted = match inst.row().encoding {
             Encoding::Sopp => self.program_control(),
             Encoding::Sop1 | Encoding::Sop2 | Encoding::Sopk | Encoding::Sopc => self.scalar(),
             Encoding::Smrd => self.scalar_load(),
             Encoding::Vopc => self.vector_compare(),
             Encoding::Vop1 | Encoding::Vop2 | Encoding::Vop3 => self.vector(),
+            Encoding::Vop3p => self.packed(),
             Encoding::Vintrp => self.interpolate(),
             Encoding::Ds => self.data_share(),
             Encoding::Mubuf | Encoding::Mtbuf => self.buffer(),
@@ -168,6 +172,9 @@ impl Lifter<'_> {
             }
             // Outside compute a group is one wave. The others only change timing.
             s_barrier | s_nop | s_waitcnt | s_sleep | s_setprio | s_icache_inv | s_incperflevel | s_decperflevel => {}
+            // No trap handler, tracer or debugger listens, so these do nothing and the branches are not taken.
+            s_trap | s_ttracedata => {}
+            s_cbranch_cdbgsys | s_cbranch_cdbguser | s_cbranch_cdbgsys_or_user | s_cbranch_cdbgsys_and_user => {}
             s_endpgm | s_branch => {}
             _ if self.inst.is_conditional_branch() => {}
             _ => return Err(refused()),

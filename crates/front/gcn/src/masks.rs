@@ -8,11 +8,12 @@
 mod knowledge;
 
 use relume_ir::analysis::{Flow, Table};
-use relume_ir::{Block, Function, Module, Op, Terminator, Type, Value, Values};
+use relume_ir::{Block, Function, Module, Op, PrivateOp, Terminator, Type, Value, Values};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::knowledge::{Form, Gate, Knowledge};
+use crate::private::Private;
 
 /// Each sweep that finds a guess about a loop wrong costs another. After this many, nothing is guessed.
 const MAX_SWEEPS: usize = 12;
@@ -232,6 +233,39 @@ impl<'a> Propagation<'a> {
             let operand = self.stand_in(self.module.values.ids(inst)[slot], block, None);
             self.module.values.ids_mut(inst)[slot] = operand;
         }
+        if matches!(Private::of(&self.module.values, inst), Some(Private::InterpolateI | Private::InterpolateJ)) {
+            self.recover_weight(inst);
+        }
+    }
+
+    /// A register may still hold a barycentric in the lanes that interpolate with it, although others have reused it.
+    fn recover_weight(&mut self, inst: Value) {
+        let values = &self.module.values;
+        let [.., weight, exec] = *values.ids(inst) else { return };
+        if Private::Barycentric.matches(values, values.uncast(weight)) {
+            return;
+        }
+        let mark = self.knowledge.mark();
+        self.knowledge.assume(values, exec, true);
+        let source = self.only_source(weight, MAX_CHOICES);
+        self.knowledge.forget_since(mark);
+        if Private::Barycentric.matches(values, source) {
+            let slot = values.ids(inst).len() - 2;
+            self.module.values.ids_mut(inst)[slot] = source;
+        }
+    }
+
+    /// What a value is on all the ways that are still possible, or else the value itself.
+    fn only_source(&self, value: Value, depth: usize) -> Value {
+        let values = &self.module.values;
+        let value = values.uncast(value);
+        let choice = if depth > 0 { self.knowledge.choice(values, value) } else { None };
+        let Some(Gate { condition, arms }) = choice else { return value };
+        if let Some(truth) = self.knowledge.truth(values, condition) {
+            return self.only_source(arms[usize::from(!truth)], depth - 1);
+        }
+        let [first, second] = arms.map(|arm| self.only_source(arm, depth - 1));
+        if first == second { first } else { value }
     }
 
     fn is_available(&self, value: Value, block: Block) -> bool {

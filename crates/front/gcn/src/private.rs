@@ -36,16 +36,16 @@ relume_ir::private_ops! {
         IsFirstLane: PrivatePure,
         /// What a sparse wave would have to read from an absent lane and cannot. It is an error if it matters.
         Unknowable: PrivatePure,
-        /// `word; pattern`
+        /// `word; pattern`: the word of another lane. [`pattern`](crate::wave::pattern) says of which.
         Swizzle: PrivatePure,
 
         /// The word with the number of a pixel's sample and its layer.
         Ancillary: PrivatePure,
         /// `; pixel input, component`
         Barycentric: PrivatePure,
-        /// `i; attribute, channel`: `v_interp_p1_f32`.
+        /// `i, EXEC; attribute, channel`: `v_interp_p1_f32`.
         InterpolateI: PrivatePure,
-        /// `first step, j; attribute, channel`: `v_interp_p2_f32`.
+        /// `first step, j, EXEC; attribute, channel`: `v_interp_p2_f32`.
         InterpolateJ: PrivatePure,
         /// `; attribute, channel, pixel input`: both steps, with a pair that the hardware supplied.
         Interpolated: PrivatePure,
@@ -54,7 +54,8 @@ relume_ir::private_ops! {
         /// `x, y, z; id or sc or tc or ma`
         Cube: PrivatePure,
 
-        /// `EXEC, ...; index of the instruction`: a vector memory instruction that only reads. See [`slot`].
+        /// `EXEC, ...; index of the instruction`: a vector memory instruction that only reads. See [`slot`]. With
+        /// a second literal it gives not the data, but the status that `tfe` or `lwe` asks for.
         Read: PrivateRead,
         /// The same for one that writes.
         Write: PrivateEffect,
@@ -88,6 +89,11 @@ pub mod slot {
 }
 
 impl Private {
+    /// Whether an operation is the [`Private::Read`] of a status.
+    pub fn reads_status(values: &Values, op: Value) -> bool {
+        Self::Read.literals(values, op).is_some_and(|literals| literals.len() > 1)
+    }
+
     pub fn crosses_lanes(self) -> bool {
         use Private::*;
         matches!(self, Ballot | AnyLane | WholeQuad | ReadLane | FirstLane | Swizzle)

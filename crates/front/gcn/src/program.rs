@@ -3,6 +3,7 @@
 //! A call of a fetch shader is replaced by the callee's instructions, and a computed jump by the edge that it takes.
 
 mod branches;
+mod helpers;
 mod pointers;
 mod uses;
 
@@ -14,9 +15,10 @@ use relume_target::{Origin, Recorder};
 
 pub use self::pointers::load;
 
+use self::helpers::Helpers;
 use self::uses::Uses;
-use crate::api::State;
-use crate::decode::{Instruction, Opcode, decode_at, is_refused, operand, refused};
+use crate::api::{Stage, State};
+use crate::decode::{Instruction, Opcode, decode_at, operand};
 
 /// The most instructions in a shader, fetch shaders included.
 const MAX_INSTRUCTIONS: usize = 1 << 18;
@@ -47,6 +49,7 @@ pub struct Program {
     /// The runs in reverse postorder.
     pub order: Vec<usize>,
     pub uses: Uses,
+    pub helpers: Helpers,
     /// Sorted: the lanes of vector registers that `v_writelane_b32` names by a constant. Each is a *spill slot*.
     pub spills: Vec<(u32, u32)>,
 }
@@ -76,7 +79,12 @@ impl Program {
         if let Some(&label) = walk.sealed.iter().find_map(|range| walk.labels.range(range.clone()).next()) {
             return Err(Error::unsupported("a branch leads into the computation of a jump address").at(place(label)));
         }
-        walk.split().map_err(|offset| Error::malformed("a branch leads into an instruction").at(place(offset)))
+        let mut program =
+            walk.split().map_err(|offset| Error::malformed("a branch leads into an instruction").at(place(offset)))?;
+        if state.stage == Stage::Fragment {
+            program.helpers = Helpers::of(&program);
+        }
+        Ok(program)
     }
 
     pub fn body(&self, run: usize) -> &[Instruction] {
@@ -133,9 +141,7 @@ impl Walk {
         let mut piece = Vec::new();
         while *offset < limit {
             let inst = decode_at(code, *offset)?;
-            if is_refused(inst.opcode) {
-                return Err(refused().about(inst.row().name));
-            }
+            inst.check(state.is_pro)?;
             let target = match inst.opcode {
                 Opcode::s_swappc_b64 | Opcode::s_setpc_b64 => self.computed_jump(inst, &mut piece, state, guest)?,
                 _ => {
@@ -184,7 +190,7 @@ impl Walk {
         piece.push(inst);
         match (inst.opcode, address) {
             (Opcode::s_swappc_b64, address) => {
-                inline_call(inst, address, piece, guest)?;
+                inline_call(inst, address, piece, state, guest)?;
                 Ok(None)
             }
             (_, [Origin::Constant(low), Origin::Constant(high)]) => {
@@ -212,7 +218,8 @@ impl Walk {
             runs.push(Run { instructions: start..end, taken, next });
         }
         let spills = spills(&instructions);
-        Ok(Program { order: reverse_postorder(&runs), uses: Uses::of(&instructions), spills, runs, instructions })
+        let order = reverse_postorder(&runs);
+        Ok(Program { order, uses: Uses::of(&instructions), helpers: Helpers::default(), spills, runs, instructions })
     }
 
     /// The positions of the instructions that follow a jump or have a label, and of the first.
@@ -272,6 +279,7 @@ fn inline_call(
     call: Instruction,
     address: [Origin; 2],
     piece: &mut Vec<Instruction>,
+    state: &State,
     guest: &mut Recorder,
 ) -> Result<()> {
     let mut position = 0;
@@ -279,6 +287,7 @@ fn inline_call(
         let mut inst = Instruction::decode(call.offset, |index| {
             guest.read(&pointers::load(&address, (4 * (position + index)).into()), u32::MAX)
         })?;
+        inst.check(state.is_pro)?;
         position += inst.size / 4;
         inst.size = call.size;
         if inst.opcode == Opcode::s_setpc_b64 && inst.source(0) == call.destination() {

@@ -63,6 +63,7 @@ pub enum Reason {
     AbsentLane,
     PartedQuad,
     PartedBarrier,
+    Helper,
     Order,
 }
 
@@ -89,6 +90,7 @@ impl fmt::Display for NeedsWave {
             Reason::AbsentLane => "a lane beyond the workgroup has an effect",
             Reason::PartedQuad => "a derivative needs pixels that are not active",
             Reason::PartedBarrier => "lanes that are not active wait at a barrier",
+            Reason::Helper => "a derivative needs pixels that are not covered, and that were never switched on",
             Reason::Order => "lanes rely on the order of their accesses to memory",
         };
         write!(out, "{}{text}", self.place)

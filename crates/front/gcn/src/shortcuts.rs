@@ -244,7 +244,7 @@ impl<'a> Search<'a> {
         self.clobbers.clear();
         let may_be_inactive = match mode {
             Mode::Full => !state.invocations().is_multiple_of(WAVE_SIZE),
-            _ => state.stage == Stage::Fragment && program.uses.atomics,
+            _ => program.helpers.start_idle,
         };
         self.arrive(0, self.machine.start(Bit::ONE))?;
         if may_be_inactive {

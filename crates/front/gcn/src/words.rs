@@ -42,6 +42,29 @@ pub trait Words<'a> {
         }
     }
 
+    /// What the select of a descriptor gives: 0 and 1 stand for zero and `one`, and 4 to 7 for the channels.
+    fn selected(&mut self, select: Value, channels: [Value; 4], one: Value) -> Value {
+        let builder = self.builder();
+        let ty = builder.ty(one);
+        let mut result = builder.zero(ty);
+        for (number, value) in [(1, one)].into_iter().chain((4u32..).zip(channels)) {
+            let is_selected = builder.compare(Op::IEqual, select, number);
+            result = builder.choose(is_selected, value, result);
+        }
+        result
+    }
+
+    /// What a store puts in a channel: the first register that a load would put the channel in, or zero.
+    fn unselected(&mut self, channel: u32, selects: &[Value], registers: &[Value]) -> Value {
+        let builder = self.builder();
+        let mut result = builder.u32(0);
+        for (&select, &register) in selects.iter().zip(registers).rev() {
+            let is_selected = builder.compare(Op::IEqual, select, 4 + channel);
+            result = builder.choose(is_selected, register, result);
+        }
+        result
+    }
+
     /// A float clamped to a range. NaN gives zero.
     fn clamp_float(&mut self, number: Value, low: f32, high: f32) -> Value {
         let builder = self.builder();

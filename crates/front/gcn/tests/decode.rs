@@ -29,7 +29,7 @@ fn bad_code_is_refused_at_its_address() {
     let faults: [(&[u32], _); 4] = [
         (&[NOP], "off its end"),
         (&[NOP, u32::MAX], "no GCN"),
-        (&[NOP, 0xbf92_0000, END], "s_trap"),
+        (&[NOP, 0xbf8d_0001, END], "s_sethalt"),
         (&[NOP, 0xbf82_0100], "s_branch"),
     ];
     for (words, cause) in faults {

@@ -84,3 +84,27 @@ pub fn round_to_half(builder: &mut Builder, number: Value) -> Value {
     let signed = builder.or(rounded, sign);
     builder.bitcast(Type::F32, signed)
 }
+
+/// `x * y + z` for three `f32` that hold halves. The product is exact. An inexact sum is rounded to the neighbour
+/// whose last bit is odd, so that rounding it to a half gives what rounding once would.
+pub fn fuse_halves(builder: &mut Builder, [x, y, z]: [Value; 3]) -> Value {
+    let outer_flags = std::mem::replace(&mut builder.float_flags, relume_ir::Flags::PRECISE);
+    let product = builder.binary(Op::FMul, x, y);
+    // Knuth's two-sum gives what the rounded sum lacks.
+    let sum = builder.binary(Op::FAdd, product, z);
+    let addend_part = builder.binary(Op::FSub, sum, product);
+    let product_part = builder.binary(Op::FSub, sum, addend_part);
+    let product_rest = builder.binary(Op::FSub, product, product_part);
+    let addend_rest = builder.binary(Op::FSub, z, addend_part);
+    let error = builder.binary(Op::FAdd, product_rest, addend_rest);
+    builder.float_flags = outer_flags;
+
+    let [sum_bits, error_bits] = [sum, error].map(|number| builder.bitcast(Type::U32, number));
+    let signs = builder.binary(Op::BitwiseXor, sum_bits, error_bits);
+    let is_too_large = builder.shr(signs, 31);
+    let toward_zero = builder.binary(Op::ISub, sum_bits, is_too_large);
+    let odd = builder.or(toward_zero, 1);
+    let odd = builder.bitcast(Type::F32, odd);
+    let is_inexact = builder.compare(Op::FOrdNotEqual, error, 0.0);
+    builder.select(is_inexact, odd, sum)
+}

@@ -25,17 +25,23 @@ impl Row {
     }
 }
 
-pub static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
+pub static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| rows_of(include_str!("../../../../front/gcn/opcodes.tsv")));
+/// What the PS4 Pro adds.
+pub static PRO_ROWS: LazyLock<Vec<Row>> =
+    LazyLock::new(|| rows_of(include_str!("../../../../front/gcn/opcodes-pro.tsv")));
+
+fn rows_of(table: &'static str) -> Vec<Row> {
     let row = |line: &'static str| {
         let columns: Vec<_> = line.split('\t').collect();
         let operands = columns.get(3).copied().unwrap_or("");
         Row { encoding: columns[0], number: columns[1].parse().unwrap(), name: columns[2], operands }
     };
-    include_str!("../../../../front/gcn/opcodes.tsv").lines().skip(1).map(row).collect()
-});
+    table.lines().skip(1).map(row).collect()
+}
 
 pub fn row(name: &str) -> &'static Row {
-    static BY_NAME: LazyLock<HashMap<&str, &Row>> = LazyLock::new(|| ROWS.iter().map(|row| (row.name, row)).collect());
+    static BY_NAME: LazyLock<HashMap<&str, &Row>> =
+        LazyLock::new(|| ROWS.iter().chain(&*PRO_ROWS).map(|row| (row.name, row)).collect());
     BY_NAME.get(name).unwrap_or_else(|| panic!("there is no {name}"))
 }
 
@@ -53,6 +59,7 @@ pub const fn int(number: i32) -> u32 {
 pub mod buffer {
     pub const OFFEN: u32 = 1 << 12;
 
+    pub const IDXEN: u32 = 1 << 13;
     pub const GLC: u32 = 1 << 14;
 }
 
@@ -83,11 +90,31 @@ impl Code {
             "VOP1" => 384 + row.number,
             _ => row.number,
         };
-        let has_carry =
-            ["v_add_i32", "v_sub_i32", "v_subrev_i32", "v_addc", "v_subb", "v_div_scale", "v_mad_u64", "v_mad_i64"];
+        let has_carry = [
+            "v_add_i32",
+            "v_sub_i32",
+            "v_subrev_i32",
+            "v_addc",
+            "v_subb",
+            "v_div_scale",
+            "v_mad_u64",
+            "v_mad_i64",
+            "v_sub_co",
+        ];
         let carry = if has_carry.iter().any(|start| name.starts_with(start)) { VCC << 8 } else { 0 };
-        self.words.push(0xd000_0000 | long_number << 17 | carry | destination & 0xff);
+        let opcode = match row.encoding {
+            "VOP3P" => 0xcc00_0000 | long_number << 16,
+            _ => 0xd000_0000 | (long_number % 512) << 17 | (long_number / 512) << 16,
+        };
+        self.words.push(opcode | carry | destination & 0xff);
         self.words.push(source(0) | source(1) << 9 | source(2) << 18);
+    }
+
+    /// Sets bits of the last instruction, which has two words.
+    pub fn modify(&mut self, bits: u64) {
+        let [.., first, second] = &mut self.words[..] else { panic!("there is no instruction") };
+        *first |= bits as u32;
+        *second |= (bits >> 32) as u32;
     }
 
     /// Moves any word into a register.
@@ -128,7 +155,8 @@ impl Code {
 
     /// `bits` has the channel mask and the modifiers. The S# follows the T#.
     pub fn image(&mut self, name: &str, data: u32, address: u32, descriptor: u32, bits: u32) {
-        self.words.push(0xf000_0000 | row(name).number << 18 | bits);
+        let number = row(name).number;
+        self.words.push(0xf000_0000 | (number % 128) << 18 | (number / 128) | bits);
         self.words.push((descriptor / 4 + 2) << 21 | (descriptor / 4) << 16 | data << 8 | address);
     }
 }

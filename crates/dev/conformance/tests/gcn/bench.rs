@@ -3,11 +3,13 @@
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use relume::Options;
+use relume::{Compiler, Input, Options, Output};
 use relume_device::Device;
 use relume_job::{Backend, Job, Prepared};
 use relume_plan::Outcome;
 use serde_json::{Value, json};
+
+use crate::assembler::Code;
 
 pub const WORDS_ADDRESS: u64 = 0x1_0000_0000;
 pub const RESULTS_ADDRESS: u64 = 0x1_0100_0000;
@@ -57,10 +59,35 @@ impl Bench {
         Self::new(vec![assembled(vertex, json!({"stage": "vertex"})), assembled(pixel, env)], 1)
     }
 
+    /// The same with other code in its last stage.
+    pub fn with_code(mut self, code: &Code) -> Self {
+        self.stages.last_mut().unwrap().0 = code.bytes();
+        self
+    }
+
+    /// Sets a key in the env of the last stage.
+    pub fn with_state(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.stages.last_mut().unwrap().1.as_mut().unwrap()[key] = value.into();
+        self
+    }
+
+    /// One workgroup that runs some code and ends. The V#s of the words and of the results are in `s[0:7]`.
+    pub fn of_code(mut code: Code, lanes: u32) -> Self {
+        code.control("s_endpgm", 0);
+        Self::compute("own_slot", lanes).with_code(&code)
+    }
+
     /// Fills the table that `s[8:9]` points to.
     pub fn with_table(mut self, words: &[u32]) -> Self {
         self.stages[0].1.as_mut().unwrap()["memory"] = json!([{"address": TABLE_ADDRESS, "words": words}]);
         self
+    }
+
+    /// Compiles the last stage by itself, with no job that adds to its state.
+    pub fn compile(&self, options: &Options) -> relume::Result<Output> {
+        let (code, env) = self.stages.last().unwrap();
+        let env = relume::gcn::Env::parse(&env.as_ref().unwrap().to_string())?;
+        Compiler::new().compile(Input::gcn(code, env.state(), &env), options)
     }
 
     pub fn prepare(&self, backend: Backend, subgroup_size: Option<u32>) -> Result<Prepared> {

@@ -1,10 +1,13 @@
 //! The image opcodes take their address registers in the right order, and give the texel that they name.
 
+use relume::Options;
+use relume_job::Backend;
 use serde_json::json;
 
 use crate::assembler::buffer::OFFEN;
-use crate::assembler::{Code, ROWS, int, v};
+use crate::assembler::{Code, PRO_ROWS, ROWS, int, v};
 use crate::bench::{Bench, RESULTS_ADDRESS, WORDS_ADDRESS, buffer_descriptor, vulkan};
+use crate::pro::to_half;
 
 const TABLE: u32 = 0x1000_4000;
 const SIDE: u32 = 16;
@@ -181,5 +184,123 @@ fn atomics_change_their_texel() {
     let [texels, results] = ["words", "results"].map(|name| crate::bench::words_of(results.block(name).unwrap()));
     for (index, (name, expected)) in expectations.into_iter().enumerate() {
         assert_eq!([texels[index], results[768 + 4 * index]], [expected, OLD], "{name}");
+    }
+}
+
+#[test]
+fn float_atomics_compare_numbers() {
+    // The opcode, the texel, the operand, the comparand, and what the texel becomes.
+    let expectations: [(&str, [f32; 4]); 8] = [
+        ("fmin", [-1.0, -2.5, 0.0, -2.5]),
+        ("fmin", [-2.5, 1.0, 0.0, -2.5]),
+        ("fmax", [-2.5, -1.0, 0.0, -1.0]),
+        ("fmax", [3.0, f32::NAN, 0.0, 3.0]),
+        ("fmax", [3.0, f32::INFINITY, 0.0, f32::INFINITY]),
+        ("fcmpswap", [1.5, 7.0, 1.5, 7.0]),
+        ("fcmpswap", [-0.0, 7.0, 0.0, 7.0]),
+        ("fcmpswap", [f32::NAN, 7.0, f32::NAN, f32::NAN]),
+    ];
+    let part = |(x, (name, [old, operand, comparand, _])): (u32, (&str, [f32; 4]))| {
+        let mut code = Code::default();
+        code.set(v(DATA), old.to_bits());
+        code.words.extend(instruction("image_atomic_swap", &[x, 0], RED).words);
+        code.set(v(DATA), operand.to_bits());
+        code.set(v(DATA + 1), comparand.to_bits());
+        let channels = if name == "fcmpswap" { 3 << 8 } else { RED };
+        code.words.extend(instruction(&format!("image_atomic_{name}"), &[x, 0], channels | GLC).words);
+        code
+    };
+    let parts: Vec<Code> = (0..).zip(expectations).map(part).collect();
+    let results = bench(WORDS_ADDRESS, 7, &parts).outcome(vulkan(), None).unwrap();
+    let [texels, results] = ["words", "results"].map(|name| crate::bench::words_of(results.block(name).unwrap()));
+    for (index, (name, [old, .., new])) in expectations.into_iter().enumerate() {
+        assert_eq!([texels[index], results[768 + 4 * index]], [new, old].map(f32::to_bits), "{name}, number {index}");
+    }
+}
+
+#[test]
+fn the_status_of_a_resident_texel_is_zero() {
+    const TFE: u32 = 1 << 16;
+    const LWE: u32 = 1 << 17;
+    let point = [0.18f32, 0.11].map(f32::to_bits);
+    let reads = [("image_load", [2, 1], TFE), ("image_sample_lz", point, TFE), ("image_sample_lz", point, LWE)];
+    let parts = reads.map(|(name, addresses, modifier)| {
+        let mut code = Code::default();
+        code.set(v(DATA + 1), 99);
+        code.words.extend(instruction(name, &addresses, RED | modifier).words);
+        code
+    });
+    let mut bench = bench(WORDS_ADDRESS, 7, &parts);
+    for found in bench.run(vulkan(), None).unwrap().words[768..780].chunks(4) {
+        assert_eq!(found[..2], [texel(0, 0, [2, 1]), 0]);
+    }
+    // A job says that all is resident. Without that the shader asks the device, on which lavapipe crashes.
+    let output = bench.compile(&Options::new()).unwrap();
+    relume_testkit::validate(output.code.words().unwrap()).unwrap();
+    let listing = relume::disassemble(output.code.bytes()).unwrap();
+    assert_eq!(listing.matches("OpImageSparseTexelsResident").count(), 2, "{listing}");
+
+    bench.stages[0].1.as_mut().unwrap()["memory"][0]["words"][6] = 0x100.into();
+    let error = bench.prepare(vulkan(), None).unwrap_err();
+    assert!(format!("{error:#}").contains("min_lod_warn"), "{error:#}");
+}
+
+/// Packs words of singles in pairs of halves.
+fn halved(words: &[u32]) -> Vec<u32> {
+    let half = |word: &u32| to_half(f32::from_bits(*word).into());
+    words.chunks(2).map(|pair| half(&pair[0]) | pair.get(1).map_or(0, half) << 16).collect()
+}
+
+const HALF_ADDRESSES: u64 = 1 << 62;
+const HALF_DATA: u64 = 1 << 63;
+
+#[test]
+fn the_pro_samples_with_gradients_and_addresses_of_16_bits() {
+    for (has_half_addresses, compares) in [(false, false), (true, false), (false, true), (true, true)] {
+        let mut names = Vec::from_iter(PRO_ROWS.iter().filter(|row| row.encoding == "MIMG").map(|row| row.name));
+        names.extend(["image_sample_l", "image_sample_b_cl_o", "image_sample_d", "image_sample_c_b_cl"]);
+        names.retain(|name| has_part(name, "c") == compares);
+        let part = |name: &&str| {
+            let has = |part| has_part(name, part);
+            let (level, place) = target(name, true);
+            let words = addresses(name, true, texel(level, 1, place)).0;
+            let (single, rest) = words.split_at(["o", "b", "c"].into_iter().filter(|part| has(part)).count());
+            let (gradients, coordinates) = rest.split_at(if has("d") || has("cd") { 4 } else { 0 });
+            let gradients = if has("g16") { halved(gradients) } else { gradients.to_vec() };
+            let coordinates = if has_half_addresses { halved(coordinates) } else { coordinates.to_vec() };
+            let mut code = instruction(name, &[single, &gradients, &coordinates].concat(), RED | ARRAYED);
+            code.modify(if has_half_addresses { HALF_ADDRESSES } else { 0 });
+            code
+        };
+        let bench = bench(WORDS_ADDRESS, 7, &Vec::from_iter(names.iter().map(part))).with_state("is_pro", true);
+        for (name, found) in names.iter().zip(bench.run(vulkan(), None).unwrap().words[768..].chunks(4)) {
+            let (level, place) = target(name, true);
+            assert_eq!(found[0], if compares { 1f32.to_bits() } else { texel(level, 1, place) }, "{name}");
+        }
+    }
+}
+
+#[test]
+fn the_pro_loads_and_stores_data_of_16_bits() {
+    let with = |bits, mut code: Code| {
+        code.modify(bits);
+        code
+    };
+    let loads = [
+        with(HALF_DATA | HALF_ADDRESSES, instruction("image_load_mip", &[3 | 2 << 16, 1 | 1 << 16], 9 << 8 | ARRAYED)),
+        with(HALF_DATA, instruction("image_gather4_lz", &addresses("image_gather4_lz", false, 0).0, RED)),
+    ];
+    let results = bench(WORDS_ADDRESS, 7, &loads).with_state("is_pro", true).run(vulkan(), None).unwrap().words;
+    assert_eq!(results[768..769], halved(&[texel(1, 1, [3, 2]), 1f32.to_bits()]));
+    assert_eq!(results[772..774], halved(&[[2, 2], [3, 2], [3, 1], [2, 1]].map(|place| texel(0, 0, place))));
+
+    // A float, an unsigned and a signed image.
+    for (number_format, expected) in [(7, (-1.5f32).to_bits()), (4, 0xbe00), (5, 0xffff_be00)] {
+        let mut store = Code::default();
+        store.set(v(DATA), 0x1234_be00);
+        store.words.extend(with(HALF_DATA, instruction("image_store", &[5, 0], RED)).words);
+        let bench = bench(WORDS_ADDRESS, number_format, &[store]).with_state("is_pro", true);
+        let outcome = bench.outcome(Backend::Interpreter, None).unwrap();
+        assert_eq!(crate::bench::words_of(outcome.block("words").unwrap())[5], expected);
     }
 }

@@ -3,11 +3,14 @@
 mod assembler;
 mod bench;
 mod contention;
+mod descriptors;
 mod images;
 mod limits;
 mod memory;
 mod modifiers;
 mod opcodes;
+mod pixels;
+mod pro;
 mod programs;
 mod random_waves;
 mod skipped_lanes;

@@ -1,6 +1,10 @@
 //! Small changes to a value or a descriptor that are easy to lose.
 
+use relume::{Compiler, Feature, Input, Options, Target};
+
 use serde_json::json;
+
+use crate::assembler::{Code, int, v};
 
 use crate::bench::{Bench, RESULTS_ADDRESS, buffer_descriptor};
 
@@ -64,8 +68,42 @@ fn an_output_scale_does_nothing_where_denormals_are_kept() {
 }
 
 #[test]
-fn an_opcode_of_the_ps4_pro_does_not_run_as_another() {
-    const SHIFT_AND_ADD: [u32; 2] = [0xd28d_0001, 0x020d_0404]; // v_lshl_add_u32 v1, s4, 2, 3
-    let error = long_instruction(SHIFT_AND_ADD, 5, 0xc0).run(relume_job::Backend::Interpreter, None).unwrap_err();
-    assert!(format!("{error:#}").contains("address 0x0"), "{error:#}");
+fn traps_traces_and_debug_branches_do_nothing() {
+    let mut code = Code::default();
+    code.set(v(1), 7);
+    code.control("s_trap", 2);
+    code.control("s_ttracedata", 0);
+    for name in ["s_cbranch_cdbgsys", "s_cbranch_cdbguser", "s_cbranch_cdbgsys_or_user", "s_cbranch_cdbgsys_and_user"] {
+        code.control(name, 2);
+        code.alu("v_add_i32", v(1), &[int(1), v(1)]);
+    }
+    code.buffer("buffer_store_dword", 1, 0, 4, 0);
+    Bench::of_code(code, 1).expect([11]);
+}
+
+#[test]
+fn the_status_of_a_buffer_is_refused_only_if_it_is_used() {
+    let storing = |register| {
+        let mut code = Code::default();
+        code.buffer("buffer_load_dword", 1, 0, 0, 0);
+        code.modify(1 << 55);
+        code.buffer("buffer_store_dword", register, 0, 4, 0);
+        Bench::of_code(code, 1)
+    };
+    storing(1).compile(&Options::new()).unwrap();
+    let error = storing(2).compile(&Options::new()).unwrap_err();
+    assert!(error.cause().starts_with("buffer_load_dword") && error.cause().contains("is_all_resident"), "{error}");
+}
+
+#[test]
+fn ids_need_draw_parameters_unless_draws_start_at_zero() {
+    let (code, env) = Bench::draw("triangle", "no_color").stages.remove(0);
+    let env = relume::gcn::Env::parse(&env.unwrap().to_string()).unwrap();
+    let options = Options::new().with_target(Target::default().with_feature(Feature::DrawParameters, false));
+    let mut state = env.state().clone();
+    let error = Compiler::new().compile(Input::gcn(&code, &state, &env), &options).unwrap_err();
+    assert!(error.cause().contains("draws_start_at_zero"), "{error}");
+    state.draws_start_at_zero = true;
+    let output = Compiler::new().compile(Input::gcn(&code, &state, &env), &options).unwrap();
+    assert_eq!(output.notices, [""; 0]);
 }

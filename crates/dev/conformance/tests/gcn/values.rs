@@ -10,6 +10,7 @@ mod scalar;
 
 use serde_json::json;
 
+pub use self::integer::compare;
 use crate::assembler::buffer::{GLC, OFFEN};
 use crate::assembler::{Code, EXEC, M0, ROWS, Row, SCC, VCC, int, v};
 use crate::bench::{Bench, RESULTS_ADDRESS, WORDS_ADDRESS, buffer_descriptor, vulkan};

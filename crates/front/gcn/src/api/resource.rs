@@ -3,6 +3,8 @@
 use relume_target::{Guest, GuestLocation, Origin};
 use serde::{Deserialize, Serialize};
 
+use super::state::ColorType;
+
 /// Where the words of a V#, T#, S# or pointer lie in the guest's state.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -97,9 +99,55 @@ pub enum Resource {
     },
     /// A storage buffer that holds the 64 KiB of the global data share.
     GlobalDataShare,
+    /// A storage buffer with a [`DescriptorTable`](super::DescriptorTable) of T#s. The shader writes to it if it
+    /// misses one.
+    ImageTable,
+    /// The same with S#s.
+    SamplerTable,
+    /// An array of image views, each as for [`Resource::Image`]. Element `n` is T# `n` of the image table, if the
+    /// array [takes](Resource::takes) that, and is not used otherwise. A cube that is not flattened is a cube array.
+    #[non_exhaustive]
+    TableImages {
+        /// The type of its T#s, from 8 to 15.
+        image_type: u32,
+        /// What their number formats give, unless the views are raw.
+        number_type: ColorType,
+        /// Whether a cube is to be viewed as an array of its faces.
+        is_flattened: bool,
+        /// Whether each view has no selects, and the unsigned format that is as large as a texel.
+        is_raw: bool,
+        /// The one level of a storage image, counted from the T#'s first.
+        level: u32,
+        /// Whether the shader may write them.
+        is_written: bool,
+    },
+    /// An array of samplers, each as for [`Resource::Sampler`]. Element `n` is S# `n` of the sampler table.
+    #[non_exhaustive]
+    TableSamplers {
+        /// Whether they compare depths.
+        compares: bool,
+    },
+}
+
+/// What the texels of a T# are to the host, by its number format.
+pub(crate) fn number_type_of(number_format: u32) -> ColorType {
+    match number_format {
+        4 => ColorType::Uint,
+        5 => ColorType::Sint,
+        _ => ColorType::Float,
+    }
 }
 
 impl Resource {
+    /// Whether this is an array of a table that needs an element for the descriptor with these words.
+    pub fn takes(&self, words: &[u32]) -> bool {
+        match (self, words) {
+            (&Resource::TableImages { image_type, number_type, is_raw, .. }, &[_, formats, _, kind, ..]) => {
+                kind >> 28 == image_type && (is_raw || number_type_of(formats >> 26 & 0xf) == number_type)
+            }
+            _ => matches!(self, Resource::TableSamplers { .. }),
+        }
+    }
     /// For a buffer, the memory to bind, given the words of its descriptor.
     pub fn range(&self, words: &[u32]) -> Option<Range> {
         let (&Resource::Buffer { is_sized, alignment, .. }, &[low, high, ..]) = (self, words) else { return None };

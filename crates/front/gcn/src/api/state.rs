@@ -78,6 +78,8 @@ define_state! {
     is_pro: bool = false,
     /// Whether an array of descriptors may mix types or formats. Its elements are then taken as untraced ones are.
     has_mixed_arrays: bool = false,
+    /// Whether the host binds no sparse buffer or image, so that the shader need not ask what is resident.
+    is_all_resident: bool = false,
 
     /// The high word of the flat addresses that lead to the local data share, if any do.
     lds_aperture: Option<u32> = None,

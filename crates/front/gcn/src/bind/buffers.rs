@@ -11,6 +11,7 @@ use relume_target::{Feature, Origin};
 use smallvec::SmallVec;
 
 use super::Binder;
+use super::formats::computed::ComputedFormat;
 use super::formats::{Format, PLAIN_SELECTS};
 use super::handles::{DescriptorId, Handle};
 use super::memory::{Address, Memory, loaded_vector};
@@ -65,10 +66,18 @@ impl Request<'_> {
         format: Option<Format>,
     ) -> Result<Option<Value>> {
         let data = &self.ids[slot::DATA..];
+        let last_word = self.ids[slot::BUFFER.end - 1];
         let words = match (self.action, format) {
             (Action::LoadFormatted { channels }, Some(format)) => format.load(builder, memory, address, channels)?,
             (Action::StoreFormatted { .. }, Some(format)) => {
                 format.store(builder, memory, address, data)?;
+                ValueList::new()
+            }
+            (Action::LoadFormatted { channels }, None) => {
+                ComputedFormat::of(builder, last_word).load(builder, memory, address, channels)?
+            }
+            (Action::StoreFormatted { .. }, None) => {
+                ComputedFormat::of(builder, last_word).store(builder, memory, address, data)?;
                 ValueList::new()
             }
             (action, _) => memory.access(builder, address, action, data)?,
@@ -106,6 +115,7 @@ impl Binder<'_, '_> {
         })
     }
 
+    /// The format of an access, if it has one that is known before the shader runs.
     fn format(&mut self, request: &Request, last_word: Option<&Origin>) -> Result<Option<Format>> {
         let inst = request.inst;
         match (request.action, last_word) {
@@ -117,9 +127,7 @@ impl Binder<'_, '_> {
                 let bits = self.guest.read(word, FORMAT)?;
                 Format::new(bits >> 15, bits >> 12 & 7, bits & 0xfff).map(Some)
             }
-            (Action::LoadFormatted { .. } | Action::StoreFormatted { .. }, None) => {
-                Err(Error::unsupported("the format of its descriptor cannot be traced to user data"))
-            }
+
             _ => Ok(None),
         }
     }

@@ -1,5 +1,7 @@
 //! The data and number formats of buffers, unpacked and packed in the shader.
 
+pub mod computed;
+
 use relume_ir::{Builder, Error, ErrorKind, Op, Result, Type, Value, ValueList};
 
 use super::memory::{Address, Memory};
@@ -7,6 +9,9 @@ use crate::words::Words;
 
 /// The selects x, y, z, w, which change nothing.
 pub const PLAIN_SELECTS: u32 = 0o7654;
+
+/// A bit for each number format whose channels are signed integers in memory.
+const SIGNED_FORMATS: u32 = 0b110_1010;
 
 /// The widths of the channels of each data format, from the low bits up.
 #[rustfmt::skip]
@@ -18,6 +23,8 @@ const WIDTHS: [&[u32]; 15] = [
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Number {
     Normalized,
+    /// Signed and normalized, with steps that are symmetric about zero and so leave it out.
+    Symmetric,
     Scaled,
     Integer,
     Float,
@@ -39,10 +46,11 @@ impl Format {
             0 | 1 => Number::Normalized,
             2 | 3 => Number::Scaled,
             4 | 5 => Number::Integer,
+            6 => Number::Symmetric,
             7 if matches!(data, 0 | 2 | 4..8 | 11..) => Number::Float,
             _ => return Err(invalid()),
         };
-        Ok(Self { widths, number: kind, is_signed: number % 2 == 1 && kind != Number::Float, selects })
+        Ok(Self { widths, number: kind, is_signed: SIGNED_FORMATS >> number & 1 == 1, selects })
     }
 
     pub fn bytes(self) -> u32 {
@@ -100,6 +108,11 @@ impl Format {
                 builder.unpack_half(half)
             }
             (Number::Scaled, _) => builder.emit(convert, Type::F32, &[bits]),
+            (Number::Symmetric, _) => {
+                let number = builder.emit(convert, Type::F32, &[bits]);
+                let highest = builder.f32(self.highest(width) as f32);
+                from_symmetric(builder, number, highest)
+            }
             (Number::Normalized, _) => {
                 let number = builder.emit(convert, Type::F32, &[bits]);
                 let fraction = builder.binary(Op::FDiv, number, self.highest(width) as f32);
@@ -150,6 +163,11 @@ impl Format {
                 return builder.shr(halves, 15u32.saturating_sub(width));
             }
             (Number::Integer, _) => word,
+            (Number::Symmetric, _) => {
+                let highest = builder.f32(highest as f32);
+                let rounded = to_symmetric(builder, number, highest);
+                builder.emit(convert, Type::U32, &[rounded])
+            }
             (Number::Scaled, _) => builder.emit(convert, Type::U32, &[number]),
             (Number::Normalized, _) => {
                 let fraction = builder.clamp_float(number, if self.is_signed { -1.0 } else { 0.0 }, 1.0);
@@ -164,4 +182,18 @@ impl Format {
         let capped = builder.binary(Op::SMin, integer, highest);
         builder.binary(Op::SMax, capped, !highest)
     }
+}
+
+/// `(2 * channel + 1) / (2 * highest + 1)`, where both are integers as floats.
+fn from_symmetric(builder: &mut Builder, channel: Value, highest: Value) -> Value {
+    let [steps, all_steps] = [channel, highest].map(|integer| builder.binary(Op::FAdd, integer, 0.5));
+    builder.binary(Op::FDiv, steps, all_steps)
+}
+
+/// The channel that is nearest to a number, as a float.
+fn to_symmetric(builder: &mut Builder, number: Value, highest: Value) -> Value {
+    let fraction = builder.clamp_float(number, -1.0, 1.0);
+    let all_steps = builder.binary(Op::FAdd, highest, 0.5);
+    let steps = builder.binary(Op::FMul, fraction, all_steps);
+    builder.unary(Op::Floor, steps)
 }

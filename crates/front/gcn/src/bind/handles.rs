@@ -48,6 +48,8 @@ pub struct Handles {
     /// The origin of the last word of each V# that is computed otherwise.
     pub formats: FxHashMap<Value, Origin>,
     pub written_images: FxHashSet<DescriptorId>,
+    /// Whether the shader writes an image whose T# is not traced.
+    pub writes_table_images: bool,
 }
 
 struct Search<'a> {
@@ -194,7 +196,9 @@ impl Search<'_> {
                 let image = self.handle(&ids[slot::IMAGE][..if inst.is_r128() { 4 } else { 8 }]);
                 let action = ImageAction::of(inst).unwrap_or(ImageAction::Size);
                 if action.writes() {
-                    self.handles.written_images.extend(&self.handles.handles[image].options);
+                    let options = &self.handles.handles[image].options;
+                    self.handles.written_images.extend(options);
+                    self.handles.writes_table_images |= options.is_empty();
                 }
                 [image, if action.has_sampler() { self.handle_of(&ids[slot::SAMPLER], true) } else { NO_HANDLE }]
             }
@@ -226,6 +230,7 @@ impl Search<'_> {
                 Handle { options, choice: Some(selector), ..Handle::default() }
             }
             Trace::Untraceable if words.len() == 2 => self.displaced_pointer([words[0], words[1]]).unwrap_or_default(),
+            Trace::Untraceable if self.shader.state.has_mixed_arrays => Handle::default(),
             Trace::Untraceable => self.array(words, is_sampler).unwrap_or_default(),
         };
         self.handles.handles.push(handle);

@@ -7,35 +7,50 @@ use relume_lift::control::{branch_over, only_if};
 use relume_lift::image::{self, SAMPLED, STORAGE, TexelAccess, queries};
 use relume_target::Feature;
 
-use super::Binder;
+use super::descriptors::{Candidates, DATA_FORMAT, Field, Known, NUMBER_FORMAT, Picked, SIGNED, TYPE, UNSIGNED};
 use super::formats::PLAIN_SELECTS;
 use super::handles::{DescriptorId, Handle};
 use super::memory::atomic_operands;
 use super::resources::{Usage, View};
-use crate::access::{ImageAction, Level, Sampling, Texel};
+use super::{Binder, half_operands};
+use crate::access::{ImageAction, Sampling, Texel};
 use crate::decode::Instruction;
-use crate::private::slot;
+use crate::private::{Private, slot};
+use crate::shader::{NeedsWave, Reason};
+use crate::words::Words;
 
-/// The fields of the second word of a T#, and of the fourth.
-const DATA_FORMAT: u32 = 0x3f << 20;
-const NUMBER_FORMAT: u32 = 0xf << 26;
-const SELECTS: u32 = 0xfff;
-const LEVELS: u32 = 0xff << 12;
-pub(super) const TYPE: u32 = 0xf << 28;
+/// More fields of a T#.
+const SELECTS: Field = Field::new(3, 0, 12);
+const FIRST_LEVEL: Field = Field::new(3, 12, 4);
+const LAST_LEVEL: Field = Field::new(3, 16, 4);
+const DEPTH: Field = Field::new(4, 0, 13);
+const FIRST_LAYER: Field = Field::new(5, 0, 13);
+const LAST_LAYER: Field = Field::new(5, 13, 13);
+const WARNING_LEVEL: Field = Field::new(6, 0, 12);
 const CUBE: u32 = 11;
 
-/// The data formats of FMASK images, and the FMASK that says that each sample is stored in its own place.
-const FMASK_FORMATS: std::ops::RangeInclusive<u32> = 44..=56;
+/// The FMASK that says that each sample is stored in its own place.
 const PLAIN_FMASK: [u32; 4] = [0x7654_3210, 0xfedc_ba98, 0, 0];
+
+/// One image instruction.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub inst: &'a Instruction,
+    pub action: ImageAction,
+    /// Its position in the program.
+    position: usize,
+    ids: &'a [Value],
+    /// Whether the result is the status of the read, and not its data.
+    pub wants_status: bool,
+}
 
 /// One image instruction with one T#.
 pub struct Access<'a> {
-    pub inst: &'a Instruction,
+    pub request: Request<'a>,
     pub image: ImageType,
-    pub descriptor: DescriptorId,
+    pub descriptor: Picked<'a>,
     /// The variable, or the element of it.
     pub pointer: Value,
-
     pub addresses: &'a [Value],
 }
 
@@ -50,33 +65,43 @@ impl Access<'_> {
         let loaded = image::load_descriptor(builder, self.pointer);
         let (coordinates, last) = self.texel_address(builder);
         let last = if has_level || self.image.multisampled { builder.bitcast(Type::I32, last) } else { builder.i32(0) };
-        TexelAccess { level: Some(last), sample: Some(last), ..TexelAccess::new(loaded, &coordinates) }
+        let wants_status = self.request.wants_status;
+        TexelAccess { level: Some(last), sample: Some(last), wants_status, ..TexelAccess::new(loaded, &coordinates) }
     }
+}
+
+/// The guest's status of a read: 0 if all that it touched was resident, and else 1.
+pub fn status_word(builder: &mut Builder, residency: Value) -> Value {
+    let is_resident = builder.emit(Op::ImageSparseTexelsResident, Type::BOOL, &[residency]);
+    builder.choose(is_resident, 0, 1)
 }
 
 impl Binder<'_, '_> {
     pub(super) fn image(&mut self, builder: &mut Builder, op: Value, inst: &Instruction) -> Result<Option<Value>> {
         let action = ImageAction::of(inst)?;
         let ids = builder.values.ids(op).to_vec();
+        let position = builder.values.literals(op)[1] as usize;
+        let wants_status = Private::reads_status(&builder.values, op);
+        let request = Request { inst, action, position, ids: &ids, wants_status };
         let ty = builder.ty(op);
         let [image, sampler] = self.handles.of(op);
-        // Inactive lanes take part in derivatives.
-        let has_derivatives = matches!(
-            action,
-            ImageAction::Sample(Sampling { level: Level::Implicit | Level::Biased, .. }) | ImageAction::QueryLevel
-        );
-        let is_needed = if has_derivatives && image.choice.is_none() && sampler.choice.is_none() {
-            builder.bool(true)
-        } else {
-            ids[slot::EXEC]
-        };
+        // Inactive lanes take part in derivatives, unless their descriptors might be anything.
+        let is_fixed = |handle: &Handle| handle.choice.is_none() && !handle.options.is_empty();
+        let takes_all_lanes = inst.needs_quad() && is_fixed(image) && is_fixed(sampler);
+        let is_needed = if takes_all_lanes { builder.bool(true) } else { ids[slot::EXEC] };
         only_if(builder, is_needed, ty, |builder| {
-            self.for_options(builder, image, ty, |binder, builder, id| {
-                let channels = binder.image_channels(builder, inst, action, [image, sampler], id, &ids)?;
-                if ty == Type::VOID {
-                    return Ok(None);
-                }
-                Ok(Some(result_registers(builder, inst, action, channels, ty)))
+            let images = self.images(builder, image, &ids[slot::IMAGE], action)?;
+            let mut samplers = None;
+            let mut is_found = images.is_found;
+            if action.has_sampler() {
+                let found = samplers.insert(self.samplers(builder, sampler, &ids[slot::SAMPLER])?);
+                is_found = builder.both(is_found, found.is_found);
+            }
+            only_if(builder, is_found, ty, |builder| {
+                images.for_each(builder, ty, |builder, descriptor| {
+                    let channels = self.image_channels(builder, request, descriptor, samplers.as_ref())?;
+                    Ok(result_registers(builder, request, channels, ty))
+                })
             })
         })
     }
@@ -85,81 +110,100 @@ impl Binder<'_, '_> {
     fn image_channels(
         &mut self,
         builder: &mut Builder,
-        inst: &Instruction,
-        action: ImageAction,
-        [handle, sampler]: [&Handle; 2],
-        descriptor: DescriptorId,
-        ids: &[Value],
+        request: Request,
+        descriptor: Picked,
+        samplers: Option<&Candidates>,
     ) -> Result<[Value; 4]> {
-        self.find_model(descriptor)?;
-        let Some(image) = self.image_type(descriptor, action)? else { return Ok([builder.u32(0); 4]) };
+        let Request { inst, action, wants_status, .. } = request;
+        let zeros = [builder.u32(0); 4];
         let is_load = matches!(action, ImageAction::Load { .. });
-        if is_load && !image.multisampled && FMASK_FORMATS.contains(&(self.field(descriptor, 1, DATA_FORMAT)? >> 20)) {
-            return Ok(PLAIN_FMASK.map(|word| builder.u32(word)));
+        if is_load && self.is_fmask(descriptor)? {
+            return Ok(if wants_status { zeros } else { PLAIN_FMASK.map(|word| builder.u32(word)) });
         }
-        let element = self.element(builder, handle)?;
-        let is_cube = self.field(descriptor, 3, TYPE)? >> 28 == CUBE;
-        let mut addresses = ids[slot::IMAGE_DATA.end..].to_vec();
-        if !is_cube && image.dim != Dim::Dim3D {
-            match_layer(builder, &mut addresses, inst, action, image);
+        let Some(image) = self.image_type(descriptor, action)? else { return Ok(zeros) };
+        if wants_status && !self.may_fail(request, descriptor)? {
+            return Ok(zeros);
         }
-        let addresses = &addresses[..];
-        let usage = Usage {
-            is_written: action.writes(),
-            sees_writes: true,
-            is_coherent: is_load && self.shader.is_coherent_load(inst),
-        };
         if !action.has_sampler() && action != ImageAction::Size {
             self.lifted.require("robustImageAccess2");
         }
-        let is_raw = action.is_packed() || matches!(action, ImageAction::Atomic { .. });
+
+        let addresses = &self.addresses(builder, request, descriptor, image)?[..];
+        let is_coherent = is_load && self.shader.is_coherent_load(inst);
+        let usage = Usage { is_written: action.writes(), sees_writes: true, is_coherent };
         let at_level = |binder: &mut Self, builder: &mut Builder, level| {
-            let variable = binder.variable(builder, View::Image { descriptor, image, level, is_raw }, usage);
-            let pointer = builder.access_chain(variable, element.as_slice());
+            let view = View::Image { known: descriptor.known, image, level, is_raw: action.is_raw() };
+            let variable = binder.variable(builder, view, usage);
+            let pointer = builder.access_chain(variable, descriptor.element.as_slice());
             builder.mark_non_uniform(pointer);
-            let access = Access { inst, image, descriptor, pointer, addresses };
-            binder.perform(builder, &access, action, sampler, &ids[slot::IMAGE_DATA])
+            binder.perform(builder, &Access { request, image, descriptor, pointer, addresses }, samplers)
         };
         if image.sampled != STORAGE || image.multisampled || !action.has_level() {
             return at_level(self, builder, 0);
         }
+
         // A storage image has one level, so each gets a binding.
         let level = addresses[coordinates_of(image)];
         let count = self.levels(descriptor)?;
         let is_inside = builder.compare(Op::ULessThan, level, count);
-        let ty = builder.types.vector(Type::U32, 4);
+        let ty = builder.types.vector(image.component, 4);
         let known = builder.values.bits(level).map(|level| level.min(u64::from(count) - 1) as u32);
         let arms = if known.is_some() { 1 } else { count as usize };
         let texel = only_if(builder, is_inside, ty, |builder| {
             branch_over(builder, level, arms, ty, |builder, arm| {
-                let words = at_level(self, builder, known.unwrap_or(arm as u32))?
-                    .map(|channel| builder.bitcast(Type::U32, channel));
-                Ok(Some(builder.vector(&words)))
+                let channels = at_level(self, builder, known.unwrap_or(arm as u32))?;
+                let channels = channels.map(|channel| builder.bitcast(image.component, channel));
+                Ok(Some(builder.vector(&channels)))
             })
         })?;
         channels_of(builder, texel)
     }
 
+    /// Whether the status of a read can be anything but 0.
+    fn may_fail(&mut self, request: Request, descriptor: Picked) -> Result<bool> {
+        let Request { inst, action, .. } = request;
+        // No level of detail lies below a threshold of 0.
+        if inst.warns_of_level() && !inst.is_r128() && self.fixed(descriptor, WARNING_LEVEL)? != 0 {
+            return Err(Error::unsupported("Vulkan cannot warn of a level of detail below the T#'s min_lod_warn"));
+        }
+        let reads_texels = !matches!(action, ImageAction::Size | ImageAction::QueryLevel);
+        Ok(inst.tests_residency() && reads_texels && !self.shader.state.is_all_resident)
+    }
+
+    /// The address registers, with 32 bits each and with a layer just if the image has layers.
+    fn addresses(
+        &mut self,
+        builder: &mut Builder,
+        request: Request,
+        descriptor: Picked,
+        image: ImageType,
+    ) -> Result<Vec<Value>> {
+        let Request { inst, action, position, ids, .. } = request;
+        let axes = queries::sized_axes(image);
+        let mut addresses = half_operands::widen_addresses(builder, inst, action, axes, &ids[slot::IMAGE_DATA.end..]);
+        let has_third_axis = self.fixed(descriptor, TYPE)? == CUBE || image.dim == Dim::Dim3D;
+        if !has_third_axis {
+            match_layer(builder, &mut addresses, inst, action, image);
+        } else if self.shader.program.helpers.doubtful_samples.contains(&position) {
+            self.needs_wave = Some(NeedsWave { place: self.shader.place_of(inst), reason: Reason::Helper });
+        }
+        Ok(addresses)
+    }
+
     /// Whether the second coordinate of a T# is one of its texels.
     pub(super) fn has_rows(&mut self, descriptor: DescriptorId) -> bool {
-        self.field(descriptor, 3, TYPE).is_ok_and(|bits| matches!(bits >> 28, 9..=11 | 13..))
+        self.field(descriptor, TYPE.word, TYPE.mask).is_ok_and(|bits| matches!(bits >> 28, 9..=11 | 13..))
     }
 
     /// The number of levels of a T#.
-    pub(super) fn levels(&mut self, descriptor: DescriptorId) -> Result<u32> {
-        let levels = self.field(descriptor, 3, LEVELS)? >> LEVELS.trailing_zeros();
-        Ok((levels >> 4).saturating_sub(levels & 0xf) + 1)
+    pub(super) fn levels(&mut self, descriptor: Picked) -> Result<u32> {
+        let first = self.fixed(descriptor, FIRST_LEVEL)?;
+        Ok(self.fixed(descriptor, LAST_LEVEL)?.saturating_sub(first) + 1)
     }
 
-    fn perform(
-        &mut self,
-        builder: &mut Builder,
-        access: &Access,
-        action: ImageAction,
-        sampler: &Handle,
-        data: &[Value],
-    ) -> Result<[Value; 4]> {
-        match action {
+    fn perform(&mut self, builder: &mut Builder, access: &Access, samplers: Option<&Candidates>) -> Result<[Value; 4]> {
+        let data = &access.request.ids[slot::IMAGE_DATA];
+        match access.request.action {
             ImageAction::Load { has_level, texel } => self.load_texel(builder, access, has_level, texel),
             ImageAction::Store { texel, .. } => self.store_texel(builder, access, texel, data),
             ImageAction::Atomic { atomic, words } => Ok(texel_atomic(builder, access, atomic, words as usize, data)),
@@ -168,28 +212,30 @@ impl Binder<'_, '_> {
                 Ok(queries::dimensions(builder, loaded, access.addresses[0]))
             }
             ImageAction::Sample(_) | ImageAction::QueryLevel => {
+                let samplers = samplers.ok_or_else(|| Error::internal("a sample without a sampler"))?;
                 let ty = builder.types.vector(access.image.component, 4);
-                let texel = self.for_options(builder, sampler, ty, |binder, builder, id| {
-                    binder.sample(builder, access, action, sampler, id).map(Some)
-                })?;
+                let sample = |builder: &mut Builder, sampler| self.sample(builder, access, sampler).map(Some);
+                let texel = samplers.for_each(builder, ty, sample)?;
                 channels_of(builder, texel)
             }
         }
     }
 
-    fn image_type(&mut self, descriptor: DescriptorId, action: ImageAction) -> Result<Option<ImageType>> {
+    /// There is none for a null T#, and for one of the table that the instruction cannot work on.
+    fn image_type(&mut self, descriptor: Picked, action: ImageAction) -> Result<Option<ImageType>> {
         let Some((dim, arrayed, multisampled)) = self.image_shape(descriptor, action)? else { return Ok(None) };
-        // Number format 4 is unsigned, and 5 is signed.
-        let component = match (action, self.field(descriptor, 1, NUMBER_FORMAT)? >> 26) {
+        let component = match (action, self.fixed(descriptor, NUMBER_FORMAT)?) {
             (ImageAction::Atomic { words: 2, .. }, _) => Type::U64,
-            (ImageAction::Atomic { .. }, _) | (_, 4) => Type::U32,
-            _ if action.is_packed() => Type::U32,
-            (_, 5) => Type::I32,
+            (_, number) if number == UNSIGNED || action.is_raw() => Type::U32,
+            (_, SIGNED) => Type::I32,
             _ => Type::F32,
         };
         // A load must see the shader's own stores.
-        let is_storage = action.writes()
-            || (matches!(action, ImageAction::Load { .. }) && self.handles.written_images.contains(&descriptor));
+        let is_written = match descriptor.known {
+            Known::Traced(id) => self.handles.written_images.contains(&id),
+            _ => self.handles.writes_table_images,
+        };
+        let is_storage = action.writes() || (matches!(action, ImageAction::Load { .. }) && is_written);
         let format = match action {
             ImageAction::Atomic { words: 1, .. } => ImageFormat::R32ui,
             ImageAction::Atomic { .. } => {
@@ -203,50 +249,56 @@ impl Binder<'_, '_> {
         }
         let depth = matches!(action, ImageAction::Sample(Sampling { compares: true, .. })).into();
         let sampled = if is_storage { STORAGE } else { SAMPLED };
-        Ok(Some(ImageType { component, dim, depth, arrayed, multisampled, sampled, format }))
+        let image = ImageType { component, dim, depth, arrayed, multisampled, sampled, format };
+        match (misfit(action, image), descriptor.known) {
+            (None, _) => Ok(Some(image)),
+            (Some(cause), Known::Traced(_)) => Err(Error::new(ErrorKind::Guest, cause)),
+            (Some(_), _) => Ok(None),
+        }
     }
 
     /// The dimensions of a T#, and whether it is arrayed and multisampled. A null T# has none.
-    fn image_shape(&mut self, descriptor: DescriptorId, action: ImageAction) -> Result<Option<(Dim, bool, bool)>> {
-        Ok(Some(match self.field(descriptor, 3, TYPE)? >> 28 {
+    fn image_shape(&mut self, descriptor: Picked, action: ImageAction) -> Result<Option<(Dim, bool, bool)>> {
+        Ok(Some(match self.fixed(descriptor, TYPE)? {
             0 => return Ok(None),
             8 => (Dim::Dim1D, false, false),
             9 => (Dim::Dim2D, false, false),
             10 => (Dim::Dim3D, false, false),
-            11 if action.has_sampler() => (Dim::DimCube, self.is_cube_array(descriptor)?, false),
+            CUBE if action.has_sampler() => (Dim::DimCube, self.is_cube_array(descriptor)?, false),
             12 => (Dim::Dim1D, true, false),
             // Without a sampler, the faces of a cube are layers.
-            11 | 13 => (Dim::Dim2D, true, false),
+            CUBE | 13 => (Dim::Dim2D, true, false),
             14 => (Dim::Dim2D, false, true),
             15 => (Dim::Dim2D, true, true),
             other => return Err(Error::new(ErrorKind::Guest, format!("its T# has type {other}, which is no image"))),
         }))
     }
 
-    /// Whether a cube T# has more than six layers.
-    fn is_cube_array(&mut self, descriptor: DescriptorId) -> Result<bool> {
-        if self.handles.descriptors[descriptor].words.len() < 8 {
+    /// Whether a cube T# may have more than six layers.
+    fn is_cube_array(&mut self, descriptor: Picked) -> Result<bool> {
+        let Known::Traced(id) = descriptor.known else { return Ok(true) };
+        if self.handles.descriptors[id].words.len() < 8 {
             return Ok(false);
         }
-        const LAYER_BITS: u32 = 13;
-        const LAYER: u32 = (1 << LAYER_BITS) - 1;
-        let layers = self.field(descriptor, 5, LAYER << LAYER_BITS | LAYER)?;
-        let depth = self.field(descriptor, 4, LAYER)?;
-        let first_layer = layers & LAYER;
-        let last_layer = layers >> LAYER_BITS;
-        Ok(depth > 0 && last_layer.saturating_sub(first_layer) >= 6)
+        let first_layer = self.fixed(descriptor, FIRST_LAYER)?;
+        let last_layer = self.fixed(descriptor, LAST_LAYER)?;
+        Ok(self.fixed(descriptor, DEPTH)? > 0 && last_layer.saturating_sub(first_layer) >= 6)
     }
 
-    /// The selects that the shader has to apply, since the view of a storage image has none.
-    fn own_selects(&mut self, access: &Access, texel: Texel) -> Result<[u32; 4]> {
-        let has_selects = access.image.sampled == STORAGE && texel == Texel::Converted;
-        let selects = if has_selects { self.field(access.descriptor, 3, SELECTS)? } else { PLAIN_SELECTS };
-        Ok([0, 3, 6, 9].map(|bit| selects >> bit & 7))
+    /// The selects that the shader has to apply, since the view of a storage image has none. A select is 0 or 1 for
+    /// that constant, or 4 to 7 for a channel.
+    fn own_selects(&mut self, builder: &mut Builder, access: &Access, texel: Texel) -> Result<[Value; 4]> {
+        let selects = if access.image.sampled == STORAGE && texel == Texel::Converted {
+            self.variable_field(builder, access.descriptor, SELECTS)?
+        } else {
+            builder.u32(PLAIN_SELECTS)
+        };
+        Ok([0, 3, 6, 9].map(|bit| builder.bit_field(selects, bit, 3, false)))
     }
 
     /// The bytes of a texel.
-    fn texel_size(&mut self, descriptor: DescriptorId) -> Result<u32> {
-        Ok(match self.field(descriptor, 1, DATA_FORMAT)? >> 20 {
+    fn texel_size(&mut self, descriptor: Picked) -> Result<u32> {
+        Ok(match self.fixed(descriptor, DATA_FORMAT)? {
             1 => 1,
             2 | 3 | 16..=19 => 2,
             4..=10 | 34 => 4,
@@ -263,21 +315,21 @@ impl Binder<'_, '_> {
         has_level: bool,
         form: Texel,
     ) -> Result<[Value; 4]> {
-        let ty = access.image.component;
-        let texel = access.texel(builder, has_level).load(builder, self.shader.target)?.value;
+        let texel = access.texel(builder, has_level).load(builder, self.shader.target)?;
+        if let Some(residency) = texel.status {
+            return Ok([status_word(builder, residency); 4]);
+        }
+        let channels = [0, 1, 2, 3].map(|channel| builder.extract(texel.value, channel));
         if let Texel::Packed { is_signed } = form {
             let bytes = self.texel_size(access.descriptor)?;
             return Ok([0, 1, 2, 3].map(|index| {
-                let word = if 4 * index < bytes { builder.extract(texel, index) } else { builder.u32(0) };
+                let word = if 4 * index < bytes { channels[index as usize] } else { builder.u32(0) };
                 builder.bit_field(word, 0, 8 * bytes.min(4), is_signed)
             }));
         }
-        // A select is 0 or 1 for that constant, or 4 to 7 for a channel.
-        Ok(self.own_selects(access, form)?.map(|select| match select {
-            4.. => builder.extract(texel, select - 4),
-            1 if ty == Type::F32 => builder.f32(1.0),
-            _ => builder.u32((select == 1).into()),
-        }))
+        let ty = access.image.component;
+        let one = if ty == Type::F32 { builder.f32(1.0) } else { builder.constant(ty, 1) };
+        Ok(self.own_selects(builder, access, form)?.map(|select| builder.selected(select, channels, one)))
     }
 
     fn store_texel(
@@ -287,22 +339,41 @@ impl Binder<'_, '_> {
         form: Texel,
         data: &[Value],
     ) -> Result<[Value; 4]> {
+        let inst = access.request.inst;
+        let ty = access.image.component;
+        let mut words = ValueList::from_slice(data);
+        if inst.has_half_data() {
+            words = data[..2].iter().flat_map(|&pair| half_operands::widen(builder, pair, ty)).collect();
+        }
         let zero = builder.u32(0);
         let mut registers = [zero; 4];
-        let enabled = (0..4).filter(|&channel| access.inst.has_channel(channel));
-        for (channel, &word) in enabled.zip(data) {
+        for (channel, word) in (0..4).filter(|&channel| inst.has_channel(channel)).zip(words) {
             registers[channel as usize] = word;
         }
         if form != Texel::Converted {
             registers[0] = builder.bit_field(registers[0], 0, 8 * self.texel_size(access.descriptor)?.min(4), false);
         }
-        let selects = self.own_selects(access, form)?;
-        let channels = [4, 5, 6, 7].map(|channel| {
-            let word = selects.iter().position(|&select| select == channel).map_or(zero, |index| registers[index]);
-            builder.bitcast(access.image.component, word)
+        let selects = self.own_selects(builder, access, form)?;
+        let channels = [0, 1, 2, 3].map(|channel| {
+            let word = builder.unselected(channel, &selects, &registers);
+            builder.bitcast(ty, word)
         });
         access.texel(builder, false).store(builder, channels);
         Ok([zero; 4])
+    }
+}
+
+/// Why an instruction cannot work on a kind of image, if it cannot.
+fn misfit(action: ImageAction, image: ImageType) -> Option<&'static str> {
+    let form = if let ImageAction::Sample(form) = action { form } else { Sampling::PLAIN };
+    if action.has_sampler() && image.multisampled {
+        Some("a multisampled image cannot be sampled")
+    } else if form.compares && (image.dim == Dim::Dim3D || image.component != Type::F32) {
+        Some("the image has no depths to compare")
+    } else if form.gathers && !matches!(image.dim, Dim::Dim2D | Dim::DimCube) {
+        Some("only 2D images and cubes can be gathered from")
+    } else {
+        None
     }
 }
 
@@ -336,17 +407,22 @@ fn coordinates_of(image: ImageType) -> usize {
 }
 
 /// The words that an instruction writes: the channels of its mask, or all that a gather or an atomic gives.
-fn result_registers(
-    builder: &mut Builder,
-    inst: &Instruction,
-    action: ImageAction,
-    channels: [Value; 4],
-    ty: Type,
-) -> Value {
+fn result_registers(builder: &mut Builder, request: Request, channels: [Value; 4], ty: Type) -> Option<Value> {
+    let Request { inst, action, wants_status, .. } = request;
+    if ty == Type::VOID {
+        return None;
+    } else if wants_status {
+        return Some(builder.bitcast(Type::U32, channels[0]));
+    }
     let is_whole = matches!(action, ImageAction::Sample(Sampling { gathers: true, .. }) | ImageAction::Atomic { .. });
     let enabled = (0..4).filter(|&channel| is_whole || inst.has_channel(channel));
-    let words: ValueList = enabled.map(|channel| builder.bitcast(Type::U32, channels[channel as usize])).collect();
-    builder.vector(&words[..builder.types.lanes(ty) as usize])
+    let enabled: ValueList = enabled.map(|channel| channels[channel as usize]).collect();
+    let words = if inst.has_half_data() {
+        half_operands::narrow(builder, &enabled)
+    } else {
+        enabled.into_iter().map(|channel| builder.bitcast(Type::U32, channel)).collect()
+    };
+    Some(builder.vector(&words[..builder.types.lanes(ty) as usize]))
 }
 
 fn channels_of(builder: &mut Builder, texel: Option<Value>) -> Result<[Value; 4]> {
@@ -358,7 +434,8 @@ fn texel_atomic(builder: &mut Builder, access: &Access, atomic: Atomic, words: u
     let (coordinates, last) = access.texel_address(builder);
     let sample = if access.image.multisampled { Some(last) } else { None };
     let pointer = image::texel_pointer(builder, access.pointer, &coordinates, sample);
-    let operands = atomic_operands(builder, &data[..access.inst.channel_mask().count_ones() as usize], words);
+    let registers = access.request.inst.channel_mask().count_ones();
+    let operands = atomic_operands(builder, &data[..registers as usize], words);
     let old = atomic.emit(builder, pointer, &operands);
     let [low, high] = if words == 2 { builder.halves(old) } else { [old; 2] };
     [low, high, low, high]

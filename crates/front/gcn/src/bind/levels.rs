@@ -3,19 +3,20 @@
 
 use relume_ir::spirv::Dim;
 use relume_ir::{Builder, Error, Op, Result, Type, Value};
-use relume_lift::image::{Level, Sampling, queries};
+use relume_lift::image::{Level, Sampling, Texel, queries};
 
 use super::Binder;
-use super::handles::DescriptorId;
+use super::descriptors::{Field, Picked};
 use super::images::Access;
 use crate::words::Words;
 
-/// The fields of the second word of an S#, and of the third.
-const LEVEL_BOUNDS: u32 = (1 << 24) - 1;
-const LEVEL_BIAS: u32 = (1 << 14) - 1;
-const ANISOTROPIC: u32 = 1 << 23;
-const LEVEL_FILTER: u32 = 3 << 26;
-const LINEAR_LEVELS: u32 = 2 << 26;
+/// The fields of an S#.
+const LEAST_LEVEL: Field = Field::new(1, 0, 12);
+const GREATEST_LEVEL: Field = Field::new(1, 12, 12);
+const LEVEL_BIAS: Field = Field::new(2, 0, 14);
+const ANISOTROPIC: Field = Field::new(2, 23, 1);
+const LEVEL_FILTER: Field = Field::new(2, 26, 2);
+const LINEAR_LEVELS: u32 = 2;
 /// The bounds and the bias count in these parts of a level.
 const STEPS_PER_LEVEL: f32 = 256.0;
 
@@ -36,19 +37,22 @@ impl Binder<'_, '_> {
         access: &Access,
         sampling: &Sampling,
         level: Level,
-        sampler: DescriptorId,
+        sampler: Picked,
     ) -> Result<Option<LevelRule>> {
         if !asks_for_level(builder, sampling, level) || self.levels(access.descriptor)? == 1 {
             return Ok(None);
         }
-        let filter = self.field(sampler, 2, LEVEL_FILTER)?;
+        let filter = self.fixed(sampler, LEVEL_FILTER)?;
         if filter == 0 {
             return Ok(None);
         }
-        let bounds = self.field(sampler, 1, LEVEL_BOUNDS)?;
-        let [least, greatest] = [bounds & 0xfff, bounds >> 12].map(|bound| bound as f32 / STEPS_PER_LEVEL);
-        let unused_bits = LEVEL_BIAS.leading_zeros();
-        let bias = (self.field(sampler, 2, LEVEL_BIAS)? << unused_bits) as i32 >> unused_bits;
+        if sampling.wants_status {
+            return Err(Error::unsupported("a read whose level the shader has to choose itself has no status"));
+        }
+        let least = self.fixed(sampler, LEAST_LEVEL)? as f32 / STEPS_PER_LEVEL;
+        let greatest = self.fixed(sampler, GREATEST_LEVEL)? as f32 / STEPS_PER_LEVEL;
+        let unused_bits = LEVEL_BIAS.mask.leading_zeros();
+        let bias = (self.fixed(sampler, LEVEL_BIAS)? << unused_bits) as i32 >> unused_bits;
         let blends = filter == LINEAR_LEVELS;
         Ok(Some(LevelRule { least: least.min(greatest), greatest, bias: bias as f32 / STEPS_PER_LEVEL, blends }))
     }
@@ -59,19 +63,20 @@ impl Binder<'_, '_> {
         access: &Access,
         sampling: &Sampling,
         level: Level,
-        sampler: DescriptorId,
-    ) -> Result<Value> {
+        sampler: Picked,
+    ) -> Result<Texel> {
         let target = self.shader.target;
-        let channel = access.inst.channel_mask().trailing_zeros() % 4;
+        let channel = access.request.inst.channel_mask().trailing_zeros() % 4;
         let Some(rule) = self.level_rule(builder, access, sampling, level, sampler)? else {
-            return Ok(sampling.gather(builder, channel, target)?.value);
+            return sampling.gather(builder, channel, target);
         };
         if access.image.dim == Dim::DimCube || rule.bias != 0.0 {
             return Err(Error::unsupported("a cube, or a sampler with a bias, gathers from the first level only"));
         }
         let wanted = rule.level_of_detail(builder, sampling, level);
         let level = whole_level(builder, sampling, wanted, 0.5);
-        sampling.gather_at_level(builder, channel, level, target, &mut self.lifted)
+        let value = sampling.gather_at_level(builder, channel, level, target, &mut self.lifted)?;
+        Ok(Texel { value, status: None })
     }
 
     /// A sample whose offsets become a part of its coordinates. They count the texels of each level that it reads.
@@ -81,15 +86,15 @@ impl Binder<'_, '_> {
         access: &Access,
         sampling: &Sampling,
         level: Level,
-        sampler: DescriptorId,
-    ) -> Result<Value> {
+        sampler: Picked,
+    ) -> Result<Texel> {
         let target = self.shader.target;
         let Some(rule) = self.level_rule(builder, access, sampling, level, sampler)? else {
             let first_level = builder.u32(0);
             let moved = sampling.moved_by_offsets(builder, first_level);
-            return Ok(moved.sample(builder, level, target, &mut self.lifted)?.value);
+            return moved.sample(builder, level, target, &mut self.lifted);
         };
-        let is_anisotropic = !matches!(level, Level::Explicit(_)) && self.field(sampler, 2, ANISOTROPIC)? != 0;
+        let is_anisotropic = !matches!(level, Level::Explicit(_)) && self.fixed(sampler, ANISOTROPIC)? != 0;
         let splits_level = |bound: f32| bound.fract() != 0.0 && bound < 15.0;
         if is_anisotropic || (rule.blends && (splits_level(rule.least) || splits_level(rule.greatest))) {
             return Err(Error::unsupported(
@@ -102,7 +107,7 @@ impl Binder<'_, '_> {
         let mut sample_at = |builder: &mut Builder, whole: Value, level_of_detail: Value| {
             let moved = Sampling { min_level: None, ..sampling.moved_by_offsets(builder, whole) };
             let unbiased = builder.binary(Op::FSub, level_of_detail, rule.bias);
-            moved.sample(builder, Level::Explicit(unbiased), target, &mut self.lifted).map(|texel| texel.value)
+            moved.sample(builder, Level::Explicit(unbiased), target, &mut self.lifted)
         };
         if !rule.blends || access.image.component != Type::F32 {
             let nearest = whole_level(builder, sampling, wanted, 0.5);
@@ -115,14 +120,14 @@ impl Binder<'_, '_> {
         let [lower_level, upper_level] = [lower, upper].map(|whole| builder.emit(Op::ConvertUToF, Type::F32, &[whole]));
         let minified = builder.binary(Op::NMax, lower_level, BARELY_MINIFIED);
         let lower_level = builder.binary(Op::NMin, minified, wanted);
-        let near = sample_at(builder, lower, lower_level)?;
+        let near = sample_at(builder, lower, lower_level)?.value;
         let upper_level = builder.binary(Op::NMax, upper_level, lower_level);
-        let far = sample_at(builder, upper, upper_level)?;
+        let far = sample_at(builder, upper, upper_level)?.value;
         let share = builder.unary(Op::Fract, wanted);
         let ty = builder.ty(near);
         let shares = vec![share; builder.types.lanes(ty) as usize];
         let shares = builder.vector(&shares);
-        Ok(builder.emit(Op::FMix, ty, &[near, far, shares]))
+        Ok(Texel { value: builder.emit(Op::FMix, ty, &[near, far, shares]), status: None })
     }
 }
 

@@ -14,7 +14,7 @@ use super::buffers::{STRIDE, SWIZZLED};
 use super::handles::{DescriptorId, Handle};
 use super::{Binder, Handles};
 use crate::access::{Action, ImageAction, data_share_offsets, reads_operand_from_memory};
-use crate::api::Stage;
+
 use crate::decode::{Encoding, Instruction, Opcode};
 use crate::private::{ADDS_LANE, Private, slot};
 use crate::shader::WAVE_SIZE;
@@ -44,7 +44,7 @@ struct Target {
 }
 
 impl Binder<'_, '_> {
-    /// The barriers that keep the accesses of a wave in order. For a pixel, only those to the LDS count.
+    /// The barriers that keep the accesses of a wave in order.
     pub(super) fn find_barriers(
         &mut self,
         module: &Module,
@@ -63,7 +63,8 @@ impl Binder<'_, '_> {
             let index = values.literals(op)[1] as usize;
             for Target { effect, space, coordinates } in self.targets(values, op)? {
                 let is_local = space == Space::LocalDataShare;
-                if !is_local && self.shader.state.stage != Stage::Compute {
+                // Each pixel of a kept quad does the writes of all four in a copy of its own.
+                if is_local && self.shader.has_quads() && self.shader.mode.keeps_wave() {
                     continue;
                 }
                 let varies_by_trip = matches!(space, Space::AnyBuffer | Space::AnyImage);
@@ -155,6 +156,9 @@ impl Binder<'_, '_> {
         let Some(id) = only_descriptor(handle) else {
             return Ok(Some(Target { effect, space: Space::AnyImage, coordinates: Coordinates::new() }));
         };
+        if inst.has_half_addresses() {
+            return Ok(Some(Target { effect, space: Space::Image(id), coordinates: Coordinates::new() }));
+        }
         // The other coordinates could only tell more texels apart.
         let axes = if self.has_rows(id) { 2 } else { 1 };
         let coordinate = |&word| Coordinate { parts: smallvec![(word, 1)], offset: 0, extent: 1, alignment: 1 };

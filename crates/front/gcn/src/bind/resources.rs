@@ -1,6 +1,6 @@
 //! The global variables behind guest resources, declared on first use and numbered in that order.
 
-use relume_ir::spirv::{Decoration as Kind, StorageClass};
+use relume_ir::spirv::{Decoration as Kind, Dim, StorageClass};
 use relume_ir::{Builder, Decoration, ImageType, Member, Module, Op, Result, Type, TypeKind, Value};
 use relume_lift::control::branch_over;
 use relume_lift::image::STORAGE;
@@ -9,7 +9,9 @@ use relume_target::{Feature, Lifted};
 use rustc_hash::FxHashMap;
 
 use super::Binder;
+use super::descriptors::{Known, TYPE};
 use super::handles::{DescriptorId, Handle};
+use crate::api::resource::number_type_of;
 use crate::api::{Resource, Stage, State};
 
 /// The bytes of a page in the table of device addresses, as on the PS4.
@@ -20,8 +22,10 @@ const PIXEL_USER_DATA_OFFSET: u32 = 64;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum View {
     Buffer { descriptor: DescriptorId, is_sized: bool, element: Type },
-    Image { descriptor: DescriptorId, image: ImageType, level: u32, is_raw: bool },
-    Sampler { descriptor: DescriptorId, compares: bool },
+    Image { known: Known, image: ImageType, level: u32, is_raw: bool },
+    Sampler { known: Known, compares: bool },
+    ImageTable,
+    SamplerTable,
     PageTable,
     GlobalDataShare { element: Type },
 }
@@ -75,7 +79,10 @@ impl Resources {
                 let is_coherent = usage.is_coherent || (self.is_ordered && may_change);
                 Sharing { is_read_only: !may_change, is_aliased: may_change, is_coherent }.decorate(module, variable);
             }
-            if let Resource::Buffer { is_written, .. } | Resource::Image { is_written, .. } = &mut resource {
+            if let Resource::Buffer { is_written, .. }
+            | Resource::Image { is_written, .. }
+            | Resource::TableImages { is_written, .. } = &mut resource
+            {
                 *is_written = usage.is_written;
             }
             if matches!(resource, Resource::Buffer { .. }) {
@@ -84,6 +91,16 @@ impl Resources {
             lifted.resources.push((variable, resource));
         }
         lifted.resources.extend(self.user_data);
+    }
+}
+
+/// A descriptor that has a stride is the first of an array.
+fn is_array(resource: &Resource) -> bool {
+    match resource {
+        Resource::Buffer { descriptor, .. }
+        | Resource::Image { descriptor, .. }
+        | Resource::Sampler { descriptor, .. } => descriptor.stride.is_some(),
+        _ => matches!(resource, Resource::TableImages { .. } | Resource::TableSamplers { .. }),
     }
 }
 
@@ -124,7 +141,7 @@ impl Binder<'_, '_> {
             return Ok(());
         }
         for element in 0..=MAX_NULLS {
-            if self.guest.read(&descriptor.word(3, element), super::images::TYPE)? != 0 {
+            if self.guest.read(&descriptor.word(3, element), TYPE.mask)? != 0 {
                 self.resources.models.insert(id, element);
                 return Ok(());
             }
@@ -163,37 +180,53 @@ impl Binder<'_, '_> {
             }
             View::PageTable => (buffer("pages", Type::U32), Resource::PageTable { page_bits: PAGE_BITS }),
             View::GlobalDataShare { element } => (buffer("gds", element), Resource::GlobalDataShare),
-            View::Image { descriptor, image, level, is_raw } => {
+            View::ImageTable => (buffer("image_table", Type::U32), Resource::ImageTable),
+            View::SamplerTable => (buffer("sampler_table", Type::U32), Resource::SamplerTable),
+            View::Image { known, image, level, is_raw } => {
                 let ty = module.types.intern(TypeKind::Image(image));
-                let is_flattened = image.dim != relume_ir::spirv::Dim::DimCube;
                 let variable =
                     binding.add_variable(module, StorageClass::UniformConstant, ty, &format!("image{number}"));
-                let descriptor = described(descriptor);
-                (variable, Resource::Image { descriptor, is_flattened, is_raw, level, is_written: false })
+                (variable, self.image_resource(known, image, level, is_raw))
             }
-            View::Sampler { descriptor, compares } => {
+            View::Sampler { known, compares } => {
                 let ty = module.types.intern(TypeKind::Sampler);
                 let variable =
                     binding.add_variable(module, StorageClass::UniformConstant, ty, &format!("sampler{number}"));
-                (variable, Resource::Sampler { descriptor: described(descriptor), compares })
+                let resource = match known {
+                    Known::Traced(id) => Resource::Sampler { descriptor: described(id), compares },
+                    _ => Resource::TableSamplers { compares },
+                };
+                (variable, resource)
             }
         };
-        // A descriptor that has a stride is the first of an array.
-        if let Resource::Buffer { descriptor, .. }
-        | Resource::Image { descriptor, .. }
-        | Resource::Sampler { descriptor, .. } = &resource
-            && descriptor.stride.is_some()
+        if is_array(&resource)
             && let Some((class, element)) = module.types.pointee(module.values.ty(variable))
         {
             let array = module.types.intern(TypeKind::RuntimeArray { element });
             module.values[variable].ty = module.types.pointer(class, array);
         }
         let is_memory = match view {
-            View::Sampler { .. } => false,
+            // A table shares no memory with the guest's buffers.
+            View::Sampler { .. } | View::ImageTable | View::SamplerTable => false,
             View::Image { image, .. } => image.sampled == STORAGE,
             _ => true,
         };
         Declared { variable, resource, usage: Usage::default(), is_memory }
+    }
+
+    fn image_resource(&self, known: Known, image: ImageType, level: u32, is_raw: bool) -> Resource {
+        let is_flattened = image.dim != Dim::DimCube;
+        match known {
+            Known::Traced(id) => {
+                let descriptor = self.handles.descriptors[id].clone();
+                Resource::Image { descriptor, is_flattened, is_raw, level, is_written: false }
+            }
+            Known::TableImage { image_type, number } => {
+                let number_type = number_type_of(number);
+                Resource::TableImages { image_type, number_type, is_flattened, is_raw, level, is_written: false }
+            }
+            Known::TableSampler | Known::Fmask => unreachable!("only an image of the host has a view"),
+        }
     }
 
     /// The index into a descriptor array, if the handle is in one.
@@ -222,7 +255,7 @@ impl Binder<'_, '_> {
                     access(self, builder, options[option])
                 })
             }
-            _ => Err(relume_ir::Error::unsupported("its descriptor cannot be traced to user data")),
+            _ => Err(relume_ir::Error::internal("a descriptor that is not traced has no binding")),
         }
     }
 }

@@ -1,18 +1,19 @@
 //! Image instructions that take a sampler: from a list of address registers to the description of a sample.
 
 use relume_ir::spirv::Dim;
-use relume_ir::{Builder, Error, ErrorKind, Result, Type, Value};
+use relume_ir::{Builder, Error, Op, Result, Type, Value};
 use relume_lift::image::{self, Level, queries};
 
-use super::handles::{DescriptorId, Handle};
-use super::images::Access;
+use super::descriptors::{Field, Picked};
+use super::images::{Access, status_word};
 use super::resources::{Usage, View};
 use super::{Binder, cubes};
 use crate::access::{self, ImageAction, Sampling};
 use crate::api::Stage;
+use crate::words::Words;
 
-/// The bit of the first word of an S# that says that coordinates count texels.
-const UNNORMALIZED: u32 = 1 << 15;
+/// The bit of an S# that says that coordinates count texels.
+const UNNORMALIZED: Field = Field::new(0, 15, 1);
 
 /// Reads the address registers. Those that an instruction has come in this order: offsets, bias, reference,
 /// gradients, coordinates, level and least level.
@@ -73,40 +74,39 @@ fn unproject_cube(builder: &mut Builder, sampling: &mut image::Sampling, level: 
     }
 }
 
-/// Refuses what the host cannot do with this kind of image.
-fn check(access: &Access, form: Sampling) -> Result<()> {
-    let image = access.image;
-    let cause = if image.multisampled {
-        "a multisampled image cannot be sampled"
-    } else if form.compares && (image.dim == Dim::Dim3D || image.component != Type::F32) {
-        "the image has no depths to compare"
-    } else if form.gathers && !matches!(image.dim, Dim::Dim2D | Dim::DimCube) {
-        "only 2D images and cubes can be gathered from"
-    } else {
-        return Ok(());
+/// Turns coordinates and gradients that count texels into fractions, where a condition holds.
+fn normalize_if(builder: &mut Builder, counts_texels: Value, sampling: &mut image::Sampling, level: &mut Level) {
+    if builder.values.bits(counts_texels) == Some(0) {
+        return;
+    }
+    let given = sampling.coordinates.clone();
+    let given_level = *level;
+    sampling.normalize(builder, level);
+    let mut keep_unless = |normalized: &mut [Value], given: &[Value]| {
+        for (axis, &given) in normalized.iter_mut().zip(given) {
+            *axis = builder.choose(counts_texels, *axis, given);
+        }
     };
-    Err(Error::new(ErrorKind::Guest, cause))
+    keep_unless(&mut sampling.coordinates, &given);
+    if let (Level::Gradients(by_x, by_y), Level::Gradients(given_by_x, given_by_y)) = (level, given_level) {
+        keep_unless(by_x, &given_by_x);
+        keep_unless(by_y, &given_by_y);
+    }
 }
 
 impl Binder<'_, '_> {
-    /// Gives four components of the image's type. `sampler` is the option of `handle` that this access is for.
-    pub(super) fn sample(
-        &mut self,
-        builder: &mut Builder,
-        access: &Access,
-        action: ImageAction,
-        handle: &Handle,
-        sampler: DescriptorId,
-    ) -> Result<Value> {
+    /// Gives four components of the image's type. A status is in each of them.
+    pub(super) fn sample(&mut self, builder: &mut Builder, access: &Access, sampler: Picked) -> Result<Value> {
+        let action = access.request.action;
         let form = if let ImageAction::Sample(form) = action { form } else { Sampling::PLAIN };
-        check(access, form)?;
-        let texture =
-            self.texture(builder, access, handle, View::Sampler { descriptor: sampler, compares: form.compares })?;
+        let texture = self.texture(builder, access, sampler, form.compares);
         let (mut sampling, mut level) = read_addresses(builder, access, form, texture);
+        sampling.wants_status = access.request.wants_status;
         if access.image.dim == Dim::DimCube {
             unproject_cube(builder, &mut sampling, &mut level, access.image.arrayed);
-        } else if access.inst.is_unnormalized() || self.field(sampler, 0, UNNORMALIZED)? != 0 {
-            sampling.normalize(builder, &mut level);
+        } else {
+            let counts_texels = self.counts_texels(builder, access, sampler)?;
+            normalize_if(builder, counts_texels, &mut sampling, &mut level);
         }
         if action == ImageAction::QueryLevel {
             return self.query_level(builder, access, &sampling);
@@ -114,26 +114,41 @@ impl Binder<'_, '_> {
         if self.shader.state.stage != Stage::Fragment {
             level = level.without_quads(builder);
         }
-        if form.gathers {
-            return self.gather(builder, access, &sampling, level, sampler);
-        }
-        let texel = if sampling.has_portable_offsets(builder) {
-            sampling.sample(builder, level, self.shader.target, &mut self.lifted)?.value
+
+        let texel = if form.gathers {
+            self.gather(builder, access, &sampling, level, sampler)?
+        } else if sampling.has_portable_offsets(builder) {
+            sampling.sample(builder, level, self.shader.target, &mut self.lifted)?
         } else {
             self.sample_moved(builder, access, &sampling, level, sampler)?
         };
-        Ok(if form.compares { builder.vector(&[texel; 4]) } else { texel })
+        let scalar = match texel.status {
+            Some(residency) => {
+                let status = status_word(builder, residency);
+                builder.bitcast(access.image.component, status)
+            }
+            None if form.compares && !form.gathers => texel.value,
+            None => return Ok(texel.value),
+        };
+        Ok(builder.vector(&[scalar; 4]))
+    }
+
+    fn counts_texels(&mut self, builder: &mut Builder, access: &Access, sampler: Picked) -> Result<Value> {
+        if access.request.inst.is_unnormalized() {
+            return Ok(builder.bool(true));
+        }
+        let bit = self.variable_field(builder, sampler, UNNORMALIZED)?;
+        Ok(builder.compare(Op::INotEqual, bit, 0))
     }
 
     /// The image with a sampler.
-    fn texture(&mut self, builder: &mut Builder, access: &Access, handle: &Handle, sampler: View) -> Result<Value> {
-        let variable = self.variable(builder, sampler, Usage::default());
-        let element = self.element(builder, handle)?;
-        let pointer = builder.access_chain(variable, element.as_slice());
+    fn texture(&mut self, builder: &mut Builder, access: &Access, sampler: Picked, compares: bool) -> Value {
+        let variable = self.variable(builder, View::Sampler { known: sampler.known, compares }, Usage::default());
+        let pointer = builder.access_chain(variable, sampler.element.as_slice());
         builder.mark_non_uniform(pointer);
         let loaded_image = image::load_descriptor(builder, access.pointer);
         let loaded_sampler = image::load_descriptor(builder, pointer);
-        Ok(image::with_sampler(builder, loaded_image, loaded_sampler))
+        image::with_sampler(builder, loaded_image, loaded_sampler)
     }
 
     fn query_level(&self, builder: &mut Builder, access: &Access, sampling: &image::Sampling) -> Result<Value> {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use relume_ir::{Place, Result};
 
-use super::{Encoding, Instruction, Opcode, decode_at, operand};
+use super::{Encoding, Extension, Instruction, Movement, Opcode, Part, decode_at, operand};
 
 /// Lists the code up to the last instruction that a branch reaches, and what follows as data.
 pub fn list(code: &[u8]) -> Result<String> {
@@ -45,7 +45,12 @@ fn line(inst: &Instruction) -> String {
         named_operand(inst, name, width.parse().unwrap_or(1), position)
     });
     let operands: Vec<String> = named.chain(implied_operands(inst)).collect();
-    let suffix = if is_promoted { "_e64" } else { "" };
+    let suffix = match inst.extension {
+        Extension::Sdwa => "_sdwa",
+        Extension::Dpp => "_dpp",
+        Extension::None if is_promoted => "_e64",
+        Extension::None => "",
+    };
     let words = [format!("{}{suffix}", row.name), operands.join(", ")].into_iter().chain(modifiers(inst));
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
@@ -148,6 +153,8 @@ fn modifiers(inst: &Instruction) -> Vec<String> {
             ("tfe", 16, 16),
             ("lwe", 17, 17),
             ("da", 14, 14),
+            ("a16", 62, 62),
+            ("d16", 63, 63),
         ],
         Encoding::Exp => &[("done", 11, 11), ("compr", 10, 10), ("vm", 12, 12)],
         _ => &[],
@@ -169,11 +176,77 @@ fn modifiers(inst: &Instruction) -> Vec<String> {
     if let Some(scale) = inst.output_scale() {
         words.push(if scale < 1.0 { "div:2".to_owned() } else { format!("mul:{scale}") });
     }
+    words.extend(pro_modifiers(inst));
     words
+}
+
+fn pro_modifiers(inst: &Instruction) -> Vec<String> {
+    let sources = 0..inst.row().sources.iter().filter(|&&words| words > 0).count();
+    let of_sources = |flag: &dyn Fn(usize) -> bool| sources.clone().map(flag).collect::<Vec<_>>();
+    let mut lists = Vec::new();
+    let mut words = Vec::new();
+    match (inst.extension, inst.encoding) {
+        (Extension::Sdwa, _) => {
+            if inst.selects_result() {
+                let (part, keeps_rest) = inst.result_part();
+                let unused = if keeps_rest { "PRESERVE" } else { ["PAD", "SEXT"][usize::from(part.is_signed)] };
+                words.push(format!("dst_sel:{} dst_unused:UNUSED_{unused}", part_name(part)));
+            }
+            words.extend(sources.map(|index| format!("src{index}_sel:{}", part_name(inst.source_part(index)))));
+        }
+        (Extension::Dpp, _) => {
+            words.push(inst.movement().map_or("invalid_dpp_ctrl".to_owned(), movement_name));
+            words.push(format!("row_mask:{:#x} bank_mask:{:#x}", inst.field(63, 60), inst.field(59, 56)));
+            if inst.reads_zero_without_source() {
+                words.push("bound_ctrl:1".to_owned());
+            }
+        }
+        (_, Encoding::Vop3) if inst.row().has_halves => {
+            let selects = of_sources(&|index| inst.reads_high_half(index));
+            lists.push(("op_sel", [selects, vec![inst.writes_high_half()]].concat()));
+        }
+        (_, Encoding::Vop3p) => {
+            lists.push(("op_sel", of_sources(&|index| inst.reads_high_half(index))));
+            lists.push(("op_sel_hi", of_sources(&|index| inst.upper_reads_high_half(index))));
+            lists.push(("neg_lo", of_sources(&|index| inst.packed_negations(index)[0])));
+            lists.push(("neg_hi", of_sources(&|index| inst.packed_negations(index)[1])));
+        }
+        _ => {}
+    }
+    // The assembler takes a missing `op_sel_hi` as all ones.
+    for (name, flags) in lists.into_iter().filter(|(name, flags)| flags.contains(&true) || *name == "op_sel_hi") {
+        let digits: Vec<String> = flags.into_iter().map(|flag| u8::from(flag).to_string()).collect();
+        words.push(format!("{name}:[{}]", digits.join(",")));
+    }
+    words
+}
+
+fn part_name(Part { first_bit, width, .. }: Part) -> String {
+    match width {
+        8 => format!("BYTE_{}", first_bit / 8),
+        16 => format!("WORD_{}", first_bit / 16),
+        _ => "DWORD".to_owned(),
+    }
+}
+
+fn movement_name(movement: Movement) -> String {
+    match movement {
+        Movement::InQuad(lanes) => format!("quad_perm:{:?}", [0, 2, 4, 6].map(|bit| lanes >> bit & 3)).replace(' ', ""),
+        Movement::Mirror(15) => "row_mirror".to_owned(),
+        Movement::Mirror(_) => "row_half_mirror".to_owned(),
+        Movement::Broadcast(group) => format!("row_bcast:{}", group - 1),
+        Movement::Shift { distance, group, wraps } => {
+            let group = if group == 16 { "row" } else { "wave" };
+            let kind = if wraps { "ro" } else { "sh" };
+            format!("{group}_{kind}{}:{}", if distance > 0 { "l" } else { "r" }, distance.abs())
+        }
+    }
 }
 
 fn source(inst: &Instruction, index: usize, width: u32) -> String {
     let text = value(inst, inst.source(index), width);
+    let is_extended = inst.extension == Extension::Sdwa && inst.source_part(index).is_signed;
+    let text = if is_extended { format!("sext({text})") } else { text };
     let text = if inst.is_absolute(index) { format!("|{text}|") } else { text };
     if !inst.is_negated(index) {
         return text;
@@ -198,7 +271,7 @@ fn value(inst: &Instruction, number: u32, width: u32) -> String {
         operand::V0.. => range("v", number - operand::V0, width),
         _ => match (operand::integer(number), operand::float(number)) {
             (Some(integer), _) => integer.to_string(),
-            (_, Some(float)) => format!("{float:?}"),
+            (_, Some(float)) => format!("{:?}", float as f32),
             _ => format!("operand{number}"),
         },
     }

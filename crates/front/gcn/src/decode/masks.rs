@@ -104,7 +104,8 @@ impl Instruction {
         let counts_mask =
             matches!(self.opcode, v_mbcnt_lo_u32_b32 | v_mbcnt_hi_u32_b32) && self.source(0) < operand::ZERO;
         counts_mask
-            || matches!(self.opcode, v_readlane_b32 | v_readfirstlane_b32 | ds_swizzle_b32 | ds_append | ds_consume)
+            || self.swizzles()
+            || matches!(self.opcode, v_readlane_b32 | v_readfirstlane_b32 | ds_append | ds_consume)
             || matches!(self.opcode, s_bcnt0_i32_b64 | s_bcnt1_i32_b64 | s_ff0_i32_b64 | s_ff1_i32_b64)
             || matches!(self.opcode, s_flbit_i32_b64 | s_wqm_b64 | s_cselect_b32 | s_cselect_b64)
     }
@@ -122,7 +123,7 @@ impl Instruction {
         let (first, count) = match (self.row().encoding, self.opcode) {
             (_, Opcode::v_readlane_b32 | Opcode::v_readfirstlane_b32) => (0, 0),
             (_, Opcode::v_movreld_b32 | Opcode::v_movrelsd_b32) => (self.destination(), operand::V0),
-            (Vop1 | Vop2 | Vop3, _) => (self.destination(), self.row().result),
+            (Vop1 | Vop2 | Vop3 | Vop3p, _) => (self.destination(), self.row().result),
             (Vintrp, _) => (self.destination(), 1),
             (Ds | Flat, _) => (self.result_register(), self.row().result + status),
             (Mubuf | Mtbuf, _) => (self.data_register(), self.row().result + status),

@@ -140,9 +140,19 @@ impl Instruction {
     pub fn reports_status(&self) -> bool {
         match self.encoding {
             Encoding::Mubuf | Encoding::Mtbuf | Encoding::Flat => self.flag(55),
-            Encoding::Mimg => self.flag(16) || self.flag(17),
+            Encoding::Mimg => self.tests_residency() || self.warns_of_level(),
             _ => false,
         }
+    }
+
+    /// `tfe` of an image instruction.
+    pub fn tests_residency(&self) -> bool {
+        self.flag(16)
+    }
+
+    /// `lwe` of an image instruction.
+    pub fn warns_of_level(&self) -> bool {
+        self.flag(17)
     }
 
     /// Whether it is a buffer instruction with the `lds` modifier.

@@ -12,6 +12,8 @@ pub enum Encoding {
     Vop1,
     Vop2,
     Vop3,
+    /// The PS4 Pro's packed arithmetic.
+    Vop3p,
     Vopc,
     Vintrp,
     Ds,
@@ -35,6 +37,9 @@ pub struct Row {
     pub sources: [u32; 3],
     /// Whether it reads or makes a float.
     pub has_floats: bool,
+    /// Whether only the PS4 Pro has it, and whether it is one of the Pro's that compute with 16 bits.
+    pub is_pro: bool,
+    pub has_halves: bool,
     /// The operands in assembly order, as `name:dwords`.
     pub operands: &'static str,
 }

@@ -28,6 +28,7 @@ impl Lifter<'_> {
     pub(super) fn vector_compare(&mut self) -> Result<()> {
         let number = self.inst.row().number;
         let truth = match (number, number % 16) {
+            _ if self.inst.row().has_halves => self.half_test(number % 8)?,
             (..FIRST_INTEGER, test @ 0..8) => self.float_test(test)?,
             (..FIRST_INTEGER, test) => {
                 let opposite = self.float_test(15 - test)?;
@@ -53,8 +54,17 @@ impl Lifter<'_> {
         if self.inst.compares_into_exec() { self.set_mask(operand::EXEC, mask) } else { Ok(()) }
     }
 
+    /// Integers of 16 bits are extended by their type, so signed tests serve both kinds.
+    fn half_test(&mut self, test: u32) -> Result<Value> {
+        if self.inst.row().name.ends_with("f16") {
+            return self.float_test(test);
+        }
+        let [x, y] = self.compared_halves()?;
+        Ok(self.builder.compare(TESTS[test as usize - 1][1], x, y))
+    }
+
     fn float_test(&mut self, test: u32) -> Result<Value> {
-        let [x, y] = self.floats()?;
+        let [x, y] = if self.inst.row().has_halves { self.compared_halves()? } else { self.floats()? };
         Ok(match test {
             0 => self.builder.bool(false),
             7 => {

@@ -92,14 +92,7 @@ impl Lifter<'_> {
             }
             register += count;
         }
-        // The host drops the stores of helpers, so they can count as covered, unless they might wait for an atomic.
-        let has_atomics = self.shader.program.uses.atomics;
-        let is_helper = if has_atomics {
-            self.built_in(BuiltIn::HelperInvocation, Type::BOOL, 0)
-        } else {
-            self.builder.bool(false)
-        };
-        self.builder.not(is_helper)
+        if self.shader.program.helpers.start_idle { self.is_covered() } else { self.builder.bool(true) }
     }
 
     fn pixel_input(&mut self, input: PixelInput, component: u32) -> Value {
@@ -161,6 +154,9 @@ impl Lifter<'_> {
         for register in registers {
             let value = self.untyped(V0 + register)?;
             operands.push(self.builder.bitcast(Type::F32, value));
+        }
+        if !operands.is_empty() {
+            operands.push(self.exec());
         }
         let literals: &[u32] =
             if private == Private::Coefficient { &[attribute, channel, source] } else { &[attribute, channel] };

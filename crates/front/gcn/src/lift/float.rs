@@ -190,7 +190,8 @@ impl Lifter<'_> {
                 self.builder.binary(Op::FMul, sixteenths, 0.0625)
             }
             v_cvt_f32_f16 => {
-                let word = self.operand(self.inst.source(0))?;
+                let value = self.source(0)?;
+                let word = self.builder.bitcast(Type::U32, value);
                 let number = self.builder.unpack_half(word);
                 self.modified(0, number)
             }
@@ -284,7 +285,7 @@ fn of_turns(builder: &mut Builder, function: Op, turns: Value, at_zero: f32) -> 
 }
 
 /// It rounds twice, and has no denormals whatever the mode is. Relaxed floats may fuse the two steps, as the flag says.
-fn multiply_add(builder: &mut Builder, keeps_denormals: bool, multiply: Op, operands: [Value; 3]) -> Value {
+pub fn multiply_add(builder: &mut Builder, keeps_denormals: bool, multiply: Op, operands: [Value; 3]) -> Value {
     let flushed =
         |builder: &mut Builder, number| if keeps_denormals { floats::flush_denormal(builder, number) } else { number };
     let [x, y, z] = operands.map(|operand| flushed(builder, operand));
@@ -313,7 +314,7 @@ fn reciprocal(builder: &mut Builder, x: Value, is_for_division: bool) -> Value {
 }
 
 /// With a NaN among them, it is the least of the others.
-fn median(builder: &mut Builder, mut values: [Value; 3]) -> Value {
+pub fn median(builder: &mut Builder, mut values: [Value; 3]) -> Value {
     // With two constants first, their order folds and a clamp is left.
     values.sort_by_key(|&value| !builder.values.is_constant(value));
     let [x, y, z] = values;

@@ -17,8 +17,10 @@ impl Lifter<'_> {
             }
             v_movrels_b32 | v_movreld_b32 | v_movrelsd_b32 => self.vector_relative_move(),
             v_add_i32 | v_sub_i32 | v_subrev_i32 | v_addc_u32 | v_subb_u32 | v_subbrev_u32 => self.add_with_carry(),
+            v_sub_co_u32 => self.add_with_carry(),
             v_mad_u64_u32 | v_mad_i64_i32 => self.wide_multiply_add(),
             v_qsad_pk_u16_u8 | v_mqsad_pk_u16_u8 | v_mqsad_u32_u8 => self.sliding_differences(),
+            _ if self.inst.row().has_halves => self.single_half(),
             _ => {
                 let result =
                     if self.inst.row().has_floats { self.float_arithmetic()? } else { self.integer_arithmetic()? };
@@ -36,15 +38,11 @@ impl Lifter<'_> {
             let if_set = self.builder.bitcast(ty, if_set);
             value = self.builder.choose(mask, if_set, value);
         }
-        self.set_vectors(self.inst.destination(), &[value])
+        self.set_destination(value)
     }
 
     fn modified_or_untyped(&mut self, index: usize) -> Result<Value> {
-        if self.inst.is_absolute(index) || self.inst.is_negated(index) {
-            self.float(index)
-        } else {
-            self.untyped(self.inst.source(index))
-        }
+        if self.inst.is_absolute(index) || self.inst.is_negated(index) { self.float(index) } else { self.source(index) }
     }
 
     fn add_with_carry(&mut self) -> Result<()> {
@@ -55,7 +53,7 @@ impl Lifter<'_> {
         let carry = if takes_carry { Some(self.mask(self.inst.source(2))?) } else { None };
         let (result, carry) = match opcode {
             v_add_i32 | v_addc_u32 => self.builder.with_carry(Op::IAdd, x, y, carry),
-            v_sub_i32 | v_subb_u32 => self.builder.with_carry(Op::ISub, x, y, carry),
+            v_sub_i32 | v_subb_u32 | v_sub_co_u32 => self.builder.with_carry(Op::ISub, x, y, carry),
             _ => self.builder.with_carry(Op::ISub, y, x, carry),
         };
         self.set_result(result)?;
@@ -126,6 +124,20 @@ impl Lifter<'_> {
             v_or_b32 => builder.or(x, y),
             v_xor_b32 => builder.binary(Op::BitwiseXor, x, y),
             v_not_b32 => builder.unary(Op::Not, x),
+            v_add3_u32 => of_three(builder, Op::IAdd, [x, y, z]),
+            v_or3_b32 => of_three(builder, Op::BitwiseOr, [x, y, z]),
+            v_and_or_b32 => {
+                let common = builder.and(x, y);
+                builder.or(common, z)
+            }
+            v_lshl_add_u32 | v_lshl_or_b32 => {
+                let shifted = builder.wrapping_shift(Op::ShiftLeftLogical, x, y);
+                builder.binary(if opcode == v_lshl_add_u32 { Op::IAdd } else { Op::BitwiseOr }, shifted, z)
+            }
+            v_add_lshl_u32 => {
+                let sum = builder.add(x, y);
+                builder.wrapping_shift(Op::ShiftLeftLogical, sum, z)
+            }
             v_lshl_b32 | v_lshl_b64 => builder.wrapping_shift(Op::ShiftLeftLogical, x, y),
             v_lshr_b32 | v_lshr_b64 => builder.wrapping_shift(Op::ShiftRightLogical, x, y),
             v_ashr_i32 | v_ashr_i64 => builder.wrapping_shift(Op::ShiftRightArithmetic, x, y),
@@ -225,7 +237,7 @@ fn median(builder: &mut Builder, min: Op, max: Op, mut values: [Value; 3]) -> Va
     builder.binary(max, capped, low)
 }
 
-fn pack_halves(builder: &mut Builder, low: Value, high: Value) -> Value {
+pub fn pack_halves(builder: &mut Builder, low: Value, high: Value) -> Value {
     let low = builder.and(low, 0xffff);
     let high = builder.shl(high, 16);
     builder.or(low, high)

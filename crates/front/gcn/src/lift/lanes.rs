@@ -4,8 +4,8 @@ use relume_ir::{Op, PrivateOp, Result, Type, Value};
 use relume_lift::wave::Wave;
 
 use super::Lifter;
-use crate::decode::Opcode;
 use crate::decode::operand::{self, M0, V0};
+use crate::decode::{Extension, Opcode};
 use crate::private::Private;
 
 use crate::words::Words;
@@ -43,7 +43,8 @@ impl Lifter<'_> {
         for half in 0..self.inst.row().sources[0] {
             let [x, y] = [0, 1].map(|index| self.inst.source(index));
             let is_modified = (0..2).any(|index| self.inst.is_negated(index) || self.inst.is_absolute(index));
-            if is_modified || [x, y].iter().any(|source| (operand::ZERO..V0).contains(source)) {
+            let is_routed = self.inst.extension != Extension::None;
+            if is_modified || is_routed || [x, y].iter().any(|source| (operand::ZERO..V0).contains(source)) {
                 return Ok(None);
             }
             let words = [self.untyped(x + half)?, self.untyped(y + half)?].map(|word| self.builder.values.uncast(word));

@@ -6,9 +6,8 @@ use smallvec::SmallVec;
 
 use super::Lifter;
 use crate::access::{Action, ImageAction};
-use crate::decode::Opcode;
-use crate::decode::ScalarOffset;
 use crate::decode::operand::{M0, V0};
+use crate::decode::{Encoding, Opcode, ScalarOffset};
 use crate::private::{Private, slot};
 
 type Operands = SmallVec<[Value; 32]>;
@@ -133,7 +132,7 @@ impl Lifter<'_> {
         let action = ImageAction::of(self.inst)?;
         let image = inst.descriptor_register();
         let data = inst.data_register();
-        let channels = inst.channel_mask().count_ones();
+        let channels = inst.data_registers(inst.channel_mask().count_ones());
         let mut operands = self.start_operands(slot::IMAGE_DATA.start);
         if inst.is_r128() {
             operands[slot::IMAGE][..4].copy_from_slice(&self.operands::<4>(image)?);
@@ -151,6 +150,14 @@ impl Lifter<'_> {
         let address = inst.address_register();
         let most = action.address_words(3, 3);
         self.push_vectors(&mut operands, address, most.min(V0 - address))?;
+        if inst.needs_quad() && self.shader.has_quads() {
+            // A derivative takes the coordinates of the whole quad, so also what idle lanes have kept.
+            let first = address + action.words_before_coordinates(0);
+            for register in first..V0.min(first + 3) {
+                let position = slot::IMAGE_DATA.end + (register - address) as usize;
+                operands[position] = self.registers.in_all_lanes(&mut self.builder, register);
+            }
+        }
         operands.resize(slot::IMAGE_DATA.end + most as usize, self.builder.u32(0));
         self.access(&operands, action.writes(), data, action.results(inst))
     }
@@ -160,9 +167,16 @@ impl Lifter<'_> {
         let private = if writes { Private::Write } else { Private::Read };
         let result = private.emit(&mut self.builder, ty, operands, &[self.index as u32]);
         let mut words: Operands = (0..results).map(|index| self.builder.extract(result, index)).collect();
-        if self.inst.reports_status() && !writes {
-            // All that the host binds is resident.
-            words.push(self.builder.u32(0));
+        if self.inst.reports_status() {
+            let is_image = self.inst.encoding == Encoding::Mimg;
+            match (writes, self.shader.state.is_all_resident) {
+                (true, true) => {}
+                (true, false) => {
+                    return Err(Error::unsupported("`tfe` on a write needs a state with `is_all_resident`"));
+                }
+                (false, true) if !is_image => words.push(self.builder.u32(0)),
+                (false, _) => words.push(private.emit(&mut self.builder, Type::U32, operands, &[self.index as u32, 0])),
+            }
         }
         self.set_vectors(destination, &words)
     }

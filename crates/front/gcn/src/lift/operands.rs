@@ -6,6 +6,7 @@ use relume_target::Feature;
 use super::Lifter;
 use super::registers::{Vote, lane_bit};
 use crate::decode::operand::{self, EXEC, M0, V0, VCC, ZERO};
+use crate::decode::{Extension, needs_pro};
 
 use crate::words::Words;
 
@@ -81,17 +82,24 @@ impl Lifter<'_> {
                 let some = self.is_not_zero(if number == operand::VCCZ { VCC } else { EXEC });
                 self.builder.choose(some, 0, 1)
             }
-            _ => match (operand::integer(number), operand::float(number)) {
+            _ => match (operand::integer(number), self.inline_float(number)?) {
                 (Some(integer), _) => self.builder.u32(integer as u32),
-                (_, Some(float)) => self.builder.u32(float.to_bits()),
+                (_, Some(float)) => self.builder.u32((float as f32).to_bits()),
                 _ => return Err(Error::unsupported(format!("operand {number} is not supported here"))),
             },
         })
     }
 
+    fn inline_float(&self, number: u32) -> Result<Option<f64>> {
+        if number == operand::INVERSE_TURN && !self.shader.state.is_pro {
+            return Err(needs_pro());
+        }
+        Ok(operand::float(number))
+    }
+
     fn has_literal(&self) -> bool {
         use crate::decode::Encoding::*;
-        matches!(self.inst.encoding, Sop1 | Sop2 | Sopc | Vop1 | Vop2 | Vopc)
+        matches!(self.inst.encoding, Sop1 | Sop2 | Sopc | Vop1 | Vop2 | Vopc) && self.inst.extension == Extension::None
     }
 
     pub(super) fn operand(&mut self, number: u32) -> Result<Value> {
@@ -112,8 +120,8 @@ impl Lifter<'_> {
         if !(ZERO..V0).contains(&number) {
             return self.operands(number);
         }
-        if let Some(float) = operand::float(number) {
-            let double = self.builder.float(Type::F64, float.into());
+        if let Some(float) = self.inline_float(number)? {
+            let double = self.builder.float(Type::F64, float);
             return Ok(self.builder.halves(double));
         }
         let is_negative = operand::integer(number).is_some_and(|integer| integer < 0);
@@ -132,7 +140,8 @@ impl Lifter<'_> {
 
     /// A source as a word.
     pub(super) fn word(&mut self, index: usize) -> Result<Value> {
-        let word = self.operand(self.inst.source(index))?;
+        let value = self.source(index)?;
+        let word = self.builder.bitcast(Type::U32, value);
         Ok(self.with_sign_modifiers(index, word))
     }
 
@@ -185,7 +194,7 @@ impl Lifter<'_> {
             }
             self.builder.join(Type::F64, words)
         } else {
-            let value = self.untyped(number)?;
+            let value = self.source(index)?;
             self.builder.bitcast(Type::F32, value)
         };
         Ok(self.modified(index, value))
@@ -224,7 +233,11 @@ impl Lifter<'_> {
     /// Writes a mask that a vector instruction computed, with zero for the inactive lanes.
     pub(super) fn set_lanes(&mut self, pair: u32, mask: Value) -> Result<Value> {
         let exec = self.exec();
-        let mask = self.builder.both(exec, mask);
+        let mut mask = self.builder.both(exec, mask);
+        if self.inst.extension == Extension::Dpp {
+            let writes = self.writes_under_dpp();
+            mask = self.builder.both(mask, writes);
+        }
         self.set_mask(pair, mask)?;
         Ok(mask)
     }
@@ -238,14 +251,20 @@ impl Lifter<'_> {
     }
 
     /// Applies the output modifiers, if the value is a float.
-    pub(super) fn with_output_modifiers(&mut self, mut value: Value) -> Value {
-        let ty = self.builder.ty(value);
-        if !matches!(ty, Type::F32 | Type::F64) {
-            return value;
+    pub(super) fn with_output_modifiers(&mut self, value: Value) -> Value {
+        match self.builder.ty(value) {
+            ty @ (Type::F32 | Type::F64) => {
+                self.scaled_and_clamped(value, self.shader.state.keeps_denormals(ty == Type::F64))
+            }
+            _ => value,
         }
+    }
+
+    /// Applies the output modifiers to a float.
+    pub(super) fn scaled_and_clamped(&mut self, mut value: Value, keeps_denormals: bool) -> Value {
+        let ty = self.builder.ty(value);
         // The hardware scales no result that may be a denormal or a signalling NaN.
-        let state = self.shader.state;
-        let ignores_scale = state.ieee_mode || state.keeps_denormals(ty == Type::F64);
+        let ignores_scale = self.shader.state.ieee_mode || keeps_denormals;
         if let Some(scale) = self.inst.output_scale()
             && !ignores_scale
         {
@@ -270,7 +289,7 @@ impl Lifter<'_> {
             let words = self.builder.halves(value);
             return self.set_vectors(self.inst.destination(), &words);
         }
-        self.set_vectors(self.inst.destination(), &[value])
+        self.set_destination(value)
     }
 }
 

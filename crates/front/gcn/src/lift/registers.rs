@@ -231,6 +231,18 @@ impl Registers {
         builder.bitcast(Type::U32, value)
     }
 
+    /// The same, but the active lanes go on to see just what they have written, here and in the other registers.
+    pub fn in_all_lanes(&mut self, builder: &mut Builder, register: u32) -> Value {
+        let slot = operand::V0 + register;
+        let exec = self.mask(builder, operand::EXEC);
+        let mut value = self.vector(builder, register);
+        if self.slots[slot as usize].pending.is_some() && builder.values.bits(exec) != Some(1) {
+            let old = self.read(builder, slot);
+            value = merged(builder, exec, value, old);
+        }
+        builder.bitcast(Type::U32, value)
+    }
+
     /// Writes the active lanes of a vector register.
     pub fn set_vector(&mut self, builder: &mut Builder, register: u32, value: Value) {
         let earlier = self.slots[(operand::V0 + register) as usize].pending.replace(value);
@@ -292,10 +304,7 @@ impl Registers {
             let Some(mut value) = self.slots[slot as usize].pending.take() else { continue };
             if builder.values.bits(exec) != Some(1) {
                 let old = self.read(builder, slot);
-                // No instruction asks for this select.
-                let location = std::mem::replace(&mut builder.location, Location::NONE);
-                value = builder.choose(exec, value, old);
-                builder.location = location;
+                value = merged(builder, exec, value, old);
             }
             self.write(slot, Content::Known(value));
             self.refresh_spills(builder, register);
@@ -325,6 +334,14 @@ impl Registers {
             *slot = Slot { variable: slot.variable, ..Slot::default() };
         }
     }
+}
+
+/// What a vector register holds after a write. No instruction asks for this select, so it has no location.
+fn merged(builder: &mut Builder, exec: Value, written: Value, old: Value) -> Value {
+    let location = std::mem::replace(&mut builder.location, Location::NONE);
+    let value = builder.choose(exec, written, old);
+    builder.location = location;
+    value
 }
 
 /// This lane's bit of two words.

@@ -1,6 +1,7 @@
 //! The scalar ALU.
 
-use relume_ir::{Builder, Op, PrivateOp, Result, Type, Value};
+use relume_ir::spirv::BuiltIn;
+use relume_ir::{Builder, Op, PrivateOp, Result, Type, Value, Values};
 
 use super::integer::{extract_field, field_mask, leading_bits};
 use super::{Lifter, refused};
@@ -272,11 +273,26 @@ impl Lifter<'_> {
         self.shader.mode == Mode::Lane || self.shader.has_quads()
     }
 
+    /// Whether the pixel is no helper.
+    pub(super) fn is_covered(&mut self) -> Value {
+        let helper = [BuiltIn::HelperInvocation as u32, 0];
+        let is_helper = Private::BuiltIn.emit(&mut self.builder, Type::BOOL, &[], &helper);
+        self.builder.not(is_helper)
+    }
+
     fn whole_quads(&mut self) -> Result<()> {
         let mut mask = self.mask(self.inst.source(0))?;
+        let is_sparse = self.shader.mode == Mode::Sparse;
         // In a pixel shader, the lanes that this adds matter only to what needs the quad.
-        let matters = self.needs_quad || self.shader.state.stage == Stage::Compute || self.shader.mode == Mode::Sparse;
-        if matters && !self.builder.values.is_constant(mask) {
+        let matters = self.needs_quad || self.shader.state.stage == Stage::Compute || is_sparse;
+        if matters && is_coverage(&self.builder.values, mask) {
+            // Each quad has a covered pixel.
+            mask = self.builder.bool(true);
+        } else if matters && !self.builder.values.is_constant(mask) {
+            if !is_sparse && self.shader.program.helpers.masked_quads.contains(&self.index) {
+                let is_covered = self.is_covered();
+                mask = self.builder.both(mask, is_covered);
+            }
             mask = Private::WholeQuad.emit(&mut self.builder, Type::BOOL, &[mask], &[]);
         }
         self.set_tested_mask(self.inst.destination(), mask)
@@ -353,6 +369,13 @@ impl Lifter<'_> {
         self.registers.set_scc(truth);
         Ok(())
     }
+}
+
+/// Whether a mask is that of the covered pixels.
+fn is_coverage(values: &Values, mask: Value) -> bool {
+    let negated = values.operands_of(mask, Op::LogicalNot);
+    let literals = negated.and_then(|[is_helper]| Private::BuiltIn.literals(values, is_helper));
+    literals.is_some_and(|literals| literals[0] == BuiltIn::HelperInvocation as u32)
 }
 
 /// The lowest bit of each group of four that has any bit set.

@@ -4,7 +4,7 @@ use relume_ir::{Block, Builder, Error, Op, PrivateOp, Result, Type, Value};
 use relume_lift::wave::Wave;
 use rustc_hash::FxHashMap;
 
-use super::{QUAD_SIZE, stays_in_quad, swizzled_lane};
+use super::pattern;
 use crate::private::Private;
 use crate::shader::WAVE_SIZE;
 
@@ -61,7 +61,7 @@ impl FullWave {
 fn swizzle(builder: &mut Builder, word: Value, pattern: u32) -> Value {
     let mut source_of = |lane: u32| {
         let lane = builder.u32(lane);
-        let source = swizzled_lane(builder, lane, pattern);
+        let source = pattern::source(builder, lane, pattern);
         builder.values.bits(source).map(|source| source as u32)
     };
     if let Some(flipped) = source_of(0)
@@ -70,7 +70,7 @@ fn swizzle(builder: &mut Builder, word: Value, pattern: u32) -> Value {
         return Wave::Flip.emit(builder, Type::U32, &[word], &[flipped]);
     }
     let own = Wave::Lane.read(builder);
-    let lane = swizzled_lane(builder, own, pattern);
-    let reach = if stays_in_quad(pattern) { QUAD_SIZE } else { WAVE_SIZE / 2 };
+    let lane = pattern::source(builder, own, pattern);
+    let reach = pattern::reach(pattern);
     Wave::Shuffle.emit(builder, Type::U32, &[word, lane], &[reach])
 }

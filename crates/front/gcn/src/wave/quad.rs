@@ -4,9 +4,10 @@ use relume_ir::spirv::{BuiltIn, Scope};
 use relume_ir::{Builder, Error, Op, Result, Type, Value};
 use relume_lift::stage::Interface;
 
-use super::{QUAD_SIZE, swizzled_lane};
+use super::pattern;
 use crate::api::Stage;
 use crate::private::Private;
+use crate::shader::QUAD_SIZE;
 
 use crate::words::Words;
 
@@ -80,7 +81,7 @@ impl SmallWave {
     fn swizzle(&self, builder: &mut Builder, interface: &mut Interface, value: Value, pattern: u32) -> Value {
         let sources = [0, 1, 2, 3].map(|lane| {
             let lane = builder.u32(lane);
-            let source = swizzled_lane(builder, lane, pattern);
+            let source = pattern::source(builder, lane, pattern);
             builder.values.bits(source).unwrap_or(0) as u32
         });
         // A pattern that flips the same bits of each lane is a swap.

@@ -11,11 +11,11 @@ use relume_ir::{Builder, Function, Module, Op, PrivateOp, Result, Type, Value, V
 use relume_lift::wave::Wave;
 use rustc_hash::FxHashMap;
 
-use super::{QUAD_SIZE, bit_of_lane, swizzled_lane};
+use super::{bit_of_lane, pattern};
 use crate::api::Stage;
 use crate::liveness::live_values;
 use crate::private::Private;
-use crate::shader::WAVE_SIZE;
+use crate::shader::{QUAD_SIZE, WAVE_SIZE};
 use crate::words::Words;
 
 /// How long a chain of operations an absent lane may compute.
@@ -206,7 +206,7 @@ impl Confinement {
     fn swizzle(&mut self, builder: &mut Builder, word: Value, pattern: u32) -> Option<Value> {
         let source = |lane| {
             let lane = builder.u32(lane);
-            swizzled_lane(builder, lane, pattern)
+            pattern::source(builder, lane, pattern)
         };
         let sources: ValueList = (0..self.present).map(source).collect();
         if self.present == QUAD_SIZE && sources.iter().all(|&lane| builder.values.bits(lane) < Some(QUAD_SIZE.into())) {
@@ -261,7 +261,7 @@ impl Confinement {
             None if Wave::Lane.matches(&builder.values, value) => return Some(lane),
             Some(Private::LaneBit) => return Some(bit_of_lane(builder, [ids[0], ids[1]], lane)),
             Some(Private::Swizzle) => {
-                let source = swizzled_lane(builder, lane, literals[1]);
+                let source = pattern::source(builder, lane, literals[1]);
                 return self.in_lane(builder, ids[0], source, depth);
             }
             Some(_) => return None,

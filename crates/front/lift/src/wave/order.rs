@@ -115,8 +115,10 @@ pub struct Misplaced(pub Value);
 pub struct Barriers {
     /// The memory that each is about, by the block and by the position of the instruction behind it.
     places: FxHashMap<(Block, usize), MemorySemantics>,
-    /// The first access that needed one.
-    pub first_cause: Option<Value>,
+    /// The first access to shared memory that needed one.
+    pub shared_cause: Option<Value>,
+    /// The first access that needed one at a place which only some lanes reach.
+    pub parted_cause: Option<Value>,
 }
 
 impl Barriers {
@@ -304,8 +306,7 @@ impl Sweep<'_> {
         progress: &mut Progress,
     ) {
         if pending.len() > MAX_PENDING {
-            self.barriers.add(place, ALL_MEMORY);
-            self.barriers.first_cause.get_or_insert(self.accesses[later].op);
+            self.add_barrier(later, place, ALL_MEMORY);
             pending.clear();
         }
         let mut rivals = pending.clone();
@@ -314,14 +315,12 @@ impl Sweep<'_> {
             return;
         }
         let memory = self.accesses[later].memory;
-        self.barriers.first_cause.get_or_insert(self.accesses[later].op);
-
         let Some(door) = self.door_before(place.0, &rivals) else {
-            self.barriers.add(place, memory);
+            self.add_barrier(later, place, memory);
             self.clear(pending, memory);
             return;
         };
-        self.barriers.add((door, self.function[door].insts.len()), memory);
+        self.add_barrier(later, (door, self.function[door].insts.len()), memory);
         self.clear(&mut progress.at_ends[door], memory);
         let is_ordered = |earlier: &Pending| {
             memory.contains(self.accesses[earlier.access].memory) && self.passes(earlier, door, place.0)
@@ -332,6 +331,17 @@ impl Sweep<'_> {
             }
         }
         pending.retain(|earlier| !is_ordered(earlier));
+    }
+
+    fn add_barrier(&mut self, cause: usize, place: (Block, usize), memory: MemorySemantics) {
+        let Access { op, memory: own_memory, .. } = self.accesses[cause];
+        self.barriers.add(place, memory);
+        if own_memory == barriers::SHARED_MEMORY {
+            self.barriers.shared_cause.get_or_insert(op);
+        }
+        if !self.layout.is_whole(place.0) {
+            self.barriers.parted_cause.get_or_insert(op);
+        }
     }
 
     /// Whether the wave passes the end of a door between an access and a block that the door dominates.

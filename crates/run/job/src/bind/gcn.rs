@@ -1,12 +1,14 @@
 //! The binder for GCN, which does what an emulator does: it reads each descriptor and finds the memory behind it.
 
 mod images;
+mod tables;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use relume::gcn::{Descriptor, Env, Resource as GuestResource};
-use relume::{Binding, BindingKind, Guest, GuestLocation};
+use relume::{Binding, BindingKind, Guest, GuestLocation, Input};
 use relume_plan::{
-    BlockId, BlockRange, Compare, DescriptorKind, Filter, Plan, Relocation, Resource, Sampler, Texture, TextureId, Wrap,
+    BlockId, BlockRange, Compare, DescriptorKind, Dimension, Filter, Plan, Relocation, Resource, Sampler, Texture,
+    TextureId, Wrap,
 };
 
 use super::Binder;
@@ -27,15 +29,26 @@ struct StageBinder<'a> {
     memory: Vec<(u64, BlockRange)>,
     /// Whether a sampler compares depths. All sampled images that can be depth images then are.
     has_comparisons: bool,
+    /// The descriptors that a shader may look up, once one needs them.
+    tables: Option<tables::Tables>,
 }
 
 pub(super) fn bind(job: &Job, binder: &mut Binder) -> Result<()> {
     for source in &job.stages {
         let Some(relume::Env::Gcn(env)) = &source.env else { bail!("{}: it has no env", source.path.display()) };
-        let reflection = binder.compile(source, source.input(), &binder.options())?;
+        // A job has no sparse resources.
+        let mut state = env.state().clone();
+        state.is_all_resident = true;
+        let reflection = binder.compile(source, Input::gcn(&source.bytes, &state, env), &binder.options())?;
         let mut stage = StageBinder::new(job, source, env, &mut binder.plan);
-        let compares =
-            |guest: &_| matches!(guest, relume::GuestResource::Gcn(GuestResource::Sampler { compares: true, .. }));
+        let compares = |guest: &_| {
+            matches!(
+                guest,
+                relume::GuestResource::Gcn(
+                    GuestResource::Sampler { compares: true, .. } | GuestResource::TableSamplers { compares: true, .. }
+                )
+            )
+        };
         stage.has_comparisons = reflection.bindings.iter().flat_map(|binding| &binding.guest).any(compares);
         for resource in &reflection.push_constants {
             if let relume::GuestResource::Gcn(GuestResource::UserData { offset, count, .. }) = *resource {
@@ -60,7 +73,7 @@ impl<'a> StageBinder<'a> {
             let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
             memory.push((address, plan.add_block("guest memory", bytes)));
         }
-        Self { job, env, plan, memory, has_comparisons: false }
+        Self { job, env, plan, memory, has_comparisons: false, tables: None }
     }
 
     fn push_user_data(&mut self, offset: usize, count: usize) -> Result<()> {
@@ -89,6 +102,10 @@ impl<'a> StageBinder<'a> {
             GuestResource::GlobalDataShare => {
                 vec![Resource::StorageBuffer(self.global_data_share())]
             }
+            GuestResource::ImageTable
+            | GuestResource::SamplerTable
+            | GuestResource::TableImages { .. }
+            | GuestResource::TableSamplers { .. } => self.bind_table(binding.kind, guest)?,
             _ => bail!("a job cannot supply {guest:?}"),
         };
         for (element, resource) in (0..).zip(resources) {
@@ -131,20 +148,22 @@ impl<'a> StageBinder<'a> {
     }
 
     fn image(&mut self, kind: BindingKind, guest: &GuestResource, words: &[u32]) -> Result<Resource> {
-        let &GuestResource::Image { is_flattened, is_raw, level, .. } = guest else { bail!("it is no image") };
+        let (&GuestResource::Image { is_flattened, is_raw, level, .. }
+        | &GuestResource::TableImages { is_flattened, is_raw, level, .. }) = guest
+        else {
+            bail!("it is no image")
+        };
         if words[3] >> 28 == 0 {
-            let is_storage = kind == BindingKind::StorageImage;
-            return Ok(Resource::Null(if is_storage {
-                DescriptorKind::StorageImage
-            } else {
-                DescriptorKind::SampledImage
-            }));
+            return Ok(null_image(kind));
         }
-        let address = (u64::from(words[1] & 0x3f) << 32 | u64::from(words[0])) << 8;
+        let address = image_address(words);
         let mut view = match self.job.textures.iter().find(|texture| texture.place.address == Some(address)) {
             Some(texture) => self.plan.textures[texture.id.0].clone(),
             None => images::described(words, self.memory_at(address)?, is_flattened)?,
         };
+        if view.dimension == Dimension::Cube && matches!(guest, GuestResource::TableImages { .. }) {
+            view.dimension = Dimension::CubeArray;
+        }
         let is_storage = kind == BindingKind::StorageImage;
         if is_raw {
             view.format = images::raw_format(view.format)?;
@@ -195,6 +214,15 @@ impl<'a> StageBinder<'a> {
         self.plan.relocations.extend(pages.into_iter().map(entry));
         Ok(table)
     }
+}
+
+fn image_address(words: &[u32]) -> u64 {
+    (u64::from(words[1] & 0x3f) << 32 | u64::from(words[0])) << 8
+}
+
+fn null_image(kind: BindingKind) -> Resource {
+    let is_storage = kind == BindingKind::StorageImage;
+    Resource::Null(if is_storage { DescriptorKind::StorageImage } else { DescriptorKind::SampledImage })
 }
 
 fn sampler(words: &[u32], compares: bool) -> Resource {
