@@ -95,6 +95,8 @@ pub enum Feature {
     MaximalReconvergence,
     /// `shaderQuadControl`. [`Target::default`] lacks it, as many devices do.
     QuadControl,
+    /// `VK_NV_viewport_array2`.
+    ViewportMask,
 }
 
 impl Feature {

@@ -82,6 +82,7 @@ pub(crate) const MEANINGS: &[Meaning] = &[
     row(Feature::Interlock, &["fragmentShaderPixelInterlock"], &["fragmentShaderSampleInterlock"]),
     row(Feature::ShadingRate, &["primitiveFragmentShadingRate"], &["pipelineFragmentShadingRate"]),
     row(Feature::StencilExport, &["VK_EXT_shader_stencil_export"], &[]),
+    row(Feature::ViewportMask, &["VK_NV_viewport_array2"], &[]),
     row(Feature::SparseResidency, &["shaderResourceResidency", "shaderResourceMinLod"], &[]),
     row(Feature::TransformFeedback, &["transformFeedback", "geometryStreams"], &[]),
     row(Feature::MeshShaders, &["meshShader", "taskShader"], &[]),

@@ -85,6 +85,34 @@ pub fn branch_over(
     Ok(joined)
 }
 
+/// Builds an arm for each of some distinct `keys`, and joins their results of type `ty`, which may be `void`. Where the
+/// `u32` `selector` is none of the keys, the result is zero.
+pub fn branch_by_value(
+    builder: &mut Builder,
+    selector: Value,
+    keys: &[u32],
+    ty: Type,
+    mut arm: impl FnMut(&mut Builder, usize) -> Result<Option<Value>>,
+) -> Result<Option<Value>> {
+    let arms: Vec<_> = keys.iter().map(|_| builder.add_block()).collect();
+    let join = builder.add_block();
+    let mut default = Edge::from(join);
+    let mut joined = None;
+    if ty != Type::VOID {
+        default.arguments.push(builder.zero(ty));
+        joined = Some(builder.add_parameter(join, ty));
+    }
+    let cases = keys.iter().zip(&arms).map(|(&key, &block)| (key.into(), block.into()));
+    builder.terminate(Terminator::switch(selector, default, cases));
+    for (index, &block) in arms.iter().enumerate() {
+        builder.block = block;
+        let result = arm(builder, index)?;
+        builder.jump(Edge::with(join, result.as_slice()));
+    }
+    builder.block = join;
+    Ok(joined)
+}
+
 /// Runs `body` only where a condition holds. Elsewhere the result is zero. Its type `ty` may be `void`.
 pub fn only_if<'a>(
     builder: &mut Builder<'a>,

@@ -49,6 +49,8 @@ pub struct Tracer {
     sites: Table<Value, Site>,
     /// The arguments that each parameter receives, in the order of the predecessors.
     incoming: FxHashMap<Value, ValueList>,
+    /// The values that each of some others is a copy of, in this invocation or in another.
+    sources: FxHashMap<Value, ValueList>,
     traces: FxHashMap<ValueList, Trace>,
     bases: FxHashMap<Value, Option<Vec<Origin>>>,
     /// The selects that compute selectors, under the instruction that they follow.
@@ -79,6 +81,7 @@ impl Tracer {
             cfg,
             sites,
             incoming,
+            sources: FxHashMap::default(),
             traces: FxHashMap::default(),
             bases: FxHashMap::default(),
             pending: FxHashMap::default(),

@@ -4,17 +4,21 @@
 //! the constant banks and for the [`TextureHeader`] of each handle. Each binding of the output names its [`Resource`].
 
 mod env;
+mod pools;
 mod resource;
 mod snapshot;
 mod state;
 mod texture;
 
 pub use env::Env;
-pub use resource::Resource;
+pub use pools::PoolEntry;
+pub use relume_lift::pipeline::{Comparison, DrawData};
+pub use resource::{Resource, Scaling};
 pub use state::{
-    Domain, FeedbackBuffer, InputPrimitive, IntegerLocation, Spacing, State, Tessellation, TessellationOutput,
+    BankWord, Domain, FeedbackBuffer, InputPrimitive, IntegerLocation, Spacing, SpecialRegister, State, Tessellation,
+    TessellationOutput,
 };
 pub use texture::{ComponentType, ImageFormat, TextureHeader, TextureKind};
 
-pub use crate::container::{EmbeddedBank, embedded_banks};
-pub use crate::header::Stage;
+pub use crate::container::{EmbeddedBank, attribute_copies, embedded_banks};
+pub use crate::header::{AttributeCopy, Stage};

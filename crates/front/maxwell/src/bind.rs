@@ -1,48 +1,99 @@
 //! Replacing the requests of a simplified shader by host resources and interface variables.
 //!
-//! A survey of all requests comes first, since declarations depend on every use: the size of a bank, whether a buffer
-//! is written, which outputs there are. Bindings are numbered in the order of their first use.
+//! A [`survey`] of all requests comes first, since declarations depend on every use: the size of a bank, whether a
+//! buffer is written, which outputs there are. It reads no texture's header, so the variants of a shader share it.
+//! Bindings are numbered in the order of their first use.
 
+mod address_table;
+mod addresses;
 mod atomics;
 mod banks;
+mod handle_arrays;
 mod handles;
 mod images;
 mod inputs;
 mod interface;
+mod interlock;
+mod last_stage;
 mod memory;
 mod ordering;
 mod outputs;
+mod passthrough;
 mod patch;
-mod progression;
+mod pools;
+mod scaling;
+mod stretches;
 mod textures;
+mod vertex_a;
 mod warp;
 
-use relume_ir::{Builder, Error, Function, Module, PrivateOp, Result, Type, Value};
+use relume_ir::{Builder, Error, Flags, Function, Module, PrivateOp, Result, Value};
 use relume_lift::control::{keep, replace_private_ops};
 use relume_lift::memory::{Binding, Sharing};
-use relume_lift::stage::{self, StripAction};
+use relume_lift::pipeline::DrawBlock;
+use relume_lift::stage::StripAction;
 use relume_lift::trace::Tracer;
 use relume_lift::wave::{self, Sizes, Wave};
 use relume_target::{Lifted, Origin, Recorder};
 use smallvec::SmallVec;
 
-use self::progression::Progression;
 use crate::Shader;
 use crate::api::{Resource, Stage};
-use crate::request::{Request, Requests, bank_read};
+use crate::request::{Request, Requests, Space, Unknown, bank_read};
+use crate::rounding::Format;
 
-struct Binder<'a, 'g> {
-    shader: Shader<'a>,
-    guest: &'a mut Recorder<'g>,
-    lifted: Lifted<Resource>,
-    binding_count: u32,
+/// What is known of all requests together, and what has been declared for them so far.
+#[derive(Clone)]
+pub struct Survey {
     /// Whether the shader relies on seeing what other threads write to buffers and images.
     is_coherent: bool,
     banks: banks::Banks,
     memory: memory::Memory,
     handles: handles::Handles,
     interface: interface::Interface,
+}
+
+struct Binder<'a, 'g> {
+    shader: Shader<'a>,
+    guest: &'a mut Recorder<'g>,
+    lifted: Lifted<Resource>,
+    binding_count: u32,
+    is_coherent: bool,
+    banks: banks::Banks,
+    memory: memory::Memory,
+    handles: handles::Handles,
+    interface: interface::Interface,
     outputs: outputs::Outputs,
+    pools: pools::Pools,
+    scales: scaling::Scales,
+    draw_block: Option<DrawBlock>,
+}
+
+/// Traces addresses and handles, and adds the barriers that the guest needs none of.
+pub fn survey(
+    module: &mut Module,
+    function: &mut Function,
+    shader: Shader,
+    requests: &Requests,
+    guest: &mut Recorder,
+) -> Result<Survey> {
+    let empty = Survey {
+        is_coherent: false,
+        banks: banks::Banks::default(),
+        memory: memory::Memory::default(),
+        handles: handles::Handles::default(),
+        interface: interface::Interface::new(module, shader)?,
+    };
+    let mut binder = Binder::new(shader, guest, empty);
+    binder.survey(module, function, requests)?;
+    match shader.state.stage {
+        Stage::Compute => binder.keep_order(module, function, requests),
+        Stage::TessControl => patch::insert_barriers(module, function, requests),
+        Stage::Fragment => binder.place_interlock(module, function, requests)?,
+        _ => binder.survey_last_stage(module)?,
+    }
+    let Binder { is_coherent, banks, memory, handles, interface, .. } = binder;
+    Ok(Survey { is_coherent, banks, memory, handles, interface })
 }
 
 pub fn bind(
@@ -50,26 +101,11 @@ pub fn bind(
     function: &mut Function,
     shader: Shader,
     requests: &Requests,
+    survey: Survey,
     guest: &mut Recorder,
 ) -> Result<Lifted<Resource>> {
-    let mut binder = Binder {
-        shader,
-        guest,
-        lifted: Lifted::default(),
-        binding_count: 0,
-        is_coherent: false,
-        banks: banks::Banks::default(),
-        memory: memory::Memory::default(),
-        handles: handles::Handles::default(),
-        interface: interface::Interface::new(stage::Interface::new(module.entry_points[0].model, Type::I32)),
-        outputs: outputs::Outputs::default(),
-    };
-    binder.survey(module, function, requests)?;
-    match shader.state.stage {
-        Stage::Compute => binder.keep_order(module, function, requests),
-        Stage::TessControl => patch::insert_barriers(module, function, requests),
-        _ => {}
-    }
+    let mut binder = Binder::new(shader, guest, survey);
+    binder.resolve_arrays(module, requests)?;
     binder.declare_outputs(module, function)?;
     replace_private_ops(module, function, |builder, value| match requests.find(builder, value) {
         Some((request, mnemonic)) => {
@@ -90,6 +126,7 @@ pub fn bind(
             &mut binder.lifted,
         )?;
     }
+    binder.report_scaling();
     binder.interface.stage.finish(&mut module.entry_points[0]);
     Ok(binder.lifted)
 }
@@ -99,43 +136,90 @@ fn bank_origin(module: &Module, value: Value, _: &mut dyn FnMut(Value) -> Option
     Some(Origin::Bank { bank, offset: module.values.bits(offset)? as u32 & !3 })
 }
 
-impl Binder<'_, '_> {
+impl<'a, 'g> Binder<'a, 'g> {
+    fn new(shader: Shader<'a>, guest: &'a mut Recorder<'g>, survey: Survey) -> Self {
+        let Survey { is_coherent, banks, memory, handles, interface } = survey;
+        Self {
+            shader,
+            guest,
+            lifted: Lifted::default(),
+            binding_count: 0,
+            is_coherent,
+            banks,
+            memory,
+            handles,
+            interface,
+            outputs: outputs::Outputs::default(),
+            pools: pools::Pools::default(),
+            scales: scaling::Scales::default(),
+            draw_block: None,
+        }
+    }
+
     fn survey(&mut self, module: &mut Module, function: &mut Function, requests: &Requests) -> Result<()> {
-        let mut tracer = Tracer::new(module, function, bank_origin);
-        let is_private = |&inst: &Value| module.values.op(inst).is_private();
-        for value in function.insts().filter(is_private).collect::<Vec<_>>() {
-            let place = module.place_of(value);
+        let mut global_accesses = Vec::new();
+        let mut handle_uses = Vec::new();
+        for value in function.insts().filter(|&inst| module.values.op(inst).is_private()) {
             if let Some((bank, offset)) = bank_read(module, value) {
-                self.banks.note(bank, module.values.bits(offset)).map_err(|error| error.at(place))?;
+                self.banks.note(bank, module.values.bits(offset)).map_err(|error| error.at(module.place_of(value)))?;
             }
-            let Some((request, mnemonic)) = requests.find(module, value) else { continue };
+            let Some(request) = requests.of(module, value) else { continue };
             match request {
-                Request::Memory(space, access) => self.survey_memory(module, &mut tracer, value, space, access),
-                Request::Texture(_) | Request::Image(_) => self
-                    .survey_handle(module, function, &mut tracer, value, request)
-                    .map_err(|error| error.about(mnemonic.name()).at(place))?,
+                Request::Memory(Space::Global, access, _) => global_accesses.push((value, access)),
+                Request::Memory(_, access, _) => self.memory.note_shared(access),
+                Request::Texture(_) | Request::Image(_) => handle_uses.push((value, request)),
                 Request::Fence { .. } => self.is_coherent = true,
+                Request::Unknown(what) => return Err(requests.blame(module, value, self.unknown(what))),
                 _ => self.interface.note(module, value, request),
             }
+        }
+        if global_accesses.is_empty() && handle_uses.is_empty() {
+            return Ok(());
+        }
+
+        let mut tracer = Tracer::new(module, function, bank_origin);
+        self.survey_addresses(module, function, requests, &mut tracer, &global_accesses)?;
+        for (value, request) in handle_uses {
+            self.survey_handle(module, function, &mut tracer, value, request)
+                .map_err(|error| requests.blame(module, value, error))?;
         }
         tracer.finish(function);
         Ok(())
     }
 
+    fn unknown(&self, what: Unknown) -> Error {
+        Error::unsupported(match what {
+            Unknown::Register(register) => format!(
+                "the special register {register:?} has no value in the stage {:?}, unless `special_registers` gives \
+                 one for the number {}",
+                self.shader.state.stage, register as u32
+            ),
+            Unknown::Route => "its predicate can only route a generic load or store".to_owned(),
+            Unknown::OtherReduction => {
+                "a barrier gives either a count or a predicate, and the other is read".to_owned()
+            }
+        })
+    }
+
     fn replace(&mut self, builder: &mut Builder, value: Value, request: Request) -> Result<Option<Value>> {
         let ids: SmallVec<[Value; 16]> = builder.values.ids(value).into();
         let result = match request {
-            Request::Memory(space, access) => return self.access_memory(builder, value, space, access, &ids),
+            Request::Memory(Space::Global, access, part) => {
+                return self.access_global(builder, value, access, part, &ids);
+            }
+            Request::Memory(_, access, part) => return self.access_shared(builder, value, access, part, &ids),
             Request::Texture(access) => return self.access_texture(builder, value, access, &ids),
             Request::Image(access) => return self.access_image(builder, value, access, &ids),
+            Request::Tally(step) => return Ok(self.tally(builder, step, &ids)),
             Request::BuiltIn(built_in, component) => self.built_in_word(builder, built_in, component),
             Request::LoadAttribute { is_patch, is_output } => {
                 self.load_attribute(builder, is_patch, is_output, ids[0], ids[1])?
             }
+            Request::TakeOver => self.take_over(builder, ids[0])?,
             Request::Interpolate { at, is_divided } => self.interpolate(builder, at, is_divided, ids[0], ids[1])?,
-            Request::Product(mode) => {
-                builder.float_flags = relume_ir::Flags::PRECISE;
-                crate::rounding::multiply_add(builder, mode, [ids[0], ids[1]], None)
+            Request::Directed(mode) => {
+                builder.float_flags = Flags::PRECISE;
+                Format::of(builder.ty(value)).multiply_add(builder, mode, [ids[0], ids[1]], ids.get(2).copied())
             }
             Request::Lane => self.lane(builder)?,
             Request::Ballot => self.ballot(builder, ids[0])?,
@@ -153,13 +237,19 @@ impl Binder<'_, '_> {
         match request {
             Request::Fence { is_device_wide } => atomics::fence(builder, is_device_wide),
             Request::StoreAttribute { is_patch } => self.store_attribute(builder, is_patch, ids[0], ids[1])?,
+            Request::HandOver => self.hand_over(builder, ids[0], ids[1]),
             Request::Flush => self.flush(builder)?,
             Request::Emit => self.end_vertex(builder, StripAction::Emit, ids[0])?,
             Request::Cut => self.end_vertex(builder, StripAction::Cut, ids[0])?,
+            Request::PassVertices => self.pass_vertices(builder)?,
+            Request::TestAlpha => {
+                let comparison = self.shader.state.alpha_test.expect("only a state with the test asks for it");
+                self.draw_block(builder).test_alpha(builder, comparison, ids[0]);
+            }
             Request::StoreTarget(_) | Request::StoreDepth | Request::StoreSampleMask => {
                 self.store_fragment(builder, request, ids)
             }
-            _ => return Err(Error::internal(format!("{request:?} has a result"))),
+            _ => return Err(Error::internal(format!("{request:?} is left over"))),
         }
         Ok(())
     }
@@ -170,6 +260,17 @@ impl Binder<'_, '_> {
         let number = state.first_binding.wrapping_add(self.binding_count);
         self.binding_count += 1;
         Binding { set: state.descriptor_set, number }
+    }
+
+    /// The numbers that the host gives for each draw.
+    fn draw_block(&mut self, module: &mut Module) -> DrawBlock {
+        if let Some(known) = self.draw_block {
+            return known;
+        }
+        let block = DrawBlock::declare(module, self.next_binding());
+        self.lifted.resources.push((block.variable, Resource::DrawData));
+        self.draw_block = Some(block);
+        block
     }
 
     /// Who else may touch a storage buffer or a storage image.

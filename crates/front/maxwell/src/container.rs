@@ -5,7 +5,8 @@ use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, SectionHeader};
 use relume_ir::{Error, ErrorKind, Place, Result};
 
-use crate::header::{Header, Stage};
+use crate::decode::BUNDLE_BYTES;
+use crate::header::{AttributeCopy, Header, Stage};
 
 const DKSH_MAGIC: &[u8] = b"DKSH";
 const ELF_MAGIC: &[u8] = b"\x7fELF";
@@ -24,6 +25,15 @@ pub struct Program<'a> {
     literal_bank: Option<u32>,
     /// Whether the code follows the conventions of CUDA.
     pub is_cuda: bool,
+    pub vertex_a: Option<VertexA>,
+}
+
+/// A program that runs before a vertex shader, and lies behind it in the same code.
+#[derive(Clone, Copy)]
+pub struct VertexA {
+    /// The address of its first bundle.
+    pub start: u32,
+    pub header: Header,
 }
 
 /// Whether the bytes say that they are Maxwell code.
@@ -56,6 +66,20 @@ impl<'a> Program<'a> {
         }
     }
 
+    /// Adds the program whose header lies `offset` bytes behind this one's.
+    pub fn add_vertex_a(&mut self, offset: u32) -> Result<()> {
+        let header_start = (offset as usize).checked_sub(Header::BYTES);
+        let bytes = header_start.and_then(|start| self.code.get(start..));
+        let (Some(bytes), true) = (bytes, offset.is_multiple_of(BUNDLE_BYTES)) else {
+            let cause = format!("`vertex_a_offset` is {offset}, which is no multiple of {BUNDLE_BYTES} in the code");
+            return Err(Error::new(ErrorKind::Guest, cause));
+        };
+        let (both, header) = self.header.with_vertex_a(bytes)?;
+        self.header = both;
+        self.vertex_a = Some(VertexA { start: offset, header });
+        Ok(())
+    }
+
     /// A word of the compiler's constants.
     pub fn literal(&self, bank: u32, offset: u32) -> Option<u32> {
         let embedded = self.banks.iter().find(|known| known.bank == bank && self.literal_bank == Some(bank))?;
@@ -64,7 +88,14 @@ impl<'a> Program<'a> {
 
     fn raw(bytes: &'a [u8], has_header: bool) -> Result<Self> {
         let (header, start) = if has_header { (Header::read(bytes)?, Header::BYTES) } else { (Header::default(), 0) };
-        Ok(Self { code: &bytes[start..], header, banks: Vec::new(), literal_bank: None, is_cuda: false })
+        Ok(Self {
+            code: &bytes[start..],
+            header,
+            banks: Vec::new(),
+            literal_bank: None,
+            is_cuda: false,
+            vertex_a: None,
+        })
     }
 
     fn dksh(bytes: &'a [u8]) -> Result<Self> {
@@ -118,9 +149,7 @@ impl<'a> Program<'a> {
             }
         }
         match kernels[..] {
-            [code] => {
-                Ok(Self { code, header: Header::default(), banks, literal_bank: Some(LITERAL_BANK), is_cuda: true })
-            }
+            [code] => Ok(Self { banks, literal_bank: Some(LITERAL_BANK), is_cuda: true, ..Self::raw(code, false)? }),
             _ => Err(Error::unsupported(format!("the cubin holds {} kernels, not one", kernels.len()))),
         }
     }
@@ -148,4 +177,10 @@ pub struct EmbeddedBank<'a> {
 /// The banks that a DKSH or cubin file fills. Raw code fills none.
 pub fn embedded_banks(file: &[u8]) -> Result<Vec<EmbeddedBank<'_>>> {
     if detect(file) { Ok(Program::read(file, None)?.banks) } else { Ok(Vec::new()) }
+}
+
+/// The copies of attributes that a fragment shader needs from the stage before it. Most need none.
+pub fn attribute_copies(fragment_shader: &[u8]) -> Result<Vec<AttributeCopy>> {
+    let program = Program::read(fragment_shader, Some(Stage::Fragment))?;
+    Ok(program.header.copied_slots()?.iter().map(|copied| copied.copy).collect())
 }

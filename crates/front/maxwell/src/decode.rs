@@ -1,4 +1,7 @@
 //! Finding the row of the encoding table for an instruction word, and reading its fields.
+//!
+//! Each bit of a word belongs to the opcode, the guard or a field, or it must be clear. Each field changes what is
+//! lifted, or the test `every_field_is_accounted_for` says why it need not.
 
 pub mod choices;
 mod names;
@@ -38,11 +41,13 @@ pub struct Slot {
     width: u8,
     top: Option<u8>,
     pub names: Names,
+    /// A bit for each value that has a name.
+    named_values: u128,
 }
 
 impl Slot {
     const fn new(field: Field, low: u8, width: u8) -> Self {
-        Self { field, low, width, top: None, names: &[] }
+        Self { field, low, width, top: None, names: &[], named_values: 0 }
     }
 
     const fn with_top(self, bit: u8) -> Self {
@@ -50,7 +55,27 @@ impl Slot {
     }
 
     const fn with_names(self, names: Names) -> Self {
-        Self { names, ..self }
+        let mut named_values = 0;
+        let mut index = 0;
+        while index < names.len() {
+            named_values |= 1 << names[index].0;
+            index += 1;
+        }
+        Self { names, named_values, ..self }
+    }
+
+    /// The bits of a word that the field takes.
+    pub const fn mask(&self) -> u64 {
+        let top = match self.top {
+            Some(bit) => 1 << bit,
+            None => 0,
+        };
+        ((1 << self.width) - 1) << self.low | top
+    }
+
+    /// Whether some values of a field with named values have no name.
+    const fn has_reserved_values(&self) -> bool {
+        !self.names.is_empty() && self.names.len() < 1 << self.mask().count_ones()
     }
 
     pub fn bits(&self) -> u32 {
@@ -79,16 +104,36 @@ pub struct Row {
     pub slots: &'static [Slot],
     /// For each field, its index among the slots, or one past them all.
     positions: [u8; Field::COUNT],
+    /// The bits that belong to nothing.
+    spare_bits: u64,
+    /// A bit for each slot that has reserved values.
+    restricted_slots: u32,
 }
 
-const fn positions_of(fields: &[Field]) -> [u8; Field::COUNT] {
-    let mut positions = [u8::MAX; _];
-    let mut index = 0;
-    while index < fields.len() {
-        positions[fields[index] as usize] = index as u8;
-        index += 1;
+const OPCODE_SHIFT: u32 = 48;
+const GUARD_SHIFT: u32 = 16;
+const GUARD_BITS: u64 = 0xf << GUARD_SHIFT;
+
+impl Row {
+    const fn new(
+        mnemonic: Mnemonic,
+        form: Form,
+        [pattern, mask]: [u16; 2],
+        has_guard: bool,
+        slots: &'static [Slot],
+    ) -> Self {
+        let mut positions = [u8::MAX; _];
+        let mut spare_bits = !((mask as u64) << OPCODE_SHIFT | if has_guard { GUARD_BITS } else { 0 });
+        let mut restricted_slots = 0;
+        let mut index = 0;
+        while index < slots.len() {
+            positions[slots[index].field as usize] = index as u8;
+            spare_bits &= !slots[index].mask();
+            restricted_slots |= (slots[index].has_reserved_values() as u32) << index;
+            index += 1;
+        }
+        Self { mnemonic, form, pattern, mask, has_guard, slots, positions, spare_bits, restricted_slots }
     }
-    positions
 }
 
 /// No mask covers the low three of the top sixteen bits.
@@ -124,6 +169,10 @@ pub struct Guard {
 impl Guard {
     pub const ALWAYS: Guard = Guard { predicate: PT, is_negated: false };
     pub const NEVER: Guard = Guard { predicate: PT, is_negated: true };
+
+    pub fn opposite(self) -> Self {
+        Self { is_negated: !self.is_negated, ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -135,17 +184,36 @@ pub struct Instruction {
 
 impl Instruction {
     pub fn decode(address: u32, word: u64) -> Result<Self> {
-        let index = ROW_OF_OPCODE[(word >> (48 + UNUSED_OPCODE_BITS)) as usize];
-        let unknown =
-            || Error::malformed(format!("unknown instruction {word:#018x}")).at(Place::Address(address.into()));
-        let inst = Self { address, word, row: ROWS.get(usize::from(index)).ok_or_else(unknown)? };
-        match inst.row.slots.iter().find(|slot| !slot.names.is_empty() && slot.name(word).is_none()) {
-            Some(slot) => {
-                let cause = format!("the field `{}` has the reserved value {}", slot.field.name(), slot.read(word));
-                Err(inst.blame(Error::malformed(cause)))
-            }
-            None => Ok(inst),
+        let index = ROW_OF_OPCODE[(word >> (OPCODE_SHIFT + UNUSED_OPCODE_BITS)) as usize];
+        let Some(row) = ROWS.get(usize::from(index)) else {
+            return Err(
+                Error::malformed(format!("unknown instruction {word:#018x}")).at(Place::Address(address.into()))
+            );
+        };
+        let inst = Self { address, word, row };
+        inst.check_bits().map_err(|cause| inst.blame(Error::malformed(cause)))?;
+        Ok(inst)
+    }
+
+    fn check_bits(&self) -> std::result::Result<(), String> {
+        let mut spare = self.word & self.row.spare_bits;
+        // Some compilers give the guard that always holds to an instruction that takes none.
+        if spare & GUARD_BITS == u64::from(PT) << GUARD_SHIFT {
+            spare &= !GUARD_BITS;
         }
+        if spare != 0 {
+            return Err(format!("the reserved bit {} is set", spare.trailing_zeros()));
+        }
+        let mut unchecked = self.row.restricted_slots;
+        while unchecked != 0 {
+            let slot = &self.row.slots[unchecked.trailing_zeros() as usize];
+            let value = slot.read(self.word);
+            if slot.named_values.unbounded_shr(value) & 1 == 0 {
+                return Err(format!("the field `{}` has the reserved value {value}", slot.field.name()));
+            }
+            unchecked &= unchecked - 1;
+        }
+        Ok(())
     }
 
     /// Decodes the instruction at an address, if the code has one there.
@@ -170,7 +238,8 @@ impl Instruction {
         if !self.row.has_guard {
             return Guard::ALWAYS;
         }
-        Guard { predicate: (self.word >> 16 & 7) as u32, is_negated: self.word >> 19 & 1 != 0 }
+        let bits = (self.word >> GUARD_SHIFT) as u32;
+        Guard { predicate: bits & 7, is_negated: bits & 8 != 0 }
     }
 
     fn slot(&self, field: Field) -> Option<&'static Slot> {

@@ -97,7 +97,7 @@ fn is_operand_part(field: F) -> bool {
         field,
         F::AbsA | F::AbsB | F::NegA | F::NegB | F::NegC | F::NotA | F::NotB | F::PaNot | F::PbNot | F::PsNot
         | F::AIsImm | F::BIsImm | F::CIsImm | F::BIsReg | F::FromConst | F::B | F::C | F::LaneImm | F::BoundImm
-        | F::Imm12 | F::Imm16 | F::CbBank | F::CbByte | F::Rel | F::Abs | F::Offset | F::OffsetWords | F::Sr
+        | F::Imm12 | F::Imm16 | F::CbBank | F::CbByte | F::Rel | F::Abs | F::Offset | F::OffsetWords | F::Sr | F::Unused
     )
 }
 

@@ -121,10 +121,29 @@ pub fn input_primitive(shader: Shader) -> Result<(Mode, u32)> {
     })
 }
 
+/// The mode of what a passthrough shader emits, and the input vertices of that. The others are only adjacent.
+pub fn passed_primitive(shader: Shader) -> Result<(Mode, &'static [u32])> {
+    Ok(match shader.state.input_primitive.ok_or_else(|| missing("input_primitive"))? {
+        InputPrimitive::Points => (Mode::OutputPoints, &[0]),
+        InputPrimitive::Lines => (Mode::OutputLineStrip, &[0, 1]),
+        InputPrimitive::LinesAdjacency => (Mode::OutputLineStrip, &[1, 2]),
+        InputPrimitive::Triangles => (Mode::OutputTriangleStrip, &[0, 1, 2]),
+        InputPrimitive::TrianglesAdjacency => (Mode::OutputTriangleStrip, &[0, 2, 4]),
+    })
+}
+
 fn geometry(entry: &mut EntryPoint, shader: Shader) -> Result<()> {
     let header = &shader.program.header;
+    entry.add_mode(input_primitive(shader)?.0, &[]);
     if header.is_passthrough() {
-        return Err(Error::unsupported("passthrough geometry shaders are not supported"));
+        let (output, vertices) = passed_primitive(shader)?;
+        entry.add_mode(output, &[]);
+        entry.add_mode(Mode::Invocations, &[1]);
+        entry.add_mode(Mode::OutputVertices, &[vertices.len() as u32]);
+        return Ok(());
+    }
+    if !shader.state.passed_attributes.is_empty() {
+        return Err(Error::new(ErrorKind::Guest, "`passed_attributes` is for a passthrough shader, and this is none"));
     }
     let output = match header.output_topology() {
         1 => Mode::OutputPoints,
@@ -132,7 +151,6 @@ fn geometry(entry: &mut EntryPoint, shader: Shader) -> Result<()> {
         7 => Mode::OutputTriangleStrip,
         other => return Err(Error::malformed(format!("the program header has the unknown output topology {other}"))),
     };
-    entry.add_mode(input_primitive(shader)?.0, &[]);
     entry.add_mode(output, &[]);
     entry.add_mode(Mode::Invocations, &[header.threads_per_primitive().max(1)]);
     entry.add_mode(Mode::OutputVertices, &[header.max_output_vertices().max(1)]);

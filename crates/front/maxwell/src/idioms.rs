@@ -1,6 +1,6 @@
 //! Undoing what the guest's compiler spells out and the host does by itself.
 //!
-//! It runs before simplification, so that what becomes dead is gone before anything is bound.
+//! Most of it runs before simplification, so that what becomes dead is gone before anything is bound.
 
 use relume_ir::spirv::ExecutionModel;
 use relume_ir::{Flags, Function, Module, Op, PrivateOp, Value};
@@ -21,9 +21,7 @@ pub fn undo(module: &mut Module, function: &mut Function, requests: &mut Request
             match idioms.module.values.op(inst) {
                 Op::FMul | Op::FMulLegacy => idioms.perspective_product(inst),
                 // NVIDIA's compiler rounds the product toward zero, which is within what interpolation may do.
-                Op::PrivatePure if Private::Product.matches(&idioms.module.values, inst) => {
-                    idioms.perspective_product(inst)
-                }
+                Op::PrivatePure if idioms.is_directed_product(inst) => idioms.perspective_product(inst),
                 Op::PrivateConvergent => idioms.derivative(inst),
                 // The sum needs a second instruction, which takes the place of the first.
                 Op::Fma => {
@@ -36,6 +34,42 @@ pub fn undo(module: &mut Module, function: &mut Function, requests: &mut Request
             index += 1;
         }
     }
+}
+
+/// Takes a word for its own shuffle where all lanes have the same. NVIDIA's compiler shuffles the handle of a texture
+/// together with its coordinates. This needs simplified code.
+pub fn drop_uniform_shuffles(module: &mut Module, function: &mut Function) {
+    for inst in function.insts() {
+        if !Private::Shuffle.matches(&module.values, inst) {
+            continue;
+        }
+        let word = module.values.resolve(module.values.ids(inst)[0]);
+        if is_uniform(module, word) {
+            module.values.replace(inst, word);
+        }
+    }
+    function.resolve_aliases(&mut module.values);
+}
+
+/// Whether a value is computed from constants and banks alone.
+pub fn is_uniform(module: &Module, value: Value) -> bool {
+    /// How many operations are looked through.
+    const DEPTH: u32 = 6;
+    is_uniform_within(module, value, DEPTH)
+}
+
+fn is_uniform_within(module: &Module, value: Value, depth: u32) -> bool {
+    let values = &module.values;
+    let value = values.resolve(value);
+    if values.is_constant(value) {
+        return true;
+    }
+    let op = values.op(value);
+    let is_arithmetic = op.signature().is_some() && !op.effects().convergent || op == Op::Bitcast;
+    let only_depends_on_operands = is_arithmetic || Private::Bank.matches(values, value);
+    only_depends_on_operands
+        && depth > 0
+        && values.ids(value).iter().all(|&id| is_uniform_within(module, id, depth - 1))
 }
 
 /// An `IPA` that the host divides by `FragCoord.w`.
@@ -58,6 +92,10 @@ struct Idioms<'a> {
 }
 
 impl Idioms<'_> {
+    fn is_directed_product(&self, inst: Value) -> bool {
+        Private::Directed.matches(&self.module.values, inst) && self.module.values.ids(inst).len() == 2
+    }
+
     /// Whether a value is `1 / IPA(1 / w)`.
     fn is_w(&self, value: Value) -> bool {
         let values = &self.module.values;

@@ -17,6 +17,10 @@ use crate::walk::Targets;
 const MAX_ENTRIES: usize = 4096;
 /// The most indirect branches that may lie behind one another. Each makes the shader be lifted once more.
 const MAX_ROUNDS: u32 = 128;
+/// The most instructions that are lifted in the rounds before the last, which keeps a refusal quick.
+const MAX_REPEATED_INSTRUCTIONS: usize = 1 << 19;
+/// The most numbers that all slices of all rounds may compute.
+const MAX_NUMBERS: usize = 1 << 21;
 /// How many values the slice of one branch may hold, and how deep it may be.
 const MAX_STEPS: u32 = 256;
 const MAX_DEPTH: u32 = 16;
@@ -28,6 +32,8 @@ type Set = BTreeSet<u32>;
 pub struct JumpTables {
     targets: Targets,
     rounds: u32,
+    repeated_instructions: usize,
+    computed_numbers: usize,
 }
 
 impl JumpTables {
@@ -44,7 +50,14 @@ impl JumpTables {
         guest: &mut Recorder,
     ) -> Result<bool> {
         let Some(&(first, _)) = lifting.indirect_branches.first() else { return Ok(true) };
-        let mut slicer = Slicer { module, program, guest, incoming: incoming(&lifting.function), steps: 0 };
+        let mut slicer = Slicer {
+            module,
+            program,
+            guest,
+            incoming: incoming(&lifting.function),
+            steps: 0,
+            computed_numbers: self.computed_numbers,
+        };
         let mut is_complete = true;
         for &(inst, block) in &lifting.indirect_branches {
             let Terminator::Switch(switch) = &lifting.function[block].terminator else { continue };
@@ -56,6 +69,14 @@ impl JumpTables {
             if is_complete && let Some(direct) = slicer.without_table(switch) {
                 lifting.function[block].terminator = direct;
             }
+            if slicer.computed_numbers > MAX_NUMBERS {
+                return Err(inst.blame(Error::limit("the jump tables have too many entries in all")));
+            }
+        }
+        self.computed_numbers = slicer.computed_numbers;
+        self.repeated_instructions += lifting.instruction_count;
+        if !is_complete && self.repeated_instructions > MAX_REPEATED_INSTRUCTIONS {
+            return Err(first.blame(Error::limit("too many indirect branches follow each other for so long a shader")));
         }
         self.rounds += 1;
         if self.rounds > MAX_ROUNDS {
@@ -85,6 +106,7 @@ struct Slicer<'a, 'g> {
     guest: &'a mut Recorder<'g>,
     incoming: FxHashMap<Value, Vec<Value>>,
     steps: u32,
+    computed_numbers: usize,
 }
 
 impl Slicer<'_, '_> {
@@ -143,6 +165,7 @@ impl Slicer<'_, '_> {
             }
             _ => return None,
         };
+        self.computed_numbers += set.len();
         if set.len() <= MAX_ENTRIES { Some(set) } else { None }
     }
 

@@ -35,6 +35,7 @@ use crate::walk::Graph;
 pub struct Lifting {
     pub function: Function,
     pub requests: Requests,
+    pub instruction_count: usize,
     /// Each indirect branch, with the block whose switch it became.
     pub indirect_branches: Vec<(Instruction, Block)>,
 }
@@ -45,8 +46,7 @@ struct Lifter<'a> {
     inst: Instruction,
     variables: Variables,
     registers: registers::Registers,
-    /// Where this is false, the current instruction leaves its destinations as they are.
-    write_condition: Option<Value>,
+
     requests: Requests,
     traits: control::Traits,
 }
@@ -63,14 +63,14 @@ pub fn lift(module: &mut Module, shader: Shader, graph: &Graph) -> Result<Liftin
         inst: graph.nodes[0].inst,
         variables: Variables::default(),
         registers: registers::Registers::default(),
-        write_condition: None,
+
         requests: Requests::default(),
         traits: control::Traits::of(graph, shader),
     };
     let indirect_branches = lifter.graph(graph)?;
     let Lifter { mut variables, requests, .. } = lifter;
     variables.finish(module, &mut function)?;
-    Ok(Lifting { function, requests, indirect_branches })
+    Ok(Lifting { function, requests, instruction_count: graph.nodes.len(), indirect_branches })
 }
 
 impl Lifter<'_> {
@@ -126,6 +126,7 @@ impl Lifter<'_> {
             SHFL => self.shfl(),
             FSWZADD => self.fswzadd()?,
             BAR => self.bar()?,
+            B2R => self.b2r()?,
             MEMBAR => self.membar(),
             LDC => self.ldc()?,
             LDG | LDL | LDS | LD => self.ld()?,

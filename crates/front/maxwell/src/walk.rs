@@ -4,18 +4,25 @@
 //! visits pairs of an address and a stack. Code that is reached with several stacks, as a subroutine is, appears once
 //! for each.
 
+mod interlock;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use relume_ir::{Error, Place, Result};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+pub use self::interlock::Interlock;
+use crate::container::Program;
 use crate::decode::choices::FlagTest;
 use crate::decode::{Field, Guard, INSTRUCTION_BYTES, Instruction, Mnemonic, skip_scheduling_word};
+use crate::header::Stage;
 
 /// The most instructions of a shader, with those of a subroutine counted for each call.
 const MAX_INSTRUCTIONS: usize = 1 << 18;
 /// The most tokens on the stack.
 const MAX_TOKENS: u32 = 256;
+/// The most entries of all jump tables together, with those in a subroutine counted for each call.
+const MAX_TABLE_ENTRIES: usize = 1 << 18;
 
 /// The values that the register of each indirect branch is known to take, by the branch's address.
 pub type Targets = BTreeMap<u32, BTreeSet<u32>>;
@@ -43,6 +50,8 @@ pub struct Node {
     pub join: Option<NodeId>,
     /// Whether control arrives other than from the instruction before.
     pub starts_block: bool,
+    /// What a call stands for, if its subroutine is not followed.
+    pub interlock: Option<Interlock>,
 }
 
 impl Node {
@@ -61,6 +70,11 @@ pub struct Graph {
 }
 
 impl Graph {
+    /// The instruction after one, if it is in the same block.
+    pub fn following(&self, node: &Node) -> Option<&Node> {
+        let next = &self.nodes[node.next?];
+        if next.starts_block { None } else { Some(next) }
+    }
     pub fn insts(&self) -> impl Iterator<Item = &Instruction> {
         self.nodes.iter().map(|node| &node.inst)
     }
@@ -89,6 +103,12 @@ struct Token {
 
 struct Walker<'a> {
     code: &'a [u8],
+    /// Where the code of vertex program A starts.
+    start_of_a: Option<u32>,
+    is_fragment: bool,
+    /// What the subroutines turned out to be, by their addresses.
+    interlocks: FxHashMap<u32, Option<Interlock>>,
+    table_entries: usize,
     targets: &'a Targets,
     nodes: Vec<Node>,
     node_ids: FxHashMap<(u32, StackId), NodeId>,
@@ -96,17 +116,38 @@ struct Walker<'a> {
     token_ids: FxHashMap<Token, u32>,
 }
 
-pub fn walk(code: &[u8], targets: &Targets) -> Result<Graph> {
+pub fn walk(program: &Program, targets: &Targets) -> Result<Graph> {
     /// Raw code may run far past the end of its shader.
     const MOST_EXPECTED: usize = 4096;
+    let code = program.code;
     let expected = MOST_EXPECTED.min(code.len() / INSTRUCTION_BYTES as usize);
-    let nodes = Vec::with_capacity(expected);
-    let node_ids = FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher);
-    let mut walker = Walker { code, targets, nodes, node_ids, tokens: Vec::new(), token_ids: FxHashMap::default() };
-    walker.node(0, None, true)?;
+    let mut walker = Walker {
+        code,
+        start_of_a: program.vertex_a.map(|first| first.start),
+        is_fragment: program.header.stage() == Stage::Fragment,
+        interlocks: FxHashMap::default(),
+        table_entries: 0,
+        targets,
+        nodes: Vec::with_capacity(expected),
+        node_ids: FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher),
+        tokens: Vec::new(),
+        token_ids: FxHashMap::default(),
+    };
+    // Program A ends in a jump to B, as if it had pushed a token for that.
+    let stack = match walker.start_of_a {
+        Some(_) => walker.token(TokenKind::Exit, 0, None)?,
+        None => None,
+    };
+    walker.node(walker.start_of_a.unwrap_or(0), stack, true)?;
     let mut id = 0;
     while let Some(&Node { inst, stack, .. }) = walker.nodes.get(id) {
-        (walker.nodes[id].next, walker.nodes[id].branch) = walker.follow(inst, stack)?;
+        walker.nodes[id].interlock = walker.interlock(inst);
+        let (next, branch) = match walker.nodes[id].interlock {
+            Some(_) => (Some(walker.node(inst.address + INSTRUCTION_BYTES, stack, false)?), None),
+            None => walker.follow(inst, stack)?,
+        };
+        walker.nodes[id].next = next;
+        walker.nodes[id].branch = branch;
         id += 1;
     }
     let Walker { mut nodes, node_ids, .. } = walker;
@@ -136,8 +177,35 @@ impl Walker<'_> {
         };
         let inst = decoded?;
         self.node_ids.insert((address, stack), self.nodes.len());
-        self.nodes.push(Node { inst, stack, next: None, branch: None, join: None, starts_block: is_target });
+        self.nodes.push(Node {
+            inst,
+            stack,
+            next: None,
+            branch: None,
+            join: None,
+            starts_block: is_target,
+            interlock: None,
+        });
         Ok(self.nodes.len() - 1)
+    }
+
+    /// What an instruction stands for, if it calls a subroutine that takes or gives back the fragment's lock.
+    fn interlock(&mut self, inst: Instruction) -> Option<Interlock> {
+        let is_call = matches!(inst.mnemonic(), Mnemonic::CAL | Mnemonic::JCAL) && !inst.is(Field::FromConst);
+        if !is_call || !self.is_fragment {
+            return None;
+        }
+        *self.interlocks.entry(inst.target()).or_insert_with_key(|&start| Interlock::of_subroutine(self.code, start))
+    }
+
+    /// The address that a branch names. An absolute one counts from the start of its own program.
+    fn target(&self, inst: Instruction) -> u32 {
+        match self.start_of_a {
+            Some(start) if inst.address >= start && inst.find(Field::Abs).is_some() => {
+                inst.target().wrapping_add(start)
+            }
+            _ => inst.target(),
+        }
     }
 
     /// The successors of an instruction: the one that control falls into, and its branch.
@@ -179,6 +247,11 @@ impl Walker<'_> {
             Mnemonic::CAL | Mnemonic::JCAL => (TokenKind::Return, inst.address + INSTRUCTION_BYTES),
             _ => return Ok(below),
         };
+        self.token(kind, target, below)
+    }
+
+    /// The stack with one more token.
+    fn token(&mut self, kind: TokenKind, target: u32, below: StackId) -> Result<StackId> {
         let depth = below.map_or(0, |top| self.tokens[top as usize].depth) + 1;
         if depth > MAX_TOKENS {
             return Err(Error::limit(format!("the stack grows past {MAX_TOKENS} tokens, as in a recursion")));
@@ -198,11 +271,17 @@ impl Walker<'_> {
     fn branch(&mut self, inst: Instruction, stack: StackId) -> Result<Option<Branch>> {
         use Mnemonic::*;
         let kind = match inst.mnemonic() {
-            BRA | JMP | CAL | JCAL => return Ok(Some(Branch::To(self.node(inst.target(), stack, true)?))),
+            BRA | JMP | CAL | JCAL => return Ok(Some(Branch::To(self.node(self.target(inst), stack, true)?))),
             BRX | JMX => {
                 let mut entries = Vec::new();
                 for &value in self.targets.get(&inst.address).into_iter().flatten() {
-                    entries.push((value, self.node(inst.target().wrapping_add(value), stack, true)?));
+                    entries.push((value, self.node(self.target(inst).wrapping_add(value), stack, true)?));
+                }
+                self.table_entries += entries.len();
+                if self.table_entries > MAX_TABLE_ENTRIES {
+                    return Err(Error::limit(format!(
+                        "the jump tables have more than {MAX_TABLE_ENTRIES} entries in all"
+                    )));
                 }
                 return Ok(Some(Branch::Table(entries)));
             }

@@ -1,10 +1,18 @@
 //! Maxwell shaders give the right values, and bad ones the right errors.
 
+mod addresses;
 mod assembler;
 mod attributes;
+mod coverage;
 mod damage;
+mod fields;
+mod graphics;
+mod handles;
 mod limits;
+mod pipeline;
 mod resources;
+mod rig;
+mod scripts;
 mod stages;
 mod values;
 mod warps;

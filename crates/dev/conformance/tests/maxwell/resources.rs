@@ -131,9 +131,9 @@ fn directed_rounding_needs_no_doubles() {
 #[test]
 fn errors_name_the_address_and_the_mnemonic_or_the_key() {
     let env = env_text(9, "float");
-    let computed_handle = [THREAD_ID, 0x5c98_0780_0007_0001, FETCH];
+    const CLOCK: u64 = 0x50c8_0000_0507_0004; // CS2R R4, SR_CLOCKLO
     let faults: [(&[u64], ErrorKind, u64, &str); 2] = [
-        (&computed_handle, ErrorKind::Unsupported, 0x18, "TLD: cannot trace the handle"),
+        (&[THREAD_ID, CLOCK], ErrorKind::Unsupported, 0x10, "CS2R: the special register"),
         (&[0xdc38_0000_a017_ff04], ErrorKind::Guest, 0x8, "TLD: the state of the stage lacks `texture_bank`"),
     ];
     for (code, kind, address, cause) in faults {

@@ -60,6 +60,16 @@ impl Sampling {
         }
     }
 
+    /// Moves the coordinates along each axis by a part of a texel of the first level. The image is no cube.
+    pub fn nudge(&mut self, builder: &mut Builder, texels: f32) {
+        let first_level = builder.u32(0);
+        let sizes = self.float_sizes(builder, first_level);
+        for (coordinate, size) in self.coordinates.iter_mut().zip(sizes) {
+            let distance = builder.binary(Op::FDiv, texels, size);
+            *coordinate = builder.binary(Op::FAdd, *coordinate, distance);
+        }
+    }
+
     /// Whether every device can sample with these offsets.
     pub fn has_portable_offsets(&self, module: &Module) -> bool {
         let is_portable =

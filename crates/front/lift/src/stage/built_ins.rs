@@ -11,7 +11,7 @@ impl Interface {
     pub fn type_of(&self, module: &mut Module, built_in: BuiltIn) -> Type {
         use BuiltIn::*;
         let (component, count) = match built_in {
-            SampleMask => return module.array_type(self.integer, 1),
+            SampleMask | ViewportMaskNV => return module.array_type(self.integer, 1),
             TessLevelOuter => return module.array_type(Type::F32, 4),
             TessLevelInner => return module.array_type(Type::F32, 2),
             Position | FragCoord => (Type::F32, 4),

@@ -34,6 +34,11 @@ impl Tracer {
         self.bases[&word].clone()
     }
 
+    /// Tells [`bases`](Self::bases) that a value is a copy of one of `sources`, as a shuffle or a load may be.
+    pub fn add_sources(&mut self, value: Value, sources: ValueList) {
+        self.sources.insert(value, sources);
+    }
+
     /// The terms that a word is made of, itself first. There are none if the fuel runs out.
     fn slice(&mut self, module: &Module, word: Value) -> Option<Vec<Term>> {
         const USUAL_TERMS: usize = 14;
@@ -77,7 +82,7 @@ impl Tracer {
             // Aligning an address, or setting low bits of an aligned one.
             Op::BitwiseAnd | Op::BitwiseOr if module.values.is_constant(ids[1]) => (ids[..1].into(), false),
             Op::Select => (ids[1..].into(), true),
-            _ => match self.incoming.get(&value) {
+            _ => match self.incoming.get(&value).or_else(|| self.sources.get(&value)) {
                 Some(arguments) => (arguments.clone(), true),
                 None => (ValueList::new(), false),
             },

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use relume_ir::{Error, Result};
 use relume_target::{Guest, GuestLocation, Unmapped, parse_json};
 
-use super::snapshot::{Constants, Image, Texture};
+use super::snapshot::{Constants, Snapshot};
 use super::state::EnvFile;
-use super::{State, TextureHeader};
+use super::{DrawData, State, TextureHeader};
 use crate::request::{BANK_BYTES, BANK_COUNT};
 
 /// An env file: a stage's state with a snapshot of the guest. Words of a bank that it does not list read 0.
@@ -17,13 +17,14 @@ pub struct Env {
     /// By bank and byte offset.
     constants: BTreeMap<(u32, u32), u32>,
     headers: BTreeMap<u32, TextureHeader>,
+    draw_data: DrawData,
 }
 
 impl Env {
     /// Reads the text of an env file.
     pub fn parse(text: &str) -> Result<Self> {
-        let (state, constants, textures, images) = parse_json::<EnvFile>(text)?.into_parts();
-        Self::from_parts(state, &constants, &textures, &images)
+        let (state, snapshot) = parse_json::<EnvFile>(text)?.into_parts();
+        Self::from_parts(state, snapshot)
     }
 
     /// The state of the stage.
@@ -31,14 +32,28 @@ impl Env {
         &self.state
     }
 
+    /// What the file says of a handle.
+    pub fn header(&self, handle: u32) -> Option<TextureHeader> {
+        self.headers.get(&handle).copied()
+    }
+
+    /// The numbers for the draw.
+    pub fn draw_data(&self) -> &DrawData {
+        &self.draw_data
+    }
+
     /// The words that the file lists, each with its bank and byte offset before it.
     pub fn constants(&self) -> impl Iterator<Item = (u32, u32, u32)> {
         self.constants.iter().map(|(&(bank, offset), &word)| (bank, offset, word))
     }
 
-    fn from_parts(state: State, runs: &[Constants], textures: &[Texture], images: &[Image]) -> Result<Self> {
-        let mut env = Self { state, constants: BTreeMap::new(), headers: BTreeMap::new() };
-        for (index, &Constants { bank, offset, ref words }) in runs.iter().enumerate() {
+    fn from_parts(state: State, Snapshot { constants, textures, images, draw_data }: Snapshot) -> Result<Self> {
+        if draw_data.clip_planes.len() > DrawData::CLIP_PLANE_COUNT || draw_data.scales.len() > DrawData::SCALE_COUNT {
+            let limits = format!("{} clip planes and {} scales", DrawData::CLIP_PLANE_COUNT, DrawData::SCALE_COUNT);
+            return Err(Error::malformed(format!("draw_data: it has at most {limits}")));
+        }
+        let mut env = Self { state, constants: BTreeMap::new(), headers: BTreeMap::new(), draw_data };
+        for (index, &Constants { bank, offset, ref words }) in constants.iter().enumerate() {
             let end = u64::from(offset) + 4 * words.len() as u64;
             if bank >= BANK_COUNT || !offset.is_multiple_of(4) || end > BANK_BYTES.into() {
                 let rule = format!("words are aligned, and lie in {BANK_COUNT} banks of {BANK_BYTES} bytes");

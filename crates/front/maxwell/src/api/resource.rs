@@ -3,7 +3,7 @@
 use relume_target::Origin;
 use serde::{Deserialize, Serialize};
 
-use super::{ImageFormat, TextureKind};
+use super::{AttributeCopy, ImageFormat, TextureKind};
 
 /// The guest resource behind a binding. It is named by where the guest keeps it, so it holds for every draw.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -38,6 +38,9 @@ pub enum Resource {
         kind: TextureKind,
         /// Whether the sampler compares depths.
         compares: bool,
+        /// Whether it may be larger than the guest's.
+        #[serde(default)]
+        scaling: Scaling,
     },
     /// A storage image or a storage texel buffer.
     #[non_exhaustive]
@@ -50,5 +53,51 @@ pub enum Resource {
         format: ImageFormat,
         /// Whether the shader may change the image.
         is_written: bool,
+        /// Whether it may be larger than the guest's.
+        #[serde(default)]
+        scaling: Scaling,
     },
+    /// A uniform buffer with the bytes of a [`DrawData`](super::DrawData).
+    DrawData,
+    /// A storage buffer that says where guest memory lies on the device. It has three 64-bit numbers for each mapped
+    /// range: its first guest address, the one behind its last, and the device address of the first. The ranges are
+    /// sorted and do not overlap, and nothing else is bound.
+    AddressTable,
+    /// A storage buffer with a [`PoolEntry`](super::PoolEntry) for each texture of the pool.
+    PoolEntries,
+    /// An array of sampled images, or of uniform texel buffers. Element n is a view of texture n of the pool. The
+    /// shader reaches only those for which [`PoolEntries`](Self::PoolEntries) has a texture.
+    #[non_exhaustive]
+    TexturePool {
+        /// The type of the views.
+        kind: TextureKind,
+    },
+    /// An array of samplers. Element n is sampler n of the pool.
+    SamplerPool,
+    /// Like [`TexturePool`](Self::TexturePool), with storage images or storage texel buffers.
+    #[non_exhaustive]
+    ImagePool {
+        /// The type of the views. A cube is viewed as an array.
+        kind: TextureKind,
+        /// The integer format of the views, for access to raw bits. Without it, each has the format of its image.
+        format: Option<ImageFormat>,
+        /// Whether the shader may change the images.
+        is_written: bool,
+    },
+    /// No binding, but an input of a fragment shader: the stage before must put a copy of an attribute there.
+    AttributeCopy(AttributeCopy),
+}
+
+/// What a shader allows of a texture or an image that the host has drawn larger than the guest believes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Scaling {
+    /// It must have the guest's size.
+    #[default]
+    Fixed,
+    /// It may have any size, since the shader does not count its texels.
+    Free,
+    /// It may be scaled by the entry of [`DrawData::scales`](super::DrawData::scales) with this index.
+    By(u32),
 }

@@ -2,7 +2,14 @@
 
 use serde::Deserialize;
 
-use super::{ComponentType, ImageFormat, TextureKind};
+use super::{ComponentType, DrawData, ImageFormat, TextureKind};
+
+pub(super) struct Snapshot {
+    pub constants: Vec<Constants>,
+    pub textures: Vec<Texture>,
+    pub images: Vec<Image>,
+    pub draw_data: DrawData,
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -1,9 +1,11 @@
 //! The registers of a stage.
 
+mod check;
+
 use serde::{Deserialize, Serialize};
 
-use super::snapshot::{Constants, Image, Texture};
-use super::{ComponentType, Stage};
+use super::snapshot::{Constants, Image, Snapshot, Texture};
+use super::{AttributeCopy, Comparison, ComponentType, DrawData, Stage};
 
 macro_rules! keywords {
     ($($(#[$doc:meta])* $set:ident { $($name:ident,)* })*) => {$(
@@ -50,6 +52,33 @@ pub struct IntegerLocation {
     /// What its components are.
     #[serde(rename = "type")]
     pub component: ComponentType,
+}
+
+impl IntegerLocation {
+    /// An attribute or a target with these components.
+    pub fn new(location: u32, component: ComponentType) -> Self {
+        Self { location, component }
+    }
+}
+
+/// A place in a constant bank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BankWord {
+    /// The number of the bank.
+    pub bank: u32,
+    /// The byte offset in it.
+    pub offset: u32,
+}
+
+/// What a special register reads that describes the hardware.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SpecialRegister {
+    /// Its number in `S2R`.
+    pub number: u32,
+    /// What it reads.
+    pub value: u32,
 }
 
 /// A buffer that transform feedback fills.
@@ -112,12 +141,15 @@ macro_rules! state {
             textures: Vec<Texture>,
             #[serde(default)]
             images: Vec<Image>,
+            #[serde(default)]
+            draw_data: DrawData,
         }
 
         impl EnvFile {
-            pub(super) fn into_parts(self) -> (State, Vec<Constants>, Vec<Texture>, Vec<Image>) {
+            pub(super) fn into_parts(self) -> (State, Snapshot) {
                 let state = State { stage: self.stage, $($field: self.$field,)* };
-                (state, self.constants, self.textures, self.images)
+                let Self { constants, textures, images, draw_data, .. } = self;
+                (state, Snapshot { constants, textures, images, draw_data })
             }
         }
     };
@@ -152,6 +184,55 @@ state! {
     y_negated: bool,
     /// The last stage before rasterization: the buffers of transform feedback.
     transform_feedback: Vec<FeedbackBuffer>,
+
+    /// Where the addresses of all the storage buffers lie that the stage may reach. An address that cannot be traced is
+    /// looked for among these.
+    storage_buffers: Vec<BankWord>,
+    /// Whether the host has made guest addresses valid device addresses.
+    has_device_addresses: bool,
+    /// The values of special registers that describe the hardware.
+    special_registers: Vec<SpecialRegister>,
+    /// Whether the host may draw targets larger than the guest believes.
+    render_scaling: bool,
+    /// Unless it is 0, a gather is moved by half a step of a texel that has this many bits of steps. That mends hosts
+    /// which round its coordinates down.
+    gather_bias_bits: u32,
+
+    /// Vertex: where the header of program A starts, in bytes from that of this program, which is B. It is raw code
+    /// in the same slice, at a multiple of 32.
+    vertex_a_offset: Option<u32>,
+    /// Vertex: the attributes that the host reads as integers, and that the guest wants as floats of the same value.
+    scaled_attributes: Vec<IntegerLocation>,
+    /// Passthrough geometry: the attributes to pass on besides the position and those that the header reads, each as
+    /// its address divided by 4.
+    passed_attributes: Vec<u8>,
+
+    /// The last stage before rasterization: whether the viewport transform is off.
+    positions_in_pixels: bool,
+    /// The last stage: whether depth runs from -w to w, on a host that takes only 0 to w.
+    depth_from_minus_one: bool,
+    /// The last stage: a bit for each clip distance that is the position's distance from a plane of the [`DrawData`].
+    clip_planes: u8,
+    /// The last stage: a bit for each clip distance that the guest has switched off.
+    disabled_clip_distances: u8,
+    /// The last stage: whether the point size grows with the target's scale.
+    scales_point_size: bool,
+    /// The last stage: an attribute, as its address divided by 4, that is also the layer. It stands in for a geometry
+    /// shader that does nothing else.
+    layer_attribute: Option<u8>,
+    /// The last stage: whether a primitive goes only to the lowest viewport of its mask. That is an approximation.
+    lowest_viewport_only: bool,
+    /// The last stage: what [`attribute_copies`](super::attribute_copies) says of the fragment shader.
+    attribute_copies: Vec<AttributeCopy>,
+
+    /// Geometry and fragment: whether the host draws each of the guest's quads as two triangles.
+    quads_as_triangles: bool,
+    /// Fragment: how the alpha of target 0 must compare with the reference of the [`DrawData`].
+    alpha_test: Option<Comparison>,
+    /// Fragment: whether target 1 is the second source for blending into target 0.
+    dual_source_blending: bool,
+    /// Fragment: unless it is 0, the shader turns alpha into dithered coverage of this many samples.
+    dithered_coverage_samples: u32,
 }
 
 impl State {

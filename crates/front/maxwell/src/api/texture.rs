@@ -17,6 +17,8 @@ pub enum ComponentType {
 }
 
 impl ComponentType {
+    /// In the order of their numbers in a header.
+    pub(crate) const ALL: [Self; 3] = [Self::Float, Self::Sint, Self::Uint];
     pub(crate) fn scalar(self) -> Type {
         match self {
             Self::Float => Type::F32,
@@ -35,7 +37,7 @@ macro_rules! kinds {
         pub enum TextureKind { $(#[serde(rename = $text)] $name,)* }
 
         impl TextureKind {
-            const ALL: &[Self] = &[$(Self::$name,)*];
+            pub(crate) const ALL: &[Self] = &[$(Self::$name,)*];
 
             pub(crate) fn dim(self) -> spirv::Dim {
                 match self { $(Self::$name => spirv::Dim::$dim,)* }
@@ -70,6 +72,21 @@ kinds! {
 impl TextureKind {
     pub(crate) fn is_multisample(self) -> bool {
         matches!(self, Self::D2Multisample | Self::D2MultisampleArray)
+    }
+
+    /// What a header holds for this kind.
+    pub(crate) fn number(self) -> u32 {
+        self as u32 + 1
+    }
+
+    /// Whether it is of the kinds that are drawn to, and so may be larger on the host.
+    pub(crate) fn is_flat(self) -> bool {
+        self.axes() == 2
+    }
+
+    /// Whether Vulkan lets parts of it be without memory.
+    pub(crate) fn may_be_sparse(self) -> bool {
+        self.axes() > 1
     }
 
     pub(crate) fn is_cube(self) -> bool {
@@ -140,8 +157,8 @@ pub struct TextureHeader {
 
 impl TextureHeader {
     pub(crate) const KIND_BITS: u32 = 0xf;
-    const COMPONENT_SHIFT: u32 = 4;
-    const UNNORMALIZED: u32 = 1 << 6;
+    pub(crate) const COMPONENT_SHIFT: u32 = 4;
+    pub(crate) const UNNORMALIZED: u32 = 1 << 6;
     const FORMAT_SHIFT: u32 = 8;
     /// The bits that matter to sampling.
     pub(crate) const SAMPLED_BITS: u32 = 0xff;
@@ -167,18 +184,17 @@ impl TextureHeader {
 
     /// The header as one word, which is never 0.
     pub fn word(self) -> u32 {
-        (self.kind as u32 + 1)
+        self.kind.number()
             | (self.component as u32) << Self::COMPONENT_SHIFT
             | if self.is_normalized { 0 } else { Self::UNNORMALIZED }
             | self.format.map_or(0, |format| format as u32 + 1) << Self::FORMAT_SHIFT
     }
 
     pub(crate) fn from_word(word: u32) -> Option<Self> {
-        let components = [ComponentType::Float, ComponentType::Sint, ComponentType::Uint];
         let format = (word >> Self::FORMAT_SHIFT).checked_sub(1);
         Some(Self {
             kind: *TextureKind::ALL.get((word & Self::KIND_BITS).checked_sub(1)? as usize)?,
-            component: *components.get((word >> Self::COMPONENT_SHIFT & 3) as usize)?,
+            component: *ComponentType::ALL.get((word >> Self::COMPONENT_SHIFT & 3) as usize)?,
             is_normalized: word & Self::UNNORMALIZED == 0,
             format: format.and_then(|index| ImageFormat::ALL.get(index as usize).copied()),
         })

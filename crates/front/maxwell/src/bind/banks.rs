@@ -5,8 +5,9 @@ use relume_ir::{Builder, Error, Op, Result, Type, Value};
 use relume_lift::memory::element_pointer;
 use rustc_hash::FxHashMap;
 
-use super::{Binder, Progression};
+use super::Binder;
 use crate::api::Resource;
+use crate::progression::Progression;
 use crate::request::{BANK_BYTES, BANK_COUNT};
 
 const ROW_BYTES: u32 = 16;
@@ -17,7 +18,7 @@ struct Bank {
     variable: Option<Value>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Banks {
     banks: [Bank; BANK_COUNT as usize],
     /// The bank and offset of each word that was read from a fixed place.
@@ -61,7 +62,7 @@ impl Binder<'_, '_> {
     pub(super) fn read_bank(&mut self, builder: &mut Builder, bank: u32, offset: Value) -> Value {
         let fixed = builder.values.bits(offset).map(|offset| offset as u32 & !3);
         match fixed {
-            Some(offset) if let Some(word) = self.shader.program.literal(bank, offset) => return builder.u32(word),
+            Some(offset) if let Some(word) = self.shader.known_word(bank, offset) => return builder.u32(word),
             Some(BANK_BYTES..) => return builder.u32(0),
             Some(_) => {}
             None => self.lifted.require("robustBufferAccess"),

@@ -2,39 +2,124 @@
 
 use relume_ir::spirv::{ImageFormat, StorageClass};
 use relume_ir::{Builder, Error, ErrorKind, Function, ImageType, Module, Op, Result, Type, TypeKind, Value};
-use relume_lift::control::branch_over;
+use relume_lift::control::{branch_by_value, branch_over};
 use relume_lift::image::SAMPLED;
 use relume_lift::trace::{Trace, Tracer};
-use relume_target::Origin;
+use relume_target::{Feature, Origin};
 use rustc_hash::FxHashMap;
 
-use super::{Binder, Progression};
+use super::Binder;
+use super::handle_arrays::HandleArray;
 use crate::api::{Resource, TextureHeader, TextureKind};
-use crate::request::{BANK_BYTES, ImageAccess, ImageAction, Request, bank_read};
 
-/// The most elements of an array of handles that the shader indexes.
-const MAX_ARRAY_LENGTH: u32 = 1024;
+use crate::request::{ImageAccess, Request};
 
-/// How a request picks among its handles.
-#[derive(Clone, Copy)]
-enum Selector {
-    Index(Value),
-    /// By an offset into a bank.
-    Offset(Value, Progression),
+/// The handles that a request may have.
+#[derive(Clone)]
+pub(super) enum Source {
+    One(Origin),
+    /// The one that an index picks.
+    Choice(Value, Vec<Origin>),
+    /// The one at a byte offset in a bank. At any other offset there is no texture.
+    Array {
+        offset: Value,
+        offsets: Vec<u32>,
+        handles: Vec<Origin>,
+        is_uniform: bool,
+    },
+    /// Any of the pool.
+    Pool,
 }
 
-#[derive(Default)]
+impl Source {
+    /// Whether the lanes of a quad may have different handles.
+    pub fn may_vary(&self) -> bool {
+        !matches!(self, Self::One(_) | Self::Array { is_uniform: true, .. })
+    }
+
+    /// Builds an access once for each handle, in the arms of a branch.
+    pub fn branch(
+        &self,
+        builder: &mut Builder,
+        ty: Type,
+        mut access: impl FnMut(&mut Builder, &Origin) -> Result<Option<Value>>,
+    ) -> Result<Option<Value>> {
+        match self {
+            Self::One(handle) => access(builder, handle),
+            Self::Choice(index, handles) => {
+                let index = builder.values.resolve(*index);
+                branch_over(builder, index, handles.len(), ty, |builder, index| access(builder, &handles[index]))
+            }
+            Self::Array { offset, offsets, handles, .. } => {
+                let offset = builder.values.resolve(*offset);
+                let aligned = builder.and(offset, !3);
+                branch_by_value(builder, aligned, offsets, ty, |builder, index| access(builder, &handles[index]))
+            }
+            Self::Pool => Err(Error::internal("the handles of the pool have no origin")),
+        }
+    }
+
+    /// Builds an access for each handle, which all lanes run, and then selects the result.
+    pub fn select(
+        &self,
+        builder: &mut Builder,
+        ty: Type,
+        mut access: impl FnMut(&mut Builder, &Origin) -> Result<Option<Value>>,
+    ) -> Result<Option<Value>> {
+        let (selector, keys, handles) = match self {
+            Self::Choice(index, handles) => (*index, Vec::from_iter(0..handles.len() as u32), handles),
+            Self::Array { offset, offsets, handles, .. } => (*offset, offsets.clone(), handles),
+            _ => return self.branch(builder, ty, access),
+        };
+        let selector = builder.values.resolve(selector);
+        let mut result = builder.zero(ty);
+        for (key, handle) in keys.into_iter().zip(handles) {
+            let own = access(builder, handle)?.unwrap_or(result);
+            let is_picked = builder.compare(Op::IEqual, selector, key);
+            result = builder.select_parts(is_picked, own, result)?;
+        }
+        Ok(Some(result))
+    }
+}
+
+#[derive(Clone, Default)]
 pub(super) struct Handles {
-    choices: FxHashMap<Value, (Selector, Vec<Origin>)>,
+    sources: FxHashMap<Value, Source>,
+    /// The requests whose handles are elements of an array. Which of those name textures is up to the guest.
+    pub arrays: Vec<(Value, Request, HandleArray)>,
     /// The first access to each storage image, and whether any writes it.
     pub images: FxHashMap<Origin, (ImageAccess, bool)>,
+    pub writes_images: bool,
+    pub writes_pool: bool,
     variables: FxHashMap<Resource, Value>,
 }
 
 impl Handles {
     /// The handle of a request, if there is only one that it can have.
     pub fn only_origin(&self, request: Value) -> Option<&Origin> {
-        if let [only] = &self.choices.get(&request)?.1[..] { Some(only) } else { None }
+        if let Source::One(only) = self.sources.get(&request)? { Some(only) } else { None }
+    }
+
+    pub fn add(&mut self, value: Value, request: Request, source: Source) {
+        if let Request::Image(access) = request {
+            let handles = match &source {
+                Source::One(handle) => std::slice::from_ref(handle),
+                Source::Choice(_, handles) | Source::Array { handles, .. } => handles,
+                Source::Pool => {
+                    self.writes_pool |= access.action.writes();
+                    &[]
+                }
+            };
+            for handle in handles {
+                let (_, is_written) = self.images.entry(handle.clone()).or_insert((access, false));
+                *is_written |= access.action.writes();
+            }
+        }
+        self.sources.insert(value, source);
+    }
+
+    pub fn take(&mut self, request: Value) -> Result<Source> {
+        self.sources.remove(&request).ok_or_else(|| Error::internal("a handle was not traced"))
     }
 }
 
@@ -69,51 +154,29 @@ impl Binder<'_, '_> {
         value: Value,
         request: Request,
     ) -> Result<()> {
-        let handle = module.values.ids(value)[0];
-        let (selector, options) = match (tracer.trace(module, function, &[handle]), bank_read(module, handle)) {
-            (Trace::One(origins), _) => (Selector::Index(module.u32(0)), origins),
-            (Trace::Choice { selector, options }, _) => (Selector::Index(selector), options.concat()),
-            (Trace::Untraceable, Some((bank, offset))) => {
-                let known = Progression::of(module, offset);
-                let array = Progression { stride: known.stride.max(4), ..known };
-                (Selector::Offset(offset, array), self.array_of_handles(bank, array)?)
-            }
-            (Trace::Untraceable, None) => return Err(Error::unsupported("cannot trace the handle to a constant bank")),
-        };
         if let Request::Image(access) = request {
-            for handle in &options {
-                let (_, is_written) = self.handles.images.entry(handle.clone()).or_insert((access, false));
-                *is_written |= access.action != ImageAction::Load;
-            }
+            self.is_coherent |= access.is_coherent;
+            self.handles.writes_images |= access.action.writes();
         }
-        self.handles.choices.insert(value, (selector, options));
+        let handle = module.values.ids(value)[0];
+        let source = match tracer.trace(module, function, &[handle]) {
+            Trace::One(mut origins) => Source::One(origins.remove(0)),
+            Trace::Choice { selector, options } => Source::Choice(selector, options.concat()),
+            Trace::Untraceable => {
+                if let Some(array) = HandleArray::of(module, tracer, handle, self.shader.state.texture_bank) {
+                    self.handles.arrays.push((value, request, array));
+                    return Ok(());
+                }
+                let purpose = "a handle that cannot be traced to a constant bank";
+                self.shader.target.require(Feature::DescriptorIndexing, purpose)?;
+                Source::Pool
+            }
+        };
+        self.handles.add(value, request, source);
         Ok(())
     }
 
-    /// The code does not say how long an array is, so it ends at the first handle that names another kind or nothing.
-    fn array_of_handles(&mut self, bank: u32, array: Progression) -> Result<Vec<Origin>> {
-        let offsets = (array.displacement..BANK_BYTES).step_by(array.stride as usize);
-        let mut handles = Vec::new();
-        let mut first_kind = None;
-        for handle in offsets.map(|offset| Origin::Bank { bank, offset }) {
-            let Some(header) = self.find_header(&handle, TextureHeader::KIND_BITS)? else { break };
-            if first_kind.is_some_and(|first| first != header.kind) {
-                break;
-            }
-            first_kind = Some(header.kind);
-            if handles.len() == MAX_ARRAY_LENGTH as usize {
-                return Err(Error::limit(format!("an indexed array has more than {MAX_ARRAY_LENGTH} handles")));
-            }
-            handles.push(handle);
-        }
-        if handles.is_empty() {
-            let cause = format!("the array of handles at c[{bank}][{:#x}] names no texture", array.displacement);
-            return Err(Error::new(ErrorKind::Guest, cause));
-        }
-        Ok(handles)
-    }
-
-    fn find_header(&mut self, handle: &Origin, bits: u32) -> Result<Option<TextureHeader>> {
+    pub(super) fn find_header(&mut self, handle: &Origin, bits: u32) -> Result<Option<TextureHeader>> {
         self.guest.read(&Origin::TextureHeader(Box::new(handle.clone()), 0), bits).map(TextureHeader::from_word)
     }
 
@@ -126,27 +189,6 @@ impl Binder<'_, '_> {
                 Err(Error::new(ErrorKind::Guest, format!("`{key}` lacks the handle {word}, from {}", describe(handle))))
             }
         }
-    }
-
-    /// Builds an access once for each handle that a request may have.
-    pub(super) fn for_each_handle(
-        &mut self,
-        builder: &mut Builder,
-        value: Value,
-        mut access: impl FnMut(&mut Self, &mut Builder, &Origin) -> Result<Option<Value>>,
-    ) -> Result<Option<Value>> {
-        let (selector, options) =
-            self.handles.choices.remove(&value).ok_or_else(|| Error::internal("a handle was not traced"))?;
-        let selector = match selector {
-            Selector::Index(index) => builder.values.resolve(index),
-            Selector::Offset(offset, array) => {
-                let offset = builder.values.resolve(offset);
-                let distance = builder.binary_with(Op::ISub, offset, array.displacement.into());
-                builder.binary_with(Op::ShiftRightLogical, distance, array.stride.ilog2().into())
-            }
-        };
-        let ty = builder.ty(value);
-        branch_over(builder, selector, options.len(), ty, |builder, index| access(self, builder, &options[index]))
     }
 
     /// The variable of a texture or an image.

@@ -20,7 +20,7 @@ pub(super) fn default_of(address: u32) -> f32 {
 
 impl Binder<'_, '_> {
     /// Loads a component in its own type. The components of an input vector share one load.
-    fn load_component(
+    pub(super) fn load_component(
         &mut self,
         builder: &mut Builder,
         side: Side,
@@ -48,7 +48,7 @@ impl Binder<'_, '_> {
     }
 
     /// Reads the attribute at an address through `read`. A computed address selects among all that it may name.
-    fn read_indexed(
+    pub(super) fn read_indexed(
         &mut self,
         builder: &mut Builder,
         side: Side,
@@ -61,6 +61,9 @@ impl Binder<'_, '_> {
             && self.shader.program.header.patch_words() == 0
         {
             return Err(Error::unsupported("the header does not say which patch inputs an index can reach"));
+        }
+        if let Some(address) = builder.values.bits(address) {
+            return read(self, builder, address as u32 & !3);
         }
         let mut result = builder.f32(0.0);
         for candidate in self.candidates(builder, side, address) {
@@ -87,8 +90,14 @@ impl Binder<'_, '_> {
     }
 
     /// The bits of one attribute, as an `f32`.
-    fn load_word(&mut self, builder: &mut Builder, side: Side, address: u32, vertex: Value) -> Result<Value> {
-        let place @ (varying, _) = self.varying_at(side, address)?;
+    pub(super) fn load_word(
+        &mut self,
+        builder: &mut Builder,
+        side: Side,
+        address: u32,
+        vertex: Value,
+    ) -> Result<Value> {
+        let place @ (varying, component) = self.varying_at(side, address)?;
         let stage = self.shader.state.stage;
         if side.is_output && stage != Stage::TessControl {
             return Ok(self.stored_word(builder, address));
@@ -107,6 +116,14 @@ impl Binder<'_, '_> {
                 self.shader.target.require(Feature::DrawParameters, "the instance id")?;
                 let base = self.built_in(builder, BuiltIn::BaseInstance, 0);
                 value = builder.binary(Op::ISub, value, base);
+            }
+            Varying::BuiltIn(BuiltIn::FragCoord) if component < 2 => value = self.guest_position(builder, value),
+            Varying::BuiltIn(BuiltIn::PrimitiveId) if self.shader.state.quads_as_triangles => {
+                value = builder.shr(value, 1);
+            }
+            Varying::Location(location) if self.is_scaled(location) => {
+                let op = if builder.ty(value) == Type::I32 { Op::ConvertSToF } else { Op::ConvertUToF };
+                value = builder.emit(op, Type::F32, &[value]);
             }
             _ if side.is_patch && side.is_output => self.outputs.note_patch_load(value, address),
             _ => {}
@@ -127,11 +144,6 @@ impl Binder<'_, '_> {
             let (varying, component) = binder.varying_at(Side::INPUT, address)?;
             let mode = binder.shader.program.header.interpolation(address);
             let value = match (varying, mode) {
-                (Varying::Location(location), Some(_)) if mode != binder.location_interpolation(location) => {
-                    return Err(Error::unsupported(format!(
-                        "the components of location {location} vary in different ways"
-                    )));
-                }
                 (Varying::Location(location), Some(Interpolation::Perspective | Interpolation::ScreenLinear)) => {
                     let vector = binder.interpolate_location(builder, location, at, offset);
                     builder.extract(vector, component)

@@ -5,15 +5,18 @@
 
 use relume_ir::spirv::{BuiltIn, Decoration as Kind, StorageClass};
 use relume_ir::{Builder, Decoration, Error, Module, Op, Result, Type, Value, ValueList};
+use relume_lift::pipeline::declare_target;
 use relume_lift::stage::{self, Point};
 use rustc_hash::FxHashMap;
 
-use super::{Binder, Progression};
-use crate::api::{IntegerLocation, Stage};
+use super::Binder;
+use crate::Shader;
+use crate::api::{IntegerLocation, Resource, Stage};
 use crate::decode::choices::SamplePoint;
 use crate::entry_point::{MAX_PATCH_VERTICES, input_primitive};
-use crate::header::Interpolation;
 use crate::header::attribute::*;
+use crate::header::{CopiedSlot, Interpolation};
+use crate::progression::Progression;
 use crate::request::Request;
 
 /// The bytes of the attribute space.
@@ -42,6 +45,18 @@ pub(super) enum Varying {
     Location(u32),
 }
 
+/// What a viewport mask becomes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum MaskForm {
+    /// The index of its lowest bit.
+    Index,
+    /// The shader runs once for each viewport, and emits its primitive where the mask says so.
+    Instances,
+    /// The host's own mask.
+    Native,
+}
+
+#[derive(Clone)]
 pub(super) struct Interface {
     pub stage: stage::Interface,
     variables: FxHashMap<(Side, Varying), Value>,
@@ -53,18 +68,32 @@ pub(super) struct Interface {
     off_centroid: u64,
     /// The index of the vertex that a control shader is storing to.
     pub own_vertex: Option<Value>,
+    /// The second inputs of the slots whose components a fragment shader interpolates in different ways.
+    copies: Vec<CopiedSlot>,
+    /// The words that are stored as the viewport mask, each with its request.
+    pub mask_stores: Vec<(Value, Value)>,
+    pub mask_form: MaskForm,
+    /// The addresses that a passthrough shader copies from its inputs.
+    pub passed: Vec<u32>,
+    /// The addresses that vertex program A stores to by name.
+    pub handed_over: Vec<u32>,
 }
 
 impl Interface {
-    pub fn new(stage: stage::Interface) -> Self {
-        Self {
-            stage,
+    pub fn new(module: &Module, shader: Shader) -> Result<Self> {
+        Ok(Self {
+            stage: stage::Interface::new(module.entry_points[0].model, Type::I32),
             variables: FxHashMap::default(),
             accesses: FxHashMap::default(),
             has_indexed_stores: false,
             off_centroid: 0,
             own_vertex: None,
-        }
+            copies: shader.program.header.copied_slots()?,
+            mask_stores: Vec::new(),
+            mask_form: MaskForm::Index,
+            passed: Vec::new(),
+            handed_over: Vec::new(),
+        })
     }
 
     /// Counts a request, if it names an attribute.
@@ -72,13 +101,18 @@ impl Interface {
         let side = match request {
             Request::LoadAttribute { is_patch, is_output: false } => Side { is_patch, is_output: false },
             Request::StoreAttribute { is_patch } => Side { is_patch, is_output: true },
-            Request::Interpolate { .. } => Side::INPUT,
+            Request::HandOver => Side::OUTPUT,
+            Request::Interpolate { .. } | Request::TakeOver => Side::INPUT,
             _ => return,
         };
         let address = module.values.bits(module.values.ids(value)[0]).map(|address| address as u32 & !3);
         match address {
-            Some(address) => *self.accesses.entry((side, address)).or_default() += 1,
+            Some(address) if request == Request::HandOver => self.handed_over.push(address),
+            Some(address) => self.count_access(side, address),
             None => self.has_indexed_stores |= side.is_output,
+        }
+        if (side, address) == (Side::OUTPUT, Some(VIEWPORT_MASK)) {
+            self.mask_stores.push((module.values.ids(value)[1], value));
         }
         if !matches!(request, Request::Interpolate { at: SamplePoint::Centroid, .. }) && side == Side::INPUT {
             self.off_centroid |= match address.map(slot_of) {
@@ -89,12 +123,21 @@ impl Interface {
         }
     }
 
+    pub fn count_access(&mut self, side: Side, address: u32) {
+        *self.accesses.entry((side, address)).or_default() += 1;
+    }
+
     pub fn access_count(&self, side: Side, address: u32) -> u32 {
         self.accesses.get(&(side, address)).copied().unwrap_or(0)
     }
 
     pub fn is_always_centroid(&self, location: u32) -> bool {
-        self.off_centroid >> location & 1 == 0
+        let slot = self.copy_at(location).map_or(location, |copied| copied.slot);
+        self.off_centroid >> slot & 1 == 0
+    }
+
+    fn copy_at(&self, location: u32) -> Option<&CopiedSlot> {
+        self.copies.iter().find(|copied| copied.copy.location == location)
     }
 }
 
@@ -127,6 +170,7 @@ impl Binder<'_, '_> {
             INNER_LEVELS..INNER_LEVELS_END if side.is_patch => built_in(BuiltIn::TessLevelInner, INNER_LEVELS),
             PATCH_GENERIC..PATCH_END if side.is_patch => location(PATCH_GENERIC),
             _ if side.is_patch => absent(),
+            _ if let Some(copied) = self.copied_input(address) => Ok(copied),
             GENERIC..GENERIC_END => location(GENERIC),
             _ if slot_of(address).is_some() && (is_output || stage != Vertex) => self.fixed_function(side, address),
             POSITION..GENERIC if stage == Fragment => built_in(BuiltIn::FragCoord, POSITION),
@@ -142,6 +186,10 @@ impl Binder<'_, '_> {
             VIEWPORT_INDEX if stage == Fragment || is_output && is_before_raster => {
                 built_in(BuiltIn::ViewportIndex, address)
             }
+            VIEWPORT_MASK if is_output && is_before_raster => match self.interface.mask_form {
+                MaskForm::Native => built_in(BuiltIn::ViewportMaskNV, address),
+                MaskForm::Index | MaskForm::Instances => built_in(BuiltIn::ViewportIndex, address),
+            },
             POINT_COORD..FOG if stage == Fragment => built_in(BuiltIn::PointCoord, POINT_COORD),
             FRONT_FACING if stage == Fragment => built_in(BuiltIn::FrontFacing, address),
             TESS_COORD..INSTANCE_ID if stage == TessEval && !is_output => built_in(BuiltIn::TessCoord, TESS_COORD),
@@ -149,6 +197,18 @@ impl Binder<'_, '_> {
             VERTEX_ID if stage == Vertex && !is_output => built_in(BuiltIn::VertexIndex, address),
             _ => absent(),
         }
+    }
+
+    /// The copy that a component is read from, if it varies in another way than the first of its slot.
+    fn copied_input(&self, address: u32) -> Option<(Varying, u32)> {
+        if self.interface.copies.is_empty() {
+            return None;
+        }
+        let (slot, component) = slot_of(address)?;
+        let interpolation = self.shader.program.header.interpolation(address)?;
+        let is_own = |copied: &&CopiedSlot| copied.slot == slot && copied.interpolation == interpolation;
+        let copied = self.interface.copies.iter().find(is_own)?;
+        Some((Varying::Location(copied.copy.location), component))
     }
 
     /// A colour or a texture coordinate of the old pipeline borrows a location that no generic attribute uses.
@@ -217,6 +277,9 @@ impl Binder<'_, '_> {
             Varying::BuiltIn(built_in) => self.interface.stage.type_of(module, built_in),
             Varying::Location(location) => {
                 let component = match (state.stage, side.is_output) {
+                    (Stage::Vertex, false) if self.is_scaled(location) => {
+                        component_type(&state.scaled_attributes, location)
+                    }
                     (Stage::Vertex, false) => component_type(&state.integer_attributes, location),
                     (Stage::Fragment, true) => component_type(&state.integer_targets, location),
                     _ => Type::F32,
@@ -241,8 +304,26 @@ impl Binder<'_, '_> {
         }
     }
 
-    pub(super) fn location_interpolation(&self, location: u32) -> Option<Interpolation> {
-        addresses_of(location).find_map(|address| self.shader.program.header.interpolation(address))
+    fn location_interpolation(&self, location: u32) -> Option<Interpolation> {
+        match self.interface.copy_at(location) {
+            Some(copied) => Some(copied.interpolation),
+            None => self.shader.program.header.slot_interpolation(location),
+        }
+    }
+
+    /// Whether a vertex attribute comes as integers that stand for floats.
+    pub(super) fn is_scaled(&self, location: u32) -> bool {
+        self.shader.state.scaled_attributes.iter().any(|scaled| scaled.location == location)
+    }
+
+    /// Declares the output of a render target.
+    pub(super) fn declare_target(&mut self, module: &mut Module, target: u32) -> Result<()> {
+        let varying = Varying::Location(target);
+        let ty = self.varying_type(module, Side::OUTPUT, varying);
+        let is_dual_source = self.shader.state.dual_source_blending;
+        let variable = declare_target(module, target, ty, is_dual_source, &format!("out_{target}"))?;
+        self.interface.variables.insert((Side::OUTPUT, varying), variable);
+        Ok(())
     }
 
     /// The location of a patch's attribute. Vulkan counts those together with the ones of the vertices, so they go
@@ -276,7 +357,7 @@ impl Binder<'_, '_> {
     }
 
     fn declare_located(
-        &self,
+        &mut self,
         module: &mut Module,
         side: Side,
         location: u32,
@@ -290,6 +371,12 @@ impl Binder<'_, '_> {
             stage::Varying { vertices, ..stage::Varying::new(side.class(), host_location, ty) }.declare(module, &name);
         if self.shader.state.stage == Stage::Fragment && !side.is_output {
             self.interpolation_of(location).decorate(module, variable);
+        }
+        if let Some(copied) = self.interface.copy_at(location) {
+            self.lifted.resources.push((variable, Resource::AttributeCopy(copied.copy)));
+            self.lifted.notice(
+                "the components of an input vary in different ways, so the stage before needs `attribute_copies`",
+            );
         }
         variable
     }

@@ -1,109 +1,91 @@
-//! Local, shared and global memory, all as arrays of words.
+//! Shared and global memory, both as arrays of words.
 //!
 //! A global address that is a pair of bank words plus an offset goes to a storage buffer, and the offset is all that
 //! the shader still computes. Among several such pairs, the buffer whose range holds the address wins. Any other
-//! address is used as a device address.
+//! address is turned into a device address.
 
-use relume_ir::spirv::StorageClass;
-use relume_ir::{Builder, Error, ErrorKind, Module, Op, Result, Type, Value};
-use relume_lift::atomics::{self as shared_atomics, SubWord};
-use relume_lift::control::branch_over;
+use relume_ir::spirv::{Scope, StorageClass};
+use relume_ir::{Block, Builder, Error, ErrorKind, Op, Result, Type, Value};
+use relume_lift::atomics::{self as shared_atomics, Atomic as Update, SubWord};
+use relume_lift::control::{branch_over, only_if};
 use relume_lift::memory::{self, Binding, Contents, Sharing, device_pointer, element_count, element_pointer};
-use relume_lift::trace::{Tracer, offset_from};
+use relume_lift::trace::offset_from;
 use relume_target::{Feature, Origin};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::address_table::Located;
 use super::{Binder, atomics};
 use crate::api::{Resource, Stage};
 use crate::missing;
-use crate::request::{BANK_BYTES, MemoryAccess, Space};
+use crate::request::{MemoryAccess, Part, Tally};
 
-/// The most buffers that one access may choose between.
-const MAX_CANDIDATES: usize = 16;
-const MAX_LOCAL_BYTES: u32 = 512 << 10;
 const MAX_SHARED_BYTES: u32 = 96 << 10;
+/// The words of the widest access.
+const MAX_PARTS: u32 = 4;
 
 /// The bank and the offset at which the address of a buffer lies.
 pub(super) type Base = (u32, u32);
+pub(super) type Bases = SmallVec<[Base; 2]>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Buffer {
     is_written: bool,
-
     binding: Option<Binding>,
     words: Option<Value>,
     wide_words: Option<Value>,
 }
 
-#[derive(Default)]
+/// The last search in the address table, which the other words of the same instruction use too.
+#[derive(Clone, Copy)]
+struct Search {
+    address: [Value; 2],
+    located: Located,
+    /// Where the code went on after the last access that used it.
+    block: Block,
+}
+
+#[derive(Clone, Default)]
 pub(super) struct Memory {
-    /// The buffers that each global access may reach. There are none where tracing failed.
-    candidates: FxHashMap<Value, SmallVec<[Base; 2]>>,
+    /// The buffers that each global access may reach. It has none if it goes to a device address.
+    candidates: FxHashMap<Value, Bases>,
     buffers: FxHashMap<Base, Buffer>,
-    /// The spaces in which a store keeps a part of a word, which must then not be undefined.
-    partly_written: FxHashSet<Space>,
-    local: Option<Value>,
+    pub writes_global: bool,
+    /// Whether a store keeps a part of a shared word, which must then not be undefined.
+    is_shared_partly_written: bool,
     shared: Option<Value>,
+    tally: Option<Value>,
+    pub address_table: Option<Value>,
+    last_search: Option<Search>,
 }
 
 impl Memory {
+    pub fn note_shared(&mut self, access: MemoryAccess) {
+        self.is_shared_partly_written |= matches!(access, MemoryAccess::Store { bytes: 1 | 2 });
+    }
+
+    pub fn note_global(&mut self, value: Value, access: MemoryAccess, bases: Bases) {
+        let writes = !matches!(access, MemoryAccess::Load { .. });
+        self.writes_global |= writes;
+        for &base in &bases {
+            self.buffers.entry(base).or_default().is_written |= writes;
+        }
+        self.candidates.insert(value, bases);
+    }
+
     /// The buffer of a global access, if there is only one that it can reach.
     pub fn only_base(&self, access: Value) -> Option<Base> {
         if let [only] = self.candidates.get(&access)?[..] { Some(only) } else { None }
     }
 }
 
-/// Each base of the high word must follow one of the low word. The low word may have other terms from a bank.
-fn trace(module: &Module, tracer: &mut Tracer, [low, high]: [Value; 2]) -> Option<SmallVec<[Base; 2]>> {
-    let mut highs = tracer.bases(module, high)?;
-    let lows = tracer.bases(module, low)?;
-    highs.dedup();
-    if highs.len() > MAX_CANDIDATES {
-        return None;
-    }
-    let mut bases = SmallVec::new();
-    for high in highs {
-        let Origin::Bank { bank, offset: high_offset @ 4..BANK_BYTES } = high else { return None };
-        let offset = high_offset - 4;
-        if !lows.contains(&Origin::Bank { bank, offset }) {
-            return None;
-        }
-        bases.push((bank, offset));
-    }
-    Some(bases)
-}
-
 impl Binder<'_, '_> {
-    pub(super) fn survey_memory(
-        &mut self,
-        module: &Module,
-        tracer: &mut Tracer,
-        value: Value,
-        space: Space,
-        access: MemoryAccess,
-    ) {
-        if space != Space::Global {
-            if let MemoryAccess::Store { bytes: 1 | 2 } = access {
-                self.memory.partly_written.insert(space);
-            }
-            return;
-        }
-        self.is_coherent |= access == MemoryAccess::Load { is_volatile: true };
-        let ids = module.values.ids(value);
-        let candidates = trace(module, tracer, [ids[0], ids[1]]).unwrap_or_default();
-        for &base in &candidates {
-            self.memory.buffers.entry(base).or_default().is_written |= !matches!(access, MemoryAccess::Load { .. });
-        }
-        self.memory.candidates.insert(value, candidates);
-    }
-
-    pub(super) fn access_memory(
+    pub(super) fn access_global(
         &mut self,
         builder: &mut Builder,
         value: Value,
-        space: Space,
         access: MemoryAccess,
+        part: Part,
         ids: &[Value],
     ) -> Result<Option<Value>> {
         let address = [ids[0], ids[1]];
@@ -112,79 +94,117 @@ impl Binder<'_, '_> {
         if element == Type::U64 {
             self.shader.target.require(Feature::Int64Atomics, "a 64-bit atomic")?;
         }
-        if space != Space::Global {
-            if element == Type::U64 {
-                return Err(Error::unsupported("64-bit atomics on shared memory are not supported"));
-            }
-            let pointer = self.window_pointer(builder, space, address[0])?;
-            return Ok(access_word(builder, pointer, access, ids));
-        }
         self.lifted.require("robustBufferAccess");
         let candidates = self.memory.candidates.remove(&value).unwrap_or_default();
         let Some((_, others)) = candidates.split_last() else {
-            let pointer = self.untraced_pointer(builder, address, element)?;
-            return Ok(access_word(builder, pointer, access, ids));
+            return self.access_device(builder, [result, element], access, part, ids);
         };
         let mut selector = builder.u32(others.len() as u32);
         for (index, &base) in others.iter().enumerate().rev() {
             let is_inside = self.holds(builder, base, address);
-            let index = builder.u32(index as u32);
-            selector = builder.select(is_inside, index, selector);
+            selector = builder.select(is_inside, index as u32, selector);
         }
         branch_over(builder, selector, candidates.len(), result, |builder, index| {
             let buffer = self.buffer(builder, candidates[index], element);
             let offset = self.offset_in(builder, candidates[index], address[0]);
-            let index = builder.binary_with(Op::ShiftRightLogical, offset, if element == Type::U64 { 3 } else { 2 });
+            let first = builder.shr(offset, if element == Type::U64 { 3 } else { 2 });
+            let index = builder.add(first, part.index);
             let pointer = element_pointer(builder, buffer, index);
             Ok(access_word(builder, pointer, access, ids))
         })
     }
 
-    /// A pointer to a word of local or shared memory. Compilers hoist loads above their conditions, so it is clamped.
-    fn window_pointer(&mut self, builder: &mut Builder, space: Space, address: Value) -> Result<Value> {
-        let (key, bytes, limit) = match space {
-            Space::Local => ("local_memory_bytes", self.shader.local_bytes(), MAX_LOCAL_BYTES),
-            _ if self.shader.state.stage == Stage::Compute => {
-                ("shared_memory_bytes", self.shader.state.shared_memory_bytes, MAX_SHARED_BYTES)
-            }
-            _ => return Err(Error::malformed("only compute shaders have shared memory")),
+    /// An address that nothing is mapped at is a fault of the guest. A load from it gives 0.
+    fn access_device(
+        &mut self,
+        builder: &mut Builder,
+        [result, element]: [Type; 2],
+        mut access: MemoryAccess,
+        part: Part,
+        ids: &[Value],
+    ) -> Result<Option<Value>> {
+        let address = [ids[0], ids[1]];
+        let located = match self.memory.last_search {
+            Some(last) if last.address == address && last.block == builder.block => last.located,
+            _ => self.locate(builder, address),
         };
-        if bytes == 0 {
-            return Err(missing(key));
-        } else if bytes > limit {
-            return Err(Error::new(ErrorKind::Guest, format!("`{key}` is {bytes}, and the most is {limit}")));
+        // Such memory has no variable that could be coherent.
+        if let MemoryAccess::Load { is_volatile } = &mut access {
+            *is_volatile |= self.is_coherent;
         }
-        let is_partly_written = self.memory.partly_written.contains(&space);
-        if space == Space::Shared && is_partly_written {
+        let loaded = only_if(builder, located.is_mapped, result, |builder| {
+            // The access is aligned, so its words differ only in the low half of their addresses.
+            let [low, high] = located.address;
+            let aligned = builder.and(low, !3);
+            let own = builder.add(aligned, 4 * part.index);
+            let pair = builder.vector(&[own, high]);
+            let pointer = device_pointer(builder, pair, element);
+            Ok(access_word(builder, pointer, access, ids))
+        });
+        self.memory.last_search = Some(Search { address, located, block: builder.block });
+        loaded
+    }
+
+    /// Compilers hoist loads above their conditions, so the address is clamped: once for all words of an instruction.
+    pub(super) fn access_shared(
+        &mut self,
+        builder: &mut Builder,
+        value: Value,
+        access: MemoryAccess,
+        part: Part,
+        ids: &[Value],
+    ) -> Result<Option<Value>> {
+        if builder.ty(value) == Type::U64 {
+            return Err(Error::unsupported("64-bit atomics on shared memory are not supported"));
+        }
+        let words = self.shared_words()?;
+        let is_partly_written = self.memory.is_shared_partly_written;
+        if is_partly_written {
             self.lifted.require("shaderZeroInitializeWorkgroupMemory");
         }
         let contents = if is_partly_written { Contents::Zeros } else { Contents::Undefined };
-        let words = bytes.div_ceil(4);
-        let variable = if space == Space::Local {
-            *self
-                .memory
-                .local
-                .get_or_insert_with(|| memory::add_local_array(builder, "local_memory", Type::U32, words, contents))
-        } else {
-            *self
-                .memory
-                .shared
-                .get_or_insert_with(|| memory::add_shared_array(builder, "shared_memory", Type::U32, words, contents))
-        };
-        let index = builder.binary_with(Op::ShiftRightLogical, address, 2);
-        let index = builder.binary_with(Op::UMin, index, (words - 1).into());
-        Ok(builder.access_chain(variable, &[index]))
+        let declare = || memory::add_shared_array(builder, "shared_memory", Type::U32, words, contents);
+        let variable = *self.memory.shared.get_or_insert_with(declare);
+
+        let first = builder.shr(ids[0], 2);
+        let clamped = builder.binary(Op::UMin, first, words - part.count);
+        let index = builder.add(clamped, part.index);
+        let pointer = builder.access_chain(variable, &[index]);
+        Ok(access_word(builder, pointer, access, ids))
     }
 
-    fn untraced_pointer(&mut self, builder: &mut Builder, [low, high]: [Value; 2], element: Type) -> Result<Value> {
-        self.shader
-            .target
-            .require(Feature::BufferDeviceAddress, "an address that does not come from a constant bank")?;
-        self.lifted
-            .notice("an address does not come from a constant bank, so guest addresses must be device addresses");
-        let aligned = builder.binary_with(Op::BitwiseAnd, low, !3);
-        let address = builder.vector(&[aligned, high]);
-        Ok(device_pointer(builder, address, element))
+    fn shared_words(&self) -> Result<u32> {
+        match self.shader.state.shared_memory_bytes {
+            _ if self.shader.state.stage != Stage::Compute => {
+                Err(Error::malformed("only compute shaders have shared memory"))
+            }
+            0 => Err(missing("shared_memory_bytes")),
+            bytes @ 1..=MAX_SHARED_BYTES => Ok(bytes.div_ceil(4).max(MAX_PARTS)),
+            bytes => {
+                let cause = format!("`shared_memory_bytes` is {bytes}, and the most is {MAX_SHARED_BYTES}");
+                Err(Error::new(ErrorKind::Guest, cause))
+            }
+        }
+    }
+
+    /// Takes a step of a reducing barrier, in a word of its own.
+    pub(super) fn tally(&mut self, builder: &mut Builder, step: Tally, ids: &[Value]) -> Option<Value> {
+        let declare = || memory::add_shared_array(builder, "votes", Type::U32, 1, Contents::Undefined);
+        let variable = *self.memory.tally.get_or_insert_with(declare);
+        let zero = builder.u32(0);
+        let pointer = builder.access_chain(variable, &[zero]);
+        match step {
+            Tally::Clear => {
+                let scope = builder.u32(Scope::Workgroup as u32);
+                builder.effect(Op::AtomicStore, &[pointer, scope, zero, zero]);
+            }
+            Tally::Add => {
+                let vote = builder.select(ids[0], 1, 0);
+                Update::Host(Op::AtomicIAdd).emit(builder, pointer, &[vote]);
+            }
+            Tally::Read => return Some(builder.load(pointer)),
+        }
+        None
     }
 
     /// The view of a buffer as words, or as pairs of them for 64-bit atomics. Both lie on one binding.

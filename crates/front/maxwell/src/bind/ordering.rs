@@ -28,17 +28,16 @@ enum Space {
 type Coordinates = SmallVec<[Coordinate; 1]>;
 
 /// The threads of a workgroup.
-struct Threads<'a> {
-    requests: &'a Requests,
-}
+struct Threads;
 
-impl LaneModel for Threads<'_> {
+impl LaneModel for Threads {
     fn variance<'a>(&self, module: &'a Module, inst: Value) -> Variance<'a> {
         let operands = module.values.ids(inst);
-        match (Private::of(&module.values, inst), self.requests.of(module, inst)) {
-            (_, Some(Request::Memory(AddressSpace::Local, _))) => Variance::Divergent,
-            (Some(Private::Load | Private::ImageLoad), _) => Variance::Changing(operands),
-            (None | Some(Private::Bank | Private::BuiltIn | Private::Texture | Private::Product), _) => {
+        match Private::of(&module.values, inst) {
+            // Each thread has its own arrays.
+            _ if module.values.op(inst) == Op::Load => Variance::Divergent,
+            Some(Private::Load | Private::ImageLoad) => Variance::Changing(operands),
+            None | Some(Private::Bank | Private::BuiltIn | Private::Texture | Private::Directed) => {
                 Variance::Pure(operands)
             }
             _ => Variance::Divergent,
@@ -49,10 +48,16 @@ impl LaneModel for Threads<'_> {
 impl Binder<'_, '_> {
     /// Adds the barriers that keep the accesses of a warp in order.
     pub(super) fn keep_order(&mut self, module: &mut Module, function: &mut Function, requests: &Requests) {
-        function.resolve_aliases(&mut module.values);
         let mut spaces = Vec::new();
         let mut accesses = Vec::new();
-        for op in function.insts() {
+        let mut previous = None;
+        for op in function.insts().filter(|&inst| module.values.op(inst).is_private()) {
+            // The first word of an instruction stands for all of them.
+            let is_later_word = previous.is_some_and(|previous| continues(module, requests, previous, op));
+            previous = Some(op);
+            if is_later_word {
+                continue;
+            }
             let Some((effect, mut space, mut coordinates)) = self.target(module, op, requests) else { continue };
             if spaces.len() >= MAX_SPACES && !spaces.contains(&space) && space != Space::Shared {
                 space =
@@ -85,8 +90,7 @@ impl Binder<'_, '_> {
             *answers[first * spaces.len() + second]
                 .get_or_insert_with(|| may_overlap(guest, has_sizes, &spaces[first], &spaces[second]))
         };
-        let memory =
-            Memory { shape: self.shader.shape(), model: Threads { requests }, accesses: &accesses, may_overlap };
+        let memory = Memory { shape: self.shader.shape(), model: Threads, accesses: &accesses, may_overlap };
         // No access has a standing, so none is misplaced.
         let barriers = Barriers::find(module, function, memory).unwrap_or_default();
         self.is_coherent |= barriers.order_resources();
@@ -98,14 +102,13 @@ impl Binder<'_, '_> {
         let at =
             |word: Value, extent: u32| Coordinate { parts: smallvec![(word, 1)], offset: 0, extent, alignment: extent };
         match requests.of(module, op)? {
-            Request::Memory(AddressSpace::Local, _) => None,
-            Request::Memory(space, access) => {
+            Request::Memory(space, access, part) => {
                 let (effect, bytes) = match access {
                     MemoryAccess::Load { .. } => (Effect::Read, 4),
                     MemoryAccess::Store { bytes } => (Effect::Write, bytes),
                     MemoryAccess::Atomic(atomic) => (effect_of(atomic), if atomic.number.is_wide() { 8 } else { 4 }),
                 };
-                let mut address = at(ids[0], bytes);
+                let mut address = Coordinate { extent: bytes * part.count, ..at(ids[0], bytes) };
                 if space == AddressSpace::Shared {
                     return Some((effect, Space::Shared, smallvec![address]));
                 }
@@ -118,7 +121,7 @@ impl Binder<'_, '_> {
             }
             Request::Image(access) => {
                 let effect = match access.action {
-                    ImageAction::Load => Effect::Read,
+                    ImageAction::Load | ImageAction::Probe => Effect::Read,
                     ImageAction::Store => Effect::Write,
                     ImageAction::Atomic(atomic) => effect_of(atomic),
                 };
@@ -131,6 +134,20 @@ impl Binder<'_, '_> {
             _ => None,
         }
     }
+}
+
+/// Whether a request is for a later word of the same access to memory as the one before it.
+fn continues(module: &Module, requests: &Requests, previous: Value, next: Value) -> bool {
+    let [Some(Request::Memory(space, access, part)), Some(Request::Memory(next_space, next_access, next_part))] =
+        [previous, next].map(|inst| requests.of(module, inst))
+    else {
+        return false;
+    };
+    let values = &module.values;
+    let is_same_instruction = values[previous].location == values[next].location && part.index < next_part.index;
+    is_same_instruction
+        && (space, access) == (next_space, next_access)
+        && values.ids(previous)[0] == values.ids(next)[0]
 }
 
 fn effect_of(atomic: Atomic) -> Effect {

@@ -3,12 +3,12 @@
 //! Stores go to variables of the function, which become SSA values, and each output is written whole when a vertex is
 //! complete. Only a control shader writes at once, since the other threads of its patch read the outputs.
 
-use relume_lift::memory::pointee;
-use relume_lift::stage::{self, Capture, StripAction};
 use std::collections::BTreeMap;
 
 use relume_ir::spirv::{BuiltIn, StorageClass};
 use relume_ir::{Block, Builder, Error, ErrorKind, Function, Module, Op, Result, Type, Value, ValueList};
+use relume_lift::memory::pointee;
+use relume_lift::stage::{self, Capture, StripAction};
 use relume_target::Feature;
 use rustc_hash::FxHashMap;
 
@@ -16,16 +16,51 @@ use super::Binder;
 use super::inputs::default_of;
 use super::interface::{Side, Varying, component_type};
 use crate::api::{FeedbackBuffer, Stage};
+use crate::header::Header;
 use crate::header::attribute::{GENERIC_SLOTS, location_of, slot_of};
 use crate::request::Request;
 
 const STREAM_COUNT: u32 = 4;
 const FEEDBACK_BUFFER_COUNT: u32 = 4;
 
+/// The words of a vertex that is complete, by their addresses.
+pub(super) struct Vertex(BTreeMap<u32, Value>);
+
+impl Vertex {
+    pub fn has(&self, address: u32) -> bool {
+        self.0.contains_key(&address)
+    }
+
+    /// A word, as an `f32`.
+    pub fn get(&self, module: &mut Module, address: u32) -> Value {
+        self.0.get(&address).copied().unwrap_or_else(|| module.f32(default_of(address)))
+    }
+
+    pub fn set(&mut self, address: u32, word: Value) {
+        self.0.insert(address, word);
+    }
+
+    /// Fills an output with as many of the words as it has components.
+    fn store(&self, builder: &mut Builder, pointer: Value, addresses: impl Iterator<Item = u32>) {
+        let (_, ty) = pointee(builder, pointer);
+        let count = builder.part_count(ty);
+        let component = builder.types.part(ty, 0).unwrap_or(ty);
+        let mut words = ValueList::new();
+        for address in addresses.take(count.unwrap_or(1) as usize) {
+            let word = self.get(builder, address);
+            words.push(builder.bitcast(component, word));
+        }
+        let value = if count.is_some() { builder.emit(Op::CompositeConstruct, ty, &words) } else { words[0] };
+        builder.store(pointer, value);
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Outputs {
     /// The variable that holds each attribute until the vertex is complete, by address.
-    pending: BTreeMap<u32, Value>,
+    pub pending: BTreeMap<u32, Value>,
+    /// The variable that holds each attribute which vertex program A gives to B, by address.
+    pub handed_over: BTreeMap<u32, Value>,
     /// The outputs that exist only to be captured, with the addresses of their components.
     captures: Vec<(Value, Vec<u32>)>,
     /// The address of each load of a patch output.
@@ -46,6 +81,12 @@ impl Binder<'_, '_> {
             // Having this input makes the shader run for each sample.
             self.variable(module, Side::INPUT, Varying::BuiltIn(BuiltIn::SampleId));
         }
+        if stage == Stage::Fragment {
+            let header = &self.shader.program.header;
+            for target in (0..Header::TARGET_COUNT).filter(|&target| header.target_mask(target) != 0) {
+                self.declare_target(module, target)?;
+            }
+        }
         if matches!(stage, Stage::Fragment | Stage::Compute) {
             return Ok(());
         }
@@ -61,6 +102,7 @@ impl Binder<'_, '_> {
                 }
             }
         }
+        self.declare_handed_over(&mut builder);
         self.declare_feedback(module)
     }
 
@@ -176,6 +218,14 @@ impl Binder<'_, '_> {
 
     /// Writes each output whole, from the attributes that were stored.
     pub(super) fn flush(&mut self, builder: &mut Builder) -> Result<()> {
+        let stored = self.outputs.pending.iter().map(|(&address, &variable)| (address, builder.load(variable)));
+        let mut vertex = Vertex(stored.collect());
+        // What is captured is the guest's own.
+        for (variable, addresses) in &self.outputs.captures {
+            vertex.store(builder, *variable, addresses.iter().copied());
+        }
+        self.finish_vertex(builder, &mut vertex);
+
         let mut last_start = None;
         let no_vertex = builder.u32(0);
         for address in self.outputs.pending.keys().copied().collect::<Vec<_>>() {
@@ -186,26 +236,9 @@ impl Binder<'_, '_> {
             }
             last_start = Some(start);
             let pointer = self.pointer(builder, Side::OUTPUT, varying, no_vertex, None);
-            self.store_words(builder, pointer, (start..).step_by(4));
-        }
-        for (variable, addresses) in self.outputs.captures.clone() {
-            self.store_words(builder, variable, addresses.into_iter());
+            vertex.store(builder, pointer, (start..).step_by(4));
         }
         Ok(())
-    }
-
-    /// Fills an output with as many of the attributes as it has components.
-    fn store_words(&mut self, builder: &mut Builder, pointer: Value, addresses: impl Iterator<Item = u32>) {
-        let (_, ty) = pointee(builder, pointer);
-        let count = builder.part_count(ty);
-        let words: ValueList =
-            addresses.take(count.unwrap_or(1) as usize).map(|address| self.stored_word(builder, address)).collect();
-        let value = if count.is_some() {
-            builder.emit(Op::CompositeConstruct, ty, &words)
-        } else {
-            builder.bitcast(ty, words[0])
-        };
-        builder.store(pointer, value);
     }
 
     /// Emits a vertex or ends a strip.

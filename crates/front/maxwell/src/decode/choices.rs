@@ -36,6 +36,7 @@ choices! {
     AtomicType { U32 0 "U32", S32 1 "S32", U64 2 "U64", F32 3 "F32", F16x2 4 "F16x2", S64 5 "S64", }
     SharedAtomicType { U32 0 "U32", S32 1 "S32", U64 2 "U64", S64 3 "S64", }
     AttributeBits { B32 0 "32", B64 1 "64", B96 2 "96", B128 3 "128", }
+    BarrierFact { Bar 0 "BAR", Result 1 "RESULT", Warp 2 "WARP", }
     BarrierMode { Sync 0 "SYNC", Arv 1 "ARV", Red 2 "RED", Scan 3 "SCAN", }
     BarrierReduction { Popc 0 "POPC", And 1 "AND", Or 2 "OR", }
     BoolOp { And 0 "AND", Or 1 "OR", Xor 2 "XOR", }

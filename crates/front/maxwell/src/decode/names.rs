@@ -35,7 +35,7 @@ named! {
         VOTE_VTG "VOTE.VTG", SHFL "SHFL", BRA "BRA", BRX "BRX", JMP "JMP", JMX "JMX", CAL "CAL", JCAL "JCAL",
         PRET "PRET", SSY "SSY", PBK "PBK", PCNT "PCNT", PLONGJMP "PLONGJMP", PEXIT "PEXIT", SYNC "SYNC", BRK "BRK",
         CONT "CONT", RET "RET", KIL "KIL", LONGJMP "LONGJMP", EXIT "EXIT", SAM "SAM", RAM "RAM", BPT "BPT", NOP "NOP",
-        DEPBAR "DEPBAR", BAR "BAR", MEMBAR "MEMBAR", CCTL "CCTL", LDC "LDC", LDG "LDG", STG "STG", LDL "LDL",
+        DEPBAR "DEPBAR", BAR "BAR", B2R "B2R", MEMBAR "MEMBAR", CCTL "CCTL", LDC "LDC", LDG "LDG", STG "STG", LDL "LDL",
         STL "STL", LDS "LDS", STS "STS", LD "LD", ST "ST", ATOM "ATOM", ATOM_CAS "ATOM.CAS", RED "RED", ATOMS "ATOMS",
         ATOMS_CAS "ATOMS.CAS", ATOMS_CAST "ATOMS.CAST", ALD "ALD", AST "AST", AL2P "AL2P", ISBERD "ISBERD", IPA "IPA",
         OUT "OUT", PIXLD "PIXLD", TEX "TEX", TLD "TLD", TLD4 "TLD4", TXD "TXD", TMML "TMML", TXQ "TXQ", TEXS "TEXS",
@@ -65,7 +65,7 @@ named! {
         Rel "rel", Rnd "rnd", Sat "sat", Scale "scale", Scope "scope", SelA "sel_a", SelB "sel_b", Select "select",
         Sh "sh", Shape "shape", Shift "shift", Signed "signed", SignedA "signed_a", SignedB "signed_b",
         SignedD "signed_d", Size "size", Skew "skew", Slot "slot", Spin "spin", Sr "sr", SwzA "swz_a", SwzB "swz_b",
-        SwzC "swz_c", Test "test", To "to", Trig "trig", Type "type", Uniform "uniform", Vertex "vertex", What "what",
-        Wide "wide", Wrap "wrap", X "x", Zero "zero",
+        SwzC "swz_c", Test "test", To "to", Trig "trig", Type "type", Uniform "uniform", Unused "unused",
+        Vertex "vertex", What "what", Wide "wide", Wrap "wrap", X "x", Zero "zero",
     }
 }

@@ -1,24 +1,23 @@
 //! The encodings. A row matches when `word >> 48 & mask` equals its pattern, and no two rows overlap.
 //!
 //! A row reads: mnemonic, form, pattern, mask, whether it has a guard, and the fields as `low:width`. `+bit` appends a
-//! top bit that lies elsewhere, and `/Set` names the values that the field may have.
+//! top bit that lies elsewhere, and `/Set` names the values that the field may have. `Unused` is for
+//! bits that compilers are known to set, and that NVIDIA's disassembler passes over.
 
 use super::choices::*;
-use super::{Field, Form, Mnemonic, Row, Slot, positions_of};
+use super::{Field, Form, Mnemonic, Row, Slot};
 
 macro_rules! rows {
     ($($mnemonic:ident $form:ident $pattern:literal $mask:literal $has_guard:literal {
         $($field:ident $low:literal : $width:literal $(+ $top:literal)? $(/ $set:ident)?,)*
     })*) => {
-        pub(super) static ROWS: &[Row] = &[$(Row {
-            mnemonic: Mnemonic::$mnemonic,
-            form: Form::$form,
-            pattern: $pattern,
-            mask: $mask,
-            has_guard: $has_guard,
-            slots: &[$(Slot::new(Field::$field, $low, $width)$(.with_top($top))?$(.with_names($set::NAMES))?,)*],
-            positions: positions_of(&[$(Field::$field,)*]),
-        },)*];
+        pub(super) static ROWS: &[Row] = &[$(Row::new(
+            Mnemonic::$mnemonic,
+            Form::$form,
+            [$pattern, $mask],
+            $has_guard,
+            &[$(Slot::new(Field::$field, $low, $width)$(.with_top($top))?$(.with_names($set::NAMES))?,)*],
+        ),)*];
     };
 }
 
@@ -200,14 +199,14 @@ rows! {
         D 0:8, To 8:2/FloatType, From 10:2/FloatType, CbWord 20:14, CbBank 34:5, Rnd 39:2/Rounding, H1 41:1,
         Integral 42:1, Ftz 44:1, NegB 45:1, Cc 47:1, AbsB 49:1, Sat 50:1, }
     F2I Reg 0x5cb0 0xfff8 true {
-        D 0:8, To 8:2+12/IntegerType, From 10:2/FloatType, B 20:8, Rnd 39:2/Rounding, H1 41:1, Ftz 44:1, NegB 45:1,
-        Cc 47:1, AbsB 49:1, }
+        D 0:8, To 8:2+12/IntegerType, From 10:2/FloatType, B 20:8, Rnd 39:2/Rounding, H1 41:1, Unused 42:1,
+        Ftz 44:1, NegB 45:1, Cc 47:1, AbsB 49:1, }
     F2I Imm 0x38b0 0xfef8 true {
-        D 0:8, To 8:2+12/IntegerType, From 10:2/FloatType, Fimm20 20:19+56, Rnd 39:2/Rounding, H1 41:1, Ftz 44:1,
-        NegB 45:1, Cc 47:1, AbsB 49:1, }
+        D 0:8, To 8:2+12/IntegerType, From 10:2/FloatType, Fimm20 20:19+56, Rnd 39:2/Rounding, H1 41:1,
+        Unused 42:1, Ftz 44:1, NegB 45:1, Cc 47:1, AbsB 49:1, }
     F2I Const 0x4cb0 0xfff8 true {
         D 0:8, To 8:2+12/IntegerType, From 10:2/FloatType, CbWord 20:14, CbBank 34:5, Rnd 39:2/Rounding, H1 41:1,
-        Ftz 44:1, NegB 45:1, Cc 47:1, AbsB 49:1, }
+        Unused 42:1, Ftz 44:1, NegB 45:1, Cc 47:1, AbsB 49:1, }
     I2F Reg 0x5cb8 0xfff8 true {
         D 0:8, To 8:2/FloatType, From 10:2+13/IntegerType, B 20:8, Rnd 39:2/Rounding, Byte 41:2, NegB 45:1, Cc 47:1,
         AbsB 49:1, }
@@ -442,6 +441,7 @@ rows! {
     BAR Plain 0xf0a8 0xfff8 true {
         A 8:8, B 20:8, Imm12 20:12, Mode 32:3/BarrierMode, Red 35:2/BarrierReduction, Ps 39:3, PsNot 42:1, AIsImm 43:1,
         BIsImm 44:1, }
+    B2R Plain 0xf0b8 0xfff8 true { D 0:8, A 8:8, Mode 32:2/BarrierFact, Pd 45:3, }
     MEMBAR Plain 0xef98 0xfff8 true { Invalidate 0:2, Scope 8:2/FenceScope, }
     CCTL Plain 0xef60 0xffe0 true { Op 0:4, Cache 4:3, A 8:8, OffsetWords 22:30, E 52:1, }
     LDC Plain 0xef90 0xfff8 true { D 0:8, A 8:8, Offset 20:16, Bank 36:5, Mode 44:2/BankMode, Size 48:3/Size, }
@@ -495,7 +495,8 @@ rows! {
         D 0:8, A 8:8, B 20:8, Dim 28:3/Dimension, Mask 31:4, Aoffi 35:1, Slot 36:13, Nodep 49:1, Lc 50:1, Pd 51:3, }
     TXD Bindless 0xde40 0xffc0 true {
         D 0:8, A 8:8, B 20:8, Dim 28:3/Dimension, Mask 31:4, Aoffi 35:1, Nodep 49:1, Lc 50:1, Pd 51:3, }
-    TMML Plain 0xdf58 0xfff8 true { D 0:8, A 8:8, Dim 28:3/Dimension, Mask 31:4, Ndv 35:1, Slot 36:13, Nodep 49:1, }
+    TMML Plain 0xdf58 0xfff8 true {
+        D 0:8, A 8:8, Unused 20:8, Dim 28:3/Dimension, Mask 31:4, Ndv 35:1, Slot 36:13, Nodep 49:1, }
     TMML Bindless 0xdf60 0xfff8 true { D 0:8, A 8:8, B 20:8, Dim 28:3/Dimension, Mask 31:4, Ndv 35:1, Nodep 49:1, }
     TXQ Plain 0xdf48 0xfff8 true { D 0:8, A 8:8, Query 22:6/Query, Mask 31:4, Slot 36:13, Nodep 49:1, }
     TXQ Bindless 0xdf50 0xfff8 true { D 0:8, A 8:8, Query 22:6/Query, Mask 31:4, Nodep 49:1, }

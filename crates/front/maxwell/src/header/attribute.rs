@@ -17,6 +17,7 @@ pub const INSTANCE_ID: u32 = 0x2f8;
 pub const VERTEX_ID: u32 = 0x2fc;
 pub const TEXTURE_COORDS: u32 = 0x300;
 pub const TEXTURE_COORDS_END: u32 = 0x3a0;
+pub const VIEWPORT_MASK: u32 = 0x3a0;
 pub const FRONT_FACING: u32 = 0x3fc;
 /// The rest are in the space of a patch.
 pub const INNER_LEVELS: u32 = 0x10;
@@ -28,6 +29,7 @@ pub const PATCH_END: u32 = 0x200;
 pub const GENERIC_SLOTS: u32 = 32;
 const FIRST_TEXTURE_SLOT: u32 = GENERIC_SLOTS + 4;
 const FOG_SLOT: u32 = FIRST_TEXTURE_SLOT + 10;
+pub const SLOT_COUNT: u32 = FOG_SLOT + 1;
 
 /// The slot of four components that holds an attribute, and its component there. Built-ins have none.
 pub fn slot_of(address: u32) -> Option<(u32, u32)> {

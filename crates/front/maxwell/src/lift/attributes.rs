@@ -1,7 +1,9 @@
 //! The inputs and outputs of the graphics stages.
 
 use relume_ir::spirv::BuiltIn;
-use relume_ir::{Error, Op, Result, Type, ValueList};
+use relume_ir::{Error, Op, Result, Type, Value, ValueList};
+
+use relume_lift::control::kill_if;
 
 use super::Lifter;
 use crate::api::Stage;
@@ -34,10 +36,21 @@ impl Lifter<'_> {
             vertex = self.u32(0);
         }
         let request = Request::LoadAttribute { is_patch, is_output: is_output && !is_coordinate };
-        let addresses = self.attribute_addresses();
-        let words: ValueList =
-            addresses.iter().map(|&address| self.request(request, Type::F32, &[address, vertex])).collect();
+        let follows_a = !is_output && self.shader.program.vertex_a.is_some() && !self.is_in_vertex_a();
+        let mut words = ValueList::new();
+        for address in self.attribute_addresses() {
+            let word = if follows_a {
+                self.request(Request::TakeOver, Type::F32, &[address])
+            } else {
+                self.request(request, Type::F32, &[address, vertex])
+            };
+            words.push(word);
+        }
         self.set_run(F::D, &words);
+    }
+
+    fn is_in_vertex_a(&self) -> bool {
+        self.shader.program.vertex_a.is_some_and(|first| self.inst.address >= first.start)
     }
 
     pub(super) fn ast(&mut self) {
@@ -46,15 +59,18 @@ impl Lifter<'_> {
             let word = self.register(number);
             let value = self.bitcast(Type::F32, word);
             self.request(request, Type::VOID, &[address, value]);
+            if self.is_in_vertex_a() {
+                self.request(Request::HandOver, Type::VOID, &[address, value]);
+            }
         }
     }
 
     /// With the primitive in slot 0, the handle of a vertex is its number, and that of an attribute its address.
     pub(super) fn attribute_handle(&mut self) -> Result<()> {
         let inst = self.inst;
-        if inst.mnemonic() == Mnemonic::ISBERD
-            && (inst.choice::<StageBuffer>(F::Base) != StageBuffer::Map || inst.is(F::Out))
-        {
+        let reads_map = inst.choice::<StageBuffer>(F::Base) == StageBuffer::Map
+            && [F::Out, F::Skew, F::Size].iter().all(|&field| !inst.is(field));
+        if inst.mnemonic() == Mnemonic::ISBERD && !reads_map {
             return Err(Error::unsupported("only the map of the input vertices can be read"));
         }
         if self.destination(F::Pd).is_some() {
@@ -88,6 +104,9 @@ impl Lifter<'_> {
 
     pub(super) fn out(&mut self) -> Result<()> {
         self.require_stage(Stage::Geometry)?;
+        if self.shader.program.header.is_passthrough() {
+            return Err(Error::malformed("a passthrough shader emits no vertices of its own"));
+        }
         let stream = self.b();
         let kind = self.inst.choice::<OutKind>(F::Kind);
         if kind != OutKind::Cut {
@@ -114,11 +133,19 @@ impl Lifter<'_> {
         Ok(())
     }
 
+    /// Whether the shader has something to do at its end.
+    pub(super) fn has_epilogue(&self) -> bool {
+        !matches!(self.stage(), Stage::Compute | Stage::Geometry) || self.shader.program.header.is_passthrough()
+    }
+
     /// Hands over the outputs at the end of the shader.
     pub(super) fn epilogue(&mut self) {
         match self.stage() {
             Stage::Vertex | Stage::TessEval => {
                 self.request(Request::Flush, Type::VOID, &[]);
+            }
+            Stage::Geometry if self.shader.program.header.is_passthrough() => {
+                self.request(Request::PassVertices, Type::VOID, &[]);
             }
             Stage::Fragment => self.fragment_outputs(),
             _ => {}
@@ -137,13 +164,64 @@ impl Lifter<'_> {
             self.request(Request::StoreTarget(target), Type::VOID, &components);
             next += 4;
         }
-        let others =
-            [(header.writes_sample_mask(), Request::StoreSampleMask), (header.writes_depth(), Request::StoreDepth)];
-        for (number, (is_written, request)) in (next..).zip(others) {
-            if is_written {
-                let word = self.register(number);
-                self.request(request, Type::VOID, &[word]);
-            }
+        if header.writes_depth() {
+            let depth = self.register(next + 1);
+            self.request(Request::StoreDepth, Type::VOID, &[depth]);
         }
+        let mut coverage = if header.writes_sample_mask() { Some(self.register(next)) } else { None };
+
+        // Neither step applies to a target of integers.
+        let state = self.shader.state;
+        let has_alpha = state.integer_targets.iter().all(|target| target.location != 0);
+        if has_alpha && state.dithered_coverage_samples != 0 {
+            let dithered = self.dithered_coverage();
+            coverage = Some(coverage.map_or(dithered, |own| self.and(own, dithered)));
+            let is_uncovered = self.compare_with(Op::IEqual, dithered, 0);
+            kill_if(self, is_uncovered);
+        }
+        if let Some(coverage) = coverage {
+            self.request(Request::StoreSampleMask, Type::VOID, &[coverage]);
+        }
+        if has_alpha && state.alpha_test.is_some() {
+            let alpha = self.first_alpha();
+            self.request(Request::TestAlpha, Type::VOID, &[alpha]);
+        }
+    }
+
+    /// The alpha of target 0, or 1 if the shader writes none.
+    fn first_alpha(&mut self) -> Value {
+        const ALPHA: u32 = 3;
+        if self.shader.program.header.target_mask(0) >> ALPHA == 0 {
+            return self.f32(1.0);
+        }
+        let word = self.register(ALPHA);
+        self.bitcast(Type::F32, word)
+    }
+
+    /// The samples that alpha covers. Each pixel of a square of four rounds their number at another threshold.
+    fn dithered_coverage(&mut self) -> Value {
+        /// The eighths that are added before rounding down, in four bits for each pixel.
+        const PATTERN: u32 = 0x3751;
+        let [x, y] = [0, 1].map(|axis| {
+            let bits = self.built_in(BuiltIn::FragCoord, axis);
+            let position = self.bitcast(Type::F32, bits);
+            let pixel = self.emit(Op::ConvertFToU, Type::U32, &[position]);
+            let parity = self.and(pixel, 1);
+            self.shl(parity, 2 + axis)
+        });
+        let place = self.or(x, y);
+        let pattern = self.shr(PATTERN, place);
+        let eighths = self.and(pattern, 0xf);
+        let eighths = self.emit(Op::ConvertUToF, Type::F32, &[eighths]);
+        let threshold = self.binary(Op::FMul, eighths, 0.125);
+
+        let alpha = self.first_alpha();
+        let alpha = self.unary(Op::Saturate, alpha);
+        let samples = self.shader.state.dithered_coverage_samples as f32;
+        let share = self.binary(Op::FMul, alpha, samples);
+        let raised = self.binary(Op::FAdd, share, threshold);
+        let count = self.emit(Op::ConvertFToU, Type::U32, &[raised]);
+        let beyond = self.shl(1, count);
+        self.binary(Op::ISub, beyond, 1)
     }
 }

@@ -1,18 +1,23 @@
 //! Blocks, guards and branches.
 
-use relume_ir::{Block, Edge, Merge, Result, Source, Terminator, Value};
+use relume_ir::{Block, Edge, Merge, Result, Source, Terminator, Type, Value};
 use relume_lift::control::{demote_if, kill_if};
 use relume_lift::floats::FloatMode;
 use relume_target::Feature;
 
 use super::Lifter;
+use super::registers::Guarding;
 use super::windows::reads_window;
 use crate::Shader;
 use crate::api::Stage;
 use crate::decode::choices::{FlagTest, LodMode, WidePart};
-use crate::decode::{Field as F, Guard, Instruction, Mnemonic};
+use crate::decode::{Field as F, Guard, Instruction, Mnemonic, PT};
 use crate::entry_point::denormal_mode;
+use crate::request::Request;
 use crate::walk::{Branch, Graph, Node, NodeId, is_never_true};
+
+/// The most instructions in a row under one guard that select their results. More get an `if`.
+const MAX_SELECTED: usize = 8;
 
 /// Facts about the whole shader that decide how single instructions are lifted.
 pub(super) struct Traits {
@@ -21,6 +26,8 @@ pub(super) struct Traits {
     pub crosses_lanes: bool,
     /// Whether the shader makes generic addresses of shared or local memory.
     pub has_windows: bool,
+    /// Whether a predicate tells a generic access where to go.
+    pub has_routes: bool,
     /// Whether a discarded fragment may still have to serve its neighbours.
     needs_helpers: bool,
     /// Whether the host keeps denormals, so that an instruction which flushes them must do that itself.
@@ -29,20 +36,33 @@ pub(super) struct Traits {
 
 impl Traits {
     pub fn of(graph: &Graph, shader: Shader) -> Self {
-        let reads_flags = |inst: &Instruction| match inst.mnemonic() {
-            Mnemonic::ISET | Mnemonic::ISETP => inst.is(F::X),
-            Mnemonic::IMNMX => inst.choice::<WidePart>(F::Part) != WidePart::None,
-            Mnemonic::P2R => inst.is(F::Flags),
-            _ => inst.find(F::Test).is_some_and(|test| test != FlagTest::T as u32),
-        };
-        let crosses_lanes = graph.insts().any(|inst| matches!(inst.mnemonic(), Mnemonic::SHFL | Mnemonic::VOTE));
-        Self {
-            reads_all_flags: graph.insts().any(reads_flags),
-            crosses_lanes,
-            has_windows: graph.insts().any(|inst| reads_window(inst, shader.program)),
+        use Mnemonic::*;
+        let mut traits = Self {
+            reads_all_flags: false,
+            crosses_lanes: false,
+            has_windows: false,
+            has_routes: false,
             needs_helpers: quad_follows_discard(graph),
             flushes_itself: denormal_mode(graph, shader.target) == Some(FloatMode::PreserveDenormals),
+        };
+        let mut has_generic_access = false;
+        for inst in graph.insts() {
+            match inst.mnemonic() {
+                ISET | ISETP => traits.reads_all_flags |= inst.is(F::X),
+                IMNMX => traits.reads_all_flags |= inst.choice::<WidePart>(F::Part) != WidePart::None,
+                P2R => traits.reads_all_flags |= inst.is(F::Flags),
+                SHFL | VOTE => traits.crosses_lanes = true,
+                LD | ST => {
+                    has_generic_access = true;
+                    traits.has_routes |= inst.get(F::Pg) != PT;
+                }
+                _ => traits.reads_all_flags |= inst.find(F::Test).is_some_and(|test| test != FlagTest::T as u32),
+            }
         }
+        traits.has_windows = has_generic_access && graph.insts().any(|inst| reads_window(inst, shader.program));
+        // Every fragment must reach both ends of an interlock.
+        traits.needs_helpers |= graph.nodes.iter().any(|node| node.interlock.is_some());
+        traits
     }
 }
 
@@ -72,7 +92,8 @@ fn only_computes(inst: Instruction) -> bool {
     use Mnemonic::*;
     let has_address = [F::Size, F::Offset, F::OffsetWords, F::Addr].iter().any(|&field| inst.find(field).is_some());
     let is_texture = inst.find(F::Nodep).is_some() || inst.find(F::Clamp).is_some();
-    !(has_address || is_texture || matches!(inst.mnemonic(), VOTE | SHFL | FSWZADD | BAR | MEMBAR | OUT | KIL))
+    inst.mnemonic() == LDC
+        || !(has_address || is_texture || matches!(inst.mnemonic(), VOTE | SHFL | FSWZADD | BAR | MEMBAR | OUT | KIL))
 }
 
 fn may_write_predicate(inst: Instruction, predicate: u32) -> bool {
@@ -109,6 +130,7 @@ impl Lifter<'_> {
         self.jump(blocks.at(0));
         for (first, _) in graph.nodes.iter().enumerate().filter(|(_, node)| node.starts_block) {
             self.block = blocks.at(first);
+            self.registers.start_block();
             self.basic_block(graph, first, &mut blocks).map_err(|error| self.inst.blame(error))?;
         }
         self.block = blocks.exit;
@@ -125,11 +147,13 @@ impl Lifter<'_> {
             self.inst = node.inst;
             self.location = self.add_location(Source::Address(node.inst.address.into()));
             join = node.join.or(join);
-            let following = node.next.map(|next| &graph.nodes[next]).filter(|next| !next.starts_block);
             if node.branch.is_none() {
-                self.guarded(&mut run, following)?;
+                self.guarded(&mut run, graph, node)?;
             }
-            let Some(following) = following else { break };
+            if let Some(end) = node.interlock {
+                self.request(Request::Interlock(end), Type::VOID, &[]);
+            }
+            let Some(following) = graph.following(node) else { break };
             node = following;
         }
         if let Some(run) = run {
@@ -142,31 +166,35 @@ impl Lifter<'_> {
         self.check_size()
     }
 
-    /// Lifts the current instruction under its guard. One that only computes and is alone under it selects its
-    /// results. Others open an `if`, or join the one that is open.
-    fn guarded(&mut self, run: &mut Option<GuardedRun>, following: Option<&Node>) -> Result<()> {
+    /// Lifts the current instruction under its guard. One that only computes selects its results, unless it is the first
+    /// of many. Others open an `if`, or join the one that is open.
+    fn guarded(&mut self, run: &mut Option<GuardedRun>, graph: &Graph, node: &Node) -> Result<()> {
         let inst = self.inst;
         let guard = self.inst.guard();
         if let Some(ended) = run.take_if(|run| run.guard != guard) {
             self.end_if(ended.end);
         }
-        if guard == Guard::NEVER {
-            return Ok(());
+        match guard {
+            Guard::NEVER => return Ok(()),
+            Guard::ALWAYS => return self.instruction(),
+            _ => {}
         }
-        if guard != Guard::ALWAYS && run.is_none() {
+        let mut write_condition = None;
+        if run.is_none() {
             let condition = self.predicate(guard);
-            if only_computes(inst) && following.is_none_or(|next| next.inst.guard() != guard) {
-                self.write_condition = Some(condition);
+            let nodes = std::iter::successors(Some(node), |node| graph.following(node));
+            let is_long = nodes.take_while(|node| node.inst.guard() == guard).nth(MAX_SELECTED).is_some();
+            if only_computes(inst) && !is_long {
+                write_condition = Some(condition);
             } else {
                 *run = Some(GuardedRun { guard, end: self.begin_if(condition) });
             }
         }
+        let keeps_predicate = !may_write_predicate(inst, guard.predicate);
+        self.registers.guarding = Some(Guarding { guard, write_condition, keeps_predicate });
         self.instruction()?;
-        self.write_condition = None;
-        if run.is_some()
-            && may_write_predicate(inst, guard.predicate)
-            && let Some(ended) = run.take()
-        {
+        self.registers.guarding = None;
+        if !keeps_predicate && let Some(ended) = run.take() {
             self.end_if(ended.end);
         }
         Ok(())
@@ -188,7 +216,7 @@ impl Lifter<'_> {
         };
         let taken = match branch {
             Branch::To(target) => blocks.at(*target),
-            Branch::Exit if matches!(self.stage(), Stage::Compute | Stage::Geometry) => {
+            Branch::Exit if !self.has_epilogue() => {
                 let own_exit = self.add_block();
                 self.function[own_exit].terminator = Terminator::Return(None);
                 own_exit
@@ -229,7 +257,9 @@ impl Lifter<'_> {
         }
         let condition = self.second_condition()?;
         if self.traits.needs_helpers {
-            self.shader.target.require(Feature::Demote, "a discard that derivatives follow")?;
+            self.shader
+                .target
+                .require(Feature::Demote, "a discard with derivatives behind it, or with an interlock")?;
             demote_if(self, condition);
         } else {
             kill_if(self, condition);

@@ -7,7 +7,7 @@ use relume_lift::floats::round_to_half;
 use super::Lifter;
 use crate::decode::choices::{FloatType, IntegerType, Rounding};
 use crate::decode::{Field as F, Form};
-use crate::rounding::{self, Exact};
+use crate::rounding::{Exact, Format};
 
 impl IntegerType {
     fn bits(self) -> u32 {
@@ -80,6 +80,7 @@ impl Lifter<'_> {
         let value = match (self.ty(value), to) {
             (Type::F32, FloatType::F64) => self.precise_conversion(Type::F64, value),
             (Type::F32, _) | (_, FloatType::F64) => value,
+            (_, FloatType::F16) => self.narrow_to_odd(value),
             _ if mode == Rounding::Rn => self.precise_conversion(Type::F32, value),
             _ => self.narrow(mode, value),
         };
@@ -146,7 +147,12 @@ impl Lifter<'_> {
         }
         let (mut word, mut is_signed) = self.integer_source(from);
         let saturates = self.inst.is(F::Sat);
-        if self.inst.is(F::NegB) {
+        if self.inst.is(F::NegB) && saturates && is_signed && !to.is_signed() {
+            // Only a negative number has a negation above zero, and that may need all 32 bits.
+            let negative = self.binary_with(Op::SMin, word, 0);
+            word = self.unary(Op::SNegate, negative);
+            is_signed = false;
+        } else if self.inst.is(F::NegB) {
             if saturates {
                 // The negation must not wrap.
                 word = self.binary_with(
@@ -222,9 +228,9 @@ impl Lifter<'_> {
         let [low, high] = self.halves(wide);
         if ty == Type::F32 {
             let is_negative = if is_signed { self.compare(Op::SLessThan, high, 0) } else { self.bool(false) };
-            let magnitude = rounding::negate_if(self, is_negative, [low, high]);
+            let magnitude = Format::SINGLE.negate_if(self, is_negative, [low, high]);
             let exponent = self.u32(0);
-            return rounding::round(self, mode, Exact { is_negative, magnitude, exponent });
+            return Format::SINGLE.round(self, mode, Exact { is_negative, magnitude, exponent });
         }
         let low = self.convert(Type::F64, low, false);
         let high = self.convert(Type::F64, high, is_signed);

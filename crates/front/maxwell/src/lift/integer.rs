@@ -1,12 +1,14 @@
 //! Moves, sums and products of integers.
 
 use relume_ir::spirv::BuiltIn;
-use relume_ir::{Op, Value};
+use relume_ir::{Op, Type, Value};
 
 use super::Lifter;
 use super::registers::Flag;
+use crate::api::Stage;
 use crate::decode::choices::{Addend, Half, SumShift, WidePart};
 use crate::decode::{Field as F, Mnemonic};
+use crate::request::{Request, Unknown};
 
 /// An operand of the adder, and whether to subtract it.
 type Term = (Value, bool);
@@ -18,8 +20,11 @@ impl Lifter<'_> {
         let lanes = self.inst.get(F::Quad);
         if lanes != WHOLE_QUAD {
             // Every subgroup holds whole quads.
-            let host_lane = self.built_in(BuiltIn::SubgroupLocalInvocationId, 0);
-            let lane = self.and(host_lane, 3);
+            let lane = match self.stage() {
+                Stage::Compute => self.lane(),
+                _ => self.built_in(BuiltIn::SubgroupLocalInvocationId, 0),
+            };
+            let lane = self.and(lane, 3);
             let lanes = self.u32(lanes);
             let shifted = self.binary(Op::ShiftRightLogical, lanes, lane);
             let bit = self.and(shifted, 1);
@@ -127,9 +132,10 @@ impl Lifter<'_> {
         };
         let sum = self.adder((scaled, self.inst.is(F::NegA)), (b, self.inst.is(F::NegB)));
         if let Some(pd) = self.destination(F::Pd) {
-            // This only tells `LD` and `ST` what they can see from the address.
-            let is_routed = self.bool(true);
-            self.set_predicate(pd, is_routed);
+            // It says whether the sum is outside the shared window, which `LD` and `ST` can also see from the address.
+            let unknown = self.request(Request::Unknown(Unknown::Route), Type::BOOL, &[]);
+            let by_address = self.bool(true);
+            self.set_predicate_and_route(pd, unknown, by_address);
         }
         self.set_d(sum);
     }

@@ -6,7 +6,10 @@ use super::Lifter;
 use crate::api::Stage;
 use crate::decode::choices::{AtomicOp, AtomicType, BankMode, SharedAtomicType, Size};
 use crate::decode::{Field as F, Mnemonic, RZ};
-use crate::request::{Atomic, BANK_COUNT, MemoryAccess, Number};
+use crate::request::{Atomic, BANK_COUNT, MemoryAccess, Number, Part};
+
+/// The cache operations that look past the first level.
+pub(super) const COHERENT: [u32; 2] = [1, 3];
 
 impl Size {
     pub fn bytes(self) -> u32 {
@@ -40,13 +43,12 @@ impl Lifter<'_> {
         if offset == 0 { base } else { self.add_signed(base, addend) }
     }
 
-    /// Loads what the size says through `word`, which gives the aligned word at an address.
-    fn load_sized(&mut self, address: Value, mut word: impl FnMut(&mut Self, Value) -> Result<Value>) -> Result<()> {
+    /// Loads what the size says through `word`, which gives a part of what lies at the address, from its aligned word on.
+    fn load_sized(&mut self, address: Value, mut word: impl FnMut(&mut Self, Part) -> Result<Value>) -> Result<()> {
         let size: Size = self.inst.choice(F::Size);
         let mut words = ValueList::new();
-        for index in 0..size.words() {
-            let address = self.add(address, 4 * index);
-            words.push(word(self, address)?);
+        for part in Part::all(size.words()) {
+            words.push(word(self, part)?);
         }
         if size.bytes() < 4 {
             let byte = self.and(address, 4 - size.bytes());
@@ -58,6 +60,11 @@ impl Lifter<'_> {
         Ok(())
     }
 
+    fn bank_part(&mut self, bank: u32, address: Value, part: Part) -> Value {
+        let offset = self.add(address, 4 * part.index);
+        self.bank_word(bank, offset)
+    }
+
     pub(super) fn ldc(&mut self) -> Result<()> {
         let a = self.a();
         let bank = self.inst.get(F::Bank);
@@ -67,7 +74,9 @@ impl Lifter<'_> {
             _ => self.add(a, offset),
         };
         let (chooser, address) = match self.inst.choice(F::Mode) {
-            BankMode::None => return self.load_sized(address, |lifter, address| Ok(lifter.bank_word(bank, address))),
+            BankMode::None => {
+                return self.load_sized(address, |lifter, part| Ok(lifter.bank_part(bank, address, part)));
+            }
             BankMode::Il => (address, self.and(address, 0xffff)),
             BankMode::Is | BankMode::Isl => (a, self.and(address, 0xffff)),
         };
@@ -75,11 +84,11 @@ impl Lifter<'_> {
         const COMPUTE_BANKS: u32 = 8;
         let step = self.shr(chooser, 16);
         let last = if self.stage() == Stage::Compute { COMPUTE_BANKS } else { BANK_COUNT };
-        self.load_sized(address, |lifter, address| {
+        self.load_sized(address, |lifter, part| {
             let mut chosen = lifter.u32(0);
             for candidate in bank..last {
                 let is_chosen = lifter.compare_with(Op::IEqual, step, (candidate - bank).into());
-                let word = lifter.bank_word(candidate, address);
+                let word = lifter.bank_part(candidate, address, part);
                 chosen = lifter.select(is_chosen, word, chosen);
             }
             Ok(chosen)
@@ -87,21 +96,19 @@ impl Lifter<'_> {
     }
 
     pub(super) fn ld(&mut self) -> Result<()> {
-        /// The cache operations that look past the first level.
-        const COHERENT: [u32; 2] = [1, 3];
-        let [low, high] = self.address();
+        let address = self.address();
         let is_volatile = self.inst.mnemonic() != Mnemonic::LDL && COHERENT.contains(&self.inst.get(F::Cache));
-        self.load_sized(low, |lifter, low| {
-            lifter.access_memory(MemoryAccess::Load { is_volatile }, Type::U32, &[low, high])
+        self.load_sized(address[0], |lifter, part| {
+            lifter.access_memory(MemoryAccess::Load { is_volatile }, part, Type::U32, &address)
         })
     }
 
     pub(super) fn st(&mut self) -> Result<()> {
         let [low, high] = self.address();
         let size = self.inst.choice::<Size>(F::Size);
-        for index in 0..size.words() {
-            let ids = [self.add(low, 4 * index), high, self.register(self.inst.get(F::Data) + index)];
-            self.access_memory(MemoryAccess::Store { bytes: size.bytes().min(4) }, Type::VOID, &ids)?;
+        for part in Part::all(size.words()) {
+            let ids = [low, high, self.register(self.inst.get(F::Data) + part.index)];
+            self.access_memory(MemoryAccess::Store { bytes: size.bytes().min(4) }, part, Type::VOID, &ids)?;
         }
         Ok(())
     }
@@ -115,8 +122,11 @@ impl Lifter<'_> {
             (Some(AtomicOp::And | AtomicOp::Or | AtomicOp::Xor), Number::F32 | Number::F16x2) => false,
             _ => true,
         };
+        if self.inst.get(F::Zero) == 3 {
+            return Err(Error::malformed("the field `zero` has the reserved value 3"));
+        }
         if !is_known {
-            return Err(Error::unsupported(format!("lifter operation is not supported on {number:?}")));
+            return Err(Error::unsupported(format!("this operation is not supported on {number:?}")));
         }
         Ok(Atomic { op, number })
     }
@@ -161,7 +171,7 @@ impl Lifter<'_> {
         let mut ids = ValueList::from_slice(&self.address());
         ids.extend(self.atomic_operands(atomic));
         let ty = self.ty(ids[2]);
-        let old = self.access_memory(MemoryAccess::Atomic(atomic), ty, &ids)?;
+        let old = self.access_memory(MemoryAccess::Atomic(atomic), Part::ONLY, ty, &ids)?;
         match inst.mnemonic() {
             Mnemonic::RED => {}
             Mnemonic::ATOMS_CAST => {

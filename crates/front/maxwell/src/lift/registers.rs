@@ -1,4 +1,7 @@
 //! Registers, predicates and flags, and the operands of the current instruction.
+//!
+//! A guarded write selects between the new and the old value. A later read under the same guard is given the new one
+//! itself, so an address or a handle that is made and used under one guard can be traced.
 
 use relume_ir::{Initial, Op, PrivateOp, Type, Value, Variable};
 
@@ -18,30 +21,94 @@ pub(super) enum Flag {
 const FIRST_PREDICATE: usize = RZ as usize;
 const FIRST_FLAG: usize = FIRST_PREDICATE + PT as usize;
 
-/// The variables of the registers, then of the predicates, then of the flags.
-pub(super) struct Registers([Option<Variable>; FIRST_FLAG + 4]);
+/// For each predicate, what it says to a generic access: whether the address is outside the shared window.
+const FIRST_ROUTE: usize = FIRST_FLAG + 4;
+/// What the last barrier has reduced the votes to: a count, and a predicate.
+const REDUCED_COUNT: usize = FIRST_ROUTE + PT as usize;
+const REDUCED_TRUTH: usize = REDUCED_COUNT + 1;
+
+/// How the current instruction stands under its guard.
+#[derive(Clone, Copy)]
+pub(super) struct Guarding {
+    pub guard: Guard,
+    /// Where this is false, the instruction leaves its destinations as they are. Inside an `if` there is none.
+    pub write_condition: Option<Value>,
+    /// Whether the guard's predicate is the same after the instruction.
+    pub keeps_predicate: bool,
+}
+
+/// What a slot holds wherever a guard holds.
+#[derive(Clone, Copy)]
+struct Forwarded {
+    slot: usize,
+    guard: Guard,
+    value: Value,
+}
+
+pub(super) struct Registers {
+    /// The variable of each *slot*: the registers, then the predicates, then the rest.
+    variables: [Option<Variable>; REDUCED_TRUTH + 1],
+    pub guarding: Option<Guarding>,
+    forwarded: Vec<Forwarded>,
+}
 
 impl Default for Registers {
     fn default() -> Self {
-        Self([None; _])
+        Self { variables: [None; _], guarding: None, forwarded: Vec::new() }
+    }
+}
+
+impl Registers {
+    /// Forgets the guarded writes, since other paths lead to a new block.
+    pub fn start_block(&mut self) {
+        self.forwarded.clear();
+    }
+
+    fn under(&self, guard: Guard, slot: usize) -> Option<Value> {
+        self.forwarded.iter().find(|known| known.slot == slot && known.guard == guard).map(|known| known.value)
+    }
+
+    /// Forgets what a write to a slot makes untrue.
+    fn forget(&mut self, slot: usize) {
+        let untouched = self.guarding.map(|guarding| guarding.guard.opposite());
+        self.forwarded.retain(|known| {
+            let is_overwritten = known.slot == slot && Some(known.guard) != untouched;
+            !is_overwritten && FIRST_PREDICATE + known.guard.predicate as usize != slot
+        });
     }
 }
 
 impl Lifter<'_> {
     fn variable(&mut self, slot: usize) -> Variable {
-        let is_word = slot < FIRST_PREDICATE || slot == FIRST_FLAG + Flag::Carry as usize;
+        let is_word = slot < FIRST_PREDICATE || slot == FIRST_FLAG + Flag::Carry as usize || slot == REDUCED_COUNT;
         let ty = if is_word { Type::U32 } else { Type::BOOL };
-        *self.registers.0[slot].get_or_insert_with(|| self.variables.declare(ty, Initial::Zero))
+        *self.registers.variables[slot].get_or_insert_with(|| self.variables.declare(ty, Initial::Zero))
     }
 
-    fn read(&mut self, slot: usize) -> Value {
+    /// What a slot holds, for use wherever a guard holds.
+    fn read_under(&mut self, guard: Guard, slot: usize) -> Value {
+        self.registers.under(guard, slot).unwrap_or_else(|| self.read_variable(slot))
+    }
+
+    fn read_variable(&mut self, slot: usize) -> Value {
         let variable = self.variable(slot);
         self.variables.read(&mut self.builder.module.values, self.builder.block, variable)
     }
 
+    fn read(&mut self, slot: usize) -> Value {
+        match self.registers.guarding {
+            Some(guarding) => self.read_under(guarding.guard, slot),
+            None => self.read_variable(slot),
+        }
+    }
+
     fn write(&mut self, slot: usize, mut value: Value) {
-        if let Some(condition) = self.write_condition {
-            let old = self.read(slot);
+        self.registers.forget(slot);
+        if let Some(Guarding { guard, write_condition: Some(condition), keeps_predicate }) = self.registers.guarding {
+            if keeps_predicate {
+                self.registers.forwarded.push(Forwarded { slot, guard, value });
+            }
+            let old = self.read_under(guard.opposite(), slot);
             value = self.select(condition, value, old);
         }
         let variable = self.variable(slot);
@@ -92,9 +159,33 @@ impl Lifter<'_> {
     }
 
     pub(super) fn set_predicate(&mut self, number: u32, value: Value) {
-        if number < PT {
-            self.write(FIRST_PREDICATE + number as usize, value);
+        self.set_predicate_and_route(number, value, value);
+    }
+
+    /// Writes a predicate that says one thing to a generic access, and another to all else.
+    pub(super) fn set_predicate_and_route(&mut self, number: u32, value: Value, route: Value) {
+        if number == PT {
+            return;
         }
+        if self.traits.has_routes {
+            self.write(FIRST_ROUTE + number as usize, route);
+        }
+        self.write(FIRST_PREDICATE + number as usize, value);
+    }
+
+    /// What a predicate says to a generic access.
+    pub(super) fn route(&mut self, number: u32) -> Value {
+        if number == PT { self.bool(true) } else { self.read(FIRST_ROUTE + number as usize) }
+    }
+
+    /// The count and the predicate that the last reducing barrier has left.
+    pub(super) fn reduction(&mut self) -> [Value; 2] {
+        [REDUCED_COUNT, REDUCED_TRUTH].map(|slot| self.read(slot))
+    }
+
+    pub(super) fn set_reduction(&mut self, count: Value, truth: Value) {
+        self.write(REDUCED_COUNT, count);
+        self.write(REDUCED_TRUTH, truth);
     }
 
     /// The predicate that a field names as a destination, unless it is absent or `PT`.
@@ -139,8 +230,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn bank_word(&mut self, bank: u32, offset: Value) -> Value {
-        let literal = self.values.bits(offset).and_then(|offset| self.shader.program.literal(bank, offset as u32 & !3));
-        match literal {
+        let known = self.values.bits(offset).and_then(|offset| self.shader.known_word(bank, offset as u32 & !3));
+        match known {
             Some(word) => self.u32(word),
             None => Private::Bank.emit(self, Type::U32, &[offset], &[bank]),
         }

@@ -1,14 +1,13 @@
-//! Directed rounding of doubles and of conversions. The arithmetic of singles is in [`crate::rounding`].
+//! Directed rounding of conversions. That of arithmetic is in [`crate::rounding`].
 //!
 //! The host rounds to nearest. The sign of the error, which is found exactly, then says whether to step to the
-//! neighbour. The error-free sums are Knuth's and Dekker's, and that of the fused multiply-add is Boldo and Muller's.
+//! neighbour. The error-free sum is Knuth's.
 
-use relume_ir::{Flags, Inst, Op, Type, Value};
+use relume_ir::{Flags, Inst, Op, Type, Value, ValueList};
 
 use super::Lifter;
 use crate::decode::choices::Rounding;
 use crate::request::Request;
-use crate::rounding;
 
 impl Lifter<'_> {
     /// A rounded sum and what it lacks.
@@ -71,30 +70,24 @@ impl Lifter<'_> {
         self.redirect(mode, nearest, error)
     }
 
-    /// `a * b + c`, rounded in a direction.
+    /// `a * b`, or `a * b + c`, rounded in a direction.
     pub(super) fn directed_fma(&mut self, mode: Rounding, [a, b]: [Value; 2], c: Option<Value>) -> Value {
-        if self.ty(a) == Type::F32 {
-            let Some(c) = c else { return self.request(Request::Product(mode), Type::F32, &[a, b]) };
-            return rounding::multiply_add(self, mode, [a, b], Some(c));
-        }
-        if mode == Rounding::Rm {
-            // This also gives an exact zero its sign.
-            let a = self.unary(Op::FNegate, a);
-            let c = c.map(|c| self.unary(Op::FNegate, c));
-            let negated = self.directed_fma(Rounding::Rp, [a, b], c);
-            return self.unary(Op::FNegate, negated);
-        }
+        let operands = ValueList::from_iter([a, b].into_iter().chain(c));
+        self.request(Request::Directed(mode), self.ty(a), &operands)
+    }
 
-        let product = self.binary(Op::FMul, a, b);
-        let negated = self.unary(Op::FNegate, product);
-        let product_rest = self.emit(Op::Fma, Type::F64, &[a, b, negated]);
-        let Some(c) = c else { return self.redirect(mode, product, product_rest) };
-        let nearest = self.emit(Op::Fma, Type::F64, &[a, b, c]);
-        let (small, smallest) = self.exact_sum(c, product_rest);
-        let (large, large_rest) = self.exact_sum(product, small);
-        let difference = self.binary(Op::FSub, large, nearest);
-        let partial = self.binary(Op::FAdd, difference, large_rest);
-        let error = self.binary(Op::FAdd, partial, smallest);
-        self.redirect(mode, nearest, error)
+    /// Rounds a double to the odd one of the `f32` around it, so that rounding that to a half is right in any mode.
+    pub(super) fn narrow_to_odd(&mut self, wide: Value) -> Value {
+        let toward_zero = self.narrow(Rounding::Rz, wide);
+        let widened = self.precise_conversion(Type::F64, toward_zero);
+        let is_inexact = self.compare(Op::FOrdNotEqual, widened, wide);
+        let bits = self.bitcast(Type::U32, toward_zero);
+        // A device may flush a denormal, and the least normal number is as far below every half.
+        let exponent = self.and(bits, f32::INFINITY.to_bits());
+        let is_tiny = self.compare_with(Op::IEqual, exponent, 0);
+        let mark = self.select(is_tiny, f32::MIN_POSITIVE.to_bits(), 1);
+        let mark = self.select(is_inexact, mark, 0);
+        let odd = self.or(bits, mark);
+        self.bitcast(Type::F32, odd)
     }
 }

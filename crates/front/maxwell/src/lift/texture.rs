@@ -3,9 +3,9 @@
 use relume_ir::{Error, Result, Type, Value, ValueList};
 
 use super::Lifter;
-use crate::api::Stage;
+use crate::api::{Stage, TextureKind};
 use crate::decode::choices::{Dimension, FetchShape, GatherOffsets, LodMode, Query, SampleShape};
-use crate::decode::{Field as F, Form, Mnemonic, PT, RZ};
+use crate::decode::{Field as F, Form, Mnemonic, RZ};
 use crate::missing;
 use crate::request::{Level, Request, TextureAccess, TextureAction, TextureOperands};
 
@@ -16,12 +16,14 @@ enum Item {
     U,
     V,
     W,
+    /// The layer in the low half, and with `.LC` the least level above it.
     Layer,
     Lod,
     Offsets,
     MoreOffsets,
     Reference,
-    /// The layer in the low half, and the offsets above it.
+    /// The layer in the low half, and the offsets above it. With `.LC`, the layer has 12 bits and the offsets 8, and
+    /// the least level follows.
     LayerAndOffsets,
     Gradient(usize),
 }
@@ -41,18 +43,10 @@ impl Lifter<'_> {
         Ok(self.bank_word(bank, offset))
     }
 
-    /// Refuses to report whether the memory of a sparse resource is present.
-    pub(super) fn refuse_residency(&self) -> Result<()> {
-        if self.inst.find(F::Pd).is_some_and(|pd| pd != PT) || self.inst.is(F::PdInverted) {
-            return Err(Error::unsupported("sparse residency is not supported"));
-        }
-        Ok(())
-    }
-
     /// Reads the registers from A and from B, which hold these items.
     fn texture_operands(&mut self, items: [&[Item]; 2]) -> Result<TextureOperands> {
         let zero = self.u32(0);
-        let mut operands = TextureOperands::from_ids(&[zero; 15]);
+        let mut operands = TextureOperands::from_ids(&[zero; TextureOperands::COUNT]);
         if self.inst.row.form != Form::Bindless {
             operands.handle = self.slot_handle()?;
         }
@@ -64,26 +58,48 @@ impl Lifter<'_> {
                     Item::U => operands.coordinates[0] = word,
                     Item::V => operands.coordinates[1] = word,
                     Item::W => operands.coordinates[2] = word,
-                    Item::Layer => operands.layer = self.and(word, 0xffff),
+                    Item::Layer => self.unpack_layer(word, &mut operands),
                     Item::Lod => operands.lod = word,
                     Item::Offsets => operands.offsets[0] = word,
                     Item::MoreOffsets => operands.offsets[1] = word,
                     Item::Reference => operands.reference = word,
                     Item::Gradient(index) => operands.gradients[index] = word,
-                    Item::LayerAndOffsets => {
-                        let is_array = self.inst.get(F::Dim) % 2 == 1;
-                        operands.layer = if is_array { self.and(word, 0xffff) } else { zero };
-                        operands.offsets[0] = if self.inst.is(F::Aoffi) { self.shr(word, 16) } else { zero };
-                    }
+                    Item::LayerAndOffsets => self.unpack_layer_and_offsets(word, &mut operands),
                 }
             }
         }
         Ok(operands)
     }
 
+    /// Whether the instruction names an array. A short form has a register for the layer only if it does.
+    fn has_layer(&self) -> bool {
+        self.inst.find(F::Dim).is_none_or(|dimension| dimension % 2 == 1)
+    }
+
+    fn unpack_layer(&mut self, word: Value, operands: &mut TextureOperands) {
+        if self.has_layer() {
+            operands.layer = self.and(word, 0xffff);
+        }
+        if self.inst.is(F::Lc) {
+            operands.min_level = self.bit_field(word, 16, 12, false);
+        }
+    }
+
+    fn unpack_layer_and_offsets(&mut self, word: Value, operands: &mut TextureOperands) {
+        let (layer_bits, offset_bits) = if self.inst.is(F::Lc) { (12, 8) } else { (16, 16) };
+        if self.has_layer() {
+            operands.layer = self.bit_field(word, 0, layer_bits, false);
+        }
+        if self.inst.is(F::Aoffi) {
+            operands.offsets[0] = self.bit_field(word, layer_bits, offset_bits, false);
+        }
+        if self.inst.is(F::Lc) {
+            operands.min_level = self.shr(word, 20);
+        }
+    }
+
     /// Makes the request, and gives its four results.
-    fn access(&mut self, mut action: TextureAction, is_cube: bool, items: [&[Item]; 2]) -> Result<[Value; 4]> {
-        self.refuse_residency()?;
+    fn access(&mut self, mut action: TextureAction, kind: TextureKind, items: [&[Item]; 2]) -> Result<[Value; 4]> {
         let operands = self.texture_operands(items)?;
         match action {
             _ if self.stage() == Stage::Fragment => {}
@@ -94,7 +110,13 @@ impl Lifter<'_> {
         }
         let compares = action != TextureAction::Fetch && items[1].contains(&Item::Reference);
         let ty = self.types.vector(Type::F32, 4);
-        let texel = self.request(Request::Texture(TextureAccess { action, is_cube, compares }), ty, &operands.to_ids());
+        let access = TextureAccess { action, kind, compares, probes: false };
+        let texel = self.request(Request::Texture(access), ty, &operands.to_ids());
+        if let Some(pd) = self.destination(F::Pd) {
+            let probe = Request::Texture(TextureAccess { probes: true, ..access });
+            let is_absent = self.request(probe, Type::BOOL, &operands.to_ids());
+            self.set_predicate(pd, is_absent);
+        }
         Ok([0, 1, 2, 3].map(|index| self.extract(texel, index)))
     }
 
@@ -103,23 +125,36 @@ impl Lifter<'_> {
         self.set_run(F::D, &masked(components, self.inst.get(F::Mask)));
     }
 
+    /// The kind of texture that one of the long forms names.
+    fn named_kind(&self) -> Result<TextureKind> {
+        let is_multisample = self.inst.is(F::Ms);
+        Ok(match self.inst.choice(F::Dim) {
+            Dimension::D2 if is_multisample => TextureKind::D2Multisample,
+            Dimension::Array2d if is_multisample => TextureKind::D2MultisampleArray,
+            Dimension::D1 => TextureKind::D1,
+            Dimension::Array1d => TextureKind::D1Array,
+            Dimension::D2 => TextureKind::D2,
+            Dimension::Array2d => TextureKind::D2Array,
+            Dimension::D3 => TextureKind::D3,
+            Dimension::Array3d => return Err(Error::unsupported("there are no arrays of 3D textures")),
+            Dimension::Cube => TextureKind::Cube,
+            Dimension::ArrayCube => TextureKind::CubeArray,
+        })
+    }
+
     /// TEX, TLD, TLD4, TXD and TMML.
     pub(super) fn tex(&mut self) -> Result<()> {
         use Item::*;
         let inst = self.inst;
         let is_bindless = self.inst.row.form == Form::Bindless;
-        let (axes, is_array, is_cube) = match inst.choice(F::Dim) {
-            Dimension::D1 => (1, false, false),
-            Dimension::Array1d => (1, true, false),
-            Dimension::D2 => (2, false, false),
-            Dimension::Array2d => (2, true, false),
-            Dimension::D3 => (3, false, false),
-            Dimension::Array3d => return Err(Error::unsupported("there are no arrays of 3D textures")),
-            Dimension::Cube => (3, false, true),
-            Dimension::ArrayCube => (3, true, true),
-        };
-        if inst.is(F::Lc) {
-            return Err(Error::unsupported("a clamp of the level is not supported"));
+        let kind = self.named_kind()?;
+        let axes = kind.axes();
+        let has_layer_word = kind.is_array() || inst.is(F::Lc);
+        if inst.is(F::Cl) {
+            return Err(Error::unsupported("a fetch that clamps its coordinates is not supported"));
+        }
+        if inst.is(F::Lc) && inst.mnemonic() == Mnemonic::TLD4 {
+            return Err(Error::unsupported("a gather that clamps its level is not supported"));
         }
         let offsets: GatherOffsets = inst.choice(F::Offsets);
         let (action, has_lod) = match (inst.mnemonic(), inst.choice(F::Lod)) {
@@ -135,7 +170,7 @@ impl Lifter<'_> {
             (_, mode) => (TextureAction::Sample(Level::Explicit), mode != LodMode::Lz),
         };
         let [a, b] = if inst.mnemonic() == Mnemonic::TXD {
-            let has_last = is_array || inst.is(F::Aoffi);
+            let has_last = has_layer_word || inst.is(F::Aoffi);
             let a =
                 present([(Handle, is_bindless), (U, true), (V, axes > 1), (W, axes > 2), (LayerAndOffsets, has_last)]);
             [a, (0..2 * axes).map(Gradient).collect()]
@@ -147,9 +182,9 @@ impl Lifter<'_> {
                 (MoreOffsets, offsets == GatherOffsets::Ptp),
                 (Reference, inst.is(F::Dc) || inst.is(F::Ms)),
             ]);
-            [present([(Layer, is_array), (U, true), (V, axes > 1), (W, axes > 2)]), b]
+            [present([(Layer, has_layer_word), (U, true), (V, axes > 1), (W, axes > 2)]), b]
         };
-        let texel = self.access(action, is_cube, [&a, &b])?;
+        let texel = self.access(action, kind, [&a, &b])?;
         self.set_masked(texel);
         Ok(())
     }
@@ -161,7 +196,7 @@ impl Lifter<'_> {
             query => return Err(Error::unsupported(format!("this query of {query:?} is not supported"))),
         };
         let items = present([(Item::Handle, self.inst.row.form == Form::Bindless), (Item::Lod, true)]);
-        let answer = self.access(action, false, [&items, &[]])?;
+        let answer = self.access(action, TextureKind::D2, [&items, &[]])?;
         self.set_masked(answer);
         Ok(())
     }
@@ -174,19 +209,19 @@ impl Lifter<'_> {
             Mnemonic::TEXS => {
                 let shape = inst.choice(F::Shape);
                 let (level, items) = sample_layout(shape);
-                let is_cube = matches!(shape, SampleShape::Cube | SampleShape::CubeLl);
-                let texel = self.access(TextureAction::Sample(level), is_cube, items)?;
+                let texel = self.access(TextureAction::Sample(level), sampled_kind(shape), items)?;
                 (masked(texel, self.short_mask()?), !inst.is(F::F32))
             }
             Mnemonic::TLDS => {
-                let texel = self.access(TextureAction::Fetch, false, fetch_layout(inst.choice(F::Shape)))?;
+                let shape = inst.choice(F::Shape);
+                let texel = self.access(TextureAction::Fetch, fetched_kind(shape), fetch_layout(shape))?;
                 (masked(texel, self.short_mask()?), !inst.is(F::F32))
             }
             _ => {
                 let action = TextureAction::Gather { component: inst.get(F::Comp), has_four_offsets: false };
                 let extras = present([(Offsets, inst.is(F::Aoffi)), (Reference, inst.is(F::Dc))]);
                 let items: [&[Item]; 2] = if extras.is_empty() { [&[U], &[V]] } else { [&[U, V], &extras] };
-                (self.access(action, false, items)?.into(), inst.is(F::F16))
+                (self.access(action, TextureKind::D2, items)?.into(), inst.is(F::F16))
             }
         };
         for (field, pair) in [F::D, F::D2].into_iter().zip(results.chunks(2)) {
@@ -247,5 +282,27 @@ fn fetch_layout(shape: FetchShape) -> [&'static [Item]; 2] {
         D3Lz => [&[U, V], &[W]],
         Array2dLz => [&[Layer], &[U, V]],
         D2LlAoffi => [&[U, V], &[Lod, Offsets]],
+    }
+}
+
+fn sampled_kind(shape: SampleShape) -> TextureKind {
+    use SampleShape::*;
+    match shape {
+        D1Lz => TextureKind::D1,
+        D2 | D2Lz | D2Ll | D2Dc | D2LzDc | D2LlDc => TextureKind::D2,
+        Array2d | Array2dLz | Array2dLzDc => TextureKind::D2Array,
+        D3 | D3Lz => TextureKind::D3,
+        Cube | CubeLl => TextureKind::Cube,
+    }
+}
+
+fn fetched_kind(shape: FetchShape) -> TextureKind {
+    use FetchShape::*;
+    match shape {
+        D1Lz | D1Ll => TextureKind::D1,
+        D2Lz | D2LzAoffi | D2Ll | D2LlAoffi => TextureKind::D2,
+        D2LzMs => TextureKind::D2Multisample,
+        D3Lz => TextureKind::D3,
+        Array2dLz => TextureKind::D2Array,
     }
 }

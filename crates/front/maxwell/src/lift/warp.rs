@@ -7,10 +7,12 @@ use relume_lift::wave::Wave;
 use super::Lifter;
 use super::windows::WINDOW_BYTES;
 use crate::api::Stage;
-use crate::decode::choices::{BarrierMode, FenceScope, Rounding, ShuffleMode, Special, VoteMode};
+use crate::decode::choices::{
+    BarrierFact, BarrierMode, BarrierReduction, FenceScope, Rounding, ShuffleMode, Special, VoteMode,
+};
 use crate::decode::{Field as F, RZ};
 use crate::entry_point::input_primitive;
-use crate::request::{Request, Space};
+use crate::request::{Request, Space, Tally, Unknown};
 
 impl Lifter<'_> {
     pub(super) fn built_in(&mut self, built_in: BuiltIn, component: u32) -> Value {
@@ -38,6 +40,8 @@ impl Lifter<'_> {
             (CtaidX | CtaidY | CtaidZ, Stage::Compute) => {
                 self.built_in(BuiltIn::WorkgroupId, register as u32 - CtaidX as u32)
             }
+            // The host may run a passthrough shader once for each viewport.
+            (InvocationId, Stage::Geometry) if self.shader.program.header.is_passthrough() => self.u32(0),
             (InvocationId, Stage::TessControl | Stage::Geometry) => self.built_in(BuiltIn::InvocationId, 0),
             (PrimType | InvocationInfo, Stage::TessControl | Stage::TessEval | Stage::Geometry) => {
                 let count = match stage {
@@ -59,11 +63,10 @@ impl Lifter<'_> {
                 let is_helper = self.emit(Op::IsHelperInvocationEXT, Type::BOOL, &[]);
                 self.select(is_helper, u32::MAX, 0)
             }
-            _ => {
-                return Err(Error::unsupported(format!(
-                    "the special register {register:?} is not supported in the stage {stage:?}"
-                )));
-            }
+            _ => match self.shader.state.special_registers.iter().find(|given| given.number == register as u32) {
+                Some(given) => self.u32(given.value),
+                None => self.request(Request::Unknown(Unknown::Register(register)), Type::U32, &[]),
+            },
         };
         self.set_d(value);
         Ok(())
@@ -147,14 +150,51 @@ impl Lifter<'_> {
         // A count of 0 means all threads.
         let waits_for_all =
             if inst.is(F::BIsImm) { !(1..threads).contains(&inst.get(F::Imm12)) } else { inst.get(F::B) == RZ };
-        if inst.choice::<BarrierMode>(F::Mode) != BarrierMode::Sync || !waits_for_all {
-            return Err(Error::unsupported("only a barrier at which all threads wait is supported"));
+        match (inst.choice(F::Mode), self.stage()) {
+            (BarrierMode::Sync, Stage::Compute) if waits_for_all => self.meet(),
+            // A control shader gets its barriers from its accesses to the outputs.
+            (BarrierMode::Sync, _) if waits_for_all => {}
+            (BarrierMode::Red, Stage::Compute) if waits_for_all => self.reduce(),
+            _ => return Err(Error::unsupported("only a barrier at which all threads wait or reduce is supported")),
         }
+        Ok(())
+    }
 
-        // A control shader gets its barriers from its accesses to the outputs.
-        if self.stage() == Stage::Compute {
-            Wave::Barrier.emit(self, Type::VOID, &[], &[]);
+    fn meet(&mut self) {
+        Wave::Barrier.emit(self, Type::VOID, &[], &[]);
+    }
+
+    /// Counts the votes in a word of workgroup memory. All vote yes if none votes no.
+    fn reduce(&mut self) {
+        let reduction: BarrierReduction = self.inst.choice(F::Red);
+        let ps = self.ps();
+        let vote = self.unary_if(reduction == BarrierReduction::And, Op::LogicalNot, ps);
+        self.request(Request::Tally(Tally::Clear), Type::VOID, &[]);
+        self.meet();
+        self.request(Request::Tally(Tally::Add), Type::VOID, &[vote]);
+        self.meet();
+        let count = self.request(Request::Tally(Tally::Read), Type::U32, &[]);
+        // The next reduction must not clear the word before all have read it.
+        self.meet();
+
+        let other = Request::Unknown(Unknown::OtherReduction);
+        if reduction == BarrierReduction::Popc {
+            let truth = self.request(other, Type::BOOL, &[]);
+            return self.set_reduction(count, truth);
         }
+        let test = if reduction == BarrierReduction::And { Op::IEqual } else { Op::INotEqual };
+        let truth = self.compare_with(test, count, 0);
+        let count = self.request(other, Type::U32, &[]);
+        self.set_reduction(count, truth);
+    }
+
+    pub(super) fn b2r(&mut self) -> Result<()> {
+        if self.inst.choice::<BarrierFact>(F::Mode) != BarrierFact::Result {
+            return Err(Error::unsupported("only the result of a barrier can be read, not its state"));
+        }
+        let [count, truth] = self.reduction();
+        self.set_d(count);
+        self.set_predicate(self.inst.get(F::Pd), truth);
         Ok(())
     }
 

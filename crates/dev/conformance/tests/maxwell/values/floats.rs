@@ -3,6 +3,8 @@
 //! What Vulkan leaves to the device is left out: denormal singles, the fusing of a multiply-add, and the last bits of
 //! the functions.
 
+use std::cmp::Ordering;
+
 use super::integers::{integer_source, integer_type, saturate};
 use super::{Case, Frame, Lane, check_all};
 
@@ -50,6 +52,11 @@ const SINGLE_CASES: &[Case] = &[
     ("FSET cmp bop<3 ps_not bf neg_a neg_b abs_a abs_b", |lane| lane.write_mask(compare(lane, singles(lane)))),
     ("FSETP cmp bop<3 ps_not neg_a neg_b abs_a abs_b", |lane| lane.write_predicates(compare(lane, singles(lane)))),
     ("FCMP cmp", |lane| lane.write(lane.words()[usize::from(!lane.compares(singles(lane)[2].partial_cmp(&0.0)))])),
+    ("FCHK neg_a neg_b abs_a abs_b", |lane| {
+        // The slow path is right for all operands. The fast one is for those whose quotient cannot leave the range.
+        let is_tame = |number: &f64| (2f64.powi(-48)..2f64.powi(49)).contains(&number.abs());
+        lane.predicates[2] = !singles(lane)[..2].iter().all(is_tame);
+    }),
     ("RRO func neg_b abs_b", |lane| write_single(lane, singles(lane)[1], 0.0)),
     ("MUFU func<6 neg_a abs_a", function),
     ("MUFU func=8 sat", function),
@@ -74,6 +81,20 @@ const DOUBLE_CASES: &[Case] = &[
             lane.accept_anything();
         }
     }),
+    ("DADD rnd neg_a abs_b", |lane| {
+        let [a, b, _] = doubles(lane);
+        write_directed(lane, [a, 1.0, b]);
+    }),
+    ("DMUL rnd neg_b", |lane| {
+        let [a, b, _] = doubles(lane);
+        write_directed(lane, [a, b, 0f64.copysign(a * b)]);
+    }),
+    ("DFMA rnd=1 neg_b neg_c", |lane| write_directed(lane, doubles(lane))),
+    ("DFMA rnd=2", |lane| write_directed(lane, doubles(lane))),
+    ("DFMA rnd=3", |lane| write_directed(lane, doubles(lane))),
+    ("MUFU func=6 a=9 neg_a abs_a", high_word_function),
+    ("MUFU func=7 a=9 neg_a abs_a", high_word_function),
+    ("F2F from=3 to=1 rnd", |lane| write_halves(lane, [half_of(doubles(lane)[1], lane.get("rnd")), 0])),
     ("DMNMX ps_not neg_a neg_b abs_a abs_b", |lane| {
         write_double(lane, extreme(lane, doubles(lane)));
         lane.accepts = |found, wanted| same_double(found, wanted) || f64::from_bits(found) == f64::from_bits(wanted);
@@ -91,6 +112,15 @@ const DOUBLE_CASES: &[Case] = &[
 const HALF_CASES: &[Case] = &[
     ("HADD2 ftz neg_a neg_b abs_a abs_b sat", |lane| on_halves(lane, |[a, b, _]| a + b)),
     ("HADD2 swz_a=2 swz_b=3", |lane| on_halves(lane, |[a, b, _]| a + b)),
+    ("HADD2 swz_a=1 swz_b=1 out=1", |lane| {
+        let [a, b, _] = halves(lane, 0);
+        write_single(lane, a + b, 0.0);
+        if [a, b].iter().any(|&term| (term as f32).is_subnormal()) {
+            lane.accept_anything();
+        }
+    }),
+    ("HMUL2 out=2", |lane| on_halves(lane, |[a, b, _]| a * b)),
+    ("HMUL2 out=3", |lane| on_halves(lane, |[a, b, _]| a * b)),
     ("HADD2_32I imm32 ftz neg_a sat", |lane| on_halves(lane, |[a, b, _]| a + b)),
     ("HMUL2 fmz<2 neg_b abs_a abs_b sat", |lane| on_halves(lane, |[a, b, _]| a * b)),
     ("HMUL2_32I imm32 fmz<2 sat", |lane| on_halves(lane, |[a, b, _]| a * b)),
@@ -109,6 +139,10 @@ const HALF_CASES: &[Case] = &[
     ("F2F from=1 to=2 h1 neg_b abs_b", |lane| write_single(lane, halves(lane, lane.get("h1"))[1], 0.0)),
 ];
 
+pub fn cases() -> Vec<Case> {
+    [SINGLE_CASES, DOUBLE_CASES, HALF_CASES].concat()
+}
+
 fn signed_numbers() -> impl Iterator<Item = f64> {
     NUMBERS.iter().flat_map(|&number| [number, -number])
 }
@@ -121,14 +155,17 @@ fn single_precision() {
 
 #[test]
 fn double_precision() {
-    let edges = Vec::from_iter(signed_numbers().chain([1e300, -1e300]).map(f64::to_bits));
+    let edges = Vec::from_iter(signed_numbers().chain([1e300, -1e300, 3e-151, 2_049.000_000_001]).map(f64::to_bits));
     check_all(DOUBLE_CASES, &edges, Frame::REGISTERS);
 }
 
 #[test]
 fn half_precision() {
     let signed = Vec::from_iter(HALVES.iter().flat_map(|&half| [half, half | 0x8000]));
-    let edges = Vec::from_iter(signed.iter().flat_map(|low| signed.iter().map(move |high| high << 16 | low)));
+    let mut edges = Vec::from_iter(signed.iter().flat_map(|low| signed.iter().map(move |high| high << 16 | low)));
+    // As many again are singles, for the operands in a bank.
+    let singles = signed.iter().map(|&half| u64::from((half_value(half as u32) as f32).to_bits()));
+    edges.extend(singles.cycle().take(edges.len()));
     check_all(HALF_CASES, &edges, Frame::REGISTERS);
 }
 
@@ -190,6 +227,54 @@ fn write_single(lane: &mut Lane, number: f64, residue: f64) {
 fn write_double(lane: &mut Lane, number: f64) {
     lane.destination = number.to_bits();
     lane.accepts = same_double;
+}
+
+/// The sign of `a * b + c - near`, which is worked out in a number with a bit for each power of two. All are finite.
+fn compare_exactly([a, b, c]: [f64; 3], near: f64) -> Ordering {
+    let parts = |number: f64| {
+        let field = (number.to_bits() >> 52 & 0x7ff) as usize;
+        let mantissa = i128::from(number.to_bits() & ((1 << 52) - 1) | u64::from(field != 0) << 52);
+        (if number < 0.0 { -mantissa } else { mantissa }, field.max(1))
+    };
+    let mut terms = [[a, b], [c, 1.0], [near, -1.0]].map(|factors| {
+        let [(left, left_field), (right, right_field)] = factors.map(parts);
+        (left_field + right_field, left * right)
+    });
+    terms.sort_unstable();
+    // From the lowest term up, halving the sum and remembering whether that has dropped anything.
+    let mut sum = 0i128;
+    let mut has_dropped = false;
+    let mut position = terms[0].0;
+    for (place, term) in terms {
+        let distance = (place - position).min(126);
+        has_dropped |= sum & ((1 << distance) - 1) != 0;
+        sum = (sum >> distance) + term;
+        position = place;
+    }
+    sum.cmp(&0).then(has_dropped.cmp(&false))
+}
+
+/// Writes `a * b + c` as a double, rounded once.
+fn write_directed(lane: &mut Lane, terms @ [a, b, c]: [f64; 3]) {
+    let mode = lane.get("rnd");
+    let mut result = if mode == DOWN { -(-a).mul_add(b, -c) } else { a.mul_add(b, c) };
+    if mode != NEAREST && terms.iter().all(|term| term.is_finite()) {
+        let near = result.clamp(f64::MIN, f64::MAX);
+        result = match compare_exactly(terms, near) {
+            Ordering::Less if mode == DOWN || mode != UP && near > 0.0 => near.next_down(),
+            Ordering::Greater if mode == UP || mode != DOWN && near < 0.0 => near.next_up(),
+            _ => near,
+        };
+    }
+    write_double(lane, result);
+}
+
+/// The reciprocal, or that of the root, of a double's high word, to about 20 bits.
+fn high_word_function(lane: &mut Lane) {
+    let [a, ..] = modified(lane, [f64::from_bits(lane.sources[0] >> 32 << 32); 3]);
+    let result = if lane.get("func") == 6 { a.recip() } else { a.sqrt().recip() };
+    lane.write((result.to_bits() >> 32) as u32);
+    lane.accepts = |found, wanted| same_double(found << 32, wanted << 32) || found.abs_diff(wanted) <= 2;
 }
 
 fn write_sum(lane: &mut Lane, a: f64, b: f64) {
@@ -308,6 +393,11 @@ fn flushed(lane: &Lane, half: u32) -> u32 {
 
 fn halves(lane: &Lane, side: u32) -> [f64; 3] {
     let numbers = [(0, "swz_a"), (1, "swz_b"), (2, "swz_c")].map(|(index, swizzle)| {
+        // An operand from a bank is a single.
+        let is_constant = lane.row.has("cb_word") && index == if lane.row.has("b") { 2 } else { 1 };
+        if lane.get(swizzle) == 1 || is_constant && !lane.row.has("from") {
+            return single(lane.sources[index]).into();
+        }
         let side = lane.get(swizzle).checked_sub(2).unwrap_or(side);
         half_value(flushed(lane, lane.words()[index] >> (16 * side) & 0xffff))
     });
@@ -329,7 +419,19 @@ fn write_halves(lane: &mut Lane, [low, high]: [u32; 2]) {
 
 fn on_halves(lane: &mut Lane, operation: fn([f64; 3]) -> f64) {
     let results = [0, 1].map(|side| flushed(lane, half_of(saturated(lane, operation(halves(lane, side))), NEAREST)));
-    write_halves(lane, results);
+    let [low, high] = results;
+    let old = lane.destination as u32;
+    write_halves(lane, [[low, high], [low, high], [low, old >> 16], [old & 0xffff, high]][lane.get("out") as usize]);
+    // A single may be a denormal, or give a result that is rounded to a single first.
+    if lane.row.has("cb_word") && !is_plain_half(lane) {
+        lane.accept_anything();
+    }
+}
+
+/// Whether the single in the bank is a half too.
+fn is_plain_half(lane: &Lane) -> bool {
+    let number = f64::from(single(lane.sources[if lane.row.has("b") { 2 } else { 1 }]));
+    half_value(half_of(number, NEAREST)) == number
 }
 
 fn compare_halves(lane: &Lane) -> [bool; 2] {

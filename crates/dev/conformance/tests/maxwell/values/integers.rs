@@ -76,6 +76,22 @@ const COMPARISONS: &[Case] = &[
     ("PSETP pa_not pb_not bop_ab<3 bop<3 ps_not", |lane| lane.write_predicates(predicate_pair(lane))),
     ("CSET test<24 bop<3 ps_not bf", |lane| lane.write_mask(test_flags(lane))),
     ("CSETP test<24 bop<3 ps_not", |lane| lane.write_predicates(test_flags(lane))),
+    ("P2R flags byte", |lane| {
+        let [a, b, _] = lane.words();
+        let moved = if lane.is("flags") { lane.status() >> 8 } else { lane.status() & 0x7f };
+        let mask = (b & 0xff) << (8 * lane.get("byte"));
+        lane.write(a & !mask | moved << (8 * lane.get("byte")) & mask);
+    }),
+    ("R2P flags byte", |lane| {
+        let [a, b, _] = lane.words();
+        let bits = a >> (8 * lane.get("byte"));
+        let moves_flags = lane.is("flags");
+        let Flags { zero, sign, carry, overflow } = &mut lane.flags;
+        let places = if moves_flags { vec![zero, sign, carry, overflow] } else { lane.predicates.iter_mut().collect() };
+        for (index, place) in places.into_iter().enumerate().filter(|(index, _)| b >> index & 1 != 0) {
+            *place = bits >> index & 1 != 0;
+        }
+    }),
 ];
 
 const BITS: &[Case] = &[
@@ -148,9 +164,13 @@ const VIDEO: &[Case] = &[
     }),
 ];
 
+pub fn cases() -> Vec<Case> {
+    [ARITHMETIC, COMPARISONS, BITS, VIDEO].concat()
+}
+
 #[test]
 fn integers() {
-    check_all(&[ARITHMETIC, COMPARISONS, BITS, VIDEO].concat(), EDGES, Frame::REGISTERS);
+    check_all(&cases(), EDGES, Frame::REGISTERS);
 }
 
 fn extend(word: u32, bits: u32, is_signed: bool) -> i128 {
@@ -281,7 +301,9 @@ fn logic(lane: &mut Lane) {
 
 fn test_result(lane: &mut Lane) {
     let is_zero = lane.destination as u32 == 0;
-    lane.predicates[2] = [false, true, is_zero, !is_zero][lane.get("ptest") as usize];
+    if lane.row.has("pd") {
+        lane.predicates[2] = [false, true, is_zero, !is_zero][lane.get("ptest") as usize];
+    }
 }
 
 fn reversed(lane: &Lane) -> u32 {

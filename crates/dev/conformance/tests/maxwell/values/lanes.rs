@@ -4,19 +4,20 @@ use super::{Case, Frame, Lane, check_all};
 
 const EDGES: &[u64] = &[0, 1, 2, 7, 8, 16, 31, 33, 0x1c03, 0x1800, 0x181f, 0x101f, 0x100f, 0xdead_beef];
 
+pub const CASES: &[Case] = &[
+    ("SHFL mode", shuffle),
+    ("SHFL mode b=0 c=0 b_is_imm=1 c_is_imm=1 lane_imm bound_imm=31", shuffle),
+    ("SHFL mode b=0 c=0 b_is_imm=1 c_is_imm=1 lane_imm<4 bound_imm=7171", shuffle),
+    ("VOTE mode<3 ps_not", vote),
+    ("VOTE mode<3 ps_not ps=7", vote),
+    ("S2R sr=0", |lane| lane.write(lane.index)),
+    ("S2R sr=57", |lane| lane.write((1 << lane.index) - 1)),
+    ("S2R sr=60", |lane| lane.write(u32::MAX << lane.index)),
+];
+
 #[test]
 fn across_the_warp() {
-    let cases: &[Case] = &[
-        ("SHFL mode", shuffle),
-        ("SHFL mode b=0 c=0 b_is_imm=1 c_is_imm=1 lane_imm bound_imm=31", shuffle),
-        ("SHFL mode b=0 c=0 b_is_imm=1 c_is_imm=1 lane_imm<4 bound_imm=7171", shuffle),
-        ("VOTE mode<3 ps_not", vote),
-        ("VOTE mode<3 ps_not ps=7", vote),
-        ("S2R sr=0", |lane| lane.write(lane.index)),
-        ("S2R sr=57", |lane| lane.write((1 << lane.index) - 1)),
-        ("S2R sr=60", |lane| lane.write(u32::MAX << lane.index)),
-    ];
-    check_all(cases, EDGES, Frame::REGISTERS);
+    check_all(CASES, EDGES, Frame::REGISTERS);
 }
 
 fn shuffle(lane: &mut Lane) {

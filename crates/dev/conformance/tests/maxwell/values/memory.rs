@@ -9,51 +9,58 @@ const GLOBAL: Frame = Frame { before: &["STG data=8 a=2 e=1 size=5"], after: &["
 const SHARED: Frame = Frame { before: &["STS data=8 a=1 size=5"], after: &["LDS d=20 a=1 size=5"] };
 const LOCAL: Frame = Frame { before: &["STL data=8 a=255 size=5"], after: &["LDL d=20 a=255 size=5"] };
 
+const GLOBAL_CASES: &[Case] = &[
+    ("LDG a=2 e=1 size<6", load),
+    ("LDG a=2 e=1 size<4 offset=6", load),
+    ("LD a=2 e=1 pg=7 size<6", load),
+    ("STG a=2 e=1 size<6", store),
+    ("STG a=2 e=1 size<4 offset=6", store),
+    ("ST a=2 e=1 pg=7 size<6", store),
+    ("ATOM a=2 e=1 type=0 op<9", fetch_and_update),
+    ("ATOM a=2 e=1 type=1 op<3", fetch_and_update),
+    ("ATOM a=2 e=1 type=2 op<3", fetch_and_update),
+    ("RED a=2 e=1 type=0 op", update),
+    ("ATOM.CAS a=2 e=1", swap),
+];
+
+const SHARED_CASES: &[Case] = &[
+    ("LDS a=1 size<6", load),
+    ("LDS a=1 size<4 offset=6", load),
+    ("STS a=1 size<6", store),
+    ("STS a=1 size<4 offset=6", store),
+    ("ATOMS a=1 type=0 op<9", fetch_and_update),
+    ("ATOMS a=1 type=1 op<3", fetch_and_update),
+    ("ATOMS.CAS a=1", swap),
+    ("ATOMS.CAST a=1", |lane| {
+        swap(lane);
+        lane.write((lane.words()[0] == lane.words()[1]).into());
+    }),
+];
+
+const LOCAL_CASES: &[Case] = &[
+    ("LDL a=255 size<6", load),
+    ("LDL a=255 size<4 offset=6", load),
+    ("STL a=255 size<6", store),
+    ("STL a=255 size<4 offset=6", store),
+];
+
+pub fn cases() -> Vec<Case> {
+    [GLOBAL_CASES, SHARED_CASES, LOCAL_CASES].concat()
+}
+
 #[test]
 fn global_memory() {
-    let cases: &[Case] = &[
-        ("LDG a=2 e=1 size<6", load),
-        ("LDG a=2 e=1 size<4 offset=6", load),
-        ("LD a=2 e=1 pg=7 size<6", load),
-        ("STG a=2 e=1 size<6", store),
-        ("STG a=2 e=1 size<4 offset=6", store),
-        ("ST a=2 e=1 pg=7 size<6", store),
-        ("ATOM a=2 e=1 type=0 op<9", fetch_and_update),
-        ("ATOM a=2 e=1 type=1 op<3", fetch_and_update),
-        ("ATOM a=2 e=1 type=2 op<3", fetch_and_update),
-        ("RED a=2 e=1 type=0 op", update),
-        ("ATOM.CAS a=2 e=1", swap),
-    ];
-    check_all(cases, EDGES, GLOBAL);
+    check_all(GLOBAL_CASES, EDGES, GLOBAL);
 }
 
 #[test]
 fn shared_memory() {
-    let cases: &[Case] = &[
-        ("LDS a=1 size<6", load),
-        ("LDS a=1 size<4 offset=6", load),
-        ("STS a=1 size<6", store),
-        ("STS a=1 size<4 offset=6", store),
-        ("ATOMS a=1 type=0 op<9", fetch_and_update),
-        ("ATOMS a=1 type=1 op<3", fetch_and_update),
-        ("ATOMS.CAS a=1", swap),
-        ("ATOMS.CAST a=1", |lane| {
-            swap(lane);
-            lane.write((lane.words()[0] == lane.words()[1]).into());
-        }),
-    ];
-    check_all(cases, EDGES, SHARED);
+    check_all(SHARED_CASES, EDGES, SHARED);
 }
 
 #[test]
 fn local_memory() {
-    let cases: &[Case] = &[
-        ("LDL a=255 size<6", load),
-        ("LDL a=255 size<4 offset=6", load),
-        ("STL a=255 size<6", store),
-        ("STL a=255 size<4 offset=6", store),
-    ];
-    check_all(cases, EDGES, LOCAL);
+    check_all(LOCAL_CASES, EDGES, LOCAL);
 }
 
 fn load(lane: &mut Lane) {
