@@ -76,6 +76,7 @@ pub struct RelumeState {
     env: Option<Env>,
 }
 
+#[allow(clippy::large_enum_variant, reason = "it lies in a box as a whole")]
 enum StageState {
     Gcn(gcn::State),
     Maxwell(maxwell::State),

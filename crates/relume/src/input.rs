@@ -131,6 +131,7 @@ impl<'a, T: AsRef<[u8]> + ?Sized> From<&'a T> for Input<'a> {
 /// An env file of either console.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "a box would change the public variants, and an env is seldom moved")]
 pub enum Env {
     /// For the PS4.
     #[cfg(feature = "gcn")]

@@ -7,6 +7,7 @@ mod attributes;
 mod buffers;
 mod cubes;
 mod data_share;
+mod degamma;
 mod descriptors;
 mod formats;
 mod half_operands;
@@ -33,7 +34,7 @@ use relume_target::{Feature, Lifted, Recorder};
 use rustc_hash::FxHashMap;
 
 use self::attributes::Attributes;
-pub use self::handles::Handles;
+pub use self::handles::{Handles, leaves};
 use self::pixel_inputs::PixelInputs;
 use self::resources::Resources;
 use crate::api::{Resource, SamplePoint, Stage};
@@ -113,6 +114,8 @@ impl<'a, 'g> Binder<'a, 'g> {
         })?;
 
         self.clear_padding(module, function);
+        // The control points of a patch may hand values to each other through any resource.
+        self.resources.is_ordered |= shader.state.stage == Stage::Hull;
         let Self { mut interface, mut lifted, resources, .. } = self;
         resources.finish(module, &mut lifted);
         if shader.state.stage == Stage::Compute {
@@ -125,6 +128,9 @@ impl<'a, 'g> Binder<'a, 'g> {
                 Sizes::AllOfTarget,
                 &mut lifted,
             )?;
+        }
+        if shader.state.stage == Stage::Hull {
+            wave::patch::lower(module, function)?;
         }
         interface.finish(&mut module.entry_points[0]);
         Ok(Ok(lifted))
@@ -219,11 +225,12 @@ impl Binder<'_, '_> {
         let stage = self.shader.state.stage;
         let small_wave = SmallWave { stage };
         let Some(private) = Private::of(&builder.values, op) else {
-            if stage == Stage::Compute {
+            let is_order = Wave::Order.matches(&builder.values, op);
+            if stage == Stage::Compute || (stage == Stage::Hull && is_order) {
                 return keep(builder, op);
             }
             // Outside compute, the only other operation of a wave is the number of the lane.
-            if Wave::Order.matches(&builder.values, op) {
+            if is_order {
                 Barrier::meeting(Scope::Subgroup, barriers::RESOURCES).emit(builder);
                 return Ok(None);
             }
@@ -233,7 +240,7 @@ impl Binder<'_, '_> {
         Ok(Some(match private {
             UserData => {
                 let register = literal(1);
-                self.resources.user_data(builder, self.shader.state, register)
+                self.user_data(builder, register)
             }
             Private::BuiltIn => {
                 let built_in = self::BuiltIn::from_u32(literal(1));

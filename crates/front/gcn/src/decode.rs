@@ -304,7 +304,6 @@ fn is_refused(opcode: Opcode) -> bool {
             | s_setreg_b32
             | s_setreg_imm32_b32
             | s_setvskip
-            | s_sendmsg
             | s_sendmsghalt
             | s_cbranch_g_fork
             | s_cbranch_i_fork

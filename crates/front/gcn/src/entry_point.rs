@@ -5,7 +5,7 @@ use relume_ir::{EntryPoint, Error, Module, Result, Type};
 use relume_lift::floats::FloatMode;
 use relume_lift::stage::Interface;
 
-use crate::api::{Stage, State};
+use crate::api::{Domain, InputPrimitive, OutputPrimitive, Spacing, Stage, State, TessOutput};
 use crate::shader::Shader;
 
 /// Declares the entry point of the function that the module gets next, and gives its empty interface.
@@ -13,12 +13,11 @@ pub fn declare(shader: Shader, module: &mut Module) -> Result<Interface> {
     let state = shader.state;
     let model = match state.stage {
         Stage::Compute => ExecutionModel::GLCompute,
-        Stage::Vertex => ExecutionModel::Vertex,
+        Stage::Vertex | Stage::Export | Stage::Local => ExecutionModel::Vertex,
+        Stage::Hull => ExecutionModel::TessellationControl,
+        Stage::Domain => ExecutionModel::TessellationEvaluation,
+        Stage::Geometry => ExecutionModel::Geometry,
         Stage::Fragment => ExecutionModel::Fragment,
-        stage => {
-            let cause = format!("geometry and tessellation are not supported: the stage is {stage:?}");
-            return Err(Error::unsupported(cause));
-        }
     };
     let mut entry = EntryPoint::new(module.symbols.add("main"), model, module.functions.next_key());
     match state.stage {
@@ -29,6 +28,8 @@ pub fn declare(shader: Shader, module: &mut Module) -> Result<Interface> {
                 entry.add_mode(ExecutionMode::EarlyFragmentTests, &[]);
             }
         }
+        Stage::Domain => add_tessellator_modes(state, &mut entry),
+        Stage::Geometry => add_geometry_modes(state, &mut entry),
         _ => {}
     }
     denormal_mode(state)?.declare(&mut entry, shader.target);
@@ -36,6 +37,47 @@ pub fn declare(shader: Shader, module: &mut Module) -> Result<Interface> {
     module.entry_points.push(entry);
     module.update_float_controls();
     Ok(Interface::new(model, Type::I32))
+}
+
+fn add_tessellator_modes(state: &State, entry: &mut EntryPoint) {
+    let domain = match state.domain {
+        Domain::Isolines => ExecutionMode::Isolines,
+        Domain::Triangles => ExecutionMode::Triangles,
+        Domain::Quads => ExecutionMode::Quads,
+    };
+    let spacing = match state.spacing {
+        // The hull shader rounds its factors up to a power of two.
+        Spacing::Integer | Spacing::PowerOfTwo => ExecutionMode::SpacingEqual,
+        Spacing::FractionalOdd => ExecutionMode::SpacingFractionalOdd,
+        Spacing::FractionalEven => ExecutionMode::SpacingFractionalEven,
+    };
+    let is_clockwise = state.tess_output == TessOutput::TrianglesCw;
+    let order = if is_clockwise { ExecutionMode::VertexOrderCw } else { ExecutionMode::VertexOrderCcw };
+    for mode in [domain, spacing, order] {
+        entry.add_mode(mode, &[]);
+    }
+    if state.tess_output == TessOutput::Points {
+        entry.add_mode(ExecutionMode::PointMode, &[]);
+    }
+}
+
+/// The number of vertices is declared once the copy shader has been read.
+fn add_geometry_modes(state: &State, entry: &mut EntryPoint) {
+    let input = match state.input_primitive {
+        InputPrimitive::Points => ExecutionMode::InputPoints,
+        InputPrimitive::Lines => ExecutionMode::InputLines,
+        InputPrimitive::Triangles => ExecutionMode::Triangles,
+        InputPrimitive::LinesAdjacency => ExecutionMode::InputLinesAdjacency,
+        InputPrimitive::TrianglesAdjacency => ExecutionMode::InputTrianglesAdjacency,
+    };
+    let output = match state.output_primitive {
+        OutputPrimitive::Points => ExecutionMode::OutputPoints,
+        OutputPrimitive::LineStrip => ExecutionMode::OutputLineStrip,
+        OutputPrimitive::TriangleStrip => ExecutionMode::OutputTriangleStrip,
+    };
+    entry.add_mode(input, &[]);
+    entry.add_mode(ExecutionMode::Invocations, &[state.invocations]);
+    entry.add_mode(output, &[]);
 }
 
 fn denormal_mode(state: &State) -> Result<FloatMode> {

@@ -1,9 +1,9 @@
 //! The GCN front end. **Internal:** it has no stable API; use the `relume` crate.
 //!
 //! [`translate`] is the pipeline: [`program`] finds the code, [`lift`] builds SSA, [`masks`] propagates what is known
-//! of EXEC, and [`bind`] recovers the resources. It first takes each lane as a wave of its own, which takes
-//! [`shortcuts`] past idle code, and starts again with more of a real [`wave`] unless it can prove their
-//! [`independence`].
+//! of EXEC, [`stages`] turns rings into inputs and outputs, and [`bind`] recovers the resources. It first takes each
+//! lane as a wave of its own, which takes [`shortcuts`] past idle code, and starts again with more of a real [`wave`]
+//! unless it can prove their [`independence`].
 #![forbid(unsafe_code)]
 
 mod access;
@@ -13,12 +13,15 @@ mod decode;
 mod entry_point;
 mod independence;
 mod lift;
+mod link;
 mod liveness;
 mod masks;
+mod outputs;
 mod private;
 mod program;
 mod shader;
 mod shortcuts;
+mod stages;
 mod variance;
 mod wave;
 mod words;
@@ -34,6 +37,8 @@ use rustc_hash::FxHashMap;
 
 use self::api::{Resource, State};
 
+use self::link::Link;
+use self::outputs::Outputs;
 use self::private::Private;
 use self::program::Program;
 use self::shader::{Mode, NeedsWave, Reason, Shader};
@@ -65,6 +70,7 @@ pub struct Drafts {
 /// What binding needs to know of a lifted module.
 struct Unbound {
     interface: Interface,
+    outputs: Outputs,
     handles: bind::Handles,
     standings: FxHashMap<usize, Standing>,
 }
@@ -83,6 +89,10 @@ pub fn translate(
     let draft = drafts.map(|drafts| &drafts.program);
     let program = draft::reuse_or(draft, module, guest, |_, guest| Program::read(bytes, state, guest))?;
     let mut shader = Shader { program: &program, state, target, code_bytes: bytes.len(), mode: Mode::Lane };
+    if let Some(companion) = state.companion {
+        return stages::companions::generate(shader, companion, module);
+    }
+
     let mut first_need = None;
     loop {
         let need = match attempt(shader, drafts, guest, module, simplify)? {
@@ -111,27 +121,37 @@ fn attempt(
 ) -> Result<Result<Lifted<Resource>, NeedsWave>> {
     let flow = &mut Flow::default();
     let draft = drafts.map(|drafts| &drafts.modes[shader.mode as usize]);
-    let prepared = draft::reuse_or(draft, module, guest, |module, _| prepare(shader, module, flow, simplify))?;
-    let Unbound { interface, handles, standings } = match &*prepared {
+    let prepared =
+        draft::reuse_or(draft, module, guest, |module, guest| prepare(shader, guest, module, flow, simplify))?;
+    let Unbound { interface, outputs, handles, standings } = match &*prepared {
         Ok(unbound) => unbound,
         Err(need) => return Ok(Err(*need)),
     };
     let binder = bind::Binder::new(shader, guest, interface.clone(), handles);
-    module.edit(module.entry_points[0].function, |module, function| binder.bind(standings, module, function, flow))
+    let id = module.entry_points[0].function;
+    let mut bound = module.edit(id, |module, function| binder.bind(standings, module, function, flow))?;
+    if let Ok(lifted) = &mut bound {
+        outputs.finish(lifted);
+    }
+    Ok(bound)
 }
 
 /// Does all that no descriptor has a say in.
 fn prepare(
     shader: Shader,
+    guest: &mut Recorder,
     module: &mut Module,
     flow: &mut Flow,
     simplify: Simplify,
 ) -> Result<Result<Unbound, NeedsWave>> {
+    let copy = stages::CopyMap::read(shader, guest, simplify)?;
     Private::declare(module);
     Wave::declare(module);
+    Link::declare(module);
+    let mut outputs = Outputs::default();
     let mut interface = entry_point::declare(shader, module)?;
     let shortcuts = Shortcuts::find(shader);
-    let (mut function, claims) = lift::lift(shader, &shortcuts, module, &mut interface, flow)?;
+    let (mut function, claims) = lift::lift(shader, &shortcuts, module, &mut interface, &mut outputs, flow)?;
     independence::clear_suspects(&mut module.values, &mut function, flow, &claims.suspects);
     if shader.mode == Mode::Sparse {
         wave::sparse::confine(shader.state.stage, module, &mut function, flow)?;
@@ -151,16 +171,21 @@ fn prepare(
         wave::first_lanes::narrow(module, &mut function, &flow.cfg);
     }
 
-    let plain = bind::Handles::of_plain(shader, module, &mut function, flow);
+    let uses_rings = shader.state.uses_rings();
+    let plain = if uses_rings { None } else { bind::Handles::of_plain(shader, module, &mut function, flow) };
     let id = module.functions.push(function);
     let handles = match plain {
         Some(handles) => handles,
         None => {
             simplify(module)?;
+            if uses_rings {
+                let stage = stages::Stage { shader, guest, interface: &mut interface, outputs: &mut outputs };
+                module.edit(id, |module, function| stage.replace_rings(copy.as_ref(), module, function))?;
+            }
             module.edit(id, |module, function| bind::Handles::trace(shader, module, function))
         }
     };
-    Ok(Ok(Unbound { interface, handles, standings: claims.standings }))
+    Ok(Ok(Unbound { interface, outputs, handles, standings: claims.standings }))
 }
 
 /// Lists a shader.

@@ -16,6 +16,7 @@ mod memory;
 mod operands;
 mod registers;
 mod scalar;
+mod singles;
 
 use relume_ir::analysis::{Flow, Loops};
 use relume_ir::{Block, Builder, Error, Flags, Form, Function, Module, Place, PrivateOp, Result, Source, Type, Value};
@@ -27,6 +28,7 @@ use rustc_hash::FxHashMap;
 use self::registers::Registers;
 use crate::api::Stage;
 use crate::decode::{Encoding, Instruction, Opcode, refused};
+use crate::outputs::Outputs;
 use crate::program::Program;
 use crate::shader::Shader;
 use crate::shortcuts::Shortcuts;
@@ -61,9 +63,10 @@ struct Lifter<'a> {
     shader: Shader<'a>,
     builder: Builder<'a>,
     interface: &'a mut Interface,
-    /// The variable of each location that is exported to.
-    outputs: Vec<(u32, Value)>,
+    outputs: &'a mut Outputs,
     registers: Registers,
+    /// The single behind the words of each double, where doubles are computed as singles.
+    singles: FxHashMap<[Value; 2], Value>,
     inst: &'a Instruction,
     /// The position of `inst` in the program.
     index: usize,
@@ -81,6 +84,7 @@ pub fn lift(
     shortcuts: &Shortcuts,
     module: &mut Module,
     interface: &mut Interface,
+    outputs: &mut Outputs,
     flow: &mut Flow,
 ) -> Result<(Function, Claims)> {
     let program = shader.program;
@@ -91,8 +95,9 @@ pub fn lift(
         shader,
         builder,
         interface,
-        outputs: Vec::new(),
+        outputs,
         registers: Registers::new(program),
+        singles: FxHashMap::default(),
         inst: &program.instructions[0],
         index: 0,
         run_end: 0,
@@ -170,7 +175,14 @@ impl Lifter<'_> {
             s_barrier if self.shader.state.stage == Stage::Compute => {
                 Wave::Barrier.emit(&mut self.builder, Type::VOID, &[], &[]);
             }
-            // Outside compute a group is one wave. The others only change timing.
+            s_barrier if self.shader.state.stage == Stage::Hull => {
+                Wave::Order.emit(&mut self.builder, Type::VOID, &[], &[0]);
+            }
+            s_sendmsg => self.send_message()?,
+            s_endpgm if self.shader.state.stage == Stage::Fragment => {
+                self.outputs.test_alpha(&mut self.builder, self.shader.state);
+            }
+            // Elsewhere a group is one wave. The others only change timing.
             s_barrier | s_nop | s_waitcnt | s_sleep | s_setprio | s_icache_inv | s_incperflevel | s_decperflevel => {}
             // No trap handler, tracer or debugger listens, so these do nothing and the branches are not taken.
             s_trap | s_ttracedata => {}

@@ -118,7 +118,7 @@ impl<'a> Shader<'a> {
 
     /// Whether all lanes of the wave are alike. The hardware may make such a wave of any vertex.
     pub fn is_alone(self) -> bool {
-        self.mode == Mode::Lane && self.state.stage == Stage::Vertex
+        self.mode == Mode::Lane && self.state.has_lone_lanes()
     }
 
     /// Whether a lane answers votes on its own although its wave has others.

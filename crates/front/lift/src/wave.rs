@@ -16,6 +16,7 @@ mod address;
 mod exchange;
 mod layout;
 pub mod order;
+pub mod patch;
 mod polling;
 mod spine;
 mod team;

@@ -3,7 +3,7 @@
 use relume_target::{Guest, GuestLocation, Origin};
 use serde::{Deserialize, Serialize};
 
-use super::state::ColorType;
+use super::values::ColorType;
 
 /// Where the words of a V#, T#, S# or pointer lie in the guest's state.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -47,7 +47,7 @@ pub struct Range {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Resource {
-    /// Push constants that hold the user data.
+    /// Push constants that hold the user data, or a uniform buffer that does.
     #[non_exhaustive]
     UserData {
         /// The byte offset of register 0.
@@ -77,6 +77,9 @@ pub enum Resource {
         /// Whether the view has no selects, and the unsigned format of one to four words or of 8 or 16 bits that
         /// is as large as a texel.
         is_raw: bool,
+        /// Whether the view has the sRGB form of the T#'s format, as a sampler with `force_degamma` needs.
+        #[serde(default)]
+        is_srgb: bool,
         /// The one level of a storage image, counted from the T#'s first.
         level: u32,
         /// Whether the shader may write it.
@@ -99,6 +102,14 @@ pub enum Resource {
     },
     /// A storage buffer that holds the 64 KiB of the global data share.
     GlobalDataShare,
+    /// A uniform buffer with the bytes of a [`DrawData`](super::DrawData).
+    DrawData,
+    /// A storage buffer that holds the local data share of every workgroup of a dispatch. It needs no first content.
+    #[non_exhaustive]
+    LocalDataShare {
+        /// How many bytes it needs for each workgroup.
+        bytes_per_workgroup: u32,
+    },
     /// A storage buffer with a [`DescriptorTable`](super::DescriptorTable) of T#s. The shader writes to it if it
     /// misses one.
     ImageTable,

@@ -65,12 +65,14 @@ impl Attributes {
                 continue;
             };
             let literals = values.literals(op);
-            let Attribute { param: Some(param), flat, point_coord: false, .. } = state.inputs[literals[1] as usize]
+            let Attribute { param: Some(param), flat, point_coord: false, passthrough, .. } =
+                state.inputs[literals[1] as usize]
             else {
                 continue;
             };
             let pair = if private == Interpolated { pair_of(literals[3]) } else { None };
             let wanted = match pair {
+                _ if passthrough => PerVertex,
                 _ if flat => Flat,
                 Some((is_linear, point)) => Smooth { is_linear, point },
                 None => PerVertex,
@@ -102,7 +104,8 @@ impl Binder<'_, '_> {
         }
         let attribute = self.shader.state.inputs[literals[1] as usize];
         let channel = literals[2];
-        let is_constant = attribute.flat || attribute.param.is_none() || (attribute.point_coord && channel >= 2);
+        let is_flat = attribute.flat && !attribute.passthrough;
+        let is_constant = is_flat || attribute.param.is_none() || (attribute.point_coord && channel >= 2);
         match private {
             Private::Coefficient => self.coefficient(builder, attribute, channel, literals[3]),
             Private::Interpolated if attribute.point_coord && channel < 2 => {
@@ -137,7 +140,12 @@ impl Binder<'_, '_> {
         let param = attribute.param.unwrap_or(0);
         let declaration = self.attributes.declarations[param as usize].unwrap_or(Interpolation::Flat);
         if declaration == Interpolation::PerVertex {
-            self.shader.target.require(Feature::Barycentrics, "interpolating with computed weights")?;
+            let purpose = if attribute.passthrough {
+                "an input that is passed through"
+            } else {
+                "interpolating with computed weights"
+            };
+            self.shader.target.require(Feature::Barycentrics, purpose)?;
         }
         let variable = *self.attributes.variables[param as usize].get_or_insert_with(|| {
             let ty = builder.types.vector(Type::F32, 4);
@@ -170,6 +178,7 @@ impl Binder<'_, '_> {
         };
         Ok(match which {
             P0 => at_vertex(builder, 0),
+            _ if attribute.passthrough => at_vertex(builder, which + 1),
             _ if attribute.flat => builder.f32(0.0),
             _ => {
                 let there = at_vertex(builder, which + 1);

@@ -5,6 +5,7 @@ use relume_lift::barriers;
 use relume_lift::control::only_if;
 use relume_lift::memory::{Contents, add_local_array, add_shared_array};
 
+use relume_ir::spirv::BuiltIn;
 use relume_ir::{Block, Builder, Error, ErrorKind, Function, Module, Op, PrivateOp, Result, Type, Value, ValueList};
 use relume_lift::wave::Wave;
 use relume_target::Feature;
@@ -172,7 +173,7 @@ impl Binder<'_, '_> {
         if self.shader.mode.is_full() {
             Wave::Order.emit(builder, Type::VOID, &[], &[(barriers::SHARED_MEMORY | barriers::BUFFERS).bits()]);
         }
-        if self.shader.state.stage != Stage::Vertex {
+        if !self.shader.state.has_lone_lanes() {
             self.needs_wave = Some(NeedsWave { place: self.shader.place_of(inst), reason: Reason::Order });
         }
         let operands = [&[ids[slot::EXEC], start], &operand[..]].concat();
@@ -202,6 +203,27 @@ impl Binder<'_, '_> {
         }
         let is_open = builder.values.bits(m0).is_some_and(|size| size >= self.local_bytes().into());
         Ok(Window { memory, start: builder.u32(0), size: if is_open { None } else { Some(m0) } })
+    }
+
+    /// The LDS as the workgroup's part of a storage buffer.
+    fn slice_of_workgroup(&mut self, builder: &mut Builder, element: Type) -> Memory {
+        let mut number = builder.u32(0);
+        for axis in (0..3).rev() {
+            let [count, id] = [BuiltIn::NumWorkgroups, BuiltIn::WorkgroupId]
+                .map(|built_in| Private::BuiltIn.emit(builder, Type::U32, &[], &[built_in as u32, axis]));
+            let earlier = builder.binary(Op::IMul, number, count);
+            number = builder.add(earlier, id);
+        }
+        let is_wide = element == Type::U64;
+        let first = builder.binary(Op::IMul, number, self.slice_bytes() / if is_wide { 8 } else { 4 });
+        let usage = Usage { is_written: true, sees_writes: true, is_coherent: true };
+        let variable = self.variable(builder, View::LocalDataShare { element }, usage);
+        Memory::Slice { variable, first, words: self.local_bytes().div_ceil(4), is_wide }
+    }
+
+    /// The bytes that each workgroup has in the buffer that stands in for the LDS.
+    pub(super) fn slice_bytes(&self) -> u32 {
+        self.shader.state.lds_bytes.next_multiple_of(16)
     }
 
     /// The padding must not take the LDS past a size that devices have as their limit. A flat address is not aligned.
@@ -244,6 +266,9 @@ impl Binder<'_, '_> {
             return Err(Error::new(ErrorKind::Guest, "lds_bytes is 0"));
         }
 
+        if self.shader.state.keeps_lds_in_buffer() {
+            return Ok(self.slice_of_workgroup(builder, element));
+        }
         if is_wide && !is_private {
             self.lifted.require("shaderZeroInitializeWorkgroupMemory");
         }
@@ -285,7 +310,7 @@ impl Binder<'_, '_> {
             let amount = builder.binary(Op::IMul, lanes, step as u32);
             window.access(builder, zero, inst.share_offset(), action, &[amount]).map(|old| old.first().copied())
         };
-        if self.shader.state.stage == Stage::Vertex {
+        if self.shader.state.has_lone_lanes() {
             let one = builder.u32(1);
             return only_if(builder, exec, Type::U32, |builder| add(builder, one));
         }

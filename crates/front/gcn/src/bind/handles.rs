@@ -125,7 +125,7 @@ fn is_scalar_load(values: &Values, value: Value) -> bool {
 }
 
 /// The origin of a word of user data, or of one that is loaded from a fixed offset of a traced pointer.
-fn leaves(module: &Module, value: Value, origin_of: &mut dyn FnMut(Value) -> Option<Origin>) -> Option<Origin> {
+pub fn leaves(module: &Module, value: Value, origin_of: &mut dyn FnMut(Value) -> Option<Origin>) -> Option<Origin> {
     let ids = module.values.ids(value);
     let literals = module.values.literals(value);
     match Private::of(&module.values, value)? {

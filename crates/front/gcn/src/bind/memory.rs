@@ -22,6 +22,8 @@ pub enum Memory {
     /// A workgroup array whose `words` are followed by [`PAD_WORDS`] zeros, and by as many that nothing reads. An access
     /// out of range goes there, which takes no branch, and one check for all its words.
     Padded { variable: Value, words: u32 },
+    /// A part of a storage buffer that stands in for an [`Array`](Self::Array), from the element `first` on.
+    Slice { variable: Value, first: Value, words: u32, is_wide: bool },
     /// Guest memory from a 64-bit address on, through the page table.
     Device { pages: Value, base: [Value; 2] },
 }
@@ -102,6 +104,15 @@ impl Memory {
                     access(builder, pointer)
                 })
             }
+            Memory::Slice { variable, first, words, is_wide } => {
+                let is_inside = builder.compare(Op::ULessThan, word, words);
+                only_if(builder, is_inside, ty, |builder| {
+                    let within = builder.shr(word, u32::from(is_wide));
+                    let index = builder.add(first, within);
+                    let pointer = element_pointer(builder, variable, index);
+                    access(builder, pointer)
+                })
+            }
             Memory::Device { pages, base } => {
                 let offset = [builder.shl(word, 2), builder.u32(0)];
                 let [low, high] = builder.add_wide(base, offset);
@@ -138,8 +149,15 @@ impl Memory {
             }
             return Ok(builder.choose(is_inside, loaded, 0));
         }
-        let loaded = self
-            .at(builder, address, Type::U32, Type::U32, |builder, pointer| Ok(Some(memory::load(builder, pointer))))?;
+        let loaded = self.at(builder, address, Type::U32, Type::U32, |builder, pointer| {
+            let loaded = memory::load(builder, pointer);
+            if builder.ty(loaded) != Type::U64 {
+                return Ok(Some(loaded));
+            }
+            let word = address.word(builder);
+            let is_high = is_odd(builder, word);
+            Ok(Some(half_of(builder, loaded, is_high)))
+        })?;
         loaded.ok_or_else(|| Error::internal("a load without a result"))
     }
 

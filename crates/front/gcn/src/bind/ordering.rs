@@ -72,7 +72,11 @@ impl Binder<'_, '_> {
                     op,
                     instruction: index as u64,
                     effect,
-                    memory: if is_local { barriers::SHARED_MEMORY } else { barriers::RESOURCES },
+                    memory: if is_local && !self.shader.state.keeps_lds_in_buffer() {
+                        barriers::SHARED_MEMORY
+                    } else {
+                        barriers::RESOURCES
+                    },
                     space: spaces.insert_full(space).0,
                     coordinates,
                     condition: Some(values.ids(op)[slot::EXEC]),

@@ -12,22 +12,23 @@ use super::Binder;
 use super::descriptors::{Known, TYPE};
 use super::handles::{DescriptorId, Handle};
 use crate::api::resource::number_type_of;
-use crate::api::{Resource, Stage, State};
+use crate::api::{Resource, State};
 
 /// The bytes of a page in the table of device addresses, as on the PS4.
 pub const PAGE_BITS: u32 = 14;
-/// Where a pixel shader's user data lies in the push constants, after that of the vertex shader.
-const PIXEL_USER_DATA_OFFSET: u32 = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum View {
     Buffer { descriptor: DescriptorId, is_sized: bool, element: Type },
     Image { known: Known, image: ImageType, level: u32, is_raw: bool },
+    SrgbImage { descriptor: DescriptorId, image: ImageType },
     Sampler { known: Known, compares: bool },
     ImageTable,
     SamplerTable,
+    UserData,
     PageTable,
     GlobalDataShare { element: Type },
+    LocalDataShare { element: Type },
 }
 
 /// How a shader uses a binding.
@@ -64,13 +65,6 @@ pub struct Resources {
 }
 
 impl Resources {
-    pub fn user_data(&mut self, builder: &mut Builder, state: &State, register: u32) -> Value {
-        let (variable, _) = *self.user_data.get_or_insert_with(|| declare_user_data(builder, state));
-        let member = builder.u32(register);
-        let pointer = builder.access_chain(variable, &[member]);
-        builder.load(pointer)
-    }
-
     pub fn finish(self, module: &mut Module, lifted: &mut Lifted<Resource>) {
         let writes = self.writes_anywhere || self.declared.iter().any(|declared| declared.usage.is_written);
         for Declared { variable, mut resource, usage, is_memory } in self.declared {
@@ -104,9 +98,8 @@ fn is_array(resource: &Resource) -> bool {
     }
 }
 
-/// The push constants that hold the user data, with a member for each register.
-fn declare_user_data(module: &mut Module, state: &State) -> (Value, Resource) {
-    let offset = if state.stage == Stage::Fragment { PIXEL_USER_DATA_OFFSET } else { 0 };
+/// The block that holds the user data from a byte on, with a member for each register.
+fn user_data_block(module: &mut Module, state: &State, offset: u32) -> (Type, Resource) {
     let count = state.user_data_count;
     let mut members = Vec::new();
     let mut layout = Vec::new();
@@ -116,11 +109,28 @@ fn declare_user_data(module: &mut Module, state: &State) -> (Value, Resource) {
     }
     layout.push(Decoration::flag(Kind::Block));
     let layout = module.attrs(&layout);
-    let block = module.types.add_struct(members, layout);
-    (module.add_global(StorageClass::PushConstant, block, "user_data", &[]), Resource::UserData { offset, count })
+    (module.types.add_struct(members, layout), Resource::UserData { offset, count })
 }
 
 impl Binder<'_, '_> {
+    /// Loads a register of the user data.
+    pub(super) fn user_data(&mut self, builder: &mut Builder, register: u32) -> Value {
+        let state = self.shader.state;
+        let variable = match state.push_offset() {
+            Some(offset) => {
+                let declare = || {
+                    let (block, resource) = user_data_block(builder, state, offset);
+                    (builder.add_global(StorageClass::PushConstant, block, "user_data", &[]), resource)
+                };
+                self.resources.user_data.get_or_insert_with(declare).0
+            }
+            None => self.variable(builder, View::UserData, Usage::default()),
+        };
+        let member = builder.u32(register);
+        let pointer = builder.access_chain(variable, &[member]);
+        builder.load(pointer)
+    }
+
     /// The bits `mask` of one word of a descriptor, which become an assumption.
     pub(super) fn field(&mut self, descriptor: DescriptorId, word: usize, mask: u32) -> Result<u32> {
         if let Some(&bits) = self.resources.fields.get(&(descriptor, word, mask)) {
@@ -166,8 +176,8 @@ impl Binder<'_, '_> {
 
     fn declare(&self, module: &mut Module, view: View) -> Declared {
         let state = self.shader.state;
-        let number = self.resources.declared.len() as u32;
-        let binding = Binding { set: state.descriptor_set.unwrap_or((state.stage == Stage::Fragment).into()), number };
+        let number = self.resources.declared.len() as u32 + u32::from(state.reads_draw_data());
+        let binding = Binding { set: state.set(), number };
         let described = |id: DescriptorId| self.handles.descriptors[id].clone();
         let mut buffer = |name: &str, element| {
             binding.add_view(module, StorageClass::StorageBuffer, element, None, &format!("{name}{number}"))
@@ -180,6 +190,13 @@ impl Binder<'_, '_> {
             }
             View::PageTable => (buffer("pages", Type::U32), Resource::PageTable { page_bits: PAGE_BITS }),
             View::GlobalDataShare { element } => (buffer("gds", element), Resource::GlobalDataShare),
+            View::LocalDataShare { element } => {
+                (buffer("lds", element), Resource::LocalDataShare { bytes_per_workgroup: self.slice_bytes() })
+            }
+            View::UserData => {
+                let (block, resource) = user_data_block(module, state, 0);
+                (binding.add_variable(module, StorageClass::Uniform, block, "user_data"), resource)
+            }
             View::ImageTable => (buffer("image_table", Type::U32), Resource::ImageTable),
             View::SamplerTable => (buffer("sampler_table", Type::U32), Resource::SamplerTable),
             View::Image { known, image, level, is_raw } => {
@@ -187,6 +204,14 @@ impl Binder<'_, '_> {
                 let variable =
                     binding.add_variable(module, StorageClass::UniformConstant, ty, &format!("image{number}"));
                 (variable, self.image_resource(known, image, level, is_raw))
+            }
+            View::SrgbImage { descriptor, image } => {
+                let mut plain = self
+                    .declare(module, View::Image { known: Known::Traced(descriptor), image, level: 0, is_raw: false });
+                if let Resource::Image { is_srgb, .. } = &mut plain.resource {
+                    *is_srgb = true;
+                }
+                return plain;
             }
             View::Sampler { known, compares } => {
                 let ty = module.types.intern(TypeKind::Sampler);
@@ -207,7 +232,7 @@ impl Binder<'_, '_> {
         }
         let is_memory = match view {
             // A table shares no memory with the guest's buffers.
-            View::Sampler { .. } | View::ImageTable | View::SamplerTable => false,
+            View::Sampler { .. } | View::ImageTable | View::SamplerTable | View::UserData => false,
             View::Image { image, .. } => image.sampled == STORAGE,
             _ => true,
         };
@@ -219,7 +244,7 @@ impl Binder<'_, '_> {
         match known {
             Known::Traced(id) => {
                 let descriptor = self.handles.descriptors[id].clone();
-                Resource::Image { descriptor, is_flattened, is_raw, level, is_written: false }
+                Resource::Image { descriptor, is_flattened, is_raw, is_srgb: false, level, is_written: false }
             }
             Known::TableImage { image_type, number } => {
                 let number_type = number_type_of(number);

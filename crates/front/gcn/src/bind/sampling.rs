@@ -4,6 +4,7 @@ use relume_ir::spirv::Dim;
 use relume_ir::{Builder, Error, Op, Result, Type, Value};
 use relume_lift::image::{self, Level, queries};
 
+use super::degamma::Degamma;
 use super::descriptors::{Field, Picked};
 use super::images::{Access, status_word};
 use super::resources::{Usage, View};
@@ -99,7 +100,9 @@ impl Binder<'_, '_> {
     pub(super) fn sample(&mut self, builder: &mut Builder, access: &Access, sampler: Picked) -> Result<Value> {
         let action = access.request.action;
         let form = if let ImageAction::Sample(form) = action { form } else { Sampling::PLAIN };
-        let texture = self.texture(builder, access, sampler, form.compares);
+        let degamma = self.degamma(builder, access, sampler, form)?;
+        let image = if let Degamma::ByView(pointer) = degamma { pointer } else { access.pointer };
+        let texture = self.texture(builder, image, sampler, form.compares);
         let (mut sampling, mut level) = read_addresses(builder, access, form, texture);
         sampling.wants_status = access.request.wants_status;
         if access.image.dim == Dim::DimCube {
@@ -128,6 +131,9 @@ impl Binder<'_, '_> {
                 builder.bitcast(access.image.component, status)
             }
             None if form.compares && !form.gathers => texel.value,
+            None if let Degamma::ByCode(applies) = degamma => {
+                return self.degamma_in_code(builder, access, form, applies, texel.value);
+            }
             None => return Ok(texel.value),
         };
         Ok(builder.vector(&[scalar; 4]))
@@ -142,11 +148,11 @@ impl Binder<'_, '_> {
     }
 
     /// The image with a sampler.
-    fn texture(&mut self, builder: &mut Builder, access: &Access, sampler: Picked, compares: bool) -> Value {
+    fn texture(&mut self, builder: &mut Builder, image: Value, sampler: Picked, compares: bool) -> Value {
         let variable = self.variable(builder, View::Sampler { known: sampler.known, compares }, Usage::default());
         let pointer = builder.access_chain(variable, sampler.element.as_slice());
         builder.mark_non_uniform(pointer);
-        let loaded_image = image::load_descriptor(builder, access.pointer);
+        let loaded_image = image::load_descriptor(builder, image);
         let loaded_sampler = image::load_descriptor(builder, pointer);
         image::with_sampler(builder, loaded_image, loaded_sampler)
     }

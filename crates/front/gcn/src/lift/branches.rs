@@ -45,6 +45,7 @@ impl Lifter<'_> {
             if self.shortcuts.is_parted(run) {
                 self.claims.parted_blocks.push(entrance.block);
             }
+            self.mark_run_start();
             self.needs_quad = entrance.needs_quad;
             self.run_end = program.runs[run].instructions.end;
             for index in program.runs[run].instructions.clone() {

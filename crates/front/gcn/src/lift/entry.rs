@@ -5,25 +5,32 @@ use relume_ir::{Error, ErrorKind, Op, PrivateOp, Result, Type, Value, ValueList}
 use relume_lift::wave::Wave;
 
 use super::Lifter;
-use crate::api::{PixelInput, SamplePoint, Stage};
+use crate::api::{HardwareStage, PixelInput, SamplePoint, Stage};
 use crate::decode::Opcode;
 use crate::decode::operand::{EXEC, V0};
+use crate::link::{Link, Ring};
 use crate::private::Private;
 use crate::shader::{Mode, WAVE_SIZE};
 use crate::words::Words;
 
 impl Lifter<'_> {
-    /// The system registers that are not set here are zero: the primitive mask and the scratch offset.
+    /// The system registers that are not set here are zero: the primitive mask, the wave id and the scratch offset.
     pub(super) fn load_inputs(&mut self) -> Result<()> {
         let state = self.shader.state;
         for register in 0..state.user_data_count {
             let word = Private::UserData.emit(&mut self.builder, Type::U32, &[], &[register]);
             self.set_scalars(register, &[word])?;
         }
+        self.load_ring_starts()?;
         let exec = match state.stage {
             Stage::Compute => self.compute_inputs()?,
-            Stage::Vertex => self.vertex_inputs(),
-            _ => self.pixel_inputs(),
+            Stage::Fragment => self.pixel_inputs(),
+            _ => {
+                for (register, word) in (0..).zip(self.primitive_inputs()) {
+                    self.registers.set_whole_vector(register, word);
+                }
+                self.builder.bool(true)
+            }
         };
         let is_sparse = self.shader.mode == Mode::Sparse;
         let exec = if is_sparse { Private::Covered.emit(&mut self.builder, Type::BOOL, &[], &[]) } else { exec };
@@ -62,22 +69,87 @@ impl Lifter<'_> {
         })
     }
 
-    fn vertex_inputs(&mut self) -> Value {
-        let [first_rate, second_rate] = self.shader.state.instance_step_rates;
-        for (register, rate) in (0..self.shader.state.input_vgprs).zip([1, first_rate, second_rate, 1]) {
-            let (index, base) = match register {
-                0 => (BuiltIn::VertexIndex, BuiltIn::BaseVertex),
-                _ => (BuiltIn::InstanceIndex, BuiltIn::BaseInstance),
-            };
-            let mut word = self.built_in(index, Type::U32, 0);
-            if !self.shader.state.draws_start_at_zero {
-                let base = self.built_in(base, Type::U32, 0);
-                word = self.builder.binary(Op::ISub, word, base);
+    /// The registers behind the user data that say where the wave's part of each ring starts.
+    fn load_ring_starts(&mut self) -> Result<()> {
+        use HardwareStage::*;
+        let state = self.shader.state;
+        let is_domain_off_chip = state.stage == Stage::Domain && state.off_chip;
+        let rings: &[Option<Ring>] = match state.runs_as() {
+            Some(Hs) if state.off_chip => &[Some(Ring::OffChip), Some(Ring::Factors)],
+            Some(Hs) => &[Some(Ring::Factors)],
+            Some(Vs) if is_domain_off_chip => &[None, Some(Ring::OffChip)],
+            Some(Es) if is_domain_off_chip => &[Some(Ring::OffChip), None, Some(Ring::Vertices)],
+            Some(Es) => &[Some(Ring::Vertices)],
+            Some(Gs) => &[Some(Ring::Emitted)],
+            _ => &[],
+        };
+        for (register, ring) in (state.user_data_count..).zip(rings) {
+            if let Some(ring) = ring {
+                let start = Link::RingStart.emit(&mut self.builder, Type::U32, &[], &[*ring as u32]);
+                self.set_scalars(register, &[start])?;
             }
-            let word = if rate == 0 { self.builder.u32(0) } else { self.builder.binary(Op::UDiv, word, rate) };
-            self.registers.set_whole_vector(register, word);
         }
-        self.builder.bool(true)
+        Ok(())
+    }
+
+    pub(super) fn mark_run_start(&mut self) {
+        if self.shader.state.stage == Stage::Hull {
+            Link::RunStart.emit(&mut self.builder, Type::VOID, &[], &[]);
+        }
+    }
+
+    /// The vector registers of a stage before the rasterizer, from v0.
+    fn primitive_inputs(&mut self) -> ValueList {
+        let state = self.shader.state;
+        let mut inputs = ValueList::new();
+        match state.stage {
+            _ if self.outputs.is_copied => inputs.push(self.input_vertex(0)),
+            Stage::Hull => {
+                let patch = Link::PatchInGroup.emit(&mut self.builder, Type::U32, &[], &[]);
+                let point = self.built_in(BuiltIn::InvocationId, Type::U32, 0);
+                let placed_point = self.builder.shl(point, 8);
+                inputs.push(self.built_in(BuiltIn::PrimitiveId, Type::U32, 0));
+                inputs.push(self.builder.or(placed_point, patch));
+            }
+            Stage::Domain => {
+                inputs.extend([0, 1].map(|axis| self.built_in(BuiltIn::TessCoord, Type::F32, axis)));
+                inputs.push(Link::PatchInGroup.emit(&mut self.builder, Type::U32, &[], &[]));
+                inputs.push(self.built_in(BuiltIn::PrimitiveId, Type::U32, 0));
+            }
+            Stage::Geometry => {
+                inputs.extend((0..6).map(|vertex| self.input_vertex(vertex)));
+                inputs.insert(2, self.built_in(BuiltIn::PrimitiveId, Type::U32, 0));
+                inputs.push(self.built_in(BuiltIn::InvocationId, Type::U32, 0));
+            }
+            _ => inputs.extend((0..state.input_vgprs).map(|register| self.vertex_input(register))),
+        }
+        inputs
+    }
+
+    fn input_vertex(&mut self, vertex: u32) -> Value {
+        Link::InputVertex.emit(&mut self.builder, Type::U32, &[], &[vertex])
+    }
+
+    fn vertex_input(&mut self, register: u32) -> Value {
+        let state = self.shader.state;
+        let [first_rate, second_rate] = state.instance_step_rates;
+        // LS has its number in the group in v1. The vertex is the first, which a rate of 0 says too.
+        let is_local = state.runs_as() == Some(HardwareStage::Ls);
+        let rates = if is_local { [1, 0, first_rate, 1] } else { [1, first_rate, second_rate, 1] };
+        let rate = rates[register as usize];
+        if rate == 0 {
+            return self.builder.u32(0);
+        }
+        let (index, base) = match register {
+            0 => (BuiltIn::VertexIndex, BuiltIn::BaseVertex),
+            _ => (BuiltIn::InstanceIndex, BuiltIn::BaseInstance),
+        };
+        let mut word = self.built_in(index, Type::U32, 0);
+        if !state.draws_start_at_zero {
+            let base = self.built_in(base, Type::U32, 0);
+            word = self.builder.binary(Op::ISub, word, base);
+        }
+        self.builder.binary(Op::UDiv, word, rate)
     }
 
     fn pixel_inputs(&mut self) -> Value {

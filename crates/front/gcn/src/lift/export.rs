@@ -1,79 +1,106 @@
-//! Exports, which become stores to the stage's outputs, and the kill that the last export of a pixel implies.
+//! Reads the registers of an export and hands them to the [outputs](crate::outputs). The last export of a pixel implies
+//! its kill. A geometry shader sends messages instead.
 
-use relume_ir::spirv::{BuiltIn, StorageClass};
-use relume_ir::{Builder, Error, ErrorKind, Op, Result, Type, Value};
+use relume_ir::spirv::BuiltIn;
+use relume_ir::{Builder, Error, ErrorKind, Op, PrivateOp, Result, Type, Value};
 use relume_lift::control::{demote_if, kill_if, only_if};
-use relume_lift::stage::Varying;
 use relume_target::Feature;
 
 use super::Lifter;
-use crate::api::{ColorFormat, ColorType, DepthExport, MiscExport, Stage};
-
+use crate::api::{ColorFormat, ColorType, DepthExport, HardwareStage, Stage};
 use crate::decode::operand::V0;
+use crate::decode::refused;
+use crate::link::Link;
+use crate::outputs::{FIRST_PARAMETER, FIRST_POSITION, POSITIONS_END, store_built_in};
 
 /// The bit of the instruction.
 const COMPRESSED: u32 = 10;
 
 const DEPTH_TARGET: u32 = 8;
 const NULL_TARGET: u32 = 9;
-const FIRST_POSITION: u32 = 12;
-const FIRST_PARAMETER: u32 = 32;
 
-/// A value on its way to an output.
-struct Store {
-    variable: Value,
-    /// The element, if the variable is an array.
-    element: Option<u32>,
-    value: Value,
+/// What an export hands on.
+enum Exported {
+    Vertex([Value; 4]),
+    Color(Value),
+    BuiltIns(Vec<(BuiltIn, Value)>),
+    Nothing,
 }
 
 impl Lifter<'_> {
     pub(super) fn export(&mut self) -> Result<()> {
         let target = self.inst.field(9, 4);
-        let stage = self.shader.state.stage;
-        let stores = match (stage, target) {
-            (_, NULL_TARGET) => Vec::new(),
-            (Stage::Fragment, _) if self.inst.field(3, 0) == 0 => Vec::new(),
-            (Stage::Fragment, ..DEPTH_TARGET) => self.export_color(target)?,
-            (Stage::Fragment, DEPTH_TARGET) => self.export_depth()?,
-            (Stage::Vertex, FIRST_POSITION..16) => self.export_position(target - FIRST_POSITION)?,
-            (Stage::Vertex, FIRST_PARAMETER..) => {
-                let value = self.exported_vector(Type::F32)?;
-                vec![self.location_store("param", target - FIRST_PARAMETER, value)]
-            }
-            _ => return Err(Error::new(ErrorKind::Guest, format!("a {stage:?} shader has no export target {target}"))),
-        };
+        let shader = self.shader;
+        let exported = self.read_export(target)?;
         let mut exec = self.exec();
-        if stage == Stage::Fragment && self.decides_survival() && self.builder.values.bits(exec) != Some(1) {
+        if shader.state.stage == Stage::Fragment && self.decides_survival() && self.builder.values.bits(exec) != Some(1)
+        {
             self.kill_unless(exec);
             exec = self.builder.bool(true);
         }
+        if let Exported::Vertex([x, y, z, w]) = exported
+            && self.outputs.is_copied
+        {
+            Link::Export.emit(&mut self.builder, Type::VOID, &[exec, x, y, z, w], &[target]);
+            return Ok(());
+        }
         only_if(&mut self.builder, exec, Type::VOID, |builder| {
-            for Store { variable, element, value } in stores {
-                let element = element.map(|element| builder.u32(element));
-                let pointer = builder.access_chain(variable, element.as_slice());
-                builder.store(pointer, value);
+            match exported {
+                Exported::Vertex(channels) => {
+                    self.outputs.export_vertex(builder, shader, self.interface, target, channels)?
+                }
+                Exported::Color(color) => self.outputs.export_color(builder, shader.state, target, color)?,
+                Exported::BuiltIns(values) => {
+                    for (built_in, value) in values {
+                        store_built_in(builder, self.interface, built_in, value);
+                    }
+                }
+                Exported::Nothing => {}
             }
             Ok(None)
         })?;
         Ok(())
     }
 
-    /// The store of a vector to the output at a location, which is declared at its first export.
-    fn location_store(&mut self, name: &str, location: u32, value: Value) -> Store {
-        if let Some(&(_, variable)) = self.outputs.iter().find(|&&(known, _)| known == location) {
-            return Store { variable, element: None, value };
+    fn read_export(&mut self, target: u32) -> Result<Exported> {
+        let state = self.shader.state;
+        let feeds_rasterizer = state.runs_as() == Some(HardwareStage::Vs);
+        match (state.stage, target) {
+            (_, NULL_TARGET) => Ok(Exported::Nothing),
+            (Stage::Fragment, _) if self.inst.field(3, 0) == 0 => Ok(Exported::Nothing),
+            (Stage::Fragment, ..DEPTH_TARGET) => self.read_color(target),
+            (Stage::Fragment, DEPTH_TARGET) => self.read_depth(),
+            (_, FIRST_POSITION..POSITIONS_END | FIRST_PARAMETER..) if feeds_rasterizer => {
+                Ok(Exported::Vertex(self.exported_channels(Type::F32)?))
+            }
+            (stage, _) => {
+                let slot = state.runs_as().map(|slot| format!(" that runs as {slot:?}")).unwrap_or_default();
+                Err(Error::new(ErrorKind::Guest, format!("a {stage:?} shader{slot} has no export target {target}")))
+            }
         }
-        let varying = Varying::new(StorageClass::Output, location, self.builder.ty(value));
-        let variable = varying.declare(&mut self.builder, &format!("{name}{location}"));
-        self.outputs.push((location, variable));
-        Store { variable, element: None, value }
     }
 
-    fn built_in_store(&mut self, built_in: BuiltIn, value: Value) -> Store {
-        let variable = self.interface.built_in(&mut self.builder, built_in, StorageClass::Output);
-        let element = if built_in == BuiltIn::SampleMask { Some(0) } else { None };
-        Store { variable, element, value }
+    /// `s_sendmsg`, by which a geometry shader emits, cuts and ends.
+    pub(super) fn send_message(&mut self) -> Result<()> {
+        /// The kinds of message. The last one of a wave may emit and cut too.
+        const GEOMETRY: u32 = 2;
+        const GEOMETRY_DONE: u32 = 3;
+        /// The bits that ask for an action.
+        const CUTS: u32 = 4;
+        const EMITS: u32 = 5;
+        let inst = self.inst;
+        let has_other_bits = inst.field(15, 10) != 0 || inst.field(7, 6) != 0;
+        let is_for_geometry = matches!(inst.field(3, 0), GEOMETRY | GEOMETRY_DONE) && !has_other_bits;
+        if self.shader.state.stage != Stage::Geometry || !is_for_geometry {
+            return Err(refused());
+        }
+        let exec = self.exec();
+        for (bit, action) in [(EMITS, Link::Emit), (CUTS, Link::Cut)] {
+            if inst.flag(bit) {
+                action.emit(&mut self.builder, Type::VOID, &[exec], &[inst.field(9, 8)]);
+            }
+        }
+        Ok(())
     }
 
     /// Whether this is the last export of its run to say which pixels are valid, which the hardware goes by.
@@ -105,17 +132,17 @@ impl Lifter<'_> {
         self.exported(channel, self.inst.flag(channel), ty)
     }
 
-    fn exported_vector(&mut self, ty: Type) -> Result<Value> {
-        let channels = (0..4).map(|channel| self.exported_channel(channel, ty)).collect::<Result<Vec<_>>>()?;
-        Ok(self.builder.vector(&channels))
+    fn exported_channels(&mut self, ty: Type) -> Result<[Value; 4]> {
+        let [x, y, z, w] = [0, 1, 2, 3].map(|channel| self.exported_channel(channel, ty));
+        Ok([x?, y?, z?, w?])
     }
 
-    fn export_color(&mut self, target: u32) -> Result<Vec<Store>> {
+    fn read_color(&mut self, target: u32) -> Result<Exported> {
         use ColorFormat::*;
         let state = self.shader.state;
         let format = state.color_formats.get(target as usize).copied().unwrap_or(Zero);
         let ty = match (format, state.color_types.get(target as usize)) {
-            (Zero, _) => return Ok(Vec::new()),
+            (Zero, _) => return Ok(Exported::Nothing),
             (Uint16Abgr, _) | (R32 | Gr32 | Ar32 | Abgr32, Some(ColorType::Uint)) => Type::U32,
             (Sint16Abgr, _) | (R32 | Gr32 | Ar32 | Abgr32, Some(ColorType::Sint)) => Type::I32,
             _ => Type::F32,
@@ -125,18 +152,19 @@ impl Lifter<'_> {
             let high = self.exported(1, self.inst.field(3, 2) != 0, Type::U32)?;
             expand(&mut self.builder, format, [low, high], ty)
         } else {
-            self.exported_vector(ty)?
+            let channels = self.exported_channels(ty)?;
+            self.builder.vector(&channels)
         };
-        Ok(vec![self.location_store("color", target, value)])
+        Ok(Exported::Color(value))
     }
 
-    fn export_depth(&mut self) -> Result<Vec<Store>> {
+    fn read_depth(&mut self) -> Result<Exported> {
         let channels = [
             (DepthExport::Depth, BuiltIn::FragDepth, Type::F32),
             (DepthExport::Stencil, BuiltIn::FragStencilRefEXT, Type::I32),
             (DepthExport::SampleMask, BuiltIn::SampleMask, Type::I32),
         ];
-        let mut stores = Vec::new();
+        let mut values = Vec::new();
         for (channel, (export, built_in, ty)) in (0..).zip(channels) {
             if !self.shader.state.depth_exports.contains(&export) {
                 continue;
@@ -152,60 +180,9 @@ impl Lifter<'_> {
             } else {
                 self.exported_channel(channel, ty)?
             };
-            stores.push(self.built_in_store(built_in, value));
+            values.push((built_in, value));
         }
-        Ok(stores)
-    }
-
-    fn export_position(&mut self, index: u32) -> Result<Vec<Store>> {
-        let state = self.shader.state;
-        let distances = state.clip_distance_mask | state.cull_distance_mask;
-        // Of the four vectors, those that the state enables are exported one after the other.
-        let present = [true, !state.misc_exports.is_empty(), distances & 0xf != 0, distances >> 4 != 0];
-        match (0..4).filter(|&vector| present[vector as usize]).nth(index as usize) {
-            Some(0) => {
-                let value = self.exported_vector(Type::F32)?;
-                Ok(vec![self.built_in_store(BuiltIn::Position, value)])
-            }
-            Some(1) => self.export_miscellany(),
-            Some(vector) => self.export_distances(4 * (vector - 2)),
-            // The rasterizer ignores what the state does not enable.
-            None => Ok(Vec::new()),
-        }
-    }
-
-    /// The edge flag is left out, since Vulkan has none.
-    fn export_miscellany(&mut self) -> Result<Vec<Store>> {
-        let channels = [
-            (MiscExport::PointSize, 0, BuiltIn::PointSize, Type::F32),
-            (MiscExport::Layer, 2, BuiltIn::Layer, Type::I32),
-            (MiscExport::Viewport, 3, BuiltIn::ViewportIndex, Type::I32),
-        ];
-        let mut stores = Vec::new();
-        for (export, channel, built_in, ty) in channels {
-            if self.shader.state.misc_exports.contains(&export) {
-                let value = self.exported_channel(channel, ty)?;
-                stores.push(self.built_in_store(built_in, value));
-            }
-        }
-        Ok(stores)
-    }
-
-    fn export_distances(&mut self, first: u32) -> Result<Vec<Store>> {
-        let clip = self.shader.state.clip_distance_mask;
-        let cull = self.shader.state.cull_distance_mask;
-        let mut stores = Vec::new();
-        // Clipping by a distance culls all that culling by it would.
-        for (mask, built_in) in [(clip, BuiltIn::ClipDistance), (cull & !clip, BuiltIn::CullDistance)] {
-            for distance in (first..first + 4).filter(|distance| mask >> distance & 1 == 1) {
-                let value = self.exported_channel(distance - first, Type::F32)?;
-                let ty = self.builder.array_type(Type::F32, mask.count_ones());
-                let variable = self.interface.built_in_as(&mut self.builder, built_in, StorageClass::Output, ty);
-                let lower_distances = mask & ((1 << distance) - 1);
-                stores.push(Store { variable, element: Some(lower_distances.count_ones()), value });
-            }
-        }
-        Ok(stores)
+        Ok(Exported::BuiltIns(values))
     }
 }
 

@@ -6,7 +6,6 @@ use std::f32::consts::TAU;
 
 use relume_ir::{Builder, Op, PrivateOp, Result, Type, Value};
 use relume_lift::floats;
-use relume_target::Feature;
 
 use super::integer::of_three;
 use super::{Lifter, refused};
@@ -65,6 +64,7 @@ impl Lifter<'_> {
         let instead_of_infinity = match opcode {
             v_rcp_legacy_f32 | v_rsq_legacy_f32 => 0.0,
             v_rcp_clamp_f32 | v_rsq_clamp_f32 | v_log_clamp_f32 => f32::MAX.into(),
+            v_rcp_clamp_f64 | v_rsq_clamp_f64 if ty == Type::F32 => f32::MAX.into(),
             v_rcp_clamp_f64 | v_rsq_clamp_f64 => f64::MAX,
             _ => return Ok(exact),
         };
@@ -78,6 +78,9 @@ impl Lifter<'_> {
     fn binary_float(&mut self) -> Result<Value> {
         use Opcode::*;
         let opcode = self.inst.opcode;
+        if opcode == v_trig_preop_f64 && self.shader.state.doubles_as_singles {
+            return Err(relume_ir::Error::unsupported("its segments of 53 bits cannot be singles"));
+        }
         if matches!(opcode, v_ldexp_f32 | v_ldexp_f64 | v_trig_preop_f64) {
             let x = self.float(0)?;
             let integer = self.word(1)?;
@@ -164,10 +167,7 @@ impl Lifter<'_> {
     fn convert(&mut self) -> Result<Value> {
         use Opcode::*;
         let opcode = self.inst.opcode;
-        let float_type = if self.inst.row().result == 2 { Type::F64 } else { Type::F32 };
-        if float_type == Type::F64 {
-            self.shader.target.require(Feature::Float64, "a 64-bit float")?;
-        }
+        let float_type = if self.inst.row().result == 2 { self.double_type()? } else { Type::F32 };
         Ok(match opcode {
             v_cvt_f32_i32 | v_cvt_f64_i32 => {
                 let [word] = self.words()?;
@@ -240,6 +240,7 @@ impl Lifter<'_> {
 fn convert_float(builder: &mut Builder, opcode: Opcode, x: Value, float_type: Type) -> Result<Value> {
     use Opcode::*;
     Ok(match opcode {
+        v_cvt_f32_f64 | v_cvt_f64_f32 if builder.ty(x) == float_type => x,
         v_cvt_f32_f64 | v_cvt_f64_f32 => builder.emit(Op::FConvert, float_type, &[x]),
         v_cvt_u32_f32 | v_cvt_u32_f64 => builder.emit(Op::ConvertFToUSat, Type::U32, &[x]),
         v_cvt_i32_f32 | v_cvt_i32_f64 => builder.emit(Op::ConvertFToSSat, Type::U32, &[x]),

@@ -186,18 +186,26 @@ impl Lifter<'_> {
     pub(super) fn float(&mut self, index: usize) -> Result<Value> {
         let number = self.inst.source(index);
         let value = if self.inst.row().sources[index] == 2 {
-            self.shader.target.require(Feature::Float64, "a 64-bit float")?;
             let mut words = self.pair(number)?;
             if number == operand::LITERAL {
                 // A literal is the high word of a double.
                 words.reverse();
             }
-            self.builder.join(Type::F64, words)
+            if self.double_type()? == Type::F32 { self.single_of(words) } else { self.builder.join(Type::F64, words) }
         } else {
             let value = self.source(index)?;
             self.builder.bitcast(Type::F32, value)
         };
         Ok(self.modified(index, value))
+    }
+
+    /// The type that doubles are computed in.
+    pub(super) fn double_type(&self) -> Result<Type> {
+        if self.shader.state.doubles_as_singles {
+            return Ok(Type::F32);
+        }
+        self.shader.target.require(Feature::Float64, "a 64-bit float")?;
+        Ok(Type::F64)
     }
 
     pub(super) fn modified(&mut self, index: usize, value: Value) -> Value {
@@ -287,6 +295,10 @@ impl Lifter<'_> {
         let value = self.with_output_modifiers(value);
         if matches!(self.builder.ty(value), Type::U64 | Type::F64) {
             let words = self.builder.halves(value);
+            return self.set_vectors(self.inst.destination(), &words);
+        }
+        if self.builder.ty(value) == Type::F32 && self.inst.row().result == 2 {
+            let words = self.words_of_single(value);
             return self.set_vectors(self.inst.destination(), &words);
         }
         self.set_destination(value)

@@ -1,0 +1,235 @@
+//! A ring as the host's variables.
+//!
+//! A *column* is one dword of every vertex of a primitive or a patch, or a single word. It is one component of a
+//! location on the host. A [`Map`] says which columns an address may lie in.
+
+use relume_ir::Result;
+use relume_ir::spirv::{BuiltIn, StorageClass};
+use smallvec::SmallVec;
+
+use super::reach::Reach;
+use super::survey::{RingAccess, unresolved};
+use crate::link::Ring;
+
+/// A kind of variable.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Port {
+    /// An input or an output with an element for each of so many vertices.
+    PerVertex(StorageClass, u32),
+    /// One that belongs to the whole patch.
+    PerPatch(StorageClass),
+    /// An output of the shader's own vertex.
+    Own,
+}
+
+/// Where the host keeps a column.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Home {
+    /// In the variables of a port, as the component `word % 4` of the location `word / 4`.
+    Varying { port: Port, word: u32 },
+    /// In an element of the outer or the inner tessellation levels.
+    Level(BuiltIn, u32),
+    /// Nowhere, since nothing reads it.
+    Nowhere,
+}
+
+#[derive(Clone, Copy)]
+pub struct Column {
+    /// The address of the word in the first vertex.
+    pub start: u32,
+    /// The bytes from one vertex to the next.
+    pub stride: u32,
+    pub vertices: u32,
+    /// The bytes from one patch to the next, if addresses have to show them to lead here.
+    pub patch_bytes: Option<u32>,
+    pub home: Home,
+}
+
+impl Column {
+    pub fn single(start: u32, home: Home) -> Self {
+        Self { start, stride: 4, vertices: 1, patch_bytes: None, home }
+    }
+
+    pub fn port(self) -> Option<Port> {
+        if let Home::Varying { port, .. } = self.home { Some(port) } else { None }
+    }
+
+    pub fn is_input(self) -> bool {
+        matches!(self.port(), Some(Port::PerVertex(StorageClass::Input, _) | Port::PerPatch(StorageClass::Input)))
+    }
+
+    /// Whether each vertex can be written by its own lane alone.
+    fn is_owned(self) -> bool {
+        matches!(self.port(), Some(Port::PerVertex(StorageClass::Output, _)))
+    }
+}
+
+/// One word of a ring.
+#[derive(Clone, Copy)]
+pub struct Cell {
+    pub address: u32,
+    pub column: usize,
+    pub vertex: u32,
+}
+
+/// Which vertex of a column an access means.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Vertex {
+    /// That of the lane.
+    Own,
+    Fixed(u32),
+    /// The address tells at run time.
+    Any,
+}
+
+/// One word of an access.
+pub struct Word {
+    pub offset: u32,
+    /// The columns that it may lie in.
+    pub choices: SmallVec<[(Column, Vertex); 1]>,
+    /// Whether each lane is known to hit one of them.
+    pub is_exact: bool,
+    /// The lanes that may touch each word that some lane can write, as a mask with the address.
+    pub touched: Vec<(u32, u32)>,
+}
+
+pub struct Resolved<'a> {
+    pub access: &'a RingAccess,
+    pub words: Vec<Word>,
+}
+
+#[derive(Default)]
+pub struct Map {
+    pub columns: Vec<Column>,
+    /// Sorted by their addresses.
+    cells: Vec<Cell>,
+    /// The bytes from one column of vertices to the next, if each lies apart from the others.
+    pub column_distance: Option<u32>,
+}
+
+impl Map {
+    pub fn new(columns: impl IntoIterator<Item = Column>) -> Self {
+        let columns = Vec::from_iter(columns);
+        let mut cells = Vec::new();
+        for (column, &Column { start, stride, vertices, .. }) in columns.iter().enumerate() {
+            cells.extend((0..vertices).map(|vertex| Cell { address: start + vertex * stride, column, vertex }));
+        }
+        cells.sort_by_key(|cell| cell.address);
+        Self { columns, cells, column_distance: None }
+    }
+
+    /// The words that an address may be.
+    pub fn cells(&self, address: Reach) -> SmallVec<[Cell; 1]> {
+        let [lowest, highest] = address.bounds();
+        let first = self.cells.partition_point(|cell| i64::from(cell.address) < lowest);
+        let within = self.cells[first..].iter().take_while(|cell| i64::from(cell.address) <= highest);
+        let mut cells: SmallVec<[Cell; 1]> = within.filter(|cell| address.contains(cell.address)).copied().collect();
+
+        // Each region has patches of its own size.
+        let is_in_region = |cell: &Cell| self.columns[cell.column].patch_bytes == address.patch_bytes();
+        if self.column_distance.is_some() || cells.iter().any(is_in_region) {
+            cells.retain(|cell| is_in_region(cell));
+        }
+        // An index that is too fine to choose a column chooses a vertex, and stays among the vertices.
+        let nominal = cells.iter().find(|cell| cell.address == address.at[0]).copied();
+        if let (Some(distance), Some(Cell { column, .. })) = (self.column_distance, nominal)
+            && self.columns[column].vertices > 1
+            && address.widest_step < distance
+            && address.step.is_multiple_of(self.columns[column].stride)
+        {
+            cells.retain(|cell| cell.column == column);
+        }
+        cells
+    }
+
+    pub fn resolve<'a>(&self, access: &'a RingAccess) -> Result<Resolved<'a>> {
+        let words = access.offsets.iter().map(|&offset| self.resolve_word(access, offset));
+        Ok(Resolved { access, words: words.collect::<Result<_>>()? })
+    }
+
+    fn resolve_word(&self, access: &RingAccess, offset: u32) -> Result<Word> {
+        let lane_stride = access.lane_stride();
+        // Each word that a lane may touch, with the lane.
+        let mut hits: Vec<(Cell, u32)> = Vec::new();
+        let mut touched = Vec::new();
+        for (lane, address) in access.word(offset) {
+            let cells = self.cells(address);
+            if cells.is_empty() && !self.is_past_the_last_input(access, address) {
+                return Err(outside(access.ring, address));
+            }
+            for cell in cells {
+                let column = self.columns[cell.column];
+                let is_foreign = column.is_owned() && cell.vertex != lane;
+                // An index that is finer than a vertex stays within the vertex that the lane has chosen by its number.
+                let follows_lane =
+                    lane_stride.is_none_or(|stride| stride == column.stride) && address.step % column.stride != 0;
+                let is_stray =
+                    is_foreign && follows_lane && (lane_stride.is_some() || self.starts_at_home(address, lane));
+                if access.writes && is_stray {
+                    continue;
+                }
+                if access.writes && (is_foreign || column.is_input()) {
+                    if address.is_exact() || is_foreign {
+                        return Err(not_writable(access.ring, column));
+                    }
+                    continue;
+                }
+                if !column.is_input() && !is_stray && column.home != Home::Nowhere {
+                    touched.push((1 << lane, cell.address));
+                }
+                hits.push((cell, lane));
+            }
+        }
+        hits.sort_by_key(|(cell, _)| cell.column);
+        let choice = |hits: &[(Cell, u32)]| (self.columns[hits[0].0.column], vertex_of(hits));
+        let choices = hits.chunk_by(|one, other| one.0.column == other.0.column).map(choice).collect();
+        Ok(Word { offset, choices, is_exact: access.lanes.iter().all(|(_, address)| address.is_exact()), touched })
+    }
+
+    /// A compiler unrolls a loop over the input control points further than the data lets it run. What lies behind the
+    /// last one belongs to another patch, and reads as 0.
+    fn is_past_the_last_input(&self, access: &RingAccess, address: Reach) -> bool {
+        let continues = |column: &Column| {
+            let distance = address.nominal() - i64::from(column.start);
+            let has_its_patches = address.patch_bytes() == Some(column.stride * column.vertices);
+            column.is_input() && has_its_patches && distance > 0 && distance % i64::from(column.stride) == 0
+        };
+        access.is_conditional && !access.writes && self.columns.iter().any(continues)
+    }
+
+    /// Whether an address lies in no control point if its indices are 0, or in the lane's own copy of one. A single
+    /// thread may fill all the control points on chip, but no compiler makes it fill the copies.
+    fn starts_at_home(&self, address: Reach, lane: u32) -> bool {
+        let nominal = self.cells(Reach::by_patch(address.at));
+        nominal.iter().all(|cell| {
+            let column = self.columns[cell.column];
+            !column.is_owned() || (cell.vertex == lane && column.patch_bytes.is_none())
+        })
+    }
+}
+
+fn vertex_of(hits: &[(Cell, u32)]) -> Vertex {
+    let first = hits[0].0.vertex;
+    if hits.iter().all(|(cell, _)| cell.vertex == first) {
+        Vertex::Fixed(first)
+    } else if hits.iter().all(|&(cell, lane)| cell.vertex == lane) {
+        Vertex::Own
+    } else {
+        Vertex::Any
+    }
+}
+
+fn outside(ring: Ring, address: Reach) -> relume_ir::Error {
+    match address.patch_bytes() {
+        None => unresolved(ring, "its address does not show which part of a patch it means"),
+        Some(_) => unresolved(ring, format_args!("the state has no input or output at byte {}", address.nominal())),
+    }
+}
+
+fn not_writable(ring: Ring, column: Column) -> relume_ir::Error {
+    if column.is_input() {
+        unresolved(ring, "it writes an input")
+    } else {
+        unresolved(ring, "a thread may write the control point of another")
+    }
+}
