@@ -126,6 +126,7 @@ pub fn main(arguments: &Arguments) -> Result<ExitCode> {
     let mut claims = arguments.claims();
     claims.read(path);
     claims.read(&arguments.source.env_of(path));
+    claims.read(&arguments.source.copy_of(path));
     let may_replace = shader.format() == Format::Spirv && arguments.language() == Language::Spirv;
     destination.claim(&mut claims, path, || may_replace).unwrap_or_else(|error| crate::wrong_command_line(error));
 

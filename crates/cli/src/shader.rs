@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use relume::{Env, Format, Input};
+use relume::{Env, Format, Input, gcn};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::files;
@@ -55,6 +55,19 @@ pub struct Source {
     /// The guest state of a console shader [default: NAME.env.json beside it]
     #[arg(long, value_name = "FILE")]
     env: Option<PathBuf>,
+    /// The copy shader of a GCN geometry shader [default: NAME.copy.bin beside it, or copy.bin beside geometry.bin]
+    #[arg(long, value_name = "FILE")]
+    copy: Option<PathBuf>,
+    /// Compile not a GCN vertex shader, but one of the two shaders that draw its rect or quad list
+    #[arg(long, value_name = "SHADER")]
+    companion: Option<Companion>,
+}
+
+/// The values of `--companion`.
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Companion {
+    TessControl,
+    TessEval,
 }
 
 /// A shader that was read, with its env if it is a console's.
@@ -80,6 +93,13 @@ impl Source {
         if self.env.is_some() && !shader.format.is_console() {
             crate::wrong_command_line(format!("--env does not apply to {:?} input", shader.format));
         }
+        let stage = if let Some(Env::Gcn(env)) = &shader.env { Some(env.state().stage) } else { None };
+        if self.copy.is_some() && stage != Some(gcn::Stage::Geometry) {
+            crate::wrong_command_line("--copy applies only to a GCN geometry shader");
+        }
+        if self.companion.is_some() && stage != Some(gcn::Stage::Vertex) {
+            crate::wrong_command_line("--companion applies only to a GCN vertex shader");
+        }
         Ok(shader)
     }
 
@@ -87,6 +107,32 @@ impl Source {
     pub fn env_of(&self, shader: &Path) -> PathBuf {
         self.env.clone().unwrap_or_else(|| env_beside(shader))
     }
+
+    /// Where the copy shader of a GCN geometry shader is.
+    pub fn copy_of(&self, shader: &Path) -> PathBuf {
+        let named = shader.with_extension("copy.bin");
+        let is_of_job = shader.file_name().is_some_and(|name| name == "geometry.bin") && !named.exists();
+        self.copy.clone().unwrap_or(if is_of_job { shader.with_file_name("copy.bin") } else { named })
+    }
+
+    /// Adds what a GCN shader has besides its env file.
+    fn complete(&self, path: &Path, env: &mut gcn::Env) -> Result<()> {
+        match env.state().stage {
+            gcn::Stage::Geometry => {
+                let missing = || format!("{}: a geometry shader needs its copy shader", path.display());
+                env.set_copy_code(files::read(&self.copy_of(path)).with_context(missing)?);
+            }
+            gcn::Stage::Vertex if let Some(companion) = self.companion => {
+                env.state_mut().companion = Some(match companion {
+                    Companion::TessControl => gcn::Companion::TessControl,
+                    Companion::TessEval => gcn::Companion::TessEval,
+                });
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
     pub fn load(&self, path: &Path) -> Result<Shader> {
         self.interpret(path, files::read(path)?)
     }
@@ -108,7 +154,10 @@ impl Source {
         let env_path = self.env_of(path);
         let text = files::read_text(&env_path)
             .with_context(|| format!("{}: a console shader needs its env file", path.display()))?;
-        let env = Env::parse(format, &text).with_context(|| env_path.display().to_string())?;
+        let mut env = Env::parse(format, &text).with_context(|| env_path.display().to_string())?;
+        if let Env::Gcn(env) = &mut env {
+            self.complete(path, env)?;
+        }
         Ok(Shader { bytes, format, env: Some(env) })
     }
 }

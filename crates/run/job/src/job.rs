@@ -55,8 +55,6 @@ pub struct Source {
     pub bytes: Vec<u8>,
     /// Its guest state. Exactly the console formats have one.
     pub env: Option<Env>,
-    /// The copy shader of a GCN geometry stage.
-    pub copy: Option<Vec<u8>>,
 }
 
 /// Where the guest sees a resource. A key is present only if the job's format has it, and always if it needs it.
@@ -189,11 +187,13 @@ impl Job {
         };
         files.read.extend(env_path.clone());
         let read_env = |path: PathBuf| Env::parse(format, &read_text(&path)?).context(path.display().to_string());
-        let env = env_path.map(read_env).transpose()?;
+        let mut env = env_path.map(read_env).transpose()?;
         let may_have_copy = format == Format::Gcn && stage == Stage::Geometry;
         ensure!(may_have_copy || source.copy.is_none(), "only the geometry stage of a GCN job has a `copy`");
-        let copy = source.copy.as_deref().map(|copy| files.read(copy)).transpose()?;
-        self.stages.push(Source { stage, path, format, bytes, env, copy });
+        if let (Some(copy), Some(Env::Gcn(env))) = (&source.copy, &mut env) {
+            env.set_copy_code(files.read(copy)?);
+        }
+        self.stages.push(Source { stage, path, format, bytes, env });
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! The binder for GCN, which does what an emulator does: it reads each descriptor and finds the memory behind it.
 
 mod images;
+mod pipeline;
 mod tables;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -8,7 +9,7 @@ use relume::gcn::{Descriptor, Env, Resource as GuestResource};
 use relume::{Binding, BindingKind, Guest, GuestLocation, Input};
 use relume_plan::{
     BlockId, BlockRange, Compare, DescriptorKind, Dimension, Filter, Plan, Relocation, Resource, Sampler, Texture,
-    TextureId, Wrap,
+    TextureId, Work, Wrap,
 };
 
 use super::Binder;
@@ -19,6 +20,8 @@ const MAX_ELEMENTS: u32 = 1024;
 /// The most entries of the page table.
 const MAX_PAGES: u64 = 1 << 22;
 const GLOBAL_DATA_SHARE_BYTES: usize = 64 << 10;
+/// The most bytes of the buffer that stands in for the LDS.
+const MAX_LOCAL_BYTES: u64 = 1 << 30;
 
 /// One stage, with all the guest memory that it can reach.
 struct StageBinder<'a> {
@@ -34,7 +37,7 @@ struct StageBinder<'a> {
 }
 
 pub(super) fn bind(job: &Job, binder: &mut Binder) -> Result<()> {
-    for source in &job.stages {
+    for source in &pipeline::stages(job, &mut binder.plan)? {
         let Some(relume::Env::Gcn(env)) = &source.env else { bail!("{}: it has no env", source.path.display()) };
         // A job has no sparse resources.
         let mut state = env.state().clone();
@@ -76,14 +79,27 @@ impl<'a> StageBinder<'a> {
         Self { job, env, plan, memory, has_comparisons: false, tables: None }
     }
 
-    fn push_user_data(&mut self, offset: usize, count: usize) -> Result<()> {
+    fn user_data(&self, count: usize) -> Result<Vec<u8>> {
         let mut words = vec![0; count];
         self.env.read(GuestLocation::UserData(0), &mut words).map_err(|_| anyhow!("the env lacks user data"))?;
+        Ok(words.into_iter().flat_map(u32::to_le_bytes).collect())
+    }
+
+    fn push_user_data(&mut self, offset: usize, count: usize) -> Result<()> {
+        let bytes = self.user_data(count)?;
         let constants = &mut self.plan.push_constants;
-        let end = offset + 4 * count;
+        let end = offset + bytes.len();
         constants.resize(constants.len().max(end), 0);
-        constants.splice(offset..end, words.into_iter().flat_map(u32::to_le_bytes));
+        constants.splice(offset..end, bytes);
         Ok(())
+    }
+
+    /// A slice for each workgroup of the dispatch.
+    fn local_data_share(&mut self, bytes_per_workgroup: u32) -> Result<BlockRange> {
+        let Work::Dispatch(counts) = self.plan.work else { bail!("only a dispatch has an LDS in a buffer") };
+        let bytes = counts.into_iter().map(u64::from).fold(bytes_per_workgroup.into(), u64::saturating_mul);
+        ensure!(bytes <= MAX_LOCAL_BYTES, "the LDS of all workgroups takes more than {MAX_LOCAL_BYTES} bytes");
+        Ok(self.plan.add_block("guest: local data share", vec![0; bytes.max(4) as usize]))
     }
 
     fn bind(&mut self, binding: &Binding) -> Result<()> {
@@ -99,6 +115,16 @@ impl<'a> StageBinder<'a> {
                 self.elements(descriptor, |_, words| Ok(sampler(words, *compares)))?
             }
             GuestResource::PageTable { page_bits, .. } => vec![Resource::StorageBuffer(self.page_table(*page_bits)?)],
+            &GuestResource::UserData { count, .. } => {
+                let bytes = self.user_data(count as usize)?;
+                vec![Resource::UniformBuffer(self.plan.add_block("guest: user data", bytes))]
+            }
+            GuestResource::DrawData => {
+                vec![Resource::UniformBuffer(self.plan.add_block("guest: draw data", self.env.draw_data().to_bytes()))]
+            }
+            &GuestResource::LocalDataShare { bytes_per_workgroup, .. } => {
+                vec![Resource::StorageBuffer(self.local_data_share(bytes_per_workgroup)?)]
+            }
             GuestResource::GlobalDataShare => {
                 vec![Resource::StorageBuffer(self.global_data_share())]
             }
@@ -163,6 +189,9 @@ impl<'a> StageBinder<'a> {
         };
         if view.dimension == Dimension::Cube && matches!(guest, GuestResource::TableImages { .. }) {
             view.dimension = Dimension::CubeArray;
+        }
+        if let GuestResource::Image { is_srgb: true, .. } = guest {
+            view.format.numeric = relume_plan::Numeric::Srgb;
         }
         let is_storage = kind == BindingKind::StorageImage;
         if is_raw {
