@@ -6,6 +6,8 @@
 // - A handle that it makes belongs to the caller, who frees it once. The result is NULL on failure, and freeing NULL
 //   does nothing. A pointer that it returns from a handle lasts as long as that handle.
 // - It keeps no pointer that it is given. NULL in place of a handle gives RELUME_ERROR_ARGUMENT, or NULL or 0.
+// - A struct that starts with `struct_size` may grow. Set that to its sizeof before it is passed, in either direction.
+//   A library takes the struct of an earlier header, and that of a later one whose further bytes are zero.
 // - Strings are UTF-8 and end with a NUL.
 // - There is no global state. Threads may share a handle as long as all pass it as const, so use one compiler for each.
 
@@ -16,6 +18,659 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// Stands for a number that is left out.
+#define RELUME_ABSENT 4294967295
+
+// The place of a shader in the pipeline.
+enum RelumeGcnStage
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_GCN_STAGE_COMPUTE,
+  RELUME_GCN_STAGE_VERTEX,
+  RELUME_GCN_STAGE_FRAGMENT,
+  RELUME_GCN_STAGE_EXPORT,
+  RELUME_GCN_STAGE_GEOMETRY,
+  RELUME_GCN_STAGE_LOCAL,
+  RELUME_GCN_STAGE_HULL,
+  RELUME_GCN_STAGE_DOMAIN,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeGcnStage RelumeGcnStage;
+#else
+typedef uint32_t RelumeGcnStage;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The slot of the hardware that runs a shader, which decides where its outputs go.
+enum RelumeGcnHardwareStage
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_GCN_HARDWARE_STAGE_NONE,
+  RELUME_GCN_HARDWARE_STAGE_LS,
+  RELUME_GCN_HARDWARE_STAGE_HS,
+  RELUME_GCN_HARDWARE_STAGE_ES,
+  RELUME_GCN_HARDWARE_STAGE_GS,
+  RELUME_GCN_HARDWARE_STAGE_VS,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeGcnHardwareStage RelumeGcnHardwareStage;
+#else
+typedef uint32_t RelumeGcnHardwareStage;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// A channel of the miscellaneous position export.
+enum RelumeGcnMiscExport
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_GCN_MISC_EXPORT_POINT_SIZE,
+  RELUME_GCN_MISC_EXPORT_EDGE_FLAG,
+  RELUME_GCN_MISC_EXPORT_LAYER,
+  RELUME_GCN_MISC_EXPORT_VIEWPORT,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeGcnMiscExport RelumeGcnMiscExport;
+#else
+typedef uint32_t RelumeGcnMiscExport;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// A primitive that Vulkan lacks, and that the host draws as patches.
+enum RelumeGcnListPrimitive
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_GCN_LIST_PRIMITIVE_NONE,
+  RELUME_GCN_LIST_PRIMITIVE_RECTS,
+  RELUME_GCN_LIST_PRIMITIVE_QUADS,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeGcnListPrimitive RelumeGcnListPrimitive;
+#else
+typedef uint32_t RelumeGcnListPrimitive;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// One of the two shaders that turn those patches into triangles.
+enum RelumeGcnCompanion
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_GCN_COMPANION_NONE,
+  RELUME_GCN_COMPANION_TESS_CONTROL,
+  RELUME_GCN_COMPANION_TESS_EVAL,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeGcnCompanion RelumeGcnCompanion;
+#else
+typedef uint32_t RelumeGcnCompanion;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What the tessellator divides.
+enum RelumeGcnDomain
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_GCN_DOMAIN_ISOLINES,
+  RELUME_GCN_DOMAIN_TRIANGLES,
+  RELUME_GCN_DOMAIN_QUADS,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeGcnDomain RelumeGcnDomain;
+#else
+typedef uint32_t RelumeGcnDomain;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How it divides an edge.
+enum RelumeGcnSpacing
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_GCN_SPACING_INTEGER,
+  RELUME_GCN_SPACING_POWER_OF_TWO,
+  RELUME_GCN_SPACING_FRACTIONAL_ODD,
+  RELUME_GCN_SPACING_FRACTIONAL_EVEN,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeGcnSpacing RelumeGcnSpacing;
+#else
+typedef uint32_t RelumeGcnSpacing;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What it makes.
+enum RelumeGcnTessOutput
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_GCN_TESS_OUTPUT_POINTS,
+  RELUME_GCN_TESS_OUTPUT_LINES,
+  RELUME_GCN_TESS_OUTPUT_TRIANGLES_CW,
+  RELUME_GCN_TESS_OUTPUT_TRIANGLES_CCW,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeGcnTessOutput RelumeGcnTessOutput;
+#else
+typedef uint32_t RelumeGcnTessOutput;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a geometry shader takes.
+enum RelumeGcnInputPrimitive
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_GCN_INPUT_PRIMITIVE_POINTS,
+  RELUME_GCN_INPUT_PRIMITIVE_LINES,
+  RELUME_GCN_INPUT_PRIMITIVE_TRIANGLES,
+  RELUME_GCN_INPUT_PRIMITIVE_LINES_ADJACENCY,
+  RELUME_GCN_INPUT_PRIMITIVE_TRIANGLES_ADJACENCY,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeGcnInputPrimitive RelumeGcnInputPrimitive;
+#else
+typedef uint32_t RelumeGcnInputPrimitive;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What it makes.
+enum RelumeGcnOutputPrimitive
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_GCN_OUTPUT_PRIMITIVE_POINTS,
+  RELUME_GCN_OUTPUT_PRIMITIVE_LINE_STRIP,
+  RELUME_GCN_OUTPUT_PRIMITIVE_TRIANGLE_STRIP,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeGcnOutputPrimitive RelumeGcnOutputPrimitive;
+#else
+typedef uint32_t RelumeGcnOutputPrimitive;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a pixel shader can get in its vector registers, in the order of the registers.
+enum RelumeGcnPixelInput
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_GCN_PIXEL_INPUT_PERSP_SAMPLE,
+  RELUME_GCN_PIXEL_INPUT_PERSP_CENTER,
+  RELUME_GCN_PIXEL_INPUT_PERSP_CENTROID,
+  RELUME_GCN_PIXEL_INPUT_PERSP_PULL_MODEL,
+  RELUME_GCN_PIXEL_INPUT_LINEAR_SAMPLE,
+  RELUME_GCN_PIXEL_INPUT_LINEAR_CENTER,
+  RELUME_GCN_PIXEL_INPUT_LINEAR_CENTROID,
+  RELUME_GCN_PIXEL_INPUT_LINE_STIPPLE,
+  RELUME_GCN_PIXEL_INPUT_POS_X,
+  RELUME_GCN_PIXEL_INPUT_POS_Y,
+  RELUME_GCN_PIXEL_INPUT_POS_Z,
+  RELUME_GCN_PIXEL_INPUT_POS_W,
+  RELUME_GCN_PIXEL_INPUT_FRONT_FACE,
+  RELUME_GCN_PIXEL_INPUT_ANCILLARY,
+  RELUME_GCN_PIXEL_INPUT_SAMPLE_COVERAGE,
+  RELUME_GCN_PIXEL_INPUT_POS_FIXED,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeGcnPixelInput RelumeGcnPixelInput;
+#else
+typedef uint32_t RelumeGcnPixelInput;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// A place in a pixel.
+enum RelumeGcnSamplePoint
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_GCN_SAMPLE_POINT_CENTER,
+  RELUME_GCN_SAMPLE_POINT_CENTROID,
+  RELUME_GCN_SAMPLE_POINT_SAMPLE,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeGcnSamplePoint RelumeGcnSamplePoint;
+#else
+typedef uint32_t RelumeGcnSamplePoint;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How a pixel shader exports to a target.
+enum RelumeGcnColorFormat
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_GCN_COLOR_FORMAT_ZERO,
+  RELUME_GCN_COLOR_FORMAT_R32,
+  RELUME_GCN_COLOR_FORMAT_GR32,
+  RELUME_GCN_COLOR_FORMAT_AR32,
+  RELUME_GCN_COLOR_FORMAT_FP16_ABGR,
+  RELUME_GCN_COLOR_FORMAT_UNORM16_ABGR,
+  RELUME_GCN_COLOR_FORMAT_SNORM16_ABGR,
+  RELUME_GCN_COLOR_FORMAT_UINT16_ABGR,
+  RELUME_GCN_COLOR_FORMAT_SINT16_ABGR,
+  RELUME_GCN_COLOR_FORMAT_ABGR32,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeGcnColorFormat RelumeGcnColorFormat;
+#else
+typedef uint32_t RelumeGcnColorFormat;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The number type of a colour attachment.
+enum RelumeGcnColorType
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_GCN_COLOR_TYPE_FLOAT,
+  RELUME_GCN_COLOR_TYPE_UINT,
+  RELUME_GCN_COLOR_TYPE_SINT,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeGcnColorType RelumeGcnColorType;
+#else
+typedef uint32_t RelumeGcnColorType;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How a render target holds a number. The host's has unsigned integers for `Unorm` and `Uscaled`, plain normalized
+// numbers for `Srgb`, and signed integers for the others.
+enum RelumeGcnNumberFormat
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_GCN_NUMBER_FORMAT_NONE,
+  RELUME_GCN_NUMBER_FORMAT_UNORM,
+  RELUME_GCN_NUMBER_FORMAT_SNORM,
+  RELUME_GCN_NUMBER_FORMAT_SNORM_NO_ZERO,
+  RELUME_GCN_NUMBER_FORMAT_USCALED,
+  RELUME_GCN_NUMBER_FORMAT_SSCALED,
+  RELUME_GCN_NUMBER_FORMAT_SRGB,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeGcnNumberFormat RelumeGcnNumberFormat;
+#else
+typedef uint32_t RelumeGcnNumberFormat;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How a pixel's alpha must compare with the reference for the pixel to stay.
+enum RelumeComparison
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_COMPARISON_NONE,
+  RELUME_COMPARISON_NEVER,
+  RELUME_COMPARISON_LESS,
+  RELUME_COMPARISON_EQUAL,
+  RELUME_COMPARISON_LESS_OR_EQUAL,
+  RELUME_COMPARISON_GREATER,
+  RELUME_COMPARISON_NOT_EQUAL,
+  RELUME_COMPARISON_GREATER_OR_EQUAL,
+  RELUME_COMPARISON_ALWAYS,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeComparison RelumeComparison;
+#else
+typedef uint32_t RelumeComparison;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// A channel of the depth export.
+enum RelumeGcnDepthExport
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_GCN_DEPTH_EXPORT_DEPTH,
+  RELUME_GCN_DEPTH_EXPORT_STENCIL,
+  RELUME_GCN_DEPTH_EXPORT_SAMPLE_MASK,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeGcnDepthExport RelumeGcnDepthExport;
+#else
+typedef uint32_t RelumeGcnDepthExport;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a binding of a PS4 shader stands for.
+enum RelumeGcnResourceKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // A uniform buffer with the user data.
+  RELUME_GCN_RESOURCE_KIND_USER_DATA,
+  // A storage buffer over the range that `relume_gcn_read_descriptor` gives.
+  RELUME_GCN_RESOURCE_KIND_BUFFER,
+  // A view of the image of a T#.
+  RELUME_GCN_RESOURCE_KIND_IMAGE,
+  // The sampler of an S#, with normalized coordinates.
+  RELUME_GCN_RESOURCE_KIND_SAMPLER,
+  // A storage buffer with the device address of each guest page.
+  RELUME_GCN_RESOURCE_KIND_PAGE_TABLE,
+  // A storage buffer with the 64 KiB of the global data share.
+  RELUME_GCN_RESOURCE_KIND_GLOBAL_DATA_SHARE,
+  // A uniform buffer with a RelumeDrawData.
+  RELUME_GCN_RESOURCE_KIND_DRAW_DATA,
+  // A storage buffer with room for the local data share of every workgroup.
+  RELUME_GCN_RESOURCE_KIND_LOCAL_DATA_SHARE,
+  // A storage buffer with the words of a RelumeGcnTable of T#s.
+  RELUME_GCN_RESOURCE_KIND_IMAGE_TABLE,
+  // The same with S#s.
+  RELUME_GCN_RESOURCE_KIND_SAMPLER_TABLE,
+  // An array whose element n is a view of T# n of the table, if `relume_gcn_binding_takes` that.
+  RELUME_GCN_RESOURCE_KIND_TABLE_IMAGES,
+  // An array whose element n is the sampler of S# n of the table.
+  RELUME_GCN_RESOURCE_KIND_TABLE_SAMPLERS,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeGcnResourceKind RelumeGcnResourceKind;
+#else
+typedef uint32_t RelumeGcnResourceKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// A stage of the pipeline.
+enum RelumeMaxwellStage
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_MAXWELL_STAGE_VERTEX,
+  RELUME_MAXWELL_STAGE_TESS_CONTROL,
+  RELUME_MAXWELL_STAGE_TESS_EVAL,
+  RELUME_MAXWELL_STAGE_GEOMETRY,
+  RELUME_MAXWELL_STAGE_FRAGMENT,
+  RELUME_MAXWELL_STAGE_COMPUTE,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeMaxwellStage RelumeMaxwellStage;
+#else
+typedef uint32_t RelumeMaxwellStage;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What the components of a texel or an attribute are.
+enum RelumeMaxwellComponentType
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_MAXWELL_COMPONENT_TYPE_FLOAT,
+  RELUME_MAXWELL_COMPONENT_TYPE_SINT,
+  RELUME_MAXWELL_COMPONENT_TYPE_UINT,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeMaxwellComponentType RelumeMaxwellComponentType;
+#else
+typedef uint32_t RelumeMaxwellComponentType;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a geometry shader receives.
+enum RelumeMaxwellInputPrimitive
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_MAXWELL_INPUT_PRIMITIVE_NONE,
+  RELUME_MAXWELL_INPUT_PRIMITIVE_POINTS,
+  RELUME_MAXWELL_INPUT_PRIMITIVE_LINES,
+  RELUME_MAXWELL_INPUT_PRIMITIVE_LINES_ADJACENCY,
+  RELUME_MAXWELL_INPUT_PRIMITIVE_TRIANGLES,
+  RELUME_MAXWELL_INPUT_PRIMITIVE_TRIANGLES_ADJACENCY,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeMaxwellInputPrimitive RelumeMaxwellInputPrimitive;
+#else
+typedef uint32_t RelumeMaxwellInputPrimitive;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What the tessellator divides.
+enum RelumeMaxwellDomain
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_MAXWELL_DOMAIN_ISOLINES,
+  RELUME_MAXWELL_DOMAIN_TRIANGLES,
+  RELUME_MAXWELL_DOMAIN_QUADS,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeMaxwellDomain RelumeMaxwellDomain;
+#else
+typedef uint32_t RelumeMaxwellDomain;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How the tessellator divides an edge.
+enum RelumeMaxwellSpacing
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_MAXWELL_SPACING_EQUAL,
+  RELUME_MAXWELL_SPACING_FRACTIONAL_ODD,
+  RELUME_MAXWELL_SPACING_FRACTIONAL_EVEN,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeMaxwellSpacing RelumeMaxwellSpacing;
+#else
+typedef uint32_t RelumeMaxwellSpacing;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What the tessellator makes.
+enum RelumeMaxwellTessellationOutput
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_MAXWELL_TESSELLATION_OUTPUT_POINTS,
+  RELUME_MAXWELL_TESSELLATION_OUTPUT_LINES,
+  RELUME_MAXWELL_TESSELLATION_OUTPUT_TRIANGLES_CW,
+  RELUME_MAXWELL_TESSELLATION_OUTPUT_TRIANGLES_CCW,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeMaxwellTessellationOutput RelumeMaxwellTessellationOutput;
+#else
+typedef uint32_t RelumeMaxwellTessellationOutput;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a binding of a Switch shader stands for.
+enum RelumeMaxwellResourceKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // A constant bank, as a uniform buffer.
+  RELUME_MAXWELL_RESOURCE_KIND_CONSTANT_BANK,
+  // Global memory, as a storage buffer from the address in a bank, rounded down to the target's alignment.
+  RELUME_MAXWELL_RESOURCE_KIND_STORAGE_BUFFER,
+  // The texture and the sampler of the handle that `relume_maxwell_read_handle` gives, or a uniform texel buffer.
+  RELUME_MAXWELL_RESOURCE_KIND_TEXTURE,
+  // The storage image or storage texel buffer of that handle.
+  RELUME_MAXWELL_RESOURCE_KIND_IMAGE,
+  // A uniform buffer with a RelumeDrawData.
+  RELUME_MAXWELL_RESOURCE_KIND_DRAW_DATA,
+  // A storage buffer with three 64-bit numbers for each mapped range, in order: its first guest address, the one
+  // behind its last, and the device address of the first.
+  RELUME_MAXWELL_RESOURCE_KIND_ADDRESS_TABLE,
+  // A storage buffer with what `relume_maxwell_pool_entry` gives for each texture of the pool.
+  RELUME_MAXWELL_RESOURCE_KIND_POOL_ENTRIES,
+  // An array whose element n is a view of texture n of the pool.
+  RELUME_MAXWELL_RESOURCE_KIND_TEXTURE_POOL,
+  // An array whose element n is sampler n of the pool.
+  RELUME_MAXWELL_RESOURCE_KIND_SAMPLER_POOL,
+  // An array whose element n is a storage view of texture n of the pool.
+  RELUME_MAXWELL_RESOURCE_KIND_IMAGE_POOL,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeMaxwellResourceKind RelumeMaxwellResourceKind;
+#else
+typedef uint32_t RelumeMaxwellResourceKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The shape of a texture.
+enum RelumeMaxwellTextureKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_MAXWELL_TEXTURE_KIND_D1,
+  RELUME_MAXWELL_TEXTURE_KIND_D1_ARRAY,
+  RELUME_MAXWELL_TEXTURE_KIND_D2,
+  RELUME_MAXWELL_TEXTURE_KIND_D2_ARRAY,
+  RELUME_MAXWELL_TEXTURE_KIND_D2_MULTISAMPLE,
+  RELUME_MAXWELL_TEXTURE_KIND_D2_MULTISAMPLE_ARRAY,
+  RELUME_MAXWELL_TEXTURE_KIND_D3,
+  RELUME_MAXWELL_TEXTURE_KIND_CUBE,
+  RELUME_MAXWELL_TEXTURE_KIND_CUBE_ARRAY,
+  RELUME_MAXWELL_TEXTURE_KIND_BUFFER,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeMaxwellTextureKind RelumeMaxwellTextureKind;
+#else
+typedef uint32_t RelumeMaxwellTextureKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The format of a storage image.
+enum RelumeMaxwellImageFormat
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_MAXWELL_IMAGE_FORMAT_NONE,
+  RELUME_MAXWELL_IMAGE_FORMAT_RGBA32F,
+  RELUME_MAXWELL_IMAGE_FORMAT_RG32F,
+  RELUME_MAXWELL_IMAGE_FORMAT_R32F,
+  RELUME_MAXWELL_IMAGE_FORMAT_RGBA16F,
+  RELUME_MAXWELL_IMAGE_FORMAT_RG16F,
+  RELUME_MAXWELL_IMAGE_FORMAT_R16F,
+  RELUME_MAXWELL_IMAGE_FORMAT_RGBA16,
+  RELUME_MAXWELL_IMAGE_FORMAT_RG16,
+  RELUME_MAXWELL_IMAGE_FORMAT_R16,
+  RELUME_MAXWELL_IMAGE_FORMAT_RGBA8,
+  RELUME_MAXWELL_IMAGE_FORMAT_RG8,
+  RELUME_MAXWELL_IMAGE_FORMAT_R8,
+  RELUME_MAXWELL_IMAGE_FORMAT_RGBA16_SNORM,
+  RELUME_MAXWELL_IMAGE_FORMAT_RG16_SNORM,
+  RELUME_MAXWELL_IMAGE_FORMAT_R16_SNORM,
+  RELUME_MAXWELL_IMAGE_FORMAT_RGBA8_SNORM,
+  RELUME_MAXWELL_IMAGE_FORMAT_RG8_SNORM,
+  RELUME_MAXWELL_IMAGE_FORMAT_R8_SNORM,
+  RELUME_MAXWELL_IMAGE_FORMAT_RGBA32I,
+  RELUME_MAXWELL_IMAGE_FORMAT_RG32I,
+  RELUME_MAXWELL_IMAGE_FORMAT_R32I,
+  RELUME_MAXWELL_IMAGE_FORMAT_RGBA16I,
+  RELUME_MAXWELL_IMAGE_FORMAT_RG16I,
+  RELUME_MAXWELL_IMAGE_FORMAT_R16I,
+  RELUME_MAXWELL_IMAGE_FORMAT_RGBA8I,
+  RELUME_MAXWELL_IMAGE_FORMAT_RG8I,
+  RELUME_MAXWELL_IMAGE_FORMAT_R8I,
+  RELUME_MAXWELL_IMAGE_FORMAT_RGBA32UI,
+  RELUME_MAXWELL_IMAGE_FORMAT_RG32UI,
+  RELUME_MAXWELL_IMAGE_FORMAT_R32UI,
+  RELUME_MAXWELL_IMAGE_FORMAT_RGBA16UI,
+  RELUME_MAXWELL_IMAGE_FORMAT_RG16UI,
+  RELUME_MAXWELL_IMAGE_FORMAT_R16UI,
+  RELUME_MAXWELL_IMAGE_FORMAT_RGBA8UI,
+  RELUME_MAXWELL_IMAGE_FORMAT_RG8UI,
+  RELUME_MAXWELL_IMAGE_FORMAT_R8UI,
+  RELUME_MAXWELL_IMAGE_FORMAT_R11F_G11F_B10F,
+  RELUME_MAXWELL_IMAGE_FORMAT_RGB10_A2,
+  RELUME_MAXWELL_IMAGE_FORMAT_RGB10A2UI,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeMaxwellImageFormat RelumeMaxwellImageFormat;
+#else
+typedef uint32_t RelumeMaxwellImageFormat;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// A stage of a Vulkan pipeline.
+enum RelumeStage
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  RELUME_STAGE_NONE,
+  RELUME_STAGE_VERTEX,
+  RELUME_STAGE_TESS_CONTROL,
+  RELUME_STAGE_TESS_EVAL,
+  RELUME_STAGE_GEOMETRY,
+  RELUME_STAGE_FRAGMENT,
+  RELUME_STAGE_COMPUTE,
+  RELUME_STAGE_TASK,
+  RELUME_STAGE_MESH,
+  RELUME_STAGE_RAY_GENERATION,
+  RELUME_STAGE_INTERSECTION,
+  RELUME_STAGE_ANY_HIT,
+  RELUME_STAGE_CLOSEST_HIT,
+  RELUME_STAGE_MISS,
+  RELUME_STAGE_CALLABLE,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum RelumeStage RelumeStage;
+#else
+typedef uint32_t RelumeStage;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // DXIL or DXBC that was read once. Threads may share it.
 typedef struct RelumeBytecode RelumeBytecode;
 
@@ -24,6 +679,9 @@ typedef struct RelumeCompiler RelumeCompiler;
 
 // Why a call failed.
 typedef struct RelumeError RelumeError;
+
+// Numbers the T#s or the S#s that a shader may come across. One table may serve all shaders.
+typedef struct RelumeGcnTable RelumeGcnTable;
 
 // How to compile. A setter that fails changes nothing.
 typedef struct RelumeOptions RelumeOptions;
@@ -47,7 +705,8 @@ typedef uint32_t RelumeFormat;
 // mention is 0.
 typedef uint32_t RelumeSpace;
 
-// The emulator's view of the guest at the time of a draw or dispatch.
+// The emulator's view of the guest at the time of a draw or dispatch. This struct never grows: what later versions want
+// to read is a new RelumeSpace, which an older callback refuses.
 typedef struct RelumeGuest {
   // Fills `words` with `count` consecutive words, or returns false if the guest has nothing there or the space is
   // unknown. A shader can ask for any address. It is called on the calling thread, and must not throw or longjmp.
@@ -56,7 +715,8 @@ typedef struct RelumeGuest {
   void *context;
 } RelumeGuest;
 
-// A shader to compile. Set the fields that are needed, and the rest to zero.
+// A shader to compile. Set the fields that are needed, and the rest to zero. This struct never grows: what later
+// versions need to know about a shader goes into its state.
 typedef struct RelumeInput {
   // The shader, at any alignment.
   const void *code;
@@ -70,8 +730,491 @@ typedef struct RelumeInput {
   const struct RelumeGuest *guest;
 } RelumeInput;
 
+// The numbers for pipeline state that has become code. These very bytes are the content of the uniform buffer.
+typedef struct RelumeDrawData {
+  // For positions in pixels: the factors of x, y and z.
+  float position_scale[3];
+  // What the alpha test compares with.
+  float alpha_reference;
+  // For positions in pixels: what is then added to x, y and z, times w.
+  float position_offset[3];
+  // How many of the host's pixels a render target has along each axis, for each pixel of the guest.
+  float target_scale;
+  // The coefficients of x, y, z and w for each user clip plane.
+  float clip_planes[8][4];
+  // Like `target_scale`, for the textures and images that have a `scale_index`.
+  float scales[64];
+} RelumeDrawData;
+
 // What the position of an error counts.
 typedef uint32_t RelumePlace;
+
+// The program that the hardware runs as VS behind a geometry shader.
+typedef struct RelumeGcnCopyShader {
+  // Its machine code.
+  const void *code;
+  // The size of that in bytes.
+  size_t size;
+  // The guest address of the code.
+  uint64_t code_address;
+  // How many registers of user data it has.
+  uint32_t user_data_count;
+  // Whether the clamp modifier turns NaN into 0.
+  bool dx10_clamp;
+  // Whether signalling NaNs are quieted, and the output modifier is ignored.
+  bool ieee_mode;
+} RelumeGcnCopyShader;
+
+// What feeds one attribute of a pixel shader: `SPI_PS_INPUT_CNTL_n`.
+typedef struct RelumeGcnAttribute {
+  // The parameter export, which is also the location, or RELUME_ABSENT for a constant.
+  uint32_t param;
+  // The constant: 0 to 3 stand for (0, 0, 0, 0), (0, 0, 0, 1), (1, 1, 1, 0) and (1, 1, 1, 1).
+  uint32_t constant;
+  // Whether it is not interpolated.
+  bool flat;
+  // Whether it is the coordinate in a point sprite.
+  bool point_coord;
+  // Whether the shader reads the values at the three vertices, and not their differences.
+  bool passthrough;
+} RelumeGcnAttribute;
+
+// What the shader does to a colour, for a render target whose format the host lacks.
+typedef struct RelumeGcnColorConversion {
+  // For each channel of the host's target, the channel of the export that it gets.
+  uint8_t swizzle[4];
+  // The guest's number format, if the shader has to encode it.
+  RelumeGcnNumberFormat number_format;
+  // The bits that the format has for each channel of the export.
+  uint8_t bits[4];
+} RelumeGcnColorConversion;
+
+// The registers that the guest set for a stage of the PS4. Start from `relume_gcn_state_init`. The fields of other
+// stages have no effect.
+typedef struct RelumeGcnState {
+  // The size of this struct, to be set before it is filled.
+  size_t struct_size;
+  // The place of the shader in the pipeline.
+  RelumeGcnStage stage;
+  // The copy shader of a geometry shader. The fields for exports are about this program then.
+  // NULL leaves it out.
+  const struct RelumeGcnCopyShader *copy;
+  // How many registers of user data are loaded: at most 16.
+  uint32_t user_data_count;
+  // The slot that runs the shader. Without it, a vertex or a domain shader runs as VS.
+  RelumeGcnHardwareStage hardware_stage;
+  // The descriptor set of the bindings. By default it is 1 for a pixel, 2 for a hull, 3 for a domain and 4 for a
+  // geometry shader, and 0 for the others.
+  // RELUME_ABSENT leaves it out.
+  uint32_t descriptor_set;
+  // Where the user data lies in the push constants. By default that is byte 64 for a pixel shader and byte 0 for a
+  // vertex or a compute shader, and the others have theirs in a uniform buffer.
+  // RELUME_ABSENT leaves it out.
+  uint32_t user_data_offset;
+  // Whether 64-bit floats are computed as 32-bit ones. That is an approximation, for hosts without doubles.
+  bool doubles_as_singles;
+  // The guest address of the code.
+  uint64_t code_address;
+  // The vector registers allocated. They bound relative indexing.
+  uint32_t vgprs;
+  // The scalar registers allocated. They bound relative indexing.
+  uint32_t sgprs;
+  // The rounding and denormal modes: bits 19:12 of `RSRC1`.
+  uint8_t float_mode;
+  // Whether the clamp modifier turns NaN into 0.
+  bool dx10_clamp;
+  // Whether signalling NaNs are quieted, and the output modifier is ignored.
+  bool ieee_mode;
+  // The private memory of each lane.
+  uint32_t scratch_bytes_per_lane;
+  // Whether the code may have the encodings of the PS4 Pro.
+  bool is_pro;
+  // Whether an array of descriptors may mix types or formats. Its elements are then taken as untraced ones are.
+  bool has_mixed_arrays;
+  // Whether the host binds no sparse buffer or image, so that the shader need not ask what is resident.
+  bool is_all_resident;
+  // The high word of the flat addresses that lead to the local data share, if any do.
+  // RELUME_ABSENT leaves it out.
+  uint32_t lds_aperture;
+  // The lanes of a workgroup.
+  uint32_t workgroup_size[3];
+  // Which components of the workgroup id follow the user data.
+  bool workgroup_id_enable[3];
+  // Whether the workgroup info follows them.
+  bool workgroup_info_enable;
+  // How many components of the local id are loaded.
+  uint32_t thread_id_components;
+  // The size of the local data share.
+  uint32_t lds_bytes;
+  // Whether a compute shader keeps it in a storage buffer, for hosts with less workgroup memory.
+  bool lds_in_buffer;
+  // How many of v0 to v3 a vertex shader gets.
+  uint32_t input_vgprs;
+  // What the instance is divided by for v1 and v2.
+  uint32_t instance_step_rates[2];
+  // Whether the host starts every draw at vertex 0 and instance 0, so that the shader needs no draw parameters.
+  bool draws_start_at_zero;
+  // The number of position exports.
+  uint32_t position_exports;
+  // The number of parameter exports.
+  uint32_t param_exports;
+  // Which of the eight distances clip.
+  uint8_t clip_distance_mask;
+  // Which of the eight distances cull.
+  uint8_t cull_distance_mask;
+  // What the position export after the first holds.
+  const RelumeGcnMiscExport *misc_exports;
+  // The length of `misc_exports`.
+  size_t misc_exports_count;
+  // Which of the clip planes in the RelumeDrawData are on. A distance that the shader exports goes before its plane.
+  uint8_t clip_planes;
+  // Whether the viewport transform is off, so that positions count pixels.
+  bool positions_in_pixels;
+  // Whether depth runs from -w to w, on a host that takes only 0 to w.
+  bool depth_from_minus_one;
+  // The primitive of the draw, if Vulkan lacks it. The vertex shader then needs its companions.
+  RelumeGcnListPrimitive list_primitive;
+  // Which of the two companions is compiled, in place of the vertex shader.
+  RelumeGcnCompanion companion;
+  // For the companions: a bit for each parameter that the pixel shader does not interpolate.
+  uint32_t flat_params;
+  // For the companions: the vertex of a primitive that provides those parameters, the layer and the viewport.
+  uint32_t provoking_vertex;
+  // The patches that share one LDS: `VGT_LS_HS_CONFIG`.
+  uint32_t patches_per_group;
+  // The control points that a hull shader takes.
+  uint32_t input_control_points;
+  // Its threads for each patch, which is also the number of points that it gives, unless it only passes them on.
+  uint32_t output_control_points;
+  // What the tessellator divides: `VGT_TF_PARAM`.
+  RelumeGcnDomain domain;
+  // How it divides an edge.
+  RelumeGcnSpacing spacing;
+  // What it makes.
+  RelumeGcnTessOutput tess_output;
+  // Whether the outputs of the hull shader go through a buffer, and not through the LDS.
+  bool off_chip;
+  // Off chip: how many of 30 locations are for control points. The others are for patch constants. The hull and
+  // the domain shader need the same number.
+  uint32_t control_point_locations;
+  // On chip: the nine constants that describe the LDS, for a shader that does not load them itself.
+  // NULL leaves it out.
+  const uint32_t *patch_layout;
+  // The dwords of a vertex between ES and GS, or 0 if that is not known: `VGT_ESGS_RING_ITEMSIZE`.
+  uint32_t es_item_dwords;
+  // What a geometry shader takes.
+  RelumeGcnInputPrimitive input_primitive;
+  // What it makes: `VGT_GS_OUT_PRIM_TYPE`.
+  RelumeGcnOutputPrimitive output_primitive;
+  // The most vertices that it emits on a stream: `VGT_GS_MAX_VERT_OUT`.
+  uint32_t max_vertices;
+  // How often it runs for each primitive: `VGT_GS_INSTANCE_CNT`.
+  uint32_t invocations;
+  // The dwords of a vertex on each stream: `VGT_GS_VERT_ITEMSIZE`.
+  uint32_t gs_vertex_dwords[4];
+  // The dwords that one invocation may write: `VGT_GSVS_RING_ITEMSIZE`.
+  uint32_t gs_item_dwords;
+  // A bit for each stream whose vertices go to the transform feedback buffer of the same number.
+  uint8_t captured_streams;
+  // The inputs that have vector registers reserved: `SPI_PS_INPUT_ADDR`.
+  const RelumeGcnPixelInput *input_layout;
+  // The length of `input_layout`.
+  size_t input_layout_count;
+  // Those of them that are loaded: `SPI_PS_INPUT_ENA`.
+  const RelumeGcnPixelInput *input_enable;
+  // The length of `input_enable`.
+  size_t input_enable_count;
+  // The samples of a pixel.
+  uint32_t samples;
+  // Where the position is taken.
+  RelumeGcnSamplePoint position_location;
+  // Whether the front face is an integer and not a signed float.
+  bool front_face_all_bits;
+  // What feeds each attribute.
+  const struct RelumeGcnAttribute *inputs;
+  // The length of `inputs`.
+  size_t inputs_count;
+  // The export format of each colour target.
+  const RelumeGcnColorFormat *color_formats;
+  // The length of `color_formats`.
+  size_t color_formats_count;
+  // The number type of each colour attachment. It matters for the 32-bit export formats, and defaults to float.
+  const RelumeGcnColorType *color_types;
+  // The length of `color_types`.
+  size_t color_types_count;
+  // What the shader does for each colour target whose format the host lacks.
+  const struct RelumeGcnColorConversion *color_conversions;
+  // The length of `color_conversions`.
+  size_t color_conversions_count;
+  // Whether target 1 is the second source for blending into target 0.
+  bool dual_source_blending;
+  // How the alpha of target 0 must compare with the reference in the RelumeDrawData for a pixel to stay.
+  RelumeComparison alpha_test;
+  // The channels that each colour target takes.
+  const uint8_t *color_masks;
+  // The length of `color_masks`.
+  size_t color_masks_count;
+  // The export format of the depth target.
+  RelumeGcnColorFormat depth_format;
+  // What the depth export holds.
+  const RelumeGcnDepthExport *depth_exports;
+  // The length of `depth_exports`.
+  size_t depth_exports_count;
+  // Whether the shader may kill pixels.
+  bool kill_enable;
+  // Whether the depth test comes first.
+  bool early_tests;
+} RelumeGcnState;
+
+// The guest resource behind a binding. A field that does not apply to its kind is 0.
+typedef struct RelumeGcnResource {
+  // The size of this struct. Set it before the call.
+  size_t struct_size;
+  // What it is.
+  RelumeGcnResourceKind kind;
+  // User data: the byte offset of register 0.
+  uint32_t user_data_offset;
+  // User data: the number of registers.
+  uint32_t user_data_count;
+  // A storage image: its one level, counted from the T#'s first.
+  uint32_t level;
+  // The images of a table: the type of their T#s, from 8 to 15.
+  uint32_t image_type;
+  // The images of a table: what their number formats give, unless the views are raw.
+  RelumeGcnColorType number_type;
+  // A page table: a page has 2 to this power bytes.
+  uint32_t page_bits;
+  // The local data share: how many bytes each workgroup needs.
+  uint32_t bytes_per_workgroup;
+  // Whether the shader may write it.
+  bool is_written;
+  // An image: whether a cube is to be viewed as an array of its faces.
+  bool is_flattened;
+  // An image: whether the view has no selects, and the unsigned format that is as large as a texel.
+  bool is_raw;
+  // An image: whether the view has the sRGB form of the T#'s format.
+  bool is_srgb;
+  // A sampler: whether it compares depths.
+  bool compares;
+} RelumeGcnResource;
+
+// A descriptor as the guest has it now.
+typedef struct RelumeGcnDescriptor {
+  // The size of this struct. Set it before the call.
+  size_t struct_size;
+  // The V#, T#, S# or pointer.
+  uint32_t words[8];
+  // How many of `words` it has.
+  size_t word_count;
+  // A buffer: the first guest address to bind.
+  uint64_t address;
+  // A buffer: the bytes to bind. All bits are set if that is the rest of the allocation, as in VK_WHOLE_SIZE.
+  uint64_t size;
+} RelumeGcnDescriptor;
+
+// A vertex attribute or a render target whose format holds integers.
+typedef struct RelumeMaxwellIntegerLocation {
+  // The number of the attribute or target.
+  uint32_t location;
+  // What its components are.
+  RelumeMaxwellComponentType component;
+} RelumeMaxwellIntegerLocation;
+
+// The settings of the tessellator.
+typedef struct RelumeMaxwellTessellation {
+  // What it divides.
+  RelumeMaxwellDomain domain;
+  // How it divides an edge.
+  RelumeMaxwellSpacing spacing;
+  // What it makes.
+  RelumeMaxwellTessellationOutput output;
+} RelumeMaxwellTessellation;
+
+// A buffer that transform feedback fills.
+typedef struct RelumeMaxwellFeedbackBuffer {
+  // The number of the buffer.
+  uint32_t buffer;
+  // The bytes from one vertex to the next.
+  uint32_t stride;
+  // The geometry stream that it records.
+  uint32_t stream;
+  // For each word of a vertex in turn, the attribute's address divided by 4. A word with 0 is left as it is.
+  const uint8_t *attributes;
+  // The length of `attributes`.
+  size_t attributes_count;
+} RelumeMaxwellFeedbackBuffer;
+
+// A place in a constant bank.
+typedef struct RelumeMaxwellBankWord {
+  // The number of the bank.
+  uint32_t bank;
+  // The byte offset in it.
+  uint32_t offset;
+} RelumeMaxwellBankWord;
+
+// What a special register reads that describes the hardware.
+typedef struct RelumeMaxwellSpecialRegister {
+  // Its number in `S2R`.
+  uint32_t number;
+  // What it reads.
+  uint32_t value;
+} RelumeMaxwellSpecialRegister;
+
+// A second output for an attribute, which lets a fragment shader interpolate its components in different ways.
+typedef struct RelumeMaxwellAttributeCopy {
+  // The address of the attribute's first component, divided by 4.
+  uint8_t attribute;
+  // The location of the copy.
+  uint32_t location;
+} RelumeMaxwellAttributeCopy;
+
+// The registers that the guest set for a stage of the Switch. Start from `relume_maxwell_state_init`.
+typedef struct RelumeMaxwellState {
+  // The size of this struct, to be set before it is filled.
+  size_t struct_size;
+  // The stage.
+  RelumeMaxwellStage stage;
+  // The descriptor set that holds all bindings.
+  uint32_t descriptor_set;
+  // The number of the first binding. The others follow it.
+  uint32_t first_binding;
+  // Compute: the threads of a workgroup.
+  // NULL leaves it out.
+  const uint32_t *workgroup_size;
+  // Compute: the size of the shared memory.
+  uint32_t shared_memory_bytes;
+  // The size of each thread's local memory, where that exceeds what the program header says.
+  uint32_t local_memory_bytes;
+  // The bank that holds the handles which instructions name by slot.
+  // RELUME_ABSENT leaves it out.
+  uint32_t texture_bank;
+  // Vertex: the attributes that are not floats.
+  const struct RelumeMaxwellIntegerLocation *integer_attributes;
+  // The length of `integer_attributes`.
+  size_t integer_attributes_count;
+  // Fragment: the render targets that are not floats.
+  const struct RelumeMaxwellIntegerLocation *integer_targets;
+  // The length of `integer_targets`.
+  size_t integer_targets_count;
+  // Geometry: what it receives.
+  RelumeMaxwellInputPrimitive input_primitive;
+  // Evaluation: the settings of the tessellator.
+  // NULL leaves it out.
+  const struct RelumeMaxwellTessellation *tessellation;
+  // Fragment: whether depth and stencil are tested first.
+  bool early_fragment_tests;
+  // Fragment: whether it runs for each sample.
+  bool per_sample;
+  // Whether `SR_Y_DIRECTION` reads -1.
+  bool y_negated;
+  // The last stage before rasterization: the buffers of transform feedback.
+  const struct RelumeMaxwellFeedbackBuffer *transform_feedback;
+  // The length of `transform_feedback`.
+  size_t transform_feedback_count;
+  // Where the addresses of all the storage buffers lie that the stage may reach. An address that cannot be traced is
+  // looked for among these.
+  const struct RelumeMaxwellBankWord *storage_buffers;
+  // The length of `storage_buffers`.
+  size_t storage_buffers_count;
+  // Whether the host has made guest addresses valid device addresses.
+  bool has_device_addresses;
+  // The values of special registers that describe the hardware.
+  const struct RelumeMaxwellSpecialRegister *special_registers;
+  // The length of `special_registers`.
+  size_t special_registers_count;
+  // Whether the host may draw targets larger than the guest believes.
+  bool render_scaling;
+  // Unless it is 0, a gather is moved by half a step of a texel that has this many bits of steps. That mends hosts
+  // which round its coordinates down.
+  uint32_t gather_bias_bits;
+  // Vertex: where the header of program A starts, in bytes from that of this program, which is B. It is raw code
+  // in the same slice, at a multiple of 32.
+  // RELUME_ABSENT leaves it out.
+  uint32_t vertex_a_offset;
+  // Vertex: the attributes that the host reads as integers, and that the guest wants as floats of the same value.
+  const struct RelumeMaxwellIntegerLocation *scaled_attributes;
+  // The length of `scaled_attributes`.
+  size_t scaled_attributes_count;
+  // Passthrough geometry: the attributes to pass on besides the position and those that the header reads, each as
+  // its address divided by 4.
+  const uint8_t *passed_attributes;
+  // The length of `passed_attributes`.
+  size_t passed_attributes_count;
+  // The last stage before rasterization: whether the viewport transform is off.
+  bool positions_in_pixels;
+  // The last stage: whether depth runs from -w to w, on a host that takes only 0 to w.
+  bool depth_from_minus_one;
+  // The last stage: a bit for each clip distance that is the position's distance from a plane of the RelumeDrawData.
+  uint8_t clip_planes;
+  // The last stage: a bit for each clip distance that the guest has switched off.
+  uint8_t disabled_clip_distances;
+  // The last stage: whether the point size grows with the target's scale.
+  bool scales_point_size;
+  // The last stage: an attribute, as its address divided by 4, that is also the layer. It stands in for a geometry
+  // shader that does nothing else.
+  // RELUME_ABSENT leaves it out.
+  uint32_t layer_attribute;
+  // The last stage: whether a primitive goes only to the lowest viewport of its mask. That is an approximation.
+  bool lowest_viewport_only;
+  // The last stage: what `relume_maxwell_attribute_copies` says of the fragment shader.
+  const struct RelumeMaxwellAttributeCopy *attribute_copies;
+  // The length of `attribute_copies`.
+  size_t attribute_copies_count;
+  // Geometry and fragment: whether the host draws each of the guest's quads as two triangles.
+  bool quads_as_triangles;
+  // Fragment: how the alpha of target 0 must compare with the reference of the RelumeDrawData.
+  RelumeComparison alpha_test;
+  // Fragment: whether target 1 is the second source for blending into target 0.
+  bool dual_source_blending;
+  // Fragment: unless it is 0, the shader turns alpha into dithered coverage of this many samples.
+  uint32_t dithered_coverage_samples;
+} RelumeMaxwellState;
+
+// The guest resource behind a binding. A field that does not apply to its kind is 0.
+typedef struct RelumeMaxwellResource {
+  // The size of this struct. Set it before the call.
+  size_t struct_size;
+  // What it is.
+  RelumeMaxwellResourceKind kind;
+  // The number of a constant bank, or of the one that holds the address of a storage buffer.
+  uint32_t bank;
+  // A constant bank: how much of it the shader may read.
+  uint32_t bytes;
+  // A storage buffer: the byte offset of the two words of its address.
+  uint32_t offset;
+  // The type of a view.
+  RelumeMaxwellTextureKind view;
+  // The format of a storage view. Without one, each image of a pool has its own.
+  RelumeMaxwellImageFormat format;
+  // A texture or an image: the entry of the RelumeDrawData's `scales` that has its scale, or RELUME_ABSENT.
+  uint32_t scale_index;
+  // A texture or an image: whether the host may have drawn it larger than the guest believes.
+  bool may_be_scaled;
+  // Whether the shader may write it.
+  bool is_written;
+  // A texture: whether its sampler compares depths.
+  bool compares;
+} RelumeMaxwellResource;
+
+// The facts from the texture pool that a shader depends on.
+typedef struct RelumeMaxwellTexture {
+  // The size of this struct.
+  size_t struct_size;
+  // Its shape.
+  RelumeMaxwellTextureKind kind;
+  // What its components are.
+  RelumeMaxwellComponentType component;
+  // Its format, which use as a storage image needs.
+  RelumeMaxwellImageFormat format;
+  // Whether coordinates count texels, and do not run from 0 to 1.
+  bool counts_texels;
+  // For a pool entry: its mip levels.
+  uint8_t levels;
+  // For a pool entry: its samples.
+  uint8_t samples;
+  // For a pool entry: the texels along each axis, then the layers of an array, and 1 for the rest.
+  uint32_t size[3];
+} RelumeMaxwellTexture;
 
 // What relume writes.
 typedef uint32_t RelumeLanguage;
@@ -87,6 +1230,76 @@ typedef struct RelumeCacheKey {
   // A SHA-256 digest.
   uint8_t bytes[32];
 } RelumeCacheKey;
+
+// What a pipeline needs for an output's first entry point.
+typedef struct RelumeInterface {
+  // The size of this struct. Set it before the call.
+  size_t struct_size;
+  // Its stage.
+  RelumeStage stage;
+  // The size of a workgroup, or zeros.
+  uint32_t workgroup_size[3];
+  // The shared memory that it uses, in bytes.
+  uint32_t workgroup_memory_bytes;
+  // The smallest and the largest subgroup size for which the code is right, or zeros if it is right for all.
+  uint32_t subgroup_sizes[2];
+  // The size of the push constants.
+  uint32_t push_constant_bytes;
+  // The byte of the push constants at which a PS4 shader's user data starts.
+  uint32_t user_data_offset;
+  // How many registers of user data go there.
+  uint32_t user_data_count;
+  // How many bindings `relume_output_binding` has.
+  size_t binding_count;
+  // How many inputs `relume_output_varying` has.
+  size_t input_count;
+  // How many outputs it has.
+  size_t output_count;
+  // The features to enable on the device, by their names in Vulkan.
+  const char *const *features;
+  // The length of `features`.
+  size_t feature_count;
+  // The SPIR-V extensions, whose Vulkan counterparts must be enabled.
+  const char *const *extensions;
+  // The length of `extensions`.
+  size_t extension_count;
+} RelumeInterface;
+
+// A descriptor, or an array of them.
+typedef struct RelumeBinding {
+  // The size of this struct. Set it before the call.
+  size_t struct_size;
+  // The descriptor set.
+  uint32_t set;
+  // The binding in the set.
+  uint32_t binding;
+  // Its VkDescriptorType, or RELUME_ABSENT for a resource of an extension that relume only passes on.
+  uint32_t descriptor_type;
+  // The number of descriptors, or 0 if the array has no bound.
+  uint32_t count;
+  // Whether the code may read its content.
+  bool is_read;
+  // Whether the code may write its content.
+  bool is_written;
+} RelumeBinding;
+
+// An input or an output of a stage.
+typedef struct RelumeVarying {
+  // The size of this struct. Set it before the call.
+  size_t struct_size;
+  // Its type as GLSL spells it, such as "vec4".
+  const char *type_name;
+  // SPIR-V's name of the built-in that it is, or NULL.
+  const char *built_in;
+  // Its first location, or RELUME_ABSENT for a built-in.
+  uint32_t location;
+  // How many locations it takes.
+  uint32_t location_count;
+  // Its first component in the location.
+  uint32_t component;
+  // Whether it is not interpolated.
+  bool is_flat;
+} RelumeVarying;
 
 // It succeeded.
 #define RELUME_OK 0
@@ -266,8 +1479,20 @@ RelumeStatus relume_compile_program(struct RelumeCompiler *compiler,
                                     struct RelumeOutput **result,
                                     struct RelumeError **error);
 
+// Compiles a console's shader that was read before, for a guest with other descriptors. It costs much less than
+// `relume_compile`, and gives the same output.
+RelumeStatus relume_compile_program_for(struct RelumeCompiler *compiler,
+                                        const struct RelumeProgram *program,
+                                        const struct RelumeGuest *guest,
+                                        const struct RelumeOptions *options,
+                                        struct RelumeOutput **result,
+                                        struct RelumeError **error);
+
 // Frees a program.
 void relume_program_free(struct RelumeProgram *program);
+
+// Fills the first `size` bytes of draw data so that nothing is moved, scaled or clipped. Pass its sizeof.
+void relume_draw_data_init(struct RelumeDrawData *data, size_t size);
 
 // One line with the place and the cause. It is empty for NULL, so that it is always safe to print.
 const char *relume_error_message(const struct RelumeError *error);
@@ -277,6 +1502,56 @@ RelumePlace relume_error_place(const struct RelumeError *error, uint64_t *positi
 
 // Frees an error.
 void relume_error_free(struct RelumeError *error);
+
+// Gives every field its default for a stage. Set `struct_size` before the call.
+RelumeStatus relume_gcn_state_init(struct RelumeGcnState *state, RelumeGcnStage stage, struct RelumeError **error);
+
+// Makes a state from the registers of a PS4 stage. It copies what they point to.
+RelumeStatus relume_state_from_gcn(const struct RelumeGcnState *state,
+                                   struct RelumeState **result,
+                                   struct RelumeError **error);
+
+// Says what the binding at an index stands for.
+RelumeStatus relume_gcn_resource(const struct RelumeOutput *output,
+                                 size_t index,
+                                 struct RelumeGcnResource *result,
+                                 struct RelumeError **error);
+
+// Reads from the guest the descriptor for one element of the binding at an index. Call it for each draw.
+RelumeStatus relume_gcn_read_descriptor(const struct RelumeOutput *output,
+                                        size_t index,
+                                        uint32_t element,
+                                        const struct RelumeGuest *guest,
+                                        struct RelumeGcnDescriptor *result,
+                                        struct RelumeError **error);
+
+// Whether the binding at an index is an array of a table that needs an element for the descriptor with these words.
+bool relume_gcn_binding_takes(const struct RelumeOutput *output,
+                              size_t index,
+                              const uint32_t *words,
+                              size_t word_count);
+
+// Makes an empty table of S#s, or else of T#s.
+struct RelumeGcnTable *relume_gcn_table_new(bool has_samplers);
+
+// Adds a descriptor unless it is there, and gives its element in the arrays of the table.
+RelumeStatus relume_gcn_table_insert(struct RelumeGcnTable *table,
+                                     const uint32_t *words,
+                                     size_t word_count,
+                                     uint32_t *element,
+                                     struct RelumeError **error);
+
+// What to bind as the storage buffer, with exactly this number of words. They last until the next insertion.
+const uint32_t *relume_gcn_table_words(const struct RelumeGcnTable *table, size_t *count);
+
+// Given the storage buffer after a shader has run, a descriptor in it that the shader did not find, or NULL.
+const uint32_t *relume_gcn_table_missed(const struct RelumeGcnTable *table,
+                                        const uint32_t *buffer,
+                                        size_t buffer_count,
+                                        size_t *word_count);
+
+// Frees a table.
+void relume_gcn_table_free(struct RelumeGcnTable *table);
 
 // Makes a state from JSON with the fields of `relume::gcn::State` or `relume::maxwell::State`.
 RelumeStatus relume_state_new(RelumeFormat format,
@@ -292,6 +1567,56 @@ RelumeStatus relume_state_from_env(RelumeFormat format,
 
 // Frees a state.
 void relume_state_free(struct RelumeState *state);
+
+// Gives every field its default for a stage. Set `struct_size` before the call.
+RelumeStatus relume_maxwell_state_init(struct RelumeMaxwellState *state,
+                                       RelumeMaxwellStage stage,
+                                       struct RelumeError **error);
+
+// Makes a state from the registers of a Switch stage. It copies what they point to.
+RelumeStatus relume_state_from_maxwell(const struct RelumeMaxwellState *state,
+                                       struct RelumeState **result,
+                                       struct RelumeError **error);
+
+// The copies of attributes that a fragment shader needs from the stage before it. Most need none. It writes at most
+// `capacity` of them, and gives their whole number in `count`.
+RelumeStatus relume_maxwell_attribute_copies(const void *code,
+                                             size_t size,
+                                             struct RelumeMaxwellAttributeCopy *copies,
+                                             size_t capacity,
+                                             size_t *count,
+                                             struct RelumeError **error);
+
+// Finds what a DKSH or cubin file puts in a constant bank. `content` points into `code`, or is NULL if it has nothing.
+RelumeStatus relume_maxwell_embedded_bank(const void *code,
+                                          size_t size,
+                                          uint32_t bank,
+                                          const void **content,
+                                          size_t *content_size,
+                                          struct RelumeError **error);
+
+// Says what the binding at an index stands for.
+RelumeStatus relume_maxwell_resource(const struct RelumeOutput *output,
+                                     size_t index,
+                                     struct RelumeMaxwellResource *result,
+                                     struct RelumeError **error);
+
+// Reads from the guest the handle for the texture or the image at an index. Call it for each draw.
+RelumeStatus relume_maxwell_read_handle(const struct RelumeOutput *output,
+                                        size_t index,
+                                        const struct RelumeGuest *guest,
+                                        uint32_t *result,
+                                        struct RelumeError **error);
+
+// Gives the word with which a guest answers for RELUME_SPACE_TEXTURE_HEADER.
+RelumeStatus relume_maxwell_texture_header(const struct RelumeMaxwellTexture *texture,
+                                           uint32_t *word,
+                                           struct RelumeError **error);
+
+// Writes the 16 bytes that stand for a texture in the buffer of pool entries.
+RelumeStatus relume_maxwell_pool_entry(const struct RelumeMaxwellTexture *texture,
+                                       uint8_t (*entry)[16],
+                                       struct RelumeError **error);
 
 // Makes the default options: fully optimized SPIR-V with exact floats, with reflection.
 struct RelumeOptions *relume_options_new(void);
@@ -387,6 +1712,24 @@ RelumeStatus relume_cache_key(const struct RelumeInput *input,
                               const struct RelumeOptions *options,
                               struct RelumeCacheKey *result,
                               struct RelumeError **error);
+
+// Describes the first entry point of an output.
+RelumeStatus relume_output_interface(const struct RelumeOutput *output,
+                                     struct RelumeInterface *result,
+                                     struct RelumeError **error);
+
+// Describes the binding at an index. The bindings are sorted by set and binding.
+RelumeStatus relume_output_binding(const struct RelumeOutput *output,
+                                   size_t index,
+                                   struct RelumeBinding *result,
+                                   struct RelumeError **error);
+
+// Describes the input or the output at an index.
+RelumeStatus relume_output_varying(const struct RelumeOutput *output,
+                                   bool is_output,
+                                   size_t index,
+                                   struct RelumeVarying *result,
+                                   struct RelumeError **error);
 
 #ifdef __cplusplus
 }  // extern "C"

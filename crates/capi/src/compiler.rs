@@ -3,7 +3,7 @@
 use relume::{Compiler, Program};
 
 use crate::error::{RelumeError, RelumeStatus};
-use crate::input::RelumeInput;
+use crate::input::{RelumeGuest, RelumeInput};
 use crate::options::{RelumeOptions, or_default};
 use crate::output::RelumeOutput;
 use crate::pointers::{borrow, borrow_mut, free, into_handle, produce};
@@ -87,6 +87,27 @@ pub unsafe extern "C" fn relume_compile_program(
             let compiler = borrow_mut(compiler, "compiler")?;
             let program = borrow(program, "program")?;
             Ok(RelumeOutput::new(compiler.inner.compile_program(&program.inner, &or_default(options))?))
+        })
+    }
+}
+
+/// Compiles a console's shader that was read before, for a guest with other descriptors. It costs much less than
+/// `relume_compile`, and gives the same output.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn relume_compile_program_for(
+    compiler: *mut RelumeCompiler,
+    program: *const RelumeProgram,
+    guest: *const RelumeGuest,
+    options: *const RelumeOptions,
+    result: *mut *mut RelumeOutput,
+    error: *mut *mut RelumeError,
+) -> RelumeStatus {
+    unsafe {
+        produce(result, error, || {
+            let compiler = borrow_mut(compiler, "compiler")?;
+            let program = borrow(program, "program")?;
+            let guest = borrow(guest, "guest")?;
+            Ok(RelumeOutput::new(compiler.inner.compile_program_for(&program.inner, guest, &or_default(options))?))
         })
     }
 }

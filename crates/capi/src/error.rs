@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use relume::{ErrorKind, Place};
+use relume::{ErrorKind, GuestLocation, Place};
 
 use crate::pointers::{c_string, free, into_handle, store};
 
@@ -55,6 +55,20 @@ impl RelumeError {
 
     pub(crate) fn argument(message: String) -> Self {
         Self::new(RELUME_ERROR_ARGUMENT, &message)
+    }
+
+    pub(crate) fn unmapped(location: GuestLocation) -> Self {
+        Self::new(RELUME_ERROR_GUEST, &format!("the guest has nothing at {location:?}"))
+    }
+
+    /// For a kind of resource that the library has gained and this crate has not.
+    pub(crate) fn without_struct(resource: &impl std::fmt::Debug) -> Self {
+        Self::new(RELUME_ERROR_INTERNAL, &format!("internal error: no struct describes {resource:?}"))
+    }
+
+    /// Names the field that the error is about.
+    pub(crate) fn within(self, field: &str) -> Self {
+        Self::new(self.status, &format!("`{field}`: {}", self.message.to_string_lossy()))
     }
 
     /// For an integer that is no value of its enumeration.

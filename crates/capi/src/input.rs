@@ -35,7 +35,8 @@ pub const RELUME_SPACE_BANK: RelumeSpace = 2;
 /// Maxwell's texture headers: `index` is the handle.
 pub const RELUME_SPACE_TEXTURE_HEADER: RelumeSpace = 3;
 
-/// The emulator's view of the guest at the time of a draw or dispatch.
+/// The emulator's view of the guest at the time of a draw or dispatch. This struct never grows: what later versions want
+/// to read is a new RelumeSpace, which an older callback refuses.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct RelumeGuest {
@@ -55,7 +56,8 @@ pub struct RelumeGuest {
     pub context: *mut c_void,
 }
 
-/// A shader to compile. Set the fields that are needed, and the rest to zero.
+/// A shader to compile. Set the fields that are needed, and the rest to zero. This struct never grows: what later
+/// versions need to know about a shader goes into its state.
 #[repr(C)]
 pub struct RelumeInput {
     /// The shader, at any alignment.
@@ -77,7 +79,14 @@ pub struct RelumeState {
 }
 
 #[allow(clippy::large_enum_variant, reason = "it lies in a box as a whole")]
-enum StageState {
+impl RelumeState {
+    pub(crate) fn new(stage: StageState) -> Self {
+        Self { stage, env: None }
+    }
+}
+
+#[allow(clippy::large_enum_variant, reason = "a state is always behind its handle")]
+pub(crate) enum StageState {
     Gcn(gcn::State),
     Maxwell(maxwell::State),
 }
@@ -169,7 +178,7 @@ pub unsafe extern "C" fn relume_state_new(
             RELUME_FORMAT_MAXWELL => StageState::Maxwell(parse_json(json)?),
             _ => return Err(not_a_console()),
         };
-        Ok(RelumeState { stage, env: None })
+        Ok(RelumeState::new(stage))
     };
     unsafe { produce(result, error, make) }
 }

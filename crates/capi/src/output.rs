@@ -10,16 +10,18 @@ use crate::error::{RELUME_ERROR_OTHER_VERSION, RelumeError, RelumeStatus, guard}
 use crate::input::{RelumeGuest, RelumeInput};
 use crate::options::{RelumeOptions, or_default};
 use crate::pointers::{borrow, borrow_mut, bytes, c_string, free, produce, store};
+use crate::reflection::Texts;
 
 /// A compiled shader with what a host needs in order to use it.
 pub struct RelumeOutput {
-    inner: Output,
+    pub(crate) inner: Output,
     text: Option<CString>,
     notices: Vec<CString>,
     // These are made when they are first asked for.
     reflection: OnceLock<Option<CString>>,
     assumptions: OnceLock<Option<CString>>,
     entry: OnceLock<Vec<u8>>,
+    pub(crate) texts: OnceLock<Texts>,
 }
 
 /// Names the output for an input, its options and this version of relume. It is the same on every platform.
@@ -37,6 +39,7 @@ impl RelumeOutput {
             reflection: OnceLock::new(),
             assumptions: OnceLock::new(),
             entry: OnceLock::new(),
+            texts: OnceLock::new(),
             inner,
         }
     }
@@ -50,7 +53,7 @@ unsafe fn string_of(output: *const RelumeOutput, pick: fn(&RelumeOutput) -> &Opt
     unsafe { output.as_ref() }.and_then(|output| pick(output).as_deref()).map_or(null(), |text| text.as_ptr())
 }
 
-unsafe fn split<T>(slice: Option<&[T]>, length: *mut usize) -> *const T {
+pub(crate) unsafe fn split<T>(slice: Option<&[T]>, length: *mut usize) -> *const T {
     unsafe { store(length, slice.map_or(0, <[T]>::len)) };
     slice.map_or(null(), <[T]>::as_ptr)
 }

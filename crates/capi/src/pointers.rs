@@ -2,6 +2,7 @@
 //!
 //! Each function needs its pointer to be null, or valid for the type and lifetime that it is read as.
 
+use std::alloc::Layout;
 use std::ffi::{CStr, CString, c_char};
 
 use crate::error::{RelumeError, RelumeStatus, Result, guard};
@@ -18,13 +19,19 @@ pub unsafe fn borrow_mut<'a, T>(pointer: *mut T, name: &str) -> Result<&'a mut T
     unsafe { pointer.as_mut() }.ok_or_else(|| absent(name))
 }
 
-pub unsafe fn bytes<'a>(start: *const u8, size: usize, name: &str) -> Result<&'a [u8]> {
-    match size {
+pub unsafe fn list<'a, T>(start: *const T, count: usize, name: &str) -> Result<&'a [T]> {
+    match count {
         0 => Ok(&[]),
         _ if start.is_null() => Err(absent(name)),
-        _ if isize::try_from(size).is_err() => Err(RelumeError::argument(format!("`{name}` cannot have {size} bytes"))),
-        _ => Ok(unsafe { std::slice::from_raw_parts(start, size) }),
+        _ if Layout::array::<T>(count).is_err() => {
+            Err(RelumeError::argument(format!("`{name}` cannot have {count} elements")))
+        }
+        _ => Ok(unsafe { std::slice::from_raw_parts(start, count) }),
     }
+}
+
+pub unsafe fn bytes<'a>(start: *const u8, size: usize, name: &str) -> Result<&'a [u8]> {
+    unsafe { list(start, size, name) }
 }
 
 /// Memory that C wants filled. It may be uninitialized, so it is zeroed.

@@ -28,3 +28,22 @@ fn the_header_of_the_jit_is_up_to_date() {
     let sources = ["arm/status.rs", "arm/options.rs", "arm/machine.rs", "arm/memory.rs", "arm/cpu.rs", "arm/run.rs"];
     check("relume_arm.h", "cbindgen-arm.toml", &sources);
 }
+
+/// Fails unless a struct of the header has a field for each key of a state's JSON.
+#[track_caller]
+fn assert_mirrored(state: impl serde::Serialize, name: &str) {
+    let header = include_str!("../include/relume.h");
+    let (_, rest) = header.split_once(&format!("typedef struct {name} {{")).unwrap();
+    let (fields, _) = rest.split_once('}').unwrap();
+    let declarations = fields.lines().filter(|line| !line.trim_start().starts_with("//"));
+    let words: Vec<&str> = declarations.flat_map(|line| line.split([' ', '*', '[', ';'])).collect();
+    for key in serde_json::to_value(state).unwrap().as_object().unwrap().keys() {
+        assert!(words.contains(&key.as_str()), "{name} lacks `{key}`");
+    }
+}
+
+#[test]
+fn the_structs_have_every_field_of_the_states() {
+    assert_mirrored(relume::gcn::State::default(), "RelumeGcnState");
+    assert_mirrored(relume::maxwell::State::new(relume::maxwell::Stage::Vertex), "RelumeMaxwellState");
+}

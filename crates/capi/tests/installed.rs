@@ -51,9 +51,9 @@ fn check_the_example_with_cmake(build: &Path, prefix: &Path) {
     }
 }
 
-fn check_the_api_with_pkg_config(folder: &Path, prefix: &Path) {
-    let program = folder.join("api");
-    let shader = folder.join("variant.spv");
+/// Builds a test as C++ and as C, and gives the command that runs it under valgrind, in the folder of a case.
+fn build_with_pkg_config(name: &str, case: &str, folder: &Path, prefix: &Path) -> Command {
+    let program = folder.join(name);
     let libraries = prefix.join("lib");
     let mut query = Command::new("pkg-config");
     let flags = run(query.args(["--cflags", "--libs", "relume"]).env("PKG_CONFIG_PATH", libraries.join("pkgconfig")));
@@ -61,17 +61,23 @@ fn check_the_api_with_pkg_config(folder: &Path, prefix: &Path) {
     for (compiler, language) in [("c++", ["-xc++", "-std=c++11"]), ("cc", ["-xc", "-std=c99"])] {
         let mut compile = Command::new(compiler);
         compile.args(language).args(["-Wall", "-Wextra", "-Wpedantic", "-Werror", "-o"]).arg(&program);
-        run(compile.arg(Path::new(SOURCE).join("tests/api.c")).args(flags.split_whitespace()));
+        run(compile.arg(Path::new(SOURCE).join(format!("tests/{name}.c"))).args(flags.split_whitespace()));
     }
+    let mut valgrind = Command::new("valgrind");
+    valgrind.args(["-q", "--error-exitcode=9", "--leak-check=full"]).arg(program);
+    valgrind.env("LD_LIBRARY_PATH", libraries).current_dir(relume_testkit::fixtures().join("cases").join(case));
+    valgrind
+}
+
+fn check_the_api_with_pkg_config(folder: &Path, prefix: &Path) {
+    let shader = folder.join("variant.spv");
     let source = "#version 460
         layout(constant_id = 0) const int count = 1; layout(binding = 0) buffer B { int result; };
         void main() { int factor = 1000; result = factor * count; }";
     fs::write(&shader, relume_testkit::compile_glsl("comp", source)).unwrap();
-    let mut valgrind = Command::new("valgrind");
-    valgrind.args(["-q", "--error-exitcode=9", "--leak-check=full"]).arg(program).arg(shader);
-    let version =
-        run(valgrind.env("LD_LIBRARY_PATH", libraries).current_dir(relume_testkit::fixtures().join("cases/histogram")));
+    let version = run(build_with_pkg_config("api", "histogram", folder, prefix).arg(shader));
     assert_eq!(version, concat!(env!("CARGO_PKG_VERSION"), "\n").as_bytes());
+    run(&mut build_with_pkg_config("consoles", "draw-cutout", folder, prefix));
 }
 
 /// These run without valgrind, since the JIT relies on exact registers in its signal handlers.

@@ -42,6 +42,13 @@ pub struct Tessellation {
     pub output: TessellationOutput,
 }
 
+impl Tessellation {
+    /// A tessellator with these settings.
+    pub fn new(domain: Domain, spacing: Spacing, output: TessellationOutput) -> Self {
+        Self { domain, spacing, output }
+    }
+}
+
 /// A vertex attribute or a render target whose format holds integers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
