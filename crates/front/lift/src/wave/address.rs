@@ -42,6 +42,13 @@ impl PerLane {
         Self((0..self.0.len().max(other.0.len())).map(|index| op(self.at(index), other.at(index))).collect())
     }
 
+    /// What each lane's word exceeds that of the lane before by, if that is the same for all.
+    pub fn stride(&self) -> Option<u32> {
+        let stride = self.at(1).wrapping_sub(self.at(0));
+        let is_even = self.0.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == stride);
+        if is_even { Some(stride) } else { None }
+    }
+
     /// The bits that any lane has.
     fn union(&self) -> u32 {
         self.0.iter().fold(0, |bits, word| bits | word)

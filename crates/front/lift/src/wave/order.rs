@@ -309,8 +309,12 @@ impl Sweep<'_> {
             self.add_barrier(later, place, ALL_MEMORY);
             pending.clear();
         }
-        let mut rivals = pending.clone();
-        rivals.retain(|earlier| self.conflicts.between(earlier.access, later, earlier.is_repeated));
+        let mut rivals = Vec::new();
+        for &earlier in pending.iter() {
+            if self.conflicts.between(earlier.access, later, earlier.is_repeated) {
+                rivals.push(earlier);
+            }
+        }
         if rivals.is_empty() {
             return;
         }

@@ -37,17 +37,25 @@ struct WorkedOut {
 /// The units that an access covers along one coordinate: from `slack` before its sum to `extent` behind it.
 struct Place {
     sum: Sum,
+    /// That of the known part of the sum.
+    stride: Option<u32>,
     slack: u32,
     extent: u32,
 }
 
 /// Two lanes may meet if `(first - second + shift) & mask` is less than `width`, for the known parts of their sums.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Test {
     coordinate: usize,
     shift: u32,
     mask: u32,
     width: u32,
+}
+
+impl Test {
+    fn passes(self, difference: u32) -> bool {
+        difference.wrapping_add(self.shift) & self.mask < self.width
+    }
 }
 
 impl<'a> Conflicts<'a> {
@@ -139,7 +147,8 @@ impl<'a> Conflicts<'a> {
             sum = sum.plus(&self.evaluator.sum(part), factor);
         }
         let is_aligned = sum.zeros() >= coordinate.alignment.trailing_zeros();
-        Place { sum, slack: if is_aligned { 0 } else { coordinate.alignment - 1 }, extent: coordinate.extent }
+        let slack = if is_aligned { 0 } else { coordinate.alignment - 1 };
+        Place { stride: sum.known.stride(), sum, slack, extent: coordinate.extent }
     }
 
     fn lanes_meet(&mut self, earlier: usize, later: usize, is_repeated: bool) -> bool {
@@ -149,13 +158,18 @@ impl<'a> Conflicts<'a> {
             let is_in_loop = self.layout.loops.depth(self.evaluator.homes[term.symbol]) > 0;
             !(is_repeated && is_in_loop) && homes.iter().all(|&home| (self.is_uniform)(term.symbol, home))
         };
-        let mut tests = Vec::new();
+        let mut tests = SmallVec::<[Test; 2]>::new();
         if first.places.len() == second.places.len() {
             for coordinate in 0..first.places.len() {
                 tests.extend(self.tests(coordinate, [first, second], &cancels));
             }
         }
-        let (meet, steps) = any_lanes_pass(self.shape, [first, second], &tests);
+        // The test of the ranges is often that of the remainders again.
+        tests.dedup();
+        let (meet, steps) = match any_distance_passes(self.shape, [first, second], &tests) {
+            Some(meet) => (meet, self.shape.lanes as usize),
+            None => any_lanes_pass(self.shape, [first, second], &tests),
+        };
         self.steps_left = self.steps_left.saturating_sub(steps + STEPS_PER_QUESTION);
         meet
     }
@@ -192,6 +206,41 @@ impl<'a> Conflicts<'a> {
         };
         [test(grains[0], 0, 0), test(grains[1], highest, highest - lowest)]
     }
+}
+
+/// What [`any_lanes_pass`] would say, if both accesses have the same strides. Only the distance of two lanes counts then.
+fn any_distance_passes(shape: Shape, [first, second]: [&WorkedOut; 2], tests: &[Test]) -> Option<bool> {
+    // Bit n says that the first lane may lie n above the second, and in the other word that it may lie n below.
+    let mut distances = [!1u64; 2];
+    for test in tests {
+        let [one, other] = [first, second].map(|access| &access.places[test.coordinate]);
+        let stride = one.stride?;
+        if other.stride != Some(stride) {
+            return None;
+        }
+        let start = one.sum.known.at(0).wrapping_sub(other.sum.known.at(0));
+        // No distance changes the bits below the stride, which keep the members of a struct apart.
+        let low_bits = !u32::MAX.unbounded_shl(stride.trailing_zeros());
+        if !(Test { mask: test.mask & low_bits, ..*test }).passes(start) {
+            return Some(false);
+        }
+        for (possible, step) in distances.iter_mut().zip([stride, stride.wrapping_neg()]) {
+            let mut passing = 0;
+            for distance in 1..shape.lanes {
+                passing |= u64::from(test.passes(start.wrapping_add(distance.wrapping_mul(step)))) << distance;
+            }
+            *possible &= passing;
+        }
+    }
+    let [above, below] = distances;
+    if above | below == 0 {
+        return Some(false);
+    }
+    let lies_above = |high: u64, low: u64, distances: u64| {
+        (1..shape.lanes).any(|distance| distances >> distance & 1 == 1 && high >> distance & low != 0)
+    };
+    let mut waves = first.guards.active.iter().zip(&second.guards.active);
+    Some(waves.any(|(&ones, &others)| lies_above(ones, others, above) || lies_above(others, ones, below)))
 }
 
 /// Whether two different lanes of one wave, each active in its access, pass all tests. It also counts its steps.
@@ -232,10 +281,9 @@ fn any_lanes_pass(shape: Shape, [first, second]: [&WorkedOut; 2], tests: &[Test]
 }
 
 fn passing_lanes(test: &Test, own: u32, others: &[u32]) -> u64 {
-    let shifted = own.wrapping_add(test.shift);
     let mut passing = 0;
     for (lane, &other) in others.iter().enumerate() {
-        passing |= u64::from(shifted.wrapping_sub(other) & test.mask < test.width) << lane;
+        passing |= u64::from(test.passes(own.wrapping_sub(other))) << lane;
     }
     passing
 }
