@@ -40,7 +40,7 @@ use smallvec::SmallVec;
 use crate::Shader;
 use crate::api::{Resource, Stage};
 use crate::request::{Request, Requests, Space, Unknown, bank_read};
-use crate::rounding::Format;
+use crate::rounding::{self, Format};
 
 /// What is known of all requests together, and what has been declared for them so far.
 #[derive(Clone)]
@@ -221,6 +221,7 @@ impl<'a, 'g> Binder<'a, 'g> {
                 builder.float_flags = Flags::PRECISE;
                 Format::of(builder.ty(value)).multiply_add(builder, mode, [ids[0], ids[1]], ids.get(2).copied())
             }
+            Request::RoundUp => rounding::round_up(builder, ids[0]),
             Request::Lane => self.lane(builder)?,
             Request::Ballot => self.ballot(builder, ids[0])?,
             Request::Shuffle(mode) => self.shuffle(builder, mode, ids[0], ids[1], ids[2])?,

@@ -6,7 +6,8 @@ use relume_lift::floats::FloatMode;
 use relume_target::Target;
 
 use crate::api::{Domain, InputPrimitive, Spacing, Stage, TessellationOutput};
-use crate::decode::{Field, Mnemonic};
+use crate::decode::choices::{FloatType, Rounding};
+use crate::decode::{Field, Instruction, Mnemonic};
 use crate::walk::Graph;
 use crate::{Shader, missing};
 
@@ -41,14 +42,26 @@ pub fn declare(module: &mut Module, shader: Shader, graph: &Graph) -> Result<()>
     Ok(())
 }
 
-/// The guest chooses for each instruction and a host for the whole shader. One that keeps denormals serves both kinds.
-/// On any other target, most of the arithmetic decides.
-pub fn denormal_mode(graph: &Graph, target: &Target) -> Option<FloatMode> {
+/// Whether the result of an instruction depends on what is done with denormal singles.
+fn sees_denormals(inst: Instruction) -> bool {
     use Mnemonic::*;
+    match inst.mnemonic() {
+        FADD | FADD32I | FMUL | FMUL32I | FFMA | FFMA32I | FMNMX | FSET | FSETP | FCMP => true,
+        F2F => inst.choice::<FloatType>(Field::From) == FloatType::F32,
+        F2I => {
+            let is_directed = matches!(inst.choice(Field::Rnd), Rounding::Rm | Rounding::Rp);
+            is_directed && inst.choice::<FloatType>(Field::From) == FloatType::F32
+        }
+        _ => false,
+    }
+}
+
+/// The guest chooses for each instruction and a host for the whole shader. One that keeps denormals serves both kinds.
+/// On any other target, most of the instructions decide.
+pub fn denormal_mode(graph: &Graph, target: &Target) -> Option<FloatMode> {
     let mut flushing = 0;
     let mut preserving = 0;
-    for inst in graph.insts().filter(|inst| matches!(inst.mnemonic(), FADD | FADD32I | FMUL | FMUL32I | FFMA | FFMA32I))
-    {
+    for inst in graph.insts().filter(|&&inst| sees_denormals(inst)) {
         if inst.is(Field::Ftz) || inst.is(Field::Fmz) {
             flushing += 1;
         } else {

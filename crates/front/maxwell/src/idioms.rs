@@ -2,6 +2,8 @@
 //!
 //! Most of it runs before simplification, so that what becomes dead is gone before anything is bound.
 
+pub mod division;
+
 use relume_ir::spirv::ExecutionModel;
 use relume_ir::{Flags, Function, Module, Op, PrivateOp, Value};
 

@@ -124,6 +124,9 @@ fn prepare(
         if requests.any(|request| matches!(request, Request::Shuffle(_))) {
             idioms::drop_uniform_shuffles(module, function);
         }
+        if requests.any(|request| request == Request::RoundUp) {
+            idioms::division::restore(module, function);
+        }
         bind::survey(module, function, shader, &requests, guest)
     })?;
     Ok((requests, survey))

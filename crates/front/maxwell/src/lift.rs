@@ -11,6 +11,7 @@ mod float;
 mod half;
 mod integer;
 mod memory;
+mod products;
 mod registers;
 mod rounding;
 mod surface;
@@ -46,7 +47,9 @@ struct Lifter<'a> {
     inst: Instruction,
     variables: Variables,
     registers: registers::Registers,
-
+    chains: products::Chains,
+    /// What `SR_TID` last read, and the three ids in it.
+    packed_ids: Option<(Value, [Value; 3])>,
     requests: Requests,
     traits: control::Traits,
 }
@@ -63,7 +66,8 @@ pub fn lift(module: &mut Module, shader: Shader, graph: &Graph) -> Result<Liftin
         inst: graph.nodes[0].inst,
         variables: Variables::default(),
         registers: registers::Registers::default(),
-
+        chains: products::Chains::default(),
+        packed_ids: None,
         requests: Requests::default(),
         traits: control::Traits::of(graph, shader),
     };

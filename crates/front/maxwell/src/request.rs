@@ -45,6 +45,7 @@ relume_ir::private_ops! {
         SwizzledAdd: PrivateConvergent,
         Fence: PrivateEffect,
         Directed: PrivatePure,
+        RoundUp: PrivatePure,
         Tally: PrivateEffect,
         Interlock: PrivateEffect,
         Unknown: PrivatePure,
@@ -300,6 +301,8 @@ pub enum Request {
     },
     /// The product of two floats, plus a third if there is one, rounded in a direction.
     Directed(Rounding),
+    /// The least `f32` that is not below an unsigned word. Every division starts with it.
+    RoundUp,
     /// Orders memory beyond the thread, so buffers must be coherent.
     Fence {
         is_device_wide: bool,
@@ -338,6 +341,7 @@ impl Request {
             Self::SwizzledAdd { .. } => Private::SwizzledAdd,
             Self::Fence { .. } => Private::Fence,
             Self::Directed(_) => Private::Directed,
+            Self::RoundUp => Private::RoundUp,
             Self::Tally(_) => Private::Tally,
             Self::Interlock(_) => Private::Interlock,
             Self::Unknown(_) => Private::Unknown,

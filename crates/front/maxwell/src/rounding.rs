@@ -8,6 +8,22 @@ use relume_ir::{Builder, Op, Type, Value};
 
 use crate::decode::choices::Rounding;
 
+/// The least `f32` that is not below an unsigned word.
+pub fn round_up(builder: &mut Builder, word: Value) -> Value {
+    // Without the bits that a single has no room for, the word converts exactly.
+    let top = builder.unary(Op::FindUMsb, word);
+    let excess = builder.binary(Op::ISub, top, Format::SINGLE.fraction_bits);
+    let dropped = builder.binary(Op::SMax, excess, 0);
+    let mask = builder.shl(u32::MAX, dropped);
+    let kept = builder.and(word, mask);
+    let below = builder.emit(Op::ConvertUToF, Type::F32, &[kept]);
+    let is_short = builder.compare(Op::INotEqual, kept, word);
+    let step = builder.select(is_short, 1, 0);
+    let bits = builder.bitcast(Type::U32, below);
+    let bits = builder.add(bits, step);
+    builder.bitcast(Type::F32, bits)
+}
+
 /// `magnitude * 2^exponent`, with a sign.
 #[derive(Clone, Copy)]
 pub struct Exact {

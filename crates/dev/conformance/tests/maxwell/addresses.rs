@@ -1,7 +1,7 @@
 //! Addresses that pass through guards, shuffles and memory, those that cannot be traced, and local memory's arrays.
 
 use relume::maxwell::{BankWord, Resource};
-use relume::{Compiler, Feature, Input, Language, Options, Target};
+use relume::{Feature, Target};
 
 use crate::rig::{Rig, resources};
 
@@ -109,12 +109,6 @@ fn an_address_that_data_may_overwrite_is_not_traced() {
     rig.assert_registers(text, |thread| [if thread == 3 { 200 } else { 100 }, 0, 0, 0]);
 }
 
-fn glsl(rig: &Rig) -> String {
-    let (code, state) = &rig.stages[0];
-    let options = Options::new().with_language(Language::Glsl);
-    Compiler::new().compile(Input::maxwell(code, state, rig), &options).unwrap().code.text().unwrap().to_owned()
-}
-
 #[test]
 fn local_memory_splits_into_its_arrays() {
     // Two arrays of four scalars, each with a row of 16 bytes, and a spilled register between them.
@@ -132,7 +126,7 @@ fn local_memory_splits_into_its_arrays() {
     );
     let rig = rig(&text);
     rig.assert_registers(&text, |thread| [2 * thread, 4 * thread, thread, 0]);
-    let source = glsl(&rig);
+    let source = rig.glsl();
     let arrays = source.lines().map(str::trim).filter(|line| line.starts_with("uint local_"));
     assert_eq!(Vec::from_iter(arrays), ["uint local_0[4];", "uint local_80[4];"], "{source}");
 }
@@ -185,5 +179,16 @@ fn local_memory_holds_what_was_stored_however_it_splits() {
 #[test]
 fn a_wide_access_to_shared_memory_has_one_bounds_check() {
     let rig = rig("MOV/const d=1 cb_bank=3; LDS d=16 a=1 size=6");
-    assert_eq!(glsl(&rig).matches("min(").count(), 1);
+    assert_eq!(rig.glsl().matches("min(").count(), 1);
+}
+
+#[test]
+fn the_members_of_a_struct_in_shared_memory_have_one_bounds_check() {
+    // The index is the thread's number, which only the bank's zero hides. The base lies one element below the array.
+    let text = "MOV/const d=1 cb_bank=3; IADD d=1 a=1 b=0; IADD/imm d=1 a=1 imm20=-1; SHL/imm d=1 a=1 imm20=3
+        IADD/imm d=2 a=0 imm20=50; STS data=0 a=1 size=4 offset=8; STS data=2 a=1 size=4 offset=12
+        BAR a_is_imm=1 b_is_imm=1 imm12=0; LOP/imm d=1 a=0 imm20=1 op=2; SHL/imm d=1 a=1 imm20=3; LDS d=16 a=1 size=5";
+    let rig = rig(text);
+    rig.assert_registers(text, |thread| [thread ^ 1, 50 + (thread ^ 1), 0, 0]);
+    assert_eq!(rig.glsl().matches("min(").count(), 1, "{}", rig.glsl());
 }

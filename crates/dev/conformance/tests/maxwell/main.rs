@@ -8,6 +8,7 @@ mod damage;
 mod fields;
 mod graphics;
 mod handles;
+mod idioms;
 mod limits;
 mod pipeline;
 mod resources;

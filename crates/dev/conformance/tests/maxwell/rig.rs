@@ -119,6 +119,17 @@ impl Rig {
         rig
     }
 
+    /// The first stage as text.
+    pub fn glsl(&self) -> String {
+        self.glsl_for(Target::default())
+    }
+
+    pub fn glsl_for(&self, target: Target) -> String {
+        let (code, state) = &self.stages[0];
+        let options = Options::new().with_target(target).with_language(relume::Language::Glsl);
+        Compiler::new().compile(Input::maxwell(code, state, self), &options).unwrap().code.text().unwrap().to_owned()
+    }
+
     pub fn work(&mut self) -> &mut Draw {
         let Work::Draw(draw) = &mut self.plan.work else { panic!("it is no draw") };
         draw

@@ -18,6 +18,7 @@ use super::address_table::Located;
 use super::{Binder, atomics};
 use crate::api::{Resource, Stage};
 use crate::missing;
+use crate::progression::Progression;
 use crate::request::{MemoryAccess, Part, Tally};
 
 const MAX_SHARED_BYTES: u32 = 96 << 10;
@@ -43,6 +44,26 @@ struct Search {
     located: Located,
     /// Where the code went on after the last access that used it.
     block: Block,
+}
+
+/// Words of shared memory that are in bounds together or not at all, such as the members of a struct in an array.
+/// Accesses to one row share their check, so a driver can merge them.
+struct Row {
+    length: u32,
+    /// Which of its words the instruction starts at.
+    first: u32,
+}
+
+impl Row {
+    const MAX_LENGTH: u32 = 16;
+
+    fn around(address: Progression, part: Part, total_words: u32) -> Self {
+        let length = Self::MAX_LENGTH.min(address.stride / 4).min(1 << total_words.trailing_zeros());
+        match (address.displacement / 4).checked_rem(length) {
+            Some(first) if first + part.count <= length => Self { length, first },
+            _ => Self { length: part.count, first: 0 },
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -145,7 +166,7 @@ impl Binder<'_, '_> {
         loaded
     }
 
-    /// Compilers hoist loads above their conditions, so the address is clamped: once for all words of an instruction.
+    /// Compilers hoist loads above their conditions, so the address is clamped: once for all words of a [`Row`].
     pub(super) fn access_shared(
         &mut self,
         builder: &mut Builder,
@@ -166,9 +187,11 @@ impl Binder<'_, '_> {
         let declare = || memory::add_shared_array(builder, "shared_memory", Type::U32, words, contents);
         let variable = *self.memory.shared.get_or_insert_with(declare);
 
-        let first = builder.shr(ids[0], 2);
-        let clamped = builder.binary(Op::UMin, first, words - part.count);
-        let index = builder.add(clamped, part.index);
+        let row = Row::around(Progression::of(builder, ids[0]), part, words);
+        let start = builder.binary(Op::ISub, ids[0], 4 * row.first);
+        let first = builder.shr(start, 2);
+        let clamped = builder.binary(Op::UMin, first, words - row.length);
+        let index = builder.add(clamped, row.first + part.index);
         let pointer = builder.access_chain(variable, &[index]);
         Ok(access_word(builder, pointer, access, ids))
     }

@@ -37,9 +37,8 @@ impl LaneModel for Threads {
             // Each thread has its own arrays.
             _ if module.values.op(inst) == Op::Load => Variance::Divergent,
             Some(Private::Load | Private::ImageLoad) => Variance::Changing(operands),
-            None | Some(Private::Bank | Private::BuiltIn | Private::Texture | Private::Directed) => {
-                Variance::Pure(operands)
-            }
+            None | Some(Private::Bank | Private::BuiltIn | Private::Texture) => Variance::Pure(operands),
+            Some(Private::Directed | Private::RoundUp) => Variance::Pure(operands),
             _ => Variance::Divergent,
         }
     }

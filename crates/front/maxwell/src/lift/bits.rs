@@ -156,10 +156,20 @@ impl Lifter<'_> {
         Ok(())
     }
 
-    /// The position and the length in B, cut so that the field ends within the word.
-    fn bounded_field(&mut self, b: Value) -> [Value; 2] {
-        let [position, length] = [0, 8].map(|low| self.bit_field(b, low, 8, false));
-        let position = self.binary_with(Op::UMin, position, 32);
+    /// The position and the length in the low two bytes of B. Compilers put them there with a `BFI`.
+    fn field_in(&mut self, b: Value) -> [Value; 2] {
+        if let Some([position, length, offset, count]) = self.values.operands_of(b, Op::BitFieldInsert)
+            && [offset, count].map(|operand| self.values.bits(operand)) == [Some(8); 2]
+        {
+            return [position, length].map(|word| self.and(word, 0xff));
+        }
+        [0, 8].map(|low| self.bit_field(b, low, 8, false))
+    }
+
+    /// The field in B, moved to start no later than `last_start`, and cut so that it ends within the word.
+    fn bounded_field(&mut self, b: Value, last_start: u32) -> [Value; 2] {
+        let [position, length] = self.field_in(b);
+        let position = self.binary(Op::UMin, position, last_start);
         let width = self.u32(32);
         let room = self.binary(Op::ISub, width, position);
         [position, self.binary(Op::UMin, length, room)]
@@ -170,23 +180,17 @@ impl Lifter<'_> {
         let b = self.b();
         let is_signed = self.inst.is(F::Signed);
         let a = self.unary_if(self.inst.is(F::Brev), Op::BitReverse, a);
-        let [position, length] = if is_signed {
-            // A field that starts past the word holds copies of the sign.
-            let position = self.and(b, 0xff);
-            let length = self.and(b, 0xff00);
-            let position = self.binary_with(Op::UMin, position, 31);
-            let b = self.binary(Op::BitwiseOr, position, length);
-            self.bounded_field(b)
-        } else {
-            self.bounded_field(b)
-        };
-        let result = match (self.values.bits(position), self.values.bits(length)) {
-            (Some(position), Some(length)) => self.bit_field(a, position as u32, length as u32, is_signed),
-            _ => self.emit(
-                if is_signed { Op::BitFieldSExtract } else { Op::BitFieldUExtract },
-                Type::U32,
-                &[a, position, length],
-            ),
+        // A signed field that starts past the word holds copies of the sign.
+        let [position, length] = self.bounded_field(b, if is_signed { 31 } else { 32 });
+        let result = match [position, length].map(|operand| self.values.bits(operand).map(|bits| bits as u32)) {
+            [Some(position), Some(length)] => match self.id_in(a, position, length) {
+                Some(id) if !is_signed => id,
+                _ => self.bit_field(a, position, length, is_signed),
+            },
+            _ => {
+                let op = if is_signed { Op::BitFieldSExtract } else { Op::BitFieldUExtract };
+                self.emit(op, Type::U32, &[a, position, length])
+            }
         };
         self.set_integer(result);
     }
@@ -195,13 +199,21 @@ impl Lifter<'_> {
         let a = self.a();
         let b = self.b();
         let c = self.c();
-        let [position, length] = self.bounded_field(b);
+        let [position, length] = self.bounded_field(b, 32);
         let result = self.emit(Op::BitFieldInsert, Type::U32, &[c, a, position, length]);
         self.set_integer(result);
     }
 
     pub(super) fn flo(&mut self) {
         let b = self.inverted_b();
+        // Compilers find the lowest bit as the highest of the reversed word.
+        if let Some([word]) = self.values.operands_of(b, Op::BitReverse)
+            && self.inst.is(F::Sh)
+            && !self.inst.is(F::Signed)
+        {
+            let index = self.unary(Op::FindILsb, word);
+            return self.set_integer(index);
+        }
         let mut index = self.builder.unary(if self.inst.is(F::Signed) { Op::FindSMsb } else { Op::FindUMsb }, b);
         if self.inst.is(F::Sh) {
             let is_none = self.compare_with(Op::SLessThan, index, 0);

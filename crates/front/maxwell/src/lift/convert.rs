@@ -7,6 +7,7 @@ use relume_lift::floats::round_to_half;
 use super::Lifter;
 use crate::decode::choices::{FloatType, IntegerType, Rounding};
 use crate::decode::{Field as F, Form};
+use crate::request::Request;
 use crate::rounding::{Exact, Format};
 
 impl IntegerType {
@@ -204,6 +205,9 @@ impl Lifter<'_> {
         let (word, is_signed) = self.integer_source(from);
         if mode == Rounding::Rn || ty == Type::F64 || from.bits() < 32 {
             return self.convert(ty, word, is_signed);
+        }
+        if mode == Rounding::Rp && !is_signed {
+            return self.request(Request::RoundUp, ty, &[word]);
         }
         // Each half converts exactly.
         let high = self.and(word, 0xffff_0000);

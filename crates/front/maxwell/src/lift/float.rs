@@ -104,9 +104,15 @@ impl Lifter<'_> {
                 let one = self.float(ty, 1.0);
                 self.directed_fma(mode, [a, one], Some(b))
             }
-            None => self.binary(Op::FAdd, a, b),
+            None => self.absolute_value_in(a, b).unwrap_or_else(|| self.binary(Op::FAdd, a, b)),
         };
         self.set_float(sum);
+    }
+
+    /// Compilers take an absolute value by adding it to zero.
+    fn absolute_value_in(&self, a: Value, b: Value) -> Option<Value> {
+        let is_move = !self.flushes() && self.values.bits(a) == Some(0) && self.values.op(b) == Op::FAbs;
+        if is_move { Some(b) } else { None }
     }
 
     pub(super) fn fmul(&mut self, ty: Type) {

@@ -6,7 +6,7 @@ use relume_ir::{Op, Type, Value};
 use super::Lifter;
 use super::registers::Flag;
 use crate::api::Stage;
-use crate::decode::choices::{Addend, Half, SumShift, WidePart};
+use crate::decode::choices::{Half, SumShift, WidePart};
 use crate::decode::{Field as F, Mnemonic};
 use crate::request::{Request, Unknown};
 
@@ -50,7 +50,7 @@ impl Lifter<'_> {
     }
 
     /// The adder that most integer instructions share. It honours `.X`, `.CC` and `.SAT`.
-    fn adder(&mut self, (a, negates_a): Term, (b, negates_b): Term) -> Value {
+    pub(super) fn adder(&mut self, (a, negates_a): Term, (b, negates_b): Term) -> Value {
         // Both negations together mean "plus one".
         let is_extended = self.inst.is(F::X);
         let adds_one = negates_a && negates_b;
@@ -238,50 +238,8 @@ impl Lifter<'_> {
         self.set_d(sum);
     }
 
-    fn half_of(&mut self, word: Value, is_high: bool, is_signed: bool) -> Value {
+    pub(super) fn half_of(&mut self, word: Value, is_high: bool, is_signed: bool) -> Value {
         self.bit_field(word, if is_high { 16 } else { 0 }, 16, is_signed)
-    }
-
-    /// The optimizer puts the chains of these together again.
-    pub(super) fn xmad(&mut self) {
-        let inst = self.inst;
-        let a = self.a();
-        let b = self.b();
-        let c = self.c();
-        let x = self.half_of(a, inst.is(F::H1A), inst.is(F::SignedA));
-        let y = self.half_of(b, inst.is(F::H1B), inst.is(F::SignedB));
-        let product = self.binary(Op::IMul, x, y);
-        let product = self.shl(product, if inst.is(F::Psl) { 16 } else { 0 });
-        let addend = match inst.choice(F::Mode) {
-            Addend::None => c,
-            Addend::Clo => self.half_of(c, false, false),
-            Addend::Chi => self.half_of(c, true, false),
-            Addend::Cbcc => {
-                let raised = self.shl(b, 16);
-                self.add(c, raised)
-            }
-            Addend::Csfu => {
-                let partial = self.sign_fixup(c, x, b);
-                self.sign_fixup(partial, y, a)
-            }
-        };
-        let mut result = self.adder((product, false), (addend, false));
-        if inst.is(F::Mrg) {
-            let low = self.half_of(result, false, false);
-            let high = self.shl(b, 16);
-            result = self.binary(Op::BitwiseOr, low, high);
-        }
-        self.set_d(result);
-    }
-
-    /// `.CSFU` takes 65536 from the addend for a negative factor, unless the low half of the other operand is zero.
-    fn sign_fixup(&mut self, addend: Value, factor: Value, other: Value) -> Value {
-        let is_negative = self.compare_with(Op::SLessThan, factor, 0);
-        let low = self.half_of(other, false, false);
-        let has_low = self.compare_with(Op::INotEqual, low, 0);
-        let borrows = self.both(is_negative, has_low);
-        let borrow = self.select(borrows, 0x1_0000, 0);
-        self.binary(Op::ISub, addend, borrow)
     }
 
     /// Picks the first of two operations where `ps` holds, and else the second.

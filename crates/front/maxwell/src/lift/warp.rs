@@ -14,6 +14,9 @@ use crate::decode::{Field as F, RZ};
 use crate::entry_point::input_primitive;
 use crate::request::{Request, Space, Tally, Unknown};
 
+/// The first bit and the length of each id in `SR_TID`.
+const ID_FIELDS: [(u32, u32); 3] = [(0, 16), (16, 10), (26, 6)];
+
 impl Lifter<'_> {
     pub(super) fn built_in(&mut self, built_in: BuiltIn, component: u32) -> Value {
         self.request(Request::BuiltIn(built_in, component), Type::U32, &[])
@@ -80,13 +83,21 @@ impl Lifter<'_> {
     }
 
     fn packed_thread_id(&mut self) -> Value {
-        let mut packed = self.thread_id(0);
-        for (axis, first_bit) in [(1, 16), (2, 26)] {
-            let id = self.thread_id(axis);
+        let ids = [0, 1, 2].map(|axis| self.thread_id(axis));
+        let mut packed = self.u32(0);
+        for (id, (first_bit, _)) in ids.into_iter().zip(ID_FIELDS) {
             let placed = self.shl(id, first_bit);
             packed = self.or(packed, placed);
         }
+        self.packed_ids = Some((packed, ids));
         packed
+    }
+
+    /// The id that a field of a word is, if the word is `SR_TID`.
+    pub(super) fn id_in(&self, word: Value, position: u32, length: u32) -> Option<Value> {
+        let (packed, ids) = self.packed_ids?;
+        let axis = ID_FIELDS.iter().position(|&field| field == (position, length))?;
+        if word == packed { Some(ids[axis]) } else { None }
     }
 
     /// The lanes that equal this one, or lie above or below it. Those below are the complement of those above.
