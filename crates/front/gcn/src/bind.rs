@@ -42,6 +42,7 @@ use crate::decode::Encoding;
 use crate::liveness::live_values;
 use crate::private::Private;
 use crate::shader::{NeedsWave, QUAD_SIZE, Reason, Shader};
+use crate::threading;
 use crate::wave::{FullWave, SmallWave, bit_of_lane, pattern};
 
 pub struct Binder<'a, 'g> {
@@ -56,6 +57,8 @@ pub struct Binder<'a, 'g> {
     /// A memory operation that has turned out to count or to number the lanes of the wave.
     needs_wave: Option<NeedsWave>,
     full_wave: FullWave,
+    /// The view of the latest scalar load, with its memory and the bytes by which that starts before the base.
+    last_scalar_view: Option<(resources::View, (memory::Memory, u32))>,
 }
 
 impl<'a, 'g> Binder<'a, 'g> {
@@ -71,6 +74,7 @@ impl<'a, 'g> Binder<'a, 'g> {
             pixel_inputs: PixelInputs::default(),
             needs_wave: None,
             full_wave: FullWave::default(),
+            last_scalar_view: None,
         }
     }
 
@@ -131,6 +135,8 @@ impl<'a, 'g> Binder<'a, 'g> {
         }
         if shader.state.stage == Stage::Hull {
             wave::patch::lower(module, function)?;
+        } else if !shader.mode.keeps_wave() {
+            threading::run(module, function, flow)?;
         }
         interface.finish(&mut module.entry_points[0]);
         Ok(Ok(lifted))

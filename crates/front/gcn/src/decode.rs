@@ -59,7 +59,9 @@ pub struct Instruction {
     /// Its byte offset in the shader. An instruction of a fetch shader has that of the call.
     pub offset: u32,
     /// Its length in bytes.
-    pub size: u32,
+    pub size: u8,
+    /// The first scalar register that it writes, and their number. Every analysis asks for them.
+    written: [u8; 2],
     /// Its first word, and above that the second or the literal.
     bits: u64,
 }
@@ -81,7 +83,8 @@ impl Instruction {
         let is_short = matches!(encoding, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc);
         let has_source = opcode.row().sources[0] > 0;
         let extension = if is_short && has_source { Extension::of(first & 0x1ff) } else { Extension::None };
-        let mut instruction = Self { opcode, encoding, extension, offset, size: 4, bits: first.into() };
+        let mut instruction =
+            Self { opcode, encoding, extension, offset, size: 4, written: [0; 2], bits: first.into() };
         if instruction.has_second_word() {
             instruction.bits |= u64::from(word(1)?) << 32;
             instruction.size = 8;
@@ -89,6 +92,7 @@ impl Instruction {
         if encoding == Encoding::Vop3 && matches!(instruction.opcode, Opcode::v_madmk_f32 | Opcode::v_madak_f32) {
             return Err(unknown());
         }
+        instruction.written = instruction.find_written_scalars();
         Ok(instruction)
     }
 
@@ -128,7 +132,7 @@ impl Instruction {
 
     /// The offset of the next instruction.
     pub fn end(&self) -> u32 {
-        self.offset + self.size
+        self.offset + u32::from(self.size)
     }
 
     /// The offset that a branch goes to.
@@ -179,6 +183,15 @@ impl Instruction {
 
     /// The scalar registers that it writes, apart from EXEC where that is implied.
     pub fn written_scalars(&self) -> Range<u32> {
+        let [first, count] = self.written.map(u32::from);
+        first..first + count
+    }
+
+    pub fn writes_scalars(&self) -> bool {
+        self.written[1] > 0
+    }
+
+    fn find_written_scalars(&self) -> [u8; 2] {
         let (first, count) = match (self.row().encoding, self.opcode) {
             (_, Opcode::s_movreld_b32 | Opcode::s_movreld_b64) => (0, operand::SGPR_COUNT),
             (Encoding::Sop1 | Encoding::Sop2 | Encoding::Sopk | Encoding::Smrd, _)
@@ -186,7 +199,7 @@ impl Instruction {
             (Encoding::Vopc, _) => (self.destination(), 2),
             _ => self.carry_destination().map_or((0, 0), |pair| (pair, 2)),
         };
-        first..first + count
+        [first as u8, count as u8]
     }
 
     pub fn is_absolute(&self, index: usize) -> bool {

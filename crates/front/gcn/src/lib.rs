@@ -22,6 +22,7 @@ mod program;
 mod shader;
 mod shortcuts;
 mod stages;
+mod threading;
 mod variance;
 mod wave;
 mod words;
@@ -152,7 +153,9 @@ fn prepare(
     let mut interface = entry_point::declare(shader, module)?;
     let shortcuts = Shortcuts::find(shader);
     let (mut function, claims) = lift::lift(shader, &shortcuts, module, &mut interface, &mut outputs, flow)?;
-    independence::clear_suspects(&mut module.values, &mut function, flow, &claims.suspects);
+    let is_live = liveness::live_values(&module.values, &function, &flow.cfg, |_| None);
+    independence::clear_suspects(&mut module.values, &mut function, flow, &claims.suspects, &is_live);
+    liveness::remove_dead(&mut function, &is_live);
     if shader.mode == Mode::Sparse {
         wave::sparse::confine(shader.state.stage, module, &mut function, flow)?;
     }
@@ -171,8 +174,14 @@ fn prepare(
         wave::first_lanes::narrow(module, &mut function, &flow.cfg);
     }
 
+    if facts.may_leave_dead_code() && function.blocks.len() == 1 {
+        // Straight code may not be simplified before it is bound.
+        let is_live = liveness::live_values(&module.values, &function, &flow.cfg, |_| None);
+        liveness::remove_dead(&mut function, &is_live);
+    }
+
     let uses_rings = shader.state.uses_rings();
-    let plain = if uses_rings { None } else { bind::Handles::of_plain(shader, module, &mut function, flow) };
+    let plain = if uses_rings { None } else { bind::Handles::of_plain(shader, module, &mut function) };
     let id = module.functions.push(function);
     let handles = match plain {
         Some(handles) => handles,

@@ -113,9 +113,11 @@ pub fn lift(
     let mut variables = lifter.registers.into_variables();
     let mut claims = lifter.claims;
     flow.compute(&function);
-    flow.cfg.prune(&mut function);
-    variables.place_parameters(module, &mut function, flow)?;
-    function.resolve_aliases(&mut module.values);
+    if function.blocks.len() > 1 {
+        flow.cfg.prune(&mut function);
+        variables.place_parameters(module, &mut function, flow)?;
+        function.resolve_aliases(&mut module.values);
+    }
     claims.repeats = shortcuts.repeats.iter().map(|&(header, end)| (blocks[header], blocks[end])).collect();
     let keeps_order = shader.state.stage == Stage::Compute || (shader.has_quads() && program.uses.writes);
     if keeps_order && claims.are_in_doubt {

@@ -1,7 +1,7 @@
 //! Which values matter. Lifting computes much that nothing reads, such as the words of every mask.
 
 use relume_ir::analysis::{Cfg, Table};
-use relume_ir::{Block, Function, Op, Value, ValueList, Values};
+use relume_ir::{Block, BlockData, Function, Op, Value, ValueList, Values};
 
 /// The values that an effect or a branch depends on. `needs` may name what a value needs instead of its operands.
 pub fn live_values(
@@ -10,6 +10,11 @@ pub fn live_values(
     cfg: &Cfg,
     needs: impl Fn(Value) -> Option<ValueList>,
 ) -> Table<Value, bool> {
+    if let [only] = *cfg.order()
+        && function[only].terminator.edges().is_empty()
+    {
+        return live_in_block(values, &function[only], needs);
+    }
     let mut slots = Table::filled(values.count(), (Block::ENTRY, 0u32));
     let mut pending = Vec::new();
     for &block in cfg.order() {
@@ -37,4 +42,28 @@ pub fn live_values(
         }
     }
     is_live
+}
+
+/// In straight code, one walk from the end finds them all.
+fn live_in_block(values: &Values, block: &BlockData, needs: impl Fn(Value) -> Option<ValueList>) -> Table<Value, bool> {
+    let mut is_live = Table::filled(values.count(), false);
+    for &inst in block.insts.iter().rev() {
+        if !is_live[inst] && !values.op(inst).effects().is_observable() {
+            continue;
+        }
+        is_live[inst] = true;
+        let needed = needs(inst);
+        for &operand in needed.as_deref().unwrap_or(values.ids(inst)) {
+            is_live[values.resolve(operand)] = true;
+        }
+    }
+    is_live
+}
+
+/// Removes the instructions and parameters that are not live.
+pub fn remove_dead(function: &mut Function, is_live: &Table<Value, bool>) {
+    for block in function.blocks.values_mut() {
+        block.insts.retain(|&inst| is_live[inst]);
+    }
+    function.retain_parameters(|parameter| is_live[parameter]);
 }

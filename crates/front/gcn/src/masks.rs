@@ -50,6 +50,10 @@ pub struct Facts {
 }
 
 impl Facts {
+    /// Whether there was anything to propagate.
+    pub fn may_leave_dead_code(&self) -> bool {
+        self.knowledge.is_some()
+    }
     /// The booleans on which a small expression really depends, short of the parts that `is_whole` names.
     pub fn essential_parts(
         &self,

@@ -12,7 +12,9 @@ use std::ops::Range;
 
 use relume_ir::{Error, Place, Result};
 use relume_target::{Origin, Recorder};
+use smallvec::SmallVec;
 
+pub use self::branches::MaskBranch;
 pub use self::pointers::load;
 
 use self::helpers::Helpers;
@@ -22,6 +24,8 @@ use crate::decode::{Instruction, Opcode, decode_at, operand};
 
 /// The most instructions in a shader, fetch shaders included.
 const MAX_INSTRUCTIONS: usize = 1 << 18;
+/// The most branches in a shader. Each costs as much time as some fifty other instructions.
+const MAX_BRANCHES: usize = 1 << 14;
 /// The most words in one fetch shader.
 const MAX_FETCH_WORDS: u32 = 4096;
 
@@ -33,6 +37,7 @@ pub struct Run {
     pub taken: Option<usize>,
     /// The run that control falls into.
     pub next: Option<usize>,
+    mask_branch: Option<MaskBranch>,
 }
 
 impl Run {
@@ -81,6 +86,7 @@ impl Program {
         }
         let mut program =
             walk.split().map_err(|offset| Error::malformed("a branch leads into an instruction").at(place(offset)))?;
+        program.find_mask_branches();
         if state.stage == Stage::Fragment {
             program.helpers = Helpers::of(&program);
         }
@@ -104,7 +110,10 @@ impl Program {
 
     /// For each run, whether an instruction that passes the test can follow its start.
     pub fn reaches(&self, test: impl Fn(&Instruction) -> bool) -> Vec<bool> {
-        let mut predecessors = vec![Vec::new(); self.runs.len()];
+        if let [only] = &self.runs[..] {
+            return vec![self.instructions[only.instructions.clone()].iter().any(test)];
+        }
+        let mut predecessors = vec![SmallVec::<[usize; 2]>::new(); self.runs.len()];
         for (index, run) in self.runs.iter().enumerate() {
             for successor in run.successors() {
                 predecessors[successor].push(index);
@@ -138,7 +147,9 @@ impl Walk {
             return Ok(());
         }
         let limit = self.pieces.range(start..).next().map_or(u32::MAX, |(&next, _)| next);
-        let mut piece = Vec::new();
+        /// Room for this many instructions saves most shaders from growing it.
+        const USUAL_LENGTH: usize = 256;
+        let mut piece = Vec::with_capacity(if start == 0 { USUAL_LENGTH } else { 0 });
         while *offset < limit {
             let inst = decode_at(code, *offset)?;
             inst.check(state.is_pro)?;
@@ -158,6 +169,9 @@ impl Walk {
                     return Err(Error::malformed(format!("{} leaves the code", inst.row().name)));
                 }
                 self.jumps.insert(inst.offset, target);
+                if self.jumps.len() > MAX_BRANCHES {
+                    return Err(Error::limit(format!("the shader has more than {MAX_BRANCHES} branches")));
+                }
                 let is_new = self.labels.insert(target);
                 if is_new {
                     pending.push(target);
@@ -203,7 +217,9 @@ impl Walk {
 
     /// Cuts the pieces into runs. It fails with a label that starts no instruction.
     fn split(mut self) -> Result<Program, u32> {
-        let instructions: Vec<_> = std::mem::take(&mut self.pieces).into_values().flatten().collect();
+        let mut pieces = std::mem::take(&mut self.pieces).into_values();
+        let mut instructions = pieces.next().unwrap_or_default();
+        instructions.extend(pieces.flatten());
         let starts = self.run_starts(&instructions);
         let run_at = |offset| starts.binary_search_by_key(&offset, |&start| instructions[start].offset).or(Err(offset));
         let mut runs = Vec::with_capacity(starts.len());
@@ -215,7 +231,7 @@ impl Walk {
                 None => None,
             };
             let next = if stops(last) { None } else { Some(index + 1) };
-            runs.push(Run { instructions: start..end, taken, next });
+            runs.push(Run { instructions: start..end, taken, next, mask_branch: None });
         }
         let spills = spills(&instructions);
         let order = reverse_postorder(&runs);
@@ -288,7 +304,7 @@ fn inline_call(
             guest.read(&pointers::load(&address, (4 * (position + index)).into()), u32::MAX)
         })?;
         inst.check(state.is_pro)?;
-        position += inst.size / 4;
+        position += u32::from(inst.size) / 4;
         inst.size = call.size;
         if inst.opcode == Opcode::s_setpc_b64 && inst.source(0) == call.destination() {
             return Ok(());

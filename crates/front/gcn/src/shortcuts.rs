@@ -19,12 +19,13 @@ use relume_target::Feature;
 use rustc_hash::FxHashMap;
 
 use self::bits::{Bit, Bits, Machine};
-pub use self::detour::{Clobbers, Presence};
+pub use self::detour::{Clobbers, Presence, members};
 use self::detour::{Detour, Detours};
 use self::steering::{Pairs, Steering};
 use crate::api::Stage;
 use crate::decode::operand::EXEC;
 use crate::decode::{Instruction, Opcode};
+use crate::program::MaskBranch;
 use crate::shader::{Mode, Shader, WAVE_SIZE};
 
 /// The most states of a run. More are merged.
@@ -77,7 +78,7 @@ impl Shortcuts {
         let has_absent_lanes = shader.state.stage == Stage::Compute
             && shader.mode == Mode::Lane
             && !shader.state.invocations().is_multiple_of(WAVE_SIZE);
-        let has_branches = program.runs.iter().any(|run| run.next.is_some() && run.taken.is_some());
+        let has_branches = (0..program.runs.len()).any(|run| program.mask_branch(run).is_some());
         if !shader.takes_shortcuts() || !(has_branches || has_absent_lanes) {
             return Self::default();
         }
@@ -121,8 +122,7 @@ struct Search<'a> {
     steering: Steering,
     /// The position of each run in the program's order.
     ranks: Vec<usize>,
-    /// For each run, the pair that its branch tests.
-    tested: Vec<Option<u32>>,
+
     /// How each branch is taken, as far as is known.
     branchings: Vec<Branching>,
     /// The runs that no detour may pass, as they need the lanes of their wave or quad.
@@ -145,10 +145,10 @@ impl<'a> Search<'a> {
             ranks[run] = rank;
         }
         let steering = Steering::of(program);
-        let tested: Vec<_> = runs.clone().map(|run| program.tested_pair(run)).collect();
+
         let needs_quad = program.reaches(|inst| shader.state.stage == Stage::Fragment && inst.needs_quad());
         let first_guess = |run: usize| {
-            let (Some(pair), Some((if_some, if_none))) = (tested[run], program.arms(run)) else {
+            let Some(MaskBranch { pair, if_some, if_none }) = program.mask_branch(run) else {
                 return Branching::Together;
             };
             let is_kill = shader.state.kill_enable && program.only_kills(if_none, pair);
@@ -164,7 +164,7 @@ impl<'a> Search<'a> {
         let needs_lanes = |run: usize| match shader.mode {
             Mode::Quad => program.body(run).iter().any(|inst| inst.needs_quad()),
             Mode::Full => {
-                let votes = tested[run].is_some() && branchings[run] == Branching::Together;
+                let votes = program.mask_branch(run).is_some() && branchings[run] == Branching::Together;
                 votes || program.body(run).iter().any(|inst| inst.may_cross_lanes())
             }
             _ => false,
@@ -175,7 +175,6 @@ impl<'a> Search<'a> {
             needs_lanes: runs.map(needs_lanes).collect(),
             steering,
             ranks,
-            tested,
             branchings,
             steps_left: MAX_STEPS.min(FREE_STEPS + STEPS_PER_INSTRUCTION * program.instructions.len()),
             arrivals: Vec::new(),
@@ -207,7 +206,7 @@ impl<'a> Search<'a> {
         let mut found = Shortcuts::default();
         if has_absent_lanes {
             let bits = self.machine.start(Bit::ZERO);
-            let mut detour = Detour::new(&self.machine, &self.ranks, &self.tested, &mut self.steps_left, &mut absent);
+            let mut detour = Detour::new(&self.machine, &self.ranks, &mut self.steps_left, &mut absent);
             found.wakes_absent_lane = detour.of_absent_lane(bits)?.err();
         }
 
@@ -271,8 +270,11 @@ impl<'a> Search<'a> {
         for index in program.runs[run].instructions.clone() {
             let inst = &program.instructions[index];
             self.spend(states.len())?;
+            if !self.machine.heeds(inst) {
+                continue;
+            }
             let steering = self.steering.after(index);
-            if !inst.written_pairs().any(|pair| steering.contains(pair)) {
+            if !steering.meets(Pairs::written_by(inst)) {
                 for bits in &mut states {
                     self.machine.step(bits, inst, Bit::UNKNOWN);
                 }
@@ -292,7 +294,7 @@ impl<'a> Search<'a> {
 
     fn leave(&mut self, run: usize, bits: Bits) -> Result<(), TooCostly> {
         let program = self.shader.program;
-        let (Some(pair), Some((if_some, if_none))) = (self.tested[run], program.arms(run)) else {
+        let Some(branch @ MaskBranch { pair, if_some, if_none }) = program.mask_branch(run) else {
             for successor in program.runs[run].successors() {
                 self.go(run, successor, bits.clone())?;
             }
@@ -302,7 +304,7 @@ impl<'a> Search<'a> {
             self.go(run, if_some, member)?;
         }
         let Some(mut outsider) = bits.assuming(pair, Bit::ZERO) else { return Ok(()) };
-        self.try_detour(run, &outsider, if_some, if_none)?;
+        self.try_detour(run, &outsider, branch)?;
         match self.branchings[run] {
             Branching::ByLane(_) => self.go(run, if_none, outsider),
             Branching::Demoting(_) => {
@@ -317,14 +319,14 @@ impl<'a> Search<'a> {
     }
 
     /// Checks the shortcut at the end of a run for one more state, and takes it back if it fails.
-    fn try_detour(&mut self, run: usize, bits: &Bits, if_some: usize, if_none: usize) -> Result<(), TooCostly> {
+    fn try_detour(&mut self, run: usize, bits: &Bits, branch: MaskBranch) -> Result<(), TooCostly> {
         let branching = self.branchings[run];
         if branching == Branching::Together {
             return Ok(());
         }
         let found = self.detours.entry(run).or_default();
-        let mut detour = Detour::new(&self.machine, &self.ranks, &self.tested, &mut self.steps_left, found);
-        let endings = detour.of_branch(run, bits, if_some, if_none)?;
+        let mut detour = Detour::new(&self.machine, &self.ranks, &mut self.steps_left, found);
+        let endings = detour.of_branch(run, bits, branch)?;
         let is_blocked = found.runs.iter().any(|&passed| self.needs_lanes[passed]);
         let revised = match (branching, &endings) {
             (_, None) => Branching::Together,

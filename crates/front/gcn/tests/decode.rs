@@ -39,8 +39,8 @@ fn bad_code_is_refused_at_its_address() {
 }
 
 #[test]
-fn a_geometry_stage_is_refused() {
-    assert_eq!(refusal(&[END], &State::new(Stage::Geometry)).kind(), ErrorKind::Unsupported);
+fn a_geometry_stage_needs_its_state() {
+    assert_eq!(refusal(&[END], &State::new(Stage::Geometry)).kind(), ErrorKind::Guest);
 }
 
 #[test]

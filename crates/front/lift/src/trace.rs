@@ -4,6 +4,8 @@ mod bases;
 mod choices;
 
 pub use bases::offset_from;
+use std::cell::Cell;
+
 use relume_ir::analysis::{Cfg, Table};
 use relume_ir::{Block, Function, Module, Op, Type, Value, ValueList};
 use relume_target::Origin;
@@ -47,6 +49,8 @@ pub struct Tracer {
     leaves: Leaves,
     cfg: Cfg,
     sites: Table<Value, Site>,
+    /// The words that were asked for and have no origin. Nor has anything that is made of them.
+    lacks_origin: Table<Value, Cell<bool>>,
     /// The arguments that each parameter receives, in the order of the predecessors.
     incoming: FxHashMap<Value, ValueList>,
     /// The values that each of some others is a copy of, in this invocation or in another.
@@ -80,6 +84,7 @@ impl Tracer {
             leaves,
             cfg,
             sites,
+            lacks_origin: Table::filled(module.values.count(), Cell::new(false)),
             incoming,
             sources: FxHashMap::default(),
             traces: FxHashMap::default(),
@@ -92,10 +97,17 @@ impl Tracer {
     /// The origin of a word that involves no choice.
     pub fn origin(&self, module: &Module, word: Value) -> Option<Origin> {
         let mut steps = MAX_ORIGIN_STEPS;
-        self.origin_within(module, word, &mut steps)
+        let origin = self.origin_within(module, word, &mut steps);
+        if let Some(lacks_origin) = self.lacks_origin.get(word) {
+            lacks_origin.set(origin.is_none());
+        }
+        origin
     }
 
     fn origin_within(&self, module: &Module, word: Value, steps: &mut u32) -> Option<Origin> {
+        if self.lacks_origin.get(word).is_some_and(Cell::get) {
+            return None;
+        }
         *steps = steps.checked_sub(1)?;
         let word = module.values.uncast(word);
         let mut origin_of = |operand| self.origin_within(module, operand, steps);

@@ -179,8 +179,13 @@ pub fn lower<R>(
         return Ok(());
     }
     function.resolve_aliases(&mut module.values);
-    let subgroups = Subgroups::choose(module, function, shape, target, sizes);
+    let mut subgroups = Subgroups::choose(module, function, shape, target, sizes);
     let team = gather_teams(module, function, shape, subgroups)?;
+    // The votes that the spine has added need no memory either, if a subgroup holds the whole workgroup.
+    let smallest = *target.subgroup_sizes().start();
+    if smallest >= shape.invocations() && function.insts().any(|inst| Wave::AnyInTeam.matches(&module.values, inst)) {
+        subgroups.least = subgroups.least.max(smallest);
+    }
 
     let mut exchange = Exchange::new(shape, subgroups, team, interface);
     replace_private_ops(module, function, |builder, op| exchange.lower(builder, op))?;

@@ -1,7 +1,7 @@
 //! What the edges into a block say: about its parameters, about conditions, and about whether it runs at all.
 
-use relume_ir::analysis::Predecessor;
-use relume_ir::{Block, Function, Op, Terminator, Value};
+use relume_ir::analysis::{Flow, Predecessor};
+use relume_ir::{Block, Function, Merge, Op, Terminator, Type, Value};
 
 use super::Sweep;
 use super::numbering::DISTINGUISHING;
@@ -49,9 +49,8 @@ impl Sweep<'_> {
                 continue;
             }
             self.state.facts[parameter].home = block;
-            if let Some(equal) =
-                self.sole_argument(function, block, index).or_else(|| self.twin(function, block, index))
-            {
+            let equal = self.sole_argument(function, block, index).or_else(|| self.twin(function, block, index));
+            if let Some(equal) = equal.or_else(|| self.recorded_condition(function, block, index)) {
                 self.module.values.replace(parameter, equal);
                 changed = true;
             }
@@ -95,6 +94,28 @@ impl Sweep<'_> {
             || self.flow.cfg.predecessors(block)[0].edge(function).arguments.contains(&value);
         self.module.values[value].is_global()
             || (is_reached && home != block && self.flow.dominators.dominates(home, block))
+    }
+
+    /// The condition of an `if`, where a parameter only records which of its arms has run.
+    fn recorded_condition(&self, function: &Function, block: Block, index: usize) -> Option<Value> {
+        let Flow { cfg, dominators, .. } = self.flow;
+        if self.ty(function[block].parameters[index]) != Type::BOOL {
+            return None;
+        }
+        let fork = dominators.parent(block)?;
+        if !matches!(function[fork].merge, Merge::Selection { merge, .. } if merge == block) {
+            return None;
+        }
+        let Terminator::Branch(condition, arms) = &function[fork].terminator else { return None };
+        let records_its_arm = |edge: &Predecessor| {
+            let Some(truth) = self.module.values.bits(self.argument(function, edge, index)) else { return false };
+            let arm = usize::from(truth == 0);
+            if edge.block == fork {
+                return edge.edge as usize == arm;
+            }
+            cfg.predecessors(arms[arm].target).len() == 1 && dominators.dominates(arms[arm].target, edge.block)
+        };
+        if cfg.predecessors(block).iter().all(records_its_arm) { Some(*condition) } else { None }
     }
 
     /// An earlier parameter of the block that gets the same argument on every edge.

@@ -30,3 +30,11 @@ fn words_of_a_fetch_shader() {
         compile(&[CALL, END], &format!(r#"{{"stage": "vertex", "user_data": [4096, 0], "memory": {memory}}}"#))
     });
 }
+
+#[test]
+fn branches() {
+    const ON: u32 = 0xbf82_0000; // s_branch to the next instruction
+    assert_limit(1 << 14, "branches", |count| {
+        compile(&[vec![ON; count], vec![END]].concat(), r#"{"stage": "compute"}"#)
+    });
+}

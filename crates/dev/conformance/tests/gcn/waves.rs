@@ -92,12 +92,12 @@ fn what_an_absent_lane_loads_is_refused() {
 
 #[test]
 fn the_loops_and_ifs_of_the_source_come_back() {
-    // What is left are the conditions of the source, and the flags by which LLVM leaves nested constructs.
+    // What is left are the conditions of the source, and the flags that leave nested constructs.
     let most_booleans = [
-        ("binary-search/gcn-aco/compute", 2),
-        ("binary-search/gcn-llvm/compute", 4),
-        ("draw-light-loop/gcn-aco/fragment", 4),
-        ("draw-light-loop/gcn-llvm/fragment", 9),
+        ("binary-search/gcn-aco/compute", 1),
+        ("binary-search/gcn-llvm/compute", 1),
+        ("draw-light-loop/gcn-aco/fragment", 5),
+        ("draw-light-loop/gcn-llvm/fragment", 4),
     ];
     for (name, most) in most_booleans {
         let path = relume_testkit::fixtures().join("cases").join(name);

@@ -3,7 +3,9 @@
 //! A binding that ends where its V# does leaves the range check to robust buffer access. Where the two differ, the
 //! shader checks for itself and the binding is open-ended.
 
-use relume_ir::{Builder, Error, Op, PrivateOp, Result, Type, Value, ValueList};
+mod scalar;
+
+use relume_ir::{Builder, Error, Op, Result, Type, Value, ValueList};
 use relume_lift::control::{branch_over, only_if};
 use relume_lift::memory::{Contents, add_local_array};
 use relume_lift::wave::Wave;
@@ -19,7 +21,7 @@ use super::resources::{Usage, View};
 use crate::access::Action;
 use crate::api::Stage;
 use crate::decode::{Encoding, Instruction};
-use crate::private::{ADDS_LANE, Private, slot};
+use crate::private::{ADDS_LANE, slot};
 use crate::shader::{NeedsWave, Reason, WAVE_SIZE};
 use crate::words::Words;
 
@@ -387,39 +389,6 @@ impl Binder<'_, '_> {
             let address = displaced(builder, handle, computed, lead + request.fixed_offset());
             request.perform(builder, memory, address, format)
         })
-    }
-
-    pub(super) fn scalar_load(&mut self, builder: &mut Builder, op: Value) -> Result<Option<Value>> {
-        let [handle, _] = self.handles.of(op);
-        let ids = builder.values.copy_ids(op);
-        let fixed = builder.values.literals(op)[1];
-        let offset = ids[ids.len() - 1];
-        let is_sized = Private::of(&builder.values, op) == Some(Private::ScalarBufferLoad);
-        let name = |error: Error| error.about("a scalar load");
-        if !handle.options.is_empty() {
-            let loaded = self.for_options(builder, handle, Type::U32, |binder, builder, descriptor| {
-                let (memory, lead) = binder.bound(
-                    builder,
-                    handle,
-                    View::Buffer { descriptor, is_sized, element: Type::U32 },
-                    Usage::default(),
-                )?;
-                let address = displaced(builder, handle, offset, lead & !3).plus(fixed);
-                memory.load(builder, address, 4, false).map(Some)
-            });
-            return loaded.map_err(name);
-        }
-        let memory = self.device(builder, [ids[0], ids[1]], Usage::default()).map_err(name)?;
-        let mut is_inside = builder.bool(true);
-        if is_sized {
-            let stride = builder.bit_field(ids[1], 16, 14, false);
-            let start = builder.add(offset, fixed);
-            let stride = builder.binary(Op::UMax, stride, 1);
-            let record = builder.binary(Op::UDiv, start, stride);
-            is_inside = builder.compare(Op::ULessThan, record, ids[2]);
-        }
-        let address = Address::new(builder, offset, fixed);
-        only_if(builder, is_inside, Type::U32, |builder| memory.load(builder, address, 4, false).map(Some))
     }
 }
 

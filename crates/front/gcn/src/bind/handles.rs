@@ -1,8 +1,8 @@
 //! Tracing the descriptors and pointers of all memory operations back to the guest's state.
 
 use indexmap::IndexSet;
-use relume_ir::analysis::Flow;
-use relume_ir::{Block, Function, Module, Op, PrivateOp, Value, ValueList, Values};
+use relume_ir::analysis::Table;
+use relume_ir::{Function, Module, Op, PrivateOp, Value, ValueList, Values};
 use relume_lift::trace::{Trace, Tracer};
 use relume_target::Origin;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -11,7 +11,6 @@ use crate::access::{Action, ImageAction};
 use crate::api::Descriptor;
 use crate::decode::Encoding;
 
-use crate::liveness::live_values;
 use crate::private::{Private, slot};
 use crate::program::load;
 use crate::shader::Shader;
@@ -44,7 +43,7 @@ pub struct Handles {
     handles: Vec<Handle>,
     by_words: FxHashMap<ValueList, usize>,
     /// The handle of each operation, and that of its sampler or of its 64-bit vector address.
-    of_op: FxHashMap<Value, [usize; 2]>,
+    of_op: Table<Value, [u32; 2]>,
     /// The origin of the last word of each V# that is computed otherwise.
     pub formats: FxHashMap<Value, Origin>,
     pub written_images: FxHashSet<DescriptorId>,
@@ -61,16 +60,12 @@ struct Search<'a> {
 }
 
 impl Handles {
-    /// The handles of straight code that loads its descriptors as they are. Such code needs no simplifying first,
-    /// only its dead operations removed.
-    pub fn of_plain(shader: Shader, module: &mut Module, function: &mut Function, flow: &mut Flow) -> Option<Self> {
+    /// The handles of straight code that loads its descriptors as they are. Such code needs no simplifying first.
+    pub fn of_plain(shader: Shader, module: &mut Module, function: &mut Function) -> Option<Self> {
         let is_plain = !shader.mode.keeps_wave() && function.blocks.len() == 1 && !shader.program.uses.local_data_share;
         if !is_plain {
             return None;
         }
-        flow.compute(function);
-        let is_live = live_values(&module.values, function, &flow.cfg, |_| None);
-        function[Block::ENTRY].insts.retain(|&inst| is_live[inst]);
         let is_subtle = |inst| {
             Private::of(&module.values, inst)
                 .is_some_and(|private| private.crosses_lanes() || matches!(private, Private::Cube | Private::LaneBit))
@@ -90,21 +85,29 @@ impl Handles {
             matches!(Private::of(&module.values, op), Some(ScalarLoad | ScalarBufferLoad | Read | Write))
         };
         let ops: Vec<_> = function.insts().filter(is_access).collect();
-        let handles = Handles { handles: vec![Handle::default()], ..Handles::default() };
+        let of_op = Table::filled(module.values.count(), [NO_HANDLE as u32; 2]);
+        let handles = Handles { handles: vec![Handle::default()], of_op, ..Handles::default() };
         if ops.is_empty() {
             return handles;
         }
         let mut search = Search { shader, handles, tracer: Tracer::new(module, function, leaves), module, function };
+        let mut previous = None;
         for op in ops {
-            let handles = search.operation(op);
-            search.handles.of_op.insert(op, handles);
+            // The words of one scalar load follow each other.
+            let values = &search.module.values;
+            let twin = previous.filter(|&other| is_scalar_load(values, op) && values.ids(other) == values.ids(op));
+            search.handles.of_op[op] = match twin {
+                Some(twin) => search.handles.of_op[twin],
+                None => search.operation(op).map(|handle| handle as u32),
+            };
+            previous = Some(op);
         }
         search.tracer.finish(search.function);
         search.handles
     }
 
     pub fn of(&self, op: Value) -> [&Handle; 2] {
-        self.of_op[&op].map(|handle| &self.handles[handle])
+        self.of_op[op].map(|handle| &self.handles[handle as usize])
     }
 
     /// The values that a scalar load needs at run time, if this is one.
@@ -116,7 +119,11 @@ impl Handles {
         let [handle, _] = self.of(load);
         let ids = values.ids(load);
         let used = if handle.options.is_empty() { ids } else { &ids[ids.len() - 1..] };
-        Some(used.iter().copied().chain(handle.choice).chain(handle.offset).collect())
+        let mut needed = ValueList::from_slice(used);
+        for value in [handle.choice, handle.offset].into_iter().flatten() {
+            needed.push(value);
+        }
+        Some(needed)
     }
 }
 

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::Binder;
 use super::descriptors::{Known, TYPE};
 use super::handles::{DescriptorId, Handle};
+
 use crate::api::resource::number_type_of;
 use crate::api::{Resource, State};
 
@@ -54,6 +55,7 @@ pub struct Resources {
     user_data: Option<(Value, Resource)>,
     pub local_data_share: Option<Value>,
     pub scratch: Option<Value>,
+
     /// Whether the shader stores through device addresses.
     pub writes_anywhere: bool,
     /// Whether lanes hand values to each other through buffers or images.

@@ -88,13 +88,18 @@ impl Instruction {
         matches!(self.encoding, Encoding::Sop1 | Encoding::Sop2 | Encoding::Sopc | Encoding::Sopk) && !keeps
     }
 
+    /// Whether it has the operand that says whether VCC or EXEC is empty.
+    pub fn reads_emptiness(&self) -> bool {
+        let is_flag = |index| matches!(self.source(index), operand::VCCZ | operand::EXECZ);
+        is_flag(0) || is_flag(1) || is_flag(2)
+    }
+
     /// Whether its result may depend on which lanes have a bit in a mask.
     pub fn may_vote(&self) -> bool {
-        let is_flag = |index| matches!(self.source(index), operand::VCCZ | operand::EXECZ);
         self.tested_result().is_some()
             || self.is_conditional_branch()
             || self.opcode == Opcode::v_readfirstlane_b32
-            || (0..3).any(is_flag)
+            || self.reads_emptiness()
             || matches!(self.encoding, Encoding::Mubuf | Encoding::Mtbuf | Encoding::Smrd)
     }
 

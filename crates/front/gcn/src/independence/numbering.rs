@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::lift::Suspect;
-use crate::liveness::live_values;
+
 use crate::private::Private;
 
 /// How often the numbers may be corrected round the loops. Then all suspects stay.
@@ -25,11 +25,16 @@ struct Number {
 }
 
 /// Replaces each suspect by its register, if that is the same after the detour. The others become poison.
-pub fn clear_suspects(values: &mut Values, function: &mut Function, flow: &Flow, suspects: &[Suspect]) {
+pub fn clear_suspects(
+    values: &mut Values,
+    function: &mut Function,
+    flow: &Flow,
+    suspects: &[Suspect],
+    is_live: &Table<Value, bool>,
+) {
     if suspects.is_empty() {
         return;
     }
-    let is_live = live_values(values, function, &flow.cfg, |_| None);
     let mut numbers = None;
     if suspects.iter().any(|suspect| is_live[suspect.value]) {
         numbers = number(values, function, flow);

@@ -5,7 +5,7 @@ use relume_lift::control::demote_if;
 
 use super::{Lifter, Suspect};
 use crate::api::Stage;
-use crate::decode::{Opcode, operand};
+use crate::decode::{Instruction, Opcode, operand};
 use crate::private::Private;
 use crate::shortcuts::Branching;
 
@@ -61,7 +61,8 @@ impl Lifter<'_> {
     fn entrances(&mut self) -> Vec<Entrance> {
         let program = self.shader.program;
         let is_pixel = self.shader.state.stage == Stage::Fragment;
-        let needs_quad = program.reaches(|inst| is_pixel && inst.needs_quad());
+        let needs_quad =
+            if is_pixel { program.reaches(Instruction::needs_quad) } else { vec![false; program.runs.len()] };
         let unreached = |needs_quad| Entrance {
             block: Block::ENTRY,
             needs_quad,
@@ -160,7 +161,7 @@ impl Lifter<'_> {
         };
         let mut exec_if_some = self.known_exec();
         let mut exec_if_none = exec_if_some;
-        if self.shader.program.tested_pair(run) == Some(operand::EXEC) {
+        if self.shader.program.mask_branch(run).is_some_and(|branch| branch.pair == operand::EXEC) {
             exec_if_none = Some(false);
             if self.shader.is_alone() || branching == Branching::ByLane(operand::EXEC) {
                 exec_if_some = Some(true);

@@ -49,8 +49,9 @@ impl Lifter<'_> {
         if state.workgroup_info_enable {
             let wave = Wave::Start.read(&mut self.builder);
             let is_first = self.builder.compare(Op::IEqual, wave, 0);
-            let rest = self.builder.choose(is_first, 1u32 << 31, wave);
-            system.push(self.builder.or(rest, state.invocations().div_ceil(WAVE_SIZE)));
+            let count = state.invocations().div_ceil(WAVE_SIZE);
+            let rest = self.builder.choose(is_first, 1u32 << 31 | count, count);
+            system.push(self.builder.or(wave, rest));
         }
         for (register, word) in (state.user_data_count..).zip(system) {
             self.set_scalars(register, &[word])?;

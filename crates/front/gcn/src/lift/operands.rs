@@ -194,7 +194,7 @@ impl Lifter<'_> {
             if self.double_type()? == Type::F32 { self.single_of(words) } else { self.builder.join(Type::F64, words) }
         } else {
             let value = self.source(index)?;
-            self.builder.bitcast(Type::F32, value)
+            self.as_float(number, value)
         };
         Ok(self.modified(index, value))
     }
@@ -206,6 +206,17 @@ impl Lifter<'_> {
         }
         self.shader.target.require(Feature::Float64, "a 64-bit float")?;
         Ok(Type::F64)
+    }
+
+    /// The value of an operand as an `f32`.
+    pub(super) fn as_float(&mut self, number: u32, value: Value) -> Value {
+        if self.builder.ty(value) == Type::F32 {
+            value
+        } else if (ZERO..V0).contains(&number) {
+            self.builder.bitcast(Type::F32, value)
+        } else {
+            self.registers.as_float(&mut self.builder, number, value)
+        }
     }
 
     pub(super) fn modified(&mut self, index: usize, value: Value) -> Value {

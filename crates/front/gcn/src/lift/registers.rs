@@ -9,7 +9,7 @@ use relume_ir::{Block, Builder, Initial, Location, PrivateOp, Type, Value, Varia
 use crate::decode::operand;
 use crate::private::{LaneBit, Private};
 use crate::program::Program;
-use crate::shortcuts::Clobbers;
+use crate::shortcuts::{Clobbers, members};
 use crate::words::Words;
 
 /// Where each kind of slot starts. Those of words are numbered as operands.
@@ -53,6 +53,8 @@ struct Slot {
     /// What the active lanes of a vector register hold instead.
     pending: Option<Value>,
     is_written: bool,
+    /// A word that the slot has held in this block, and that word as a float.
+    cast: Option<[Value; 2]>,
 }
 
 pub struct Registers {
@@ -65,13 +67,23 @@ pub struct Registers {
     spills: Vec<(u32, u32)>,
     /// One bit for each pair that may hold a mask of lanes.
     pub masks: u64,
+    /// Whether the block is the first and nothing leads back to it, so that what it has not written is zero.
+    is_at_start: bool,
 }
 
 impl Registers {
     pub fn new(program: &Program) -> Self {
         let spills = program.spills.clone();
         let slots = vec![Slot::default(); SPILLS as usize + spills.len()];
-        Self { variables: Variables::default(), slots, touched: Vec::new(), pending: Vec::new(), spills, masks: 0 }
+        Self {
+            variables: Variables::default(),
+            slots,
+            touched: Vec::new(),
+            pending: Vec::new(),
+            spills,
+            masks: 0,
+            is_at_start: true,
+        }
     }
 
     pub fn into_variables(self) -> Variables {
@@ -79,7 +91,7 @@ impl Registers {
     }
 
     fn variable(&mut self, slot: u32) -> Variable {
-        let ty = if (MASKS..operand::V0).contains(&slot) { Type::BOOL } else { Type::U32 };
+        let ty = type_of(slot);
         *self.slots[slot as usize].variable.get_or_insert_with(|| self.variables.declare(ty, Initial::Zero))
     }
 
@@ -104,6 +116,7 @@ impl Registers {
                 let mask = self.mask(builder, slot);
                 Private::Ballot.emit(builder, Type::U32, &[mask], &[slot % 2])
             }
+            Content::Unread if self.is_at_start => builder.zero(type_of(slot)),
             Content::Unread => {
                 let variable = self.variable(slot);
                 self.variables.read(&mut builder.module.values, builder.block, variable)
@@ -118,6 +131,19 @@ impl Registers {
         };
         self.hold(slot, Content::Known(value));
         value
+    }
+
+    /// The word that a register has just been read as, as a float. A constant of a buffer is read many times.
+    pub fn as_float(&mut self, builder: &mut Builder, operand: u32, word: Value) -> Value {
+        let slot = &mut self.slots[operand as usize];
+        if let Some([known, float]) = slot.cast
+            && known == word
+        {
+            return float;
+        }
+        let float = builder.bitcast(Type::F32, word);
+        slot.cast = Some([word, float]);
+        float
     }
 
     /// A scalar register.
@@ -192,7 +218,7 @@ impl Registers {
     pub fn clobber(&mut self, builder: &mut Builder, clobbers: &Clobbers, end: Option<Block>) -> Vec<[Value; 2]> {
         let word = Private::Poison.emit(builder, Type::U32, &[], &[]);
         let mut suspects = Vec::new();
-        let scalars = (0..operand::EXEC).filter(|register| clobbers.words >> register & 1 == 1);
+        let scalars = members(clobbers.words).filter(|&register| register < operand::EXEC);
         for slot in scalars.chain(clobbers.spill_slots.iter().map(|&slot| SPILLS + slot as u32)) {
             let variable = self.variable(slot);
             let mut value = word;
@@ -203,7 +229,7 @@ impl Registers {
             }
             self.variables.write(builder.block, variable, value);
         }
-        for register in &clobbers.vectors {
+        for register in clobbers.vectors() {
             let variable = self.variable(operand::V0 + register);
             self.variables.write(builder.block, variable, word);
         }
@@ -329,11 +355,16 @@ impl Registers {
 
     /// Ends a block after which no register is read.
     pub fn forget(&mut self) {
+        self.is_at_start = false;
         for slot in self.touched.drain(..).chain(self.pending.drain(..).map(|register| operand::V0 + register)) {
             let slot = &mut self.slots[slot as usize];
             *slot = Slot { variable: slot.variable, ..Slot::default() };
         }
     }
+}
+
+fn type_of(slot: u32) -> Type {
+    if (MASKS..operand::V0).contains(&slot) { Type::BOOL } else { Type::U32 }
 }
 
 /// What a vector register holds after a write. No instruction asks for this select, so it has no location.

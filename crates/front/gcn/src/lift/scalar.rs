@@ -232,6 +232,8 @@ impl Lifter<'_> {
         let bits = if self.inst.row().result == 1 {
             let x = self.operand(first)?;
             let y = self.operand(second)?;
+            let is_and = self.inst.opcode == Opcode::s_and_b32;
+            let [x, y] = if is_and { [(x, y), (y, x)].map(|(word, mask)| self.under(word, mask)) } else { [x, y] };
             let word = logic.on_words(&mut self.builder, x, y);
             self.set_scalars(destination, &[word])?;
             word
@@ -250,6 +252,20 @@ impl Lifter<'_> {
         };
         self.registers.set_scc(self.builder.compare(Op::INotEqual, bits, 0));
         Ok(())
+    }
+
+    /// A word without the flags that a constant mask clears. The workgroup info has such flags beside the number of
+    /// the wave, whose range they would hide.
+    fn under(&self, word: Value, mask: Value) -> Value {
+        let values = &self.builder.values;
+        let (Some([rest, flags]), Some(mask)) = (values.operands_of(word, Op::BitwiseOr), values.bits(mask)) else {
+            return word;
+        };
+        let is_cleared = |arm: &Value| values.bits(*arm).is_some_and(|bits| bits & mask == 0);
+        match values.operands_of::<3>(flags, Op::Select) {
+            Some([_, arms @ ..]) if arms.iter().all(is_cleared) => rest,
+            _ => word,
+        }
     }
 
     fn set_tested_mask(&mut self, pair: u32, mask: Value) -> Result<()> {

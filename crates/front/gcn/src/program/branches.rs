@@ -4,6 +4,16 @@ use super::Program;
 use crate::decode::Opcode;
 use crate::decode::operand::{EXEC, VCC, ZERO};
 
+/// A branch on whether a mask has any lane.
+#[derive(Clone, Copy, Debug)]
+pub struct MaskBranch {
+    /// The first register of the mask.
+    pub pair: u32,
+    /// The runs that it leads to.
+    pub if_some: usize,
+    pub if_none: usize,
+}
+
 impl Program {
     /// Each conditional branch tests whether SCC, VCC or EXEC has some bit set. These are the runs for yes and for no.
     pub fn arms(&self, run: usize) -> Option<(usize, usize)> {
@@ -15,8 +25,20 @@ impl Program {
         Some(if is_taken_if_some { (taken, next) } else { (next, taken) })
     }
 
-    /// The pair, if the branch at the end of a run tests whether that has any lane.
-    pub fn tested_pair(&self, run: usize) -> Option<u32> {
+    /// The branch at the end of a run, if it tests a mask.
+    pub fn mask_branch(&self, run: usize) -> Option<MaskBranch> {
+        self.runs[run].mask_branch
+    }
+
+    pub(super) fn find_mask_branches(&mut self) {
+        for run in 0..self.runs.len() {
+            if let (Some((if_some, if_none)), Some(pair)) = (self.arms(run), self.tested_pair(run)) {
+                self.runs[run].mask_branch = Some(MaskBranch { pair, if_some, if_none });
+            }
+        }
+    }
+
+    fn tested_pair(&self, run: usize) -> Option<u32> {
         use Opcode::*;
         let (branch, before) = self.body(run).split_last()?;
         match branch.opcode {

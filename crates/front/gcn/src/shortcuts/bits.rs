@@ -4,6 +4,8 @@
 //! nothing of each other: one in the even *cells* and one in the odd. The cells are the scalar registers, and then
 //! two for each lane of a vector register that scalars are spilled to.
 
+use std::collections::BTreeSet;
+
 use smallvec::{SmallVec, smallvec};
 
 use crate::decode::operand::{self, EXEC, V0, ZERO};
@@ -43,21 +45,22 @@ impl Bit {
 
     /// A function of two bits, which is found by trying what they may be.
     fn apply(left: Self, right: Self, function: impl Fn(bool, bool) -> bool) -> Self {
-        let are_same = left == right && left != Self::UNKNOWN;
-        let cases = [(false, false), (false, true), (true, false), (true, true)].into_iter();
-        let cases = cases.filter(|&(x, y)| left.may_be(x) && right.may_be(y) && (x == y || !are_same));
-        let always = |expected: fn(bool, bool) -> bool| cases.clone().all(|(x, y)| function(x, y) == expected(x, y));
-        if always(|_, _| false) {
-            Self::ZERO
-        } else if always(|_, _| true) {
-            Self::ONE
-        } else if always(|x, _| x) {
-            left
-        } else if always(|_, y| y) {
-            right
-        } else {
-            Self::UNKNOWN
+        // Each of these is a truth table, with a bit for each of the four cases.
+        const LEFT: u8 = 0b1100;
+        const RIGHT: u8 = 0b1010;
+        let cases_of = |bit: Self, column: u8| match bit {
+            Self::ZERO => !column & 0xf,
+            Self::ONE => column,
+            _ => 0xf,
+        };
+        let mut possible = cases_of(left, LEFT) & cases_of(right, RIGHT);
+        if left == right && left != Self::UNKNOWN {
+            possible &= !(LEFT ^ RIGHT);
         }
+        let table: u8 = (0..4).map(|case| u8::from(function(case >= 2, case % 2 == 1)) << case).sum();
+        let candidates = [(0, Self::ZERO), (0xf, Self::ONE), (LEFT, left), (RIGHT, right)];
+        let equal = candidates.into_iter().find(|&(other, _)| (table ^ other) & possible == 0);
+        equal.map_or(Self::UNKNOWN, |(_, bit)| bit)
     }
 }
 
@@ -117,7 +120,9 @@ impl Bits {
 
     /// Whether all that this state says holds in another too.
     pub fn covers(&self, other: &Self) -> bool {
-        self.0.iter().zip(&other.0).all(|(&own, &other)| own == other || own == Bit::UNKNOWN)
+        // With no early exit, this compares many cells at once.
+        let cells = self.0.iter().zip(&other.0);
+        cells.fold(true, |covers, (&own, &other)| covers & ((own == other) | (own == Bit::UNKNOWN)))
     }
 
     pub fn meet(&mut self, other: &Self) {
@@ -126,9 +131,16 @@ impl Bits {
         }
     }
 
-    /// The cells that are not known to hold the same in both states.
-    pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = usize> + 'a {
-        (0..self.0.len()).filter(|&cell| self.0[cell].meet(other.0[cell]) == Bit::UNKNOWN)
+    /// Adds the registers and the spill slots that are not known to hold the same in both states.
+    pub fn add_differences(&self, other: &Self, registers: &mut u128, spill_slots: &mut BTreeSet<usize>) {
+        let differs = |(own, other): (&Bit, &Bit)| own.meet(*other) == Bit::UNKNOWN;
+        let mut cells = self.0.iter().zip(&other.0).map(differs);
+        for first in [0, u64::BITS] {
+            let half = cells.by_ref().take(u64::BITS as usize).enumerate();
+            let half = half.fold(0, |half, (cell, differs)| half | u64::from(differs) << cell);
+            *registers |= u128::from(half) << first;
+        }
+        spill_slots.extend(cells.enumerate().filter(|&(_, differs)| differs).map(|(cell, _)| cell / 2));
     }
 }
 
@@ -170,21 +182,30 @@ impl<'a> Machine<'a> {
                 }
             }
         }
-        let comparisons: &[Bit] = if inst.compares_into_exec() { &[Bit::ZERO, Bit::ONE] } else { &[Bit::UNKNOWN] };
+
         let mut outcomes = SmallVec::new();
-        for case in cases {
-            for &comparison in comparisons {
-                let mut bits = case.clone();
-                self.step(&mut bits, inst, comparison);
-                outcomes.push(bits);
+        for mut case in cases {
+            if inst.compares_into_exec() {
+                let mut failed = case.clone();
+                self.step(&mut failed, inst, Bit::ZERO);
+                outcomes.push(failed);
             }
+            self.step(&mut case, inst, if inst.compares_into_exec() { Bit::ONE } else { Bit::UNKNOWN });
+            outcomes.push(case);
         }
         outcomes
     }
 
+    /// Whether an instruction may change a state.
+    pub fn heeds(&self, inst: &Instruction) -> bool {
+        inst.writes_scalars() || inst.encoding == Encoding::Exp || !self.spills.is_empty()
+    }
+
     /// `comparison` is what a vector instruction that makes a mask finds in the lane, if that is active.
     pub fn step(&self, bits: &mut Bits, inst: &Instruction, comparison: Bit) {
-        if inst.is_scalar() {
+        if !self.heeds(inst) {
+            return;
+        } else if inst.is_scalar() {
             return scalar_step(bits, inst);
         }
         match inst.opcode {

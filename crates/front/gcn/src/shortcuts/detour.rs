@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::TooCostly;
 use super::bits::{Bit, Bits, EXPORTED, KILLED, Machine};
 use crate::decode::operand::{EXEC, VCC, ZERO};
-use crate::decode::{Instruction, Opcode};
+use crate::decode::{Encoding, Instruction, Opcode};
+use crate::program::MaskBranch;
 
 /// The most runs of an own path.
 const MAX_OWN_RUNS: usize = 4;
@@ -22,7 +23,8 @@ pub struct Clobbers {
     pub scc: bool,
     /// The first run that the detour may repeat, by its rank and its number.
     pub earliest: Option<(usize, usize)>,
-    pub vectors: BTreeSet<u32>,
+    /// A bit for each vector register.
+    vectors: [u128; 2],
     pub spill_slots: BTreeSet<usize>,
 }
 
@@ -31,27 +33,37 @@ impl Clobbers {
         *self == Self::default()
     }
 
+    pub fn vectors(&self) -> impl Iterator<Item = u32> {
+        members(self.vectors[0]).chain(members(self.vectors[1]).map(|register| register + u128::BITS))
+    }
+
     /// Tells whether any is new.
     pub(super) fn add(&mut self, other: &Self) -> bool {
-        let size = |it: &Self| (it.words, it.bits, it.scc, it.earliest, it.vectors.len(), it.spill_slots.len());
+        let size = |it: &Self| (it.words, it.bits, it.scc, it.earliest, it.vectors, it.spill_slots.len());
         let before = size(self);
         self.words |= other.words;
         self.bits |= other.bits;
         self.scc |= other.scc;
         self.earliest = self.earliest.into_iter().chain(other.earliest).min();
-        self.vectors.extend(&other.vectors);
+        self.vectors = [0, 1].map(|half| self.vectors[half] | other.vectors[half]);
         self.spill_slots.extend(&other.spill_slots);
         size(self) != before
     }
 
     pub(super) fn forget_in(&self, bits: &mut Bits) {
-        for cell in (0..ZERO as usize).filter(|cell| self.bits >> cell & 1 == 1) {
-            bits.forget(cell);
+        for cell in members(self.bits) {
+            bits.forget(cell as usize);
         }
         for &slot in &self.spill_slots {
             bits.forget_slot(slot);
         }
     }
+}
+
+/// The positions of the bits of a set, from the lowest.
+pub fn members(set: u128) -> impl Iterator<Item = u32> {
+    let rests = std::iter::successors(Some(set), |&rest| Some(rest & rest.wrapping_sub(1)));
+    rests.take_while(|&rest| rest != 0).map(u128::trailing_zeros)
 }
 
 /// What a lane on a detour may have at an instruction.
@@ -89,10 +101,10 @@ struct Stop {
     from: usize,
     run: Option<usize>,
     bits: Bits,
-    /// What the own path has written before.
+    /// What the own path has written before, and the bits in which a detour that ends here differs.
     written: Clobbers,
-    /// The cells in which a detour that ends here differs, if any does end here.
-    differences: Option<BTreeSet<usize>>,
+    /// Whether any detour ends here.
+    is_reached: bool,
 }
 
 /// The instruction by which the lane has an effect.
@@ -101,7 +113,7 @@ type Effect = usize;
 pub(super) struct Detour<'a> {
     machine: &'a Machine<'a>,
     ranks: &'a [usize],
-    tested: &'a [Option<u32>],
+
     steps_left: &'a mut usize,
     found: &'a mut Detours,
     stops: Vec<Stop>,
@@ -114,12 +126,12 @@ impl<'a> Detour<'a> {
     pub fn new(
         machine: &'a Machine<'a>,
         ranks: &'a [usize],
-        tested: &'a [Option<u32>],
+
         steps_left: &'a mut usize,
         found: &'a mut Detours,
     ) -> Self {
         let written = Clobbers::default();
-        Self { machine, ranks, tested, steps_left, found, stops: Vec::new(), written, repeated: BTreeSet::new() }
+        Self { machine, ranks, steps_left, found, stops: Vec::new(), written, repeated: BTreeSet::new() }
     }
 
     /// Follows a lane that only fills up its wave through the whole shader.
@@ -129,7 +141,7 @@ impl<'a> Detour<'a> {
             run: None,
             bits: bits.clone(),
             written: Clobbers::default(),
-            differences: None,
+            is_reached: false,
         });
         self.explore(0, 0, bits)
     }
@@ -139,8 +151,7 @@ impl<'a> Detour<'a> {
         &mut self,
         branch: usize,
         bits: &Bits,
-        if_some: usize,
-        if_none: usize,
+        MaskBranch { if_some, if_none, .. }: MaskBranch,
     ) -> Result<Option<Vec<Ending>>, TooCostly> {
         let start = bits.named();
         self.find_own_path(branch, if_none, start.clone())?;
@@ -152,17 +163,12 @@ impl<'a> Detour<'a> {
         let mut endings = Vec::new();
         let mut own_runs = Vec::new();
         let mut repeated = std::mem::take(&mut self.repeated);
-        for Stop { from, run, mut written, differences, .. } in std::mem::take(&mut self.stops) {
+        for Stop { from, run, mut written, is_reached, .. } in std::mem::take(&mut self.stops) {
             repeated.extend(run.filter(|&run| self.ranks[run] <= self.ranks[from]));
-            if let Some(differences) = differences {
+            if is_reached {
                 self.found.runs.extend(own_runs.drain(..));
                 written.add(&self.written);
-                for cell in differences {
-                    match cell.checked_sub(ZERO as usize) {
-                        Some(position) => written.spill_slots.extend([position / 2]),
-                        None => written.bits |= 1 << cell,
-                    }
-                }
+
                 if let Some(run) = run {
                     let repeats_own_past = |&(rank, _): &(usize, usize)| rank <= self.ranks[branch];
                     written.earliest =
@@ -187,9 +193,9 @@ impl<'a> Detour<'a> {
         let mut next = Some(first);
         let mut written = Clobbers::default();
         loop {
-            self.stops.push(Stop { from, run: next, bits: bits.clone(), written: written.clone(), differences: None });
+            self.stops.push(Stop { from, run: next, bits: bits.clone(), written: written.clone(), is_reached: false });
             let Some(run) = next else { return Ok(()) };
-            let is_choice = program.arms(run).is_some() && self.tested[run].is_none();
+            let is_choice = program.arms(run).is_some() && program.mask_branch(run).is_none();
             if is_choice || self.stops.len() > MAX_OWN_RUNS {
                 return Ok(());
             }
@@ -204,7 +210,7 @@ impl<'a> Detour<'a> {
             }
             from = run;
             next = program.runs[run].successors().next();
-            if let (Some(pair), Some((if_some, _))) = (self.tested[run], program.arms(run)) {
+            if let Some(MaskBranch { pair, if_some, .. }) = program.mask_branch(run) {
                 if bits.pair(pair) != [Bit::ONE; 2] {
                     return Ok(());
                 }
@@ -225,14 +231,16 @@ impl<'a> Detour<'a> {
         if inst.is_scalar() {
             return;
         }
-        let vectors = inst.written_vectors();
-        let slot = program.spill_slot(inst.destination(), inst.source(1));
-        match slot {
-            Some(slot) if inst.opcode == Opcode::v_writelane_b32 => written.spill_slots.extend([slot]),
-            _ => written.spill_slots.extend(program.spills_in(vectors.clone())),
+        if !program.spills.is_empty() {
+            match program.spill_slot(inst.destination(), inst.source(1)) {
+                Some(slot) if inst.opcode == Opcode::v_writelane_b32 => written.spill_slots.extend([slot]),
+                _ => written.spill_slots.extend(program.spills_in(inst.written_vectors())),
+            }
         }
-        if !inst.obeys_exec() || !bits.is_clear(EXEC) {
-            written.vectors.extend(vectors);
+        if !bits.is_clear(EXEC) || !inst.obeys_exec() {
+            for register in inst.written_vectors() {
+                written.vectors[(register / u128::BITS) as usize] |= 1 << (register % u128::BITS);
+            }
         }
     }
 
@@ -255,7 +263,7 @@ impl<'a> Detour<'a> {
                 return Ok(Err(effect));
             }
             let mut successors = [program.runs[run].next, program.runs[run].taken];
-            if let (Some(pair), Some((if_some, _))) = (self.tested[run], program.arms(run))
+            if let Some(MaskBranch { pair, if_some, .. }) = program.mask_branch(run)
                 && bits.pair(pair) == [Bit::ONE; 2]
             {
                 successors = [Some(if_some), None];
@@ -279,11 +287,14 @@ impl<'a> Detour<'a> {
         let mut written = std::mem::take(&mut self.written);
         for index in program.runs[run].instructions.clone() {
             let inst = &program.instructions[index];
+            let is_active = !bits.is_clear(EXEC);
+            if !is_active && !self.machine.heeds(inst) && is_plain_arithmetic(inst) {
+                continue;
+            }
             if has_effect(bits, inst) {
                 return Err(index);
             }
             self.note_writes(&mut written, bits, inst);
-            let is_active = !bits.is_clear(EXEC);
             let is_in_vcc = !bits.is_clear(VCC);
             self.machine.step(bits, inst, Bit::UNKNOWN);
             if inst.may_vote() {
@@ -306,7 +317,8 @@ impl<'a> Detour<'a> {
     ) -> bool {
         self.repeated.extend(to.filter(|&to| self.ranks[to] <= self.ranks[from]));
         if let Some(stop) = self.stops.iter_mut().find(|stop| stop.run == to) {
-            stop.differences.get_or_insert_default().extend(stop.bits.differences(&bits));
+            stop.is_reached = true;
+            stop.bits.add_differences(&bits, &mut stop.written.bits, &mut stop.written.spill_slots);
             let is_same = |pair| bits.pair(pair) == stop.bits.pair(pair) && bits.pair(pair)[0] != Bit::UNKNOWN;
             let is_killed = bits.pair(KILLED) == [Bit::ONE; 2];
             return is_same(KILLED) && (is_killed || is_same(EXPORTED));
@@ -326,4 +338,10 @@ impl<'a> Detour<'a> {
 /// Whether the lane may write memory by an instruction. Exports show in its state.
 fn has_effect(bits: &Bits, inst: &Instruction) -> bool {
     !inst.is_scalar() && !bits.is_clear(EXEC) && crate::access::writes_memory(inst)
+}
+
+/// Whether an instruction computes in the active lanes only, from no mask of the wave.
+fn is_plain_arithmetic(inst: &Instruction) -> bool {
+    let is_vector = matches!(inst.encoding, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vop3 | Encoding::Vintrp);
+    is_vector && inst.obeys_exec() && !inst.reads_emptiness()
 }

@@ -2,7 +2,7 @@
 
 use crate::decode::Instruction;
 use crate::decode::operand::{EXEC, ZERO};
-use crate::program::Program;
+use crate::program::{MaskBranch, Program};
 
 /// How often the search goes round the loops.
 const MAX_ROUNDS: usize = 16;
@@ -12,8 +12,17 @@ const MAX_ROUNDS: usize = 16;
 pub struct Pairs(u64);
 
 impl Pairs {
-    fn of(operand: u32) -> Self {
+    pub fn of(operand: u32) -> Self {
         Self(if operand < ZERO { 1 << (operand / 2) } else { 0 })
+    }
+
+    /// The pairs that an instruction writes, or writes into.
+    pub fn written_by(inst: &Instruction) -> Self {
+        Self(inst.written_pairs().fold(0, |pairs, pair| pairs | Self::of(pair).0))
+    }
+
+    pub fn meets(self, other: Self) -> bool {
+        self.0 & other.0 != 0
     }
 
     pub fn contains(self, operand: u32) -> bool {
@@ -28,10 +37,12 @@ impl Pairs {
 
     /// The pairs that steer before an instruction, if these do after it.
     fn before(mut self, inst: &Instruction) -> Self {
-        let steers = inst.written_pairs().any(|pair| self.contains(pair));
-        for pair in inst.written_pairs() {
-            self.0 &= !Self::of(pair).0;
+        if !inst.writes_scalars() {
+            return self;
         }
+        let written = Self::written_by(inst);
+        let steers = self.meets(written);
+        self.0 &= !written.0;
         if steers {
             for source in inst.mask_sources().into_iter().flatten() {
                 self.0 |= Self::of(source).0;
@@ -50,11 +61,11 @@ pub struct Steering {
 impl Steering {
     pub fn of(program: &Program) -> Self {
         // The mask of the live pixels steers too, even if EXEC is narrowed without it.
-        let live_pixels = |run: usize| {
-            let (_, if_none) = program.arms(run)?;
-            program.tested_pair(run).filter(|&pair| program.only_kills(if_none, pair))
+        let live_pixels = |run: usize| match program.mask_branch(run) {
+            Some(MaskBranch { pair, if_none, .. }) if program.only_kills(if_none, pair) => pair,
+            _ => EXEC,
         };
-        let at_end = |run| Pairs(Pairs::of(EXEC).0 | Pairs::of(live_pixels(run).unwrap_or(EXEC)).0);
+        let at_end = |run| Pairs(Pairs::of(EXEC).0 | Pairs::of(live_pixels(run)).0);
         let at_ends: Vec<Pairs> = (0..program.runs.len()).map(at_end).collect();
         let after = vec![Pairs::default(); program.instructions.len()];
         let mut steering = Self { at_starts: at_ends.clone(), at_ends, after };
