@@ -150,7 +150,11 @@ impl Compiler {
             }
             #[cfg(feature = "maxwell")]
             (Format::Maxwell, Some(Console::Maxwell(state, drafts)), Some(guest)) => {
-                relume_maxwell::translate(bytes, state, drafts, guest, target, module, &mut simplify)?
+                use relume_target::Feature;
+                // With relaxed floats, denormals are the device's.
+                let keeps_denormals = target.has(Feature::PreserveDenormals) && !relaxes_guest(options, format);
+                let target = target.clone().with_feature(Feature::PreserveDenormals, keeps_denormals);
+                relume_maxwell::translate(bytes, state, drafts, guest, &target, module, &mut simplify)?
                     .map(GuestResource::Maxwell)
             }
             (_, None::<Console>, _) if format.is_console() => {

@@ -46,7 +46,7 @@ pub fn declare(module: &mut Module, shader: Shader, graph: &Graph) -> Result<()>
 fn sees_denormals(inst: Instruction) -> bool {
     use Mnemonic::*;
     match inst.mnemonic() {
-        FADD | FADD32I | FMUL | FMUL32I | FFMA | FFMA32I | FMNMX | FSET | FSETP | FCMP => true,
+        FADD | FADD32I | FMUL | FMUL32I | FFMA | FFMA32I | FMNMX | FSET | FSETP | FCMP | MUFU => true,
         F2F => inst.choice::<FloatType>(Field::From) == FloatType::F32,
         F2I => {
             let is_directed = matches!(inst.choice(Field::Rnd), Rounding::Rm | Rounding::Rp);
@@ -62,7 +62,7 @@ pub fn denormal_mode(graph: &Graph, target: &Target) -> Option<FloatMode> {
     let mut flushing = 0;
     let mut preserving = 0;
     for inst in graph.insts().filter(|&&inst| sees_denormals(inst)) {
-        if inst.is(Field::Ftz) || inst.is(Field::Fmz) {
+        if inst.is(Field::Ftz) || inst.is(Field::Fmz) || inst.mnemonic() == Mnemonic::MUFU {
             flushing += 1;
         } else {
             preserving += 1;

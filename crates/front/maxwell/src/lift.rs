@@ -7,6 +7,7 @@ mod bits;
 mod compare;
 mod control;
 mod convert;
+mod denormals;
 mod float;
 mod half;
 mod integer;

@@ -1,6 +1,6 @@
 //! What the guest's compilers spell out becomes the host's own operation, with the guest's value at every edge.
 
-use relume::{Feature, Target};
+use relume::{Feature, FloatRules, Options, Target};
 
 use crate::rig::Rig;
 
@@ -80,6 +80,35 @@ fn one_comparison_that_keeps_denormals_decides_the_mode() {
     let text = "MOV/const d=1; FADD d=16 a=1 b=1 ftz=1; FSETP pd=0 a=1 cmp=4; @P0 MOV d=17 b=1";
     let target =
         Target::default().with_feature(Feature::FlushDenormals, true).with_feature(Feature::PreserveDenormals, true);
-    let source = Rig::compute(1, text).glsl_for(target);
-    assert!(source.contains("DenormPreserve"), "{source}");
+    let rig = Rig::compute(1, text);
+    let exact = Options::new().with_target(target);
+    assert!(rig.glsl_with(exact.clone()).contains("DenormPreserve"));
+    assert!(!rig.glsl_with(exact.with_floats(FloatRules::Relaxed)).contains("DenormPreserve"));
+}
+
+#[test]
+fn a_branch_sees_the_writes_under_its_own_guard_on_both_sides() {
+    let text = "MOV d=16 b=1; MOV d=17 b=2; ISETP pd=0 a=1 b=2 cmp=1; @P0 IADD/imm d=16 a=16 imm20=1; @!P0 MOV d=17 b=1
+        @P0 IADD/imm d=16 a=16 imm20=2; @P0 BRA rel=end; IADD d=18 a=16 b=17; end: NOP";
+    run_on_pairs(text, |a, b| if a < b { [a + 3, b, 0, 0] } else { [a, a, a.wrapping_add(a), 0] });
+}
+
+#[test]
+fn instructions_that_flush_do_so_beside_one_that_keeps_denormals() {
+    let check = |text: &str, expected: [u32; 4]| {
+        // The bank's zero keeps the operands from being folded.
+        let operands = "MOV/const d=1 cb_bank=3; IADD32I d=2 a=1 imm32=0x7f000000; IADD32I d=3 a=1 imm32=0xc3020000
+            IADD32I d=1 a=1 imm32=0x80400000";
+        let mut rig = Rig::compute(1, &format!("{operands}; FADD d=16 a=1 b=255; {text}"));
+        rig.backends = [true, false];
+        rig.features.push(Feature::PreserveDenormals);
+        rig.assert_registers(text, |_| expected);
+    };
+    let [kept, minus_zero, minus_infinity] = [0x8040_0000, 0x8000_0000, 0xff80_0000];
+    check(
+        "FADD d=17 a=1 b=1 ftz=1; MUFU d=18 a=1 func=4; MUFU d=19 a=1 func=3 abs_a=1",
+        [kept, minus_zero, minus_infinity, minus_infinity],
+    );
+    // The reciprocal of 2^127, 2^-130, and a root.
+    check("MUFU d=17 a=2 func=4; MUFU d=18 a=3 func=2; MUFU d=19 a=1 func=8", [kept, 0, 0, minus_zero]);
 }

@@ -50,6 +50,8 @@ pub struct Rig {
     pub stages: Vec<(Vec<u8>, State)>,
     /// Whether it runs in the interpreter, and whether on Vulkan.
     pub backends: [bool; 2],
+    /// What the target has besides that of the backend.
+    pub features: Vec<relume::Feature>,
     /// By bank and byte offset.
     words: BTreeMap<(u32, u32), u32>,
     buffers: Vec<(u64, BlockRange)>,
@@ -82,6 +84,7 @@ impl Rig {
             draw_data: DrawData::default(),
             stages: Vec::new(),
             backends: [true; 2],
+            features: Vec::new(),
             words: BTreeMap::new(),
             buffers: Vec::new(),
             textures: BTreeMap::new(),
@@ -121,12 +124,12 @@ impl Rig {
 
     /// The first stage as text.
     pub fn glsl(&self) -> String {
-        self.glsl_for(Target::default())
+        self.glsl_with(Options::new())
     }
 
-    pub fn glsl_for(&self, target: Target) -> String {
+    pub fn glsl_with(&self, options: Options) -> String {
         let (code, state) = &self.stages[0];
-        let options = Options::new().with_target(target).with_language(relume::Language::Glsl);
+        let options = options.with_language(relume::Language::Glsl);
         Compiler::new().compile(Input::maxwell(code, state, self), &options).unwrap().code.text().unwrap().to_owned()
     }
 
@@ -218,7 +221,9 @@ impl Rig {
         let device = DEVICE.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         let backends = [Backend::Interpreter, Backend::Vulkan(&device)];
         for (backend, _) in backends.into_iter().zip(self.backends).filter(|&(_, is_wanted)| is_wanted) {
-            let outcome = self.prepare(&backend.target(None)).run(backend);
+            let target =
+                self.features.iter().fold(backend.target(None), |target, &more| target.with_feature(more, true));
+            let outcome = self.prepare(&target).run(backend);
             check(&outcome.unwrap_or_else(|error| panic!("{error:#}")));
         }
     }

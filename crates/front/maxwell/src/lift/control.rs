@@ -225,10 +225,15 @@ impl Lifter<'_> {
             Branch::Table(entries) => self.switch_block(entries, blocks),
         };
         match next {
-            Some(next) => {
-                let guard = self.predicate(self.inst.guard());
+            Some(mut next) => {
+                let guard = self.inst.guard();
+                let predicate = self.predicate(guard);
                 let test = self.second_condition()?;
-                let condition = self.both(guard, test);
+                let condition = self.both(predicate, test);
+                let taken = self.edge_under(guard, taken);
+                if self.values.bits(test) == Some(1) {
+                    next = self.edge_under(guard.opposite(), next);
+                }
                 self.branch(condition, taken, next);
             }
             None => self.jump(taken),

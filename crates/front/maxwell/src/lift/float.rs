@@ -1,12 +1,12 @@
 //! Arithmetic on `f32` and `f64`.
 
-use relume_ir::{Op, Type, Value};
-
-use relume_lift::floats::flush_denormal;
+use relume_ir::{Op, PrivateOp, Type, Value};
 
 use super::Lifter;
+use super::denormals::Sign;
 use crate::decode::Field as F;
 use crate::decode::choices::{Flush, Function, Rounding, Scale};
+use crate::request::Private;
 
 impl Lifter<'_> {
     /// Applies the modifiers of the operand `F::A`, `F::B` or `F::C`.
@@ -46,8 +46,7 @@ impl Lifter<'_> {
     }
 
     fn flushed(&mut self, number: Value) -> Value {
-        let is_needed = self.traits.flushes_itself && self.flushes() && self.ty(number) == Type::F32;
-        if is_needed { flush_denormal(self, number) } else { number }
+        if self.flushes() { self.without_denormal(number, Sign::Kept) } else { number }
     }
 
     pub(super) fn saturated(&mut self, value: Value) -> Value {
@@ -196,6 +195,12 @@ impl Lifter<'_> {
         } else {
             self.float_operand(Type::F32, F::A)
         };
+        // It takes and gives no denormal single, and has no bit to say so.
+        let a = match function {
+            Function::Cos | Function::Ex2 => a,
+            Function::Lg2 => self.without_denormal(a, Sign::Lost),
+            _ => self.without_denormal(a, Sign::Kept),
+        };
         let result = match function {
             Function::Cos => self.unary(Op::Cos, a),
             Function::Sin => self.unary(Op::Sin, a),
@@ -207,6 +212,13 @@ impl Lifter<'_> {
                 let one = self.builder.module.float(self.builder.ty(a), 1.0);
                 self.binary(Op::FDiv, one, a)
             }
+        };
+        // The reciprocal of a whole number is far from underflow.
+        let is_whole = Private::RoundUp.matches(&self.values, self.values.uncast(a));
+        let result = match function {
+            Function::Ex2 => self.without_denormal(result, Sign::Lost),
+            Function::Rcp if !is_whole => self.without_denormal(result, Sign::Kept),
+            _ => result,
         };
         let result = self.saturated(result);
         let word = if is_double { self.halves(result)[1] } else { result };

@@ -1,9 +1,10 @@
 //! Registers, predicates and flags, and the operands of the current instruction.
 //!
 //! A guarded write selects between the new and the old value. A later read under the same guard is given the new one
-//! itself, so an address or a handle that is made and used under one guard can be traced.
+//! itself, so an address or a handle that is made and used under one guard can be traced. The same holds behind a
+//! branch on that guard.
 
-use relume_ir::{Initial, Op, PrivateOp, Type, Value, Variable};
+use relume_ir::{Block, Initial, Op, PrivateOp, Terminator, Type, Value, Variable};
 
 use super::Lifter;
 use crate::decode::{Field as F, Form, Guard, PT, RZ};
@@ -105,14 +106,33 @@ impl Lifter<'_> {
     fn write(&mut self, slot: usize, mut value: Value) {
         self.registers.forget(slot);
         if let Some(Guarding { guard, write_condition: Some(condition), keeps_predicate }) = self.registers.guarding {
+            let opposite = guard.opposite();
+            let old = self.read_under(opposite, slot);
             if keeps_predicate {
                 self.registers.forwarded.push(Forwarded { slot, guard, value });
+                if self.registers.under(opposite, slot).is_none() {
+                    self.registers.forwarded.push(Forwarded { slot, guard: opposite, value: old });
+                }
             }
-            let old = self.read_under(guard.opposite(), slot);
             value = self.select(condition, value, old);
         }
         let variable = self.variable(slot);
         self.variables.write(self.builder.block, variable, value);
+    }
+
+    /// Where an edge to `target` should lead, along which a guard holds. The writes under it need no select there.
+    pub(super) fn edge_under(&mut self, guard: Guard, target: Block) -> Block {
+        let known = Vec::from_iter(self.registers.forwarded.iter().copied().filter(|known| known.guard == guard));
+        if known.is_empty() {
+            return target;
+        }
+        let block = self.add_block();
+        self.function[block].terminator = Terminator::Jump(target.into());
+        for Forwarded { slot, value, .. } in known {
+            let variable = self.variable(slot);
+            self.variables.write(block, variable, value);
+        }
+        block
     }
 
     /// A run of registers that starts at `RZ` or reaches it reads 0 from there on.
