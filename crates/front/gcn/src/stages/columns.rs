@@ -157,14 +157,18 @@ impl Map {
             if cells.is_empty() && !self.is_past_the_last_input(access, address) {
                 return Err(outside(access.ring, address));
             }
+            let may_be_own = cells.iter().any(|cell| self.columns[cell.column].is_owned() && cell.vertex == lane);
             for cell in cells {
                 let column = self.columns[cell.column];
                 let is_foreign = column.is_owned() && cell.vertex != lane;
                 // An index that is finer than a vertex stays within the vertex that the lane has chosen by its number.
+                let is_fine = !address.step.is_multiple_of(column.stride)
+                    && (access.writes || address.widest_step < column.stride);
                 let follows_lane =
-                    lane_stride.is_none_or(|stride| stride == column.stride) && address.step % column.stride != 0;
-                let is_stray =
-                    is_foreign && follows_lane && (lane_stride.is_some() || self.starts_at_home(address, lane));
+                    lane_stride.map_or_else(|| self.starts_at_home(address, lane), |it| it == column.stride);
+                // No compiler makes a thread write the copy of another's control point.
+                let writes_copy = access.writes && may_be_own && column.patch_bytes.is_none();
+                let is_stray = is_foreign && is_fine && (follows_lane || writes_copy);
                 if access.writes && is_stray {
                     continue;
                 }

@@ -9,6 +9,8 @@ use crate::link::Ring;
 
 /// A distance that has no bound.
 const FAR: u32 = u32::MAX;
+/// The most numbers that are tried one by one.
+const MAX_LISTED: u32 = 64;
 /// The operands of `v_mul_u32_u24` are cut to these bits, which changes no index.
 const FACTOR_MASK: u32 = 0xff_ffff;
 
@@ -18,7 +20,7 @@ pub struct Reach {
     pub at: [u32; 2],
     /// The word differs from that by a multiple of this. It is 0 if the word is known.
     pub step: u32,
-    /// The largest factor of any unknown index.
+    /// No unknown index has a larger factor than this. A compiler may build one factor from several terms.
     pub widest_step: u32,
     below: u32,
     above: u32,
@@ -43,6 +45,9 @@ pub fn common_divisor(numbers: impl IntoIterator<Item = u32>) -> u32 {
 
 impl Reach {
     pub const UNKNOWN: Self = Self { step: 1, widest_step: 1, below: FAR, above: FAR, ..Self::exactly(0) };
+
+    /// A word that the guest supplies, which may be a stride as well as an index.
+    pub const SUPPLIED: Self = Self { widest_step: FAR, ..Self::UNKNOWN };
 
     pub const fn exactly(word: u32) -> Self {
         Self::by_patch([word; 2])
@@ -75,7 +80,8 @@ impl Reach {
     /// The same numbers, as the result of an operation on `source` that is not followed.
     pub fn derived_from(self, source: Self) -> Self {
         let is_tangled = self.is_tangled || source.patch_bytes() != Some(0);
-        Self { is_tangled, ..self.with_marks_of(source) }
+        let widest_step = if source.widest_step == FAR && !self.is_exact() { FAR } else { self.widest_step };
+        Self { is_tangled, widest_step, ..self.with_marks_of(source) }
     }
 
     pub fn with_marks_of(self, source: Self) -> Self {
@@ -125,7 +131,7 @@ impl Reach {
         let sum = Self {
             at: [0, 1].map(|patch| self.at[patch].wrapping_add(other.at[patch])),
             step: gcd(self.step, other.step),
-            widest_step: self.widest_step.max(other.widest_step),
+            widest_step: self.widest_step.saturating_add(other.widest_step),
             below: self.below.saturating_add(other.below),
             above: self.above.saturating_add(other.above),
             ..self
@@ -156,8 +162,9 @@ impl Reach {
         low_bits & (varying_bits | self.at[0])
     }
 
+    /// A compiler multiplies one bit by a stride with the stride as a mask, so all the bits may change at once.
     fn with_bits(bits: u32) -> Self {
-        Self::up_to(bits, bits & bits.wrapping_neg())
+        Self { widest_step: bits, ..Self::up_to(bits, bits & bits.wrapping_neg()) }
     }
 
     pub fn masked(self, mask: u32) -> Self {
@@ -179,6 +186,20 @@ impl Reach {
             return self.plus(other);
         }
         Self::with_bits(self.possible_bits() | other.possible_bits()).derived_from(self).derived_from(other)
+    }
+
+    /// A compiler subtracts a small index from its largest value by an exclusive or.
+    pub fn flipped(self, mask: u32) -> Self {
+        if mask == u32::MAX {
+            return self.times(u32::MAX).plus(Self::exactly(u32::MAX));
+        }
+        if self.below > 0 || self.is_exact() || self.above / self.step >= MAX_LISTED {
+            return Self::with_bits(self.possible_bits() | mask).derived_from(self);
+        }
+        let member = |index: u32| Self::by_patch(self.at.map(|word| word.wrapping_add(index * self.step) ^ mask));
+        let members = (0..=self.above / self.step).map(member);
+        let lowest = members.clone().min_by_key(|member| member.nominal()).unwrap_or(self);
+        members.fold(lowest, Self::join).with_marks_of(self)
     }
 
     /// The numbers of either.
@@ -204,7 +225,9 @@ impl Reach {
     pub fn widen(self, other: Self) -> Self {
         let joined = self.join(other);
         let bound = |old: u32, new: u32| if new > old { FAR } else { old };
-        Self { below: bound(self.below, joined.below), above: bound(self.above, joined.above), ..joined }
+        let widest_step =
+            if self.is_exact() { joined.widest_step } else { bound(self.widest_step, joined.widest_step) };
+        Self { below: bound(self.below, joined.below), above: bound(self.above, joined.above), widest_step, ..joined }
     }
 }
 
@@ -227,6 +250,20 @@ mod tests {
     fn an_or_of_separate_bits_is_a_sum() {
         assert_eq!(members(Reach::UNKNOWN.masked(0x30).or(Reach::exactly(0x44))), [0x44, 0x54]);
         assert_eq!(members(Reach::UNKNOWN.times(32).or(Reach::exactly(8))), [8, 40, 72]);
+    }
+
+    #[test]
+    fn an_exclusive_or_reverses_an_index() {
+        let address = Reach::UNKNOWN.masked(0x18).plus(Reach::by_patch([64, 96])).flipped(0x18);
+        assert_eq!(members(address), [64, 72, 80, 88]);
+        assert_eq!(address.patch_bytes(), Some(32));
+    }
+
+    #[test]
+    fn a_factor_in_parts_is_as_wide_as_the_whole() {
+        let index = Reach::UNKNOWN;
+        assert_eq!(index.times(256).plus(index.times(1024)).widest_step, 1280);
+        assert_eq!(index.masked(1280).widest_step, 1280);
     }
 
     #[test]

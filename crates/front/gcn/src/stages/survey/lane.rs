@@ -4,7 +4,7 @@
 use relume_ir::analysis::Table;
 use relume_ir::eval::{Evaluated, evaluate};
 use relume_ir::spirv::BuiltIn;
-use relume_ir::{Block, Module, Op, PrivateOp, Terminator, Type, Value};
+use relume_ir::{Block, Module, Op, PrivateOp, Terminator, Type, Value, Values};
 use smallvec::SmallVec;
 
 use super::paths::{Facts, Paths};
@@ -149,6 +149,9 @@ impl<'a> Lane<'a> {
         if let Some(high) = self.high_half(inst, facts) {
             return high;
         }
+        if let Some(high) = only_high_word(values, inst) {
+            return Reach::UNKNOWN.derived_from(self.reach_given(high, facts));
+        }
         let operands: SmallVec<[Reach; 4]> = values.ids(inst).iter().map(|&id| self.reach_given(id, facts)).collect();
         let is_word =
             |value| self.module.types.shape(values.ty(value)).is_some_and(|it| it.lanes == 1 && it.scalar.bits <= 32);
@@ -207,6 +210,7 @@ impl<'a> Lane<'a> {
             (_, Some(Private::ReadLane | Private::FirstLane | Private::Swizzle), _) => {
                 Reach::UNKNOWN.derived_from(self.reach(values.ids(inst)[0]))
             }
+            (_, Some(Private::UserData | Private::ScalarLoad | Private::ScalarBufferLoad), _) => Reach::SUPPLIED,
             _ => Reach::UNKNOWN,
         }
     }
@@ -228,9 +232,24 @@ impl<'a> Lane<'a> {
     }
 }
 
+/// The high word of a pair that is shifted so far to the right that its low word is gone. LLVM puts any register there.
+fn only_high_word(values: &Values, inst: Value) -> Option<Value> {
+    let (Op::ShiftRightArithmetic | Op::ShiftRightLogical, &[pair, count]) = (values.op(inst), values.ids(inst)) else {
+        return None;
+    };
+    let casts = std::iter::successors(Some(pair), |&cast| values.operands_of(cast, Op::Bitcast).map(|[source]| source));
+    let [_, high] = values.operands_of(casts.last()?, Op::CompositeConstruct)?;
+    if values.ty(high) == Type::U32 && values.bits(count)? >= 32 { Some(high) } else { None }
+}
+
 /// An operation on words of which some are not known.
 fn estimate(op: Op, operands: &[Reach]) -> Option<Reach> {
     let first = *operands.first()?;
+    match op {
+        Op::SNegate => return Some(first.times(u32::MAX)),
+        Op::Not => return Some(first.flipped(u32::MAX)),
+        _ => {}
+    }
     let second = *operands.get(1)?;
     // Of the two operands of an operation that commutes, the one that is not known and the other.
     let (varying, fixed) = if first.is_exact() { (second, first) } else { (first, second) };
@@ -244,6 +263,7 @@ fn estimate(op: Op, operands: &[Reach]) -> Option<Reach> {
         Op::ShiftLeftLogical => first.times(1u32.checked_shl(second.constant()?)?),
         Op::BitwiseAnd => varying.masked(fixed.constant()?).with_marks_of(fixed),
         Op::BitwiseOr => first.or(second),
+        Op::BitwiseXor => varying.flipped(fixed.constant()?).with_marks_of(fixed),
         Op::UMin => bounded(fixed.constant()?),
         Op::UMod => bounded(second.constant()?.checked_sub(1)?),
         Op::ShiftRightLogical => bounded(u32::MAX.checked_shr(second.constant()?)?),
