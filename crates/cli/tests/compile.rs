@@ -207,3 +207,30 @@ fn neither_a_kill_nor_a_full_disk_misleads_a_script() {
     assert!(!folder.path().join("out.spv").exists());
     assert_eq!(shell("$0 compile missing.spv -o out.spv 2>/dev/full").code(), Some(1));
 }
+
+#[test]
+fn a_gcn_shader_takes_its_copy_shader_or_becomes_a_companion() {
+    let read = |path: &str| fs::read(relume_testkit::fixtures().join("stages").join(path)).unwrap();
+    let mut env: serde_json::Value = serde_json::from_slice(&read("rects/gcn-aco/vertex.env.json")).unwrap();
+    env["list_primitive"] = "rects".into();
+    let folder = folder_with(&[
+        ("fans.bin", &read("fans/gcn-aco/geometry.bin")),
+        ("fans.env.json", &read("fans/gcn-aco/geometry.env.json")),
+        ("second.bin", &read("fans/gcn-aco/copy.bin")),
+        ("rects.bin", &read("rects/gcn-aco/vertex.bin")),
+        ("rects.env.json", env.to_string().as_bytes()),
+    ]);
+    let attempts = [
+        ("fans.bin --copy second.bin", 0, "EmitVertex"),
+        ("fans.bin", 1, "a geometry shader needs its copy shader"),
+        ("rects.bin --companion tess-control", 0, "layout(vertices = 4) out;"),
+        ("rects.bin --companion tess-eval", 0, "gl_TessCoord"),
+        ("rects.bin --copy second.bin", 2, "--copy applies only"),
+        ("fans.bin --copy second.bin --companion tess-eval", 2, "--companion applies only"),
+    ];
+    for (arguments, status, expected) in attempts {
+        let output = relume(folder.path(), &format!("compile {arguments} --from gcn --to glsl -o -"));
+        let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(output.status.code() == Some(status) && printed.contains(expected), "{arguments}: {printed}");
+    }
+}

@@ -17,12 +17,12 @@ fn run(line: &str, folder: &Path) -> String {
 #[test]
 fn each_guide_starts_from_an_example_that_works() {
     let root = relume_testkit::fixtures().join("..");
-    for name in ["engine", "direct3d", "ps4", "switch", "modding"] {
+    for name in ["guides/engine", "guides/direct3d", "guides/ps4", "guides/switch", "guides/modding", "gcn-stages"] {
         let folder = tempfile::tempdir().unwrap();
         for inputs in ["tests", "examples"] {
             std::os::unix::fs::symlink(root.join(inputs), folder.path().join(inputs)).unwrap();
         }
-        let guide = fs::read_to_string(root.join(format!("docs/guides/{name}.md"))).unwrap();
+        let guide = fs::read_to_string(root.join(format!("docs/{name}.md"))).unwrap();
         let (_, example) = guide.split_once("```console\n").unwrap();
         let mut printed = String::new();
         for line in example.lines().take_while(|&line| line != "```") {

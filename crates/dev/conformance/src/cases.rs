@@ -37,8 +37,13 @@ pub fn assert_all_right_with(format: Format, mut run: impl FnMut(&Job) -> Result
 
 /// Fails the test if `run` gives a wrong outcome for a job of the format. Counts the jobs that it gives one for.
 #[track_caller]
-pub fn assert_right_where_run(format: Format, mut run: impl FnMut(&Job) -> Result<Option<Outcome>>) -> usize {
-    let paths = job_files(format);
+pub fn assert_right_where_run(format: Format, run: impl FnMut(&Job) -> Result<Option<Outcome>>) -> usize {
+    assert_right_among(&job_files(format), run)
+}
+
+/// The same for some job files.
+#[track_caller]
+pub fn assert_right_among(paths: &[PathBuf], mut run: impl FnMut(&Job) -> Result<Option<Outcome>>) -> usize {
     let mut count = 0;
     let mut judge = |path: &Path| {
         let Some(outcome) = run(&Job::load(path)?)? else { return Ok(()) };
@@ -46,7 +51,7 @@ pub fn assert_right_where_run(format: Format, mut run: impl FnMut(&Job) -> Resul
         compare(&outcome, path.ancestors().nth(2).unwrap())
     };
     let mut failures = Vec::new();
-    for path in &paths {
+    for path in paths {
         if let Err(error) = judge(path) {
             failures.push(format!("{}: {error:#}", path.display()));
         }
@@ -57,9 +62,14 @@ pub fn assert_right_where_run(format: Format, mut run: impl FnMut(&Job) -> Resul
 
 /// The job files of a format. The name of a variant's folder starts with that of its format.
 pub fn job_files(format: Format) -> Vec<PathBuf> {
+    job_files_in("cases", format)
+}
+
+/// The same in another folder of `tests`.
+pub fn job_files_in(collection: &str, format: Format) -> Vec<PathBuf> {
     let children = |folder: PathBuf| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let prefix = format!("{format:?}").to_lowercase();
-    let mut paths: Vec<_> = children(relume_testkit::fixtures().join("cases"))
+    let mut paths: Vec<_> = children(relume_testkit::fixtures().join(collection))
         .filter(|case| case.is_dir())
         .flat_map(children)
         .filter(|variant| variant.file_name().unwrap().to_string_lossy().starts_with(&prefix))

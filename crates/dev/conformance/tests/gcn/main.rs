@@ -13,6 +13,7 @@ mod pixels;
 mod pro;
 mod programs;
 mod random_waves;
+mod singles;
 mod skipped_lanes;
 mod values;
 mod waves;

@@ -1,0 +1,9 @@
+#version 450
+layout(location = 0) in vec4 corner;
+layout(location = 1) in vec4 tint;
+layout(location = 0) out vec4 shade;
+
+void main() {
+    gl_Position = vec4(corner.xy, 0.5, 1.0);
+    shade = tint;
+}
