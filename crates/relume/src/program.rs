@@ -115,7 +115,7 @@ impl Compiler {
 
     /// Compiles a console's shader that was read before, for a guest with other descriptors. The output is that of
     /// [`compile`](Self::compile) with this guest, but the code is not lifted again, unless the guest has another
-    /// fetch shader, another table of jumps or, for Maxwell, buffers that overlap otherwise.
+    /// fetch shader, another table of jumps or, for Maxwell, buffers that are aligned or overlap otherwise.
     pub fn compile_program_for(&mut self, program: &Program, guest: &dyn Guest, options: &Options) -> Result<Output> {
         program.check(options)?;
         let Some(shader) = &program.console else {

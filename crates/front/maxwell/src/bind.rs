@@ -1,8 +1,10 @@
 //! Replacing the requests of a simplified shader by host resources and interface variables.
 //!
-//! A [`survey`] of all requests comes first, since declarations depend on every use: the size of a bank, whether a
-//! buffer is written, which outputs there are. It reads no texture's header, so the variants of a shader share it.
-//! Bindings are numbered in the order of their first use.
+//! A survey of all requests comes first, since declarations depend on every use: the size of a bank, whether a buffer
+//! is written, which outputs there are. [`begin`] then binds all but textures and images. It reads no texture's header,
+//! so the variants of a shader share it, and each only has to [`finish`].
+//!
+//! Within each of the two steps, bindings are numbered in the order of their first use.
 
 mod address_table;
 mod addresses;
@@ -27,13 +29,13 @@ mod textures;
 mod vertex_a;
 mod warp;
 
-use relume_ir::{Builder, Error, Flags, Function, Module, PrivateOp, Result, Value};
+use relume_ir::{Builder, Error, Flags, Function, Module, Result, Value};
 use relume_lift::control::{keep, replace_private_ops};
 use relume_lift::memory::{Binding, Sharing};
 use relume_lift::pipeline::DrawBlock;
 use relume_lift::stage::StripAction;
 use relume_lift::trace::Tracer;
-use relume_lift::wave::{self, Sizes, Wave};
+use relume_lift::wave::{self, Sizes};
 use relume_target::{Lifted, Origin, Recorder};
 use smallvec::SmallVec;
 
@@ -44,13 +46,14 @@ use crate::rounding::{self, Format};
 
 /// What is known of all requests together, and what has been declared for them so far.
 #[derive(Clone)]
-pub struct Survey {
+pub struct Begun {
+    lifted: Lifted<Resource>,
+    binding_count: u32,
     /// Whether the shader relies on seeing what other threads write to buffers and images.
     is_coherent: bool,
-    banks: banks::Banks,
-    memory: memory::Memory,
     handles: handles::Handles,
     interface: interface::Interface,
+    draw_block: Option<DrawBlock>,
 }
 
 struct Binder<'a, 'g> {
@@ -69,22 +72,23 @@ struct Binder<'a, 'g> {
     draw_block: Option<DrawBlock>,
 }
 
-/// Traces addresses and handles, and adds the barriers that the guest needs none of.
-pub fn survey(
+/// Traces addresses and handles, adds the barriers that the guest needs none of, and binds all but textures and images.
+pub fn begin(
     module: &mut Module,
     function: &mut Function,
     shader: Shader,
     requests: &Requests,
     guest: &mut Recorder,
-) -> Result<Survey> {
-    let empty = Survey {
+) -> Result<Begun> {
+    let nothing = Begun {
+        lifted: Lifted::default(),
+        binding_count: 0,
         is_coherent: false,
-        banks: banks::Banks::default(),
-        memory: memory::Memory::default(),
         handles: handles::Handles::default(),
         interface: interface::Interface::new(module, shader)?,
+        draw_block: None,
     };
-    let mut binder = Binder::new(shader, guest, empty);
+    let mut binder = Binder::new(shader, guest, nothing);
     binder.survey(module, function, requests)?;
     match shader.state.stage {
         Stage::Compute => binder.keep_order(module, function, requests),
@@ -92,41 +96,31 @@ pub fn survey(
         Stage::Fragment => binder.place_interlock(module, function, requests)?,
         _ => binder.survey_last_stage(module)?,
     }
-    let Binder { is_coherent, banks, memory, handles, interface, .. } = binder;
-    Ok(Survey { is_coherent, banks, memory, handles, interface })
+    binder.declare_outputs(module, function)?;
+    binder.replace_all(module, function, requests, |request| !request.has_handle())?;
+    if !requests.any(Request::has_handle) {
+        binder.lower_warps(module, function)?;
+    }
+    let Binder { lifted, binding_count, is_coherent, handles, interface, draw_block, .. } = binder;
+    Ok(Begun { lifted, binding_count, is_coherent, handles, interface, draw_block })
 }
 
-pub fn bind(
+/// Binds the textures and images.
+pub fn finish(
     module: &mut Module,
     function: &mut Function,
     shader: Shader,
     requests: &Requests,
-    survey: Survey,
+    begun: Begun,
     guest: &mut Recorder,
 ) -> Result<Lifted<Resource>> {
-    let mut binder = Binder::new(shader, guest, survey);
-    binder.resolve_arrays(module, requests)?;
-    binder.declare_outputs(module, function)?;
-    replace_private_ops(module, function, |builder, value| match requests.find(builder, value) {
-        Some((request, mnemonic)) => {
-            binder.replace(builder, value, request).map_err(|error| error.about(mnemonic.name()))
-        }
-        None if Wave::of(&builder.values, value).is_some() => keep(builder, value),
-        None => Ok(bank_read(builder, value).map(|(bank, offset)| binder.read_bank(builder, bank, offset))),
-    })?;
-    if shader.state.stage == Stage::Compute {
-        let interface = &mut binder.interface.stage;
-        wave::lower(
-            module,
-            function,
-            interface,
-            shader.shape(),
-            shader.target,
-            Sizes::AsReflected,
-            &mut binder.lifted,
-        )?;
+    let mut binder = Binder::new(shader, guest, begun);
+    if requests.any(Request::has_handle) {
+        binder.resolve_arrays(module, requests)?;
+        binder.replace_all(module, function, requests, Request::has_handle)?;
+        binder.lower_warps(module, function)?;
+        binder.report_scaling();
     }
-    binder.report_scaling();
     binder.interface.stage.finish(&mut module.entry_points[0]);
     Ok(binder.lifted)
 }
@@ -137,23 +131,52 @@ fn bank_origin(module: &Module, value: Value, _: &mut dyn FnMut(Value) -> Option
 }
 
 impl<'a, 'g> Binder<'a, 'g> {
-    fn new(shader: Shader<'a>, guest: &'a mut Recorder<'g>, survey: Survey) -> Self {
-        let Survey { is_coherent, banks, memory, handles, interface } = survey;
+    fn new(shader: Shader<'a>, guest: &'a mut Recorder<'g>, begun: Begun) -> Self {
+        let Begun { lifted, binding_count, is_coherent, handles, interface, draw_block } = begun;
         Self {
             shader,
             guest,
-            lifted: Lifted::default(),
-            binding_count: 0,
+            lifted,
+            binding_count,
             is_coherent,
-            banks,
-            memory,
+            banks: banks::Banks::default(),
+            memory: memory::Memory::default(),
             handles,
             interface,
             outputs: outputs::Outputs::default(),
             pools: pools::Pools::default(),
             scales: scaling::Scales::default(),
-            draw_block: None,
+            draw_block,
         }
+    }
+
+    /// Replaces the reads of banks, and the requests that are due.
+    fn replace_all(
+        &mut self,
+        module: &mut Module,
+        function: &mut Function,
+        requests: &Requests,
+        is_due: fn(Request) -> bool,
+    ) -> Result<()> {
+        replace_private_ops(module, function, |builder, value| match requests.find(builder, value) {
+            Some((request, mnemonic)) if is_due(request) => {
+                self.replace(builder, value, request).map_err(|error| error.about(mnemonic.name()))
+            }
+            None if let Some((bank, offset)) = bank_read(builder, value) => {
+                Ok(Some(self.read_bank(builder, bank, offset)))
+            }
+            _ => keep(builder, value),
+        })
+    }
+
+    /// Gives a compute shader its warps. No request is left.
+    fn lower_warps(&mut self, module: &mut Module, function: &mut Function) -> Result<()> {
+        let Shader { state, target, .. } = self.shader;
+        if state.stage != Stage::Compute {
+            return Ok(());
+        }
+        let interface = &mut self.interface.stage;
+        wave::lower(module, function, interface, self.shader.shape(), target, Sizes::AsReflected, &mut self.lifted)
     }
 
     fn survey(&mut self, module: &mut Module, function: &mut Function, requests: &Requests) -> Result<()> {

@@ -68,9 +68,9 @@ impl Shader<'_> {
     }
 }
 
-/// What the variants of one shader share: its simplified form, before its resources are bound.
+/// What the variants of one shader share: its simplified form, before its textures and images are bound.
 #[derive(Default)]
-pub struct Drafts(Draft<(Requests, bind::Survey)>);
+pub struct Drafts(Draft<(Requests, bind::Begun)>);
 
 /// Lifts a shader into an empty module, simplifies it and binds its resources.
 pub fn translate(
@@ -90,9 +90,9 @@ pub fn translate(
     let shader = Shader { program: &program, state, target };
     let draft = drafts.map(|Drafts(draft)| draft);
     let prepared = draft::reuse_or(draft, module, guest, |module, guest| prepare(shader, guest, module, simplify))?;
-    let (requests, survey) = Arc::unwrap_or_clone(prepared);
+    let (requests, begun) = Arc::unwrap_or_clone(prepared);
     let main = module.entry_points[0].function;
-    module.edit(main, |module, function| bind::bind(module, function, shader, &requests, survey, guest))
+    module.edit(main, |module, function| bind::finish(module, function, shader, &requests, begun, guest))
 }
 
 /// Does all that no texture's header has a say in.
@@ -101,7 +101,7 @@ fn prepare(
     guest: &mut Recorder,
     module: &mut Module,
     simplify: Simplify,
-) -> Result<(Requests, bind::Survey)> {
+) -> Result<(Requests, bind::Begun)> {
     // The targets of an indirect branch show only in SSA form, so code that has any is lifted again with them.
     let mut tables = JumpTables::default();
     let (mut function, mut requests) = loop {
@@ -117,7 +117,7 @@ fn prepare(
     idioms::undo(module, &mut function, &mut requests);
     let main = module.functions.push(function);
     simplify(module)?;
-    let survey = module.edit(main, |module, function| {
+    let begun = module.edit(main, |module, function| {
         if requests.any(|request| matches!(request, Request::Memory(Space::Local, ..))) {
             locals::split(module, function, &requests, shader.local_bytes())?;
         }
@@ -127,9 +127,9 @@ fn prepare(
         if requests.any(|request| request == Request::RoundUp) {
             idioms::division::restore(module, function);
         }
-        bind::survey(module, function, shader, &requests, guest)
+        bind::begin(module, function, shader, &requests, guest)
     })?;
-    Ok((requests, survey))
+    Ok((requests, begun))
 }
 
 /// The error for a part of the [`State`] that the shader needs and that is not set.

@@ -310,6 +310,11 @@ pub enum Request {
 }
 
 impl Request {
+    /// Whether it is for a texture or an image.
+    pub fn has_handle(self) -> bool {
+        matches!(self, Self::Texture(_) | Self::Image(_))
+    }
+
     /// The operation that stands for the request in the IR.
     pub fn private(self) -> Private {
         match self {

@@ -18,7 +18,7 @@ struct Bank {
     variable: Option<Value>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Banks {
     banks: [Bank; BANK_COUNT as usize],
     /// The bank and offset of each word that was read from a fixed place.

@@ -29,7 +29,7 @@ const MAX_PARTS: u32 = 4;
 pub(super) type Base = (u32, u32);
 pub(super) type Bases = SmallVec<[Base; 2]>;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Buffer {
     is_written: bool,
     binding: Option<Binding>,
@@ -66,7 +66,7 @@ impl Row {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Memory {
     /// The buffers that each global access may reach. It has none if it goes to a device address.
     candidates: FxHashMap<Value, Bases>,

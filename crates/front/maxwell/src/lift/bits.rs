@@ -60,6 +60,9 @@ impl Lifter<'_> {
 
     /// A shift whose count may be 32 or more.
     pub(super) fn unbounded_shift(&mut self, op: Op, word: Value, count: Value) -> Value {
+        if let Some(..32) = self.values.bits(count) {
+            return self.binary(op, word, count);
+        }
         if op == Op::ShiftRightArithmetic {
             let count = self.binary_with(Op::UMin, count, 31);
             return self.binary(op, word, count);
