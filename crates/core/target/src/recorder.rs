@@ -39,6 +39,11 @@ impl<'a> Recorder<'a> {
         Ok(bits & mask)
     }
 
+    /// A word that shapes nothing, since it only serves to fail early. It records nothing.
+    pub fn peek(&self, origin: &Origin) -> Option<u32> {
+        origin.evaluate(self.guest).ok()
+    }
+
     /// What was handed out so far.
     pub fn assumptions(&self) -> Vec<Assumption> {
         let assume = |(origin, &Word { bits, mask }): (&Origin, _)| Assumption {

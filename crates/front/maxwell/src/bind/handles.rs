@@ -172,6 +172,13 @@ impl Binder<'_, '_> {
                 Source::Pool
             }
         };
+        // Binding would find a missing texture too, but only after all else is done.
+        if let Source::One(handle) = &source
+            && self.guest.peek(&Origin::TextureHeader(Box::new(handle.clone()), 0)) == Some(0)
+        {
+            let key = if matches!(request, Request::Image(_)) { "images" } else { "textures" };
+            self.header(handle, TextureHeader::KIND_BITS, key)?;
+        }
         self.handles.add(value, request, source);
         Ok(())
     }
