@@ -2,11 +2,12 @@
 
 use relume::Options;
 use relume_job::Backend;
+use relume_plan::Backing;
 use serde_json::json;
 
 use crate::assembler::buffer::OFFEN;
 use crate::assembler::{Code, PRO_ROWS, ROWS, int, v};
-use crate::bench::{Bench, RESULTS_ADDRESS, WORDS_ADDRESS, buffer_descriptor, vulkan};
+use crate::bench::{Bench, RESULTS_ADDRESS, WORDS_ADDRESS, buffer_descriptor, vulkan, words_of};
 use crate::pro::to_half;
 
 const TABLE: u32 = 0x1000_4000;
@@ -14,6 +15,8 @@ const SIDE: u32 = 16;
 const LAYERS: u32 = 2;
 const ARRAYED: u32 = 1 << 14;
 const GLC: u32 = 1 << 13;
+const TFE: u32 = 1 << 16;
+const LWE: u32 = 1 << 17;
 const RED: u32 = 1 << 8;
 const COMPARES_FOR_EQUALITY: u32 = 2 << 12;
 const DESCRIPTOR: u32 = 12;
@@ -220,8 +223,6 @@ fn float_atomics_compare_numbers() {
 
 #[test]
 fn the_status_of_a_resident_texel_is_zero() {
-    const TFE: u32 = 1 << 16;
-    const LWE: u32 = 1 << 17;
     let point = [0.18f32, 0.11].map(f32::to_bits);
     let reads = [("image_load", [2, 1], TFE), ("image_sample_lz", point, TFE), ("image_sample_lz", point, LWE)];
     let parts = reads.map(|(name, addresses, modifier)| {
@@ -234,15 +235,40 @@ fn the_status_of_a_resident_texel_is_zero() {
     for found in bench.run(vulkan(), None).unwrap().words[768..780].chunks(4) {
         assert_eq!(found[..2], [texel(0, 0, [2, 1]), 0]);
     }
-    // A job says that all is resident. Without that the shader asks the device, on which lavapipe crashes.
-    let output = bench.compile(&Options::new()).unwrap();
-    relume_testkit::validate(output.code.words().unwrap()).unwrap();
-    let listing = relume::disassemble(output.code.bytes()).unwrap();
-    assert_eq!(listing.matches("OpImageSparseTexelsResident").count(), 2, "{listing}");
 
     bench.stages[0].1.as_mut().unwrap()["memory"][0]["words"][6] = 0x100.into();
     let error = bench.prepare(vulkan(), None).unwrap_err();
     assert!(format!("{error:#}").contains("min_lod_warn"), "{error:#}");
+}
+
+#[test]
+fn the_status_tells_a_texel_without_memory() {
+    let point = [0.18f32, 0.11].map(f32::to_bits);
+    let reads = [("image_load", [2, 1], 1), ("image_sample_lz", point, 1), ("image_gather4_lz", point, 4)];
+    let parts = reads.map(|(name, addresses, status_index)| {
+        let mut code = instruction(name, &addresses, RED | TFE);
+        code.alu("v_mov_b32", DATA + 1, &[v(DATA + status_index)]);
+        code
+    });
+    let mut bench = bench(WORDS_ADDRESS, 7, &parts);
+    let words = &mut bench.stages[0].1.as_mut().unwrap()["memory"][0]["words"];
+    // One level of one layer.
+    for (index, word) in [(3, 0o7654 | 31 << 20 | 9u32 << 28), (4, 0), (5, 0)] {
+        words[index] = word.into();
+    }
+    let mut prepared = bench.prepare(vulkan(), None).unwrap();
+    // A job says that all is resident. Without that the shader asks the device.
+    prepared.shaders[0].output = bench.compile(&Options::new().with_target(vulkan().target(None))).unwrap();
+    relume_testkit::validate(prepared.shaders[0].output.code.words().unwrap()).unwrap();
+
+    for (backing, status) in [(Backing::Mapped, 0), (Backing::Unmapped, 1)] {
+        prepared.plan.textures.iter_mut().for_each(|texture| texture.backing = backing);
+        let results = words_of(prepared.run(vulkan()).unwrap().block("results").unwrap());
+        assert_eq!([results[769], results[773], results[777]], [status; 3], "{backing:?}");
+        if backing == Backing::Mapped {
+            assert_eq!([results[768], results[772]], [texel(0, 0, [2, 1]); 2]);
+        }
+    }
 }
 
 /// Packs words of singles in pairs of halves.
