@@ -33,6 +33,9 @@ use crate::program::Program;
 use crate::shader::Shader;
 use crate::shortcuts::Shortcuts;
 
+/// The most registers that differ between the ways into a join, summed over all those ways.
+const MAX_CARRIED: usize = 1 << 19;
+
 /// A scalar that a detour writes.
 pub struct Suspect {
     /// What the lane on its own has in the register.
@@ -115,7 +118,12 @@ pub fn lift(
     flow.compute(&function);
     if function.blocks.len() > 1 {
         flow.cfg.prune(&mut function);
-        variables.place_parameters(module, &mut function, flow)?;
+        let locals = function.locals.len();
+        variables.place_parameters_within(module, &mut function, flow, MAX_CARRIED)?;
+        // Those beyond the budget went to memory, where no mask or descriptor could be followed.
+        if function.locals.len() > locals {
+            return Err(Error::limit(format!("the shader's branches carry more than {MAX_CARRIED} registers")));
+        }
         function.resolve_aliases(&mut module.values);
     }
     claims.repeats = shortcuts.repeats.iter().map(|&(header, end)| (blocks[header], blocks[end])).collect();

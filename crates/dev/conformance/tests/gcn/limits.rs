@@ -38,3 +38,19 @@ fn branches() {
         compile(&[vec![ON; count], vec![END]].concat(), r#"{"stage": "compute"}"#)
     });
 }
+
+#[test]
+fn registers_that_branches_carry() {
+    const DEPTH: u32 = 1400;
+    const REGISTERS: u32 = 200;
+    const COMPARE: u32 = 0xbf06_8000; // s_cmp_eq_u32 s0, 0
+    const SKIP: u32 = 0xbf85_0000; // s_cbranch_scc1
+    const INCREMENT: u32 = 0x4a00_0081; // v_add_i32 v0, vcc, 1, v0
+    let increments = Vec::from_iter((0..REGISTERS).map(|register| INCREMENT | register << 17 | register << 9));
+    // Nested ifs, each with a join of its own, around code that changes all registers.
+    let skips = (0..DEPTH).rev().map(|inner| SKIP | (2 * inner + REGISTERS));
+    let joins = vec![NOP; DEPTH as usize];
+    let words = [vec![COMPARE], skips.collect(), increments.clone(), joins, increments, vec![END]].concat();
+    let error = compile(&words, r#"{"stage": "compute", "user_data": [0]}"#).unwrap_err();
+    assert!(error.kind() == relume::ErrorKind::Limit && error.cause().contains("carry"), "{error}");
+}
