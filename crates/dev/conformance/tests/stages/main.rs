@@ -16,7 +16,7 @@ use crate::scene::{through_glsl, vulkan};
 
 fn assert_all_right(format: Format, run: impl Fn(&Job) -> anyhow::Result<Outcome>) {
     let count = cases::assert_right_among(&cases::job_files_in("stages", format), |job| run(job).map(Some));
-    assert!(count >= 23, "there are only {count} jobs");
+    assert!(count >= 24, "there are only {count} jobs");
 }
 
 #[test]

@@ -105,6 +105,8 @@ pub struct Map {
     cells: Vec<Cell>,
     /// The bytes from one column of vertices to the next, if each lies apart from the others.
     pub column_distance: Option<u32>,
+    /// Whether its outputs are only copies, which a hull shader keeps to read them back.
+    pub has_copies: bool,
 }
 
 impl Map {
@@ -115,7 +117,7 @@ impl Map {
             cells.extend((0..vertices).map(|vertex| Cell { address: start + vertex * stride, column, vertex }));
         }
         cells.sort_by_key(|cell| cell.address);
-        Self { columns, cells, column_distance: None }
+        Self { columns, cells, column_distance: None, has_copies: false }
     }
 
     /// The words that an address may be.
@@ -167,7 +169,7 @@ impl Map {
                 let follows_lane =
                     lane_stride.map_or_else(|| self.starts_at_home(address, lane), |it| it == column.stride);
                 // No compiler makes a thread write the copy of another's control point.
-                let writes_copy = access.writes && may_be_own && column.patch_bytes.is_none();
+                let writes_copy = access.writes && may_be_own && self.has_copies;
                 let is_stray = is_foreign && is_fine && (follows_lane || writes_copy);
                 if access.writes && is_stray {
                     continue;
@@ -207,7 +209,7 @@ impl Map {
         let nominal = self.cells(Reach::by_patch(address.at));
         nominal.iter().all(|cell| {
             let column = self.columns[cell.column];
-            !column.is_owned() || (cell.vertex == lane && column.patch_bytes.is_none())
+            !column.is_owned() || (cell.vertex == lane && self.has_copies)
         })
     }
 }

@@ -7,6 +7,8 @@
 //! from `control_point_locations` on in rotation, by their distance from the start of the buffer. The hull shader sees
 //! them all, and makes sure that no two meet.
 
+use std::ops::Range;
+
 use relume_ir::Result;
 use relume_ir::spirv::StorageClass::{self, Input, Output};
 use rustc_hash::FxHashMap;
@@ -22,6 +24,8 @@ const SLOT_BYTES: u32 = 16;
 const LOCATIONS: u32 = 30;
 /// The most slots of one patch.
 const MAX_SLOTS: u32 = 33 * 32;
+/// The most slots of its constants, of which the factors have two.
+const MAX_CONSTANTS: u32 = 34;
 
 /// A *row* is the slots of one constant in all the patches of a group. An attribute has a row for each control point.
 #[derive(Clone, Copy)]
@@ -52,8 +56,8 @@ impl Rows {
         LOCATIONS - self.attributes
     }
 
-    /// `end` bounds the rows that there are.
-    fn map(self, class: StorageClass, survey: &Survey, end: u32) -> Map {
+    /// The constants lie within `start..end`, and no row behind.
+    fn map(self, class: StorageClass, survey: &Survey, Range { start, end }: Range<u32>) -> Map {
         let addresses = survey.to(Ring::OffChip).flat_map(RingAccess::addresses);
         let constant_rows: Vec<_> =
             addresses.filter(|&it| self.is_constant(it.1)).map(|it| self.row_of(it.1)).collect();
@@ -68,7 +72,7 @@ impl Rows {
         if let (Some(&first), Some(&last)) = (constant_rows.iter().min(), constant_rows.iter().max()) {
             // An index may lead as far to either side as there are locations.
             let count = self.constant_locations();
-            for row in (first + 1).saturating_sub(count)..(last + count).min(end) {
+            for row in (first + 1).saturating_sub(count).max(start)..(last + count).min(end) {
                 let location = self.attributes + row % count;
                 columns.extend((0..4).map(|component| {
                     let home = Home::Varying { port: Port::PerPatch(class), word: 4 * location + component };
@@ -83,7 +87,7 @@ impl Rows {
 }
 
 pub fn of_domain(state: &State, survey: &Survey) -> Map {
-    Rows::of(state).map(Input, survey, MAX_SLOTS)
+    Rows::of(state).map(Input, survey, 0..MAX_SLOTS)
 }
 
 /// `patch_bytes` is the size of all the outputs of a patch, if the LDS has shown it.
@@ -98,8 +102,11 @@ pub fn of_hull(state: &State, survey: &Survey, patch_bytes: Option<u32>) -> Resu
         _ => written_rows.max().unwrap_or(0),
     };
 
-    // The bounds on the attributes that the shader has: from what it writes, and from where the constants start.
-    let mut fewest_attributes = 0;
+    // The bounds on the attributes that the shader has: from its size, what it writes, and where the constants start.
+    let mut fewest_attributes = match patch_bytes {
+        Some(_) => end.saturating_sub(MAX_CONSTANTS).div_ceil(rows.points),
+        None => 0,
+    };
     let mut most_attributes = end / rows.points;
     for (_, address) in writes().flat_map(RingAccess::addresses) {
         let attribute = rows.row_of(address) / rows.points;
@@ -129,7 +136,7 @@ pub fn of_hull(state: &State, survey: &Survey, patch_bytes: Option<u32>) -> Resu
             }
         }
     }
-    Ok(rows.map(Output, survey, end))
+    Ok(rows.map(Output, survey, fewest_attributes * rows.points..end))
 }
 
 /// For each location, whether the shader may write it.

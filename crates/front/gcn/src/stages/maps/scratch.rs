@@ -40,13 +40,16 @@ pub fn input_stride(state: &State, survey: &Survey) -> Result<Option<u32>> {
     let written: Vec<Reach> = writes.map(|(_, address)| address).collect();
     let written_first = written.iter().find_map(|&address| size_of_first_region(address));
     let written_sizes: FxHashSet<u32> = written.iter().filter_map(|address| address.patch_bytes()).collect();
+    let lowest_written = written.iter().map(|address| address.nominal()).min().unwrap_or(0);
     let input_size = |(_, address): (u32, Reach)| match size_of_first_region(address) {
         Some(size) if Some(size) == written_first => None,
         Some(size) => Some(size),
         // An index may lead back into the first patch.
-        None => address
-            .patch_bytes()
-            .filter(|&size| size > 0 && address.bounds()[0] < size.into() && !written_sizes.contains(&size)),
+        None => {
+            let size = address.patch_bytes().filter(|&size| size > 0 && address.bounds()[0] < size.into())?;
+            let is_far_from_copies = (0..lowest_written / 2).contains(&address.nominal());
+            if is_far_from_copies || !written_sizes.contains(&size) { Some(size) } else { None }
+        }
     };
     for access in survey.to(Ring::DataShare).filter(|access| !access.writes) {
         let Some(size) = access.addresses().find_map(input_size) else { continue };
@@ -116,13 +119,14 @@ impl Lds {
         let home = Home::Varying { port: Port::PerPatch(Output), word: 0 };
         let constants = constants.step_by(4).map(|start| Column::single(start, home));
         let columns = control_points(Output, base, stride, points).chain(constants);
-        columns.map(|column| Column { patch_bytes: None, ..column }).collect()
+        columns.map(|column| Column { patch_bytes: Some(patch_bytes), ..column }).collect()
     }
 
     /// `is_taken` has the locations of the real outputs.
     pub fn map(&self, state: &State, survey: &Survey, is_taken: &[bool; 32]) -> Result<Map> {
         let inputs = control_points(Input, 0, self.input_stride.unwrap_or(0), state.input_control_points);
         let mut map = Map::new(inputs.chain(self.copies(state, survey)));
+        map.has_copies = true;
 
         // Only a word that is both written and read needs a place.
         let mut is_written = vec![false; map.columns.len()];
