@@ -20,9 +20,6 @@ use crate::request::{MemoryAccess, Part, Request, Requests, Space};
 const MAX_BYTES: u32 = 512 << 10;
 /// Longer rows would only make more arrays of the same words.
 const MAX_ROW_BYTES: u32 = 64;
-/// RADV keeps an array of up to 64 words in registers, where each computed index costs a select for every word. For
-/// these lengths that takes several times the code and half the waves, so the array is made long enough for memory.
-const AWKWARD_LENGTHS: RangeInclusive<u32> = 33..=64;
 
 /// A request for one word.
 struct Access {
@@ -180,8 +177,7 @@ impl Piece {
         }
         let name = format!("local_{:x}", self.rows.start() * row_bytes + 4 * self.column);
         let contents = if self.is_partly_written { Contents::Zeros } else { Contents::Undefined };
-        let length = if AWKWARD_LENGTHS.contains(&self.length()) { AWKWARD_LENGTHS.end() + 1 } else { self.length() };
-        Home::Array(add_local_array(builder, &name, Type::U32, length, contents))
+        Home::Array(add_local_array(builder, &name, Type::U32, self.length(), contents))
     }
 
     /// The element of an access. Compilers hoist loads above their conditions, so it is clamped: alike for all words of
