@@ -138,6 +138,28 @@ fn samplers_are_looked_up_too() {
 }
 
 #[test]
+fn a_looked_up_sampler_converts_each_texel_before_the_filter() {
+    const FORCE_DEGAMMA: u32 = 1 << 20;
+    const LINEAR_FILTERS: u32 = 0b0101 << 20;
+    let mut code = start();
+    // This is halfway between the first two texels.
+    code.set(v(ADDRESS), 0.125f32.to_bits());
+    code.set(v(ADDRESS + 1), 0.0625f32.to_bits());
+    let mut code = waterfall(code, |code| code.image("image_sample_lz", RESULT, ADDRESS, IMAGE, RED));
+    code.set(v(RESULT + 1), 10f32.to_bits());
+    code.alu("v_mul_f32", v(RESULT), &[v(RESULT + 1), v(RESULT)]);
+    code.alu("v_cvt_u32_f32", v(RESULT), &[v(RESULT)]);
+    code.buffer("buffer_store_dword", RESULT, OFFSET, 4, OFFEN);
+    let mut bytes = image(WORDS_ADDRESS, 0, 9);
+    bytes[1] = bytes[1] & !(0x3f << 20) | 10 << 20;
+    let sets = [0, FORCE_DEGAMMA, 0, FORCE_DEGAMMA].map(|first_word| (bytes, [first_word, 0, LINEAR_FILTERS, 0]));
+    let mut bench = with_descriptors(code, sets);
+    bench.input[..2].copy_from_slice(&[0x3f00_0033, 0x3f00_00e6]);
+    // In tenths: the reds 0.2 and 0.9 give 0.55, and as sRGB 0.41. Converting after the filter would give 0.26.
+    bench.expect([5, 4].repeat(32));
+}
+
+#[test]
 fn a_store_applies_the_selects_of_the_table() {
     let mut code = start();
     code.alu("v_mov_b32", v(RESULT), &[v(0)]);

@@ -1,13 +1,13 @@
 //! `force_degamma`, the bit of an S# that reads a normalized image as sRGB.
 //!
 //! The hardware converts each texel before it filters. So the shader converts the result where nothing is filtered, and
-//! elsewhere samples a view that the host gives the sRGB format.
+//! elsewhere samples a view that the host gives the sRGB format. A T# that is looked up is looked up in that format.
 
 use relume_ir::{Builder, Op, Result, Type, Value};
 use relume_lift::control::branch_over;
 
 use super::Binder;
-use super::descriptors::{DATA_FORMAT, Field, Known, NUMBER_FORMAT, Picked};
+use super::descriptors::{Candidates, DATA_FORMAT, Field, Known, NUMBER_FORMAT, Picked};
 use super::images::Access;
 use super::resources::{Usage, View};
 use crate::access::Sampling;
@@ -22,13 +22,17 @@ const SELECTS: Field = Field::new(3, 0, 12);
 /// The data formats that have an sRGB form: one, two and four bytes, BC1 to BC3, and BC7.
 const FORMATS: [u32; 7] = [1, 3, 10, 35, 36, 37, 41];
 const NORMALIZED: u32 = 0;
+const SRGB: u32 = 9;
 
 /// How a sample is converted.
 #[derive(Clone, Copy)]
 pub enum Degamma {
     Never,
-    /// By the view behind this pointer.
-    ByView(Value),
+    /// By the view behind a pointer, where a boolean is true.
+    ByView {
+        pointer: Value,
+        applies: Value,
+    },
     /// By the shader, where a boolean is true.
     ByCode(Value),
 }
@@ -41,6 +45,7 @@ impl Binder<'_, '_> {
         sampler: Picked,
         form: Sampling,
     ) -> Result<Degamma> {
+        let Known::Traced(descriptor) = access.descriptor.known else { return Ok(Degamma::Never) };
         if form.compares || access.image.component != Type::F32 {
             return Ok(Degamma::Never);
         }
@@ -49,34 +54,45 @@ impl Binder<'_, '_> {
             return Ok(Degamma::Never);
         }
         let is_forced = builder.compare(Op::INotEqual, bit, 0);
-        let has_srgb_form = self.has_srgb_form(builder, access.descriptor)?;
-        let applies = builder.both(is_forced, has_srgb_form);
-        match (builder.values.bits(applies), access.descriptor.known) {
-            (Some(0), _) => Ok(Degamma::Never),
-            (Some(_), Known::Traced(descriptor)) if !form.gathers && self.filters(sampler)? => {
-                let view =
-                    self.variable(builder, View::SrgbImage { descriptor, image: access.image }, Usage::default());
-                let pointer = builder.access_chain(view, access.descriptor.element.as_slice());
-                builder.mark_non_uniform(pointer);
-                Ok(Degamma::ByView(pointer))
-            }
-            _ => Ok(Degamma::ByCode(applies)),
+        let data = self.variable_field(builder, access.descriptor, DATA_FORMAT)?;
+        let number = self.variable_field(builder, access.descriptor, NUMBER_FORMAT)?;
+        let has_form = has_srgb_form(builder, data, number);
+        let applies = builder.both(is_forced, has_form);
+        if builder.values.bits(applies) == Some(0) {
+            return Ok(Degamma::Never);
         }
+        if form.gathers || !self.may_filter(sampler)? {
+            return Ok(Degamma::ByCode(applies));
+        }
+        let view = self.variable(builder, View::SrgbImage { descriptor, image: access.image }, Usage::default());
+        let pointer = builder.access_chain(view, access.descriptor.element.as_slice());
+        builder.mark_non_uniform(pointer);
+        Ok(Degamma::ByView { pointer, applies })
     }
 
-    fn has_srgb_form(&mut self, builder: &mut Builder, image: Picked) -> Result<Value> {
-        let data = self.variable_field(builder, image, DATA_FORMAT)?;
-        let number = self.variable_field(builder, image, NUMBER_FORMAT)?;
-        let mut has_format = builder.bool(false);
-        for format in FORMATS {
-            let is_it = builder.compare(Op::IEqual, data, format);
-            has_format = builder.either(has_format, is_it);
-        }
-        let is_normalized = builder.compare(Op::IEqual, number, NORMALIZED);
-        Ok(builder.both(has_format, is_normalized))
+    /// Gives a T# that is about to be looked up the sRGB format, where its sampler forces that.
+    pub(super) fn degamma_in_key(
+        &mut self,
+        builder: &mut Builder,
+        image: &mut [Value],
+        samplers: &Candidates,
+    ) -> Result<()> {
+        let read_bit = |builder: &mut Builder, sampler| self.variable_field(builder, sampler, FORCE_DEGAMMA).map(Some);
+        let Some(bit) = samplers.for_each(builder, Type::U32, read_bit)? else { return Ok(()) };
+        let is_forced = builder.compare(Op::INotEqual, bit, 0);
+        let [data, number] = [DATA_FORMAT, NUMBER_FORMAT].map(|field| field.of(builder, image));
+        let has_form = has_srgb_form(builder, data, number);
+        let applies = builder.both(is_forced, has_form);
+        // The format that it replaces is 0.
+        let format = builder.choose(applies, SRGB << NUMBER_FORMAT.mask.trailing_zeros(), 0);
+        image[NUMBER_FORMAT.word] = builder.or(image[NUMBER_FORMAT.word], format);
+        Ok(())
     }
 
-    fn filters(&mut self, sampler: Picked) -> Result<bool> {
+    fn may_filter(&mut self, sampler: Picked) -> Result<bool> {
+        if sampler.known == Known::TableSampler {
+            return Ok(true);
+        }
         Ok(self.fixed(sampler, TEXEL_FILTERS)? != 0 || self.fixed(sampler, LEVEL_FILTER)? >= 2)
     }
 
@@ -110,6 +126,16 @@ impl Binder<'_, '_> {
         })?;
         Ok(converted.unwrap_or(texel))
     }
+}
+
+fn has_srgb_form(builder: &mut Builder, data_format: Value, number_format: Value) -> Value {
+    let mut has_format = builder.bool(false);
+    for format in FORMATS {
+        let is_it = builder.compare(Op::IEqual, data_format, format);
+        has_format = builder.either(has_format, is_it);
+    }
+    let is_normalized = builder.compare(Op::IEqual, number_format, NORMALIZED);
+    builder.both(has_format, is_normalized)
 }
 
 fn from_srgb(builder: &mut Builder, encoded: Value) -> Value {

@@ -26,7 +26,7 @@ impl Field {
         Self { word, mask: ((1 << width) - 1) << first_bit }
     }
 
-    fn of(self, builder: &mut Builder, words: &[Value]) -> Value {
+    pub fn of(self, builder: &mut Builder, words: &[Value]) -> Value {
         builder.bit_field(words[self.word], self.mask.trailing_zeros(), self.mask.count_ones(), false)
     }
 }

@@ -90,12 +90,22 @@ impl Binder<'_, '_> {
         let takes_all_lanes = inst.needs_quad() && is_fixed(image) && is_fixed(sampler);
         let is_needed = if takes_all_lanes { builder.bool(true) } else { ids[slot::EXEC] };
         only_if(builder, is_needed, ty, |builder| {
-            let images = self.images(builder, image, &ids[slot::IMAGE], action)?;
             let mut samplers = None;
-            let mut is_found = images.is_found;
             if action.has_sampler() {
-                let found = samplers.insert(self.samplers(builder, sampler, &ids[slot::SAMPLER])?);
-                is_found = builder.both(is_found, found.is_found);
+                samplers = Some(self.samplers(builder, sampler, &ids[slot::SAMPLER])?);
+            }
+            let mut words = ids[slot::IMAGE].to_vec();
+            let reads_colors = matches!(action, ImageAction::Sample(form) if !form.compares);
+            if let Some(samplers) = &samplers
+                && reads_colors
+                && image.options.is_empty()
+            {
+                self.degamma_in_key(builder, &mut words, samplers)?;
+            }
+            let images = self.images(builder, image, &words, action)?;
+            let mut is_found = images.is_found;
+            if let Some(samplers) = &samplers {
+                is_found = builder.both(is_found, samplers.is_found);
             }
             only_if(builder, is_found, ty, |builder| {
                 images.for_each(builder, ty, |builder, descriptor| {

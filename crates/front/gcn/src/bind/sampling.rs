@@ -2,6 +2,7 @@
 
 use relume_ir::spirv::Dim;
 use relume_ir::{Builder, Error, Op, Result, Type, Value};
+use relume_lift::control::branch_over;
 use relume_lift::image::{self, Level, queries};
 
 use super::degamma::Degamma;
@@ -98,10 +99,30 @@ fn normalize_if(builder: &mut Builder, counts_texels: Value, sampling: &mut imag
 impl Binder<'_, '_> {
     /// Gives four components of the image's type. A status is in each of them.
     pub(super) fn sample(&mut self, builder: &mut Builder, access: &Access, sampler: Picked) -> Result<Value> {
-        let action = access.request.action;
-        let form = if let ImageAction::Sample(form) = action { form } else { Sampling::PLAIN };
+        let form = if let ImageAction::Sample(form) = access.request.action { form } else { Sampling::PLAIN };
         let degamma = self.degamma(builder, access, sampler, form)?;
-        let image = if let Degamma::ByView(pointer) = degamma { pointer } else { access.pointer };
+        let Degamma::ByView { pointer, applies } = degamma else {
+            return self.sample_view(builder, access, access.pointer, sampler, form, degamma);
+        };
+        let views = if builder.values.is_constant(applies) { &[pointer][..] } else { &[pointer, access.pointer] };
+        let choice = builder.choose(applies, 0, 1);
+        let ty = builder.types.vector(access.image.component, 4);
+        let texel = branch_over(builder, choice, views.len(), ty, |builder, arm| {
+            self.sample_view(builder, access, views[arm], sampler, form, Degamma::Never).map(Some)
+        })?;
+        texel.ok_or_else(|| relume_ir::Error::internal("a sample without a result"))
+    }
+
+    fn sample_view(
+        &mut self,
+        builder: &mut Builder,
+        access: &Access,
+        image: Value,
+        sampler: Picked,
+        form: Sampling,
+        degamma: Degamma,
+    ) -> Result<Value> {
+        let action = access.request.action;
         let texture = self.texture(builder, image, sampler, form.compares);
         let (mut sampling, mut level) = read_addresses(builder, access, form, texture);
         sampling.wants_status = access.request.wants_status;

@@ -190,7 +190,11 @@ impl<'a> StageBinder<'a> {
         if view.dimension == Dimension::Cube && matches!(guest, GuestResource::TableImages { .. }) {
             view.dimension = Dimension::CubeArray;
         }
-        if let GuestResource::Image { is_srgb: true, .. } = guest {
+        let is_srgb = match *guest {
+            GuestResource::Image { is_srgb, .. } => is_srgb,
+            _ => tables::is_srgb(words),
+        };
+        if is_srgb {
             view.format.numeric = relume_plan::Numeric::Srgb;
         }
         let is_storage = kind == BindingKind::StorageImage;

@@ -10,6 +10,13 @@ use super::{MAX_ELEMENTS, StageBinder, image_address, null_image, sampler};
 
 /// A T# or an S# lies at a multiple of this many words.
 const ALIGNMENT: usize = 4;
+/// The number format of a T#, as it lies in its second word.
+const NUMBER_FORMAT: u32 = 0xf << 26;
+const SRGB: u32 = 9 << 26;
+
+pub(super) fn is_srgb(image: &[u32]) -> bool {
+    image[1] & NUMBER_FORMAT == SRGB
+}
 
 pub(super) struct Tables {
     images: DescriptorTable,
@@ -52,8 +59,8 @@ impl StageBinder<'_> {
             for start in (0..words.len() / ALIGNMENT).map(|index| index * ALIGNMENT) {
                 let short = &words[start..start + ALIGNMENT];
                 if self.is_image(short) {
-                    tables.images.insert(short);
-                    tables.images.insert(&words[start..words.len().min(start + 2 * ALIGNMENT)]);
+                    insert_image(&mut tables.images, short);
+                    insert_image(&mut tables.images, &words[start..words.len().min(start + 2 * ALIGNMENT)]);
                 } else if is_sampler(short) && tables.samplers.descriptors().len() < MAX_ELEMENTS as usize {
                     tables.samplers.insert(short);
                 }
@@ -80,6 +87,18 @@ impl StageBinder<'_> {
         let address = image_address(words);
         let is_texture = self.job.textures.iter().any(|texture| texture.place.address == Some(address));
         words[3] >> 31 == 1 && (is_texture || self.memory_at(address).is_ok())
+    }
+}
+
+/// A shader asks for four normalized bytes as sRGB, if their sampler has `force_degamma`.
+fn insert_image(table: &mut DescriptorTable, words: &[u32]) {
+    const FORMATS: u32 = 0x3ff << 20;
+    const RGBA8_UNORM: u32 = 10 << 20;
+    table.insert(words);
+    if words[1] & FORMATS == RGBA8_UNORM {
+        let mut as_srgb = words.to_vec();
+        as_srgb[1] |= SRGB;
+        table.insert(&as_srgb);
     }
 }
 
