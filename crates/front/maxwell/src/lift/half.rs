@@ -2,10 +2,10 @@
 
 use relume_ir::{Op, Type, Value};
 
-use relume_lift::floats::{SMALLEST_NORMAL_HALF, flush_below, round_to_half};
+use relume_lift::floats::{SMALLEST_NORMAL_HALF, flush_below, fuse_halves, round_to_half};
 
 use super::Lifter;
-use crate::decode::choices::{HalfOutput, HalfSwizzle, Rounding};
+use crate::decode::choices::{HalfOutput, HalfSwizzle};
 use crate::decode::{Field as F, Form, Mnemonic};
 
 impl Lifter<'_> {
@@ -34,18 +34,6 @@ impl Lifter<'_> {
         if self.flushes() { flush_below(self, half, SMALLEST_NORMAL_HALF) } else { half }
     }
 
-    /// `a * b + c` of halves. The product is exact, and the sum is rounded to odd, so that it can be rounded again.
-    fn fused(&mut self, a: Value, b: Value, c: Value) -> Value {
-        let product = self.binary(Op::FMul, a, b);
-        let (sum, error) = self.exact_sum(product, c);
-        let toward_zero = self.redirect(Rounding::Rz, sum, error);
-        let bits = self.bitcast(Type::U32, toward_zero);
-        let odd = self.or(bits, 1);
-        let odd = self.bitcast(Type::F32, odd);
-        let is_inexact = self.compare_with(Op::FOrdNotEqual, error, 0);
-        self.select(is_inexact, odd, sum)
-    }
-
     pub(super) fn half_arithmetic(&mut self) {
         let mnemonic = self.inst.mnemonic();
         let output = self.inst.choice(F::Out);
@@ -59,7 +47,7 @@ impl Lifter<'_> {
                 Mnemonic::HADD2 | Mnemonic::HADD2_32I => self.binary(Op::FAdd, a, b),
                 Mnemonic::HMUL2 | Mnemonic::HMUL2_32I => self.binary(Op::FMul, a, b),
                 _ if output == HalfOutput::F32 => self.emit(Op::Fma, Type::F32, &[a, b, c[lane]]),
-                _ => self.fused(a, b, c[lane]),
+                _ => fuse_halves(self, [a, b, c[lane]]),
             };
             self.saturated(result)
         });
