@@ -4,8 +4,9 @@
 //! load and a store. Operands and results are unsigned integers of 32 or 64 bits, whatever the pointer's sign is.
 
 use relume_ir::spirv::{ExecutionModel, Scope, StorageClass};
-use relume_ir::{Builder, Edge, Flags, Op, Type, Value, ValueList};
+use relume_ir::{Builder, Edge, Op, Type, Value, ValueList};
 
+use crate::floats::precisely;
 use crate::memory::pointee;
 
 /// What an atomic stores, given the `old` value and one or two operands, `a` and `b`.
@@ -104,14 +105,14 @@ impl Atomic {
                 builder.select(wins, a, old)
             }
             Self::Float(op) => {
-                let floats = [old, a].map(|word| builder.bitcast(Type::F32, word));
-                let result = precisely(builder, op, floats);
+                let [left, right] = [old, a].map(|word| builder.bitcast(Type::F32, word));
+                let result = precisely(builder, |builder| builder.binary(op, left, right));
                 builder.bitcast(Type::U32, result)
             }
             Self::Halves(op) => {
                 let pair = builder.types.vector(Type::F32, 2);
-                let pairs = [old, a].map(|word| builder.emit(Op::UnpackHalf2x16, pair, &[word]));
-                let result = precisely(builder, op, pairs);
+                let [left, right] = [old, a].map(|word| builder.emit(Op::UnpackHalf2x16, pair, &[word]));
+                let result = precisely(builder, |builder| builder.binary(op, left, right));
                 builder.emit(Op::PackHalf2x16, Type::U32, &[result])
             }
         }
@@ -138,13 +139,6 @@ fn compare_as_floats(builder: &mut Builder, op: Op, left: Value, right: Value) -
     let ty = if builder.ty(left) == Type::U64 { Type::F64 } else { Type::F32 };
     let [left, right] = [left, right].map(|bits| builder.bitcast(ty, bits));
     builder.compare(op, left, right)
-}
-
-fn precisely(builder: &mut Builder, op: Op, [left, right]: [Value; 2]) -> Value {
-    let outer_flags = std::mem::replace(&mut builder.float_flags, Flags::PRECISE);
-    let result = builder.binary(op, left, right);
-    builder.float_flags = outer_flags;
-    result
 }
 
 /// Who can see what a pointer points to, if any other invocation can.

@@ -1,7 +1,9 @@
-//! The float modes of an entry point. Vulkan has one setting for a whole shader, and a device may lack any of them.
+//! The float modes of an entry point, and arithmetic that must round in one way.
+//!
+//! Vulkan has one setting of each mode for a whole shader, and a device may lack any of them.
 
 use relume_ir::spirv::ExecutionMode;
-use relume_ir::{Builder, EntryPoint, Op, Type, Value};
+use relume_ir::{Builder, EntryPoint, Flags, Op, Type, Value};
 use relume_target::{Feature, Target};
 
 /// What a guest asks of the results of float arithmetic.
@@ -44,6 +46,26 @@ const EXPONENT: u32 = 0x7f80_0000;
 /// The smallest half that is no denormal.
 pub const SMALLEST_NORMAL_HALF: f32 = 1.0 / 16384.0;
 
+/// Builds arithmetic that nothing may fuse or reorder.
+pub fn precisely<T>(builder: &mut Builder, build: impl FnOnce(&mut Builder) -> T) -> T {
+    let outer_flags = std::mem::replace(&mut builder.float_flags, Flags::PRECISE);
+    let result = build(builder);
+    builder.float_flags = outer_flags;
+    result
+}
+
+/// A rounded sum, and exactly what it lacks. This is Knuth's two-sum.
+pub fn exact_sum(builder: &mut Builder, left: Value, right: Value) -> (Value, Value) {
+    precisely(builder, |builder| {
+        let sum = builder.binary(Op::FAdd, left, right);
+        let right_part = builder.binary(Op::FSub, sum, left);
+        let left_part = builder.binary(Op::FSub, sum, right_part);
+        let left_rest = builder.binary(Op::FSub, left, left_part);
+        let right_rest = builder.binary(Op::FSub, right, right_part);
+        (sum, builder.binary(Op::FAdd, left_rest, right_rest))
+    })
+}
+
 /// An `f32`, or the zero of its sign if it is a denormal.
 pub fn flush_denormal(builder: &mut Builder, number: Value) -> Value {
     flush_below(builder, number, f32::MIN_POSITIVE)
@@ -72,10 +94,10 @@ pub fn round_to_half(builder: &mut Builder, number: Value) -> Value {
     let power = builder.binary(Op::UMax, power, SMALLEST_NORMAL_HALF.to_bits());
     let rounder = builder.add(power, EXTRA_BITS << 23);
     let rounder = builder.bitcast(Type::F32, rounder);
-    let outer_flags = std::mem::replace(&mut builder.float_flags, relume_ir::Flags::PRECISE);
-    let sum = builder.binary(Op::FAdd, magnitude, rounder);
-    let rounded = builder.binary(Op::FSub, sum, rounder);
-    builder.float_flags = outer_flags;
+    let rounded = precisely(builder, |builder| {
+        let sum = builder.binary(Op::FAdd, magnitude, rounder);
+        builder.binary(Op::FSub, sum, rounder)
+    });
 
     let overflows = builder.compare(Op::FOrdGreaterThanEqual, magnitude, OVERFLOW);
     let rounded = builder.select(overflows, f32::INFINITY, rounded);
@@ -88,16 +110,8 @@ pub fn round_to_half(builder: &mut Builder, number: Value) -> Value {
 /// `x * y + z` for three `f32` that hold halves. The product is exact. An inexact sum is rounded to the neighbour
 /// whose last bit is odd, so that rounding it to a half gives what rounding once would.
 pub fn fuse_halves(builder: &mut Builder, [x, y, z]: [Value; 3]) -> Value {
-    let outer_flags = std::mem::replace(&mut builder.float_flags, relume_ir::Flags::PRECISE);
-    let product = builder.binary(Op::FMul, x, y);
-    // Knuth's two-sum gives what the rounded sum lacks.
-    let sum = builder.binary(Op::FAdd, product, z);
-    let addend_part = builder.binary(Op::FSub, sum, product);
-    let product_part = builder.binary(Op::FSub, sum, addend_part);
-    let product_rest = builder.binary(Op::FSub, product, product_part);
-    let addend_rest = builder.binary(Op::FSub, z, addend_part);
-    let error = builder.binary(Op::FAdd, product_rest, addend_rest);
-    builder.float_flags = outer_flags;
+    let product = precisely(builder, |builder| builder.binary(Op::FMul, x, y));
+    let (sum, error) = exact_sum(builder, product, z);
 
     let [sum_bits, error_bits] = [sum, error].map(|number| builder.bitcast(Type::U32, number));
     let signs = builder.binary(Op::BitwiseXor, sum_bits, error_bits);

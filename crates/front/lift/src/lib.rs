@@ -10,7 +10,8 @@
 //! | [`memory`] | Buffer blocks and their views, arrays, and device addresses |
 //! | [`atomics`] | Atomic updates, and stores of less than a word |
 //! | [`barriers`] | Control and memory barriers |
-//! | [`floats`] | The float modes of an entry point |
+//! | [`floats`] | The float modes of an entry point, and arithmetic that must round in one way |
+//! | [`conditions`] | What the branches around a block say about booleans |
 //! | [`control`] | Small branches, and the replacing of private operations |
 //! | [`trace`] | Where the words of a console's descriptor come from |
 //! | [`draft`] | The lifted form of a console's shader, kept for its variants |
@@ -23,6 +24,7 @@
 
 pub mod atomics;
 pub mod barriers;
+pub mod conditions;
 pub mod control;
 pub mod draft;
 pub mod floats;

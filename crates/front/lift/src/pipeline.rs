@@ -5,16 +5,18 @@
 //!
 //! The last stage before rasterization takes its steps in this order: [`DrawBlock::clip_distance`],
 //! [`DrawBlock::undo_viewport`], [`depth_from_zero`]. Transform feedback captures the position before all of them.
+//! The steps are precise, since two passes that compute the same position must also agree after them.
 
 mod data;
 
 pub use data::DrawData;
 use data::{ALPHA_REFERENCE, CLIP_PLANES, POSITION_OFFSET, POSITION_SCALE, ROW_BYTES, SCALES, TARGET_SCALE};
 use relume_ir::spirv::{Decoration as Kind, StorageClass};
-use relume_ir::{Builder, Decoration, Error, ErrorKind, Flags, Module, Op, Result, Type, Value};
+use relume_ir::{Builder, Decoration, Error, ErrorKind, Module, Op, Result, Type, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::control::kill_if;
+use crate::floats::precisely;
 use crate::memory::{Binding, element_pointer};
 use crate::stage::Varying;
 
@@ -137,12 +139,4 @@ pub fn declare_target(module: &mut Module, target: u32, ty: Type, is_dual_source
     let output = Varying::new(StorageClass::Output, 0, ty).declare(module, name);
     module.decorate(output, Decoration::word(Kind::Index, target));
     Ok(output)
-}
-
-/// Two passes that compute the same position must also agree after these steps.
-fn precisely<T>(builder: &mut Builder, build: impl FnOnce(&mut Builder) -> T) -> T {
-    let outer_flags = std::mem::replace(&mut builder.float_flags, Flags::PRECISE);
-    let result = build(builder);
-    builder.float_flags = outer_flags;
-    result
 }
