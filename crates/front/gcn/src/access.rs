@@ -57,43 +57,22 @@ impl Action {
         let row = inst.row();
         // The `src2` opcodes are numbered from 128 for one word, and from 192 for two.
         let words = if reads_operand_from_memory(inst.opcode) { row.number / 64 - 1 } else { row.sources[0] };
-        let each = |words| 4 * words / if inst.has_two_addresses() { 2 } else { 1 };
-        let atomic = match (inst.opcode, row.number % 32) {
-            (ds_write_b8, _) => return Some(Action::Store { bytes: 1 }),
-            (ds_write_b16, _) => return Some(Action::Store { bytes: 2 }),
-            (ds_read_i8 | ds_read_u8, _) => {
-                return Some(Action::Load { bytes: 1, is_signed: inst.opcode == ds_read_i8 });
-            }
-            (ds_read_i16 | ds_read_u16, _) => {
-                return Some(Action::Load { bytes: 2, is_signed: inst.opcode == ds_read_i16 });
-            }
-            (ds_append, _) => return Some(Action::Count(1)),
-            (ds_consume, _) => return Some(Action::Count(-1)),
+        let addresses = if inst.has_two_addresses() { 2 } else { 1 };
+        Some(match inst.opcode {
+            ds_write_b8 => Action::Store { bytes: 1 },
+            ds_write_b16 => Action::Store { bytes: 2 },
+            ds_read_i8 | ds_read_u8 => Action::Load { bytes: 1, is_signed: inst.opcode == ds_read_i8 },
+            ds_read_i16 | ds_read_u16 => Action::Load { bytes: 2, is_signed: inst.opcode == ds_read_i16 },
+            ds_append => Action::Count(1),
+            ds_consume => Action::Count(-1),
+            ds_condxchg32_rtn_b64 => Action::Atomic { atomic: Atomic::StoreIfFlagged, words: 1 },
+            ds_wrap_rtn_b32 => Action::Atomic { atomic: Atomic::Wrap, words },
             _ if row.name.starts_with("ds_read") => {
-                return Some(Action::Load { bytes: each(row.result), is_signed: false });
+                Action::Load { bytes: 4 * row.result / addresses, is_signed: false }
             }
-            _ if row.name.starts_with("ds_write") => return Some(Action::Store { bytes: 4 * words }),
-            (ds_condxchg32_rtn_b64, _) => return Some(Action::Atomic { atomic: Atomic::StoreIfFlagged, words: 1 }),
-            (_, 0) => Atomic::Host(Op::AtomicIAdd),
-            (_, 1) => Atomic::Host(Op::AtomicISub),
-            (_, 2) => Atomic::ReverseSubtract,
-            (_, 3) => Atomic::Increment,
-            (_, 4) => Atomic::Decrement,
-            (_, 5) => Atomic::Host(Op::AtomicSMin),
-            (_, 6) => Atomic::Host(Op::AtomicSMax),
-            (_, 7) => Atomic::Host(Op::AtomicUMin),
-            (_, 8) => Atomic::Host(Op::AtomicUMax),
-            (_, number @ 9..12) => memory_atomic(number),
-            (_, 12) => Atomic::MaskOr,
-            (_, 13..16) => Atomic::Host(Op::AtomicExchange),
-            (_, 16) => Atomic::CompareSwap,
-            (_, 17) => Atomic::FloatCompareSwap,
-            (_, 18) => Atomic::StoreIfFloat(Op::FOrdLessThan),
-            (_, 19) => Atomic::StoreIfFloat(Op::FOrdGreaterThan),
-            (ds_wrap_rtn_b32, _) => Atomic::Wrap,
-            _ => return None,
-        };
-        Some(Action::Atomic { atomic, words })
+            _ if row.name.starts_with("ds_write") => Action::Store { bytes: 4 * words },
+            _ => Action::Atomic { atomic: data_share_atomic(row.number % 32)?, words },
+        })
     }
 
     pub fn writes(self) -> bool {
@@ -148,6 +127,32 @@ pub fn writes_memory(inst: &Instruction) -> bool {
         Encoding::Mimg => ImageAction::of(inst).is_ok_and(ImageAction::writes),
         _ => false,
     }
+}
+
+/// The atomics of the data shares, whose numbers repeat for each width and form.
+fn data_share_atomic(number: u32) -> Option<Atomic> {
+    use Op::*;
+    Some(match number {
+        0 => Atomic::Host(AtomicIAdd),
+        1 => Atomic::Host(AtomicISub),
+        2 => Atomic::ReverseSubtract,
+        3 => Atomic::Increment,
+        4 => Atomic::Decrement,
+        5 => Atomic::Host(AtomicSMin),
+        6 => Atomic::Host(AtomicSMax),
+        7 => Atomic::Host(AtomicUMin),
+        8 => Atomic::Host(AtomicUMax),
+        9 => Atomic::Host(AtomicAnd),
+        10 => Atomic::Host(AtomicOr),
+        11 => Atomic::Host(AtomicXor),
+        12 => Atomic::MaskOr,
+        13..16 => Atomic::Host(AtomicExchange),
+        16 => Atomic::CompareSwap,
+        17 => Atomic::FloatCompareSwap,
+        18 => Atomic::StoreIfFloat(FOrdLessThan),
+        19 => Atomic::StoreIfFloat(FOrdGreaterThan),
+        _ => return None,
+    })
 }
 
 /// The atomics of buffers and images, which are numbered alike from `swap`.

@@ -1,5 +1,6 @@
 //! From words to instructions. ALU operands are brought into one form, whichever encoding held them.
 
+mod graphics;
 pub mod listing;
 mod masks;
 mod memory;

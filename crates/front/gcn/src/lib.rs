@@ -11,6 +11,7 @@ pub mod api;
 mod bind;
 mod decode;
 mod entry_point;
+mod fields;
 mod independence;
 mod lift;
 mod link;
@@ -28,7 +29,7 @@ mod wave;
 mod words;
 
 use relume_ir::analysis::Flow;
-use relume_ir::{Error, Module, PrivateOp, Result};
+use relume_ir::{Error, Function, Module, PrivateOp, Result};
 use relume_lift::draft::{self, Draft};
 use relume_lift::stage::Interface;
 use relume_lift::wave::Wave;
@@ -37,7 +38,7 @@ use relume_target::{Lifted, Recorder, Simplify, Target};
 use rustc_hash::FxHashMap;
 
 use self::api::{Resource, State};
-
+use self::lift::Claims;
 use self::link::Link;
 use self::outputs::Outputs;
 use self::private::Private;
@@ -153,31 +154,8 @@ fn prepare(
     let mut interface = entry_point::declare(shader, module)?;
     let shortcuts = Shortcuts::find(shader);
     let (mut function, claims) = lift::lift(shader, &shortcuts, module, &mut interface, &mut outputs, flow)?;
-    let is_live = liveness::live_values(&module.values, &function, &flow.cfg, |_| None);
-    independence::clear_suspects(&mut module.values, &mut function, flow, &claims.suspects, &is_live);
-    liveness::remove_dead(&mut function, &is_live);
-    if shader.mode == Mode::Sparse {
-        wave::sparse::confine(shader.state.stage, module, &mut function, flow)?;
-    }
-    let facts = masks::propagate(module, &mut function, flow);
-    if let Some(instruction) = shortcuts.wakes_absent_lane {
-        let place = shader.place_of(&shader.program.instructions[instruction]);
-        return Ok(Err(NeedsWave { place, reason: Reason::AbsentLane }));
-    }
-    if claims.are_in_doubt
-        && let Err(need) = independence::prove(shader, &claims, &facts, module, &mut function, flow)
-    {
+    if let Err(need) = settle_lanes(shader, &shortcuts, &claims, module, &mut function, flow)? {
         return Ok(Err(need));
-    }
-    if shader.mode.keeps_wave() {
-        flow.compute(&function);
-        wave::first_lanes::narrow(module, &mut function, &flow.cfg);
-    }
-
-    if facts.may_leave_dead_code() && function.blocks.len() == 1 {
-        // Straight code may not be simplified before it is bound.
-        let is_live = liveness::live_values(&module.values, &function, &flow.cfg, |_| None);
-        liveness::remove_dead(&mut function, &is_live);
     }
 
     let uses_rings = shader.state.uses_rings();
@@ -195,6 +173,45 @@ fn prepare(
         }
     };
     Ok(Ok(Unbound { interface, outputs, handles, standings: claims.standings }))
+}
+
+/// Simplifies what a lifted function does with masks, and proves that the mode is enough for what is left.
+fn settle_lanes(
+    shader: Shader,
+    shortcuts: &Shortcuts,
+    claims: &Claims,
+    module: &mut Module,
+    function: &mut Function,
+    flow: &mut Flow,
+) -> Result<Result<(), NeedsWave>> {
+    let is_live = liveness::live_values(&module.values, function, &flow.cfg, |_| None);
+    independence::clear_suspects(&mut module.values, function, flow, &claims.suspects, &is_live);
+    liveness::remove_dead(function, &is_live);
+    if shader.mode == Mode::Sparse {
+        wave::sparse::confine(shader.state.stage, module, function, flow)?;
+    }
+    let facts = masks::propagate(module, function, flow);
+
+    if let Some(instruction) = shortcuts.wakes_absent_lane {
+        let place = shader.place_of(&shader.program.instructions[instruction]);
+        return Ok(Err(NeedsWave { place, reason: Reason::AbsentLane }));
+    }
+    if claims.are_in_doubt
+        && let Err(need) = independence::prove(shader, claims, &facts, module, function, flow)
+    {
+        return Ok(Err(need));
+    }
+
+    if shader.mode.keeps_wave() {
+        flow.compute(function);
+        wave::first_lanes::narrow(module, function, &flow.cfg);
+    }
+    // Straight code may not be simplified before it is bound.
+    if facts.may_leave_dead_code() && function.blocks.len() == 1 {
+        let is_live = liveness::live_values(&module.values, function, &flow.cfg, |_| None);
+        liveness::remove_dead(function, &is_live);
+    }
+    Ok(Ok(()))
 }
 
 /// Lists a shader.

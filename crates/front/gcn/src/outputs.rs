@@ -38,7 +38,7 @@ pub struct Outputs {
 /// A bit for each parameter that a program exports anywhere.
 pub fn exported_parameters(program: &Program) -> u32 {
     let exports = program.instructions.iter().filter(|inst| inst.encoding == Encoding::Exp);
-    let parameters = exports.filter_map(|inst| inst.field(9, 4).checked_sub(FIRST_PARAMETER));
+    let parameters = exports.filter_map(|inst| inst.export_target().checked_sub(FIRST_PARAMETER));
     parameters.fold(0, |mask, parameter| mask | 1 << parameter)
 }
 

@@ -67,9 +67,6 @@ relume_ir::private_ops! {
 /// The literal of a vote in which a lane on a detour may take part. Any other vote has 0.
 pub const ABSENT_LANES_COUNT: u32 = 1;
 
-/// The bit of the last word of a V# that adds the number of the lane to the index.
-pub const ADDS_LANE: u32 = 1 << 23;
-
 /// Where a vector memory operation has its operands.
 pub mod slot {
     use std::ops::Range;

@@ -12,6 +12,7 @@ use relume_ir::{
     Block, Builder, Edge, Function, Initial, Module, Op, Result, Terminator, Type, Value, ValueList, Values, Variable,
     Variables,
 };
+use relume_lift::conditions;
 use smallvec::SmallVec;
 
 /// The most blocks that one edge skips, and the most instructions that are copied for it.
@@ -180,15 +181,9 @@ impl<'a> Facts<'a> {
     /// The conditions of an edge and of the branches around it.
     fn on_edge(values: &'a Values, function: &Function, flow: &Flow, from: Block, edge: usize) -> Self {
         let mut facts = Self { values, truths: SmallVec::new() };
-        let dominators = std::iter::successors(Some(from), |&block| flow.dominators.parent(block)).take(MAX_GUARDS);
-        let only_way_in = |block| match flow.cfg.predecessors(block) {
-            [only] => Some((only.block, only.edge as usize)),
-            _ => None,
-        };
-        for (block, edge) in [(from, edge)].into_iter().chain(dominators.filter_map(only_way_in)) {
-            if let Terminator::Branch(condition, _) = function[block].terminator {
-                facts.learn(condition, edge == 0, MAX_DEPTH);
-            }
+        let own = conditions::on_edge(function, from, edge);
+        for (condition, truth) in own.into_iter().chain(conditions::around(function, flow, from, MAX_GUARDS)) {
+            facts.learn(condition, truth, MAX_DEPTH);
         }
         facts
     }
@@ -227,19 +222,12 @@ impl<'a> Facts<'a> {
         let depth = depth.checked_sub(1)?;
         let operands = self.values.ids(condition);
         let part = |slot: usize| self.truth(operands[slot], depth);
-        // The value of one part that decides the whole.
-        let deciding = match self.values.op(condition) {
-            Op::LogicalNot => return part(0).map(|truth| !truth),
-            Op::LogicalNotEqual => return Some(part(0)? != part(1)?),
-            Op::Select => return if part(0)? { part(1) } else { part(2) },
-            Op::LogicalAnd => false,
-            Op::LogicalOr => true,
-            _ => return self.truth_of_opposite(condition),
-        };
-        match [part(0), part(1)] {
-            parts if parts.contains(&Some(deciding)) => Some(deciding),
-            [Some(_), Some(_)] => Some(!deciding),
-            _ => None,
+        match self.values.op(condition) {
+            Op::LogicalNot => Some(!part(0)?),
+            Op::LogicalNotEqual => Some(part(0)? != part(1)?),
+            Op::Select => part(if part(0)? { 1 } else { 2 }),
+            op @ (Op::LogicalAnd | Op::LogicalOr) => conditions::join(op, [part(0), part(1)]),
+            _ => self.truth_of_opposite(condition),
         }
     }
 

@@ -6,7 +6,8 @@ use relume_ir::{Module, PrivateOp, Value, Values};
 
 use crate::api::Stage;
 use crate::decode::Encoding;
-use crate::private::{ADDS_LANE, Private, slot};
+use crate::fields::buffer::ADDS_LANE;
+use crate::private::{Private, slot};
 use crate::shader::Shader;
 
 /// The lanes of one wave, or of a workgroup.
@@ -27,7 +28,7 @@ impl PrivateLanes<'_> {
         }
         let is_buffer = matches!(inst.encoding, Encoding::Mubuf | Encoding::Mtbuf);
         let last_word = values.bits(values.ids(read)[slot::BUFFER.end - 1]);
-        let may_add_lane = last_word.is_none_or(|word| word as u32 & ADDS_LANE != 0);
+        let may_add_lane = last_word.is_none_or(|word| ADDS_LANE.get(word as u32) != 0);
         (is_buffer && may_add_lane && state.scratch_bytes_per_lane > 0)
             || (self.shader.is_coherent_load(inst) && program.uses.writes)
     }

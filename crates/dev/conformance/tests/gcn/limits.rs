@@ -6,6 +6,8 @@ use relume_testkit::assert_limit;
 
 const NOP: u32 = 0xbf80_0000;
 const END: u32 = 0xbf81_0000;
+const CALL: u32 = 0xbe80_2100; // s_swappc_b64 s[0:1], s[0:1]
+const RETURN: u32 = 0xbe80_2000; // s_setpc_b64 s[0:1]
 
 fn compile(words: &[u32], env: &str) -> Result<Output> {
     let code = Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
@@ -22,13 +24,44 @@ fn instructions() {
 
 #[test]
 fn words_of_a_fetch_shader() {
-    const CALL: u32 = 0xbe80_2100; // s_swappc_b64 s[0:1], s[0:1]
-    const RETURN: u32 = 0xbe80_2000; // s_setpc_b64 s[0:1]
     assert_limit(4096, "callee", |count| {
         let callee = [vec![NOP; count - 1], vec![RETURN]].concat();
         let memory = format!(r#"[{{"address": 4096, "words": {callee:?}}}]"#);
         compile(&[CALL, END], &format!(r#"{{"stage": "vertex", "user_data": [4096, 0], "memory": {memory}}}"#))
     });
+}
+
+#[test]
+fn a_call_behind_a_long_fetch_shader_is_not_traced_to_user_data() {
+    const CLEAR: u32 = 0xbe82_0380; // s_mov_b32 s2, 0
+    const SECOND_CALL: u32 = 0xbe80_2102; // s_swappc_b64 s[0:1], s[2:3]
+    let callee = [vec![CLEAR], vec![NOP; 100], vec![RETURN]].concat();
+    let memory = format!(r#"[{{"address": 4096, "words": {callee:?}}}]"#);
+    let env = format!(r#"{{"stage": "vertex", "user_data": [4096, 0, 4096, 0], "memory": {memory}}}"#);
+    let error = compile(&[CALL, SECOND_CALL, END], &env).unwrap_err();
+    assert_eq!(error.kind(), relume::ErrorKind::Unsupported, "{error}");
+}
+
+#[test]
+fn scratch_takes_no_index() {
+    const LOAD: u32 = 0xe030_0000; // buffer_load_dword v1, v0, s[0:3], 0
+    const STORE: u32 = 0xe070_0000; // buffer_store_dword v1, off, s[4:7], 0
+    const OFFEN: u32 = 1 << 12;
+    const IDXEN: u32 = 1 << 13;
+    let env = r#"{"stage": "compute", "workgroup_size": [64, 1, 1], "scratch_bytes_per_lane": 16,
+        "user_data": [0, 0, 4096, "0x827fac", 4096, 0, 4, "0x27fac"]}"#;
+    let load_with = |modifier: u32| compile(&[LOAD | modifier, 0x8000_0100, STORE, 0x8001_0100, END], env);
+    load_with(OFFEN).unwrap();
+    let error = load_with(IDXEN).unwrap_err();
+    assert!(error.cause().contains("scratch of another lane"), "{error}");
+}
+
+#[test]
+fn entries_of_a_list_in_the_state() {
+    let with =
+        |count| compile(&[END], &format!(r#"{{"stage": "fragment", "depth_exports": {:?}}}"#, vec!["depth"; count]));
+    with(256).unwrap();
+    assert!(with(257).unwrap_err().cause().contains("depth_exports"));
 }
 
 #[test]

@@ -4,6 +4,8 @@ use relume_target::{Guest, GuestLocation, Origin};
 use serde::{Deserialize, Serialize};
 
 use super::values::ColorType;
+use crate::fields::buffer::{HIGH_ADDRESS, STRIDE};
+use crate::fields::image::{NUMBER_FORMAT, TYPE};
 
 /// Where the words of a V#, T#, S# or pointer lie in the guest's state.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -154,17 +156,18 @@ impl Resource {
     pub fn takes(&self, words: &[u32]) -> bool {
         match (self, words) {
             (&Resource::TableImages { image_type, number_type, is_raw, .. }, &[_, formats, _, kind, ..]) => {
-                kind >> 28 == image_type && (is_raw || number_type_of(formats >> 26 & 0xf) == number_type)
+                TYPE.get(kind) == image_type && (is_raw || number_type_of(NUMBER_FORMAT.get(formats)) == number_type)
             }
             _ => matches!(self, Resource::TableSamplers { .. }),
         }
     }
+
     /// For a buffer, the memory to bind, given the words of its descriptor.
     pub fn range(&self, words: &[u32]) -> Option<Range> {
         let (&Resource::Buffer { is_sized, alignment, .. }, &[low, high, ..]) = (self, words) else { return None };
-        let base = u64::from(high & 0xffff) << 32 | u64::from(low);
+        let base = u64::from(HIGH_ADDRESS.get(high)) << 32 | u64::from(low);
         let lead = base.checked_rem(alignment.into())?;
-        let stride = u64::from(high >> 16 & 0x3fff);
+        let stride = u64::from(STRIDE.get(high));
         let size = match words.get(2) {
             Some(0) if is_sized => Some(0),
             Some(&records) if is_sized => Some((lead + u64::from(records) * stride.max(1)).next_multiple_of(4)),

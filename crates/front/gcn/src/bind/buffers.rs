@@ -3,34 +3,32 @@
 //! A binding that ends where its V# does leaves the range check to robust buffer access. Where the two differ, the
 //! shader checks for itself and the binding is open-ended.
 
+mod layout;
+mod pointers;
 mod scalar;
 
 use relume_ir::{Builder, Error, Op, Result, Type, Value, ValueList};
-use relume_lift::control::{branch_over, only_if};
+use relume_lift::control::only_if;
 use relume_lift::memory::{Contents, add_local_array};
 use relume_lift::wave::Wave;
 use relume_target::{Feature, Origin};
 use smallvec::SmallVec;
 
+use self::layout::{Swizzle, in_pieces, is_in_range};
 use super::Binder;
+use super::formats::Format;
 use super::formats::computed::ComputedFormat;
-use super::formats::{Format, PLAIN_SELECTS};
 use super::handles::{DescriptorId, Handle};
 use super::memory::{Address, Memory, loaded_vector};
 use super::resources::{Usage, View};
 use crate::access::Action;
 use crate::api::Stage;
 use crate::decode::{Encoding, Instruction};
-use crate::private::{ADDS_LANE, slot};
+use crate::fields::buffer::{ADDS_LANE, ELEMENT_SIZE, FORMAT, HIGH_ADDRESS, LAYOUT, STRIDE, SWIZZLE_SIZES, SWIZZLED};
+use crate::fields::{BufferFormat, Field};
+use crate::private::slot;
 use crate::shader::{NeedsWave, Reason, WAVE_SIZE};
 use crate::words::Words;
-
-/// The fields of the second word of a V#.
-pub(super) const STRIDE: u32 = 0x3fff << 16;
-pub(super) const SWIZZLED: u32 = 1 << 31;
-/// The fields of the last word.
-const FORMAT: u32 = (1 << 19) - 1;
-const SWIZZLE_SIZES: u32 = 0xf << 19;
 
 /// One vector instruction.
 struct Request<'a> {
@@ -52,6 +50,11 @@ impl Request<'_> {
         matches!(self.action, Action::Load { .. } | Action::Store { .. })
     }
 
+    /// The word of the V# that has its format.
+    fn last_word(&self) -> Value {
+        self.ids[slot::BUFFER.end - 1]
+    }
+
     fn fixed_offset(&self) -> u32 {
         if self.inst.encoding == Encoding::Flat { 0 } else { self.inst.fixed_offset() }
     }
@@ -68,7 +71,7 @@ impl Request<'_> {
         format: Option<Format>,
     ) -> Result<Option<Value>> {
         let data = &self.ids[slot::DATA..];
-        let last_word = self.ids[slot::BUFFER.end - 1];
+        let last_word = self.last_word();
         let words = match (self.action, format) {
             (Action::LoadFormatted { channels }, Some(format)) => format.load(builder, memory, address, channels)?,
             (Action::StoreFormatted { .. }, Some(format)) => {
@@ -119,42 +122,35 @@ impl Binder<'_, '_> {
 
     /// The format of an access, if it has one that is known before the shader runs.
     fn format(&mut self, request: &Request, last_word: Option<&Origin>) -> Result<Option<Format>> {
-        let inst = request.inst;
-        match (request.action, last_word) {
-            _ if inst.encoding == Encoding::Mtbuf => {
-                let (data, number) = inst.typed_format();
-                Format::new(data, number, PLAIN_SELECTS).map(Some)
-            }
+        let format = match (request.action, last_word) {
+            _ if request.inst.encoding == Encoding::Mtbuf => BufferFormat::of_instruction(request.inst),
             (Action::LoadFormatted { .. } | Action::StoreFormatted { .. }, Some(word)) => {
-                let bits = self.guest.read(word, FORMAT)?;
-                Format::new(bits >> 15, bits >> 12 & 7, bits & 0xfff).map(Some)
+                BufferFormat::of_descriptor(self.guest.read(word, FORMAT.mask)?)
             }
-
-            _ => Ok(None),
-        }
+            _ => return Ok(None),
+        };
+        Format::new(format).map(Some)
     }
 
     /// The bytes that a formatted access covers, or the most that any does if its format cannot be read.
     pub(super) fn format_bytes(&mut self, inst: &Instruction, descriptor: DescriptorId) -> u32 {
-        let data = match inst.encoding {
-            Encoding::Mtbuf => Ok(inst.typed_format().0),
-            _ => self.field(descriptor, 3, FORMAT).map(|bits| bits >> 15),
+        const MOST_BYTES: u32 = 16;
+        let format = match inst.encoding {
+            Encoding::Mtbuf => Ok(BufferFormat::of_instruction(inst)),
+            _ => self.field(descriptor, FORMAT).map(BufferFormat::of_descriptor),
         };
-        data.and_then(|data| Format::new(data, 0, PLAIN_SELECTS)).map_or(16, Format::bytes)
+        format.and_then(Format::new).map_or(MOST_BYTES, Format::bytes)
     }
 
     /// The binding for a V# or pointer, and the bytes by which it starts before the base.
     fn bound(&mut self, builder: &mut Builder, handle: &Handle, view: View, usage: Usage) -> Result<(Memory, u32)> {
+        let low_bits = Field { word: 0, mask: self.shader.target.storage_buffer_alignment() - 1 };
         let lead = match view {
-            View::Buffer { descriptor, .. } => {
-                self.field(descriptor, 0, self.shader.target.storage_buffer_alignment() - 1)?
-            }
+            View::Buffer { descriptor, .. } => self.field(descriptor, low_bits)?,
             _ => 0,
         };
-        Ok((
-            Memory::Buffer { variable: self.variable(builder, view, usage), element: self.element(builder, handle)? },
-            lead,
-        ))
+        let variable = self.variable(builder, view, usage);
+        Ok((Memory::Buffer { variable, element: self.element(builder, handle)? }, lead))
     }
 
     fn device(&mut self, builder: &mut Builder, base: [Value; 2], usage: Usage) -> Result<Memory> {
@@ -162,7 +158,7 @@ impl Binder<'_, '_> {
         self.resources.writes_anywhere |= usage.is_written;
         Ok(Memory::Device {
             pages: self.variable(builder, View::PageTable, Usage::default()),
-            base: [base[0], builder.and(base[1], 0xffff)],
+            base: [base[0], builder.and(base[1], HIGH_ADDRESS.mask)],
         })
     }
 
@@ -175,13 +171,13 @@ impl Binder<'_, '_> {
     ) -> Result<Option<Value>> {
         let ids = request.ids;
         let format = self.format(request, self.handles.descriptors[id].words.get(3))?;
-        let adds_lane = self.field(id, 3, ADDS_LANE)? != 0;
+        let adds_lane = self.field(id, ADDS_LANE)? != 0;
         if adds_lane && self.shader.state.scratch_bytes_per_lane > 0 {
             return self.scratch(builder, request, format);
         }
-        let layout = self.field(id, 1, STRIDE | SWIZZLED)?;
-        let stride = (layout & STRIDE) >> 16;
-        let is_swizzled = layout & SWIZZLED != 0;
+        let layout = self.field(id, LAYOUT)?;
+        let stride = STRIDE.get(layout);
+        let is_swizzled = SWIZZLED.get(layout) != 0;
         let mut index = ids[slot::INDEX];
         if adds_lane {
             self.needs_wave = Some(NeedsWave { place: self.shader.place_of(request.inst), reason: Reason::OtherLane });
@@ -190,6 +186,7 @@ impl Binder<'_, '_> {
         }
         let offset = builder.add(ids[slot::OFFSET], request.fixed_offset());
         let within = builder.add(offset, ids[slot::SCALAR_OFFSET]);
+
         let is_indexed = stride != 0 && (request.inst.has_index() || adds_lane);
         let stays_in_record =
             builder.values.bits(within).is_some_and(|start| start + u64::from(request.bytes(format)) <= stride.into());
@@ -201,25 +198,16 @@ impl Binder<'_, '_> {
             let address = self.record_address(builder, index, stride, within, lead);
             return request.perform(builder, memory, address, format);
         }
-        let mut layout = None;
+
         let stride_word = builder.u32(stride);
-        if is_swizzled {
-            let last_word = self.field(id, 3, SWIZZLE_SIZES)?;
-            let element_bytes = 2 << (last_word >> 19 & 3);
-            let piece_bytes = if request.is_plain() { request.bytes(format).min(4) } else { request.bytes(format) };
-            if piece_bytes > element_bytes {
-                return Err(Error::unsupported("the access is wider than an element of its swizzled buffer"));
-            }
-            let last_word = builder.u32(last_word);
-            layout = Some(Swizzle::of(builder, stride_word, last_word));
-        }
+        let swizzle = if is_swizzled { Some(self.swizzle(builder, request, format, id, stride_word)?) } else { None };
         let is_indexed = builder.bool(is_indexed);
         in_pieces(builder, request, format, |builder, piece, distance| {
             let offset = builder.add(offset, distance);
             let is_inside = is_in_range(builder, request, [index, offset], stride_word, is_indexed);
             only_if(builder, is_inside, piece.ty, |builder| {
-                let address = if let Some(layout) = layout {
-                    let interleaved = layout.offset(builder, index, offset);
+                let address = if let Some(swizzle) = swizzle {
+                    let interleaved = swizzle.offset(builder, index, offset);
                     let computed = builder.add(interleaved, ids[slot::SCALAR_OFFSET]);
                     Address::new(builder, computed, lead)
                 } else {
@@ -229,6 +217,25 @@ impl Binder<'_, '_> {
                 piece.perform(builder, memory, address, format)
             })
         })
+    }
+
+    /// The swizzle of a traced V#.
+    fn swizzle(
+        &mut self,
+        builder: &mut Builder,
+        request: &Request,
+        format: Option<Format>,
+        id: DescriptorId,
+        stride: Value,
+    ) -> Result<Swizzle> {
+        let sizes = self.field(id, SWIZZLE_SIZES)?;
+        let element_bytes = 2 << ELEMENT_SIZE.get(sizes);
+        let piece_bytes = if request.is_plain() { request.bytes(format).min(4) } else { request.bytes(format) };
+        if piece_bytes > element_bytes {
+            return Err(Error::unsupported("the access is wider than an element of its swizzled buffer"));
+        }
+        let sizes = builder.u32(sizes);
+        Ok(Swizzle::of(builder, stride, sizes))
     }
 
     /// `index * stride + within + lead`, in words where that is possible.
@@ -263,6 +270,9 @@ impl Binder<'_, '_> {
 
     /// Scratch is private. The scalar offset counts for the whole wave.
     fn scratch(&mut self, builder: &mut Builder, request: &Request, format: Option<Format>) -> Result<Option<Value>> {
+        if request.inst.has_index() && builder.values.bits(request.ids[slot::INDEX]) != Some(0) {
+            return Err(Error::unsupported("an index leads to the scratch of another lane"));
+        }
         let words = self.shader.state.scratch_bytes_per_lane.div_ceil(4);
         let variable = *self
             .resources
@@ -286,10 +296,10 @@ impl Binder<'_, '_> {
         let has_scratch = self.shader.state.scratch_bytes_per_lane > 0;
         let adds_lane = match last_word {
             Some(word) => {
-                let adds_lane = self.guest.read(word, ADDS_LANE)? != 0;
+                let adds_lane = self.guest.read(word, ADDS_LANE.mask)? != 0;
                 builder.bool(adds_lane)
             }
-            None => has_bits(builder, words[3], ADDS_LANE),
+            None => is_set(builder, words, ADDS_LANE),
         };
         let mut index = ids[slot::INDEX];
         match builder.values.bits(adds_lane) {
@@ -303,9 +313,9 @@ impl Binder<'_, '_> {
         }
 
         let memory = self.device(builder, [words[0], words[1]], request.usage)?;
-        let stride = builder.bit_field(words[1], 16, 14, false);
-        let is_swizzled = has_bits(builder, words[1], SWIZZLED);
-        let layout = Swizzle::of(builder, stride, words[3]);
+        let stride = STRIDE.of(builder, words);
+        let is_swizzled = is_set(builder, words, SWIZZLED);
+        let swizzle = Swizzle::of(builder, stride, request.last_word());
         let offset = builder.add(ids[slot::OFFSET], request.fixed_offset());
         let has_index = builder.bool(request.inst.has_index());
         let is_indexed = builder.either(has_index, adds_lane);
@@ -315,79 +325,13 @@ impl Binder<'_, '_> {
             only_if(builder, is_inside, piece.ty, |builder| {
                 let record = builder.binary(Op::IMul, index, stride);
                 let plain = builder.add(record, offset);
-                let interleaved = layout.offset(builder, index, offset);
+                let interleaved = swizzle.offset(builder, index, offset);
                 let within = builder.choose(is_swizzled, interleaved, plain);
                 let computed = builder.add(within, ids[slot::SCALAR_OFFSET]);
                 let address = Address::new(builder, computed, 0);
                 let (memory, address) = rebased(builder, memory, address);
                 piece.perform(builder, memory, address, format)
             })
-        })
-    }
-
-    /// A flat access, which goes to the LDS if the high word of its address is `aperture`.
-    fn at_flat_address(
-        &mut self,
-        builder: &mut Builder,
-        request: &Request,
-        aperture: u32,
-        [scalar, vector]: [&Handle; 2],
-    ) -> Result<Option<Value>> {
-        if self.shader.state.stage != Stage::Compute {
-            return Err(Error::unsupported("only a compute shader can reach the LDS by a flat address"));
-        }
-        let distance = builder.binary(Op::ISub, request.ids[slot::OFFSET], aperture);
-        branch_over(builder, distance, 2, request.ty, |builder, arm| {
-            if arm == 1 {
-                return self.at_pointer(builder, request, scalar, vector);
-            }
-            let memory = self.local_data_share(builder)?;
-            let address = Address::new(builder, request.ids[slot::INDEX], 0);
-            request.perform(builder, memory, address, None)
-        })
-    }
-
-    /// Flat and `addr64` accesses, at the sum of a scalar and a vector pointer.
-    fn at_pointer(
-        &mut self,
-        builder: &mut Builder,
-        request: &Request,
-        scalar: &Handle,
-        vector: &Handle,
-    ) -> Result<Option<Value>> {
-        let ids = request.ids;
-        let last_word = builder.values.bits(ids[slot::BUFFER.end - 1]).map(|word| Origin::Constant(word as u32));
-        let format = self.format(request, last_word.as_ref())?;
-        let base = [ids[slot::BUFFER.start], ids[slot::BUFFER.start + 1]];
-        let low = ids[slot::INDEX];
-        let high = ids[slot::OFFSET];
-        let known_base = builder
-            .values
-            .bits(base[0])
-            .zip(builder.values.bits(base[1]))
-            .map(|(low, high)| (high & 0xffff) << 32 | low);
-        let is_in_code = known_base
-            .is_some_and(|base| base.wrapping_sub(self.shader.state.code_address) < self.shader.code_bytes as u64);
-        // One of the two pointers must be traced, and the other be an offset of 32 bits.
-        let (handle, displacement) = match known_base {
-            Some(0) => (vector, builder.u32(0)),
-            _ if is_in_code || builder.values.bits(high) == Some(0) => (scalar, low),
-            _ => (&Handle::default(), low),
-        };
-        if handle.options.is_empty() {
-            let base = [base[0], builder.and(base[1], 0xffff)];
-            let pointer = builder.add_wide(base, [low, high]);
-            let memory = self.device(builder, pointer, request.usage)?;
-            let address = Address::new(builder, ids[slot::SCALAR_OFFSET], request.fixed_offset());
-            let (memory, address) = rebased(builder, memory, address);
-            return request.perform(builder, memory, address, format);
-        }
-        let computed = builder.add(displacement, ids[slot::SCALAR_OFFSET]);
-        self.for_options(builder, handle, request.ty, |binder, builder, descriptor| {
-            let view = View::Buffer { descriptor, is_sized: false, element: request.element() };
-            let (memory, lead) = binder.bound(builder, handle, view, request.usage)?;
-            let address = displaced(builder, handle, computed, lead + request.fixed_offset());
-            request.perform(builder, memory, address, format)
         })
     }
 }
@@ -413,86 +357,7 @@ fn rebased(builder: &mut Builder, memory: Memory, address: Address) -> (Memory, 
     (Memory::Device { pages, base: [builder.and(low, !3u32), high] }, Address::new(builder, computed, address.bytes))
 }
 
-fn has_bits(builder: &mut Builder, word: Value, bits: u32) -> Value {
-    let masked = builder.and(word, bits);
+fn is_set(builder: &mut Builder, words: &[Value], flag: Field) -> Value {
+    let masked = builder.and(words[flag.word], flag.mask);
     builder.compare(Op::INotEqual, masked, 0)
-}
-
-/// The guest's own range check, for the access at an index and an offset.
-fn is_in_range(
-    builder: &mut Builder,
-    request: &Request,
-    [index, offset]: [Value; 2],
-    stride: Value,
-    is_indexed: Value,
-) -> Value {
-    let records = request.ids[slot::BUFFER.start + 2];
-    let byte = builder.add(offset, request.ids[slot::SCALAR_OFFSET]);
-    let has_byte = builder.compare(Op::ULessThan, byte, records);
-    let has_index = builder.compare(Op::ULessThan, index, records);
-    let is_in_record = builder.compare(Op::ULessThan, offset, stride);
-    let is_unindexed = builder.opposite(is_indexed);
-    let has_offset = builder.either(is_unindexed, is_in_record);
-    let has_record = builder.both(has_index, has_offset);
-    let is_raw = builder.compare(Op::IEqual, stride, 0);
-    builder.choose(is_raw, has_byte, has_record)
-}
-
-/// The layout of a buffer whose records are interleaved in elements of a few bytes.
-#[derive(Clone, Copy)]
-struct Swizzle {
-    stride: Value,
-    /// The logarithms of the bytes of an element, and of the number of records that take turns.
-    element_bits: Value,
-    record_bits: Value,
-}
-
-impl Swizzle {
-    fn of(builder: &mut Builder, stride: Value, last_word: Value) -> Self {
-        let element_size = builder.bit_field(last_word, 19, 2, false);
-        let index_stride = builder.bit_field(last_word, 21, 2, false);
-        Self { stride, element_bits: builder.add(element_size, 1), record_bits: builder.add(index_stride, 3) }
-    }
-
-    /// How far into the buffer a byte of a record lies.
-    fn offset(self, builder: &mut Builder, index: Value, offset: Value) -> Value {
-        let [column, within_element] =
-            [(index, self.record_bits), (offset, self.element_bits)].map(|(number, bits)| {
-                let count = builder.shl(1, bits);
-                let mask = builder.binary(Op::ISub, count, 1);
-                builder.and(number, mask)
-            });
-        let group = builder.shr(index, self.record_bits);
-        let group_start = builder.binary(Op::IMul, group, self.stride);
-        let element_start = builder.binary(Op::ISub, offset, within_element);
-        let row = builder.add(group_start, element_start);
-        let row_start = builder.shl(row, self.record_bits);
-        let column_start = builder.shl(column, self.element_bits);
-        let element = builder.add(row_start, column_start);
-        builder.add(element, within_element)
-    }
-}
-
-/// Does a plain access word by word, as the guest checks and swizzles it, and any other at once. `access` gets each
-/// piece with its distance in bytes.
-fn in_pieces(
-    builder: &mut Builder,
-    request: &Request,
-    format: Option<Format>,
-    access: impl Fn(&mut Builder, &Request, u32) -> Result<Option<Value>>,
-) -> Result<Option<Value>> {
-    let bytes = request.bytes(format);
-    if !request.is_plain() || bytes <= 4 {
-        return access(builder, request, 0);
-    }
-    let writes = request.action.writes();
-    let action = if writes { Action::Store { bytes: 4 } } else { Action::Load { bytes: 4, is_signed: false } };
-    let ty = if writes { Type::VOID } else { Type::U32 };
-    let mut words = ValueList::new();
-    for word in 0..bytes / 4 {
-        let mut ids = request.ids[..slot::DATA].to_vec();
-        ids.extend(request.ids.get(slot::DATA + word as usize));
-        words.extend(access(builder, &Request { action, ids: &ids, ty, ..*request }, 4 * word)?);
-    }
-    Ok(loaded_vector(builder, request.ty, &words))
 }

@@ -7,18 +7,14 @@ use relume_ir::{Builder, Op, Result, Type, Value};
 use relume_lift::control::branch_over;
 
 use super::Binder;
-use super::descriptors::{Candidates, DATA_FORMAT, Field, Known, NUMBER_FORMAT, Picked};
+use super::descriptors::{Candidates, Known, Picked};
 use super::images::Access;
 use super::resources::{Usage, View};
 use crate::access::Sampling;
+use crate::fields::image::{DATA_FORMAT, NUMBER_FORMAT, SELECTS};
+use crate::fields::sampler::{FORCE_DEGAMMA, LEVEL_FILTER, LINEAR_LEVELS, TEXEL_FILTERS};
 use crate::words::Words;
 
-/// The fields of an S#. The filter between levels blends from 2 on.
-const FORCE_DEGAMMA: Field = Field::new(0, 20, 1);
-const TEXEL_FILTERS: Field = Field::new(2, 20, 4);
-const LEVEL_FILTER: Field = Field::new(2, 26, 2);
-/// The selects of a T#, of which 4 to 6 choose a colour.
-const SELECTS: Field = Field::new(3, 0, 12);
 /// The data formats that have an sRGB form: one, two and four bytes, BC1 to BC3, and BC7.
 const FORMATS: [u32; 7] = [1, 3, 10, 35, 36, 37, 41];
 const NORMALIZED: u32 = 0;
@@ -84,7 +80,7 @@ impl Binder<'_, '_> {
         let has_form = has_srgb_form(builder, data, number);
         let applies = builder.both(is_forced, has_form);
         // The format that it replaces is 0.
-        let format = builder.choose(applies, SRGB << NUMBER_FORMAT.mask.trailing_zeros(), 0);
+        let format = builder.choose(applies, SRGB << NUMBER_FORMAT.first_bit(), 0);
         image[NUMBER_FORMAT.word] = builder.or(image[NUMBER_FORMAT.word], format);
         Ok(())
     }
@@ -93,7 +89,7 @@ impl Binder<'_, '_> {
         if sampler.known == Known::TableSampler {
             return Ok(true);
         }
-        Ok(self.fixed(sampler, TEXEL_FILTERS)? != 0 || self.fixed(sampler, LEVEL_FILTER)? >= 2)
+        Ok(self.fixed(sampler, TEXEL_FILTERS)? != 0 || self.fixed(sampler, LEVEL_FILTER)? >= LINEAR_LEVELS)
     }
 
     /// Converts the colours among four channels, or all four texels if a gather reads a colour.

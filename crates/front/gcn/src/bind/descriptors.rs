@@ -12,29 +12,11 @@ use super::handles::{DescriptorId, Handle};
 use super::resources::{Usage, View};
 use super::{Binder, table};
 use crate::access::ImageAction;
+use crate::fields::Field;
+use crate::fields::image::{DATA_FORMAT, NUMBER_FORMAT, TYPE};
 use crate::words::Words;
 
-/// Some bits of one word of a descriptor.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Field {
-    pub word: usize,
-    pub mask: u32,
-}
-
-impl Field {
-    pub const fn new(word: usize, first_bit: u32, width: u32) -> Self {
-        Self { word, mask: ((1 << width) - 1) << first_bit }
-    }
-
-    pub fn of(self, builder: &mut Builder, words: &[Value]) -> Value {
-        builder.bit_field(words[self.word], self.mask.trailing_zeros(), self.mask.count_ones(), false)
-    }
-}
-
-/// The fields of a T# that decide which arm it takes.
-pub const DATA_FORMAT: Field = Field::new(1, 20, 6);
-pub const NUMBER_FORMAT: Field = Field::new(1, 26, 4);
-pub const TYPE: Field = Field::new(3, 28, 4);
+/// The values of a T#'s type and number format that decide which arm it takes.
 const TYPES: std::ops::Range<u32> = 8..16;
 const FIRST_MULTISAMPLED: u32 = 14;
 pub const UNSIGNED: u32 = 4;
@@ -94,7 +76,7 @@ impl Binder<'_, '_> {
     /// A field that shapes the code.
     pub(super) fn fixed(&mut self, descriptor: Picked, field: Field) -> Result<u32> {
         match (descriptor.known, field) {
-            (Known::Traced(id), _) => Ok(self.field(id, field.word, field.mask)? >> field.mask.trailing_zeros()),
+            (Known::Traced(id), _) => Ok(field.get(self.field(id, field)?)),
             (Known::TableImage { image_type, .. }, TYPE) => Ok(image_type),
             (Known::TableImage { number, .. }, NUMBER_FORMAT) => Ok(number),
             _ => Err(Error::unsupported(

@@ -5,10 +5,8 @@ pub mod computed;
 use relume_ir::{Builder, Error, ErrorKind, Op, Result, Type, Value, ValueList};
 
 use super::memory::{Address, Memory};
+use crate::fields::BufferFormat;
 use crate::words::Words;
-
-/// The selects x, y, z, w, which change nothing.
-pub const PLAIN_SELECTS: u32 = 0o7654;
 
 /// A bit for each number format whose channels are signed integers in memory.
 const SIGNED_FORMATS: u32 = 0b110_1010;
@@ -39,7 +37,7 @@ pub struct Format {
 }
 
 impl Format {
-    pub fn new(data: u32, number: u32, selects: u32) -> Result<Self> {
+    pub fn new(BufferFormat { data, number, selects }: BufferFormat) -> Result<Self> {
         let invalid = || Error::new(ErrorKind::Guest, format!("data format {data} has no number format {number}"));
         let widths = *WIDTHS.get(data as usize).ok_or_else(invalid)?;
         let kind = match number {

@@ -7,26 +7,22 @@ use relume_lift::control::{branch_over, only_if};
 use relume_lift::image::{self, SAMPLED, STORAGE, TexelAccess, queries};
 use relume_target::Feature;
 
-use super::descriptors::{Candidates, DATA_FORMAT, Field, Known, NUMBER_FORMAT, Picked, SIGNED, TYPE, UNSIGNED};
-use super::formats::PLAIN_SELECTS;
+use super::descriptors::{Candidates, Known, Picked, SIGNED, UNSIGNED};
 use super::handles::{DescriptorId, Handle};
 use super::memory::atomic_operands;
 use super::resources::{Usage, View};
 use super::{Binder, half_operands};
 use crate::access::{ImageAction, Sampling, Texel};
 use crate::decode::Instruction;
+use crate::fields::PLAIN_SELECTS;
+use crate::fields::image::{
+    DATA_FORMAT, DEPTH, FIRST_LAYER, FIRST_LEVEL, LAST_LAYER, LAST_LEVEL, NUMBER_FORMAT, SELECTS, TYPE, WARNING_LEVEL,
+};
 use crate::private::{Private, slot};
 use crate::shader::{NeedsWave, Reason};
 use crate::words::Words;
 
-/// More fields of a T#.
-const SELECTS: Field = Field::new(3, 0, 12);
-const FIRST_LEVEL: Field = Field::new(3, 12, 4);
-const LAST_LEVEL: Field = Field::new(3, 16, 4);
-const DEPTH: Field = Field::new(4, 0, 13);
-const FIRST_LAYER: Field = Field::new(5, 0, 13);
-const LAST_LAYER: Field = Field::new(5, 13, 13);
-const WARNING_LEVEL: Field = Field::new(6, 0, 12);
+/// The type of a T#.
 const CUBE: u32 = 11;
 
 /// The FMASK that says that each sample is stored in its own place.
@@ -202,7 +198,7 @@ impl Binder<'_, '_> {
 
     /// Whether the second coordinate of a T# is one of its texels.
     pub(super) fn has_rows(&mut self, descriptor: DescriptorId) -> bool {
-        self.field(descriptor, TYPE.word, TYPE.mask).is_ok_and(|bits| matches!(bits >> 28, 9..=11 | 13..))
+        self.field(descriptor, TYPE).is_ok_and(|word| matches!(TYPE.get(word), 9..=11 | 13..))
     }
 
     /// The number of levels of a T#.

@@ -6,7 +6,8 @@
 //! may depend on it carries the conditions under which it does.
 
 use relume_ir::analysis::{Flow, Table};
-use relume_ir::{Block, Function, Op, PrivateOp, Terminator, Value, Values};
+use relume_ir::{Block, Function, Op, PrivateOp, Value, Values};
+use relume_lift::conditions;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -68,8 +69,8 @@ impl Search<'_> {
                 let Some(mut facts) = self.seen_in(from.edge(self.function).arguments[slot], from.block) else {
                     continue;
                 };
-                if let Terminator::Branch(condition, _) = self.function[from.block].terminator {
-                    let is_possible = self.add(&mut facts, condition, from.edge == 0, MAX_DEPTH);
+                if let Some((condition, truth)) = conditions::on_edge(self.function, from.block, from.edge as usize) {
+                    let is_possible = self.add(&mut facts, condition, truth, MAX_DEPTH);
                     if !is_possible {
                         continue;
                     }
@@ -116,14 +117,10 @@ impl Search<'_> {
     /// What holds if a value depends on the barycentric in a block, unless it cannot.
     fn seen_in(&self, value: Value, block: Block) -> Option<Facts> {
         let mut facts = self.dependents.get(&self.values.resolve(value))?.clone();
-        for block in std::iter::successors(Some(block), |&block| self.flow.dominators.parent(block)).take(MAX_FACTS) {
-            if let [only] = self.flow.cfg.predecessors(block)
-                && let Terminator::Branch(condition, _) = self.function[only.block].terminator
-            {
-                let is_possible = self.add(&mut facts, condition, only.edge == 0, MAX_DEPTH);
-                if !is_possible {
-                    return None;
-                }
+        for (condition, truth) in conditions::around(self.function, self.flow, block, MAX_FACTS) {
+            let is_possible = self.add(&mut facts, condition, truth, MAX_DEPTH);
+            if !is_possible {
+                return None;
             }
         }
         Some(facts)
@@ -162,18 +159,10 @@ impl Search<'_> {
 
     fn truth_of_parts(&self, facts: &Facts, condition: Value, depth: u32) -> Option<bool> {
         let depth = depth.checked_sub(1)?;
-        let op = self.values.op(condition);
         let part = |slot: usize| self.truth(facts, self.values.ids(condition)[slot], depth);
-        // The value of one part that decides the whole.
-        let deciding = match op {
-            Op::LogicalNot => return part(0).map(|truth| !truth),
-            Op::LogicalAnd => false,
-            Op::LogicalOr => true,
-            _ => return None,
-        };
-        match [part(0), part(1)] {
-            parts if parts.contains(&Some(deciding)) => Some(deciding),
-            [Some(_), Some(_)] => Some(!deciding),
+        match self.values.op(condition) {
+            Op::LogicalNot => Some(!part(0)?),
+            op @ (Op::LogicalAnd | Op::LogicalOr) => conditions::join(op, [part(0), part(1)]),
             _ => None,
         }
     }

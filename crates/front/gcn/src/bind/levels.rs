@@ -6,17 +6,11 @@ use relume_ir::{Builder, Error, Op, Result, Type, Value};
 use relume_lift::image::{Level, Sampling, Texel, queries};
 
 use super::Binder;
-use super::descriptors::{Field, Picked};
+use super::descriptors::Picked;
 use super::images::Access;
+use crate::fields::sampler::{ANISOTROPIC, GREATEST_LEVEL, LEAST_LEVEL, LEVEL_BIAS, LEVEL_FILTER, LINEAR_LEVELS};
 use crate::words::Words;
 
-/// The fields of an S#.
-const LEAST_LEVEL: Field = Field::new(1, 0, 12);
-const GREATEST_LEVEL: Field = Field::new(1, 12, 12);
-const LEVEL_BIAS: Field = Field::new(2, 0, 14);
-const ANISOTROPIC: Field = Field::new(2, 23, 1);
-const LEVEL_FILTER: Field = Field::new(2, 26, 2);
-const LINEAR_LEVELS: u32 = 2;
 /// The bounds and the bias count in these parts of a level.
 const STEPS_PER_LEVEL: f32 = 256.0;
 

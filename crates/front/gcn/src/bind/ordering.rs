@@ -10,13 +10,13 @@ use relume_target::{Extent, Origin, Recorder};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
-use super::buffers::{STRIDE, SWIZZLED};
 use super::handles::{DescriptorId, Handle};
 use super::{Binder, Handles};
 use crate::access::{Action, ImageAction, data_share_offsets, reads_operand_from_memory};
 
 use crate::decode::{Encoding, Instruction, Opcode};
-use crate::private::{ADDS_LANE, Private, slot};
+use crate::fields::buffer::{ADDS_LANE, HIGH_ADDRESS, LAYOUT, STRIDE, SWIZZLED};
+use crate::private::{Private, slot};
 use crate::shader::WAVE_SIZE;
 use crate::variance::PrivateLanes;
 
@@ -127,19 +127,19 @@ impl Binder<'_, '_> {
             Some(id) => self.handles.descriptors[id].words.get(3),
             None => self.handles.formats.get(&op),
         };
-        let adds_lane = last_word.is_some_and(|word| self.guest.read(word, ADDS_LANE).is_ok_and(|bit| bit != 0));
+        let adds_lane = last_word.is_some_and(|word| self.guest.read(word, ADDS_LANE.mask).is_ok_and(|bit| bit != 0));
         if adds_lane && self.shader.state.scratch_bytes_per_lane > 0 {
             return Ok(None);
         }
         let Some(id) = descriptor else { return anywhere(Space::AnyBuffer) };
-        let Ok(layout) = self.field(id, 1, STRIDE | SWIZZLED) else { return anywhere(Space::Buffer(id)) };
-        if adds_lane || layout & SWIZZLED != 0 {
+        let Ok(layout) = self.field(id, LAYOUT) else { return anywhere(Space::Buffer(id)) };
+        if adds_lane || SWIZZLED.get(layout) != 0 {
             return anywhere(Space::AnyBuffer);
         }
 
         let is_formatted = matches!(action, Action::LoadFormatted { .. } | Action::StoreFormatted { .. });
         let extent = if is_formatted { self.format_bytes(inst, id) } else { action.bytes() };
-        let stride = (layout & STRIDE) >> 16;
+        let stride = STRIDE.get(layout);
         let parts = smallvec![(ids[slot::INDEX], stride), (ids[slot::OFFSET], 1), (ids[slot::SCALAR_OFFSET], 1)];
         let alignment = extent.next_power_of_two().min(4);
         let coordinates =
@@ -245,8 +245,8 @@ fn masked(word: &Origin, mask: u32) -> Origin {
 }
 
 fn buffer_extent(words: &[Origin]) -> Extent {
-    let stride = Origin::Shift(masked(&words[1], STRIDE).into(), -16);
-    Extent { low: words[0].clone(), high: masked(&words[1], 0xffff), count: words[2].clone(), stride }
+    let stride = Origin::Shift(masked(&words[1], STRIDE.mask).into(), -(STRIDE.first_bit() as i8));
+    Extent { low: words[0].clone(), high: masked(&words[1], HIGH_ADDRESS.mask), count: words[2].clone(), stride }
 }
 
 /// The views of one image all have its base.

@@ -9,11 +9,12 @@ use relume_target::{Feature, Lifted};
 use rustc_hash::FxHashMap;
 
 use super::Binder;
-use super::descriptors::{Known, TYPE};
+use super::descriptors::Known;
 use super::handles::{DescriptorId, Handle};
-
 use crate::api::resource::number_type_of;
 use crate::api::{Resource, State};
+use crate::fields::Field;
+use crate::fields::image::TYPE;
 
 /// The bytes of a page in the table of device addresses, as on the PS4.
 pub const PAGE_BITS: u32 = 14;
@@ -60,8 +61,8 @@ pub struct Resources {
     pub writes_anywhere: bool,
     /// Whether lanes hand values to each other through buffers or images.
     pub is_ordered: bool,
-    /// The bits of descriptor words that were read before, by descriptor, word and mask.
-    fields: FxHashMap<(DescriptorId, usize, u32), u32>,
+    /// The bits of descriptor words that were read before.
+    fields: FxHashMap<(DescriptorId, Field), u32>,
     /// For an array of images, the element that stands for all: the first that is not null.
     models: FxHashMap<DescriptorId, u32>,
 }
@@ -133,14 +134,14 @@ impl Binder<'_, '_> {
         builder.load(pointer)
     }
 
-    /// The bits `mask` of one word of a descriptor, which become an assumption.
-    pub(super) fn field(&mut self, descriptor: DescriptorId, word: usize, mask: u32) -> Result<u32> {
-        if let Some(&bits) = self.resources.fields.get(&(descriptor, word, mask)) {
+    /// The word of a descriptor that has a field, with no other bits. The field becomes an assumption.
+    pub(super) fn field(&mut self, descriptor: DescriptorId, field: Field) -> Result<u32> {
+        if let Some(&bits) = self.resources.fields.get(&(descriptor, field)) {
             return Ok(bits);
         }
         let element = self.resources.models.get(&descriptor).copied().unwrap_or(0);
-        let bits = self.guest.read(&self.handles.descriptors[descriptor].word(word, element), mask)?;
-        self.resources.fields.insert((descriptor, word, mask), bits);
+        let bits = self.guest.read(&self.handles.descriptors[descriptor].word(field.word, element), field.mask)?;
+        self.resources.fields.insert((descriptor, field), bits);
         Ok(bits)
     }
 
@@ -153,7 +154,7 @@ impl Binder<'_, '_> {
             return Ok(());
         }
         for element in 0..=MAX_NULLS {
-            if self.guest.read(&descriptor.word(3, element), TYPE.mask)? != 0 {
+            if self.guest.read(&descriptor.word(TYPE.word, element), TYPE.mask)? != 0 {
                 self.resources.models.insert(id, element);
                 return Ok(());
             }

@@ -6,16 +6,14 @@ use relume_lift::control::branch_over;
 use relume_lift::image::{self, Level, queries};
 
 use super::degamma::Degamma;
-use super::descriptors::{Field, Picked};
+use super::descriptors::Picked;
 use super::images::{Access, status_word};
 use super::resources::{Usage, View};
 use super::{Binder, cubes};
 use crate::access::{self, ImageAction, Sampling};
 use crate::api::Stage;
+use crate::fields::sampler::UNNORMALIZED;
 use crate::words::Words;
-
-/// The bit of an S# that says that coordinates count texels.
-const UNNORMALIZED: Field = Field::new(0, 15, 1);
 
 /// Reads the address registers. Those that an instruction has come in this order: offsets, bias, reference,
 /// gradients, coordinates, level and least level.

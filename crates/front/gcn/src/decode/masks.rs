@@ -139,9 +139,4 @@ impl Instruction {
         };
         first..(first + count).min(operand::V0)
     }
-
-    /// `vm` of an export: the pixels that are not active are killed.
-    pub fn has_valid_mask(&self) -> bool {
-        self.encoding == Encoding::Exp && self.flag(12)
-    }
 }

@@ -4,7 +4,8 @@
 //! EXEC, so a value may be *guarded*: known wherever some boolean is true.
 
 use relume_ir::analysis::Table;
-use relume_ir::{Block, Op, PrivateOp, Terminator, Value, Values};
+use relume_ir::{Block, Op, PrivateOp, Value, Values};
+use relume_lift::conditions;
 
 use super::Subject;
 use crate::masks::Facts;
@@ -184,13 +185,12 @@ impl Spread<'_> {
             return Doubt::None;
         }
         // A value that nothing else needs was not looked at.
-        let equal = self.facts.equalities.get(&(value, block, target)).copied();
-        let mut doubt = self.doubts[equal.filter(|&equal| self.subject.is_live[equal]).unwrap_or(value)];
-        for block in std::iter::successors(Some(block), |&block| flow.dominators.parent(block)).take(MAX_DEPTH) {
-            if let [only] = flow.cfg.predecessors(block)
-                && let Terminator::Branch(condition, _) = function[only.block].terminator
-                && only.edge == 0
-            {
+        let mut doubt = match self.facts.equalities.get(&(value, block, target)) {
+            Some(&equal) if self.subject.is_live[equal] => self.doubts[equal],
+            _ => self.doubts[value],
+        };
+        for (condition, holds) in conditions::around(function, flow, block, MAX_DEPTH) {
+            if holds {
                 doubt = doubt.under(condition, values);
             }
         }

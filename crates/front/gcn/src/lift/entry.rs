@@ -211,9 +211,9 @@ impl Lifter<'_> {
     pub(super) fn interpolate(&mut self) -> Result<()> {
         let inst = self.inst;
         let state = self.shader.state;
-        let attribute = inst.field(15, 10);
-        let channel = inst.field(9, 8);
-        let source = inst.field(7, 0);
+        let attribute = inst.interpolated_attribute();
+        let channel = inst.interpolated_channel();
+        let source = inst.interpolation_source();
         if state.stage != Stage::Fragment || attribute as usize >= state.inputs.len() {
             return Err(Error::new(ErrorKind::Guest, format!("the stage has no attr{attribute}")));
         }

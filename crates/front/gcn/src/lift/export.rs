@@ -13,9 +13,6 @@ use crate::decode::refused;
 use crate::link::Link;
 use crate::outputs::{FIRST_PARAMETER, FIRST_POSITION, POSITIONS_END, store_built_in};
 
-/// The bit of the instruction.
-const COMPRESSED: u32 = 10;
-
 const DEPTH_TARGET: u32 = 8;
 const NULL_TARGET: u32 = 9;
 
@@ -29,7 +26,7 @@ enum Exported {
 
 impl Lifter<'_> {
     pub(super) fn export(&mut self) -> Result<()> {
-        let target = self.inst.field(9, 4);
+        let target = self.inst.export_target();
         let shader = self.shader;
         let exported = self.read_export(target)?;
         let mut exec = self.exec();
@@ -67,7 +64,7 @@ impl Lifter<'_> {
         let feeds_rasterizer = state.runs_as() == Some(HardwareStage::Vs);
         match (state.stage, target) {
             (_, NULL_TARGET) => Ok(Exported::Nothing),
-            (Stage::Fragment, _) if self.inst.field(3, 0) == 0 => Ok(Exported::Nothing),
+            (Stage::Fragment, _) if self.inst.exported_channels() == 0 => Ok(Exported::Nothing),
             (Stage::Fragment, ..DEPTH_TARGET) => self.read_color(target),
             (Stage::Fragment, DEPTH_TARGET) => self.read_depth(),
             (_, FIRST_POSITION..POSITIONS_END | FIRST_PARAMETER..) if feeds_rasterizer => {
@@ -89,15 +86,17 @@ impl Lifter<'_> {
         const CUTS: u32 = 4;
         const EMITS: u32 = 5;
         let inst = self.inst;
+        let kind = inst.field(3, 0);
+        let stream = inst.field(9, 8);
         let has_other_bits = inst.field(15, 10) != 0 || inst.field(7, 6) != 0;
-        let is_for_geometry = matches!(inst.field(3, 0), GEOMETRY | GEOMETRY_DONE) && !has_other_bits;
+        let is_for_geometry = matches!(kind, GEOMETRY | GEOMETRY_DONE) && !has_other_bits;
         if self.shader.state.stage != Stage::Geometry || !is_for_geometry {
             return Err(refused());
         }
         let exec = self.exec();
         for (bit, action) in [(EMITS, Link::Emit), (CUTS, Link::Cut)] {
             if inst.flag(bit) {
-                action.emit(&mut self.builder, Type::VOID, &[exec], &[inst.field(9, 8)]);
+                action.emit(&mut self.builder, Type::VOID, &[exec], &[stream]);
             }
         }
         Ok(())
@@ -120,16 +119,16 @@ impl Lifter<'_> {
 
     /// One register of the export, or zero if it is disabled.
     fn exported(&mut self, index: u32, is_enabled: bool, ty: Type) -> Result<Value> {
-        let register = V0 + self.inst.field(39 + 8 * index, 32 + 8 * index);
+        let register = V0 + self.inst.exported_register(index);
         let value = if is_enabled { self.untyped(register)? } else { self.builder.u32(0) };
         Ok(self.builder.bitcast(ty, value))
     }
 
     fn exported_channel(&mut self, channel: u32, ty: Type) -> Result<Value> {
-        if self.inst.flag(COMPRESSED) {
+        if self.inst.is_compressed() {
             return Err(Error::unsupported("a compressed export needs a colour target with a 16-bit format"));
         }
-        self.exported(channel, self.inst.flag(channel), ty)
+        self.exported(channel, self.inst.exported_channels() >> channel & 1 == 1, ty)
     }
 
     fn exported_channels(&mut self, ty: Type) -> Result<[Value; 4]> {
@@ -147,9 +146,9 @@ impl Lifter<'_> {
             (Sint16Abgr, _) | (R32 | Gr32 | Ar32 | Abgr32, Some(ColorType::Sint)) => Type::I32,
             _ => Type::F32,
         };
-        let value = if self.inst.flag(COMPRESSED) && !matches!(format, R32 | Gr32 | Ar32 | Abgr32) {
-            let low = self.exported(0, self.inst.field(1, 0) != 0, Type::U32)?;
-            let high = self.exported(1, self.inst.field(3, 2) != 0, Type::U32)?;
+        let value = if self.inst.is_compressed() && !matches!(format, R32 | Gr32 | Ar32 | Abgr32) {
+            let low = self.exported(0, self.inst.exported_channels() & 0b0011 != 0, Type::U32)?;
+            let high = self.exported(1, self.inst.exported_channels() & 0b1100 != 0, Type::U32)?;
             expand(&mut self.builder, format, [low, high], ty)
         } else {
             let channels = self.exported_channels(ty)?;
@@ -172,7 +171,7 @@ impl Lifter<'_> {
             if export == DepthExport::Stencil {
                 self.shader.target.require(Feature::StencilExport, "exporting a stencil value")?;
             }
-            let value = if self.inst.flag(COMPRESSED) && export != DepthExport::Depth {
+            let value = if self.inst.is_compressed() && export != DepthExport::Depth {
                 // Without depth there are 16 bits for each channel.
                 let word = self.exported(channel / 2, true, Type::U32)?;
                 let half = self.builder.bit_field(word, channel % 2 * 16, 16, false);
@@ -222,7 +221,10 @@ fn packed_halves(builder: &mut Builder, word: Value) -> Option<[Value; 2]> {
     };
     let high = match builder.values.operands_of(high, Op::ShiftLeftLogical) {
         Some([half, count]) if builder.values.bits(count) == Some(16) => half,
-        _ => builder.values.bits(high).filter(|bits| bits & 0xffff == 0).map(|bits| builder.u32(bits as u32 >> 16))?,
+        _ => match builder.values.bits(high) {
+            Some(bits) if bits & 0xffff == 0 => builder.u32(bits as u32 >> 16),
+            _ => return None,
+        },
     };
     Some([source_of_half(builder, low)?, source_of_half(builder, high)?])
 }

@@ -6,6 +6,7 @@ use relume_target::Origin;
 
 use crate::api::State;
 use crate::decode::{Instruction, Opcode, ScalarOffset, operand};
+use crate::fields::buffer::HIGH_ADDRESS;
 
 /// How many instructions before a jump are looked at.
 const WINDOW: usize = 64;
@@ -14,10 +15,9 @@ const MAX_LOADS: u32 = 4;
 
 /// The word at a byte offset from a pointer.
 pub fn load([low, high]: &[Origin; 2], offset: i64) -> Origin {
-    const ADDRESS_BITS: u32 = 0xffff;
     let high = match high {
-        Origin::Constant(word) => Origin::Constant(word & ADDRESS_BITS),
-        _ => Origin::And(high.clone().into(), Origin::Constant(ADDRESS_BITS).into()),
+        Origin::Constant(word) => Origin::Constant(HIGH_ADDRESS.get(*word)),
+        _ => Origin::And(high.clone().into(), Origin::Constant(HIGH_ADDRESS.mask).into()),
     };
     Origin::Load { low: low.clone().into(), high: high.into(), offset }
 }
@@ -35,7 +35,8 @@ pub fn trace(piece: &[Instruction], jump: &Instruction, state: &State) -> Option
     let start = if is_call { 0 } else { window.iter().rposition(|inst| inst.opcode == Opcode::s_getpc_b64)? };
     let first = window.get(start).unwrap_or(jump).offset;
     let mut registers = Registers { words: vec![None; operand::ZERO as usize], carry: None, loads: 0 };
-    let is_entry = is_call && first == 0;
+    // The instructions of an earlier callee have the offset of its call, so an offset of 0 alone proves nothing.
+    let is_entry = is_call && first == 0 && window.len() == piece.len();
     if is_entry {
         for register in 0..state.user_data_count {
             registers.words[register as usize] = Some(Origin::UserData(register));

@@ -58,6 +58,11 @@ impl Column {
         matches!(self.port(), Some(Port::PerVertex(StorageClass::Input, _) | Port::PerPatch(StorageClass::Input)))
     }
 
+    /// Whether some lane can write it.
+    fn may_change(self) -> bool {
+        !self.is_input() && self.home != Home::Nowhere
+    }
+
     /// Whether each vertex can be written by its own lane alone.
     fn is_owned(self) -> bool {
         matches!(self.port(), Some(Port::PerVertex(StorageClass::Output, _)))
@@ -70,6 +75,15 @@ pub struct Cell {
     pub address: u32,
     pub column: usize,
     pub vertex: u32,
+}
+
+/// A word that a lane may touch.
+#[derive(Clone, Copy)]
+struct Hit {
+    cell: Cell,
+    lane: u32,
+    /// Whether it is in the vertex of another lane, where only an index that leaves its array could lead.
+    is_stray: bool,
 }
 
 /// Which vertex of a column an access means.
@@ -151,45 +165,58 @@ impl Map {
 
     fn resolve_word(&self, access: &RingAccess, offset: u32) -> Result<Word> {
         let lane_stride = access.lane_stride();
-        // Each word that a lane may touch, with the lane.
-        let mut hits: Vec<(Cell, u32)> = Vec::new();
-        let mut touched = Vec::new();
+        let mut hits = Vec::new();
         for (lane, address) in access.word(offset) {
-            let cells = self.cells(address);
-            if cells.is_empty() && !self.is_past_the_last_input(access, address) {
-                return Err(outside(access.ring, address));
-            }
-            let may_be_own = cells.iter().any(|cell| self.columns[cell.column].is_owned() && cell.vertex == lane);
-            for cell in cells {
-                let column = self.columns[cell.column];
-                let is_foreign = column.is_owned() && cell.vertex != lane;
-                // An index that is finer than a vertex stays within the vertex that the lane has chosen by its number.
-                let is_fine = !address.step.is_multiple_of(column.stride)
-                    && (access.writes || address.widest_step < column.stride);
-                let follows_lane =
-                    lane_stride.map_or_else(|| self.starts_at_home(address, lane), |it| it == column.stride);
-                // No compiler makes a thread write the copy of another's control point.
-                let writes_copy = access.writes && may_be_own && self.has_copies;
-                let is_stray = is_foreign && is_fine && (follows_lane || writes_copy);
-                if access.writes && is_stray {
-                    continue;
-                }
-                if access.writes && (is_foreign || column.is_input()) {
-                    if address.is_exact() || is_foreign {
-                        return Err(not_writable(access.ring, column));
-                    }
-                    continue;
-                }
-                if !column.is_input() && !is_stray && column.home != Home::Nowhere {
-                    touched.push((1 << lane, cell.address));
-                }
-                hits.push((cell, lane));
+            self.add_hits(access, lane_stride, lane, address, &mut hits)?;
+        }
+        let needs_order = |hit: &&Hit| !hit.is_stray && self.columns[hit.cell.column].may_change();
+        let touched = hits.iter().filter(needs_order).map(|hit| (1 << hit.lane, hit.cell.address)).collect();
+
+        hits.sort_by_key(|hit| hit.cell.column);
+        let by_column = hits.chunk_by(|one, other| one.cell.column == other.cell.column);
+        let choices = by_column.map(|hits| (self.columns[hits[0].cell.column], vertex_of(hits))).collect();
+        let is_exact = access.lanes.iter().all(|(_, address)| address.is_exact());
+        Ok(Word { offset, choices, is_exact, touched })
+    }
+
+    /// Adds the words that one lane may touch at an address.
+    fn add_hits(
+        &self,
+        access: &RingAccess,
+        lane_stride: Option<u32>,
+        lane: u32,
+        address: Reach,
+        hits: &mut Vec<Hit>,
+    ) -> Result<()> {
+        let cells = self.cells(address);
+        if cells.is_empty() && !self.is_past_the_last_input(access, address) {
+            return Err(outside(access.ring, address));
+        }
+        // No compiler makes a thread write the copy of another's control point.
+        let is_own = |cell: &Cell| self.columns[cell.column].is_owned() && cell.vertex == lane;
+        let writes_own_copy = access.writes && self.has_copies && cells.iter().any(is_own);
+
+        for cell in cells {
+            let column = self.columns[cell.column];
+            let is_foreign = column.is_owned() && cell.vertex != lane;
+            // An index that is finer than a vertex stays within the vertex that the lane has chosen by its number.
+            let is_fine =
+                !address.step.is_multiple_of(column.stride) && (access.writes || address.widest_step < column.stride);
+            let follows_lane = || match lane_stride {
+                Some(stride) => stride == column.stride,
+                None => self.starts_at_home(address, lane),
+            };
+            let is_stray = is_foreign && is_fine && (writes_own_copy || follows_lane());
+
+            let is_forbidden = access.writes && (is_foreign || column.is_input());
+            let is_meant = if is_foreign { !is_stray } else { address.is_exact() };
+            if !is_forbidden {
+                hits.push(Hit { cell, lane, is_stray });
+            } else if is_meant {
+                return Err(not_writable(access.ring, column));
             }
         }
-        hits.sort_by_key(|(cell, _)| cell.column);
-        let choice = |hits: &[(Cell, u32)]| (self.columns[hits[0].0.column], vertex_of(hits));
-        let choices = hits.chunk_by(|one, other| one.0.column == other.0.column).map(choice).collect();
-        Ok(Word { offset, choices, is_exact: access.lanes.iter().all(|(_, address)| address.is_exact()), touched })
+        Ok(())
     }
 
     /// A compiler unrolls a loop over the input control points further than the data lets it run. What lies behind the
@@ -214,11 +241,11 @@ impl Map {
     }
 }
 
-fn vertex_of(hits: &[(Cell, u32)]) -> Vertex {
-    let first = hits[0].0.vertex;
-    if hits.iter().all(|(cell, _)| cell.vertex == first) {
+fn vertex_of(hits: &[Hit]) -> Vertex {
+    let first = hits[0].cell.vertex;
+    if hits.iter().all(|hit| hit.cell.vertex == first) {
         Vertex::Fixed(first)
-    } else if hits.iter().all(|&(cell, lane)| cell.vertex == lane) {
+    } else if hits.iter().all(|hit| hit.cell.vertex == hit.lane) {
         Vertex::Own
     } else {
         Vertex::Any

@@ -7,7 +7,7 @@
 mod lane;
 mod paths;
 
-use relume_ir::{Error, Function, Module, Place, PrivateOp, Result, Value};
+use relume_ir::{Block, Error, Function, Module, Place, PrivateOp, Result, Value};
 use relume_lift::trace::Tracer;
 use relume_target::Recorder;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,6 +20,8 @@ use crate::access::{Action, data_share_offsets, reads_operand_from_memory};
 use crate::api::{HardwareStage, Stage, State};
 use crate::bind::leaves;
 use crate::decode::{Encoding, Instruction};
+use crate::fields::buffer::FORMAT;
+use crate::fields::{BufferFormat, PLAIN_SELECTS};
 use crate::link::Ring;
 use crate::private::{Private, slot};
 use crate::shader::Shader;
@@ -48,12 +50,53 @@ pub struct Survey {
 /// What the lanes have shown about one vector memory operation.
 struct Sighting {
     op: Value,
+    block: Block,
+    is_buffer: bool,
     is_reached: bool,
     is_conditional: bool,
     lanes: Vec<(u32, Reach)>,
     /// The rings that have gone into its offsets, and into the rest of its address.
     offset_marks: Reach,
     other_marks: Reach,
+}
+
+impl Sighting {
+    fn new(op: Value, block: Block, encoding: Encoding) -> Self {
+        let unmarked = Reach::exactly(0);
+        Self {
+            op,
+            block,
+            is_buffer: encoding != Encoding::Ds,
+            is_reached: false,
+            is_conditional: false,
+            lanes: Vec::new(),
+            offset_marks: unmarked,
+            other_marks: unmarked,
+        }
+    }
+
+    /// Notes what a lane that comes to the operation has in its operands.
+    fn add_lane(&mut self, module: &Module, paths: &Paths, lane: &Lane, number: u32) {
+        let ids = module.values.ids(self.op);
+        let exec = ids[slot::EXEC];
+        let facts = paths.assuming(paths.in_block(self.block), exec, true);
+        let operand = |slot: usize| lane.reach_given(ids[slot], &facts);
+        self.is_reached = true;
+        self.is_conditional |= facts.iter().any(|&(fact, _)| !lane.reach(fact).is_exact());
+
+        let mut address = operand(slot::OFFSET);
+        if self.is_buffer {
+            address = address.plus(operand(slot::SCALAR_OFFSET));
+            self.offset_marks = self.offset_marks.with_marks_of(address);
+        }
+        for slot in slot::BUFFER.start..=slot::INDEX {
+            self.other_marks = self.other_marks.with_marks_of(operand(slot));
+        }
+        let may_be_active = lane.reach(exec).known() != Some(0);
+        if may_be_active {
+            self.lanes.push((number, address));
+        }
+    }
 }
 
 impl RingAccess {
@@ -69,13 +112,12 @@ impl RingAccess {
 
     /// The bytes by which the address grows from lane to lane, if it does so evenly.
     pub fn lane_stride(&self) -> Option<u32> {
-        let mut strides = self.lanes.windows(2).map(|pair| {
-            let distance = pair[1].1.nominal() - pair[0].1.nominal();
-            let lanes = i64::from(pair[1].0 - pair[0].0);
-            if distance > 0 && distance % lanes == 0 { u32::try_from(distance / lanes).ok() } else { None }
-        });
-        let first = strides.next()??;
-        if strides.all(|stride| stride == Some(first)) { Some(first) } else { None }
+        let [(first_lane, first), (second_lane, second), ..] = self.lanes[..] else { return None };
+        let stride = (second.nominal() - first.nominal()) / i64::from(second_lane - first_lane);
+        let is_in_step = |&(lane, address): &(u32, Reach)| {
+            address.nominal() - first.nominal() == stride * i64::from(lane - first_lane)
+        };
+        if stride > 0 && self.lanes.iter().all(is_in_step) { u32::try_from(stride).ok() } else { None }
     }
 
     pub fn blame(&self, error: Error) -> Error {
@@ -130,55 +172,33 @@ impl Survey {
     pub fn to(&self, ring: Ring) -> impl Iterator<Item = &RingAccess> + Clone {
         self.accesses.iter().filter(move |access| access.ring == ring)
     }
+
+    pub fn writes_to(&self, ring: Ring) -> impl Iterator<Item = &RingAccess> + Clone {
+        self.to(ring).filter(|access| access.writes)
+    }
 }
 
 fn sightings(shader: Shader, module: &Module, function: &Function) -> Vec<Sighting> {
     let values = &module.values;
     let paths = Paths::of(values, function);
     let mut sightings = Vec::new();
-    let mut blocks = Vec::new();
+    let is_access = |&op: &Value| matches!(Private::of(values, op), Some(Private::Read | Private::Write));
     for &block in paths.flow.cfg.order() {
-        let is_access = |&op: &Value| matches!(Private::of(values, op), Some(Private::Read | Private::Write));
         for op in function[block].insts.iter().copied().filter(is_access) {
-            if shader.instruction_of(values, op).encoding != Encoding::Mimg {
-                let none = Reach::exactly(0);
-                sightings.push(Sighting {
-                    op,
-                    is_reached: false,
-                    is_conditional: false,
-                    lanes: Vec::new(),
-                    offset_marks: none,
-                    other_marks: none,
-                });
-                blocks.push(block);
+            let encoding = shader.instruction_of(values, op).encoding;
+            if encoding != Encoding::Mimg {
+                sightings.push(Sighting::new(op, block, encoding));
             }
         }
     }
 
+    // Only the lanes of a hull shader differ in what they reach.
     let is_hull = shader.state.stage == Stage::Hull;
     let lanes = if is_hull { shader.state.output_control_points } else { 1 };
     for number in 0..lanes {
         let lane = Lane::follow(module, &paths, if is_hull { Some(number) } else { None });
-        for (sighting, &block) in sightings.iter_mut().zip(&blocks).filter(|&(_, &block)| lane.reaches(block)) {
-            let ids = values.ids(sighting.op);
-            let exec = ids[slot::EXEC];
-            let facts = paths.assuming(paths.in_block(block), exec, true);
-            let operand = |slot: usize| lane.reach_given(ids[slot], &facts);
-            let is_buffer = shader.instruction_of(values, sighting.op).encoding != Encoding::Ds;
-            let mut address = operand(slot::OFFSET);
-            if is_buffer {
-                address = address.plus(operand(slot::SCALAR_OFFSET));
-            }
-            sighting.is_reached = true;
-            sighting.is_conditional |= facts.iter().any(|&(fact, _)| !lane.reach(fact).is_exact());
-            if is_buffer {
-                sighting.offset_marks = sighting.offset_marks.with_marks_of(address);
-            }
-            sighting.other_marks =
-                (slot::BUFFER.start..=slot::INDEX).map(operand).fold(sighting.other_marks, Reach::with_marks_of);
-            if lane.reach(exec).known() != Some(0) {
-                sighting.lanes.push((number, address));
-            }
+        for sighting in sightings.iter_mut().filter(|sighting| lane.reaches(sighting.block)) {
+            sighting.add_lane(module, &paths, &lane, number);
         }
     }
     sightings
@@ -279,18 +299,14 @@ impl Words<'_, '_> {
         /// The data formats of one to four words, and the number formats that convert nothing.
         const DATA_FORMATS: [u32; 4] = [4, 11, 13, 14];
         const NUMBER_FORMATS: [u32; 3] = [4, 5, 7];
-        const PLAIN_SELECTS: u32 = 0o7654;
-        const FORMAT: u32 = (1 << 19) - 1;
-        let (mut data, mut number) = inst.typed_format();
-        let mut selects = PLAIN_SELECTS;
-        if inst.encoding != Encoding::Mtbuf {
+        let BufferFormat { data, number, selects } = if inst.encoding == Encoding::Mtbuf {
+            BufferFormat::of_instruction(inst)
+        } else {
             let tracer = self.tracer.get_or_insert_with(|| Tracer::new(self.module, self.function, leaves));
-            let origin = tracer.origin(self.module, last_word);
-            let bits = self.guest.read(&origin.ok_or_else(|| unresolved(ring, "its format is computed"))?, FORMAT)?;
-            data = bits >> 15;
-            number = bits >> 12 & 7;
-            selects = bits;
-        }
+            let origin =
+                tracer.origin(self.module, last_word).ok_or_else(|| unresolved(ring, "its format is computed"))?;
+            BufferFormat::of_descriptor(self.guest.read(&origin, FORMAT.mask)?)
+        };
         let has_plain_selects = (selects ^ PLAIN_SELECTS) & ((1 << (3 * channels)) - 1) == 0;
         if data == DATA_FORMATS[channels as usize - 1] && NUMBER_FORMATS.contains(&number) && has_plain_selects {
             return Ok(());

@@ -7,6 +7,8 @@ use crate::api::{Domain, HardwareStage, OutputPrimitive, Stage, TessOutput};
 
 /// The most clip and cull distances together.
 const MAX_DISTANCES: u32 = 8;
+/// The most entries of a list, which instructions search.
+const MAX_ENTRIES: usize = 256;
 
 fn largest(numbers: impl IntoIterator<Item = u32>) -> u32 {
     numbers.into_iter().max().unwrap_or(0)
@@ -14,9 +16,25 @@ fn largest(numbers: impl IntoIterator<Item = u32>) -> u32 {
 
 impl State {
     pub(crate) fn check(&self) -> Result<()> {
+        self.check_lengths()?;
         self.check_ranges()?;
         match self.contradiction() {
             Some(cause) => Err(Error::new(ErrorKind::Guest, cause)),
+            None => Ok(()),
+        }
+    }
+
+    fn check_lengths(&self) -> Result<()> {
+        let lists = [
+            ("misc_exports", self.misc_exports.len()),
+            ("input_layout", self.input_layout.len()),
+            ("input_enable", self.input_enable.len()),
+            ("inputs", self.inputs.len()),
+            ("color_formats", self.color_formats.len()),
+            ("depth_exports", self.depth_exports.len()),
+        ];
+        match lists.into_iter().find(|&(_, length)| length > MAX_ENTRIES) {
+            Some((name, _)) => Err(Error::new(ErrorKind::Guest, format!("{name} has more than {MAX_ENTRIES} entries"))),
             None => Ok(()),
         }
     }

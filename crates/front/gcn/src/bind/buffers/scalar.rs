@@ -8,6 +8,7 @@ use crate::bind::Binder;
 use crate::bind::handles::Handle;
 use crate::bind::memory::{Address, Memory};
 use crate::bind::resources::{Usage, View};
+use crate::fields::buffer::STRIDE;
 use crate::private::Private;
 
 impl Binder<'_, '_> {
@@ -30,7 +31,7 @@ impl Binder<'_, '_> {
         let memory = self.device(builder, [ids[0], ids[1]], Usage::default()).map_err(name)?;
         let mut is_inside = builder.bool(true);
         if is_sized {
-            let stride = builder.bit_field(ids[1], 16, 14, false);
+            let stride = STRIDE.of(builder, &ids);
             let start = builder.add(offset, fixed);
             let stride = builder.binary(Op::UMax, stride, 1);
             let record = builder.binary(Op::UDiv, start, stride);

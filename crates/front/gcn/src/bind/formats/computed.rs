@@ -10,6 +10,7 @@ use relume_lift::floats;
 use super::{SIGNED_FORMATS, WIDTHS, from_symmetric, to_symmetric};
 use crate::access::Action;
 use crate::bind::memory::{Address, Memory};
+use crate::fields::buffer::{DATA_FORMAT, NUMBER_FORMAT};
 use crate::words::Words;
 
 /// The format in the last word of a V#.
@@ -33,14 +34,14 @@ struct Channel {
 
 impl ComputedFormat {
     pub fn of(builder: &mut Builder, last_word: Value) -> Self {
-        let data = builder.bit_field(last_word, 15, 4, false);
+        let data = DATA_FORMAT.extract(builder, last_word);
         let mut widths = builder.u32(0);
         for (format, channels) in (0u32..).zip(WIDTHS).skip(1) {
             let packed = channels.iter().rev().fold(0, |packed, width| packed << 8 | width);
             let is_this = builder.compare(Op::IEqual, data, format);
             widths = builder.choose(is_this, packed, widths);
         }
-        let number = builder.bit_field(last_word, 12, 3, false);
+        let number = NUMBER_FORMAT.extract(builder, last_word);
         let signed_formats = builder.u32(SIGNED_FORMATS);
         let sign_bit = builder.bit_field(signed_formats, number, 1, false);
         let is_signed = builder.compare(Op::INotEqual, sign_bit, 0);

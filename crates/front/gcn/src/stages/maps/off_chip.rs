@@ -21,7 +21,7 @@ use crate::stages::survey::{RingAccess, Survey, unresolved};
 
 const SLOT_BYTES: u32 = 16;
 /// The locations in use. Devices have 32, and some count built-ins against them.
-const LOCATIONS: u32 = 30;
+pub const LOCATIONS: u32 = 30;
 /// The most slots of one patch.
 const MAX_SLOTS: u32 = 33 * 32;
 /// The most slots of its constants, of which the factors have two.
@@ -58,9 +58,9 @@ impl Rows {
 
     /// The constants lie within `start..end`, and no row behind.
     fn map(self, class: StorageClass, survey: &Survey, Range { start, end }: Range<u32>) -> Map {
-        let addresses = survey.to(Ring::OffChip).flat_map(RingAccess::addresses);
-        let constant_rows: Vec<_> =
-            addresses.filter(|&it| self.is_constant(it.1)).map(|it| self.row_of(it.1)).collect();
+        let addresses = survey.to(Ring::OffChip).flat_map(RingAccess::addresses).map(|(_, address)| address);
+        let constants = addresses.filter(|&address| self.is_constant(address));
+        let constant_rows = Vec::from_iter(constants.map(|address| self.row_of(address)));
         let mut columns = Vec::new();
         let port = Port::PerVertex(class, self.points);
         for word in 0..4 * self.attributes.min(end / self.points) {
@@ -86,6 +86,73 @@ impl Rows {
     }
 }
 
+/// What the stores of a hull shader show about how many outputs it has.
+struct Extent {
+    /// The rows that it may write end here.
+    end: u32,
+    fewest_attributes: u32,
+    most_attributes: u32,
+}
+
+impl Extent {
+    fn of(rows: Rows, survey: &Survey, patch_bytes: Option<u32>) -> Self {
+        let written = || survey.writes_to(Ring::OffChip).flat_map(RingAccess::addresses).map(|(_, address)| address);
+        let is_indexed = written().any(|address| !address.is_exact());
+        let end = match patch_bytes {
+            _ if !is_indexed => written().map(|address| rows.row_of(address) + rows.points).max().unwrap_or(0),
+            Some(bytes) => (bytes / SLOT_BYTES).min(MAX_SLOTS),
+            None => MAX_SLOTS,
+        };
+
+        // Attributes fill what constants cannot. They include those that are written, and end before any constant.
+        let mut fewest_attributes = match patch_bytes {
+            Some(_) => end.saturating_sub(MAX_CONSTANTS).div_ceil(rows.points),
+            None => 0,
+        };
+        let mut most_attributes = end / rows.points;
+        for address in written() {
+            let attribute = rows.row_of(address) / rows.points;
+            if !rows.is_constant(address) {
+                fewest_attributes = fewest_attributes.max(attribute + 1);
+            } else if address.is_exact() {
+                most_attributes = most_attributes.min(attribute);
+            }
+        }
+        Self { end, fewest_attributes, most_attributes }
+    }
+
+    /// The rows that may hold constants.
+    fn constant_rows(&self, rows: Rows) -> Range<u32> {
+        self.fewest_attributes * rows.points..self.end
+    }
+
+    /// Makes sure that each output has a location of its own.
+    fn check_room(&self, rows: Rows, survey: &Survey) -> Result<()> {
+        let most_constants = self.constant_rows(rows).len() as u32;
+        let mut rows_by_location = FxHashMap::default();
+        for access in survey.writes_to(Ring::OffChip) {
+            for (_, address) in access.addresses() {
+                let row = rows.row_of(address);
+                let fits = match (rows.is_constant(address), address.is_exact()) {
+                    (false, true) => row / rows.points < rows.attributes,
+                    (false, false) => self.most_attributes <= rows.attributes,
+                    (true, true) => *rows_by_location.entry(row % rows.constant_locations()).or_insert(row) == row,
+                    (true, false) => most_constants <= rows.constant_locations(),
+                };
+                if !fits {
+                    let cause = format!(
+                        "the shader has {} attributes and up to {most_constants} constants, which \
+                         control_point_locations does not leave room for",
+                        self.fewest_attributes
+                    );
+                    return Err(access.blame(unresolved(Ring::OffChip, cause)));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
 pub fn of_domain(state: &State, survey: &Survey) -> Map {
     Rows::of(state).map(Input, survey, 0..MAX_SLOTS)
 }
@@ -93,50 +160,9 @@ pub fn of_domain(state: &State, survey: &Survey) -> Map {
 /// `patch_bytes` is the size of all the outputs of a patch, if the LDS has shown it.
 pub fn of_hull(state: &State, survey: &Survey, patch_bytes: Option<u32>) -> Result<Map> {
     let rows = Rows::of(state);
-    let writes = || survey.to(Ring::OffChip).filter(|access| access.writes);
-    let written_rows = writes().flat_map(RingAccess::addresses).map(|(_, address)| rows.row_of(address) + rows.points);
-    let is_indexed = writes().flat_map(RingAccess::addresses).any(|(_, address)| !address.is_exact());
-    let end = match patch_bytes {
-        Some(bytes) if is_indexed => (bytes / SLOT_BYTES).min(MAX_SLOTS),
-        None if is_indexed => MAX_SLOTS,
-        _ => written_rows.max().unwrap_or(0),
-    };
-
-    // The bounds on the attributes that the shader has: from its size, what it writes, and where the constants start.
-    let mut fewest_attributes = match patch_bytes {
-        Some(_) => end.saturating_sub(MAX_CONSTANTS).div_ceil(rows.points),
-        None => 0,
-    };
-    let mut most_attributes = end / rows.points;
-    for (_, address) in writes().flat_map(RingAccess::addresses) {
-        let attribute = rows.row_of(address) / rows.points;
-        if !rows.is_constant(address) {
-            fewest_attributes = fewest_attributes.max(attribute + 1);
-        } else if address.is_exact() {
-            most_attributes = most_attributes.min(attribute);
-        }
-    }
-    let most_constants = end.saturating_sub(fewest_attributes * rows.points);
-    let mut rows_by_location = FxHashMap::default();
-    for access in writes() {
-        for (_, address) in access.addresses() {
-            let row = rows.row_of(address);
-            let fits = match (rows.is_constant(address), address.is_exact()) {
-                (false, true) => row / rows.points < rows.attributes,
-                (false, false) => most_attributes <= rows.attributes,
-                (true, true) => *rows_by_location.entry(row % rows.constant_locations()).or_insert(row) == row,
-                (true, false) => most_constants <= rows.constant_locations(),
-            };
-            if !fits {
-                let cause = format!(
-                    "the shader has {fewest_attributes} attributes and up to {most_constants} constants, which \
-                     control_point_locations does not leave room for"
-                );
-                return Err(access.blame(unresolved(Ring::OffChip, cause)));
-            }
-        }
-    }
-    Ok(rows.map(Output, survey, fewest_attributes * rows.points..end))
+    let extent = Extent::of(rows, survey, patch_bytes);
+    extent.check_room(rows, survey)?;
+    Ok(rows.map(Output, survey, extent.constant_rows(rows)))
 }
 
 /// For each location, whether the shader may write it.

@@ -9,6 +9,7 @@ use relume_ir::spirv::StorageClass::{Input, Output};
 use rustc_hash::FxHashSet;
 
 use super::control_points;
+use super::off_chip::LOCATIONS;
 use crate::api::State;
 use crate::link::Ring;
 use crate::stages::columns::{Column, Home, Map, Port};
@@ -31,25 +32,49 @@ pub struct Lds {
 
 /// The size of a patch, if an address lies within the first patch of a region that starts at 0.
 fn size_of_first_region(address: Reach) -> Option<u32> {
-    address.patch_bytes().filter(|&bytes| bytes > 0 && address.nominal() < i64::from(bytes))
+    match address.patch_bytes() {
+        Some(bytes @ 1..) if address.nominal() < i64::from(bytes) => Some(bytes),
+        _ => None,
+    }
+}
+
+/// Where the shader writes, which tells its copies from its inputs.
+struct Written {
+    /// The size of the first region, if that is written and so holds no inputs.
+    first_region: Option<u32>,
+    patch_sizes: FxHashSet<u32>,
+    lowest: i64,
+}
+
+impl Written {
+    fn of(survey: &Survey) -> Self {
+        let writes = survey.writes_to(Ring::DataShare).flat_map(RingAccess::addresses);
+        let addresses = Vec::from_iter(writes.map(|(_, address)| address));
+        Self {
+            first_region: addresses.iter().find_map(|&address| size_of_first_region(address)),
+            patch_sizes: addresses.iter().filter_map(|address| address.patch_bytes()).collect(),
+            lowest: addresses.iter().map(|address| address.nominal()).min().unwrap_or(0),
+        }
+    }
+
+    /// Whether a load reads an input, given the size of the patches that its address steps through.
+    fn leaves_as_input(&self, address: Reach, patch_bytes: u32) -> bool {
+        if size_of_first_region(address).is_some() {
+            return self.first_region != Some(patch_bytes);
+        }
+        let [lowest, _] = address.bounds();
+        let may_be_in_first_patch = lowest < patch_bytes.into();
+        let is_far_from_copies = (0..self.lowest / 2).contains(&address.nominal());
+        may_be_in_first_patch && (is_far_from_copies || !self.patch_sizes.contains(&patch_bytes))
+    }
 }
 
 /// The stride of the inputs, if the shader reads any. They come first in the LDS, and nothing writes them.
 pub fn input_stride(state: &State, survey: &Survey) -> Result<Option<u32>> {
-    let writes = survey.to(Ring::DataShare).filter(|access| access.writes).flat_map(RingAccess::addresses);
-    let written: Vec<Reach> = writes.map(|(_, address)| address).collect();
-    let written_first = written.iter().find_map(|&address| size_of_first_region(address));
-    let written_sizes: FxHashSet<u32> = written.iter().filter_map(|address| address.patch_bytes()).collect();
-    let lowest_written = written.iter().map(|address| address.nominal()).min().unwrap_or(0);
-    let input_size = |(_, address): (u32, Reach)| match size_of_first_region(address) {
-        Some(size) if Some(size) == written_first => None,
-        Some(size) => Some(size),
-        // An index may lead back into the first patch.
-        None => {
-            let size = address.patch_bytes().filter(|&size| size > 0 && address.bounds()[0] < size.into())?;
-            let is_far_from_copies = (0..lowest_written / 2).contains(&address.nominal());
-            if is_far_from_copies || !written_sizes.contains(&size) { Some(size) } else { None }
-        }
+    let written = Written::of(survey);
+    let input_size = |(_, address): (u32, Reach)| match address.patch_bytes() {
+        Some(size @ 1..) if written.leaves_as_input(address, size) => Some(size),
+        _ => None,
     };
     for access in survey.to(Ring::DataShare).filter(|access| !access.writes) {
         let Some(size) = access.addresses().find_map(input_size) else { continue };
@@ -67,13 +92,12 @@ impl Lds {
     pub fn of(state: &State, survey: &Survey) -> Result<Self> {
         let mut lds =
             Self { input_stride: input_stride(state, survey)?, output_bytes: None, lowest: u32::MAX, highest: 0 };
-        for access in survey.to(Ring::DataShare).filter(|access| access.writes) {
+        for access in survey.writes_to(Ring::DataShare) {
             for (_, address) in access.addresses() {
-                let bytes = address.patch_bytes().filter(|bytes| (1..=MAX_PATCH_BYTES).contains(bytes));
-                if bytes.is_none() || !(0..LDS_BYTES).contains(&address.nominal()) {
-                    return Err(
-                        access.blame(unresolved(Ring::DataShare, "its address does not show the size of a patch"))
-                    );
+                let bytes = address.patch_bytes();
+                if !matches!(bytes, Some(1..=MAX_PATCH_BYTES)) || !(0..LDS_BYTES).contains(&address.nominal()) {
+                    let cause = "its address does not show the size of a patch";
+                    return Err(access.blame(unresolved(Ring::DataShare, cause)));
                 }
                 lds.output_bytes = lds.output_bytes.max(bytes);
                 lds.lowest = lds.lowest.min(address.at[0]);
@@ -94,14 +118,16 @@ impl Lds {
 
     /// The bytes of the copy of a control point, if each thread writes its own and no other.
     fn point_stride(&self, state: &State, survey: &Survey, base: u32) -> Option<u32> {
-        let writes = survey.to(Ring::DataShare).filter(|access| access.writes);
+        let writes = survey.writes_to(Ring::DataShare);
         let vertex_of = |address: Reach, stride: u32| (address.at[0] - base) / stride;
-        let is_of_points = |access: &RingAccess, stride: u32| {
-            (16..=MAX_POINT_BYTES).contains(&stride)
-                && access.addresses().all(|(lane, address)| vertex_of(address, stride) == lane)
+        let stride_of_points = |access: &RingAccess| {
+            let stride = access.lane_stride()?;
+            let is_of_points = (16..=MAX_POINT_BYTES).contains(&stride)
+                && access.addresses().all(|(lane, address)| vertex_of(address, stride) == lane);
+            if is_of_points { Some(stride) } else { None }
         };
-        let stride =
-            writes.clone().find_map(|access| access.lane_stride().filter(|&stride| is_of_points(access, stride)))?;
+        let stride = writes.clone().find_map(stride_of_points)?;
+        // Behind the control points lie the constants, which any thread may write.
         let is_own = |(lane, address): (u32, Reach)| {
             let vertex = vertex_of(address, stride);
             vertex == lane || vertex >= state.output_control_points
@@ -144,10 +170,11 @@ impl Lds {
         for (index, column) in map.columns.iter_mut().enumerate().filter(|(_, column)| !column.is_input()) {
             column.home = match (column.port(), readers[index]) {
                 (Some(port), Some(reader)) if is_written[index] => {
-                    let full = || {
-                        unresolved(Ring::DataShare, "no location is left for the outputs that the shader reads back")
+                    let Some(word) = room.take(port) else {
+                        let cause = "no location is left for the outputs that the shader reads back";
+                        return Err(reader.blame(unresolved(Ring::DataShare, cause)));
                     };
-                    Home::Varying { port, word: room.take(port).ok_or_else(|| reader.blame(full()))? }
+                    Home::Varying { port, word }
                 }
                 _ => Home::Nowhere,
             };
@@ -171,8 +198,8 @@ impl Room {
         if next.is_multiple_of(4) {
             // Each kind first takes the locations that a domain shader expects to be of that kind.
             let first = if is_constant { self.first_constant } else { 0 };
-            let location =
-                (first..30).chain(0..first).chain(30..32).find(|&location| !self.is_taken[location as usize])?;
+            let mut locations = (first..LOCATIONS).chain(0..first).chain(LOCATIONS..self.is_taken.len() as u32);
+            let location = locations.find(|&location| !self.is_taken[location as usize])?;
             self.is_taken[location as usize] = true;
             *next = 4 * location;
         }

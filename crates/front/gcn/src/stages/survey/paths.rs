@@ -4,7 +4,8 @@
 //! and these facts show that.
 
 use relume_ir::analysis::{Flow, Predecessor, Table};
-use relume_ir::{Block, Function, Op, Terminator, Value, Values};
+use relume_ir::{Block, Function, Op, Value, Values};
+use relume_lift::conditions;
 use smallvec::SmallVec;
 
 /// How many facts are kept, the nearest first.
@@ -52,9 +53,9 @@ impl<'a> Paths<'a> {
     }
 
     pub fn on_edge(&self, from: Block, edge: usize) -> Facts {
-        match self.function[from].terminator {
-            Terminator::Branch(condition, _) => self.assuming(&self.in_blocks[from], condition, edge == 0),
-            _ => self.in_blocks[from].clone(),
+        match conditions::on_edge(self.function, from, edge) {
+            Some((condition, truth)) => self.assuming(&self.in_blocks[from], condition, truth),
+            None => self.in_blocks[from].clone(),
         }
     }
 
@@ -105,14 +106,7 @@ impl<'a> Paths<'a> {
         let part = |value| self.truth_within(value, facts, edge, depth);
         match (self.values.op(condition), self.values.ids(condition)) {
             (Op::LogicalNot, &[opposite]) => Some(!part(opposite)?),
-            (op @ (Op::LogicalAnd | Op::LogicalOr), &[left, right]) => {
-                let deciding = op == Op::LogicalOr;
-                match [part(left), part(right)] {
-                    parts if parts.contains(&Some(deciding)) => Some(deciding),
-                    [Some(_), Some(_)] => Some(!deciding),
-                    _ => None,
-                }
-            }
+            (op @ (Op::LogicalAnd | Op::LogicalOr), &[left, right]) => conditions::join(op, [part(left), part(right)]),
             _ => {
                 let (block, position) = self.parameters[condition]?;
                 let edge = edge?.edge(self.function);
