@@ -10,6 +10,7 @@ mod address_table;
 mod addresses;
 mod atomics;
 mod banks;
+mod feedback;
 mod handle_arrays;
 mod handles;
 mod images;
@@ -24,6 +25,7 @@ mod passthrough;
 mod patch;
 mod pools;
 mod scaling;
+mod shared_memory;
 mod stretches;
 mod textures;
 mod vertex_a;
@@ -64,6 +66,7 @@ struct Binder<'a, 'g> {
     is_coherent: bool,
     banks: banks::Banks,
     memory: memory::Memory,
+    shared_memory: shared_memory::SharedMemory,
     handles: handles::Handles,
     interface: interface::Interface,
     outputs: outputs::Outputs,
@@ -141,6 +144,7 @@ impl<'a, 'g> Binder<'a, 'g> {
             is_coherent,
             banks: banks::Banks::default(),
             memory: memory::Memory::default(),
+            shared_memory: shared_memory::SharedMemory::default(),
             handles,
             interface,
             outputs: outputs::Outputs::default(),
@@ -189,7 +193,7 @@ impl<'a, 'g> Binder<'a, 'g> {
             let Some(request) = requests.of(module, value) else { continue };
             match request {
                 Request::Memory(Space::Global, access, _) => global_accesses.push((value, access)),
-                Request::Memory(_, access, _) => self.memory.note_shared(access),
+                Request::Memory(_, access, _) => self.shared_memory.note(access),
                 Request::Texture(_) | Request::Image(_) => handle_uses.push((value, request)),
                 Request::Fence { .. } => self.is_coherent = true,
                 Request::Unknown(what) => return Err(requests.blame(module, value, self.unknown(what))),
@@ -233,7 +237,7 @@ impl<'a, 'g> Binder<'a, 'g> {
             Request::Memory(_, access, part) => return self.access_shared(builder, value, access, part, &ids),
             Request::Texture(access) => return self.access_texture(builder, value, access, &ids),
             Request::Image(access) => return self.access_image(builder, value, access, &ids),
-            Request::Tally(step) => return Ok(self.tally(builder, step, &ids)),
+            Request::Tally(step) => return Ok(self.shared_memory.tally(builder, step, &ids)),
             Request::BuiltIn(built_in, component) => self.built_in_word(builder, built_in, component),
             Request::LoadAttribute { is_patch, is_output } => {
                 self.load_attribute(builder, is_patch, is_output, ids[0], ids[1])?
@@ -298,7 +302,7 @@ impl<'a, 'g> Binder<'a, 'g> {
     }
 
     /// Who else may touch a storage buffer or a storage image.
-    fn sharing(&self, is_written: bool) -> Sharing {
-        Sharing { is_read_only: !is_written, is_aliased: false, is_coherent: self.is_coherent }
+    fn sharing(&self, is_written: bool, is_aliased: bool) -> Sharing {
+        Sharing { is_read_only: !is_written, is_aliased, is_coherent: self.is_coherent }
     }
 }

@@ -22,7 +22,7 @@ pub struct Program<'a> {
     pub header: Header,
     pub banks: Vec<EmbeddedBank<'a>>,
     /// The one of the banks that holds the compiler's own constants, and so belongs to the code.
-    literal_bank: Option<u32>,
+    literals: Option<EmbeddedBank<'a>>,
     /// Whether the code follows the conventions of CUDA.
     pub is_cuda: bool,
     pub vertex_a: Option<VertexA>,
@@ -82,20 +82,20 @@ impl<'a> Program<'a> {
 
     /// A word of the compiler's constants.
     pub fn literal(&self, bank: u32, offset: u32) -> Option<u32> {
-        let embedded = self.banks.iter().find(|known| known.bank == bank && self.literal_bank == Some(bank))?;
-        word_at(embedded.bytes, offset as usize)
+        match self.literals {
+            Some(literals) if literals.bank == bank => word_at(literals.bytes, offset as usize),
+            _ => None,
+        }
+    }
+
+    fn with_banks(self, banks: Vec<EmbeddedBank<'a>>, literal_bank: u32) -> Self {
+        let literals = banks.iter().find(|embedded| embedded.bank == literal_bank).copied();
+        Self { banks, literals, ..self }
     }
 
     fn raw(bytes: &'a [u8], has_header: bool) -> Result<Self> {
         let (header, start) = if has_header { (Header::read(bytes)?, Header::BYTES) } else { (Header::default(), 0) };
-        Ok(Self {
-            code: &bytes[start..],
-            header,
-            banks: Vec::new(),
-            literal_bank: None,
-            is_cuda: false,
-            vertex_a: None,
-        })
+        Ok(Self { code: &bytes[start..], header, banks: Vec::new(), literals: None, is_cuda: false, vertex_a: None })
     }
 
     fn dksh(bytes: &'a [u8]) -> Result<Self> {
@@ -123,7 +123,7 @@ impl<'a> Program<'a> {
         if !literals.is_empty() {
             banks.push(EmbeddedBank { bank: LITERAL_BANK, bytes: literals });
         }
-        Ok(Self { banks, literal_bank: Some(LITERAL_BANK), ..Self::raw(raw, kind != COMPUTE)? })
+        Ok(Self::raw(raw, kind != COMPUTE)?.with_banks(banks, LITERAL_BANK))
     }
 
     fn cubin(bytes: &'a [u8]) -> Result<Self> {
@@ -149,7 +149,7 @@ impl<'a> Program<'a> {
             }
         }
         match kernels[..] {
-            [code] => Ok(Self { banks, literal_bank: Some(LITERAL_BANK), is_cuda: true, ..Self::raw(code, false)? }),
+            [code] => Ok(Self { is_cuda: true, ..Self::raw(code, false)? }.with_banks(banks, LITERAL_BANK)),
             _ => Err(Error::unsupported(format!("the cubin holds {} kernels, not one", kernels.len()))),
         }
     }

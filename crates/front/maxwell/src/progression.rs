@@ -65,38 +65,67 @@ impl Progression {
 
 /// The least and the greatest that a word can be, as far as masks, shifts and clamps show.
 pub fn bounds(module: &Module, word: Value) -> RangeInclusive<u32> {
-    let (least, greatest) = bounds_within(module, word, DEPTH);
+    let Bounds { least, greatest } = Bounds::within(module, word, DEPTH);
     least as u32..=greatest as u32
 }
 
-fn bounds_within(module: &Module, word: Value, depth: u32) -> (i64, i64) {
-    const ANY: (i64, i64) = (0, u32::MAX as i64);
-    let values = &module.values;
-    let word = values.resolve(word);
-    if let Some(bits) = values.bits(word) {
-        return (bits as i64, bits as i64);
+/// The bounds of a word, with room to see that an operation overflows.
+#[derive(Clone, Copy)]
+struct Bounds {
+    least: i64,
+    greatest: i64,
+}
+
+impl Bounds {
+    const ANY: Self = Self::up_to(u32::MAX as i64);
+
+    const fn up_to(greatest: i64) -> Self {
+        Self { least: 0, greatest }
     }
-    let Some(depth) = depth.checked_sub(1) else { return ANY };
-    let of = |operand| bounds_within(module, operand, depth);
-    let (least, greatest) = match (values.op(word), values.ids(word)) {
-        (Op::Select, &[_, a, b]) => {
-            let [a, b] = [a, b].map(of);
-            (a.0.min(b.0), a.1.max(b.1))
+
+    fn within(module: &Module, word: Value, depth: u32) -> Self {
+        use Op::*;
+        let values = &module.values;
+        let word = values.resolve(word);
+        if let Some(bits) = values.bits(word) {
+            return Self { least: bits as i64, greatest: bits as i64 };
         }
-        (Op::BitFieldUExtract, &[_, _, width]) => (0, (1 << of(width).1.min(32)) - 1),
-        (Op::BitwiseAnd | Op::UMin, &[a, b]) => (0, of(a).1.min(of(b).1)),
-        (op @ (Op::IAdd | Op::BitwiseOr | Op::IMul | Op::ShiftLeftLogical | Op::ShiftRightLogical), &[a, b]) => {
-            let [a, b] = [a, b].map(of);
-            match op {
-                Op::IAdd => (a.0 + b.0, a.1 + b.1),
-                Op::BitwiseOr => (a.0.max(b.0), a.1 + b.1),
-                Op::IMul => (a.0.saturating_mul(b.0), a.1.saturating_mul(b.1)),
-                Op::ShiftLeftLogical if b.1 < 31 => (a.0 << b.0, a.1 << b.1),
-                Op::ShiftRightLogical if b.1 < 32 => (a.0 >> b.1, a.1 >> b.0),
-                _ => ANY,
+        if depth == 0 {
+            return Self::ANY;
+        }
+        let of = |operand| Self::within(module, operand, depth - 1);
+        let bounds = match (values.op(word), values.ids(word)) {
+            (Select, &[_, first, second]) => of(first).union(of(second)),
+            (BitFieldUExtract, &[_, _, width]) => Self::up_to((1 << of(width).greatest.min(32)) - 1),
+            (
+                op @ (BitwiseAnd | UMin | IAdd | BitwiseOr | IMul | ShiftLeftLogical | ShiftRightLogical),
+                &[left, right],
+            ) => of(left).apply(op, of(right)),
+            _ => Self::ANY,
+        };
+        if bounds.greatest <= Self::ANY.greatest { bounds } else { Self::ANY }
+    }
+
+    fn union(self, other: Self) -> Self {
+        Self { least: self.least.min(other.least), greatest: self.greatest.max(other.greatest) }
+    }
+
+    fn apply(self, op: Op, right: Self) -> Self {
+        let Self { least, greatest } = self;
+        match op {
+            Op::BitwiseAnd | Op::UMin => Self::up_to(greatest.min(right.greatest)),
+            Op::IAdd => Self { least: least + right.least, greatest: greatest + right.greatest },
+            Op::BitwiseOr => Self { least: least.max(right.least), greatest: greatest + right.greatest },
+            Op::IMul => {
+                Self { least: least.saturating_mul(right.least), greatest: greatest.saturating_mul(right.greatest) }
             }
+            Op::ShiftLeftLogical if right.greatest < 31 => {
+                Self { least: least << right.least, greatest: greatest << right.greatest }
+            }
+            Op::ShiftRightLogical if right.greatest < 32 => {
+                Self { least: least >> right.greatest, greatest: greatest >> right.least }
+            }
+            _ => Self::ANY,
         }
-        _ => ANY,
-    };
-    if greatest <= ANY.1 { (least, greatest) } else { ANY }
+    }
 }

@@ -75,6 +75,7 @@ impl Graph {
         let next = &self.nodes[node.next?];
         if next.starts_block { None } else { Some(next) }
     }
+
     pub fn insts(&self) -> impl Iterator<Item = &Instruction> {
         self.nodes.iter().map(|node| &node.inst)
     }
@@ -117,51 +118,68 @@ struct Walker<'a> {
 }
 
 pub fn walk(program: &Program, targets: &Targets) -> Result<Graph> {
-    /// Raw code may run far past the end of its shader.
-    const MOST_EXPECTED: usize = 4096;
-    let code = program.code;
-    let expected = MOST_EXPECTED.min(code.len() / INSTRUCTION_BYTES as usize);
-    let mut walker = Walker {
-        code,
-        start_of_a: program.vertex_a.map(|first| first.start),
-        is_fragment: program.header.stage() == Stage::Fragment,
-        interlocks: FxHashMap::default(),
-        table_entries: 0,
-        targets,
-        nodes: Vec::with_capacity(expected),
-        node_ids: FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher),
-        tokens: Vec::new(),
-        token_ids: FxHashMap::default(),
-    };
-    // Program A ends in a jump to B, as if it had pushed a token for that.
-    let stack = match walker.start_of_a {
-        Some(_) => walker.token(TokenKind::Exit, 0, None)?,
-        None => None,
-    };
-    walker.node(walker.start_of_a.unwrap_or(0), stack, true)?;
-    let mut id = 0;
-    while let Some(&Node { inst, stack, .. }) = walker.nodes.get(id) {
-        walker.nodes[id].interlock = walker.interlock(inst);
-        let (next, branch) = match walker.nodes[id].interlock {
-            Some(_) => (Some(walker.node(inst.address + INSTRUCTION_BYTES, stack, false)?), None),
-            None => walker.follow(inst, stack)?,
-        };
-        walker.nodes[id].next = next;
-        walker.nodes[id].branch = branch;
-        id += 1;
-    }
-    let Walker { mut nodes, node_ids, .. } = walker;
-    for id in 0..nodes.len() {
-        let Node { inst, stack, .. } = nodes[id];
-        if matches!(inst.mnemonic(), Mnemonic::SSY | Mnemonic::PBK) {
-            let join = node_ids.get(&(skip_scheduling_word(inst.target()), stack)).copied();
-            nodes[id].join = join.filter(|&join| nodes[join].starts_block);
-        }
-    }
-    Ok(Graph { nodes })
+    let mut walker = Walker::new(program, targets);
+    walker.add_entry()?;
+    walker.follow_all()?;
+    walker.find_joins();
+    Ok(Graph { nodes: walker.nodes })
 }
 
-impl Walker<'_> {
+impl<'a> Walker<'a> {
+    fn new(program: &Program<'a>, targets: &'a Targets) -> Self {
+        /// Raw code may run far past the end of its shader.
+        const MOST_EXPECTED: usize = 4096;
+        let expected = MOST_EXPECTED.min(program.code.len() / INSTRUCTION_BYTES as usize);
+        Self {
+            code: program.code,
+            start_of_a: program.vertex_a.map(|first| first.start),
+            is_fragment: program.header.stage() == Stage::Fragment,
+            interlocks: FxHashMap::default(),
+            table_entries: 0,
+            targets,
+            nodes: Vec::with_capacity(expected),
+            node_ids: FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher),
+            tokens: Vec::new(),
+            token_ids: FxHashMap::default(),
+        }
+    }
+
+    fn add_entry(&mut self) -> Result<NodeId> {
+        let Some(start) = self.start_of_a else { return self.node(0, None, true) };
+        // Program A ends in a jump to B, as if it had pushed a token for that.
+        let stack = self.token(TokenKind::Exit, 0, None)?;
+        self.node(start, stack, true)
+    }
+
+    /// Gives each node its successors, which adds more nodes.
+    fn follow_all(&mut self) -> Result<()> {
+        let mut id = 0;
+        while let Some(&Node { inst, stack, .. }) = self.nodes.get(id) {
+            let interlock = self.interlock(inst);
+            let (next, branch) = match interlock {
+                Some(_) => (Some(self.node(inst.address + INSTRUCTION_BYTES, stack, false)?), None),
+                None => self.follow(inst, stack)?,
+            };
+            let node = &mut self.nodes[id];
+            node.interlock = interlock;
+            node.next = next;
+            node.branch = branch;
+            id += 1;
+        }
+        Ok(())
+    }
+
+    fn find_joins(&mut self) {
+        for id in 0..self.nodes.len() {
+            let Node { inst, stack, .. } = self.nodes[id];
+            if matches!(inst.mnemonic(), Mnemonic::SSY | Mnemonic::PBK)
+                && let Some(&join) = self.node_ids.get(&(skip_scheduling_word(inst.target()), stack))
+                && self.nodes[join].starts_block
+            {
+                self.nodes[id].join = Some(join);
+            }
+        }
+    }
     /// The node of an address with a stack. A new one is followed later.
     fn node(&mut self, address: u32, stack: StackId, is_target: bool) -> Result<NodeId> {
         let address = skip_scheduling_word(address);
@@ -212,9 +230,9 @@ impl Walker<'_> {
     fn follow(&mut self, inst: Instruction, stack: StackId) -> Result<(Option<NodeId>, Option<Branch>)> {
         // An instruction that cannot be decoded has a place of its own.
         let blame = |error: Error| if error.place() == Place::Whole { inst.blame(error) } else { error };
-        let test: FlagTest = inst.choice(Field::Test);
-        let is_never = inst.guard() == Guard::NEVER || inst.find(Field::Test).is_some() && is_never_true(test);
-        let is_always = inst.guard() == Guard::ALWAYS && (test == FlagTest::T || inst.find(Field::Test).is_none());
+        let test = inst.find_choice(Field::Test).unwrap_or(FlagTest::T);
+        let is_never = inst.guard() == Guard::NEVER || is_never_true(test);
+        let is_always = inst.guard() == Guard::ALWAYS && test == FlagTest::T;
         let after = inst.address + INSTRUCTION_BYTES;
         let stack = self.push(inst, stack).map_err(blame)?;
         let branch = if is_never { None } else { self.branch(inst, stack).map_err(blame)? };
@@ -268,23 +286,23 @@ impl Walker<'_> {
         std::iter::successors(token(stack), |above| token(above.below)).find(|token| token.kind == kind)
     }
 
+    fn table(&mut self, inst: Instruction, stack: StackId) -> Result<Branch> {
+        let mut entries = Vec::new();
+        for &value in self.targets.get(&inst.address).into_iter().flatten() {
+            entries.push((value, self.node(self.target(inst).wrapping_add(value), stack, true)?));
+        }
+        self.table_entries += entries.len();
+        if self.table_entries > MAX_TABLE_ENTRIES {
+            return Err(Error::limit(format!("the jump tables have more than {MAX_TABLE_ENTRIES} entries in all")));
+        }
+        Ok(Branch::Table(entries))
+    }
+
     fn branch(&mut self, inst: Instruction, stack: StackId) -> Result<Option<Branch>> {
         use Mnemonic::*;
         let kind = match inst.mnemonic() {
             BRA | JMP | CAL | JCAL => return Ok(Some(Branch::To(self.node(self.target(inst), stack, true)?))),
-            BRX | JMX => {
-                let mut entries = Vec::new();
-                for &value in self.targets.get(&inst.address).into_iter().flatten() {
-                    entries.push((value, self.node(self.target(inst).wrapping_add(value), stack, true)?));
-                }
-                self.table_entries += entries.len();
-                if self.table_entries > MAX_TABLE_ENTRIES {
-                    return Err(Error::limit(format!(
-                        "the jump tables have more than {MAX_TABLE_ENTRIES} entries in all"
-                    )));
-                }
-                return Ok(Some(Branch::Table(entries)));
-            }
+            BRX | JMX => return self.table(inst, stack).map(Some),
             SYNC => TokenKind::Sync,
             BRK => TokenKind::Break,
             CONT => TokenKind::Continue,

@@ -192,3 +192,16 @@ fn the_members_of_a_struct_in_shared_memory_have_one_bounds_check() {
     rig.assert_registers(text, |thread| [thread ^ 1, 50 + (thread ^ 1), 0, 0]);
     assert_eq!(rig.glsl().matches("min(").count(), 1, "{}", rig.glsl());
 }
+
+#[test]
+fn two_buffers_may_be_the_same_memory() {
+    let text = format!(
+        "{OWN_WORD}; ISCADD/const d=4 a=0 cb_word=0x58 shift=2 cc=1; IADD/const d=5 cb_word=0x59 x=1
+        LDG d=16 a=4 e=1 size=4; STG data=0 a=2 e=1 size=4; LDG d=17 a=4 e=1 size=4"
+    );
+    let mut rig = rig(&text);
+    let address = Rig::address_of(1);
+    rig.set_words(0, 4 * 0x58, &[address as u32, (address >> 32) as u32]);
+    rig.assert_registers(&text, |thread| [100 + thread, thread, 0, 0]);
+    assert_eq!(rig.ir().matches("Aliased").count(), 3);
+}

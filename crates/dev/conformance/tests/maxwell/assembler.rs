@@ -173,6 +173,11 @@ impl Header {
         Self([0; 80]).with(0, 0, 0x461)
     }
 
+    /// A control shader of four threads, whose patch has 12 words of its own.
+    pub fn tess_control() -> Self {
+        Self([0; 80]).with(0, 0, 0x861).with(4, 24, 12).with(8, 24, 4)
+    }
+
     /// A geometry shader that runs once, and makes a strip of up to four vertices.
     pub fn geometry() -> Self {
         Self([0; 80]).with(0, 0, 0x1061).with(8, 24, 1).with(12, 24, 7).with(16, 0, 4)

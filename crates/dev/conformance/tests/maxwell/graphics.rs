@@ -1,13 +1,17 @@
-//! Passthrough geometry, the viewport mask, vertex A with B, mixed interpolation and the interlock.
+//! Geometry shaders, the viewport mask, vertex A with B, mixed interpolation, the interlock and a patch's barriers.
+
+use std::fs;
 
 use relume::maxwell::{self, AttributeCopy, InputPrimitive};
 use relume::{Feature, GuestResource, Input, Language, Options, Target};
+use relume_device::Device;
+use relume_job::{Backend, Job};
 use relume_plan::{Primitives, Topology};
 
 use crate::assembler::Header;
 use crate::pipeline::{NOTHING, flat_input, white, white_if};
-use crate::rig::{COVER, PASS_ON, Rig};
-use crate::words;
+use crate::rig::{COVER, PASS_ON, Rig, bytes, floats};
+use crate::{fixture, words};
 
 const COLOR: [f32; 4] = [0.25, 0.5, 0.75, 1.0];
 
@@ -152,4 +156,58 @@ fn fragments_that_take_their_lock_run_in_the_order_of_their_primitives() {
     relume_testkit::assert_valid(output.code.words().unwrap());
     assert!(output.reflection.unwrap().features.contains(&"fragmentShaderPixelInterlock".to_owned()));
     assert!(rig.translate(1, &Target::default().with_feature(Feature::Interlock, false)).is_err());
+}
+
+#[test]
+fn a_job_draws_with_a_geometry_shader() {
+    let job = r#"{"format": "maxwell", "draw": {"topology": "points", "vertices": 1, "width": 4, "height": 4},
+        "stages": {"vertex": {"file": "vertex"}, "geometry": {"file": "geometry"}, "fragment": {"file": "fragment"}},
+        "attributes": [{"location": 0, "file": "position", "components": 4},
+                       {"location": 1, "file": "tint", "components": 4}],
+        "buffers": [{"name": "camera", "file": "camera", "bank": 2, "stage": "geometry"}]}"#;
+    let of_floats = |numbers: &[f32]| bytes(numbers.iter().map(|number| number.to_bits()));
+    let identity = (0..16).map(|index| if index % 5 == 0 { 1.0 } else { 0.0 });
+    let size = [1.0; 4];
+    let files = [
+        ("job", job.into()),
+        ("vertex", Header::vertex().reading(0x80).reading(0x90).program(PASS_ON)),
+        ("vertex.env.json", r#"{"stage": "vertex"}"#.into()),
+        ("geometry", fs::read(fixture("stages/geometry-billboards.geom.dksh")).unwrap()),
+        ("geometry.env.json", fs::read(fixture("stages/geometry-billboards.geom.env.json")).unwrap()),
+        ("fragment", flat_input()),
+        ("fragment.env.json", r#"{"stage": "fragment"}"#.into()),
+        ("position", of_floats(&[0.5, 0.0, 0.0, 1.0])),
+        ("tint", of_floats(&COLOR)),
+        ("camera", of_floats(&Vec::from_iter(identity.chain(size)))),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    for (name, content) in files {
+        fs::write(folder.path().join(name), content).unwrap();
+    }
+
+    // The point becomes a square of two by two pixels, at the right edge.
+    let is_covered = |pixel: u32| pixel % 4 >= 2 && (1..3).contains(&(pixel / 4));
+    let expected = Vec::from_iter((0..16).flat_map(|pixel| if is_covered(pixel) { COLOR } else { NOTHING }));
+    let job = Job::load(&folder.path().join("job")).unwrap();
+    for backend in [Backend::Interpreter, Backend::Vulkan(&Device::open().unwrap())] {
+        assert_eq!(floats(&job.run(backend, None).unwrap().colors[0]), expected);
+    }
+}
+
+/// The barriers in a control shader of four threads, which starts with the thread's number in R0.
+fn patch_barriers(text: &str) -> usize {
+    let mut rig = Rig::compute(1, "NOP");
+    let mut state = maxwell::State::new(maxwell::Stage::TessControl);
+    // It means nothing in this stage.
+    state.workgroup_size = Some([u32::MAX; 3]);
+    rig.stages[0] = (Header::tess_control().program(&format!("S2R d=0 sr=17; R1=1f R2=2f; {text}")), state);
+    rig.glsl().matches("barrier()").count()
+}
+
+#[test]
+fn one_thread_replaces_an_output_of_the_patch_only_after_all_have_stored_it() {
+    let start = "AST data=1 addr=0x20 patch=1; BAR b_is_imm=1 imm12=0; ISETP/imm pd=0 a=0 imm20=1 cmp=2";
+    assert_eq!(patch_barriers(&format!("{start}; @P0 AST data=2 addr=0x20 patch=1")), 1);
+    assert_eq!(patch_barriers(&format!("{start}; @P0 AST data=2 addr=0x24 patch=1")), 0);
+    assert_eq!(patch_barriers(&format!("{start}; AST data=2 addr=0x20 patch=1")), 0);
 }

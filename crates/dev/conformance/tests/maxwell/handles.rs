@@ -2,7 +2,7 @@
 
 use relume::maxwell::{ComponentType, Resource, TextureHeader, TextureKind};
 use relume::{Feature, Target};
-use relume_plan::{Format, Sampler, Texture};
+use relume_plan::{Dimension, Format, Sampler, Texture};
 
 use crate::assembler::Header;
 use crate::rig::{COVER, Rig, TEXTURE_BANK, bytes, resources};
@@ -136,6 +136,8 @@ fn the_pixels_of_a_quad_keep_their_level_when_their_handles_differ() {
     let handles = [
         "ISETP pd=0 a=6 cmp=2; MOV/const d=8 cb_bank=2 cb_word=1; @!P0 MOV/const d=8 cb_bank=2 cb_word=2",
         "SHL/imm d=6 a=6 imm20=2; LDC d=8 a=6 bank=2 offset=4 size=4",
+        // A load ignores the low bits of its offset.
+        "IMUL32I d=6 a=6 imm32=5; LDC d=8 a=6 bank=2 offset=4 size=4",
         "IADD/imm d=8 a=6 imm20=1; IMUL32I d=8 a=8 imm32=0x100001",
     ];
     for handle in handles {
@@ -154,4 +156,29 @@ fn the_pixels_of_a_quad_keep_their_level_when_their_handles_differ() {
         }
         rig.assert_picture(|x, _| [(10 * (x + 1) + 2) as f32, 512.0, 0.0, 0.0]);
     }
+}
+
+#[test]
+fn a_texture_of_another_kind_in_the_pool_reads_as_zero() {
+    let mut rig = rig(&format!("IADD/imm d=8 a=0 imm20=3; {FETCH}"));
+    let texels = rig.plan.add_block("texel", bytes([4]));
+    let flat = Texture::new_2d(texels, Format::from_name("r32_uint").unwrap(), 1, 1);
+    let header = TextureHeader::new(TextureKind::D3, ComponentType::Uint);
+    rig.add_texture(4, TextureKind::D3, header, Texture { dimension: Dimension::D3, ..flat }, Sampler::default());
+    rig.assert_registers("the texel", |thread| texel_of(thread + 3));
+}
+
+#[test]
+fn the_elements_of_all_arrays_are_limited() {
+    // Each fetch looks at 1024 words of the bank.
+    let fetches = |count: u32| {
+        let fetches = (0..count).map(|x| format!("R4={x}; {FETCH} a=4; IADD d=17 a=17 b=16; "));
+        let mut rig = rig(&format!(
+            "LDC d=1 bank=3 size=4; LOP/imm d=1 a=1 imm20=0xffc; LDC d=8 a=1 bank=4 size=4; {} NOP",
+            String::from_iter(fetches)
+        ));
+        rig.set_words(4, 0, &[1]);
+        rig.translate(0, &without_pools())
+    };
+    relume_testkit::assert_limit(256, "handles in all", |count| fetches(count as u32));
 }

@@ -36,6 +36,8 @@ fn alpha_test() {
     // Alpha is 0.5, 1.5 and 2.5, and then NaN.
     let text = "IPA d=3 addr=0x70; R0=1f R4=3f R5=0x7fc00000; FSETP pd=0 a=3 b=4 cmp=4; @P0 MOV d=3 b=5";
     let mut rig = cover([4, 1], Header::fragment().program(text));
+    // A target that is listed as holding floats is like one that is not listed.
+    rig.last_state().integer_targets.push(IntegerLocation::new(0, ComponentType::Float));
     let kept = [
         (Never, 1.5, "...."),
         (Less, 1.5, "#..."),

@@ -128,8 +128,15 @@ impl Rig {
     }
 
     pub fn glsl_with(&self, options: Options) -> String {
+        self.text(options.with_language(relume::Language::Glsl))
+    }
+
+    pub fn ir(&self) -> String {
+        self.text(Options::new().with_language(relume::Language::Ir))
+    }
+
+    fn text(&self, options: Options) -> String {
         let (code, state) = &self.stages[0];
-        let options = options.with_language(relume::Language::Glsl);
         Compiler::new().compile(Input::maxwell(code, state, self), &options).unwrap().code.text().unwrap().to_owned()
     }
 

@@ -2,6 +2,7 @@
 
 mod check;
 
+use relume_ir::Type;
 use serde::{Deserialize, Serialize};
 
 use super::snapshot::{Constants, Image, Snapshot, Texture};
@@ -62,6 +63,10 @@ pub struct IntegerLocation {
 }
 
 impl IntegerLocation {
+    /// The type of the components at a location. One that is not listed holds floats.
+    pub(crate) fn scalar_at(list: &[Self], location: u32) -> Type {
+        list.iter().find(|known| known.location == location).map_or(Type::F32, |known| known.component.scalar())
+    }
     /// An attribute or a target with these components.
     pub fn new(location: u32, component: ComponentType) -> Self {
         Self { location, component }

@@ -18,6 +18,8 @@ use crate::request::{BANK_BYTES, Request, Requests, TextureAction, bank_read};
 
 /// The most elements of an array of handles.
 const MAX_LENGTH: u32 = 1024;
+/// The most words of banks that are looked at as elements, with an array counted for each instruction that uses it.
+const MAX_CANDIDATES: u32 = 1 << 18;
 /// The textures that a stage can have bound.
 const TABLE_LENGTH: u32 = 32;
 /// The most operations between an element and the handle.
@@ -30,6 +32,30 @@ enum Step {
     And(Origin),
     Add(Origin),
     ShiftLeft(i8),
+}
+
+/// A word of a bank, and what makes a handle of it.
+struct Element {
+    bank: u32,
+    offset: Value,
+    /// The last step comes first.
+    steps: Vec<Step>,
+}
+
+impl Element {
+    fn behind(module: &Module, tracer: &Tracer, handle: Value) -> Option<Self> {
+        let mut steps = Vec::new();
+        let mut word = module.values.uncast(handle);
+        while steps.len() <= MAX_STEPS {
+            if let Some((bank, offset)) = bank_read(module, word) {
+                return Some(Self { bank, offset, steps });
+            }
+            let (step, operand) = step_of(module, tracer, word)?;
+            steps.push(step);
+            word = module.values.uncast(operand);
+        }
+        None
+    }
 }
 
 #[derive(Clone)]
@@ -50,34 +76,21 @@ pub(super) struct HandleArray {
 impl HandleArray {
     /// The array that a handle is made of one element of, if its extent can be told.
     pub fn of(module: &Module, tracer: &Tracer, handle: Value, texture_bank: Option<u32>) -> Option<Self> {
-        let mut steps = Vec::new();
-        let mut word = module.values.uncast(handle);
-        let (bank, offset) = loop {
-            if let Some(read) = bank_read(module, word) {
-                break read;
-            }
-            if steps.len() == MAX_STEPS {
-                return None;
-            }
-            let (step, operand) = step_of(module, tracer, word)?;
-            steps.push(step);
-            word = module.values.uncast(operand);
-        };
-
+        let Element { bank, offset, steps } = Element::behind(module, tracer, handle)?;
         let Progression { displacement, stride } = Progression::of(module, offset).aligned(4);
-        let (least, greatest) = bounds(module, offset).into_inner();
+        let (mut least, mut greatest) = bounds(module, offset).into_inner();
         let is_open = (greatest - least) / stride >= MAX_LENGTH;
-        if is_open && texture_bank != Some(bank) {
-            return None;
-        }
-        let (least, greatest) = if is_open {
+        if !is_open {
+            least &= !3;
+        } else if texture_bank == Some(bank) {
             // The index may be negative, since compilers fold its constant part into the displacement.
             let middle = (displacement as i32).max(0) as u32;
             let reach = (TABLE_LENGTH - 1) * stride;
-            (middle.saturating_sub(reach), middle.saturating_add(reach))
+            least = middle.saturating_sub(reach);
+            greatest = middle.saturating_add(reach);
         } else {
-            (least & !3, greatest)
-        };
+            return None;
+        }
         let first = least.checked_add(displacement.wrapping_sub(least) % stride)?;
         let extent = first..=greatest.min(BANK_BYTES - 4);
         Some(Self { bank, offset, is_uniform: is_uniform(module, offset), stride, extent, is_open, steps })
@@ -137,20 +150,27 @@ fn suits(request: Request, kind: TextureKind) -> bool {
 impl Binder<'_, '_> {
     /// Finds the elements of each array that name textures.
     pub(super) fn resolve_arrays(&mut self, module: &Module, requests: &Requests) -> Result<()> {
+        let mut candidates = 0;
         for (value, request, array) in std::mem::take(&mut self.handles.arrays) {
-            let source = self.resolve_array(request, &array).map_err(|error| requests.blame(module, value, error))?;
+            let source = self
+                .resolve_array(request, &array, &mut candidates)
+                .map_err(|error| requests.blame(module, value, error))?;
             self.handles.add(value, request, source);
         }
         Ok(())
     }
 
-    fn resolve_array(&mut self, request: Request, array: &HandleArray) -> Result<Source> {
+    fn resolve_array(&mut self, request: Request, array: &HandleArray, candidates: &mut u32) -> Result<Source> {
         let mut offsets = Vec::new();
         let mut handles = Vec::new();
         for offset in (*array.extent.start()..BANK_BYTES).step_by(array.stride as usize) {
             let goes_on = array.is_open && offsets.last().is_some_and(|&last| last + array.stride == offset);
             if !array.extent.contains(&offset) && !goes_on {
                 break;
+            }
+            *candidates += 1;
+            if *candidates > MAX_CANDIDATES {
+                return Err(Error::limit(format!("the indexed arrays span more than {MAX_CANDIDATES} handles in all")));
             }
             let handle = array.handle_at(offset);
             if !self.is_element(request, &handle)? {

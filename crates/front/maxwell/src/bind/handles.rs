@@ -11,8 +11,10 @@ use rustc_hash::FxHashMap;
 use super::Binder;
 use super::handle_arrays::HandleArray;
 use crate::api::{Resource, TextureHeader, TextureKind};
-
 use crate::request::{ImageAccess, Request};
+
+/// The low bits of a handle index the textures, and the rest the samplers.
+pub(super) const TEXTURE_BITS: u32 = 20;
 
 /// The handles that a request may have.
 #[derive(Clone)]
@@ -51,8 +53,7 @@ impl Source {
                 branch_over(builder, index, handles.len(), ty, |builder, index| access(builder, &handles[index]))
             }
             Self::Array { offset, offsets, handles, .. } => {
-                let offset = builder.values.resolve(*offset);
-                let aligned = builder.and(offset, !3);
+                let aligned = word_offset(builder, *offset);
                 branch_by_value(builder, aligned, offsets, ty, |builder, index| access(builder, &handles[index]))
             }
             Self::Pool => Err(Error::internal("the handles of the pool have no origin")),
@@ -67,11 +68,12 @@ impl Source {
         mut access: impl FnMut(&mut Builder, &Origin) -> Result<Option<Value>>,
     ) -> Result<Option<Value>> {
         let (selector, keys, handles) = match self {
-            Self::Choice(index, handles) => (*index, Vec::from_iter(0..handles.len() as u32), handles),
-            Self::Array { offset, offsets, handles, .. } => (*offset, offsets.clone(), handles),
+            Self::Choice(index, handles) => {
+                (builder.values.resolve(*index), Vec::from_iter(0..handles.len() as u32), handles)
+            }
+            Self::Array { offset, offsets, handles, .. } => (word_offset(builder, *offset), offsets.clone(), handles),
             _ => return self.branch(builder, ty, access),
         };
-        let selector = builder.values.resolve(selector);
         let mut result = builder.zero(ty);
         for (key, handle) in keys.into_iter().zip(handles) {
             let own = access(builder, handle)?.unwrap_or(result);
@@ -80,6 +82,12 @@ impl Source {
         }
         Ok(Some(result))
     }
+}
+
+/// The offset of the word that a load from a bank reads.
+fn word_offset(builder: &mut Builder, offset: Value) -> Value {
+    let offset = builder.values.resolve(offset);
+    builder.and(offset, !3)
 }
 
 #[derive(Clone, Default)]
@@ -216,7 +224,8 @@ impl Binder<'_, '_> {
         }
         let variable = self.next_binding().add_variable(module, StorageClass::UniformConstant, ty, &name);
         if let Resource::Image { is_written, .. } = resource {
-            self.sharing(is_written).decorate(module, variable);
+            // Two handles may name one image, and one handle may be seen in two formats.
+            self.sharing(is_written, self.handles.writes_images).decorate(module, variable);
         }
         self.lifted.resources.push((variable, resource.clone()));
         self.handles.variables.insert(resource, variable);

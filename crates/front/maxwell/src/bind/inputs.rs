@@ -148,7 +148,10 @@ impl Binder<'_, '_> {
                     let vector = binder.interpolate_location(builder, location, at, offset);
                     builder.extract(vector, component)
                 }
-                _ => binder.load_word(builder, Side::INPUT, address, offset)?,
+                _ => {
+                    let no_vertex = builder.u32(0);
+                    binder.load_word(builder, Side::INPUT, address, no_vertex)?
+                }
             };
             let is_perspective = mode == Some(Interpolation::Perspective)
                 || varying == Varying::BuiltIn(BuiltIn::ClipDistance)

@@ -141,10 +141,6 @@ impl Interface {
     }
 }
 
-pub(super) fn component_type(integers: &[IntegerLocation], location: u32) -> Type {
-    integers.iter().find(|known| known.location == location).map_or(Type::F32, |known| known.component.scalar())
-}
-
 impl Binder<'_, '_> {
     /// The variable that holds an attribute, and the component in it.
     pub(super) fn varying_at(&self, side: Side, address: u32) -> Result<(Varying, u32)> {
@@ -278,10 +274,10 @@ impl Binder<'_, '_> {
             Varying::Location(location) => {
                 let component = match (state.stage, side.is_output) {
                     (Stage::Vertex, false) if self.is_scaled(location) => {
-                        component_type(&state.scaled_attributes, location)
+                        IntegerLocation::scalar_at(&state.scaled_attributes, location)
                     }
-                    (Stage::Vertex, false) => component_type(&state.integer_attributes, location),
-                    (Stage::Fragment, true) => component_type(&state.integer_targets, location),
+                    (Stage::Vertex, false) => IntegerLocation::scalar_at(&state.integer_attributes, location),
+                    (Stage::Fragment, true) => IntegerLocation::scalar_at(&state.integer_targets, location),
                     _ => Type::F32,
                 };
                 module.types.vector(component, 4)

@@ -1,14 +1,14 @@
-//! Shared and global memory, both as arrays of words.
+//! Global memory, as arrays of words.
 //!
 //! A global address that is a pair of bank words plus an offset goes to a storage buffer, and the offset is all that
 //! the shader still computes. Among several such pairs, the buffer whose range holds the address wins. Any other
 //! address is turned into a device address.
 
-use relume_ir::spirv::{Scope, StorageClass};
-use relume_ir::{Block, Builder, Error, ErrorKind, Op, Result, Type, Value};
-use relume_lift::atomics::{self as shared_atomics, Atomic as Update, SubWord};
+use relume_ir::spirv::StorageClass;
+use relume_ir::{Block, Builder, Op, Result, Type, Value};
+use relume_lift::atomics::SubWord;
 use relume_lift::control::{branch_over, only_if};
-use relume_lift::memory::{self, Binding, Contents, Sharing, device_pointer, element_count, element_pointer};
+use relume_lift::memory::{self, Binding, Sharing, device_pointer, element_count, element_pointer};
 use relume_lift::trace::offset_from;
 use relume_target::{Feature, Origin};
 use rustc_hash::FxHashMap;
@@ -16,14 +16,8 @@ use smallvec::SmallVec;
 
 use super::address_table::Located;
 use super::{Binder, atomics};
-use crate::api::{Resource, Stage};
-use crate::missing;
-use crate::progression::Progression;
-use crate::request::{MemoryAccess, Part, Tally};
-
-const MAX_SHARED_BYTES: u32 = 96 << 10;
-/// The words of the widest access.
-const MAX_PARTS: u32 = 4;
+use crate::api::Resource;
+use crate::request::{MemoryAccess, Part};
 
 /// The bank and the offset at which the address of a buffer lies.
 pub(super) type Base = (u32, u32);
@@ -46,52 +40,31 @@ struct Search {
     block: Block,
 }
 
-/// Words of shared memory that are in bounds together or not at all, such as the members of a struct in an array.
-/// Accesses to one row share their check, so a driver can merge them.
-struct Row {
-    length: u32,
-    /// Which of its words the instruction starts at.
-    first: u32,
-}
-
-impl Row {
-    const MAX_LENGTH: u32 = 16;
-
-    fn around(address: Progression, part: Part, total_words: u32) -> Self {
-        let length = Self::MAX_LENGTH.min(address.stride / 4).min(1 << total_words.trailing_zeros());
-        match (address.displacement / 4).checked_rem(length) {
-            Some(first) if first + part.count <= length => Self { length, first },
-            _ => Self { length: part.count, first: 0 },
-        }
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Memory {
     /// The buffers that each global access may reach. It has none if it goes to a device address.
     candidates: FxHashMap<Value, Bases>,
     buffers: FxHashMap<Base, Buffer>,
     pub writes_global: bool,
-    /// Whether a store keeps a part of a shared word, which must then not be undefined.
-    is_shared_partly_written: bool,
-    shared: Option<Value>,
-    tally: Option<Value>,
+    uses_device_addresses: bool,
     pub address_table: Option<Value>,
     last_search: Option<Search>,
 }
 
 impl Memory {
-    pub fn note_shared(&mut self, access: MemoryAccess) {
-        self.is_shared_partly_written |= matches!(access, MemoryAccess::Store { bytes: 1 | 2 });
-    }
-
     pub fn note_global(&mut self, value: Value, access: MemoryAccess, bases: Bases) {
         let writes = !matches!(access, MemoryAccess::Load { .. });
         self.writes_global |= writes;
+        self.uses_device_addresses |= bases.is_empty();
         for &base in &bases {
             self.buffers.entry(base).or_default().is_written |= writes;
         }
         self.candidates.insert(value, bases);
+    }
+
+    /// Whether what is stored in one way may be loaded in another. The guest may put two buffers at one address.
+    fn may_alias(&self) -> bool {
+        self.writes_global && (self.buffers.len() > 1 || self.uses_device_addresses)
     }
 
     /// The buffer of a global access, if there is only one that it can reach.
@@ -166,72 +139,9 @@ impl Binder<'_, '_> {
         loaded
     }
 
-    /// Compilers hoist loads above their conditions, so the address is clamped: once for all words of a [`Row`].
-    pub(super) fn access_shared(
-        &mut self,
-        builder: &mut Builder,
-        value: Value,
-        access: MemoryAccess,
-        part: Part,
-        ids: &[Value],
-    ) -> Result<Option<Value>> {
-        if builder.ty(value) == Type::U64 {
-            return Err(Error::unsupported("64-bit atomics on shared memory are not supported"));
-        }
-        let words = self.shared_words()?;
-        let is_partly_written = self.memory.is_shared_partly_written;
-        if is_partly_written {
-            self.lifted.require("shaderZeroInitializeWorkgroupMemory");
-        }
-        let contents = if is_partly_written { Contents::Zeros } else { Contents::Undefined };
-        let declare = || memory::add_shared_array(builder, "shared_memory", Type::U32, words, contents);
-        let variable = *self.memory.shared.get_or_insert_with(declare);
-
-        let row = Row::around(Progression::of(builder, ids[0]), part, words);
-        let start = builder.binary(Op::ISub, ids[0], 4 * row.first);
-        let first = builder.shr(start, 2);
-        let clamped = builder.binary(Op::UMin, first, words - row.length);
-        let index = builder.add(clamped, row.first + part.index);
-        let pointer = builder.access_chain(variable, &[index]);
-        Ok(access_word(builder, pointer, access, ids))
-    }
-
-    fn shared_words(&self) -> Result<u32> {
-        match self.shader.state.shared_memory_bytes {
-            _ if self.shader.state.stage != Stage::Compute => {
-                Err(Error::malformed("only compute shaders have shared memory"))
-            }
-            0 => Err(missing("shared_memory_bytes")),
-            bytes @ 1..=MAX_SHARED_BYTES => Ok(bytes.div_ceil(4).max(MAX_PARTS)),
-            bytes => {
-                let cause = format!("`shared_memory_bytes` is {bytes}, and the most is {MAX_SHARED_BYTES}");
-                Err(Error::new(ErrorKind::Guest, cause))
-            }
-        }
-    }
-
-    /// Takes a step of a reducing barrier, in a word of its own.
-    pub(super) fn tally(&mut self, builder: &mut Builder, step: Tally, ids: &[Value]) -> Option<Value> {
-        let declare = || memory::add_shared_array(builder, "votes", Type::U32, 1, Contents::Undefined);
-        let variable = *self.memory.tally.get_or_insert_with(declare);
-        let zero = builder.u32(0);
-        let pointer = builder.access_chain(variable, &[zero]);
-        match step {
-            Tally::Clear => {
-                let scope = builder.u32(Scope::Workgroup as u32);
-                builder.effect(Op::AtomicStore, &[pointer, scope, zero, zero]);
-            }
-            Tally::Add => {
-                let vote = builder.select(ids[0], 1, 0);
-                Update::Host(Op::AtomicIAdd).emit(builder, pointer, &[vote]);
-            }
-            Tally::Read => return Some(builder.load(pointer)),
-        }
-        None
-    }
-
     /// The view of a buffer as words, or as pairs of them for 64-bit atomics. Both lie on one binding.
     fn buffer(&mut self, builder: &mut Builder, base @ (bank, offset): Base, element: Type) -> Value {
+        let is_aliased = self.memory.may_alias();
         let mut buffer = self.memory.buffers.remove(&base).unwrap_or_default();
         let binding = *buffer.binding.get_or_insert_with(|| self.next_binding());
         let (view, suffix) =
@@ -239,7 +149,7 @@ impl Binder<'_, '_> {
         let variable = *view.get_or_insert_with(|| {
             let name = format!("buffer_c{bank}_{offset:x}{suffix}");
             let variable = binding.add_view(builder, StorageClass::StorageBuffer, element, None, &name);
-            self.sharing(buffer.is_written).decorate(builder, variable);
+            self.sharing(buffer.is_written, is_aliased).decorate(builder, variable);
             self.lifted
                 .resources
                 .push((variable, Resource::StorageBuffer { bank, offset, is_written: buffer.is_written }));
@@ -294,10 +204,10 @@ impl Binder<'_, '_> {
 }
 
 /// Does an access through a pointer to its word. `ids` are the two words of the address, and then the data.
-fn access_word(builder: &mut Builder, pointer: Value, access: MemoryAccess, ids: &[Value]) -> Option<Value> {
+pub(super) fn access_word(builder: &mut Builder, pointer: Value, access: MemoryAccess, ids: &[Value]) -> Option<Value> {
     let data = &ids[2..];
     match access {
-        MemoryAccess::Load { is_volatile: true } => Some(shared_atomics::load(builder, pointer)),
+        MemoryAccess::Load { is_volatile: true } => Some(relume_lift::atomics::load(builder, pointer)),
         MemoryAccess::Load { is_volatile: false } => Some(memory::load(builder, pointer)),
         MemoryAccess::Atomic(atomic) => Some(atomics::update(builder, pointer, atomic, data)),
         MemoryAccess::Store { bytes: 4 } => {

@@ -8,6 +8,7 @@ use relume_lift::wave::order::{Access, Barriers, Coordinate, Effect, Memory};
 use relume_target::{Extent, Origin, Recorder};
 use smallvec::{SmallVec, smallvec};
 
+use super::handles::TEXTURE_BITS;
 use super::memory::Base;
 use super::{Binder, atomics};
 use crate::request::{Atomic, ImageAction, MemoryAccess, Private, Request, Requests, Space as AddressSpace};
@@ -23,6 +24,34 @@ enum Space {
     AnyBuffer,
     Image(Origin),
     AnyImage,
+}
+
+impl Space {
+    fn is_image(&self) -> bool {
+        matches!(self, Self::Image(_) | Self::AnyImage)
+    }
+}
+
+/// What an instruction does, and where.
+struct Target {
+    effect: Effect,
+    space: Space,
+    coordinates: Coordinates,
+}
+
+impl Target {
+    /// The index of its space among `spaces`, which grow. Once they are many, it may be anywhere in any of its kind.
+    fn enter_space(&mut self, spaces: &mut Vec<Space>) -> usize {
+        if spaces.len() >= MAX_SPACES && !spaces.contains(&self.space) && self.space != Space::Shared {
+            self.space = if self.space.is_image() { Space::AnyImage } else { Space::AnyBuffer };
+            self.coordinates.clear();
+        }
+        if let Some(index) = spaces.iter().position(|known| *known == self.space) {
+            return index;
+        }
+        spaces.push(self.space.clone());
+        spaces.len() - 1
+    }
 }
 
 type Coordinates = SmallVec<[Coordinate; 1]>;
@@ -48,39 +77,7 @@ impl Binder<'_, '_> {
     /// Adds the barriers that keep the accesses of a warp in order.
     pub(super) fn keep_order(&mut self, module: &mut Module, function: &mut Function, requests: &Requests) {
         let mut spaces = Vec::new();
-        let mut accesses = Vec::new();
-        let mut previous = None;
-        for op in function.insts().filter(|&inst| module.values.op(inst).is_private()) {
-            // The first word of an instruction stands for all of them.
-            let is_later_word = previous.is_some_and(|previous| continues(module, requests, previous, op));
-            previous = Some(op);
-            if is_later_word {
-                continue;
-            }
-            let Some((effect, mut space, mut coordinates)) = self.target(module, op, requests) else { continue };
-            if spaces.len() >= MAX_SPACES && !spaces.contains(&space) && space != Space::Shared {
-                space =
-                    if matches!(space, Space::Image(_) | Space::AnyImage) { Space::AnyImage } else { Space::AnyBuffer };
-                coordinates.clear();
-            }
-            let memory = if space == Space::Shared { barriers::SHARED_MEMORY } else { barriers::RESOURCES };
-            let number = spaces.iter().position(|known| *known == space).unwrap_or(spaces.len());
-            if number == spaces.len() {
-                spaces.push(space);
-            }
-            let instruction = if let Place::Address(address) = module.place_of(op) { address } else { 0 };
-            accesses.push(Access {
-                op,
-                instruction,
-                effect,
-                memory,
-                space: number,
-                coordinates,
-                condition: None,
-                standing: None,
-            });
-        }
-
+        let accesses = self.accesses(module, function, requests, &mut spaces);
         let has_sizes = !self.shader.program.is_cuda;
         let guest = &mut *self.guest;
         let mut answers = vec![None; spaces.len() * spaces.len()];
@@ -96,7 +93,40 @@ impl Binder<'_, '_> {
         barriers.insert(module, function);
     }
 
-    fn target(&self, module: &Module, op: Value, requests: &Requests) -> Option<(Effect, Space, Coordinates)> {
+    /// An access for each instruction on memory or an image. Adds the spaces that they lie in.
+    fn accesses(
+        &self,
+        module: &Module,
+        function: &Function,
+        requests: &Requests,
+        spaces: &mut Vec<Space>,
+    ) -> Vec<Access> {
+        let mut accesses = Vec::new();
+        let mut previous = None;
+        for op in function.insts().filter(|&inst| module.values.op(inst).is_private()) {
+            // The first word of an instruction stands for all of them.
+            let is_later_word = previous.is_some_and(|previous| continues(module, requests, previous, op));
+            previous = Some(op);
+            if is_later_word {
+                continue;
+            }
+            let Some(mut target) = self.target(module, op, requests) else { continue };
+            let space = target.enter_space(spaces);
+            accesses.push(Access {
+                op,
+                instruction: if let Place::Address(address) = module.place_of(op) { address } else { 0 },
+                effect: target.effect,
+                memory: if target.space == Space::Shared { barriers::SHARED_MEMORY } else { barriers::RESOURCES },
+                space,
+                coordinates: target.coordinates,
+                condition: None,
+                standing: None,
+            });
+        }
+        accesses
+    }
+
+    fn target(&self, module: &Module, op: Value, requests: &Requests) -> Option<Target> {
         let ids = module.values.ids(op);
         let at =
             |word: Value, extent: u32| Coordinate { parts: smallvec![(word, 1)], offset: 0, extent, alignment: extent };
@@ -109,14 +139,14 @@ impl Binder<'_, '_> {
                 };
                 let mut address = Coordinate { extent: bytes * part.count, ..at(ids[0], bytes) };
                 if space == AddressSpace::Shared {
-                    return Some((effect, Space::Shared, smallvec![address]));
+                    return Some(Target { effect, space: Space::Shared, coordinates: smallvec![address] });
                 }
                 // An access to global memory that is not aligned is a fault.
                 if !matches!(access, MemoryAccess::Load { .. }) {
                     address.alignment = 1;
                 }
                 let space = self.memory.only_base(op).map_or(Space::AnyBuffer, Space::Buffer);
-                Some((effect, space, smallvec![address]))
+                Some(Target { effect, space, coordinates: smallvec![address] })
             }
             Request::Image(access) => {
                 let effect = match access.action {
@@ -124,11 +154,14 @@ impl Binder<'_, '_> {
                     ImageAction::Store => Effect::Write,
                     ImageAction::Atomic(atomic) => effect_of(atomic),
                 };
-                let origin = if access.clamps { None } else { self.handles.only_origin(op) };
-                let Some(handle) = origin else {
-                    return Some((effect, Space::AnyImage, Coordinates::new()));
-                };
-                Some((effect, Space::Image(handle.clone()), ids[1..5].iter().map(|&word| at(word, 1)).collect()))
+                match self.handles.only_origin(op) {
+                    // Clamping may turn different coordinates into the same.
+                    Some(handle) if !access.clamps => {
+                        let coordinates = ids[1..5].iter().map(|&word| at(word, 1)).collect();
+                        Some(Target { effect, space: Space::Image(handle.clone()), coordinates })
+                    }
+                    _ => Some(Target { effect, space: Space::AnyImage, coordinates: Coordinates::new() }),
+                }
             }
             _ => None,
         }
@@ -160,7 +193,7 @@ fn effect_of(atomic: Atomic) -> Effect {
 /// The answer becomes an assumption. Graphics drivers keep the size of a buffer behind its address, and CUDA has none.
 fn may_overlap(guest: &mut Recorder, has_sizes: bool, first: &Space, second: &Space) -> bool {
     /// The bits of a handle that name its image.
-    const IMAGE_INDEX: u32 = (1 << 20) - 1;
+    const IMAGE_INDEX: u32 = (1 << TEXTURE_BITS) - 1;
     let one = Origin::Constant(1);
     let extent = |space: &Space| match *space {
         Space::Buffer((bank, offset)) if has_sizes => {
@@ -173,8 +206,7 @@ fn may_overlap(guest: &mut Recorder, has_sizes: bool, first: &Space, second: &Sp
         }
         _ => None,
     };
-    let is_image = |space: &Space| matches!(space, Space::Image(_) | Space::AnyImage);
-    if is_image(first) != is_image(second) {
+    if first.is_image() != second.is_image() {
         return false;
     }
     let (Some(first), Some(second)) = (extent(first), extent(second)) else { return true };

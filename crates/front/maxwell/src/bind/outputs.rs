@@ -1,27 +1,25 @@
-//! Writing attributes, render targets and transform feedback.
+//! Writing attributes and render targets.
 //!
 //! Stores go to variables of the function, which become SSA values, and each output is written whole when a vertex is
 //! complete. Only a control shader writes at once, since the other threads of its patch read the outputs.
 
 use std::collections::BTreeMap;
 
-use relume_ir::spirv::{BuiltIn, StorageClass};
-use relume_ir::{Block, Builder, Error, ErrorKind, Function, Module, Op, Result, Type, Value, ValueList};
+use relume_ir::spirv::BuiltIn;
+use relume_ir::{Block, Builder, Error, Function, Module, Op, Result, Type, Value, ValueList};
 use relume_lift::memory::pointee;
-use relume_lift::stage::{self, Capture, StripAction};
-use relume_target::Feature;
+use relume_lift::stage::StripAction;
 use rustc_hash::FxHashMap;
 
 use super::Binder;
+use super::feedback::CapturedOutput;
 use super::inputs::default_of;
-use super::interface::{Side, Varying, component_type};
-use crate::api::{FeedbackBuffer, Stage};
+use super::interface::{Side, Varying};
+use crate::api::{IntegerLocation, Stage};
 use crate::header::Header;
-use crate::header::attribute::{GENERIC_SLOTS, location_of, slot_of};
 use crate::request::Request;
 
-const STREAM_COUNT: u32 = 4;
-const FEEDBACK_BUFFER_COUNT: u32 = 4;
+pub(super) const STREAM_COUNT: u32 = 4;
 
 /// The words of a vertex that is complete, by their addresses.
 pub(super) struct Vertex(BTreeMap<u32, Value>);
@@ -61,8 +59,7 @@ pub(super) struct Outputs {
     pub pending: BTreeMap<u32, Value>,
     /// The variable that holds each attribute which vertex program A gives to B, by address.
     pub handed_over: BTreeMap<u32, Value>,
-    /// The outputs that exist only to be captured, with the addresses of their components.
-    captures: Vec<(Value, Vec<u32>)>,
+    pub captured: Vec<CapturedOutput>,
     /// The address of each load of a patch output.
     patch_loads: FxHashMap<Value, u32>,
 }
@@ -76,81 +73,42 @@ impl Outputs {
 impl Binder<'_, '_> {
     /// Declares the generic outputs of the header even if nothing writes them, since the next stage may read them.
     pub(super) fn declare_outputs(&mut self, module: &mut Module, function: &mut Function) -> Result<()> {
-        let stage = self.shader.state.stage;
-        if stage == Stage::Fragment && self.shader.state.per_sample {
+        match self.shader.state.stage {
+            Stage::Compute => Ok(()),
+            Stage::Fragment => self.declare_fragment_outputs(module),
+            _ => {
+                self.declare_vertex_outputs(&mut Builder::new(module, function, Block::ENTRY));
+                self.declare_feedback(module)
+            }
+        }
+    }
+
+    fn declare_fragment_outputs(&mut self, module: &mut Module) -> Result<()> {
+        if self.shader.state.per_sample {
             // Having this input makes the shader run for each sample.
             self.variable(module, Side::INPUT, Varying::BuiltIn(BuiltIn::SampleId));
         }
-        if stage == Stage::Fragment {
-            let header = &self.shader.program.header;
-            for target in (0..Header::TARGET_COUNT).filter(|&target| header.target_mask(target) != 0) {
-                self.declare_target(module, target)?;
-            }
+        let header = &self.shader.program.header;
+        for target in (0..Header::TARGET_COUNT).filter(|&target| header.target_mask(target) != 0) {
+            self.declare_target(module, target)?;
         }
-        if matches!(stage, Stage::Fragment | Stage::Compute) {
-            return Ok(());
-        }
-        let mut builder = Builder::new(module, function, Block::ENTRY);
+        Ok(())
+    }
+
+    fn declare_vertex_outputs(&mut self, builder: &mut Builder) {
         for address in self.addresses_in_use(Side::OUTPUT).collect::<Vec<_>>() {
             let Ok((varying, _)) = self.varying_at(Side::OUTPUT, address) else { continue };
             let is_array = matches!(varying, Varying::Location(_) | Varying::BuiltIn(BuiltIn::ClipDistance));
-            if is_array || self.interface.access_count(Side::OUTPUT, address) > 0 {
-                self.variable(&mut builder, Side::OUTPUT, varying);
-                if stage != Stage::TessControl {
-                    let initial = builder.f32(default_of(address));
-                    self.outputs.pending.insert(address, builder.add_local(Type::F32, Some(initial)));
-                }
+            if !is_array && self.interface.access_count(Side::OUTPUT, address) == 0 {
+                continue;
+            }
+            self.variable(builder, Side::OUTPUT, varying);
+            if self.shader.state.stage != Stage::TessControl {
+                let initial = builder.f32(default_of(address));
+                self.outputs.pending.insert(address, builder.add_local(Type::F32, Some(initial)));
             }
         }
-        self.declare_handed_over(&mut builder);
-        self.declare_feedback(module)
-    }
-
-    fn declare_feedback(&mut self, module: &mut Module) -> Result<()> {
-        let buffers = &self.shader.state.transform_feedback;
-        if buffers.is_empty() {
-            return Ok(());
-        }
-        let taken: Vec<u32> =
-            self.addresses_in_use(Side::OUTPUT).filter_map(slot_of).map(|(slot, _)| location_of(slot)).collect();
-        let mut free: Vec<u32> = (0..GENERIC_SLOTS).rev().filter(|location| !taken.contains(location)).collect();
-        for buffer in buffers {
-            self.declare_captures(module, buffer, &mut free)?;
-        }
-        Ok(())
-    }
-
-    /// Each run of up to four captured words gets an output of its own, at a location that the shader leaves free.
-    fn declare_captures(&mut self, module: &mut Module, buffer: &FeedbackBuffer, free: &mut Vec<u32>) -> Result<()> {
-        let stage = self.shader.state.stage;
-        self.shader.target.require(Feature::TransformFeedback, "`transform_feedback`")?;
-        let refuse = |cause: &str| Error::new(ErrorKind::Guest, format!("`transform_feedback`: {cause}"));
-        let streams = if stage == Stage::Geometry { STREAM_COUNT } else { 1 };
-        if stage == Stage::TessControl || buffer.buffer >= FEEDBACK_BUFFER_COUNT || buffer.stream >= streams {
-            return Err(refuse("the stage has no such buffer or stream"));
-        } else if !buffer.stride.is_multiple_of(4) || buffer.attributes.len() > buffer.stride as usize / 4 {
-            return Err(refuse("the stride is not a whole number of words that holds the attributes"));
-        }
-
-        let mut offset = 0;
-        // Attribute 0 stands for a word that is skipped.
-        for run in buffer.attributes.chunk_by(|&a, &b| (a == 0) == (b == 0)).flat_map(|run| run.chunks(4)) {
-            if run[0] != 0 {
-                let location = free.pop().ok_or_else(|| refuse("the shader leaves too few locations free"))?;
-                let ty = module.types.vector(Type::F32, run.len() as u32);
-                let name = format!("feedback_{}_{offset}", buffer.buffer);
-                let variable = stage::Varying::new(StorageClass::Output, location, ty).declare(module, &name);
-                self.interface.stage.capture(
-                    module,
-                    variable,
-                    Capture { buffer: buffer.buffer, stride: buffer.stride, offset },
-                );
-                stage::assign_stream(module, variable, buffer.stream, self.shader.target)?;
-                self.outputs.captures.push((variable, run.iter().map(|&word| 4 * u32::from(word)).collect()));
-            }
-            offset += 4 * run.len() as u32;
-        }
-        Ok(())
+        self.declare_handed_over(builder);
     }
 
     /// What the shader has stored to an attribute of the current vertex.
@@ -221,7 +179,7 @@ impl Binder<'_, '_> {
         let stored = self.outputs.pending.iter().map(|(&address, &variable)| (address, builder.load(variable)));
         let mut vertex = Vertex(stored.collect());
         // What is captured is the guest's own.
-        for (variable, addresses) in &self.outputs.captures {
+        for CapturedOutput { variable, addresses } in &self.outputs.captured {
             vertex.store(builder, *variable, addresses.iter().copied());
         }
         self.finish_vertex(builder, &mut vertex);
@@ -253,9 +211,11 @@ impl Binder<'_, '_> {
 
     pub(super) fn store_fragment(&mut self, builder: &mut Builder, request: Request, words: &[Value]) {
         let (varying, scalar, component) = match request {
-            Request::StoreTarget(target) => {
-                (Varying::Location(target), component_type(&self.shader.state.integer_targets, target), None)
-            }
+            Request::StoreTarget(target) => (
+                Varying::Location(target),
+                IntegerLocation::scalar_at(&self.shader.state.integer_targets, target),
+                None,
+            ),
             Request::StoreDepth => (Varying::BuiltIn(BuiltIn::FragDepth), Type::F32, None),
             _ => (Varying::BuiltIn(BuiltIn::SampleMask), Type::I32, Some(0)),
         };

@@ -12,13 +12,10 @@ use relume_target::Feature;
 use rustc_hash::FxHashMap;
 
 use super::Binder;
-use super::handles::image_type;
+use super::handles::{TEXTURE_BITS, image_type};
 use super::images::{Image, ImageOperands, integer_format};
 use crate::api::{ComponentType, PoolEntry, Resource, TextureHeader, TextureKind};
 use crate::request::{ImageAccess, TextureAccess, TextureAction, TextureOperands};
-
-/// The low bits of a handle index the textures, and the rest the samplers.
-const TEXTURE_BITS: u32 = 20;
 
 #[derive(Default)]
 pub(super) struct Pools {
@@ -36,12 +33,30 @@ struct Entry {
     size: [Value; 3],
 }
 
+/// 1 if the number `kind` is that of one of the kinds that pass a test, and else 0.
+fn bit_among(builder: &mut Builder, kind: Value, passes: impl Fn(TextureKind) -> bool) -> Value {
+    let kinds: u32 = TextureKind::ALL.iter().filter(|&&kind| passes(kind)).map(|kind| 1 << kind.number()).sum();
+    let shifted = builder.shr(kinds, kind);
+    builder.and(shifted, 1)
+}
+
 impl Entry {
     fn kind(&self, builder: &mut Builder) -> Value {
         builder.and(self.facts, TextureHeader::KIND_BITS)
     }
 
-    /// Builds an access once for each view that the texture may need. Where there is no texture, the result is zero.
+    /// The same texture as the image that it is to loads and stores. They see the faces of cubes as layers.
+    fn into_image(self, builder: &mut Builder) -> Self {
+        let kind = self.kind(builder);
+        let cube_bit = bit_among(builder, kind, TextureKind::is_cube);
+        let is_cube = builder.compare(Op::INotEqual, cube_bit, 0);
+        let other_facts = builder.and(self.facts, !TextureHeader::KIND_BITS);
+        let as_layers = builder.or(other_facts, TextureKind::D2Array.number());
+        Self { facts: builder.select(is_cube, as_layers, self.facts), ..self }
+    }
+
+    /// Builds an access once for each view that the texture may need. The result is zero where there is no texture, or
+    /// one of another kind, whose descriptor in these arrays is unbound.
     fn branch(
         &self,
         builder: &mut Builder,
@@ -49,24 +64,16 @@ impl Entry {
         ty: Type,
         mut access: impl FnMut(&mut Builder, TextureKind, ComponentType) -> Result<Option<Value>>,
     ) -> Result<Option<Value>> {
-        const IS_BUFFER: u32 = 4;
-        const IS_ABSENT: u32 = 8;
-        let kind = self.kind(builder);
-        let is_buffer = builder.compare(Op::IEqual, kind, TextureKind::Buffer.number());
-        let is_absent = builder.compare(Op::IEqual, kind, 0);
-        let mut key = builder.select(is_buffer, IS_BUFFER, 0);
+        const COMPONENT_BITS: u32 = 3 << TextureHeader::COMPONENT_SHIFT;
         let has_choice = views.iter().any(|&(_, component)| component != views[0].1);
-        if has_choice {
-            let component = builder.bit_field(self.facts, TextureHeader::COMPONENT_SHIFT, 2, false);
-            key = builder.or(key, component);
-        }
-        let key = builder.select(is_absent, IS_ABSENT, key);
-        let key_of = |&(kind, component): &(TextureKind, ComponentType)| {
-            let number = if has_choice { component as u32 } else { 0 };
-            if kind == TextureKind::Buffer { IS_BUFFER | number } else { number }
-        };
-        let keys = Vec::from_iter(views.iter().map(key_of));
-        branch_by_value(builder, key, &keys, ty, |builder, index| access(builder, views[index].0, views[index].1))
+        let mask = if has_choice { TextureHeader::KIND_BITS | COMPONENT_BITS } else { TextureHeader::KIND_BITS };
+        let keys =
+            Vec::from_iter(views.iter().map(|&(kind, component)| TextureHeader::new(kind, component).word() & mask));
+        let key = builder.and(self.facts, mask);
+        branch_by_value(builder, key, &keys, ty, |builder, index| {
+            let (kind, component) = views[index];
+            access(builder, kind, component)
+        })
     }
 
     /// Width, height, depth or layers, and levels.
@@ -75,10 +82,7 @@ impl Entry {
         let level = builder.binary(Op::UMin, level, 31);
         let [width, height, depth] = [0, 1, 2].map(|axis| {
             // Layers do not shrink from level to level.
-            let has_axis = |kind: &&TextureKind| axis < if kind.is_cube() { 2 } else { kind.axes() };
-            let kinds: u32 = TextureKind::ALL.iter().filter(has_axis).map(|kind| 1 << kind.number()).sum();
-            let shifted = builder.shr(kinds, kind);
-            let shrinks = builder.and(shifted, 1);
+            let shrinks = bit_among(builder, kind, |kind| axis < if kind.is_cube() { 2 } else { kind.axes() });
             let halvings = builder.binary(Op::IMul, level, shrinks);
             let halved = builder.shr(self.size[axis], halvings);
             builder.binary(Op::UMax, halved, 1)
@@ -156,7 +160,7 @@ impl Binder<'_, '_> {
         let ty = builder.types.intern(TypeKind::RuntimeArray { element });
         let array = binding.add_variable(builder, StorageClass::UniformConstant, ty, name);
         if let Resource::ImagePool { is_written, .. } = *resource {
-            Sharing { is_aliased: true, ..self.sharing(is_written) }.decorate(builder, array);
+            self.sharing(is_written, true).decorate(builder, array);
         }
         self.lifted.resources.push((array, resource.clone()));
         self.lifted.require("descriptorBindingPartiallyBound");
@@ -214,8 +218,11 @@ impl Binder<'_, '_> {
         access: ImageAccess,
         operands: ImageOperands,
     ) -> Result<Option<Value>> {
-        let entry = self.pool_entry(builder, operands.handle)?;
         let kind = access.kind;
+        let mut entry = self.pool_entry(builder, operands.handle)?;
+        if kind == TextureKind::D2Array {
+            entry = entry.into_image(builder);
+        }
         let format = access.raw_bytes().map(integer_format);
         if format.is_none() {
             self.shader.target.require(Feature::FormatlessImages, "an image of the pool")?;

@@ -2,11 +2,10 @@
 
 use relume_ir::spirv::BuiltIn;
 use relume_ir::{Error, Op, Result, Type, Value, ValueList};
-
 use relume_lift::control::kill_if;
 
 use super::Lifter;
-use crate::api::Stage;
+use crate::api::{IntegerLocation, Stage};
 use crate::decode::choices::{InterpolationMode, OutKind, PixelFact, SamplePoint, StageBuffer};
 use crate::decode::{Field as F, Mnemonic, RZ};
 use crate::header::{Header, attribute};
@@ -172,7 +171,7 @@ impl Lifter<'_> {
 
         // Neither step applies to a target of integers.
         let state = self.shader.state;
-        let has_alpha = state.integer_targets.iter().all(|target| target.location != 0);
+        let has_alpha = IntegerLocation::scalar_at(&state.integer_targets, 0) == Type::F32;
         if has_alpha && state.dithered_coverage_samples != 0 {
             let dithered = self.dithered_coverage();
             coverage = Some(coverage.map_or(dithered, |own| self.and(own, dithered)));

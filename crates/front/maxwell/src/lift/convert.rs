@@ -1,8 +1,7 @@
 //! Conversions between floats and integers of all widths.
 
 use relume_ir::{Error, Op, Result, Type, Value};
-
-use relume_lift::floats::round_to_half;
+use relume_lift::floats::{exact_sum, round_to_half};
 
 use super::Lifter;
 use crate::decode::choices::{FloatType, IntegerType, Rounding};
@@ -240,7 +239,7 @@ impl Lifter<'_> {
         let high = self.convert(Type::F64, high, is_signed);
         let weight = self.float(Type::F64, 2f64.powi(32));
         let high = self.binary(Op::FMul, high, weight);
-        let (sum, rest) = self.exact_sum(high, low);
+        let (sum, rest) = exact_sum(self, high, low);
         self.redirect(mode, sum, rest)
     }
 }

@@ -51,8 +51,8 @@ impl Lifter<'_> {
 
     /// The adder that most integer instructions share. It honours `.X`, `.CC` and `.SAT`.
     pub(super) fn adder(&mut self, (a, negates_a): Term, (b, negates_b): Term) -> Value {
-        // Both negations together mean "plus one".
         let is_extended = self.inst.is(F::X);
+        // Both negations together mean "plus one". A single one is moved to the second term.
         let adds_one = negates_a && negates_b;
         let (a, b) = if negates_a && !adds_one { (b, a) } else { (a, b) };
         let subtracts = negates_a != negates_b;
@@ -67,27 +67,14 @@ impl Lifter<'_> {
         let saturates = self.inst.is(F::Sat);
         let needs_overflow = saturates || writes_flags && self.traits.reads_all_flags;
         let addend = self.unary_if(subtracts && (is_extended || needs_overflow), Op::Not, b);
-        let (sum, carry) = match (carry_in, writes_flags) {
-            (None, false) if subtracts => (self.binary(Op::ISub, a, b), None),
-            // The carry of a subtraction says that it did not borrow.
-            (None, true) if subtracts => {
-                let no_borrow = self.compare(Op::UGreaterThanEqual, a, b);
-                (self.binary(Op::ISub, a, b), Some(self.select(no_borrow, 1, 0)))
-            }
-            (None, false) => (self.add(a, b), None),
-            (None, true) => {
+        let (sum, carry) = match carry_in {
+            Some(carry_in) => self.add_three(a, addend, carry_in, writes_flags),
+            None if subtracts => self.subtract(a, b, writes_flags),
+            None if writes_flags => {
                 let (sum, carry) = self.add_with_carry(a, b);
                 (sum, Some(carry))
             }
-            (Some(carry_in), false) => {
-                let partial = self.add(a, addend);
-                (self.add(partial, carry_in), None)
-            }
-            (Some(carry_in), true) => {
-                let (partial, first) = self.add_with_carry(a, addend);
-                let (sum, second) = self.add_with_carry(partial, carry_in);
-                (sum, Some(self.add(first, second)))
-            }
+            None => (self.add(a, b), None),
         };
         let overflow = if needs_overflow { Some(self.overflows(a, addend, sum)) } else { None };
         if let Some(carry) = carry {
@@ -102,6 +89,26 @@ impl Lifter<'_> {
             }
             _ => sum,
         }
+    }
+
+    /// The sum of two words and a carry, and the next carry if it is wanted.
+    fn add_three(&mut self, a: Value, b: Value, carry_in: Value, wants_carry: bool) -> (Value, Option<Value>) {
+        if !wants_carry {
+            let partial = self.add(a, b);
+            return (self.add(partial, carry_in), None);
+        }
+        let (partial, first_carry) = self.add_with_carry(a, b);
+        let (sum, second_carry) = self.add_with_carry(partial, carry_in);
+        (sum, Some(self.add(first_carry, second_carry)))
+    }
+
+    /// The difference, and its carry if it is wanted. That is 1 where it does not borrow.
+    fn subtract(&mut self, a: Value, b: Value, wants_carry: bool) -> (Value, Option<Value>) {
+        if !wants_carry {
+            return (self.binary(Op::ISub, a, b), None);
+        }
+        let no_borrow = self.compare(Op::UGreaterThanEqual, a, b);
+        (self.binary(Op::ISub, a, b), Some(self.select(no_borrow, 1, 0)))
     }
 
     fn overflows(&mut self, a: Value, b: Value, sum: Value) -> Value {

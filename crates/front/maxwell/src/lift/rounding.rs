@@ -1,7 +1,7 @@
 //! Directed rounding of conversions. That of arithmetic is in [`crate::rounding`].
 //!
 //! The host rounds to nearest. The sign of the error, which is found exactly, then says whether to step to the
-//! neighbour. The error-free sum is Knuth's.
+//! neighbour.
 
 use relume_ir::{Flags, Inst, Op, Type, Value, ValueList};
 
@@ -10,16 +10,6 @@ use crate::decode::choices::Rounding;
 use crate::request::Request;
 
 impl Lifter<'_> {
-    /// A rounded sum and what it lacks.
-    pub(super) fn exact_sum(&mut self, a: Value, b: Value) -> (Value, Value) {
-        let sum = self.binary(Op::FAdd, a, b);
-        let b_part = self.binary(Op::FSub, sum, a);
-        let a_part = self.binary(Op::FSub, sum, b_part);
-        let a_rest = self.binary(Op::FSub, a, a_part);
-        let b_rest = self.binary(Op::FSub, b, b_part);
-        (sum, self.binary(Op::FAdd, a_rest, b_rest))
-    }
-
     /// What to add to the bits of a float that lies `error` below the exact result: -1, 0 or 1.
     pub(super) fn step(&mut self, mode: Rounding, is_negative: Value, error: Value) -> Value {
         let [is_short, is_over] = [Op::FOrdGreaterThan, Op::FOrdLessThan].map(|op| self.compare_with(op, error, 0));

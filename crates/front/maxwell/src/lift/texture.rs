@@ -144,49 +144,69 @@ impl Lifter<'_> {
 
     /// TEX, TLD, TLD4, TXD and TMML.
     pub(super) fn tex(&mut self) -> Result<()> {
-        use Item::*;
         let inst = self.inst;
-        let is_bindless = self.inst.row.form == Form::Bindless;
         let kind = self.named_kind()?;
-        let axes = kind.axes();
-        let has_layer_word = kind.is_array() || inst.is(F::Lc);
         if inst.is(F::Cl) {
             return Err(Error::unsupported("a fetch that clamps its coordinates is not supported"));
         }
         if inst.is(F::Lc) && inst.mnemonic() == Mnemonic::TLD4 {
             return Err(Error::unsupported("a gather that clamps its level is not supported"));
         }
-        let offsets: GatherOffsets = inst.choice(F::Offsets);
-        let (action, has_lod) = match (inst.mnemonic(), inst.choice(F::Lod)) {
-            (Mnemonic::TLD, _) => (TextureAction::Fetch, inst.is(F::Ll)),
-            (Mnemonic::TLD4, _) => (
-                TextureAction::Gather { component: inst.get(F::Comp), has_four_offsets: offsets == GatherOffsets::Ptp },
-                false,
-            ),
-            (Mnemonic::TXD, _) => (TextureAction::Sample(Level::Gradients), false),
-            (Mnemonic::TMML, _) => (TextureAction::QueryLod, false),
-            (_, LodMode::Auto) => (TextureAction::Sample(Level::Implicit), false),
-            (_, LodMode::Lb | LodMode::Lba) => (TextureAction::Sample(Level::Bias), true),
-            (_, mode) => (TextureAction::Sample(Level::Explicit), mode != LodMode::Lz),
-        };
-        let [a, b] = if inst.mnemonic() == Mnemonic::TXD {
-            let has_last = has_layer_word || inst.is(F::Aoffi);
-            let a =
-                present([(Handle, is_bindless), (U, true), (V, axes > 1), (W, axes > 2), (LayerAndOffsets, has_last)]);
-            [a, (0..2 * axes).map(Gradient).collect()]
-        } else {
-            let b = present([
-                (Handle, is_bindless),
-                (Lod, has_lod),
-                (Offsets, inst.is(F::Aoffi) || offsets != GatherOffsets::None),
-                (MoreOffsets, offsets == GatherOffsets::Ptp),
-                (Reference, inst.is(F::Dc) || inst.is(F::Ms)),
-            ]);
-            [present([(Layer, has_layer_word), (U, true), (V, axes > 1), (W, axes > 2)]), b]
-        };
-        let texel = self.access(action, kind, [&a, &b])?;
+        let action = self.named_action();
+        let [from_a, from_b] = self.long_form_items(kind, action);
+        let texel = self.access(action, kind, [&from_a, &from_b])?;
         self.set_masked(texel);
         Ok(())
+    }
+
+    /// What one of the long forms does.
+    fn named_action(&self) -> TextureAction {
+        let inst = self.inst;
+        match (inst.mnemonic(), inst.choice(F::Lod)) {
+            (Mnemonic::TLD, _) => TextureAction::Fetch,
+            (Mnemonic::TLD4, _) => {
+                let has_four_offsets = inst.choice::<GatherOffsets>(F::Offsets) == GatherOffsets::Ptp;
+                TextureAction::Gather { component: inst.get(F::Comp), has_four_offsets }
+            }
+            (Mnemonic::TXD, _) => TextureAction::Sample(Level::Gradients),
+            (Mnemonic::TMML, _) => TextureAction::QueryLod,
+            (_, LodMode::Auto) => TextureAction::Sample(Level::Implicit),
+            (_, LodMode::Lb | LodMode::Lba) => TextureAction::Sample(Level::Bias),
+            _ => TextureAction::Sample(Level::Explicit),
+        }
+    }
+
+    /// What the registers from A and from B hold in one of the long forms.
+    fn long_form_items(&self, kind: TextureKind, action: TextureAction) -> [Items; 2] {
+        use Item::*;
+        let inst = self.inst;
+        let is_bindless = inst.row.form == Form::Bindless;
+        let axes = kind.axes();
+        let has_layer_word = kind.is_array() || inst.is(F::Lc);
+        if action == TextureAction::Sample(Level::Gradients) {
+            let has_last = has_layer_word || inst.is(F::Aoffi);
+            let from_a =
+                present([(Handle, is_bindless), (U, true), (V, axes > 1), (W, axes > 2), (LayerAndOffsets, has_last)]);
+            return [from_a, (0..2 * axes).map(Gradient).collect()];
+        }
+
+        let has_lod = match action {
+            TextureAction::Fetch => inst.is(F::Ll),
+            TextureAction::Sample(Level::Bias) => true,
+            TextureAction::Sample(Level::Explicit) => inst.choice::<LodMode>(F::Lod) != LodMode::Lz,
+            _ => false,
+        };
+        let offsets: GatherOffsets = inst.choice(F::Offsets);
+        let from_a = present([(Layer, has_layer_word), (U, true), (V, axes > 1), (W, axes > 2)]);
+        let from_b = present([
+            (Handle, is_bindless),
+            (Lod, has_lod),
+            (Offsets, inst.is(F::Aoffi) || offsets != GatherOffsets::None),
+            (MoreOffsets, offsets == GatherOffsets::Ptp),
+            // The number of a sample takes the place of the reference.
+            (Reference, inst.is(F::Dc) || inst.is(F::Ms)),
+        ]);
+        [from_a, from_b]
     }
 
     pub(super) fn txq(&mut self) -> Result<()> {

@@ -29,14 +29,15 @@ impl Lifter<'_> {
     fn video_fits_words(&self) -> bool {
         let inst = self.inst;
         let is_whole = |select| inst.choice::<VideoSelect>(select) == VideoSelect::Whole;
-        let is_narrow = !(is_whole(F::SelA) || inst.is(F::BIsReg) && is_whole(F::SelB));
-        let orders = inst.is(F::Sat) || matches!(inst.find_choice(F::Op2), Some(VideoOp::Min | VideoOp::Max));
+        let has_whole_word = is_whole(F::SelA) || (inst.is(F::BIsReg) && is_whole(F::SelB));
+        // A result that is compared with something needs its high bits.
+        let is_compared = inst.is(F::Sat) || matches!(inst.find_choice(F::Op2), Some(VideoOp::Min | VideoOp::Max));
         let has_one_sign = inst.is(F::SignedA) == inst.is(F::SignedB) && inst.is(F::SignedA) == inst.is(F::SignedD);
         match inst.mnemonic() {
             Mnemonic::VMAD => !inst.is(F::Sat) && !inst.is(F::Shift),
-            Mnemonic::VADD | Mnemonic::VSHL => !orders,
+            Mnemonic::VADD | Mnemonic::VSHL => !is_compared,
             Mnemonic::VMNMX if !inst.is(F::Sat) && has_one_sign => true,
-            _ => is_narrow && !orders,
+            _ => !has_whole_word && !is_compared,
         }
     }
 
@@ -117,9 +118,15 @@ impl Lifter<'_> {
     }
 
     fn vmad(&mut self, a: Value, b: Value, c: Value) -> Value {
-        let product = self.binary(Op::IMul, a, b);
+        /// Far beyond what saturates, and far from the sign bit.
+        const HUGE: u64 = 1 << 62;
+        let inst = self.inst;
+        let mut product = self.binary(Op::IMul, a, b);
+        if inst.is(F::Sat) && !inst.is(F::SignedA) && !inst.is(F::SignedB) {
+            product = self.binary_with(Op::UMin, product, HUGE);
+        }
         let sum = self.video_sum([(product, F::NegAb), (c, F::NegC)]);
-        let count = match self.inst.choice(F::Shift) {
+        let count = match inst.choice(F::Shift) {
             VideoShift::None => 0,
             VideoShift::Shr7 => 7,
             VideoShift::Shr15 => 15,

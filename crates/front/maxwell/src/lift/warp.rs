@@ -157,7 +157,8 @@ impl Lifter<'_> {
         if !matches!(self.stage(), Stage::Compute | Stage::TessControl) {
             return Err(self.wrong_stage());
         }
-        let threads: u32 = self.shader.state.workgroup_size.map_or(0, |size| size.iter().product());
+        let size = self.shader.state.workgroup_size.unwrap_or_default();
+        let threads = size.into_iter().fold(1, u32::saturating_mul);
         // A count of 0 means all threads.
         let waits_for_all =
             if inst.is(F::BIsImm) { !(1..threads).contains(&inst.get(F::Imm12)) } else { inst.get(F::B) == RZ };

@@ -72,3 +72,12 @@ fn loads_stores_and_atomics() {
         }
     });
 }
+
+#[test]
+fn two_images_are_aliased_if_one_is_written() {
+    for (first, count) in [("SUST.P data=4", 2), ("SULD.P d=17", 0)] {
+        let mut rig = Rig::compute(1, &format!("{first} dim=3 mask=1 slot=1; SULD.D d=16 dim=3 size=4 slot=5"));
+        add_images(&mut rig);
+        assert_eq!(rig.ir().matches("Aliased").count(), count);
+    }
+}

@@ -141,11 +141,8 @@ const BITS: &[Case] = &[
 ];
 
 const VIDEO: &[Case] = &[
-    ("VMAD b_is_reg=1 sel_a<7 sel_b<7 signed_a signed_b shift<3", |lane| {
-        let [a, b] = parts(lane);
-        let c = extend(lane.words()[2], 32, lane.is("signed_a") || lane.is("signed_b"));
-        lane.write(((a * b + c) >> [0, 7, 15][lane.get("shift") as usize]) as u32);
-    }),
+    ("VMAD b_is_reg=1 sel_a<7 sel_b<7 signed_a signed_b shift<3", video_multiply_add),
+    ("VMAD b_is_reg=1 sel_a=6 sel_b=6 signed_a signed_b shift<3 sat=1", video_multiply_add),
     ("VADD b_is_reg=1 sel_a<7 sel_b<7 signed_a signed_b signed_d sat op2=7", |lane| video(lane, |a, b| a + b)),
     ("VADD b_is_reg=1 sel_a<7 sel_b<7 signed_a signed_b signed_d op2<5", |lane| video(lane, |a, b| a + b)),
     ("VABSDIFF b_is_reg=1 sel_a<7 sel_b<7 signed_a signed_b signed_d op2", |lane| video(lane, |a, b| (a - b).abs())),
@@ -379,6 +376,14 @@ fn parts(lane: &Lane) -> [i128; 2] {
         let (low, bits) = [(0, 8), (8, 8), (16, 8), (24, 8), (0, 16), (16, 16), (0, 32)][lane.get(selector) as usize];
         extend(lane.words()[index] >> low, bits, lane.is(sign))
     })
+}
+
+fn video_multiply_add(lane: &mut Lane) {
+    let [a, b] = parts(lane);
+    let is_signed = lane.is("signed_a") || lane.is("signed_b");
+    let c = extend(lane.words()[2], 32, is_signed);
+    let number = (a * b + c) >> [0, 7, 15][lane.get("shift") as usize];
+    lane.write(if lane.is("sat") { saturate(number, 32, is_signed) } else { number } as u32);
 }
 
 fn video(lane: &mut Lane, operation: fn(i128, i128) -> i128) {

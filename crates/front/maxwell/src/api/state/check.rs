@@ -8,6 +8,8 @@ use crate::header::attribute::{GENERIC_SLOTS, slot_of};
 use crate::request::{BANK_BYTES, BANK_COUNT};
 
 const MAX_STORAGE_BUFFERS: usize = 32;
+/// The most entries of any other list, which instructions search.
+const MAX_ENTRIES: usize = 256;
 const MAX_SAMPLES: u32 = 16;
 /// A float holds no finer step in a texture of any size.
 const MAX_GATHER_BIAS_BITS: u32 = 16;
@@ -20,6 +22,7 @@ fn refuse(key: &str, rule: &str) -> Result<()> {
 
 impl State {
     pub(crate) fn check(&self) -> Result<()> {
+        self.check_lengths()?;
         self.check_stages()?;
         self.check_buffers()?;
         self.check_attributes()?;
@@ -31,6 +34,24 @@ impl State {
         }
         if self.clip_planes & self.disabled_clip_distances != 0 {
             return refuse("clip_planes", "has a bit that `disabled_clip_distances` has too");
+        }
+        Ok(())
+    }
+
+    fn check_lengths(&self) -> Result<()> {
+        let lists = [
+            ("storage_buffers", self.storage_buffers.len(), MAX_STORAGE_BUFFERS),
+            ("integer_attributes", self.integer_attributes.len(), MAX_ENTRIES),
+            ("integer_targets", self.integer_targets.len(), MAX_ENTRIES),
+            ("scaled_attributes", self.scaled_attributes.len(), MAX_ENTRIES),
+            ("passed_attributes", self.passed_attributes.len(), MAX_ENTRIES),
+            ("attribute_copies", self.attribute_copies.len(), MAX_ENTRIES),
+            ("special_registers", self.special_registers.len(), MAX_ENTRIES),
+        ];
+        for (key, length, most) in lists {
+            if length > most {
+                return refuse(key, &format!("lists at most {most}"));
+            }
         }
         Ok(())
     }
@@ -64,9 +85,6 @@ impl State {
     }
 
     fn check_buffers(&self) -> Result<()> {
-        if self.storage_buffers.len() > MAX_STORAGE_BUFFERS {
-            return refuse("storage_buffers", &format!("lists at most {MAX_STORAGE_BUFFERS}"));
-        }
         for place in &self.storage_buffers {
             let is_inside = place.bank < BANK_COUNT && place.offset <= BANK_BYTES - BUFFER_RECORD_BYTES;
             if !is_inside || !place.offset.is_multiple_of(4) {
