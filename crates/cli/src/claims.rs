@@ -63,7 +63,21 @@ impl Claims {
         let (Some(folder), Some(name), false) = (path.parent(), path.file_name(), is_link) else {
             return real_path(path).into();
         };
-        self.folders.entry(folder.into()).or_insert_with(|| real_path(folder)).join(name).into()
+        let folder = self.real_folder(folder);
+        // One allocation, where `join` would need two.
+        let mut file = PathBuf::with_capacity(folder.as_os_str().len() + name.len() + 1);
+        file.push(folder);
+        file.push(name);
+        file.into()
+    }
+
+    fn real_folder(&mut self, folder: &Path) -> &Path {
+        if !self.folders.contains_key(folder.as_os_str()) {
+            // A folder that is still to be made lies in the real place of the one above.
+            let real = folder.canonicalize().unwrap_or_else(|_| self.resolve(folder, false).into());
+            self.folders.insert(folder.into(), real);
+        }
+        &self.folders[folder.as_os_str()]
     }
 }
 

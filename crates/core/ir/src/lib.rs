@@ -45,7 +45,7 @@ pub use spirv;
 pub use ssa::{Initial, Variable, Variables};
 pub use symbols::Symbols;
 pub use types::{ImageType, Member, Scalar, ScalarKind, Shape, TypeKind, Types};
-pub use values::{Values, widen_hash};
+pub use values::Values;
 
 /// A digest of this crate's source, for cache keys.
 pub const FINGERPRINT: &str = env!("RELUME_FINGERPRINT");

@@ -194,6 +194,9 @@ impl Op {
             (FOrdLessThanEqual, FUnordGreaterThan),
             (FOrdGreaterThanEqual, FUnordLessThan),
         ];
+        if !matches!(self.signature(), Some(Signature::Test(_) | Signature::Uniform(crate::ScalarKind::Bool))) {
+            return None;
+        }
         OPPOSITES.iter().find_map(|&(one, other)| match self {
             _ if self == one => Some(other),
             _ if self == other => Some(one),

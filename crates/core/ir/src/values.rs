@@ -275,7 +275,7 @@ impl Values {
 
 /// Makes a stored hash fit for a `HashTable`, which reads both ends of 64 bits.
 #[inline]
-pub fn widen_hash(hash: u32) -> u64 {
+fn widen_hash(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 

@@ -104,7 +104,16 @@ impl Sweeper {
                     link = earlier;
                 }
             }
-            op if op == Op::CompositeExtract || module.types.is_vector(inst.ty) => {
+
+            Op::CompositeExtract => {
+                let composite = module.values.ids(value)[0];
+                let is_of_vector = module.types.is_vector(module.values.ty(composite));
+                match *module.values.literals(value) {
+                    [lane] if is_of_vector => self.mark(composite, 1 << lane),
+                    _ => self.mark(composite, ALL),
+                }
+            }
+            _ if module.types.is_vector(inst.ty) && (lanes != ALL || may_skip_lanes(inst.op)) => {
                 for_each_demand(module, value, lanes, |operand, lanes| self.mark(operand, lanes))
             }
             _ => module.values.ids(value).iter().for_each(|&id| self.mark(id, ALL)),
@@ -135,6 +144,9 @@ impl Sweeper {
             return false;
         }
         let lanes = self.marks[inst].lanes;
+        if op == Op::CompositeConstruct && lanes == ALL {
+            return false;
+        }
         let mut slot = 0;
         let mut unused = smallvec::SmallVec::<[usize; 4]>::new();
         for_each_demand(module, inst, lanes, |_, lanes| {
@@ -155,6 +167,11 @@ impl Sweeper {
         }
         false
     }
+}
+
+/// Whether an operation can do without some components of its operands, even where all of its own are needed.
+fn may_skip_lanes(op: Op) -> bool {
+    matches!(op, Op::CompositeInsert | Op::VectorShuffle)
 }
 
 fn is_observable(module: &Module, volatility: &Volatility, inst: Value) -> bool {
@@ -194,7 +211,6 @@ fn for_each_demand(module: &Module, value: Value, lanes: Lanes, mut demand: impl
     let has_shape = |&id: &Value| types.shape(values.ty(id)).is_some();
     let is_vector = width(value) > 1 && (!types.has_foreign() || ids.iter().all(has_shape));
     match (inst.op, ids, values.literals(value)) {
-        (Op::CompositeExtract, &[vector], &[lane]) if width(vector) > 1 => demand(vector, 1 << lane),
         (Op::CompositeInsert, &[part, vector], &[lane]) if is_vector => {
             demand(part, all_if(lanes & 1 << lane != 0));
             demand(vector, lanes & low_lanes(width(value)) & !(1 << lane));

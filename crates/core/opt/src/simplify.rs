@@ -63,7 +63,7 @@ impl Simplifier {
         self.memory.start_module(module);
         module.edit_each(|module, function| {
             flow.compute(function);
-            self.numbers.clear();
+            self.numbers.reset(function.blocks.values().map(|block| block.insts.len()).sum());
             for global in self.tested_globals.drain(..) {
                 self.facts[global].known = None;
             }

@@ -1,7 +1,7 @@
 //! Reachability, block orders and predecessors.
 
 use super::Table;
-use crate::{Block, BlockData, Edge, Function};
+use crate::{Block, BlockData, Edge, Function, Merge};
 
 /// An incoming edge.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,6 +70,13 @@ impl Cfg {
         self.block_count = function.blocks.len();
         let unseen = Node { discovery: UNSEEN, rank: UNSEEN, first_predecessor: 0, predecessor_count: 0 };
         self.nodes.reset(self.block_count, unseen);
+        self.search_tree.clear();
+        self.search_tree.reserve(self.block_count);
+        for list in [&mut self.layout, &mut self.order] {
+            list.clear();
+            list.reserve(self.block_count);
+        }
+        self.stack.reserve(self.block_count);
         self.search(function);
         self.lay_out(function);
         self.collect_predecessors(function);
@@ -77,7 +84,10 @@ impl Cfg {
 
     /// Most passes leave the graph as it is, and comparing costs a fraction of analysing. Tells whether it differs.
     fn update_outline(&mut self, function: &Function) -> bool {
+        /// Three numbers and two edges.
+        const USUAL_WORDS_PER_BLOCK: usize = 5;
         let old_length = self.outline.len();
+        self.outline.reserve(USUAL_WORDS_PER_BLOCK * function.blocks.len());
         let number = |block: Option<Block>| block.map_or(UNSEEN, Block::as_u32);
         for block in function.blocks.values() {
             let edges = block.terminator.edges();
@@ -96,7 +106,6 @@ impl Cfg {
     }
 
     fn search(&mut self, function: &Function) {
-        self.search_tree.clear();
         self.stack.push((Block::ENTRY, 0));
         while let Some((block, parent)) = self.stack.pop() {
             if self.is_reachable(block) {
@@ -115,7 +124,6 @@ impl Cfg {
     /// A reverse postorder in which a header visits its merge block first and its continue target second, which
     /// puts both behind the body.
     fn lay_out(&mut self, function: &Function) {
-        self.layout.clear();
         self.nodes[Block::ENTRY].rank = 0;
         self.stack.push((Block::ENTRY, 0));
         while let Some(&mut (block, ref mut visited)) = self.stack.last_mut() {
@@ -135,7 +143,6 @@ impl Cfg {
             }
         }
         self.layout.reverse();
-        self.order.clear();
         for (rank, &block) in self.layout.iter().enumerate() {
             self.nodes[block].rank = rank as u32;
             if self.nodes[block].discovery != UNSEEN {
@@ -254,13 +261,12 @@ impl Cfg {
 
 /// The successors in the order that the layout visits them. Later edges come first, so that the first ends up first.
 fn layout_successor(block: &BlockData, index: usize) -> Option<Block> {
-    let merge = block.merge.merge_block();
-    let continue_target = block.merge.continue_target();
-    match (index, merge, continue_target) {
-        (0, Some(next), _) | (1, _, Some(next)) => Some(next),
-        _ => {
-            let declared = usize::from(merge.is_some()) + usize::from(continue_target.is_some());
-            block.terminator.edges().iter().nth_back(index - declared).map(|edge| edge.target)
-        }
-    }
+    let declared = match (block.merge, index) {
+        (Merge::Selection { merge, .. } | Merge::Loop { merge, .. }, 0) => return Some(merge),
+        (Merge::Loop { continue_target, .. }, 1) => return Some(continue_target),
+        (Merge::None | Merge::Hint(_), _) => 0,
+        (Merge::Selection { .. }, _) => 1,
+        (Merge::Loop { .. }, _) => 2,
+    };
+    block.terminator.edges().iter().nth_back(index - declared).map(|edge| edge.target)
 }

@@ -81,6 +81,14 @@ impl Sweep<'_> {
     }
 
     fn extract(&mut self, inst: Inst, original: Value, original_path: &[u32]) -> Option<Value> {
+        use Op::*;
+        let is_put_together = matches!(
+            self.op(original),
+            CompositeInsert | CompositeConstruct | CompositeExtract | VectorShuffle | ConstantComposite | CopyLogical
+        );
+        if !is_put_together {
+            return None;
+        }
         let mut composite = original;
         let mut path = Path::from_slice(original_path);
         for _ in 0..MAX_SKIPPED_INSERTS {

@@ -226,12 +226,12 @@ impl Sweep<'_> {
     }
 
     fn possible_bits_within(&self, value: Value, scalar: Scalar, depth: u32) -> u64 {
-        let ids = self.module.values.ids(value);
         let all = scalar.mask();
         if let Some(bits) = self.bits(value) {
             return bits;
         }
         let Some(depth) = depth.checked_sub(1) else { return all };
+        let ids = self.module.values.ids(value);
         let of = |slot: usize| self.possible_bits_within(ids[slot], scalar, depth) & all;
         let count = |slot: usize| self.bits(ids[slot]).filter(|&count| count < scalar.bits.into());
         let unless_all = |first: u64, rest: &dyn Fn(u64) -> u64| if first == all { all } else { rest(first) };

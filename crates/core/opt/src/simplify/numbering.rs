@@ -2,8 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use hashbrown::HashTable;
-use relume_ir::{Access, Block, Flags, Op, Value, Values, widen_hash};
+use relume_ir::{Access, Block, Flags, Op, Value, Values};
 use rustc_hash::FxHasher;
 
 use super::{Facts, Sweep};
@@ -21,19 +20,30 @@ struct Entry {
     /// What stands for it: itself, or for a load, what was stored.
     result: Value,
     block: Block,
+    /// The entry that was the latest of its bucket before.
+    earlier: Link,
 }
+
+/// The position of an entry.
+type Link = u32;
+const END: Link = Link::MAX;
+/// Rules add a bounded number of instructions for each one of the input, so the table never has to grow.
+const BUCKETS_PER_INSTRUCTION: usize = 2;
 
 /// The instructions seen so far. An entry stays when the sweep leaves its block, and is overwritten on the next match.
 #[derive(Debug, Default)]
-pub(super) struct Numbers(HashTable<Entry>);
+pub(super) struct Numbers {
+    entries: Vec<Entry>,
+    /// For each bucket of hashes, its latest entry.
+    buckets: Vec<Link>,
+}
 
 impl Numbers {
-    pub fn clear(&mut self) {
-        // A table that grew for a huge function would be slow to clear for each small one.
-        if self.0.capacity() > 64 * (self.0.len() + 64) {
-            self.0 = HashTable::new();
-        }
-        self.0.clear();
+    /// Forgets everything, and sizes the table for a function with this many instructions.
+    pub fn reset(&mut self, instructions: usize) {
+        self.entries.clear();
+        self.buckets.clear();
+        self.buckets.resize((BUCKETS_PER_INSTRUCTION * instructions).next_power_of_two(), END);
     }
 }
 
@@ -98,16 +108,22 @@ impl Sweep<'_> {
     #[inline(always)]
     pub(super) fn look_up(&mut self, key: Value, result: Value, version: u32) -> Option<Value> {
         let values = &self.module.values;
-        let hash = hash_of(&self.module.values, key, version);
-        let is_match =
-            |entry: &Entry| (entry.hash, entry.version) == (hash, version) && are_equal(values, entry.key, key);
-        let new = Entry { hash, version, key, result, block: self.block };
-        let slot = self.state.numbers.0.entry(widen_hash(hash), is_match, |entry| widen_hash(entry.hash));
-        let entry = slot.or_insert(new).into_mut();
-        if entry.key != key && self.flow.dominators.dominates(entry.block, self.block) {
-            return Some(entry.result);
+        let Numbers { entries, buckets } = &mut self.state.numbers;
+        let hash = hash_of(values, key, version);
+        let bucket = hash as usize & (buckets.len() - 1);
+        let mut link = buckets[bucket];
+        while let Some(entry) = entries.get_mut(link as usize) {
+            if (entry.hash, entry.version) == (hash, version) && are_equal(values, entry.key, key) {
+                if entry.key != key && self.flow.dominators.dominates(entry.block, self.block) {
+                    return Some(entry.result);
+                }
+                *entry = Entry { key, result, block: self.block, ..*entry };
+                return None;
+            }
+            link = entry.earlier;
         }
-        *entry = new;
+        let earlier = std::mem::replace(&mut buckets[bucket], entries.len() as Link);
+        entries.push(Entry { hash, version, key, result, block: self.block, earlier });
         None
     }
 }

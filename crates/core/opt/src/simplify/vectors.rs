@@ -28,6 +28,10 @@ impl Lane {
 impl Sweep<'_> {
     /// Where a component of a vector came from, one step back.
     pub(super) fn source_of_lane(&self, vector: Value, lane: u32) -> Option<Source> {
+        use Op::*;
+        if !matches!(self.op(vector), CompositeInsert | VectorShuffle | CompositeConstruct | ConstantComposite) {
+            return None;
+        }
         let ids = self.module.values.ids(vector);
         if !self.has_shape(self.ty(vector)) || self.mixes_foreign(self.module.values[vector], ids) {
             return None;

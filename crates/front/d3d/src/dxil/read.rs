@@ -155,7 +155,10 @@ impl Reader<'_> {
     fn attribute_groups(&mut self) -> Result<()> {
         while self.stream.next_record()?.is_some() {
             let [group, _, entries @ ..] = &self.stream.operands[..] else { return Err(short_record()) };
-            let holds = |text: &[u8]| entries.windows(text.len()).any(|run| characters(run).eq(text.iter().copied()));
+            let holds = |text: &[u8]| {
+                let is_text = |run: &[u64]| run[0] == u64::from(text[0]) && characters(run).eq(text.iter().copied());
+                entries.windows(text.len()).any(is_text)
+            };
             let denormals = if holds(b"fp32-denorm-mode\0ftz\0") {
                 Denormals::Flush
             } else if holds(b"fp32-denorm-mode\0preserve\0") {

@@ -39,14 +39,20 @@ impl PerLane {
     }
 
     fn combine(&self, other: &Self, op: impl Fn(u32, u32) -> u32) -> Self {
-        Self((0..self.0.len().max(other.0.len())).map(|index| op(self.at(index), other.at(index))).collect())
+        // Three loops without a branch inside, which run in vector registers.
+        Self(match (&*self.0, &*other.0) {
+            (own, &[single]) => own.iter().map(|&word| op(word, single)).collect(),
+            (&[single], others) => others.iter().map(|&word| op(single, word)).collect(),
+            (own, others) => own.iter().zip(others).map(|(&word, &other)| op(word, other)).collect(),
+        })
     }
 
     /// What each lane's word exceeds that of the lane before by, if that is the same for all.
     pub fn stride(&self) -> Option<u32> {
         let stride = self.at(1).wrapping_sub(self.at(0));
-        let is_even = self.0.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == stride);
-        if is_even { Some(stride) } else { None }
+        let steps = self.0.iter().zip(&self.0[1..]).map(|(earlier, later)| later.wrapping_sub(*earlier));
+        let deviations = steps.fold(0, |bits, step| bits | (step ^ stride));
+        if deviations == 0 { Some(stride) } else { None }
     }
 
     /// The bits that any lane has.

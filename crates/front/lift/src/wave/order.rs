@@ -135,7 +135,7 @@ impl Barriers {
         let model = WithWaves { model, lanes: TeamLanes { shape, is_one_wave: shape.is_one_wave() } };
         let divergence = Divergence::of(module, function, &flow, &loops, model);
         let parting = Parting::of(function, &flow, divergence.as_ref());
-        let layout = Layout::new(function, Flow::of(function), loops.clone(), parting);
+        let layout = Layout::new(function, flow.clone(), loops.clone(), parting);
         let is_uniform = |value, block| divergence.as_ref().is_some_and(|it| it.is_uniform(value, block));
         let conflicts = Conflicts::new(module, function, &layout, shape, accesses, &is_uniform, may_overlap);
 
@@ -145,7 +145,9 @@ impl Barriers {
         }
         let repeated = Table::filled(function.blocks.len(), Vec::new());
         let barriers = Self::default();
-        let mut sweep = Sweep { module, function, layout: &layout, accesses, by_op, conflicts, repeated, barriers };
+        let stops = stops(module, function, accesses);
+        let layout = &layout;
+        let mut sweep = Sweep { module, function, layout, accesses, by_op, stops, conflicts, repeated, barriers };
         sweep.check_standings()?;
         sweep.settle();
         Ok(sweep.barriers)
@@ -207,6 +209,7 @@ struct Sweep<'a> {
     layout: &'a Layout,
     accesses: &'a [Access],
     by_op: FxHashMap<Value, SmallVec<[usize; 2]>>,
+    stops: Table<Block, Vec<usize>>,
     conflicts: Conflicts<'a>,
     /// What reaches each header from the end of its loop.
     repeated: Table<Block, Vec<Pending>>,
@@ -276,7 +279,8 @@ impl Sweep<'_> {
     fn run_block(&mut self, block: Block, progress: &mut Progress) -> Vec<Pending> {
         let mut pending = self.at_start(block, progress);
         let insts = &self.function[block].insts;
-        for position in 0..=insts.len() {
+        for stop in 0..self.stops[block].len() {
+            let position = self.stops[block][stop];
             if let Some(&memory) = self.barriers.places.get(&(block, position)) {
                 self.clear(&mut pending, memory);
             }
@@ -406,6 +410,24 @@ impl Sweep<'_> {
         }
         Ok(())
     }
+}
+
+/// For each block, the positions that a sweep looks at: its start, each access, each barrier of the guest, and its end.
+fn stops(module: &Module, function: &Function, accesses: &[Access]) -> Table<Block, Vec<usize>> {
+    let mut is_access = Table::filled(module.values.count(), false);
+    for access in accesses {
+        is_access[access.op] = true;
+    }
+    let mut stops = Table::filled(function.blocks.len(), Vec::new());
+    for (block, data) in function.blocks.iter() {
+        for (position, &inst) in data.insts.iter().enumerate() {
+            if position == 0 || is_access[inst] || Wave::Barrier.matches(&module.values, inst) {
+                stops[block].push(position);
+            }
+        }
+        stops[block].push(data.insts.len());
+    }
+    stops
 }
 
 /// Adds to a sorted set.

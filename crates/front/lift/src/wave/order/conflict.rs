@@ -22,6 +22,7 @@ pub struct Conflicts<'a> {
     evaluator: Evaluator<'a>,
     is_uniform: &'a dyn Fn(Value, Block) -> bool,
     may_overlap: &'a mut dyn FnMut(usize, usize) -> bool,
+    /// Only asked about atomics, and empty if there are none.
     is_used: Table<Value, bool>,
     /// The accesses that were worked out.
     worked_out: Vec<Option<WorkedOut>>,
@@ -68,11 +69,8 @@ impl<'a> Conflicts<'a> {
         is_uniform: &'a dyn Fn(Value, Block) -> bool,
         may_overlap: &'a mut dyn FnMut(usize, usize) -> bool,
     ) -> Self {
-        let mut is_used = Table::filled(module.values.count(), false);
-        let operands = function.insts().flat_map(|inst| module.values.ids(inst).iter().copied());
-        for value in operands.chain(function.blocks.values().flat_map(|block| block.terminator.uses())) {
-            is_used[value] = true;
-        }
+        let has_atomics = accesses.iter().any(|access| matches!(access.effect, Effect::Combine(_)));
+        let is_used = if has_atomics { used_values(module, function) } else { Table::default() };
         Self {
             layout,
             shape,
@@ -208,6 +206,15 @@ impl<'a> Conflicts<'a> {
     }
 }
 
+fn used_values(module: &Module, function: &Function) -> Table<Value, bool> {
+    let mut is_used = Table::filled(module.values.count(), false);
+    let operands = function.insts().flat_map(|inst| module.values.ids(inst).iter().copied());
+    for value in operands.chain(function.blocks.values().flat_map(|block| block.terminator.uses())) {
+        is_used[value] = true;
+    }
+    is_used
+}
+
 /// What [`any_lanes_pass`] would say, if both accesses have the same strides. Only the distance of two lanes counts then.
 fn any_distance_passes(shape: Shape, [first, second]: [&WorkedOut; 2], tests: &[Test]) -> Option<bool> {
     // Bit n says that the first lane may lie n above the second, and in the other word that it may lie n below.
@@ -267,7 +274,7 @@ fn any_lanes_pass(shape: Shape, [first, second]: [&WorkedOut; 2], tests: &[Test]
             let mut candidates = others & !(1 << one);
             for (test, numbers) in tests.iter().zip(numbers.chunks(2 * lanes)) {
                 if candidates != 0 {
-                    candidates &= passing_lanes(test, numbers[one], &numbers[lanes..]);
+                    candidates &= passing_lanes(test, one, numbers[one], &numbers[lanes..]);
                     steps += lanes;
                 }
             }
@@ -280,10 +287,17 @@ fn any_lanes_pass(shape: Shape, [first, second]: [&WorkedOut; 2], tests: &[Test]
     (false, steps)
 }
 
-fn passing_lanes(test: &Test, own: u32, others: &[u32]) -> u64 {
+/// The lanes besides `own_lane` whose numbers pass a test against its own.
+fn passing_lanes(test: &Test, own_lane: usize, own: u32, others: &[u32]) -> u64 {
+    let passes = |other: u32| test.passes(own.wrapping_sub(other));
+    // Mostly there is none, and counting runs in vector registers.
+    let count: u32 = others.iter().map(|&other| u32::from(passes(other))).sum();
+    if count == u32::from(passes(others[own_lane])) {
+        return 0;
+    }
     let mut passing = 0;
     for (lane, &other) in others.iter().enumerate() {
-        passing |= u64::from(test.passes(own.wrapping_sub(other))) << lane;
+        passing |= u64::from(passes(other)) << lane;
     }
-    passing
+    passing & !(1 << own_lane)
 }
