@@ -22,7 +22,7 @@ mod resources;
 mod sampling;
 mod table;
 
-use relume_ir::analysis::Flow;
+use relume_ir::analysis::{Flow, Table};
 use relume_ir::spirv::{BuiltIn, Scope};
 use relume_ir::{Builder, Error, Flags, Function, Module, PrivateOp, Result, Value, Values};
 use relume_lift::barriers::{self, Barrier};
@@ -95,19 +95,11 @@ impl<'a, 'g> Binder<'a, 'g> {
         flow.compute(function);
         let mut is_live =
             live_values(&module.values, function, &flow.cfg, |value| handles.needs(&module.values, value));
-        let live = || function.insts().filter(|&inst| is_live[inst]);
-        if !shader.mode.keeps_wave() {
-            let crossing = live().find(|&op| crosses_lanes(shader, &module.values, op));
-            if let Some(need) = self.needs_wave.or(crossing.map(|op| NeedsWave::at(module, op, Reason::OtherLane))) {
-                return Ok(Err(need));
-            }
+        if let Some(need) = self.need_of_wave(module, function, &is_live) {
+            return Ok(Err(need));
         }
         if shader.state.stage == Stage::Fragment {
-            self.attributes.survey(shader.state, &module.values, live());
-            for barycentric in leftovers::unseen(&module.values, function, flow, &is_live) {
-                is_live[barycentric] = false;
-            }
-            self.pixel_inputs = PixelInputs::survey(shader, module, function, &flow.cfg, &is_live);
+            self.survey_pixel_inputs(module, function, flow, &mut is_live);
         }
         replace_private_ops(module, function, |builder, op| {
             if is_live[op] {
@@ -116,30 +108,56 @@ impl<'a, 'g> Binder<'a, 'g> {
             let ty = builder.ty(op);
             Ok(Some(builder.zero(ty)))
         })?;
+        self.finish(module, function, flow).map(Ok)
+    }
 
-        self.clear_padding(module, function);
-        // The control points of a patch may hand values to each other through any resource.
-        self.resources.is_ordered |= shader.state.stage == Stage::Hull;
-        let Self { mut interface, mut lifted, resources, .. } = self;
-        resources.finish(module, &mut lifted);
-        if shader.state.stage == Stage::Compute {
-            wave::lower(
-                module,
-                function,
-                &mut interface,
-                shader.shape(),
-                shader.target,
-                Sizes::AllOfTarget,
-                &mut lifted,
-            )?;
+    /// Why the lanes cannot stay on their own, now that the descriptors are known.
+    fn need_of_wave(&self, module: &Module, function: &Function, is_live: &Table<Value, bool>) -> Option<NeedsWave> {
+        if self.shader.mode.keeps_wave() {
+            return None;
         }
-        if shader.state.stage == Stage::Hull {
+        if self.needs_wave.is_some() {
+            return self.needs_wave;
+        }
+        let crossing = function.insts().find(|&op| is_live[op] && crosses_lanes(self.shader, &module.values, op))?;
+        Some(NeedsWave::at(module, crossing, Reason::OtherLane))
+    }
+
+    /// Finds how the inputs of a pixel are used. A barycentric that cannot reach a result then counts as dead.
+    fn survey_pixel_inputs(
+        &mut self,
+        module: &mut Module,
+        function: &Function,
+        flow: &Flow,
+        is_live: &mut Table<Value, bool>,
+    ) {
+        self.attributes.survey(self.shader.state, &module.values, function.insts().filter(|&inst| is_live[inst]));
+        for barycentric in leftovers::unseen(&module.values, function, flow, is_live) {
+            is_live[barycentric] = false;
+        }
+        self.pixel_inputs = PixelInputs::survey(self.shader, module, function, &flow.cfg, is_live);
+    }
+
+    /// Completes the declarations, and lowers what is left of the wave.
+    fn finish(self, module: &mut Module, function: &mut Function, flow: &mut Flow) -> Result<Lifted<Resource>> {
+        self.clear_padding(module, function);
+        let Self { shader, mut interface, mut lifted, mut resources, .. } = self;
+        let stage = shader.state.stage;
+        // The control points of a patch may hand values to each other through any resource.
+        resources.is_ordered |= stage == Stage::Hull;
+        resources.finish(module, &mut lifted);
+
+        if stage == Stage::Compute {
+            let shape = shader.shape();
+            wave::lower(module, function, &mut interface, shape, shader.target, Sizes::AllOfTarget, &mut lifted)?;
+        }
+        if stage == Stage::Hull {
             wave::patch::lower(module, function)?;
         } else if !shader.mode.keeps_wave() {
             threading::run(module, function, flow)?;
         }
         interface.finish(&mut module.entry_points[0]);
-        Ok(Ok(lifted))
+        Ok(lifted)
     }
 
     /// Adds the barriers that the order of a wave's accesses needs. Pixels that need any get one LDS for their quad.

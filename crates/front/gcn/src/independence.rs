@@ -164,37 +164,28 @@ impl Votes {
         let agreement = Agreement { values, divergence };
         let mut waterfalls = Waterfalls::new(subject);
         for (vote, block) in found {
-            let operands = values.ids(vote);
-            if Private::WholeQuad.matches(values, vote) {
-                // The host has the quad in any case.
-                if shader.has_quads() && agreement.is_uniform(operands[0], block) {
+            match agreement.verdict(shader, &mut waterfalls, vote, block) {
+                Verdict::Stays => {}
+                Verdict::Own => votes.agreed.push(vote),
+                Verdict::OwnIfActive => {
                     votes.agreed.push(vote);
+                    votes.guarded.push(vote);
                 }
-                continue;
-            }
-            let is_first_lane = Private::FirstLane.matches(values, vote);
-            let refusal = NeedsWave::at(module, vote, if is_first_lane { Reason::FirstLane } else { Reason::Vote });
-            if values.literals(vote).get(1) == Some(&ABSENT_LANES_COUNT) {
-                return Err(refusal);
-            }
-            let [own, exec] = [operands[0], operands[1]];
-            if !is_first_lane && agreement.is_uniform(own, block) {
-                votes.agreed.push(vote);
-                continue;
-            }
-            let is_about_active_lanes = is_first_lane || poison::implies(values, own, exec);
-            let do_agree = is_about_active_lanes && agreement.is_uniform_under(own, exec, block, MAX_MASKED_DEPTH);
-            let is_waterfall = !do_agree && is_first_lane && waterfalls.is_headed_by(vote, block);
-            if !do_agree && !is_waterfall {
-                return Err(refusal);
-            }
-            votes.agreed.push(vote);
-            if values.bits(exec) != Some(1) {
-                votes.guarded.push(vote);
+                Verdict::NeedsWave(reason) => return Err(NeedsWave::at(module, vote, reason)),
             }
         }
         Ok(votes)
     }
+}
+
+/// What becomes of a vote in a lane on its own.
+enum Verdict {
+    Stays,
+    /// It gives the lane its own value.
+    Own,
+    /// It does so in the active lanes.
+    OwnIfActive,
+    NeedsWave(Reason),
 }
 
 fn is_vote(values: &Values, inst: Value) -> bool {
@@ -207,6 +198,31 @@ struct Agreement<'a> {
 }
 
 impl Agreement<'_> {
+    fn verdict(&self, shader: Shader, waterfalls: &mut Waterfalls, vote: Value, block: Block) -> Verdict {
+        let values = self.values;
+        let own = values.ids(vote)[0];
+        if Private::WholeQuad.matches(values, vote) {
+            // The host has the quad in any case.
+            return if shader.has_quads() && self.is_uniform(own, block) { Verdict::Own } else { Verdict::Stays };
+        }
+        let is_first_lane = Private::FirstLane.matches(values, vote);
+        let refusal = Verdict::NeedsWave(if is_first_lane { Reason::FirstLane } else { Reason::Vote });
+        if values.literals(vote).get(1) == Some(&ABSENT_LANES_COUNT) {
+            return refusal;
+        }
+        if !is_first_lane && self.is_uniform(own, block) {
+            return Verdict::Own;
+        }
+
+        let exec = values.ids(vote)[1];
+        let is_about_active_lanes = is_first_lane || poison::implies(values, own, exec);
+        let do_agree = is_about_active_lanes && self.is_uniform_under(own, exec, block, MAX_MASKED_DEPTH);
+        let is_waterfall = !do_agree && is_first_lane && waterfalls.is_headed_by(vote, block);
+        if !do_agree && !is_waterfall {
+            return refusal;
+        }
+        if values.bits(exec) == Some(1) { Verdict::Own } else { Verdict::OwnIfActive }
+    }
     fn is_uniform(&self, value: Value, block: Block) -> bool {
         self.values.is_constant(value) || self.divergence.as_ref().is_some_and(|it| it.is_uniform(value, block))
     }

@@ -165,14 +165,7 @@ impl Walk {
                 return Err(Error::limit(format!("the shader has more than {MAX_INSTRUCTIONS} instructions")));
             }
             if let Some(target) = target {
-                if target as usize >= code.len() {
-                    return Err(Error::malformed(format!("{} leaves the code", inst.row().name)));
-                }
-                self.jumps.insert(inst.offset, target);
-                if self.jumps.len() > MAX_BRANCHES {
-                    return Err(Error::limit(format!("the shader has more than {MAX_BRANCHES} branches")));
-                }
-                let is_new = self.labels.insert(target);
+                let is_new = self.add_jump(code, &inst, target)?;
                 if is_new {
                     pending.push(target);
                 }
@@ -188,6 +181,18 @@ impl Walk {
         self.count += piece.len();
         self.pieces.insert(start, piece);
         Ok(())
+    }
+
+    /// Tells whether it is the first jump to its target.
+    fn add_jump(&mut self, code: &[u8], inst: &Instruction, target: u32) -> Result<bool> {
+        if target as usize >= code.len() {
+            return Err(Error::malformed(format!("{} leaves the code", inst.row().name)));
+        }
+        self.jumps.insert(inst.offset, target);
+        if self.jumps.len() > MAX_BRANCHES {
+            return Err(Error::limit(format!("the shader has more than {MAX_BRANCHES} branches")));
+        }
+        Ok(self.labels.insert(target))
     }
 
     /// Appends a jump through a register and gives its target, or appends a call with its callee.

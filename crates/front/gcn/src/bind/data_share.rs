@@ -94,8 +94,10 @@ impl Binder<'_, '_> {
         }
         let operands = [&[ids[slot::EXEC], start], &data[..]].concat();
         self.for_writers(builder, inst, action, &operands, |builder, operands| {
-            let (start, data) = (operands[1], &operands[2..]);
-            only_if(builder, operands[0], ty, |builder| {
+            let exec = operands[0];
+            let start = operands[1];
+            let data = &operands[2..];
+            only_if(builder, exec, ty, |builder| {
                 let mut words = ValueList::new();
                 let offsets = data_share_offsets(inst);
                 let share = data.len() / offsets.len();

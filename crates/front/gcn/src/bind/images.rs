@@ -151,18 +151,7 @@ impl Binder<'_, '_> {
         // A storage image has one level, so each gets a binding.
         let level = addresses[coordinates_of(image)];
         let count = self.levels(descriptor)?;
-        let is_inside = builder.compare(Op::ULessThan, level, count);
-        let ty = builder.types.vector(image.component, 4);
-        let known = builder.values.bits(level).map(|level| level.min(u64::from(count) - 1) as u32);
-        let arms = if known.is_some() { 1 } else { count as usize };
-        let texel = only_if(builder, is_inside, ty, |builder| {
-            branch_over(builder, level, arms, ty, |builder, arm| {
-                let channels = at_level(self, builder, known.unwrap_or(arm as u32))?;
-                let channels = channels.map(|channel| builder.bitcast(image.component, channel));
-                Ok(Some(builder.vector(&channels)))
-            })
-        })?;
-        channels_of(builder, texel)
+        branch_over_levels(builder, level, count, image.component, |builder, level| at_level(self, builder, level))
     }
 
     /// Whether the status of a read can be anything but 0.
@@ -445,4 +434,26 @@ fn texel_atomic(builder: &mut Builder, access: &Access, atomic: Atomic, words: u
     let old = atomic.emit(builder, pointer, &operands);
     let [low, high] = if words == 2 { builder.halves(old) } else { [old; 2] };
     [low, high, low, high]
+}
+
+/// Builds an access for each of `count` levels that `level` may be. Beyond them, the channels are zero.
+fn branch_over_levels(
+    builder: &mut Builder,
+    level: Value,
+    count: u32,
+    component: Type,
+    mut access: impl FnMut(&mut Builder, u32) -> Result<[Value; 4]>,
+) -> Result<[Value; 4]> {
+    let is_inside = builder.compare(Op::ULessThan, level, count);
+    let ty = builder.types.vector(component, 4);
+    let known = builder.values.bits(level).map(|level| level.min(u64::from(count) - 1) as u32);
+    let arms = if known.is_some() { 1 } else { count as usize };
+    let texel = only_if(builder, is_inside, ty, |builder| {
+        branch_over(builder, level, arms, ty, |builder, arm| {
+            let channels = access(builder, known.unwrap_or(arm as u32))?;
+            let channels = channels.map(|channel| builder.bitcast(component, channel));
+            Ok(Some(builder.vector(&channels)))
+        })
+    })?;
+    channels_of(builder, texel)
 }

@@ -108,21 +108,33 @@ impl Binder<'_, '_> {
             return sample_at(builder, nearest, wanted);
         }
 
-        /// A level of detail that minifies, and whose share of the second level rounds to nothing.
-        const BARELY_MINIFIED: f32 = 1.0 / 65536.0;
-        let [lower, upper] = [0.0, 1.0].map(|step| whole_level(builder, sampling, wanted, step));
-        let [lower_level, upper_level] = [lower, upper].map(|whole| builder.emit(Op::ConvertUToF, Type::F32, &[whole]));
-        let minified = builder.binary(Op::NMax, lower_level, BARELY_MINIFIED);
-        let lower_level = builder.binary(Op::NMin, minified, wanted);
-        let near = sample_at(builder, lower, lower_level)?.value;
-        let upper_level = builder.binary(Op::NMax, upper_level, lower_level);
-        let far = sample_at(builder, upper, upper_level)?.value;
-        let share = builder.unary(Op::Fract, wanted);
-        let ty = builder.ty(near);
-        let shares = vec![share; builder.types.lanes(ty) as usize];
-        let shares = builder.vector(&shares);
-        Ok(Texel { value: builder.emit(Op::FMix, ty, &[near, far, shares]), status: None })
+        blend_levels(builder, sampling, wanted, sample_at)
     }
+}
+
+/// Samples the two levels around a level of detail, each with `sample_at(whole level, level of detail)`, and blends.
+fn blend_levels(
+    builder: &mut Builder,
+    sampling: &Sampling,
+    wanted: Value,
+    mut sample_at: impl FnMut(&mut Builder, Value, Value) -> Result<Texel>,
+) -> Result<Texel> {
+    /// A level of detail that minifies, and whose share of the second level rounds to nothing.
+    const BARELY_MINIFIED: f32 = 1.0 / 65536.0;
+    let [lower, upper] = [0.0, 1.0].map(|step| whole_level(builder, sampling, wanted, step));
+    let [lower_level, upper_level] = [lower, upper].map(|whole| builder.emit(Op::ConvertUToF, Type::F32, &[whole]));
+    // Level 0 must still take the filter that minifies, unless the wanted level magnifies.
+    let minified = builder.binary(Op::NMax, lower_level, BARELY_MINIFIED);
+    let lower_level = builder.binary(Op::NMin, minified, wanted);
+    let near = sample_at(builder, lower, lower_level)?.value;
+    let upper_level = builder.binary(Op::NMax, upper_level, lower_level);
+    let far = sample_at(builder, upper, upper_level)?.value;
+
+    let share = builder.unary(Op::Fract, wanted);
+    let ty = builder.ty(near);
+    let shares = vec![share; builder.types.lanes(ty) as usize];
+    let shares = builder.vector(&shares);
+    Ok(Texel { value: builder.emit(Op::FMix, ty, &[near, far, shares]), status: None })
 }
 
 /// Whether the operands may choose another level than the first.
