@@ -22,7 +22,7 @@ use std::cell::Cell;
 use std::fmt::Display;
 
 use relume_ir::analysis::{CallGraph, Table};
-use relume_ir::{Attrs, EntryPoint, Error, Module, Result, Type, Value};
+use relume_ir::{Attrs, EntryPoint, Error, ImageType, Module, Result, Type, Value};
 use rustc_hash::FxHashMap;
 
 use self::place::Place;
@@ -137,6 +137,12 @@ pub fn lower(module: &Module, options: &Options) -> Result<Shader, Refusal> {
 /// The error for something that GLSL has no way to say.
 fn inexpressible(what: impl Display) -> Error {
     Error::unsupported(format!("GLSL cannot express {what}"))
+}
+
+/// Whether an image is read and written without a sampler. An input attachment counts too.
+fn is_storage_image(image: ImageType) -> bool {
+    const WITHOUT_SAMPLER: u8 = 2;
+    image.sampled == WITHOUT_SAMPLER
 }
 
 impl Lowering<'_> {

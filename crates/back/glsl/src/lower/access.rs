@@ -210,10 +210,7 @@ impl Lowering<'_> {
         if !is_resource || !self.is_array(whole) {
             return;
         }
-        let mut first_access = &mut place.expr;
-        while first_access.is_access() && first_access.operands[0].is_access() {
-            first_access = &mut first_access.operands[0];
-        }
+        let first_access = place.expr.first_access_mut();
         let (Kind::Index, [_, index]) = (&first_access.kind, &mut first_access.operands[..]) else { return };
         let can_vary = index.any(&|part| part.as_local().is_some());
         if can_vary && !is_non_uniform(index) {

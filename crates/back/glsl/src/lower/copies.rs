@@ -129,11 +129,7 @@ impl Lowering<'_> {
         if !self.is_control_point_output(place) {
             return Ok(());
         }
-        let mut first_access = &place.expr;
-        while first_access.is_access() && first_access.operands[0].is_access() {
-            first_access = &first_access.operands[0];
-        }
-        if first_access.operands.get(1) != Some(&invocation_id()) {
+        if place.expr.first_access().operands.get(1) != Some(&invocation_id()) {
             return Err(self.inexpressible_until_inlined("a write to a control point that may be another invocation's"));
         }
         Ok(())

@@ -241,9 +241,12 @@ impl Fitter<'_> {
             };
         }
         // GLSL has no empty struct, so such a one is all padding.
-        let own_end = if padding.is_empty() { WORD_BYTES } else { whole.size };
+        let member_count = padding.len();
+        let own_end = if member_count == 0 { WORD_BYTES } else { whole.size };
+        // Padding at the end makes the struct as long as the stride of its array.
+        let end = stride.unwrap_or(own_end);
         let alignment = whole.alignment;
-        padding.push(self.pad(ty, padding.len(), &mut whole, stride.unwrap_or(own_end), alignment)?);
+        padding.push(self.pad(ty, member_count, &mut whole, end, alignment)?);
         if self.packing != Packing::Scalar {
             whole.size = whole.size.next_multiple_of(whole.alignment);
         }

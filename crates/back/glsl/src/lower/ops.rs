@@ -64,14 +64,14 @@ impl Lowering<'_> {
     }
 
     /// Lets a local stand in for one operand of an instruction that a compiler would fold wrongly, and gives that
-    /// operand. glslang folds floats as doubles, orders NaNs, and takes a component that a specialization constant picks for another
-    /// such constant.
+    /// operand.
     fn hold_constant_operand(&mut self, operation: Operation) -> Result<Option<Value>> {
         let values = &self.module.values;
         let is_fixed = |&id: &Value| values[id].is_global();
         let operand = match (operation.op, operation.ids) {
+            // glslang takes a component that a specialization constant picks for another such constant.
             (Op::VectorExtractDynamic, &[_, index]) if is_fixed(&index) && !values.is_constant(index) => index,
-            (op, ids @ &[first, ..]) if ids.iter().all(is_fixed) && works_on_floats(op) => first,
+            (op, ids @ &[first, ..]) if ids.iter().all(is_fixed) && is_folded_wrongly(op) => first,
             _ => return Ok(None),
         };
         let constant = self.value(operand)?;
@@ -184,10 +184,11 @@ impl Lowering<'_> {
     }
 }
 
-fn works_on_floats(op: Op) -> bool {
+/// glslang folds floats as doubles, orders NaNs, and gives a folded `%` the sign of the dividend.
+fn is_folded_wrongly(op: Op) -> bool {
     use Op::*;
-    let converts = matches!(op, FConvert | ConvertSToF | ConvertUToF | ConvertFToS | ConvertFToU);
-    converts || op.is_float_arithmetic() || is_float_comparison(op)
+    let converts_floats = matches!(op, FConvert | ConvertSToF | ConvertUToF | ConvertFToS | ConvertFToU);
+    converts_floats || op.is_float_arithmetic() || is_float_comparison(op) || op == SMod
 }
 
 /// A call that is made for its effect.

@@ -18,6 +18,14 @@ pub struct Outline<'a> {
     pub heads: Table<Block, Label>,
 }
 
+/// How control reaches a target of a switch.
+enum Entrance {
+    OnlyFromSwitch,
+    /// This one case falls through into it.
+    AlsoFrom(Block),
+    Mixed,
+}
+
 impl<'a> Outline<'a> {
     pub fn new(function: &'a Function, flow: &'a Flow) -> Self {
         let count = flow.cfg.block_count();
@@ -58,24 +66,31 @@ impl<'a> Outline<'a> {
         let mut chains: Vec<Vec<Block>> = Vec::new();
         let mut chain_ending_in = FxHashMap::default();
         for &case in &cases {
-            let sources = self.forward_sources(case).filter(|&source| source != header);
-            let mut falling_cases = sources.map(|source| self.case_around(&cases, source));
-            let chain = match falling_cases.next() {
-                None => {
+            let chain = match self.entrance(&cases, header, case) {
+                Entrance::OnlyFromSwitch => {
                     chains.push(Vec::new());
                     Some(chains.len() - 1)
                 }
-                Some(Some(earlier)) if falling_cases.all(|other| other == Some(earlier)) => {
-                    chain_ending_in.remove(&earlier)
-                }
-                Some(_) => None,
+                Entrance::AlsoFrom(earlier) => chain_ending_in.remove(&earlier),
+                Entrance::Mixed => None,
             };
+            // A target that joins no chain is written after the switch, and its case jumps there.
             if let Some(chain) = chain {
                 chains[chain].push(case);
                 chain_ending_in.insert(case, chain);
             }
         }
         chains
+    }
+
+    fn entrance(&self, cases: &[Block], header: Block, case: Block) -> Entrance {
+        let sources = self.forward_sources(case).filter(|&source| source != header);
+        let mut falling_cases = sources.map(|source| self.case_around(cases, source));
+        let Some(first) = falling_cases.next() else { return Entrance::OnlyFromSwitch };
+        match first {
+            Some(earlier) if falling_cases.all(|other| other == first) => Entrance::AlsoFrom(earlier),
+            _ => Entrance::Mixed,
+        }
     }
 
     /// The targets of a switch that belong to it, in the order of the dominator tree.

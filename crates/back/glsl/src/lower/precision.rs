@@ -135,21 +135,23 @@ impl Lowering<'_> {
             return;
         }
         let is_relaxed = self.routine[result].is_relaxed;
-        let differs = |this: &mut Self, operand: Value| match this.places.get(&operand).cloned() {
-            Some(place) => this.is_place_relaxed(&place) != Some(is_relaxed),
-            None => {
-                this.is_value_relaxed(operand).is_some_and(|own| own != is_relaxed) || this.has_relaxed_members(operand)
-            }
-        };
-        let is_built_in_variable = operation.op == Op::Load && !self.places.contains_key(&operation.ids[0]);
         let mut must_pin = has_precision_of_its_own(operation.op);
-        if is_built_in_variable {
+        // Of all variables, only the built-ins have no place yet.
+        let loads_built_in = operation.op == Op::Load && !self.places.contains_key(&operation.ids[0]);
+        if loads_built_in {
             must_pin |= is_relaxed || self.is_low_built_in(operation.ids[0]);
         }
         for &operand in operation.ids {
-            must_pin |= differs(self, operand);
+            must_pin |= self.may_differ_in_precision(operand, is_relaxed);
         }
         self.routine[result].is_pinned |= must_pin;
+    }
+
+    fn may_differ_in_precision(&mut self, operand: Value, is_relaxed: bool) -> bool {
+        if let Some(place) = self.places.get(&operand).cloned() {
+            return self.is_place_relaxed(&place) != Some(is_relaxed);
+        }
+        self.is_value_relaxed(operand) == Some(!is_relaxed) || self.has_relaxed_members(operand)
     }
 
     /// Whether a value is relaxed, if it has a precision. Constants have none.

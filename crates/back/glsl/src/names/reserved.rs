@@ -6,10 +6,11 @@ const KEYWORDS: &str = "
     active asm atomic_uint attribute bool break buffer case cast centroid class coherent common const continue default
     defined demote devicecoherent discard do double else enum extern external false filter fixed flat float for goto
     half highp if in inline inout input int interface invariant layout long lowp main mediump namespace noinline
-    nonprivate nontemporal noperspective out output packed partition patch precise precision public queuefamilycoherent
-    readonly resource restrict return sample sampler samplerShadow shadercallcoherent shared short sizeof smooth static
-    struct subgroupcoherent subroutine superp switch template this true typedef uint uniform union unsigned using
-    terminateInvocation varying vector void volatile while workgroupcoherent writeonly VULKAN";
+    nonprivate nontemporal noperspective out output packed partition patch precise precision public
+    queuefamilycoherent readonly resource restrict return row_major sample sampler samplerShadow shadercallcoherent
+    shared short sizeof smooth static struct subgroupcoherent subroutine superp switch template this true typedef uint
+    uniform union unsigned using terminateInvocation varying vector void volatile while workgroupcoherent writeonly
+    VULKAN";
 
 const FUNCTIONS: &str = "
     abs acos acosh all allInvocations allInvocationsEqual any anyInvocation asin asinh atan atanh atomicAdd atomicAnd

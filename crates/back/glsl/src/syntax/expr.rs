@@ -362,6 +362,15 @@ impl Expr {
         if self.is_access() { self.operands[0].root_mut() } else { self }
     }
 
+    /// The access that applies to the [`root`](Self::root) itself, as `a[i]` in `a[i].b[j]`, or else the root.
+    pub fn first_access(&self) -> &Self {
+        if self.is_access() && self.operands[0].is_access() { self.operands[0].first_access() } else { self }
+    }
+
+    pub fn first_access_mut(&mut self) -> &mut Self {
+        if self.is_access() && self.operands[0].is_access() { self.operands[0].first_access_mut() } else { self }
+    }
+
     /// Calls `visit` for the expression and for each part of it.
     pub fn visit(&self, visit: &mut impl FnMut(&Self)) {
         visit(self);

@@ -12,6 +12,12 @@ use crate::syntax::{Body, Effect, Expr, Kind, Local, Operator, Routine, Step, St
 
 /// The widest expression that is copied.
 const MAX_CHEAP_WIDTH: usize = 40;
+/// A name or a number of this width is copied into any statement.
+const MAX_SHORT_WIDTH: usize = 10;
+/// How wide copies may make a statement.
+const MAX_WIDTH_WITH_COPIES: usize = 2 * MAX_WIDTH;
+/// The widest expression that moves to where nothing else stands.
+const MAX_WIDTH_ALONE: usize = 4 * MAX_WIDTH;
 
 /// The only assignment to a local.
 #[derive(Clone, Copy)]
@@ -46,10 +52,24 @@ struct Site {
 
 impl Site {
     fn has_room_for(&self, definition: Definition, value: &Expr) -> bool {
-        let limit = if definition.is_cheap { 2 * MAX_WIDTH } else { MAX_WIDTH };
-        let is_short_leaf = definition.is_cheap && definition.width <= MAX_CHEAP_WIDTH / 4 && value.operands.is_empty();
-        let stays_on_its_own = self.is_bare && definition.width <= 4 * MAX_WIDTH;
+        let limit = if definition.is_cheap { MAX_WIDTH_WITH_COPIES } else { MAX_WIDTH };
+        let is_short_leaf = definition.is_cheap && definition.width <= MAX_SHORT_WIDTH && value.operands.is_empty();
+        let stays_on_its_own = self.is_bare && definition.width <= MAX_WIDTH_ALONE;
         self.width + definition.width <= limit || stays_on_its_own || is_short_leaf
+    }
+
+    /// Whether a value would give a compiler more to fold. It does not fold as a device computes: it refuses an index
+    /// that is out of bounds, rounds floats late, and mistakes what may be derived from a specialization constant.
+    fn would_fold(&self, value: &Expr) -> bool {
+        let is_leaf = value.is_constant() || value.operands.is_empty();
+        value.is_folded() && (self.needs_variable || !is_leaf)
+    }
+
+    /// Notes that the value of a local now stands here.
+    fn take_in(&mut self, local: Local, definition: Definition) {
+        self.width += definition.width.saturating_sub(Expr::from(local).width());
+        self.effect = self.effect.max(definition.effect);
+        self.writes_early |= definition.effect == Effect::Writes;
     }
 }
 
@@ -59,12 +79,15 @@ struct Inliner<'a> {
     /// Whether a local is one of several values that a variable of the source was split into.
     is_version: Vec<bool>,
     definitions: Vec<Option<Definition>>,
+    /// When each local was last written. A *time* is the number of a statement.
     last_writes: Vec<usize>,
     /// When a local was last written that is not a value with one definition before all its uses.
     last_reassignment: usize,
     last_memory_write: usize,
+    /// When a body last ended, after which other invocations may be active.
     last_control: usize,
     now: usize,
+    /// For each body, whether the walk is in it.
     is_open: Vec<bool>,
     open_loops: Vec<Body>,
     has_changed: bool,
@@ -265,17 +288,12 @@ impl Inliner<'_> {
             return None;
         }
         let (_, value) = self.routine[definition.body][definition.index].definition()?;
-        let is_moved = self.usage[local.0].reads == 1 && (definition.body == site.body || definition.is_cheap);
-        if !(is_moved || definition.is_cheap)
-            || !self.reads_better_inlined(local, value)
-            || !site.has_room_for(definition, value)
-        {
+        let is_only_read = self.usage[local.0].reads == 1;
+        let is_candidate = definition.is_cheap || (is_only_read && definition.body == site.body);
+        if !is_candidate || !self.reads_better_inlined(local, value) {
             return None;
         }
-        // A compiler folds what has no variable, and not as a device would: it refuses an index that is out of bounds,
-        // rounds floats late, and mistakes what may be derived from a specialization constant. So nothing grows so.
-        let is_leaf = value.is_constant() || value.operands.is_empty();
-        if value.is_folded() && (site.needs_variable || !is_leaf) {
+        if !site.has_room_for(definition, value) || site.would_fold(value) {
             return None;
         }
         let keeps_precision = !self.routine[local].is_precise || site.is_precise || definition.is_cheap;
@@ -284,10 +302,8 @@ impl Inliner<'_> {
             return None;
         }
         self.usage[local.0].reads -= 1;
-        site.width += definition.width.saturating_sub(Expr::from(local).width());
-        site.effect = site.effect.max(definition.effect);
-        site.writes_early |= definition.effect == Effect::Writes;
-        if !is_moved {
+        site.take_in(local, definition);
+        if !is_only_read {
             value.visit_locals(&mut |read, _| self.usage[read.0].reads += 1);
             return Some(value.clone());
         }
@@ -328,6 +344,7 @@ impl Inliner<'_> {
                 is_current && is_memory_current && !is_conditional && self.last_control < definition.time
             }
             Effect::Writes => {
+                // It may only join the very next statement, and must be all that has an effect there.
                 let assigns_local =
                     value.any(&|part| part.kind == Kind::Out && part.operands[0].root().as_local().is_some());
                 definition.time + 1 == self.now

@@ -103,6 +103,7 @@ impl Labels {
     }
 }
 
+/// Removes what it can, and tells which jumps are left.
 pub fn dissolve(routine: &mut Routine) -> Labels {
     let mut labels = Labels::count(routine);
     let mut is_loop_body = vec![false; routine.bodies.len()];

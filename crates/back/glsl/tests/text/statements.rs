@@ -3,7 +3,7 @@
 use relume_glsl::api::Options;
 use relume_testkit::{compile_glsl, glslang};
 
-use crate::{Assembly, assert_has, rebuilt, round_trip, write};
+use crate::{Assembly, assert_has, opengl, rebuilt, round_trip, write};
 
 fn kernel(body: &str) -> String {
     format!(
@@ -97,4 +97,33 @@ fn an_interlock_may_stand_in_a_branch() {
             %no = OpLabel\nOpBeginInvocationInterlockEXT\nOpBranch %after\n%after = OpLabel\nOpEndInvocationInterlockEXT",
     };
     assert_eq!(rebuilt("frag", &module.module()).matches("OpBeginInvocationInterlockEXT").count(), 2);
+}
+
+#[test]
+fn a_modulo_of_constants_has_the_sign_of_its_divisor() {
+    let assembly = Assembly {
+        head: "OpEntryPoint Fragment %main \"main\" %result\nOpExecutionMode %main OriginUpperLeft
+               OpDecorate %result Location 0",
+        globals: "%out_int = OpTypePointer Output %int\n%result = OpVariable %out_int Output
+                  %dividend = OpConstant %int -7\n%divisor = OpConstant %int 3",
+        body: "%modulo = OpSMod %int %dividend %divisor\nOpStore %result %modulo",
+        ..Assembly::default()
+    };
+    // Folded by glslang it would be -1, and not 2.
+    assert_has(&rebuilt("frag", &assembly.module()), &["OpSMod"]);
+}
+
+#[test]
+fn a_computed_corner_of_a_quad_is_read_by_a_shuffle() {
+    let source = kernel("data.x = subgroupQuadBroadcast(data.x, uint(data.n));")
+        .replace("GL_EXT_control_flow_attributes", "GL_KHR_shader_subgroup_quad");
+    let text = write(&compile_glsl("comp", &source), &opengl());
+    glslang(&["-G", "--target-env", "spirv1.3", "-S", "comp"], &text).unwrap();
+    assert_has(&text, &["subgroupShuffle(data.x, (gl_SubgroupInvocationID & 0xfffffffcu) | uint(data.n))"]);
+}
+
+#[test]
+fn a_word_that_mesa_reserves_is_no_name() {
+    let source = kernel("int row_major = data.n; data.a[row_major] = row_major;");
+    assert_has(&round_trip("comp", &source), &["int row_major_ = data.n;"]);
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use smol_str::format_smolstr;
 
 use super::layout_qualifier;
-use crate::lower::Lowering;
+use crate::lower::{Lowering, is_storage_image};
 use crate::names::legal;
 use crate::profile::features;
 use crate::syntax::Name;
@@ -57,7 +57,7 @@ impl Lowering<'_> {
         match types.kind(element) {
             TypeKind::Struct { .. } if self.is_uniform_buffer(element, class) => BindingSpace::UniformBlocks,
             TypeKind::Struct { .. } => BindingSpace::StorageBlocks,
-            TypeKind::Image(image) if image.sampled == 2 => BindingSpace::Images,
+            TypeKind::Image(image) if is_storage_image(image) => BindingSpace::Images,
             _ => BindingSpace::Textures,
         }
     }

@@ -154,6 +154,7 @@ impl Lowering<'_> {
             _ => Expr::global(name, effect),
         };
         let mut place = Place::new(variable, expr, ty);
+        // Only an integer can differ from its declared type, by its sign.
         place.family = spelling(built_in).map(|spelling| spelling.family).filter(|family| family.is_integer());
         place.interpolation = self.built_in_interpolation(declared)?;
         if self.is_array(ty) {
@@ -236,18 +237,20 @@ impl Lowering<'_> {
     }
 
     fn opengl_base_vertex(&mut self, name: Name) -> Expr {
-        let (base, notice) = if self.profile().can_have(features::DRAW_PARAMETERS) {
-            (
-                Expr::global(name, Effect::None),
-                "start a draw without indices at vertex 0: OpenGL's base vertex is 0 there",
-            )
-        } else {
-            (Expr::int(0), "draw with a first vertex and a base vertex of 0: this version cannot tell them to a shader")
-        };
+        if !self.profile().can_have(features::DRAW_PARAMETERS) {
+            self.notice_once(
+                "draw with a first vertex and a base vertex of 0: this version cannot tell them to a shader",
+            );
+            return Expr::int(0);
+        }
+        self.notice_once("start a draw without indices at vertex 0: OpenGL's base vertex is 0 there");
+        Expr::global(name, Effect::None)
+    }
+
+    fn notice_once(&mut self, notice: &str) {
         if !self.notices.iter().any(|given| given == notice) {
             self.notices.push(notice.to_owned());
         }
-        base
     }
 
     /// A built-in cannot be declared with an interpolation, so each read of it asks for the place.

@@ -11,7 +11,7 @@ use super::Section;
 use super::memory_qualifiers::MemoryQualifiers;
 use crate::lower::access::{NON_UNIFORM, is_non_uniform};
 use crate::lower::place::Place;
-use crate::lower::{Lowering, inexpressible};
+use crate::lower::{Lowering, inexpressible, is_storage_image};
 use crate::syntax::{Effect, Expr, Family, Name};
 
 /// What an operation does with an image.
@@ -78,7 +78,7 @@ impl Lowering<'_> {
     pub(super) fn declare_descriptor(&mut self, variable: Value) -> Result<()> {
         let ty = self.pointee(variable)?;
         let kind = match self.element_kind(ty) {
-            TypeKind::Image(image) if image.sampled == 2 => "image",
+            TypeKind::Image(image) if is_storage_image(image) => "image",
             TypeKind::Image(_) | TypeKind::SampledImage { .. } => "texture",
             TypeKind::Sampler => "sampler",
             TypeKind::AccelerationStructure => "scene",
@@ -119,7 +119,7 @@ impl Lowering<'_> {
                 if image.dim == Dim::DimSubpassData {
                     let index = self.module.decoration(variable, Decoration::InputAttachmentIndex).unwrap_or(0);
                     entries.push(format!("input_attachment_index = {index}"));
-                } else if image.sampled == 2 {
+                } else if is_storage_image(image) {
                     self.check_format(image)?;
                     access = self.storage_image_access(variable, image.format)?;
                     entries.extend(format_name(image.format));
@@ -202,7 +202,7 @@ impl Lowering<'_> {
     pub(in crate::lower) fn check_resource_parameter(&self, ty: Type) -> Result<()> {
         let what = match self.element_kind(ty) {
             // Its format and its qualifiers would have to be those of every argument, and it can have no format.
-            TypeKind::Image(image) if image.sampled == 2 => "a storage image as a parameter",
+            TypeKind::Image(image) if is_storage_image(image) => "a storage image as a parameter",
             TypeKind::Image(_) | TypeKind::Sampler if self.is_opengl() => "a separate image or sampler as a parameter",
             TypeKind::Struct { .. } if self.is_block(self.module.types.innermost_element(ty)) => {
                 "a block as a parameter"
@@ -259,7 +259,7 @@ impl Lowering<'_> {
             return Err(inexpressible("a depth comparison on this kind of image"));
         }
         let Some(sampler) = &place.sampler else {
-            if !self.is_combined(whole) && image.sampled != 2 && !self.is_opengl() {
+            if !self.is_combined(whole) && !is_storage_image(image) && !self.is_opengl() {
                 self.require("GL_EXT_samplerless_texture_functions");
             }
             return self.as_variant(place, None, is_shadow);

@@ -8,14 +8,14 @@ use rustc_hash::FxHashMap;
 use smol_str::format_smolstr;
 
 use super::Section;
-use crate::lower::{Lowering, inexpressible};
+use crate::lower::{Lowering, inexpressible, is_storage_image};
 use crate::names::{Names, legal};
 use crate::print;
 use crate::profile::features;
 use crate::syntax::{Expr, Family, Name, Numeric, TypeName};
 
 /// The deepest nesting of types. Code recurses over the parts of a type, and over the accesses to them.
-pub const MAX_TYPE_DEPTH: u32 = 40;
+const MAX_TYPE_DEPTH: u32 = 40;
 
 #[derive(Default)]
 pub struct TypeNames {
@@ -206,10 +206,12 @@ impl Lowering<'_> {
             }
             other => return Err(inexpressible(format_args!("an image of the kind {other:?}"))),
         };
-        let kind = match image.sampled {
-            2 => "image",
-            _ if is_combined || self.is_opengl() => "sampler",
-            _ => "texture",
+        let kind = if is_storage_image(image) {
+            "image"
+        } else if is_combined || self.is_opengl() {
+            "sampler"
+        } else {
+            "texture"
         };
         let layers = if image.arrayed { "Array" } else { "" };
         let comparison = if is_shadow { "Shadow" } else { "" };
@@ -224,7 +226,7 @@ impl Lowering<'_> {
         if (image.arrayed && !has_layers) || (image.multisampled && !has_samples) {
             return Err(inexpressible(format_args!("an image of the kind {:?} with layers or samples", image.dim)));
         }
-        if image.sampled == 2 {
+        if is_storage_image(image) {
             self.need(features::STORAGE_IMAGES)?;
         }
         match image.dim {
@@ -232,7 +234,7 @@ impl Lowering<'_> {
             Dim::DimBuffer => self.need(features::TEXEL_BUFFERS),
             Dim::DimCube if image.arrayed => self.need(features::CUBE_ARRAYS),
             _ if !image.multisampled => Ok(()),
-            _ if image.sampled == 2 => self.need(features::DESKTOP_IMAGES),
+            _ if is_storage_image(image) => self.need(features::DESKTOP_IMAGES),
             _ if image.arrayed => self.need(features::MULTISAMPLED_ARRAYS),
             _ => self.need(features::MULTISAMPLING),
         }

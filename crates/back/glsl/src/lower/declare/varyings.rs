@@ -1,35 +1,21 @@
 //! Inputs and outputs that have a location.
-//!
-//! A struct is *scattered* into one varying for each member where GLSL allows no struct, or where its members have
-//! decorations that only a varying can have.
+
+mod qualifiers;
+mod scattering;
 
 use relume_ir::spirv::{Decoration, ExecutionMode, ExecutionModel as Model, StorageClass};
-use relume_ir::{Error, Result, ScalarKind, Type, TypeKind, Value};
-use relume_target::Interpolation;
+use relume_ir::{Result, Type, TypeKind, Value};
 use rustc_hash::FxHashMap;
 
+use super::Section;
 use super::varying_traits::Traits;
-use super::{Section, layout_qualifier};
+use crate::lower::Lowering;
 use crate::lower::place::{Form, Place};
-use crate::lower::{Lowering, inexpressible};
 use crate::profile::features;
 use crate::syntax::{Effect, Expr, Name, Numeric};
 
 /// More locations than any device has.
 const MAX_LOCATIONS: u32 = 128;
-
-/// What a member of a struct cannot say for itself.
-const OF_VARYINGS_ONLY: [Decoration; 6] = [
-    Decoration::Location,
-    Decoration::Flat,
-    Decoration::NoPerspective,
-    Decoration::Centroid,
-    Decoration::Sample,
-    Decoration::PerVertexKHR,
-];
-
-/// GLSL takes no location from here on.
-const FIRST_ILLEGAL_LOCATION: u32 = 4095;
 
 /// What all varyings in one location must agree on.
 #[derive(Clone, PartialEq)]
@@ -39,9 +25,12 @@ struct Tenant {
     stream: Option<u32>,
 }
 
-/// The first input (`true`) or output at each location.
+/// The first varying at each location.
 #[derive(Default)]
-pub struct Tenants(FxHashMap<(bool, u32), Tenant>);
+pub struct Tenants {
+    inputs: FxHashMap<u32, Tenant>,
+    outputs: FxHashMap<u32, Tenant>,
+}
 
 /// A variable, or a part of a scattered one.
 #[derive(Clone, Copy)]
@@ -51,12 +40,6 @@ struct Varying<'a> {
     name: &'a str,
     ty: Type,
     traits: Traits,
-}
-
-/// How far the scattering of one variable has come.
-struct Scattering {
-    next_location: u32,
-    parts: u32,
 }
 
 impl Lowering<'_> {
@@ -114,11 +97,7 @@ impl Lowering<'_> {
         // DXC calls them `in.var.TEXCOORD0`.
         let name = module.name_of(variable).replacen(".var.", "_", 1);
         let varying = Varying { variable, name: &name, ty, traits: self.effective(traits, variable) };
-        let place = if self.must_scatter(varying) {
-            self.scatter(varying, &mut Scattering { next_location: 0, parts: 0 })?
-        } else {
-            self.declare_whole(varying)?
-        };
+        let place = self.declare_whole_or_scattered(varying)?;
         self.places.insert(variable, place);
         Ok(())
     }
@@ -131,75 +110,6 @@ impl Lowering<'_> {
     /// Whether the version matches the varying to that of the other stage by its name.
     fn is_matched_by_name(&self, variable: Value) -> bool {
         !self.has(features::VARYING_LOCATIONS) && !self.faces_the_api(variable)
-    }
-
-    fn must_scatter(&mut self, varying: Varying) -> bool {
-        let types = &self.module.types;
-        let element = types.innermost_element(varying.ty);
-        if !self.is_struct(element) {
-            let is_attribute = self.faces_the_api(varying.variable) && self.is_input(varying.variable);
-            return is_attribute && self.profile().is_embedded() && self.is_array(varying.ty);
-        }
-        if self.is_sized_by_stage(varying.variable) {
-            return false;
-        }
-        if self.faces_the_api(varying.variable)
-            || !self.has(features::VARYING_BLOCKS)
-            || self.has_nested_decoration(element, Decoration::Component)
-        {
-            return true;
-        }
-        let inner_types = if self.is_block(element) {
-            types.members(element).iter().map(|it| it.ty).collect()
-        } else {
-            vec![element]
-        };
-        let is_array_of_placed = self.is_array(varying.ty) && self.has_nested_decoration(element, Decoration::Location);
-        is_array_of_placed
-            || inner_types
-                .into_iter()
-                .any(|ty| OF_VARYINGS_ONLY.iter().any(|&kind| self.has_nested_decoration(ty, kind)))
-    }
-
-    fn scatter(&mut self, whole: Varying, progress: &mut Scattering) -> Result<Place> {
-        let module = self.module;
-        progress.next_location = whole.traits.location.unwrap_or(progress.next_location);
-        progress.parts += 1;
-        if progress.parts > 8 * MAX_LOCATIONS {
-            return Err(Error::limit(format!("a varying has more than {} parts", 8 * MAX_LOCATIONS)));
-        }
-        let is_struct = self.is_struct(whole.ty);
-        let holds_struct = self.is_struct(module.types.innermost_element(whole.ty));
-        if !holds_struct && !self.must_scatter(whole) {
-            let traits = Traits { location: Some(progress.next_location), ..whole.traits };
-            progress.next_location = progress.next_location.saturating_add(self.location_count(whole.ty));
-            return self.declare_whole(Varying { traits, ..whole });
-        }
-        if whole.traits.capture_offset.is_some() {
-            return Err(inexpressible("transform feedback of a whole struct that must be taken apart"));
-        }
-        self.admit_decorations(module.types.attrs(whole.ty))?;
-        let count =
-            module.part_count(whole.ty).ok_or_else(|| inexpressible("these varyings without a fixed length"))?;
-        let mut parts = Vec::new();
-        for index in 0..count {
-            let (own, suffix) = if is_struct {
-                (
-                    Traits::of_member(module, whole.ty, index as usize),
-                    self.field_names(whole.ty)[index as usize].to_string(),
-                )
-            } else {
-                (Traits { component: whole.traits.component, ..Traits::default() }, index.to_string())
-            };
-            let part = Varying {
-                variable: whole.variable,
-                name: &format!("{}_{suffix}", whole.name),
-                ty: module.types.part(whole.ty, index).unwrap_or(Type::VOID),
-                traits: self.effective(own.within(whole.traits), whole.variable),
-            };
-            parts.push(self.scatter(part, progress)?);
-        }
-        Ok(Place::scattered(whole.variable, parts, whole.ty))
     }
 
     /// The locations that a type takes.
@@ -323,125 +233,14 @@ impl Lowering<'_> {
         let Ok(numeric) = self.numeric(self.module.types.innermost_element(ty)) else { return false };
         let kind =
             Tenant { component: numeric.scalar(), qualifiers: qualifiers.to_owned(), stream: varying.traits.stream };
+        let end = first.saturating_add(self.location_count(ty).min(MAX_LOCATIONS));
         let is_input = self.is_input(varying.variable);
+        let tenants = if is_input { &mut self.globals.tenants.inputs } else { &mut self.globals.tenants.outputs };
         let mut is_shared = false;
-        for location in first..first.saturating_add(self.location_count(ty).min(MAX_LOCATIONS)) {
-            let tenant = self.globals.tenants.0.entry((is_input, location)).or_insert_with(|| kind.clone());
+        for location in first..end {
+            let tenant = tenants.entry(location).or_insert_with(|| kind.clone());
             is_shared |= *tenant != kind;
         }
         is_shared
-    }
-
-    /// GLSL wants one type and one interpolation in each location, unless it is kept from knowing the location.
-    fn hidden_layout(&mut self, traits: Traits) -> Result<String> {
-        self.require_vulkan("varyings of different kinds in one location")?;
-        let mut text = String::new();
-        for (kind, number) in [(Decoration::Location, traits.location), (Decoration::Component, traits.component)] {
-            if let Some(number) = number {
-                text.push_str(&self.intrinsic_decoration(kind, Some(number)));
-            }
-        }
-        Ok(text + &layout_qualifier(&traits.capture_entries()))
-    }
-
-    fn varying_layout(&mut self, variable: Value, traits: Traits) -> Result<String> {
-        let mut entries = Vec::new();
-        if let Some(location) = traits.location
-            && !self.is_matched_by_name(variable)
-        {
-            if location >= FIRST_ILLEGAL_LOCATION {
-                return Err(inexpressible(format_args!("the location {location}")));
-            }
-            entries.push(format!("location = {location}"));
-            let says_component = |&component: &u32| component > 0 || self.has(features::ENHANCED_LAYOUTS);
-            if let Some(component) = traits.component.filter(says_component) {
-                self.need(features::ENHANCED_LAYOUTS)?;
-                entries.push(format!("component = {component}"));
-            }
-        }
-        if let Some(index) = traits.index {
-            self.need(features::SECOND_SOURCE)?;
-            entries.push(format!("index = {index}"));
-        }
-        self.need_for_capture(traits)?;
-        entries.extend(traits.capture_entries());
-        Ok(layout_qualifier(&entries))
-    }
-
-    pub(super) fn need_for_capture(&mut self, traits: Traits) -> Result<()> {
-        if traits.stream.is_some() {
-            self.need(features::STREAMS)?;
-        }
-        if traits.capture_buffer.or(traits.capture_offset).is_some() {
-            self.need(features::ENHANCED_LAYOUTS)?;
-        }
-        Ok(())
-    }
-
-    /// The words between the layout and `in` or `out`, in the order that the oldest versions want.
-    fn varying_qualifiers(&mut self, variable: Value, traits: Traits, ty: Type) -> Result<String> {
-        let mut text = String::new();
-        if traits.is_invariant {
-            text.push_str("invariant ");
-        }
-        if traits.is_patch {
-            text.push_str("patch ");
-        } else if !self.faces_the_api(variable) {
-            text.push_str(&self.interpolation(variable, traits, ty)?);
-        }
-        if traits.is_per_primitive {
-            self.require_vulkan("a varying of each primitive")?;
-            self.require("GL_EXT_mesh_shader");
-            text.push_str("perprimitiveEXT ");
-        }
-        if traits.is_per_vertex {
-            self.require("GL_EXT_fragment_shader_barycentric");
-            text.push_str("pervertexEXT ");
-        }
-        Ok(text)
-    }
-
-    /// Adds the interpolation that the options state for an output at a location.
-    fn with_stated_interpolation(&self, mut traits: Traits, variable: Value, location: Option<u32>) -> Traits {
-        if let Some(location) = location
-            && !self.is_input(variable)
-        {
-            let says = |interpolation| self.options.output_interpolation.contains(&(location, interpolation));
-            traits.is_flat |= says(Interpolation::Flat);
-            traits.is_linear |= says(Interpolation::NoPerspective);
-            traits.is_centroid |= says(Interpolation::Centroid);
-            traits.is_per_sample |= says(Interpolation::Sample);
-        }
-        traits
-    }
-
-    fn interpolation(&mut self, variable: Value, traits: Traits, ty: Type) -> Result<String> {
-        // OpenGL's older versions want the stage before the fragment shader to say `flat` as well.
-        let is_before_rasterizer =
-            self.is_opengl() && !self.is_input(variable) && self.entry.model != Model::TessellationControl;
-        let is_after_rasterizer =
-            self.entry.model == Model::Fragment && !self.module.is_decorated(variable, Decoration::PerVertexKHR);
-        let must_be_flat =
-            (is_before_rasterizer || is_after_rasterizer) && !traits.is_per_vertex && self.cannot_be_interpolated(ty);
-        let mut text = String::new();
-        if traits.is_flat || must_be_flat {
-            text.push_str("flat ");
-        } else if traits.is_linear {
-            self.need(features::NO_PERSPECTIVE)?;
-            text.push_str("noperspective ");
-        }
-        if traits.is_per_sample {
-            self.need(features::SAMPLE_INTERPOLATION)?;
-            text.push_str("sample ");
-        } else if traits.is_centroid {
-            text.push_str("centroid ");
-        }
-        Ok(text)
-    }
-
-    fn cannot_be_interpolated(&self, ty: Type) -> bool {
-        let types = &self.module.types;
-        let shape = types.shape(types.innermost_element(ty));
-        shape.is_some_and(|shape| shape.scalar.kind == ScalarKind::Int || shape.scalar.bits == 64)
     }
 }

@@ -3,12 +3,12 @@
 use relume_ir::spirv::{Capability, Dim, ImageFormat, ImageOperands as Mask};
 use relume_ir::{Error, ImageType, Op, Result, Value};
 
-use super::lookup::{Action, Extras, Form, Lookup, TextureCall, axes, has_levels};
+use super::lookup::{Action, Extras, Form, Lookup, TextureCall, axes, can_have_levels, has_levels};
 use super::{Lowered, command};
 use crate::lower::declare::{Intrinsic, Usage};
 use crate::lower::operation::Operation;
 use crate::lower::place::Place;
-use crate::lower::{Lowering, inexpressible};
+use crate::lower::{Lowering, inexpressible, is_storage_image};
 use crate::syntax::Family::{Float, Int, Uint};
 use crate::syntax::{Effect, Expr, Kind, LocalData, Name, Numeric, Operator, TypeName};
 
@@ -95,7 +95,7 @@ impl Lowering<'_> {
 
     /// Makes the call, and gives its result the type of the instruction.
     pub(super) fn finish_lookup(&mut self, lookup: Lookup, mut call: TextureCall) -> Result<Lowered> {
-        let effect = effect_of(lookup);
+        let effect = lookup.effect();
         if !lookup.form.is_sparse {
             call.arguments.append(&mut call.trailing);
             return self.plain_result(lookup, Expr::call_with(effect, call.name + call.suffix, call.arguments));
@@ -128,7 +128,7 @@ impl Lowering<'_> {
         let (parameters, arguments): (Vec<_>, Vec<_>) = operands.into_iter().unzip();
         let name =
             self.intrinsic(Intrinsic { op: lookup.operation.op, capabilities, result: result.clone(), parameters })?;
-        let call = Expr::call_with(effect_of(lookup), name, arguments);
+        let call = Expr::call_with(lookup.effect(), name, arguments);
         if !lookup.form.is_sparse {
             return self.plain_result(lookup, call);
         }
@@ -155,7 +155,7 @@ impl Lowering<'_> {
         let Lookup { image, extras, .. } = lookup;
         let name = match image.dim {
             Dim::DimSubpassData => "subpassLoad",
-            _ if image.sampled == 2 => "imageLoad",
+            _ if is_storage_image(image) => "imageLoad",
             _ => "texelFetch",
         };
         let mut call = TextureCall::new(name, self.image_argument(place, Usage::Fetch)?);
@@ -195,7 +195,7 @@ impl Lowering<'_> {
         if self.module.values.bits(level) == Some(0) {
             return Ok(());
         }
-        if !has_levels(ImageType { sampled: 1, ..lookup.image }) || lookup.image.dim == Dim::DimSubpassData {
+        if !can_have_levels(lookup.image) {
             return Err(inexpressible("a level of an image that has none"));
         }
         self.require("GL_AMD_shader_image_load_store_lod");
@@ -225,7 +225,7 @@ impl Lowering<'_> {
         }
         let mut capabilities = Vec::new();
         let mut image_parameter = self.image_name(image, false, false)?.to_string();
-        if image.sampled == 2 {
+        if is_storage_image(image) {
             // An argument may lose no qualifier.
             image_parameter.insert_str(0, "coherent volatile readonly writeonly ");
             if image.format == ImageFormat::Unknown {
@@ -269,7 +269,7 @@ impl Lowering<'_> {
     fn image_query(&mut self, operation: Operation) -> Result<Expr> {
         let place = self.place(operation.id(0)?)?;
         let image = self.image_type(place.ty)?;
-        let is_storage = image.sampled == 2;
+        let is_storage = is_storage_image(image);
         let level = operation.ids.get(1).copied();
         let asks_of_levels = operation.op == Op::ImageQueryLevels
             || level.is_some_and(|level| self.module.values.bits(level) != Some(0));
@@ -288,17 +288,6 @@ impl Lowering<'_> {
             arguments.push(self.level_or_zero(level)?);
         }
         self.result_from_word(operation, Int, Expr::call(name, arguments))
-    }
-}
-
-fn effect_of(lookup: Lookup) -> Effect {
-    let is_biased_gather = lookup.form.action == Action::Gather && lookup.extras.bias.is_some();
-    if lookup.form.action == Action::Read {
-        Effect::Reads
-    } else if lookup.operation.op.effects().convergent || is_biased_gather {
-        Effect::Convergent
-    } else {
-        Effect::None
     }
 }
 

@@ -4,8 +4,9 @@ use relume_ir::spirv::{Dim, ImageOperands as Mask};
 use relume_ir::{ImageType, Op, Result, Value};
 
 use crate::ledger;
+use crate::lower::is_storage_image;
 use crate::lower::operation::Operation;
-use crate::syntax::Expr;
+use crate::syntax::{Effect, Expr};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {
@@ -23,6 +24,20 @@ pub struct Lookup<'m> {
     pub image: ImageType,
     pub form: Form,
     pub extras: Extras,
+}
+
+impl Lookup<'_> {
+    pub fn effect(self) -> Effect {
+        // A bias makes even a gather depend on the neighbours in the quad.
+        let is_biased_gather = self.form.action == Action::Gather && self.extras.bias.is_some();
+        if self.form.action == Action::Read {
+            Effect::Reads
+        } else if self.operation.op.effects().convergent || is_biased_gather {
+            Effect::Convergent
+        } else {
+            Effect::None
+        }
+    }
 }
 
 /// What the name of such an instruction says.
@@ -108,8 +123,13 @@ pub fn axes(image: ImageType) -> u8 {
     }
 }
 
+/// Whether GLSL's functions take a level of an image.
 pub fn has_levels(image: ImageType) -> bool {
-    !image.multisampled && image.sampled != 2 && !matches!(image.dim, Dim::DimBuffer | Dim::DimRect)
+    !is_storage_image(image) && can_have_levels(image)
+}
+
+pub fn can_have_levels(image: ImageType) -> bool {
+    !image.multisampled && !matches!(image.dim, Dim::DimBuffer | Dim::DimRect | Dim::DimSubpassData)
 }
 
 /// A call of a texture function while it is put together.

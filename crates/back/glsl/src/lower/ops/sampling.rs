@@ -44,10 +44,13 @@ impl Lowering<'_> {
     pub(super) fn is_small_offset(&self, offset: Value) -> bool {
         let values = &self.module.values;
         let Some(shape) = self.module.types.shape(values.ty(offset)) else { return false };
-        let is_small =
-            |part: &Value| values.bits(*part).is_some_and(|bits| SMALL_OFFSETS.contains(&shape.scalar.signed(bits)));
-        values.is_constant(offset)
-            && if shape.lanes == 1 { is_small(&offset) } else { values.ids(offset).iter().all(is_small) }
+        if !values.is_constant(offset) {
+            return false;
+        }
+        let components = if shape.lanes == 1 { &[offset] } else { values.ids(offset) };
+        components.iter().all(|&component| {
+            values.bits(component).is_some_and(|bits| SMALL_OFFSETS.contains(&shape.scalar.signed(bits)))
+        })
     }
 
     /// What GLSL has no function for, if anything.
@@ -55,6 +58,8 @@ impl Lowering<'_> {
         let Lookup { image, form, extras, .. } = lookup;
         let is_clamped = extras.min_lod.is_some();
         let is_cube_array = image.dim == Dim::DimCube && image.arrayed;
+        let has_large_offset =
+            extras.offset.is_some_and(|offset| self.module.values.is_constant(offset) && !self.is_small_offset(offset));
         if form.is_sparse && image.dim == Dim::Dim1D {
             Some("the residency of a texel in one dimension")
         } else if is_clamped && (form.is_projective || image.dim == Dim::DimRect) {
@@ -63,10 +68,7 @@ impl Lowering<'_> {
             Some("a depth comparison on layers or a cube that has a level or bias, and a least level or residency")
         } else if form.compares && is_cube_array && extras.gradients.is_some() {
             Some("a depth comparison with gradients on an array of cubes")
-        } else if extras
-            .offset
-            .is_some_and(|offset| self.module.values.is_constant(offset) && !self.is_small_offset(offset))
-        {
+        } else if has_large_offset {
             Some("a constant offset beyond -8 to 7")
         } else {
             None
@@ -95,9 +97,9 @@ impl Lowering<'_> {
         self.add_sampling_coordinate(lookup, &mut call)?;
         let is_offset_in_layers = form.compares && image.dim == Dim::Dim2D && image.arrayed && extras.offset.is_some();
         let takes_zero_gradients = self.takes_zero_gradients(lookup);
-        if (needs_shadow_lod(lookup) && !takes_zero_gradients)
-            || (is_offset_in_layers && extras.gradients.is_none() && !takes_zero_gradients)
-        {
+        let has_gradients = takes_zero_gradients || extras.gradients.is_some();
+        // Core GLSL has only the functions with gradients for these comparisons.
+        if (needs_shadow_lod(lookup) || is_offset_in_layers) && !has_gradients {
             self.require("GL_EXT_texture_shadow_lod");
         }
         if takes_zero_gradients {
@@ -233,7 +235,8 @@ impl Lowering<'_> {
             let offset = Expr::call("ivec2", [array.clone().index(Expr::int(index))]);
             let mut call = self.gather(lookup, sampler.clone(), Some(offset))?;
             call.arguments.append(&mut call.trailing);
-            texels.push(Expr::call(call.name + call.suffix, call.arguments).swizzle(4, [3]));
+            let gathered = Expr::call_with(lookup.effect(), call.name + call.suffix, call.arguments);
+            texels.push(gathered.swizzle(4, [3]));
         }
         self.plain_result(lookup, Expr::new(Kind::Vector(native), texels))
     }

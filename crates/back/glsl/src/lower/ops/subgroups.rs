@@ -7,7 +7,7 @@ use super::Lowered;
 use crate::lower::operation::Operation;
 use crate::lower::{Lowering, inexpressible};
 use crate::syntax::Family::{Int, Uint};
-use crate::syntax::{Effect, Expr, Family};
+use crate::syntax::{Effect, Expr, Family, Numeric, Operator};
 
 const BASIC: &str = "GL_KHR_shader_subgroup_basic";
 const VOTE: &str = "GL_KHR_shader_subgroup_vote";
@@ -105,12 +105,28 @@ impl Lowering<'_> {
             }
             operation.ids = &operation.ids[1..];
         }
+        if operation.op == Op::GroupNonUniformQuadBroadcast && !self.module.values.is_constant(operation.id(1)?) {
+            return self.read_computed_corner(operation).map(|call| Some(Lowered::Value(call)));
+        }
         let Some(function) = function_for(self.module, operation)? else { return Ok(None) };
         if operation.op == Op::GroupNonUniformQuadSwap {
             // The direction is in the name.
             operation.ids = &operation.ids[..1];
         }
         self.subgroup_call(operation, function).map(|call| Some(Lowered::Value(call)))
+    }
+
+    /// `subgroupQuadBroadcast` takes only a constant, in OpenGL and before SPIR-V 1.5.
+    fn read_computed_corner(&mut self, operation: Operation) -> Result<Expr> {
+        const CORNER_BITS: u32 = 3;
+        self.require(BASIC);
+        self.require(SHUFFLE);
+        self.require_subgroup_type(operation.id(0)?)?;
+        let value = self.value(operation.id(0)?)?;
+        let own_lane = Expr::global("gl_SubgroupInvocationID", Effect::Reads);
+        let first_lane = own_lane.binary(Operator::BitAnd, Expr::literal(Numeric::UINT, (!CORNER_BITS).into()));
+        let lane = first_lane.binary(Operator::BitOr, self.word_as(operation.id(1)?, Uint)?);
+        Ok(Expr::call_with(Effect::Convergent, "subgroupShuffle", [value, lane]))
     }
 
     fn subgroup_call(&mut self, operation: Operation, function: SubgroupFunction) -> Result<Expr> {
