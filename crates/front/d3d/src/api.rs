@@ -30,6 +30,9 @@ pub struct Options {
     pub embedded_root_signature: bool,
     /// Makes raw and structured buffers `R32_UINT` texel buffers, and not storage buffers.
     pub texel_buffers: bool,
+    /// Reads typed unordered access views through an `R32` format. That is all that Direct3D allows on a device without
+    /// `TypedUAVLoadAdditionalFormats`, and it needs no `shaderStorageImageReadWithoutFormat`.
+    pub r32_typed_loads: bool,
     /// The pipeline state that shapes a shader.
     pub pipeline: Pipeline,
     /// Translates only this export of a library, and calls it `main`. The name may be plain or mangled.
@@ -90,6 +93,12 @@ impl Options {
     #[must_use]
     pub fn with_texel_buffers(self, texel_buffers: bool) -> Self {
         Self { texel_buffers, ..self }
+    }
+
+    /// Sets [`r32_typed_loads`](Self::r32_typed_loads).
+    #[must_use]
+    pub fn with_r32_typed_loads(self, r32_typed_loads: bool) -> Self {
+        Self { r32_typed_loads, ..self }
     }
 
     /// Sets [`pipeline`](Self::pipeline).
@@ -157,6 +166,15 @@ impl Shifts {
             Class::Uav => self.u = shift,
         }
         self
+    }
+
+    pub(crate) fn of(self, class: Class) -> u32 {
+        match class {
+            Class::Cbv => self.b,
+            Class::Srv => self.t,
+            Class::Sampler => self.s,
+            Class::Uav => self.u,
+        }
     }
 
     /// Sets the shift of counters.

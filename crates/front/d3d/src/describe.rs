@@ -2,19 +2,19 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::api::{Export, SignatureElement, UsedResource, WaveSizes};
-use crate::shader::{AGS_SPACE, Class, Element, Range, ResourceKind, Shader, Stage, SystemValue, UNBOUNDED, View};
+use crate::api::{Export, SignatureElement, UsedResource};
+use crate::shader::{AGS_SPACE, Class, Element, NO_REGISTER, Range, ResourceKind, Shader, Stage, SystemValue, View};
 
 pub(crate) fn export(shader: &Shader, name: String, mangled_name: String) -> Export {
     let properties = &shader.properties;
-    let preferred = properties.preferred_wave_size;
+
     let elements = |list: &[Element], are_attributes| list.iter().map(|one| element(one, are_attributes)).collect();
     Export {
         name,
         mangled_name,
         stage: Some(shader.stage),
         threads: if shader.stage.has_thread_groups() { Some(properties.threads) } else { None },
-        wave_sizes: properties.wave_sizes.map(|(min, max)| WaveSizes { min, max, preferred }),
+        wave_sizes: properties.wave_sizes,
         input_points: properties.input_points,
         output_points: properties.output_points,
         first_patch_location: shader.first_patch_location(),
@@ -35,7 +35,7 @@ fn element(element: &Element, may_be_attribute: bool) -> SignatureElement {
         semantic: element.name.clone(),
         index: element.semantic_index,
         is_system_value,
-        register: if element.register == u32::MAX { Option::None } else { Some(element.register) },
+        register: if element.register == NO_REGISTER { Option::None } else { Some(element.register) },
         rows: element.rows,
         first_column: element.first_column,
         columns: element.columns,
@@ -60,7 +60,7 @@ impl Uses {
                 class: view.class,
                 space: range.map_or(0, |range| range.space),
                 register: range.map(|range| range.first),
-                count: range.map(|range| range.count).filter(|&count| count != UNBOUNDED),
+                count: range.and_then(Range::bounded_count),
                 kind: view.kind,
                 stride,
                 has_counter: false,

@@ -5,6 +5,7 @@
 
 mod declarations;
 mod decode;
+mod field;
 mod flow;
 mod lanes;
 mod lift;
@@ -12,7 +13,6 @@ mod listing;
 mod numbered;
 mod opcode;
 mod operand;
-
 mod registers;
 
 use relume_ir::{Error, Module, Result};
@@ -22,9 +22,11 @@ use crate::api::{Export, Resource, UsedResource};
 use crate::container::Container;
 use crate::describe::{self, Uses};
 use crate::emit::{Context, Setup};
+use crate::shader::{Range, View};
 use declarations::Declarations;
 use decode::Program;
 use opcode::Opcode;
+use operand::Operand;
 
 fn decode(container: &Container) -> Result<Program> {
     let part = container.find(&[b"SHEX", b"SHDR"]);
@@ -52,24 +54,26 @@ impl Code {
 
     pub fn resources(&self) -> Vec<UsedResource> {
         let mut uses = Uses::default();
-        for &(range, view) in self.declarations.resources.values() {
+        for (range, view) in self.declarations.resources.all() {
             uses.entry(Some(range), view);
         }
         for instruction in self.program.instructions() {
-            let counts = matches!(instruction.opcode, Opcode::ImmAtomicAlloc | Opcode::ImmAtomicConsume);
-            // The second destination of an atomic is its view, which is therefore not among the sources.
-            let operands = match counts {
-                true => instruction.operands,
-                false if instruction.wants_status() => instruction.sources(),
-                false => continue,
-            };
-            for (range, view) in operands.iter().filter_map(|operand| self.declarations.resource(operand).ok()) {
-                let used = uses.entry(Some(range), view);
-                used.has_counter |= counts;
-                used.reads_status |= !counts && view.kind.is_buffer();
+            if matches!(instruction.opcode, Opcode::ImmAtomicAlloc | Opcode::ImmAtomicConsume) {
+                for (range, view) in self.resources_among(instruction.operands) {
+                    uses.entry(Some(range), view).has_counter = true;
+                }
+            } else if instruction.wants_status() {
+                // The second destination of an atomic is its view, which is therefore not among the sources.
+                for (range, view) in self.resources_among(instruction.sources()) {
+                    uses.entry(Some(range), view).reads_status |= view.kind.is_buffer();
+                }
             }
         }
         uses.finish()
+    }
+
+    fn resources_among(&self, operands: &[Operand]) -> impl Iterator<Item = (Range, View)> {
+        operands.iter().filter_map(|operand| self.declarations.resources.get(operand).ok())
     }
 
     pub fn lift(&self, setup: &Setup, module: &mut Module) -> Result<Lifted<Resource>> {

@@ -20,11 +20,13 @@ mod heaps;
 mod interface;
 mod invariance;
 mod lanes;
+mod modes;
 mod nvapi;
 mod offsets;
 mod quads;
 mod sampling;
 mod stages;
+mod streams;
 mod system;
 mod textures;
 mod varyings;
@@ -47,7 +49,6 @@ pub use quads::{has_called_derivative, steady_inlined_derivatives};
 pub(crate) use relume_lift::image::{Level, Texel};
 pub(crate) use sampling::Sampling;
 pub(crate) use stages::Barrier;
-
 pub(crate) use varyings::{Evaluation, Port};
 
 use crate::api::{Options, Resource};
@@ -116,7 +117,9 @@ pub(crate) struct Context<'s> {
     /// Whether a value of the current function was replaced.
     has_aliases: bool,
     has_wave_operation: bool,
+    /// Whether a barrier orders the unordered access views.
     has_uav_fence: bool,
+    /// Whether a rasterizer-ordered view is accessed.
     has_ordered_view: bool,
 }
 
@@ -135,7 +138,7 @@ impl<'s> Context<'s> {
             first_function: module.functions.len(),
             varyings: signatures.map(|elements| vec![None; elements.len()]),
             taken_components: Default::default(),
-            interface: Interface::new(entry::execution_model(shader.stage), Type::U32),
+            interface: Interface::new(modes::execution_model(shader.stage), Type::U32),
             kept_variables: Vec::new(),
             descriptors: Default::default(),
             has_late_derivative: false,

@@ -17,10 +17,17 @@ const SRV: u32 = 3;
 const UAV: u32 = 4;
 
 const PARAMETER_BYTES: usize = 12;
+// The sizes in version 1.0, and what later versions add to them.
+const RANGE_BYTES: usize = 20;
+const SAMPLER_BYTES: usize = 52;
+const FLAGS_BYTES: usize = 4;
 /// The bytes of a static sampler before its register.
 const SAMPLER_STATE_BYTES: usize = 40;
 /// The offset of a range that follows the one before it.
 const APPEND: u32 = u32::MAX;
+
+/// The size and the alignment of a device address, and of the handle of a local table.
+const ADDRESS_WORDS: u32 = 2;
 
 const STATIC_SAMPLER_SET: u32 = 1;
 const LOCAL_STATIC_SAMPLER_SET: u32 = 2;
@@ -124,7 +131,7 @@ impl Reader<'_> {
             }
             CBV | SRV | UAV => {
                 let class = [Class::Cbv, Class::Srv, Class::Uav][(parameter.kind - CBV) as usize];
-                (class, Source::Address { word: self.allocate(2, 2) })
+                (class, Source::Address { word: self.allocate(ADDRESS_WORDS, ADDRESS_WORDS) })
             }
             kind => return Err(Error::malformed(format!("root parameter type {kind} is unknown"))),
         };
@@ -133,9 +140,10 @@ impl Reader<'_> {
     }
 
     fn table(&mut self, parameter: &Parameter) -> Result<()> {
-        let word = if self.is_local { self.allocate(2, 2) } else { self.allocate(1, 1) };
+        let word = if self.is_local { self.allocate(ADDRESS_WORDS, ADDRESS_WORDS) } else { self.allocate(1, 1) };
         let [count, first] = self.part.words(parameter.offset)?;
-        let size = if self.version == VERSION_1_0 { 20 } else { 24 };
+        // Version 1.1 puts a word of flags before the offset, which is the last.
+        let size = if self.version == VERSION_1_0 { RANGE_BYTES } else { RANGE_BYTES + FLAGS_BYTES };
         let mut end = 0;
         for index in 0..count as usize {
             let range = self.part.slice((first as usize).saturating_add(index * size), size)?;
@@ -156,7 +164,7 @@ impl Reader<'_> {
     }
 
     fn static_samplers(&mut self, first: usize, count: u32) -> Result<()> {
-        let size = SAMPLER_STATE_BYTES + if self.version == VERSION_1_2 { 16 } else { 12 };
+        let size = if self.version == VERSION_1_2 { SAMPLER_BYTES + FLAGS_BYTES } else { SAMPLER_BYTES };
         let set = if self.is_local { LOCAL_STATIC_SAMPLER_SET } else { STATIC_SAMPLER_SET };
         for binding in 0..count {
             let sampler = self.part.slice(first.saturating_add(binding as usize * size), size)?;

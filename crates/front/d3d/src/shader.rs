@@ -4,6 +4,7 @@
 
 use relume_ir::{Error, Result, Type};
 
+use crate::api::WaveSizes;
 pub(crate) use crate::api::{Class, ResourceKind, Stage};
 
 /// Direct3D has 32 registers of 4 components in each of 4 streams.
@@ -12,6 +13,10 @@ pub(crate) const MAX_ELEMENTS: usize = 1024;
 pub(crate) const MAX_ROWS: u32 = 128;
 /// The count of a range that has no end.
 pub(crate) const UNBOUNDED: u32 = u32::MAX;
+/// The register of an element that has none, such as the depth.
+pub(crate) const NO_REGISTER: u32 = u32::MAX;
+/// The streams of a geometry shader. There are as many buffers for stream output.
+pub(crate) const STREAMS: u32 = 4;
 /// The register space through which AMD's AGS library encodes its intrinsics.
 pub(crate) const AGS_SPACE: u32 = 0x7fff_0ade;
 
@@ -44,8 +49,14 @@ impl Shader {
 
 /// The register that follows those of a stream.
 pub(crate) fn register_end(elements: &[Element], stream: u32) -> u32 {
-    let located = elements.iter().filter(|element| element.stream == stream && element.register != u32::MAX);
+    let located = elements.iter().filter(|element| element.stream == stream && element.register != NO_REGISTER);
     located.map(|element| element.register.saturating_add(element.rows)).max().unwrap_or(0)
+}
+
+/// How many clip or cull distances some elements put in the array that `element` is in.
+pub(crate) fn count_distances(elements: &[Element], element: &Element) -> u32 {
+    let alike = elements.iter().filter(|other| other.system == element.system && other.stream == element.stream);
+    alike.map(|other| other.rows * other.columns).sum()
 }
 
 impl Stage {
@@ -73,6 +84,11 @@ impl Stage {
 
     pub(crate) fn has_thread_groups(self) -> bool {
         matches!(self, Stage::Compute | Stage::Mesh | Stage::Amplification)
+    }
+
+    /// Whether its outputs can go to buffers.
+    pub(crate) fn has_stream_output(self) -> bool {
+        matches!(self, Stage::Vertex | Stage::Domain | Stage::Geometry)
     }
 
     pub(crate) fn is_ray_tracing(self) -> bool {
@@ -104,9 +120,7 @@ pub(crate) struct Properties {
     pub output_primitive: u32,
     /// The bound on tessellation factors, if one is declared.
     pub max_tess_factor: Option<f32>,
-    /// The least and the greatest wave size that the shader allows.
-    pub wave_sizes: Option<(u32, u32)>,
-    pub preferred_wave_size: Option<u32>,
+    pub wave_sizes: Option<WaveSizes>,
     pub waves_include_helpers: bool,
     pub denormals: Denormals,
     pub is_dxbc: bool,
@@ -123,6 +137,7 @@ pub(crate) enum Denormals {
     Flush,
 }
 
+/// The signatures of a shader, in DXIL's order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Signature {
     Input,
@@ -130,7 +145,7 @@ pub(crate) enum Signature {
     Patch,
 }
 
-/// Direct3D's interpolation modes.
+/// Direct3D's interpolation modes. `LINEAR` is without perspective.
 pub(crate) mod interpolation {
     pub const FLAT: u32 = 1;
     pub const CENTROID: u32 = 3;
@@ -140,8 +155,11 @@ pub(crate) mod interpolation {
     pub const LINEAR_SAMPLE: u32 = 7;
 }
 
-/// Direct3D's input primitives. The numbers of the others are their counts of vertices.
+/// Direct3D's primitives.
 pub(crate) mod primitive {
+    pub const MESH_LINES: u32 = 1;
+    pub const MESH_TRIANGLES: u32 = 2;
+    // The numbers of a geometry shader's other inputs are their counts of vertices.
     pub const LINE_WITH_ADJACENCY: u32 = 6;
     pub const TRIANGLE_WITH_ADJACENCY: u32 = 7;
 }
@@ -155,7 +173,7 @@ pub(crate) struct Element {
     pub system: SystemValue,
     /// `U32`, `I32` or `F32`. Narrower values are widened between stages.
     pub ty: Type,
-    /// 1 flat, 2 smooth, 3 centroid, 4 noperspective, 5 noperspective centroid, 6 sample, 7 noperspective sample.
+    /// One of the modes in [`interpolation`]. Any other is smooth, with perspective, at the centre.
     pub interpolation: u32,
     pub register: u32,
     pub rows: u32,
@@ -187,11 +205,18 @@ impl Default for Element {
 impl Element {
     pub fn check(&self) -> Result<()> {
         let has_columns = self.columns >= 1 && self.first_column.saturating_add(self.columns) <= 4;
-        let has_rows = (1..=MAX_ROWS).contains(&self.rows) && (self.register < MAX_ROWS || self.register == u32::MAX);
-        if !has_columns || !has_rows || self.stream >= 4 {
+        let has_rows =
+            (1..=MAX_ROWS).contains(&self.rows) && (self.register < MAX_ROWS || self.register == NO_REGISTER);
+        if !has_columns || !has_rows || self.stream >= STREAMS {
             return Err(Error::malformed(format!("the signature element {} lies outside the registers", self.name)));
         }
         Ok(())
+    }
+
+    /// Whether it is interpolated without perspective.
+    pub fn is_linear(&self) -> bool {
+        use interpolation::*;
+        matches!(self.interpolation, LINEAR | LINEAR_CENTROID | LINEAR_SAMPLE)
     }
 
     /// Whether any of its rows has this semantic.
@@ -250,6 +275,19 @@ pub(crate) struct Range {
     pub first: u32,
     /// The number of registers, or [`UNBOUNDED`].
     pub count: u32,
+}
+
+impl Range {
+    /// The registers from `first` to `last`, which is all ones if there is no end.
+    pub fn between(class: Class, space: u32, first: u32, last: u32) -> Self {
+        let count = if last == u32::MAX { UNBOUNDED } else { (last + 1).saturating_sub(first) };
+        Self { class, space, first, count }
+    }
+
+    /// The number of registers, unless it is unbounded.
+    pub fn bounded_count(self) -> Option<u32> {
+        if self.count == UNBOUNDED { None } else { Some(self.count) }
+    }
 }
 
 impl std::fmt::Display for Range {

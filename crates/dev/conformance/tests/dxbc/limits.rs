@@ -21,6 +21,16 @@ fn registers() {
 }
 
 #[test]
+fn immediate_constants() {
+    assert_limit(65_531, "rows", |rows| {
+        let table = "1 2 3 4 ".repeat(rows);
+        compute(&format!(
+            ".icb {table}; dcl_input vThreadID.x; dcl_uav_raw u0; store_raw u0.x, l(0), icb[vThreadID.x+0]; ret"
+        ))
+    });
+}
+
+#[test]
 fn nesting() {
     const DECLARATIONS: &str = "dcl_input vThreadID.x; dcl_uav_raw u0";
     const STORE: &str = "store_raw u0.x, l(0), l(1)";

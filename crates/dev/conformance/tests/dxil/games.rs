@@ -3,6 +3,7 @@
 
 use relume::direct3d::{self, Workarounds};
 use relume::{Compiler, Feature, Options, Target};
+use relume_plan::{Format, Plan, Resource, Stage, Work};
 use relume_testkit::dxil::*;
 
 use crate::device::*;
@@ -117,4 +118,60 @@ fn each_component_of_a_raw_access_wraps_at_32_bits() {
          ld_raw r0.x, l(0), u0; iadd r0.x, r0.x, l(4294967292); mov r0.y, l(7); store_raw u0.xy, r0.x, r0; ret",
     );
     assert_eq!(results_of(shader, &Options::new(), 2), [7, 0]);
+}
+
+#[test]
+fn a_device_without_formatless_loads_reads_r32_and_writes_any_format() {
+    let shader = relume_testkit::dxbc::assemble(
+        "cs_5_0; dcl_uav_typed:1 u0, 0x5555; dcl_uav_typed:1 u1, 0x5555; dcl_temps 1; dcl_thread_group 1 1 1
+        ld_uav_typed r0.x, l(1), u0; mul r0, r0.xxxx, l(1.0,2.0,3.0,4.0); store_uav_typed u1, l(0), r0; ret",
+    );
+    let options = shifted().with_r32_typed_loads(true);
+    let text = listing(&shader, &Options::new().with_direct3d(options.clone()));
+    assert!(text.contains("R32f") && !text.contains("StorageImageReadWithoutFormat"), "{text}");
+
+    let mut plan = Plan::new(Work::Dispatch([1; 3]));
+    let source = add(&mut plan, "source", &[7f32, 5.0].map(f32::to_bits));
+    let results = add(&mut plan, "results", &[0; 4]);
+    plan.bind(0, 0, Resource::StorageTexelBuffer(source, Format::R32_FLOAT));
+    plan.bind(0, 1, Resource::StorageTexelBuffer(results, Format::RGBA32_FLOAT));
+    let outcome = run(&plan, &options, &[(Stage::Compute, shader)]);
+    assert_eq!(floats(outcome.block("results").unwrap()), [5.0, 10.0, 15.0, 20.0]);
+}
+
+#[test]
+fn a_load_of_four_components_is_not_taken_for_r32() {
+    const TYPED_UAV_OF_FOUR_FLOATS: [u32; 2] = [0x100a, 0x409];
+    let mut p = Program::new();
+    let (main, []) = p.function([]);
+    let source = p.handle(UAV, 1, TYPED_UAV_OF_FOUR_FLOATS);
+    let texel = op!(p, BufferLoad, FLOATS; source, 0, NO_WORD);
+    let green = p.field(texel, 1);
+    p.write(0, green);
+    let error = try_compile(&p.compute(main, 1), &shifted().with_r32_typed_loads(true)).unwrap_err();
+    assert!(error.cause().contains("more formats than R32"), "{error}");
+}
+
+#[test]
+fn a_choice_between_texels_needs_no_residency() {
+    const TYPED_BUFFER_OF_WORDS: [u32; 2] = [10, 0x105];
+    let mut p = Program::new();
+    let (main, []) = p.function([]);
+    let source = p.handle(SRV, 0, TYPED_BUFFER_OF_WORDS);
+    let [first, second] = [0, 1].map(|index| op!(p, BufferLoad, WORDS; source, index, NO_WORD));
+    let thread = op!(p, ThreadId, WORD; 0);
+    let is_first = p.equals(thread, 0);
+    let chosen = p.select(is_first, second, first);
+    let word = p.field(chosen, 0);
+    p.write(thread, word);
+    let shader = p.compute(main, 2);
+    let target = Target::default().with_feature(Feature::SparseResidency, false);
+    assert!(!listing(&shader, &Options::new().with_target(target)).contains("Sparse"));
+
+    let mut plan = Plan::new(Work::Dispatch([1; 3]));
+    let source = add(&mut plan, "source", &[7, 5]);
+    let results = add(&mut plan, "results", &[0; 2]);
+    plan.bind(0, 8, Resource::UniformTexelBuffer(source, Format::R32_UINT));
+    plan.bind(0, 0, Resource::StorageBuffer(results));
+    assert_eq!(words(run(&plan, &shifted(), &[(Stage::Compute, shader)]).block("results").unwrap()), [5, 7]);
 }

@@ -3,6 +3,8 @@
 use relume_ir::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::shader::STREAMS;
+
 /// Pipeline state. Each stage takes what concerns it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -106,8 +108,6 @@ impl Pipeline {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        // Direct3D has this many streams, and as many buffers.
-        const STREAMS: u32 = 4;
         let is_whole = |output: &StreamOutput| output.offset.is_multiple_of(4) && output.stride.is_multiple_of(4);
         let cause = if self.target_swizzles.as_flattened().iter().any(|&component| component > 3) {
             "a swizzle of a render target names a component above 3"

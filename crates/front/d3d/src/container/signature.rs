@@ -7,7 +7,7 @@ use crate::shader::{Element, MAX_ELEMENTS, SystemValue};
 
 const MAX_NAME_BYTES: usize = 1024;
 
-/// Elements of one row each, without interpolation. Those that have no register, such as depth, have `u32::MAX`.
+/// Elements of one row each, without interpolation. Some have no register, such as the depth.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Signatures {
     pub inputs: Vec<Element>,
@@ -27,7 +27,8 @@ impl Container<'_> {
 }
 
 fn read_signature(part: Part) -> Result<Vec<Element>> {
-    let (has_stream, size) = match part.tag[3] {
+    // The last letter of the tag tells the form. The newest adds a word for the minimum precision.
+    let (has_stream, element_bytes) = match part.tag[3] {
         b'1' => (true, 32),
         b'5' => (true, 28),
         _ => (false, 24),
@@ -36,36 +37,61 @@ fn read_signature(part: Part) -> Result<Vec<Element>> {
     if count > MAX_ELEMENTS {
         return Err(Error::limit(format!("a signature has more than {MAX_ELEMENTS} elements")).at(part.place(0)));
     }
-    let element = |offset| read_element(part, offset, has_stream).map_err(|error| error.at(part.place(offset)));
-    (0..count).map(|index| element(first.saturating_add(index * size))).collect()
+    let mut elements = Vec::with_capacity(count);
+    for index in 0..count {
+        let offset = first.saturating_add(index * element_bytes);
+        elements.push(read_element(part, offset, has_stream).map_err(|error| error.at(part.place(offset)))?);
+    }
+    Ok(elements)
 }
 
-fn read_element(part: Part, offset: usize, has_stream: bool) -> Result<Element> {
-    let first_word = part.word(offset)?;
-    let (stream, offset) = if has_stream { (first_word, offset + 4) } else { (0, offset) };
+fn read_element(part: Part, mut offset: usize, has_stream: bool) -> Result<Element> {
+    let mut stream = 0;
+    if has_stream {
+        stream = part.word(offset)?;
+        offset += 4;
+    }
     let [name, semantic_index, system, component, register, masks] = part.words(offset)?;
-    let name = part.data.get(name as usize..).unwrap_or_default();
-    let length = name.iter().take(MAX_NAME_BYTES).position(|&byte| byte == 0);
-    let length = length.ok_or_else(|| Error::malformed("the name of a signature element has no end"))?;
-    let name = String::from_utf8_lossy(&name[..length]).into_owned();
+    let name = read_name(part, name as usize)?;
+    // The second byte has the components that are used, which the declarations tell too.
     let mask = masks & 0xf;
-    let first_column = mask.trailing_zeros() % 32;
+    let first_column = if mask == 0 { 0 } else { mask.trailing_zeros() };
+    let last_column = mask.checked_ilog2().unwrap_or(0);
     Ok(Element {
         system: system_value(system, &name)?,
         name,
         semantic_index,
-        ty: match component {
-            0 | 1 | 4 => Type::U32,
-            2 | 5 => Type::I32,
-            3 | 6 => Type::F32,
-            other => return Err(Error::unsupported(format!("component type {other} in a signature"))),
-        },
+        ty: component_type(component)?,
         register,
         first_column,
-        columns: (u32::BITS - mask.leading_zeros() - first_column).max(1),
+        columns: last_column - first_column + 1,
         stream,
         ..Element::default()
     })
+}
+
+fn read_name(part: Part, offset: usize) -> Result<String> {
+    let rest = part.data.get(offset..).unwrap_or_default();
+    let length = rest.iter().take(MAX_NAME_BYTES).position(|&byte| byte == 0);
+    let length = length.ok_or_else(|| Error::malformed("the name of a signature element has no end"))?;
+    Ok(String::from_utf8_lossy(&rest[..length]).into_owned())
+}
+
+/// Values of 16 bits cross stages as 32.
+fn component_type(code: u32) -> Result<Type> {
+    const UNKNOWN: u32 = 0;
+    const U32: u32 = 1;
+    const I32: u32 = 2;
+    const F32: u32 = 3;
+    const U16: u32 = 4;
+    const I16: u32 = 5;
+    const F16: u32 = 6;
+    match code {
+        UNKNOWN | U32 | U16 => Ok(Type::U32),
+        I32 | I16 => Ok(Type::I32),
+        F32 | F16 => Ok(Type::F32),
+        _ => Err(Error::unsupported(format!("component type {code} in a signature"))),
+    }
 }
 
 fn system_value(code: u32, name: &str) -> Result<SystemValue> {
@@ -91,6 +117,7 @@ fn system_value(code: u32, name: &str) -> Result<SystemValue> {
         8 => InstanceId,
         9 => IsFrontFace,
         10 => SampleIndex,
+        // Each domain has codes of its own.
         11 | 13 | 15 | 16 => TessFactor,
         12 | 14 => InsideTessFactor,
         23 => Barycentrics,

@@ -1,17 +1,19 @@
 //! What a program declares for all of its code, and how that code divides into phases and subroutines.
 
+mod resources;
+
 use std::collections::BTreeMap;
 use std::ops;
 
-use relume_ir::{Error, Result, Type};
+use relume_ir::{Error, Result};
 
+pub(super) use self::resources::Resources;
 use super::decode::{IMMEDIATE_CONSTANT_BUFFER, Instruction, Program};
+use super::field;
 use super::opcode::Opcode;
 use super::operand::{File, Mask, Operand};
 use crate::container::Signatures;
-use crate::shader::{
-    Class, Denormals, Element, Properties, Range, ResourceKind, Shader, Stage, SystemValue, UNBOUNDED, View,
-};
+use crate::shader::{Denormals, Element, Properties, STREAMS, Shader, Stage, SystemValue};
 
 /// The number of `v`, `o` and `vpc` registers.
 pub(super) const VARYING_REGISTERS: u32 = 32;
@@ -21,11 +23,10 @@ const DEPTH_ROW: u32 = VARYING_REGISTERS;
 const COVERAGE_ROW: u32 = VARYING_REGISTERS + 1;
 const STENCIL_ROW: u32 = VARYING_REGISTERS + 2;
 
-const STREAMS: usize = 4;
-/// Direct3D allows 4,096 for temporaries, for an array of them, and for the immediate constant buffer.
+/// Direct3D allows 4,096 for temporaries, and for an array of them.
 pub(super) const MAX_REGISTERS: u32 = 1 << 16;
-/// Direct3D allows 32 KiB.
-const MAX_SHARED_BYTES: u64 = 1 << 24;
+/// As many as one constant of SPIR-V holds. Direct3D allows 4,096.
+const MAX_IMMEDIATE_ROWS: usize = 65_531;
 
 /// For each output row, the components that are declared.
 pub(super) type OutputMasks = [Mask; OUTPUT_ROWS as usize];
@@ -45,15 +46,8 @@ pub(super) struct Phase {
     pub(super) kind: PhaseKind,
     pub(super) instances: u32,
     pub(super) body: ops::Range<usize>,
+    /// Each with its label.
     pub(super) subroutines: Vec<(u32, ops::Range<usize>)>,
-}
-
-/// A block of group-shared memory, in words.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct SharedBlock {
-    /// That of a structured block.
-    pub(super) stride: Option<u32>,
-    pub(super) length: u32,
 }
 
 pub(super) struct Declarations {
@@ -66,10 +60,9 @@ pub(super) struct Declarations {
     pub(super) immediate_constants: Vec<[u32; 4]>,
     /// For each indexable temporary, the number of components up to the last that is written. FXC declares all four.
     pub(super) written_components: BTreeMap<u32, u32>,
-    pub(super) outputs: [OutputMasks; STREAMS],
+    pub(super) outputs: [OutputMasks; STREAMS as usize],
     pub(super) patch_outputs: OutputMasks,
-    pub(super) resources: BTreeMap<(char, u32), (Range, View)>,
-    shared: BTreeMap<u32, SharedBlock>,
+    pub(super) resources: Resources,
     /// The stream that outputs are being declared for.
     stream: usize,
 }
@@ -101,11 +94,10 @@ pub(super) fn columns(element: &Element) -> Mask {
 }
 
 pub(super) fn stream(operand: &Operand) -> Result<usize> {
-    let number = operand.number() as usize;
-    if operand.file != File::Stream || number >= STREAMS {
+    if operand.file != File::Stream || operand.number() >= STREAMS {
         return Err(Error::malformed(format!("{} is not a stream", operand.name())));
     }
-    Ok(number)
+    Ok(operand.number() as usize)
 }
 
 pub(super) fn register_count(count: u32) -> Result<u32> {
@@ -115,41 +107,11 @@ pub(super) fn register_count(count: u32) -> Result<u32> {
     Ok(count)
 }
 
-fn class(operand: &Operand) -> Result<Class> {
-    match operand.file {
-        File::ConstantBuffer => Ok(Class::Cbv),
-        File::Resource => Ok(Class::Srv),
-        File::Sampler => Ok(Class::Sampler),
-        File::UnorderedAccess => Ok(Class::Uav),
-        _ => Err(Error::malformed(format!("{} is not a resource", operand.name()))),
+fn immediate_rows(instruction: &Instruction) -> Result<Vec<[u32; 4]>> {
+    if instruction.words().len() / 4 > MAX_IMMEDIATE_ROWS {
+        return Err(Error::limit(format!("the immediate constant buffer has more than {MAX_IMMEDIATE_ROWS} rows")));
     }
-}
-
-fn dimension(number: u32) -> Result<ResourceKind> {
-    use ResourceKind::*;
-    Ok(match number {
-        1 => TypedBuffer,
-        2 => Texture1D,
-        3 => Texture2D,
-        4 => Texture2DMs,
-        5 => Texture3D,
-        6 => TextureCube,
-        7 => Texture1DArray,
-        8 => Texture2DArray,
-        9 => Texture2DMsArray,
-        10 => TextureCubeArray,
-        _ => return Err(Error::unsupported(format!("resource dimension {number} is unknown"))),
-    })
-}
-
-fn texel_type(return_types: u32) -> Result<Type> {
-    match return_types & 0xf {
-        1 | 2 | 5 => Ok(Type::F32),
-        3 => Ok(Type::I32),
-        // A texture of doubles has a format of unsigned words.
-        4 | 6 | 7 => Ok(Type::U32),
-        other => Err(Error::unsupported(format!("return type {other} is unknown"))),
-    }
+    Ok(Vec::from_iter(instruction.words()).as_chunks().0.to_vec())
 }
 
 impl Phase {
@@ -177,8 +139,7 @@ impl Declarations {
             written_components: BTreeMap::new(),
             outputs: [[Mask::default(); _]; _],
             patch_outputs: [Mask::default(); _],
-            resources: BTreeMap::new(),
-            shared: BTreeMap::new(),
+            resources: Resources::default(),
             stream: 0,
         };
         let mut phase = Phase::starting_at(0, PhaseKind::Main);
@@ -195,20 +156,10 @@ impl Declarations {
     fn note_written_arrays(&mut self, instruction: &Instruction) {
         for operand in instruction.destinations() {
             if operand.file == File::IndexableTemporary {
-                let reach = operand.mask().components().last().map_or(0, |last| last as u32 + 1);
                 let known = self.written_components.entry(operand.number()).or_default();
-                *known = reach.max(*known);
+                *known = operand.mask().reach().max(*known);
             }
         }
-    }
-
-    /// The range and the view that an operand refers to.
-    pub(super) fn resource(&self, operand: &Operand) -> Result<(Range, View)> {
-        self.resources.get(&(class(operand)?.letter(), operand.number())).copied().ok_or_else(|| operand.undeclared())
-    }
-
-    pub(super) fn shared_block(&self, operand: &Operand) -> Result<SharedBlock> {
-        self.shared.get(&operand.number()).copied().ok_or_else(|| operand.undeclared())
     }
 
     /// Adds an instruction to the current phase, or starts another phase at `next`.
@@ -239,26 +190,26 @@ impl Declarations {
         let properties = &mut self.shader.properties;
         match instruction.opcode {
             DclGlobalFlags => {
-                self.allows_refactoring = instruction.flag(11);
-                properties.early_depth_test = instruction.flag(13);
+                self.allows_refactoring = instruction.flag(field::ALLOWS_REFACTORING);
+                properties.early_depth_test = instruction.flag(field::EARLY_DEPTH_TEST);
             }
             DclThreadGroup => properties.threads = [instruction.word(0)?, instruction.word(1)?, instruction.word(2)?],
-            DclInputprimitive => properties.input_primitive = instruction.control(6),
+            DclInputprimitive => properties.input_primitive = instruction.field(field::INPUT_PRIMITIVE),
             // Several streams all have points, so one topology stands for all.
-            DclOutputtopology => properties.topology = instruction.control(7),
+            DclOutputtopology => properties.topology = instruction.field(field::TOPOLOGY),
             DclMaxout => properties.max_vertices = instruction.word(0)?,
             DclGsInstances => properties.instances = instruction.word(0)?,
-            DclInputControlPointCount => properties.input_points = instruction.control(6),
-            DclOutputControlPointCount => properties.output_points = instruction.control(6),
-            DclTessellatorDomain => properties.domain = instruction.control(2),
-            DclTessellatorPartitioning => properties.partitioning = instruction.control(3),
-            DclTessellatorOutputPrimitive => properties.output_primitive = instruction.control(3),
+            DclInputControlPointCount => properties.input_points = instruction.field(field::CONTROL_POINTS),
+            DclOutputControlPointCount => properties.output_points = instruction.field(field::CONTROL_POINTS),
+            DclTessellatorDomain => properties.domain = instruction.field(field::DOMAIN),
+            DclTessellatorPartitioning => properties.partitioning = instruction.field(field::PARTITIONING),
+            DclTessellatorOutputPrimitive => properties.output_primitive = instruction.field(field::OUTPUT_PRIMITIVE),
             DclHsMaxTessfactor => properties.max_tess_factor = Some(f32::from_bits(instruction.word(0)?)),
             DclTemps => self.temporaries = self.temporaries.max(register_count(instruction.word(0)?)?),
             DclStream => self.stream = stream(&instruction.operands[0])?,
             DclInputPs | DclInputPsSgv | DclInputPsSiv => self.declare_interpolation(instruction),
             DclOutput | DclOutputSgv | DclOutputSiv => self.declare_output(phase, &instruction.operands[0])?,
-            DclTgsmRaw | DclTgsmStructured => self.declare_shared_memory(instruction)?,
+            DclTgsmRaw | DclTgsmStructured => self.resources.declare_shared(self.shader.stage, instruction)?,
             DclConstantbuffer
             | DclSampler
             | DclResource
@@ -266,10 +217,9 @@ impl Declarations {
             | DclResourceStructured
             | DclUavTyped
             | DclUavRaw
-            | DclUavStructured => self.declare_resource(program.has_ranges(), instruction)?,
-            Customdata if instruction.control(21) == IMMEDIATE_CONSTANT_BUFFER => {
-                register_count((instruction.words().len() / 4) as u32)?;
-                self.immediate_constants = Vec::from_iter(instruction.words()).as_chunks().0.to_vec();
+            | DclUavStructured => self.resources.declare(program.has_ranges(), instruction)?,
+            Customdata if instruction.field(field::CUSTOM_DATA_CLASS) == IMMEDIATE_CONSTANT_BUFFER => {
+                self.immediate_constants = immediate_rows(instruction)?;
             }
             opcode @ (DclFunctionBody | DclFunctionTable | DclInterface | Fcall) => {
                 return Err(Error::unsupported(format!(
@@ -290,7 +240,7 @@ impl Declarations {
                 && columns(element).0 & operand.mask().0 != 0
         };
         for element in self.shader.inputs.iter_mut().filter(is_named) {
-            element.interpolation = instruction.control(4);
+            element.interpolation = instruction.field(field::INTERPOLATION);
         }
     }
 
@@ -308,61 +258,6 @@ impl Declarations {
             return Err(Error::malformed(format!("{} is in no signature", operand.name())));
         }
         masks[row as usize].0 |= operand.mask().0;
-        Ok(())
-    }
-
-    fn declare_shared_memory(&mut self, instruction: &Instruction) -> Result<()> {
-        let operand = &instruction.operands[0];
-        let size = instruction.word(0)?;
-        let is_structured = instruction.opcode == Opcode::DclTgsmStructured;
-        let bytes = u64::from(size) * if is_structured { instruction.word(1)?.into() } else { 1 };
-        if !self.shader.stage.has_thread_groups() || bytes == 0 || !size.is_multiple_of(4) {
-            return Err(Error::malformed(format!("{} is not whole words that a group shares", operand.name())));
-        }
-        if bytes > MAX_SHARED_BYTES {
-            return Err(Error::limit(format!("{} has more than {MAX_SHARED_BYTES} bytes", operand.name())));
-        }
-        let stride = if is_structured { Some(size / 4) } else { None };
-        let block = SharedBlock { stride, length: (bytes / 4) as u32 };
-        self.shared.insert(operand.number(), block);
-        Ok(())
-    }
-
-    fn declare_resource(&mut self, has_ranges: bool, instruction: &Instruction) -> Result<()> {
-        use Opcode::*;
-        let operand = &instruction.operands[0];
-        let class = class(operand)?;
-        let [id, first, last] = operand.indices.map(|index| index.offset);
-        let plain = |kind| View::new(class, kind);
-        // The second of each pair is the number of words before the space.
-        let (mut view, words) = match (instruction.opcode, class) {
-            (DclConstantbuffer, Class::Cbv) => {
-                let rows = if has_ranges { instruction.word(0)? } else { first };
-                (View { size: rows.saturating_mul(16), ..plain(ResourceKind::ConstantBuffer) }, 1)
-            }
-            (DclSampler, Class::Sampler) => (plain(ResourceKind::Sampler), 0),
-            (DclResourceRaw, Class::Srv) | (DclUavRaw, Class::Uav) => (plain(ResourceKind::RawBuffer), 0),
-            (DclResourceStructured, Class::Srv) | (DclUavStructured, Class::Uav) => {
-                (View { size: instruction.word(0)?, ..plain(ResourceKind::StructuredBuffer) }, 1)
-            }
-            (DclResource, Class::Srv) | (DclUavTyped, Class::Uav) => {
-                (View { component: texel_type(instruction.word(0)?)?, ..plain(dimension(instruction.control(5))?) }, 1)
-            }
-            (opcode, _) => {
-                return Err(Error::malformed(format!("{} cannot declare {}", opcode.name(), operand.name())));
-            }
-        };
-        if class == Class::Uav {
-            view.is_coherent = instruction.flag(16);
-            view.is_rasterizer_ordered = instruction.flag(17);
-        }
-        let range = if has_ranges {
-            let count = if last == u32::MAX { UNBOUNDED } else { (last + 1).saturating_sub(first) };
-            Range { class, space: instruction.word(words)?, first, count }
-        } else {
-            Range { class, space: 0, first: id, count: 1 }
-        };
-        self.resources.insert((class.letter(), id), (range, view));
         Ok(())
     }
 }

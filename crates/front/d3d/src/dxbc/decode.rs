@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use relume_ir::{Error, Place, Result};
 
+use super::field::{self, Field};
 use super::opcode::Opcode;
 use super::operand::{File, Index, Mask, Operand, Selection};
 
@@ -20,7 +21,7 @@ const EXTENDED: u32 = 1 << 31;
 
 type Word = [u8; 4];
 
-fn field(token: u32, first: u32, count: u32) -> u32 {
+fn bits(token: u32, first: u32, count: u32) -> u32 {
     token >> first & ((1 << count) - 1)
 }
 
@@ -72,31 +73,25 @@ impl<'a> Instruction<'a> {
         self.destinations().get(1).is_some_and(|status| !status.mask().is_empty())
     }
 
-    /// Bits of the opcode token.
-    pub(super) fn field(&self, first: u32, count: u32) -> u32 {
-        field(self.token, first, count)
+    pub(super) fn field(&self, field: Field) -> u32 {
+        field.of(self.token)
     }
 
-    pub(super) fn flag(&self, bit: u32) -> bool {
-        self.field(bit, 1) != 0
-    }
-
-    /// The enumerant or count that many opcodes keep right behind their number.
-    pub(super) fn control(&self, bits: u32) -> u32 {
-        self.field(11, bits)
+    pub(super) fn flag(&self, field: Field) -> bool {
+        self.field(field) != 0
     }
 
     pub(super) fn saturates(&self) -> bool {
-        self.flag(13)
+        self.flag(field::SATURATES)
     }
 
     /// Whether a conditional instruction acts on a value that is not zero.
     pub(super) fn tests_non_zero(&self) -> bool {
-        self.flag(18)
+        self.flag(field::TESTS_NON_ZERO)
     }
 
     pub(super) fn precise(&self) -> Mask {
-        Mask(self.field(19, 4) as u8)
+        Mask(self.field(field::PRECISE_MASK) as u8)
     }
 
     /// The plain words behind the operands.
@@ -147,7 +142,9 @@ impl Program {
         let cut = || Error::malformed("the DXBC program is longer than its part");
         let [version, length] = words.first_chunk().ok_or_else(cut)?.map(u32::from_le_bytes);
         let words = words.get(..length as usize).ok_or_else(cut)?;
-        let model @ (major, minor) = (field(version, 4, 4), field(version, 0, 4));
+        let major = bits(version, 4, 4);
+        let minor = bits(version, 0, 4);
+        let model = (major, minor);
         if !matches!(model, (4 | 5, 0 | 1)) {
             return Err(Error::unsupported(format!("DXBC shader model {major}.{minor} is not supported")));
         }
@@ -185,11 +182,13 @@ impl Program {
     fn instruction(&mut self, words: &[Word], offset: u64) -> Result<usize> {
         let mut tokens = Tokens(words);
         let token = tokens.next()?;
-        let number = field(token, 0, 11);
+        let number = field::OPCODE.of(token);
         let opcode =
             Opcode::from_number(number).ok_or_else(|| Error::unsupported(format!("unknown DXBC opcode {number}")))?;
+        // Custom data has its length in a word of its own.
         let is_custom = opcode == Opcode::Customdata;
-        let (head, length) = if is_custom { (2, tokens.next()?) } else { (1, field(token, 24, 7)) };
+        let length = if is_custom { tokens.next()? } else { field::LENGTH.of(token) };
+        let head = if is_custom { 2 } else { 1 };
         let Some(body) = words.get(head..length as usize) else {
             return Err(Error::malformed(format!("{} has the impossible length {length}", opcode.name())));
         };
@@ -221,9 +220,9 @@ impl Program {
         let mut texel_offset = [0; 3];
         while token & EXTENDED != 0 {
             token = tokens.next()?;
-            if field(token, 0, 6) == TEXEL_OFFSET {
+            if bits(token, 0, 6) == TEXEL_OFFSET {
                 // Each is a signed field of four bits.
-                texel_offset = [9, 13, 17].map(|first| (field(token, first, 4) as i8) << 4 >> 4);
+                texel_offset = [9, 13, 17].map(|first| (bits(token, first, 4) as i8) << 4 >> 4);
             }
         }
         Ok(texel_offset)
@@ -231,23 +230,23 @@ impl Program {
 
     fn operand(&mut self, tokens: &mut Tokens, depth: u32) -> Result<Operand> {
         let token = tokens.next()?;
-        let number = field(token, 12, 8);
+        let number = bits(token, 12, 8);
         let file = File::from_number(number)
             .ok_or_else(|| Error::unsupported(format!("unknown DXBC register type {number}")))?;
         let selection = Self::selection(token)?;
         let modifiers = Self::modifiers(token, tokens)?;
-        let index_count = field(token, 20, 2);
+        let index_count = bits(token, 20, 2);
         let mut indices = [Index::default(); 3];
         for (slot, index) in (0..index_count).zip(&mut indices) {
-            *index = self.index(field(token, 22 + 3 * slot, 3), tokens, depth)?;
+            *index = self.index(bits(token, 22 + 3 * slot, 3), tokens, depth)?;
         }
         Ok(Operand {
             file,
             selection,
-            negate: field(modifiers, 6, 1) != 0,
-            absolute: field(modifiers, 7, 1) != 0,
-            minimum_precision: field(modifiers, 14, 3) as u8,
-            non_uniform: field(modifiers, 17, 1) != 0,
+            negate: bits(modifiers, 6, 1) != 0,
+            absolute: bits(modifiers, 7, 1) != 0,
+            minimum_precision: bits(modifiers, 14, 3) as u8,
+            non_uniform: bits(modifiers, 17, 1) != 0,
             index_count: index_count as u8,
             indices,
             immediate: Self::immediate(file, selection, tokens)?,
@@ -255,12 +254,12 @@ impl Program {
     }
 
     fn selection(token: u32) -> Result<Selection> {
-        match (field(token, 0, 2), field(token, 2, 2)) {
+        match (bits(token, 0, 2), bits(token, 2, 2)) {
             (0, _) => Ok(Selection::None),
             (1, _) => Ok(Selection::Scalar),
-            (2, 0) => Ok(Selection::Mask(Mask(field(token, 4, 4) as u8))),
-            (2, 1) => Ok(Selection::Swizzle(field(token, 4, 8) as u8)),
-            (2, 2) => Ok(Selection::One(field(token, 4, 2) as u8)),
+            (2, 0) => Ok(Selection::Mask(Mask(bits(token, 4, 4) as u8))),
+            (2, 1) => Ok(Selection::Swizzle(bits(token, 4, 8) as u8)),
+            (2, 2) => Ok(Selection::One(bits(token, 4, 2) as u8)),
             _ => Err(Error::malformed("a DXBC operand chooses its components in an unknown way")),
         }
     }
@@ -271,7 +270,7 @@ impl Program {
         let mut modifiers = 0;
         while token & EXTENDED != 0 {
             token = tokens.next()?;
-            if field(token, 0, 6) == MODIFIER {
+            if bits(token, 0, 6) == MODIFIER {
                 modifiers = token;
             }
         }

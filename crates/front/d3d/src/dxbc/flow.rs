@@ -90,7 +90,6 @@ impl Flow<'_, '_> {
 
     fn close(&mut self, target: Block, merge: Block) {
         self.jump(target, merge);
-
         self.registers.close_scope();
     }
 

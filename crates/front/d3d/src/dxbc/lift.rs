@@ -5,7 +5,6 @@
 
 mod arithmetic;
 mod arrays;
-
 mod doubles;
 mod memory;
 mod operands;
@@ -19,6 +18,7 @@ use relume_ir::{Error, Flags, Form, Function, FunctionId, Module, Op, Result, So
 
 use super::declarations::{self, Declarations, OUTPUT_ROWS, Phase, PhaseKind};
 use super::decode::{Instruction, Program};
+use super::field;
 use super::flow::{Flow, Nesting};
 use super::lanes::Lane;
 use super::opcode::Opcode;
@@ -74,9 +74,15 @@ pub(super) fn lift_program(
     module: &mut Module,
 ) -> Result<FunctionId> {
     let mut state = State::new(program, declarations);
-    if declarations.shader.stage != Stage::Hull {
-        return state.phase(context, module, &declarations.phases[0], 0);
+    if declarations.shader.stage == Stage::Hull {
+        lift_hull(&mut state, context, module)
+    } else {
+        state.phase(context, module, &declarations.phases[0], 0)
     }
+}
+
+fn lift_hull(state: &mut State, context: &mut Context, module: &mut Module) -> Result<FunctionId> {
+    let declarations = state.declarations;
     let mut control_points = None;
     let mut instances = Vec::new();
     for phase in &declarations.phases {
@@ -93,6 +99,8 @@ pub(super) fn lift_program(
             }
         }
     }
+
+    // One function runs all instances in turn, and then stores the patch constants.
     let patch = reserve_function(module)?;
     let role = Role { phase: PhaseKind::Patch, is_subroutine: false };
     state.define(context, module, patch, role, |lifter| {
@@ -130,6 +138,11 @@ impl<'p> State<'p> {
             indexed: [0; 3],
             instructions_left: MAX_INSTRUCTIONS,
         }
+    }
+
+    /// The registers behind the outputs or the patch constants.
+    fn output_bank(&self, signature: Signature) -> Bank {
+        if signature == Signature::Patch { self.patch_constants } else { self.outputs }
     }
 
     fn check_has_no_code(&self, phase: &Phase) -> Result<()> {
@@ -217,7 +230,8 @@ impl<'a> Lifter<'a, '_, '_> {
         let program = self.state.program;
         let end = range.end;
         for (position, instruction) in range.clone().zip(program.slice(range)) {
-            if position + 1 == end && instruction.opcode == Opcode::Ret {
+            let is_final_return = position + 1 == end && instruction.opcode == Opcode::Ret;
+            if is_final_return {
                 break;
             }
             self.emitter.location = self.emitter.add_location(Source::Offset(instruction.offset));
@@ -260,10 +274,10 @@ impl<'a> Lifter<'a, '_, '_> {
             Emit | Cut | EmitThenCut => self.geometry(opcode, 0),
             EmitStream | CutStream | EmitThenCutStream => self.geometry(opcode, declarations::stream(&operands[0])?),
             Sync => self.emitter.barrier(Barrier {
-                waits_for_group: instruction.flag(11),
-                fences_shared_memory: instruction.flag(12),
-                fences_views_for_group: instruction.flag(13),
-                fences_views_for_device: instruction.flag(14),
+                waits_for_group: instruction.flag(field::WAITS_FOR_GROUP),
+                fences_shared_memory: instruction.flag(field::FENCES_SHARED_MEMORY),
+                fences_views_for_group: instruction.flag(field::FENCES_VIEWS_FOR_GROUP),
+                fences_views_for_device: instruction.flag(field::FENCES_VIEWS_FOR_DEVICE),
             }),
             DclIndexableTemp => self.declare_array(instruction),
             DclIndexRange => self.declare_index_range(instruction),

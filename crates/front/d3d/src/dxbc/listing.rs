@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter, Write};
 
 use super::decode::{IMMEDIATE_CONSTANT_BUFFER, Instruction, Program};
+use super::field;
 use super::opcode::Opcode;
 use super::operand::{File, Index, Mask, Operand, Selection};
 
@@ -200,7 +201,7 @@ fn write_immediate(out: &mut Formatter, operand: &Operand, letter: u8) -> fmt::R
 }
 
 fn write_custom_data(out: &mut Formatter, instruction: &Instruction) -> fmt::Result {
-    let class = instruction.control(21);
+    let class = instruction.field(field::CUSTOM_DATA_CLASS);
     if class != IMMEDIATE_CONSTANT_BUFFER {
         return write!(out, "customdata {class}, {} words", instruction.words().len());
     }
@@ -215,38 +216,42 @@ fn write_custom_data(out: &mut Formatter, instruction: &Instruction) -> fmt::Res
 /// Writes what the opcode token says besides the opcode.
 fn write_controls(out: &mut Formatter, instruction: &Instruction) -> fmt::Result {
     use Opcode::*;
-    let named = |names, bits| Named(names, instruction.control(bits));
+    let named = |names, field| Named(names, instruction.field(field));
     match instruction.opcode {
         If | Breakc | Continuec | Retc | Callc | Discard => {
             out.write_str(if instruction.tests_non_zero() { "_nz" } else { "_z" })
         }
-        Sync => flags(out, '_', SYNC_FLAGS, instruction.control(4)),
-        DclGlobalFlags => flags(out, ' ', GLOBAL_FLAGS, instruction.control(13)),
-        DclResource => write!(out, "_{}", named(DIMENSIONS, 5)),
+        Sync => flags(out, '_', SYNC_FLAGS, instruction.field(field::SYNC_FLAGS)),
+        DclGlobalFlags => flags(out, ' ', GLOBAL_FLAGS, instruction.field(field::GLOBAL_FLAGS)),
+        DclResource => write!(out, "_{}", named(DIMENSIONS, field::DIMENSION)),
         DclUavTyped => {
-            write!(out, "_{}", named(DIMENSIONS, 5))?;
-            flags(out, '_', UAV_FLAGS, instruction.field(16, 8))
+            write!(out, "_{}", named(DIMENSIONS, field::DIMENSION))?;
+            flags(out, '_', UAV_FLAGS, instruction.field(field::UAV_FLAGS))
         }
-        DclUavRaw | DclUavStructured => flags(out, '_', UAV_FLAGS, instruction.field(16, 8)),
-        DclConstantbuffer => out.write_str(if instruction.flag(11) { " dynamicIndexed" } else { "" }),
-        DclSampler => write!(out, " {}", named(SAMPLER_MODES, 4)),
-        DclInputPs | DclInputPsSgv | DclInputPsSiv => write!(out, " {}", named(INTERPOLATIONS, 4)),
-        DclInputprimitive => match instruction.control(6) {
+        DclUavRaw | DclUavStructured => flags(out, '_', UAV_FLAGS, instruction.field(field::UAV_FLAGS)),
+        DclConstantbuffer => {
+            out.write_str(if instruction.flag(field::IS_INDEXED_DYNAMICALLY) { " dynamicIndexed" } else { "" })
+        }
+        DclSampler => write!(out, " {}", named(SAMPLER_MODES, field::SAMPLER_MODE)),
+        DclInputPs | DclInputPsSgv | DclInputPsSiv => write!(out, " {}", named(INTERPOLATIONS, field::INTERPOLATION)),
+        DclInputprimitive => match instruction.field(field::INPUT_PRIMITIVE) {
             patch @ 8.. => write!(out, " patch{}", patch - 7),
             primitive => write!(out, " {}", Named(PRIMITIVES, primitive)),
         },
-        DclOutputtopology => write!(out, " {}", named(TOPOLOGIES, 7)),
-        DclInputControlPointCount | DclOutputControlPointCount => write!(out, " {}", instruction.control(6)),
-        DclTessellatorDomain => write!(out, " {}", named(DOMAINS, 2)),
-        DclTessellatorPartitioning => write!(out, " {}", named(PARTITIONINGS, 3)),
-        DclTessellatorOutputPrimitive => write!(out, " {}", named(TESSELLATOR_OUTPUTS, 3)),
+        DclOutputtopology => write!(out, " {}", named(TOPOLOGIES, field::TOPOLOGY)),
+        DclInputControlPointCount | DclOutputControlPointCount => {
+            write!(out, " {}", instruction.field(field::CONTROL_POINTS))
+        }
+        DclTessellatorDomain => write!(out, " {}", named(DOMAINS, field::DOMAIN)),
+        DclTessellatorPartitioning => write!(out, " {}", named(PARTITIONINGS, field::PARTITIONING)),
+        DclTessellatorOutputPrimitive => write!(out, " {}", named(TESSELLATOR_OUTPUTS, field::OUTPUT_PRIMITIVE)),
         opcode if opcode.operands().first().is_some_and(u8::is_ascii_uppercase) => write_modifiers(out, instruction),
         _ => Ok(()),
     }
 }
 
 fn write_modifiers(out: &mut Formatter, instruction: &Instruction) -> fmt::Result {
-    out.write_str(match (instruction.opcode, instruction.control(2)) {
+    out.write_str(match (instruction.opcode, instruction.field(field::RESULT_FORM)) {
         (Opcode::Resinfo, 1) => "_rcpFloat",
         (Opcode::Resinfo, 2) | (Opcode::SampleInfo, 1) => "_uint",
         _ => "",

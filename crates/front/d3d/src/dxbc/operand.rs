@@ -75,6 +75,11 @@ impl Mask {
         self.0 == 0
     }
 
+    /// The number of components up to the last that it has.
+    pub(super) fn reach(self) -> u32 {
+        u8::BITS - self.0.leading_zeros()
+    }
+
     pub(super) fn components(self) -> impl Iterator<Item = usize> {
         (0..4).filter(move |&component| self.contains(component))
     }

@@ -30,6 +30,13 @@ impl Bank {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Scope(u32);
 
+#[derive(Clone, Copy, Debug, Default)]
+struct OpenScope {
+    scope: Scope,
+    /// The oldest scope whose lanes are good in this one.
+    horizon: Scope,
+}
+
 #[derive(Clone, Copy, Debug)]
 enum Home {
     /// A variable of the function with this outermost scope.
@@ -49,6 +56,7 @@ struct Component {
     home: Option<Home>,
     is_shared: bool,
     cached: Option<Cached>,
+    /// Whether the cached lane is newer than the home.
     is_dirty: bool,
 }
 
@@ -59,8 +67,8 @@ pub(super) struct Registers {
     variables: Variables,
     /// For each scope so far, whether it is open.
     is_open: Vec<bool>,
-    /// The open scopes, each with the oldest scope whose lanes are good in it.
-    scopes: Vec<(Scope, Scope)>,
+    /// From the outermost on.
+    scopes: Vec<OpenScope>,
     /// Counts the calls so far. A lane from before one is not good.
     generation: u32,
 }
@@ -75,7 +83,7 @@ impl Registers {
     }
 
     pub(super) fn read(&mut self, builder: &mut Builder, slot: Slot) -> Lane {
-        let (_, horizon) = self.innermost();
+        let horizon = self.innermost().horizon;
         if let Some(Cached { lane, scope, generation }) = self.components[slot.0].cached
             && scope >= horizon
             && self.is_open[scope.0 as usize]
@@ -132,18 +140,18 @@ impl Registers {
     pub(super) fn open_scope(&mut self) {
         let scope = Scope(self.is_open.len() as u32);
         self.is_open.push(true);
-        self.scopes.push((scope, self.innermost().1));
+        self.scopes.push(OpenScope { scope, horizon: self.innermost().horizon });
     }
 
     /// Makes the innermost scope a loop. What was cached before it may be overwritten by the time it repeats.
     pub(super) fn mark_loop(&mut self) {
-        if let Some((scope, horizon)) = self.scopes.last_mut() {
-            *horizon = *scope;
+        if let Some(open) = self.scopes.last_mut() {
+            open.horizon = open.scope;
         }
     }
 
     pub(super) fn close_scope(&mut self) {
-        if let Some((scope, _)) = self.scopes.pop() {
+        if let Some(OpenScope { scope, .. }) = self.scopes.pop() {
             self.is_open[scope.0 as usize] = false;
         }
     }
@@ -154,16 +162,17 @@ impl Registers {
         self.variables.finish(builder.module, builder.function)
     }
 
-    fn innermost(&self) -> (Scope, Scope) {
+    fn innermost(&self) -> OpenScope {
         self.scopes.last().copied().unwrap_or_default()
     }
 
     fn cache(&mut self, slot: Slot, lane: Lane) {
-        self.components[slot.0].cached = Some(Cached { lane, scope: self.innermost().0, generation: self.generation });
+        self.components[slot.0].cached =
+            Some(Cached { lane, scope: self.innermost().scope, generation: self.generation });
     }
 
     fn home(&mut self, builder: &mut Builder, slot: Slot) -> Home {
-        let function = self.scopes.first().map_or(Scope::default(), |&(outermost, _)| outermost);
+        let function = self.scopes.first().map_or(Scope::default(), |outermost| outermost.scope);
         let component = &mut self.components[slot.0];
         let home = match component.home {
             Some(home @ Home::Memory(_)) => home,

@@ -3,8 +3,10 @@
 //! Every LLVM value has a [`Slot`]. Scalars become values of the IR. Handles, pointers and the result structs of
 //! operations exist only while lifting, so no instruction is spent on them.
 
+mod aggregates;
 mod arithmetic;
 mod calls;
+mod choices;
 mod constants;
 mod fields;
 mod flow;
@@ -74,6 +76,7 @@ impl From<Value> for Slot {
 /// The result of something that has none.
 const NOTHING: Slot = Slot::Pending;
 
+/// What all entry points of a module are lifted from.
 #[derive(Clone, Copy)]
 pub(super) struct Unit<'p> {
     pub program: &'p Program,
@@ -100,6 +103,8 @@ struct State {
     mesh_indices: Option<Value>,
     /// The names of the source files, by their metadata.
     files: FxHashMap<u32, Value>,
+    /// The operands, and the parts of constants and structs, that were lifted since the budget was last charged.
+    lifted_parts: usize,
 }
 
 impl State {
@@ -112,19 +117,22 @@ impl State {
     }
 }
 
-impl Unit<'_> {
+impl<'p> Unit<'p> {
     pub fn lift(self, mut entry: Entry, module: &mut Module, budget: &mut Budget) -> Result<Lifted<Resource>> {
         let program = self.program;
-        budget.spend(program.values.len() + program.types.len())?;
+        budget.spend(program.values.len() + program.types.len() + program.functions.len())?;
         let mut state = State {
             slots: vec![Slot::Pending; program.values.len()],
             types: vec![None; program.types.len()],
+            task_payload: self.task_payload(&entry),
             ..State::default()
         };
-        self.survey(&mut entry, &mut state, budget)?;
+        self.mark_per_vertex_inputs(&mut entry);
         entry.shader.properties.has_native_16_bits = self.declarations.has_native_16_bits;
+
         let mut context = Context::new(&entry.shader, self.setup, module)?;
-        let [main, patch] = [entry.function, entry.patch_function].map(|index| Some(state.function_id(module, index?)));
+        let main = entry.function.map(|index| state.function_id(module, index));
+        let patch = entry.patch_function.map(|index| state.function_id(module, index));
         while let Some((index, id)) = state.awaited.pop() {
             let source = &program.functions[index];
             let Some(body) = &source.body else {
@@ -137,48 +145,59 @@ impl Unit<'_> {
             let mut function = Function::new(module.symbols.add(name), Type::VOID, Form::Free);
             let emitter = context.emitter(module, &mut function);
             Lifter::new(emitter, self, body, &mut state).function(source, is_entry)?;
+            budget.spend(std::mem::take(&mut state.lifted_parts))?;
             context.complete_function(module, &mut function, Sources::Inputs)?;
             module.functions[id] = function;
         }
-        let main = match (entry.shader.stage, main, patch) {
-            (Stage::Hull, points, Some(patch)) => context.hull_main(module, points, patch)?,
-            (stage, Some(main), _) if stage != Stage::Hull => main,
-            _ => return Err(Error::malformed("the entry point lacks its function")),
+
+        let lacks_function = || Error::malformed("the entry point lacks its function");
+        let main = if entry.shader.stage == Stage::Hull {
+            context.hull_main(module, main, patch.ok_or_else(lacks_function)?)?
+        } else {
+            main.ok_or_else(lacks_function)?
         };
         context.finish(module, main)
     }
 
-    /// Finds the uses that decide how a variable is declared.
-    fn survey(self, entry: &mut Entry, state: &mut State, budget: &mut Budget) -> Result<()> {
+    /// The variable that an amplification shader passes to `DispatchMesh`, which has a storage class of its own.
+    fn task_payload(self, entry: &Entry) -> Option<ValueId> {
+        if entry.shader.stage != Stage::Amplification {
+            return None;
+        }
+        let dispatch = self.calls(entry.function, Opcode::DispatchMesh).last()?;
+        dispatch.last().copied()
+    }
+
+    /// Finds the inputs that a pixel shader reads at the vertices, since they are declared as arrays.
+    fn mark_per_vertex_inputs(self, entry: &mut Entry) {
         let program = self.program;
-        let matters = match entry.shader.stage {
-            Stage::Pixel => {
-                budget.spend(program.functions.len())?;
-                program
-                    .functions
-                    .iter()
-                    .any(|function| program.text(function.name).starts_with(b"dx.op.attributeAtVertex"))
-            }
-            stage => stage == Stage::Amplification,
-        };
-        if !matters {
-            return Ok(());
+        if entry.shader.stage != Stage::Pixel {
+            return;
         }
-        let Some(body) = entry.function.and_then(|index| program.functions[index].body.as_ref()) else { return Ok(()) };
-        for instruction in &body.instructions {
-            match (program.opcode(body, instruction).and_then(Opcode::from_number), program.list(instruction.operands))
+        // Few shaders declare the operation, and the others are spared the search.
+        let mut names = program.functions.iter().map(|function| program.text(function.name));
+        if !names.any(|name| name.starts_with(b"dx.op.attributeAtVertex")) {
+            return;
+        }
+        let body = entry.function.and_then(|index| program.functions[index].body.as_ref());
+        for arguments in self.calls(entry.function, Opcode::AttributeAtVertex) {
+            if let Some(&element) = arguments.first()
+                && let Some(position) = program.literal(body, element)
+                && let Some(input) = entry.shader.inputs.get_mut(position as usize)
             {
-                (Some(Opcode::AttributeAtVertex), &[_, element, ..]) => {
-                    let index = program.literal(Some(body), element).unwrap_or(u64::MAX);
-                    if let Some(input) = entry.shader.inputs.get_mut(index as usize) {
-                        input.is_per_vertex = true;
-                    }
-                }
-                (Some(Opcode::DispatchMesh), &[.., payload]) => state.task_payload = Some(payload),
-                _ => {}
+                input.is_per_vertex = true;
             }
         }
-        Ok(())
+    }
+
+    /// The arguments after the opcode, for each call of an operation in a function.
+    fn calls(self, function: Option<usize>, opcode: Opcode) -> impl Iterator<Item = &'p [ValueId]> {
+        let program = self.program;
+        let body = function.and_then(|index| program.functions[index].body.as_ref());
+        body.into_iter().flat_map(move |body| {
+            let calls = body.instructions.iter().filter(move |call| program.opcode(body, call) == Some(opcode as u64));
+            calls.map(|call| &program.list(call.operands)[1..])
+        })
     }
 }
 
@@ -252,6 +271,7 @@ impl<'a, 's> Lifter<'a, 's> {
         let source = self.source_line(instruction).unwrap_or(Source::Offset(offset));
         self.location = self.add_location(source);
         self.set_float_flags(float_flags(instruction.fast_math));
+        self.state.lifted_parts += instruction.operands.range().len();
         let slot = lift(self).map_err(|error| error.at(Place::Offset(offset)))?;
         if let Some(result) = instruction.result {
             self.state.slots[result as usize] = slot;

@@ -12,6 +12,7 @@ use super::float8::Float8;
 use super::{AtomicOp, Context, Emitter, Handle};
 use crate::shader::{Stage, SystemValue};
 
+/// The top four bits of every instruction word.
 const MAGIC: u32 = 5;
 
 const READ_FIRST_LANE: u32 = 0x01;
@@ -128,6 +129,7 @@ impl Emitter<'_, '_> {
     /// The pattern is that of `ds_swizzle_b32`: three masks within 32 lanes, or four selectors within a quad.
     fn ags_swizzle(&mut self, value: Value, pattern: u32) -> Value {
         const WITHIN_QUAD: u32 = 1 << 15;
+        const LANE_BITS: u32 = 31;
         let own = self.lane_index();
         if pattern & WITHIN_QUAD != 0 {
             let selectors = self.u32(pattern);
@@ -136,10 +138,11 @@ impl Emitter<'_, '_> {
             let corner = self.bit_field(selectors, position, 2, false);
             return self.read_corner(value, corner);
         }
-        self.context.reach_lanes((pattern >> 5 | pattern >> 10) & 31);
-        let kept = self.and(own, pattern | !31);
-        let set = self.or(kept, pattern >> 5 & 31);
-        let lane = self.binary(Op::BitwiseXor, set, pattern >> 10 & 31);
+        let [and_mask, or_mask, xor_mask] = [0, 5, 10].map(|position| pattern >> position & LANE_BITS);
+        self.context.reach_lanes(or_mask | xor_mask);
+        let kept = self.and(own, and_mask | !LANE_BITS);
+        let set = self.or(kept, or_mask);
+        let lane = self.binary(Op::BitwiseXor, set, xor_mask);
         self.read_lane(Op::GroupNonUniformShuffle, value, lane)
     }
 
@@ -249,15 +252,15 @@ impl Emitter<'_, '_> {
         self.context.require_type(Type::U64)?;
         let zero = self.u32(0);
         let words = self.context.ags.operands.as_flattened().to_vec();
-        let op = match (instruction.data, &words[..]) {
-            (_, [_, _]) => {
+        let op = match (instruction.data, instruction.phase) {
+            // The first phase gives the low word of the result, which only the last can compute.
+            (_, 0) => {
                 let low_word = self.emit(Pinned, Type::U32, &[zero]);
-                return Ok(*self.context.ags.low_word.insert(low_word));
+                self.context.ags.low_word = Some(low_word);
+                return Ok(low_word);
             }
-            (COMPARE_EXCHANGE, &[_, _, _, _, _, low, high, _]) => {
-                AtomicOp::CompareExchange(self.join(Type::U64, [low, high]))
-            }
-            (number @ 1..COMPARE_EXCHANGE, [_, _, _, _, _, _]) => AtomicOp::Plain(OPERATIONS[number as usize - 1]),
+            (COMPARE_EXCHANGE, 3) => AtomicOp::CompareExchange(self.join(Type::U64, [words[5], words[6]])),
+            (number @ 1..COMPARE_EXCHANGE, 2) => AtomicOp::Plain(OPERATIONS[number as usize - 1]),
             (1..=COMPARE_EXCHANGE, _) => return Ok(zero),
             (number, _) => return Err(Error::malformed(format!("AGS has no atomic operation {number}"))),
         };

@@ -53,6 +53,13 @@ impl Emitter<'_, '_> {
         self.select(condition, u32::MAX, 0)
     }
 
+    /// A value where a condition holds, and zero elsewhere.
+    pub fn or_zero(&mut self, condition: Value, value: Value) -> Value {
+        let ty = self.ty(value);
+        let zero = self.zero(ty);
+        self.select(condition, value, zero)
+    }
+
     pub fn scale(&mut self, a: Value, factor: u32) -> Value {
         if factor == 1 { a } else { self.binary_with(Op::IMul, a, factor.into()) }
     }

@@ -9,6 +9,7 @@ use relume_target::Feature;
 use super::Emitter;
 use super::buffers::Address;
 use super::handles::{Handle, Model};
+use super::textures::Purpose;
 use crate::shader::{Class, ResourceKind, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,7 +83,7 @@ impl Emitter<'_, '_> {
     }
 
     fn texel_pointer(&mut self, handle: &Handle, coordinates: &[Value], is_counter: bool) -> Result<Value> {
-        let kind = TypeKind::Image(self.image_type(handle, true)?);
+        let kind = TypeKind::Image(self.image_type(handle, Purpose::Atomic)?);
         let ty = self.types.intern(kind);
         let descriptor = self.descriptor(handle, StorageClass::UniformConstant, ty, is_counter)?;
         // An offset buffer describes the view, and not its counter.

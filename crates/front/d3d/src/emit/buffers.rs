@@ -1,7 +1,6 @@
-//! Raw and structured buffers.
-//!
-//! A structured buffer is an array of elements, each an array of the accessed type, so no address is computed. An
-//! access uses the widest vectors that its alignment allows.
+//! Raw and structured buffers: loads, stores and sizes.
+
+mod addressing;
 
 use relume_ir::spirv::MemoryAccess;
 use relume_ir::{Error, Op, Result, Type, Value};
@@ -26,15 +25,6 @@ pub(crate) struct Address {
     pub offset: Value,
 }
 
-/// Consecutive components that are accessed as one scalar or vector.
-#[derive(Clone, Copy)]
-struct Run {
-    first: u32,
-    count: u32,
-    /// The stride of the array that they are one item of.
-    stride: u32,
-}
-
 impl Emitter<'_, '_> {
     /// The consecutive scalars at an address that `mask` selects. The others are undefined.
     pub fn load_buffer(&mut self, handle: &Handle, address: Address, ty: Type, mask: u8) -> Result<[Value; 4]> {
@@ -45,13 +35,7 @@ impl Emitter<'_, '_> {
         let bytes = self.check_access(handle, address, ty)?;
         if self.goes_by_words(handle, address, bytes) {
             for index in (0..4).filter(|index| mask >> index & 1 != 0) {
-                let low = self.load_word(handle, address, index * bytes)?;
-                components[index as usize] = if bytes == 8 {
-                    let high = self.load_word(handle, address, index * bytes + 4)?;
-                    self.join(ty, [low, high])
-                } else {
-                    self.bitcast(ty, low)
-                };
+                components[index as usize] = self.load_by_words(handle, address, index * bytes, ty)?;
             }
             return Ok(components);
         }
@@ -83,10 +67,7 @@ impl Emitter<'_, '_> {
         if self.goes_by_words(handle, address, bytes) {
             for (index, value) in (0..).zip(values) {
                 let Some(value) = value else { continue };
-                let words = if bytes == 8 { self.halves(value) } else { [self.bitcast(Type::U32, value); 2] };
-                for (half, word) in (0..bytes / 4).zip(words) {
-                    self.store_word(handle, address, index * bytes + 4 * half, word)?;
-                }
+                self.store_by_words(handle, address, index * bytes, value)?;
             }
             return Ok(());
         }
@@ -137,34 +118,45 @@ impl Emitter<'_, '_> {
 
     /// The elements of a typed or structured buffer, or the bytes of a raw one.
     pub fn buffer_size(&mut self, handle: &Handle) -> Result<Value> {
-        let stride = if handle.view.kind == ResourceKind::StructuredBuffer { stride_of(handle)? } else { 4 };
-        let window = self.window(handle);
-        let items = if handle.view.kind == ResourceKind::TypedBuffer || self.is_texel_backed(handle) {
-            let texels = match window {
-                Some(window) => window.size,
-                None => {
-                    let image = self.image(handle)?;
-                    let level = self.u32(0);
-                    queries::size(self, image, level)
-                }
-            };
+        let kind = handle.view.kind;
+        // A raw buffer is counted in words at first.
+        let stride = if kind == ResourceKind::StructuredBuffer { stride_of(handle)? } else { 4 };
+        let count = if kind == ResourceKind::TypedBuffer || self.is_texel_backed(handle) {
+            let texels = self.texel_count(handle)?;
             if stride > 4 { self.binary_with(Op::UDiv, texels, (stride / 4).into()) } else { texels }
-        } else if let Some(window) = window {
-            self.binary(Op::UDiv, window.size, stride)
-        } else if matches!(handle.model, Model::Address(_)) {
-            return Err(handle.bad_mapping("has an address, which has no size, for"));
-        } else if handle.view.kind.is_untyped_buffer() {
-            let unit = if stride % 4 == 0 { Type::U32 } else { Type::U16 };
-            let array = strided_array(self, unit, None, stride);
-            let block = self.block_pointer(handle, array)?;
-            memory::element_count(self, block)
         } else {
-            return Err(handle.misuse("a query for the size of a buffer"));
+            self.element_count(handle, stride)?
         };
-        Ok(if handle.view.kind == ResourceKind::RawBuffer { self.scale(items, 4) } else { items })
+        Ok(if kind == ResourceKind::RawBuffer { self.scale(count, 4) } else { count })
     }
 
-    /// Gives the size of the scalar.
+    fn texel_count(&mut self, handle: &Handle) -> Result<Value> {
+        if let Some(window) = self.window(handle) {
+            return Ok(window.size);
+        }
+        let image = self.image(handle)?;
+        let level = self.u32(0);
+        Ok(queries::size(self, image, level))
+    }
+
+    /// How many times `stride` bytes fit in a storage buffer.
+    fn element_count(&mut self, handle: &Handle, stride: u32) -> Result<Value> {
+        if let Some(window) = self.window(handle) {
+            return Ok(self.binary(Op::UDiv, window.size, stride));
+        }
+        if matches!(handle.model, Model::Address(_)) {
+            return Err(handle.bad_mapping("has an address, which has no size, for"));
+        }
+        if !handle.view.kind.is_untyped_buffer() {
+            return Err(handle.misuse("a query for the size of a buffer"));
+        }
+        let unit = if stride.is_multiple_of(4) { Type::U32 } else { Type::U16 };
+        let array = strided_array(self, unit, None, stride);
+        let block = self.block_pointer(handle, array)?;
+        Ok(memory::element_count(self, block))
+    }
+
+    /// Makes sure that a buffer can be accessed as a scalar type, and gives the bytes of that.
     pub(super) fn check_access(&mut self, handle: &Handle, address: Address, ty: Type) -> Result<u32> {
         let is_structured = handle.view.kind == ResourceKind::StructuredBuffer;
         let bytes = width(self.module, ty) / 8;
@@ -183,8 +175,29 @@ impl Emitter<'_, '_> {
         Ok(bytes)
     }
 
+    /// Whether scalars of this size are accessed word by word: in texels, or where 64 bits may be misaligned.
     fn goes_by_words(&self, handle: &Handle, address: Address, bytes: u32) -> bool {
-        self.is_texel_backed(handle) || bytes == 8 && !self.is_aligned(handle, address, 0, 8)
+        self.is_texel_backed(handle) || (bytes == 8 && !self.is_aligned(handle, address, 0, 8))
+    }
+
+    /// Loads a scalar of one or two words that lies `extra` bytes past an address.
+    fn load_by_words(&mut self, handle: &Handle, address: Address, extra: u32, ty: Type) -> Result<Value> {
+        let low = self.load_word(handle, address, extra)?;
+        if width(self.module, ty) < 64 {
+            return Ok(self.bitcast(ty, low));
+        }
+        let high = self.load_word(handle, address, extra + 4)?;
+        Ok(self.join(ty, [low, high]))
+    }
+
+    fn store_by_words(&mut self, handle: &Handle, address: Address, extra: u32, value: Value) -> Result<()> {
+        if self.bits_of(value) < 64 {
+            let word = self.bitcast(Type::U32, value);
+            return self.store_word(handle, address, extra, word);
+        }
+        let [low, high] = self.halves(value);
+        self.store_word(handle, address, extra, low)?;
+        self.store_word(handle, address, extra + 4, high)
     }
 
     fn load_word(&mut self, handle: &Handle, address: Address, extra: u32) -> Result<Value> {
@@ -207,108 +220,6 @@ impl Emitter<'_, '_> {
         let pointer = self.scalar_pointer(handle, address, Type::U32)?;
         self.store_memory(handle, pointer, word, 4);
         Ok(())
-    }
-
-    /// The texel that holds an address.
-    pub(super) fn word_index(&mut self, handle: &Handle, address: Address) -> Value {
-        let word = self.shifted_down(address.offset, 2);
-        let Some(element) = address.element else { return word };
-        let element = self.bounded_element(handle, element);
-        let start = self.scale(element, handle.view.size / 4);
-        self.add(start, word)
-    }
-
-    /// Keeps `element * stride` from wrapping around into the buffer.
-    fn bounded_element(&mut self, handle: &Handle, element: Value) -> Value {
-        if matches!(handle.model, Model::Address(_)) {
-            return element;
-        }
-        self.at_most(element, u32::MAX / handle.view.size.max(1) - 1)
-    }
-
-    /// Whether `extra` bytes past an address is known to be a multiple of `size`, as is the buffer's stride.
-    fn is_aligned(&self, handle: &Handle, address: Address, extra: u32, size: u32) -> bool {
-        if address.element.is_some() && !handle.view.size.is_multiple_of(size) {
-            return false;
-        }
-        if let Some(offset) = self.values.bits(address.offset) {
-            return (offset + u64::from(extra)).is_multiple_of(size.into());
-        }
-        let alignment = 1u32 << self.alignment_bits(address.offset);
-        size.is_power_of_two() && alignment.is_multiple_of(size) && extra.is_multiple_of(size)
-    }
-
-    /// Groups the components that `mask` selects into the widest vectors that the alignment allows.
-    fn runs(&self, handle: &Handle, address: Address, bytes: u32, mask: u8) -> SmallVec<[Run; 4]> {
-        let has_window = self.offset_buffer(handle).is_some();
-        // The end of a raw view may lie within a vector.
-        let widest = if has_window && address.element.is_none() { 1 } else { 4 };
-        let can_pack = address.element.is_some() && !has_window && self.context.target.has(Feature::ScalarBlockLayout);
-        let mut runs = SmallVec::new();
-        let mut first = 0;
-        while first < 4 {
-            let wanted = ((mask & 0xf) >> first).trailing_ones();
-            // A vector of three has the room of four, unless the target can pack it.
-            let fits = |&(count, room): &(u32, u32)| {
-                count <= wanted.min(widest)
-                    && (room != 3 || can_pack)
-                    && self.is_aligned(handle, address, first * bytes, room * bytes)
-            };
-            let (count, room) = [(4, 4), (3, 4), (3, 3), (2, 2)].into_iter().find(fits).unwrap_or((1, 1));
-            if wanted > 0 {
-                runs.push(Run { first, count, stride: room * bytes });
-            }
-            first += count;
-        }
-        runs
-    }
-
-    pub(super) fn scalar_pointer(&mut self, handle: &Handle, address: Address, ty: Type) -> Result<Value> {
-        let stride = width(self.module, ty) / 8;
-        self.run_pointer(handle, address, ty, Run { first: 0, count: 1, stride })
-    }
-
-    fn run_pointer(&mut self, handle: &Handle, address: Address, ty: Type, run: Run) -> Result<Value> {
-        let extra = run.first * width(self.module, ty) / 8;
-        let index = match self.values.bits(address.offset) {
-            Some(offset) => self.u32((offset as u32).wrapping_add(extra) / run.stride),
-            // The offset of each component of a raw access wraps at 32 bits.
-            None if address.element.is_none() && extra >> self.alignment_bits(address.offset) != 0 => {
-                let offset = self.add(address.offset, extra);
-                self.shifted_down(offset, run.stride.ilog2())
-            }
-            None => {
-                let start = self.shifted_down(address.offset, run.stride.ilog2());
-                self.add(start, extra / run.stride)
-            }
-        };
-        if !run.stride.is_power_of_two() {
-            self.context.lifted.require("scalarBlockLayout");
-        }
-        let mut item = self.types.vector(ty, run.count);
-        let mut stride = run.stride;
-        let mut path = SmallVec::<[Value; 3]>::from_slice(&[self.u32(0), index]);
-        if address.element.is_some() && !handle.view.size.is_multiple_of(stride) {
-            return Err(handle.misuse("an access that is not aligned"));
-        }
-        if let Some(window) = self.window(handle) {
-            // The descriptor need not start at an element, so it is one flat array.
-            let element = address.element.map_or(path[0], |element| self.bounded_element(handle, element));
-            let start = self.scale(element, handle.view.size / stride);
-            let flat = self.add(start, index);
-            path[1] = self.through_window(window, flat, stride);
-        } else if let Some(element) = address.element {
-            path[1] = self.bounded_element(handle, element);
-            if handle.view.size > stride {
-                item = strided_array(self, item, Some(handle.view.size / stride), stride);
-                stride = handle.view.size;
-                path.push(index);
-            }
-        }
-        let array = strided_array(self, item, None, stride);
-        let block = self.block_pointer(handle, array)?;
-        let pointer = self.access_chain(block, &path);
-        Ok(self.mark(handle, pointer))
     }
 
     /// The memory operands of an access. An address has no variable that could say it is coherent.

@@ -57,20 +57,23 @@ impl Emitter<'_, '_> {
         Ok(self.select(is_inside, word, 0))
     }
 
+    /// Loads a row, or with a second index one of its components.
     fn load_from_row(&mut self, handle: &Handle, path: &[Value], ty: Type) -> Result<Value> {
         if handle.view.kind != ResourceKind::ConstantBuffer {
             return Err(handle.misuse("a constant load"));
         }
+        let row = path[0];
         let bytes = width(self.module, ty).max(32) / 8;
-        let row = self.types.vector(ty, ROW_BYTES / bytes);
+        let row_type = self.types.vector(ty, ROW_BYTES / bytes);
         // What is bound decides the bounds, so a row past the declared size is still a row of the array.
         let declared = handle.view.size.div_ceil(ROW_BYTES).min(MAX_ROWS);
-        let is_declared = self.values.bits(path[0]).map_or(declared > 0, |row| row < declared.into());
-        let rows = strided_array(self, row, Some(if is_declared { declared } else { MAX_ROWS }), ROW_BYTES);
+        let is_declared = self.values.bits(row).unwrap_or(0) < declared.into();
+        let rows = strided_array(self, row_type, Some(if is_declared { declared } else { MAX_ROWS }), ROW_BYTES);
         let block = self.block_pointer(handle, rows)?;
         let alignment = if path.len() == 1 { ROW_BYTES } else { bytes };
         let mut indices = ValueList::from_slice(path);
         indices.insert(0, self.u32(0));
+
         let is_bounded = matches!(handle.model, Model::Address(_))
             && self.context.options.workarounds.bound_root_constant_buffers
             && declared > 0;
@@ -78,12 +81,10 @@ impl Emitter<'_, '_> {
             let pointer = self.access_chain(block, &indices);
             return Ok(self.load_memory(handle, pointer, alignment));
         }
-        let is_inside = self.compare(Op::ULessThan, path[0], declared);
-        indices[1] = self.select(is_inside, path[0], 0);
+        let is_inside = self.compare(Op::ULessThan, row, declared);
+        indices[1] = self.select(is_inside, row, 0);
         let pointer = self.access_chain(block, &indices);
         let loaded = self.load_memory(handle, pointer, alignment);
-        let loaded_type = self.ty(loaded);
-        let zero = self.zero(loaded_type);
-        Ok(self.select(is_inside, loaded, zero))
+        Ok(self.or_zero(is_inside, loaded))
     }
 }

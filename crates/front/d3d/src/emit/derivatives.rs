@@ -14,7 +14,7 @@ use super::{Context, Emitter};
 use crate::shader::{Stage, SystemValue};
 
 impl Context<'_> {
-    fn has_square_quads(&self) -> bool {
+    pub fn has_square_quads(&self) -> bool {
         let [width, height, _] = self.shader.properties.threads;
         [width, height].iter().all(|&size| size != 0 && size.is_multiple_of(2))
     }

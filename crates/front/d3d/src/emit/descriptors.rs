@@ -53,13 +53,14 @@ impl Context<'_> {
         }
     }
 
+    /// The array that the index of a handle selects from, given the type of its descriptor.
     fn heap(&self, module: &Module, handle: &Handle, class: StorageClass, ty: Type, is_counter: bool) -> Slot {
-        if let Some(own) = if is_counter { handle.backing.counters } else { handle.backing.heap } {
+        let own = if is_counter { handle.backing.counters } else { handle.backing.heap };
+        if let Some(own) = own {
             return own;
         }
         if let (None, Some(shifts)) = (&self.options.layout, self.options.shifts) {
-            let of_class = [shifts.b, shifts.t, shifts.s, shifts.u][handle.view.class as usize];
-            return Slot { set: 0, binding: if is_counter { shifts.counter } else { of_class } };
+            return Slot { set: 0, binding: if is_counter { shifts.counter } else { shifts.of(handle.view.class) } };
         }
         let heaps = self.heaps();
         match module.types.kind(ty) {
@@ -82,12 +83,8 @@ impl Emitter<'_, '_> {
     /// The block whose only member has this type.
     pub(super) fn block_of(&mut self, member: Type) -> Type {
         let module = &mut *self.builder.module;
-        *self
-            .context
-            .descriptors
-            .blocks
-            .entry(member)
-            .or_insert_with(|| memory::add_block(module, member, Symbol::NONE))
+        let blocks = &mut self.context.descriptors.blocks;
+        *blocks.entry(member).or_insert_with(|| memory::add_block(module, member, Symbol::NONE))
     }
 
     /// A pointer to the descriptor of a handle, or of its counter, seen as `ty`.
@@ -98,13 +95,17 @@ impl Emitter<'_, '_> {
         ty: Type,
         is_counter: bool,
     ) -> Result<Value> {
-        let (slot, count) = match (handle.model, handle.range) {
-            (Model::Fixed { counter, .. }, Some(range)) if is_counter => {
-                (counter.ok_or_else(|| handle.bad_mapping("has no counter for"))?, range.count)
+        let slot = match handle.model {
+            Model::Fixed { counter, .. } if is_counter => {
+                counter.ok_or_else(|| handle.bad_mapping("has no counter for"))?
             }
-            (Model::Fixed { slot, .. }, Some(range)) => (slot, range.count),
-            (Model::Heap, _) => (self.context.heap(self.module, handle, class, ty, is_counter), UNBOUNDED),
+            Model::Fixed { slot, .. } => slot,
+            Model::Heap => self.context.heap(self.module, handle, class, ty, is_counter),
             _ => return Err(handle.bad_mapping("needs a descriptor for")),
+        };
+        let count = match handle.range {
+            Some(range) if handle.model != Model::Heap => range.count,
+            _ => UNBOUNDED,
         };
         self.context.has_ordered_view |= handle.view.is_rasterizer_ordered;
         let is_coherent = handle.view.is_coherent || handle.view.is_rasterizer_ordered;
@@ -264,7 +265,7 @@ fn reflect(handle: &Handle, is_counter: bool) -> Resource {
         class: handle.view.class,
         space: handle.range.map_or(0, |range| range.space),
         register: handle.range.map(|range| range.first),
-        count: handle.range.map(|range| range.count).filter(|&count| count != UNBOUNDED),
+        count: handle.range.and_then(Range::bounded_count),
         is_counter,
     }
 }

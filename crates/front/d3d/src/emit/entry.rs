@@ -1,16 +1,17 @@
-//! The entry point: its execution modes, and the code that Vulkan needs around Direct3D's functions.
+//! The entry point, and the code that Vulkan needs around Direct3D's functions.
 
-use relume_ir::spirv::{BuiltIn, ExecutionMode as Mode, ExecutionModel, StorageClass};
-use relume_ir::{EntityRef, EntryPoint, Error, ErrorKind, Form, Function, FunctionId, Module, Op, Result};
-use relume_ir::{Terminator, Type};
+use std::ops::RangeInclusive;
+
+use relume_ir::spirv::{BuiltIn, ExecutionMode as Mode, StorageClass};
+use relume_ir::{EntityRef, EntryPoint, Error, Form, Function, FunctionId, Module, Op, Result, Terminator, Type};
 use relume_lift::barriers::Barrier;
 use relume_target::{Feature, Lifted};
 
+use super::modes::{add_stage_modes, execution_model};
 use super::varyings::Port;
 use super::{Context, Emitter};
-use crate::api::{Resource, StreamOutput};
+use crate::api::Resource;
 use crate::shader::interpolation::{LINEAR_SAMPLE, SAMPLE};
-use crate::shader::primitive::*;
 use crate::shader::{Signature, Stage, SystemValue};
 
 impl Emitter<'_, '_> {
@@ -75,10 +76,34 @@ impl Context<'_> {
     }
 
     /// Adds the entry point for a function of the module.
-    pub fn finish(mut self, module: &mut Module, mut main: FunctionId) -> Result<Lifted<Resource>> {
+    pub fn finish(mut self, module: &mut Module, main: FunctionId) -> Result<Lifted<Resource>> {
         self.check_view_instancing()?;
         self.complete_interface(module)?;
         self.finish_descriptors(module);
+        let main = self.wrap(module, main)?;
+        self.add_wave_modes();
+        // An invariant position needs no special values, so what it makes precise is not counted.
+        let float_use = self.float_use(module);
+        if self.options.pipeline.invariant_position {
+            self.make_position_precise(module);
+        }
+        self.require_stage_features()?;
+        self.lifted.subgroup_sizes = self.subgroup_sizes()?;
+        let mut entry =
+            EntryPoint::new(module.symbols.add(&self.shader.name), execution_model(self.shader.stage), main);
+        add_stage_modes(self.shader, &mut entry)?;
+        self.interface.finish(&mut entry);
+        self.add_float_modes(&mut entry, float_use);
+        self.kept_variables.sort_unstable();
+        self.kept_variables.dedup();
+        entry.interface = self.kept_variables;
+        module.entry_points.push(entry);
+        module.update_float_controls();
+        Ok(self.lifted)
+    }
+
+    /// Puts the code around the shader's own that some features need, and gives the outermost function.
+    fn wrap(&mut self, module: &mut Module, mut main: FunctionId) -> Result<FunctionId> {
         if self.has_ordered_view && self.shader.stage == Stage::Pixel {
             main = self.interlocked(module, main)?;
         }
@@ -89,34 +114,23 @@ impl Context<'_> {
                 Ok(())
             })?;
         }
-        self.add_wave_modes();
-        // An invariant position needs no special values, so what it makes precise is not counted.
-        let float_use = self.float_use(module);
-        if self.options.pipeline.invariant_position {
-            self.make_position_precise(module);
+        Ok(main)
+    }
+
+    /// The wave sizes that the shader declares and that its vendor's shuffles need, unless all will do.
+    fn subgroup_sizes(&self) -> Result<Option<RangeInclusive<u32>>> {
+        let declared = self.shader.properties.wave_sizes.map(|sizes| sizes.min..=sizes.max);
+        let offered = self.target.subgroup_sizes();
+        if self.least_lanes <= *offered.start() {
+            return Ok(declared);
         }
-        self.require_stage_features()?;
-        let mut entry =
-            EntryPoint::new(module.symbols.add(&self.shader.name), execution_model(self.shader.stage), main);
-        self.add_stage_modes(&mut entry)?;
-        self.interface.finish(&mut entry);
-        self.add_float_modes(&mut entry, float_use);
-        self.kept_variables.sort_unstable();
-        self.kept_variables.dedup();
-        entry.interface = self.kept_variables;
-        module.entry_points.push(entry);
-        module.update_float_controls();
-        self.lifted.subgroup_sizes = self.shader.properties.wave_sizes.map(|(least, greatest)| least..=greatest);
-        if self.least_lanes > *self.target.subgroup_sizes().start() {
-            let (least, greatest) = self.lifted.subgroup_sizes.unwrap_or(self.target.subgroup_sizes()).into_inner();
-            if self.least_lanes > greatest {
-                let cause =
-                    format!("a vendor's shuffle spans {} lanes, and a wave has at most {greatest}", self.least_lanes);
-                return Err(Error::unsupported(cause));
-            }
-            self.lifted.subgroup_sizes = Some(least.max(self.least_lanes)..=greatest);
+        let (least, greatest) = declared.unwrap_or(offered).into_inner();
+        if self.least_lanes > greatest {
+            let cause =
+                format!("a vendor's shuffle spans {} lanes, and a wave has at most {greatest}", self.least_lanes);
+            return Err(Error::unsupported(cause));
         }
-        Ok(self.lifted)
+        Ok(Some(least.max(self.least_lanes)..=greatest))
     }
 
     fn runs_per_sample(&self) -> bool {
@@ -143,19 +157,8 @@ impl Context<'_> {
                 }
             }
         }
-        if matches!(shader.stage, Stage::Vertex | Stage::Domain | Stage::Geometry) {
+        if shader.stage.has_stream_output() {
             self.check_stream_outputs()?;
-        }
-        Ok(())
-    }
-
-    fn check_stream_outputs(&self) -> Result<()> {
-        for StreamOutput { semantic, index, stream, .. } in &self.options.pipeline.stream_outputs {
-            let mut outputs = self.shader.outputs.iter();
-            if !outputs.any(|element| element.has_row(semantic, *index) && element.stream == *stream) {
-                let cause = format!("stream output names {semantic}{index}, which is no output of stream {stream}");
-                return Err(Error::new(ErrorKind::Options, cause));
-            }
         }
         Ok(())
     }
@@ -181,94 +184,4 @@ impl Context<'_> {
             _ => Ok(()),
         }
     }
-
-    fn add_stage_modes(&self, entry: &mut EntryPoint) -> Result<()> {
-        let stage = self.shader.stage;
-        let properties = &self.shader.properties;
-        if stage.has_thread_groups() {
-            if properties.threads.contains(&0) {
-                return Err(Error::malformed("the thread group is empty"));
-            }
-            entry.add_mode(Mode::LocalSize, &properties.threads);
-        }
-        let mut choose = |what: &str, number: u32, modes: &[(u32, Mode)]| {
-            let Some(&(_, mode)) = modes.iter().find(|(known, _)| *known == number) else {
-                return Err(Error::unsupported(format!("Vulkan has no {what} like Direct3D's number {number}")));
-            };
-            entry.add_mode(mode, &[]);
-            Ok(())
-        };
-        match stage {
-            Stage::Pixel => {
-                entry.add_mode(Mode::OriginUpperLeft, &[]);
-                if properties.early_depth_test {
-                    entry.add_mode(Mode::EarlyFragmentTests, &[]);
-                }
-            }
-            Stage::Geometry => {
-                choose("input primitive", properties.input_primitive, GEOMETRY_INPUTS)?;
-                choose("output topology", properties.topology, GEOMETRY_OUTPUTS)?;
-                entry.add_mode(Mode::Invocations, &[properties.instances.max(1)]);
-                entry.add_mode(Mode::OutputVertices, &[properties.max_vertices.max(1)]);
-            }
-            Stage::Hull => {
-                choose("domain", properties.domain, DOMAINS)?;
-                choose("partitioning", properties.partitioning, PARTITIONINGS)?;
-                if properties.output_primitive != OUTPUT_LINES {
-                    choose("output primitive", properties.output_primitive, TESSELLATOR_OUTPUTS)?;
-                }
-                entry.add_mode(Mode::OutputVertices, &[properties.output_points.max(1)]);
-            }
-            Stage::Domain => choose("domain", properties.domain, DOMAINS)?,
-            Stage::Mesh => {
-                choose("output topology", properties.topology, MESH_OUTPUTS)?;
-                entry.add_mode(Mode::OutputVertices, &[properties.max_vertices.max(1)]);
-                entry.add_mode(Mode::OutputPrimitivesEXT, &[properties.max_primitives.max(1)]);
-            }
-            _ => {}
-        }
-        Ok(())
-    }
 }
-
-pub(super) fn execution_model(stage: Stage) -> ExecutionModel {
-    match stage {
-        Stage::Pixel => ExecutionModel::Fragment,
-        Stage::Vertex => ExecutionModel::Vertex,
-        Stage::Geometry => ExecutionModel::Geometry,
-        Stage::Hull => ExecutionModel::TessellationControl,
-        Stage::Domain => ExecutionModel::TessellationEvaluation,
-        Stage::Compute => ExecutionModel::GLCompute,
-        Stage::RayGeneration => ExecutionModel::RayGenerationKHR,
-        Stage::Intersection => ExecutionModel::IntersectionKHR,
-        Stage::AnyHit => ExecutionModel::AnyHitKHR,
-        Stage::ClosestHit => ExecutionModel::ClosestHitKHR,
-        Stage::Miss => ExecutionModel::MissKHR,
-        Stage::Callable => ExecutionModel::CallableKHR,
-        Stage::Mesh => ExecutionModel::MeshEXT,
-        Stage::Amplification => ExecutionModel::TaskEXT,
-    }
-}
-
-const MESH_OUTPUTS: &[(u32, Mode)] = &[(1, Mode::OutputLinesEXT), (2, Mode::OutputTrianglesEXT)];
-const GEOMETRY_INPUTS: &[(u32, Mode)] = &[
-    (1, Mode::InputPoints),
-    (2, Mode::InputLines),
-    (3, Mode::Triangles),
-    (LINE_WITH_ADJACENCY, Mode::InputLinesAdjacency),
-    (TRIANGLE_WITH_ADJACENCY, Mode::InputTrianglesAdjacency),
-];
-/// A shader that emits nothing has topology 0.
-const GEOMETRY_OUTPUTS: &[(u32, Mode)] =
-    &[(0, Mode::OutputPoints), (1, Mode::OutputPoints), (3, Mode::OutputLineStrip), (5, Mode::OutputTriangleStrip)];
-const DOMAINS: &[(u32, Mode)] = &[(1, Mode::Isolines), (2, Mode::Triangles), (3, Mode::Quads)];
-const PARTITIONINGS: &[(u32, Mode)] = &[
-    (1, Mode::SpacingEqual),
-    (2, Mode::SpacingEqual),
-    (3, Mode::SpacingFractionalOdd),
-    (4, Mode::SpacingFractionalEven),
-];
-const TESSELLATOR_OUTPUTS: &[(u32, Mode)] =
-    &[(1, Mode::PointMode), (3, Mode::VertexOrderCw), (4, Mode::VertexOrderCcw)];
-/// Lines follow from the isoline domain, and need no mode.
-const OUTPUT_LINES: u32 = 2;

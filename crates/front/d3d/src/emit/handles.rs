@@ -11,6 +11,7 @@ use crate::shader::{AGS_SPACE, Class, Range, ResourceKind, Stage, UNBOUNDED, Vie
 const FIRST_DEFAULT_BINDING: u32 = 16;
 /// Four classes and the counters.
 const DEFAULT_BINDINGS_PER_REGISTER: u32 = 5;
+const DEFAULT_COUNTER_POSITION: u32 = 4;
 
 /// A resource as an instruction names it. Making one loads no descriptor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,23 +99,40 @@ impl Context<'_> {
         layout.mappings.iter().find(covers).copied().ok_or_else(missing)
     }
 
+    /// The mapping without a layout.
     fn implied_mapping(&self, range: Range) -> Result<Mapping> {
-        // The columns are the four classes, and then the counters.
-        let binding = |column: usize| match self.options.shifts {
-            Some(shifts) => range.first.checked_add([shifts.b, shifts.t, shifts.s, shifts.u, shifts.counter][column]),
-            None => {
-                let row = range.first.checked_mul(DEFAULT_BINDINGS_PER_REGISTER)?;
-                row.checked_add(FIRST_DEFAULT_BINDING + column as u32)
-            }
-        };
-        let counter = binding(DEFAULT_BINDINGS_PER_REGISTER as usize - 1);
+        let binding;
+        let counter;
+        if let Some(shifts) = self.options.shifts {
+            binding = range.first.checked_add(shifts.of(range.class));
+            counter = range.first.checked_add(shifts.counter);
+        } else {
+            binding = default_binding(range.first, range.class as u32);
+            counter = default_binding(range.first, DEFAULT_COUNTER_POSITION);
+        }
         let source = Source::Fixed {
             set: range.space,
-            binding: binding(range.class as usize).ok_or_else(|| too_high(range))?,
+            binding: binding.ok_or_else(|| too_high(range))?,
             counter: counter.map(|binding| Slot { set: range.space, binding }),
         };
         Ok(Mapping::new(range.class, range.space, range.first, source))
     }
+}
+
+/// One of the bindings that a register has by default, unless that overflows.
+fn default_binding(register: u32, position: u32) -> Option<u32> {
+    register.checked_mul(DEFAULT_BINDINGS_PER_REGISTER)?.checked_add(FIRST_DEFAULT_BINDING + position)
+}
+
+fn check_range(range: Range) -> Result<()> {
+    if range.count == 0 {
+        return Err(Error::malformed(format!("the range {range} is empty")));
+    }
+    if (range.first, range.space) == (u32::MAX, u32::MAX) {
+        let cause = "a resource of the library has no register: link it, or compile it with -auto-binding-space";
+        return Err(Error::unsupported(cause));
+    }
+    Ok(())
 }
 
 fn too_high(range: Range) -> Error {
@@ -124,13 +142,7 @@ fn too_high(range: Range) -> Error {
 impl Emitter<'_, '_> {
     /// A handle to one register of a range. `register` is absolute.
     pub fn handle(&mut self, mut range: Range, view: View, register: Value, is_non_uniform: bool) -> Result<Handle> {
-        if range.count == 0 {
-            return Err(Error::malformed(format!("the range {range} is empty")));
-        }
-        if (range.first, range.space) == (u32::MAX, u32::MAX) {
-            let cause = "a resource of the library has no register: link it, or compile it with -auto-binding-space";
-            return Err(Error::unsupported(cause));
-        }
+        check_range(range)?;
         if let Some(model) = self.context.vendor_model(range) {
             let index = self.u32(0);
             let backing = Backing::default();
@@ -141,6 +153,7 @@ impl Emitter<'_, '_> {
         if is_single && range.count == UNBOUNDED {
             range.count = 1;
         }
+
         let skipped = range.first - mapping.register;
         let root = |index| RootWord { index, is_local: mapping.local };
         let mut index = if range.count == 1 { self.u32(0) } else { self.relative_register(register, range.first) };

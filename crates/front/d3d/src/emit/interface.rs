@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use relume_ir::spirv::{BuiltIn, Decoration as Kind, ExecutionMode, StorageClass};
 use relume_ir::{Decoration, Error, ErrorKind, Module, Result, Type, Value};
-use relume_lift::stage::{self, Capture, Interpolation, Point};
+use relume_lift::stage::{self, Interpolation, Point};
 use relume_target::Feature;
 
 use super::Context;
-use crate::api::StreamOutput;
+
 use crate::shader::interpolation::*;
 use crate::shader::primitive::*;
-use crate::shader::{Element, Signature, Stage, SystemValue, register_end};
+use crate::shader::{Element, NO_REGISTER, STREAMS, Signature, Stage, SystemValue, count_distances, register_end};
 
 /// Direct3D allows 8 clip and cull distances, and 32 control points.
 const MAX_DISTANCES: u32 = 32;
@@ -60,6 +60,7 @@ impl Context<'_> {
         }
     }
 
+    /// The variable of an element, which is declared when it is first asked for.
     pub(super) fn varying(&mut self, module: &mut Module, signature: Signature, index: usize) -> Result<Varying> {
         self.element(signature, index)?;
         if let Some(known) = self.varyings[signature as usize][index] {
@@ -107,6 +108,7 @@ impl Context<'_> {
         Ok(Some(length.max(1)))
     }
 
+    /// The built-in that an element is, unless it needs a location.
     fn built_in_for(&mut self, signature: Signature, element: &Element) -> Result<Option<BuiltIn>> {
         use SystemValue::*;
         let stage = self.shader.stage;
@@ -135,11 +137,7 @@ impl Context<'_> {
             }
             Barycentrics if stage == Stage::Pixel && !is_output => {
                 self.require(Feature::Barycentrics, "SV_Barycentrics")?;
-                if matches!(element.interpolation, LINEAR | LINEAR_CENTROID | LINEAR_SAMPLE) {
-                    BuiltIn::BaryCoordNoPerspKHR
-                } else {
-                    BuiltIn::BaryCoordKHR
-                }
+                if element.is_linear() { BuiltIn::BaryCoordNoPerspKHR } else { BuiltIn::BaryCoordKHR }
             }
             Coverage if writes_pixel => BuiltIn::SampleMask,
             Depth | DepthLessEqual | DepthGreaterEqual if writes_pixel => {
@@ -152,7 +150,6 @@ impl Context<'_> {
             }
             StencilRef if writes_pixel => {
                 self.require(Feature::StencilExport, "SV_StencilRef")?;
-
                 BuiltIn::FragStencilRefEXT
             }
             _ => return Ok(Option::None),
@@ -198,7 +195,7 @@ impl Context<'_> {
     }
 
     fn declare_located(&mut self, module: &mut Module, signature: Signature, element: &Element) -> Result<Varying> {
-        if element.register == u32::MAX {
+        if element.register == NO_REGISTER {
             return Err(Error::malformed(format!("the signature element {} has no register", element.name)));
         }
         let place = if (self.shader.stage, signature) == (Stage::Pixel, Signature::Output) {
@@ -305,7 +302,7 @@ impl Context<'_> {
             Signature::Output if shader.stage == Stage::Geometry => {
                 // The stream that is rasterized comes first, so that the pixel shader finds its registers.
                 let order = |stream| (stream != self.options.pipeline.rasterized_stream, stream);
-                (0..4)
+                (0..STREAMS)
                     .filter(|&stream| order(stream) < order(element.stream))
                     .map(|stream| register_end(&shader.outputs, stream))
                     .sum()
@@ -336,46 +333,6 @@ impl Context<'_> {
         }
         Ok(())
     }
-
-    fn decorate_stream(&mut self, module: &mut Module, element: &Element, variable: Value) -> Result<()> {
-        stage::assign_stream(module, variable, element.stream, self.target)?;
-        if !matches!(self.shader.stage, Stage::Vertex | Stage::Domain | Stage::Geometry) {
-            return Ok(());
-        }
-        let Some(capture) = self.capture_of(element)? else { return Ok(()) };
-        self.require(Feature::TransformFeedback, "stream output")?;
-        self.interface.capture(module, variable, capture);
-        Ok(())
-    }
-
-    /// Where the first row of an element goes. Vulkan captures whole variables, so the other rows have to follow it.
-    fn capture_of(&self, element: &Element) -> Result<Option<Capture>> {
-        let is_own_row =
-            |output: &&StreamOutput| element.has_row(&output.semantic, output.index) && output.stream == element.stream;
-        let mut rows: Vec<_> = self.options.pipeline.stream_outputs.iter().filter(is_own_row).collect();
-        rows.sort_by_key(|output| output.index);
-        let Some(&first) = rows.first() else { return Ok(None) };
-
-        let follows_first = |(row, output): (u32, &&StreamOutput)| {
-            output.index.wrapping_sub(element.semantic_index) == row
-                && output.buffer == first.buffer
-                && output.offset == first.offset.wrapping_add(row * 4 * element.columns)
-        };
-        let is_whole = rows.len() == element.rows as usize && (0..).zip(&rows).all(follows_first);
-        let is_distance = matches!(element.system, SystemValue::ClipDistance | SystemValue::CullDistance);
-        let shares_variable =
-            is_distance && count_distances(&self.shader.outputs, element) > element.rows * element.columns;
-        if shares_variable || !is_whole {
-            return Err(Error::unsupported(format!("stream output takes {} once and as a whole", element.name)));
-        }
-        Ok(Some(Capture { buffer: first.buffer, stride: first.stride, offset: first.offset }))
-    }
-}
-
-/// How many clip or cull distances some elements put in the array that `element` is in.
-fn count_distances(elements: &[Element], element: &Element) -> u32 {
-    let alike = elements.iter().filter(|other| other.system == element.system && other.stream == element.stream);
-    alike.map(|other| other.rows * other.columns).sum()
 }
 
 /// How an input of a pixel shader varies, given the type of its variable's components.
@@ -388,7 +345,7 @@ fn interpolation_of(element: &Element, component: Type) -> Interpolation {
     if component != Type::F32 || (element.interpolation == FLAT && !is_barycentric) {
         return Interpolation::Flat;
     }
-    let is_linear = !is_barycentric && matches!(element.interpolation, LINEAR | LINEAR_CENTROID | LINEAR_SAMPLE);
+    let is_linear = !is_barycentric && element.is_linear();
     let point = match element.interpolation {
         CENTROID | LINEAR_CENTROID => Point::Centroid,
         SAMPLE | LINEAR_SAMPLE => Point::Sample,

@@ -12,6 +12,7 @@ impl Context<'_> {
     pub(super) fn reach_lanes(&mut self, changed_bits: u32) {
         self.least_lanes = self.least_lanes.max((changed_bits + 1).next_power_of_two());
     }
+
     /// Direct3D's lanes meet again wherever its structured code does. Vulkan promises that only on request.
     pub(super) fn add_wave_modes(&mut self) {
         let must_reconverge = self.has_wave_operation || self.options.workarounds.always_reconverge;
@@ -111,9 +112,7 @@ impl Emitter<'_, '_> {
         let always = self.bool(true);
         let active = self.ballot(always);
         let is_active = self.group(Op::GroupNonUniformBallotBitExtract, Type::BOOL, &[active, lane]);
-        let ty = self.ty(value);
-        let zero = self.zero(ty);
-        self.select(is_active, read, zero)
+        self.or_zero(is_active, read)
     }
 
     /// The low and the high word of a clock.

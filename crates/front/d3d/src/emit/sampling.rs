@@ -63,7 +63,7 @@ impl Emitter<'_, '_> {
         }
         let skips_levels =
             self.context.options.workarounds.skip_small_cube_levels && sampling.texture.view.kind.is_cube();
-        if let (Level::Explicit(wanted), true) = (level, skips_levels) {
+        if skips_levels && let Level::Explicit(wanted) = level {
             level = Level::Explicit(self.large_cube_level(&sampling.texture, wanted)?);
         }
         let sampling = self.describe(sampling)?;

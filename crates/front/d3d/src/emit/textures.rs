@@ -1,14 +1,14 @@
 //! Textures and typed buffers without a sampler: loads, stores and queries.
 
 use relume_ir::spirv::{Dim, ImageFormat, StorageClass};
-use relume_ir::{ImageType, Op, Result, Type, TypeKind, Value, ValueList};
+use relume_ir::{Error, ImageType, Op, Result, Type, TypeKind, Value, ValueList};
 use relume_lift::image::{self, Texel, TexelAccess, queries};
 use relume_target::Feature;
 
 use super::Emitter;
 use super::handles::Handle;
 use crate::api::FeedbackFormat;
-use crate::shader::{Class, ResourceKind};
+use crate::shader::{Class, ResourceKind, View};
 
 /// Direct3D's standard sample patterns for 1, 2, 4, 8 and 16 samples, in sixteenths of a pixel from its centre.
 #[rustfmt::skip]
@@ -21,9 +21,18 @@ const SAMPLE_POSITIONS: [[i8; 2]; 31] = [
     [-2, 6], [0, -7], [-4, -6], [-6, 4], [-8, 0], [7, -4], [6, 7], [-7, -8],
 ];
 
+/// What an image is declared for. That decides whether it needs a format.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Load,
+    Atomic,
+    /// Sampling, a store or a query.
+    Other,
+}
+
 impl Emitter<'_, '_> {
     /// The image type of a texture, a typed buffer, or an untyped buffer that is made of texels.
-    pub(super) fn image_type(&self, handle: &Handle, needs_format: bool) -> Result<ImageType> {
+    pub(super) fn image_type(&self, handle: &Handle, purpose: Purpose) -> Result<ImageType> {
         use ResourceKind::*;
         let view = handle.view;
         let is_storage = handle.view.class == Class::Uav;
@@ -42,11 +51,11 @@ impl Emitter<'_, '_> {
             _ if holds_words => Type::U32,
             _ => view.component,
         };
-        let lacks_formatless = view.components == 1 && !self.context.target.has(Feature::FormatlessImages);
+        let has_format = is_storage && (holds_words || self.is_taken_for_r32(view, purpose));
         let format = match component {
             Type::U64 => ImageFormat::R64ui,
             Type::I64 => ImageFormat::R64i,
-            _ if !is_storage || !(needs_format || holds_words || lacks_formatless) => ImageFormat::Unknown,
+            _ if !has_format => ImageFormat::Unknown,
             Type::F32 => ImageFormat::R32f,
             Type::I32 => ImageFormat::R32i,
             _ => ImageFormat::R32ui,
@@ -57,18 +66,34 @@ impl Emitter<'_, '_> {
         Ok(ImageType { component, dim, depth: 0, arrayed, multisampled, sampled, format })
     }
 
+    /// Whether a typed unordered access view is declared with a format of one 32-bit component. Without a format, the
+    /// view's own applies.
+    fn is_taken_for_r32(&self, view: View, purpose: Purpose) -> bool {
+        let has_no_choice = view.components == 1 && !self.context.target.has(Feature::FormatlessImages);
+        let is_promised = purpose == Purpose::Load && self.context.options.r32_typed_loads && view.components <= 1;
+        purpose == Purpose::Atomic || has_no_choice || is_promised
+    }
+
     /// Loads the descriptor of an image.
     pub(super) fn image(&mut self, handle: &Handle) -> Result<Value> {
-        let kind = TypeKind::Image(self.image_type(handle, false)?);
+        self.image_for(handle, Purpose::Other)
+    }
+
+    fn image_for(&mut self, handle: &Handle, purpose: Purpose) -> Result<Value> {
+        let kind = TypeKind::Image(self.image_type(handle, purpose)?);
         let ty = self.types.intern(kind);
         self.load_descriptor(handle, ty)
     }
 
     /// An access to the texel at as many of these coordinates as the resource has.
-    fn texel_access(&mut self, handle: &Handle, coordinates: &[Value]) -> Result<TexelAccess> {
-        let loaded = self.image(handle)?;
+    fn texel_access(&mut self, handle: &Handle, coordinates: &[Value], purpose: Purpose) -> Result<TexelAccess> {
+        let loaded = self.image_for(handle, purpose)?;
         if handle.view.class == Class::Uav && image::type_of(self, loaded).format == ImageFormat::Unknown {
             self.context.require(Feature::FormatlessImages, "a typed unordered access view")?;
+            if purpose == Purpose::Load && self.context.options.r32_typed_loads {
+                let cause = format!("a load of several components from {} needs more formats than R32", handle.name());
+                return Err(Error::unsupported(cause));
+            }
         }
         let coordinates = self.texel_coordinates(handle, coordinates)?;
         Ok(TexelAccess::new(loaded, &coordinates))
@@ -114,7 +139,7 @@ impl Emitter<'_, '_> {
             level,
             sample: level,
             wants_status,
-            ..self.texel_access(handle, coordinates)?
+            ..self.texel_access(handle, coordinates, Purpose::Load)?
         };
         access.load(&mut self.builder, self.context.target)
     }
@@ -134,9 +159,9 @@ impl Emitter<'_, '_> {
             *subject = Some(*handle);
             return Ok(());
         }
-        let component = self.image_type(handle, false)?.component;
+        let component = self.image_type(handle, Purpose::Other)?.component;
         let channels = values.map(|value| self.adapt(value, component));
-        let access = TexelAccess { sample, ..self.texel_access(handle, coordinates)? };
+        let access = TexelAccess { sample, ..self.texel_access(handle, coordinates, Purpose::Other)? };
         access.store(self, channels);
         Ok(())
     }
@@ -148,9 +173,7 @@ impl Emitter<'_, '_> {
         if has_levels(handle) && self.values.bits(level) != Some(0) {
             let count = queries::level_count(self, loaded);
             let exists = self.compare(Op::ULessThan, level, count);
-            let ty = self.ty(size);
-            let zeros = self.zero(ty);
-            size = self.select(exists, size, zeros);
+            size = self.or_zero(exists, size);
         }
         Ok(queries::padded(self, size, 0))
     }
@@ -188,6 +211,7 @@ impl Emitter<'_, '_> {
         let exists = self.compare(Op::ULessThan, sample, count);
         let is_standard = self.compare_with(Op::ULessThanEqual, count, 16);
         let is_known = self.binary(Op::LogicalAnd, exists, is_standard);
+        // The patterns before that of `count` samples have 1 + 2 + .. = `count - 1` positions.
         let first = self.binary_with(Op::ISub, count, 1);
         let index = self.add(first, sample);
         let centre = self.u32(0);

@@ -79,12 +79,7 @@ impl Emitter<'_, '_> {
         }
         let mut varying = self.context.varying(self.builder.module, port.signature, port.element)?;
         for value in values.iter_mut().flatten() {
-            *value = self.adapt(*value, varying.component);
-            match system {
-                SystemValue::TessFactor | SystemValue::InsideTessFactor => *value = self.limit_tess_factor(*value),
-                SystemValue::Viewport => *value = self.viewport_of_view(*value),
-                _ => {}
-            }
+            *value = self.output_value(system, *value, varying.component);
         }
         if let (Some(twin), Some(value)) = (varying.twin, values[0]) {
             let value = self.adapt(value, ty);
@@ -98,11 +93,25 @@ impl Emitter<'_, '_> {
                 values.get(column).copied().flatten()
             });
         }
+        self.store_columns(port, varying, values)
+    }
+
+    /// What Vulkan's variable gets for a component that the shader writes.
+    fn output_value(&mut self, system: SystemValue, value: Value, ty: Type) -> Value {
+        let value = self.adapt(value, ty);
+        match system {
+            SystemValue::TessFactor | SystemValue::InsideTessFactor => self.limit_tess_factor(value),
+            SystemValue::Viewport => self.viewport_of_view(value),
+            _ => value,
+        }
+    }
+
+    fn store_columns(&mut self, port: Port, varying: Varying, values: [Option<Value>; 4]) -> Result<()> {
         if let Shape::Rows { lanes, first: 0, .. } = varying.shape
-            && let Some(row) = values[..lanes as usize].iter().copied().collect::<Option<ValueList>>()
+            && let Some(whole_row) = values[..lanes as usize].iter().copied().collect::<Option<ValueList>>()
         {
             let pointer = self.row_pointer(port, varying)?;
-            let row = self.vector(&row);
+            let row = self.vector(&whole_row);
             self.store(pointer, row);
             return Ok(());
         }

@@ -63,7 +63,7 @@ impl Emitter<'_, '_> {
         if !self.context.lacks_viewport() {
             return;
         }
-        let count = primitive.and(Some(self.context.shader.properties.max_primitives.max(1)));
+        let count = if primitive.is_some() { Some(self.context.shader.properties.max_primitives.max(1)) } else { None };
         let ty = stage::per_vertex(self, Type::U32, count);
         let output =
             self.context.interface.built_in_as(self.builder.module, BuiltIn::ViewportIndex, StorageClass::Output, ty);

@@ -3,11 +3,11 @@
 //! Every computed index is bounded. Direct3D allows undefined data out of bounds, but no fault. An indexable temporary
 //! has two spare rows: one of zeros that such reads get, and one that takes such writes.
 
-use relume_lift::memory::{Contents, add_shared_array};
 use std::collections::BTreeMap;
 
 use relume_ir::spirv::StorageClass;
 use relume_ir::{Error, Op, Result, Type, Value};
+use relume_lift::memory::{Contents, add_shared_array};
 
 use super::Lifter;
 use crate::dxbc::declarations::register_count;
@@ -50,6 +50,7 @@ impl Lifter<'_, '_, '_> {
         let row = self.emitter.types.vector(Type::U32, components);
         let ty = self.emitter.module.array_type(row, rows + 2);
         let name = format!("x{number}");
+        // The subroutines of a phase see its arrays.
         let variable = if self.state.has_subroutines {
             self.emitter.add_global(StorageClass::Private, ty, &name, &[])
         } else {
@@ -57,10 +58,10 @@ impl Lifter<'_, '_, '_> {
             self.emitter.name(local, &name);
             local
         };
-        let spare = self.emitter.u32(rows);
+        let past_end = self.emitter.u32(rows);
         let zeros = self.emitter.zero(row);
-        let spare = self.emitter.access_chain(variable, &[spare]);
-        self.emitter.store(spare, zeros);
+        let row_of_zeros = self.emitter.access_chain(variable, &[past_end]);
+        self.emitter.store(row_of_zeros, zeros);
         self.state.arrays.temporaries.insert(number, Array { variable, rows, components: components as usize });
         Ok(())
     }
@@ -148,7 +149,7 @@ impl Lifter<'_, '_, '_> {
         address: Address,
         mask: Mask,
     ) -> Result<[Option<Value>; 4]> {
-        let block = self.state.declarations.shared_block(operand)?;
+        let block = self.state.declarations.resources.shared_block(operand)?;
         let emitter = &mut self.emitter;
         let variable = *self.state.arrays.shared.entry(operand.number()).or_insert_with(|| {
             add_shared_array(emitter, &operand.name(), Type::U32, block.length, Contents::Undefined)
@@ -160,8 +161,7 @@ impl Lifter<'_, '_, '_> {
         };
         let word = emitter.binary_with(Op::ShiftRightLogical, address.offset, 2);
         let first = emitter.add(start, word);
-        let reach = mask.components().last().map_or(1, |last| last as u32 + 1);
-        let highest = block.length.checked_sub(reach);
+        let highest = block.length.checked_sub(mask.reach().max(1));
         let highest = highest.ok_or_else(|| Error::malformed(format!("an access is wider than {}", operand.name())))?;
         let first = emitter.binary_with(Op::UMin, first, highest.into());
         let mut pointers = [None; 4];

@@ -11,6 +11,10 @@ use crate::dxbc::operand::{File, Mask, Operand};
 use crate::emit::{Address, AtomicOp};
 use crate::shader::ResourceKind;
 
+fn split_last(operands: &[Operand]) -> (&Operand, &[Operand]) {
+    operands.split_last().expect("an instruction that decodes has the operands of its opcode")
+}
+
 impl Lifter<'_, '_, '_> {
     pub(super) fn resource_access(&mut self, instruction: &Instruction) -> Result<()> {
         use Opcode::*;
@@ -43,9 +47,8 @@ impl Lifter<'_, '_, '_> {
     }
 
     fn load_words(&mut self, instruction: &Instruction) -> Result<()> {
-        let sources = instruction.sources();
-        let resource = &sources[sources.len() - 1];
-        let address = self.address(&sources[..sources.len() - 1])?;
+        let (resource, address) = split_last(instruction.sources());
+        let address = self.address(address)?;
         let needed = swizzled(resource, instruction.operands[0].mask());
         let mut status = None;
         let words = if resource.file == File::Shared && !instruction.wants_status() {
@@ -65,11 +68,10 @@ impl Lifter<'_, '_, '_> {
 
     fn store_words(&mut self, instruction: &Instruction) -> Result<()> {
         let resource = &instruction.operands[0];
-        let sources = instruction.sources();
-        let address = self.address(&sources[..sources.len() - 1])?;
+        let (data, address) = split_last(instruction.sources());
+        let address = self.address(address)?;
         let mask = resource.mask();
-        let words =
-            self.source(&sources[sources.len() - 1], mask, Type::U32)?.scatter(&mut self.emitter, mask, Type::U32);
+        let words = self.source(data, mask, Type::U32)?.scatter(&mut self.emitter, mask, Type::U32);
         if resource.file != File::Shared {
             let handle = self.handle(resource)?;
             return self.emitter.store_buffer(&handle, address, words);
@@ -91,11 +93,12 @@ impl Lifter<'_, '_, '_> {
         self.write_scalar(instruction, 0, count)
     }
 
+    /// The destinations are perhaps a register for the old value, and then the memory. The sources are the address,
+    /// perhaps a value to compare with, and the operand.
     fn atomic(&mut self, instruction: &Instruction, op: Op) -> Result<()> {
-        let destinations = instruction.destinations();
-        let sources = instruction.sources();
-        let resource = &destinations[destinations.len() - 1];
-        let value = self.scalar(&sources[sources.len() - 1], Type::U32)?;
+        let (resource, results) = split_last(instruction.destinations());
+        let (operand, sources) = split_last(instruction.sources());
+        let value = self.scalar(operand, Type::U32)?;
         let op = match op {
             Op::AtomicCompareExchange => AtomicOp::CompareExchange(self.scalar(&sources[1], Type::U32)?),
             op => AtomicOp::Plain(op),
@@ -109,11 +112,11 @@ impl Lifter<'_, '_, '_> {
             let coordinates = self.scalars(&sources[0], count, Type::U32)?;
             self.emitter.atomic_on_view(&handle, coordinates, op, value)?
         };
-        if destinations.len() == 2 { self.write_scalar(instruction, 0, old) } else { Ok(()) }
+        if results.is_empty() { Ok(()) } else { self.write_scalar(instruction, 0, old) }
     }
 
     fn shared_atomic(&mut self, memory: &Operand, address: &Operand, op: AtomicOp, value: Value) -> Result<Value> {
-        let address = if self.state.declarations.shared_block(memory)?.stride.is_some() {
+        let address = if self.state.declarations.resources.shared_block(memory)?.stride.is_some() {
             let [element, offset] = self.scalars(address, 2, Type::U32)?;
             Address { element: Some(element), offset }
         } else {

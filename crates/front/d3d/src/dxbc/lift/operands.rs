@@ -89,11 +89,12 @@ impl Lifter<'_, '_, '_> {
     }
 
     pub(super) fn handle(&mut self, operand: &Operand) -> Result<Handle> {
-        let (range, view) = self.state.declarations.resource(operand)?;
+        let (range, view) = self.state.declarations.resources.get(operand)?;
         let program = self.state.program;
         if operand.indices[0].relative.is_some() {
             return Err(Error::unsupported("indexing resources before shader model 5.1 needs class linkage"));
         }
+        // With ranges, the register follows the id of its range.
         let index = operand.indices[usize::from(program.has_ranges())];
         let is_non_uniform = operand.non_uniform || program.relative(index).is_some_and(|inner| inner.non_uniform);
         let register = self.index(index)?;
@@ -134,10 +135,8 @@ impl Lifter<'_, '_, '_> {
             lanes = self.map([(lanes, Type::F32)], |emitter, [value]| emitter.unary(Op::Saturate, value));
         }
         let operand = &instruction.operands[position];
-        let (signature, outputs) = match self.role.phase {
-            PhaseKind::Patch => (Signature::Patch, self.state.patch_constants),
-            _ => (Signature::Output, self.state.outputs),
-        };
+        let signature = if self.role.phase == PhaseKind::Patch { Signature::Patch } else { Signature::Output };
+        let outputs = self.state.output_bank(signature);
         let (bank, row) = match (operand.file, self.row(operand.indices[0])?) {
             (File::Null, _) => return Ok(()),
             (File::IndexableTemporary, _) => return self.write_array(operand, lanes),

@@ -6,6 +6,7 @@ use relume_ir::{Op, Result, Type, Value};
 
 use super::Lifter;
 use crate::dxbc::decode::Instruction;
+use crate::dxbc::field;
 use crate::dxbc::lanes::Lane;
 use crate::dxbc::opcode::Opcode;
 use crate::dxbc::operand::{File, Mask, Operand};
@@ -160,13 +161,16 @@ impl Lifter<'_, '_, '_> {
         let handle = self.handle(resource)?;
         let [width, height, depth] = self.emitter.texture_size(&handle, level)?;
         let mut result = [width, height, depth, self.emitter.level_count(&handle)?];
-        if instruction.control(2) != INTEGER_SIZES {
+        let form = instruction.field(field::RESULT_FORM);
+        if form != INTEGER_SIZES {
             result = result.map(|size| self.emitter.emit(Op::ConvertUToF, Type::F32, &[size]));
         }
-        if instruction.control(2) == RECIPROCAL_SIZES {
+        if form == RECIPROCAL_SIZES {
             let kind = handle.view.kind;
             let one = self.emitter.f32(1.0);
-            for size in &mut result[..kind.dimensions() - usize::from(kind.is_cube())] {
+            // The numbers of layers and of levels stay as they are.
+            let size_count = if kind.is_cube() { 2 } else { kind.dimensions() };
+            for size in &mut result[..size_count] {
                 *size = self.emitter.binary(Op::FDiv, one, *size);
             }
         }
@@ -187,7 +191,7 @@ impl Lifter<'_, '_, '_> {
             let position = self.emitter.sample_position(count, sample);
             return self.write_padded(instruction, resource, &position);
         }
-        let is_integer = instruction.flag(11);
+        let is_integer = instruction.flag(field::COUNTS_AS_INTEGER);
         let count = if is_integer { count } else { self.emitter.emit(Op::ConvertUToF, Type::F32, &[count]) };
         self.write_padded(instruction, resource, &[count])
     }

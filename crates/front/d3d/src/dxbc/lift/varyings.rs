@@ -157,6 +157,7 @@ impl<'p> Lifter<'_, '_, 'p> {
             _ => return Err(Error::malformed(format!("{} cannot be read", operand.name()))),
         };
         let first = self.emitter.system_value(system, 0)?;
+        // The first component of a vector leads to the whole of it.
         Ok(match Lane::of(&self.emitter, first, 0) {
             Lane::Of(three, _) => [Lane::Of(three, 0), Lane::Of(three, 1), Lane::Of(three, 2), Lane::Bits(0)],
             scalar => [scalar; 4],
@@ -189,10 +190,9 @@ impl<'p> Lifter<'_, '_, 'p> {
     /// Copies the declared outputs of a stream, or the patch constants, from their registers to their variables.
     pub(super) fn store_outputs(&mut self, signature: Signature, stream: usize) -> Result<()> {
         let declarations = self.state.declarations;
-        let (bank, declared) = match signature {
-            Signature::Patch => (self.state.patch_constants, &declarations.patch_outputs),
-            _ => (self.state.outputs, &declarations.outputs[stream]),
-        };
+        let bank = self.state.output_bank(signature);
+        let declared =
+            if signature == Signature::Patch { &declarations.patch_outputs } else { &declarations.outputs[stream] };
         for (position, element) in declarations.shader.elements(signature).iter().enumerate() {
             if element.stream as usize != stream {
                 continue;

@@ -1,11 +1,12 @@
-//! LLVM's operators, casts and operations on aggregates.
+//! LLVM's operators, comparisons and casts.
 
-use relume_ir::{Error, Flags, Inst, Op, Result, ScalarKind, Type, Value, ValueList};
+use relume_ir::{Error, Flags, Inst, Op, Result, ScalarKind, Type, Value};
 
 use super::{Lifter, Slot, wrong_type};
 use crate::dxil::program::{Ty, TypeId, ValueId};
 use crate::emit::width;
 
+// LLVM's binary operators. On floats, the signed ones stand for division and remainder.
 const ADD: u32 = 0;
 const SUB: u32 = 1;
 const MUL: u32 = 2;
@@ -20,6 +21,7 @@ const AND: u32 = 10;
 const OR: u32 = 11;
 const XOR: u32 = 12;
 
+// Its casts.
 const TRUNC: u32 = 0;
 const ZEXT: u32 = 1;
 const SEXT: u32 = 2;
@@ -31,21 +33,13 @@ const FPTRUNC: u32 = 7;
 const FPEXT: u32 = 8;
 const BITCAST: u32 = 11;
 
+// Its predicates.
 const FLOAT_FALSE: u32 = 0;
 const ORDERED: u32 = 7;
 const UNORDERED: u32 = 8;
 const FLOAT_TRUE: u32 = 15;
 const FIRST_INTEGER_PREDICATE: u32 = 32;
 
-#[rustfmt::skip]
-const FLOAT_PREDICATES: [Op; 6] = [
-    Op::FOrdEqual, Op::FOrdGreaterThan, Op::FOrdGreaterThanEqual, Op::FOrdLessThan, Op::FOrdLessThanEqual, Op::FOrdNotEqual,
-];
-#[rustfmt::skip]
-const UNORDERED_PREDICATES: [Op; 6] = [
-    Op::FUnordEqual, Op::FUnordGreaterThan, Op::FUnordGreaterThanEqual, Op::FUnordLessThan, Op::FUnordLessThanEqual,
-    Op::FUnordNotEqual,
-];
 #[rustfmt::skip]
 const INTEGER_PREDICATES: [Op; 10] = [
     Op::IEqual, Op::INotEqual, Op::UGreaterThan, Op::UGreaterThanEqual, Op::ULessThan, Op::ULessThanEqual,
@@ -101,36 +95,62 @@ impl Lifter<'_, '_> {
         Ok(self.binary(op, a, b))
     }
 
-    pub(super) fn comparison(&mut self, predicate: u32, a: ValueId, b: ValueId) -> Result<Value> {
-        let (mut a, mut b, kind) = self.number_pair(a, b)?;
-        let op = match (kind, predicate) {
-            (ScalarKind::Float, FLOAT_FALSE | FLOAT_TRUE | ORDERED | UNORDERED) => {
-                let operands = self.ty(a);
-                let ty = self.types.with_component(operands, Type::BOOL);
-                if matches!(predicate, FLOAT_FALSE | FLOAT_TRUE) {
-                    return Ok(self.constant(ty, (predicate == FLOAT_TRUE).into()));
-                }
-                let [a, b] = [a, b].map(|operand| self.emit(Op::IsNan, ty, &[operand]));
-                let has_nan = self.binary(Op::LogicalOr, a, b);
-                return Ok(if predicate == ORDERED { self.unary(Op::LogicalNot, has_nan) } else { has_nan });
+    pub(super) fn comparison(&mut self, predicate: u32, left: ValueId, right: ValueId) -> Result<Value> {
+        let (left, right, kind) = self.number_pair(left, right)?;
+        let misfit = || Error::malformed(format!("predicate {predicate} does not apply to {kind:?}"));
+        if kind == ScalarKind::Float {
+            return self.float_comparison(predicate, left, right).ok_or_else(misfit);
+        }
+        let position = predicate.wrapping_sub(FIRST_INTEGER_PREDICATE);
+        let &op = INTEGER_PREDICATES.get(position as usize).ok_or_else(misfit)?;
+        Ok(match (kind, op) {
+            (ScalarKind::Bool, Op::IEqual) => self.compare(Op::LogicalEqual, left, right),
+            (ScalarKind::Bool, Op::INotEqual) => self.compare(Op::LogicalNotEqual, left, right),
+            // As a signed `i1`, true is -1.
+            (ScalarKind::Bool, _) => {
+                let left = self.bool_to_mask(left);
+                let right = self.bool_to_mask(right);
+                self.compare(op, left, right)
             }
-            (ScalarKind::Float, ..ORDERED) => FLOAT_PREDICATES.get(predicate as usize - 1),
-            (ScalarKind::Float, _) => UNORDERED_PREDICATES.get((predicate - UNORDERED - 1) as usize),
-            _ => INTEGER_PREDICATES.get(predicate.wrapping_sub(FIRST_INTEGER_PREDICATE) as usize),
-        };
-        let Some(&op) = op else {
-            return Err(Error::malformed(format!("predicate {predicate} does not apply to {kind:?}")));
-        };
-        let op = match (kind, op) {
-            (ScalarKind::Bool, Op::IEqual) => Op::LogicalEqual,
-            (ScalarKind::Bool, Op::INotEqual) => Op::LogicalNotEqual,
-            (ScalarKind::Bool, op) => {
-                [a, b] = [a, b].map(|operand| self.bool_to_mask(operand));
-                op
+            _ => self.compare(op, left, right),
+        })
+    }
+
+    /// The outcome, if the predicate is one for floats.
+    fn float_comparison(&mut self, predicate: u32, left: Value, right: Value) -> Option<Value> {
+        let op = match predicate {
+            1 => Op::FOrdEqual,
+            2 => Op::FOrdGreaterThan,
+            3 => Op::FOrdGreaterThanEqual,
+            4 => Op::FOrdLessThan,
+            5 => Op::FOrdLessThanEqual,
+            6 => Op::FOrdNotEqual,
+            9 => Op::FUnordEqual,
+            10 => Op::FUnordGreaterThan,
+            11 => Op::FUnordGreaterThanEqual,
+            12 => Op::FUnordLessThan,
+            13 => Op::FUnordLessThanEqual,
+            14 => Op::FUnordNotEqual,
+            FLOAT_FALSE | FLOAT_TRUE => {
+                let ty = self.truth_type(left);
+                return Some(self.constant(ty, (predicate == FLOAT_TRUE).into()));
             }
-            (_, op) => op,
+            ORDERED | UNORDERED => {
+                let ty = self.truth_type(left);
+                let left_is_nan = self.emit(Op::IsNan, ty, &[left]);
+                let right_is_nan = self.emit(Op::IsNan, ty, &[right]);
+                let has_nan = self.binary(Op::LogicalOr, left_is_nan, right_is_nan);
+                return Some(if predicate == ORDERED { self.unary(Op::LogicalNot, has_nan) } else { has_nan });
+            }
+            _ => return None,
         };
-        Ok(self.compare(op, a, b))
+        Some(self.compare(op, left, right))
+    }
+
+    /// A boolean for each component of a value.
+    fn truth_type(&mut self, value: Value) -> Type {
+        let ty = self.ty(value);
+        self.types.with_component(ty, Type::BOOL)
     }
 
     /// The number `if_true` as a `ty`, or else zero.
@@ -163,13 +183,7 @@ impl Lifter<'_, '_> {
                 return Ok(self.compare_with(Op::INotEqual, low_bit, 0).into());
             }
             (FPTOUI | FPTOSI, (Float, Bool)) => return Ok(self.compare_with(Op::FOrdNotEqual, value, 0).into()),
-            (BITCAST, _)
-                if self.bits_of(value) != width(self.module, ty)
-                    && self.types.lanes(ty) == self.types.lanes(self.ty(value)) =>
-            {
-                return Err(Error::unsupported("a minimum-precision value has no fixed bits to cast"));
-            }
-            (BITCAST, _) => return Ok(self.bitcast(ty, value).into()),
+            (BITCAST, _) => return self.cast_bits(value, ty).map(Slot::Value),
             (TRUNC | ZEXT, (Int, Int)) => Op::UConvert,
             (SEXT, (Int, Int)) => Op::SConvert,
             (FPTOUI, (Float, Int)) => Op::ConvertFToUSat,
@@ -186,90 +200,11 @@ impl Lifter<'_, '_> {
         Ok(self.emit(op, ty, &[value]).into())
     }
 
-    pub(super) fn extract_value(&mut self, id: ValueId, path: &[u32]) -> Result<Slot> {
-        let part = match (self.slot(id)?, path) {
-            (Slot::Fields(fields), &[index]) => self.state.fields[fields.range()].get(index as usize).copied(),
-            (Slot::Value(whole), _) => self.part_at(whole, path),
-            // A library wraps a handle in the struct of its resource.
-            (slot @ (Slot::Handle(_) | Slot::Symbol { .. }), [0]) => return Ok(slot),
-            _ => None,
-        };
-        part.map(Slot::Value).ok_or_else(|| Error::malformed(format!("%{id} has no such member")))
-    }
-
-    /// The part of a composite that a path leads to, if there is one.
-    fn part_at(&mut self, whole: Value, path: &[u32]) -> Option<Value> {
-        let mut part = whole;
-        for &index in path {
-            if index >= self.part_count(self.ty(part))? {
-                return None;
-            }
-            part = self.extract(part, index);
+    fn cast_bits(&mut self, value: Value, ty: Type) -> Result<Value> {
+        let keeps_lanes = self.types.lanes(ty) == self.types.lanes(self.ty(value));
+        if keeps_lanes && self.bits_of(value) != width(self.module, ty) {
+            return Err(Error::unsupported("a minimum-precision value has no fixed bits to cast"));
         }
-        Some(part)
-    }
-
-    pub(super) fn insert_value(&mut self, id: ValueId, part: ValueId, path: &[u32]) -> Result<Slot> {
-        let whole = self.value(id)?;
-        let part = self.value(part)?;
-        let ty = self.ty(whole);
-        if path.len() > self.types.depth(ty) as usize {
-            return Err(wrong_type(id));
-        }
-        Ok(self.emit_with(Op::CompositeInsert, ty, &[part, whole], path).into())
-    }
-
-    /// The constant index into a vector, which is checked.
-    fn lane(&self, vector: Value, index: ValueId) -> Result<Option<u32>> {
-        let count = self.part_count(self.ty(vector)).unwrap_or(1);
-        match self.literal(index) {
-            Some(lane) if lane < count.into() => Ok(Some(lane as u32)),
-            None if count == 1 => Ok(Some(0)),
-            None if self.types.is_vector(self.ty(vector)) => Ok(None),
-            _ => Err(Error::unsupported("an index into a vector is out of range, or dynamic in a long vector")),
-        }
-    }
-
-    pub(super) fn extract_element(&mut self, vector: Value, index: ValueId) -> Result<Slot> {
-        if let Some(lane) = self.lane(vector, index)? {
-            return Ok(self.extract(vector, lane).into());
-        }
-        let ty = self.types.component(self.ty(vector));
-        let index = self.value(index)?;
-        Ok(self.emit(Op::VectorExtractDynamic, ty, &[vector, index]).into())
-    }
-
-    pub(super) fn insert_element(&mut self, vector: ValueId, part: ValueId, index: ValueId) -> Result<Slot> {
-        let vector = self.value(vector)?;
-        let part = self.value(part)?;
-        let ty = self.ty(vector);
-        Ok(Slot::Value(match self.lane(vector, index)? {
-            _ if ty == self.ty(part) => part,
-            Some(lane) => self.emit_with(Op::CompositeInsert, ty, &[part, vector], &[lane]),
-            None => {
-                let index = self.value(index)?;
-                self.emit(Op::VectorInsertDynamic, ty, &[vector, part, index])
-            }
-        }))
-    }
-
-    pub(super) fn shuffle(&mut self, a: ValueId, b: ValueId, mask_id: ValueId) -> Result<Slot> {
-        let sources = [self.value(a)?, self.value(b)?];
-        let mask = self.number(mask_id)?;
-        let count = u64::from(self.part_count(self.ty(sources[0])).unwrap_or(1)).max(1);
-        let mut lanes = ValueList::new();
-        for position in 0..self.types.lanes(self.ty(mask)) {
-            let pick = self.extract(mask, position);
-            let pick = self.values.bits(pick).unwrap_or(0);
-            let &source = sources.get((pick / count) as usize).ok_or_else(|| wrong_type(mask_id))?;
-            let lane = self.extract(source, (pick % count) as u32);
-            if self.types.shape(self.ty(lane)).is_none_or(|shape| shape.lanes != 1)
-                || self.ty(source) != self.ty(sources[0])
-            {
-                return Err(wrong_type(a));
-            }
-            lanes.push(lane);
-        }
-        Ok(self.vector(&lanes).into())
+        Ok(self.bitcast(ty, value))
     }
 }

@@ -17,6 +17,8 @@ pub(super) struct Call<'a> {
     pub result: TypeId,
     /// The members of the result that are extracted, one bit each.
     pub used: u8,
+    /// Whether the residency status is among them, if this is a load.
+    pub wants_status: bool,
 }
 
 impl Call<'_> {
@@ -41,17 +43,26 @@ impl<'a> Lifter<'a, '_> {
         let function = &self.program.functions[callee];
         let arguments = self.program.list(instruction.operands);
         let Some(number) = self.program.opcode(self.body, instruction) else {
-            let name = self.program.text(function.name);
-            if name.starts_with(b"llvm.dbg.") {
-                self.name_subject(arguments);
-                return Ok(NOTHING);
-            }
-            return if name.starts_with(b"llvm.lifetime.") { Ok(NOTHING) } else { self.own_call(callee, arguments) };
+            return self.function_call(callee, arguments);
         };
         let opcode =
             Opcode::from_number(number).ok_or_else(|| Error::unsupported(format!("dx.op {number} is unknown")))?;
         let used = instruction.result.map_or(0, |result| self.used_fields.of_result(result));
-        self.operation(Call { opcode, arguments: &arguments[1..], result: function.result, used })
+        let wants_status = self.used_fields.includes_status(used);
+        self.operation(Call { opcode, arguments: &arguments[1..], result: function.result, used, wants_status })
+    }
+
+    /// A call of anything but an operation.
+    fn function_call(&mut self, callee: usize, arguments: &[ValueId]) -> Result<Slot> {
+        let name = self.program.text(self.program.functions[callee].name);
+        if name.starts_with(b"llvm.dbg.") {
+            self.name_subject(arguments);
+            Ok(NOTHING)
+        } else if name.starts_with(b"llvm.lifetime.") {
+            Ok(NOTHING)
+        } else {
+            self.own_call(callee, arguments)
+        }
     }
 
     /// HLSL copies arguments in and out, so a callee only ever sees pointers to local variables.
@@ -97,6 +108,7 @@ impl<'a> Lifter<'a, '_> {
         self.store(to, value);
     }
 
+    /// Hands an operation to the module that knows it.
     fn operation(&mut self, call: Call) -> Result<Slot> {
         use Opcode::*;
         let within = |first, last| (first..=last).contains(&call.opcode);

@@ -41,6 +41,7 @@ impl Lifter<'_, '_> {
             Ty::Struct { .. } if self.is_handle_type(id) => Type::U32,
             Ty::Struct { members, .. } if members.range().len() <= MAX_MEMBERS => {
                 let members = self.program.list(members);
+                self.state.lifted_parts += members.len();
                 let member = |&member| Ok(Member { ty: self.lift_type(member)?, name: Symbol::NONE });
                 let members: Vec<Member> = members.iter().map(member).collect::<Result<_>>()?;
                 self.types.add_struct(members, Attrs::NONE)
@@ -71,6 +72,7 @@ impl Lifter<'_, '_> {
         self.program.literal(Some(self.body), id)
     }
 
+    /// Lifts a constant or a global variable, unless that is done. `depth` counts the constants around it.
     fn nested_constant(&mut self, id: ValueId, depth: u32) -> Result<Slot> {
         let data = self.program.value(Some(self.body), id)?;
         match self.state.slots[id as usize] {
@@ -139,14 +141,19 @@ impl Lifter<'_, '_> {
         if parts.len() > MAX_OPERANDS {
             return Err(Error::limit(format!("a constant has more than {MAX_OPERANDS} elements")));
         }
-        let fits = |(index, &part): (u32, &Value)| self.types.part(ty, index) == Some(self.ty(part));
-        match parts[..] {
-            [only] if self.ty(only) == ty => Ok(only),
-            _ if self.part_count(ty) == Some(parts.len() as u32) && (0..).zip(&parts).all(fits) => {
-                Ok(self.composite(ty, &parts))
-            }
-            _ => Err(wrong_type(id)),
+        self.state.lifted_parts += parts.len();
+        // A vector of one is its scalar.
+        if let [only] = parts[..]
+            && self.ty(only) == ty
+        {
+            return Ok(only);
         }
+        let fits = |(index, &part): (u32, &Value)| self.types.part(ty, index) == Some(self.ty(part));
+        let is_complete = self.part_count(ty) == Some(parts.len() as u32);
+        if !is_complete || !(0..).zip(&parts).all(fits) {
+            return Err(wrong_type(id));
+        }
+        Ok(self.composite(ty, &parts))
     }
 
     fn constant_pointer(&mut self, id: ValueId, operands: Span, depth: u32) -> Result<Slot> {

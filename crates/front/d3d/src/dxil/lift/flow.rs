@@ -1,15 +1,14 @@
-//! Blocks, terminators, and the choice between values by phis and selects.
+//! Functions, their blocks and their terminators.
 //!
-//! Blocks are lifted in reverse postorder, so a value is known before any use but that of a phi. A choice between
-//! pointers or handles becomes a choice between their indices, which needs them to share their variable.
+//! Blocks are lifted in reverse postorder, so a value is known before any use but that of a phi.
 
 use relume_ir::analysis::Cfg;
 use relume_ir::spirv::StorageClass;
-use relume_ir::{Block, Edge, EntityRef, Error, Result, Terminator, Type, Value, ValueList};
-use rustc_hash::{FxHashMap, FxHashSet};
+use relume_ir::{Block, Edge, EntityRef, Error, Result, Terminator, Type};
+use rustc_hash::FxHashSet;
 
-use super::{Lifter, NOTHING, Slot, wrong_type};
-use crate::dxil::program::{Definition, Function, Instruction, Operation, Ty, TypeId, ValueId};
+use super::{Lifter, NOTHING, Slot};
+use crate::dxil::program::{Function, Instruction, Operation, Ty, ValueId};
 
 impl<'a> Lifter<'a, '_> {
     pub(super) fn function(mut self, source: &Function, is_entry: bool) -> Result<()> {
@@ -18,6 +17,7 @@ impl<'a> Lifter<'a, '_> {
         for _ in 1..blocks {
             self.add_block();
         }
+        // Some operations add blocks, so a block of the source may end in another than it starts in.
         let mut ends = vec![None; blocks];
         let order = self.block_order()?;
         let loop_ends = self.loop_ends(&order);
@@ -36,6 +36,7 @@ impl<'a> Lifter<'a, '_> {
             ends[block.index()] = Some(self.block);
         }
         self.pass_arguments(&ends)?;
+        // Only added blocks can hold code that nothing reaches.
         if self.function.blocks.len() > blocks {
             Cfg::of(self.function).prune(self.function);
         }
@@ -71,8 +72,16 @@ impl<'a> Lifter<'a, '_> {
         Ok(())
     }
 
-    fn instructions(&self, block: Block) -> &'a [Instruction] {
+    pub(super) fn instructions(&self, block: Block) -> &'a [Instruction] {
         &self.body.instructions[self.body.blocks[block.index()].range()]
+    }
+
+    /// The blocks that a block may branch to. Those of a switch start with the default.
+    fn targets(&self, block: Block) -> &'a [u32] {
+        match self.instructions(block).last().map(|last| last.operation) {
+            Some(Operation::Branch(targets) | Operation::Switch(targets)) => self.program.list(targets),
+            _ => &[],
+        }
     }
 
     /// Gives each block its edges for now, so that the core can put them in reverse postorder.
@@ -80,17 +89,16 @@ impl<'a> Lifter<'a, '_> {
         let count = self.body.blocks.len();
         let unknown = self.undef(Type::BOOL);
         for block in (0..count).map(Block::new) {
-            let last = self.instructions(block).last().map(|last| last.operation);
-            let Some(Operation::Branch(targets) | Operation::Switch(targets)) = last else { continue };
-            let targets = self.program.list(targets);
+            let targets = self.targets(block);
             if let Some(target) = targets.iter().find(|&&target| !(1..count).contains(&(target as usize))) {
                 return Err(Error::malformed(format!("a branch goes to block {target}, which cannot be a target")));
             }
             self.function[block].terminator = match *targets {
+                [] => continue,
                 [only] => Terminator::Jump(edge(only)),
                 [if_true, if_false] => Terminator::Branch(unknown, [edge(if_true), edge(if_false)]),
-                _ => {
-                    Terminator::switch(unknown, edge(targets[0]), targets[1..].iter().map(|&target| (0, edge(target))))
+                [default, ref cases @ ..] => {
+                    Terminator::switch(unknown, edge(default), cases.iter().map(|&target| (0, edge(target))))
                 }
             };
         }
@@ -109,9 +117,7 @@ impl<'a> Lifter<'a, '_> {
     fn loop_ends(&self, order: &[Block]) -> Vec<usize> {
         let mut ends = vec![0; self.body.blocks.len()];
         for (position, &block) in order.iter().enumerate() {
-            let last = self.instructions(block).last().map(|last| last.operation);
-            let Some(Operation::Branch(targets) | Operation::Switch(targets)) = last else { continue };
-            for &target in self.program.list(targets) {
+            for &target in self.targets(block) {
                 ends[target as usize] = position + 1;
             }
         }
@@ -156,149 +162,6 @@ impl<'a> Lifter<'a, '_> {
             edges.push((bits, edge(target)));
         }
         Ok(Terminator::switch(selector, edge(targets[0]), edges))
-    }
-
-    fn phi(&mut self, block: Block, ty: TypeId, instruction: &Instruction) -> Result<Slot> {
-        if block == Block::ENTRY {
-            return Err(Error::malformed("the first block has a phi"));
-        }
-        let Some(model) = self.model_of_phi(ty, instruction)? else {
-            let ty = self.lift_type(ty)?;
-            return Ok(self.add_parameter(block, ty).into());
-        };
-        let mut parts = self.varying_parts(model);
-        for part in &mut parts {
-            let ty = self.ty(*part);
-            *part = self.add_parameter(block, ty);
-        }
-        Ok(self.with_parts(model, &parts))
-    }
-
-    /// An operand that shows what a phi chooses between, unless that is plain data. Later operands are not lifted yet.
-    fn model_of_phi(&mut self, ty: TypeId, instruction: &Instruction) -> Result<Option<Slot>> {
-        for &operand in self.program.list(instruction.operands) {
-            let is_lifted = !matches!(self.state.slots.get(operand as usize), Some(Slot::Pending));
-            let is_global_pointer =
-                matches!(self.program.ty(ty)?, Ty::Pointer { .. }) && !self.is_local_or_undef(operand);
-            if is_lifted || is_global_pointer {
-                let slot = self.slot(operand)?;
-                if !matches!(slot, Slot::Value(_)) {
-                    return Ok(Some(slot));
-                }
-            }
-        }
-        Ok(None)
-    }
-
-    fn is_local_or_undef(&self, id: ValueId) -> bool {
-        matches!(
-            self.program.value(Some(self.body), id).map(|data| data.definition),
-            Ok(Definition::Local | Definition::Undef)
-        )
-    }
-
-    /// Gives every edge the values of the phis at its target. `ends` has the last IR block of each reachable block.
-    fn pass_arguments(&mut self, ends: &[Option<Block>]) -> Result<()> {
-        // The last phi that each edge has served, as a predecessor may be listed more than once.
-        let mut arguments = FxHashMap::<(Block, Block), (Option<ValueId>, ValueList)>::default();
-        for target in (0..ends.len()).filter(|&index| ends[index].is_some()).map(Block::new) {
-            for instruction in self.instructions(target) {
-                let (Operation::Phi(_, sources), Some(result)) = (instruction.operation, instruction.result) else {
-                    continue;
-                };
-                let phi = self.state.slots[result as usize];
-                for (&operand, &source) in
-                    self.program.list(instruction.operands).iter().zip(self.program.list(sources))
-                {
-                    let Some(&Some(end)) = ends.get(source as usize) else { continue };
-                    let (served, list) = arguments.entry((end, target)).or_default();
-                    if *served != Some(result) {
-                        *served = Some(result);
-                        let place = relume_ir::Place::Offset(instruction.offset.into());
-                        list.extend(self.parts_like(phi, operand).map_err(|error| error.at(place))?);
-                    }
-                }
-            }
-        }
-        if arguments.is_empty() {
-            return Ok(());
-        }
-        for &end in ends.iter().flatten() {
-            for edge in self.function[end].terminator.edges_mut() {
-                edge.arguments = arguments.get(&(end, edge.target)).map(|(_, list)| list.clone()).unwrap_or_default();
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn choose(&mut self, condition: ValueId, if_true: ValueId, if_false: ValueId) -> Result<Slot> {
-        let condition = self.number(condition)?;
-        let model = self.slot(if_true)?;
-        let mut parts = self.varying_parts(model);
-        for (part, other) in parts.iter_mut().zip(self.parts_like(model, if_false)?) {
-            *part = self.select(condition, *part, other);
-        }
-        Ok(self.with_parts(model, &parts))
-    }
-
-    /// The values in a slot that may differ at run time.
-    fn varying_parts(&self, slot: Slot) -> ValueList {
-        match slot {
-            Slot::Value(value) | Slot::Symbol { index: value, .. } => ValueList::from_slice(&[value]),
-            Slot::Fields(fields) => self.state.fields[fields.range()].into(),
-            Slot::Pointer(pointer) => self.state.pointers[pointer as usize].array_indices().collect(),
-            Slot::Handle(handle) => ValueList::from_slice(&[self.state.handles[handle as usize].index]),
-            Slot::Pending => ValueList::new(),
-        }
-    }
-
-    fn with_parts(&mut self, model: Slot, parts: &[Value]) -> Slot {
-        match model {
-            Slot::Value(_) => Slot::Value(parts[0]),
-            Slot::Symbol { class, id, .. } => Slot::Symbol { class, id, index: parts[0] },
-            Slot::Fields(_) => self.fields(parts),
-            Slot::Pointer(pointer) => {
-                let pointer = self.state.pointers[pointer as usize].with_array_indices(parts);
-                self.keep_pointer(pointer)
-            }
-            Slot::Handle(handle) => {
-                let mut handle = self.state.handles[handle as usize];
-                handle.index = parts[0];
-                handle.is_non_uniform = true;
-                self.keep_handle(handle)
-            }
-            Slot::Pending => model,
-        }
-    }
-
-    /// The varying parts of a value that must agree with `model` in all else.
-    fn parts_like(&mut self, model: Slot, id: ValueId) -> Result<ValueList> {
-        if !matches!(model, Slot::Value(_))
-            && matches!(self.program.value(Some(self.body), id)?.definition, Definition::Undef)
-        {
-            let types: Vec<Type> = self.varying_parts(model).iter().map(|&part| self.ty(part)).collect();
-            return Ok(types.into_iter().map(|ty| self.zero(ty)).collect());
-        }
-        let slot = self.slot(id)?;
-        let state = &*self.state;
-        let agrees = match (model, slot) {
-            (Slot::Value(a), Slot::Value(b)) if self.ty(a) != self.ty(b) => return Err(wrong_type(id)),
-            (Slot::Value(_), Slot::Value(_)) => true,
-            (Slot::Fields(a), Slot::Fields(b)) => a.range().len() == b.range().len(),
-            (Slot::Pointer(a), Slot::Pointer(b)) => state.pointers[a as usize].is_like(&state.pointers[b as usize]),
-            (Slot::Handle(a), Slot::Handle(b)) => state.handles[a as usize].is_like(&state.handles[b as usize]),
-            (Slot::Symbol { class, id, .. }, Slot::Symbol { class: other, id: other_id, .. }) => {
-                (class, id) == (other, other_id)
-            }
-            _ => false,
-        };
-        if !agrees {
-            return Err(Error::unsupported(format!(
-                "{} is chosen at run time among different variables",
-                slot.description()
-            )));
-        }
-        Ok(self.varying_parts(slot))
     }
 }
 

@@ -7,6 +7,7 @@ use relume_target::Feature;
 use super::calls::Call;
 use super::{Lifter, Slot, wrong_type};
 use crate::dxil::opcode::Opcode::{self, *};
+use crate::dxil::program::Ty;
 use crate::emit::width;
 
 /// The operations that are one instruction on operands of the result's type, and their number of operands.
@@ -46,7 +47,7 @@ fn direct(opcode: Opcode) -> Option<(Op, usize)> {
 impl Lifter<'_, '_> {
     pub(super) fn math(&mut self, call: Call) -> Result<Slot> {
         let ty = match self.program.ty(call.result)? {
-            crate::dxil::program::Ty::Vector { .. } => self.lift_type(call.result)?,
+            Ty::Vector { .. } => self.lift_type(call.result)?,
             _ => self.overload(call)?,
         };
         if let Some((op, count)) = direct(call.opcode) {
@@ -193,6 +194,7 @@ impl Lifter<'_, '_> {
         Ok(self.fields(&results))
     }
 
+    /// `isnan`, `isinf`, and the two tests that SPIR-V has only for kernels.
     fn classify(&mut self, opcode: Opcode, value: Value) -> Value {
         if let IsNaN | IsInf = opcode {
             return self.emit(if opcode == IsNaN { Op::IsNan } else { Op::IsInf }, Type::BOOL, &[value]);
@@ -243,6 +245,7 @@ impl Lifter<'_, '_> {
         Ok(self.fields(&bytes))
     }
 
+    /// The first argument says whether the values are truncated, or clamped to an unsigned or a signed byte.
     fn pack_bytes(&mut self, call: Call) -> Result<Value> {
         let bounds = self.choice(call, 0, &[None, Some([0, 255]), Some([-128, 127])])?;
         self.of_kind(call, 1, ScalarKind::Int)?;

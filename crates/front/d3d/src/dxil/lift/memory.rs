@@ -235,6 +235,7 @@ impl Lifter<'_, '_> {
         }
         let mut pointer = self.pointer(id)?;
         let ty = self.lift_type(source)?;
+        // It is always 0, but the branch on it must stay until the loop has its structure.
         if pointer.is_break_marker {
             let zero = self.zero(ty);
             return Ok(self.emit(Op::Pinned, ty, &[zero]).into());
@@ -265,10 +266,10 @@ impl Lifter<'_, '_> {
             self.store(address, value);
             return Ok(NOTHING);
         }
-        let piece = pointer.pointee;
+        let piece_type = pointer.pointee;
         let addresses = self.pieces(pointer, ty)?;
-        let ty = self.types.vector(piece, addresses.len() as u32);
-        let pieces = self.bitcast(ty, value);
+        let vector_type = self.types.vector(piece_type, addresses.len() as u32);
+        let pieces = self.bitcast(vector_type, value);
         for (index, address) in (0..).zip(addresses) {
             let piece = self.extract(pieces, index);
             self.store(address, piece);

@@ -47,23 +47,6 @@ fn built_in(opcode: Opcode) -> Option<(BuiltIn, Shape)> {
 
 /// The instruction for a property of a query, and whether it asks for the committed hit, if it asks for a hit.
 fn query_property(opcode: Opcode) -> Option<(Op, Shape, Option<bool>)> {
-    #[rustfmt::skip]
-    const OF_HITS: [(Opcode, Opcode, Op, Shape); 13] = [
-        (RayQueryCandidateType, RayQueryCommittedStatus, Op::RayQueryGetIntersectionTypeKHR, WORD),
-        (RayQueryCandidateObjectToWorld3x4, RayQueryCommittedObjectToWorld3x4, Op::RayQueryGetIntersectionObjectToWorldKHR, Shape::Transform),
-        (RayQueryCandidateWorldToObject3x4, RayQueryCommittedWorldToObject3x4, Op::RayQueryGetIntersectionWorldToObjectKHR, Shape::Transform),
-        (RayQueryCandidateTriangleFrontFace, RayQueryCommittedTriangleFrontFace, Op::RayQueryGetIntersectionFrontFaceKHR, FLAG),
-        (RayQueryCandidateTriangleBarycentrics, RayQueryCommittedTriangleBarycentrics, Op::RayQueryGetIntersectionBarycentricsKHR, Shape::Vector(Type::F32, 2)),
-        (RayQueryCandidateTriangleRayT, RayQueryCommittedRayT, Op::RayQueryGetIntersectionTKHR, FLOAT),
-        (RayQueryCandidateInstanceIndex, RayQueryCommittedInstanceIndex, Op::RayQueryGetIntersectionInstanceIdKHR, WORD),
-        (RayQueryCandidateInstanceID, RayQueryCommittedInstanceID, Op::RayQueryGetIntersectionInstanceCustomIndexKHR, WORD),
-        (RayQueryCandidateGeometryIndex, RayQueryCommittedGeometryIndex, Op::RayQueryGetIntersectionGeometryIndexKHR, WORD),
-        (RayQueryCandidatePrimitiveIndex, RayQueryCommittedPrimitiveIndex, Op::RayQueryGetIntersectionPrimitiveIndexKHR, WORD),
-        (RayQueryCandidateObjectRayOrigin, RayQueryCommittedObjectRayOrigin, Op::RayQueryGetIntersectionObjectRayOriginKHR, POINT),
-        (RayQueryCandidateObjectRayDirection, RayQueryCommittedObjectRayDirection, Op::RayQueryGetIntersectionObjectRayDirectionKHR, POINT),
-        (RayQueryCandidateInstanceContributionToHitGroupIndex, RayQueryCommittedInstanceContributionToHitGroupIndex,
-            Op::RayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR, WORD),
-    ];
     Some(match opcode {
         RayQueryProceed => (Op::RayQueryProceedKHR, FLAG, None),
         RayQueryRayFlags => (Op::RayQueryGetRayFlagsKHR, WORD, None),
@@ -71,11 +54,90 @@ fn query_property(opcode: Opcode) -> Option<(Op, Shape, Option<bool>)> {
         RayQueryWorldRayOrigin => (Op::RayQueryGetWorldRayOriginKHR, POINT, None),
         RayQueryWorldRayDirection => (Op::RayQueryGetWorldRayDirectionKHR, POINT, None),
         _ => {
-            let &(_, committed, op, shape) = OF_HITS.iter().find(|row| row.0 == opcode || row.1 == opcode)?;
-            (op, shape, Some(opcode == committed))
+            let property =
+                HIT_PROPERTIES.iter().find(|row| row.of_candidate == opcode || row.of_committed == opcode)?;
+            (property.op, property.shape, Some(opcode == property.of_committed))
         }
     })
 }
+
+/// Direct3D has two operations for each property of a hit, and Vulkan one with an operand.
+struct HitProperty {
+    of_candidate: Opcode,
+    of_committed: Opcode,
+    op: Op,
+    shape: Shape,
+}
+
+const fn hit(of_candidate: Opcode, of_committed: Opcode, op: Op, shape: Shape) -> HitProperty {
+    HitProperty { of_candidate, of_committed, op, shape }
+}
+
+const HIT_PROPERTIES: [HitProperty; 13] = [
+    hit(RayQueryCandidateType, RayQueryCommittedStatus, Op::RayQueryGetIntersectionTypeKHR, WORD),
+    hit(
+        RayQueryCandidateObjectToWorld3x4,
+        RayQueryCommittedObjectToWorld3x4,
+        Op::RayQueryGetIntersectionObjectToWorldKHR,
+        Shape::Transform,
+    ),
+    hit(
+        RayQueryCandidateWorldToObject3x4,
+        RayQueryCommittedWorldToObject3x4,
+        Op::RayQueryGetIntersectionWorldToObjectKHR,
+        Shape::Transform,
+    ),
+    hit(
+        RayQueryCandidateTriangleFrontFace,
+        RayQueryCommittedTriangleFrontFace,
+        Op::RayQueryGetIntersectionFrontFaceKHR,
+        FLAG,
+    ),
+    hit(
+        RayQueryCandidateTriangleBarycentrics,
+        RayQueryCommittedTriangleBarycentrics,
+        Op::RayQueryGetIntersectionBarycentricsKHR,
+        Shape::Vector(Type::F32, 2),
+    ),
+    hit(RayQueryCandidateTriangleRayT, RayQueryCommittedRayT, Op::RayQueryGetIntersectionTKHR, FLOAT),
+    hit(RayQueryCandidateInstanceIndex, RayQueryCommittedInstanceIndex, Op::RayQueryGetIntersectionInstanceIdKHR, WORD),
+    hit(
+        RayQueryCandidateInstanceID,
+        RayQueryCommittedInstanceID,
+        Op::RayQueryGetIntersectionInstanceCustomIndexKHR,
+        WORD,
+    ),
+    hit(
+        RayQueryCandidateGeometryIndex,
+        RayQueryCommittedGeometryIndex,
+        Op::RayQueryGetIntersectionGeometryIndexKHR,
+        WORD,
+    ),
+    hit(
+        RayQueryCandidatePrimitiveIndex,
+        RayQueryCommittedPrimitiveIndex,
+        Op::RayQueryGetIntersectionPrimitiveIndexKHR,
+        WORD,
+    ),
+    hit(
+        RayQueryCandidateObjectRayOrigin,
+        RayQueryCommittedObjectRayOrigin,
+        Op::RayQueryGetIntersectionObjectRayOriginKHR,
+        POINT,
+    ),
+    hit(
+        RayQueryCandidateObjectRayDirection,
+        RayQueryCommittedObjectRayDirection,
+        Op::RayQueryGetIntersectionObjectRayDirectionKHR,
+        POINT,
+    ),
+    hit(
+        RayQueryCandidateInstanceContributionToHitGroupIndex,
+        RayQueryCommittedInstanceContributionToHitGroupIndex,
+        Op::RayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR,
+        WORD,
+    ),
+];
 
 impl Lifter<'_, '_> {
     fn shape_type(&mut self, shape: Shape) -> Type {
@@ -156,6 +218,7 @@ impl Lifter<'_, '_> {
                 let op = if call.opcode == IgnoreHit { Op::IgnoreIntersectionKHR } else { Op::TerminateRayKHR };
                 self.end_invocation(op, &[]);
             }
+            // (scene, flags, instance mask, offset and stride of the hit group, miss shader, ray, payload)
             TraceRay => {
                 let scene = self.scene(call, 0)?;
                 let [flags, mask, offset, stride, miss] = self.words(call, 1)?;
@@ -168,12 +231,14 @@ impl Lifter<'_, '_> {
                 );
                 self.copy(original, payload);
             }
+            // (shader, data)
             CallShader => {
                 let shader = self.word(call, 0)?;
                 let (data, original) = self.hand_over(call, 1, StorageClass::CallableDataKHR)?;
                 self.effect(Op::ExecuteCallableKHR, &[shader, data]);
                 self.copy(original, data);
             }
+            // `ReportHit`: (distance, hit kind, attributes)
             _ => {
                 self.require_stage(Stage::Intersection, "ReportHit")?;
                 let operands = [self.typed(call, 0, Type::F32)?, self.word(call, 1)?];
@@ -203,6 +268,7 @@ impl Lifter<'_, '_> {
             return self.pick(call, 1, property, shape);
         }
         match call.opcode {
+            // (query, scene, flags, instance mask, ray)
             RayQueryTraceRayInline => {
                 let scene = self.scene(call, 1)?;
                 let [flags, mask] = self.words(call, 2)?;
@@ -218,6 +284,7 @@ impl Lifter<'_, '_> {
                 let distance = self.typed(call, 1, Type::F32)?;
                 self.effect(Op::RayQueryGenerateIntersectionKHR, &[query, distance])
             }
+            // `RayQueryCandidateProceduralPrimitiveNonOpaque` is all that is left.
             _ => {
                 let is_opaque = self.emit(Op::RayQueryGetIntersectionCandidateAABBOpaqueKHR, Type::BOOL, &[query]);
                 return Ok(self.unary(Op::LogicalNot, is_opaque).into());

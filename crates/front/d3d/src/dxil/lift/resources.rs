@@ -3,15 +3,17 @@
 use relume_ir::{Error, Op, Result, Type, Value};
 
 use super::calls::Call;
-use super::fields::EVERY_FIELD;
-use super::textures::STATUS_FIELD;
+
 use super::{Lifter, NOTHING, Slot, wrong_type};
-use crate::dxil::metadata::{CLASSES, annotated_view, bound_range};
+use crate::dxil::metadata::{CLASSES, Resource, annotated_view, bound_range};
 use crate::dxil::opcode::Opcode::*;
 use crate::dxil::program::{Ty, TypeId, ValueId};
 use crate::emit::{Address, AtomicOp, Handle, width};
 use crate::shader::{Class, ResourceKind, View};
 
+const HALVES_PER_ROW: usize = 8;
+
+/// The operations of `AtomicBinOp`, in the order of their numbers.
 #[rustfmt::skip]
 const ATOMICS: [Op; 9] = [
     Op::AtomicIAdd, Op::AtomicAnd, Op::AtomicOr, Op::AtomicXor, Op::AtomicSMin, Op::AtomicSMax, Op::AtomicUMin,
@@ -51,13 +53,14 @@ impl Lifter<'_, '_> {
             Slot::Symbol { class, id, index } => self.symbol_handle(class, id, index)?,
             _ => return Err(wrong_type(id)),
         };
+        // The annotation of a view with 64-bit texels names words.
         if handle.range().is_some_and(|range| self.unit.declarations.wide_ranges.contains(&range)) {
             handle.view.component = if self.types.is_signed(handle.view.component) { Type::I64 } else { Type::U64 };
         }
         Ok(handle)
     }
 
-    fn declared(&self, class: Class, id: u32) -> Result<crate::dxil::metadata::Resource> {
+    fn declared(&self, class: Class, id: u32) -> Result<Resource> {
         let resource = self.unit.declarations.resources.get(&(class, id)).copied();
         resource.ok_or_else(|| Error::malformed(format!("the metadata declares no {class:?} with id {id}")))
     }
@@ -80,25 +83,30 @@ impl Lifter<'_, '_> {
 
     pub(super) fn handle_operation(&mut self, call: Call) -> Result<Slot> {
         let handle = match call.opcode {
+            // (class, id, register, is non-uniform)
             CreateHandle => {
                 let resource = self.declared(self.choice(call, 0, &CLASSES)?, self.immediate(call, 1)?)?;
                 let register = self.word(call, 2)?;
                 let is_non_uniform = self.may_be_set(call, 3)?;
                 self.handle(resource.range, resource.view, register, is_non_uniform)?
             }
+            // (range, register, is non-uniform)
             CreateHandleFromBinding => {
                 let range = bound_range(self.constant_members(call.id(0)?)?)?;
                 let register = self.word(call, 1)?;
                 let is_non_uniform = self.may_be_set(call, 2)?;
                 self.handle(range, blank(range.class), register, is_non_uniform)?
             }
+            // (index, is a sampler, is non-uniform). The annotation that follows gives the class.
             CreateHandleFromHeap => {
                 let index = self.word(call, 0)?;
                 self.heap_handle(blank(Class::Srv), index, self.may_be_set(call, 2)?)
             }
+            // (handle, annotation)
             AnnotateHandle => {
                 let bare = self.resource(call, 0)?;
-                let handle = self.annotate(bare, annotated_view(self.constant_members(call.id(1)?)?)?);
+                let annotation = self.constant_members(call.id(1)?)?;
+                let handle = self.annotate(bare, annotated_view(annotation)?);
                 if handle.range().is_some_and(|range| range.class != handle.view.class) {
                     return Err(Error::malformed(format!("{} is annotated with another class", handle.name())));
                 }
@@ -116,7 +124,7 @@ impl Lifter<'_, '_> {
             CBufferLoad => self.constant_at_offset(call, &handle).map(Slot::Value),
             BufferLoad | RawBufferLoad if handle.view.kind == ResourceKind::TypedBuffer => {
                 let index = self.word(call, 1)?;
-                let texel = self.load_texel(&handle, &[index], None, &[], call.used & STATUS_FIELD != 0)?;
+                let texel = self.load_texel(&handle, &[index], None, &[], call.wants_status)?;
                 self.texel_fields(call, texel)
             }
             BufferStore | RawBufferStore if handle.view.kind == ResourceKind::TypedBuffer => {
@@ -131,12 +139,14 @@ impl Lifter<'_, '_> {
                 let is_increment = self.immediate(call, 1)? as i8 > 0;
                 self.update_counter(&handle, is_increment).map(Slot::Value)
             }
+            // (handle, operation, three coordinates, value)
             AtomicBinOp => {
                 let op = AtomicOp::Plain(self.choice(call, 1, &ATOMICS)?);
                 let value = self.scalar(call, 5)?;
                 let coordinates = self.words(call, 2)?;
                 self.atomic_on_view(&handle, coordinates, op, value).map(Slot::Value)
             }
+            // The compare-exchange: (handle, three coordinates, expected value, new value)
             _ => {
                 let [expected, value] = self.scalars(call, 4)?;
                 let coordinates = self.words(call, 1)?;
@@ -164,22 +174,26 @@ impl Lifter<'_, '_> {
     fn constant_row(&mut self, call: Call, handle: &Handle) -> Result<Slot> {
         let ty = self.overload(call)?;
         let row = self.word(call, 1)?;
-        let is_packed =
-            matches!(self.program.ty(call.result)?, Ty::Struct { members, .. } if members.range().len() == 8);
-        if !is_packed {
-            let stored = self.constant_type(ty);
-            let components =
-                self.load_constants(handle, row, stored, call.used & 0xf)?.map(|value| self.adapt(value, ty));
-            return Ok(self.fields(&components));
+        let result = self.program.ty(call.result)?;
+        if matches!(result, Ty::Struct { members, .. } if members.range().len() == HALVES_PER_ROW) {
+            return self.row_of_halves(call, handle, row, ty);
         }
-        // A row of 16-bit scalars has two in each word.
-        let mask = (0..4).map(|word| u8::from(call.used >> (2 * word) & 3 != 0) << word).sum();
-        let words = self.load_constants(handle, row, Type::U32, mask)?;
+        let stored = self.constant_type(ty);
+        let loaded = self.load_constants(handle, row, stored, call.used & 0xf)?;
+        let components = loaded.map(|value| self.adapt(value, ty));
+        Ok(self.fields(&components))
+    }
+
+    /// A row of 16-bit scalars, which has two in each word.
+    fn row_of_halves(&mut self, call: Call, handle: &Handle, row: Value, ty: Type) -> Result<Slot> {
+        let used_halves = (0..HALVES_PER_ROW).filter(|index| call.used >> index & 1 != 0);
+        let used_words = used_halves.clone().fold(0, |mask, index| mask | 1 << (index / 2));
+        let words = self.load_constants(handle, row, Type::U32, used_words)?;
         let pair = self.types.vector(ty, 2);
-        let mut halves = [self.undef(ty); 8];
-        for (index, half) in halves.iter_mut().enumerate().filter(|(index, _)| call.used >> index & 1 != 0) {
+        let mut halves = [self.undef(ty); HALVES_PER_ROW];
+        for index in used_halves {
             let both = self.bitcast(pair, words[index / 2]);
-            *half = self.extract(both, index as u32 % 2);
+            halves[index] = self.extract(both, index as u32 % 2);
         }
         Ok(self.fields(&halves))
     }
@@ -215,9 +229,7 @@ impl Lifter<'_, '_> {
         let stored = self.stored_type(ty);
         let [x, y, z, w] =
             self.load_buffer(handle, address, stored, call.used & 0xf)?.map(|value| self.adapt(value, ty));
-        // A status makes a texel buffer of the resource, so it is not fetched on suspicion.
-        let may_be_read = call.used != EVERY_FIELD || self.used_fields.has_merged_status;
-        let status = if call.used & STATUS_FIELD != 0 && may_be_read {
+        let status = if call.wants_status {
             self.buffer_status(handle, address, stored, call.used & 0xf)?
         } else {
             self.undef(Type::U32)
@@ -225,6 +237,7 @@ impl Lifter<'_, '_> {
         Ok(self.fields(&[x, y, z, w, status]))
     }
 
+    /// The arguments are the handle, two coordinates, four values and a mask.
     fn untyped_store(&mut self, call: Call, handle: &Handle) -> Result<Slot> {
         let address = self.buffer_address(call, handle)?;
         let values = self.scalars::<4>(call, 3)?;

@@ -8,6 +8,7 @@ use super::{Lifter, NOTHING, Slot};
 use crate::dxil::opcode::Opcode::{self, *};
 use crate::dxil::program::Ty;
 use crate::emit::{self, Evaluation, Port};
+use crate::shader::primitive::MESH_LINES;
 use crate::shader::{Signature, Stage, SystemValue};
 
 /// How far back a store looks for the row that it belongs to.
@@ -154,9 +155,9 @@ impl Lifter<'_, '_> {
     }
 
     fn barrier_of(&self, call: Call) -> Result<emit::Barrier> {
-        let bits = |index| self.immediate(call, index).map(|flags| [0, 1, 2, 3].map(|bit| flags >> bit & 1 != 0));
+        let flags = |index| self.immediate(call, index).map(|word| [0, 1, 2, 3].map(|bit| word >> bit & 1 != 0));
         if call.opcode == Barrier {
-            let [waits_for_group, fences_views_for_device, fences_views_for_group, fences_shared_memory] = bits(0)?;
+            let [waits_for_group, fences_views_for_device, fences_views_for_group, fences_shared_memory] = flags(0)?;
             return Ok(emit::Barrier {
                 waits_for_group,
                 fences_shared_memory,
@@ -164,23 +165,26 @@ impl Lifter<'_, '_> {
                 fences_views_for_device,
             });
         }
-        let [views, shared, ..] =
-            if call.opcode == BarrierByMemoryType { bits(0)? } else { [true, false, false, false] };
-        let [waits_for_group, for_group, for_device, _] = bits(1)?;
+        // Those of shader model 6.8 name the memory and the scope apart. A handle stands for all views.
+        let mut orders_views = true;
+        let mut orders_shared_memory = false;
+        if call.opcode == BarrierByMemoryType {
+            [orders_views, orders_shared_memory, ..] = flags(0)?;
+        }
+        let [waits_for_group, for_group, for_device, _] = flags(1)?;
         Ok(emit::Barrier {
             waits_for_group,
-            fences_shared_memory: shared && (for_group || for_device),
-            fences_views_for_group: views && for_group,
-            fences_views_for_device: views && for_device,
+            fences_shared_memory: orders_shared_memory && (for_group || for_device),
+            fences_views_for_group: orders_views && for_group,
+            fences_views_for_device: orders_views && for_device,
         })
     }
 
     fn emit_indices(&mut self, call: Call) -> Result<()> {
-        const LINES: u32 = 1;
         self.require_stage(Stage::Mesh, "EmitIndices")?;
         let properties = self.context.shader.properties;
         let (built_in, corners) = match properties.topology {
-            LINES => (BuiltIn::PrimitiveLineIndicesEXT, 2),
+            MESH_LINES => (BuiltIn::PrimitiveLineIndicesEXT, 2),
             _ => (BuiltIn::PrimitiveTriangleIndicesEXT, 3),
         };
         let [primitive, vertices @ ..] = self.words::<4>(call, 0)?;
@@ -228,6 +232,7 @@ impl Lifter<'_, '_> {
         let (source, ty) = self.whole_object(call.id(3)?, None)?;
         let barrier = emit::Barrier { waits_for_group: true, fences_shared_memory: true, ..Default::default() };
         self.barrier(barrier)?;
+        // A payload that is not a group-shared variable of its own is copied by the first thread.
         let mut payload = source;
         if self.storage_class(source) != Some(StorageClass::TaskPayloadWorkgroupEXT) {
             payload = self.payload(StorageClass::TaskPayloadWorkgroupEXT, ty)?;

@@ -7,8 +7,7 @@ use super::{Lifter, NOTHING, Slot};
 use crate::dxil::opcode::Opcode::*;
 use crate::emit::{Handle, Level, Sampling, Texel, width};
 
-/// The member of a result that holds the residency status.
-pub(super) const STATUS_FIELD: u8 = 1 << 4;
+/// The member of the dimensions that holds the number of levels or samples.
 const COUNT_FIELD: u8 = 1 << 3;
 /// The arguments of a sample that follow the texture, the sampler, the coordinates and the offsets.
 const AFTER_OFFSETS: usize = 9;
@@ -16,13 +15,16 @@ const AFTER_OFFSETS: usize = 9;
 impl Lifter<'_, '_> {
     pub(super) fn texture_operation(&mut self, call: Call) -> Result<Slot> {
         match call.opcode {
+            // (handle, level or sample, three coordinates, three offsets)
             TextureLoad => {
                 let handle = self.resource(call, 0)?;
-                let [level, rest @ ..] = self.words::<7>(call, 1)?;
-                let texel =
-                    self.load_texel(&handle, &rest[..3], Some(level), &rest[3..], call.used & STATUS_FIELD != 0)?;
+                let level = self.word(call, 1)?;
+                let coordinates = self.words::<3>(call, 2)?;
+                let offsets = self.words::<3>(call, 5)?;
+                let texel = self.load_texel(&handle, &coordinates, Some(level), &offsets, call.wants_status)?;
                 self.texel_fields(call, texel)
             }
+            // (handle, three coordinates, four values, a mask that is always full, and perhaps a sample)
             TextureStore | TextureStoreSample => {
                 let handle = self.resource(call, 0)?;
                 let coordinates = self.words::<3>(call, 1)?;
@@ -32,6 +34,7 @@ impl Lifter<'_, '_> {
                 Ok(NOTHING)
             }
             TextureGather | TextureGatherCmp | TextureGatherRaw => self.gather_operation(call),
+            // (texture, sampler, three coordinates, is clamped)
             CalculateLOD => {
                 let [x, y, z] = self.floats(call, 2)?;
                 let sampling = Sampling::new(self.resource(call, 0)?, self.resource(call, 1)?, [x, y, z, z]);
@@ -62,9 +65,10 @@ impl Lifter<'_, '_> {
         }
     }
 
+    /// Reads the first arguments of a sample or a gather: the texture, the sampler and four coordinates.
     fn sampling(&mut self, call: Call) -> Result<Sampling> {
         let sampling = Sampling::new(self.resource(call, 0)?, self.resource(call, 1)?, self.floats(call, 2)?);
-        Ok(Sampling { wants_status: call.used & STATUS_FIELD != 0, ..sampling })
+        Ok(Sampling { wants_status: call.wants_status, ..sampling })
     }
 
     fn sample_operation(&mut self, call: Call) -> Result<Slot> {
@@ -81,6 +85,7 @@ impl Lifter<'_, '_> {
         self.texel_fields(call, texel)
     }
 
+    /// The arguments are the map, the texture, the sampler, four coordinates, and those that choose the level.
     pub(super) fn feedback_operation(&mut self, call: Call) -> Result<Slot> {
         let mut sampling = Sampling::new(self.resource(call, 1)?, self.resource(call, 2)?, self.floats(call, 3)?);
         let map = self.resource(call, 0)?;
@@ -108,6 +113,7 @@ impl Lifter<'_, '_> {
         Ok(level)
     }
 
+    /// Two offsets follow the coordinates, then the channel, and then the reference of a comparison.
     fn gather_operation(&mut self, call: Call) -> Result<Slot> {
         let [x, y] = self.words(call, 6)?;
         let mut sampling = Sampling { offsets: Some([x, y, y]), ..self.sampling(call)? };
@@ -148,6 +154,7 @@ impl Lifter<'_, '_> {
         Ok(self.fields(&fields))
     }
 
+    /// The values of a store. DXC writes a 64-bit texel as two words.
     pub(super) fn texel_values(&mut self, call: Call, handle: &Handle, first: usize) -> Result<[Value; 4]> {
         let values = self.scalars(call, first)?;
         if width(self.module, handle.view.component) == 64 && self.ty(values[0]) == Type::U32 {

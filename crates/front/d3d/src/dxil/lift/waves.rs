@@ -62,6 +62,7 @@ impl Lifter<'_, '_> {
                 let value = self.scalar(call, 0)?;
                 self.read_first_or_zero(value)?
             }
+            // (value, operation, is unsigned)
             WaveActiveOp | WavePrefixOp => {
                 let value = self.scalar(call, 0)?;
                 let reduction = self.choice(call, 1, &[Sum, Product, Min, Max])?;
@@ -156,9 +157,7 @@ impl Lifter<'_, '_> {
         }
         let Some(counts) = self.counts()? else { return Ok(first) };
         let any_counts = self.group(Op::GroupNonUniformAny, Type::BOOL, &[counts]);
-        let ty = self.ty(value);
-        let zero = self.zero(ty);
-        Ok(self.select(any_counts, first, zero))
+        Ok(self.or_zero(any_counts, first))
     }
 
     /// Where only helpers are left, they read among themselves.
@@ -245,6 +244,7 @@ impl Lifter<'_, '_> {
         Ok(self.mask_fields(lanes))
     }
 
+    /// The arguments are the value, the four words of the mask, and the operation.
     fn multi_prefix(&mut self, call: Call) -> Result<Value> {
         use Reduction::*;
         let value = self.scalar(call, 0)?;
@@ -263,8 +263,9 @@ impl Lifter<'_, '_> {
     fn quad_operation(&mut self, call: Call) -> Result<Value> {
         let shader = self.context.shader;
         let value = self.scalar(call, 0)?;
-        let [x, y, _] = shader.properties.threads;
-        if shader.stage.has_thread_groups() && self.unit.declarations.minor_version >= 6 && x % 2 == 0 && y % 2 == 0 {
+        // Before shader model 6.6, a quad of threads is always four lanes in a row.
+        let has_squares = self.unit.declarations.minor_version >= 6 && self.context.has_square_quads();
+        if shader.stage.has_thread_groups() && has_squares {
             self.require_quads()?;
         }
         self.context.add_quad_mode(ExecutionMode::RequireFullQuadsKHR);
