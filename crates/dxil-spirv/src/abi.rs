@@ -20,6 +20,18 @@ pub const TEXEL_BUFFER: u32 = 2;
 pub const DEVICE_ADDRESS: u32 = 3;
 pub const UNIFORM_BUFFER: u32 = 4;
 
+/// The kinds of subobject.
+pub mod subobject {
+    pub const STATE_OBJECT_CONFIG: u32 = 0;
+    pub const GLOBAL_ROOT_SIGNATURE: u32 = 1;
+    pub const LOCAL_ROOT_SIGNATURE: u32 = 2;
+    pub const ASSOCIATION: u32 = 8;
+    pub const SHADER_CONFIG: u32 = 9;
+    pub const PIPELINE_CONFIG: u32 = 10;
+    pub const HIT_GROUP: u32 = 11;
+    pub const PIPELINE_CONFIG_1: u32 = 12;
+}
+
 /// What a callback gets for the space, the register and the count of a heap, and for a count without an end.
 pub const ALL: u32 = u32::MAX;
 

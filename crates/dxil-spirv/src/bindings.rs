@@ -14,6 +14,8 @@ use crate::boundary::{Failure, Result};
 use crate::options::Settings;
 
 const RAW_VIEW_ALIGNMENT: u32 = 16;
+/// The size and the alignment of a device address, and of the handle of a local table.
+const ADDRESS_WORDS: u32 = 2;
 /// A host that asks for a robust heap keeps this many samplers in each of its sampler heaps.
 const SAMPLER_HEAP_SIZE: u32 = 2048;
 
@@ -119,6 +121,10 @@ impl LocalRoot {
         first
     }
 
+    pub fn allocate_address(&mut self) -> u32 {
+        self.allocate(ADDRESS_WORDS, ADDRESS_WORDS)
+    }
+
     pub fn add(&mut self, mapping: Mapping) {
         self.mappings.push(mapping.with_local(true));
     }
@@ -149,14 +155,21 @@ pub struct Bindings {
     pub local: LocalRoot,
     /// The uniform buffer with the number of descriptors in the heap. One more lies behind them.
     pub heap_size: Option<Slot>,
-    /// The buffer through which the heap's own bytes are seen, and whether it only holds their address.
-    pub heap_bytes: Option<(Slot, bool)>,
+    pub heap_bytes: Option<HeapBytes>,
+}
+
+/// The buffer through which the heap's own bytes are seen.
+#[derive(Clone, Copy)]
+pub struct HeapBytes {
+    pub slot: Slot,
+    /// Whether it only holds their address.
+    pub is_indirect: bool,
 }
 
 impl Bindings {
     pub fn layout(&self, settings: &Settings, stage: Option<Stage>, resources: &[UsedResource]) -> Result<Layout> {
         let mut layout = settings.layout.clone();
-        layout.heaps.indirect_addresses = matches!(self.heap_bytes, Some((_, true)));
+        layout.heaps.indirect_addresses = self.heap_bytes.is_some_and(|bytes| bytes.is_indirect);
         if settings.has_robust_heap {
             layout.heaps.bound = Some(self.heap_bound(stage)?);
             layout.heaps.last_sampler = Some(SAMPLER_HEAP_SIZE - 1);
@@ -180,10 +193,11 @@ impl Bindings {
     }
 
     fn heap_bound(&self, stage: Option<Stage>) -> Result<HeapBound> {
-        match (self.heap_size, self.heap_bytes) {
-            (Some(slot), _) => return Ok(HeapBound::Uniform(slot)),
-            (None, Some((slot, false))) => return Ok(HeapBound::Table(slot)),
-            _ => {}
+        if let Some(slot) = self.heap_size {
+            return Ok(HeapBound::Uniform(slot));
+        }
+        if let Some(HeapBytes { slot, is_indirect: false }) = self.heap_bytes {
+            return Ok(HeapBound::Table(slot));
         }
         // The table with the addresses of the acceleration structures is as long as the heap.
         let stage = abi::stage_number(stage);
@@ -209,6 +223,7 @@ impl Bindings {
         Ok(HeapView::new(resource.class, resource.kind, resource.stride, self.backing(settings, resource, found)?))
     }
 
+    /// Where a resource is, unless the host refuses it.
     fn mapping(&self, settings: &Settings, resource: &UsedResource, registers: Registers) -> Result<Option<Mapping>> {
         let from = |source| Mapping::new(resource.class, registers.space, registers.first, source);
         let local = self.local.source(resource);
@@ -222,31 +237,33 @@ impl Bindings {
             answer = self.remappers.ask(resource, Registers { count: 1, ..registers });
         }
 
-        let first_constant = self.root_descriptors.saturating_mul(2);
         let found = match answer {
             None => return Ok(None),
             Some(Answer::Descriptors(found)) => found,
             Some(Answer::Constants(offset)) => {
                 let words = self.root_constant_words.saturating_sub(offset);
-                return Ok(Some(from(Source::Constants { word: first_constant.saturating_add(offset), words })));
+                return Ok(Some(from(Source::Constants { word: self.constant_word(offset), words })));
             }
         };
         let view = found.view;
-        let mapping = match local {
-            _ if view.descriptor_type == abi::DEVICE_ADDRESS => {
-                return Ok(Some(from(Source::Address { word: view.root_index.saturating_mul(2) })));
-            }
-            _ if view.uses_heap == 0 => {
-                let has_counter = resource.has_counter && self.remappers.uav.function.is_some();
-                let counter = if has_counter { Some(found.counter.slot()) } else { None };
-                from(Source::Fixed { set: view.set, binding: view.binding, counter })
-            }
-            Some(table) => from(table).with_local(true),
-            None => {
-                from(Source::Table { word: first_constant.saturating_add(view.root_index), offset: view.heap_offset })
-            }
+        if view.descriptor_type == abi::DEVICE_ADDRESS {
+            return Ok(Some(from(Source::Address { word: view.root_index.saturating_mul(ADDRESS_WORDS) })));
+        }
+        let mapping = if view.uses_heap == 0 {
+            let has_counter = resource.has_counter && self.remappers.uav.function.is_some();
+            let counter = if has_counter { Some(found.counter.slot()) } else { None };
+            from(Source::Fixed { set: view.set, binding: view.binding, counter })
+        } else if let Some(table) = local {
+            from(table).with_local(true)
+        } else {
+            from(Source::Table { word: self.constant_word(view.root_index), offset: view.heap_offset })
         };
         Ok(Some(mapping.with_single(is_single).with_backing(self.backing(settings, resource, found)?)))
+    }
+
+    /// The word of the root block that holds a root constant.
+    fn constant_word(&self, index: u32) -> u32 {
+        self.root_descriptors.saturating_mul(ADDRESS_WORDS).saturating_add(index)
     }
 
     fn backing(&self, settings: &Settings, resource: &UsedResource, found: UavDescriptors) -> Result<Backing> {
@@ -301,7 +318,7 @@ impl Bindings {
         if counter.uses_heap == 0 {
             backing.texel_counter = counter.descriptor_type != abi::STORAGE_BUFFER;
         } else if counter.descriptor_type != abi::TEXEL_BUFFER && settings.has_device_addresses {
-            backing.addresses = Some(self.heap_bytes.map_or(counter.slot(), |(slot, _)| slot));
+            backing.addresses = Some(self.heap_bytes.map_or(counter.slot(), |bytes| bytes.slot));
         } else {
             backing.counters = Some(counter.slot());
         }

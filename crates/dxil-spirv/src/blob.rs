@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char, c_void};
 use std::sync::{Arc, OnceLock};
 
-use relume::direct3d::{Bytecode, Subobject, SubobjectContent};
+use relume::direct3d::{Bytecode, Export, Subobject, SubobjectContent};
 
 use crate::abi::{self, Callback, Remapper, Status};
 use crate::bindings::Remappers;
@@ -14,10 +14,20 @@ pub struct Blob {
     pub bytecode: Arc<Bytecode>,
     /// The host's own bytes. It expects a root signature to point into them, and reads it after freeing the blob.
     original: *const u8,
-    /// The mangled and the plain name of each export.
-    names: Vec<[CString; 2]>,
+    names: Vec<ExportNames>,
     subobjects: Vec<SubobjectNames>,
     listing: OnceLock<CString>,
+}
+
+struct ExportNames {
+    mangled: CString,
+    plain: CString,
+}
+
+impl ExportNames {
+    fn of(export: &Export) -> Self {
+        Self { mangled: c_string(&export.mangled_name), plain: c_string(&export.name) }
+    }
 }
 
 struct SubobjectNames {
@@ -48,18 +58,14 @@ impl Blob {
         let bytecode = Bytecode::read(bytes).map_err(|error| Failure::new(abi::PARSER, error.to_string()))?;
         Ok(Self {
             original: bytes.as_ptr(),
-            names: bytecode
-                .exports()
-                .iter()
-                .map(|export| [c_string(&export.mangled_name), c_string(&export.name)])
-                .collect(),
+            names: bytecode.exports().iter().map(ExportNames::of).collect(),
             subobjects: bytecode.subobjects().iter().map(SubobjectNames::of).collect(),
             listing: OnceLock::new(),
             bytecode: Arc::new(bytecode),
         })
     }
 
-    fn names(&self, index: u32) -> Result<&[CString; 2]> {
+    fn names(&self, index: u32) -> Result<&ExportNames> {
         self.names.get(index as usize).ok_or_else(|| Failure::argument(format!("there is no entry point {index}")))
     }
 
@@ -72,6 +78,7 @@ impl Blob {
     }
 
     fn subobject(&self, index: usize) -> Result<abi::Subobject> {
+        use abi::subobject::*;
         let names =
             self.subobjects.get(index).ok_or_else(|| Failure::argument(format!("there is no subobject {index}")))?;
         let plain = |kind, arguments| abi::Subobject {
@@ -85,23 +92,24 @@ impl Blob {
             payload_size: 0,
         };
         Ok(match self.bytecode.subobjects()[index].content {
-            SubobjectContent::StateObjectConfig { flags } => plain(0, [flags, 0]),
+            SubobjectContent::StateObjectConfig { flags } => plain(STATE_OBJECT_CONFIG, [flags, 0]),
             SubobjectContent::RootSignature { is_local, offset, size } => {
                 let payload = self.original.wrapping_add(offset).cast();
-                abi::Subobject { payload, payload_size: size, ..plain(if is_local { 2 } else { 1 }, [0; 2]) }
+                let kind = if is_local { LOCAL_ROOT_SIGNATURE } else { GLOBAL_ROOT_SIGNATURE };
+                abi::Subobject { payload, payload_size: size, ..plain(kind, [0; 2]) }
             }
-            SubobjectContent::Association { .. } => plain(8, [0; 2]),
+            SubobjectContent::Association { .. } => plain(ASSOCIATION, [0; 2]),
             SubobjectContent::ShaderConfig { max_payload_bytes, max_attribute_bytes } => {
-                plain(9, [max_payload_bytes, max_attribute_bytes])
+                plain(SHADER_CONFIG, [max_payload_bytes, max_attribute_bytes])
             }
             SubobjectContent::PipelineConfig { max_recursion_depth, flags: None } => {
-                plain(10, [max_recursion_depth, 0])
+                plain(PIPELINE_CONFIG, [max_recursion_depth, 0])
             }
             SubobjectContent::HitGroup { is_procedural, .. } => {
-                abi::Subobject { hit_group_type: is_procedural.into(), ..plain(11, [0; 2]) }
+                abi::Subobject { hit_group_type: is_procedural.into(), ..plain(HIT_GROUP, [0; 2]) }
             }
             SubobjectContent::PipelineConfig { max_recursion_depth, flags: Some(flags) } => {
-                plain(12, [max_recursion_depth, flags])
+                plain(PIPELINE_CONFIG_1, [max_recursion_depth, flags])
             }
             _ => return Err(Failure::unsupported("this kind of subobject")),
         })
@@ -110,7 +118,11 @@ impl Blob {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn dxil_spv_parse_dxil_blob(data: *const c_void, size: usize, result: *mut *mut Blob) -> Status {
-    unsafe { answer(result, || Ok(Box::into_raw(Box::new(Blob::read(boundary::slice(data.cast(), size)?)?)))) }
+    let parse = || {
+        let bytes = unsafe { boundary::slice(data.cast(), size) }?;
+        Ok(Box::into_raw(Box::new(Blob::read(bytes)?)))
+    };
+    unsafe { answer(result, parse) }
 }
 
 #[unsafe(no_mangle)]
@@ -201,7 +213,7 @@ unsafe extern "C" fn dxil_spv_parsed_blob_get_entry_point_name(
     index: u32,
     name: *mut *const c_char,
 ) -> Status {
-    unsafe { answer(name, || Ok(borrow(blob)?.names(index)?[0].as_ptr())) }
+    unsafe { answer(name, || Ok(borrow(blob)?.names(index)?.mangled.as_ptr())) }
 }
 
 #[unsafe(no_mangle)]
@@ -210,7 +222,7 @@ unsafe extern "C" fn dxil_spv_parsed_blob_get_entry_point_demangled_name(
     index: u32,
     name: *mut *const c_char,
 ) -> Status {
-    unsafe { answer(name, || Ok(borrow(blob)?.names(index)?[1].as_ptr())) }
+    unsafe { answer(name, || Ok(borrow(blob)?.names(index)?.plain.as_ptr())) }
 }
 
 #[unsafe(no_mangle)]

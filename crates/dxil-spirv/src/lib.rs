@@ -13,6 +13,7 @@ mod bindings;
 mod blob;
 mod boundary;
 mod converter;
+mod module;
 mod options;
 mod results;
 mod signatures;

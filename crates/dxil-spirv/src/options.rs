@@ -1,67 +1,13 @@
 //! The options of a converter. Each is honoured or refused, unless it only concerns speed or debugging.
 
+mod numbers;
+
 use relume::direct3d::{self, FeedbackFormat, Layout, Register, Slot, Spacing, ViewInstancing};
 use relume::{Feature, Target};
 
+use self::numbers::*;
 use crate::abi::Bool;
 use crate::boundary::{self, Failure, Level, Result};
-
-const DEMOTE: u32 = 1;
-const DUAL_SOURCE_BLENDING: u32 = 2;
-const OUTPUT_SWIZZLE: u32 = 3;
-const SAMPLE_COUNT: u32 = 4;
-const ROOT_BUFFER: u32 = 5;
-const CONSTANTS_AS_STORAGE: u32 = 6;
-const DEVICE_ADDRESSES: u32 = 7;
-const RECORD_DESCRIPTOR_SIZES: u32 = 8;
-const STORAGE_ALIGNMENT: u32 = 9;
-const FORMATLESS_READS: u32 = 10;
-const SOURCE_FILE: u32 = 11;
-const TEXEL_OFFSETS: u32 = 12;
-const OFFSET_LAYOUT: u32 = 13;
-const INPUT_OUTPUT_16: u32 = 14;
-const DESCRIPTOR_QA: u32 = 15;
-const NATIVE_MINIMUM_PRECISION: u32 = 16;
-const INTEGER_DOT_PRODUCT: u32 = 17;
-const PRIMITIVE_CULLING: u32 = 18;
-const INVARIANT_POSITION: u32 = 19;
-const SCALAR_LAYOUT: u32 = 20;
-const BARYCENTRICS: u32 = 21;
-const BOUND_ROOT_CONSTANT_BUFFERS: u32 = 22;
-const RELAXED_PRECISION: u32 = 23;
-const ADDRESS_SPACING: u32 = 24;
-const FORCED_WAVE_SIZE: u32 = 25;
-const DENORMALS: u32 = 26;
-const STRICT_HELPER_LANES: u32 = 27;
-const PARTITIONED_SUBGROUPS: u32 = 28;
-const DEAD_CODE: u32 = 29;
-const PRECISE: u32 = 30;
-const GRADIENT_OPTIMIZATION: u32 = 31;
-const BRANCH_HINTS: u32 = 33;
-const SUBGROUP_SIZES: u32 = 34;
-const ROBUST_HEAP: u32 = 35;
-const NV_DERIVATIVES: u32 = 36;
-const RECONVERGENCE: u32 = 37;
-const RAW_ACCESS_CHAINS: u32 = 38;
-const DRIVER_VERSION: u32 = 39;
-const DERIVATIVES: u32 = 40;
-const INSTRUMENTATION: u32 = 41;
-const QUIRK: u32 = 42;
-const ROBUST_ARRAYS: u32 = 43;
-const MAX_TESS_FACTOR: u32 = 44;
-const VULKAN_MEMORY_MODEL: u32 = 45;
-const FLOAT8: u32 = 46;
-const NVAPI: u32 = 47;
-const NON_SEMANTIC: u32 = 48;
-const VIEW_INSTANCING: u32 = 49;
-const MIXED_DOT_PRODUCT: u32 = 50;
-const QUAD_DERIVATIVES: u32 = 51;
-const ADDRESS_WRAPPING: u32 = 52;
-const OPACITY_MICROMAPS: u32 = 53;
-const FLOAT_CONTROLS_2: u32 = 54;
-
-/// The number of an option that the interface has dropped.
-const DROPPED: u32 = 32;
 
 pub struct Settings {
     pub direct3d: direct3d::Options,
@@ -72,13 +18,15 @@ pub struct Settings {
     pub has_texel_offsets: bool,
     pub has_device_addresses: bool,
     pub has_robust_heap: bool,
-    pub reads_without_format: bool,
+
     pub culls_primitives: bool,
     pub has_quad_derivatives: bool,
     /// The wave size that the host is told the shader needs.
     pub forced_wave_size: Option<u32>,
-    /// Whether traced rays, and ray queries, have to see opacity micromaps.
-    pub micromaps: [bool; 2],
+    /// Whether traced rays have to see opacity micromaps.
+    pub traces_see_micromaps: bool,
+    /// The same, for ray queries.
+    pub queries_see_micromaps: bool,
 }
 
 impl Default for Settings {
@@ -94,21 +42,26 @@ impl Default for Settings {
             PreserveDenormals16,
             PreserveDenormals64,
         ];
+        let mut target = Target::default();
+        for feature in announced {
+            target = target.with_feature(feature, false);
+        }
         Self {
-            direct3d: direct3d::Options::default().with_feedback_format(FeedbackFormat::Vkd3dProton),
+            direct3d: direct3d::Options::default()
+                .with_feedback_format(FeedbackFormat::Vkd3dProton)
+                .with_r32_typed_loads(true),
             layout: Layout::default(),
-            target: announced
-                .into_iter()
-                .fold(Target::default(), |target, feature| target.with_feature(feature, false)),
+            target,
             storage_alignment: 1,
             has_texel_offsets: false,
             has_device_addresses: false,
             has_robust_heap: false,
-            reads_without_format: false,
+
             culls_primitives: false,
             has_quad_derivatives: false,
             forced_wave_size: None,
-            micromaps: [false; 2],
+            traces_see_micromaps: false,
+            queries_see_micromaps: false,
         }
     }
 }
@@ -131,7 +84,8 @@ impl Fields {
 
 #[unsafe(no_mangle)]
 extern "C" fn dxil_spv_converter_supports_option(option: u32) -> Bool {
-    ((DEMOTE..=FLOAT_CONTROLS_2).contains(&option) && ![DROPPED, VULKAN_MEMORY_MODEL].contains(&option)).into()
+    let is_known = (DEMOTE..=FLOAT_CONTROLS_2).contains(&option) && option != DROPPED;
+    Bool::from(is_known && option != VULKAN_MEMORY_MODEL)
 }
 
 impl Settings {
@@ -139,7 +93,8 @@ impl Settings {
         self.target = std::mem::take(&mut self.target).with_feature(feature, is_present);
     }
 
-    /// `option` must point to the whole structure that its type names.
+    /// `option` must point to the whole structure that its type names. Each of the functions that follow takes one
+    /// group of options, and passes the others on to the next.
     pub unsafe fn add(&mut self, option: *const u32) -> Result<()> {
         let mut fields = Fields(option.cast());
         let kind = unsafe { fields.next() };
@@ -176,10 +131,13 @@ impl Settings {
                 INTEGER_DOT_PRODUCT => self.announce(Feature::IntegerDotProduct, fields.flag()),
                 SCALAR_LAYOUT => self.announce(Feature::ScalarBlockLayout, fields.flag()),
                 BARYCENTRICS => self.announce(Feature::Barycentrics, fields.flag()),
-                FORMATLESS_READS => self.reads_without_format = fields.flag(),
+                FORMATLESS_READS => self.direct3d.r32_typed_loads = !fields.flag(),
                 PRIMITIVE_CULLING => self.culls_primitives = fields.flag(),
                 QUAD_DERIVATIVES => self.has_quad_derivatives = fields.flag(),
-                OPACITY_MICROMAPS => self.micromaps = [fields.flag(), fields.flag()],
+                OPACITY_MICROMAPS => {
+                    self.traces_see_micromaps = fields.flag();
+                    self.queries_see_micromaps = fields.flag();
+                }
                 NATIVE_MINIMUM_PRECISION => self.direct3d.native_minimum_precision = fields.flag(),
                 DERIVATIVES => {
                     // A device with only NVIDIA's extension gets them emulated.
@@ -247,11 +205,13 @@ impl Settings {
                 DUAL_SOURCE_BLENDING => pipeline.dual_source_blending = fields.flag(),
                 INVARIANT_POSITION => pipeline.invariant_position = fields.flag(),
                 OUTPUT_SWIZZLE => {
-                    let packed = boundary::slice::<u32>(fields.next(), fields.next::<u32>() as usize)?;
-                    let unpack = |word: &u32| [0, 2, 4, 6].map(|position| (word >> position & 3) as u8);
-                    pipeline.target_swizzles = packed.iter().map(unpack).collect();
+                    let start: *const u32 = fields.next();
+                    let count: u32 = fields.next();
+                    let packed = boundary::slice(start, count as usize)?;
+                    pipeline.target_swizzles = packed.iter().copied().map(unpack_swizzle).collect();
                 }
                 SAMPLE_COUNT => {
+                    // The number is either the count, or the id of a specialization constant that has it.
                     let number = fields.next();
                     let is_id = fields.flag();
                     pipeline.sample_count = if is_id { None } else { Some(number) };
@@ -285,33 +245,37 @@ impl Settings {
         Ok(())
     }
 
-    fn add_quirk(&mut self, quirk: u32) -> Result<()> {
-        const NONE: u32 = 0;
-        // It bounds loads that are moved from a local array to a constant buffer, which relume does not do.
-        const BOUND_FORWARDED_CONSTANTS: u32 = 3;
-        const SIGNAL_CONCURRENT_GROUPS: u32 = 15;
+    fn add_quirk(&mut self, number: u32) -> Result<()> {
+        use quirk::*;
         let workarounds = &mut self.direct3d.workarounds;
-        match quirk {
-            NONE | BOUND_FORWARDED_CONSTANTS => {}
-            1 => workarounds.barriers_fence_views_alike = true,
-            2 => workarounds.skip_small_cube_levels = true,
-            5 | 16 => workarounds.non_uniform = true,
-            6 => workarounds.bound_root_constant_buffers = true,
-            7 => workarounds.barriers_fence_views = true,
-            8 => workarounds.fence_shared_memory = true,
-            9 => workarounds.zero_undefined = true,
-            10 => workarounds.finite_rsqrt = true,
-            11 => workarounds.ignore_shading_rate = true,
-            12 => workarounds.zero_inactive_quad_lanes = true,
-            13 => workarounds.fused_mad = true,
-            14 => workarounds.lane_count_fits_group = true,
+        match number {
+            NONE => {}
+            // It bounds loads that are moved from a local array to a constant buffer, which relume does not do.
+            BOUND_FORWARDED_CONSTANTS => {}
+            BARRIERS_FENCE_VIEWS_ALIKE => workarounds.barriers_fence_views_alike = true,
+            SKIP_SMALL_CUBE_LEVELS => workarounds.skip_small_cube_levels = true,
+            GUESS_NON_UNIFORM | FORCE_NON_UNIFORM => workarounds.non_uniform = true,
+            BOUND_ADDRESSED_CONSTANTS => workarounds.bound_root_constant_buffers = true,
+            BARRIERS_FENCE_VIEWS => workarounds.barriers_fence_views = true,
+            FENCE_SHARED_MEMORY => workarounds.fence_shared_memory = true,
+            ZERO_UNDEFINED => workarounds.zero_undefined = true,
+            FINITE_RSQRT => workarounds.finite_rsqrt = true,
+            IGNORE_SHADING_RATE => workarounds.ignore_shading_rate = true,
+            ZERO_INACTIVE_QUAD_LANES => workarounds.zero_inactive_quad_lanes = true,
+            FUSED_MAD => workarounds.fused_mad = true,
+            LANE_COUNT_FITS_GROUP => workarounds.lane_count_fits_group = true,
             SIGNAL_CONCURRENT_GROUPS => {
                 boundary::log(Level::Warning, "the non-semantic hint on scheduling is left out")
             }
-            _ => return Err(Failure::unsupported(&format!("shader quirk {quirk}"))),
+            _ => return Err(Failure::unsupported(&format!("shader quirk {number}"))),
         }
         Ok(())
     }
+}
+
+/// A swizzle has two bits for each component.
+fn unpack_swizzle(packed: u32) -> [u8; 4] {
+    [0, 2, 4, 6].map(|position| (packed >> position & 3) as u8)
 }
 
 /// A number, unless it is the one that stands for none.
@@ -320,7 +284,8 @@ fn unless(absent: u32, number: u32) -> Option<u32> {
 }
 
 unsafe fn view_instancing(mut fields: Fields) -> Result<Option<ViewInstancing>> {
-    let [is_enabled, is_last_stage] = unsafe { [fields.flag(), fields.flag()] };
+    let is_enabled = unsafe { fields.flag() };
+    let is_last_stage = unsafe { fields.flag() };
     let [view_ids, viewports] = unsafe { fields.next::<[u32; 2]>() }.map(|id| unless(u32::MAX, id));
     if !is_enabled {
         return Ok(None);

@@ -7,7 +7,8 @@ use spirv::{BuiltIn, Capability, Decoration, Op};
 
 use crate::abi::{self, Bool, Status};
 use crate::boundary::{Failure, Result, answer, borrow, guard, store};
-use crate::converter::{Compiled, Converter, declarations, declares};
+use crate::converter::{Compiled, Converter};
+use crate::module::{declarations, declares};
 
 unsafe fn compiled<'a>(converter: *const Converter) -> Result<&'a Compiled> {
     unsafe { borrow(converter) }?
@@ -49,7 +50,8 @@ unsafe extern "C" fn dxil_spv_converter_get_analysis_warnings(converter: *const 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn dxil_spv_converter_uses_subgroup_size(converter: *const Converter) -> Bool {
     let is_size = |operands: &[u32]| operands[1..] == [Decoration::BuiltIn as u32, BuiltIn::SubgroupSize as u32];
-    unsafe { compiled(converter) }.is_ok_and(|compiled| declarations(&compiled.words, Op::Decorate).any(is_size)).into()
+    let Ok(compiled) = (unsafe { compiled(converter) }) else { return 0 };
+    Bool::from(declarations(&compiled.words, Op::Decorate).any(is_size))
 }
 
 #[unsafe(no_mangle)]
@@ -57,8 +59,8 @@ unsafe extern "C" fn dxil_spv_converter_uses_shader_feature(converter: *const Co
     const NATIVE_16_BITS: u32 = 0;
     let Ok(compiled) = (unsafe { compiled(converter) }) else { return 0 };
     let capabilities = [Capability::Float16, Capability::StorageBuffer16BitAccess];
-    (feature == NATIVE_16_BITS && capabilities.into_iter().any(|capability| declares(&compiled.words, capability)))
-        .into()
+    let has_16_bits = capabilities.into_iter().any(|capability| declares(&compiled.words, capability));
+    Bool::from(feature == NATIVE_16_BITS && has_16_bits)
 }
 
 /// Stores three numbers where C asked for them.

@@ -64,16 +64,21 @@ impl Signatures {
 
     /// Tells the host where the outputs are, so that it can place the next stage's inputs.
     fn show_outputs(&self, export: &Export, pipeline: &Pipeline) -> Result<()> {
-        let primitives = if export.stage == Some(Stage::Mesh) { &export.patch[..] } else { &[] };
-        let first_primitive = pipeline.first_patch_location.unwrap_or(export.first_patch_location);
-        for (elements, first, flags) in [(&export.outputs[..], 0, 0), (primitives, first_primitive, abi::PER_PRIMITIVE)]
-        {
-            for (element, register) in located(elements) {
-                let place =
-                    Varying { location: register.saturating_add(first), component: element.first_column, flags };
-                if ask(&self.stage_output, element, register, place)? != place {
-                    return Err(Failure::unsupported("moving an output"));
-                }
+        self.show_elements(&export.outputs, 0, 0)?;
+        if export.stage == Some(Stage::Mesh) {
+            let first_location = pipeline.first_patch_location.unwrap_or(export.first_patch_location);
+            self.show_elements(&export.patch, first_location, abi::PER_PRIMITIVE)?;
+        }
+        Ok(())
+    }
+
+    fn show_elements(&self, outputs: &[SignatureElement], first_location: u32, flags: u32) -> Result<()> {
+        for (element, register) in located(outputs) {
+            let place =
+                Varying { location: register.saturating_add(first_location), component: element.first_column, flags };
+            let answer = ask(&self.stage_output, element, register, place)?;
+            if answer != place {
+                return Err(Failure::unsupported("moving an output"));
             }
         }
         Ok(())
