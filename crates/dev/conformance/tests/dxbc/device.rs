@@ -14,7 +14,7 @@ pub const SAMPLERS: u32 = 16;
 pub const UAVS: u32 = 24;
 pub const COUNTERS: u32 = 32;
 
-static DEVICE: LazyLock<Device> = LazyLock::new(|| Device::open().unwrap());
+pub static DEVICE: LazyLock<Device> = LazyLock::new(|| Device::open().unwrap());
 
 pub fn translate(text: &str, level: Level) -> (Stage, Vec<u32>) {
     let classes = [(Class::Srv, TEXTURES), (Class::Sampler, SAMPLERS), (Class::Uav, UAVS)];

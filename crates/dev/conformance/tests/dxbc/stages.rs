@@ -1,7 +1,10 @@
 //! Draws through every graphics stage. Each checks the pixels of a small target.
 
+use relume_conformance::draws;
+use relume_job::Backend;
 use relume_plan::{Dimension, Draw, Format, Plan, Primitives, Resource, Sampler, Texture, Topology, Work};
-use relume_testkit::dxbc::bytes;
+use relume_testkit::dxbc::{assemble, bytes};
+use serde_json::json;
 
 use crate::device::{self, SAMPLERS, TEXTURES};
 
@@ -215,4 +218,47 @@ fn a_hull_without_a_control_point_phase_passes_them_on() {
     let pixels = |edge| draw(Topology::PatchList(3), 3, 2, &[COVERING_VERTICES, &hull(edge), &domain, &smooth_pixels]);
     assert_close(&pixels("3.0"), &[[1.; 4], [3.; 4]]);
     assert_close(&pixels("0.0"), &[[0.; 4]; 2]);
+}
+
+#[test]
+fn a_job_draws_isolines_through_all_five_stages() {
+    // The first factor is the number of lines, and the second that of their pieces.
+    const PATCH: &str = ".patch SV_TessFactor 0 16 f32 0.x; .patch SV_TessFactor 1 15 f32 1.x";
+    const VERTEX: &str = "SV_Position 0 1 f32 0.xyzw";
+    let hull = format!(
+        "hs_5_0
+        .in A 0 0 f32 0.xy; .out A 0 0 f32 0.xy; {PATCH}
+        hs_decls; dcl_input_control_point_count:2; dcl_output_control_point_count:2; dcl_tessellator_domain:1
+        dcl_tessellator_partitioning:1; dcl_tessellator_output_primitive:2
+        hs_fork_phase
+        dcl_output_siv o0.x, 22; dcl_output_siv o1.x, 21; mov o0.x, l(2.0); mov o1.x, l(3.0); ret"
+    );
+    let domain = format!(
+        "ds_5_0
+        .in A 0 0 f32 0.xy; .out {VERTEX}; .out C 0 0 f32 1.xy; {PATCH}
+        dcl_input_control_point_count:2; dcl_tessellator_domain:1; dcl_input vDomain.xy; dcl_input vicp[2][0].y
+        dcl_output_siv o0, 1; dcl_output o1.xy
+        mad o0.xy, vDomain, l(2.0), l(-1.0,-0.75,0,0); mov o0.zw, l(0,0,0,1.0)
+        mov o1.x, vDomain.y; mov o1.y, vicp[1][0].y; ret"
+    );
+    let geometry = format!(
+        "gs_5_0
+        .in {VERTEX}; .in C 0 0 f32 1.xy; .out {VERTEX}; .out COLOR 0 0 f32 1.xyzw
+        dcl_input_siv v[2][0], 1; dcl_input v[2][1].xy; dcl_inputprimitive:2; dcl_outputtopology:3
+        dcl_output_siv o0, 1; dcl_output o1; dcl_maxout 2
+        mov o0, v[0][0]; add o1, v[0][1].xyxy, l(1.0,2.0,3.0,4.0); emit
+        mov o0, v[1][0]; add o1, v[1][1].xyxy, l(1.0,2.0,3.0,4.0); emit; ret"
+    );
+    let stages = [
+        ("vertex", assemble(NUMBERING_VERTICES)),
+        ("tess_control", assemble(&hull)),
+        ("tess_eval", assemble(&domain)),
+        ("geometry", assemble(&geometry)),
+        ("fragment", assemble(FLAT_PIXELS)),
+    ];
+    let draw = json!({"vertices": 2, "topology": "patches", "control_points": 2, "width": 1, "height": 4});
+    let job = draws::job_with(json!({"format": "dxbc", "draw": draw}), &stages);
+    for backend in [Backend::Vulkan(&device::DEVICE), Backend::Interpreter] {
+        assert_close(&draws::picture(&job, backend), &[[1., 12., 3., 14.], [0.; 4], [1.5, 12., 3.5, 14.], [0.; 4]]);
+    }
 }

@@ -1,8 +1,12 @@
 //! Each graphics stage draws one pixel, whose colour tells what it computed.
 
 use relume::direct3d::{InputLocation, Options, Pipeline, StreamOutput};
+use relume_conformance::draws;
+use relume_device::Device;
+use relume_job::Backend;
 use relume_plan::{Draw, Plan, Primitives, Stage, Topology, Work};
 use relume_testkit::dxil::*;
+use serde_json::json;
 
 use crate::device::*;
 
@@ -113,8 +117,8 @@ fn pipeline_state_becomes_decorations() {
     assert!(pixel.contains("Index 1") && pixel.matches("Location 0").count() == 2, "{pixel}");
 }
 
-#[test]
-fn a_geometry_shader_reads_its_vertices_and_emits() {
+/// Gives a triangle the product of the values of its last two vertices.
+fn geometry_shader() -> Vec<u8> {
     let mut p = Program::new();
     let (main, []) = p.function([]);
     let [second, third] = [1, 2].map(|vertex| op!(p, LoadInput, FLOAT; 1, 0, 0u8, vertex));
@@ -125,8 +129,12 @@ fn a_geometry_shader_reads_its_vertices_and_emits() {
         op!(p, EmitStream, VOID; 0u8);
     }
     op!(p, CutStream, VOID; 0u8);
-    let geometry = end(p, "gs", main, node![vertex(), vertex(), ()], node![1, node![3, 3, 1, 5, 1]]);
-    let stages = [vertex_shader(), (Stage::Geometry, geometry), pixel_shader(1, 1)];
+    end(p, "gs", main, node![vertex(), vertex(), ()], node![1, node![3, 3, 1, 5, 1]])
+}
+
+#[test]
+fn a_geometry_shader_reads_its_vertices_and_emits() {
+    let stages = [vertex_shader(), (Stage::Geometry, geometry_shader()), pixel_shader(1, 1)];
     assert_eq!(draw(triangle(), Pipeline::default(), &stages)[0], 6.0);
 }
 
@@ -153,8 +161,8 @@ fn hull_shader(passes_through: bool) -> Vec<u8> {
     end(p, "hs", main, node![vertex(), vertex(), patch()], node![3, node![constants, 3, 3, 2, 1, 3, 64f32.to_bits()]])
 }
 
-#[test]
-fn hull_and_domain_shaders_pass_points_and_patch_constants() {
+/// Gives every vertex the patch constant plus the value of the first point.
+fn domain_shader() -> Vec<u8> {
     let mut p = Program::new();
     let (main, []) = p.function([]);
     let [u, v, w] = [0u8, 1, 2].map(|column| op!(p, DomainLocation, FLOAT; column));
@@ -166,11 +174,31 @@ fn hull_and_domain_shaders_pass_points_and_patch_constants() {
     let first = op!(p, LoadInput, FLOAT; 1, 0, 0u8, 0);
     let total = p.binary(ADD, sum, first);
     write_vertex(&mut p, position, total, None);
-    let domain = end(p, "ds", main, node![vertex(), vertex(), patch()], node![2, node![2, 3]]);
+    end(p, "ds", main, node![vertex(), vertex(), patch()], node![2, node![2, 3]])
+}
+
+#[test]
+fn hull_and_domain_shaders_pass_points_and_patch_constants() {
     for (passes_through, expected) in [(false, 60.0), (true, 6.0)] {
         let hull = (Stage::TessControl, hull_shader(passes_through));
-        let stages = [vertex_shader(), hull, (Stage::TessEval, domain.clone()), pixel_shader(1, 1)];
+        let stages = [vertex_shader(), hull, (Stage::TessEval, domain_shader()), pixel_shader(1, 1)];
         assert_eq!(draw(Primitives::vertices(Topology::PatchList(3), 3), Pipeline::default(), &stages)[0], expected);
+    }
+}
+
+#[test]
+fn a_job_draws_through_all_five_stages() {
+    let stages = [
+        ("vertex", vertex_shader().1),
+        ("tess_control", hull_shader(false)),
+        ("tess_eval", domain_shader()),
+        ("geometry", geometry_shader()),
+        ("fragment", pixel_shader(1, 1).1),
+    ];
+    let draw = json!({"vertices": 3, "topology": "patches", "control_points": 3, "width": 1, "height": 1});
+    let job = draws::job_with(json!({"format": "dxil", "draw": draw}), &stages);
+    for backend in [Backend::Vulkan(&Device::open().unwrap()), Backend::Interpreter] {
+        assert_eq!(draws::picture(&job, backend), [[60.0 * 60.0, 1.0, 30.0, 40.0]]);
     }
 }
 
