@@ -78,7 +78,6 @@ pub struct RelumeState {
     env: Option<Env>,
 }
 
-#[allow(clippy::large_enum_variant, reason = "it lies in a box as a whole")]
 impl RelumeState {
     pub(crate) fn new(stage: StageState) -> Self {
         Self { stage, env: None }

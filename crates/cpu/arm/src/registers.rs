@@ -24,6 +24,10 @@ pub const SATURATED: Register = v(32);
 
 /// Where the flags lie in the NZCV register.
 pub const FLAGS_POSITION: u32 = 28;
+/// Where Q and the four flags GE lie in AArch32's status register, and the mode in its low bits.
+pub const Q_POSITION: u32 = 27;
+pub const GE_POSITION: u32 = 16;
+pub const USER_MODE: u32 = 0x10;
 
 /// X0 to X30, and for 31 the stack pointer.
 pub const fn x(number: u32) -> Register {

@@ -65,7 +65,7 @@ impl Word {
         self.0 >> position & 1 != 0
     }
 
-    /// The general register whose four bits start at a position.
+    /// The four bits that start at a position: mostly a general register, and else an opcode or a part of a number.
     fn r(self, low: u32) -> u32 {
         self.field(low + 3, low)
     }

@@ -10,7 +10,7 @@ use crate::trap::Hint;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Stop {
-    /// `SVC`, with its immediate. The program counter is behind it.
+    /// `SVC`, with its immediate, or in A32 the low 16 of its 24 bits. The program counter is behind it.
     SupervisorCall(u16),
     /// `BRK`, with its immediate. The program counter is at it.
     Breakpoint(u16),

@@ -15,7 +15,7 @@ mod simd;
 use std::ops::{Deref, DerefMut};
 
 use relume_ir::{Builder, Op, Type, Value};
-use relume_jit::flags::Test;
+
 use relume_jit::front::{self, Branch, Flags, InstructionSet, Recorder};
 use relume_jit::state::Register;
 use relume_jit::{Hooks, intrinsic};
@@ -24,14 +24,9 @@ use super::{Lifted, Lifter};
 use crate::aarch32::operation::*;
 use crate::aarch32::{Instruction, Position};
 use crate::helper::{HELPERS, Helper};
-use crate::registers::{self, FLAGS_POSITION, GE, OVERFLOWED, TPIDR, TPIDRRO};
+use crate::registers::{self, FLAGS_POSITION, GE, GE_POSITION, OVERFLOWED, Q_POSITION, TPIDR, TPIDRRO, USER_MODE};
 use crate::semantics::COUNTER_HERTZ;
 use crate::trap::{Hint, Trap};
-
-/// In the status register: the flag Q, the flags GE, and the number of user mode.
-const Q_POSITION: u32 = 27;
-const GE_POSITION: u32 = 16;
-const USER_MODE: u32 = 0x10;
 
 /// The instructions of AArch32. A program counter is a packed [`Position`].
 pub struct AArch32;
@@ -179,10 +174,11 @@ impl Lifter32<'_, '_> {
             Breakpoint(_) => return Err(Trap::Breakpoint),
             Float(float) => self.float(float)?,
             Simd(simd) => self.advanced_simd(simd)?,
+            ReadSystem { register, rt } => {
+                let value = self.read_system(register)?;
+                self.set_r(rt, value);
+            }
             _ => {
-                if let ReadSystem { register: SystemRegister::Cntfrq, .. } = operation {
-                    self.unless_hooked(Hooks::TIMER, Trap::Timer)?;
-                }
                 let (rd, result) = self.one_result(operation);
                 self.set_r(rd, result);
             }
@@ -302,17 +298,19 @@ impl Lifter32<'_, '_> {
         }
     }
 
-    fn read_system(&mut self, register: SystemRegister) -> Value {
-        match register {
+    fn read_system(&mut self, register: SystemRegister) -> Lifted<Value> {
+        Ok(match register {
             SystemRegister::Tpidrurw => self.get_word(TPIDR),
             SystemRegister::Tpidruro => self.get_word(TPIDRRO),
-            SystemRegister::Cntfrq => self.word(COUNTER_HERTZ as u32),
-        }
+            SystemRegister::Cntfrq => {
+                self.unless_hooked(Hooks::TIMER, Trap::Timer)?;
+                self.word(COUNTER_HERTZ as u32)
+            }
+        })
     }
 
     fn read_status(&mut self) -> Value {
-        let truths = [Test::Mi, Test::Eq, Test::Cs, Test::Vs].map(|test| self.test(test));
-        let nzcv = Flags::pack(self.ir, truths);
+        let nzcv = self.nzcv();
         let nzcv = self.resize(nzcv, 32, false);
         let overflowed = self.get_word(OVERFLOWED);
         // One bit of each byte of the mask goes to its place, and the product has them side by side.

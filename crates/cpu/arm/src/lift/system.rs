@@ -84,7 +84,7 @@ impl Lifter<'_, '_> {
     }
 
     /// The scalar that a helper gives for a vector.
-    fn ask(&mut self, helper: Helper, operand: Value) -> Value {
+    pub(super) fn ask(&mut self, helper: Helper, operand: Value) -> Value {
         let answer = self.intrinsic(helper.with(0), &[operand]);
         self.element(answer, Type::U64, 0)
     }
@@ -92,6 +92,12 @@ impl Lifter<'_, '_> {
     pub(super) fn counter(&mut self) -> Value {
         let nothing = self.vector_constant(0);
         self.ask(Helper::ReadCounter, nothing)
+    }
+
+    /// The condition flags, as a number from 0 to 15.
+    pub(super) fn nzcv(&mut self) -> Value {
+        let truths = [Test::Mi, Test::Eq, Test::Cs, Test::Vs].map(|test| self.test(test));
+        Flags::pack(self.ir, truths)
     }
 
     pub(super) fn fpcr(&mut self) -> Value {
@@ -117,8 +123,7 @@ impl Lifter<'_, '_> {
             FPCR => self.fpcr(),
             FPSR => self.fpsr(),
             NZCV => {
-                let truths = [Test::Mi, Test::Eq, Test::Cs, Test::Vs].map(|test| self.test(test));
-                let nzcv = Flags::pack(self.ir, truths);
+                let nzcv = self.nzcv();
                 self.shift_left(nzcv, FLAGS_POSITION)
             }
             _ => return Err(Trap::Undefined),

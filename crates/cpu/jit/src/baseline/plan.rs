@@ -280,12 +280,14 @@ impl Plan {
 
     /// Goes backward, so it meets every use of a node before the node.
     fn find_uses(&mut self) {
+        // The next node at which somebody may look at the state: a way out, a fault, or a test of the stored flags.
         let mut next_observer = Id::MAX;
         // For each register, the next node that reads or writes its place in the state, and the next that writes it.
         let mut next_access = [Id::MAX; Register::COUNT];
         let mut next_put = [Id::MAX; Register::COUNT];
         for id in (1..self.nodes.len() as Id).rev() {
             let node = &mut self.nodes[usize::from(id)];
+            // A value is made in its target only if nobody wants the old one between here and the `Put`.
             if let Some(target) = node.target
                 && (next_observer < node.put || next_access[target.index()] != node.put)
             {
@@ -338,6 +340,8 @@ impl Plan {
         }
     }
 
+    /// A lazy node is made anew where it is used, so its operands live until then. It stands apart so that the
+    /// function above is not recursive, and can be inlined.
     #[inline(never)]
     fn use_lazy(&mut self, id: Id, when: Id) {
         self.use_operands(id, when);

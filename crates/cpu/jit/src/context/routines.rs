@@ -136,9 +136,11 @@ static HOST_FLAGS: [u16; 16] = {
 unsafe extern "sysv64" fn restore_flags() {
     naked_asm!(
         "test dword ptr [r15 + {recipe}], {has_later_result}; jz {of_operation}",
+        // V goes to `al` and the borrow to `cl`, from the operation or else from the recipe.
         "push rax; push rcx; call {of_operation}; seto al; setc cl",
         "test dword ptr [r15 + {recipe}], {holds_carry}; jz 2f",
         "test dword ptr [r15 + {recipe}], {carry}; setz cl",
+        // N and Z are the later result's. Adding 0x7f to a 1 overflows, and `sahf` sets all the rest.
         "2: cmp dword ptr [r15 + {later_result}], 0; lahf; or ah, cl; add al, 0x7f; sahf",
         "pop rcx; pop rax; ret",
         recipe = const at::register(Register::FLAGS[0]),
@@ -155,18 +157,22 @@ unsafe extern "sysv64" fn restore_flags() {
 unsafe extern "sysv64" fn restore_flags_of_operation() {
     naked_asm!(
         "push rax; push rcx; push rdx",
+        // The recipe is the operation in its two low bits, plus a width of 32 or 64. Without one, it is the flags.
         "mov rdx, [r15 + {recipe}]; test dl, 32 | 64; jz 7f",
         // The operands go to the top of `rax` and `rcx`.
         "mov rax, [r15 + {first}]; mov rcx, rdx; sar rcx, {operand_position}",
         "test dl, {holds_operand}; cmovz rcx, [r15 + {second}]",
         "test dl, 64; jnz 2f; shl rax, 32; shl rcx, 32",
+        // `Subtract`
         "2: test dl, 3; jnz 3f",
         "cmp rax, rcx; pop rdx; pop rcx; pop rax; ret",
+        // `Add`
         "3: test dl, {logical}; jnz 4f",
         "add rax, rcx; cmc; pop rdx; pop rcx; pop rax; ret",
+        // `Logical`
         "4: test dl, 1; jnz 5f",
         "test rax, rax; stc; pop rdx; pop rcx; pop rax; ret",
-        // Floats are ordered as their magnitudes with a sign, unless one is above infinity.
+        // `CompareFloats`. They are ordered as their magnitudes with a sign, unless one is above infinity.
         "5: test dl, 64; mov rdx, 0x7f80000000000000; jz 6f; mov rdx, 0x7ff0000000000000",
         "6:",
         ".irp operand, rax, rcx",
@@ -174,6 +180,7 @@ unsafe extern "sysv64" fn restore_flags_of_operation() {
         "2: cmp \\operand, rdx; jg 8f",
         ".endr",
         "cmp rax, rcx; mov edx, {less}; jl 7f; mov edx, {greater}; jg 7f; mov edx, {equal}",
+        // The four flags in `edx` become the host's.
         "7: and edx, 15; lea rax, [rip + {table}]; movzx eax, word ptr [rax + 2 * rdx]; add al, 0x7f; sahf",
         "pop rdx; pop rcx; pop rax; ret",
         "8: mov edx, {unordered}; jmp 7b",

@@ -159,6 +159,7 @@ impl Dispatcher {
         let site = site.expect("generated code faults only at its sites");
         self.pc = site.pc;
         if site.is_in_unit {
+            // The unit's own frame is still on the stack. With an exact state, baseline code tries the access again.
             self.thread.drop_frames();
             if self.thread.generation().style.exact_faults {
                 return self.reach(site.pc, Arrival::Retry);

@@ -26,6 +26,9 @@ const WORTHWHILE_STAY: u64 = 320;
 const LONGEST_LAP: u64 = 160;
 /// A loop that was turned down is looked at again when it has made this many times its laps.
 const BACKOFF: u32 = 4;
+/// The count of laps stops here, and so never reaches the number after it.
+const MAX_LAPS: u32 = u32::MAX - 1;
+const NEVER: u32 = MAX_LAPS + 1;
 
 /// One jump back.
 struct Lap {
@@ -118,33 +121,40 @@ impl Profiler {
         }
     }
 
-    /// Tells whether the loop is due.
+    /// Adds a sample's laps to a loop, and tells whether it is due.
     fn credit(&self, engine: &Engine, thread: &Thread, header: Location) -> bool {
+        if self.is_off() {
+            return false;
+        }
         let mut code = thread.generation().edit();
         let Some(block) = code.find(header) else { return false };
         let mut laps = self.period;
-        if code.heat(block).laps == 0 && !self.is_off() {
+        let is_first_sample = code.heat(block).laps == 0;
+        if is_first_sample {
+            // The engine's lock comes before the generation's.
             drop(code);
             let recollection = engine.recollect(thread.generation(), header);
             code = thread.generation().edit();
             match recollection {
-                Recollection::Installed => code.heat(block).due = u32::MAX,
+                Recollection::Installed => code.heat(block).due = NEVER,
+                // That is the price of the smallest unit, and so the highest.
                 Recollection::Hot => laps = self.compile_after.saturating_mul(UNIT_OVERHEAD as u32 + 1),
                 Recollection::Nothing => {}
             }
         }
         let heat = code.heat(block);
-        heat.laps = heat.laps.saturating_add(laps).min(u32::MAX - 1);
-        !self.is_off() && heat.laps >= heat.due.max(self.compile_after)
+        heat.laps = heat.laps.saturating_add(laps).min(MAX_LAPS);
+        heat.laps >= heat.due.max(self.compile_after)
     }
 
+    /// Has the loop of a finished probe optimized, or says when to look at it again.
     fn judge(&self, engine: &Arc<Engine>, thread: &Thread, probe: &Probe) {
         let generation = thread.generation();
         let mut code = generation.edit();
         let Some(block) = code.find(probe.header) else { return };
         let heat = code.heat(block);
         let laps = heat.laps;
-        heat.due = laps.saturating_mul(BACKOFF).min(u32::MAX - 1).max(laps + 1);
+        heat.due = laps.saturating_mul(BACKOFF).min(MAX_LAPS).max(laps + 1);
         if !probe.shows_long_stays(|lap| !lap.is_elsewhere) {
             return;
         }
@@ -164,11 +174,11 @@ impl Profiler {
         let instructions = u64::from(region.instructions());
         let price = u64::from(self.compile_after) * (instructions + UNIT_OVERHEAD) / instructions;
         if u64::from(laps) < price {
-            code.heat(block).due = price.min(u64::from(u32::MAX) - 1) as u32;
+            code.heat(block).due = price.min(MAX_LAPS.into()) as u32;
             return;
         }
         drop(code);
         let is_queued = engine.submit(generation, region);
-        generation.edit().heat(block).due = if is_queued { u32::MAX } else { laps.saturating_add(laps / 2) };
+        generation.edit().heat(block).due = if is_queued { NEVER } else { laps.saturating_add(laps / 2) };
     }
 }

@@ -13,26 +13,43 @@ const Q: u32 = 128;
 const RN: u32 = 1 << 5;
 const RM: u32 = 2 << 16;
 
+/// The fixed bits of A64's classes, under the manual's names.
+const THREE_SAME: u32 = 0x0e20_0400;
+const THREE_DIFFERENT: u32 = 0x0e20_0000;
+const TWO_REGISTER_MISCELLANEOUS: u32 = 0x0e20_0800;
+const SHIFT_OR_MODIFIED_IMMEDIATE: u32 = 0x0f00_0400;
+const EXTRACT: u32 = 0x0e00_0000;
+const THREE_REGISTER_SHA: u32 = 0x5e00_0000;
+
+/// The opcodes of some twins. Where a table below gives one as a number, the name beside it tells which it is.
+const FMAXNM: u32 = 24;
+const FMUL: u32 = 27;
+const SHLL_BY_IMMEDIATE: u32 = 20;
+const CVTF_BY_IMMEDIATE: u32 = 28;
+const FCVTZ_BY_IMMEDIATE: u32 = 31;
+
 /// The top bits of an A64 word. One lane of 64 bits is a scalar there.
 fn a64_form(width: u32, bits: u32, u: bool) -> u32 {
+    const SCALAR: u32 = 0x5000_0000;
+    const WHOLE_VECTOR: u32 = 0x4000_0000;
     let form = match (width, bits) {
-        (D, 64) => 0x5000_0000,
+        (D, 64) => SCALAR,
         (D, _) => 0,
-        _ => 0x4000_0000,
+        _ => WHOLE_VECTOR,
     };
     form | u32::from(u) << 29
 }
 
 fn a64_same(form: u32, size: u32, opcode: u32) -> u32 {
-    form | 0x0e20_0400 | size << 22 | RM | opcode << 11 | RN
+    form | THREE_SAME | size << 22 | RM | opcode << 11 | RN
 }
 
 fn a64_different(u: bool, size: u32, opcode: u32) -> u32 {
-    a64_form(D, 0, u) | 0x0e20_0000 | size << 22 | RM | opcode << 12 | RN
+    a64_form(D, 0, u) | THREE_DIFFERENT | size << 22 | RM | opcode << 12 | RN
 }
 
 fn a64_miscellaneous(width: u32, u: bool, size: u32, opcode: u32) -> Lanewise {
-    Lanewise::A64(a64_form(width, 0, u) | 0x0e20_0800 | size << 22 | opcode << 12 | RN)
+    Lanewise::A64(a64_form(width, 0, u) | TWO_REGISTER_MISCELLANEOUS | size << 22 | opcode << 12 | RN)
 }
 
 fn sign_letter(u: bool) -> &'static str {
@@ -113,7 +130,7 @@ fn three_integers(w: Word, u: bool) -> Option<Simd> {
 }
 
 fn float_product(width: u32) -> u32 {
-    a64_same(a64_form(width, 32, true), 0, 27)
+    a64_same(a64_form(width, 32, true), 0, FMUL)
 }
 
 fn three_floats(w: Word, u: bool) -> Option<Simd> {
@@ -123,7 +140,7 @@ fn three_floats(w: Word, u: bool) -> Option<Simd> {
     if opcode == 24 && w.bit(6) {
         const SHA: [&str; 7] = ["sha1c", "sha1p", "sha1m", "sha1su0", "sha256h", "sha256h2", "sha256su1"];
         let number = u32::from(u) << 2 | size;
-        let effect = Lanewise::A64(0x5e00_0000 | RM | number << 12 | RN);
+        let effect = Lanewise::A64(THREE_REGISTER_SHA | RM | number << 12 | RN);
         return Some(lanewise(SHA.get(number as usize)?, "", 32, effect, &operands));
     }
     let is_second = w.bit(21);
@@ -142,7 +159,7 @@ fn three_floats(w: Word, u: bool) -> Option<Simd> {
         (30, false) => (["vmax", "vmin"], twin(u, opcode)),
         (30, true) => (["vpmax", "vpmin"], twin(u, opcode)),
         (31, false) => (["vrecps", "vrsqrts"], Lanewise::Step { is_root: is_second }),
-        (31, true) => (["vmaxnm", "vminnm"], twin(false, 24)),
+        (31, true) => (["vmaxnm", "vminnm"], twin(false, FMAXNM)),
         _ => return None,
     };
     let name = names[usize::from(is_second)];
@@ -207,29 +224,27 @@ fn by_scalar(w: Word, u: bool) -> Option<Simd> {
     Some(lanewise(name, letter, scalar.bits, effect, &[Whole(w.vd(d)?), Whole(w.vn(n)?), Vector::Scalar(scalar)]))
 }
 
+/// The shifts by an immediate, and the conversions with a fixed point.
 fn shift(w: Word, u: bool) -> Option<Simd> {
+    // The highest bit of the immediate is the width of the narrower lanes, and the rest tells the amount.
     let immediate = w.field(7, 7) << 6 | w.field(21, 16);
     let bits = 1 << immediate.ilog2();
     let left = immediate - bits;
     let right = 2 * bits - immediate;
     let opcode = w.r(8);
-    let form = |widths @ [d, m]: [u32; 2], (name, letter, bits), opcode: u32, amount: u32| {
-        let word = a64_form(d.min(m), bits, u) | 0x0f00_0400 | immediate << 16 | opcode << 11 | RN;
+
+    let decoded = |name, letter, named_bits, twin_opcode: u32, widths: [u32; 2], amount: u32| {
+        let form = a64_form(widths[0].min(widths[1]), bits, u);
+        let twin = form | SHIFT_OR_MODIFIED_IMMEDIATE | immediate << 16 | twin_opcode << 11 | RN;
         let [d, m] = two(w, widths)?;
-        Some(lanewise(name, letter, bits, Lanewise::A64(word), &[d, m, Immediate(amount.into())]))
+        Some(lanewise(name, letter, named_bits, Lanewise::A64(twin), &[d, m, Immediate(amount.into())]))
     };
-    let plain = |name, letter, amount| form([width(w); 2], (name, letter, bits), 2 * opcode, amount);
+    let plain = |name, letter, amount| decoded(name, letter, bits, 2 * opcode, [width(w); 2], amount);
+    let converting = |name, letter, twin_opcode| decoded(name, letter, bits, twin_opcode, [width(w); 2], right);
+    // These have no use for `Q`, so that bit says whether they round.
     let rounds = w.bit(6);
     let narrowing = |names: [&'static str; 2], letter| {
-        let word = a64_form(D, 0, u) | 0x0f00_0400 | immediate << 16 | (2 * opcode + u32::from(rounds)) << 11 | RN;
-        let [d, m] = two(w, [D, Q])?;
-        Some(lanewise(
-            names[usize::from(rounds)],
-            letter,
-            2 * bits,
-            Lanewise::A64(word),
-            &[d, m, Immediate(right.into())],
-        ))
+        decoded(names[usize::from(rounds)], letter, 2 * bits, 2 * opcode + u32::from(rounds), [D, Q], right)
     };
     match (opcode, u) {
         (0..4, _) => plain(["vshr", "vsra", "vrshr", "vrsra"][opcode as usize], sign_letter(u), right),
@@ -242,9 +257,9 @@ fn shift(w: Word, u: bool) -> Option<Simd> {
         (8, false) => narrowing(["vshrn", "vrshrn"], "i"),
         (8, true) => narrowing(["vqshrun", "vqrshrun"], "s"),
         (9, _) => narrowing(["vqshrn", "vqrshrn"], sign_letter(u)),
-        (10, _) if !rounds => form([Q, D], ("vshll", sign_letter(u), bits), 20, left),
-        (14, _) if bits == 32 => form([width(w); 2], ("vcvt.f32", sign_letter(u), bits), 28, right),
-        (15, _) if bits == 32 => form([width(w); 2], (if u { "vcvt.u32" } else { "vcvt.s32" }, "f", bits), 31, right),
+        (10, _) if !rounds => decoded("vshll", sign_letter(u), bits, SHLL_BY_IMMEDIATE, [Q, D], left),
+        (14, _) if bits == 32 => converting("vcvt.f32", sign_letter(u), CVTF_BY_IMMEDIATE),
+        (15, _) if bits == 32 => converting(if u { "vcvt.u32" } else { "vcvt.s32" }, "f", FCVTZ_BY_IMMEDIATE),
         _ => None,
     }
 }
@@ -260,14 +275,15 @@ fn modified_immediate(w: Word, u: bool) -> Option<Simd> {
         (0..=13, true) => "vmvn",
         _ => "vmov",
     };
-    let word = a64_form(width(w), 0, op) | 0x0f00_0400 | (imm8 >> 5) << 16 | cmode << 12 | (imm8 % 32) << 5;
+    let word =
+        a64_form(width(w), 0, op) | SHIFT_OR_MODIFIED_IMMEDIATE | (imm8 >> 5) << 16 | cmode << 12 | (imm8 % 32) << 5;
     let (lane, bits) = crate::decode::modified_immediate(imm8, cmode, op);
     Some(lanewise(name, "i", bits, Lanewise::A64(word), &[Whole(w.vd(width(w))?), Immediate(lane)]))
 }
 
 fn extract(w: Word) -> Option<Simd> {
     let [d, n, m] = three(w, [width(w); 3])?;
-    let word = a64_form(width(w), 0, true) | 0x0e00_0000 | RM | w.r(8) << 11 | RN;
+    let word = a64_form(width(w), 0, true) | EXTRACT | RM | w.r(8) << 11 | RN;
     Some(lanewise("vext", "", 8, Lanewise::A64(word), &[d, n, m, Immediate(w.r(8).into())]))
 }
 

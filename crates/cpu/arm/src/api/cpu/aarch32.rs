@@ -6,15 +6,12 @@ use relume_jit::{Fault, flags};
 use super::Cpu;
 use crate::aarch32::operation::{self, Float, Operation};
 use crate::aarch32::{Instruction, Position};
-use crate::registers::{self, FLAGS_POSITION, FLOAT_FLAGS, GE, OVERFLOWED};
+use crate::registers::{self, FLAGS_POSITION, FLOAT_FLAGS, GE, GE_POSITION, OVERFLOWED, Q_POSITION, USER_MODE};
 use crate::trap::Hint;
 
 pub(super) const SP: Register = registers::x(operation::SP);
 
-const USER_MODE: u32 = 0x10;
 const THUMB_POSITION: u32 = 5;
-const GE_POSITION: u32 = 16;
-const Q_POSITION: u32 = 27;
 /// The two low bits of `ITSTATE` lie here, and the others there.
 const IF_THEN_POSITIONS: [u32; 2] = [25, 10];
 

@@ -2,6 +2,8 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
+use relume_jit::bits::{ones, untagged};
+
 use super::{Cpu, Stop};
 use crate::aarch32::Instruction;
 use crate::aarch32::operation::{Operation, PC};
@@ -79,33 +81,44 @@ struct Move {
     is_read: bool,
 }
 
+fn field(word: u32, high: u32, low: u32) -> u8 {
+    (u64::from(word >> low) & ones(high - low + 1)) as u8
+}
+
 impl Move {
     fn of(word: u32, is_aarch32: bool) -> Option<Self> {
-        const MRS_OR_MSR: [u32; 2] = [0xffd0_0000, 0xd510_0000];
-        const MRC_OR_MCR: [u32; 2] = [0x0f00_0e10, 0x0e00_0e10];
-        let matches = |[mask, bits]: [u32; 2]| word & mask == bits;
-        let field = |low: u32, width: u32| (word >> low & !(u32::MAX << width)) as u8;
-        if !is_aarch32 {
-            let register = SystemRegister {
-                op0: field(19, 2),
-                op1: field(16, 3),
-                crn: field(12, 4),
-                crm: field(8, 4),
-                op2: field(5, 3),
-            };
-            let found = Self { register, rt: field(0, 5).into(), is_read: field(21, 1) == 1 };
-            return if matches(MRS_OR_MSR) { Some(found) } else { None };
+        if is_aarch32 { Self::of_mrc_or_mcr(word) } else { Self::of_mrs_or_msr(word) }
+    }
+
+    fn of_mrs_or_msr(word: u32) -> Option<Self> {
+        if word & 0xffd0_0000 != 0xd510_0000 {
+            return None;
         }
         let register = SystemRegister {
-            op0: field(8, 4),
-            op1: field(21, 3),
-            crn: field(16, 4),
-            crm: field(0, 4),
-            op2: field(5, 3),
+            op0: field(word, 20, 19),
+            op1: field(word, 18, 16),
+            crn: field(word, 15, 12),
+            crm: field(word, 11, 8),
+            op2: field(word, 7, 5),
         };
-        let found = Self { register, rt: field(12, 4).into(), is_read: field(20, 1) == 1 };
-        let is_second_form = field(28, 4) == 15;
-        if matches(MRC_OR_MCR) && !is_second_form && found.rt != PC { Some(found) } else { None }
+        Some(Self { register, rt: field(word, 4, 0).into(), is_read: field(word, 21, 21) == 1 })
+    }
+
+    fn of_mrc_or_mcr(word: u32) -> Option<Self> {
+        let is_for_coprocessor_14_or_15 = word & 0x0f00_0e10 == 0x0e00_0e10;
+        let is_mrc2_or_mcr2 = field(word, 31, 28) == 15;
+        let rt = field(word, 15, 12).into();
+        if !is_for_coprocessor_14_or_15 || is_mrc2_or_mcr2 || rt == PC {
+            return None;
+        }
+        let register = SystemRegister {
+            op0: field(word, 11, 8),
+            op1: field(word, 23, 21),
+            crn: field(word, 19, 16),
+            crm: field(word, 3, 0),
+            op2: field(word, 7, 5),
+        };
+        Some(Self { register, rt, is_read: field(word, 20, 20) == 1 })
     }
 }
 
@@ -115,7 +128,7 @@ impl Cpu {
         self.dispatcher.pc = if self.is_aarch32() {
             Instruction::of_word(self.position(), word).next().pack()
         } else {
-            relume_jit::bits::untagged(self.pc()) + INSTRUCTION_BYTES
+            untagged(self.pc()) + INSTRUCTION_BYTES
         };
     }
 
@@ -148,7 +161,7 @@ impl Cpu {
             self.advance(word);
             return Continue(());
         }
-        let address = relume_jit::bits::untagged(self.pc());
+        let address = untagged(self.pc());
         self.clear_monitor();
         handler.undefined(self, word).map_break(|()| Stop::Undefined { address, word })
     }

@@ -2,7 +2,7 @@
 
 use relume_ir::{Op, Value};
 use relume_jit::bits::ones;
-use relume_jit::flags::{self, Test};
+use relume_jit::flags::Test;
 use relume_jit::front::{Flags, bits_of};
 use relume_jit::intrinsic::Kind;
 
@@ -133,7 +133,7 @@ impl Lifter32<'_, '_> {
             return self.sum_with_carry(a, b, sets_flags);
         }
         if sets_flags {
-            let (operation, operands): (flags::Operation, _) = self.comparison(subtracts, a, b);
+            let (operation, operands) = self.comparison(subtracts, a, b);
             self.set_flags(Flags::Of(operation, operands));
         }
         self.op(if subtracts { Op::ISub } else { Op::IAdd }, a, b)
@@ -209,7 +209,6 @@ impl Lifter32<'_, '_> {
                 (rd, self.crc32(checksum, data, bits, is_castagnoli))
             }
             Operation::ReadStatus { rd } => (rd, self.read_status()),
-            Operation::ReadSystem { register, rt } => (rt, self.read_system(register)),
             _ => unreachable!("{operation:?} has its own lifter"),
         }
     }

@@ -24,6 +24,7 @@ impl Emitter<'_> {
             Way::Branch(Branch::Goto(target)) => self.goto(from, target),
             Way::Branch(Branch::If(_, target)) => {
                 let condition = self.condition(operand);
+                // Only a jump back can close a cycle, and so needs a poll.
                 if self.distance_back(from, target).is_none() {
                     return self.link(Transfer::If(condition), target);
                 }

@@ -18,9 +18,13 @@ impl Dispatcher {
     pub(super) fn serve_device(&mut self, fault: Fault) -> Progress {
         let location = Location { is_step: true, ..self.location() };
         let served = match self.engine.step(self.thread.generation(), location) {
+            // The thread's generation is over, and the instruction will fault again in the next.
             Ok(None) => Ok(()),
             Ok(Some((_, accesses))) if accesses.is_empty() => Err(fault),
-            Ok(Some((entry, accesses))) => self.run_step(entry, &accesses).unwrap_or(Err(fault)),
+            Ok(Some((entry, accesses))) => match self.find_base(entry) {
+                Some(base) => self.run_step(entry, base, &accesses),
+                None => Err(fault),
+            },
             Err(fault) => Err(fault),
         };
         match served {
@@ -36,7 +40,7 @@ impl Dispatcher {
         exit
     }
 
-    /// The base of the step's accesses.
+    /// The base of the step's accesses, unless that is misaligned.
     fn find_base(&mut self, entry: Entry) -> Option<u64> {
         let exit = self.enter_step(entry, Window { bound: 0, ..self.engine.space().window() });
         assert!(exit == Exit::Stub, "a step checks its base first");
@@ -48,14 +52,16 @@ impl Dispatcher {
         }
     }
 
-    fn run_step(&mut self, entry: Entry, accesses: &[Access]) -> Option<Result<(), Fault>> {
-        let base = self.find_base(entry)?;
-        let before = (self.pc, self.state().clone());
+    /// A fault leaves the registers as they were.
+    fn run_step(&mut self, entry: Entry, base: u64, accesses: &[Access]) -> Result<(), Fault> {
+        let pc = self.pc;
+        let state = self.state().clone();
         let served = self.run_on_buffer(entry, base, accesses);
         if served.is_err() {
-            (self.pc, *self.state_mut()) = before;
+            self.pc = pc;
+            *self.state_mut() = state;
         }
-        Some(served)
+        served
     }
 
     fn run_on_buffer(&mut self, entry: Entry, base: u64, accesses: &[Access]) -> Result<(), Fault> {
@@ -69,6 +75,7 @@ impl Dispatcher {
         for load in accesses.iter().filter(|access| !access.is_store) {
             self.engine.space().read_with_hooks(address(load.offset), &mut buffer[place(load)])?;
         }
+        // The window is placed so that the lowest address of the accesses is the start of the buffer.
         let shifted = buffer.as_mut_ptr().expose_provenance().wrapping_sub(address(lowest) as usize);
         let exit = self.enter_step(entry, Window { base: shifted, bound: u64::MAX, reservation: 0..0 });
         assert!(exit == Exit::Miss, "a step ends in the dispatcher");
