@@ -21,6 +21,8 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -94,7 +96,45 @@ static void sockets(void) {
     CHECK(recvmmsg(ends[1], both, 2, 0, NULL) == 2 && !strcmp(text, "abc"));
 }
 
-// mmap(2), mremap(2), and the kernel's page on tagged pointers
+// socket(7) and fcntl(2)
+static void options(void) {
+    int ends[2];
+    socketpair(AF_UNIX, SOCK_DGRAM, 0, ends);
+    struct timeval patience = {3, 500000}, told = {0}, before;
+    setsockopt(ends[1], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    CHECK(!getsockopt(ends[1], SOL_SOCKET, SO_RCVTIMEO, &told, &(socklen_t){sizeof told}));
+    CHECK(told.tv_sec == 3 && told.tv_usec == 500000);
+    CHECK(!fcntl(ends[0], F_SETOWN, getpid()) && fcntl(ends[0], F_GETOWN) == getpid());
+    CHECK(!fcntl(ends[0], F_SETSIG, SIGRTMIN) && fcntl(ends[0], F_GETSIG) == SIGRTMIN);
+
+    union { struct cmsghdr header; char bytes[64]; } control = {0};
+    struct msghdr message = {.msg_control = &control, .msg_controllen = sizeof control};
+    setsockopt(ends[1], SOL_SOCKET, SO_TIMESTAMP, &(int){1}, sizeof(int));
+    gettimeofday(&before, NULL), send(ends[0], "", 0, 0), recvmsg(ends[1], &message, 0);
+    memcpy(&told, CMSG_DATA(&control.header), sizeof told);
+    CHECK(control.header.cmsg_len == CMSG_LEN(sizeof told) && labs(told.tv_sec - before.tv_sec) < 60);
+}
+
+// What the kernel's `get_timespec64` and `MINSIGSTKSZ` allow.
+static void leniency(void) {
+    static char stack[5120];
+#ifdef __arm__
+    const long nanosecond[] = {0, 0, 1, -1}, padded[] = {5, 0, 6, -1, 7, 0, 8, -1};
+    struct stat status;
+    int file = memfd_create("stamped", 0), word = 0;
+    CHECK(!syscall(SYS_clock_nanosleep_time64, CLOCK_MONOTONIC, 0, nanosecond, NULL) &&
+          syscall(SYS_futex_time64, &word, 0, 0, nanosecond) && errno == ETIMEDOUT &&
+          !syscall(SYS_utimensat_time64, file, NULL, padded, 0) && !fstat(file, &status) && status.st_mtim.tv_nsec == 8);
+    size_t least = 2048;
+#else
+    CHECK(nanosleep(&(struct timespec){0, 1 - (1l << 32)}, NULL) && errno == EINVAL);
+    size_t least = 5120;
+#endif
+    CHECK(!sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = least}, NULL));
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+}
+
+// mmap(2), mremap(2), msync(2), and the kernel's page on tagged pointers
 static void mappings(void) {
     char *area = mmap(NULL, 4 * PAGE, READ_WRITE, PRIVATE, -1, 0);
     area[0] = 1, area[PAGE] = 2;
@@ -105,6 +145,7 @@ static void mappings(void) {
     char *moved = mremap(area, 3 * PAGE, 9 * PAGE, MREMAP_MAYMOVE);
     CHECK(moved != area && moved[0] == 1 && moved[PAGE] == 2 && moved[8 * PAGE] == 0);
     CHECK(mincore(area, PAGE, (unsigned char[1]){0}) && errno == ENOMEM);
+    CHECK(msync(area, PAGE, MS_ASYNC) && errno == ENOMEM && !msync(moved, PAGE, MS_ASYNC));
 
 #ifdef __aarch64__
     volatile char *tagged = (char *)((uintptr_t)moved | 0x5aul << 56);
@@ -207,7 +248,19 @@ static int heir(void) {
     return is_limited() && signal(SIGPIPE, SIG_DFL) == SIG_IGN && fcntl(STDIN_FILENO, F_GETFD) < 0 ? 42 : 2;
 }
 
-// execve(2), getrlimit(2) and posix_spawn(3)
+static int start_without_folder(void) {
+    char *path = realpath(self, NULL);
+    return syscall(SYS_execveat, -1, path, (char *[]){path, "one", "two", NULL}, NULL, 0);
+}
+
+static int end_thread(void) { return syscall(SYS_exit, 5); }
+
+static void *fork_in_thread(void *status) {
+    *(int *)status = status_of(end_thread);
+    return NULL;
+}
+
+// execve(2), execveat(2), exit(2), getrlimit(2) and posix_spawn(3)
 static void programs(void) {
     pid_t child;
     int status;
@@ -217,6 +270,10 @@ static void programs(void) {
     fprintf(script, "#!%s count\n", self), fclose(script), chmod("script", 0700);
     CHECK(!posix_spawn(&child, "./script", NULL, NULL, (char *[]){"script", "one", NULL}, NULL));
     CHECK(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 4);
+    CHECK(WEXITSTATUS(status_of(start_without_folder)) == 3);
+    pthread_t thread;
+    pthread_create(&thread, NULL, fork_in_thread, &status), pthread_join(thread, NULL);
+    CHECK(WEXITSTATUS(status) == 5);
 }
 
 __attribute__((noipa)) static int apply(int (*function)(int)) { return function(40); }
@@ -224,7 +281,7 @@ __attribute__((noipa)) static int apply(int (*function)(int)) { return function(
 int main(int count, char **arguments) {
     if (count > 1) return strcmp(arguments[1], "heir") ? count : heir();
     self = arguments[0];
-    events(), sockets(), mappings(), signals(), own_files(), programs();
+    events(), sockets(), options(), leniency(), mappings(), signals(), own_files(), programs();
     // Its trampoline needs an executable stack.
     int add_count(int value) { return value + 2 * count; }
     CHECK(apply(add_count) == 42);

@@ -60,7 +60,7 @@ fn runtimes_get_what_linux_gives_them_whether_static_or_dynamic() {
     for linking in ["-static", "-pie"] {
         let program = compile("kernel", &["-O1", "-fPIE", "-Wl,-z,execstack", linking], folder.path());
         let outcome = exec(&program).env("QEMU_LD_PREFIX", prefix()).current_dir(&folder).output().unwrap();
-        assert_eq!((text(&outcome.stderr), text(&outcome.stdout)), ("", "38 passed\n"), "{linking}");
+        assert_eq!((text(&outcome.stderr), text(&outcome.stdout)), ("", "48 passed\n"), "{linking}");
     }
 }
 
@@ -122,7 +122,7 @@ fn runtimes_of_32_bits_get_what_linux_gives_them_with_either_width_of_time() {
         let program =
             aarch32::compile("kernel", &[&["-O1", "-fPIE", "-Wl,-z,execstack"], flags].concat(), folder.path());
         let outcome = exec(&program).env("QEMU_LD_PREFIX", aarch32::prefix()).current_dir(&folder).output().unwrap();
-        assert_eq!((text(&outcome.stderr), text(&outcome.stdout)), ("", "38 passed\n"), "{flags:?}");
+        assert_eq!((text(&outcome.stderr), text(&outcome.stdout)), ("", "48 passed\n"), "{flags:?}");
     }
 }
 
@@ -161,7 +161,7 @@ fn processes_share_a_cache() {
         let mut command = Command::new(env!("CARGO_BIN_EXE_relume"));
         command.args(["exec", "--cache", "cache", "--prefix"]).arg(prefix()).arg(&program);
         let outcome = command.current_dir(&folder).output().unwrap();
-        assert_eq!((text(&outcome.stderr), text(&outcome.stdout)), ("", "38 passed\n"));
+        assert_eq!((text(&outcome.stderr), text(&outcome.stdout)), ("", "48 passed\n"));
         cache_bytes()
     });
     assert!(first > 100_000 && second < first + first / 10, "{first} and {second} bytes");

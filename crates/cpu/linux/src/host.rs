@@ -104,6 +104,10 @@ pub fn thread_id() -> u32 {
     unsafe { libc::gettid() as u32 }
 }
 
+pub fn is_first_thread() -> bool {
+    thread_id() == std::process::id()
+}
+
 /// The real and the effective user, and then group.
 pub fn identity() -> [u64; 4] {
     // SAFETY: these take no pointers.

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader32, FileHeader64};
-use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
 use relume_arm::{Encoding, disassemble};
 
 use crate::Error;
@@ -34,43 +34,59 @@ pub fn listing(bytes: &[u8]) -> Result<String, Error> {
     if text.is_empty() { Err(Error::Malformed("it has no section of code")) } else { Ok(text) }
 }
 
-fn list<Header: FileHeader<Endian = LE>>(header: &Header, bytes: &[u8]) -> object::Result<String> {
-    let encoding_of = |address: u64| match address % 2 {
+/// The encoding of the code at a symbol or an entry point. In AArch32 the low bit of its address chooses Thumb.
+fn encoding_at(header: &impl FileHeader, address: u64) -> Encoding {
+    match address % 2 {
         _ if header.is_class_64() => Encoding::A64,
         0 => Encoding::A32,
         _ => Encoding::T32,
-    };
-    let sections = header.sections(LE, bytes)?;
-    let mut marks: BTreeMap<(usize, u64), Mark> = BTreeMap::new();
+    }
+}
+
+/// By the index of their section, and their address.
+fn marks<Header: FileHeader<Endian = LE>>(
+    header: &Header,
+    sections: &SectionTable<Header>,
+    bytes: &[u8],
+) -> object::Result<BTreeMap<(usize, u64), Mark>> {
+    let mut marks: BTreeMap<_, Mark> = BTreeMap::new();
     for kind in [elf::SHT_DYNSYM, elf::SHT_SYMTAB] {
         let symbols = sections.symbols(LE, bytes, kind)?;
         for (index, symbol) in symbols.enumerate() {
             let Some(section) = symbols.symbol_section(LE, symbol, index)? else { continue };
             let address: u64 = symbol.st_value(LE).into();
             let name = symbols.symbol_name(LE, symbol)?;
+            let is_function = symbol.st_type() == elf::STT_FUNC;
+            // Arm's mapping symbols say where A64 or A32, Thumb, and data start.
             let encoding = match name {
-                [b'$', b'x' | b'a', ..] => Some(encoding_of(0)),
+                [b'$', b'x' | b'a', ..] => Some(encoding_at(header, 0)),
                 [b'$', b't', ..] => Some(Encoding::T32),
                 [b'$', b'd', ..] => None,
-                _ if symbol.st_type() == elf::STT_FUNC => Some(encoding_of(address)),
+                _ if is_function => Some(encoding_at(header, address)),
                 _ => continue,
             };
             let mark = marks.entry((section.0, address & !1)).or_default();
             mark.encoding = encoding;
-            if symbol.st_type() == elf::STT_FUNC {
+            if is_function {
                 mark.function = Some(name.escape_ascii().to_string());
             }
         }
     }
+    Ok(marks)
+}
 
+fn list<Header: FileHeader<Endian = LE>>(header: &Header, bytes: &[u8]) -> object::Result<String> {
+    let sections = header.sections(LE, bytes)?;
+    let marks = marks(header, &sections, bytes)?;
     let mut text = String::new();
-    for (index, section) in
-        sections.enumerate().filter(|(_, section)| section.sh_flags(LE).contains(elf::SHF_EXECINSTR))
-    {
+    for (index, section) in sections.enumerate() {
+        if !section.sh_flags(LE).contains(elf::SHF_EXECINSTR) {
+            continue;
+        }
         let mut address: u64 = section.sh_addr(LE).into();
         let mut code = section.data(LE, bytes)?;
         let end = address.saturating_add(code.len() as u64);
-        let mut encoding = Some(encoding_of(header.e_entry(LE).into()));
+        let mut encoding = Some(encoding_at(header, header.e_entry(LE).into()));
         _ = writeln!(text, "section {}", sections.section_name(LE, section)?.escape_ascii());
         for (&(_, start), mark) in marks.range((index.0, address)..(index.0, end)) {
             let (stretch, rest) = code.split_at((start - address) as usize);

@@ -18,7 +18,7 @@ use super::{HAS_CAUGHT, Outcome, address_of, call, call_now, call_unless, exit_p
 /// The signals that the JIT needs for itself. They are never blocked, and keep its handler.
 pub const FAULT_SIGNALS: [c_int; 3] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL];
 pub const MASK_BYTES: u64 = 8;
-const SA_RESTORER: u64 = 0x0400_0000;
+pub const SA_RESTORER: c_int = 0x0400_0000;
 /// The length of the test and the call in `call_unless`.
 const WINDOW_BYTES: usize = 7;
 
@@ -138,7 +138,7 @@ pub fn follow_action(signal: c_int, guest: Action) -> Outcome<()> {
     let shared_flags = (libc::SA_RESTART | libc::SA_NOCLDSTOP | libc::SA_NOCLDWAIT) as u64;
     let action = Action {
         handler: if guest.is_handler() { catch as *const () as u64 } else { guest.handler },
-        flags: guest.flags & shared_flags | libc::SA_SIGINFO as u64 | SA_RESTORER,
+        flags: guest.flags & shared_flags | (libc::SA_SIGINFO | SA_RESTORER) as u64,
         restorer: restore as *const () as u64,
         mask: blockable(u64::MAX),
     };

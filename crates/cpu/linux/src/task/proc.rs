@@ -8,6 +8,7 @@ use relume_arm::Protection;
 
 use super::{Task, lock};
 use crate::host::Outcome;
+use crate::memory::Memory;
 
 /// The number of `startstack` among the fields of `stat` that follow the name.
 const STACK_FIELD: usize = 25;
@@ -37,6 +38,24 @@ impl<'a> HostMapping<'a> {
         let file = if file.starts_with("00:00 0") { None } else { Some(file) };
         Some(Self { range: start?..end?, sharing: rights.get(3..)?, offset: offset?, file })
     }
+}
+
+/// Joins the steps by which the stack or the heap has grown, which the host keeps apart. The guest's memory is at `base`.
+fn join_steps(mappings: &mut Vec<HostMapping>, memory: &Memory, base: u64) {
+    mappings.dedup_by(|upper, lower| {
+        let seam = upper.range.start.wrapping_sub(base);
+        let is_within = [&memory.stack, &memory.heap].iter().any(|area| area.start < seam && seam < area.end);
+        let joins = is_within && upper.file.is_none() && lower.file.is_none();
+        if joins {
+            lower.range.end = upper.range.end;
+        }
+        joins
+    });
+}
+
+fn letters_of(protection: Protection) -> String {
+    let rights = [(Protection::READ, 'r'), (Protection::WRITE, 'w'), (Protection::EXECUTE, 'x')];
+    rights.into_iter().map(|(right, letter)| if protection.contains(right) { letter } else { '-' }).collect()
 }
 
 fn processors(is_aarch32: bool) -> Vec<u8> {
@@ -95,26 +114,16 @@ impl Task {
         let machine = self.machine();
         let base = machine.host_address(0, 0).map_or(0, |base| base.as_ptr() as u64);
         let host_maps = std::fs::read("/proc/self/maps")?;
-        let mut text = Vec::new();
         let host_maps = String::from_utf8_lossy(&host_maps);
         let mut mappings: Vec<HostMapping> = host_maps.lines().filter_map(HostMapping::parse).collect();
-        // The host keeps each step by which the stack or the heap has grown apart.
-        mappings.dedup_by(|upper, lower| {
-            let seam = upper.range.start.wrapping_sub(base);
-            let is_within = [&memory.stack, &memory.heap].iter().any(|area| area.start < seam && seam < area.end);
-            let joins = is_within && upper.file.is_none() && lower.file.is_none();
-            if joins {
-                lower.range.end = upper.range.end;
-            }
-            joins
-        });
+        join_steps(&mut mappings, &memory, base);
+
+        let mut text = Vec::new();
         for host in mappings {
             let first = host.range.start.saturating_sub(base);
             let last = host.range.end.saturating_sub(base).min(memory.end());
             for (range, protection) in machine.engine().space().mappings_in(first..last) {
-                let letter = |right, letter| if protection.contains(right) { letter } else { '-' };
-                let rights = [(Protection::READ, 'r'), (Protection::WRITE, 'w'), (Protection::EXECUTE, 'x')];
-                let rights: String = rights.into_iter().map(|(right, name)| letter(right, name)).collect();
+                let rights = letters_of(protection);
                 write!(text, "{:08x}-{:08x} {rights}{} ", range.start, range.end, host.sharing)?;
                 match host.file {
                     Some(file) => writeln!(text, "{:08x} {file}", host.offset + range.start - first),

@@ -15,11 +15,12 @@ pub use frame32::{narrow_info, widen_info};
 use relume_arm::{FaultKind, Stop};
 
 use super::{Task, lock};
-use crate::host::{self, Action, Caught, Errno, FAULT_SIGNALS, MASK_BYTES, Outcome};
+use crate::host::{self, Action, Caught, Errno, FAULT_SIGNALS, MASK_BYTES, Outcome, SA_RESTORER};
 
 const SIGNALS: usize = 64;
-const SA_RESTORER: c_int = 0x0400_0000;
+/// `MINSIGSTKSZ`
 const MIN_STACK_BYTES: u64 = 5120;
+const MIN_STACK_BYTES_IN_AARCH32: u64 = 2048;
 
 /// By signal number. The first is not used.
 type Actions = [Action; SIGNALS + 1];
@@ -200,9 +201,10 @@ impl Task {
         if self.signals.alternate_stack.contains(self.cpu.sp()) {
             return Err(Errno(libc::EPERM));
         }
+        let least = if self.machine().is_aarch32() { MIN_STACK_BYTES_IN_AARCH32 } else { MIN_STACK_BYTES };
         self.signals.alternate_stack = match new.flags {
             libc::SS_DISABLE => AlternateStack::DISABLED,
-            0 | libc::SS_ONSTACK if new.size < MIN_STACK_BYTES => return Err(Errno(libc::ENOMEM)),
+            0 | libc::SS_ONSTACK if new.size < least => return Err(Errno(libc::ENOMEM)),
             0 | libc::SS_ONSTACK => AlternateStack { flags: 0, ..new },
             _ => return Err(Errno(libc::EINVAL)),
         };

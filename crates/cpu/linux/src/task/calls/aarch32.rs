@@ -3,7 +3,9 @@
 //! A structure that differs is rewritten in the task's *scratch* pages. They lie above 4 GiB, where the program cannot
 //! reach them but the 64-bit calls can.
 
+mod numbers;
 mod shape;
+mod sockets;
 mod special;
 mod table;
 
@@ -18,8 +20,12 @@ use crate::task::lock;
 type Registers = [u32; 7];
 
 const SCRATCH_BYTES: u64 = 64 << 10;
-/// The room for the structure of each argument. The rest is for control messages.
+/// The room for one structure. The first six slots are for the arguments.
 const SLOT_BYTES: u64 = 512;
+/// The slot of a structure that no parameter describes.
+const SPARE_SLOT: usize = 6;
+/// Control messages take the slots from here on.
+const CONTROL_SLOT: usize = 8;
 /// Beyond what an access with an offset reaches.
 const SCRATCH_START: u64 = (1 << 32) + (1 << 20);
 
@@ -71,11 +77,14 @@ impl Task {
 
     pub(in crate::task) fn dispatch_aarch32(&mut self, number: u32, registers: Registers) -> Outcome {
         match table::listed(number) {
-            Some((number, parameters)) => {
-                self.call_with(parameters, registers, |task, arguments| task.dispatch(number, arguments))
-            }
+            Some((wide_number, parameters)) => self.call_as(wide_number, parameters, registers),
             None => self.special(number, registers),
         }
+    }
+
+    /// Makes one of AArch64's calls.
+    fn call_as(&mut self, number: u32, parameters: &[Parameter], registers: Registers) -> Outcome {
+        self.call_with(parameters, registers, |task, arguments| task.dispatch(number, arguments))
     }
 
     /// Makes a call with the 64-bit form of some arguments, and copies its results back.

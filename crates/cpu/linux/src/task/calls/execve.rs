@@ -86,7 +86,7 @@ impl Task {
         if path.is_empty() && flags as c_int & libc::AT_EMPTY_PATH == 0 {
             return Err(Errno(libc::ENOENT));
         }
-        if folder as c_int != libc::AT_FDCWD {
+        if folder as c_int != libc::AT_FDCWD && !as_path(&path).is_absolute() {
             let folder =
                 std::fs::read_link(format!("/proc/self/fd/{}", folder as c_int)).map_err(|_| Errno(libc::EBADF))?;
             path = c_string(if path.is_empty() { folder } else { folder.join(as_path(&path)) });

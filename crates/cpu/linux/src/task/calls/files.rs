@@ -119,17 +119,22 @@ impl Task {
 
     pub(super) fn fcntl(&self, mut arguments: Arguments) -> Outcome {
         use libc::*;
+        const F_SETSIG: c_int = 10;
+        const F_GETSIG: c_int = 11;
+        // The C library asks for the owner with the second of these.
+        const F_SETOWN_EX: c_int = 15;
+        const F_GETOWN_EX: c_int = 16;
         let command = arguments[1] as c_int;
         match command {
-            F_DUPFD | F_DUPFD_CLOEXEC | F_GETFD | F_SETFD | F_GETFL | F_GETOWN | F_SETOWN => {}
+            F_DUPFD | F_DUPFD_CLOEXEC | F_GETFD | F_SETFD | F_GETFL | F_GETOWN | F_SETOWN | F_GETSIG | F_SETSIG => {}
             F_GETPIPE_SZ | F_SETPIPE_SZ | F_ADD_SEALS | F_GET_SEALS | F_SETLEASE | F_GETLEASE | F_NOTIFY => {}
             F_SETFL => arguments[2] = open_flags(arguments[2], GUEST, HOST),
-            F_GETLK | F_SETLK | F_SETLKW | F_OFD_GETLK | F_OFD_SETLK | F_OFD_SETLKW => {
+            F_GETLK | F_SETLK | F_SETLKW | F_OFD_GETLK | F_OFD_SETLK | F_OFD_SETLKW | F_GETOWN_EX | F_SETOWN_EX => {
                 arguments[2] = self.translate(arguments[2], 0)?;
             }
             _ => return Err(Errno(EINVAL)),
         }
-        // SAFETY: only the locks take a pointer, and that is translated.
+        // SAFETY: only the locks and the owners take a pointer, and that is translated.
         let result = unsafe { host::call(SYS_fcntl, &arguments) }?;
         Ok(if command == F_GETFL { open_flags(result, HOST, GUEST) } else { result })
     }

@@ -1,6 +1,6 @@
 //! The calls that map memory.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_long};
 use std::os::fd::AsRawFd;
 
 use relume_arm::{Backing, Machine, Protection, Sharing};
@@ -177,6 +177,13 @@ impl Task {
             next = self.machine().mapping(next).ok_or(NO_ROOM)?.0.end;
         }
         Ok(())
+    }
+
+    /// `msync`, `mlock` or `munlock`. Unwinders and collectors ask with the first whether an address is mapped.
+    pub(super) fn on_mapped_pages(&self, number: c_long, arguments @ [address, length, ..]: Arguments) -> Outcome {
+        self.require_mapped(address, length)?;
+        // SAFETY: the range is named.
+        unsafe { self.forward(number, &[Bytes], arguments) }
     }
 
     pub(super) fn mincore(&self, arguments @ [address, length, ..]: Arguments) -> Outcome {

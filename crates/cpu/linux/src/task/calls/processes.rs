@@ -83,7 +83,11 @@ impl Task {
             child.reclaim_signals();
             _ = sender.send(host::thread_id());
             host::set_mask(mask);
-            child.run()
+            let status = child.run();
+            // After a `fork` it is the first thread of a process, whose status is its own.
+            if host::is_first_thread() {
+                host::exit_thread(status);
+            }
         });
         spawned.map_err(|_| Errno(libc::EAGAIN))?;
         receiver.recv().map(u64::from).map_err(|_| Errno(libc::EAGAIN))
@@ -142,6 +146,9 @@ impl Task {
         let cleared = self.write(self.clear_on_exit, &0u32);
         if cleared.is_ok() {
             _ = self.futex([self.clear_on_exit, libc::FUTEX_WAKE as u64, 1, 0, 0, 0]);
+        }
+        if host::is_first_thread() {
+            self.save_cache();
         }
         self.status = Some(status as c_int);
         Ok(0)

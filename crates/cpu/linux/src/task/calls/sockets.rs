@@ -11,14 +11,14 @@ use crate::host::{self, Errno, Outcome, address_of};
 /// `struct msghdr`
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Message {
-    name: u64,
-    name_length: u64,
-    buffers: u64,
-    buffer_count: u64,
-    control: u64,
-    control_length: u64,
-    flags: u64,
+pub(super) struct Message {
+    pub name: u64,
+    pub name_length: u64,
+    pub buffers: u64,
+    pub buffer_count: u64,
+    pub control: u64,
+    pub control_length: u64,
+    pub flags: u64,
 }
 
 impl Message {

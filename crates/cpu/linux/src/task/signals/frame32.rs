@@ -6,12 +6,10 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{AlternateStack, Delivery, Task};
 use crate::host::Outcome;
-use crate::start::SignalReturn;
+use crate::start::{SignalReturn, THUMB};
 
 const VFP_MAGIC: u32 = 0x5646_5001;
 const VFP_BYTES: u32 = 288;
-/// The bit of CPSR for Thumb.
-const THUMB_POSITION: u32 = 5;
 /// What a handler does not inherit of CPSR: the flags, the state of `IT`, and Thumb.
 const CLEARED_FOR_HANDLER: u32 = 0xff00_fc20;
 
@@ -69,7 +67,6 @@ impl Task {
         let context = top.wrapping_sub(size_of::<Context>() as u64) & !7;
         let frame = if has_info { context.wrapping_sub(size_of::<Info>() as u64) } else { context };
         self.write(context, &self.context32(delivery))?;
-        let is_thumb = action.handler & 1;
         let r = self.cpu.x_mut();
         r[0] = info[0] as u64;
         if has_info {
@@ -80,8 +77,10 @@ impl Task {
         let kind = if has_info { SignalReturn::WithInfo } else { SignalReturn::Plain };
         self.cpu.x_mut()[14] = delivery.restorer().unwrap_or(self.process.start.signal_return(kind));
         self.cpu.set_sp(frame);
-        self.cpu.set_cpsr(self.cpu.cpsr() & !CLEARED_FOR_HANDLER | (is_thumb as u32) << THUMB_POSITION);
-        self.cpu.set_pc(action.handler - is_thumb);
+        // The low bit of the handler's address chooses the encoding.
+        let encoding = if action.handler % 2 == 1 { THUMB } else { 0 };
+        self.cpu.set_cpsr(self.cpu.cpsr() & !CLEARED_FOR_HANDLER | encoding);
+        self.cpu.set_pc(action.handler & !1);
         Ok(())
     }
 

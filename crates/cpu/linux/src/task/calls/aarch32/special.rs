@@ -1,188 +1,138 @@
 //! The calls of a 32-bit program that need more than another form of their arguments.
 
 use std::ffi::c_int;
-use std::time::{Duration, Instant};
 
-use super::table::Parameter::{self, In, Out, Remaining, Signed, Unsigned};
-use super::table::{HERE, NOFOLLOW, TIME, USAGE, ZERO};
-use super::{Registers, SCRATCH_BYTES, SLOT_BYTES, Task};
+use bytemuck::Pod;
+use relume_arm::Machine;
+
+use super::numbers::{narrow, wide};
+use super::table::Parameter::{self, In, Out, Pair, Remaining, Signed, Unsigned};
+use super::table::{HERE, NOFOLLOW, TIME, TIME64, USAGE, ZERO};
+use super::{Registers, SPARE_SLOT, Task};
 use crate::host::{self, Errno, Outcome};
 use crate::task::calls::Argument::{Array, Int, Pointer};
+use crate::task::calls::Arguments;
 use crate::task::signals::{narrow_info, widen_info};
 
-const CACHE_FLUSH: u32 = 0xf_0002;
-const SET_TLS: u32 = 0xf_0005;
-const GET_TLS: u32 = 0xf_0006;
+/// A call of AArch64's that writes a structure, which has to be converted.
+#[derive(Clone, Copy)]
+struct Query<'a> {
+    number: u32,
+    parameters: &'a [Parameter],
+    /// The index of the argument that points to the structure.
+    result: usize,
+}
 
-/// The slot of a structure that no parameter describes.
-const SPARE_SLOT: usize = 6;
-/// Where control messages start.
-const CONTROL_SLOT: usize = 8;
-const MAX_CONTROL_BYTES: u32 = (SCRATCH_BYTES - CONTROL_SLOT as u64 * SLOT_BYTES) as u32 / 2;
-
-/// The AArch64 numbers of the calls that are used here.
-mod number {
-    pub const FCNTL: u32 = 25;
-    pub const STATFS: u32 = 43;
-    pub const FSTATFS: u32 = 44;
-    pub const LSEEK: u32 = 62;
-    pub const PREADV: u32 = 69;
-    pub const PWRITEV: u32 = 70;
-    pub const FSTATAT: u32 = 79;
-    pub const FSTAT: u32 = 80;
-    pub const WAITID: u32 = 95;
-    pub const FUTEX: u32 = 98;
-    pub const SIGTIMEDWAIT: u32 = 137;
-    pub const SIGQUEUEINFO: u32 = 138;
-    pub const SYSINFO: u32 = 179;
-    pub const SETSOCKOPT: u32 = 208;
-    pub const SENDMSG: u32 = 211;
-    pub const RECVMSG: u32 = 212;
-    pub const MMAP: u32 = 222;
-    pub const FADVISE: u32 = 223;
-    pub const TGSIGQUEUEINFO: u32 = 240;
+fn query(number: u32, parameters: &[Parameter], result: usize) -> Query<'_> {
+    Query { number, parameters, result }
 }
 
 fn join(low: u32, high: u32) -> u64 {
     u64::from(high) << 32 | u64::from(low)
 }
 
-/// Rewrites control messages, whose length field and alignment have so many bytes.
-fn repack_control(mut control: &[u8], from: usize, to: usize) -> Vec<u8> {
-    const LEVEL_AND_TYPE_BYTES: usize = 8;
-    let mut repacked = Vec::new();
-    while let Some(&length) = control.first_chunk() {
-        let length = u32::from_le_bytes(length) as usize;
-        let Some(body) = control.get(from..length).filter(|body| body.len() >= LEVEL_AND_TYPE_BYTES) else { break };
-        repacked.extend(&(to + body.len()).to_le_bytes()[..to]);
-        repacked.extend(body);
-        repacked.resize(repacked.len().next_multiple_of(to), 0);
-        control = control.get(length.next_multiple_of(from)..).unwrap_or_default();
-    }
-    repacked
+fn sign_extended(register: u32) -> u64 {
+    register as i32 as u64
+}
+
+fn zero_extended(registers: Registers) -> Arguments {
+    std::array::from_fn(|index| registers[index].into())
 }
 
 impl Task {
     pub(super) fn special(&mut self, call: u32, registers: Registers) -> Outcome {
-        let [a, b, c, d, e, f, _] = registers;
-        let plain = [a, b, c, d, e, f].map(u64::from);
-        let signed = |register: u32| register as i32 as u64;
         match call {
-            19 => match self.dispatch(number::LSEEK, [a.into(), signed(b), c.into(), 0, 0, 0])? {
-                position if position > i32::MAX as u64 => Err(Errno(libc::EOVERFLOW)),
-                position => Ok(position),
-            },
-            // SAFETY: these take no pointers.
-            29 => unsafe { host::call(libc::SYS_pause, &[]) },
-            // SAFETY: as above.
-            63 => unsafe { host::call(libc::SYS_dup2, &plain) },
-            55 | 221 => self.fcntl64(registers),
-            116 => self.sysinfo(a),
-            119 => self.sigreturn(false),
-            140 => {
-                let position = self.dispatch(number::LSEEK, [a.into(), join(c, b), e.into(), 0, 0, 0])?;
-                self.write(d.into(), &position).map(|()| 0)
-            }
-            142 => self.call_with(
-                &[Signed, Unsigned, Unsigned, Unsigned, Remaining(TIME)],
-                registers,
-                |task, arguments| {
-                    // SAFETY: the kernel goes through a set from its start, so it stops at the guard.
-                    unsafe { task.forward(libc::SYS_select, &[Int, Pointer, Pointer, Pointer, Pointer], arguments) }
-                },
-            ),
+            narrow::LSEEK => self.lseek32(registers),
+            narrow::LLSEEK => self.llseek(registers),
+            narrow::PREADV => self.vectored32(wide::PREADV, registers),
+            narrow::PWRITEV => self.vectored32(wide::PWRITEV, registers),
+            narrow::FADVISE64_64 => self.fadvise(registers),
+            narrow::FCNTL | narrow::FCNTL64 => self.fcntl64(registers),
+            // SAFETY: it takes no pointers.
+            narrow::DUP2 => unsafe { host::call(libc::SYS_dup2, &zero_extended(registers)) },
+
+            narrow::STAT64 => self.stat64(query(wide::FSTATAT, &[HERE, Unsigned, Unsigned, ZERO], 2), registers),
+            narrow::LSTAT64 => self.stat64(query(wide::FSTATAT, &[HERE, Unsigned, Unsigned, NOFOLLOW], 2), registers),
+            narrow::FSTAT64 => self.stat64(query(wide::FSTAT, &[Signed, Unsigned], 1), registers),
+            narrow::FSTATAT64 => self.stat64(query(wide::FSTATAT, &[Signed, Unsigned, Unsigned, Signed], 2), registers),
+            narrow::STATFS64 => self.statfs64(wide::STATFS, registers),
+            narrow::FSTATFS64 => self.statfs64(wide::FSTATFS, registers),
+            narrow::SYSINFO => self.sysinfo(registers),
+
+            // SAFETY: it takes no pointers.
+            narrow::PAUSE => unsafe { host::call(libc::SYS_pause, &[]) },
+            narrow::NEWSELECT => self.select(registers),
             // SAFETY: the pointer is named.
-            168 => unsafe { self.forward(libc::SYS_poll, &[Array(8, 1)], plain) },
-            173 => self.sigreturn(true),
-            177 => self.with_info_out(number::SIGTIMEDWAIT, &[Unsigned, Unsigned, In(TIME), Unsigned], 1, registers),
-            178 => self.with_info_in(number::SIGQUEUEINFO, 2, plain),
-            192 => self.dispatch(number::MMAP, [plain[0], plain[1], plain[2], plain[3], signed(e), plain[5] << 12]),
-            195 => self.stat64(number::FSTATAT, &[HERE, Unsigned, Unsigned, ZERO], 2, registers),
-            196 => self.stat64(number::FSTATAT, &[HERE, Unsigned, Unsigned, NOFOLLOW], 2, registers),
-            197 => self.stat64(number::FSTAT, &[Signed, Unsigned], 1, registers),
-            240 => self.futex32(registers),
-            266 => self.statfs64(number::STATFS, a, c),
-            267 => self.statfs64(number::FSTATFS, a, c),
-            270 => self.dispatch(number::FADVISE, [a.into(), join(c, d), join(e, f), b.into(), 0, 0]),
-            280 => self.with_info_out(number::WAITID, &[Signed, Signed, Unsigned, Signed, Out(USAGE)], 2, registers),
-            294 => self.setsockopt32(registers),
-            296 => self.message32(number::SENDMSG, registers),
-            297 => self.message32(number::RECVMSG, registers),
-            327 => self.stat64(number::FSTATAT, &[Signed, Unsigned, Unsigned, Signed], 2, registers),
-            361 => self.dispatch(number::PREADV, [plain[0], plain[1], plain[2], join(d, e), 0, 0]),
-            362 => self.dispatch(number::PWRITEV, [plain[0], plain[1], plain[2], join(d, e), 0, 0]),
-            363 => self.with_info_in(number::TGSIGQUEUEINFO, 3, plain),
-            365 => self.messages32(number::RECVMSG, registers, self.patience::<u32>(e)?),
-            374 => self.messages32(number::SENDMSG, registers, None),
-            417 => self.messages32(number::RECVMSG, registers, self.patience::<u64>(e)?),
-            421 => self.with_info_out(number::SIGTIMEDWAIT, &[Unsigned; 4], 1, registers),
-            CACHE_FLUSH => {
-                self.machine().invalidate(a.into(), b.checked_sub(a).ok_or(Errno(libc::EINVAL))?.into());
+            narrow::POLL => unsafe { self.forward(libc::SYS_poll, &[Array(8, 1)], zero_extended(registers)) },
+            narrow::FUTEX => self.futex32(TIME, registers),
+            narrow::FUTEX_TIME64 => self.futex32(TIME64, registers),
+            narrow::WAITID => {
+                let parameters = [Signed, Signed, Unsigned, Signed, Out(USAGE)];
+                self.convert_result(query(wide::WAITID, &parameters, 2), registers, narrow_info)
+            }
+
+            narrow::SIGRETURN => self.sigreturn(false),
+            narrow::RT_SIGRETURN => self.sigreturn(true),
+            narrow::RT_SIGTIMEDWAIT => self.sigtimedwait(TIME, registers),
+            narrow::RT_SIGTIMEDWAIT_TIME64 => self.sigtimedwait(TIME64, registers),
+            narrow::RT_SIGQUEUEINFO => self.queue_signal(wide::RT_SIGQUEUEINFO, 2, registers),
+            narrow::RT_TGSIGQUEUEINFO => self.queue_signal(wide::RT_TGSIGQUEUEINFO, 3, registers),
+
+            narrow::SETSOCKOPT => self.setsockopt32(registers),
+            narrow::GETSOCKOPT => self.getsockopt32(registers),
+            narrow::SENDMSG => self.sendmsg32(registers),
+            narrow::RECVMSG => self.recvmsg32(registers),
+            narrow::SENDMMSG => self.sendmmsg32(registers),
+            narrow::RECVMMSG => self.recvmmsg32::<u32>(registers),
+            narrow::RECVMMSG_TIME64 => self.recvmmsg32::<u64>(registers),
+
+            narrow::MMAP2 => self.mmap2(registers),
+            narrow::CACHEFLUSH => self.cacheflush(registers),
+            narrow::SET_TLS => {
+                self.cpu.set_tpidrro(registers[0].into());
                 Ok(0)
             }
-            SET_TLS => {
-                self.cpu.set_tpidrro(a.into());
-                Ok(0)
-            }
-            GET_TLS => Ok(self.cpu.tpidrro()),
+            narrow::GET_TLS => Ok(self.cpu.tpidrro()),
             _ => Err(Errno(libc::ENOSYS)),
         }
     }
 
-    /// Makes a call that writes a `T` at the argument with an index, and has that converted unless the pointer is null.
-    fn with_result<T: bytemuck::Pod, U: bytemuck::Pod>(
+    /// Makes a call that writes a `Wide`, and gives the program a `Narrow` unless its pointer is null.
+    fn convert_result<Wide: Pod, Narrow: Pod>(
         &mut self,
-        (number, parameters): (u32, &[Parameter]),
-        index: usize,
+        query: Query,
         registers: Registers,
-        convert: impl FnOnce(T) -> U,
+        convert: impl FnOnce(Wide) -> Narrow,
     ) -> Outcome {
         let slot = self.slot(SPARE_SLOT)?;
-        self.call_with(parameters, registers, |task, mut arguments| {
-            let destination = std::mem::replace(&mut arguments[index], slot);
-            let result = task.dispatch(number, arguments)?;
+        self.call_with(query.parameters, registers, |task, mut arguments| {
+            let destination = std::mem::replace(&mut arguments[query.result], slot);
+            let result = task.dispatch(query.number, arguments)?;
             task.write_unless_null(destination, &convert(task.read(slot)?))?;
             Ok(result)
         })
     }
 
-    fn with_info_out(&mut self, number: u32, parameters: &[Parameter], index: usize, registers: Registers) -> Outcome {
-        self.with_result((number, parameters), index, registers, narrow_info)
+    fn lseek32(&mut self, registers: Registers) -> Outcome {
+        let position = self.call_as(wide::LSEEK, &[Signed, Signed, Unsigned], registers)?;
+        if position > i32::MAX as u64 { Err(Errno(libc::EOVERFLOW)) } else { Ok(position) }
     }
 
-    fn with_info_in(&mut self, number: u32, index: usize, mut arguments: [u64; 6]) -> Outcome {
-        let slot = self.slot(SPARE_SLOT)?;
-        self.write(slot, &widen_info(self.read(arguments[index])?))?;
-        arguments[index] = slot;
-        self.dispatch(number, arguments)
+    fn llseek(&mut self, [file, high, low, result, whence, ..]: Registers) -> Outcome {
+        let position = self.dispatch(wide::LSEEK, [file.into(), join(low, high), whence.into(), 0, 0, 0])?;
+        self.write(result.into(), &position)?;
+        Ok(0)
     }
 
-    fn stat64(&mut self, number: u32, parameters: &[Parameter], index: usize, registers: Registers) -> Outcome {
-        /// For each word of `stat64`, the word of AArch64's `stat` that it is. The last of those is zero.
-        const WORDS: [usize; 26] =
-            [0, 1, 31, 2, 4, 5, 6, 7, 8, 9, 31, 31, 12, 13, 14, 31, 16, 17, 18, 20, 22, 24, 26, 28, 2, 3];
-        self.with_result((number, parameters), index, registers, |status: [u32; 32]| WORDS.map(|word| status[word]))
+    /// The offset is no [`Pair`], since it starts at an odd register.
+    fn vectored32(&mut self, number: u32, [file, buffers, count, low, high, ..]: Registers) -> Outcome {
+        self.dispatch(number, [file.into(), buffers.into(), count.into(), join(low, high), 0, 0])
     }
 
-    fn statfs64(&mut self, number: u32, file: u32, destination: u32) -> Outcome {
-        /// For each word of `statfs64`, the word of the 64-bit `statfs` that it is.
-        const WORDS: [usize; 21] = [0, 2, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 18, 20, 22, 22, 22, 22];
-        let registers = [file, destination, 0, 0, 0, 0, 0];
-        self.with_result((number, &[Unsigned; 2]), 1, registers, |status: [u32; 30]| WORDS.map(|word| status[word]))
-    }
-
-    /// Sizes are counted in pages, so that they fit.
-    fn sysinfo(&mut self, destination: u32) -> Outcome {
-        const PAGE_BYTES: u64 = 4096;
-        let registers = [destination, 0, 0, 0, 0, 0, 0];
-        self.with_result((number::SYSINFO, &[Unsigned]), 0, registers, |info: [u64; 14]| {
-            let unit = u64::from(info[13] as u32);
-            std::array::from_fn::<u32, 16, _>(|index| match index {
-                4..10 => (info[index] * unit / PAGE_BYTES) as u32,
-                0..4 | 10 => info[index] as u32,
-                13 => PAGE_BYTES as u32,
-                _ => 0,
-            })
+    /// The advice comes second here, so that the pairs need no padding.
+    fn fadvise(&mut self, registers: Registers) -> Outcome {
+        self.call_with(&[Signed, Signed, Pair, Pair], registers, |task, [file, advice, offset, length, ..]| {
+            task.dispatch(wide::FADVISE64, [file, offset, length, advice, 0, 0])
         })
     }
 
@@ -196,100 +146,83 @@ impl Task {
             registers[1] -= LARGE_LOCKS as u32;
         }
         let third = if locks.contains(&command) { Remaining(LOCK) } else { Unsigned };
-        self.call_with(&[Signed, Signed, third], registers, |task, arguments| task.dispatch(number::FCNTL, arguments))
+        self.call_as(wide::FCNTL, &[Signed, Signed, third], registers)
     }
 
-    fn futex32(&mut self, registers: Registers) -> Outcome {
+    fn stat64(&mut self, query: Query, registers: Registers) -> Outcome {
+        /// For each word of `stat64`, the word of AArch64's `stat` that it is. The last of those is zero.
+        const WORDS: [usize; 26] =
+            [0, 1, 31, 2, 4, 5, 6, 7, 8, 9, 31, 31, 12, 13, 14, 31, 16, 17, 18, 20, 22, 24, 26, 28, 2, 3];
+        self.convert_result(query, registers, |status: [u32; 32]| WORDS.map(|word| status[word]))
+    }
+
+    fn statfs64(&mut self, number: u32, [file, _size, destination, ..]: Registers) -> Outcome {
+        /// For each word of `statfs64`, the word of the 64-bit `statfs` that it is.
+        const WORDS: [usize; 21] = [0, 2, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 18, 20, 22, 22, 22, 22];
+        let registers = [file, destination, 0, 0, 0, 0, 0];
+        let convert = |status: [u32; 30]| WORDS.map(|word| status[word]);
+        self.convert_result(query(number, &[Unsigned; 2], 1), registers, convert)
+    }
+
+    /// Sizes are counted in pages, so that they fit.
+    fn sysinfo(&mut self, registers: Registers) -> Outcome {
+        // The fields have the same indices in both layouts. The uptime and the loads come before the sizes.
+        const SIZES: usize = 4;
+        const PROCESSES: usize = 10;
+        const UNIT: usize = 13;
+        self.convert_result(query(wide::SYSINFO, &[Unsigned], 0), registers, |info: [u64; 14]| {
+            let unit = u64::from(info[UNIT] as u32);
+            std::array::from_fn::<u32, 16, _>(|index| match index {
+                ..SIZES | PROCESSES => info[index] as u32,
+                SIZES..PROCESSES => (info[index] * unit / Machine::PAGE_SIZE) as u32,
+                UNIT => Machine::PAGE_SIZE as u32,
+                _ => 0,
+            })
+        })
+    }
+
+    fn select(&mut self, registers: Registers) -> Outcome {
+        self.call_with(&[Signed, Unsigned, Unsigned, Unsigned, Remaining(TIME)], registers, |task, arguments| {
+            // SAFETY: the kernel goes through a set from its start, so it stops at the guard.
+            unsafe { task.forward(libc::SYS_select, &[Int, Pointer, Pointer, Pointer, Pointer], arguments) }
+        })
+    }
+
+    /// The fourth argument is a time of this shape for the operations that wait, and a number for the others.
+    fn futex32(&mut self, time: &'static str, registers: Registers) -> Outcome {
         use libc::{FUTEX_CMD_MASK, FUTEX_LOCK_PI, FUTEX_LOCK_PI2, FUTEX_WAIT, FUTEX_WAIT_BITSET};
-        let waits = matches!(
-            registers[1] as c_int & FUTEX_CMD_MASK,
-            FUTEX_WAIT | FUTEX_WAIT_BITSET | FUTEX_LOCK_PI | FUTEX_LOCK_PI2
-        );
-        let parameters = [Unsigned, Signed, Unsigned, if waits { In(TIME) } else { Unsigned }, Unsigned, Unsigned];
-        self.call_with(&parameters, registers, |task, arguments| task.dispatch(number::FUTEX, arguments))
-    }
-
-    fn setsockopt32(&mut self, mut registers: Registers) -> Outcome {
-        let value = match (registers[1] as c_int, registers[2] as c_int) {
-            (libc::SOL_SOCKET, libc::SO_RCVTIMEO | libc::SO_SNDTIMEO) => In(TIME),
-            (libc::SOL_SOCKET, libc::SO_ATTACH_FILTER | libc::SO_ATTACH_REUSEPORT_CBPF) => In("uu"),
+        let fourth = match registers[1] as c_int & FUTEX_CMD_MASK {
+            FUTEX_WAIT | FUTEX_WAIT_BITSET | FUTEX_LOCK_PI | FUTEX_LOCK_PI2 => In(time),
             _ => Unsigned,
         };
-        if value != Unsigned {
-            registers[4] = registers[4].saturating_mul(2);
-        }
-        let parameters = [Signed, Signed, Signed, value, Signed];
-        self.call_with(&parameters, registers, |task, arguments| task.dispatch(number::SETSOCKOPT, arguments))
+        self.call_as(wide::FUTEX, &[Unsigned, Signed, Unsigned, fourth, Unsigned, Unsigned], registers)
     }
 
-    /// The time at a pointer that may be null, with fields of some width.
-    fn patience<Field: bytemuck::Pod + Into<u64>>(&self, address: u32) -> Outcome<Option<Duration>> {
-        let time: Option<[Field; 2]> = self.read_unless_null(address.into())?;
-        let length = |[seconds, nanoseconds]: [Field; 2]| {
-            Duration::from_secs(seconds.into()).saturating_add(Duration::from_nanos((nanoseconds.into() as u32).into()))
-        };
-        Ok(time.map(length))
+    fn sigtimedwait(&mut self, time: &'static str, registers: Registers) -> Outcome {
+        let parameters = [Unsigned, Unsigned, In(time), Unsigned];
+        self.convert_result(query(wide::RT_SIGTIMEDWAIT, &parameters, 1), registers, narrow_info)
     }
 
-    /// `sendmmsg` or `recvmmsg`, one message at a time. As in Linux, the time is looked at only after each.
-    fn messages32(&mut self, number: u32, registers: Registers, patience: Option<Duration>) -> Outcome {
-        const MAX_MESSAGES: u32 = 1024;
-        const HEADER_BYTES: u32 = 28;
-        const WAIT_FOR_ONE: u32 = libc::MSG_WAITFORONE as u32;
-        let [socket, array, count, mut flags, ..] = registers;
-        let start = Instant::now();
-        let mut done = 0;
-        while done < count.min(MAX_MESSAGES) {
-            let header = array.wrapping_add(done * (HEADER_BYTES + 4));
-            match self.message32(number, [socket, header, flags & !WAIT_FOR_ONE, 0, 0, 0, 0]) {
-                Ok(length) => self.write(header.wrapping_add(HEADER_BYTES).into(), &(length as u32))?,
-                Err(error) if done == 0 => return Err(error),
-                Err(_) => break,
-            }
-            done += 1;
-            if flags & WAIT_FOR_ONE != 0 {
-                flags |= libc::MSG_DONTWAIT as u32;
-            }
-            if patience.is_some_and(|patience| start.elapsed() >= patience) {
-                break;
-            }
-        }
-        Ok(done.into())
-    }
-
-    fn message32(&mut self, number: u32, [socket, address, flags, ..]: Registers) -> Outcome {
-        let mut narrow: [u32; 7] = self.read(address.into())?;
-        let [.., control, room, _] = narrow;
-        let room = if control == 0 { 0 } else { room.min(MAX_CONTROL_BYTES) };
+    /// `info` is the index of the argument that points to the `siginfo_t`.
+    fn queue_signal(&mut self, number: u32, info: usize, registers: Registers) -> Outcome {
+        let mut arguments = zero_extended(registers);
         let slot = self.slot(SPARE_SLOT)?;
-        let mut wide = narrow.map(u64::from);
-        wide[4] = self.slot(CONTROL_SLOT)?;
-        // A header grows by four bytes, and its padding by as many at most.
-        wide[5] = if room == 0 { 0 } else { 2 * u64::from(room) };
-        if number == number::SENDMSG {
-            let mut bytes = vec![0; room as usize];
-            self.machine().read(control.into(), &mut bytes)?;
-            let widened = repack_control(&bytes, 4, 8);
-            self.machine().write(wide[4], &widened)?;
-            wide[5] = widened.len() as u64;
-        }
-        self.write(slot, &wide)?;
-        let length = self.dispatch(number, [socket.into(), slot, flags.into(), 0, 0, 0])?;
-        if number == number::SENDMSG {
-            return Ok(length);
-        }
-        let [_, name_length, _, _, wide_control, control_length, mut flags]: [u64; 7] = self.read(slot)?;
-        let mut bytes = vec![0; control_length as usize];
-        self.machine().read(wide_control, &mut bytes)?;
-        let mut narrowed = repack_control(&bytes, 8, 4);
-        if narrowed.len() > room as usize {
-            narrowed.clear();
-            flags |= libc::MSG_CTRUNC as u64;
-        }
-        self.machine().write(control.into(), &narrowed)?;
-        narrow[1] = name_length as u32;
-        narrow[5] = narrowed.len() as u32;
-        narrow[6] = flags as u32;
-        self.write(address.into(), &narrow).map(|()| length)
+        self.write(slot, &widen_info(self.read(arguments[info])?))?;
+        arguments[info] = slot;
+        self.dispatch(number, arguments)
+    }
+
+    fn mmap2(&mut self, [hint, length, protection, flags, file, page, _]: Registers) -> Outcome {
+        let offset = u64::from(page) * Machine::PAGE_SIZE;
+        self.dispatch(
+            wide::MMAP,
+            [hint.into(), length.into(), protection.into(), flags.into(), sign_extended(file), offset],
+        )
+    }
+
+    fn cacheflush(&self, [start, end, ..]: Registers) -> Outcome {
+        let length = end.checked_sub(start).ok_or(Errno(libc::EINVAL))?;
+        self.machine().invalidate(start.into(), length.into());
+        Ok(0)
     }
 }

@@ -33,6 +33,9 @@ impl Parameter {
 /// `timespec` and `timeval`.
 pub const TIME: &str = "ll";
 const TIMER: &str = "llll";
+/// The `timespec` with seconds of 64 bits. Programs leave any bits in the padding behind the nanoseconds.
+pub const TIME64: &str = "iiup";
+const TIMER64: &str = "iiupiiup";
 const LIMIT: &str = "rr";
 pub const USAGE: &str = "llllllllllllllllll";
 const ACTION: &str = "uuuii";
@@ -197,7 +200,6 @@ pub fn listed(number: u32) -> Option<(u32, &'static [Parameter])> {
         291 => (207, &[Signed, Unsigned, Unsigned, Unsigned]), // recv
         292 => (207, &[Signed, Unsigned, Unsigned, Unsigned, Unsigned, Unsigned]), // recvfrom
         293 => (210, &[Signed, Signed]), // shutdown
-        295 => (209, &[Signed, Signed, Signed, Unsigned, Unsigned]), // getsockopt
         316 => (26, &[ZERO]), // inotify_init
         317 => (27, &[Signed, Unsigned, Unsigned]), // inotify_add_watch
         318 => (28, &[Signed, Signed]), // inotify_rm_watch
@@ -243,19 +245,18 @@ pub fn listed(number: u32) -> Option<(u32, &'static [Parameter])> {
         397 => (291, &[Signed, Unsigned, Signed, Unsigned, Unsigned]), // statx
         403 => (113, &[Signed, Unsigned]), // clock_gettime64
         406 => (114, &[Signed, Unsigned]), // clock_getres_time64
-        407 => (115, &[Signed, Signed, Unsigned, Unsigned]), // clock_nanosleep_time64
+        407 => (115, &[Signed, Signed, In(TIME64), Unsigned]), // clock_nanosleep_time64
         408 => (108, &[Signed, Unsigned]), // timer_gettime64
-        409 => (110, &[Signed, Signed, Unsigned, Unsigned]), // timer_settime64
+        409 => (110, &[Signed, Signed, In(TIMER64), Unsigned]), // timer_settime64
         410 => (87, &[Signed, Unsigned]), // timerfd_gettime64
-        411 => (86, &[Signed, Signed, Unsigned, Unsigned]), // timerfd_settime64
-        412 => (88, &[Signed, Unsigned, Unsigned, Signed]), // utimensat_time64
-        413 => (72, &[Signed, Unsigned, Unsigned, Unsigned, Unsigned, In("uu")]), // pselect6_time64
-        414 => (73, &[Unsigned, Unsigned, Unsigned, Unsigned, Unsigned]), // ppoll_time64
-        422 => (98, &[Unsigned, Signed, Unsigned, Unsigned, Unsigned, Unsigned]), // futex_time64
+        411 => (86, &[Signed, Signed, In(TIMER64), Unsigned]), // timerfd_settime64
+        412 => (88, &[Signed, Unsigned, In(TIMER64), Signed]), // utimensat_time64
+        413 => (72, &[Signed, Unsigned, Unsigned, Unsigned, Remaining(TIME64), In("uu")]), // pselect6_time64
+        414 => (73, &[Unsigned, Unsigned, Remaining(TIME64), Unsigned, Unsigned]), // ppoll_time64
         434 => (434, &[Signed, Unsigned]), // pidfd_open
         436 => (436, &[Unsigned, Unsigned, Unsigned]), // close_range
         439 => (439, &[Signed, Unsigned, Signed, Signed]), // faccessat2
-        441 => (441, &[Signed, Unsigned, Signed, Unsigned, Unsigned, Unsigned]), // epoll_pwait2
+        441 => (441, &[Signed, Unsigned, Signed, In(TIME64), Unsigned, Unsigned]), // epoll_pwait2
         _ => return None,
     })
 }
