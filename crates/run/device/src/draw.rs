@@ -1,7 +1,7 @@
 //! Graphics pipelines, with vertex or mesh shaders.
 
 use ash::vk;
-use relume_plan::{BlockId, BlockRange, Dimension, Draw, Format, Numeric, Primitives, Stage, Texture, Topology};
+use relume_plan::{BlockId, BlockRange, Dimension, Draw, Format, Primitives, Stage, Texture, Topology};
 
 use crate::capture::Capture;
 use crate::image::Image;
@@ -135,7 +135,7 @@ impl<'a> Targets<'a> {
             let shape = Texture { dimension: Dimension::D2Array, layers: draw.layers, is_depth, ..flat };
             let mut target = Target { image: Image::new(session, &shape, usage)?, samples: None };
             if draw.samples > 1 {
-                let has_mean = !is_depth && !matches!(format.numeric, Numeric::Uint | Numeric::Sint);
+                let has_mean = !is_depth && !format.has_integers();
                 let mode = if has_mean { vk::ResolveModeFlags::AVERAGE } else { vk::ResolveModeFlags::SAMPLE_ZERO };
                 target.samples = Some((Image::with_samples(session, &shape, usage, draw.samples)?, mode));
             }

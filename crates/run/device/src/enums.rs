@@ -123,7 +123,7 @@ pub fn sampler(sampler: &Sampler) -> vk::SamplerCreateInfo<'static> {
         Wrap::MirrorClampToEdge => vk::SamplerAddressMode::MIRROR_CLAMP_TO_EDGE,
     });
     let filter = if sampler.filter == Filter::Linear { vk::Filter::LINEAR } else { vk::Filter::NEAREST };
-    let blends_levels = sampler.mip_filter == Filter::Linear && !sampler.is_unnormalized;
+    let blends_levels = sampler.mip_filter == Filter::Linear;
     let border = match sampler.border {
         Border::TransparentBlack => vk::BorderColor::FLOAT_TRANSPARENT_BLACK,
         Border::OpaqueBlack => vk::BorderColor::FLOAT_OPAQUE_BLACK,
@@ -139,8 +139,7 @@ pub fn sampler(sampler: &Sampler) -> vk::SamplerCreateInfo<'static> {
         .border_color(border)
         .compare_enable(sampler.compare.is_some())
         .compare_op(sampler.compare.map(compare).unwrap_or_default())
-        .unnormalized_coordinates(sampler.is_unnormalized)
-        .max_lod(if sampler.is_unnormalized { 0.0 } else { vk::LOD_CLAMP_NONE })
+        .max_lod(vk::LOD_CLAMP_NONE)
 }
 
 pub fn topology(topology: Topology) -> vk::PrimitiveTopology {

@@ -249,6 +249,7 @@ impl<'a> Comparison<'a> {
             Err(stop) if stop.kind() == StopKind::Unsupported => return Err(stop.clone()),
             _ => {}
         }
+        // What differs may be a race. The reference shows that when it runs in the other order.
         self.reference.is_reversed = !is_reversed;
         let reversed = stages::observe(&mut self.reference, &inputs, &style, &mut self.tally.steps)?;
         let description = match found {

@@ -9,16 +9,27 @@ use crate::program::{Port, Slot};
 use crate::stop::Result;
 
 pub(crate) fn dispatch(machine: &mut Machine, memory: &mut Memory, counts: [u32; 3]) -> Result<()> {
-    let [width, height, depth] = if counts.contains(&0) { [0; 3] } else { counts };
-    let groups = (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z])));
-    groups.into_iter().try_for_each(|group| run_workgroup(machine, memory, [group, counts], |_| None))
+    // The outer loops could take long to find that out.
+    if counts.contains(&0) {
+        return Ok(());
+    }
+    let [width, height, depth] = counts;
+    for z in 0..depth {
+        for y in 0..height {
+            for x in 0..width {
+                run_workgroup(machine, memory, [x, y, z], counts, |_| None)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Runs the workgroup with this id among these counts. `other` gives the inputs that do not follow from those.
 pub(crate) fn run_workgroup(
     machine: &mut Machine,
     memory: &mut Memory,
-    [group, counts]: [[u32; 3]; 2],
+    group: [u32; 3],
+    counts: [u32; 3],
     other: impl Fn(&Port) -> Option<Cell>,
 ) -> Result<()> {
     let size @ [width, height, depth] = machine.program.workgroup_size;

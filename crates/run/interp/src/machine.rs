@@ -102,21 +102,19 @@ impl<'a> Machine<'a> {
         if !settings.subgroup_size.is_power_of_two() || !(4..=64).contains(&settings.subgroup_size) {
             return Err(Stop::unsupported("the subgroup size must be 4, 8, 16, 32 or 64"));
         }
-        let (bindings, invocations, shared, scratch) = Default::default();
-        let reached = vec![false; program.block_count];
         Ok(Self {
             program,
             settings,
-            bindings,
+            bindings: Bindings::default(),
             is_reversed: false,
             scene: None,
             inputs_at: InputsAt::default(),
-            reached,
+            reached: vec![false; program.block_count],
             steps: 0,
-            invocations,
+            invocations: Vec::new(),
             count: 0,
-            shared,
-            scratch,
+            shared: Vec::new(),
+            scratch: Vec::new(),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use relume_ir::spirv::Dim;
 use relume_ir::{Scalar, Type, TypeKind, Value};
-use relume_plan::{Block, BlockId, BlockRange, Dimension, Numeric, Plan, Resource, Sampler, Texture};
+use relume_plan::{Block, BlockId, BlockRange, Dimension, Plan, Resource, Sampler, Texture};
 
 use crate::cell::Cell;
 use crate::machine::Identity;
@@ -109,13 +109,19 @@ impl Memory {
 
     /// The block that holds an address, and the offset in it.
     pub fn find(&self, address: u64) -> Option<(BlockRange, u64)> {
-        let index =
-            (address >> BLOCK_ADDRESS_BITS).checked_sub(1).filter(|&index| index + 1 < self.blocks.len() as u64);
-        let found = index.map(|index| (self.whole(BlockId(index as usize)), address % (1 << BLOCK_ADDRESS_BITS)));
-        found.filter(|(range, offset)| *offset < range.size).or_else(|| {
-            let range = self.whole(self.stray?);
-            Some((range, address.checked_rem(range.size / 2)?))
-        })
+        // The push constants come last, and have no address.
+        let addressable = self.blocks.len() - 1;
+        let number = (address >> BLOCK_ADDRESS_BITS) as usize;
+        if (1..=addressable).contains(&number) {
+            let range = self.whole(BlockId(number - 1));
+            let offset = address - address_of(range.block);
+            if offset < range.size {
+                return Some((range, offset));
+            }
+        }
+        // The upper half is left for what lies behind the address.
+        let range = self.whole(self.stray?);
+        Some((range, address.checked_rem(range.size / 2)?))
     }
 
     #[inline]
@@ -233,8 +239,7 @@ pub(crate) fn fits(program: &Program, ty: Type, resource: &Resource, plan: &Plan
             (offered.sampler.is_some() || resource.range().is_some()) && fits(program, image, resource, plan)
         }
         TypeKind::Image(image) => offered.texture.is_some_and(|texture| {
-            let has_integers = matches!(texture.format.numeric, Numeric::Uint | Numeric::Sint);
-            has_integers == matches!(types.kind(image.component), TypeKind::Int { .. })
+            texture.format.has_integers() == matches!(types.kind(image.component), TypeKind::Int { .. })
                 && (image.dim == Dim::DimBuffer) == resource.range().is_some()
         }),
         TypeKind::AccelerationStructure => matches!(resource, Resource::AccelerationStructure(_)),

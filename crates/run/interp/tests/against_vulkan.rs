@@ -241,6 +241,18 @@ fn sampling() {
 }
 
 #[test]
+fn a_reference_depth_is_clamped_to_what_a_normalized_format_holds() {
+    let mut plan = dispatch();
+    let texture = add_texture(&mut plan, Dimension::D2, [2, 2, 1], 1, 1, Format::new(Channels::R16, Numeric::Unorm));
+    plan.textures[texture.0].is_depth = true;
+    plan.blocks[plan.textures[texture.0].block.0].bytes.fill(0xff);
+    let sampler = Sampler { compare: Some(Compare::LessOrEqual), ..Sampler::default() };
+    plan.bind(0, 2, Resource::CombinedImageSampler(texture, sampler));
+    let body = "put(vec4(textureLod(shadow, vec3(f.xy, 1.0 + g.x), 0.0)));";
+    assert_compute_agrees(plan, "layout(binding = 2) uniform sampler2DShadow shadow;", body, None);
+}
+
+#[test]
 fn texel_formats() {
     let formats = [
         ("rgba8_unorm", "rgba8", "", "g"),

@@ -87,6 +87,11 @@ impl Format {
         Some(Self::new(named(all_channels, channels)?, named([Unorm, Snorm, Uint, Sint, Float, Srgb], numeric)?))
     }
 
+    /// Whether shaders see its channels as integers, and not as floats.
+    pub fn has_integers(self) -> bool {
+        matches!(self.numeric, Numeric::Uint | Numeric::Sint)
+    }
+
     /// The size of a texel, in bytes.
     pub fn size(self) -> u64 {
         u64::from(self.channels.bits().iter().sum::<u32>() / 8)

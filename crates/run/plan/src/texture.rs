@@ -158,8 +158,6 @@ pub struct Sampler {
     pub border: Border,
     /// For sampling with a depth reference.
     pub compare: Option<Compare>,
-    /// Whether coordinates count texels. Such a sampler must clamp.
-    pub is_unnormalized: bool,
 }
 
 impl Sampler {

@@ -51,6 +51,36 @@ impl Shaded {
 /// Where the second program has each output among its ports.
 type Positions = FxHashMap<(Slot, Option<u32>), usize>;
 
+/// One thing as each of the three runs of a trial left it.
+#[derive(Clone, Copy)]
+struct Sides<T> {
+    expected: T,
+    /// From the reference with its invocations in the opposite order.
+    reversed: T,
+    /// From the second program.
+    found: T,
+}
+
+impl<T> Sides<T> {
+    fn map<U>(self, part: impl Fn(T) -> U) -> Sides<U> {
+        Sides { expected: part(self.expected), reversed: part(self.reversed), found: part(self.found) }
+    }
+
+    /// Where the reference disagrees with itself, there is nothing to hold the second program to.
+    fn is_reliable(&self) -> bool
+    where
+        T: PartialEq,
+    {
+        self.expected == self.reversed
+    }
+}
+
+impl<T> Sides<Option<T>> {
+    fn all(self) -> Option<Sides<T>> {
+        Some(Sides { expected: self.expected?, reversed: self.reversed?, found: self.found? })
+    }
+}
+
 /// Holds what the second program did against the reference.
 #[derive(Clone, Copy)]
 pub(super) struct Judge<'a> {
@@ -80,38 +110,40 @@ impl Judge<'_> {
     }
 
     fn in_outputs(&self, found: &Observed) -> Option<String> {
-        let positions =
-            self.programs[1].outputs.iter().zip(0..).map(|(port, at)| ((port.slot, port.element), at)).collect();
-        let reversed = &self.reversed.unwrap_or(self.expected).shaded;
-        let invocations = self.expected.shaded.iter().zip(reversed).zip(&found.shaded);
+        let keys = self.programs[1].outputs.iter().map(|port| (port.slot, port.element));
+        let positions = keys.zip(0..).collect();
+        let reversed = self.reversed.unwrap_or(self.expected);
+        let invocations = self.expected.shaded.iter().zip(&reversed.shaded).zip(&found.shaded);
         (0..).zip(invocations).find_map(|(lane, ((expected, reversed), found))| {
-            let identity = expected.identity;
-            if expected.is_discarded != found.is_discarded && expected.is_discarded == reversed.is_discarded {
-                let [is, was] = [found, expected].map(|shaded| if shaded.is_discarded { "discarded" } else { "kept" });
-                return Some(format!("{identity} is {is} instead of {was}"));
-            }
-            let in_ports =
-                self.in_ports(&positions, lane, [expected, reversed, found].map(|shaded| &shaded.outputs[..]));
-            let in_ports = in_ports.map(|(output, values)| format!("{output} of {identity} {values}"));
-            self.in_events(&positions, lane, [expected, reversed, found]).or(in_ports)
+            self.in_invocation(&positions, lane, Sides { expected, reversed, found })
         })
     }
 
+    fn in_invocation(&self, positions: &Positions, lane: u32, shaded: Sides<&Shaded>) -> Option<String> {
+        let identity = shaded.expected.identity;
+        let fate = shaded.map(|shaded| if shaded.is_discarded { "discarded" } else { "kept" });
+        if fate.is_reliable() && fate.found != fate.expected {
+            return Some(format!("{identity} is {} instead of {}", fate.found, fate.expected));
+        }
+        if let Some(difference) = self.in_events(positions, lane, shaded) {
+            return Some(difference);
+        }
+        let (output, values) = self.in_ports(positions, lane, shaded.map(|shaded| &shaded.outputs[..]))?;
+        Some(format!("{output} of {identity} {values}"))
+    }
+
     /// The name of the first output that differs, and its values.
-    fn in_ports(
-        &self,
-        positions: &Positions,
-        lane: u32,
-        [expected, reversed, found]: [&[Cell]; 3],
-    ) -> Option<(String, String)> {
-        self.programs[0].outputs.iter().zip(expected).zip(reversed).find_map(|((port, &expected), &reversed)| {
-            let cell = match positions.get(&(port.slot, port.element)) {
-                Some(&at) => *found.get(at)?,
+    fn in_ports(&self, positions: &Positions, lane: u32, outputs: Sides<&[Cell]>) -> Option<(String, String)> {
+        let ports = self.programs[0].outputs.iter();
+        ports.zip(outputs.expected).zip(outputs.reversed).find_map(|((port, &expected), &reversed)| {
+            let found = match positions.get(&(port.slot, port.element)) {
+                Some(&position) => *outputs.found.get(position)?,
                 // A payload that the shader does not touch stays as it came.
                 None if matches!(port.slot, Slot::Payload(_)) && !port.is_shared => any_input(self.style, port, lane),
                 None => Cell::undefined(port.variable),
             };
-            self.contrast(port.scalar, expected, reversed, cell).map(|values| (self.name_of(port), values))
+            let values = self.contrast(port.scalar, Sides { expected, reversed, found })?;
+            Some((self.name_of(port), values))
         })
     }
 
@@ -123,61 +155,63 @@ impl Judge<'_> {
         }
     }
 
-    fn in_events(&self, positions: &Positions, lane: u32, [expected, reversed, found]: [&Shaded; 3]) -> Option<String> {
-        let identity = expected.identity;
-        for index in 0..expected.events.len().max(found.events.len()) {
-            let events = [expected, reversed, found].map(|shaded| shaded.events.get(index));
-            let ops = events.map(|event| event.map_or("its end", |event| event.op.name()));
-            if ops[0] != ops[2] {
-                // Where the first program disagrees with itself, there is nothing to hold the second to.
-                if ops[0] != ops[1] {
-                    return None;
-                }
-                return Some(format!("event {index} of {identity} is {} instead of {}", ops[2], ops[0]));
+    fn in_events(&self, positions: &Positions, lane: u32, shaded: Sides<&Shaded>) -> Option<String> {
+        let identity = shaded.expected.identity;
+        for index in 0..shaded.expected.events.len().max(shaded.found.events.len()) {
+            let events = shaded.map(|shaded| shaded.events.get(index));
+            let op = events.map(|event| event.map_or("its end", |event| event.op.name()));
+            if op.found != op.expected {
+                let difference = format!("event {index} of {identity} is {} instead of {}", op.found, op.expected);
+                return if op.is_reliable() { Some(difference) } else { None };
             }
-            let [expected, reversed, found] = [events[0]?, events[1]?, events[2]?];
-            let mut operands = expected.operands.iter().zip(&reversed.operands).zip(&found.operands).enumerate();
-            let in_operands = operands.find_map(|(at, ((&(scalar, expected), reversed), found))| {
-                self.contrast(scalar, expected, reversed.1, found.1).map(|values| (format!("scalar {at}"), values))
-            });
-            let in_ports =
-                || self.in_ports(positions, lane, [expected, reversed, found].map(|event| &event.outputs[..]));
-            if let Some((what, values)) = in_operands.or_else(in_ports) {
-                return Some(format!("{what} of event {index} ({}) of {identity} {values}", ops[0]));
+            let events = events.all()?;
+            let outputs = events.map(|event| &event.outputs[..]);
+            if let Some((what, values)) = self.in_operands(events).or_else(|| self.in_ports(positions, lane, outputs)) {
+                return Some(format!("{what} of event {index} ({}) of {identity} {values}", op.expected));
             }
         }
         None
     }
 
+    /// The name of the first operand of an event that differs, and its values.
+    fn in_operands(&self, events: Sides<&Event>) -> Option<(String, String)> {
+        (0..events.expected.operands.len()).find_map(|position| {
+            let operands = events.map(|event| event.operands.get(position)).all()?;
+            let values = self.contrast(operands.expected.0, operands.map(|&(_, cell)| cell))?;
+            Some((format!("scalar {position}"), values))
+        })
+    }
+
+    /// Looks at what either program wrote, in the types in which it did.
     fn in_block(&self, found: &Observed, block: usize) -> Option<String> {
         let content = &self.expected.memory.blocks[block];
         let range = BlockRange { block: BlockId(block), offset: 0, size: content.bytes.len() as u64 };
-        // What either program wrote, in the types in which it did.
+        let observed = Sides { expected: self.expected, reversed: self.reversed.unwrap_or(self.expected), found };
         [self.expected, found].into_iter().find_map(|writer| {
             let marks = writer.memory.marks(block);
             (0..marks.len()).find_map(|offset| {
                 let mark = marks[offset]?;
-                let (start, scalar) = whole_scalar(marks, offset, mark)?;
-                let observed = [self.expected, self.reversed.unwrap_or(self.expected), found];
-                let [expected, reversed, cell] = observed.map(|each| each.memory.read(range, start as u64, scalar));
-                let values = self.contrast(scalar, expected?, reversed?, cell?)?;
+                let scalar = scalar_at(marks, offset, mark)?;
+                let cells = observed.map(|side| side.memory.read(range, offset as u64, scalar)).all()?;
+                let values = self.contrast(scalar, cells)?;
                 let identity = writer.memory.writers.as_ref()?[mark.writer as usize];
-                Some(format!("byte {start} of {}, written by {identity}, {values}", content.name))
+                Some(format!("byte {offset} of {}, written by {identity}, {values}", content.name))
             })
         })
     }
 
     /// Both values in words, if they disagree and the expected one is reliable.
-    fn contrast(&self, scalar: Scalar, expected: Cell, reversed: Cell, found: Cell) -> Option<String> {
-        if expected != reversed {
+    fn contrast(&self, scalar: Scalar, cells: Sides<Cell>) -> Option<String> {
+        if !cells.is_reliable() {
             return None;
         }
-        let bits = expected.get()?;
-        if found.get().is_some_and(|found| self.agree(scalar, bits, found)) {
-            return None;
-        }
-        let found = found.get().map_or("undefined".to_owned(), |found| show(scalar, found));
-        Some(format!("is {found} instead of {}", show(scalar, bits)))
+        let expected = cells.expected.get()?;
+        let found = match cells.found.get() {
+            Some(found) if self.agree(scalar, expected, found) => return None,
+            Some(found) => show(scalar, found),
+            None => "undefined".to_owned(),
+        };
+        Some(format!("is {found} instead of {}", show(scalar, expected)))
     }
 
     fn agree(&self, scalar: Scalar, expected: u64, found: u64) -> bool {
@@ -197,13 +231,13 @@ impl Judge<'_> {
 
 /// The scalar to compare for a written byte: the whole at its first byte, or the byte alone if a later write has
 /// replaced the first.
-fn whole_scalar(marks: &[Option<Mark>], offset: usize, mark: Mark) -> Option<(usize, Scalar)> {
-    let first = offset.checked_sub(mark.position.into()).and_then(|start| marks[start]);
-    match first {
-        _ if mark.position == 0 => Some((offset, mark.scalar)),
-        Some(first) if first.position == 0 && first.scalar == mark.scalar => None,
-        _ => Some((offset, Scalar { kind: ScalarKind::Int, bits: 8 })),
+fn scalar_at(marks: &[Option<Mark>], offset: usize, mark: Mark) -> Option<Scalar> {
+    if mark.position == 0 {
+        return Some(mark.scalar);
     }
+    let first = offset.checked_sub(mark.position.into()).and_then(|start| marks[start]);
+    let is_intact = first.is_some_and(|first| first.position == 0 && first.scalar == mark.scalar);
+    if is_intact { None } else { Some(Scalar { kind: ScalarKind::Int, bits: 8 }) }
 }
 
 pub(super) fn show(scalar: Scalar, bits: u64) -> String {

@@ -70,7 +70,8 @@ struct Entry {
 }
 
 impl Kind {
-    /// Variables that share a binding share the resource if this is equal.
+    /// Variables that share a binding share the resource if this is equal. It is the kind's number, and for an image
+    /// whether it is a texel buffer, holds floats, and comes with a sampler.
     fn class(&self) -> (u8, bool, bool, bool) {
         match *self {
             Kind::Buffer(..) => (0, false, false, false),

@@ -34,7 +34,9 @@ impl SharedConstants {
 
     /// Equal for seeds that get the same values, and nothing for the defaults.
     pub fn variant(&self, seed: u64) -> Option<u64> {
-        Some(seed / RUN).filter(|run| !run.is_multiple_of(CYCLE) && !self.0.is_empty()).map(|run| run / CYCLE)
+        let run = seed / RUN;
+        let keeps_defaults = run.is_multiple_of(CYCLE) || self.0.is_empty();
+        if keeps_defaults { None } else { Some(run / CYCLE) }
     }
 
     /// An integer counts through the small numbers from one variant to the next, since it often chooses a mode.

@@ -44,8 +44,9 @@ pub(super) fn observe(machine: &mut Machine, inputs: &Inputs, style: &Style, ste
         let outcome = match model {
             ExecutionModel::Fragment => run_quad(machine, memory, style, group),
             ExecutionModel::GLCompute | ExecutionModel::TaskEXT | ExecutionModel::MeshEXT => {
-                let place = [workgroup_id(style, group), WORKGROUPS];
-                run_workgroup(machine, memory, place, |port| Some(any_input(style, port, 0)))
+                run_workgroup(machine, memory, workgroup_id(style, group), WORKGROUPS, |port| {
+                    Some(any_input(style, port, 0))
+                })
             }
             _ => run_batch(machine, memory, style),
         };

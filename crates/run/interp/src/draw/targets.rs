@@ -1,7 +1,7 @@
 //! The colour and depth targets of a draw.
 
 use relume_ir::ScalarKind;
-use relume_plan::{BlockId, BlockRange, Draw, Format, Numeric, Outcome, Plan, Work};
+use relume_plan::{BlockId, BlockRange, Draw, Format, Outcome, Plan, Work};
 
 use crate::cell::{Cell, F32, U32};
 use crate::image::{passes, read_texel, widen, write_texel};
@@ -42,7 +42,7 @@ impl<'a> Targets<'a> {
             draw.colors.iter().map(|target| plan.add_block("", vec![0; target.format.size() as usize])).collect();
         let mut colors = Memory::new(&plan);
         for (target, range) in draw.colors.iter().zip(ranges) {
-            let scalar = if has_integers(target.format) { U32 } else { F32 };
+            let scalar = if target.format.has_integers() { U32 } else { F32 };
             let texel = target.clear.map(|bits| widen(Cell::of(bits.into()), scalar, target.format));
             write_texel(&mut colors, range, target.format, texel);
             let bytes = &mut colors.blocks[range.block.0].bytes;
@@ -104,10 +104,6 @@ impl<'a> Targets<'a> {
     }
 }
 
-fn has_integers(format: Format) -> bool {
-    matches!(format.numeric, Numeric::Uint | Numeric::Sint)
-}
-
 fn texel_range(block: usize, index: usize, format: Format) -> BlockRange {
     BlockRange { block: BlockId(block), offset: index as u64 * format.size(), size: format.size() }
 }
@@ -115,7 +111,7 @@ fn texel_range(block: usize, index: usize, format: Format) -> BlockRange {
 /// An output as a channel of its target, if the shader has it.
 fn output(program: &Program, invocation: &Invocation, slot: Slot, format: Format) -> Result<Option<Cell>> {
     let Some(port) = program.outputs.iter().find(|port| port.slot == slot) else { return Ok(None) };
-    if has_integers(format) != (port.scalar.kind == ScalarKind::Int) {
+    if format.has_integers() != (port.scalar.kind == ScalarKind::Int) {
         return Err(Stop::undefined(format!("the output at {slot} does not fit its target's format")));
     }
     let channel = widen(invocation.cells[port.cell as usize], port.scalar, format);
@@ -136,7 +132,7 @@ fn resolve(colors: &mut Memory, block: usize, format: Format, samples: usize) {
             let sum: f64 = texels.iter().map(|texel| texel[channel].number(64)).sum();
             Cell::float(sum / samples as f64, 64)
         };
-        let resolved = if has_integers(format) { texels[0] } else { std::array::from_fn(mean) };
+        let resolved = if format.has_integers() { texels[0] } else { std::array::from_fn(mean) };
         write_texel(colors, texel_range(block, pixel, format), format, resolved);
     }
     colors.blocks[block].bytes.truncate(pixels * format.size() as usize);

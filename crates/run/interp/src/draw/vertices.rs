@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use relume_ir::ScalarKind;
 use relume_ir::spirv::BuiltIn;
-use relume_plan::{BlockRange, Draw, Numeric};
+use relume_plan::{BlockRange, Draw};
 use rustc_hash::FxHashMap;
 
 use super::linkage::{Vertex, outputs_of};
@@ -54,7 +54,6 @@ fn fetch(draw: &Draw, memory: &Memory, port: &Port, vertex: u32, instance: u32) 
     let range = rest.map(|size| BlockRange { offset: attribute.range.offset + offset, size, ..attribute.range });
     let channel =
         read_texel(memory, range, attribute.format)[(component / u32::from(port.scalar.bits.div_ceil(32))) as usize];
-    let has_integers = matches!(attribute.format.numeric, Numeric::Uint | Numeric::Sint);
     let wants_integers = port.scalar.kind == ScalarKind::Int;
-    if has_integers == wants_integers { Some(narrow(channel, port.scalar)) } else { None }
+    if attribute.format.has_integers() == wants_integers { Some(narrow(channel, port.scalar)) } else { None }
 }

@@ -18,13 +18,9 @@ fn integer(bits: u8) -> Scalar {
     Scalar { kind: ScalarKind::Int, bits }
 }
 
-pub(super) fn has_integers(format: Format) -> bool {
-    matches!(format.numeric, Numeric::Uint | Numeric::Sint)
-}
-
 /// The channel 1, in the form of a [`Texel`].
 pub(super) fn one(format: Format) -> Cell {
-    if has_integers(format) { Cell::of(1) } else { Cell::float(1.0, 64) }
+    if format.has_integers() { Cell::of(1) } else { Cell::float(1.0, 64) }
 }
 
 /// The number that a channel without integers holds.

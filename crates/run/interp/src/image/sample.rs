@@ -2,9 +2,9 @@
 
 use relume_ir::Op;
 use relume_ir::spirv::{Dim, ImageOperands};
-use relume_plan::{Border, Compare, Filter, Sampler, Texture, Wrap};
+use relume_plan::{Border, Compare, Filter, Numeric, Sampler, Texture, Wrap};
 
-use super::format::{Texel, has_integers, one};
+use super::format::{Texel, one};
 use super::texels::{self, Address};
 use super::{CUBE_FACES, Request, dimensions, is_gather};
 use crate::cell::Cell;
@@ -141,7 +141,11 @@ impl Request<'_> {
         if self.step.op.name().contains("Dref") {
             let compare =
                 sampler.compare.ok_or_else(|| Stop::undefined("a depth comparison has no comparing sampler"))?;
-            reference = Some((compare, self.float(2, 0, taint) / self.divisor(taint)));
+            let mut depth = self.float(2, 0, taint) / self.divisor(taint);
+            if texture.format.numeric == Numeric::Unorm {
+                depth = depth.clamp(0.0, 1.0);
+            }
+            reference = Some((compare, depth));
         }
         let point = face.map_or(direction, |face| project(face, direction));
         Ok(Lookup { memory, texture, sampler, axes: count - usize::from(is_cube), point, layer, face, reference })
@@ -189,14 +193,14 @@ fn whole(coordinate: f64) -> i64 {
 impl Lookup<'_> {
     /// The point in texels.
     fn scaled(&self, level: u32) -> Point {
-        let extent = if self.sampler.is_unnormalized { [1; 3] } else { self.texture.level_extent(level) };
+        let extent = self.texture.level_extent(level);
         std::array::from_fn(|axis| self.point[axis] * f64::from(extent[axis]))
     }
 
     fn filter_levels(&self, level: f64, offset: [i64; 3]) -> Texel {
         let fine = self.filter(level as u32, offset);
         let share = level.fract();
-        if share == 0.0 || has_integers(self.texture.format) {
+        if share == 0.0 || self.texture.format.has_integers() {
             return fine;
         }
         blend([(fine, 1.0 - share), (self.filter(level as u32 + 1, offset), share)])
@@ -204,7 +208,7 @@ impl Lookup<'_> {
 
     fn filter(&self, level: u32, offset: [i64; 3]) -> Texel {
         let point = self.scaled(level);
-        if self.sampler.filter == Filter::Nearest || has_integers(self.texture.format) {
+        if self.sampler.filter == Filter::Nearest || self.texture.format.has_integers() {
             return self.texel(level, std::array::from_fn(|axis| whole(point[axis]) + offset[axis]));
         }
         blend((0..1 << self.axes).map(|corner| {

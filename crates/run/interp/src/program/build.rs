@@ -57,8 +57,15 @@ pub(super) fn build<'m>(
         workgroup_size: [1; 3],
         interpolates_itself: false,
     };
-    let (registers, matrices, fields, entries) = Default::default();
-    let mut builder = Builder { module, program, registers, matrices, fields, depth: 0, entries };
+    let mut builder = Builder {
+        module,
+        program,
+        registers: SecondaryMap::new(),
+        matrices: SecondaryMap::new(),
+        fields: FxHashMap::default(),
+        depth: 0,
+        entries: SecondaryMap::new(),
+    };
     builder.specialize(specialization);
     builder.find_workgroup_size()?;
     for &variable in &entry.interface {

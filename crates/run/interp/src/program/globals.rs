@@ -63,7 +63,6 @@ impl Builder<'_> {
     }
 
     pub(super) fn find_workgroup_size(&mut self) -> Result<()> {
-        let module = self.module;
         let entry = self.program.entry;
         if entry.model == ExecutionModel::TessellationControl {
             let vertices = entry.mode(ExecutionMode::OutputVertices).and_then(|mode| mode.literals.first());
@@ -72,24 +71,34 @@ impl Builder<'_> {
         if !matches!(entry.model, ExecutionModel::GLCompute | ExecutionModel::TaskEXT | ExecutionModel::MeshEXT) {
             return Ok(());
         }
-        let is_size = |&&global: &&Value| {
-            module.built_in(global) == Some(BuiltIn::WorkgroupSize) && !module.values.op(global).is_variable()
-        };
-        let ids = module.globals.iter().find(is_size).map(std::slice::from_ref);
-        let mut size = Vec::new();
-        match ids.or(entry.mode(ExecutionMode::LocalSizeId).map(|mode| &mode.ids[..])) {
-            Some(ids) => {
-                for &id in ids {
-                    size.extend(self.constant(id)?.iter().map(|cell| cell.bits as u32));
-                }
-            }
-            None => size.extend(entry.mode(ExecutionMode::LocalSize).iter().flat_map(|mode| &mode.literals)),
-        }
+        let size = self.declared_workgroup_size()?;
         let invocations = size.iter().fold(1u64, |product, &side| product.saturating_mul(side.into()));
-        let size = if (1..=MAX_WORKGROUP).contains(&invocations) { size.try_into().ok() } else { None };
-        let complaint = || Stop::unsupported(format!("a workgroup must have 1 to {MAX_WORKGROUP} invocations"));
-        self.program.workgroup_size = size.ok_or_else(complaint)?;
+        match size.try_into() {
+            Ok(size) if (1..=MAX_WORKGROUP).contains(&invocations) => self.program.workgroup_size = size,
+            _ => return Err(Stop::unsupported(format!("a workgroup must have 1 to {MAX_WORKGROUP} invocations"))),
+        }
         Ok(())
+    }
+
+    /// A constant that is the built-in `WorkgroupSize` goes before the execution modes.
+    fn declared_workgroup_size(&mut self) -> Result<Vec<u32>> {
+        let module = self.module;
+        let entry = self.program.entry;
+        let is_size = |global: &&Value| {
+            module.built_in(**global) == Some(BuiltIn::WorkgroupSize) && !module.values.op(**global).is_variable()
+        };
+        let constants = if let Some(built_in) = module.globals.iter().find(is_size) {
+            std::slice::from_ref(built_in)
+        } else if let Some(mode) = entry.mode(ExecutionMode::LocalSizeId) {
+            &mode.ids[..]
+        } else {
+            return Ok(entry.mode(ExecutionMode::LocalSize).map_or(Vec::new(), |mode| mode.literals.to_vec()));
+        };
+        let mut size = Vec::new();
+        for &constant in constants {
+            size.extend(self.constant(constant)?.iter().map(|cell| cell.bits as u32));
+        }
+        Ok(size)
     }
 
     /// Fills the register of a global value.

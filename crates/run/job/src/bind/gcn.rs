@@ -1,16 +1,18 @@
 //! The binder for GCN, which does what an emulator does: it reads each descriptor and finds the memory behind it.
 
+mod fields;
 mod images;
 mod pipeline;
+mod samplers;
 mod tables;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use relume::gcn::{Descriptor, Env, Resource as GuestResource};
 use relume::{Binding, BindingKind, Guest, GuestLocation, Input};
 use relume_plan::{
-    BlockId, BlockRange, Compare, DescriptorKind, Dimension, Filter, Plan, Relocation, Resource, Sampler, Texture,
-    TextureId, Work, Wrap,
+    BlockId, BlockRange, DescriptorKind, Dimension, Plan, Relocation, Resource, Texture, TextureId, Work,
 };
+use samplers::sampler;
 
 use super::Binder;
 use crate::{Job, Source};
@@ -179,10 +181,10 @@ impl<'a> StageBinder<'a> {
         else {
             bail!("it is no image")
         };
-        if words[3] >> 28 == 0 {
+        if fields::TYPE.of(words) == 0 {
             return Ok(null_image(kind));
         }
-        let address = image_address(words);
+        let address = images::address(words);
         let mut view = match self.job.textures.iter().find(|texture| texture.place.address == Some(address)) {
             Some(texture) => self.plan.textures[texture.id.0].clone(),
             None => images::described(words, self.memory_at(address)?, is_flattened)?,
@@ -249,38 +251,7 @@ impl<'a> StageBinder<'a> {
     }
 }
 
-fn image_address(words: &[u32]) -> u64 {
-    (u64::from(words[1] & 0x3f) << 32 | u64::from(words[0])) << 8
-}
-
 fn null_image(kind: BindingKind) -> Resource {
     let is_storage = kind == BindingKind::StorageImage;
     Resource::Null(if is_storage { DescriptorKind::StorageImage } else { DescriptorKind::SampledImage })
-}
-
-fn sampler(words: &[u32], compares: bool) -> Resource {
-    const COMPARISONS: [Compare; 8] = [
-        Compare::Never,
-        Compare::Less,
-        Compare::Equal,
-        Compare::LessOrEqual,
-        Compare::Greater,
-        Compare::NotEqual,
-        Compare::GreaterOrEqual,
-        Compare::Always,
-    ];
-    let filter = |is_linear| if is_linear { Filter::Linear } else { Filter::Nearest };
-    let wrap = [0, 3, 6].map(|bit| match words[0] >> bit & 7 {
-        0 => Wrap::Repeat,
-        1 => Wrap::MirroredRepeat,
-        2 => Wrap::ClampToEdge,
-        3 => Wrap::MirrorClampToEdge,
-        _ => Wrap::ClampToBorder,
-    });
-    Resource::Sampler(Sampler {
-        wrap,
-        compare: if compares { Some(COMPARISONS[words[0] as usize >> 12 & 7]) } else { None },
-        mip_filter: filter(words[2] >> 26 & 3 == 2),
-        ..Sampler::new(filter(words[2] >> 20 & 1 == 1))
-    })
 }

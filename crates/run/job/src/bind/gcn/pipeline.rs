@@ -43,7 +43,9 @@ pub fn stages(job: &Job, plan: &mut Plan) -> Result<Vec<Source>> {
     let mut state = state_of(vertex)?.clone();
     state.list_primitive = Some(primitive);
     let flat_inputs = state_of(fragment)?.inputs.iter().filter(|input| input.flat && !input.passthrough);
-    state.flat_params = flat_inputs.filter_map(|input| input.param).fold(0, |mask, param| mask | 1 << param);
+    // The fragment shader has not been compiled yet, which refuses a parameter that is too high.
+    let flat_params = flat_inputs.filter_map(|input| input.param);
+    state.flat_params = flat_params.fold(0, |mask, param| mask | 1u32.unbounded_shl(param));
 
     let companions = [Stage::TessControl, Stage::TessEval].into_iter().zip(state.companions().into_iter().flatten());
     let mut stages = vec![with_state(vertex, Stage::Vertex, state.clone())];

@@ -6,10 +6,12 @@ use relume::gcn::{DescriptorTable, Resource as GuestResource};
 use relume::{BindingKind, Guest, GuestLocation};
 use relume_plan::Resource;
 
-use super::{MAX_ELEMENTS, StageBinder, image_address, null_image, sampler};
+use super::samplers::sampler;
+use super::{MAX_ELEMENTS, StageBinder, fields, images, null_image};
 
 /// A T# or an S# lies at a multiple of this many words.
 const ALIGNMENT: usize = 4;
+const FIRST_IMAGE_TYPE: u32 = 8;
 /// The number format of a T#, as it lies in its second word.
 const NUMBER_FORMAT: u32 = 0xf << 26;
 const SRGB: u32 = 9 << 26;
@@ -84,9 +86,9 @@ impl StageBinder<'_> {
 
     /// Whether four words have the type of an image, and an address at which the job has something.
     fn is_image(&self, words: &[u32]) -> bool {
-        let address = image_address(words);
+        let address = images::address(words);
         let is_texture = self.job.textures.iter().any(|texture| texture.place.address == Some(address));
-        words[3] >> 31 == 1 && (is_texture || self.memory_at(address).is_ok())
+        fields::TYPE.of(words) >= FIRST_IMAGE_TYPE && (is_texture || self.memory_at(address).is_ok())
     }
 }
 
