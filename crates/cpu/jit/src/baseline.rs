@@ -15,7 +15,7 @@ use emitter::{Buffers, Emitter};
 use plan::{Departure, Plan, Way};
 
 use crate::code::{Access, Placement, Translation};
-use crate::front::{Branch, InstructionSet, MAX_INSTRUCTION_BYTES, Recorder, Style};
+use crate::front::{Branch, InstructionSet, MAX_INSTRUCTION_BYTES, MemoryUse, Recorder, Style};
 use crate::intrinsic::{Intrinsic, Kind};
 
 const MAX_BLOCK_INSTRUCTIONS: u32 = 64;
@@ -39,6 +39,8 @@ pub struct Compiler {
     module: Module,
     function: Function,
     departures: Vec<Departure>,
+    /// The program counter behind each exclusive load.
+    exclusive_loads: Vec<u64>,
     plan: Plan,
     buffers: Buffers,
 }
@@ -49,6 +51,7 @@ impl Default for Compiler {
             module: Module::default(),
             function: Function::new(Symbol::NONE, Type::VOID, Form::Free),
             departures: Vec::new(),
+            exclusive_loads: Vec::new(),
             plan: Plan::default(),
             buffers: Buffers::default(),
         }
@@ -56,11 +59,12 @@ impl Default for Compiler {
 }
 
 impl Compiler {
-    pub fn compile(&mut self, source: &Source, placement: Placement) -> Translation<'_> {
+    /// Gives the block, and the program counter behind each of its exclusive loads.
+    pub fn compile(&mut self, source: &Source, placement: Placement) -> (Translation<'_>, &[u64]) {
         let (guest_bytes, instructions) = self.lift(source);
         self.plan.make(&self.module, &self.function[Block::ENTRY].insts, &self.departures);
         Emitter::new(&mut self.buffers, &self.module, &self.plan, source, placement).block(&self.departures);
-        self.buffers.translation(guest_bytes, instructions)
+        (self.buffers.translation(guest_bytes, instructions), &self.exclusive_loads)
     }
 
     /// The accesses of the step that was just compiled. It has none unless all are plain and behind the check of one base.
@@ -88,10 +92,11 @@ impl Compiler {
 
     /// Gives the length of the block, in bytes and in instructions.
     fn lift(&mut self, source: &Source) -> (u32, u32) {
-        let Self { module, function, departures, .. } = self;
+        let Self { module, function, departures, exclusive_loads, .. } = self;
         module.clear();
         function[Block::ENTRY].insts.clear();
         departures.clear();
+        exclusive_loads.clear();
         let ir = &mut Builder::new(module, function, Block::ENTRY);
         let mut depart = |ir: &Builder, from: u64, way: Way| {
             departures.push(Departure { position: ir.function[Block::ENTRY].insts.len(), from, way });
@@ -110,6 +115,9 @@ impl Compiler {
                     return (source.code.len().min(offset + MAX_INSTRUCTION_BYTES) as u32, count);
                 }
             };
+            if recorder.memory_use() == MemoryUse::ExclusiveLoad {
+                exclusive_loads.push(lifted.next);
+            }
             let from = std::mem::replace(&mut pc, lifted.next);
             offset = set.address(pc).wrapping_sub(start) as usize;
             let size = (offset as u32, count);

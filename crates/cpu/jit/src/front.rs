@@ -4,14 +4,16 @@
 //! a bit for a second encoding. The instruction set packs both into 64 bits, and all code is keyed by that.
 
 mod conditions;
+mod exclusive;
 mod fetched;
 mod recorder;
 
 use relume_ir::{Builder, Op, Type, Value};
 
 pub use conditions::Flags;
+pub(crate) use exclusive::lacks_monitor;
 pub(crate) use fetched::{Fetched, MAX_INSTRUCTION_BYTES};
-pub use recorder::{Pointer, Recorder};
+pub use recorder::{MemoryUse, Pointer, Recorder};
 pub(crate) use recorder::{Summaries, Summary, Write};
 
 use crate::intrinsic::{Helper, Intrinsic, Kind};
@@ -106,6 +108,8 @@ pub(crate) struct Style {
     pub covers_words: bool,
     /// No other thread or process touches the memory, so accesses need no order and no lock.
     pub is_alone: bool,
+    /// Exclusive loads and stores use the [monitor](crate::monitor).
+    pub has_monitor: bool,
     /// The code runs only while denormals are flushed.
     pub flushes: bool,
 }

@@ -1,14 +1,16 @@
 //! Exclusive and ordered accesses, and barriers.
 //!
-//! An exclusive load notes its address and what it read. The store is a compare-and-swap against that, so it cannot
-//! tell that a location changed and changed back. Every load of the host acquires, and every store releases.
+//! An exclusive load notes its address and what it read, and the store is a compare-and-swap against that. Where it
+//! matters that a value has changed and changed back, the JIT's [`monitor`](relume_jit::monitor) is asked too. Every
+//! load of the host acquires, and every store releases.
 
 use relume_ir::{Op, Type, Value};
-use relume_jit::front::Pointer;
+use relume_jit::front::{MemoryUse, Pointer};
 use relume_jit::intrinsic::{Intrinsic, Kind};
 
 use super::{Lifted, Lifter};
 use crate::decode::Instruction;
+use crate::helper::Helper;
 use crate::registers::{MONITOR, MONITORED};
 
 impl Lifter<'_, '_> {
@@ -80,10 +82,20 @@ impl Lifter<'_, '_> {
     pub(super) fn clear_monitor(&mut self) {
         let zero = self.constant(64, 0);
         self.write(MONITOR, zero);
+        self.recorder.note_exclusive(MemoryUse::ClearExclusive);
+    }
+
+    fn ask_monitor(&mut self, helper: Helper, scalar: Value) -> Value {
+        let operand = self.scalar_to_vector(scalar);
+        self.ask(helper, operand)
     }
 
     /// Gives the lower 64 bits and the upper ones. Without upper ones, it gives the lower twice.
     pub(super) fn load_exclusive(&mut self, address: Value, pointer: Pointer, bits: u32) -> [Value; 2] {
+        self.recorder.note_exclusive(MemoryUse::ExclusiveLoad);
+        if self.recorder.has_monitor() {
+            self.ask_monitor(Helper::Reserve, address);
+        }
         let low = self.load(pointer, bits.min(64), Type::U64, false);
         self.write(MONITORED[0], low);
         let mut high = low;
@@ -100,13 +112,25 @@ impl Lifter<'_, '_> {
     pub(super) fn store_exclusive(&mut self, address: Value, pointer: Pointer, bits: u32, new: Value) -> Value {
         let monitor = self.read(MONITOR);
         let watched = self.ir.binary_with(Op::IAdd, address, 1);
-        let is_watched = self.ir.compare(Op::IEqual, monitor, watched);
+        let mut may_try = self.ir.compare(Op::IEqual, monitor, watched);
+        if self.recorder.has_monitor() {
+            let answer = self.ask_monitor(Helper::BeginStore, address);
+            let is_undisturbed = self.ir.compare_with(Op::INotEqual, answer, 0);
+            may_try = self.ir.binary(Op::LogicalAnd, may_try, is_undisturbed);
+        }
+
         let [low, high] = MONITORED.map(|register| self.read(register));
         let expected = if bits == 128 { self.ir.vector(&[low, high]) } else { self.resize(low, bits, false) };
         let kind = if self.recorder.has_company() { Kind::CompareExchange } else { Kind::PlainExchange };
-        let has_stored = kind.on(bits, 1).emit(self.ir, Type::BOOL, &[pointer.base, expected, new, is_watched]);
-        self.clear_monitor();
+        let has_stored = kind.on(bits, 1).emit(self.ir, Type::BOOL, &[pointer.base, expected, new, may_try]);
         let [success, failure] = [0, 1].map(|status| self.constant(32, status));
-        self.ir.select(has_stored, success, failure)
+        let status = self.ir.select(has_stored, success, failure);
+
+        if self.recorder.has_monitor() {
+            self.ask_monitor(Helper::EndStore, status);
+        }
+        self.clear_monitor();
+        self.recorder.note_exclusive(MemoryUse::ExclusiveStore);
+        status
     }
 }

@@ -32,7 +32,7 @@ fn attach(machine: &Machine) -> Arc<Log> {
     log
 }
 
-fn aarch32_with(options: &Options, words: &[u32]) -> Machine {
+pub fn aarch32_with(options: &Options, words: &[u32]) -> Machine {
     let machine = Machine::aarch32(options).unwrap();
     machine.map(CODE, PAGE, Protection::all()).unwrap();
     machine.write(CODE, bytemuck::cast_slice(words)).unwrap();

@@ -6,6 +6,7 @@ mod cache;
 mod case;
 mod differential;
 mod encodings;
+mod exclusives;
 mod hooks;
 mod interface;
 mod operands;

@@ -36,6 +36,21 @@ impl Pointer {
     }
 }
 
+/// What an instruction has to do with the guest's memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryUse {
+    /// Nothing.
+    None,
+    /// Any access but an exclusive one.
+    Plain,
+    /// A load that lets an exclusive store to its address succeed.
+    ExclusiveLoad,
+    /// A store that fails if another thread has written since that load.
+    ExclusiveStore,
+    /// It makes the next exclusive store fail.
+    ClearExclusive,
+}
+
 /// The last value that a block gives a register.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Write {
@@ -73,6 +88,8 @@ pub struct Recorder {
     values: [Option<Value>; Register::COUNT],
     /// What the current instruction wrote.
     written: RegisterSet,
+    /// That of the current instruction.
+    memory_use: MemoryUse,
     /// Whether the flags are newer than the registers of their stored form.
     has_new_flags: bool,
     /// Addresses that have been checked, each with the value to access it by.
@@ -90,6 +107,7 @@ impl Recorder {
             pc: 0,
             values: [None; _],
             written: RegisterSet::NONE,
+            memory_use: MemoryUse::None,
             has_new_flags: false,
             checked: [None; _],
             checks: 0,
@@ -108,6 +126,7 @@ impl Recorder {
     ) -> Result<Lifted, Trap> {
         let length = ir.function[ir.block].insts.len();
         self.pc = pc;
+        self.memory_use = MemoryUse::None;
         let lifted = set.lift(ir, self, pc, code);
         if lifted.is_err() {
             ir.function[ir.block].insts.truncate(length);
@@ -302,6 +321,7 @@ impl Recorder {
             let address = ir.binary_with(Op::IAdd, base, offset as u64);
             return self.pointer(ir, kind, address, 0);
         }
+        self.memory_use = MemoryUse::Plain;
         self.may_fault(ir, kind);
         let is_word = ir.values.operands_of(base, Op::UConvert).is_some_and(|[narrow]| bits_of(ir, narrow) <= 32);
         if is_word && self.style.covers_words {
@@ -322,6 +342,21 @@ impl Recorder {
     /// Whether other threads or processes may touch the guest's memory, so that barriers and atomicity matter.
     pub fn has_company(&self) -> bool {
         !self.style.is_alone
+    }
+
+    /// Whether exclusive loads and stores are to call the [monitor](crate::monitor).
+    pub fn has_monitor(&self) -> bool {
+        self.style.has_monitor
+    }
+
+    /// Tells that the current instruction is an exclusive one. Call it after [`pointer`](Self::pointer).
+    pub fn note_exclusive(&mut self, memory_use: MemoryUse) {
+        self.memory_use = memory_use;
+    }
+
+    /// That of the instruction that was just lifted.
+    pub(crate) fn memory_use(&self) -> MemoryUse {
+        self.memory_use
     }
 
     /// Tells that an address lies within a few hundred bytes of one that has just been accessed.

@@ -7,7 +7,7 @@ use relume_ir::{Block, Builder, Form, Function, Module, Symbol, Type};
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
-use crate::front::{Branch, Fetched, InstructionSet, Recorder, Style};
+use crate::front::{Branch, Fetched, InstructionSet, MemoryUse, Recorder, Style, lacks_monitor};
 use crate::memory::AddressSpace;
 
 /// The search for a unit's code ends after so many instructions.
@@ -147,6 +147,11 @@ impl Scanner<'_> {
                 break;
             }
             let Ok(lifted) = recorder.lift(set, &mut self.ir, pc, rest) else { break };
+            // This has never run, or there would be a monitor. The baseline tier brings one in when it gets there.
+            let is_exclusive_load = recorder.memory_use() == MemoryUse::ExclusiveLoad;
+            if is_exclusive_load && lacks_monitor(set, self.space, self.style, lifted.next) {
+                break;
+            }
             if let Some(branch) = lifted.branch {
                 let Some(successors) = self.successors(branch, start.at(lifted.next)) else { break };
                 piece.successors = successors;

@@ -23,6 +23,7 @@ use crate::fault::{Fault, FaultKind};
 use crate::front::{InstructionSet, Style};
 use crate::hot::{self, Region};
 use crate::memory::{AddressSpace, Backing, Device, Protection};
+use crate::monitor::Monitor;
 use crate::options::Options;
 
 /// Optimizing may take one part in so many of the time since the machine was made.
@@ -81,6 +82,7 @@ pub struct Engine {
     pub(super) set: &'static dyn InstructionSet,
     options: Options,
     space: AddressSpace,
+    monitor: Arc<Monitor>,
     birth: Instant,
     shared: Mutex<Shared>,
 }
@@ -117,7 +119,7 @@ impl Engine {
             time_spent_optimizing: Duration::ZERO,
             counts: Statistics::default(),
         };
-        Ok(Self { set, options, space, birth: Instant::now(), shared: shared.into() })
+        Ok(Self { set, options, space, monitor: Monitor::new().into(), birth: Instant::now(), shared: shared.into() })
     }
 
     /// One thread's panic does not stop the others.
@@ -238,6 +240,7 @@ impl Engine {
         if std::process::id() != parent {
             shared.process = std::process::id();
             shared.has_optimizing_thread = false;
+            self.monitor.unlock_all();
             if let Some(cache) = &mut shared.cache {
                 cache.forget_draft();
             }
@@ -263,7 +266,7 @@ impl Engine {
 
     pub(super) fn new_thread(&self) -> Result<Thread, Error> {
         let mut shared = self.shared();
-        let thread = Thread::new(self.set, shared.generation.clone()).map_err(Error::Host)?;
+        let thread = Thread::new(self.set, shared.generation.clone(), self.monitor.clone()).map_err(Error::Host)?;
         shared.threads.retain(|context| context.strong_count() > 0);
         shared.threads.push(Arc::downgrade(thread.context()));
         Ok(thread)
@@ -283,14 +286,11 @@ impl Engine {
         let mut code = own.edit();
         let block = match code.find(location) {
             Some(block) => block,
-            None if code.is_spent() => {
-                let address = self.set.address(location.pc);
-                return self
-                    .renew(&mut shared, own.style)
-                    .map(|()| None)
-                    .map_err(|_| Fault::new(FaultKind::Fetch, address));
-            }
-            None => self.translate(&mut shared, &mut code, location, arrival == Arrival::Lookup)?,
+            None if code.is_spent() => return self.start_over(&mut shared, own.style, location),
+            None => match self.translate(&mut shared, &mut code, location, arrival == Arrival::Lookup)? {
+                Some(block) => block,
+                None => return self.start_over(&mut shared, Style { has_monitor: true, ..own.style }, location),
+            },
         };
         match arrival {
             Arrival::Link(stub) => code.link(stub, block),
@@ -298,6 +298,14 @@ impl Engine {
             Arrival::Retry => return Ok(Some(code.body(block))),
         }
         Ok(Some(code.entry(block)))
+    }
+
+    /// Ends the generation in which a thread wanted to reach a location. Without memory for another, it cannot be fetched.
+    fn start_over(&self, shared: &mut Shared, style: Style, location: Location) -> Result<Option<Entry>, Fault> {
+        match self.renew(shared, style) {
+            Ok(()) => Ok(None),
+            Err(_) => Err(Fault::new(FaultKind::Fetch, self.set.address(location.pc))),
+        }
     }
 
     /// Queues a loop for the optimizing thread, and starts that. Tells whether the budget allowed it.

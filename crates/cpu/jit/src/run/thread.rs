@@ -17,6 +17,7 @@ use crate::context::{self, Context, Exit, Private, Request};
 use crate::float::mxcsr;
 use crate::front::InstructionSet;
 use crate::memory::Window;
+use crate::monitor::{Monitor, Reservation};
 use crate::state::{Register, State};
 use crate::x64::{PINNED, RAX, RSP, Reg};
 
@@ -85,18 +86,20 @@ pub struct Thread {
     generation: Arc<Generation>,
     /// The mode that the frames were pushed in.
     flushes: bool,
-    /// The last one.
+    reservation: Reservation,
+    /// The last fault of its generated code.
     pub fault: HostFault,
 }
 
 impl Thread {
-    pub fn new(set: &dyn InstructionSet, generation: Arc<Generation>) -> io::Result<Self> {
+    pub fn new(set: &dyn InstructionSet, generation: Arc<Generation>, monitor: Arc<Monitor>) -> io::Result<Self> {
         let mut thread = Self {
             context: Arc::new(Context::new(set.helpers())),
             stack: memmap2::MmapOptions::new().len(STACK_BYTES).stack().no_reserve_swap().map_anon()?,
             busiest: set.busiest_registers(),
             generation,
             flushes: false,
+            reservation: Reservation::new(monitor),
             fault: HostFault::default(),
         };
         thread.context.stack_limit.store(thread.stack_limit(), SeqCst);
@@ -232,7 +235,7 @@ impl Thread {
         }
         // SAFETY: the code, the table and the frames are the generation's, which this thread keeps alive. They touch
         // only this context, this stack, and what the window shows.
-        let exit = unsafe { context::enter(running.context, code) };
+        let exit = self.reservation.lend(|| unsafe { context::enter(running.context, code) });
         self.state_mut().float.collect();
         // The host's own flags are not brought back, which spares both writes in the usual mode.
         if host_mode & !mxcsr::FLAGS != guest_mode {

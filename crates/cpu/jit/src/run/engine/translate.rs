@@ -8,7 +8,7 @@ use crate::cache::{Cache, StoredUnit};
 use crate::code::{Access, BlockId, Editor, Entry, Generation, Location, Unit};
 use crate::error::Error;
 use crate::fault::Fault;
-use crate::front::{Fetched, Style};
+use crate::front::{Fetched, Style, lacks_monitor};
 use crate::hot::{Extent, Region};
 
 /// What the cache had for a loop.
@@ -22,13 +22,14 @@ pub enum Recollection {
 }
 
 impl Engine {
+    /// Adds the block at a location. Gives nothing if that needs the monitor, and the generation has none.
     pub(super) fn translate(
         &self,
         shared: &mut Shared,
         code: &mut Editor,
         location: Location,
         is_gated: bool,
-    ) -> Result<BlockId, Fault> {
+    ) -> Result<Option<BlockId>, Fault> {
         let Location { pc, flushes, .. } = location;
         let set = self.set;
         let fetched = Fetched::at(set, &self.space, pc)?;
@@ -37,27 +38,37 @@ impl Engine {
         let Shared { baseline, cache, counts, .. } = shared;
         let mut keyed = cache.as_mut().map(|cache| (cache.key(style, pc, guest_code), cache));
         let is_cached = keyed.as_mut().is_some_and(|(key, cache)| cache.load_block(key, guest_code));
+
+        let mut needs_monitor = false;
         let (block, instructions) = code.add_block(location, set.address(pc), is_gated, |placement, is_known| {
+            let storing = match keyed {
+                Some((key, cache)) if is_cached => return cache.place_block(&key, placement),
+                storing => storing,
+            };
             let source = Source { set, style, pc, code: guest_code, bound: self.space.bound(), is_known };
-            match keyed {
-                None => baseline.compile(&source, placement),
-                Some((key, cache)) if is_cached => cache.place_block(&key, placement),
-                Some((key, cache)) => {
-                    let block = baseline.compile(&source, placement);
-                    cache.add_block(&key, guest_code, placement, &block);
-                    block
-                }
+            let (block, exclusive_loads) = baseline.compile(&source, placement);
+            needs_monitor = exclusive_loads.iter().any(|&next| lacks_monitor(set, &self.space, style, next));
+            // A later run must miss such a block, so that it finds out too.
+            if let Some((key, cache)) = storing
+                && !needs_monitor
+            {
+                cache.add_block(&key, guest_code, placement, &block);
             }
+            block
         });
         let count = if is_cached { &mut counts.cached_instructions } else { &mut counts.lifted_instructions };
         *count += u64::from(instructions);
+        if needs_monitor {
+            return Ok(None);
+        }
+
         if self.options.compile_after == 0
             && let Some(region) = Region::at(set, &self.space, style, pc, Extent::Everything)
         {
             let unit = shared.optimizer.get_or_insert_default().compile(set, &region, self.space.bound());
             self.install(&mut shared.counts, code, &region, &unit);
         }
-        Ok(block)
+        Ok(Some(block))
     }
 
     /// The code of one instruction alone, and its accesses. Gives nothing if the thread's generation is over.
@@ -80,7 +91,8 @@ impl Engine {
                 let style = Style { flushes, is_step: true, covers_words: false, is_movable: false, ..own.style };
                 let compiler = &mut shared.baseline;
                 let (block, _) = code.add_block(location, set.address(pc), false, |placement, is_known| {
-                    compiler.compile(&Source { set, style, pc, code: fetched.bytes(), bound: 0, is_known }, placement)
+                    let source = Source { set, style, pc, code: fetched.bytes(), bound: 0, is_known };
+                    compiler.compile(&source, placement).0
                 });
                 *code.accesses(block) = shared.baseline.accesses();
                 block
