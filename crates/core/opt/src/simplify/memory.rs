@@ -238,6 +238,20 @@ impl Sweep<'_> {
         if let Some([pointer, stored]) = self.operands(inst, Op::Store) {
             self.note_store(inst, pointer, stored, now);
         }
+        if matches!(self.op(inst), Op::ControlBarrier | Op::MemoryBarrier) {
+            self.drop_repeated_fence(inst);
+        }
+    }
+
+    /// A memory barrier adds nothing right before a barrier that ends in the same scope and semantics.
+    fn drop_repeated_fence(&mut self, barrier: Value) {
+        let is_earlier_code = |&inst: &Value| inst != barrier && !self.op(inst).is_marker();
+        let Some(position) = self.state.output.iter().rposition(is_earlier_code) else { return };
+        if let Some(fence) = self.operands::<2>(self.state.output[position], Op::MemoryBarrier)
+            && self.module.values.ids(barrier).ends_with(&fence)
+        {
+            self.state.output.remove(position);
+        }
     }
 
     /// A store out of a buffer's bounds is dropped, so only other memory is known to hold what was stored.

@@ -1,7 +1,7 @@
 //! What the edges into a block say: about its parameters, about conditions, and about whether it runs at all.
 
 use relume_ir::analysis::{Flow, Predecessor};
-use relume_ir::{Block, Function, Merge, Op, Terminator, Type, Value};
+use relume_ir::{Block, Function, Inst, Merge, Op, Terminator, Type, Value};
 
 use super::Sweep;
 use super::numbering::DISTINGUISHING;
@@ -96,8 +96,8 @@ impl Sweep<'_> {
             || (is_reached && home != block && self.flow.dominators.dominates(home, block))
     }
 
-    /// The condition of an `if`, where a parameter only records which of its arms has run.
-    fn recorded_condition(&self, function: &Function, block: Block, index: usize) -> Option<Value> {
+    /// The condition of an `if` or its opposite, where a parameter only records which of the arms has run.
+    fn recorded_condition(&mut self, function: &Function, block: Block, index: usize) -> Option<Value> {
         let Flow { cfg, dominators, .. } = self.flow;
         if self.ty(function[block].parameters[index]) != Type::BOOL {
             return None;
@@ -107,15 +107,29 @@ impl Sweep<'_> {
             return None;
         }
         let Terminator::Branch(condition, arms) = &function[fork].terminator else { return None };
-        let records_its_arm = |edge: &Predecessor| {
-            let Some(truth) = self.module.values.bits(self.argument(function, edge, index)) else { return false };
-            let arm = usize::from(truth == 0);
+        let comes_through = |edge: &Predecessor, arm: usize| {
             if edge.block == fork {
                 return edge.edge as usize == arm;
             }
             cfg.predecessors(arms[arm].target).len() == 1 && dominators.dominates(arms[arm].target, edge.block)
         };
-        if cfg.predecessors(block).iter().all(records_its_arm) { Some(*condition) } else { None }
+        let is_true_only_in = |arm: usize| {
+            cfg.predecessors(block).iter().all(|edge| {
+                match self.module.values.bits(self.argument(function, edge, index)) {
+                    Some(0) => comes_through(edge, 1 - arm),
+                    Some(_) => comes_through(edge, arm),
+                    None => false,
+                }
+            })
+        };
+        if is_true_only_in(0) {
+            return Some(*condition);
+        }
+        if !is_true_only_in(1) {
+            return None;
+        }
+        self.current = Inst { location: function[fork].location, ..Inst::new(Op::Nop, Type::VOID) };
+        Some(self.emit(Op::LogicalNot, Type::BOOL, &[*condition]))
     }
 
     /// An earlier parameter of the block that gets the same argument on every edge.

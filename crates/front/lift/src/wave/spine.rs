@@ -85,6 +85,8 @@ pub fn build(
         }
     }
     let mut has_changed = false;
+    // For each block of a spine's region, the first block that leads into that region.
+    let mut first_doors = FxHashMap::default();
     for &block in &layout.order {
         let Some(blocks) = layout.regions[block].and_then(|region| members.remove(&region)) else { continue };
         let has_meeting = |block: Block| function[block].insts.iter().any(|&inst| is_meeting(module, inst));
@@ -99,6 +101,10 @@ pub fn build(
         region.cut(&mut builder, layout, &blocks, &cuts, &is_meeting);
         let ends = region.reroute(&mut builder);
         Spine::new(&mut builder, &region, schedule).build(&ends);
+        if let Some(&(door, _)) = region.doors.first() {
+            region.reset_entrances(&mut builder, door);
+            first_doors.extend(region.blocks.iter().map(|&block| (block, door)));
+        }
         builder.check_size()?;
         has_changed = true;
     }
@@ -106,7 +112,7 @@ pub fn build(
         return Ok(());
     }
     function.resolve_aliases(&mut module.values);
-    carry_values(module, function)
+    carry_values(module, function, &first_doors)
 }
 
 impl Region {
@@ -277,6 +283,16 @@ impl Region {
         builder.store(entrance.flag, yes);
         builder.jump(end);
         builder.block
+    }
+
+    /// No lane waits for an entrance while the team is outside. Unless that is said, loops around the region carry
+    /// the flags.
+    fn reset_entrances(&self, builder: &mut Builder, door: Block) {
+        builder.block = door;
+        let no = builder.bool(false);
+        for entrance in &self.entrances {
+            builder.store(entrance.flag, no);
+        }
     }
 }
 
@@ -457,8 +473,9 @@ fn zeroed_variable(builder: &mut Builder, ty: Type) -> Value {
     builder.add_local(ty, Some(zero))
 }
 
-/// Definitions no longer dominate their uses in other blocks, so those go through the SSA constructor.
-fn carry_values(module: &mut Module, function: &mut Function) -> Result<()> {
+/// Definitions no longer dominate their uses in other blocks, so those go through the SSA constructor. What a region
+/// defines is dead at its first door, and is not carried past that.
+fn carry_values(module: &mut Module, function: &mut Function, first_doors: &FxHashMap<Block, Block>) -> Result<()> {
     let cfg = Cfg::of(function);
     let mut homes = Table::<Value, Option<Block>>::filled(module.values.count(), None);
     for &block in cfg.order() {
@@ -473,7 +490,11 @@ fn carry_values(module: &mut Module, function: &mut Function) -> Result<()> {
         let mut carry = |module: &mut Module, value: Value| {
             let Some(home) = homes[value].filter(|&home| home != block) else { return value };
             let variable = *carriers[value].get_or_insert_with(|| {
-                let variable = variables.declare(module.values.ty(value), Initial::Undefined);
+                let ty = module.values.ty(value);
+                let variable = variables.declare(ty, Initial::Undefined);
+                if let Some(&door) = first_doors.get(&home) {
+                    variables.write(door, variable, module.undef(ty));
+                }
                 variables.write(home, variable, value);
                 variable
             });
