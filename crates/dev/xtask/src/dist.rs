@@ -1,4 +1,4 @@
-//! Packs a release: the commands, the C library with its header, completions, manual pages and the docs.
+//! Packs a release: the commands, the C libraries with their headers, completions, manual pages and the docs.
 
 use std::env::consts::{ARCH, EXE_SUFFIX, OS};
 use std::fs::{self, File};
@@ -24,7 +24,11 @@ pub fn pack(profile: &str) -> Result<()> {
         fs::remove_dir_all(&prefix)?;
     }
     install_commands(profile, &prefix)?;
-    install_library(profile, &folder.join("cmake"), &prefix)?;
+    let has_jit = (ARCH, OS) == ("x86_64", "linux");
+    install_library("capi", &[format!("-DRELUME_JIT={has_jit}")], profile, &prefix)?;
+    if OS == "linux" {
+        install_library("dxil-spirv", &[], profile, &prefix)?;
+    }
     install_documents(&prefix.join("share/doc/relume"))?;
 
     let archive = format!("{name}.tar.gz");
@@ -48,20 +52,17 @@ fn install_commands(profile: &str, prefix: &Path) -> Result<()> {
     Ok(())
 }
 
-fn install_library(profile: &str, build: &Path, prefix: &Path) -> Result<()> {
+fn install_library(crate_folder: &str, options: &[String], profile: &str, prefix: &Path) -> Result<()> {
+    let source = workspace_root().join("crates").join(crate_folder);
+    let build = build_folder()?.join("dist/build").join(crate_folder);
     let definitions = [
         format!("-DRELUME_CARGO_PROFILE={profile}"),
         format!("-DRELUME_CARGO_TARGET_DIR={}", build_folder()?.display()),
         "-DCMAKE_INSTALL_LIBDIR=lib".to_owned(),
     ];
-    run(Command::new("cmake")
-        .arg("-S")
-        .arg(workspace_root().join("crates/capi"))
-        .arg("-B")
-        .arg(build)
-        .args(definitions))?;
-    run(Command::new("cmake").arg("--build").arg(build))?;
-    run(Command::new("cmake").arg("--install").arg(build).arg("--prefix").arg(prefix))
+    run(Command::new("cmake").arg("-S").arg(source).arg("-B").arg(&build).args(definitions).args(options))?;
+    run(Command::new("cmake").arg("--build").arg(&build))?;
+    run(Command::new("cmake").arg("--install").arg(&build).arg("--prefix").arg(prefix))
 }
 
 fn install_documents(folder: &Path) -> Result<()> {

@@ -28,7 +28,7 @@ enum Chore {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
-    /// Pack the commands, the C library, completions and manual pages into an archive
+    /// Pack the commands, the C libraries, completions and manual pages into an archive
     Dist {
         /// The cargo profile to build with
         #[arg(long, default_value = "release")]
