@@ -18,6 +18,9 @@ use smallvec::SmallVec;
 /// The most blocks that one edge skips, and the most instructions that are copied for it.
 const MAX_BLOCKS: usize = 8;
 const MAX_COPIES: usize = 12;
+/// The most edges of a shader that are redirected. Where each path overlaps the next, as in a row of ifs on one
+/// condition, no block joins them all, and joining the copies costs the square of their number.
+const MAX_THREADS: usize = 512;
 /// The most parameters of a block that is skipped.
 const MAX_PARAMETERS: usize = 64;
 /// How many enclosing blocks are asked for their conditions, and how deeply a condition is taken apart.
@@ -50,6 +53,7 @@ pub fn run(module: &mut Module, function: &mut Function, flow: &mut Flow) -> Res
         let edges = 0..function[from].terminator.edges().len();
         threads.extend(edges.filter_map(|edge| Thread::find(&module.values, function, flow, from, edge)));
     }
+    threads.truncate(MAX_THREADS);
     if threads.is_empty() {
         return Ok(());
     }

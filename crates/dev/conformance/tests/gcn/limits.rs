@@ -2,7 +2,11 @@
 
 use relume::gcn::Env;
 use relume::{Compiler, Input, Options, Output, Result};
+use relume_job::Backend;
 use relume_testkit::assert_limit;
+
+use crate::assembler::{Code, int, v};
+use crate::bench::Bench;
 
 const NOP: u32 = 0xbf80_0000;
 const END: u32 = 0xbf81_0000;
@@ -86,4 +90,20 @@ fn registers_that_branches_carry() {
     let words = [vec![COMPARE], skips.collect(), increments.clone(), joins, increments, vec![END]].concat();
     let error = compile(&words, r#"{"stage": "compute", "user_data": [0]}"#).unwrap_err();
     assert!(error.kind() == relume::ErrorKind::Limit && error.cause().contains("carry"), "{error}");
+}
+
+#[test]
+fn a_long_row_of_ifs_on_one_condition_does_not_nest() {
+    const IFS: u32 = 12_000;
+    let mut code = Code::default();
+    code.scalar_load("s_buffer_load_dword", 10, 0, 0);
+    code.alu("v_mov_b32", v(1), &[int(0)]);
+    code.alu("s_cmp_eq_u32", 0, &[10, int(0)]);
+    for _ in 0..IFS {
+        code.control("s_cbranch_scc1", 2);
+        code.alu("v_add_i32", v(1), &[int(1), v(1)]);
+    }
+    code.buffer("buffer_store_dword", 1, 0, 4, 0);
+    let results = Bench::of_code(code, 1).run(Backend::Interpreter, Some(64)).unwrap();
+    assert_eq!(results.words[0], IFS);
 }
