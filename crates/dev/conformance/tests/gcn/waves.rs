@@ -4,7 +4,7 @@ use relume::{Compiler, Input, Language, Options};
 use relume_job::Backend;
 
 use crate::assembler::buffer::OFFEN;
-use crate::assembler::{Code, M0, int, v};
+use crate::assembler::{Code, EXEC, M0, VCC, int, v};
 use crate::bench::{Bench, SIDE, vulkan};
 
 /// Two waves.
@@ -41,6 +41,27 @@ fn the_lanes_of_a_wave_need_no_barrier() {
         let bench = two_waves(name);
         bench.expect((0..LANES).map(|lane| bench.input[lane ^ 63]));
     }
+}
+
+#[test]
+fn many_accesses_in_ifs_share_few_barriers() {
+    const STORES: u32 = 300;
+    let bound = |store: u32| 64 - store % 64;
+    let mut code = Code::default();
+    code.alu("v_lshlrev_b32", v(1), &[int(2), v(0)]);
+    for store in 0..STORES {
+        code.set(v(2), store);
+        code.alu("v_cmp_lt_u32", VCC, &[v(0), int(bound(store) as i32)]);
+        code.alu("s_and_saveexec_b64", 10, &[VCC]);
+        code.control("s_cbranch_execz", 2);
+        code.buffer("buffer_store_dword", 2, 1, 4, OFFEN);
+        code.alu("s_mov_b64", EXEC, &[10]);
+    }
+    let bench = Bench::of_code(code, 64);
+    bench.expect((0..64).map(|lane| (0..STORES).rfind(|&store| lane < bound(store)).unwrap()));
+    let prepared = bench.prepare(Backend::Interpreter, Some(64)).unwrap();
+    let text = relume_testkit::disassemble(prepared.shaders[0].output.code.bytes());
+    assert_eq!(text.matches("OpControlBarrier").count(), 2);
 }
 
 #[test]

@@ -269,15 +269,17 @@ impl Sweep<'_> {
         let sources = self.layout.flow.cfg.predecessors(block).iter().map(|from| from.block);
         let latest = self.layout.regions[block].and_then(|region| progress.latest.get(&region).copied());
         let mut pending = self.repeated[block].clone();
-        for source in sources.chain(latest) {
-            merge(&mut pending, progress.at_ends[source].iter().copied());
-        }
+        merge(&mut pending, sources.chain(latest).flat_map(|source| progress.at_ends[source].iter().copied()));
         pending
     }
 
     /// Gives what is pending at the end of the block.
     fn run_block(&mut self, block: Block, progress: &mut Progress) -> Vec<Pending> {
         let mut pending = self.at_start(block, progress);
+        // A barrier inside a branch leaves the accesses pending on the path around it, so the join has to end them.
+        if !self.function[block].terminator.edges().is_empty() {
+            self.end_if_many((block, 0), &mut pending);
+        }
         let insts = &self.function[block].insts;
         for stop in 0..self.stops[block].len() {
             let position = self.stops[block][stop];
@@ -301,6 +303,15 @@ impl Sweep<'_> {
         pending.retain(|earlier| !memory.contains(self.accesses[earlier.access].memory));
     }
 
+    /// Orders all pending accesses, if they are too many to carry along. Any of them might have needed it.
+    fn end_if_many(&mut self, place: (Block, usize), pending: &mut Vec<Pending>) {
+        if pending.len() > MAX_PENDING {
+            for earlier in std::mem::take(pending) {
+                self.add_barrier(earlier.access, place, ALL_MEMORY);
+            }
+        }
+    }
+
     /// Adds the barrier that an access needs, if it needs any.
     fn order_before(
         &mut self,
@@ -309,10 +320,7 @@ impl Sweep<'_> {
         pending: &mut Vec<Pending>,
         progress: &mut Progress,
     ) {
-        if pending.len() > MAX_PENDING {
-            self.add_barrier(later, place, ALL_MEMORY);
-            pending.clear();
-        }
+        self.end_if_many(place, pending);
         let mut rivals = Vec::new();
         for &earlier in pending.iter() {
             if self.conflicts.between(earlier.access, later, earlier.is_repeated) {
