@@ -81,17 +81,18 @@ impl Sweep<'_> {
         }
         let Some(sole) = sole else { return Some(self.module.undef(self.ty(parameter))) };
         // A value that does not come in on every edge may stand in only where it is defined on every path.
-        if skipped_any && !self.is_defined_before(function, sole, block) {
+        if skipped_any && !self.is_defined_before(function, sole, block, index) {
             return None;
         }
         Some(sole)
     }
 
-    fn is_defined_before(&self, function: &Function, value: Value, block: Block) -> bool {
+    /// Whether a value, which the parameter at `index` gets on some edges, is defined on every path to the block.
+    fn is_defined_before(&self, function: &Function, value: Value, block: Block, index: usize) -> bool {
         // A value that the sweep has not reached still seems to be at home in the entry block.
         let home = self.state.facts.get(value).map_or(Block::ENTRY, |facts| facts.home);
         let is_reached = !self.flow.cfg.is_loop_header(block)
-            || self.flow.cfg.predecessors(block)[0].edge(function).arguments.contains(&value);
+            || self.argument(function, &self.flow.cfg.predecessors(block)[0], index) == value;
         self.module.values[value].is_global()
             || (is_reached && home != block && self.flow.dominators.dominates(home, block))
     }

@@ -221,7 +221,6 @@ struct Progress {
     at_ends: Table<Block, Vec<Pending>>,
     /// By region, its latest block. Lanes that took other paths through the region have run before.
     latest: FxHashMap<Block, Block>,
-    has_learnt: bool,
 }
 
 impl Sweep<'_> {
@@ -240,7 +239,8 @@ impl Sweep<'_> {
     /// Tells whether another sweep is needed.
     fn sweep(&mut self) -> bool {
         let at_ends = Table::filled(self.function.blocks.len(), Vec::new());
-        let mut progress = Progress { at_ends, latest: FxHashMap::default(), has_learnt: false };
+        let mut progress = Progress { at_ends, latest: FxHashMap::default() };
+        let mut coming_round: FxHashMap<Block, Vec<Pending>> = FxHashMap::default();
         let mut open: Vec<(Block, usize)> = Vec::new();
         for (position, &block) in self.layout.order.iter().enumerate() {
             open.extend(self.layout.spans[block].as_ref().map(|span| (block, span.end)));
@@ -252,17 +252,22 @@ impl Sweep<'_> {
             let ended = open.extract_if(.., |&mut (_, end)| end == position + 1);
             headers.extend(ended.map(|(header, _)| header).filter(|&header| !self.layout.is_whole(header)));
             for header in headers {
-                let known = &mut self.repeated[header];
-                let before = known.len();
-                merge(known, pending.iter().map(|&it| Pending { is_repeated: true, ..it }));
-                progress.has_learnt |= known.len() != before;
+                let repeated = pending.iter().map(|&it| Pending { is_repeated: true, ..it });
+                coming_round.entry(header).or_default().extend(repeated);
             }
             progress.at_ends[block] = pending;
             if let Some(region) = self.layout.regions[block] {
                 progress.latest.insert(region, block);
             }
         }
-        progress.has_learnt
+        let mut has_learnt = false;
+        for (header, accesses) in coming_round {
+            let known = &mut self.repeated[header];
+            let before = known.len();
+            merge(known, accesses.into_iter());
+            has_learnt |= known.len() != before;
+        }
+        has_learnt
     }
 
     fn at_start(&self, block: Block, progress: &Progress) -> Vec<Pending> {
