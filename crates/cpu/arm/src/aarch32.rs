@@ -22,7 +22,12 @@ pub struct Position {
 impl Position {
     /// Outside an `IT` block, the packed form is the address as `BX` takes it.
     pub fn unpack(pc: u64) -> Self {
-        Self { address: pc as u32 & !1, is_thumb: pc & 1 != 0, if_then: (pc >> 32) as u8, has_passed: pc >> 40 != 0 }
+        Self {
+            address: pc as u32 & !1,
+            is_thumb: pc & 1 != 0,
+            if_then: (pc >> 32) as u8,
+            has_passed: pc >> 40 & 1 != 0,
+        }
     }
 
     pub fn pack(self) -> u64 {

@@ -5,7 +5,6 @@ use std::arch::x86_64::__m128i;
 use bytemuck::cast;
 use relume_jit::float::FloatUnit;
 use relume_jit::intrinsic::{self, Intrinsic, Kind};
-use relume_jit::monitor;
 
 use crate::semantics::{self, crypto, float, integer};
 
@@ -55,18 +54,6 @@ helpers! {
     EvaluateFlags: PureHelper, |_, _, [recipe, a, b]| relume_jit::flags::evaluate([recipe, a, b, 0].map(|part| part as u64)).into();
     ReadCounter: Helper, |_, _, _| semantics::counter().into();
 
-    /// Takes the address of an exclusive load.
-    Reserve: Helper, |_, _, [address, ..]| {
-        monitor::reserve(address as u64);
-        0
-    };
-    /// Takes that of an exclusive store, and gives 1 if it may be tried.
-    BeginStore: Helper, |_, _, [address, ..]| monitor::begin_store(address as u64).into();
-    /// Takes the status of that store, which is 0 for success.
-    EndStore: Helper, |_, _, [status, ..]| {
-        monitor::end_store(status == 0);
-        0
-    };
     /// A shift by a signed count in each lane. It rounds if the option is 1.
     Shift: PureHelper, |_, intrinsic, [a, b, _]| integer::shift(intrinsic, a, b);
     /// The same, and it sets FPSR.QC.

@@ -4,13 +4,15 @@
 //! displacement away. The constants of [`at`] count from there.
 #![allow(unsafe_code)]
 
+mod monitor_calls;
 mod routines;
 
 use std::cell::UnsafeCell;
 use std::mem::offset_of;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicI32, AtomicU8, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicUsize};
 
+pub use monitor_calls::{MonitorCall, with_monitor};
 pub use routines::{Exit, Routine, enter, leave_after_fault};
 
 use crate::intrinsic::{Helper, MAX_HELPERS};
@@ -31,6 +33,8 @@ pub struct Private {
     truths: [u8; 8],
     helpers: [Option<Helper>; MAX_HELPERS],
     routines: [usize; Routine::COUNT],
+    /// The address of the flags of the exclusive monitor.
+    slot_flags: usize,
     /// The host's general registers by their numbers, while generated code does not run.
     pub host: [u64; 16],
     /// The stub through which generated code left.
@@ -55,6 +59,8 @@ pub struct Context {
     /// The loop iterations until the next sample.
     pub countdown: AtomicI32,
     pub requests: AtomicU8,
+    /// Whether generated code runs on the guest's memory, or is about to.
+    pub is_in_code: AtomicBool,
 }
 
 // SAFETY: only the one `Thread` that owns a context reaches its private part.
@@ -67,11 +73,13 @@ bitflags::bitflags! {
         const INTERRUPT = 1;
         /// Code was invalidated, so no call may return into it.
         const FORGET_CODE = 2;
+        /// Only to come to the dispatcher once.
+        const LEAVE = 4;
     }
 }
 
 impl Context {
-    pub fn new(helpers: &[Helper]) -> Self {
+    pub fn new(helpers: &[Helper], slot_flags: usize) -> Self {
         let private = Private {
             spills: [0; _],
             operands: [0; _],
@@ -79,6 +87,7 @@ impl Context {
             truths: [0; _],
             helpers: std::array::from_fn(|index| helpers.get(index).copied()),
             routines: Routine::addresses(),
+            slot_flags,
             host: [0; _],
             stub: 0,
             dispatcher_stack_pointer: 0,
@@ -88,12 +97,23 @@ impl Context {
             bound: 0,
             table: 0,
         };
-        Self { private: private.into(), stack_limit: 0.into(), countdown: 0.into(), requests: 0.into() }
+        Self {
+            private: private.into(),
+            stack_limit: 0.into(),
+            countdown: 0.into(),
+            requests: 0.into(),
+            is_in_code: false.into(),
+        }
     }
 
     pub fn request(&self, request: Request) {
         self.requests.fetch_or(request.bits(), SeqCst);
         self.stack_limit.store(usize::MAX, SeqCst);
+    }
+
+    /// Whether the thread is still in the code that it was asked to [leave](Request::LEAVE).
+    pub fn lingers(&self) -> bool {
+        self.is_in_code.load(SeqCst) && Request::from_bits_retain(self.requests.load(SeqCst)).contains(Request::LEAVE)
     }
 
     /// What generated code holds.
@@ -120,6 +140,7 @@ pub mod at {
     pub const OPERANDS: i32 = displacement(offset_of!(Private, operands));
     pub const REQUEST: i32 = displacement(offset_of!(Private, request));
     pub const TRUTHS: i32 = displacement(offset_of!(Private, truths));
+    pub const SLOT_FLAGS: i32 = displacement(offset_of!(Private, slot_flags));
     pub const HOST: i32 = displacement(offset_of!(Private, host));
     pub const STUB: i32 = displacement(offset_of!(Private, stub));
     pub const DISPATCHER_STACK_POINTER: i32 = displacement(offset_of!(Private, dispatcher_stack_pointer));

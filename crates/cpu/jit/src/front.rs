@@ -1,20 +1,21 @@
 //! What an instruction set gives the JIT, and what it lifts with.
 //!
 //! A *program counter* here is an address together with whatever else decides how the code there is decoded, such as
-//! a bit for a second encoding. The instruction set packs both into 64 bits, and all code is keyed by that.
+//! a bit for a second encoding. The instruction set packs both into 56 bits, and all code is keyed by that. The byte
+//! above them is a tag, which the JIT uses too.
 
 mod conditions;
-mod exclusive;
+pub(crate) mod exclusive;
 mod fetched;
 mod recorder;
 
 use relume_ir::{Builder, Op, Type, Value};
 
 pub use conditions::Flags;
-pub(crate) use exclusive::lacks_monitor;
+pub(crate) use exclusive::{lacks_monitor, unmarked};
 pub(crate) use fetched::{Fetched, MAX_INSTRUCTION_BYTES};
-pub use recorder::{MemoryUse, Pointer, Recorder};
-pub(crate) use recorder::{Summaries, Summary, Write};
+pub(crate) use recorder::{MemoryUse, Summaries, Summary, Write};
+pub use recorder::{Pointer, Recorder};
 
 use crate::intrinsic::{Helper, Intrinsic, Kind};
 use crate::options::Hooks;
@@ -34,7 +35,7 @@ pub trait InstructionSet: Sync {
     /// Where the instruction at a program counter lies.
     fn address(&self, pc: u64) -> u64;
 
-    /// A program counter or an address, after the code has moved by some whole pages. The distance wraps.
+    /// A program counter or an address, after the code has moved by some whole pages. The distance wraps, and a tag stays.
     fn moved(&self, pc: u64, distance: u64) -> u64;
 
     /// Whether a program counter is at the second step of an instruction, and not at its start.
@@ -108,7 +109,7 @@ pub(crate) struct Style {
     pub covers_words: bool,
     /// No other thread or process touches the memory, so accesses need no order and no lock.
     pub is_alone: bool,
-    /// Exclusive loads and stores use the [monitor](crate::monitor).
+    /// Writes and exclusive loads heed the [monitor](crate::memory::monitor).
     pub has_monitor: bool,
     /// The code runs only while denormals are flushed.
     pub flushes: bool,

@@ -38,6 +38,10 @@ relume_ir::private_ops! {
         PlainExchange: PrivateEffect,
         /// Keeps later loads behind earlier stores.
         Fence: PrivateEffect,
+        /// The flags of a slot of the exclusive monitor.
+        SlotFlags: PrivateEffect,
+        /// `(is_needed, address)`: calls the monitor about an access, or else gives 0. The immediate says what for.
+        Monitor: PrivateEffect,
 
         /// Calls a [`Helper`] that depends on its operands alone.
         PureHelper: PrivatePure,

@@ -26,7 +26,6 @@ pub mod front;
 mod hot;
 pub mod intrinsic;
 mod memory;
-pub mod monitor;
 mod options;
 mod run;
 pub mod state;

@@ -13,6 +13,7 @@ mod gaps;
 pub(crate) mod guarded;
 mod hooks;
 mod layout;
+pub(crate) mod monitor;
 mod shared;
 
 use std::ffi::{c_int, c_void};
@@ -23,6 +24,7 @@ use std::ptr::null_mut;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use layout::{Layout, Origin, cut};
+use monitor::Monitor;
 pub use shared::Memory;
 
 use crate::bits::untagged;
@@ -111,6 +113,8 @@ pub struct AddressSpace {
     base: usize,
     size: u64,
     layout: RwLock<Layout>,
+    /// Its locks come before the layout's.
+    monitor: Monitor,
 }
 
 /// Guest code is only ever data to the host.
@@ -168,7 +172,7 @@ impl AddressSpace {
         let start = mapped(unsafe { libc::mmap(null_mut(), length, libc::PROT_NONE, RESERVED, -1, 0) })?;
         let mut layout = Layout::default();
         layout.gaps.free(GUARD_BYTES..size);
-        Ok(Self { base: start as usize + GUARD_BYTES as usize, size, layout: layout.into() })
+        Ok(Self { base: start as usize + GUARD_BYTES as usize, size, layout: layout.into(), monitor: Monitor::new() })
     }
 
     fn layout(&self) -> RwLockReadGuard<'_, Layout> {
@@ -177,6 +181,10 @@ impl AddressSpace {
 
     fn layout_mut(&self) -> RwLockWriteGuard<'_, Layout> {
         self.layout.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn monitor(&self) -> &Monitor {
+        &self.monitor
     }
 
     pub(crate) fn base(&self) -> usize {
@@ -387,12 +395,14 @@ impl AddressSpace {
 
     /// Writes as the guest would.
     pub fn write(&self, address: u64, bytes: &[u8]) -> Result<(), Fault> {
-        match self.locate(address, bytes.len() as u64) {
-            // SAFETY: one range is a slice, and the other lies in the reservation.
-            Some(to) if unsafe { guarded::copy(to, bytes.as_ptr(), bytes.len()) } => Ok(()),
-            Some(_) => self.write_with_hooks(address, bytes),
-            None => Err(self.fault(FaultKind::Write, address, bytes.len())),
-        }
+        let length = bytes.len() as u64;
+        let Some(to) = self.locate(address, length) else {
+            return Err(self.fault(FaultKind::Write, address, bytes.len()));
+        };
+        // SAFETY: one range is a slice, and the other lies in the reservation.
+        let copy = || unsafe { guarded::copy(to, bytes.as_ptr(), bytes.len()) };
+        let is_written = self.monitored(address, length, copy);
+        if is_written { Ok(()) } else { self.write_with_hooks(address, bytes) }
     }
 
     /// Reads instructions, as many bytes as fit and lie in one page. Gives their number.

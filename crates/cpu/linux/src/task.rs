@@ -4,6 +4,7 @@ mod calls;
 mod proc;
 mod signals;
 
+use std::cell::RefCell;
 use std::ffi::{CString, OsString, c_int};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -46,6 +47,8 @@ pub struct Task {
     /// What `execve` was last given. The child of a `vfork` leaves it for its parent to free.
     command: calls::Command,
     scratch: Option<calls::Scratch>,
+    /// The address and the length of each buffer that the kernel has been given in the current call.
+    lent: RefCell<Vec<(u64, u64)>>,
     /// Set by `exit`.
     status: Option<c_int>,
 }
@@ -64,6 +67,7 @@ impl Task {
             clear_on_exit: 0,
             command: calls::Command::default(),
             scratch: None,
+            lent: RefCell::default(),
             status: None,
         }
     }
@@ -92,6 +96,9 @@ impl Task {
         } else {
             self.dispatch(registers[8] as u32, std::array::from_fn(|index| registers[index]))
         };
+        for (address, length) in self.lent.get_mut().drain(..) {
+            self.cpu.machine().engine().space().note_write(address, length);
+        }
         match outcome {
             Ok(result) => self.cpu.x_mut()[0] = result,
             Err(Errno::RESTART) => {
@@ -150,11 +157,14 @@ impl Task {
     }
 
     /// The host's address of a range of guest memory, for the kernel. Null stays null.
+    ///
+    /// A length of 0 may stand for a string or a structure, of which the kernel writes less than a page.
     fn translate(&self, address: u64, length: u64) -> Outcome {
         if address == 0 {
             return Ok(0);
         }
         let place = self.machine().host_address(address, length).ok_or(Errno(libc::EFAULT))?;
+        self.lent.borrow_mut().push((address, if length == 0 { Machine::PAGE_SIZE } else { length }));
         Ok(place.as_ptr() as u64)
     }
 

@@ -51,8 +51,8 @@ impl InstructionSet for AArch32 {
     }
 
     fn moved(&self, pc: u64, distance: u64) -> u64 {
-        let position = Position::unpack(pc);
-        Position { address: position.address.wrapping_add(distance as u32), ..position }.pack()
+        let low_half = u64::from(u32::MAX);
+        pc & !low_half | pc.wrapping_add(distance) & low_half
     }
 
     fn is_second_step(&self, pc: u64) -> bool {

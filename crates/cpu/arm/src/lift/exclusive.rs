@@ -1,16 +1,15 @@
 //! Exclusive and ordered accesses, and barriers.
 //!
 //! An exclusive load notes its address and what it read, and the store is a compare-and-swap against that. Where it
-//! matters that a value has changed and changed back, the JIT's [`monitor`](relume_jit::monitor) is asked too. Every
-//! load of the host acquires, and every store releases.
+//! matters that a value has changed and changed back, the JIT asks its monitor too. Every load
+//! of the host acquires, and every store releases.
 
 use relume_ir::{Op, Type, Value};
-use relume_jit::front::{MemoryUse, Pointer};
+use relume_jit::front::Pointer;
 use relume_jit::intrinsic::{Intrinsic, Kind};
 
 use super::{Lifted, Lifter};
 use crate::decode::Instruction;
-use crate::helper::Helper;
 use crate::registers::{MONITOR, MONITORED};
 
 impl Lifter<'_, '_> {
@@ -75,27 +74,22 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn store_release(&mut self, pointer: Pointer, bits: u32, value: Value) {
-        let kind = if self.recorder.has_company() { Kind::StoreRelease } else { Kind::Store };
-        kind.on(bits, 1).emit(self.ir, Type::VOID, &[pointer.base, value]);
+        self.recorder.store_release(self.ir, pointer, bits, value);
     }
 
     pub(super) fn clear_monitor(&mut self) {
-        let zero = self.constant(64, 0);
-        self.write(MONITOR, zero);
-        self.recorder.note_exclusive(MemoryUse::ClearExclusive);
+        self.forget_monitored_address();
+        self.recorder.abandon_pair();
     }
 
-    fn ask_monitor(&mut self, helper: Helper, scalar: Value) -> Value {
-        let operand = self.scalar_to_vector(scalar);
-        self.ask(helper, operand)
+    fn forget_monitored_address(&mut self) {
+        let zero = self.constant(64, 0);
+        self.write(MONITOR, zero);
     }
 
     /// Gives the lower 64 bits and the upper ones. Without upper ones, it gives the lower twice.
     pub(super) fn load_exclusive(&mut self, address: Value, pointer: Pointer, bits: u32) -> [Value; 2] {
-        self.recorder.note_exclusive(MemoryUse::ExclusiveLoad);
-        if self.recorder.has_monitor() {
-            self.ask_monitor(Helper::Reserve, address);
-        }
+        self.recorder.begin_pair(self.ir, pointer, bits);
         let low = self.load(pointer, bits.min(64), Type::U64, false);
         self.write(MONITORED[0], low);
         let mut high = low;
@@ -112,25 +106,13 @@ impl Lifter<'_, '_> {
     pub(super) fn store_exclusive(&mut self, address: Value, pointer: Pointer, bits: u32, new: Value) -> Value {
         let monitor = self.read(MONITOR);
         let watched = self.ir.binary_with(Op::IAdd, address, 1);
-        let mut may_try = self.ir.compare(Op::IEqual, monitor, watched);
-        if self.recorder.has_monitor() {
-            let answer = self.ask_monitor(Helper::BeginStore, address);
-            let is_undisturbed = self.ir.compare_with(Op::INotEqual, answer, 0);
-            may_try = self.ir.binary(Op::LogicalAnd, may_try, is_undisturbed);
-        }
-
+        let has_load = self.ir.compare(Op::IEqual, monitor, watched);
         let [low, high] = MONITORED.map(|register| self.read(register));
-        let expected = if bits == 128 { self.ir.vector(&[low, high]) } else { self.resize(low, bits, false) };
-        let kind = if self.recorder.has_company() { Kind::CompareExchange } else { Kind::PlainExchange };
-        let has_stored = kind.on(bits, 1).emit(self.ir, Type::BOOL, &[pointer.base, expected, new, may_try]);
-        let [success, failure] = [0, 1].map(|status| self.constant(32, status));
-        let status = self.ir.select(has_stored, success, failure);
+        let old = if bits == 128 { self.ir.vector(&[low, high]) } else { self.resize(low, bits, false) };
+        let has_stored = self.recorder.end_pair(self.ir, pointer, bits, [old, new], has_load);
+        self.forget_monitored_address();
 
-        if self.recorder.has_monitor() {
-            self.ask_monitor(Helper::EndStore, status);
-        }
-        self.clear_monitor();
-        self.recorder.note_exclusive(MemoryUse::ExclusiveStore);
-        status
+        let [success, failure] = [0, 1].map(|status| self.constant(32, status));
+        self.ir.select(has_stored, success, failure)
     }
 }

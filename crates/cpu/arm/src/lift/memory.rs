@@ -50,7 +50,7 @@ impl Lifter<'_, '_> {
 
     /// An integer may be wider than what is written.
     pub(super) fn store(&mut self, pointer: Pointer, bits: u32, value: Value) {
-        Kind::Store.on(bits, 1).with(pointer.offset).emit(self.ir, Type::VOID, &[pointer.base, value]);
+        self.recorder.store(self.ir, pointer, bits, value);
     }
 
     /// Loads into the low bits of a vector of zeros.

@@ -84,7 +84,7 @@ impl Lifter<'_, '_> {
     }
 
     /// The scalar that a helper gives for a vector.
-    pub(super) fn ask(&mut self, helper: Helper, operand: Value) -> Value {
+    fn ask(&mut self, helper: Helper, operand: Value) -> Value {
         let answer = self.intrinsic(helper.with(0), &[operand]);
         self.element(answer, Type::U64, 0)
     }

@@ -1,6 +1,7 @@
 //! Writes the code of a planned block.
 
 mod access;
+mod calls;
 mod control;
 mod float;
 mod registers;
@@ -26,7 +27,7 @@ pub struct Buffers {
     whereabouts: Vec<Whereabouts>,
     stubs: Vec<Stub>,
     sites: Vec<AccessSite>,
-    fallbacks: Vec<float::Fallback>,
+    fallbacks: Vec<calls::Fallback>,
 }
 
 impl Buffers {
@@ -51,7 +52,7 @@ pub struct Emitter<'a> {
     whereabouts: &'a mut Vec<Whereabouts>,
     stubs: &'a mut Vec<Stub>,
     sites: &'a mut Vec<AccessSite>,
-    fallbacks: &'a mut Vec<float::Fallback>,
+    fallbacks: &'a mut Vec<calls::Fallback>,
 }
 
 impl<'a> Emitter<'a> {
@@ -109,6 +110,8 @@ impl<'a> Emitter<'a> {
     fn intrinsic(&mut self, node: &Node, intrinsic: Intrinsic) {
         match intrinsic.kind {
             Kind::Fence => self.fence(),
+            Kind::SlotFlags => self.slot_flags(node),
+            Kind::Monitor => self.monitor(node, intrinsic),
             Kind::Helper | Kind::PureHelper => self.helper(node, intrinsic),
             Kind::Widen | Kind::Average | Kind::Lookup => self.vector_intrinsic(node, intrinsic),
             kind if kind.may_fault() => self.access(node, intrinsic),

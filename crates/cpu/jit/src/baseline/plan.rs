@@ -315,7 +315,8 @@ impl Plan {
                     next_observer = id;
                 }
                 Action::Intrinsic(Intrinsic { kind, .. }) => {
-                    node.is_live |= kind.may_fault() || kind.is_float() || matches!(kind, Kind::Fence | Kind::Helper);
+                    let has_effect = matches!(kind, Kind::Fence | Kind::Monitor | Kind::Helper);
+                    node.is_live |= has_effect || kind.may_fault() || kind.is_float();
                     if kind.may_fault() || (kind == Kind::Condition && node.is_live) {
                         next_observer = id;
                     }

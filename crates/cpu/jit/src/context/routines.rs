@@ -2,9 +2,9 @@
 
 use std::arch::naked_asm;
 
-use super::{Private, at};
+use super::{Private, at, monitor_calls};
 use crate::flags::{self, Operation};
-use crate::intrinsic::Intrinsic;
+use crate::intrinsic::{Intrinsic, Kind};
 use crate::state::Register;
 
 /// What generated code calls or jumps to, through the context.
@@ -18,7 +18,7 @@ pub enum Routine {
     Trap,
     /// Gives the host's flags the guest's, with the carry inverted. It keeps every register.
     RestoreFlags,
-    /// Calls the helper for the request. It keeps every register.
+    /// Calls the helper for the request, or the monitor. It keeps every register.
     Helper,
     /// A function `(context)` for units, which keeps every register and writes the outcome of each test of the flags.
     TestFlagsInUnit,
@@ -238,6 +238,10 @@ unsafe extern "sysv64" fn helper_in_unit() {
 
 extern "sysv64" fn serve_request(private: &mut Private) {
     let intrinsic: Intrinsic = bytemuck::checked::cast(private.request);
+    if intrinsic.kind == Kind::Monitor {
+        private.operands[0] = monitor_calls::serve(intrinsic, private.operands[0] as u64).into();
+        return;
+    }
     let helper = private.helpers[intrinsic.helper()].expect("an instruction set calls only the helpers that it has");
     let [a, b, c] = private.operands.map(bytemuck::cast);
     private.operands[0] = bytemuck::cast(helper(&mut private.state.float, intrinsic, a, b, c));

@@ -4,9 +4,12 @@
 //! tier each instruction ends with a `Put` of what it wrote. In a unit the writes are left in a [`Summary`], and the
 //! unit decides which become stores.
 
+mod writes;
+
 use relume_ir::{Block, Builder, Inst, Op, SecondaryMap, Type, Value};
 
 use super::conditions::Flags;
+use super::exclusive::{pass_mark_on, unmarked};
 use super::{InstructionSet, Lifted, Style, Trap, bits_of, get, int, put, resize};
 use crate::bits::{UNTAGGED_BITS, ones};
 use crate::fault::{FaultKind, Site};
@@ -38,7 +41,7 @@ impl Pointer {
 
 /// What an instruction has to do with the guest's memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum MemoryUse {
+pub(crate) enum MemoryUse {
     /// Nothing.
     None,
     /// Any access but an exclusive one.
@@ -127,16 +130,18 @@ impl Recorder {
         let length = ir.function[ir.block].insts.len();
         self.pc = pc;
         self.memory_use = MemoryUse::None;
-        let lifted = set.lift(ir, self, pc, code);
-        if lifted.is_err() {
-            ir.function[ir.block].insts.truncate(length);
-            return lifted;
-        }
+        let lifted = match set.lift(ir, self, unmarked(pc), code) {
+            Ok(lifted) => lifted,
+            Err(trap) => {
+                ir.function[ir.block].insts.truncate(length);
+                return Err(trap);
+            }
+        };
         if self.style.has_budget() && !set.is_second_step(pc) {
             self.spend_one(ir);
         }
         self.commit(ir);
-        lifted
+        Ok(if self.has_company() { pass_mark_on(pc, self.memory_use, lifted) } else { lifted })
     }
 
     /// Each count is made from the first, so that those which nobody sees are dead.
@@ -342,16 +347,6 @@ impl Recorder {
     /// Whether other threads or processes may touch the guest's memory, so that barriers and atomicity matter.
     pub fn has_company(&self) -> bool {
         !self.style.is_alone
-    }
-
-    /// Whether exclusive loads and stores are to call the [monitor](crate::monitor).
-    pub fn has_monitor(&self) -> bool {
-        self.style.has_monitor
-    }
-
-    /// Tells that the current instruction is an exclusive one. Call it after [`pointer`](Self::pointer).
-    pub fn note_exclusive(&mut self, memory_use: MemoryUse) {
-        self.memory_use = memory_use;
     }
 
     /// That of the instruction that was just lifted.

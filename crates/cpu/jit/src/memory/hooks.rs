@@ -49,7 +49,7 @@ impl AddressSpace {
         for (address, part) in by_page(address, bytes.len()) {
             match self.device_at(address) {
                 Some(device) => device.write(address, &bytes[part]),
-                None => self.write_tracked(address, &bytes[part])?,
+                None => self.monitored(address, part.len() as u64, || self.write_tracked(address, &bytes[part]))?,
             }
         }
         Ok(())

@@ -17,6 +17,13 @@ pub struct Origin {
     pub distance: u64,
 }
 
+impl Origin {
+    /// Where a part of the mapping lies in the file.
+    fn offsets(&self, part: &Range<u64>) -> Range<u64> {
+        part.start.wrapping_add(self.distance)..part.end.wrapping_add(self.distance)
+    }
+}
+
 #[derive(Clone)]
 pub struct DeviceHandle(pub Arc<dyn Device>);
 
@@ -97,20 +104,27 @@ impl Layout {
 
     /// The executable addresses that show the same memory as a range, which is not empty.
     pub fn code_aliases(&self, range: &Range<u64>) -> Vec<Range<u64>> {
-        let offsets = |part: &Range<u64>, origin: &Origin| {
-            part.start.wrapping_add(origin.distance)..part.end.wrapping_add(origin.distance)
-        };
         let mut aliases = Vec::new();
         for (part, origin) in self.origins.overlapping(range) {
-            let changed = offsets(&cut(part, range), origin);
+            let changed = origin.offsets(&cut(part, range));
             for (code, other) in self.code_origins.iter().filter(|(_, other)| other.file == origin.file) {
-                let common = cut(&offsets(code, other), &changed);
+                let common = cut(&other.offsets(code), &changed);
                 if !common.is_empty() {
                     aliases.push(common.start.wrapping_sub(other.distance)..common.end.wrapping_sub(other.distance));
                 }
             }
         }
         aliases
+    }
+
+    /// Whether a shared mapping within a range, which is not empty, shows some of a few bytes that lie in one page.
+    pub fn is_aliased_in(&self, few: &Range<u64>, range: &Range<u64>) -> bool {
+        let Some(origin) = self.origins.get(&few.start) else { return false };
+        let wanted = origin.offsets(few);
+        self.origins.overlapping(range).any(|(part, other)| {
+            let shown = other.offsets(&cut(part, range));
+            other.file == origin.file && !cut(&shown, &wanted).is_empty()
+        })
     }
 }
 

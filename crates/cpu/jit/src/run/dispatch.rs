@@ -13,7 +13,7 @@ use crate::code::{Entry, Location, Stub};
 use crate::context::{Exit, Request};
 use crate::error::Error;
 use crate::fault::{Fault, FaultKind};
-use crate::front::Trap;
+use crate::front::{Trap, unmarked};
 use crate::state::{Register, State};
 use crate::x64::{RAX, RDX};
 
@@ -71,7 +71,10 @@ impl Dispatcher {
         loop {
             match self.advance(entry) {
                 Continue(next) => entry = next,
-                Break(outcome) => return outcome,
+                Break(outcome) => {
+                    self.pc = unmarked(self.pc);
+                    return outcome;
+                }
             }
         }
     }
@@ -88,7 +91,17 @@ impl Dispatcher {
         if self.has_budget() && self.state().get(Register::BUDGET) as i64 <= 0 {
             return Break(Outcome::Exhausted);
         }
-        let exit = self.thread.enter(self.engine.space().window(), entry, self.pc);
+        let may_enter = self.thread.announce_entry();
+        if !may_enter {
+            return Continue(entry);
+        }
+        let space = self.engine.space();
+        let exit = self.thread.enter(space, space.window(), entry, self.pc);
+        self.thread.announce_exit();
+        if let Some(slot) = self.thread.wanted_slot {
+            // Without memory for new code, the guest's store fails again and asks once more.
+            _ = self.engine.watch(slot..slot + 1);
+        }
         if exit != Exit::Fault {
             self.thread.store_pinned();
         }

@@ -1,12 +1,14 @@
 //! What the threads of a machine share: the address space, the code, and the queue of the optimizing thread.
 //!
-//! Whoever takes several locks takes them in this order: the engine's, a generation's, and the address space's. They
-//! are the standard library's, because those survive `fork`.
+//! Whoever takes several locks takes them in this order: the monitor's, the engine's, a generation's, and the address
+//! space's. They are the standard library's, because those survive `fork`.
 
 mod translate;
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
@@ -22,8 +24,8 @@ use crate::error::Error;
 use crate::fault::{Fault, FaultKind};
 use crate::front::{InstructionSet, Style};
 use crate::hot::{self, Region};
+use crate::memory::monitor::SLOTS;
 use crate::memory::{AddressSpace, Backing, Device, Protection};
-use crate::monitor::Monitor;
 use crate::options::Options;
 
 /// Optimizing may take one part in so many of the time since the machine was made.
@@ -82,7 +84,6 @@ pub struct Engine {
     pub(super) set: &'static dyn InstructionSet,
     options: Options,
     space: AddressSpace,
-    monitor: Arc<Monitor>,
     birth: Instant,
     shared: Mutex<Shared>,
 }
@@ -119,7 +120,7 @@ impl Engine {
             time_spent_optimizing: Duration::ZERO,
             counts: Statistics::default(),
         };
-        Ok(Self { set, options, space, monitor: Monitor::new().into(), birth: Instant::now(), shared: shared.into() })
+        Ok(Self { set, options, space, birth: Instant::now(), shared: shared.into() })
     }
 
     /// One thread's panic does not stop the others.
@@ -222,6 +223,27 @@ impl Engine {
         self.restyle(|style| style.clears_tags = true)
     }
 
+    /// Has slots of the monitor watched. Until a guest needs that, code is spared the monitor.
+    pub(super) fn watch(&self, slots: Range<usize>) -> Result<(), Error> {
+        self.space.monitor().watch(slots, || {
+            self.restyle(|style| style.has_monitor = true)?;
+            self.await_threads();
+            Ok(())
+        })
+    }
+
+    /// Returns when each thread has been outside generated code. This one must be.
+    fn await_threads(&self) {
+        let contexts: Vec<_> = self.shared().contexts().collect();
+        for context in &contexts {
+            context.request(Request::LEAVE);
+        }
+        // One that lingers may be waiting for this processor, and may have a lower priority.
+        while contexts.iter().any(|context| context.lingers()) {
+            std::thread::sleep(Duration::from_micros(1));
+        }
+    }
+
     /// Drops all translations, if a change makes their style another.
     fn restyle(&self, change: impl FnOnce(&mut Style)) -> Result<(), Error> {
         let mut shared = self.shared();
@@ -234,13 +256,20 @@ impl Engine {
     ///
     /// The child starts without translations, since their memory is shared with the parent. If that fails, it must end.
     pub fn fork<T>(&self, fork: impl FnOnce() -> T) -> Result<T, Error> {
+        self.space.monitor().while_locked(|| self.fork_with_monitor_locked(fork))
+    }
+
+    fn fork_with_monitor_locked<T>(&self, fork: impl FnOnce() -> T) -> Result<T, Error> {
         let mut shared = self.shared();
         let parent = std::process::id();
         let result = self.space.while_locked(fork);
         if std::process::id() != parent {
             shared.process = std::process::id();
             shared.has_optimizing_thread = false;
-            self.monitor.unlock_all();
+            // It lacks the other threads, so they will never leave their code.
+            for context in shared.contexts() {
+                context.is_in_code.store(false, SeqCst);
+            }
             if let Some(cache) = &mut shared.cache {
                 cache.forget_draft();
             }
@@ -266,7 +295,7 @@ impl Engine {
 
     pub(super) fn new_thread(&self) -> Result<Thread, Error> {
         let mut shared = self.shared();
-        let thread = Thread::new(self.set, shared.generation.clone(), self.monitor.clone()).map_err(Error::Host)?;
+        let thread = Thread::new(self.set, shared.generation.clone(), &self.space).map_err(Error::Host)?;
         shared.threads.retain(|context| context.strong_count() > 0);
         shared.threads.push(Arc::downgrade(thread.context()));
         Ok(thread)
@@ -286,10 +315,15 @@ impl Engine {
         let mut code = own.edit();
         let block = match code.find(location) {
             Some(block) => block,
-            None if code.is_spent() => return self.start_over(&mut shared, own.style, location),
+            None if code.is_spent() => return self.start_over(self.renew(&mut shared, own.style), location),
             None => match self.translate(&mut shared, &mut code, location, arrival == Arrival::Lookup)? {
                 Some(block) => block,
-                None => return self.start_over(&mut shared, Style { has_monitor: true, ..own.style }, location),
+                None => {
+                    drop(code);
+                    drop(shared);
+                    // The pair's address is not known yet. The slots that it does not need are soon dropped.
+                    return self.start_over(self.watch(0..SLOTS), location);
+                }
             },
         };
         match arrival {
@@ -300,9 +334,9 @@ impl Engine {
         Ok(Some(code.entry(block)))
     }
 
-    /// Ends the generation in which a thread wanted to reach a location. Without memory for another, it cannot be fetched.
-    fn start_over(&self, shared: &mut Shared, style: Style, location: Location) -> Result<Option<Entry>, Fault> {
-        match self.renew(shared, style) {
+    /// What a thread gets whose generation was to end. Without memory for another, its location cannot be fetched.
+    fn start_over(&self, renewed: Result<(), Error>, location: Location) -> Result<Option<Entry>, Fault> {
+        match renewed {
             Ok(()) => Ok(None),
             Err(_) => Err(Fault::new(FaultKind::Fetch, self.set.address(location.pc))),
         }
@@ -367,9 +401,13 @@ impl Engine {
 }
 
 impl Shared {
+    fn contexts(&self) -> impl Iterator<Item = Arc<Context>> {
+        self.threads.iter().filter_map(Weak::upgrade)
+    }
+
     /// Makes each thread leave its code at the next poll, and not return into it.
     fn recall_threads(&self) {
-        for context in self.threads.iter().filter_map(Weak::upgrade) {
+        for context in self.contexts() {
             context.request(Request::FORGET_CODE);
         }
     }

@@ -7,7 +7,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::{fmt, io, ptr};
 
 use memmap2::MmapMut;
@@ -16,8 +16,7 @@ use crate::code::{Entry, Generation};
 use crate::context::{self, Context, Exit, Private, Request};
 use crate::float::mxcsr;
 use crate::front::InstructionSet;
-use crate::memory::Window;
-use crate::monitor::{Monitor, Reservation};
+use crate::memory::{AddressSpace, Window};
 use crate::state::{Register, State};
 use crate::x64::{PINNED, RAX, RSP, Reg};
 
@@ -86,21 +85,22 @@ pub struct Thread {
     generation: Arc<Generation>,
     /// The mode that the frames were pushed in.
     flushes: bool,
-    reservation: Reservation,
     /// The last fault of its generated code.
     pub fault: HostFault,
+    /// The slot of the monitor that its generated code has found unwatched, and needs.
+    pub wanted_slot: Option<usize>,
 }
 
 impl Thread {
-    pub fn new(set: &dyn InstructionSet, generation: Arc<Generation>, monitor: Arc<Monitor>) -> io::Result<Self> {
+    pub fn new(set: &dyn InstructionSet, generation: Arc<Generation>, space: &AddressSpace) -> io::Result<Self> {
         let mut thread = Self {
-            context: Arc::new(Context::new(set.helpers())),
+            context: Arc::new(Context::new(set.helpers(), space.monitor().flags_address())),
             stack: memmap2::MmapOptions::new().len(STACK_BYTES).stack().no_reserve_swap().map_anon()?,
             busiest: set.busiest_registers(),
             generation,
             flushes: false,
-            reservation: Reservation::new(monitor),
             fault: HostFault::default(),
+            wanted_slot: None,
         };
         thread.context.stack_limit.store(thread.stack_limit(), SeqCst);
         thread.drop_frames();
@@ -161,6 +161,22 @@ impl Thread {
         Request::from_bits_retain(self.context.requests.swap(0, SeqCst))
     }
 
+    /// Tells other threads that this one is in generated code, unless a request has come that it must take first.
+    ///
+    /// Whoever makes a request and then finds the thread outside does not wait for it.
+    pub fn announce_entry(&self) -> bool {
+        self.context.is_in_code.store(true, SeqCst);
+        let has_request = self.context.stack_limit.load(SeqCst) == usize::MAX;
+        if has_request {
+            self.announce_exit();
+        }
+        !has_request
+    }
+
+    pub fn announce_exit(&self) {
+        self.context.is_in_code.store(false, Release);
+    }
+
     pub fn is_sample_due(&self) -> bool {
         self.context.countdown.load(Relaxed) < 0
     }
@@ -201,7 +217,7 @@ impl Thread {
     /// Runs generated code until it leaves. Without an entry of the thread's generation, it looks `pc` up.
     ///
     /// Afterwards the busiest guest registers are still in the host's, until [`store_pinned`](Self::store_pinned).
-    pub fn enter(&mut self, window: Window, entry: Option<Entry>, pc: u64) -> Exit {
+    pub fn enter(&mut self, space: &AddressSpace, window: Window, entry: Option<Entry>, pc: u64) -> Exit {
         let flushes = self.state().float.flushes();
         if flushes != self.flushes || self.stack_pointer() < self.stack_limit() {
             self.flushes = flushes;
@@ -235,7 +251,9 @@ impl Thread {
         }
         // SAFETY: the code, the table and the frames are the generation's, which this thread keeps alive. They touch
         // only this context, this stack, and what the window shows.
-        let exit = self.reservation.lend(|| unsafe { context::enter(running.context, code) });
+        let run = || unsafe { context::enter(running.context, code) };
+        let (exit, wanted_slot) = context::with_monitor(space, &self.context, run);
+        self.wanted_slot = wanted_slot;
         self.state_mut().float.collect();
         // The host's own flags are not brought back, which spares both writes in the usual mode.
         if host_mode & !mxcsr::FLAGS != guest_mode {
@@ -253,5 +271,12 @@ impl Thread {
         for (&guest, host) in busiest.iter().zip(PINNED) {
             private.state.scalars[guest.index()] = private.host[usize::from(host)];
         }
+    }
+}
+
+impl Drop for Thread {
+    /// The child of a `vfork` may have been killed in its code.
+    fn drop(&mut self) {
+        self.announce_exit();
     }
 }

@@ -98,6 +98,14 @@ impl Emitter<'_> {
         self.asm.sized(XCHG.for_width(intrinsic.bits), intrinsic.bits, RAX, memory);
     }
 
+    pub(super) fn slot_flags(&mut self, node: &Node) {
+        let slot = self.register(node.operands[0]);
+        let result = self.scratch();
+        self.asm.copy(result, context(at::SLOT_FLAGS));
+        self.extend(result, Operand::Indexed { base: result, index: slot, scale: 0, displacement: 0 }, 8, None);
+        self.result_is(result);
+    }
+
     pub(super) fn fence(&mut self) {
         const LOCK: u8 = 0xf0;
         self.asm.bytes(&[LOCK]);

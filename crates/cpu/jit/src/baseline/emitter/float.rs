@@ -1,4 +1,4 @@
-//! The templates for float operations, and the calls of helpers.
+//! The templates for float operations.
 //!
 //! Each operation is tried on the host. In [doubt](crate::float) it jumps to a *fallback* behind the block, which has
 //! the definition run and comes back. So a template takes all its registers before its first jump.
@@ -6,69 +6,16 @@
 use smallvec::SmallVec;
 
 use super::Emitter;
+use super::calls::{Call, Fallback};
 use crate::baseline::plan::{NOBODY, Node};
 use crate::bits::{ones, splat};
-use crate::context::{Routine, at};
+use crate::context::at;
 use crate::float::{FloatUnit, Rounding, Veto, power_of_two, smallest_normal};
 use crate::intrinsic::{Intrinsic, Kind, MODEST_SCALE};
 use crate::x64::opcodes::*;
 use crate::x64::{Assembler, Condition, Forward, Reg, Transfer, context};
 
-/// The registers of a call of a helper.
-#[derive(Clone, Copy)]
-struct Call {
-    intrinsic: Intrinsic,
-    /// Spare ones repeat the first.
-    operands: [Reg; 3],
-    takes_xmm: bool,
-    result: Reg,
-    gives_xmm: bool,
-}
-
-pub struct Fallback {
-    call: Call,
-    doubts: SmallVec<[Forward; 4]>,
-    resume: u32,
-}
-
-impl Call {
-    fn write(self, asm: &mut Assembler) {
-        for (index, operand) in self.operands.into_iter().enumerate() {
-            let place = context(at::operand(index));
-            if self.takes_xmm {
-                asm.vector(MOVUPS_STORE, operand, place);
-            } else {
-                asm.sized(STORE, 64, operand, place);
-            }
-        }
-        for (offset, half) in [0, 4].into_iter().zip(bytemuck::cast::<_, [i32; 2]>(self.intrinsic)) {
-            asm.store_constant(32, context(at::REQUEST + offset), half);
-        }
-        asm.call_through(context(at::routine(Routine::Helper)));
-        if self.gives_xmm {
-            asm.vector(MOVAPS, self.result, context(at::OPERANDS));
-        } else {
-            asm.copy(self.result, context(at::OPERANDS));
-        }
-    }
-}
-
 impl Emitter<'_> {
-    fn prepare_call(&mut self, node: &Node, intrinsic: Intrinsic) -> Call {
-        let first = node.operands[0];
-        let operands = [0, 1, 2].map(|index| match node.operands[index] {
-            NOBODY => self.register(first),
-            operand => self.register(operand),
-        });
-        let result = if node.is_in_xmm { self.scratch_xmm() } else { self.scratch() };
-        self.result_is(result);
-        Call { intrinsic, operands, takes_xmm: self.plan[first].is_in_xmm, result, gives_xmm: node.is_in_xmm }
-    }
-
-    pub(super) fn helper(&mut self, node: &Node, intrinsic: Intrinsic) {
-        self.prepare_call(node, intrinsic).write(self.asm);
-    }
-
     pub(super) fn float(&mut self, node: &Node, intrinsic: Intrinsic) {
         let call = self.prepare_call(node, intrinsic);
         if !intrinsic.has_host_form() {
@@ -90,16 +37,6 @@ impl Emitter<'_> {
         let doubts = attempt.doubts;
         if !doubts.is_empty() {
             self.fallbacks.push(Fallback { call, doubts, resume: self.asm.here() });
-        }
-    }
-
-    pub(super) fn write_fallbacks(&mut self) {
-        for Fallback { call, doubts, resume } in self.fallbacks.drain(..) {
-            for doubt in doubts {
-                self.asm.land(doubt);
-            }
-            call.write(self.asm);
-            self.asm.transfer(Transfer::Jump, resume);
         }
     }
 }

@@ -47,6 +47,7 @@ impl Emitter<'_> {
                 let scratch = self.in_context(at::OPERANDS);
                 self.ins().atomic_rmw(types::I64, MemFlagsData::trusted(), AtomicRmwOp::Xchg, scratch, scratch);
             }
+            (Kind::Monitor, &[is_needed, address]) => return Ok(Some(self.monitor(intrinsic, is_needed, address))),
             _ => return self.with_result(intrinsic, ty, ids, &operands).map(Some),
         }
         Ok(None)
@@ -82,6 +83,11 @@ impl Emitter<'_> {
             (Kind::Load, _) => self.load(intrinsic, ids[0], ty),
             (Kind::CompareExchange | Kind::PlainExchange, &[_, expected, new, is_enabled]) => {
                 self.compare_exchange(intrinsic, ids[0], [expected, new], is_enabled)
+            }
+            (Kind::SlotFlags, &[slot]) => {
+                let table = self.load_context(types::I64, at::SLOT_FLAGS);
+                let place = self.ins().iadd(table, slot);
+                self.ins().uload8(ty, MemFlagsData::trusted(), place, 0)
             }
             (Kind::Helper | Kind::PureHelper, _) => self.call_helper(intrinsic, ty, operands),
             (Kind::RotateRight, &[value, _]) => {
@@ -133,7 +139,8 @@ impl Emitter<'_> {
         self.bitcast(ty, result)
     }
 
-    /// Has the instruction set compute a float. It keeps every register, so a rare call costs the usual path nothing.
+    /// Has the instruction set compute a float, or calls the monitor. It keeps every register, so a rare call costs the
+    /// usual path nothing.
     pub(super) fn by_definition(
         &mut self,
         intrinsic: Intrinsic,
@@ -147,6 +154,18 @@ impl Emitter<'_> {
         self.store_context(request, at::REQUEST);
         self.call_routine(Routine::HelperInUnit);
         self.load_context(ty, at::OPERANDS)
+    }
+
+    fn monitor(&mut self, intrinsic: Intrinsic, is_needed: clif::Value, address: clif::Value) -> clif::Value {
+        let call = self.new_block();
+        let done = self.new_block();
+        let zero = self.constant(types::I32, 0);
+        self.ins().brif(is_needed, call, &[], done, &[zero.into()]);
+        self.start(call, true);
+        let answer = self.by_definition(intrinsic, types::I32, &[address]);
+        self.ins().jump(done, &[answer.into()]);
+        self.start(done, false);
+        self.cursor.func.dfg.append_block_param(done, types::I32)
     }
 
     /// The location stays until the next access, since Cranelift may merge a load into the instruction that uses it.
