@@ -45,6 +45,16 @@ fn four_threads_count_right() {
 }
 
 #[test]
+fn an_exclusive_store_fails_after_any_write_of_another_thread() {
+    const EXPECTED: &str = "missed 0 plain writes\nmissed 0 writes of the kernel's\nthe children counted to 8\n";
+    let folder = tempfile::tempdir().unwrap();
+    for compile in [compile, aarch32::compile] {
+        let outcome = exec(&compile("exclusives", &["-O2", "-static"], folder.path())).output().unwrap();
+        assert_eq!((text(&outcome.stderr), text(&outcome.stdout)), ("", EXPECTED));
+    }
+}
+
+#[test]
 fn system_calls_and_signals_act_as_under_qemu() {
     let folder = tempfile::tempdir().unwrap();
     let program = compile("system", &["-O2", "-static"], folder.path());

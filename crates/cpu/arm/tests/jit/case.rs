@@ -183,6 +183,20 @@ impl Jit {
         self.run(&State { pc: case.state.pc - DISTANCE, ..case.state });
     }
 
+    /// Runs an exclusive pair with a load inside, after which all stores heed the monitor.
+    pub fn bring_monitor_in(&mut self) {
+        let words = if self.architecture.is_aarch32 {
+            // ldrex r2, [r0]; ldr r3, [r0]; strex r4, r3, [r0]
+            [0xe190_2f9f, 0xe590_3000, 0xe180_4f93, UNDEFINED_IN_AARCH32]
+        } else {
+            // ldxr x2, [x0]; ldr x3, [x0]; stxr w4, x3, [x0]
+            [0xc85f_7c02, 0xf940_0003, 0xc804_7c03, 0]
+        };
+        let state = State { pc: self.architecture.entry(), x: [self.architecture.data; 31], ..Zeroable::zeroed() };
+        self.load(&Case::new(state, &words));
+        assert_eq!(self.run(&state).x[4], 0);
+    }
+
     pub fn machine(&self) -> &Machine {
         self.cpu.machine()
     }

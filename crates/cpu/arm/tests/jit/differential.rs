@@ -3,7 +3,7 @@
 //! `RELUME_ROUNDS=N` runs N times as many, and `RELUME_SEED` others.
 
 use fastrand::Rng;
-use relume_arm::{Hooks, Options};
+use relume_arm::{Hooks, Options, Statistics};
 
 use crate::case::{AARCH64, Architecture, Case, DATA, DATA_BYTES, ENTRY, Jit, SIGILL, State, run_on_qemu};
 use crate::encodings::*;
@@ -21,17 +21,36 @@ fn setting(name: &str, default: u64) -> u64 {
 enum Tier {
     Baseline,
     Optimized,
+    /// As `relume exec` starts.
     OptimizedWithoutExactFaults,
+    BaselineWithMonitor,
+    OptimizedWithMonitor,
 }
 
 impl Tier {
+    /// The first runs every case. The next two take turns, and so do the last two.
+    const ALL: [Self; 5] = [
+        Tier::Baseline,
+        Tier::Optimized,
+        Tier::OptimizedWithoutExactFaults,
+        Tier::BaselineWithMonitor,
+        Tier::OptimizedWithMonitor,
+    ];
+
+    fn is_optimized(self) -> bool {
+        !matches!(self, Tier::Baseline | Tier::BaselineWithMonitor)
+    }
+
     fn jit(self, architecture: &'static Architecture) -> Jit {
-        let options = Options::new().with_compile_after(if self == Tier::Baseline { u32::MAX } else { 0 });
-        // The last is as `relume exec` starts.
-        Jit::new(
-            architecture,
-            &if self == Tier::OptimizedWithoutExactFaults { options.with_exact_faults(false).alone() } else { options },
-        )
+        let mut options = Options::new().with_compile_after(if self.is_optimized() { 0 } else { u32::MAX });
+        if self == Tier::OptimizedWithoutExactFaults {
+            options = options.with_exact_faults(false).alone();
+        }
+        let mut jit = Jit::new(architecture, &options);
+        if matches!(self, Tier::BaselineWithMonitor | Tier::OptimizedWithMonitor) {
+            jit.bring_monitor_in();
+        }
+        jit
     }
 
     /// What was found, with those parts taken from qemu that this tier does not promise.
@@ -61,18 +80,18 @@ fn compare(runs: usize, generate: impl Fn(&mut Rng) -> Vec<Case>) {
 
 /// A program runs several times, so that it also runs with its blocks linked.
 pub fn compare_in(architecture: &'static Architecture, runs: usize, generate: impl Fn(&mut Rng) -> Vec<Case>) {
-    let mut jits =
-        [Tier::Baseline, Tier::Optimized, Tier::OptimizedWithoutExactFaults].map(|tier| (tier, tier.jit(architecture)));
     let mut rng = Rng::with_seed(setting("RELUME_SEED", 1));
     let mut reports = Vec::new();
     let mut completed = 0;
     for _ in 0..setting("RELUME_ROUNDS", 1) {
+        // An old machine has stopped watching most addresses, and its first exclusive store there fails.
+        let mut jits = Tier::ALL.map(|tier| (tier, tier.jit(architecture)));
         let cases = generate(&mut rng);
         let outcomes = run_on_qemu(architecture, &cases);
         reports.extend(compare_from_cache(architecture, &cases, &outcomes));
         for (index, (case, expected)) in cases.iter().zip(outcomes).enumerate() {
             completed += usize::from(expected.signal == SIGILL && expected.pc != architecture.entry());
-            for (tier, jit) in jits.get_disjoint_mut([0, 1 + index % 2]).unwrap() {
+            for (tier, jit) in jits.get_disjoint_mut([0, 1 + index % 2, 3 + index / 2 % 2]).unwrap() {
                 jit.load(case);
                 if let Some(found) = (0..runs)
                     .map(|_| tier.promised(architecture.entry(), jit.run(&case.state), &expected))
@@ -83,6 +102,10 @@ pub fn compare_in(architecture: &'static Architecture, runs: usize, generate: im
                 }
             }
         }
+        for (tier, jit) in jits {
+            let Statistics { compiled_units, failed_units, .. } = jit.machine().statistics();
+            assert_eq!((compiled_units > 0, failed_units), (tier.is_optimized(), 0), "{tier:?}");
+        }
     }
     assert!(
         reports.is_empty(),
@@ -91,10 +114,6 @@ pub fn compare_in(architecture: &'static Architecture, runs: usize, generate: im
         reports[..reports.len().min(MAX_REPORTS)].concat()
     );
     assert!(completed > 0, "no case ran to its end");
-    for (tier, jit) in jits {
-        let statistics = jit.machine().statistics();
-        assert_eq!((statistics.compiled_units > 0, statistics.failed_units), (tier != Tier::Baseline, 0), "{tier:?}");
-    }
 }
 
 /// Runs some of the cases in baseline code that was made for another address, and that counts instructions.

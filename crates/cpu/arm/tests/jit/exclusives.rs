@@ -1,38 +1,39 @@
-//! Exclusive stores behind a value that has changed and changed back. The Arm manual is the judge, since qemu lets
+//! Exclusive stores behind a write that has left the value as it was. The Arm manual is the judge, since qemu lets
 //! them succeed.
 
 use std::sync::Arc;
 
-use relume_arm::{Device, Machine, Options};
+use relume_arm::{Device, FaultKind, Machine, Memory, Options, Protection, Stop};
 
 use crate::hooks::aarch32_with;
 use crate::interface::{CODE, DATA, DONE, PAGE, SVC, machine_with, start, tiers, word_at};
 
 const PORT: u64 = DATA + PAGE;
-/// Where the code of the other thread starts. It adds X1 to the word at X0.
+/// Where the code of the other thread starts.
 const OTHER: u64 = CODE + 0x100;
 /// The register that gets the status of an exclusive store.
 const STATUS: usize = 4;
 
-/// ldxr x2, [x0]; add x2, x2, x1; stxr w4, x2, [x0]; cbnz w4, back
+/// Adds X1 to the word at X0: ldxr x2, [x0]; add x2, x2, x1; stxr w4, x2, [x0]; cbnz w4, back
 const ADD: [u32; 5] = [0xc85f_7c02, 0x8b01_0042, 0xc804_7c02, 0x35ff_ffa4, SVC];
 /// ldxr x2, [x0]; cbnz x2, on; clrex; svc #0; on: ldr x3, [x1]; stxr w4, x3, [x0]
 const POP: [u32; 7] = [0xc85f_7c02, 0xb500_0062, 0xd503_3f5f, SVC, 0xf940_0023, 0xc804_7c03, SVC];
+/// str x1, [x0]
+const STORE: [u32; 2] = [0xf900_0001, SVC];
 
-/// While the guest reads it, another thread adds each of some numbers to a word. It reads as 9.
-struct Interloper {
+/// The status and the word after a pop that has failed, and after one that has stored what the interloper gave.
+const FAILED: (u64, u64) = (1, 5);
+const STORED: (u64, u64) = (0, 9);
+
+/// While the guest reads it, something else happens. It reads as 9.
+struct Interloper<F> {
     machine: Machine,
-    word: u64,
-    addends: &'static [i64],
+    action: F,
 }
 
-impl Device for Interloper {
+impl<F: Fn(&Machine) + Send + Sync> Device for Interloper<F> {
     fn read(&self, _: u64, bytes: &mut [u8]) {
-        for &addend in self.addends {
-            let mut cpu = start(&self.machine, &[self.word, addend as u64]);
-            cpu.set_pc(OTHER);
-            assert_eq!((cpu.run(), cpu.x()[STATUS]), (DONE, 0));
-        }
+        (self.action)(&self.machine);
         bytes.fill(0);
         bytes[0] = 9;
     }
@@ -41,22 +42,38 @@ impl Device for Interloper {
 }
 
 /// Runs code that loads a 5 exclusively, reads the interloper, and stores what that gave. Gives the status and the word.
-fn disturbed(machine: &Machine, word: u64, addends: &'static [i64]) -> (u64, u64) {
+fn pop_during(machine: &Machine, action: impl Fn(&Machine) + Send + Sync + 'static) -> (u64, u64) {
     machine.write(DATA, &5u64.to_le_bytes()).unwrap();
-    machine.map_device(PORT, PAGE, Arc::new(Interloper { machine: machine.clone(), word, addends })).unwrap();
+    machine.map_device(PORT, PAGE, Arc::new(Interloper { machine: machine.clone(), action })).unwrap();
     let mut cpu = start(machine, &[DATA, PORT]);
     assert_eq!(cpu.run(), DONE);
     machine.unmap(PORT, PAGE).unwrap();
     (cpu.x()[STATUS], word_at(machine, DATA))
 }
 
-fn assert_sees_every_store(machine: &Machine, other: &[u32]) {
-    machine.write(OTHER, bytemuck::cast_slice(other)).unwrap();
-    assert_eq!(disturbed(machine, DATA, &[1, -1]), (1, 5));
-    assert_eq!(disturbed(machine, DATA, &[0]), (1, 5));
+fn load_other(machine: &Machine, words: &[u32]) {
+    machine.write(OTHER, bytemuck::cast_slice(words)).unwrap();
+    machine.invalidate(OTHER, size_of_val(words) as u64);
+}
+
+/// The other thread runs during the pop, with an address in X0 and each of some numbers in X1.
+fn disturbed(machine: &Machine, address: u64, numbers: &'static [i64]) -> (u64, u64) {
+    pop_during(machine, move |machine| {
+        for &number in numbers {
+            let mut cpu = start(machine, &[address, number as u64]);
+            cpu.set_pc(OTHER);
+            assert_eq!((cpu.run(), cpu.x()[STATUS]), (DONE, 0));
+        }
+    })
+}
+
+fn assert_sees_every_store(machine: &Machine, add: &[u32]) {
+    load_other(machine, add);
+    assert_eq!(disturbed(machine, DATA, &[1, -1]), FAILED);
+    assert_eq!(disturbed(machine, DATA, &[0]), FAILED);
     assert_eq!(disturbed(machine, DATA, &[1]), (1, 6));
-    assert_eq!(disturbed(machine, DATA, &[]), (0, 9));
-    assert_eq!(disturbed(machine, DATA + 64, &[1, -1]), (0, 9));
+    assert_eq!(disturbed(machine, DATA, &[]), STORED);
+    assert_eq!(disturbed(machine, DATA + 64, &[1, -1]), STORED);
 }
 
 #[test]
@@ -72,8 +89,136 @@ fn a_store_fails_where_the_value_has_changed_and_changed_back() {
         assert_sees_every_store(&machine_with(&options, &pair), &ADD);
 
         let machine = aarch32_with(&options, &pop_in_a32);
-        machine.map(DATA, PAGE, relume_arm::Protection::WRITE).unwrap();
+        machine.map(DATA, PAGE, Protection::WRITE).unwrap();
         assert_sees_every_store(&machine, &add_in_a32);
+    }
+}
+
+#[test]
+fn it_fails_after_a_plain_store_to_any_of_its_bytes_and_after_no_other() {
+    let cases: [(&str, u32, &[i64], _); _] = [
+        ("str x1, [x0]", STORE[0], &[6, 5], FAILED),
+        ("str x1, [x0]", STORE[0], &[5], FAILED),
+        ("stlr x1, [x0]", 0xc89f_fc01, &[5], FAILED),
+        ("strb wzr, [x0, #7]", 0x3900_1c1f, &[0], FAILED),
+        ("stur x1, [x0, #-7]", 0xf81f_9001, &[5 << 56], FAILED),
+        ("stp xzr, x1, [x0, #-8]", 0xa93f_841f, &[5], FAILED),
+        ("str xzr, [x0, #8]", 0xf900_041f, &[0], STORED),
+        ("stur xzr, [x0, #-8]", 0xf81f_801f, &[0], STORED),
+    ];
+    for options in tiers() {
+        let machine = machine_with(&options, &POP);
+        machine.map(DATA - PAGE, PAGE, Protection::WRITE).unwrap();
+        for (text, word, numbers, outcome) in cases {
+            load_other(&machine, &[word, SVC]);
+            assert_eq!(disturbed(&machine, DATA, numbers), outcome, "{text}");
+        }
+    }
+}
+
+#[test]
+fn it_fails_after_a_write_of_the_hosts() {
+    let rewrite = |address: u64, length: u64| {
+        move |machine: &Machine| {
+            let mut bytes = vec![0; length as usize];
+            machine.read(address, &mut bytes).unwrap();
+            machine.write(address, &bytes).unwrap();
+        }
+    };
+    let machine = machine_with(&Options::new(), &POP);
+    machine.map(DATA - 2 * PAGE, 2 * PAGE, Protection::WRITE).unwrap();
+    assert_eq!(pop_during(&machine, rewrite(DATA, 8)), FAILED);
+    assert_eq!(pop_during(&machine, rewrite(DATA - PAGE - 100, PAGE + 101)), FAILED);
+    assert_eq!(pop_during(&machine, rewrite(DATA - PAGE - 100, PAGE + 100)), STORED);
+
+    // The first page is clean, so the write goes on by the way of hooks.
+    machine.track_writes(DATA - PAGE, PAGE).unwrap();
+    assert_eq!(pop_during(&machine, rewrite(DATA - 4, 8)), FAILED);
+}
+
+#[test]
+fn it_fails_after_a_store_through_an_alias_and_not_for_its_offset_in_another_page() {
+    const ALIAS: u64 = DATA + 16 * PAGE;
+    for options in tiers() {
+        let machine = machine_with(&options, &POP);
+        let memory = Memory::new(2 * PAGE).unwrap();
+        machine.map_memory(DATA, PAGE, Protection::WRITE, &memory, PAGE).unwrap();
+        machine.map_memory(ALIAS - PAGE, 2 * PAGE, Protection::WRITE, &memory, 0).unwrap();
+        machine.map(ALIAS + PAGE, PAGE, Protection::WRITE).unwrap();
+        load_other(&machine, &STORE);
+        assert_eq!(disturbed(&machine, ALIAS, &[6, 5]), FAILED);
+        assert_eq!(disturbed(&machine, ALIAS - PAGE, &[6, 5]), STORED);
+        assert_eq!(disturbed(&machine, ALIAS + PAGE, &[6, 5]), STORED);
+    }
+}
+
+#[test]
+fn a_pair_may_span_functions() {
+    // bl load; ldr x3, [x1]; bl store; svc #0; load: ldxr x2, [x0]; ret; store: stxr w4, x3, [x0]; ret
+    let words = [0x9400_0004, 0xf940_0023, 0x9400_0004, SVC, 0xc85f_7c02, 0xd65f_03c0, 0xc804_7c03, 0xd65f_03c0];
+    for options in tiers() {
+        let machine = machine_with(&options, &words);
+        load_other(&machine, &STORE);
+        // The first try is what brings the monitor in.
+        assert_eq!(disturbed(&machine, DATA, &[6, 5]), FAILED);
+        assert_eq!(disturbed(&machine, DATA, &[]), STORED);
+        assert_eq!(disturbed(&machine, DATA, &[6, 5]), FAILED);
+    }
+}
+
+#[test]
+fn an_address_that_has_long_had_only_plain_stores_is_watched_again() {
+    // again: str xzr, [x0]; subs x1, x1, #1; b.ne again
+    let store_often = [0xf900_001f, 0xf100_0421, 0x54ff_ffc1, SVC];
+    for options in tiers() {
+        let machine = machine_with(&options, &POP);
+        assert_eq!(disturbed(&machine, DATA, &[]), STORED);
+        load_other(&machine, &store_often);
+        assert_eq!(disturbed(&machine, DATA + 8, &[5000]), STORED);
+        assert_eq!(disturbed(&machine, DATA + 8, &[100_000]), FAILED);
+
+        load_other(&machine, &STORE);
+        assert_eq!(disturbed(&machine, DATA, &[]), STORED);
+        assert_eq!(disturbed(&machine, DATA, &[6, 5]), FAILED);
+    }
+}
+
+#[test]
+fn a_threads_own_stores_do_not_make_it_fail() {
+    // ldxr x2, [x0]; str xzr, [x0]; str x2, [x0]; stxr w4, x1, [x0]
+    let words = [0xc85f_7c02, 0xf900_001f, 0xf900_0002, 0xc804_7c01, SVC];
+    for options in tiers() {
+        let machine = machine_with(&options, &words);
+        let mut cpu = start(&machine, &[DATA, 9]);
+        assert_eq!(cpu.run(), DONE);
+        assert_eq!((cpu.x()[STATUS], word_at(&machine, DATA)), STORED);
+    }
+}
+
+#[test]
+fn a_plain_store_that_faults_keeps_nobody_waiting() {
+    for options in tiers() {
+        let machine = machine_with(&options, &POP);
+        assert_eq!(disturbed(&machine, DATA, &[]), STORED);
+        // stur xzr, [x0, #-1]
+        load_other(&machine, &[0xf81f_f01f, SVC]);
+        for address in [0, 2 * DATA] {
+            let mut cpu = start(&machine, &[address]);
+            cpu.set_pc(OTHER);
+            assert!(matches!(cpu.run(), Stop::Fault(fault) if fault.kind == FaultKind::Write));
+            assert_eq!(disturbed(&machine, DATA, &[]), STORED);
+        }
+    }
+}
+
+#[test]
+fn a_stop_within_a_pair_shows_a_plain_address() {
+    // ldxr x2, [x0]; mov x0, x1; ldr x3, [x1]
+    let words = [0xc85f_7c02, 0xaa01_03e0, 0xf940_0023];
+    for options in tiers() {
+        let mut cpu = start(&machine_with(&options, &words), &[DATA, 0]);
+        assert!(matches!(cpu.run(), Stop::Fault(_)));
+        assert_eq!(cpu.pc(), CODE + 8);
     }
 }
 

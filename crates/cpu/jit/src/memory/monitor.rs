@@ -10,8 +10,8 @@
 //! slot that no pair uses. A slot is dropped once the writes to it have cost about as much as the wait did.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 use std::time::Instant;
 
