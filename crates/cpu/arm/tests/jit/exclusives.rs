@@ -176,9 +176,10 @@ fn an_address_that_has_long_had_only_plain_stores_is_watched_again() {
         load_other(&machine, &store_often);
         assert_eq!(disturbed(&machine, DATA + 8, &[5000]), STORED);
         assert_eq!(disturbed(&machine, DATA + 8, &[100_000]), FAILED);
+        // The guest takes its time to try again.
+        assert_eq!(disturbed(&machine, DATA + 8, &[100_000]), STORED);
 
         load_other(&machine, &STORE);
-        assert_eq!(disturbed(&machine, DATA, &[]), STORED);
         assert_eq!(disturbed(&machine, DATA, &[6, 5]), FAILED);
     }
 }

@@ -30,9 +30,26 @@ const IS_NEXT_WATCHED: u8 = 2;
 
 /// About what a write to a watched slot takes.
 const WRITE_NANOSECONDS: u128 = 32;
-const MIN_PATIENCE: u64 = 1 << 10;
-/// The least patience while there is a hold, whose pair may be a slow one, or may have been given up.
+
+// *Patience* is how many writes a slot bears without a loose pair's store, before it is dropped.
+
+/// Where no other thread runs, and watching a slot costs only a round through the dispatcher.
+const MIN_PATIENCE: u64 = 16;
+/// For all slots at the start, when it is not known which are needed.
+const FIRST_PATIENCE: u64 = 1 << 10;
+/// While there is a hold, whose pair may be a slow one, or may have been given up.
 const HELD_PATIENCE: u64 = 1 << 16;
+/// Until the store that asked for the slot has had its turn. A guest may do much else before it tries again.
+const OWED_PATIENCE: u64 = 1 << 24;
+
+/// What is to be watched.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Demand {
+    /// A loose pair is about to run, at an unknown address.
+    Everything,
+    /// The store of one has failed for want of this slot.
+    Slot(usize),
+}
 
 /// Who writes. A thread's own writes leave its holds alone, or a pair with such a write in it could never succeed.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,10 +75,24 @@ struct Slot {
     is_watched: bool,
     /// The writes since a loose pair last tried to store.
     idle_writes: u64,
-    /// How many of those it bears.
     patience: u64,
+    /// Whether no store has had its turn since one asked for the slot.
+    is_owed: bool,
     /// At most one of each thread.
     holds: Vec<Hold>,
+}
+
+impl Slot {
+    fn has_lost_patience(&self) -> bool {
+        let least = if self.is_owed {
+            OWED_PATIENCE
+        } else if !self.holds.is_empty() {
+            HELD_PATIENCE
+        } else {
+            0
+        };
+        self.idle_writes > self.patience.max(least)
+    }
 }
 
 pub struct Monitor {
@@ -86,7 +117,6 @@ impl Turn<'_> {
 }
 
 /// Why the store of a loose pair must fail.
-#[derive(PartialEq)]
 pub enum Denial {
     /// Somebody has written since its load, or may have.
     Disturbed,
@@ -136,8 +166,12 @@ impl Monitor {
 
     /// Has some slots watched. `await_threads` returns when each thread has been outside generated code, and runs only
     /// code that reads the flags.
-    pub fn watch<E>(&self, slots: Range<usize>, await_threads: impl FnOnce() -> Result<(), E>) -> Result<(), E> {
+    pub fn watch<E>(&self, demand: Demand, await_threads: impl FnOnce() -> Result<(), E>) -> Result<(), E> {
         let _alone = self.watching.write().unwrap_or_else(PoisonError::into_inner);
+        let slots = match demand {
+            Demand::Everything => 0..SLOTS,
+            Demand::Slot(index) => index..index + 1,
+        };
         let new: Vec<usize> = slots.filter(|&index| !self.lock(index).is_watched).collect();
         if new.is_empty() {
             return Ok(());
@@ -150,10 +184,11 @@ impl Monitor {
 
         let start = Instant::now();
         await_threads()?;
-        let price = start.elapsed().as_nanos() / WRITE_NANOSECONDS / new.len() as u128;
-        let patience = MIN_PATIENCE.max(price as u64);
+        let price = (start.elapsed().as_nanos() / WRITE_NANOSECONDS) as u64;
+        let is_owed = demand != Demand::Everything;
+        let patience = if is_owed { MIN_PATIENCE + price } else { FIRST_PATIENCE };
         for index in new {
-            *self.lock(index) = Slot { is_watched: true, idle_writes: 0, patience, holds: Vec::new() };
+            *self.lock(index) = Slot { is_watched: true, idle_writes: 0, patience, is_owed, holds: Vec::new() };
         }
         Ok(())
     }
@@ -161,8 +196,7 @@ impl Monitor {
     /// Counts a write to a locked slot, and stops watching that after too many.
     fn count_write(&self, index: usize, slot: &mut Slot) {
         slot.idle_writes += 1;
-        let patience = if slot.holds.is_empty() { slot.patience } else { slot.patience.max(HELD_PATIENCE) };
-        if slot.is_watched && slot.idle_writes > patience {
+        if slot.is_watched && slot.has_lost_patience() {
             *slot = Slot::default();
             self.flags[index].fetch_and(!IS_WATCHED, SeqCst);
             self.flags[slot_before(index)].fetch_and(!IS_NEXT_WATCHED, SeqCst);
@@ -188,8 +222,10 @@ impl Monitor {
 impl AddressSpace {
     /// To be called before any write but the store of a loose pair.
     pub(crate) fn begin_write(&self, writer: Writer, bytes: Range<u64>) -> Turn<'_> {
+        // The flag of the next slot brings a write here too, so the write must count against that slot's patience.
+        let reach = bytes.start..bytes.end.max(bytes.start.saturating_add(SLOT_BYTES + 1));
         let mut turn = Turn::default();
-        for index in slots_of(&bytes).filter(|&index| self.monitor.is_flagged(index)) {
+        for index in slots_of(&reach).filter(|&index| self.monitor.is_flagged(index)) {
             let mut slot = self.monitor.lock(index);
             self.break_holds(&mut slot, writer, &bytes);
             self.monitor.count_write(index, &mut slot);
@@ -208,6 +244,7 @@ impl AddressSpace {
         if !slot.holds.iter().any(|hold| hold.owner == writer && hold.bytes.start == bytes.start) {
             return Err(Denial::Disturbed);
         }
+        slot.is_owed = false;
         self.break_holds(&mut slot, writer, &bytes);
         Ok(Turn(smallvec::smallvec![slot]))
     }

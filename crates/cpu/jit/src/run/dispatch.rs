@@ -14,6 +14,7 @@ use crate::context::{Exit, Request};
 use crate::error::Error;
 use crate::fault::{Fault, FaultKind};
 use crate::front::{Trap, unmarked};
+use crate::memory::monitor::Demand;
 use crate::state::{Register, State};
 use crate::x64::{RAX, RDX};
 
@@ -100,7 +101,7 @@ impl Dispatcher {
         self.thread.announce_exit();
         if let Some(slot) = self.thread.wanted_slot {
             // Without memory for new code, the guest's store fails again and asks once more.
-            _ = self.engine.watch(slot..slot + 1);
+            _ = self.engine.watch(Demand::Slot(slot));
         }
         if exit != Exit::Fault {
             self.thread.store_pinned();

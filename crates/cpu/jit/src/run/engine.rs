@@ -6,7 +6,6 @@
 mod translate;
 
 use std::collections::VecDeque;
-use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
@@ -24,7 +23,7 @@ use crate::error::Error;
 use crate::fault::{Fault, FaultKind};
 use crate::front::{InstructionSet, Style};
 use crate::hot::{self, Region};
-use crate::memory::monitor::SLOTS;
+use crate::memory::monitor::Demand;
 use crate::memory::{AddressSpace, Backing, Device, Protection};
 use crate::options::Options;
 
@@ -32,6 +31,8 @@ use crate::options::Options;
 const BUDGET_SHARE: u32 = 8;
 /// The most loops that wait to be optimized.
 const MAX_QUEUED: usize = 4;
+/// A thread that has a processor heeds a request within this time.
+const POLL_TIME: Duration = Duration::from_micros(10);
 
 /// What a machine's translations amount to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -224,8 +225,8 @@ impl Engine {
     }
 
     /// Has slots of the monitor watched. Until a guest needs that, code is spared the monitor.
-    pub(super) fn watch(&self, slots: Range<usize>) -> Result<(), Error> {
-        self.space.monitor().watch(slots, || {
+    pub(super) fn watch(&self, demand: Demand) -> Result<(), Error> {
+        self.space.monitor().watch(demand, || {
             self.restyle(|style| style.has_monitor = true)?;
             self.await_threads();
             Ok(())
@@ -238,9 +239,14 @@ impl Engine {
         for context in &contexts {
             context.request(Request::LEAVE);
         }
-        // One that lingers may be waiting for this processor, and may have a lower priority.
+        let start = Instant::now();
         while contexts.iter().any(|context| context.lingers()) {
-            std::thread::sleep(Duration::from_micros(1));
+            if start.elapsed() < POLL_TIME {
+                std::hint::spin_loop();
+            } else {
+                // It may be waiting for this processor, and may have too low a priority to get it by a yield.
+                std::thread::sleep(POLL_TIME);
+            }
         }
     }
 
@@ -321,8 +327,7 @@ impl Engine {
                 None => {
                     drop(code);
                     drop(shared);
-                    // The pair's address is not known yet. The slots that it does not need are soon dropped.
-                    return self.start_over(self.watch(0..SLOTS), location);
+                    return self.start_over(self.watch(Demand::Everything), location);
                 }
             },
         };
