@@ -139,6 +139,7 @@ impl Machine {
     /// Where a range lies in the host's memory, if it is within the address space.
     ///
     /// The place never changes. The host may access it as far as the guest may, and the guest may at the same time.
+    /// An exclusive store notices a write there only if the value differs, but always notices [`write`](Self::write).
     pub fn host_address(&self, address: u64, length: u64) -> Option<NonNull<u8>> {
         NonNull::new(self.engine.space().locate(address, length)?)
     }

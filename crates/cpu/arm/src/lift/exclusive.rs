@@ -1,8 +1,8 @@
 //! Exclusive and ordered accesses, and barriers.
 //!
 //! An exclusive load notes its address and what it read, and the store is a compare-and-swap against that. Where it
-//! matters that a value has changed and changed back, the JIT asks its monitor too. Every load
-//! of the host acquires, and every store releases.
+//! matters that a value has changed and changed back, the JIT asks its monitor too. Every load of the host acquires,
+//! and every store releases.
 
 use relume_ir::{Op, Type, Value};
 use relume_jit::front::Pointer;
