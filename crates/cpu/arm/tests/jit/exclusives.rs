@@ -167,6 +167,24 @@ fn a_pair_may_span_functions() {
 }
 
 #[test]
+fn no_tag_of_a_branch_lets_the_store_succeed() {
+    const STORE_AT: u64 = CODE + 16;
+    // br x5, blr x5 and ret x5
+    for branch in [0xd61f_00a0, 0xd63f_00a0, 0xd65f_00a0] {
+        for options in tiers() {
+            // ldxr x2, [x0]; ldr x3, [x1]; ldr x5, [x0, #16]; the branch; stxr w4, x3, [x0]
+            let machine = machine_with(&options, &[0xc85f_7c02, 0xf940_0023, 0xf940_0805, branch, 0xc804_7c03, SVC]);
+            load_other(&machine, &STORE);
+            for tag in 0..=u8::MAX {
+                let target = u64::from(tag) << 56 | STORE_AT;
+                machine.write(DATA + 16, &target.to_le_bytes()).unwrap();
+                assert_eq!(disturbed(&machine, DATA, &[5]), FAILED, "{tag:#x}");
+            }
+        }
+    }
+}
+
+#[test]
 fn an_address_that_has_long_had_only_plain_stores_is_watched_again() {
     // again: str xzr, [x0]; subs x1, x1, #1; b.ne again
     let store_often = [0xf900_001f, 0xf100_0421, 0x54ff_ffc1, SVC];

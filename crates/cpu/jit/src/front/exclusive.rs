@@ -18,9 +18,6 @@ use crate::bits::{UNTAGGED_BITS, untagged};
 use crate::memory::AddressSpace;
 
 /// A tag, which no instruction set decodes by. A [`Site`](crate::fault::Site) keeps only its low six bits.
-///
-/// A guest that branches to an address with this tag runs the same instructions, with a first exclusive store as a
-/// compare-and-swap if no access comes before it.
 const MARK: u64 = 0x2b << UNTAGGED_BITS;
 
 /// On all paths together. Arm promises progress only where the store lies within 32 instructions of the load.

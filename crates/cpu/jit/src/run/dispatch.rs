@@ -68,6 +68,8 @@ impl Dispatcher {
 
     /// Runs from the program counter.
     pub fn run(&mut self) -> Outcome {
+        // The embedder may have set any tag.
+        self.pc = unmarked(self.pc);
         let mut entry = None;
         loop {
             match self.advance(entry) {
