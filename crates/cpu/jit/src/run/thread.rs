@@ -153,8 +153,12 @@ impl Thread {
         self.private().stub
     }
 
+    fn has_request(&self) -> bool {
+        self.context.stack_limit.load(SeqCst) == usize::MAX
+    }
+
     pub fn take_requests(&self) -> Request {
-        if self.context.stack_limit.load(SeqCst) != usize::MAX {
+        if !self.has_request() {
             return Request::empty();
         }
         self.context.stack_limit.store(self.stack_limit(), SeqCst);
@@ -166,7 +170,7 @@ impl Thread {
     /// Whoever makes a request and then finds the thread outside does not wait for it.
     pub fn announce_entry(&self) -> bool {
         self.context.is_in_code.store(true, SeqCst);
-        let has_request = self.context.stack_limit.load(SeqCst) == usize::MAX;
+        let has_request = self.has_request();
         if has_request {
             self.announce_exit();
         }

@@ -47,7 +47,6 @@ impl Emitter<'_> {
                 let scratch = self.in_context(at::OPERANDS);
                 self.ins().atomic_rmw(types::I64, MemFlagsData::trusted(), AtomicRmwOp::Xchg, scratch, scratch);
             }
-            (Kind::Monitor, &[is_needed, address]) => return Ok(Some(self.monitor(intrinsic, is_needed, address))),
             _ => return self.with_result(intrinsic, ty, ids, &operands).map(Some),
         }
         Ok(None)
@@ -82,8 +81,12 @@ impl Emitter<'_> {
             }
             (Kind::Load, _) => self.load(intrinsic, ids[0], ty),
             (Kind::CompareExchange | Kind::PlainExchange, &[_, expected, new, is_enabled]) => {
-                self.compare_exchange(intrinsic, ids[0], [expected, new], is_enabled)
+                self.zero_unless(is_enabled, false, ty, |this| {
+                    this.compare_exchange(intrinsic, ids[0], [expected, new])
+                })
             }
+            (Kind::Monitor, &[is_needed, address]) => self
+                .zero_unless(is_needed, true, types::I32, |this| this.by_definition(intrinsic, types::I32, &[address])),
             (Kind::SlotFlags, &[slot]) => {
                 let table = self.load_context(types::I64, at::SLOT_FLAGS);
                 let place = self.ins().iadd(table, slot);
@@ -156,16 +159,23 @@ impl Emitter<'_> {
         self.load_context(ty, at::OPERANDS)
     }
 
-    fn monitor(&mut self, intrinsic: Intrinsic, is_needed: clif::Value, address: clif::Value) -> clif::Value {
-        let call = self.new_block();
+    /// What `compute` gives if a condition holds, and else zero. Its code runs only then.
+    fn zero_unless(
+        &mut self,
+        condition: clif::Value,
+        is_rare: bool,
+        ty: clif::Type,
+        compute: impl FnOnce(&mut Self) -> clif::Value,
+    ) -> clif::Value {
+        let taken = self.new_block();
         let done = self.new_block();
-        let zero = self.constant(types::I32, 0);
-        self.ins().brif(is_needed, call, &[], done, &[zero.into()]);
-        self.start(call, true);
-        let answer = self.by_definition(intrinsic, types::I32, &[address]);
-        self.ins().jump(done, &[answer.into()]);
+        let zero = self.constant(ty, 0);
+        self.ins().brif(condition, taken, &[], done, &[zero.into()]);
+        self.start(taken, is_rare);
+        let result = compute(self);
+        self.ins().jump(done, &[result.into()]);
         self.start(done, false);
-        self.cursor.func.dfg.append_block_param(done, types::I32)
+        self.cursor.func.dfg.append_block_param(done, ty)
     }
 
     /// The location stays until the next access, since Cranelift may merge a load into the instruction that uses it.
@@ -222,18 +232,7 @@ impl Emitter<'_> {
         self.ins().iconcat(low, high)
     }
 
-    fn compare_exchange(
-        &mut self,
-        intrinsic: Intrinsic,
-        base: Value,
-        values: [clif::Value; 2],
-        is_enabled: clif::Value,
-    ) -> clif::Value {
-        let attempt = self.new_block();
-        let done = self.new_block();
-        let no = self.constant(types::I8, 0);
-        self.ins().brif(is_enabled, attempt, &[], done, &[no.into()]);
-        self.start(attempt, false);
+    fn compare_exchange(&mut self, intrinsic: Intrinsic, base: Value, values: [clif::Value; 2]) -> clif::Value {
         let [expected, new] = values.map(|value| self.as_integer(value));
         let place = self.host_address(base);
         let old = if intrinsic.kind == Kind::PlainExchange && intrinsic.bits <= 64 {
@@ -245,9 +244,6 @@ impl Emitter<'_> {
         } else {
             self.ins().atomic_cas(MemFlagsData::new(), place, expected, new)
         };
-        let has_stored = self.ins().icmp(IntCC::Equal, old, expected);
-        self.ins().jump(done, &[has_stored.into()]);
-        self.start(done, false);
-        self.cursor.func.dfg.append_block_param(done, types::I8)
+        self.ins().icmp(IntCC::Equal, old, expected)
     }
 }
