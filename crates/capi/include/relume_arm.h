@@ -325,7 +325,16 @@ RelumeStatus relume_arm_disassemble(RelumeEncoding encoding,
 RelumeStatus relume_memory_new(uint64_t size, struct RelumeMemory **result, RelumeError **error);
 
 // The host's view of it, which no protection binds and no tracking sees.
+//
+// An exclusive store notices a write there only if the value differs, but always notices `relume_memory_write`.
 uint8_t *relume_memory_host_address(const struct RelumeMemory *memory);
+
+// Writes through the host's view.
+RelumeStatus relume_memory_write(const struct RelumeMemory *memory,
+                                 uint64_t offset,
+                                 const void *data,
+                                 size_t size,
+                                 RelumeError **error);
 
 // Frees the handle and the host's view. The mappings stay.
 void relume_memory_free(struct RelumeMemory *memory);
@@ -406,6 +415,7 @@ RelumeStatus relume_machine_write(const struct RelumeMachine *machine,
 // Where a range lies in the host's memory, or NULL if it is outside the address space.
 //
 // The host may access it as far as the guest may, but must not write to tracked pages or touch a device's.
+// An exclusive store notices a write there only if the value differs, but always notices `relume_machine_write`.
 uint8_t *relume_machine_host_address(const struct RelumeMachine *machine, uint64_t address, uint64_t length);
 
 // Starts or stops tracking the writes to pages. Mapping them anew also stops it. Writes to an alias are not seen.

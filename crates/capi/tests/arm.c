@@ -126,11 +126,22 @@ static void mappings_and_errors(void) {
     relume_machine_free(machine);
 }
 
+static void the_hosts_view(void) {
+    RelumeMemory *memory;
+    OK(relume_memory_new(PAGE, &memory, NULL));
+    OK(relume_memory_write(memory, PAGE - 4, "end", 4, NULL));
+    CHECK(!strcmp((char *)relume_memory_host_address(memory) + PAGE - 4, "end"));
+    CHECK(relume_memory_write(memory, PAGE - 3, "end", 4, NULL) == RELUME_ERROR_ARGUMENT);
+    CHECK(relume_memory_write(NULL, 0, "end", 4, NULL) == RELUME_ERROR_ARGUMENT);
+    relume_memory_free(memory);
+}
+
 int main(int count, char **arguments) {
     if (count != 2) return 2;
     callbacks_and_cache(arguments[1], false);
     callbacks_and_cache(arguments[1], true);
     thumb_and_state();
     mappings_and_errors();
+    the_hosts_view();
     return failures != 0;
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use relume::aarch64::{Device, Memory, Protection, Sharing};
 
 use super::machine::{RelumeMachine, with_machine};
-use crate::error::{RelumeError, RelumeStatus, Result};
+use crate::error::{RelumeError, RelumeStatus, Result, guard};
 use crate::pointers::{borrow, bytes, bytes_mut, free, produce, store};
 
 /// The unit of mapping, in bytes. The first 64 KiB of an address space cannot be mapped.
@@ -75,9 +75,24 @@ pub unsafe extern "C" fn relume_memory_new(
 }
 
 /// The host's view of it, which no protection binds and no tracking sees.
+///
+/// An exclusive store notices a write there only if the value differs, but always notices `relume_memory_write`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn relume_memory_host_address(memory: *const RelumeMemory) -> *mut u8 {
     unsafe { memory.as_ref() }.map_or(null_mut(), |memory| memory.inner.host_address().as_ptr())
+}
+
+/// Writes through the host's view.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn relume_memory_write(
+    memory: *const RelumeMemory,
+    offset: u64,
+    data: *const c_void,
+    size: usize,
+    error: *mut *mut RelumeError,
+) -> RelumeStatus {
+    let write = || unsafe { Ok(borrow(memory, "memory")?.inner.write(offset, bytes(data.cast(), size, "data")?)?) };
+    unsafe { guard(error, write) }
 }
 
 /// Frees the handle and the host's view. The mappings stay.
@@ -248,6 +263,7 @@ pub unsafe extern "C" fn relume_machine_write(
 /// Where a range lies in the host's memory, or NULL if it is outside the address space.
 ///
 /// The host may access it as far as the guest may, but must not write to tracked pages or touch a device's.
+/// An exclusive store notices a write there only if the value differs, but always notices `relume_machine_write`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn relume_machine_host_address(
     machine: *const RelumeMachine,

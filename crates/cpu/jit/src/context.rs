@@ -34,7 +34,7 @@ pub struct Private {
     helpers: [Option<Helper>; MAX_HELPERS],
     routines: [usize; Routine::COUNT],
     /// The address of the flags of the exclusive monitor.
-    slot_flags: usize,
+    pub slot_flags: usize,
     /// The host's general registers by their numbers, while generated code does not run.
     pub host: [u64; 16],
     /// The stub through which generated code left.
@@ -79,7 +79,7 @@ bitflags::bitflags! {
 }
 
 impl Context {
-    pub fn new(helpers: &[Helper], slot_flags: usize) -> Self {
+    pub fn new(helpers: &[Helper]) -> Self {
         let private = Private {
             spills: [0; _],
             operands: [0; _],
@@ -87,7 +87,7 @@ impl Context {
             truths: [0; _],
             helpers: std::array::from_fn(|index| helpers.get(index).copied()),
             routines: Routine::addresses(),
-            slot_flags,
+            slot_flags: 0,
             host: [0; _],
             stub: 0,
             dispatcher_stack_pointer: 0,

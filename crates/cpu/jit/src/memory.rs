@@ -14,6 +14,7 @@ pub(crate) mod guarded;
 mod hooks;
 mod layout;
 pub(crate) mod monitor;
+mod place;
 mod shared;
 
 use std::ffi::{c_int, c_void};
@@ -21,10 +22,11 @@ use std::io;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::ptr::null_mut;
-use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use layout::{Layout, Origin, cut};
 use monitor::Monitor;
+use place::FileId;
 pub use shared::Memory;
 
 use crate::bits::untagged;
@@ -114,7 +116,7 @@ pub struct AddressSpace {
     size: u64,
     layout: RwLock<Layout>,
     /// Its locks come before the layout's.
-    monitor: Monitor,
+    monitor: Arc<Monitor>,
 }
 
 /// Guest code is only ever data to the host.
@@ -150,15 +152,7 @@ fn plug(start: *mut c_void, length: u64) {
 /// What a mapping at an address will share with others.
 fn origin_of(address: u64, backing: Backing) -> Result<Option<Origin>, Error> {
     let Backing::File(file, offset, Sharing::Shared) = backing else { return Ok(None) };
-    // SAFETY: zeros are a valid `stat`, and the call writes only that.
-    let (result, status) = unsafe {
-        let mut status: libc::stat = std::mem::zeroed();
-        (libc::fstat(file.as_raw_fd(), &mut status), status)
-    };
-    if result != 0 {
-        return Err(Error::Host(io::Error::last_os_error()));
-    }
-    Ok(Some(Origin { file: [status.st_dev, status.st_ino], distance: offset.wrapping_sub(address) }))
+    Ok(Some(Origin { file: FileId::of(file)?, distance: offset.wrapping_sub(address) }))
 }
 
 impl AddressSpace {
@@ -172,7 +166,8 @@ impl AddressSpace {
         let start = mapped(unsafe { libc::mmap(null_mut(), length, libc::PROT_NONE, RESERVED, -1, 0) })?;
         let mut layout = Layout::default();
         layout.gaps.free(GUARD_BYTES..size);
-        Ok(Self { base: start as usize + GUARD_BYTES as usize, size, layout: layout.into(), monitor: Monitor::new() })
+        let base = start as usize + GUARD_BYTES as usize;
+        Ok(Self { base, size, layout: layout.into(), monitor: Monitor::new().into() })
     }
 
     fn layout(&self) -> RwLockReadGuard<'_, Layout> {
@@ -184,7 +179,7 @@ impl AddressSpace {
     }
 
     pub(crate) fn monitor(&self) -> &Monitor {
-        &self.monitor
+        self.monitor.current()
     }
 
     pub(crate) fn base(&self) -> usize {
@@ -236,6 +231,9 @@ impl AddressSpace {
         };
         let rights = host_protection(protection);
         let origin = origin_of(address, backing)?;
+        if let Some(origin) = origin {
+            monitor::share_file(origin.file, &self.monitor);
+        }
         let mut layout = self.layout_mut();
         // A fixed `mmap` that fails may leave a hole, which the host could then fill with memory of its own.
         // So the mapping is made elsewhere, and moved in once it exists.

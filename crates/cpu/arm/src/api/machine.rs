@@ -28,12 +28,12 @@ impl Machine {
 
     /// A machine for AArch64 code, with nothing mapped.
     pub fn new(options: &Options) -> Result<Self, Error> {
-        Ok(Self { engine: Engine::new(&A64, options.clone())?.into(), is_aarch32: false })
+        Ok(Self { engine: Engine::new(&A64, options.clone())?, is_aarch32: false })
     }
 
     /// The same for AArch32 code: A32 and Thumb. That reaches only the first 4 GiB.
     pub fn aarch32(options: &Options) -> Result<Self, Error> {
-        Ok(Self { engine: Engine::new(&AArch32, options.clone())?.into(), is_aarch32: true })
+        Ok(Self { engine: Engine::new(&AArch32, options.clone())?, is_aarch32: true })
     }
 
     /// Whether it runs AArch32 code.

@@ -8,6 +8,8 @@ use relume_arm::{Device, FaultKind, Machine, Memory, Options, Protection, Stop};
 use crate::hooks::aarch32_with;
 use crate::interface::{CODE, DATA, DONE, PAGE, SVC, machine_with, start, tiers, word_at};
 
+mod sharing;
+
 const PORT: u64 = DATA + PAGE;
 /// Where the code of the other thread starts.
 const OTHER: u64 = CODE + 0x100;
@@ -273,39 +275,46 @@ fn a_compare_and_swap_needs_no_new_code() {
     assert_eq!(machine.statistics().lifted_instructions, words.len() as u64);
 }
 
-#[test]
-fn four_threads_share_a_lock_free_stack() {
+/// Pops a node off the stack at X0, counts that in the node, and pushes it again, X1 times.
+#[rustfmt::skip]
+const CHURN: [u32; 18] = [
+    // pop: ldaxr x2, [x0]; cbz x2, pop; ldr x3, [x2]; stxr w4, x3, [x0]; cbnz w4, pop
+    0xc85f_fc02, 0xb4ff_ffe2, 0xf940_0043, 0xc804_7c03, 0x35ff_ff84,
+    // ldr x3, [x2, #8]; add x3, x3, #1; str x3, [x2, #8]
+    0xf940_0443, 0x9100_0463, 0xf900_0443,
+    // push: ldr x3, [x0]; str x3, [x2]; ldxr x5, [x0]; cmp x5, x3; b.ne push; stlxr w4, x2, [x0]; cbnz w4, push
+    0xf940_0003, 0xf900_0043, 0xc85f_7c05, 0xeb03_00bf, 0x54ff_ff81, 0xc804_fc02, 0x35ff_ff44,
+    // subs x1, x1, #1; b.ne pop
+    0xf100_0421, 0x54ff_fe01, SVC,
+];
+
+/// Four threads run [`CHURN`], each in the machine that it is given. `machine` shows their stack.
+fn assert_stack_stays_whole(machine: &Machine, machine_of_thread: impl Fn() -> Machine + Sync) {
     const ROUNDS: u64 = 20_000;
     const NODES: [u64; 3] = [DATA + 64, DATA + 128, DATA + 192];
-    #[rustfmt::skip]
-    let words = [
-        // pop: ldaxr x2, [x0]; cbz x2, pop; ldr x3, [x2]; stxr w4, x3, [x0]; cbnz w4, pop
-        0xc85f_fc02, 0xb4ff_ffe2, 0xf940_0043, 0xc804_7c03, 0x35ff_ff84,
-        // ldr x3, [x2, #8]; add x3, x3, #1; str x3, [x2, #8]
-        0xf940_0443, 0x9100_0463, 0xf900_0443,
-        // push: ldr x3, [x0]; str x3, [x2]; ldxr x5, [x0]; cmp x5, x3; b.ne push; stlxr w4, x2, [x0]; cbnz w4, push
-        0xf940_0003, 0xf900_0043, 0xc85f_7c05, 0xeb03_00bf, 0x54ff_ff81, 0xc804_fc02, 0x35ff_ff44,
-        // subs x1, x1, #1; b.ne pop
-        0xf100_0421, 0x54ff_fe01, SVC,
-    ];
+    for (link, node) in [DATA].into_iter().chain(NODES).zip(NODES) {
+        machine.write(link, &node.to_le_bytes()).unwrap();
+    }
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| assert_eq!(start(&machine_of_thread(), &[DATA, ROUNDS]).run(), DONE));
+        }
+    });
+    assert_eq!(NODES.map(|node| word_at(machine, node + 8)).iter().sum::<u64>(), 4 * ROUNDS);
+    let mut stacked = Vec::new();
+    let mut node = word_at(machine, DATA);
+    while node != 0 && stacked.len() <= NODES.len() {
+        stacked.push(node);
+        node = word_at(machine, node);
+    }
+    stacked.sort_unstable();
+    assert_eq!(stacked, NODES);
+}
+
+#[test]
+fn four_threads_share_a_lock_free_stack() {
     for options in tiers() {
-        let machine = machine_with(&options, &words);
-        for (link, node) in [DATA].into_iter().chain(NODES).zip(NODES) {
-            machine.write(link, &node.to_le_bytes()).unwrap();
-        }
-        std::thread::scope(|scope| {
-            for _ in 0..4 {
-                scope.spawn(|| assert_eq!(start(&machine, &[DATA, ROUNDS]).run(), DONE));
-            }
-        });
-        assert_eq!(NODES.map(|node| word_at(&machine, node + 8)).iter().sum::<u64>(), 4 * ROUNDS);
-        let mut stacked = Vec::new();
-        let mut node = word_at(&machine, DATA);
-        while node != 0 && stacked.len() <= NODES.len() {
-            stacked.push(node);
-            node = word_at(&machine, node);
-        }
-        stacked.sort_unstable();
-        assert_eq!(stacked, NODES);
+        let machine = machine_with(&options, &CHURN);
+        assert_stack_stays_whole(&machine, || machine.clone());
     }
 }

@@ -8,7 +8,7 @@ use bytemuck::{CheckedBitPattern, NoUninit};
 use super::{Context, Request};
 use crate::intrinsic::Intrinsic;
 use crate::memory::AddressSpace;
-use crate::memory::monitor::{Denial, Turn, Writer, slot_of};
+use crate::memory::monitor::{Denial, Monitor, Turn, Writer, slot_of};
 
 /// The option of a [`Kind::Monitor`](crate::intrinsic::Kind::Monitor).
 #[derive(Clone, Copy, NoUninit, CheckedBitPattern)]
@@ -29,6 +29,8 @@ pub enum MonitorCall {
 /// A thread's dealings with the monitor, from when it enters generated code until it leaves.
 struct Caller<'a> {
     space: &'a AddressSpace,
+    /// The one whose flags the code reads. If it retires meanwhile, the thread's loose stores fail.
+    monitor: &'a Monitor,
     context: &'a Context,
     turn: Turn<'a>,
     wanted_slot: Option<usize>,
@@ -39,9 +41,14 @@ thread_local! {
 }
 
 /// Runs generated code. Also gives the slot that a store has found unwatched, if there is one.
-pub fn with_monitor<T>(space: &AddressSpace, context: &Context, run: impl FnOnce() -> T) -> (T, Option<usize>) {
+pub fn with_monitor<T>(
+    monitor: &Monitor,
+    space: &AddressSpace,
+    context: &Context,
+    run: impl FnOnce() -> T,
+) -> (T, Option<usize>) {
     // A write that faults leaves the code before it can end its turn, which then ends with the caller.
-    let mut caller = Caller { space, context, turn: Turn::default(), wanted_slot: None };
+    let mut caller = Caller { space, monitor, context, turn: Turn::default(), wanted_slot: None };
     let outer = CALLER.replace(ptr::from_mut(&mut caller).cast());
     let result = run();
     CALLER.set(outer);
@@ -61,9 +68,11 @@ impl Caller<'_> {
         // An address may be negative, and is then about to fault.
         let bytes = address..address.saturating_add((intrinsic.bits / 8).into());
         match bytemuck::checked::cast(intrinsic.option()) {
-            MonitorCall::Hold => self.space.monitor().hold(writer, bytes),
-            MonitorCall::BeginWrite => self.turn = self.space.begin_write(writer, bytes),
-            MonitorCall::BeginLooseStore => match self.space.begin_loose_store(writer, bytes) {
+            MonitorCall::Hold => self.monitor.hold(writer, self.space, &bytes),
+            MonitorCall::BeginWrite => {
+                self.turn = self.monitor.begin_write(writer, &bytes, |held| self.space.shows(&bytes, held));
+            }
+            MonitorCall::BeginLooseStore => match self.monitor.begin_loose_store(writer, address) {
                 Ok(turn) => self.turn = turn,
                 Err(Denial::Disturbed) => return false,
                 Err(Denial::Unwatched) => {

@@ -6,20 +6,20 @@ use std::sync::Arc;
 use rangemap::{RangeMap, RangeSet};
 
 use super::gaps::Gaps;
+use super::place::FileId;
 use super::{Device, Protection, Usage};
 
 /// The file that a shared mapping shows.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Origin {
-    /// Its device and its inode.
-    pub file: [u64; 2],
+    pub file: FileId,
     /// What is added to an address to give the offset, with wrapping.
     pub distance: u64,
 }
 
 impl Origin {
     /// Where a part of the mapping lies in the file.
-    fn offsets(&self, part: &Range<u64>) -> Range<u64> {
+    pub fn offsets(&self, part: &Range<u64>) -> Range<u64> {
         part.start.wrapping_add(self.distance)..part.end.wrapping_add(self.distance)
     }
 }
@@ -115,16 +115,6 @@ impl Layout {
             }
         }
         aliases
-    }
-
-    /// Whether a shared mapping within a range, which is not empty, shows some of a few bytes that lie in one page.
-    pub fn is_aliased_in(&self, few: &Range<u64>, range: &Range<u64>) -> bool {
-        let Some(origin) = self.origins.get(&few.start) else { return false };
-        let wanted = origin.offsets(few);
-        self.origins.overlapping(range).any(|(part, other)| {
-            let shown = other.offsets(&cut(part, range));
-            other.file == origin.file && !cut(&shown, &wanted).is_empty()
-        })
     }
 }
 

@@ -8,17 +8,27 @@
 //! for a slot that is *watched*. A write that has read a clear flag may still be under way when the flag is set, so
 //! holds are given only after each thread has been seen outside generated code. That wait is dear, and so is a watched
 //! slot that no pair uses. A slot is dropped once the writes to it have cost about as much as the wait did.
+//!
+//! Machines that share memory also [share a monitor](group).
+
+mod files;
+mod group;
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8};
-use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
 use std::time::Instant;
 
+pub use files::{prepare_for_fork, share_file, write_to_file};
+use group::Group;
+pub use group::Member;
 use smallvec::SmallVec;
 
+use super::place::Place;
 use super::{AddressSpace, PAGE_BYTES};
 use crate::bits::untagged;
+use crate::error::Error;
 
 /// The largest access of generated code. An exclusive one is aligned, and so lies in one slot.
 pub const SLOT_BYTES: u64 = 16;
@@ -61,7 +71,8 @@ pub enum Writer {
 
 struct Hold {
     owner: Writer,
-    bytes: Range<u64>,
+    address: u64,
+    place: Place,
 }
 
 /// Each has a cache line of its own.
@@ -93,14 +104,19 @@ impl Slot {
         };
         self.idle_writes > self.patience.max(least)
     }
+
+    fn break_holds(&mut self, writer: Writer, is_written: impl Fn(&Place) -> bool) {
+        self.holds.retain(|hold| hold.owner == writer || !is_written(&hold.place));
+    }
 }
 
 pub struct Monitor {
     flags: Box<[AtomicU8; SLOTS]>,
     slots: Box<[Padded]>,
     has_ever_watched: AtomicBool,
-    /// The host's writes share it, and whoever sets flags has it alone. It comes before all other locks.
-    watching: RwLock<()>,
+    /// The host's writes share it, and whoever sets flags has it alone. It comes before the locks of slots and machines.
+    group: RwLock<Group>,
+    successor: OnceLock<Arc<Monitor>>,
 }
 
 /// The locks that a write keeps until its bytes are there.
@@ -143,11 +159,13 @@ fn slot_before(index: usize) -> usize {
 
 impl Monitor {
     pub fn new() -> Self {
+        prepare_for_fork();
         Self {
             flags: Box::new([const { AtomicU8::new(0) }; SLOTS]),
             slots: (0..SLOTS).map(|_| Padded::default()).collect(),
             has_ever_watched: false.into(),
-            watching: RwLock::new(()),
+            group: RwLock::default(),
+            successor: OnceLock::new(),
         }
     }
 
@@ -164,10 +182,17 @@ impl Monitor {
         self.slots[index].0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Has some slots watched. `await_threads` returns when each thread has been outside generated code, and runs only
-    /// code that reads the flags.
-    pub fn watch<E>(&self, demand: Demand, await_threads: impl FnOnce() -> Result<(), E>) -> Result<(), E> {
-        let _alone = self.watching.write().unwrap_or_else(PoisonError::into_inner);
+    /// Has some slots watched. This thread must be outside generated code.
+    pub fn watch(&self, demand: Demand) -> Result<(), Error> {
+        let (current, group) = self.lock_group();
+        let members = group.living_members();
+        let result = current.watch_in(&members, demand);
+        // A machine may end with `members`, and drop a device that uses another machine of the group.
+        drop(group);
+        result
+    }
+
+    fn watch_in(&self, members: &[Arc<dyn Member>], demand: Demand) -> Result<(), Error> {
         let slots = match demand {
             Demand::Everything => 0..SLOTS,
             Demand::Slot(index) => index..index + 1,
@@ -183,7 +208,9 @@ impl Monitor {
         }
 
         let start = Instant::now();
-        await_threads()?;
+        for member in members {
+            member.heed_flags()?;
+        }
         let price = (start.elapsed().as_nanos() / WRITE_NANOSECONDS) as u64;
         let is_owed = demand != Demand::Everything;
         let patience = if is_owed { MIN_PATIENCE + price } else { FIRST_PATIENCE };
@@ -193,86 +220,92 @@ impl Monitor {
         Ok(())
     }
 
-    /// Counts a write to a locked slot, and stops watching that after too many.
-    fn count_write(&self, index: usize, slot: &mut Slot) {
-        slot.idle_writes += 1;
-        if slot.is_watched && slot.has_lost_patience() {
-            *slot = Slot::default();
-            self.flags[index].fetch_and(!IS_WATCHED, SeqCst);
-            self.flags[slot_before(index)].fetch_and(!IS_NEXT_WATCHED, SeqCst);
+    /// Stops watching a locked slot.
+    fn drop_slot(&self, index: usize, slot: &mut Slot) {
+        *slot = Slot::default();
+        self.flags[index].fetch_and(!IS_WATCHED, SeqCst);
+        self.flags[slot_before(index)].fetch_and(!IS_NEXT_WATCHED, SeqCst);
+    }
+
+    fn drop_slots(&self) {
+        for index in (0..SLOTS).filter(|&index| self.is_flagged(index)) {
+            self.drop_slot(index, &mut self.lock(index));
         }
     }
 
     /// To be called before an exclusive load.
-    pub fn hold(&self, owner: Writer, bytes: Range<u64>) {
-        let mut slot = self.lock(slot_of(bytes.start));
+    pub fn hold(&self, owner: Writer, space: &AddressSpace, addresses: &Range<u64>) {
+        let place = space.place_of(addresses);
+        let mut slot = self.lock(slot_of(addresses.start));
         if slot.is_watched {
             slot.holds.retain(|hold| hold.owner != owner);
-            slot.holds.push(Hold { owner, bytes });
+            slot.holds.push(Hold { owner, address: addresses.start, place });
         }
     }
 
-    pub fn while_locked<T>(&self, action: impl FnOnce() -> T) -> T {
-        let _alone = self.watching.write().unwrap_or_else(PoisonError::into_inner);
-        let _slots: Vec<_> = (0..SLOTS).map(|index| self.lock(index)).collect();
-        action()
-    }
-}
-
-impl AddressSpace {
-    /// To be called before any write but the store of a loose pair.
-    pub(crate) fn begin_write(&self, writer: Writer, bytes: Range<u64>) -> Turn<'_> {
+    /// To be called before any write but the store of a loose pair. Its bytes may be addresses or a file's offsets.
+    pub fn begin_write(&self, writer: Writer, bytes: &Range<u64>, is_written: impl Fn(&Place) -> bool) -> Turn<'_> {
         // The flag of the next slot brings a write here too, so the write must count against that slot's patience.
         let reach = bytes.start..bytes.end.max(bytes.start.saturating_add(SLOT_BYTES + 1));
         let mut turn = Turn::default();
-        for index in slots_of(&reach).filter(|&index| self.monitor.is_flagged(index)) {
-            let mut slot = self.monitor.lock(index);
-            self.break_holds(&mut slot, writer, &bytes);
-            self.monitor.count_write(index, &mut slot);
+        for index in slots_of(&reach).filter(|&index| self.is_flagged(index)) {
+            let mut slot = self.lock(index);
+            slot.break_holds(writer, &is_written);
+            slot.idle_writes += 1;
+            if slot.is_watched && slot.has_lost_patience() {
+                self.drop_slot(index, &mut slot);
+            }
             turn.0.push(slot);
         }
         turn
     }
 
     /// To be called before that store, which may then be tried.
-    pub(crate) fn begin_loose_store(&self, writer: Writer, bytes: Range<u64>) -> Result<Turn<'_>, Denial> {
-        let mut slot = self.monitor.lock(slot_of(bytes.start));
+    pub fn begin_loose_store(&self, writer: Writer, address: u64) -> Result<Turn<'_>, Denial> {
+        let mut slot = self.lock(slot_of(address));
         if !slot.is_watched {
             return Err(Denial::Unwatched);
         }
         slot.idle_writes = 0;
-        if !slot.holds.iter().any(|hold| hold.owner == writer && hold.bytes.start == bytes.start) {
-            return Err(Denial::Disturbed);
-        }
+        let own = slot.holds.iter().find(|hold| hold.owner == writer && hold.address == address);
+        let written = own.ok_or(Denial::Disturbed)?.place.clone();
         slot.is_owed = false;
-        self.break_holds(&mut slot, writer, &bytes);
+        slot.break_holds(writer, |held| held.overlaps(&written));
         Ok(Turn(smallvec::smallvec![slot]))
     }
 
-    fn break_holds(&self, slot: &mut Slot, writer: Writer, written: &Range<u64>) {
-        slot.holds.retain(|hold| hold.owner == writer || !self.share_memory(&hold.bytes, written));
-    }
-
-    /// Whether a few bytes of one page are among others, by their addresses or by way of another mapping.
-    fn share_memory(&self, few: &Range<u64>, others: &Range<u64>) -> bool {
-        let do_addresses_overlap = few.start < others.end && others.start < few.end;
-        do_addresses_overlap || self.layout().is_aliased_in(few, others)
-    }
-
-    /// Makes a write of the host's, within the address space.
-    pub(super) fn monitored<T>(&self, address: u64, length: u64, write: impl FnOnce() -> T) -> T {
-        if length == 0 {
+    fn write_as_host<T>(
+        &self,
+        bytes: &Range<u64>,
+        is_written: impl Fn(&Place) -> bool,
+        write: impl FnOnce() -> T,
+    ) -> T {
+        if bytes.is_empty() {
             return write();
         }
-        let start = untagged(address);
-        let _shared = self.monitor.watching.read().unwrap_or_else(PoisonError::into_inner);
-        let _turn = self.begin_write(Writer::Host, start..start.saturating_add(length));
+        let (current, _group) = self.share_group();
+        let _turn = current.begin_write(Writer::Host, bytes, is_written);
         write()
+    }
+
+    pub fn while_locked<T>(&self, action: impl FnOnce() -> T) -> T {
+        let (current, _group) = self.lock_group();
+        let _slots: Vec<_> = (0..SLOTS).map(|index| current.lock(index)).collect();
+        action()
+    }
+}
+
+impl AddressSpace {
+    /// Makes a write of the host's, within the address space.
+    pub(super) fn monitored<T>(&self, address: u64, length: u64, write: impl FnOnce() -> T) -> T {
+        let start = untagged(address);
+        let addresses = start..start.saturating_add(length);
+        self.monitor().write_as_host(&addresses, |held| self.shows(&addresses, held), write)
     }
 
     /// Tells that the kernel may have written some bytes, so that the exclusive stores fail which wait there.
     pub fn note_write(&self, address: u64, length: u64) {
-        if self.monitor.has_ever_watched.load(SeqCst) {
+        if self.monitor().has_ever_watched.load(SeqCst) {
             self.monitored(address, length, || ());
         }
     }

@@ -7,7 +7,8 @@ use std::ptr::NonNull;
 
 use memmap2::MmapRaw;
 
-use super::{Backing, PAGE_BYTES, Sharing, guarded};
+use super::place::FileId;
+use super::{Backing, PAGE_BYTES, Sharing, guarded, monitor};
 use crate::error::Error;
 
 /// Zeroed memory that machines map at any number of addresses, like a console's physical memory.
@@ -16,6 +17,7 @@ use crate::error::Error;
 #[derive(Debug)]
 pub struct Memory {
     file: File,
+    id: FileId,
     view: MmapRaw,
 }
 
@@ -34,7 +36,9 @@ impl Memory {
         let file = unsafe { File::from_raw_fd(descriptor) };
         file.set_len(length).map_err(Error::Host)?;
         let view = MmapRaw::map_raw(&file).map_err(Error::Host)?;
-        Ok(Self { file, view })
+        let id = FileId::of(file.as_fd())?;
+        monitor::prepare_for_fork();
+        Ok(Self { file, id, view })
     }
 
     /// Its size in bytes.
@@ -43,6 +47,8 @@ impl Memory {
     }
 
     /// The start of the host's view, which is valid as long as this handle. Guests may access it at the same time.
+    ///
+    /// An exclusive store notices a write there only if the value differs, but always notices [`write`](Self::write).
     pub fn host_address(&self) -> NonNull<u8> {
         NonNull::new(self.view.as_mut_ptr()).expect("no mapping lies at zero")
     }
@@ -63,9 +69,11 @@ impl Memory {
 
     /// Writes through the host's view.
     pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<(), Error> {
-        let to = self.locate(offset, bytes.len() as u64)?;
+        let length = bytes.len() as u64;
+        let to = self.locate(offset, length)?;
         // SAFETY: as above.
-        backed(unsafe { guarded::copy(to, bytes.as_ptr(), bytes.len()) })
+        let copy = || unsafe { guarded::copy(to, bytes.as_ptr(), bytes.len()) };
+        backed(monitor::write_to_file(self.id, offset..offset + length, copy))
     }
 
     #[doc(hidden)]

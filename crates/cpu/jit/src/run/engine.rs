@@ -23,7 +23,7 @@ use crate::error::Error;
 use crate::fault::{Fault, FaultKind};
 use crate::front::{InstructionSet, Style};
 use crate::hot::{self, Region};
-use crate::memory::monitor::Demand;
+use crate::memory::monitor::{Demand, Member};
 use crate::memory::{AddressSpace, Backing, Device, Protection};
 use crate::options::Options;
 
@@ -91,7 +91,7 @@ pub struct Engine {
 
 impl Engine {
     /// An engine with nothing mapped.
-    pub fn new(set: &'static dyn InstructionSet, options: Options) -> Result<Self, Error> {
+    pub fn new(set: &'static dyn InstructionSet, options: Options) -> Result<Arc<Self>, Error> {
         if !is_x86_feature_detected!("sse4.2") || !is_x86_feature_detected!("cmpxchg16b") {
             return Err(Error::UnsupportedHost("SSE 4.2 and CMPXCHG16B"));
         }
@@ -121,7 +121,9 @@ impl Engine {
             time_spent_optimizing: Duration::ZERO,
             counts: Statistics::default(),
         };
-        Ok(Self { set, options, space, birth: Instant::now(), shared: shared.into() })
+        let engine = Arc::new(Self { set, options, space, birth: Instant::now(), shared: shared.into() });
+        engine.space.monitor().enroll(Arc::<Self>::downgrade(&engine));
+        Ok(engine)
     }
 
     /// One thread's panic does not stop the others.
@@ -226,11 +228,7 @@ impl Engine {
 
     /// Has slots of the monitor watched. Until a guest needs that, code is spared the monitor.
     pub(super) fn watch(&self, demand: Demand) -> Result<(), Error> {
-        self.space.monitor().watch(demand, || {
-            self.restyle(|style| style.has_monitor = true)?;
-            self.await_threads();
-            Ok(())
-        })
+        self.space.monitor().watch(demand)
     }
 
     /// Returns when each thread has been outside generated code. This one must be.
@@ -301,7 +299,7 @@ impl Engine {
 
     pub(super) fn new_thread(&self) -> Result<Thread, Error> {
         let mut shared = self.shared();
-        let thread = Thread::new(self.set, shared.generation.clone(), &self.space).map_err(Error::Host)?;
+        let thread = Thread::new(self.set, shared.generation.clone()).map_err(Error::Host)?;
         shared.threads.retain(|context| context.strong_count() > 0);
         shared.threads.push(Arc::downgrade(thread.context()));
         Ok(thread)
@@ -402,6 +400,14 @@ impl Engine {
         {
             code.add_unit(header, unit, region.sources(self.set));
         }
+    }
+}
+
+impl Member for Engine {
+    fn heed_flags(&self) -> Result<(), Error> {
+        self.restyle(|style| style.has_monitor = true)?;
+        self.await_threads();
+        Ok(())
     }
 }
 

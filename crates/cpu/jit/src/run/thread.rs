@@ -92,9 +92,9 @@ pub struct Thread {
 }
 
 impl Thread {
-    pub fn new(set: &dyn InstructionSet, generation: Arc<Generation>, space: &AddressSpace) -> io::Result<Self> {
+    pub fn new(set: &dyn InstructionSet, generation: Arc<Generation>) -> io::Result<Self> {
         let mut thread = Self {
-            context: Arc::new(Context::new(set.helpers(), space.monitor().flags_address())),
+            context: Arc::new(Context::new(set.helpers())),
             stack: memmap2::MmapOptions::new().len(STACK_BYTES).stack().no_reserve_swap().map_anon()?,
             busiest: set.busiest_registers(),
             generation,
@@ -237,9 +237,11 @@ impl Thread {
             fault: Cell::default(),
         };
 
+        let monitor = space.monitor();
         let busiest = self.busiest;
         let private = self.private_mut();
         private.table = table;
+        private.slot_flags = monitor.flags_address();
         private.memory = window.base;
         private.bound = window.bound;
         private.host[usize::from(RAX)] = pc;
@@ -256,7 +258,7 @@ impl Thread {
         // SAFETY: the code, the table and the frames are the generation's, which this thread keeps alive. They touch
         // only this context, this stack, and what the window shows.
         let run = || unsafe { context::enter(running.context, code) };
-        let (exit, wanted_slot) = context::with_monitor(space, &self.context, run);
+        let (exit, wanted_slot) = context::with_monitor(monitor, space, &self.context, run);
         self.wanted_slot = wanted_slot;
         self.state_mut().float.collect();
         // The host's own flags are not brought back, which spares both writes in the usual mode.
