@@ -18,7 +18,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use arena::Arena;
 use bytemuck::{Pod, Zeroable};
-pub use glue::{Thunk, look_up, poll};
+pub use glue::{Thunk, clear_tag, look_up, poll};
 use records::Records;
 pub use records::{BlockId, Editor};
 

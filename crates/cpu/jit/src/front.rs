@@ -76,7 +76,7 @@ pub struct Lifted {
 
 /// A transfer of control. A call is expected to return to the program counter behind it.
 ///
-/// A computed target must have no tag where the code [has company](Recorder::has_company).
+/// A computed target may have any tag, unless its instruction also accesses memory.
 #[derive(Clone, Copy, Debug)]
 pub enum Branch {
     /// Always, to a known place.

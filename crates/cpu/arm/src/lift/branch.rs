@@ -1,7 +1,6 @@
 //! Branches, calls and returns.
 
-use relume_ir::{Op, Value};
-use relume_jit::bits::UNTAGGED_BITS;
+use relume_ir::Op;
 use relume_jit::front::Branch;
 
 use super::{Lifted, Lifter, Trap};
@@ -25,9 +24,9 @@ impl Lifter<'_, '_> {
             }
             "b" => Branch::Goto(i.relative(25, 0)),
             "bl" => Branch::Call(i.relative(25, 0)),
-            "br" => Branch::Jump(self.computed_target(i)),
-            "blr" => Branch::CallIndirect(self.computed_target(i)),
-            "ret" => Branch::Return(self.computed_target(i)),
+            "br" => Branch::Jump(self.x(i.rn(), 64)),
+            "blr" => Branch::CallIndirect(self.x(i.rn(), 64)),
+            "ret" => Branch::Return(self.x(i.rn(), 64)),
             _ => return Err(Trap::Undefined),
         };
         if matches!(branch, Branch::Call(_) | Branch::CallIndirect(_)) {
@@ -35,16 +34,5 @@ impl Lifter<'_, '_> {
             self.write(LINK, next);
         }
         Ok(branch)
-    }
-
-    /// With other threads, the JIT gives a tag of the program counter a meaning, so the guest's must go.
-    fn computed_target(&mut self, i: Instruction) -> Value {
-        const TAG_BITS: u32 = u64::BITS - UNTAGGED_BITS;
-        let target = self.x(i.rn(), 64);
-        if !self.recorder.has_company() {
-            return target;
-        }
-        let raised = self.shift_left(target, TAG_BITS);
-        self.shift_right(raised, TAG_BITS, true)
     }
 }

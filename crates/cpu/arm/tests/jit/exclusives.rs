@@ -171,11 +171,13 @@ fn a_pair_may_span_functions() {
 #[test]
 fn no_tag_of_a_branch_lets_the_store_succeed() {
     const STORE_AT: u64 = CODE + 16;
-    // br x5, blr x5 and ret x5
-    for branch in [0xd61f_00a0, 0xd63f_00a0, 0xd65f_00a0] {
+    const RET_X5: u32 = 0xd65f_00a0;
+    // br x5, blr x5, ret x5, and a call of the last instruction, which a unit inlines
+    for branch in [0xd61f_00a0, 0xd63f_00a0, RET_X5, 0x9400_0003] {
         for options in tiers() {
             // ldxr x2, [x0]; ldr x3, [x1]; ldr x5, [x0, #16]; the branch; stxr w4, x3, [x0]
-            let machine = machine_with(&options, &[0xc85f_7c02, 0xf940_0023, 0xf940_0805, branch, 0xc804_7c03, SVC]);
+            let words = [0xc85f_7c02, 0xf940_0023, 0xf940_0805, branch, 0xc804_7c03, SVC, RET_X5];
+            let machine = machine_with(&options, &words);
             load_other(&machine, &STORE);
             for tag in 0..=u8::MAX {
                 let target = u64::from(tag) << 56 | STORE_AT;

@@ -1,9 +1,10 @@
 //! The small pieces of code that join blocks: thunks, gates, and the way into a unit.
 
+use crate::bits::UNTAGGED_BITS;
 use crate::context::{Routine, at};
 use crate::front::Style;
 use crate::state::Register;
-use crate::x64::opcodes::{LOAD, STORE};
+use crate::x64::opcodes::{LOAD, SAR, SHIFT_BY_IMMEDIATE, SHL, STORE};
 use crate::x64::{Arithmetic, Assembler, CONTEXT, Condition, Operand, PINNED, RAX, RCX, RDI, RDX, RSP};
 use crate::x64::{Transfer, context};
 
@@ -21,7 +22,7 @@ pub enum Thunk {
     Miss,
     /// Goes on at the program counter in `rax`.
     Jump,
-    /// The same, after dropping all frames.
+    /// The same for a return that has gone elsewhere, after dropping all frames.
     Unwind,
 }
 
@@ -42,6 +43,17 @@ pub fn look_up(asm: &mut Assembler) -> Operand {
     asm.arithmetic_with(Arithmetic::And, 32, RCX, (TABLE_ENTRIES as i32 - 1) << IGNORED_BITS);
     let scale = size_of::<usize>().ilog2() - IGNORED_BITS;
     Operand::Indexed { base: RDX, index: RCX, scale: scale as u8, displacement: 0 }
+}
+
+/// Keeps a target in `rax` that the guest has computed from having the [mark](crate::front::exclusive) of a tight pair.
+pub fn clear_tag(asm: &mut Assembler, style: Style) {
+    if style.is_alone {
+        return;
+    }
+    for direction in [SHL, SAR] {
+        asm.sized(SHIFT_BY_IMMEDIATE, 64, direction, RAX);
+        asm.byte((u64::BITS - UNTAGGED_BITS) as u8);
+    }
 }
 
 /// Leaves if there is a request, the stack is low, or the budget is spent.
@@ -70,6 +82,7 @@ pub fn thunks(asm: &mut Assembler, style: Style) {
     jump(asm, style);
     asm.align(THUNK_BYTES);
     asm.copy(RSP, context(at::STACK_BOTTOM));
+    clear_tag(asm, style);
     jump(asm, style);
     asm.align(THUNK_BYTES);
 }

@@ -6,6 +6,7 @@ use relume_ir::analysis::Cfg;
 use relume_ir::{Block, Builder, Edge, Error, Form, Function, Module, Op, Result, Symbol, Terminator, Type, Value};
 
 use super::region::{Piece, Place, Region};
+use crate::bits::UNTAGGED_BITS;
 use crate::front::{Branch, InstructionSet, Recorder, Style, Summaries};
 use crate::intrinsic::{Intrinsic, Kind};
 use crate::state::Register;
@@ -71,12 +72,20 @@ impl Graph<'_> {
             (Some(Branch::Return(target)), Some(caller)) => {
                 let is_expected = self.ir.compare_with(Op::IEqual, target, caller);
                 let back = self.block_for(Place::outermost(caller));
-                Terminator::Branch(is_expected, [back.into(), Edge::with(self.exit, &[target])])
+                let elsewhere = self.untagged(target);
+                Terminator::Branch(is_expected, [back.into(), Edge::with(self.exit, &[elsewhere])])
             }
             _ => Terminator::Jump(self.block_for(start.at(pc)).into()),
         };
         self.ir.terminate(terminator);
         Ok(())
+    }
+
+    /// Keeps a target that the guest has computed from having the [mark](crate::front::exclusive) of a tight pair.
+    fn untagged(&mut self, target: Value) -> Value {
+        let tag_bits = u64::from(u64::BITS - UNTAGGED_BITS);
+        let raised = self.ir.binary_with(Op::ShiftLeftLogical, target, tag_bits);
+        self.ir.binary_with(Op::ShiftRightArithmetic, raised, tag_bits)
     }
 
     fn leave_to(&mut self, pc: u64) -> Edge {

@@ -5,7 +5,7 @@
 
 use super::Emitter;
 use crate::baseline::plan::{Departure, Id, Node, Way};
-use crate::code::{Stub, Thunk, look_up, poll};
+use crate::code::{Stub, Thunk, clear_tag, look_up, poll};
 use crate::context::{Routine, at};
 use crate::front::{Branch, Trap};
 use crate::x64::{Arithmetic, Condition, Operand, RAX, RDX, RSP, Transfer, context};
@@ -40,8 +40,10 @@ impl Emitter<'_> {
             }
             Way::Branch(_) => {
                 self.claim(RAX, operand);
-                self.poll(Thunk::Miss.offset());
+                // The table ignores the tag, and in this order the jump does not wait for it to be cleared.
                 let entry = look_up(self.asm);
+                clear_tag(self.asm, self.style);
+                self.poll(Thunk::Miss.offset());
                 self.asm.jump_through(entry);
             }
             Way::Call(Branch::Call(target), _) => {
@@ -53,6 +55,7 @@ impl Emitter<'_> {
             }
             Way::Call(..) => {
                 self.claim(RAX, operand);
+                clear_tag(self.asm, self.style);
                 self.poll(Thunk::Miss.offset());
                 self.push_link(node.operands[1]);
                 let entry = look_up(self.asm);
