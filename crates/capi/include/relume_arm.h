@@ -106,6 +106,7 @@ typedef struct RelumeStop {
   // What the reason says.
   uint32_t detail;
   // Of a fault, the first byte that cannot be accessed. Without exact faults it may be unknown, and is then UINT64_MAX.
+  // Of an unmonitored pair, what it loads and stores.
   uint64_t address;
 } RelumeStop;
 
@@ -225,6 +226,9 @@ typedef uint32_t RelumeFault;
 // The detail is a RelumeHint, and the program counter is behind it.
 #define RELUME_STOP_HINT 6
 
+// An exclusive pair would have to see the writes of other processes. Its store has failed.
+#define RELUME_STOP_UNMONITORED 7
+
 // To read data.
 #define RELUME_FAULT_READ 0
 
@@ -281,6 +285,11 @@ RelumeStatus relume_machine_options_set_compile_after(struct RelumeMachineOption
 RelumeStatus relume_machine_options_set_hooks(struct RelumeMachineOptions *options,
                                               RelumeHooks hooks,
                                               RelumeError **error);
+
+// Whether other processes write to the machine's shared mappings. By default none does. See RELUME_STOP_UNMONITORED.
+RelumeStatus relume_machine_options_set_other_processes(struct RelumeMachineOptions *options,
+                                                        bool do_write,
+                                                        RelumeError **error);
 
 // Keeps compiled code in a folder, up to a size. Its files hold host code: only those who may run code may write there.
 RelumeStatus relume_machine_options_set_cache(struct RelumeMachineOptions *options,

@@ -136,6 +136,27 @@ static void the_hosts_view(void) {
     relume_memory_free(memory);
 }
 
+static void other_processes(void) {
+    // again: ldxr x2, [x0]; ldr x3, [x0, #8]; stxr w4, x3, [x0]; cbnz w4, again
+    static const uint32_t code[] = {0xc85f7c02, 0xf9400403, 0xc8047c03, 0x35ffffa4};
+    RelumeMachineOptions *options = relume_machine_options_new();
+    OK(relume_machine_options_set_other_processes(options, true, NULL));
+    RelumeMachine *machine;
+    RelumeCpu *cpu = start(RELUME_ARCHITECTURE_AARCH64, options, code, sizeof code, &machine);
+    relume_machine_options_free(options);
+    RelumeMemory *memory;
+    OK(relume_memory_new(PAGE, &memory, NULL));
+    OK(relume_machine_map_memory(machine, DATA, PAGE, RELUME_PROTECTION_WRITE, memory, 0, NULL));
+
+    RelumeStop stop;
+    OK(relume_cpu_set(cpu, 0, DATA, NULL));
+    OK(relume_cpu_run(cpu, NULL, &stop, NULL));
+    CHECK(stop.reason == RELUME_STOP_UNMONITORED && stop.address == DATA);
+    relume_cpu_free(cpu);
+    relume_machine_free(machine);
+    relume_memory_free(memory);
+}
+
 int main(int count, char **arguments) {
     if (count != 2) return 2;
     callbacks_and_cache(arguments[1], false);
@@ -143,5 +164,6 @@ int main(int count, char **arguments) {
     thumb_and_state();
     mappings_and_errors();
     the_hosts_view();
+    other_processes();
     return failures != 0;
 }

@@ -24,6 +24,9 @@ pub struct Arguments {
     /// Keep compiled code in this folder, up to 512 MiB, so that later runs start faster
     #[arg(long, value_name = "FOLDER")]
     cache: Option<std::path::PathBuf>,
+    /// Run exclusive pairs on shared memory as if no other process wrote there. A lock-free stack may then lose nodes
+    #[arg(long)]
+    ignore_other_processes: bool,
     /// How a guest hands its limits on memory to the next, since they must not bind the JIT
     #[arg(long, hide = true)]
     limit: Vec<String>,
@@ -33,9 +36,10 @@ pub struct Arguments {
 }
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub fn main(Arguments { argv0, prefix, cache, limit, command: mut arguments }: Arguments) -> Result<ExitCode> {
+pub fn main(given: Arguments) -> Result<ExitCode> {
     use anyhow::Context;
 
+    let Arguments { argv0, prefix, cache, ignore_other_processes, limit, command: mut arguments } = given;
     let program = std::path::PathBuf::from(&arguments[0]);
     if let Some(name) = argv0 {
         arguments[0] = name;
@@ -44,8 +48,16 @@ pub fn main(Arguments { argv0, prefix, cache, limit, command: mut arguments }: A
     let relaunch = ["/proc/self/exe", "exec"].map(OsString::from).into();
     let prefix = prefix.or_else(|| std::env::var_os("QEMU_LD_PREFIX")).map(Into::into);
     let limits = limit.iter().map(|text| text.parse()).collect::<Result<_, _>>().map_err(anyhow::Error::msg)?;
-    let launch =
-        relume_linux::Launch { program: program.clone(), arguments, environment, prefix, cache, limits, relaunch };
+    let launch = relume_linux::Launch {
+        program: program.clone(),
+        arguments,
+        environment,
+        prefix,
+        cache,
+        ignores_other_processes: ignore_other_processes,
+        limits,
+        relaunch,
+    };
     match relume_linux::exec(launch).with_context(|| program.display().to_string())? {}
 }
 

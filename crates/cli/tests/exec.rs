@@ -55,6 +55,25 @@ fn an_exclusive_store_fails_after_any_write_of_another_thread() {
 }
 
 #[test]
+fn a_pair_that_processes_share_is_right_or_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    for compile in [compile, aarch32::compile] {
+        let program = compile("shared_pairs", &["-O2", "-static"], folder.path());
+        let counted = exec(&program).arg("count").output().unwrap();
+        assert_eq!((text(&counted.stderr), text(&counted.stdout)), ("", "counted to 8000\n"));
+
+        let popped = exec(&program).arg("pop").output().unwrap();
+        assert_eq!((text(&popped.stdout), popped.status.code()), ("", Some(1)));
+        let cause = "the exclusive pair at 0x50000000 would have to see the writes of other processes";
+        assert!(text(&popped.stderr).contains(cause), "{}", text(&popped.stderr));
+
+        let mut trusting = exec(Path::new("--ignore-other-processes"));
+        let popped = trusting.arg(&program).arg("start-pop").output().unwrap();
+        assert_eq!((text(&popped.stderr), text(&popped.stdout)), ("", "the top is 2\n"));
+    }
+}
+
+#[test]
 fn system_calls_and_signals_act_as_under_qemu() {
     let folder = tempfile::tempdir().unwrap();
     let program = compile("system", &["-O2", "-static"], folder.path());

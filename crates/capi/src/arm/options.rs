@@ -89,6 +89,16 @@ pub unsafe extern "C" fn relume_machine_options_set_hooks(
     unsafe { change(options, error, |options| Ok(options.with_hooks(known?))) }
 }
 
+/// Whether other processes write to the machine's shared mappings. By default none does. See RELUME_STOP_UNMONITORED.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn relume_machine_options_set_other_processes(
+    options: *mut RelumeMachineOptions,
+    do_write: bool,
+    error: *mut *mut RelumeError,
+) -> RelumeStatus {
+    unsafe { change(options, error, |options| Ok(options.with_other_processes(do_write))) }
+}
+
 /// Keeps compiled code in a folder, up to a size. Its files hold host code: only those who may run code may write there.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn relume_machine_options_set_cache(

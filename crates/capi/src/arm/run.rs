@@ -25,6 +25,8 @@ pub const RELUME_STOP_INTERRUPTED: RelumeReason = 4;
 pub const RELUME_STOP_EXHAUSTED: RelumeReason = 5;
 /// The detail is a RelumeHint, and the program counter is behind it.
 pub const RELUME_STOP_HINT: RelumeReason = 6;
+/// An exclusive pair would have to see the writes of other processes. Its store has failed.
+pub const RELUME_STOP_UNMONITORED: RelumeReason = 7;
 
 /// What a fault tried.
 pub type RelumeFault = u32;
@@ -58,6 +60,7 @@ pub struct RelumeStop {
     /// What the reason says.
     pub detail: u32,
     /// Of a fault, the first byte that cannot be accessed. Without exact faults it may be unknown, and is then UINT64_MAX.
+    /// Of an unmonitored pair, what it loads and stores.
     pub address: u64,
 }
 
@@ -180,6 +183,7 @@ fn describe(stop: Stop) -> Result<RelumeStop> {
         Stop::Interrupted => (RELUME_STOP_INTERRUPTED, 0),
         Stop::Exhausted => (RELUME_STOP_EXHAUSTED, 0),
         Stop::Hint(hint) => (RELUME_STOP_HINT, hint as RelumeHint),
+        Stop::Unmonitored(address) => return Ok(RelumeStop { reason: RELUME_STOP_UNMONITORED, detail: 0, address }),
         Stop::Fault(fault) => {
             let detail = match fault.kind {
                 FaultKind::Read => RELUME_FAULT_READ,

@@ -4,7 +4,9 @@
 //! displacement away. The constants of [`at`] count from there.
 #![allow(unsafe_code)]
 
+mod exposed;
 mod monitor_calls;
+mod roster;
 mod routines;
 
 use std::cell::UnsafeCell;
@@ -12,7 +14,9 @@ use std::mem::offset_of;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicUsize};
 
+pub use exposed::{Attempts, ExposedPairs};
 pub use monitor_calls::{MonitorCall, with_monitor};
+pub use roster::Roster;
 pub use routines::{Exit, Routine, enter, leave_after_fault};
 
 use crate::intrinsic::{Helper, MAX_HELPERS};
@@ -75,6 +79,8 @@ bitflags::bitflags! {
         const FORGET_CODE = 2;
         /// Only to come to the dispatcher once.
         const LEAVE = 4;
+        /// To wait while another thread is [secluded](Roster::seclude).
+        const PASS_GATE = 8;
     }
 }
 

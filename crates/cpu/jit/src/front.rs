@@ -113,6 +113,8 @@ pub(crate) struct Style {
     pub is_alone: bool,
     /// Writes and exclusive loads heed the [monitor](crate::memory::monitor).
     pub has_monitor: bool,
+    /// All other loads do too, for the sake of [pairs on exposed memory](crate::context::ExposedPairs).
+    pub reports_loads: bool,
     /// The code runs only while denormals are flushed.
     pub flushes: bool,
 }

@@ -114,6 +114,7 @@ pub struct AddressSpace {
     /// The host address of guest address 0.
     base: usize,
     size: u64,
+    has_other_processes: bool,
     layout: RwLock<Layout>,
     /// Its locks come before the layout's.
     monitor: Arc<Monitor>,
@@ -151,12 +152,16 @@ fn plug(start: *mut c_void, length: u64) {
 
 /// What a mapping at an address will share with others.
 fn origin_of(address: u64, backing: Backing) -> Result<Option<Origin>, Error> {
-    let Backing::File(file, offset, Sharing::Shared) = backing else { return Ok(None) };
-    Ok(Some(Origin { file: FileId::of(file)?, distance: offset.wrapping_sub(address) }))
+    let (file, offset) = match backing {
+        Backing::File(file, offset, Sharing::Shared) => (FileId::of(file)?, offset),
+        Backing::SharedZeros => (FileId::anonymous(), 0),
+        _ => return Ok(None),
+    };
+    Ok(Some(Origin { file, distance: offset.wrapping_sub(address) }))
 }
 
 impl AddressSpace {
-    pub(crate) fn new(bits: u32) -> Result<Self, Error> {
+    pub(crate) fn new(bits: u32, has_other_processes: bool) -> Result<Self, Error> {
         if !ADDRESS_BITS.contains(&bits) {
             return Err(Error::AddressBits(bits));
         }
@@ -167,7 +172,7 @@ impl AddressSpace {
         let mut layout = Layout::default();
         layout.gaps.free(GUARD_BYTES..size);
         let base = start as usize + GUARD_BYTES as usize;
-        Ok(Self { base, size, layout: layout.into(), monitor: Monitor::new().into() })
+        Ok(Self { base, size, has_other_processes, layout: layout.into(), monitor: Monitor::new().into() })
     }
 
     fn layout(&self) -> RwLockReadGuard<'_, Layout> {
@@ -231,7 +236,7 @@ impl AddressSpace {
         };
         let rights = host_protection(protection);
         let origin = origin_of(address, backing)?;
-        if let Some(origin) = origin {
+        if let (Some(origin), Backing::File(..)) = (origin, backing) {
             monitor::share_file(origin.file, &self.monitor);
         }
         let mut layout = self.layout_mut();

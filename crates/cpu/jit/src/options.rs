@@ -23,6 +23,7 @@ pub struct Options {
     pub(crate) exact_faults: bool,
     pub(crate) compile_after: u32,
     pub(crate) is_alone: bool,
+    pub(crate) has_other_processes: bool,
     pub(crate) hooks: Hooks,
     /// The folder, and its limit in bytes.
     pub(crate) cache: Option<(PathBuf, u64)>,
@@ -35,6 +36,7 @@ impl Default for Options {
             exact_faults: true,
             compile_after: 100_000,
             is_alone: false,
+            has_other_processes: false,
             hooks: Hooks::empty(),
             cache: None,
         }
@@ -73,6 +75,13 @@ impl Options {
     /// What the emulator wants to see. By default, none of it.
     pub fn with_hooks(self, hooks: Hooks) -> Self {
         Self { hooks, ..self }
+    }
+
+    /// Whether other processes write to the machine's shared mappings. By default none does.
+    ///
+    /// No exclusive monitor sees their writes. With this, an exclusive pair that would need one ends the run.
+    pub fn with_other_processes(self, has_other_processes: bool) -> Self {
+        Self { has_other_processes, ..self }
     }
 
     /// Keeps compiled code in a folder, for later runs. What has not been used for longest goes when it exceeds a size.

@@ -62,10 +62,12 @@ pub struct Launch {
     pub prefix: Option<PathBuf>,
     /// The folder that keeps compiled code for later runs.
     pub cache: Option<PathBuf>,
+    /// Whether exclusive pairs on shared memory run as if no other process wrote there.
+    pub ignores_other_processes: bool,
     /// The limits on memory that it has in place of this process's.
     pub limits: Vec<Limit>,
     /// The host command that starts another guest. It is given `--prefix FOLDER`, any `--cache FOLDER`, any
-    /// `--limit LIMIT`, `--argv0 NAME`, `--`, the file, and the other arguments.
+    /// `--ignore-other-processes`, any `--limit LIMIT`, `--argv0 NAME`, `--`, the file, and the other arguments.
     pub relaunch: Vec<OsString>,
 }
 
@@ -82,6 +84,11 @@ pub fn exec(launch: Launch) -> Result<Infallible, Error> {
     if let Some(folder) = &launch.cache {
         options = options.with_cache(folder, MAX_CACHE_BYTES);
         relaunch.extend(["--cache".into(), std::path::absolute(folder)?.into()]);
+    }
+    if launch.ignores_other_processes {
+        relaunch.push("--ignore-other-processes".into());
+    } else {
+        options = options.with_other_processes(true);
     }
     let machine = if executable.is_aarch32 { Machine::aarch32(&options) } else { Machine::new(&options) }?;
     let program = executable.load(&machine, &prefix)?;

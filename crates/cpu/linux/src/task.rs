@@ -6,6 +6,8 @@ mod signals;
 
 use std::cell::RefCell;
 use std::ffi::{CString, OsString, c_int};
+use std::fmt::Display;
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -80,6 +82,7 @@ impl Task {
                 match self.cpu.run() {
                     Stop::SupervisorCall(_) => self.system_call(),
                     Stop::Interrupted => {}
+                    stop @ Stop::Unmonitored(_) => self.refuse_pair(stop),
                     stop => self.deliver_exception(stop),
                 }
                 if let Some(status) = self.status {
@@ -87,6 +90,17 @@ impl Task {
                 }
             }
         })
+    }
+
+    /// Tells the user why the process ends.
+    fn complain(&self, cause: impl Display) {
+        _ = writeln!(std::io::stderr(), "{}: pc {:#x}: {cause}", self.process.program.display(), self.cpu.pc());
+    }
+
+    /// No signal stands for this, so the program cannot handle it.
+    fn refuse_pair(&self, stop: Stop) -> ! {
+        self.complain(format_args!("{stop}. If none can harm it, pass --ignore-other-processes"));
+        host::exit_process(1)
     }
 
     fn system_call(&mut self) {

@@ -62,6 +62,7 @@ impl Cpu {
                 Outcome::Fault(fault) => Break(Stop::Fault(fault)),
                 Outcome::Interrupted => Break(Stop::Interrupted),
                 Outcome::Exhausted => Break(Stop::Exhausted),
+                Outcome::Unmonitored(address) => Break(Stop::Unmonitored(address)),
             };
             if let Break(stop) = flow {
                 break stop;

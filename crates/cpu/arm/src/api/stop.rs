@@ -30,6 +30,10 @@ pub enum Stop {
     Exhausted,
     /// A hint, with [`Hooks::HINTS`](crate::Hooks::HINTS). The program counter is behind it.
     Hint(Hint),
+    /// An exclusive pair at this address accesses shared memory between its load and its store, or is too long, and so
+    /// would have to see the writes of [other processes](crate::Options::with_other_processes). Its store has failed,
+    /// and the program counter is where the guest has come to since, mostly back at the load.
+    Unmonitored(u64),
 }
 
 impl fmt::Display for Stop {
@@ -42,6 +46,9 @@ impl fmt::Display for Stop {
             Stop::Interrupted => out.write_str("interrupted"),
             Stop::Exhausted => out.write_str("the budget is spent"),
             Stop::Hint(hint) => write!(out, "hint {hint:?}"),
+            Stop::Unmonitored(address) => {
+                write!(out, "the exclusive pair at {address:#x} would have to see the writes of other processes")
+            }
         }
     }
 }

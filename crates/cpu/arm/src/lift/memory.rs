@@ -5,7 +5,6 @@
 use relume_ir::{Op, Type, Value};
 use relume_jit::FaultKind;
 use relume_jit::front::Pointer;
-use relume_jit::intrinsic::Kind;
 
 use super::{Lifted, Lifter, Trap, int, require};
 use crate::decode::{Class, Instruction};
@@ -45,7 +44,7 @@ impl Lifter<'_, '_> {
 
     /// An integer type may be wider than what is read.
     pub(super) fn load(&mut self, pointer: Pointer, bits: u32, ty: Type, signed: bool) -> Value {
-        Kind::Load.on(bits, 1).signed(signed).with(pointer.offset).emit(self.ir, ty, &[pointer.base])
+        self.recorder.load(self.ir, pointer, bits, ty, signed)
     }
 
     /// An integer may be wider than what is written.

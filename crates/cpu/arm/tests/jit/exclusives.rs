@@ -8,6 +8,7 @@ use relume_arm::{Device, FaultKind, Machine, Memory, Options, Protection, Stop};
 use crate::hooks::aarch32_with;
 use crate::interface::{CODE, DATA, DONE, PAGE, SVC, machine_with, start, tiers, word_at};
 
+mod processes;
 mod sharing;
 
 const PORT: u64 = DATA + PAGE;

@@ -1,11 +1,12 @@
 //! What generated code asks of the [monitor](crate::memory::monitor).
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::ptr;
 
 use bytemuck::{CheckedBitPattern, NoUninit};
 
-use super::{Context, Request};
+use super::{Context, ExposedPairs, Request};
 use crate::intrinsic::Intrinsic;
 use crate::memory::AddressSpace;
 use crate::memory::monitor::{Denial, Monitor, Turn, Writer, slot_of};
@@ -16,6 +17,8 @@ use crate::memory::monitor::{Denial, Monitor, Turn, Writer, slot_of};
 pub enum MonitorCall {
     /// Before an exclusive load.
     Hold,
+    /// Before any other load, in code that [reports](super::exposed) them.
+    Read,
     /// Before any write but the store of a loose pair.
     BeginWrite,
     /// Before that store. It gives 1 if the store may be tried.
@@ -33,6 +36,7 @@ struct Caller<'a> {
     monitor: &'a Monitor,
     context: &'a Context,
     turn: Turn<'a>,
+    exposed: ExposedPairs<'a>,
     wanted_slot: Option<usize>,
 }
 
@@ -41,14 +45,15 @@ thread_local! {
 }
 
 /// Runs generated code. Also gives the slot that a store has found unwatched, if there is one.
-pub fn with_monitor<T>(
-    monitor: &Monitor,
-    space: &AddressSpace,
-    context: &Context,
+pub fn with_monitor<'a, T>(
+    monitor: &'a Monitor,
+    space: &'a AddressSpace,
+    context: &'a Context,
+    exposed: ExposedPairs<'a>,
     run: impl FnOnce() -> T,
 ) -> (T, Option<usize>) {
     // A write that faults leaves the code before it can end its turn, which then ends with the caller.
-    let mut caller = Caller { space, monitor, context, turn: Turn::default(), wanted_slot: None };
+    let mut caller = Caller { space, monitor, context, turn: Turn::default(), exposed, wanted_slot: None };
     let outer = CALLER.replace(ptr::from_mut(&mut caller).cast());
     let result = run();
     CALLER.set(outer);
@@ -68,9 +73,21 @@ impl Caller<'_> {
         // An address may be negative, and is then about to fault.
         let bytes = address..address.saturating_add((intrinsic.bits / 8).into());
         match bytemuck::checked::cast(intrinsic.option()) {
-            MonitorCall::Hold => self.monitor.hold(writer, self.space, &bytes),
+            MonitorCall::Hold => {
+                self.exposed.begin(&bytes);
+                self.monitor.hold(writer, self.space, &bytes);
+            }
+            MonitorCall::Read => self.exposed.report(&bytes),
             MonitorCall::BeginWrite => {
-                self.turn = self.monitor.begin_write(writer, &bytes, |held| self.space.shows(&bytes, held));
+                self.exposed.report(&bytes);
+                self.begin_write(writer, &bytes);
+            }
+            MonitorCall::BeginLooseStore if self.space.is_exposed(&bytes) => {
+                let may_try = self.exposed.admits_store(address);
+                if !may_try {
+                    return false;
+                }
+                self.begin_write(writer, &bytes);
             }
             MonitorCall::BeginLooseStore => match self.monitor.begin_loose_store(writer, address) {
                 Ok(turn) => self.turn = turn,
@@ -83,8 +100,15 @@ impl Caller<'_> {
                 }
             },
             MonitorCall::EndWrite => self.turn = Turn::default(),
-            MonitorCall::EndPair => std::mem::take(&mut self.turn).end_pair(writer),
+            MonitorCall::EndPair => {
+                std::mem::take(&mut self.turn).end_pair(writer);
+                self.exposed.end();
+            }
         }
         true
+    }
+
+    fn begin_write(&mut self, writer: Writer, bytes: &Range<u64>) {
+        self.turn = self.monitor.begin_write(writer, bytes, |held| self.space.shows(bytes, held));
     }
 }

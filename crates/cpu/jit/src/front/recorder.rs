@@ -4,7 +4,7 @@
 //! tier each instruction ends with a `Put` of what it wrote. In a unit the writes are left in a [`Summary`], and the
 //! unit decides which become stores.
 
-mod writes;
+mod accesses;
 
 use relume_ir::{Block, Builder, Inst, Op, SecondaryMap, Type, Value};
 

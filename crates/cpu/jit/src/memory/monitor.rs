@@ -9,7 +9,7 @@
 //! holds are given only after each thread has been seen outside generated code. That wait is dear, and so is a watched
 //! slot that no pair uses. A slot is dropped once the writes to it have cost about as much as the wait did.
 //!
-//! Machines that share memory also [share a monitor](group).
+//! Machines that share memory also [share a monitor](group). Processes cannot: see [`crate::context::ExposedPairs`].
 
 mod files;
 mod group;
@@ -37,6 +37,9 @@ pub const SLOTS: usize = (PAGE_BYTES / SLOT_BYTES) as usize;
 /// The two flags of a slot. A write that starts in it may reach into the next.
 const IS_WATCHED: u8 = 1;
 const IS_NEXT_WATCHED: u8 = 2;
+
+/// With these in place of a monitor's, a thread's code tells of every access.
+pub static ALL_FLAGS_SET: [u8; SLOTS] = [IS_WATCHED; SLOTS];
 
 /// About what a write to a watched slot takes.
 const WRITE_NANOSECONDS: u128 = 32;

@@ -3,6 +3,8 @@
 use std::io;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, BorrowedFd};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::AddressSpace;
 use super::layout::{Origin, cut};
@@ -25,6 +27,12 @@ impl FileId {
             return Err(Error::Host(io::Error::last_os_error()));
         }
         Ok(Self { device: status.st_dev, inode: status.st_ino })
+    }
+
+    /// A new name, for shared zeros. The kernel keeps those in a file that has no descriptor.
+    pub fn anonymous() -> Self {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        Self { device: u64::MAX, inode: COUNT.fetch_add(1, Relaxed) }
     }
 }
 
@@ -63,6 +71,11 @@ impl AddressSpace {
             Some(origin) => Place::in_file(origin, addresses),
             None => self.own_place(addresses),
         }
+    }
+
+    /// Whether another process may write to some of these addresses.
+    pub(crate) fn is_exposed(&self, addresses: &Range<u64>) -> bool {
+        self.has_other_processes && self.layout().origins.overlaps(addresses)
     }
 
     /// Whether a range of addresses, which is not empty, shows some of a place.

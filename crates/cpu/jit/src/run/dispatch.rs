@@ -29,6 +29,8 @@ pub enum Outcome {
     Interrupted,
     /// The [budget](Register::BUDGET) is spent.
     Exhausted,
+    /// An exclusive pair at this address would have to see the writes of other processes. Its store has failed.
+    Unmonitored(u64),
 }
 
 /// Where to go on, if not by looking the program counter up.
@@ -84,12 +86,18 @@ impl Dispatcher {
 
     fn advance(&mut self, mut entry: Option<Entry>) -> Progress {
         let requests = self.thread.take_requests();
+        if requests.contains(Request::PASS_GATE) {
+            self.engine.roster.pass_gate();
+        }
         if requests.contains(Request::FORGET_CODE) {
             self.thread.adopt(self.engine.generation());
             entry = None;
         }
         if requests.contains(Request::INTERRUPT) {
             return Break(Outcome::Interrupted);
+        }
+        if let Some(address) = self.thread.attempts.refused.take() {
+            return Break(Outcome::Unmonitored(address));
         }
         if self.has_budget() && self.state().get(Register::BUDGET) as i64 <= 0 {
             return Break(Outcome::Exhausted);
@@ -98,13 +106,9 @@ impl Dispatcher {
         if !may_enter {
             return Continue(entry);
         }
-        let space = self.engine.space();
-        let exit = self.thread.enter(space, space.window(), entry, self.pc);
+        let exit = self.enter(entry);
         self.thread.announce_exit();
-        if let Some(slot) = self.thread.wanted_slot {
-            // Without memory for new code, the guest's store fails again and asks once more.
-            _ = self.engine.watch(Demand::Slot(slot));
-        }
+        self.prepare_for_retries();
         if exit != Exit::Fault {
             self.thread.store_pinned();
         }
@@ -120,6 +124,29 @@ impl Dispatcher {
             }
             Exit::Stub => self.serve_stub(),
             Exit::Fault => self.serve_fault(),
+        }
+    }
+
+    fn enter(&mut self, entry: Option<Entry>) -> Exit {
+        let window = self.engine.space().window();
+        if !self.thread.attempts.wants_reports() {
+            return self.thread.enter(&self.engine, window, entry, self.pc);
+        }
+        // A sample leaves generated code, so a pair with a loop inside would fail every time.
+        let countdown = self.thread.countdown();
+        self.thread.set_countdown(i32::MAX);
+        let exit = self.thread.enter(&self.engine, window, entry, self.pc);
+        self.thread.set_countdown(countdown);
+        exit
+    }
+
+    /// Provides what a failed exclusive store has lacked. Without memory for new code, it fails again and asks once more.
+    fn prepare_for_retries(&self) {
+        if let Some(slot) = self.thread.wanted_slot {
+            _ = self.engine.watch(Demand::Slot(slot));
+        }
+        if self.thread.attempts.wants_reports() && !self.thread.generation().style.reports_loads {
+            _ = self.engine.report_loads();
         }
     }
 

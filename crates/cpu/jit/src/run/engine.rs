@@ -1,14 +1,13 @@
 //! What the threads of a machine share: the address space, the code, and the queue of the optimizing thread.
 //!
-//! Whoever takes several locks takes them in this order: the monitor's, the engine's, a generation's, and the address
-//! space's. They are the standard library's, because those survive `fork`.
+//! Whoever takes several locks takes them in this order: the roster's gate, the monitor's, the engine's, a generation's,
+//! the address space's, and the roster's list. They are the standard library's, because those survive `fork`.
 
 mod translate;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 pub use translate::Recollection;
@@ -18,7 +17,7 @@ use super::thread::Thread;
 use crate::baseline;
 use crate::cache::Cache;
 use crate::code::{Editor, Entry, Generation, Location, Unit};
-use crate::context::{Context, Request};
+use crate::context::Roster;
 use crate::error::Error;
 use crate::fault::{Fault, FaultKind};
 use crate::front::{InstructionSet, Style};
@@ -31,8 +30,6 @@ use crate::options::Options;
 const BUDGET_SHARE: u32 = 8;
 /// The most loops that wait to be optimized.
 const MAX_QUEUED: usize = 4;
-/// A thread that has a processor heeds a request within this time.
-const POLL_TIME: Duration = Duration::from_micros(10);
 
 /// What a machine's translations amount to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -69,7 +66,6 @@ struct Shared {
     generation: Arc<Generation>,
     /// The process that the generation and the optimizing thread belong to.
     process: u32,
-    threads: Vec<Weak<Context>>,
     baseline: baseline::Compiler,
     cache: Option<Cache>,
     /// Absent while it is in use.
@@ -85,6 +81,7 @@ pub struct Engine {
     pub(super) set: &'static dyn InstructionSet,
     options: Options,
     space: AddressSpace,
+    pub(super) roster: Roster,
     birth: Instant,
     shared: Mutex<Shared>,
 }
@@ -96,7 +93,7 @@ impl Engine {
             return Err(Error::UnsupportedHost("SSE 4.2 and CMPXCHG16B"));
         }
         signals::install();
-        let space = AddressSpace::new(options.address_bits)?;
+        let space = AddressSpace::new(options.address_bits, options.has_other_processes)?;
         let open = |(folder, limit): &(PathBuf, u64)| {
             Cache::open(set, folder, *limit, space.bound(), &hot::describe_backend())
         };
@@ -112,7 +109,6 @@ impl Engine {
         let shared = Shared {
             generation: Generation::new(style, set.busiest_registers()).map_err(Error::Host)?.into(),
             process: std::process::id(),
-            threads: Vec::new(),
             baseline: baseline::Compiler::default(),
             cache,
             optimizer: None,
@@ -121,7 +117,8 @@ impl Engine {
             time_spent_optimizing: Duration::ZERO,
             counts: Statistics::default(),
         };
-        let engine = Arc::new(Self { set, options, space, birth: Instant::now(), shared: shared.into() });
+        let roster = Roster::default();
+        let engine = Arc::new(Self { set, options, space, roster, birth: Instant::now(), shared: shared.into() });
         engine.space.monitor().enroll(Arc::<Self>::downgrade(&engine));
         Ok(engine)
     }
@@ -207,7 +204,7 @@ impl Engine {
         let shared = self.shared();
         let has_killed = shared.generation.edit().invalidate(address..address.saturating_add(length));
         if has_killed {
-            shared.recall_threads();
+            self.roster.recall();
         }
     }
 
@@ -231,21 +228,12 @@ impl Engine {
         self.space.monitor().watch(demand)
     }
 
-    /// Returns when each thread has been outside generated code. This one must be.
-    fn await_threads(&self) {
-        let contexts: Vec<_> = self.shared().contexts().collect();
-        for context in &contexts {
-            context.request(Request::LEAVE);
-        }
-        let start = Instant::now();
-        while contexts.iter().any(|context| context.lingers()) {
-            if start.elapsed() < POLL_TIME {
-                std::hint::spin_loop();
-            } else {
-                // It may be waiting for this processor, and may have too low a priority to get it by a yield.
-                std::thread::sleep(POLL_TIME);
-            }
-        }
+    /// Lets a thread [report](crate::context::ExposedPairs) its loads from now. Until one must, code is spared that.
+    pub(super) fn report_loads(&self) -> Result<(), Error> {
+        self.restyle(|style| {
+            style.has_monitor = true;
+            style.reports_loads = true;
+        })
     }
 
     /// Drops all translations, if a change makes their style another.
@@ -260,20 +248,17 @@ impl Engine {
     ///
     /// The child starts without translations, since their memory is shared with the parent. If that fails, it must end.
     pub fn fork<T>(&self, fork: impl FnOnce() -> T) -> Result<T, Error> {
-        self.space.monitor().while_locked(|| self.fork_with_monitor_locked(fork))
+        self.roster.while_gate_is_locked(|| self.space.monitor().while_locked(|| self.fork_with_monitor_locked(fork)))
     }
 
     fn fork_with_monitor_locked<T>(&self, fork: impl FnOnce() -> T) -> Result<T, Error> {
         let mut shared = self.shared();
         let parent = std::process::id();
-        let result = self.space.while_locked(fork);
+        let result = self.space.while_locked(|| self.roster.while_list_is_locked(fork));
         if std::process::id() != parent {
             shared.process = std::process::id();
             shared.has_optimizing_thread = false;
-            // It lacks the other threads, so they will never leave their code.
-            for context in shared.contexts() {
-                context.is_in_code.store(false, SeqCst);
-            }
+            self.roster.assume_all_outside();
             if let Some(cache) = &mut shared.cache {
                 cache.forget_draft();
             }
@@ -289,7 +274,7 @@ impl Engine {
     fn renew(&self, shared: &mut Shared, style: Style) -> Result<(), Error> {
         shared.generation = Generation::new(style, self.set.busiest_registers()).map_err(Error::Host)?.into();
         shared.queue.clear();
-        shared.recall_threads();
+        self.roster.recall();
         Ok(())
     }
 
@@ -298,10 +283,9 @@ impl Engine {
     }
 
     pub(super) fn new_thread(&self) -> Result<Thread, Error> {
-        let mut shared = self.shared();
+        let shared = self.shared();
         let thread = Thread::new(self.set, shared.generation.clone()).map_err(Error::Host)?;
-        shared.threads.retain(|context| context.strong_count() > 0);
-        shared.threads.push(Arc::downgrade(thread.context()));
+        self.roster.add(thread.context());
         Ok(thread)
     }
 
@@ -406,20 +390,7 @@ impl Engine {
 impl Member for Engine {
     fn heed_flags(&self) -> Result<(), Error> {
         self.restyle(|style| style.has_monitor = true)?;
-        self.await_threads();
+        self.roster.await_exits();
         Ok(())
-    }
-}
-
-impl Shared {
-    fn contexts(&self) -> impl Iterator<Item = Arc<Context>> {
-        self.threads.iter().filter_map(Weak::upgrade)
-    }
-
-    /// Makes each thread leave its code at the next poll, and not return into it.
-    fn recall_threads(&self) {
-        for context in self.contexts() {
-            context.request(Request::FORGET_CODE);
-        }
     }
 }

@@ -12,11 +12,13 @@ use std::{fmt, io, ptr};
 
 use memmap2::MmapMut;
 
+use super::engine::Engine;
 use crate::code::{Entry, Generation};
-use crate::context::{self, Context, Exit, Private, Request};
+use crate::context::{self, Attempts, Context, Exit, ExposedPairs, Private, Request};
 use crate::float::mxcsr;
 use crate::front::InstructionSet;
-use crate::memory::{AddressSpace, Window};
+use crate::memory::Window;
+use crate::memory::monitor::ALL_FLAGS_SET;
 use crate::state::{Register, State};
 use crate::x64::{PINNED, RAX, RSP, Reg};
 
@@ -89,6 +91,7 @@ pub struct Thread {
     pub fault: HostFault,
     /// The slot of the monitor that its generated code has found unwatched, and needs.
     pub wanted_slot: Option<usize>,
+    pub attempts: Attempts,
 }
 
 impl Thread {
@@ -101,6 +104,7 @@ impl Thread {
             flushes: false,
             fault: HostFault::default(),
             wanted_slot: None,
+            attempts: Attempts::default(),
         };
         thread.context.stack_limit.store(thread.stack_limit(), SeqCst);
         thread.drop_frames();
@@ -181,8 +185,12 @@ impl Thread {
         self.context.is_in_code.store(false, Release);
     }
 
+    pub fn countdown(&self) -> i32 {
+        self.context.countdown.load(Relaxed)
+    }
+
     pub fn is_sample_due(&self) -> bool {
-        self.context.countdown.load(Relaxed) < 0
+        self.countdown() < 0
     }
 
     /// Lets so many jumps back pass before the next sample.
@@ -221,7 +229,7 @@ impl Thread {
     /// Runs generated code until it leaves. Without an entry of the thread's generation, it looks `pc` up.
     ///
     /// Afterwards the busiest guest registers are still in the host's, until [`store_pinned`](Self::store_pinned).
-    pub fn enter(&mut self, space: &AddressSpace, window: Window, entry: Option<Entry>, pc: u64) -> Exit {
+    pub fn enter(&mut self, engine: &Engine, window: Window, entry: Option<Entry>, pc: u64) -> Exit {
         let flushes = self.state().float.flushes();
         if flushes != self.flushes || self.stack_pointer() < self.stack_limit() {
             self.flushes = flushes;
@@ -237,11 +245,14 @@ impl Thread {
             fault: Cell::default(),
         };
 
+        let space = engine.space();
         let monitor = space.monitor();
+        let is_reporting = self.attempts.wants_reports() && generation.style.reports_loads;
         let busiest = self.busiest;
         let private = self.private_mut();
         private.table = table;
-        private.slot_flags = monitor.flags_address();
+        private.slot_flags =
+            if is_reporting { ALL_FLAGS_SET.as_ptr().expose_provenance() } else { monitor.flags_address() };
         private.memory = window.base;
         private.bound = window.bound;
         private.host[usize::from(RAX)] = pc;
@@ -258,7 +269,8 @@ impl Thread {
         // SAFETY: the code, the table and the frames are the generation's, which this thread keeps alive. They touch
         // only this context, this stack, and what the window shows.
         let run = || unsafe { context::enter(running.context, code) };
-        let (exit, wanted_slot) = context::with_monitor(monitor, space, &self.context, run);
+        let exposed = ExposedPairs::new(space, &engine.roster, &self.context, &mut self.attempts, is_reporting);
+        let (exit, wanted_slot) = context::with_monitor(monitor, space, &self.context, exposed, run);
         self.wanted_slot = wanted_slot;
         self.state_mut().float.collect();
         // The host's own flags are not brought back, which spares both writes in the usual mode.

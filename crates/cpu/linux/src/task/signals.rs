@@ -7,7 +7,6 @@ mod frame32;
 mod frame64;
 
 use std::ffi::c_int;
-use std::io::Write;
 use std::sync::{Arc, Mutex};
 
 use bytemuck::{Pod, Zeroable};
@@ -223,7 +222,7 @@ impl Task {
     }
 
     fn die(&self, signal: c_int, cause: impl std::fmt::Display) -> ! {
-        _ = writeln!(std::io::stderr(), "{}: pc {:#x}: {cause}", self.process.program.display(), self.cpu.pc());
+        self.complain(cause);
         host::die_of(signal)
     }
 

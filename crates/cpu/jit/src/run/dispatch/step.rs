@@ -35,7 +35,7 @@ impl Dispatcher {
 
     fn enter_step(&mut self, entry: Entry, window: Window) -> Exit {
         assert!(self.thread.generation().address_of(entry).is_some(), "no other code may run in this window");
-        let exit = self.thread.enter(self.engine.space(), window, Some(entry), self.pc);
+        let exit = self.thread.enter(&self.engine, window, Some(entry), self.pc);
         self.thread.store_pinned();
         exit
     }

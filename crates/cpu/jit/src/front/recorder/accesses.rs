@@ -1,4 +1,4 @@
-//! Writes to guest memory and exclusive accesses, with what they ask of the [monitor](crate::memory::monitor).
+//! Accesses to guest memory, with what they ask of the [monitor](crate::memory::monitor).
 
 use relume_ir::{Builder, Op, Type, Value};
 
@@ -36,6 +36,15 @@ impl Notice {
 }
 
 impl Recorder {
+    /// An integer of type `ty` may be wider than what is read, which is then extended.
+    #[inline]
+    pub fn load(&self, ir: &mut Builder, pointer: Pointer, bits: u32, ty: Type, signed: bool) -> Value {
+        if self.style.reports_loads && !self.style.is_step && self.memory_use == MemoryUse::Plain {
+            Notice::if_watched(ir, pointer, bits).call(ir, MonitorCall::Read, Type::VOID);
+        }
+        Kind::Load.on(bits, 1).signed(signed).with(pointer.offset).emit(ir, ty, &[pointer.base])
+    }
+
     /// An integer may be wider than what is written.
     #[inline]
     pub fn store(&self, ir: &mut Builder, pointer: Pointer, bits: u32, value: Value) {
