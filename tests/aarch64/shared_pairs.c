@@ -23,7 +23,7 @@ static void add(volatile unsigned *word, volatile unsigned *operand) {
                      : "memory", "cc");
 }
 
-// The load is of private memory, as in the compare-and-swap of Go for ARMv6.
+// The load is of private memory, as in the compare-and-swap of Go 1.20 for armhf.
 static void *count(void *unused) {
     static volatile unsigned one = 1;
     for (int round = 0; round < ROUNDS; round++) add(shared, &one);

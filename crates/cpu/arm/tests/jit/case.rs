@@ -7,7 +7,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use bytemuck::{Pod, Zeroable};
-use relume_arm::{Cpu, Encoding, FaultKind, Machine, Options, Protection, Stop};
+use relume_arm::{Cpu, Encoding, FaultKind, Machine, Memory, Options, Protection, Stop};
 use relume_testkit::{aarch32, aarch64};
 
 pub const WORDS: usize = 64;
@@ -183,18 +183,24 @@ impl Jit {
         self.run(&State { pc: case.state.pc - DISTANCE, ..case.state });
     }
 
-    /// Runs an exclusive pair with a load inside, after which all stores heed the monitor.
+    /// Runs an exclusive pair with a load inside, on memory that other processes may write. After that, all loads
+    /// and stores heed the monitor.
     pub fn bring_monitor_in(&mut self) {
+        const WORD: u64 = 0x7000_0000;
         let words = if self.architecture.is_aarch32 {
-            // ldrex r2, [r0]; ldr r3, [r0]; strex r4, r3, [r0]
-            [0xe190_2f9f, 0xe590_3000, 0xe180_4f93, UNDEFINED_IN_AARCH32]
+            // again: ldrex r2, [r0]; ldr r3, [r1]; strex r4, r3, [r0]; cmp r4, #0; bne again
+            &[0xe190_2f9f, 0xe591_3000, 0xe180_4f93, 0xe354_0000, 0x1aff_fffa, UNDEFINED_IN_AARCH32][..]
         } else {
-            // ldxr x2, [x0]; ldr x3, [x0]; stxr w4, x3, [x0]
-            [0xc85f_7c02, 0xf940_0003, 0xc804_7c03, 0]
+            // again: ldxr x2, [x0]; ldr x3, [x1]; stxr w4, x3, [x0]; cbnz w4, again
+            &[0xc85f_7c02, 0xf940_0023, 0xc804_7c03, 0x35ff_ffa4, 0]
         };
-        let state = State { pc: self.architecture.entry(), x: [self.architecture.data; 31], ..Zeroable::zeroed() };
-        self.load(&Case::new(state, &words));
+        let memory = Memory::new(Machine::PAGE_SIZE).unwrap();
+        self.machine().map_memory(WORD, memory.size(), Protection::WRITE, &memory, 0).unwrap();
+        let mut state = State { pc: self.architecture.entry(), x: [self.architecture.data; 31], ..Zeroable::zeroed() };
+        state.x[0] = WORD;
+        self.load(&Case::new(state, words));
         assert_eq!(self.run(&state).x[4], 0);
+        self.machine().unmap(WORD, memory.size()).unwrap();
     }
 
     pub fn machine(&self) -> &Machine {

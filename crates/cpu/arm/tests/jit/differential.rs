@@ -46,7 +46,7 @@ impl Tier {
         if self == Tier::OptimizedWithoutExactFaults {
             options = options.with_exact_faults(false).alone();
         }
-        let mut jit = Jit::new(architecture, &options);
+        let mut jit = Jit::new(architecture, &options.with_other_processes(true));
         if matches!(self, Tier::BaselineWithMonitor | Tier::OptimizedWithMonitor) {
             jit.bring_monitor_in();
         }

@@ -38,8 +38,10 @@ pub const SLOTS: usize = (PAGE_BYTES / SLOT_BYTES) as usize;
 const IS_WATCHED: u8 = 1;
 const IS_NEXT_WATCHED: u8 = 2;
 
+/// No monitor sets this flag, and plain loads heed no other.
+pub const IS_REPORTED: u8 = 4;
 /// With these in place of a monitor's, a thread's code tells of every access.
-pub static ALL_FLAGS_SET: [u8; SLOTS] = [IS_WATCHED; SLOTS];
+pub static REPORTING_FLAGS: [u8; SLOTS] = [IS_REPORTED; SLOTS];
 
 /// About what a write to a watched slot takes.
 const WRITE_NANOSECONDS: u128 = 32;

@@ -18,7 +18,7 @@ use crate::context::{self, Attempts, Context, Exit, ExposedPairs, Private, Reque
 use crate::float::mxcsr;
 use crate::front::InstructionSet;
 use crate::memory::Window;
-use crate::memory::monitor::ALL_FLAGS_SET;
+use crate::memory::monitor::REPORTING_FLAGS;
 use crate::state::{Register, State};
 use crate::x64::{PINNED, RAX, RSP, Reg};
 
@@ -252,7 +252,7 @@ impl Thread {
         let private = self.private_mut();
         private.table = table;
         private.slot_flags =
-            if is_reporting { ALL_FLAGS_SET.as_ptr().expose_provenance() } else { monitor.flags_address() };
+            if is_reporting { REPORTING_FLAGS.as_ptr().expose_provenance() } else { monitor.flags_address() };
         private.memory = window.base;
         private.bound = window.bound;
         private.host[usize::from(RAX)] = pc;

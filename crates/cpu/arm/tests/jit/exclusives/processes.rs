@@ -102,6 +102,17 @@ fn a_guest_may_do_much_before_it_tries_again() {
     }
 }
 
+#[test]
+fn the_jump_back_may_lie_within_the_pair() {
+    // b load; inside: ldr x3, [x1]; stxr w4, x3, [x0]; cbz w4, out; load: ldxr x2, [x0]; b inside; out:
+    let words = [0x1400_0004, 0xf940_0023, 0xc804_7c03, 0x3400_0064, 0xc85f_7c02, 0x17ff_fffc, SVC];
+    for options in tiers() {
+        let machine = exposed_machine(&options, &words);
+        set_word(&machine, DATA, 9);
+        assert_eq!((start(&machine, &[SHARED, DATA]).run(), word_at(&machine, SHARED)), (DONE, 9));
+    }
+}
+
 /// Otherwise they could pass on what another process has done. Each pair adds how far the counter has moved within it.
 #[test]
 fn the_other_threads_stand_still_during_a_pair_that_succeeds() {

@@ -6,7 +6,7 @@ use super::{MemoryUse, Pointer, Recorder};
 use crate::context::MonitorCall;
 use crate::front::exclusive::is_marked;
 use crate::intrinsic::{Intrinsic, Kind};
-use crate::memory::monitor::{SLOT_BYTES, SLOTS};
+use crate::memory::monitor::{IS_REPORTED, SLOT_BYTES, SLOTS};
 
 /// An access, as the monitor is told of it.
 #[derive(Clone, Copy)]
@@ -17,17 +17,30 @@ struct Notice {
     bits: u32,
 }
 
+fn address_of(ir: &mut Builder, pointer: Pointer) -> Value {
+    match pointer.offset {
+        0 => pointer.base,
+        offset => ir.binary_with(Op::IAdd, pointer.base, offset as u64),
+    }
+}
+
 impl Notice {
     /// It is needed if the access may touch a watched slot.
     fn if_watched(ir: &mut Builder, pointer: Pointer, bits: u32) -> Self {
-        let address = match pointer.offset {
-            0 => pointer.base,
-            offset => ir.binary_with(Op::IAdd, pointer.base, offset as u64),
-        };
+        let address = address_of(ir, pointer);
         let number = ir.binary_with(Op::ShiftRightLogical, address, SLOT_BYTES.ilog2().into());
         let slot = ir.binary_with(Op::BitwiseAnd, number, SLOTS as u64 - 1);
         let flags = Intrinsic::from(Kind::SlotFlags).emit(ir, Type::U32, &[slot]);
         Self { is_needed: ir.compare_with(Op::INotEqual, flags, 0), address, bits }
+    }
+
+    /// It is needed while the thread reports all its accesses, which any slot tells.
+    fn if_reported(ir: &mut Builder, pointer: Pointer, bits: u32) -> Self {
+        let address = address_of(ir, pointer);
+        let slot = ir.constant(Type::U64, 0);
+        let flags = Intrinsic::from(Kind::SlotFlags).emit(ir, Type::U32, &[slot]);
+        let flag = ir.binary_with(Op::BitwiseAnd, flags, IS_REPORTED.into());
+        Self { is_needed: ir.compare_with(Op::INotEqual, flag, 0), address, bits }
     }
 
     fn call(self, ir: &mut Builder, call: MonitorCall, result: Type) -> Value {
@@ -40,7 +53,7 @@ impl Recorder {
     #[inline]
     pub fn load(&self, ir: &mut Builder, pointer: Pointer, bits: u32, ty: Type, signed: bool) -> Value {
         if self.style.reports_loads && !self.style.is_step && self.memory_use == MemoryUse::Plain {
-            Notice::if_watched(ir, pointer, bits).call(ir, MonitorCall::Read, Type::VOID);
+            Notice::if_reported(ir, pointer, bits).call(ir, MonitorCall::Read, Type::VOID);
         }
         Kind::Load.on(bits, 1).signed(signed).with(pointer.offset).emit(ir, ty, &[pointer.base])
     }
