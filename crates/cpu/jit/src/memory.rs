@@ -236,7 +236,10 @@ impl AddressSpace {
         };
         let rights = host_protection(protection);
         let origin = origin_of(address, backing)?;
-        if let (Some(origin), Backing::File(..)) = (origin, backing) {
+        // No other machine of this process can map shared zeros, so they need no common monitor.
+        if let Some(origin) = origin
+            && !matches!(backing, Backing::SharedZeros)
+        {
             monitor::share_file(origin.file, &self.monitor);
         }
         let mut layout = self.layout_mut();
